@@ -1,0 +1,60 @@
+"""The exceptions that a build raises on purpose, and the helpers that word them."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from difflib import get_close_matches
+
+
+class ReportError(Exception):
+    """A fault that has a message for the user. `problems` holds one sentence for each thing that is wrong."""
+
+    exit_code = 1
+
+    def __init__(self, *problems: str) -> None:
+        super().__init__(*problems)
+        self.problems = problems
+
+    def __str__(self) -> str:
+        return "\n".join(self.problems)
+
+
+class InputError(ReportError):
+    """The config or the data cannot be used. Each problem names the key or column, the value found and the remedy."""
+
+    exit_code = 2
+
+
+class Problems:
+    """Gathers input errors, so that the user hears of all of them at once."""
+
+    def __init__(self) -> None:
+        self.found: list[str] = []
+
+    def add(self, problem: str) -> None:
+        self.found.append(problem)
+
+    @contextmanager
+    def noted(self, prefix: str = "") -> Iterator[None]:
+        """Record an `InputError` raised in the block, and carry on after it."""
+        try:
+            yield
+        except InputError as error:
+            self.found.extend(prefix + problem for problem in error.problems)
+
+    def raise_any(self) -> None:
+        if self.found:
+            raise InputError(*dict.fromkeys(self.found))
+
+
+def listing(names: Iterable[object], *, most: int = 8) -> str:
+    """Quote the first few names: `'a', 'b' and 3 more`."""
+    quoted = [repr(str(name)) for name in names]
+    more = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
+    return ", ".join(quoted[:most]) + more
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """The remedy for a name that is not among the known ones."""
+    known = list(known)
+    nearest = get_close_matches(name, known, n=1)
+    return f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from {listing(known, most=30)}."

@@ -1,0 +1,14 @@
+"""Sizes past which input is refused at once. They stand well above real use; docs/config.md lists them."""
+
+CONFIG_BYTES = 1 << 20
+STUDIES = 100
+MODELS = 200
+SEARCH_POINTS = 10_000
+FITS = 100_000
+CLASSES = 100
+SERIES = 1_000_000
+COLUMNS = 10_000
+CATEGORIES = 5_000_000
+EXPRESSION_CHARACTERS = 10_000
+EXPRESSION_DEPTH = 50
+WORKBOOK_UNPACKED_BYTES = 2 << 30
