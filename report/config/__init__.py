@@ -1,0 +1,1 @@
+"""report.toml as frozen pydantic models."""

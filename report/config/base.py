@@ -3,7 +3,7 @@
 import re
 from datetime import timedelta
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import (
     AfterValidator,
@@ -20,10 +20,12 @@ from pydantic import (
 from pydantic_core import InitErrorDetails, PydanticCustomError
 
 from report.errors import suggestion
+from report.results.base import Language as Language
+from report.results.base import Per as Per
 
-Language = Literal["en", "ca", "es"]
+
 LANGUAGES: tuple[Language, ...] = ("en", "ca", "es")
-Per = Literal["hour", "day", "week", "month", "quarter", "year"]
+
 DAYS: dict[Per, float] = {"hour": 1 / 24, "day": 1, "week": 7, "month": 365 / 12, "quarter": 365 / 4, "year": 365}
 
 
@@ -57,7 +59,9 @@ def _beside_config(path: Path, info: ValidationInfo) -> Path:
 
 def _identifier(name: str) -> str:
     if not re.fullmatch(r"\w[\w .+()-]{0,99}", name) or name.endswith((" ", ".")):
-        raise ValueError("an id is up to 100 letters, digits, spaces and _ . + - ( ), and starts with a letter or digit")
+        raise ValueError(
+            "an id is up to 100 letters, digits, spaces and _ . + - ( ), and starts with a letter or digit"
+        )
     return name
 
 
@@ -91,9 +95,7 @@ def _listed(value: Any) -> Any:
 
 File = Annotated[Path, AfterValidator(_beside_config)]
 Id = Annotated[str, AfterValidator(_identifier)]
-Text = Annotated[
-    str | dict[Language, str], PlainValidator(_text, json_schema_input_type=str | dict[Language, str])
-]
+Text = Annotated[str | dict[Language, str], PlainValidator(_text, json_schema_input_type=str | dict[Language, str])]
 Label = Annotated[str, BeforeValidator(_label, json_schema_input_type=str | float | bool)]
 Duration = Annotated[timedelta, PlainValidator(parse_duration, json_schema_input_type=str)]
 Names = Annotated[tuple[str, ...], BeforeValidator(_listed, json_schema_input_type=str | list[str])]

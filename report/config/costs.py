@@ -1,0 +1,93 @@
+"""What outcomes cost, and how much work the organisation can take."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, Field, PlainValidator
+
+from report.config.base import DAYS, Per, Positive, Section, Share
+
+
+def _amount(value: Any) -> float | str:
+    if isinstance(value, str) and value.strip():
+        return value
+    if isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < 1e100:
+        return float(value)
+    raise ValueError('write a number, or an expression in quotes such as "8 + 0.1 * amount"')
+
+
+Amount = Annotated[float | str, PlainValidator(_amount, json_schema_input_type=float | str)]
+
+
+class Costs(Section):
+    """Keys that a scenario leaves out keep the study's values."""
+
+    def under_scenario(self, scenario: Self) -> Self:
+        return self.model_copy(update={key: getattr(scenario, key) for key in scenario.model_fields_set})
+
+
+class ClassCosts(Costs):
+    """The cost of each outcome of a decision. A negative cost is a gain."""
+
+    false_positive: Amount | None = None
+    false_negative: Amount | None = None
+    true_positive: Amount = 0.0
+    true_negative: Amount = 0.0
+    review: Amount | None = None
+    """The price of one human review. Without it there is no review band."""
+    success_rate: Share = 1.0
+    """The share of actions on a true case that avoid its loss."""
+    review_accuracy: Share = 1.0
+    """The share of reviews that reach the right decision."""
+    matrix: dict[str, dict[str, Amount]] | None = None
+    """`matrix.<true>.<predicted>`, for several classes."""
+
+    def under_scenario(self, scenario: Self) -> Self:
+        merged = super().under_scenario(scenario)
+        if not (self.matrix and scenario.matrix):
+            return merged
+        changed = {true: self.matrix.get(true, {}) | row for true, row in scenario.matrix.items()}
+        return merged.model_copy(update={"matrix": self.matrix | changed})
+
+
+class ErrorCosts(Costs):
+    """The cost of each unit by which a prediction is too high or too low."""
+
+    over: Amount | None = None
+    under: Amount | None = None
+
+
+class Rate(Section):
+    """So many rows in a period of time."""
+
+    count: Positive
+    per: Per
+
+    @property
+    def daily(self) -> float:
+        return self.count / DAYS[self.per]
+
+
+class RunningCost(Section):
+    """What a model costs to keep running, whatever the volume."""
+
+    amount: Annotated[float, Field(ge=0, strict=True)]
+    per: Per
+
+
+class Limit(Section):
+    """A share of the rows, or a count in a period."""
+
+    share: Share | None = None
+    rate: Rate | None = None
+
+
+def _limit(value: Any) -> Any:
+    if isinstance(value, Limit):
+        return value
+    return {"rate": value} if isinstance(value, dict) else {"share": value}
+
+
+class Limits(Section):
+    flagged: Annotated[Limit, BeforeValidator(_limit, json_schema_input_type=Share | Rate)] | None = None
+    """Rows acted on and rows reviewed, together."""
+    reviewed: Annotated[Limit, BeforeValidator(_limit, json_schema_input_type=Share | Rate)] | None = None

@@ -1,0 +1,86 @@
+"""A candidate or a baseline: where its predictions come from."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, Field, PlainValidator, StrictFloat, model_validator
+
+from report.config.base import File, Names, Section, Text
+from report.config.costs import RunningCost
+
+_ORIGINS = ("estimator", "column", "file", "rule")
+_NEEDS = {
+    "params": ("estimator",),
+    "search": ("estimator",),
+    "preprocess": ("estimator",),
+    "features": ("estimator", "file"),
+    "trust": ("file",),
+    "trusted_types": ("file",),
+    "threshold": ("estimator", "column", "file"),
+    "band": ("estimator", "column", "file"),
+}
+
+
+def _estimator(value: Any) -> Any:
+    if isinstance(value, str) or hasattr(value, "fit") or callable(value):
+        return value
+    raise ValueError('write an import path such as "sklearn.linear_model.LogisticRegression"')
+
+
+def _column(value: Any) -> str | dict[str, str]:
+    if isinstance(value, str):
+        return value
+    if isinstance(value, dict) and value and all(isinstance(name, str) for name in value.values()):
+        return {str(label): name for label, name in value.items()}
+    raise ValueError('write a column\'s name, or one for each class as in { low = "p_low", high = "p_high" }')
+
+
+class Model(Section):
+    estimator: Annotated[Any, PlainValidator(_estimator, json_schema_input_type=str)] = None
+    """The import path of an estimator class, or of a function that returns an estimator."""
+    params: dict[str, Any] = {}
+    search: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
+    """Values to try for each parameter, inside every fold."""
+    preprocess: bool = True
+    column: Annotated[
+        str | dict[str, str] | None, PlainValidator(_column, json_schema_input_type=str | dict[str, str])
+    ] = None
+    """A column of scores, labels or predicted numbers, or a probability column for each class."""
+    file: File | None = None
+    """A saved model: skops, or joblib and pickle with `trust`."""
+    trust: bool = False
+    trusted_types: Names = ()
+    rule: str | None = None
+    """An expression: the rows to flag, or the predicted number."""
+    features: Names | None = None
+    threshold: StrictFloat | None = None
+    band: tuple[StrictFloat, StrictFloat] | None = None
+    label: Text | None = None
+    running_cost: RunningCost | None = None
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        origins = [key for key in _ORIGINS if getattr(self, key) is not None]
+        if len(origins) != 1:
+            raise ValueError(
+                f"give exactly one of estimator, column, file and rule, not {' and '.join(origins) or 'none'}"
+            )
+        for key in sorted(self.model_fields_set & _NEEDS.keys()):
+            if origins[0] not in _NEEDS[key]:
+                raise ValueError(f"{key} has no meaning beside {origins[0]}. Remove it")
+        if self.threshold is not None and self.band is not None:
+            raise ValueError("give threshold or band, not both")
+        if self.band and self.band[0] > self.band[1]:
+            raise ValueError(f"band is {list(self.band)}. Write the lower threshold first")
+        return self
+
+    @property
+    def fixed(self) -> tuple[float, float] | None:
+        """The policy that the config fixes, as `low` and `high`."""
+        return self.band if self.threshold is None else (self.threshold, self.threshold)
+
+
+def _shorthand(value: Any) -> Any:
+    return {"estimator": value} if hasattr(value, "fit") else value
+
+
+Entry = Annotated[Model, BeforeValidator(_shorthand)]

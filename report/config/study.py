@@ -1,0 +1,173 @@
+"""A study: one question on one table."""
+
+from datetime import timedelta
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, PlainValidator, StrictInt, StringConstraints, model_validator
+
+from report import limits
+from report.config.base import Duration, Id, Label, Names, Section, Text, parse_duration
+from report.config.costs import ClassCosts, ErrorCosts, Limits, Rate
+from report.config.gates import Gates
+from report.config.model import Entry, Model
+from report.config.source import Data, Source
+from report.config.style import Unit
+from report.results.codes import FindingCode
+
+Count = Annotated[StrictInt, Field(ge=1)]
+
+
+def _test(value: Any) -> float | str:
+    if isinstance(value, str):
+        return value
+    if isinstance(value, int | float) and not isinstance(value, bool) and 0 < value <= 1:
+        return float(value)
+    raise ValueError('write a share above 0 and up to 1.0, "cross", or an expression such as "part == \'test\'"')
+
+
+def _folds(value: Any) -> int | str:
+    if value == "leave_one_out" or (type(value) is int and value >= 2):
+        return value  # type: ignore[no-any-return]
+    raise ValueError('write a whole number from 2, or "leave_one_out"')
+
+
+def _gap(value: Any) -> float | timedelta:
+    if isinstance(value, int | float) and not isinstance(value, bool) and value >= 0:
+        return float(value)
+    return parse_duration(value)
+
+
+def _segments(value: Any) -> Any:
+    names = [value] if isinstance(value, str) else value
+    if isinstance(names, list | tuple) and all(isinstance(name, str) for name in names):
+        return {name: name for name in names}
+    return value
+
+
+class Validation(Section):
+    """How rows are split into test rows and folds."""
+
+    test: Annotated[float | str | None, PlainValidator(_test, json_schema_input_type=float | str)] = None
+    folds: Annotated[
+        int | Literal["leave_one_out"], PlainValidator(_folds, json_schema_input_type=int | Literal["leave_one_out"])
+    ] = 5
+    repeats: Annotated[Count, Field(le=100)] = 1
+    group: str | None = None
+    time: str | None = None
+    gap: Annotated[float | timedelta | None, PlainValidator(_gap, json_schema_input_type=float | str)] = None
+    """Time left out before each cut: a duration, or a number in the time column's units (days for dates)."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.gap is not None and not self.time:
+            raise ValueError("gap needs time, the column that orders the rows")
+        if self.time and (self.repeats > 1 or self.folds == "leave_one_out" or self.test == "cross"):
+            raise ValueError(
+                'a split by time has one order. Remove repeats, "leave_one_out" and "cross", or remove time'
+            )
+        if self.folds == "leave_one_out" and (self.repeats > 1 or self.test == "cross"):
+            raise ValueError('"leave_one_out" goes with neither repeats nor test = "cross". Give a number of folds')
+        return self
+
+
+class Period(Section):
+    column: str
+    every: Literal["day", "week", "month", "quarter", "year"] = "month"
+    label_delay: Duration | None = None
+    """Rows this close to the table's newest date are pending: their outcome is not yet known in full."""
+
+
+class Study(Section):
+    """The keys of every kind of study."""
+
+    data: Data
+    target: str
+    where: str | None = None
+    features: Names | None = None
+    models: Annotated[dict[Id, Entry], Field(max_length=limits.MODELS)] = {}
+    baselines: Annotated[dict[Id, Entry], Field(max_length=limits.MODELS)] = {}
+    incumbent: str | None = None
+    """The id of the baseline that is in use today."""
+    segments: Annotated[dict[str, str], BeforeValidator(_segments, json_schema_input_type=Names | dict[str, str])] = {}
+    volume: Rate | None = None
+    accept: dict[FindingCode, Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]] = {}
+    """For each finding, the reason why the figures stand in spite of it."""
+    gates: Gates | None = None
+    title: Text | None = None
+    remarks: Text | None = None
+    unit: Unit = {}
+    data_origin: Text | None = None
+    cost_sources: dict[str, Text] = {}
+
+    @property
+    def options(self) -> dict[str, Model]:
+        """The models, then the baselines that the config names."""
+        return self.models | self.baselines
+
+
+class TableStudy(Study):
+    """A study whose rows are separate cases."""
+
+    exclude: Names = ()
+    validation: Validation = Validation()
+    period: Period | None = None
+
+
+class Classification(TableStudy):
+    kind: Literal["classification"]
+    positive: Label | None = None
+    costs: ClassCosts | None = None
+    scenarios: dict[Id, ClassCosts] = {}
+    limits: Limits = Limits()
+    prevalence: Annotated[float, Field(gt=0, lt=1)] | None = None
+    """The real share of positives, where the table is oversampled."""
+    present: Literal["cost", "profit"] = "cost"
+
+
+class Regression(TableStudy):
+    kind: Literal["regression"]
+    costs: ErrorCosts | None = None
+    scenarios: dict[Id, ErrorCosts] = {}
+    target_unit: Text | None = None
+    """What the target counts, such as "kWh"."""
+
+
+class Derive(Section):
+    trend: bool = False
+    fourier: Annotated[StrictInt, Field(ge=0, le=100)] = 0
+    lags: tuple[Count, ...] = ()
+
+
+class Windows(Section):
+    """Rolling windows of one horizon, the test ones last."""
+
+    folds: Annotated[StrictInt, Field(ge=0)] | None = None
+    test_windows: Count | None = None
+    align: Literal["time", "series"] = "time"
+
+
+class Backtest(Source):
+    """Forecasts made elsewhere."""
+
+    cutoff: str = "cutoff"
+    time: str | None = None
+    """Its time column, where that is named neither as in the history nor `ds`."""
+    series: Names | None = None
+    """Its series columns, where they are named neither as in the history nor `unique_id`."""
+
+
+class Forecast(Study):
+    kind: Literal["forecast"]
+    time: str
+    series: Names = ()
+    season: Count | None = None
+    horizon: Count
+    derive: Derive = Derive()
+    validation: Windows = Windows()
+    forecasts: Backtest | None = None
+    costs: ErrorCosts | None = None
+    scenarios: dict[Id, ErrorCosts] = {}
+    target_unit: Text | None = None
+
+
+AnyStudy = Classification | Regression | Forecast

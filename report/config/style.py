@@ -1,0 +1,57 @@
+"""The house style, and the words that the user lends to the documents."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field
+
+from report.config.base import File, Language, Section, Text
+
+
+class Noun(Section):
+    one: str
+    other: str
+    gender: Literal["m", "f"] = "m"
+
+
+def _noun(value: Any) -> Any:
+    if not isinstance(value, list | tuple):
+        return value
+    if len(value) not in (2, 3):
+        raise ValueError('write the singular, the plural and perhaps the gender, as in ["comanda", "comandes", "f"]')
+    return dict(zip(("one", "other", "gender"), value, strict=False))
+
+
+def _unit(value: Any) -> Any:
+    return value if isinstance(value, dict) and "one" not in value else {"*": value}
+
+
+_Noun = Annotated[Noun, BeforeValidator(_noun, json_schema_input_type=list[str] | Noun)]
+# "*" stands for the config's own language.
+Unit = Annotated[
+    dict[Language | Literal["*"], _Noun], BeforeValidator(_unit, json_schema_input_type=_Noun | dict[Language, _Noun])
+]
+
+
+class Style(Section):
+    organisation: Text | None = None
+    logo: File | None = None
+    """A PNG, JPEG or SVG file."""
+    accent: Annotated[str, Field(pattern=r"^#[0-9a-fA-F]{6}$")] | None = None
+    paper: Literal["A4", "letter"] = "A4"
+    confidentiality: Text | None = None
+    """A mark for every page, such as "Internal"."""
+    css: File | None = None
+    templates: tuple[File, ...] = ()
+    """Jinja files that override the named blocks of the documents."""
+
+
+class Audit(Section):
+    """What an auditor asks first. The report says "not provided" for each one that is absent."""
+
+    owner: Text | None = None
+    purpose: Text | None = None
+    intended_use: Text | None = None
+    limits: Text | None = None
+    data_origin: Text | None = None
+    sign_off: tuple[Text, ...] = ()
+    """The roles that sign the report."""

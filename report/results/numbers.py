@@ -1,0 +1,86 @@
+"""What regressions and forecasts show of their errors. It is about the study's `subject`, on the test rows."""
+
+from typing import Literal
+
+from report.results.base import Curve, Moment, Record
+
+
+class Miss(Record):
+    """One of the largest errors."""
+
+    truth: float
+    predicted: float
+    error: float
+    cost: float
+    time: Moment | None = None
+    series: str | None = None
+
+
+class Errors(Record):
+    scatter: Curve
+    """True and predicted values of rows evenly spaced in the order of the predictions."""
+    edges: list[float]
+    """Of the histogram of predicted minus true."""
+    counts: list[int]
+    largest: list[Miss]
+
+
+class Window(Record):
+    role: Literal["development", "test"]
+    start: Moment | None
+    """None where each series has its own dates."""
+    end: Moment | None
+    rows: int
+
+
+class Timeline(Record):
+    """The latest periods, summed over the series."""
+
+    time: list[Moment]
+    """With `align = "series"` these count back from each series' end, which is 0."""
+    truth: list[float | None]
+    """None at a period that is missing."""
+    forecasts: dict[str, list[float | None]]
+    """Of the subject and of the baseline that it is set against. None outside the windows."""
+    window: list[int | None]
+    """The index of the window that gave each period's forecasts: the latest, where they overlap."""
+
+
+class SeriesRow(Record):
+    series: str
+    cost: float
+    baseline_cost: float
+    saving: float
+
+
+class Flaw(Record):
+    """Something amiss in the history, with the first few places."""
+
+    count: int
+    series: list[str] = []
+    times: list[Moment] = []
+
+
+class ForecastDetails(Record):
+    frequency: Literal["number", "second", "minute", "hour", "day", "business_day", "week", "month", "quarter", "year"]
+    every: int
+    """How many of those make one period."""
+    season: int
+    horizon: int
+    align: Literal["time", "series"]
+    backtest: bool
+    """The forecasts were made elsewhere."""
+    overlapping: bool
+    trend: bool
+    fourier: int
+    lags: list[int]
+    windows: list[Window]
+    windows_won: int
+    """Of all the windows, those in which the subject was cheaper than the baseline that it is set against."""
+    series: int
+    series_won: float | None
+    """The share of series in which it was; None for one series."""
+    worst_series: list[SeriesRow]
+    timeline: Timeline
+    flaws: dict[Literal["missing_periods", "short_series"], Flaw]
+    """Periods absent inside a series; series with less than a season of history before the first test window."""

@@ -1,0 +1,182 @@
+"""What is known of one model or baseline. Figures come from the test rows unless they say otherwise."""
+
+from typing import Any, Literal
+
+from report.results.base import Curve, Figure, Figures, Per, Record, Text
+
+# A threshold: a number, None for never, or "always".
+Cut = float | Literal["always"] | None
+
+
+class Policy(Record):
+    """How an option's output becomes a decision."""
+
+    low: Cut = None
+    """Two classes: pass below it, review from it."""
+    high: Cut = None
+    """Two classes: act from it."""
+    mix: tuple[float, float] | None = None
+    """The `blind` baseline: the shares reviewed and acted on, at random."""
+    thinning: tuple[float, float] | None = None
+    """A baseline over a limit: the shares of its reviews and of its actions that are carried out, at random."""
+    constant: float | None = None
+    """The prediction of the `mean` and `median` baselines of a regression; the class index of `always_<class>`."""
+    margin: float | None = None
+    """Numbers, where `over` and `under` differ: added to every prediction for the `margin` figures."""
+    origin: Literal["tuned", "fixed", "implied", "none"] = "none"
+    """Chosen by cost on development rows, given in the config, implied by the costs, or with nothing to choose."""
+
+
+class FoldFigures(Record):
+    """One metric on development rows, fold by fold. `cost` is per row."""
+
+    folds: list[float | None]
+    """Empty where there are more than 100 folds, or they are single rows: `mean` is then that of all rows pooled."""
+    mean: float | None
+    std: float | None
+    training: float | None = None
+    """The mean on the rows that each fold's fit was trained on."""
+
+
+class ThresholdRow(Record):
+    threshold: float
+    tp: int
+    fp: int
+    fn: int
+    tn: int
+    flagged: Figure
+    """As a share."""
+    precision: Figure
+    recall: Figure
+    cost: Figure
+    scenarios: dict[str, Figure]
+
+
+class ClassRow(Record):
+    """A line of the per-class table."""
+
+    precision: Figure
+    recall: Figure
+    f1: Figure
+    support: int
+
+
+class Confusion(Record):
+    """Rows are true classes. Columns are pass, review and act for two classes, else the predicted classes."""
+
+    counts: list[list[int]]
+    costs: list[list[float]]
+    classes: list[ClassRow]
+    macro: ClassRow
+    weighted: ClassRow
+
+
+class Zone(Record):
+    """The rows that a two-class policy passes, sends to review or acts on."""
+
+    rows: int
+    share: float
+    positive_rate: Figure
+    cost: float
+    at_volume: float | None = None
+    """Rows in one `volume.per`."""
+
+
+class Point(Record):
+    """Where a policy stands on the curves; reviewed rows count as flagged."""
+
+    flagged: float
+    false_alarm_rate: float | None
+    recall: float | None
+    precision: float | None
+
+
+class ReliabilityBin(Record):
+    predicted: float
+    observed: Figure
+    rows: int
+
+
+class Lean(Record):
+    """On a flat optimum, the policy that flags fewest among those that cannot be told from the chosen one."""
+
+    policy: Policy
+    flagged: float
+    cost: Figure
+    extra_cost: Figure
+    """Over the chosen policy."""
+
+
+class Profit(Record):
+    """Against doing nothing: `gain` is `returned` less `spend`."""
+
+    spend: float
+    returned: float
+    gain: Figure
+    gain_at_volume: float | None = None
+
+
+class Running(Record):
+    """A fixed cost of keeping the option in use."""
+
+    amount: float
+    per: Per
+    on_test_rows: float
+    """The part of it that falls on as many rows as were tested, at the stated volume."""
+
+
+class Option(Record):
+    label: Text | None = None
+    source: Literal["estimator", "column", "file", "rule", "builtin"]
+    """A built-in baseline is known by its id."""
+    definition: str | None = None
+    """The import path, column, file name or expression."""
+    output: Literal["probability", "score", "label", "number", "none"]
+    params: dict[str, Any] = {}
+    """Those of the config, with the ones that a search picked for the final fit."""
+    searched: list[str] = []
+    policy: Policy
+    outer_policies: list[Policy] = []
+    """With `test = "cross"`: the policy of each outer fold. They gave the figures; `policy` is chosen on all rows."""
+    expected: bool = False
+    """It decides at random: costs are expected values and counts are rounded ones."""
+    within_limits: bool = True
+    test: Figures
+    cost_per_row: float
+    cost_at_volume: float | None = None
+    """In one `volume.per`."""
+    development_cost: float | None = None
+    """Per row: what the model was chosen by."""
+    savings: dict[str, Figure] = {}
+    """Against each baseline. Models and the incumbent have them."""
+    margin: Figures | None = None
+    """Numbers: the figures with `policy.margin` added, and `gain`, which is what the margin saves."""
+    margin_savings: dict[str, Figure] = {}
+    running: Running | None = None
+    cv: dict[str, FoldFigures] = {}
+
+    confusion: Confusion | None = None
+
+    at_default: Figures | None = None
+    """Two classes, probabilities: the figures at 0.5, and `gain`, which is what the policy saves over it."""
+    zones: dict[Literal["pass", "review", "act"], Zone] = {}
+    point: Point | None = None
+    roc: Curve | None = None
+    """False-alarm rate and recall."""
+    precision_recall: Curve | None = None
+    """Recall and precision."""
+    cost_by_share: Curve | None = None
+    """The share flagged and the cost of one threshold, without review, on the rows that `Study.tuned_on` names."""
+    cost_by_threshold: Curve | None = None
+    thresholds: list[ThresholdRow] = []
+    """On the rows that `Study.tuned_on` names."""
+    reliability: list[ReliabilityBin] = []
+    lean: Lean | None = None
+    profit: Profit | None = None
+
+    windows: list[Figures] = []
+    """Forecast: one for each of `Study.forecast.windows`."""
+    steps: Curve | None = None
+    """Forecast: the step ahead and the MAE."""
+    fallback_rows: int = 0
+    """Seasonal baselines: test rows that lacked last season's value and used the last one."""

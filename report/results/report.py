@@ -1,0 +1,98 @@
+"""The results of a build. Serialised, they are results.json."""
+
+from datetime import datetime
+from typing import Literal
+
+from report.results.base import Figure, Language, Record, Text
+from report.results.codes import FindingCode, Outcome
+from report.results.study import Span, Study
+
+
+class Style(Record):
+    """The house style. Its files are named relative to the build's folder."""
+
+    organisation: Text | None = None
+    logo: str | None = None
+    accent: str | None = None
+    paper: Literal["A4", "letter"] = "A4"
+    confidentiality: Text | None = None
+    css: str | None = None
+    templates: list[str] = []
+
+
+class Audit(Record):
+    owner: Text | None = None
+    purpose: Text | None = None
+    intended_use: Text | None = None
+    limits: Text | None = None
+    data_origin: Text | None = None
+    sign_off: list[Text] = []
+
+
+class Input(Record):
+    """A table or a saved model that a study read."""
+
+    name: str
+    sha256: str
+    rows: int | None = None
+
+
+class Gate(Record):
+    study: str
+    key: str
+    """As written under `gates`, such as `verdict` or `metrics.auc.min`."""
+    required: float | str | list[str]
+    found: float | str | list[str] | None
+    passed: bool
+
+
+class PastVerdict(Record):
+    outcome: Outcome
+    model: str | None
+    against: str
+    saving: Figure
+    per_row: Figure | None
+
+
+class PastBuild(Record):
+    """What one build said of a study."""
+
+    build: str
+    built: datetime
+    test_rows: int
+    covers: Span | None
+    verdict: PastVerdict
+    incumbent: PastVerdict | None
+    raised: list[FindingCode]
+    gates_passed: bool
+
+
+class History(Record):
+    """A study since the last report."""
+
+    builds: list[PastBuild]
+    """Oldest first, ending with this build: at least 2 and at most 200."""
+    changed: list[Literal["data", "config", "verdict", "incumbent", "model", "policy"]]
+    new_findings: list[FindingCode]
+    cleared_findings: list[FindingCode]
+
+
+class Results(Record):
+    format: Literal[1] = 1
+    name: str
+    build: str
+    built: datetime
+    version: str
+    """Of model-report."""
+    title: Text | None = None
+    language: Language = "en"
+    currency: str = "EUR"
+    seed: int
+    style: Style = Style()
+    audit: Audit = Audit()
+    inputs: dict[str, list[Input]] = {}
+    """By study."""
+    studies: dict[str, Study]
+    gates: list[Gate] = []
+    history: dict[str, History] = {}
+    """By study; absent for one that no earlier build holds."""

@@ -1,0 +1,165 @@
+"""The results of one study."""
+
+from typing import Literal
+
+from report.results.base import Language, Moment, Per, Record, Text
+from report.results.codes import FindingCode, KindName
+from report.results.insight import (
+    Capacity,
+    Comparison,
+    Importance,
+    LiftRow,
+    PeriodFigures,
+    Price,
+    Retuning,
+    Scenario,
+    SegmentGroup,
+    Sensitivity,
+)
+from report.results.numbers import Errors, ForecastDetails
+from report.results.option import Option
+from report.results.verdict import Finding, Verdict
+
+
+class Noun(Record):
+    one: str
+    other: str
+    gender: Literal["m", "f"]
+
+
+class RowCounts(Record):
+    total: int
+    """Kept: development, test and set aside. With `test = "cross"` every row is a test row."""
+    development: int
+    test: int
+    dropped: int
+    pending: int = 0
+    """Within `label_delay` of the newest date."""
+    set_aside: int = 0
+    """Kept out of development because of the gap, or because their group or time is among the test rows'."""
+    filtered: int = 0
+    """Left out by `where`."""
+    blank: int = 0
+    """Empty lines of the file."""
+    dropped_for: dict[Literal["target", "prediction", "cost", "group", "time", "history"], int] = {}
+    """What the dropped rows lacked; each counts once."""
+
+
+class Span(Record):
+    first: Moment
+    last: Moment
+
+
+class Method(Record):
+    """How the rows were split and used."""
+
+    split: Literal["stratified", "shuffled", "group", "time", "group_and_time", "expression", "all", "cross", "windows"]
+    """How the test rows were picked."""
+    expression: str | None = None
+    where: str | None = None
+    folds: int = 0
+    leave_one_out: bool = False
+    repeats: int = 1
+    group: str | None = None
+    test_groups: int | None = None
+    time: str | None = None
+    gap: float | None = None
+    """In days, or in the units of a numeric time column."""
+    label_delay: float | None = None
+    """In days."""
+    features: list[str] = []
+    identifiers: list[str] = []
+    """Columns kept from the features because they look like identifiers."""
+    interval: Literal["cells", "rows", "groups", "windows"]
+    """What the intervals of savings treat as the unit of chance."""
+    development_span: Span | None = None
+    test_span: Span | None = None
+
+
+class Volume(Record):
+    count: float
+    per: Per
+    stated: bool = True
+    """False where it follows from a forecast's dates."""
+
+
+class Assumptions(Record):
+    priced: bool
+    """False where the config has no costs: errors then count 1 each, or by their size, and there is no currency."""
+    costs: dict[str, Price]
+    """By the config's keys; those of a matrix are in `matrix`."""
+    matrix: list[list[Price]] | None = None
+    success_rate: float = 1
+    review_accuracy: float = 1
+    limits: dict[Literal["flagged", "reviewed"], float] = {}
+    """As shares."""
+    prevalence: float | None = None
+    volume: Volume | None = None
+    cost_sources: dict[str, Text] = {}
+
+
+class Study(Record):
+    kind: KindName
+    title: Text | None = None
+    remarks: Text | None = None
+    data_origin: Text | None = None
+    target: str
+    unit: dict[Language, Noun] = {}
+    """What a row is called."""
+    target_unit: Text | None = None
+    classes: list[str] = []
+    """With two classes, the negative and then the positive."""
+    positive_rate: float | None = None
+    """Two classes: the share of positives among the test rows, or the prevalence."""
+    present: Literal["cost", "profit"] = "cost"
+    covers: Span | None = None
+    """The dates of the rows that were kept."""
+    rows: RowCounts
+    method: Method
+    assumptions: Assumptions
+
+    verdict: Verdict
+    incumbent: Verdict | None = None
+    """The incumbent, as `model`, against the other baselines: does it still pay?"""
+    subject: str
+    """What the details are about: the chosen model, or the incumbent where there is no model."""
+    models: dict[str, Option]
+    baselines: dict[str, Option]
+    findings: dict[FindingCode, Finding] = {}
+
+    tuned_on: Literal["development", "test"]
+    """The rows behind the threshold tables and the cost and capacity curves."""
+    tuned_rows: int
+    tuned_costs: dict[str, float] = {}
+    """Each option's cost on those rows."""
+    comparisons: dict[str, Comparison] = {}
+    scenarios: dict[str, Scenario] = {}
+    sensitivity: Sensitivity | None = None
+    capacity: Capacity | None = None
+    lift: list[LiftRow] = []
+    importance: Importance | None = None
+    segments: dict[str, list[SegmentGroup]] = {}
+
+    every: Literal["day", "week", "month", "quarter", "year"] | None = None
+    periods: list[PeriodFigures] = []
+    """Oldest first: the latest 200."""
+    periods_against: str | None = None
+    """The baseline that is cheapest on the test rows, the incumbent apart."""
+    retuning: Retuning | None = None
+
+    errors: Errors | None = None
+    forecast: ForecastDetails | None = None
+
+    test_rows_hash: str = ""
+    """Tells whether another build scored the same test rows."""
+    choices_hash: str = ""
+    """Tells whether it did so with the same models, policies and costs."""
+
+    @property
+    def options(self) -> dict[str, Option]:
+        return self.models | self.baselines
+
+    @property
+    def subject_verdict(self) -> Verdict:
+        """The verdict whose `model` is the subject."""
+        return self.incumbent if self.incumbent and self.verdict.model is None else self.verdict

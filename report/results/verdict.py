@@ -1,0 +1,54 @@
+"""The answer, and the checks on it."""
+
+from typing import Any
+
+from report.results.base import Figure, Record
+from report.results.codes import Because, Outcome, Status
+
+
+class Payback(Record):
+    """A saving set against the running costs, in one `volume.per`."""
+
+    running_cost: float
+    """The model's, less the baseline's."""
+    net: Figure
+    break_even: float | None
+    """The volume at which the saving just covers it; None where there is no saving."""
+
+
+class Verdict(Record):
+    outcome: Outcome
+    because: Because
+    model: str | None
+    """None where the study has no challenger."""
+    against: str
+    """The baseline that is cheapest on the test rows."""
+    saving: Figure
+    """Its interval is at `level`."""
+    obstacle: str | None = None
+    """The baseline that stands in the way of `adopt`. It need not be `against`."""
+    level: float = 0.95
+    """Above 0.95 where the model was picked with hindsight."""
+    approximate: bool = False
+    """There are too few groups for the interval to be exact."""
+    relative: float | None = None
+    """The saving as a share of the baseline's cost, where that is positive."""
+    per_row: Figure | None = None
+    at_volume: Figure | None = None
+    """In one `volume.per`."""
+    per_year: Figure | None = None
+    payback: Payback | None = None
+    rows_needed: int | None = None
+    """The order of magnitude of test rows that would settle a positive saving."""
+    tied: list[str] = []
+    """Models that cannot be told apart from `model`."""
+    outer_models: list[str] = []
+    """With `test = "cross"`: the model that each outer fold chose. `saving` is that of these choices together."""
+
+
+class Finding(Record):
+    status: Status
+    measured: dict[str, Any] = {}
+    """What the check measured. docs/findings.md lists the keys of each."""
+    accepted: str | None = None
+    """The reason that the config gives."""
