@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: demo test lint setup pango lock
+.PHONY: demo test lint setup pango lock conformance messages
 
 demo: setup
 	$(BIN)/model-report demo
@@ -14,6 +14,12 @@ lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+conformance: setup
+	sh scripts/conformance.sh
+
+messages: $(READY)
+	$(BIN)/python scripts/messages.py
 
 setup: $(READY) pango
 

@@ -1,0 +1,170 @@
+"""Whole sentences in one language, through the gettext catalogues.
+
+Messages are `str.format` patterns. Beside its own placeholders, any message or translation may use `{unit}`, `{units}`
+and `{Units}` for what the study calls a row, and `{g:masculine|feminine}` for the words that agree with it.
+"""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+
+from report.files import bundled
+from report.render.formats import NBSP, Formats, one_line
+from report.results.base import Language, Per
+from report.results.study import Noun, Study
+
+UNIT_PLACEHOLDERS = frozenset({"unit", "units", "Units", "g"})
+
+_CASE: dict[Language, Noun] = {
+    "en": Noun(one="case", other="cases", gender="m"),
+    "ca": Noun(one="cas", other="casos", gender="m"),
+    "es": Noun(one="caso", other="casos", gender="m"),
+}
+_OBSERVATION: dict[Language, Noun] = {
+    "en": Noun(one="observation", other="observations", gender="f"),
+    "ca": Noun(one="observació", other="observacions", gender="f"),
+    "es": Noun(one="observación", other="observaciones", gender="f"),
+}
+# Catalan elides "de" before the numbers that are read with a vowel first: un, onze, onze mil, but not mil (1.000).
+_READ_WITH_VOWEL = re.compile(r"(11|1(?!\.))(?!\d)")
+
+
+def later(message: str) -> str:
+    """Marks a message for the catalogues where it is written, to be translated where it is used."""
+    return message
+
+
+_RATES: dict[Per, str] = {
+    "hour": later("{amount} an hour"),
+    "day": later("{amount} a day"),
+    "week": later("{amount} a week"),
+    "month": later("{amount} a month"),
+    "quarter": later("{amount} a quarter"),
+    "year": later("{amount} a year"),
+}
+_BUILT_IN = {
+    "flag_none": later("Flag nothing"),
+    "flag_all": later("Flag everything"),
+    "review_all": later("Review everything"),
+    "blind": later("Flag at random"),
+    "mean": later("Always the average"),
+    "median": later("Always the median"),
+    "last": later("Same as the last period"),
+    "recent_mean": later("Average of the last 4 periods"),
+    "drift": later("Last period plus trend"),
+    "seasonal": later("Same as last season"),
+    "seasonal_trend": later("Last season plus growth"),
+}
+
+
+@cache
+def catalogue(language: Language) -> dict[str, tuple[str, ...]]:
+    """The translations of every .po file of a language: for each message, its singular and any plural."""
+    merged: dict[str, tuple[str, ...]] = {}
+    for path in sorted((bundled("assets") / "locale" / language).glob("*.po")):
+        from babel.messages.pofile import read_po  # English has no files, and is spared the import.
+
+        with path.open("rb") as file:
+            for message in read_po(file):
+                forms = (message.string,) if isinstance(message.string, str) else tuple(message.string or ())
+                if message.id and forms and all(forms) and not message.fuzzy:
+                    merged[message.id if isinstance(message.id, str) else message.id[0]] = forms
+    return merged
+
+
+@dataclass(frozen=True)
+class _Agreement:
+    feminine: bool
+
+    def __format__(self, forms: str) -> str:
+        return forms.split("|")[self.feminine]
+
+
+@dataclass(frozen=True)
+class Voice(Formats):
+    """Call it `say`: that name, `plural` and `later` are what `make messages` looks for."""
+
+    study: Study | None = None
+
+    def about(self, study: Study) -> "Voice":
+        """The same voice, knowing a study's unit, options and whether it has prices."""
+        return replace(self, study=study)
+
+    def __call__(self, message: str, /, **values: object) -> str:
+        return self._fill(catalogue(self.language).get(message, (message,))[0], values)
+
+    def plural(self, one: str, other: str, n: float, /, **values: object) -> str:
+        """The form that agrees with `n`, which is `{n}` in the message."""
+        forms = catalogue(self.language).get(one, (one, other))
+        return self._fill(forms[round(n) != 1], {"n": self.count(n)} | values)
+
+    def _fill(self, pattern: str, values: dict[str, object]) -> str:
+        if self.language == "ca":
+            for key, value in values.items():
+                if _READ_WITH_VOWEL.match(str(value)):
+                    pattern = re.sub(rf"\b([Dd])e (?=\{{{key}\}})", r"\1’", pattern)
+        return pattern.format_map(self._unit_values | values)
+
+    @cached_property
+    def noun(self) -> Noun:
+        neutral = _OBSERVATION if self.study and self.study.kind == "forecast" else _CASE
+        return (self.study.unit.get(self.language) if self.study else None) or neutral[self.language]
+
+    @cached_property
+    def _unit_values(self) -> dict[str, object]:
+        one, other = self.noun.one, self.noun.other
+        capital = other[:1].upper() + other[1:]
+        return {"unit": one, "units": other, "Units": capital, "g": _Agreement(self.noun.gender == "f")}
+
+    @property
+    def priced(self) -> bool:
+        return self.study is None or self.study.assumptions.priced
+
+    def cases(self, n: float) -> str:
+        """`3,000 orders`."""
+        return f"{self.number(n)}{NBSP}{self.noun.one if n == 1 else self.noun.other}"
+
+    def cost(self, value: float, digits: int | None = None) -> str:
+        """Money, or a bare number where the study has no prices."""
+        return self.money(value, digits) if self.priced else self.number(value, digits)
+
+    def amount(self, value: float, digits: int | None = None) -> str:
+        """A cost inside a sentence: money, or what is counted in its place."""
+        say, n = self, 1 if value == 1 else 2
+        if self.study is None or self.priced:
+            return self.money(value, digits)
+        if self.study.classes:
+            return say.plural("{number} error", "{number} errors", n, number=self.number(value, digits))
+        return say.plural("{number} unit of error", "{number} units of error", n, number=self.number(value, digits))
+
+    def rate(self, amount: str, per: Per) -> str:
+        """`€1,200 a day`."""
+        return self(_RATES[per], amount=amount)
+
+    def label(self, option: str) -> str:
+        """What a model or baseline is called in tables and charts."""
+        say = self
+        found = self.study.options.get(option) if self.study else None
+        if found and found.label:
+            return one_line(self.text(found.label))
+        if found is None or found.source == "builtin":
+            if option in _BUILT_IN:
+                return say(_BUILT_IN[option])
+            if option.startswith("always_"):
+                return say("Always {label}", label=one_line(option.removeprefix("always_")))
+        return option
+
+    def name(self, option: str) -> str:
+        """What it is called inside a sentence."""
+        return self.quote(self.label(option))
+
+    def some(self, items: Iterable[str], *, most: int = 5) -> str:
+        """`a, b and 3 more`."""
+        say, items = self, list(items)
+        if len(items) <= most:
+            return self.listing(items)
+        return say("{items} and {n} more", items=", ".join(items[:most]), n=self.count(len(items) - most))
+
+    def names(self, options: Iterable[str], *, most: int = 4) -> str:
+        return self.some(map(self.name, options), most=most)

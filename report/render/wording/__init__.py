@@ -1,0 +1,1 @@
+"""Codes and parameters in, whole sentences out."""

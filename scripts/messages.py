@@ -1,0 +1,61 @@
+"""Bring the .po files into line with the messages in the source, and list those that lack a translation."""
+
+import sys
+from pathlib import Path
+
+from babel.messages.catalog import Catalog
+from babel.messages.extract import extract_from_file
+from babel.messages.pofile import read_po, write_po
+
+ROOT = Path(__file__).resolve().parent.parent
+LANGUAGES = ("ca", "es")
+KEYWORDS = {"say": None, "later": None, "plural": (1, 2)}
+
+
+def domain_of(path: Path) -> str:
+    name = path.relative_to(ROOT).as_posix()
+    if name.startswith("report/render/wording/findings"):
+        return "findings"
+    return "mail" if name.startswith("report/mail/") else "documents"
+
+
+def extracted() -> dict[str, list[str | tuple[str, ...]]]:
+    """The messages of each .po file. One that several use belongs to the first, so it has a single translation."""
+    sources = [("python", path) for path in sorted((ROOT / "report").rglob("*.py"))]
+    sources += [("jinja2.ext:babel_extract", path) for path in sorted((ROOT / "templates").rglob("*.html"))]
+    owners: dict[str | tuple[str, ...], str] = {}
+    for method, path in sorted(sources, key=lambda source: domain_of(source[1])):
+        for _, message, _, _ in extract_from_file(method, path, KEYWORDS, options={"silent": "false"}):
+            owners.setdefault(message, domain_of(path))
+    return {domain: [key for key in owners if owners[key] == domain] for domain in dict.fromkeys(owners.values())}
+
+
+def update(language: str, domains: dict[str, list[str | tuple[str, ...]]]) -> int:
+    """Rewrite a language's files, and return how many messages are still to translate."""
+    folder = ROOT / "assets" / "locale" / language
+    known = {}
+    for path in folder.glob("*.po"):
+        with path.open("rb") as file:
+            known |= {message.id: message.string for message in read_po(file) if any(message.string)}
+    missing = 0
+    for domain, messages in domains.items():
+        catalog = Catalog(language)
+        for message in messages:
+            # Babel takes a % for a printf placeholder.
+            catalog.add(message, known.get(message, "" if isinstance(message, str) else ("", ""))).flags.clear()
+            if message not in known:
+                missing += 1
+                print(f"{language}/{domain}.po lacks {message!r}")
+        with (folder / f"{domain}.po").open("wb") as file:
+            # Babel's own header holds the time of day, which would change the file on every run.
+            file.write(
+                f'msgid ""\nmsgstr ""\n"Language: {language}\\n"\n"Content-Type: text/plain; charset=utf-8\\n"\n'
+                '"Plural-Forms: nplurals=2; plural=(n != 1);\\n"\n\n'.encode()
+            )
+            write_po(file, catalog, width=0, omit_header=True)
+    return missing
+
+
+if __name__ == "__main__":
+    found = extracted()
+    sys.exit(1 if sum(update(language, found) for language in LANGUAGES) else 0)
