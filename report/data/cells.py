@@ -1,0 +1,125 @@
+"""What every reader hands over: headers, and columns whose text is not yet interpreted."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from report import limits
+from report.data.spelling import header_key, tidy
+from report.errors import InputError
+
+SAMPLE_ROWS = 2_000
+_TITLE_ROWS = 30
+_TOTAL = re.compile(r"(grand |gran )?(total(s|es)?|sum|suma)( general)?:?", re.IGNORECASE)
+
+Wanted = Collection[str] | None
+
+
+@dataclass(frozen=True)
+class Cells:
+    """One file, query or DataFrame."""
+
+    headers: Sequence[str]
+    """By position. An empty one marks a column that is not part of the table."""
+    columns: dict[int, pa.ChunkedArray]
+    """The wanted ones, by position."""
+    row_numbers: range | np.ndarray
+    skipped: int = 0
+    sample: Sequence[pa.Array] = ()
+    """The first cells of every text column, wanted or not: one column can settle how another is to be read."""
+    comma_separated: bool = False
+
+
+def positions(headers: Sequence[str], wanted: Wanted) -> list[int]:
+    """Where the wanted columns stand."""
+    if len(headers) > limits.COLUMNS:
+        raise InputError(f"it has {len(headers):,} columns, and the limit is {limits.COLUMNS:,}. Export fewer.")
+    keys = None if wanted is None else {header_key(name) for name in wanted}
+    return [at for at, header in enumerate(headers) if header and (keys is None or header_key(header) in keys)]
+
+
+def find_header(rows: Sequence[Sequence[str]]) -> int:
+    """The position of the header among the first rows, below any title, notes and blank rows."""
+    filled = [[cell for cell in map(str.strip, row) if cell] for row in rows]
+    widths = sorted(len(cells) for cells in filled if cells)
+    if not widths:
+        raise InputError("it is empty. Export the table again.")
+    usual = widths[len(widths) * 3 // 4]
+    first = next(at for at, cells in enumerate(filled) if 2 * len(cells) > usual)
+    # Notes such as `Exported:, 2026-01-31` can be nearly as wide as a narrow table, whose header is wider still.
+    for at in range(first + 1, min(first + _TITLE_ROWS, len(filled))):
+        if len(filled[at]) > len(filled[first]):
+            return first if any(map(_is_figure, filled[at])) else at
+    return first
+
+
+def name_columns(header: Sequence[str], body: Sequence[Sequence[str]]) -> list[str]:
+    """Tidy headers. A column without one is `column 3`, unless it is empty or only numbers the rows."""
+    names = [tidy(cell) for cell in header]
+    if all(_is_figure(name) for name in names if name):
+        raise InputError(f"its first row starts with {max(names[:2])!r}, not with names. Add a row of column names.")
+    for at in (at for at, name in enumerate(names) if not name):
+        cells = [cell for row in body if at < len(row) and (cell := row[at].strip())]
+        if cells and not (at == 0 and all(map(str.isdigit, cells))):
+            names[at] = f"column {at + 1}"
+    return names
+
+
+def refuse_totals(last: Sequence[str], above: Sequence[Sequence[str]], number: int) -> None:
+    """A closing row of sums would pass for one enormous case."""
+    at, word = next(((at, cell.strip()) for at, cell in enumerate(last) if cell.strip()), (0, ""))
+    if _TOTAL.fullmatch(word) and sum(row[at].strip() == word for row in above if at < len(row)) == 0:
+        raise InputError(f"row {number} starts with {word!r}, so it seems to add up the others. Delete that row.")
+
+
+def _is_figure(cell: str) -> bool:
+    return re.fullmatch(r"[-+]?\d[\d.,:/ -]*", cell) is not None
+
+
+def as_text(value: Any) -> str:
+    """Spell a typed value so that it reads back as itself."""
+    if value is None:
+        return ""
+    if isinstance(value, float | np.floating | Decimal):
+        text = format(Decimal(str(value)), "f").removesuffix(".0")
+        # 1.234 could be taken for a thousand and more; 1.2340 cannot.
+        return text + "0" if text[-4:-3] == "." else text
+    return value.hex() if isinstance(value, bytes) else str(value)
+
+
+def from_values(values: Sequence[Any]) -> pa.ChunkedArray:
+    """A column from Python objects. Mixed types go through text, where Arrow would coerce or truncate them."""
+    types = set(map(type, values)) - {type(None)}
+    if types == {float} or types == {bool}:
+        return pa.chunked_array([pa.array(values)])
+    return pa.chunked_array([pa.array([as_text(value) or None for value in values], pa.string())])
+
+
+def is_text(kind: pa.DataType) -> bool:
+    if pa.types.is_dictionary(kind):
+        return is_text(kind.value_type)
+    return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_string_view(kind))
+
+
+def sample_of(columns: Collection[pa.ChunkedArray]) -> list[pa.Array]:
+    return [cells[:SAMPLE_ROWS].cast(pa.string()).combine_chunks() for cells in columns if is_text(cells.type)]
+
+
+def concatenate(parts: Sequence[pa.ChunkedArray]) -> pa.ChunkedArray:
+    """One column from several files, which need not agree on its type."""
+    if len(parts) == 1:
+        return parts[0]
+    try:
+        return pa.concat_tables([pa.table({"": part}) for part in parts], promote_options="permissive")[0]
+    except pa.ArrowException:
+        texts = [part.cast(pa.string()) if is_text(part.type) else _spelled(part) for part in parts]
+        return pa.chunked_array([chunk for text in texts for chunk in text.chunks], pa.string())
+
+
+def _spelled(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    return from_values([as_text(value) for value in cells.to_pylist()])

@@ -1,0 +1,147 @@
+"""Dates as people write them. A month, quarter or week stands for its first day."""
+
+import re
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from babel.dates import get_month_names
+
+MOMENT = "datetime64[us]"
+NAT = np.datetime64("NaT", "us")
+
+_DAY_AND_TIME = r"^(?P<day>.*?)(?:(?:t|,? +)(?P<time>\d{1,2}:\d\d.*))?$"
+_TIME = re.compile(
+    r"(?P<h>[01]?\d|2[0-3]):(?P<m>[0-5]\d)(?::(?P<s>[0-5]\d(?:[.,]\d+)?))?\s?(?:(?P<half>[ap])\.?\s?m\.?)?"
+    r"\s?(?:z|utc|gmt)?(?:(?P<sign>[-+])(?P<zone_h>\d\d):?(?P<zone_m>\d\d)?)?"
+)
+_YEAR, _NAME = r"(?P<y>\d{4})", r"(?P<name>[^\W\d]{3,})\.?"
+_ANY_YEAR = r"(?P<y>\d{4}|\d\d)"
+_DAYS = [
+    re.compile(pattern)
+    for pattern in (
+        rf"{_YEAR}(?P<mark>[-/.])(?P<m>\d\d?)(?P=mark)(?P<d>\d\d?)",
+        rf"(?P<a>\d\d?)(?P<mark>[-/])(?P<b>\d\d?)(?P=mark){_ANY_YEAR}",
+        rf"(?P<d>\d\d?)\.(?P<m>\d\d?)\.{_YEAR}",  # Nobody who writes dots puts the month first.
+        r"(?P<d>\d\d)\.(?P<m>\d\d)\.(?P<y>\d\d)",
+        rf"(?:[^\W\d]+,? )?(?P<d>\d\d?)(?:st|nd|rd|th)?[-/ ]?(?:de |d['’])?{_NAME},?[-/ ]?(?:del? )?{_ANY_YEAR}",
+        rf"(?:[^\W\d]+,? )?{_NAME}[- ](?P<d>\d\d?)(?:st|nd|rd|th)?,?[- ]{_YEAR}",
+        rf"{_NAME}(?:[-/ ]| del? ){_YEAR}",
+        rf"{_NAME}-(?P<y>\d\d)",  # Excel's way with months.
+        rf"{_YEAR}[-/ ]{_NAME}(?:[-/ ](?P<d>\d\d?))?",
+        r"(?P<y>(?:19|20)\d\d)(?:[-/]|[- ]?m)(?P<m>\d\d?)",
+        r"(?P<m>\d\d?)[-/](?P<y>(?:19|20)\d\d)",
+        rf"{_YEAR}[-/ ]?[qt](?P<q>[1-4])",
+        rf"[qt](?P<q>[1-4])[-/ ]{_YEAR}",
+        rf"(?P<q>[1-4])[qt][-/ ]?{_YEAR}",
+        rf"{_YEAR}[-/ ]?w(?P<w>\d\d?)(?:-(?P<weekday>[1-7]))?",
+    )
+]
+
+
+@dataclass(frozen=True)
+class Dates:
+    """Each text's moment under either order of day and month, NaT where it has none."""
+
+    day_first: np.ndarray
+    month_first: np.ndarray
+
+    @property
+    def either(self) -> np.ndarray:
+        return np.where(np.isnat(self.day_first), self.month_first, self.day_first)
+
+    @property
+    def ambiguous(self) -> np.ndarray:
+        return np.asarray((self.day_first < self.month_first) | (self.day_first > self.month_first))
+
+    @property
+    def orders(self) -> set[str]:
+        """`day` or `month` where some text can only be read with that one first."""
+        day, month = ~np.isnat(self.day_first), ~np.isnat(self.month_first)
+        return {order for order, only in (("day", day & ~month), ("month", month & ~day)) if only.any()}
+
+
+def read_dates(texts: pa.Array) -> Dates:
+    """Days and times are read apart, since a million moments hold few distinct ones of each."""
+    parts = pc.extract_regex(pc.utf8_lower(pc.utf8_trim_whitespace(texts)), "(?s)" + _DAY_AND_TIME)
+    times = _each(parts.field("time"), _time, "timedelta64[us]")
+    return Dates(
+        _each(parts.field("day"), lambda text: _day(text, day_first=True), MOMENT) + times,
+        _each(parts.field("day"), lambda text: _day(text, day_first=False), MOMENT) + times,
+    )
+
+
+def seem_dates(texts: pa.Array) -> bool:
+    """Whether half of the first few are dates: spares a column of identifiers the full reading."""
+    head = texts[:200]
+    return len(head) > 0 and bool(2 * np.isnat(read_dates(head).either).sum() <= len(head))
+
+
+def orders_in(columns: Iterable[pa.Array]) -> set[str]:
+    distinct = (texts.drop_null().unique() for texts in columns)
+    return {order for texts in distinct if seem_dates(texts) for order in read_dates(texts).orders}
+
+
+def iso_dates(texts: pa.ChunkedArray) -> np.ndarray | None:
+    """The quick way for dates as programs write them."""
+    for kind in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
+        with suppress(pa.ArrowInvalid):
+            texts[:1000].cast(kind)
+            return np.asarray(texts.cast(kind).cast(pa.timestamp("us")))
+    return None
+
+
+def formatted_dates(texts: pa.Array, date_format: str) -> np.ndarray:
+    moments = pd.to_datetime(texts.to_pandas(), format=date_format, errors="coerce", utc=True)
+    return np.asarray(moments.dt.tz_localize(None).to_numpy(MOMENT))
+
+
+def _each(texts: pa.Array, read: Callable[[str], Any], dtype: str) -> np.ndarray:
+    encoded = texts.dictionary_encode()
+    return np.array([read(text) for text in encoded.dictionary.to_pylist()], dtype)[np.asarray(encoded.indices)]
+
+
+def _time(text: str) -> int | None:
+    """Microseconds from midnight UTC."""
+    if not (time := _TIME.fullmatch(text or "0:00")):
+        return None
+    hours = int(time["h"]) % 12 + 12 * (time["half"] == "p") if time["half"] else int(time["h"])
+    zone = int(time["zone_h"] or 0) * 60 + int(time["zone_m"] or 0)
+    minutes = hours * 60 + int(time["m"]) + (zone if time["sign"] == "-" else -zone)
+    return minutes * 60_000_000 + round(float((time["s"] or "0").replace(",", ".")) * 1e6)
+
+
+def _day(text: str, *, day_first: bool) -> date | None:
+    match = next(filter(None, (pattern.fullmatch(text) for pattern in _DAYS)), None)
+    if match is None:
+        return None
+    part = match.groupdict()
+    year = int(part["y"])
+    if len(part["y"]) == 2:
+        year += 2000 if year < 69 else 1900  # As strptime has it.
+    if "a" in part:
+        part["d"], part["m"] = (part["a"], part["b"]) if day_first else (part["b"], part["a"])
+    try:
+        if "w" in part:
+            return date.fromisocalendar(year, int(part["w"]), int(part["weekday"] or 1))
+        if "q" in part:
+            return date(year, 3 * int(part["q"]) - 2, 1)
+        return date(year, _months()[part["name"]] if "name" in part else int(part["m"]), int(part.get("d") or 1))
+    except (KeyError, ValueError):
+        return None
+
+
+@cache
+def _months() -> dict[str, int]:
+    months = {}
+    for locale in ("ca", "es", "en"):
+        for number, name in get_month_names("wide", "stand-alone", locale).items():
+            months |= dict.fromkeys((name.lower(), name.lower()[:3], name.lower()[:4]), number)
+    return months

@@ -1,0 +1,173 @@
+"""CSV and its kin, read as text: no reader's own guess at the types is safe."""
+
+import csv
+import io
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+from charset_normalizer import from_bytes
+
+from report.data.cells import SAMPLE_ROWS, Cells, Wanted, find_header, name_columns, positions, refuse_totals
+from report.errors import InputError
+
+# On a tie the earlier wins: commas, colons and spaces also occur inside values.
+_DELIMITERS = "\t;|,"
+_RARE_DELIMITERS = "\x01\x1f~^: "
+_HEAD_BYTES = 1 << 20
+_BLOCK_BYTES = 4 << 20
+
+
+def read_delimited(data: bytes, wanted: Wanted, *, encoding: str | None) -> Cells:
+    data = _as_utf8(data, encoding)
+    head = data[:_HEAD_BYTES].decode(errors="ignore")
+    delimiter = _delimiter(head)
+    rows = list(islice(_records(head, delimiter), SAMPLE_ROWS))
+    if len(data) > _HEAD_BYTES and len(rows) > 1:
+        rows.pop()  # It may be cut short.
+    top = find_header(rows)
+    body = [row for row in rows[top + 1 :] if "".join(row).strip()]
+    headers = name_columns(_fit(rows[top], body), body)
+    chosen = positions(headers, wanted)
+
+    reader = csv.reader(lines := io.StringIO(head, newline=""), delimiter=delimiter)
+    list(islice(reader, top + 1))
+    rest = pa.py_buffer(data)[len(head[: lines.tell()].encode()) :]
+    table, numbers, total = _parse(rest, delimiter, len(headers), chosen or [0], first=top + 2)
+    if len(numbers) > 1:
+        tail = data[-10_000:].decode(errors="ignore").rstrip(f"{delimiter} \r\n").splitlines()[-1:]
+        last = next(_records("".join(tail), delimiter), [])
+        refuse_totals(last, body[: len(numbers) - 1], int(numbers[-1]))
+    return Cells(
+        headers,
+        {at: table[str(at)] for at in chosen},
+        numbers,
+        skipped=total - len(numbers),
+        sample=[pa.array(cells, pa.string()) for cells in zip(*body, strict=False)],
+        comma_separated=delimiter == ",",
+    )
+
+
+def _as_utf8(data: bytes, encoding: str | None) -> bytes:
+    if encoding:
+        try:
+            data = data.decode(encoding).encode()
+        except (LookupError, ValueError) as error:
+            raise InputError(f"it cannot be read with encoding = {encoding!r} ({error}). Correct that key.") from None
+    elif not data.isascii():
+        # Unrestricted, the library takes Catalan in Windows-1252 for Windows-1250.
+        match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
+        if match is None:
+            raise InputError('it is not text in UTF-8, UTF-16 or Windows-1252. Name its encoding = "...".')
+        data = str(match).encode()
+    if b"\0" in data[:_HEAD_BYTES]:
+        raise InputError('it is not a CSV, Excel or Parquet file. If it is text, name its encoding = "...".')
+    return data.removeprefix(b"\xef\xbb\xbf").removesuffix(b"\x1a")
+
+
+def _records(text: str, delimiter: str) -> Iterator[list[str]]:
+    # The csv module stops at a very long cell. These rows are only a sample, and Arrow judges the whole.
+    with suppress(csv.Error):
+        yield from csv.reader(io.StringIO(text, newline=""), delimiter=delimiter)
+
+
+def _delimiter(head: str) -> str:
+    """The character that cuts the most rows into the same number of cells."""
+
+    def agreement(delimiter: str) -> float:
+        widths = Counter(len(row) for row in islice(_records(head, delimiter), 200) if "".join(row).strip())
+        return max((count for width, count in widths.items() if width > 1), default=0) / max(widths.total(), 1)
+
+    best = max(_DELIMITERS, key=agreement)
+    if agreement(best) < 1:
+        best = next((rare for rare in _RARE_DELIMITERS if agreement(rare) == 1 and best not in head[:40]), best)
+    return best if agreement(best) else ","
+
+
+def _fit(header: list[str], body: list[list[str]]) -> list[str]:
+    """Allow for a delimiter that closes the header and not the rows, or the rows and not the header."""
+    width = Counter(map(len, body)).most_common(1)[0][0] if body else len(header)
+    if any("".join(row[min(width, len(header)) :]).strip() for row in [header, *body]):
+        return header
+    return (header + [""] * width)[:width]
+
+
+def _parse(
+    data: pa.Buffer, delimiter: str, width: int, chosen: list[int], *, first: int
+) -> tuple[pa.Table, range | np.ndarray, int]:
+    """The chosen columns without blank rows, the number of each row kept, and how many rows there were."""
+    names = [str(at) for at in range(width)]
+    ragged: list[Any] = []
+
+    def note(row: Any) -> str:
+        ragged.append(row)
+        return "error" if row.text.replace(delimiter, "").strip() else "skip"
+
+    def options(columns: list[str], *, careful: bool) -> dict[str, Any]:
+        return {
+            # Arrow numbers the faulty rows only when it runs on one thread.
+            "read_options": pa.csv.ReadOptions(column_names=names, block_size=_BLOCK_BYTES, use_threads=not careful),
+            "parse_options": pa.csv.ParseOptions(
+                delimiter=delimiter,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=note if careful else None,
+            ),
+            "convert_options": pa.csv.ConvertOptions(
+                include_columns=columns,
+                column_types=dict.fromkeys(columns, pa.string()),
+                null_values=[""],
+                strings_can_be_null=True,
+            ),
+        }
+
+    columns = [names[at] for at in chosen]
+    if not data.size:
+        return pa.table({name: pa.array([], pa.string()) for name in columns}), range(0), 0
+    try:
+        table = pa.csv.read_csv(data, **options(columns, careful=False))
+    except pa.ArrowInvalid:
+        try:
+            table = pa.csv.read_csv(data, **options(columns, careful=True))
+        except pa.ArrowInvalid:
+            raise InputError(_describe(ragged, delimiter, first)) from None
+    total = len(table) + len(ragged)
+    numbers: range | np.ndarray = range(first, first + total)
+    if ragged:
+        numbers = np.delete(np.arange(first, first + total), [row.number - 1 for row in ragged])
+    blank = _blank(table)
+    if blank.any() and len(columns) < width:
+        # Whether a row is blank must not depend on which columns were asked for.
+        blank = np.concatenate([_blank(batch) for batch in pa.csv.open_csv(data, **options(names, careful=True))])
+    if blank.any():
+        table, numbers = table.filter(~blank), np.asarray(numbers)[~blank]
+    return table, numbers, total
+
+
+def _blank(table: pa.Table | pa.RecordBatch) -> np.ndarray:
+    blank = np.ones(len(table), bool)
+    for cells in table.columns:
+        if blank.any():
+            blank &= np.asarray(pc.utf8_is_space(cells).fill_null(True))
+    return blank
+
+
+def _describe(ragged: list[Any], delimiter: str, first: int) -> str:
+    if not ragged or not ragged[-1].text.replace(delimiter, "").strip():
+        return 'a quotation mark (") seems never to be closed. Close it, or export the table again.'
+    row = ragged[-1]
+    remedy = (
+        f"Put quotation marks around values that hold {delimiter!r}."
+        if row.actual_columns > row.expected_columns
+        else "Complete the row or delete it."
+    )
+    return (
+        f"row {first + row.number - 1} has {row.actual_columns} cells where the header has {row.expected_columns}: "
+        f"{row.text[:80]!r}. {remedy}"
+    )

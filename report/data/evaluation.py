@@ -1,0 +1,230 @@
+"""An expression's value on every row of a table."""
+
+import operator
+from collections.abc import Callable
+from functools import reduce
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from report.data.dates import read_dates
+from report.data.expression import Node
+from report.data.labels import keys_of
+from report.data.numerals import read_numerals
+from report.data.spelling import ALWAYS_MISSING, MISSING, label_key
+from report.data.table import Table
+from report.errors import InputError, listing
+
+# In this order, `and` is the minimum, `or` the maximum and `not` the mirror image.
+NO, UNKNOWN, YES = np.int8(0), np.int8(1), np.int8(2)
+
+_CONDITIONS = ("and", "or", "not", "compare", "in", "boolean")
+_OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
+    **{"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide},
+    **{"//": np.floor_divide, "%": np.mod, "**": np.power},
+    **{"==": operator.eq, "!=": operator.ne, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge},
+}
+_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
+
+
+def mask(node: Node, table: Table) -> np.ndarray:
+    return _for_each_row(_truth(node, table) == YES, table)
+
+
+def numbers(node: Node, table: Table) -> np.ndarray:
+    return (
+        table.numbers(node.value) if node.operator == "column" else _for_each_row(_finite(_number(node, table)), table)
+    )
+
+
+def values(node: Node, table: Table) -> "pd.Series[Any]":
+    if node.operator == "column" and table.kind(node.value) != "boolean":
+        return table.column(node.value)
+    if node.operator == "text":
+        return pd.Series(node.value, index=pd.RangeIndex(len(table)), dtype="category")
+    if node.operator in (*_CONDITIONS, "column"):
+        truth = _for_each_row(_truth(node, table), table)
+        return pd.Series(pd.arrays.BooleanArray(truth == YES, truth == UNKNOWN))
+    return pd.Series(numbers(node, table))
+
+
+def _for_each_row(value: Any, table: Table) -> np.ndarray:
+    return np.full(len(table), value) if np.ndim(value) == 0 else np.asarray(value)
+
+
+def _finite(value: Any) -> Any:
+    return np.where(np.isinf(value), np.nan, value)
+
+
+def _verdict(holds: Any, unknown: Any) -> Any:
+    return np.where(unknown, UNKNOWN, holds * YES)
+
+
+def _kind(node: Node, table: Table) -> str:
+    if node.operator == "column":
+        return table.kind(node.value)
+    return node.operator if node.operator in ("text", "missing") else "number"
+
+
+def _name(node: Node) -> str:
+    if node.operator == "column":
+        return f"column {node.value!r}"
+    return "a computed number" if node.operands else repr(node.value) if node.operator == "text" else str(node.value)
+
+
+def _number(node: Node, table: Table) -> Any:
+    match node.operator:
+        case "number":
+            return np.float64(node.value)
+        case "column":
+            return table.numbers(node.value, allow_infinite=True)
+        case "text" | "missing":
+            raise InputError(f"{_name(node)} is not a number. A column's name goes in `backticks`, not in quotes.")
+        case "arithmetic":
+            total = _number(node.operands[0], table)
+            for symbol, operand in zip(node.value, node.operands[1:], strict=True):
+                other = _number(operand, table)
+                with np.errstate(all="ignore"):
+                    result = _finite(_OPERATORS[symbol](total, other))
+                # To numpy, NaN ** 0 and 1 ** NaN are 1.
+                total = np.where(np.isnan(total) | np.isnan(other), np.nan, result) if symbol == "**" else result
+            return total
+    return np.array([0.0, np.nan, 1.0])[_truth(node, table)]
+
+
+def _truth(node: Node, table: Table) -> Any:
+    match node.operator:
+        case "boolean":
+            return YES if node.value == "true" else NO
+        case "not":
+            return YES - _truth(node.operands[0], table)
+        case "and" | "or":
+            combine = np.minimum if node.operator == "and" else np.maximum
+            return reduce(combine, (_truth(operand, table) for operand in node.operands))
+        case "compare":
+            pairs = zip(node.value, pairwise(node.operands), strict=True)
+            return reduce(np.minimum, (_compare(left, symbol, right, table) for symbol, (left, right) in pairs))
+        case "in":
+            return reduce(np.maximum, (_compare(node.operands[0], "==", item, table) for item in node.operands[1:]))
+        case "column" if table.kind(node.value) in ("boolean", "number", "empty"):
+            flags = table.whole().numbers(node.value)
+            if ((flags == 0) | (flags == 1) | np.isnan(flags)).all():
+                flags = table.numbers(node.value)
+                return _verdict(flags == 1, np.isnan(flags))
+    raise InputError(
+        f"{_name(node)} is not a condition. Compare it with something, as in amount > 300 or paid == 'yes'."
+    )
+
+
+def _compare(left: Node, symbol: str, right: Node, table: Table) -> Any:
+    # The side that decides how to compare goes on the left.
+    if _rank(right, table) > _rank(left, table):
+        left, symbol, right = right, _MIRRORED[symbol], left
+    kind, other = _kind(left, table), _kind(right, table)
+    compare, equality = _OPERATORS[symbol], symbol in ("==", "!=")
+    if other == "missing" or (right.operator == "text" and equality and _means_missing(right.value, kind)):
+        if not equality:
+            raise InputError(f"nothing is {symbol} None. Test for a missing value with `is None` or `is not None`.")
+        return _verdict(compare(_is_missing(left, table), True), False)
+    if "empty" in (kind, other):
+        return UNKNOWN
+    if kind == "date":
+        first, second = table.times(left.value), _moment(right, left, table)
+        return _verdict(compare(first, second), np.isnat(first) | np.isnat(second))
+    if left.operator == "text":
+        raise InputError(f"{_name(left)} is text, not a column. A column's name goes in `backticks`, not in quotes.")
+    if kind == "text" and (other == "text" or (equality and not right.operands)):
+        return _compare_labels(left, symbol, right, table)
+    first = _number(left, table)
+    second = _quoted_number(right, left) if right.operator == "text" else _number(right, table)
+    return _verdict(compare(first, second), np.isnan(first) | np.isnan(second))
+
+
+def _rank(node: Node, table: Table) -> int:
+    if node.operator == "column":
+        return {"date": 5, "text": 4}.get(table.kind(node.value), 3)
+    return {"missing": 0, "text": 2}.get(node.operator, 3 if node.operands else 1)
+
+
+def _means_missing(text: str, kind: str) -> bool:
+    """`agent == 'NULL'` means the cells that say so, which were read as missing."""
+    return text.strip() in ALWAYS_MISSING or (kind != "text" and text.strip().lower() in MISSING)
+
+
+def _is_missing(node: Node, table: Table) -> Any:
+    if node.operator in ("text", "missing"):
+        return node.operator == "missing"
+    if _kind(node, table) in ("text", "date"):
+        return table.column(node.value).isna().to_numpy()
+    return np.isnan(_number(node, table))
+
+
+def _moment(node: Node, column: Node, table: Table) -> Any:
+    if _kind(node, table) == "date":
+        return table.times(node.value)
+    if node.operator == "text":
+        read = read_dates(pa.array([node.value]))
+        if not (read.ambiguous[0] or np.isnat(read.either[0])):
+            return read.either[0]
+    raise InputError(f"{_name(column)} holds dates, and {_name(node)} is not clearly one. Write it as '2026-03-31'.")
+
+
+def _quoted_number(text: Node, other: Node) -> float:
+    key = label_key(text.value)
+    value = float(read_numerals(pa.array([{"true": "1", "false": "0"}.get(key, key)])).point[0])
+    if np.isnan(value) or "," in key:
+        raise InputError(
+            f"{_name(other)} holds numbers or booleans, and {_name(text)} is text. Compare like with like."
+        )
+    return value
+
+
+def _keys(labels: pd.Categorical) -> pa.Array:
+    return keys_of(pa.array(labels.categories.to_numpy(), pa.large_string()))
+
+
+def _compare_labels(left: Node, symbol: str, right: Node, table: Table) -> Any:
+    """Compare the categories, which are few, and hand the outcome to the rows."""
+    labels = table.labels(left.value)
+    keys, compare = _keys(labels), _OPERATORS[symbol]
+    if right.operator == "column":
+        others = table.labels(right.value)
+        both = pa.concat_arrays([keys, _keys(others)])
+        ranks = np.append(np.asarray(pc.rank(both, tiebreaker="dense")), np.uint64(0))
+        holds = compare(ranks[labels.codes], ranks[len(keys) :][others.codes])
+        return _verdict(holds, (labels.codes < 0) | (others.codes < 0))
+    key = label_key(right.value)
+    holds = compare(np.asarray(keys), key)
+    if symbol in ("==", "!=") and pc.index(keys, key).as_py() < 0:
+        _check_absent(key, right, left, table.whole().labels(left.value))
+    return np.append(_verdict(holds, False), UNKNOWN)[labels.codes]
+
+
+def _check_absent(key: str, literal: Node, column: Node, labels: pd.Categorical) -> None:
+    """A label may well be absent from this month's export. It is refused only where it looks like a mistake."""
+    keys = _keys(labels).to_pylist()
+    if key in keys:
+        return
+    if literal.operator != "text" and not (key.isdigit() and all(k.isdigit() and len(k) == len(key) for k in keys)):
+        raise InputError(
+            f"{_name(column)} holds text such as {listing(labels.categories, most=3)}, and never {_name(literal)}. "
+            "Write the text in 'quotes'."
+        )
+    for known, shown in zip(keys, labels.categories, strict=True):
+        if _is_slip(key, known):
+            raise InputError(f"{_name(column)} never holds {_name(literal)}. Did you mean {shown!r}?")
+
+
+def _is_slip(typed: str, known: str) -> bool:
+    """One letter added, dropped or swapped with its neighbour. A changed one often makes another word: Iran, Iraq."""
+    if min(len(typed), len(known)) < 3 or abs(len(typed) - len(known)) > 1 or not typed.replace(" ", "").isalpha():
+        return False
+    short, long = sorted((typed, known), key=len)
+    at = next((at for at, letter in enumerate(short) if letter != long[at]), len(short))
+    if len(short) < len(long):
+        return long[at].isalpha() and short == long[:at] + long[at + 1 :] and len(long.split()[-1]) > 3
+    return len(short) > 3 and short == long[:at] + long[at : at + 2][::-1] + long[at + 2 :]

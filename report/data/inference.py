@@ -1,0 +1,236 @@
+"""What a column holds, judged on all of its cells."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from report.data import dates, numerals
+from report.data.cells import from_values, is_text
+from report.data.labels import keys_of, tally
+from report.data.numerals import LARGEST_EXACT, matches
+from report.data.spelling import ALWAYS_MISSING, BOOLEANS, MISSING
+
+Kind = Literal["number", "text", "date", "boolean", "empty"]
+
+_FEW_LEVELS = 12
+_ANSWERS = [{"yes", "no"}, {"sí", "no"}, {"si", "no"}, {"y", "n"}]
+_CODE = r"^\S*(\pL\S*\d|\d\S*\pL)\S*$"
+
+
+@dataclass(frozen=True)
+class Conventions:
+    """How the source writes numbers and dates, as far as the config or its other columns say."""
+
+    decimal: str | None = None
+    date_format: str | None = None
+    sample: Sequence[pa.Array] = ()
+    comma_separated: bool = False
+
+    @cached_property
+    def marks(self) -> set[str]:
+        return numerals.marks_in(self.sample)
+
+    @cached_property
+    def orders(self) -> set[str]:
+        return dates.orders_in(self.sample)
+
+
+@dataclass(frozen=True)
+class Fault:
+    """The first cell that stands in the way, and the end of a sentence about it."""
+
+    position: int
+    reason: str
+
+
+@dataclass(frozen=True)
+class Typed:
+    kind: Kind
+    values: np.ndarray
+    """Numbers or moments; for text, codes into `texts`, with -1 for missing."""
+    texts: pa.Array | None = None
+    fault: Fault | None = None
+    """Why this text is taken for numbers or dates gone wrong. It can still serve as labels."""
+
+
+def infer(cells: pa.ChunkedArray, conventions: Conventions) -> Typed:
+    if cells.null_count == len(cells):
+        return Typed("empty", np.full(len(cells), np.nan))
+    if is_text(cells.type):
+        return _from_text(cells, conventions)
+    if pa.types.is_dictionary(cells.type):
+        return infer(cells.cast(cells.type.value_type), conventions)
+    if pa.types.is_boolean(cells.type):
+        return Typed("boolean", _to_numpy(cells.cast(pa.int8())))
+    if pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type):
+        return Typed("date", _to_numpy(cells.cast(pa.timestamp("us"), safe=False)))
+    if pa.types.is_decimal(cells.type):
+        return _from_text(cells.cast(pa.string()), Conventions(decimal="."))
+    if not (pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type)):
+        return infer(from_values(cells.to_pylist()), conventions)
+    whole = pa.types.is_integer(cells.type)
+    if re.fullmatch(r"(%[YmdHMS]){2,}", conventions.date_format or ""):
+        spelled = _from_text(cells.cast(pa.string()), conventions)
+        if spelled.kind == "date":
+            return spelled
+    if whole and max(map(abs, pc.min_max(cells).as_py().values())) >= LARGEST_EXACT:
+        return _from_text(cells.cast(pa.string()), conventions)
+    values = _to_numpy(cells if whole else cells.cast(pa.float64()))
+    return Typed("empty" if np.isnan(values[0]) and np.isnan(values).all() else "number", values)
+
+
+def _to_numpy(cells: pa.ChunkedArray) -> np.ndarray:
+    return np.asarray((cells.chunk(0) if cells.num_chunks == 1 else cells).to_numpy(zero_copy_only=False))
+
+
+def _from_text(cells: pa.ChunkedArray, conventions: Conventions) -> Typed:
+    cells = cells if cells.type == pa.string() else cells.cast(pa.large_string())
+    if not conventions.date_format:
+        if conventions.decimal != "," and (values := numerals.plain_numbers(cells)) is not None:
+            return Typed("number", values)
+        if (values := dates.iso_dates(cells)) is not None:
+            return Typed("date", values)
+    column = _encode(cells)
+    assert column.texts is not None
+    if not len(column.texts):
+        return Typed("empty", np.full(len(cells), np.nan))
+    known = _without(column, _among(pc.utf8_lower(column.texts), MISSING))
+    assert known.texts is not None
+    if not len(known.texts):
+        return column
+    if len(known.texts) <= _FEW_LEVELS:
+        keys = keys_of(known.texts).to_pylist()
+        if set(keys) <= set(BOOLEANS.values()):
+            return Typed("boolean", _spread(np.array([key == "true" for key in keys], float), known.values))
+        if set(keys) in _ANSWERS:
+            return known
+    typed = _as_dates(known.texts, known.values, conventions) or _as_numbers(known.texts, known.values, conventions)
+    return replace(column, fault=typed) if isinstance(typed, Fault) else typed or column
+
+
+def _encode(cells: pa.ChunkedArray) -> Typed:
+    encoded = cells.cast(pa.large_string()).dictionary_encode().combine_chunks()
+    texts = pc.utf8_trim(pc.utf8_trim_whitespace(encoded.dictionary), "\u200b\ufeff")
+    return _without(Typed("text", np.asarray(encoded.indices.fill_null(-1)), texts), _among(texts, ALWAYS_MISSING))
+
+
+def _among(texts: pa.Array, words: Sequence[str]) -> np.ndarray:
+    return np.asarray(pc.is_in(texts, pa.array(words, texts.type)))
+
+
+def _without(column: Typed, missing: np.ndarray) -> Typed:
+    assert column.texts is not None
+    if not missing.any():
+        return column
+    recode = np.append(np.where(missing, -1, np.cumsum(~missing) - 1), -1).astype(np.int32)
+    return Typed("text", recode[column.values], column.texts.filter(~missing))
+
+
+def _spread(values: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """From a value for each distinct text to one for each row."""
+    return np.asarray(np.append(values, dates.NAT if values.dtype.kind == "M" else np.nan)[codes])
+
+
+def _first(flagged: np.ndarray, codes: np.ndarray, reason: str) -> Fault:
+    return Fault(int(np.append(flagged, False)[codes].argmax()), reason)
+
+
+def _as_dates(texts: pa.Array, codes: np.ndarray, conventions: Conventions) -> Typed | Fault | None:
+    stated = conventions.date_format or ""
+    if stated and not np.isnat(dates.formatted_dates(texts[:200], stated)).all():
+        moments = dates.formatted_dates(texts, stated)
+        if not np.isnat(moments).any():
+            return Typed("date", _spread(moments, codes))
+        if not dates.seem_dates(texts) and _are_few(np.isnat(moments), codes):
+            return _first(np.isnat(moments), codes, f"does not fit date_format = {stated!r}. Correct the cell.")
+    if not dates.seem_dates(texts):
+        return None
+    read = dates.read_dates(texts)
+    if (bad := np.isnat(read.either)).any():
+        reason = "is not a date, as the other cells are. Correct the cell, or leave it empty."
+        return _first(bad, codes, reason) if _are_few(bad, codes) else None
+
+    if order := re.match(r"%([dm]).%[dm]", stated):
+        orders = {"day" if order[1] == "d" else "month"}
+    elif matches(texts, r"^\d\d-(0\d|1[0-2])-([0-2]\d|3[01])\b").all():
+        return _first(~bad, codes, 'may start or end with the year. Say which, as in date_format = "%y-%m-%d".')
+    else:
+        orders = read.orders or (conventions.orders if read.ambiguous.any() else {"day"})
+    if len(orders) != 1 and not read.orders:
+        return _first(
+            read.ambiguous,
+            codes,
+            'may have the day or the month first. Add date_format = "%d/%m/%Y" or "%m/%d/%Y" beside the data\'s path.',
+        )
+    moments = min((read.day_first, read.month_first), key=lambda moments: np.isnat(moments).sum())
+    if len(orders) == 1:
+        moments = read.day_first if orders == {"day"} else read.month_first
+    if np.isnat(moments).any():
+        against = f"date_format = {stated!r}" if order else "the other cells"
+        return _first(np.isnat(moments), codes, f"has day and month the other way round from {against}. Correct one.")
+    return Typed("date", _spread(moments, codes))
+
+
+def _are_few(bad: np.ndarray, codes: np.ndarray) -> bool:
+    """Whether the odd texts are slips among the rest, and not values in their own right."""
+    counts = tally(codes, len(bad))
+    return bool(10 * bad.sum() <= len(bad) or (counts[bad].sum() <= 2 and counts[bad].sum() < counts[~bad].sum()))
+
+
+def _as_numbers(texts: pa.Array, codes: np.ndarray, conventions: Conventions) -> Typed | Fault | None:
+    if np.isnan(numerals.read_numerals(texts[:200]).either).all():
+        return None
+    read = numerals.read_numerals(texts)
+    values, digits = read.either, np.asarray(pc.ascii_is_decimal(texts))
+    bad = np.isnan(values)
+    whole = bool((values[~bad] == np.trunc(values[~bad])).all())
+    if whole and (matches(texts, numerals.PADDED).any() or (np.abs(values[digits]) >= LARGEST_EXACT).any()):
+        return None
+    if bad.any():
+        are_codes = matches(texts.filter(bad), _CODE).sum() > 2
+        # 1, 2, 3 and "other" are levels. Among measurements even a frequent word is a fault.
+        are_measures = (~bad).sum() > max(_FEW_LEVELS if whole else 0, 2 * bad.sum())
+        if are_codes or not (are_measures or _are_few(bad, codes)):
+            return None
+        return _first(bad, codes, "is not a number, as the other cells are. Correct the cell, or leave it empty.")
+    return _measure(read, codes, conventions)
+
+
+def _measure(read: numerals.Numerals, codes: np.ndarray, conventions: Conventions) -> Typed | Fault:
+    """Settle the unit and the decimal mark of texts that are all numbers."""
+    values = read.either
+    units = set(read.units[values != 0])
+    if len(units - {""}) > 1 or ("%" in units and len(units) > 1):
+        rare = min(sorted(units - {""} if "%" not in units else units), key=lambda unit: (read.units == unit).sum())
+        reason = "is in another unit than the other cells. Write them all in one."
+        return _first((read.units == rare) & (values != 0), codes, reason)
+    if read.ambiguous.any():
+        marks = {conventions.decimal} if conventions.decimal else read.marks or conventions.marks
+        if not marks and conventions.comma_separated and (np.abs(read.point) <= np.abs(read.comma)).all():
+            marks = {"."}
+        if len(marks) != 1:
+            reason = 'may have decimals or thousands. Add decimal = "." or decimal = "," beside the data\'s path.'
+            return _first(read.ambiguous, codes, reason)
+        values = read.point if marks == {"."} else read.comma
+        if np.isnan(values).any():
+            return _first(np.isnan(values), codes, f"does not fit decimal = {conventions.decimal!r}. Correct one.")
+    return Typed("number", _spread(values, codes))
+
+
+def force_numbers(column: Typed, conventions: Conventions) -> Typed | Fault:
+    """Read text as numbers because they are asked for: `01` to `52` will do, and a word will not."""
+    assert column.texts is not None
+    known = _without(column, _among(pc.utf8_lower(column.texts), MISSING))
+    assert known.texts is not None
+    read = numerals.read_numerals(known.texts)
+    if (bad := np.isnan(read.either)).any():
+        return _first(bad, known.values, "is not a number. Correct the cell, or name a column of numbers.")
+    if (long := np.abs(read.either) >= LARGEST_EXACT).any():
+        return _first(long, known.values, "has too many digits to compute with. Name a column of numbers.")
+    return _measure(read, known.values, conventions)

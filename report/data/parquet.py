@@ -1,0 +1,55 @@
+"""Parquet, read a column at a time so that the peak is little more than the result."""
+
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from report.data.cells import SAMPLE_ROWS, Cells, Wanted, is_text, positions, sample_of
+from report.data.spelling import tidy
+from report.errors import InputError
+
+_BATCH_ROWS = 1 << 18
+
+
+def read_parquet(path: Path, wanted: Wanted) -> Cells:
+    try:
+        fields = list(pq.read_schema(path))
+        texts = [field.name for field in fields if is_text(field.type)]
+        # pandas stores an index that has no name as __index_level_0__.
+        headers = ["" if field.name.startswith("__index_level_") else tidy(field.name) for field in fields]
+        with pq.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False) as file:
+            columns = {at: _column(file, fields[at]) for at in positions(headers, wanted)}
+            needs_sample = any(is_text(cells.type) for cells in columns.values())
+            head = next(file.iter_batches(SAMPLE_ROWS, columns=texts), None) if needs_sample else None
+            sample = sample_of(pa.table(head).columns) if head else []
+            return Cells(headers, columns, range(1, file.metadata.num_rows + 1), sample=sample)
+    except (pa.ArrowException, OSError, UnicodeError) as error:
+        raise InputError(f"it cannot be read as Parquet ({str(error).strip()}). Export it again.") from None
+
+
+def _column(file: pq.ParquetFile, field: pa.Field) -> pa.ChunkedArray:
+    if file.schema_arrow.names.count(field.name) > 1:
+        raise InputError(f"it has several columns called {field.name!r}. Rename all but one.")
+    batches = file.iter_batches(_BATCH_ROWS, columns=[field.name], use_threads=False)
+    chunks = (batch.column(field.name) for batch in batches)
+    if pa.types.is_floating(field.type):
+        # One block, which numpy later views without a copy.
+        values, start = np.empty(file.metadata.num_rows), 0
+        for chunk in chunks:
+            values[start : start + len(chunk)] = chunk.to_numpy(zero_copy_only=False)
+            start += len(chunk)
+        return pa.chunked_array([values[:start]])
+    if pa.types.is_integer(field.type):
+        narrow = [_narrowed(chunk) for chunk in chunks]
+        kind = pa.int8() if all(chunk.type == pa.int8() for chunk in narrow) else field.type
+        return pa.chunked_array([chunk.cast(kind) for chunk in narrow], kind)
+    return pa.chunked_array(list(chunks), field.type)
+
+
+def _narrowed(chunk: pa.Array) -> pa.Array:
+    """Targets and flags are stored in eight bytes and need one."""
+    low, high = pc.min_max(chunk).as_py().values()
+    return chunk.cast(pa.int8()) if low is None or -128 <= low <= high <= 127 else chunk

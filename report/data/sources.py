@@ -1,0 +1,149 @@
+"""From a config's `data` to a table: which files, how fresh, and which reader."""
+
+import glob
+import gzip
+import hashlib
+import re
+import zlib
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+from urllib.parse import unquote
+
+import pyarrow as pa
+
+from report import clock
+from report.config.source import Source
+from report.data.cells import Cells, Wanted, positions
+from report.data.delimited import read_delimited
+from report.data.memory import read_frame, read_query
+from report.data.parquet import read_parquet
+from report.data.table import Input, Table, join
+from report.data.workbook import read_workbook
+from report.errors import InputError, suggestion
+
+_WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+def read(source: Source, columns: Wanted = None) -> Table:
+    """Load the table. With `columns`, load only those; names that it lacks are ignored here."""
+    if source.path is None:
+        name = "query" if source.url_env else "DataFrame"
+        with _about(name):
+            if source.url_env:
+                cells, digest = read_query(source.url_env, source.query or "", columns)
+            else:
+                cells, digest = read_frame(source.frame, columns)
+        return join([(Input(name, digest, len(cells.row_numbers)), cells)], source)
+    parts = []
+    for path, partitions in _files(source.path, source):
+        with _about(path.name):
+            cells, digest = _read_file(path, source, columns)
+            parts.append((Input(path.name, digest, len(cells.row_numbers)), _with(partitions, cells, columns)))
+    return join(parts, source)
+
+
+def fingerprint(source: Source) -> tuple[Input, ...]:
+    """What would be read now. Files are hashed and not parsed, so their `rows` are None."""
+    if source.path is None:
+        return read(source, ()).inputs
+    inputs = []
+    for path, _ in _files(source.path, source):
+        with _about(path.name):
+            inputs.append(Input(path.name, _sha256(path), None))
+    return tuple(inputs)
+
+
+@contextmanager
+def _about(name: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(*(f"{name}: {problem}" for problem in error.problems)) from None
+    except (OSError, EOFError, zlib.error) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise InputError(f"{name}: it cannot be read ({reason}). Check that it is whole and readable.") from None
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _read_file(path: Path, source: Source, wanted: Wanted) -> tuple[Cells, str]:
+    """The first bytes choose the reader, since exports are often misnamed."""
+    with path.open("rb") as file:
+        magic = file.read(4)
+    if magic == b"PAR1":
+        with ThreadPoolExecutor(1) as pool:
+            hashing = pool.submit(_sha256, path)
+            return read_parquet(path, wanted), hashing.result()
+    data = path.read_bytes()
+    digest = hashlib.sha256(data).hexdigest()
+    if magic in _WORKBOOK_MAGIC:
+        return read_workbook(data, wanted, sheet=source.sheet), digest
+    if magic.startswith(b"\x1f\x8b"):
+        data = gzip.decompress(data)
+    return read_delimited(data, wanted, encoding=source.encoding), digest
+
+
+def _files(path: Path, source: Source) -> list[tuple[Path, dict[str, str]]]:
+    """The files to read, each with the columns that its folders' names hold (`year=2026`)."""
+    with _about(path.name):
+        found = _matches(path, source.pick) if "*" in str(path) else [path]
+        files = [file for match in found for file in _expand(match)]
+        newest = max((file for file, _ in files), key=lambda file: file.stat().st_mtime)
+        changed = datetime.fromtimestamp(newest.stat().st_mtime, UTC)
+    if source.max_age is not None and (age := clock.now() - changed) > source.max_age:
+        unit, seconds = ("days", 86_400) if source.max_age.days > 2 else ("hours", 3_600)
+        raise InputError(
+            f"{newest.name}: it was last changed on {changed:%Y-%m-%d}, {age.total_seconds() / seconds:,.1f} {unit} "
+            f"ago, and max_age allows {source.max_age.total_seconds() / seconds:g}. Export it again, or raise max_age."
+        )
+    return files
+
+
+def _matches(pattern: Path, pick: str | None) -> list[Path]:
+    if pick is None:
+        raise InputError('a path with * needs pick = "latest" or pick = "all" beside it.')
+    # Only * is special: brackets are common in the names of folders. Excel's lock files start with ~$.
+    names = glob.glob("*".join(map(glob.escape, str(pattern).split("*"))))  # noqa: PTH207
+    found = sorted((path for path in map(Path, names) if not path.name.startswith("~$")), key=_natural)
+    if not found:
+        raise InputError(f"no file matches it in {pattern.parent}. Correct the path.")
+    return found[-1:] if pick == "latest" else found
+
+
+def _natural(path: Path) -> tuple[list[str | int], str]:
+    """Orders export_9 before export_10."""
+    pieces = re.split(r"([0-9]+)", str(path.with_suffix("")).casefold())
+    return [int(piece) if at % 2 else piece for at, piece in enumerate(pieces)], str(path)
+
+
+def _expand(path: Path) -> list[tuple[Path, dict[str, str]]]:
+    if path.is_file():
+        return [(path, {})]
+    if not path.is_dir():
+        beside = sorted(other.name for other in path.parent.glob("*"))
+        remedy = suggestion(path.name, beside) if beside else "Paths are relative to the config file."
+        raise InputError(f"there is no such file in {path.parent.absolute()}. {remedy}")
+    files = []
+    for file in sorted(path.rglob("*"), key=_natural):
+        steps = file.relative_to(path).parts
+        if file.suffix.lower() in (".parquet", ".pq") and file.is_file() and not any(s[0] in "._" for s in steps):
+            files.append((file, dict(map(unquote, step.split("=", 1)) for step in steps[:-1] if "=" in step)))
+    if not files:
+        raise InputError('this folder holds no Parquet file. Name a file, or use * with pick = "all".')
+    return files
+
+
+def _with(partitions: dict[str, str], cells: Cells, wanted: Wanted) -> Cells:
+    headers = [*cells.headers, *(name for name in partitions if name not in cells.headers)]
+    columns = dict(cells.columns)
+    for at in set(positions(headers, wanted)) - set(columns):
+        value = partitions[headers[at]].replace("__HIVE_DEFAULT_PARTITION__", "")
+        columns[at] = pa.chunked_array([pa.repeat(value, len(cells.row_numbers))])
+    return replace(cells, headers=headers, columns=columns)

@@ -1,0 +1,208 @@
+"""The table that the rest of the program sees."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NoReturn
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from report import limits
+from report.config.source import Source
+from report.data import labels
+from report.data.cells import Cells, concatenate
+from report.data.inference import Conventions, Fault, Kind, Typed, force_numbers, infer
+from report.data.spelling import header_key, tidy
+from report.errors import InputError, listing, suggestion
+
+
+@dataclass(frozen=True)
+class Input:
+    """One file, query or DataFrame that was read."""
+
+    name: str
+    sha256: str
+    rows: int | None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Table:
+    """Columns are typed on first use and on all of the source's rows, whichever `take` has selected.
+
+    Arrays may be views of the table's own memory, and are then read-only.
+    """
+
+    names: tuple[str, ...]
+    inputs: tuple[Input, ...]
+    skipped: int
+    _cells: dict[str, pa.ChunkedArray | None]
+    """None where different columns share the name."""
+    _row_numbers: Sequence[range | np.ndarray]
+    _conventions: Conventions
+    _rows: np.ndarray | None = None
+    _typed: dict[str, Typed] = field(default_factory=dict)
+    _labels: dict[str, pd.Categorical] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return sum(map(len, self._row_numbers)) if self._rows is None else len(self._rows)
+
+    def resolve(self, name: str) -> str:
+        """The header that the user means: the exact one, else the only one that differs in case and spaces."""
+        if tidy(name) in self.names:
+            return tidy(name)
+        alike = [header for header in self.names if header_key(header) == header_key(name)]
+        if len(alike) == 1:
+            return alike[0]
+        if alike:
+            raise InputError(f"column {name!r} could be any of {listing(alike)}. Spell it exactly.")
+        raise InputError(f"column {name!r} is not in {self.inputs[0].name}. {suggestion(name, self.names)}")
+
+    def take(self, rows: Any) -> "Table":
+        """The rows that a mask or an array of positions selects."""
+        rows = np.asarray(rows)
+        if rows.dtype == bool:
+            if rows.shape != (len(self),):
+                raise ValueError(f"a mask of {len(rows)} for {len(self)} rows")
+            if rows.all():
+                return self
+            rows = np.flatnonzero(rows)
+        rows = rows.astype(np.intp, copy=False)
+        return replace(self, _rows=rows if self._rows is None else self._rows[rows])
+
+    def whole(self) -> "Table":
+        """Undo every `take`."""
+        return replace(self, _rows=None)
+
+    def row_number(self, position: int) -> int:
+        """The row as a spreadsheet numbers it, in the file that it came from."""
+        return self._locate(self._origin(position))[1]
+
+    def kind(self, name: str) -> Kind:
+        """Raises where numbers or dates are ambiguous or hold a stray word, so that they never pass for text."""
+        typed = self._type(name)
+        if typed.fault:
+            self._refuse(name, typed.fault)
+        return typed.kind
+
+    def column(self, name: str) -> "pd.Series[Any]":
+        """float64 for numbers, booleans and empty columns, `category` for text, `datetime64[us]` for dates."""
+        kind = self.kind(name)
+        values = self.labels(name) if kind == "text" else self.times(name) if kind == "date" else self.numbers(name)
+        return pd.Series(values, name=self.resolve(name), copy=False)
+
+    def numbers(self, name: str, *, allow_infinite: bool = False) -> np.ndarray:
+        """float64, with NaN for missing."""
+        kind, typed = self.kind(name), self._type(name)
+        if kind == "date":
+            reason = "is a date, not a number. Name a column of numbers."
+            self._refuse(name, Fault(int(np.isnat(typed.values).argmin()), reason))
+        forced = force_numbers(typed, self._conventions) if kind == "text" else typed
+        if isinstance(forced, Fault):
+            self._refuse(name, forced)
+        values = self._select(forced.values).astype(np.float64, copy=False)
+        if not allow_infinite and (infinite := np.isinf(values)).any():
+            reason = "is infinite. Correct the cell, or leave it empty."
+            self._refuse(name, Fault(self._origin(int(infinite.argmax())), reason))
+        return values
+
+    def labels(self, name: str) -> pd.Categorical:
+        """Any column as sorted categories of text, with only those that occur."""
+        name, typed = self.resolve(name), self._type(name)
+        if name not in self._labels:
+            if typed.texts is None:
+                self._labels[name] = labels.value_labels(typed.values, boolean=typed.kind == "boolean")
+            else:
+                self._labels[name] = labels.text_labels(typed.texts, typed.values)
+        found = self._labels[name].copy() if self._rows is None else labels.select(self._labels[name], self._rows)
+        if len(found.categories) > limits.CATEGORIES:
+            raise InputError(
+                f"column {name!r} has {len(found.categories):,} different values, and the limit is "
+                f"{limits.CATEGORIES:,}. Exclude it, or use a coarser column."
+            )
+        return found
+
+    def times(self, name: str) -> np.ndarray:
+        """`datetime64[us]` in UTC for dates, float64 for numbers."""
+        kind, typed = self.kind(name), self._type(name)
+        if kind == "date":
+            return self._select(typed.values)
+        if kind == "boolean":
+            fault: Typed | Fault = Fault(int(np.isnan(typed.values).argmin()), "")
+        else:
+            fault = force_numbers(typed, self._conventions) if kind == "text" else typed
+        if isinstance(fault, Fault):
+            reason = 'is neither a date nor a number. For unusual dates, add date_format = "..." beside the path.'
+            self._refuse(name, Fault(fault.position, reason))
+        return self.numbers(name)
+
+    def _type(self, name: str) -> Typed:
+        name = self.resolve(name)
+        if name not in self._typed:
+            if name not in self._cells:
+                raise LookupError(f"column {name!r} was not among those passed to read()")
+            if (cells := self._cells[name]) is None:
+                raise InputError(f"column {name!r} is in {self.inputs[0].name} more than once. Rename all but one.")
+            self._typed[name] = infer(cells, self._conventions)
+            self._typed[name].values.flags.writeable = False
+        return self._typed[name]
+
+    def _select(self, values: np.ndarray) -> np.ndarray:
+        return values if self._rows is None else values[self._rows]
+
+    def _origin(self, position: int) -> int:
+        return position if self._rows is None else int(self._rows[position])
+
+    def _locate(self, origin: int) -> tuple[str, int]:
+        for source, numbers in zip(self.inputs, self._row_numbers, strict=True):
+            if origin < len(numbers):
+                return source.name, int(numbers[origin])
+            origin -= len(numbers)
+        raise IndexError("no such row")
+
+    def _refuse(self, name: str, fault: Fault) -> NoReturn:
+        name = self.resolve(name)
+        cells = self._cells[name]
+        assert cells is not None
+        source, number = self._locate(fault.position)
+        value = str(cells[fault.position]).strip()[:80]
+        raise InputError(f"column {name!r}, row {number} of {source}: {value!r} {fault.reason}")
+
+
+def join(parts: Sequence[tuple[Input, Cells]], source: Source) -> Table:
+    """One table from files with the same headers, in any order."""
+    inputs = tuple(described for described, _ in parts)
+    names = tuple(dict.fromkeys(filter(None, parts[0][1].headers)))
+    if not any(described.rows for described in inputs):
+        raise InputError(f"{inputs[0].name}: it has no rows. Export the table again.")
+    pieces: dict[str, list[pa.ChunkedArray | None]] = {}
+    for described, cells in parts:
+        spelling = _align(names, cells.headers, described.name, inputs[0].name)
+        own: dict[str, pa.ChunkedArray | None] = {}
+        for at, column in cells.columns.items():
+            # A join in SQL repeats its key, which does no harm.
+            name = spelling[cells.headers[at]]
+            own[name] = column if name not in own or (own[name] is not None and column.equals(own[name])) else None
+        for name, piece in own.items():
+            pieces.setdefault(name, []).append(piece)
+    columns = {name: None if any(p is None for p in found) else concatenate(found) for name, found in pieces.items()}
+    conventions = Conventions(
+        source.decimal,
+        source.date_format,
+        [texts for _, cells in parts for texts in cells.sample],
+        all(cells.comma_separated for _, cells in parts),
+    )
+    skipped = sum(cells.skipped for _, cells in parts)
+    return Table(names, inputs, skipped, columns, [cells.row_numbers for _, cells in parts], conventions)
+
+
+def _align(names: Sequence[str], headers: Sequence[str], file: str, first: str) -> dict[str, str]:
+    """Each header of a file as the first file spells it."""
+    exact, by_key = set(names), {header_key(name): name for name in names}
+    spelling = {h: h if h in exact else by_key.get(header_key(h), h) for h in headers if h}
+    if differing := sorted(exact ^ set(spelling.values())):
+        raise InputError(
+            f"{file}: its columns differ from those of {first} in {listing(differing)}. "
+            "Give all the files the same headers, or narrow the path."
+        )
+    return spelling

@@ -1,0 +1,74 @@
+"""Excel and OpenDocument workbooks. Cells keep the types that the spreadsheet gave them."""
+
+import io
+import zipfile
+from typing import Any
+
+import numpy as np
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from report import limits
+from report.data import cells
+from report.data.spelling import header_key
+from report.errors import InputError, listing, suggestion
+
+
+def read_workbook(data: bytes, wanted: cells.Wanted, *, sheet: str | None) -> cells.Cells:
+    try:
+        _check_size(data)
+        with CalamineWorkbook.from_filelike(io.BytesIO(data)) as workbook:
+            found = _sheet(workbook, sheet)
+            rows: list[list[Any]] = found.to_python()
+    except (CalamineError, zipfile.BadZipFile) as error:
+        raise InputError(f"it cannot be read as a workbook ({error}). Save it again, without a password.") from None
+
+    head = [[cells.as_text(cell) for cell in row] for row in rows[: cells.SAMPLE_ROWS]]
+    top = cells.find_header(head)
+    headers = cells.name_columns(head[top], head[top + 1 :])
+    kept = [at for at in range(top + 1, len(rows)) if any(str(cell).strip() for cell in rows[at])]
+    numbers = np.array(kept, int) + 1 + (found.start or (0, 0))[0]
+    if len(kept) > 1:
+        cells.refuse_totals([str(cell) for cell in rows[kept[-1]]], head[top + 1 : kept[-1]], numbers[-1])
+    # Empty cells and formulas' error values both arrive as "".
+    columns = {
+        at: cells.from_values([None if rows[row][at] == "" else rows[row][at] for row in kept])
+        for at in cells.positions(headers, wanted)
+    }
+    # A number cell says nothing about how its author types numbers into text cells.
+    typed = zip(*rows[top + 1 : cells.SAMPLE_ROWS], strict=True)
+    texts = [cells.from_values([cell for cell in column if isinstance(cell, str)]) for column in typed]
+    return cells.Cells(headers, columns, numbers, len(rows) - top - 1 - len(kept), cells.sample_of(texts))
+
+
+def _check_size(data: bytes) -> None:
+    if data.startswith(b"PK"):
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            size = sum(member.file_size for member in archive.infolist())
+        if size > limits.WORKBOOK_UNPACKED_BYTES:
+            raise InputError(
+                f"it unpacks to {size:,} bytes, and the limit is {limits.WORKBOOK_UNPACKED_BYTES:,}. "
+                "Export the table as CSV or Parquet."
+            )
+
+
+def _sheet(workbook: CalamineWorkbook, name: str | None) -> CalamineSheet:
+    """The named sheet, else the only visible one that holds a table."""
+    if name is not None:
+        for known in sorted(workbook.sheet_names, key=lambda known: known != name):
+            if header_key(known) == header_key(name):
+                return workbook.get_sheet_by_name(known)
+        raise InputError(f"it has no sheet {name!r}. {suggestion(name, workbook.sheet_names)}")
+    sheets = [
+        workbook.get_sheet_by_name(sheet.name)
+        for sheet in workbook.sheets_metadata
+        if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
+    ]
+    tables = [sheet for sheet in sheets if min(sheet.height, sheet.width) > 1] or [s for s in sheets if s.height]
+    if not tables:
+        raise InputError("it is empty. Export the table again.")
+    if len(tables) > 1:
+        raise InputError(
+            f"it has tables on the sheets {listing(sheet.name for sheet in tables)}. "
+            f'Name one, as in data = {{ path = "...", sheet = "{tables[0].name}" }}.'
+        )
+    return tables[0]
