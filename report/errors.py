@@ -46,6 +46,15 @@ class Problems:
             raise InputError(*dict.fromkeys(self.found))
 
 
+@contextmanager
+def keyed(key: str) -> Iterator[None]:
+    """Put the config's key before each input error that the block raises."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(*(f"{key}: {problem}" for problem in error.problems)) from error.__cause__
+
+
 def listing(names: Iterable[object], *, most: int = 8) -> str:
     """Quote the first few names: `'a', 'b' and 3 more`."""
     quoted = [repr(str(name)) for name in names]

@@ -59,6 +59,7 @@ class Flaw(Record):
     count: int
     series: list[str] = []
     times: list[Moment] = []
+    """Those after which periods are missing."""
 
 
 class ForecastDetails(Record):

@@ -41,7 +41,7 @@ class RowCounts(Record):
     """Left out by `where`."""
     blank: int = 0
     """Empty lines of the file."""
-    dropped_for: dict[Literal["target", "prediction", "cost", "group", "time", "history"], int] = {}
+    dropped_for: dict[Literal["target", "prediction", "cost", "time", "history"], int] = {}
     """What the dropped rows lacked; each counts once."""
 
 

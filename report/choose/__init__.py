@@ -1,0 +1,1 @@
+"""Development rows in, each option's policy and the chosen model out."""

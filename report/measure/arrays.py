@@ -1,0 +1,43 @@
+"""Array types, and the few helpers that every measure needs."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from report.results.base import Curve, Figure
+from report.results.codes import Undefined
+
+Array = NDArray[Any]
+Floats = NDArray[np.float64]
+Index = Array | slice
+
+CURVE_POINTS = 200
+
+
+def ratio(top: float, bottom: float, reason: Undefined) -> Figure:
+    return Figure(value=top / bottom) if bottom else Figure(value=None, reason=reason)
+
+
+def evenly(count: int, most: int = CURVE_POINTS) -> Array:
+    """At most `most` positions among `count`, evenly spaced, with both ends."""
+    return np.linspace(0, count - 1, min(count, most)).round().astype(np.int64)
+
+
+def curve(x: Array, y: Array) -> Curve:
+    """Points to draw. Seven digits are more than any chart shows, and keep results.json small."""
+    keep = evenly(len(x))
+    return Curve(x=[float(f"{v:.7g}") for v in x[keep]], y=[float(f"{v:.7g}") for v in y[keep]])
+
+
+def members(codes: Array, count: int) -> list[Array]:
+    """The positions of each code from 0 to `count` − 1, in one pass however many codes there are."""
+    order = np.argsort(codes, kind="stable")
+    return np.split(order, np.cumsum(np.bincount(codes, minlength=count))[:-1])
+
+
+def sample(count: int, most: int, seed: int) -> Array:
+    """At most `most` positions among `count`, at random and in order."""
+    if count <= most:
+        return np.arange(count)
+    return np.sort(np.random.default_rng(seed).choice(count, most, replace=False))

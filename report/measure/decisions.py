@@ -1,0 +1,166 @@
+"""The ledger of a classifier."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from report.measure.arrays import Array, Floats, Index, evenly
+from report.measure.intervals import Stratum, atoms
+from report.measure.ledger import typical_size
+from report.measure.prices import ACT, PASS, REVIEW, Prices
+
+_PSEUDO_COUNT = 0.5
+# The 18 cells of two review bands. Past that the pseudo-rows of many classes would outweigh the real ones.
+_MOST_PSEUDO_ROWS = 9.0
+# Pseudo-rows only need the rough size of a cost.
+_ROWS_FOR_SIZE = 100_000
+
+
+@dataclass(frozen=True)
+class Decisions:
+    """Row `i` gets action `a` with probability `mixes[codes[i], a]`.
+
+    `mixes` has a line for each decision that the policy can take: a single action, or a random mix of them.
+    """
+
+    truth: Array
+    codes: Array
+    mixes: Floats
+    prices: Prices
+
+    @property
+    def continuous(self) -> bool:
+        return False
+
+    def __len__(self) -> int:
+        return len(self.truth)
+
+    @cached_property
+    def _priced(self) -> Prices:
+        return self.prices.through(self.mixes)
+
+    def _tally(self, amounts: Floats | None = None) -> Floats:
+        """Rows, or the sum of `amounts`, by class and code."""
+        shape = len(self.prices.constant), len(self.mixes)
+        return _tally((self.truth, self.codes), shape, amounts)
+
+    @cached_property
+    def counts(self) -> Floats:
+        """Rows by class and action; expected numbers where the policy is random."""
+        return self._tally() @ self.mixes
+
+    @property
+    def weighted_counts(self) -> Floats:
+        return self.counts * self.prices.class_weights[:, None]
+
+    @cached_property
+    def costs(self) -> Floats:
+        """By class and action."""
+        costs = self.counts * self.prices.constant
+        for share, amounts in self.prices.varying:
+            costs += share * (self._tally(amounts) @ self.mixes)
+        return costs * self.prices.class_weights[:, None]
+
+    @property
+    def total(self) -> float:
+        return float(self.costs.sum())
+
+    @property
+    def random(self) -> bool:
+        return bool((self.mixes.max(axis=1) < 1).any())
+
+    def row_costs(self) -> Floats:
+        return self._priced.at(self.truth, self.codes)
+
+    def chance_of(self, *actions: int) -> Floats:
+        """For each row, the probability that it gets one of the actions."""
+        chances: Floats = self.mixes[:, actions].sum(axis=1)[self.codes]
+        return chances
+
+    def take(self, index: Index) -> "Decisions":
+        return Decisions(self.truth[index], self.codes[index], self.mixes, self.prices.take(index))
+
+    def followed_by(self, others: Sequence["Decisions"]) -> "Decisions":
+        parts = [self, *others]
+        mixes, recoded = np.unique(np.concatenate([part.mixes for part in parts]), axis=0, return_inverse=True)
+        offsets = np.cumsum([0] + [len(part.mixes) for part in parts])
+        codes = [recoded[part.codes + offset] for part, offset in zip(parts, offsets, strict=False)]
+        varying = tuple(
+            (share, np.concatenate([part.prices.varying[k][1] for part in parts]))
+            for k, (share, _) in enumerate(self.prices.varying)
+        )
+        truth = np.concatenate([part.truth for part in parts])
+        return Decisions(truth, np.concatenate(codes), mixes, replace(self.prices, varying=varying))
+
+    def _paired_counts(self, other: "Decisions") -> Floats:
+        shape = len(self.prices.constant), len(self.mixes), len(other.mixes)
+        return _tally((self.truth, self.codes, other.codes), shape)
+
+    def same_as(self, other: "Decisions") -> bool:
+        differ = (self.mixes[:, None] != other.mixes).any(axis=2)
+        return not self._paired_counts(other)[:, differ].any()
+
+    def saved_over(self, baseline: "Decisions") -> list[Stratum]:
+        cells = self._cell_savings(baseline)
+        pseudo = np.full(cells.shape, min(_PSEUDO_COUNT, _MOST_PSEUDO_ROWS / cells.size))
+        pseudo.flat[[cells.argmin(), cells.argmax()]] = _PSEUDO_COUNT
+        # A stated prevalence fixes the share of each class, so each class is a stratum of its own.
+        classes = [slice(None)] if self.prices.weights is None else [slice(t, t + 1) for t in range(len(cells))]
+        if not self.prices.varying:
+            counts = self._paired_counts(baseline)
+            strata = [Stratum(cells[t].ravel(), (counts + pseudo)[t].ravel(), int(counts[t].sum())) for t in classes]
+        else:
+            saved, strata = baseline.row_costs() - self.row_costs(), []
+            for t in classes:
+                own = saved if t.start is None else saved[self.truth == t.start]
+                values, counts = atoms(own)
+                strata.append(Stratum(np.append(values, cells[t]), np.append(counts, pseudo[t]), len(own)))
+        return [stratum for stratum in strata if stratum.rows]
+
+    def _cell_savings(self, baseline: "Decisions") -> Floats:
+        """The typical saving of a row, by class, own code and the baseline's code."""
+        own, other = self._priced, baseline._priced
+        cells: Floats = other.constant[:, None, :] - own.constant[:, :, None]
+        if not own.varying:
+            return cells
+        if len(self) > _ROWS_FOR_SIZE:
+            some = evenly(len(self), _ROWS_FOR_SIZE)
+            own, other = own.take(some), other.take(some)
+        for t, a, b in np.ndindex(cells.shape):
+            cells[t, a, b] = typical_size(other.at(t, b) - own.at(t, a))
+        return cells
+
+
+def _tally(codes: tuple[Array, ...], shape: tuple[int, ...], amounts: Floats | None = None) -> Floats:
+    size = int(np.prod(shape))
+    cell = codes[0].astype(np.min_scalar_type(size))
+    for column, width in zip(codes[1:], shape[1:], strict=True):
+        if width > 1:
+            cell *= width
+            np.add(cell, column, out=cell, casting="unsafe")
+    if amounts is None and size <= 8:  # `bincount` first widens every code to eight bytes
+        return np.array([np.count_nonzero(cell == k) for k in range(size)], dtype=float).reshape(shape)
+    return np.bincount(cell, amounts, minlength=size).astype(float).reshape(shape)
+
+
+def always(mix: Sequence[float] | Floats, truth: Array, prices: Prices) -> Decisions:
+    """The same action, or random mix of actions, for every row."""
+    return Decisions(truth, np.broadcast_to(np.int8(0), truth.shape), np.array([mix], dtype=float), prices)
+
+
+def by_thresholds(scores: Array, low: float, high: float, truth: Array, prices: Prices) -> Decisions:
+    """Pass where `score < low`, review where `low <= score < high`, act where `score >= high`."""
+    possible = [(PASS, low > -np.inf), (REVIEW, low < high), (ACT, high < np.inf)]
+    actions = [action for action, can_happen in possible if can_happen]
+    codes = np.zeros(len(scores), dtype=np.int8)
+    for action in actions[1:]:
+        codes += scores >= (low if action == REVIEW else high)
+    return Decisions(truth, codes, np.eye(3)[actions], prices)
+
+
+def thinned(decisions: Decisions, reviews: float, actions: float) -> Decisions:
+    """Only these shares of the reviews and of the actions are carried out; the other rows pass."""
+    kept = np.array([[1, 0, 0], [1 - reviews, reviews, 0], [1 - actions, 0, actions]])
+    return replace(decisions, mixes=decisions.mixes @ kept)

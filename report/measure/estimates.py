@@ -1,0 +1,91 @@
+"""The ledger of predicted numbers, and their errors."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from report.measure.arrays import Array, Floats, Index, ratio
+from report.measure.intervals import Stratum, atoms
+from report.measure.ledger import typical_size
+from report.results.base import Figure, Figures
+
+
+@dataclass(frozen=True)
+class Estimates:
+    """Each unit too many costs the row's `over`, and each unit too few its `under`."""
+
+    truth: Floats
+    predicted: Floats
+    over: Floats
+    under: Floats
+
+    @property
+    def continuous(self) -> bool:
+        return True
+
+    def __len__(self) -> int:
+        return len(self.truth)
+
+    @property
+    def errors(self) -> Floats:
+        return self.predicted - self.truth
+
+    @cached_property
+    def total(self) -> float:
+        return float(self.row_costs().sum())
+
+    def row_costs(self) -> Floats:
+        errors = self.errors
+        costs: Floats = np.where(errors > 0, self.over, self.under) * np.abs(errors)
+        return costs
+
+    def take(self, index: Index) -> "Estimates":
+        return Estimates(self.truth[index], self.predicted[index], self.over[index], self.under[index])
+
+    def followed_by(self, others: Sequence["Estimates"]) -> "Estimates":
+        columns = zip(*((part.truth, part.predicted, part.over, part.under) for part in (self, *others)), strict=True)
+        return Estimates(*(np.concatenate(column) for column in columns))
+
+    def same_as(self, other: "Estimates") -> bool:
+        # A fitted line through a flat series differs from it by rounding alone.
+        return bool(np.abs(self.predicted - other.predicted).max() <= 1e-12 * np.abs(other.predicted).max())
+
+    def saved_over(self, baseline: "Estimates") -> list[Stratum]:
+        saved = baseline.row_costs() - self.row_costs()
+        values, counts = atoms(saved)
+        size = typical_size(saved)
+        return [Stratum(np.append(values, [size, -size]), np.append(counts, [0.5, 0.5]), len(saved))]
+
+    def best_margin(self) -> float:
+        """The amount that, added to every prediction, costs least: a weighted quantile of the shortfalls."""
+        shortfalls = -self.errors
+        order = np.argsort(shortfalls)
+        slope = np.cumsum((self.over + self.under)[order]) - self.under.sum()
+        return float(shortfalls[order[min(int(np.searchsorted(slope, 0)), len(order) - 1)]])
+
+
+def error_figures(estimates: Estimates) -> Figures:
+    truth, errors = estimates.truth, estimates.errors
+    sizes, squared = np.abs(errors), float(np.mean(errors**2))
+    r2 = Figure(value=1 - squared / truth.var()) if np.ptp(truth) else Figure(value=None, reason="constant_target")
+    mape = Figure(value=np.mean(sizes / np.abs(truth))) if truth.all() else Figure(value=None, reason="zero_in_target")
+    return {
+        "cost": Figure(value=estimates.total),
+        "mae": Figure(value=sizes.mean()),
+        "rmse": Figure(value=squared**0.5),
+        "r2": r2,
+        "bias": Figure(value=errors.mean()),
+        "max_error": Figure(value=sizes.max()),
+        "wape": ratio(sizes.sum(), np.abs(truth).sum(), "zero_in_target"),
+        "mape": mape,
+    }
+
+
+def mase(errors: Floats, scales: Floats, series: Array) -> Figure:
+    """The mean over the series of each one's mean scaled error. Rows whose scale is zero or unknown have none."""
+    defined = scales > 0
+    rows = np.bincount(series[defined])
+    sums = np.bincount(series[defined], np.abs(errors[defined]) / scales[defined])
+    return ratio(float((sums[rows > 0] / rows[rows > 0]).sum()), int(np.count_nonzero(rows)), "flat_history")

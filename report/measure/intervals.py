@@ -1,0 +1,135 @@
+"""Intervals for totals and rates. None draws random numbers, so `verify` can repeat them exactly."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri, stdtrit
+
+from report.measure.arrays import Array, Floats
+from report.results.base import Figure
+from report.results.codes import Undefined
+
+Bounds = tuple[float, float]
+
+_ATOM_BINS = 512
+_FEWEST_WINDOWS = 3
+_WINDOWS_FOR_AUTOCORRELATION = 8
+
+
+@dataclass(frozen=True)
+class Stratum:
+    """`rows` rows whose values are drawn from `values`, each seen `counts` times, pseudo-counts included."""
+
+    values: Floats
+    counts: Floats
+    rows: int
+
+
+def z_of(level: float) -> float:
+    return float(ndtri((1 + level) / 2))
+
+
+def atoms(values: Floats) -> tuple[Floats, Floats]:
+    """Many values as a few weighted ones with the same mean and variance: each narrow bin becomes its mean ± sd."""
+    if len(values) <= 2 * _ATOM_BINS:
+        return values, np.ones(len(values))
+    least, width = values.min(), np.ptp(values) / _ATOM_BINS or 1.0
+    offsets = (values - least) / width
+    bins = offsets.astype(np.intp)
+    offsets -= bins
+    counts = np.bincount(bins)
+    used = np.flatnonzero(counts)
+    mean = np.bincount(bins, offsets)[used] / counts[used]
+    spread = np.sqrt(np.maximum(np.bincount(bins, offsets**2)[used] / counts[used] - mean**2, 0))
+    return least + width * np.concatenate([used + mean - spread, used + mean + spread]), np.tile(counts[used] / 2, 2)
+
+
+def dirichlet(strata: Sequence[Stratum], level: float) -> Bounds:
+    """The Bayesian-bootstrap interval of the total over all rows, with each stratum's size held fixed.
+
+    Dirichlet weights are gamma variables over their sum, so the total is close to a weighted sum of gammas. Its
+    quantiles come from the saddlepoint approximation, which keeps the skew that rare, costly rows cause.
+    """
+    means = [float(np.average(part.values, weights=part.counts)) for part in strata]
+    centre = sum(part.rows * mean for part, mean in zip(strata, means, strict=True))
+    scales = np.concatenate([(p.values - m) * p.rows / p.counts.sum() for p, m in zip(strata, means, strict=True)])
+    shapes = np.concatenate([part.counts for part in strata])
+    z = z_of(level)
+    low = max(centre - _upper_quantile(-scales, shapes, z), sum(p.rows * p.values.min() for p in strata))
+    high = min(centre + _upper_quantile(scales, shapes, z), sum(p.rows * p.values.max() for p in strata))
+    return float(low), float(high)
+
+
+def _upper_quantile(scales: Floats, shapes: Floats, z: float) -> float:
+    """Of Σ scale × Gamma(shape), whose mean is zero: bisect for the saddlepoint at which r* equals `z`."""
+    largest = float(scales.max())
+    if largest <= 1e-12 * float(np.abs(scales).max()):
+        return 0.0
+    scales = scales / largest
+    below, above, quantile = 0.0, 1.0, 0.0
+    for _ in range(42):
+        saddle = (below + above) / 2
+        tilted = scales / (1 - saddle * scales)
+        quantile = float(shapes @ tilted)
+        w = math.sqrt(max(2 * (saddle * quantile + float(shapes @ np.log1p(-saddle * scales))), 1e-300))
+        u = saddle * math.sqrt(float(shapes @ tilted**2))
+        below, above = (below, saddle) if w + math.log(u / w) / w > z else (saddle, above)
+    return quantile * largest
+
+
+def jackknife(values: Floats, groups: Array | None, level: float) -> Bounds | None:
+    """The t interval of the total, leaving out one group at a time; without groups, one row."""
+    if groups is None:
+        sums, sizes = values, np.ones(len(values))
+    else:
+        sizes = np.bincount(groups).astype(float)
+        sums, sizes = np.bincount(groups, values).astype(float)[sizes > 0], sizes[sizes > 0]
+    count, total, rows = len(sums), float(sums.sum()), len(values)
+    if count < 2:
+        return None
+    without = (total - sums) / (rows - sizes) * rows
+    half = float(stdtrit(count - 1, (1 + level) / 2)) * math.sqrt((count - 1) * without.var())
+    return total - half, total + half
+
+
+def over_windows(totals: Floats, starts: Floats, level: float) -> Bounds | None:
+    """The t interval of the sum of the windows' totals. `starts` are in horizons.
+
+    Windows count as correlated by the share of periods that they have in common or, where there are enough to
+    measure it and it is greater, by the autocorrelation of their totals. With neither this is the plain t interval.
+    """
+    count = len(totals)
+    related = np.maximum(1 - np.abs(starts[:, None] - starts), 0)
+    if count < _FEWEST_WINDOWS or count**2 / related.sum() < _FEWEST_WINDOWS - 1e-9:
+        return None
+    centred = totals - totals.mean()
+    squares = float(centred @ centred)
+    if count >= _WINDOWS_FOR_AUTOCORRELATION and squares:
+        measured = float(centred[1:] @ centred[:-1]) / squares
+        unbiased = min(max(measured + (1 + 3 * measured) / count, 0), 0.9)
+        related = np.maximum(related, unbiased ** np.abs(np.arange(count)[:, None] - np.arange(count)))
+    residual = related - related.mean(axis=0)
+    freedom = np.trace(residual) ** 2 / float((residual * residual.T).sum())  # Satterthwaite
+    half = float(stdtrit(freedom, (1 + level) / 2)) * math.sqrt(squares / np.trace(residual) * related.sum())
+    return float(totals.sum()) - half, float(totals.sum()) + half
+
+
+def rate(hits: float, rows: float, reason: Undefined, *, inflation: float = 1) -> Figure:
+    """A share with Wilson's 95% interval. `inflation` is the design effect of grouped rows."""
+    if not rows:
+        return Figure(value=None, reason=reason)
+    share, pull = hits / rows, z_of(0.95) ** 2 * inflation / rows
+    centre = (share + pull / 2) / (1 + pull)
+    half = math.sqrt(max(pull * share * (1 - share), 0) + pull**2 / 4) / (1 + pull)
+    return Figure(value=share, low=min(max(centre - half, 0), share), high=max(min(centre + half, 1), share))
+
+
+def design_effect(values: Array, groups: Array | None) -> float:
+    """By how much groups inflate the variance of the mean of `values`; at least 1."""
+    if groups is None or len(values) < 2:
+        return 1.0
+    centred = values - values.mean()
+    sums, spread = np.bincount(groups, centred), float(centred @ centred)
+    return max(float(sums @ sums) / spread, 1.0) if spread else 1.0

@@ -1,0 +1,77 @@
+"""What one option cost, row by row, and the paired saving of one option over another."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol, Self
+
+import numpy as np
+
+from report.measure.arrays import Array, Floats, Index
+from report.measure.intervals import Bounds, Stratum, dirichlet, jackknife, over_windows
+from report.results.base import Figure
+
+
+class Ledger(Protocol):
+    """An option's priced decisions on some rows. Totals, savings, segments and intervals all derive from it."""
+
+    def __len__(self) -> int: ...
+
+    @property
+    def total(self) -> float: ...
+
+    def row_costs(self) -> Floats: ...
+
+    def take(self, index: Index) -> Self: ...
+
+    def followed_by(self, others: Sequence[Self]) -> Self: ...
+
+    def same_as(self, other: Self) -> bool:
+        """Whether both decide alike on every row."""
+
+    def saved_over(self, baseline: Self) -> list[Stratum]:
+        """The savings of single rows, with pseudo-rows for outcomes that are possible however seldom they were seen."""
+
+    @property
+    def continuous(self) -> bool:
+        """Whether its rows' costs take too many values for pseudo-rows to guard a small sample."""
+
+
+@dataclass(frozen=True)
+class Chance:
+    """What varies together by chance: single rows, unless there are groups or windows."""
+
+    groups: Array | None = None
+    windows: Array | None = None
+    starts: Floats | None = None
+    """Where each window starts, in horizons."""
+
+    def take(self, index: Index) -> "Chance":
+        groups, windows = (None if codes is None else codes[index] for codes in (self.groups, self.windows))
+        return Chance(groups, windows, self.starts)
+
+
+def saving(model: Ledger, baseline: Ledger, chance: Chance, *, level: float = 0.95) -> Figure:
+    """What the baseline costs less what the model costs, on the same rows."""
+    value = baseline.total - model.total
+    bounds = _bounds(model, baseline, chance, level)
+    if bounds is None:
+        return Figure(value=value)
+    return Figure(value=value, low=min(bounds[0], value), high=max(bounds[1], value))
+
+
+def _bounds(model: Ledger, baseline: Ledger, chance: Chance, level: float) -> Bounds | None:
+    if chance.windows is not None and chance.starts is not None:
+        used = np.flatnonzero(np.bincount(chance.windows))
+        totals = np.bincount(chance.windows, baseline.row_costs() - model.row_costs())[used]
+        return over_windows(totals.astype(float), chance.starts[used], level)
+    low, high = dirichlet(model.saved_over(baseline), level)
+    if chance.groups is None and not model.continuous:
+        return low, high
+    other = jackknife(baseline.row_costs() - model.row_costs(), chance.groups, level)
+    return None if other is None else (min(low, other[0]), max(high, other[1]))
+
+
+def typical_size(values: Floats) -> float:
+    """Σv²/Σ|v|, with the sign of the sum: the size of the rows that carry most of a skewed total."""
+    mass = float(np.abs(values).sum())
+    return float(np.copysign(values @ values / mass, values.sum())) if mass else 0.0

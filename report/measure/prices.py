@@ -1,0 +1,79 @@
+"""The cost of each action on a row of each class."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from report.measure.arrays import Array, Floats, Index
+
+PASS, REVIEW, ACT = range(3)
+
+
+@dataclass(frozen=True)
+class Prices:
+    """Row `i` of class `t` costs `constant[t, a] + Σ share[t, a] × amounts[i]` under action `a`.
+
+    Constant costs stay a small table however many rows there are.
+    """
+
+    constant: Floats
+    varying: tuple[tuple[Floats, Floats], ...] = ()
+    weights: Floats | None = None
+    """For each class, the real rows that one row of an oversampled table stands for."""
+
+    @property
+    def class_weights(self) -> Floats:
+        return np.ones(len(self.constant)) if self.weights is None else self.weights
+
+    def take(self, index: Index) -> "Prices":
+        return replace(self, varying=tuple((share, amounts[index]) for share, amounts in self.varying))
+
+    def through(self, mixes: Floats) -> "Prices":
+        """The weighted prices of the given mixes of actions, one column for each."""
+        scale = self.class_weights[:, None]
+        varying = tuple((scale * share @ mixes.T, amounts) for share, amounts in self.varying)
+        return Prices(scale * self.constant @ mixes.T, varying)
+
+    def at(self, truth: Array | int, columns: Array | int) -> Floats:
+        """The price of each row."""
+        prices = self.constant[truth, columns]
+        for share, amounts in self.varying:
+            prices = prices + share[truth, columns] * amounts
+        return np.asarray(prices)
+
+    def mean(self) -> Floats:
+        table: Floats = self.constant + sum(share * amounts.mean() for share, amounts in self.varying)
+        return table
+
+
+def two_class_shares(*, success_rate: float, review_accuracy: float) -> dict[str, Floats]:
+    """How much of each cost falls on a negative and a positive row that is passed, reviewed or acted on."""
+    right, wrong, failure = review_accuracy, 1 - review_accuracy, 1 - success_rate
+    shares = {
+        "true_negative": [[1, right, 0], [0, 0, 0]],
+        "false_positive": [[0, wrong, 1], [0, 0, 0]],
+        "false_negative": [[0, 0, 0], [1, wrong + right * failure, failure]],
+        "true_positive": [[0, 0, 0], [0, right, 1]],
+        "review": [[0, 1, 0], [0, 1, 0]],
+    }
+    return {name: np.array(share, dtype=float) for name, share in shares.items()}
+
+
+def combine(shares: Mapping[str, Floats], amounts: Mapping[str, float | Floats], weights: Floats | None) -> Prices:
+    constant = np.zeros_like(next(iter(shares.values())))
+    varying = []
+    for name, amount in amounts.items():
+        if isinstance(amount, np.ndarray):
+            varying.append((shares[name], amount))
+        else:
+            constant += shares[name] * amount
+    return Prices(constant, tuple(varying), weights)
+
+
+def prevalence_weights(truth: Array, prevalence: float | None) -> Floats | None:
+    """Weights that give the positives their real share, and still sum to the number of rows."""
+    if prevalence is None:
+        return None
+    observed = np.count_nonzero(truth) / len(truth)
+    return np.array([(1 - prevalence) / (1 - observed), prevalence / observed])

@@ -1,0 +1,116 @@
+"""How well scores order two classes. One sort of each class serves every curve and figure."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from report.measure.arrays import Array, Floats, evenly
+from report.measure.intervals import z_of
+from report.results.base import Figure
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """The scores of each class, ascending."""
+
+    negatives: Floats
+    positives: Floats
+
+    @classmethod
+    def of(cls, scores: Array, positive: Array) -> "Ranking":
+        positive = positive.astype(bool, copy=False)
+        classes = [np.compress(members, scores).astype(float, copy=False) for members in (~positive, positive)]
+        for own in classes:
+            own.sort()
+        return cls(*classes)
+
+    @property
+    def has_both(self) -> bool:
+        return bool(len(self.negatives) and len(self.positives))
+
+    def flagged(self, cuts: Floats) -> tuple[Array, Array]:
+        """How many negatives and positives have `score >= cut`."""
+        return (
+            len(self.negatives) - np.searchsorted(self.negatives, cuts),
+            len(self.positives) - np.searchsorted(self.positives, cuts),
+        )
+
+    def landmarks(self, each: int) -> Floats:
+        """Distinct scores, ascending: all if they are few, else quantiles of each class and more in the top tail."""
+        negatives, positives = self.negatives, self.positives
+        if len(negatives) + len(positives) > 3 * each and len(negatives):
+            top = np.geomspace(1, len(negatives), each).round().astype(np.int64)
+            negatives = np.concatenate([negatives[evenly(len(negatives), each)], negatives[-top]])
+            positives = positives[evenly(len(positives), each)]
+        elif len(positives) > 3 * each:
+            positives = positives[evenly(len(positives), 3 * each)]
+        return np.unique(np.concatenate([negatives, positives]))
+
+    @cached_property
+    def _negatives_below(self) -> tuple[Array, Array]:
+        """For each positive, the negatives below it: strictly, and with the ties."""
+        below = np.searchsorted(self.negatives, self.positives, "left")
+        tied = self.negatives[np.minimum(below, len(self.negatives) - 1)] == self.positives
+        with_ties = below.copy()
+        with_ties[tied] = np.searchsorted(self.negatives, self.positives[tied], "right")
+        return below, with_ties
+
+    @cached_property
+    def auc(self) -> float:
+        """The chance that a positive outscores a negative; a tie counts half."""
+        below, with_ties = self._negatives_below
+        return (int(below.sum()) + int(with_ties.sum())) / (2 * len(self.negatives) * len(self.positives))
+
+    @property
+    def auc_error(self) -> float | None:
+        """DeLong's standard error; None with a single row in a class."""
+        negatives, positives = len(self.negatives), len(self.positives)
+        if min(negatives, positives) < 2:
+            return None
+        below, with_ties = self._negatives_below
+        # Twice the positives below a negative rises by one at each of these ranks, and is flat between them.
+        steps = np.concatenate([[0], below, with_ties, [negatives]])
+        steps.sort(kind="stable")
+        beaten = 1 - np.arange(2 * positives + 1) / (2 * positives)
+        among_negatives = np.diff(steps) @ (beaten - self.auc) ** 2 / (negatives - 1)
+        among_positives = ((below + with_ties) / (2 * negatives)).var(ddof=1)
+        return float(np.sqrt(among_negatives / negatives + among_positives / positives))
+
+    def grouped_auc_error(self, scores: Array, positive: Array, groups: Array) -> float:
+        """The same, with each group's rows moving together (Obuchowski, 1997)."""
+        influence = np.empty(len(scores))
+        for members, others, sign in ((positive, self.negatives, 1), (~positive, self.positives, -1)):
+            own = scores[members]
+            placed = (np.searchsorted(others, own, "left") + np.searchsorted(others, own, "right")) / (2 * len(others))
+            influence[members] = sign * (placed - placed.mean()) / len(own)
+        count = max(int(np.count_nonzero(np.bincount(groups))), 2)
+        return float(np.sqrt((np.bincount(groups, influence) ** 2).sum() * count / (count - 1)))
+
+    def average_precision(self, negative_weight: float = 1) -> float:
+        """The mean, over the positives, of the precision at that positive's score."""
+        found = len(self.positives) - np.searchsorted(self.positives, self.positives, "left")
+        alarms = len(self.negatives) - self._negatives_below[0]
+        return float(np.mean(found / (found + negative_weight * alarms)))
+
+    @property
+    def ks(self) -> float:
+        """The greatest distance between the two classes' distributions."""
+        below, with_ties = self._negatives_below
+        steps = np.arange(len(self.positives) + 1) / len(self.positives)
+        ahead, behind = below / len(self.negatives) - steps[:-1], steps[1:] - with_ties / len(self.negatives)
+        return float(max(ahead.max(), behind.max()))
+
+
+def auc_figure(auc: float, error: float | None) -> Figure:
+    if error is None:
+        return Figure(value=auc)
+    half = z_of(0.95) * error
+    return Figure(value=auc, low=max(auc - half, 0), high=min(auc + half, 1))
+
+
+def log_loss(probability_of_truth: Floats, rows: int | None = None) -> float:
+    """Clipped as in scikit-learn, so that one certain, wrong prediction leaves it finite."""
+    tiny = np.finfo(float).eps
+    logs = np.clip(probability_of_truth, tiny, 1 - tiny)
+    return float(-np.log(logs, out=logs).sum() / (rows or len(logs)))

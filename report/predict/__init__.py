@@ -1,0 +1,1 @@
+"""Data in, a predictions table out: splits, preprocessing, the fit loop and forecasts."""

@@ -1,0 +1,136 @@
+"""Which columns a study reads, and which of them are features."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from report.config.checks import key_of
+from report.config.study import AnyStudy, Forecast
+from report.data import Table, parse
+from report.errors import InputError, Problems
+
+_ID_WORDS = {"id", "ids", "uuid", "guid", "key", "ref", "dni", "nif", "ssn", "iban", "email"}
+_DATE_WORDS = {"date", "time", "timestamp", "datetime", "day", "at", "on", "ds", "data", "dia", "fecha", "día"}
+# With fewer different values than this, a column is a category whatever its name.
+_FEWEST_IDENTIFIERS = 20
+
+
+def _words(name: str) -> list[str]:
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+
+
+def named_like_identifier(name: str) -> bool:
+    words = _words(name)
+    return bool(words) and (words[-1] in _ID_WORDS or words[0] == "id")
+
+
+def named_like_date(name: str) -> bool:
+    return any(word in _DATE_WORDS or word.endswith(("ed", "date")) for word in _words(name))
+
+
+def is_identifier(name: str, column: pd.Series) -> bool:
+    """Text that is mostly unique, a row counter, or a column named like an identifier that has many values."""
+    known, distinct = int(column.count()), int(column.nunique())
+    if distinct < _FEWEST_IDENTIFIERS or column.dtype.kind == "M":
+        return False
+    is_text = column.dtype.kind != "f"
+    if not is_text and (column.dropna() % 1 != 0).any():
+        return False
+    if named_like_identifier(name) and distinct > known / 20:
+        return True
+    return distinct > known / 2 if is_text else distinct == known == np.ptp(column.dropna().to_numpy()) + 1
+
+
+def _mentions(key: str, expression: object) -> Iterator[tuple[str, str]]:
+    if isinstance(expression, dict):
+        for part, inner in expression.items():
+            yield from _mentions(key, inner)
+    elif isinstance(expression, str):
+        yield expression, key  # It may be a header as it stands.
+        with suppress(InputError):  # Evaluating it names the fault.
+            yield from ((name, key) for name in parse(expression).columns)
+
+
+def named(study: AnyStudy) -> list[tuple[str, str]]:
+    """The columns that the config names, each with its role. The first role of a column is its main one."""
+    roles = [(study.target, "target")]
+    if isinstance(study, Forecast):
+        roles += [(study.time, "time"), *((name, "series") for name in study.series)]
+    else:
+        validation, period = study.validation, study.period and study.period.column
+        marks = ((validation.group, "group"), (validation.time, "time"), (period, "period"))
+        roles += [(name, role) for name, role in marks if name]
+        roles += _mentions("test", None if validation.test == "cross" else validation.test)
+    for model in study.options.values():
+        columns = model.column.values() if isinstance(model.column, dict) else [model.column]
+        roles += [(name, "prediction") for name in columns if name]
+    for model in study.options.values():
+        roles += [*((name, "feature") for name in model.features or ()), *_mentions("rule", model.rule)]
+    roles += [(name, "feature") for name in study.features or ()]
+    for costs in (study.costs, *study.scenarios.values()):
+        roles += _mentions("cost", dict(costs or ()))
+    return [*roles, *_mentions("segment", study.segments), *_mentions("filter", study.where)]
+
+
+def takes_every_column(study: AnyStudy) -> bool:
+    if isinstance(study, Forecast) or study.features is not None:
+        return False
+    return any(model.features is None and not (model.column or model.rule) for model in study.options.values())
+
+
+@dataclass(frozen=True)
+class Features:
+    frame: pd.DataFrame
+    """Every column that some model takes."""
+    of: dict[str, tuple[str, ...]]
+    """For each estimator and saved model."""
+    identifiers: tuple[str, ...]
+
+
+def select(table: Table, study: AnyStudy, own: dict[str, tuple[str, ...] | None], problems: Problems) -> Features:
+    """`own` has an entry for each model that takes features: those that a saved model asks for, else None."""
+    columns: dict[str, pd.Series] = {}
+    identifiers: list[str] = []
+
+    def listed(key: str, names: tuple[str, ...]) -> tuple[str, ...]:
+        found = []
+        for name in names:
+            with problems.noted(f"{key}: "):
+                header = table.resolve(name)
+                if header == table.resolve(study.target):
+                    raise InputError(f"{name!r} is the target, which no model may see. Remove it.")
+                columns[header] = table.column(header)
+                found.append(header)
+        return tuple(dict.fromkeys(found))
+
+    barred = set()
+    for name in () if isinstance(study, Forecast) else study.exclude:
+        with problems.noted("exclude: "):
+            barred.add(table.resolve(name))
+    wanted = {
+        name: asked if study.options[name].features is None else study.options[name].features
+        for name, asked in own.items()
+    }
+    shared = listed("features", study.features or ())
+    if takes_every_column(study) and None in wanted.values():
+        for name, role in named(study):
+            if role in ("target", "group", "time", "period", "test", "prediction"):
+                with suppress(InputError):
+                    barred.add(table.resolve(name))
+        for header in (header for header in table.names if header not in barred):
+            with problems.noted("features: "):
+                if is_identifier(header, table.column(header)):
+                    identifiers.append(header)
+                elif table.kind(header) != "empty":
+                    shared += listed("features", (header,))
+    of = {
+        name: shared if names is None else listed(f"{key_of(study, name)}.features", names)
+        for name, names in wanted.items()
+    }
+    used = dict.fromkeys(header for names in of.values() for header in names)
+    frame = pd.DataFrame({header: columns[header] for header in used}, index=pd.RangeIndex(len(table)), copy=False)
+    return Features(frame, of, tuple(identifiers))

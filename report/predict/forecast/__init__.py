@@ -1,0 +1,1 @@
+"""Forecasts: rolling windows over one series or many, each trained on the past alone."""
