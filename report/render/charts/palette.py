@@ -1,0 +1,54 @@
+"""One pen for each option, throughout a study."""
+
+from report.render.charts.plots import Dashes, Pen
+from report.results.study import Study
+
+INK = "#1c2430"
+MUTED = "#566070"
+RULE = "#dde1e6"
+WASH = "#e9eff6"
+BASELINE = "#a3abb5"
+REFERENCE = Pen(MUTED, "dotted", 0.8)
+
+DASHES: dict[Dashes, tuple[float, ...]] = {
+    "solid": (),
+    "dashed": (4, 2),
+    "dotted": (1, 1.8),
+    "dash_dot": (5, 1.6, 1, 1.6),
+    "long": (8, 2.2),
+}
+# After the subject's dark blue, the colours are Okabe and Ito's, which people with colour blindness can tell apart.
+SUBJECT = Pen("#14477d", "solid", 1.7)
+_MODELS = (Pen("#d55e00", "dashed"), Pen("#009e73", "dash_dot"), Pen("#e69f00", "long"), Pen("#cc79a7", "dotted", 1.4))
+_OTHER_MODELS = Pen("#56b4e9")
+_BASELINES = (Pen("#6d7683", "dashed"), Pen("#6d7683", "dash_dot", 0.9), Pen("#6d7683", "long", 0.7))
+
+
+def by_cost(study: Study, options: list[str]) -> list[str]:
+    """The subject first, then the cheapest."""
+    known = study.options
+    return sorted(options, key=lambda option: (option != study.subject, known[option].cost_per_row))
+
+
+def pens(study: Study) -> dict[str, Pen]:
+    """Models have colours and baselines are grey. Past the fifth, which no line chart shows, models share a colour."""
+    models = by_cost(study, [model for model in study.models if model != study.subject])
+    baselines = by_cost(study, [baseline for baseline in study.baselines if baseline != study.subject])
+    return (
+        dict.fromkeys(models, _OTHER_MODELS)
+        | dict.fromkeys(baselines, Pen(BASELINE))
+        | dict(zip(models, _MODELS, strict=False))
+        | dict(zip(baselines, _BASELINES, strict=False))
+        | {study.subject: SUBJECT}
+    )
+
+
+def fills(study: Study) -> dict[str, str]:
+    """The colours of bars, and of the marks beside names in tables."""
+    coloured = {*study.models, study.subject}
+    return {option: pen.colour if option in coloured else BASELINE for option, pen in pens(study).items()}
+
+
+def on_curves(study: Study) -> list[str]:
+    """The options that a chart of lines has room for: the subject and the cheapest other models."""
+    return by_cost(study, list(dict.fromkeys([study.subject, *study.models])))[: 1 + len(_MODELS)]

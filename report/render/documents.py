@@ -1,0 +1,78 @@
+"""The way in: results to report.html, report.pdf, summary.pdf and tables.xlsx."""
+
+import contextlib
+import ctypes
+import io
+from collections.abc import Collection, Sequence
+from importlib import import_module
+from pathlib import Path
+
+from report.errors import ReportError
+from report.render.house_style import read_house_style
+from report.results.base import Language
+from report.results.report import Results
+from report.results.serialise import to_json
+
+
+def preflight(*, formats: Collection[str], logo: Path | None, css: Path | None, templates: Sequence[Path]) -> None:
+    """Raise now what would stop the documents from being written after all the fitting."""
+    read_house_style(logo=logo, css=css, templates=templates)
+    if "pdf" in formats:
+        _require_pango()
+
+
+def render(
+    results: Results,
+    destination: Path,
+    *,
+    formats: Collection[str],
+    style_folder: Path,
+    language: Language | None = None,
+) -> None:
+    """Write the documents of `formats` ("html", "pdf", "xlsx") into a folder."""
+    # Each format imports its own libraries, which take up to half a second.
+    from report.render.outline import outline_of
+
+    if "pdf" in formats:
+        _require_pango()
+    outline = outline_of(results, language or results.language)
+    destination.mkdir(parents=True, exist_ok=True)
+    if "xlsx" in formats:
+        from report.render.workbook import write_workbook
+
+        write_workbook(outline, destination / "tables.xlsx")
+    if "html" not in formats and "pdf" not in formats:
+        return
+
+    from report.render.pages import Pages
+
+    style = results.style
+    house = read_house_style(
+        logo=style_folder / style.logo if style.logo else None,
+        css=style_folder / style.css if style.css else None,
+        templates=[style_folder / name for name in style.templates],
+    )
+    pages = Pages(outline, house)
+    if "html" in formats:
+        (destination / "report.html").write_bytes(pages.for_screen().encode())
+    if "pdf" in formats:
+        from report.render.pdf import lay_out, to_pdf
+
+        summary, report = lay_out(pages)
+        (destination / "summary.pdf").write_bytes(to_pdf(summary, built=results.built))
+        (destination / "report.pdf").write_bytes(to_pdf(report, built=results.built, results=to_json(results)))
+
+
+def _require_pango() -> None:
+    with contextlib.suppress(OSError):
+        ctypes.CDLL("libpangoft2-1.0.so.0")
+        return
+    try:
+        # Away from Linux only WeasyPrint knows where to look. It prints its own advice on standard output.
+        with contextlib.redirect_stdout(io.StringIO()):
+            import_module("weasyprint")
+    except OSError:
+        raise ReportError(
+            "PDFs need the Pango library, which is missing. Install it (Debian: apt-get install libpango-1.0-0 "
+            "libpangoft2-1.0-0 libharfbuzz-subset0; macOS: brew install pango), or pass --format html,xlsx."
+        ) from None

@@ -1,0 +1,80 @@
+"""The glossary, and what an auditor asks first."""
+
+from report.render.parts import Column, Facts, Paragraph, Row, Section, Table
+from report.render.summary import study_title
+from report.render.voice import Voice, later
+from report.results.report import Results
+
+_TERMS = (
+    (later("Baseline"), later("What a model must beat: a simple policy, a manual rule or whatever is in use today.")),
+    (later("Development data"), later("The data on which models are fitted and all choices are made.")),
+    (later("Test data"), later("The data kept apart and scored once, after the choices. The verdict comes from it.")),
+    (later("Fold"), later("A part of the development data that is held back in turn, to try a model on unseen cases.")),
+    (later("Saving"), later("The cost of a baseline minus the cost of the model, on the same cases.")),
+    (
+        later("Likely range"),
+        later("The 95% interval. It allows for chance, but not for wrong costs or a changing world."),
+    ),
+    (later("Not proven"), later("The evidence does not show that the model is better, nor that it is not.")),
+)
+_TWO_CLASS_TERMS = (
+    (later("Score"), later("The number that a model gives each case: the higher, the likelier a positive.")),
+    (later("Policy"), later("The thresholds that turn a score into a decision: let pass, send to review or act.")),
+    (
+        later("False alarm"),
+        later("A negative that is acted on. The false-alarm rate is the share of negatives flagged."),
+    ),
+    (later("Miss"), later("A positive that is let through. The miss rate is the share of positives not flagged.")),
+)
+_FORECAST_TERMS = (
+    (later("Horizon"), later("How many periods ahead each forecast looks.")),
+    (later("Window"), later("A stretch of one horizon, forecast from what was known before it began.")),
+    (later("Season"), later("The number of periods after which the pattern repeats.")),
+)
+
+
+def glossary(results: Results, say: Voice) -> Section:
+    kinds = {study.kind for study in results.studies.values()}
+    terms = _TERMS + _TWO_CLASS_TERMS * ("two_classes" in kinds) + _FORECAST_TERMS * ("forecast" in kinds)
+    return Section(say("Glossary"), [Facts(sorted((say(term), say(meaning)) for term, meaning in terms))])
+
+
+def audit(results: Results, say: Voice) -> Section:
+    given = results.audit
+    titles = {study_id: study_title(study_id, study, say) for study_id, study in results.studies.items()}
+    origins = [say.text(given.data_origin)]
+    origins += [
+        f"{titles[key]}: {say.text(study.data_origin)}" for key, study in results.studies.items() if study.data_origin
+    ]
+    fields = [
+        (say("Owner"), say.text(given.owner)),
+        (say("Purpose"), say.text(given.purpose)),
+        (say("Intended use"), say.text(given.intended_use)),
+        (say("Known limits"), say.text(given.limits)),
+        (say("Origin of the data"), " · ".join(filter(None, origins))),
+    ]
+    build = say(
+        "{build}, made with model-report {version} and seed {seed}.",
+        build=f"{results.name}/{results.build}",
+        version=results.version,
+        seed=results.seed,
+    )
+    parts: list[Paragraph | Facts | Table] = [
+        Paragraph(
+            say(
+                "This report supplies evidence; whether it meets a rule or standard is for its reader to judge. "
+                "Its figures are in results.json, which is attached to the PDF. The command “model-report verify” "
+                "checks the archived files and recomputes the costs and savings."
+            )
+        ),
+        Facts([*((term, text or say("not provided")) for term, text in fields), (say("Build"), build)]),
+    ]
+    rows = [
+        Row([titles.get(study_id, study_id), source.name, source.rows, source.sha256])
+        for study_id, sources in results.inputs.items()
+        for source in sources
+    ]
+    if rows:
+        columns = [Column(say("Study")), Column(say("Input")), Column(say("Rows"), "count"), Column("SHA-256")]
+        parts.append(Table(say("Inputs"), columns, rows, most=8))
+    return Section(say("For the auditor"), parts)

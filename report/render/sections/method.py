@@ -1,0 +1,128 @@
+"""The method as applied: the rows, the folds, the options and the costs."""
+
+from report.render.charts.palette import fills
+from report.render.parts import Column, Facts, Row, Section, Styled, Table, Value, joined, section
+from report.render.sections.common import policy_columns, policy_values
+from report.render.sections.options import in_order
+from report.render.voice import Voice, later
+from report.render.wording.assumptions import COST_NAMES, assumed
+from report.render.wording.method import method_facts
+from report.render.wording.metrics import METRICS, metric_name
+from report.results.option import Option
+from report.results.study import Study
+
+_SOURCES = {
+    "estimator": later("Fitted here: {definition}"),
+    "column": later("Scored elsewhere, in {definition}"),
+    "file": later("Saved model, trained on unknown data: {definition}"),
+    "rule": later("Rule: {definition}"),
+}
+_FOLD_METRICS = {"two_classes": "auc", "several_classes": "accuracy", "regression": "mae", "forecast": "mae"}
+
+
+def as_applied(study: Study, say: Voice) -> Section | None:
+    return section(
+        say("Method and assumptions"),
+        Facts([*method_facts(study, say), (say("Assumptions"), assumed(study, say))]),
+        _costs(study, say),
+        _matrix(study, say),
+        _definitions(study, say),
+        _folds(study, say),
+        _every_fold(study, say),
+    )
+
+
+def _costs(study: Study, say: Voice) -> Table | None:
+    given = study.assumptions
+    lines: dict[str, tuple[Value, str | None]] = {
+        key: (Styled(cost.mean, "cost"), cost.expression)
+        for key, cost in given.costs.items()
+        if cost.mean or key in given.cost_sources or not key.startswith("true_")
+    }
+    if not given.priced or not lines:
+        return None
+    if study.kind == "two_classes":
+        lines["success_rate"] = Styled(given.success_rate, "share"), None
+    if "review" in lines:
+        lines["review_accuracy"] = Styled(given.review_accuracy, "share"), None
+    rows = [
+        Row([say(COST_NAMES.get(key, key)), *line, say.text(given.cost_sources.get(key)) or say("not provided")])
+        for key, line in lines.items()
+    ]
+    columns = [Column(say("Assumption")), Column(say("Value"), "number"), Column(say("Formula")), Column(say("Source"))]
+    varies = any(cost.expression for cost in given.costs.values())
+    note = say("A cost with a formula is shown at its mean over the test data.") if varies else ""
+    return Table(say("The costs and their sources"), columns, rows, note)
+
+
+def _matrix(study: Study, say: Voice) -> Table | None:
+    given = study.assumptions
+    if not given.priced or not given.matrix:
+        return None
+    rows = [Row([label, *(cost.mean for cost in row)]) for label, row in zip(study.classes, given.matrix, strict=True)]
+    columns = [Column(say("True class")), *(Column(label, "cost") for label in study.classes)]
+    sources = "; ".join(map(say.text, given.cost_sources.values())) or say("not provided")
+    note = joined(say("Columns are the predicted classes."), say("Source: {source}.", source=sources))
+    return Table(say("The cost of each decision"), columns, rows, note, most=len(rows) if len(rows) <= 8 else 0)
+
+
+def _definition(option: Option, say: Voice) -> str:
+    text = say(_SOURCES[option.source], definition=option.definition or "")
+    params = ", ".join(f"{key}={value}{'*' * (key in option.searched)}" for key, value in option.params.items())
+    text = f"{text} ({params})" if params else text
+    if option.running:
+        cost = say.rate(say.amount(option.running.amount), option.running.per)
+        return f"{text}. {say('Running cost: {cost}.', cost=cost)}"
+    return text
+
+
+def _definitions(study: Study, say: Voice) -> Table | None:
+    colours, rows = fills(study), []
+    for name in in_order(study):
+        option = study.options[name]
+        if option.source != "builtin":
+            policy = option.policy if option.output in ("probability", "score") else None
+            rows.append(
+                Row([say.label(name), _definition(option, say), *policy_values(policy, study, say)], colours[name])
+            )
+    columns = [Column(say("Option")), Column(say("Definition")), *policy_columns(study, say)]
+    note = say("* Picked by a search inside the folds.") if any(o.searched for o in study.options.values()) else ""
+    return Table(say("What each option is"), columns, rows, note) if rows else None
+
+
+def _folds(study: Study, say: Voice) -> Table | None:
+    metric, colours, rows = _FOLD_METRICS[study.kind], fills(study), []
+    for name in in_order(study):
+        option = study.options[name]
+        if option.source != "builtin" and (cost := option.cv.get("cost")) and cost.mean is not None:
+            quality = option.cv.get(metric)
+            figures = [quality.mean, quality.std, quality.training] if quality else [None] * 3
+            rows.append(Row([say.label(name), cost.mean, cost.std, *figures], colours[name], name == study.subject))
+    style, title = METRICS[metric].style, metric_name(metric, say)
+    columns = [Column(say("Option")), Column(say("Cost per {unit}"), "cost"), Column(say("± sd"), "cost")]
+    columns += [
+        Column(title, style),
+        Column(say("± sd"), style),
+        Column(say("{metric} in training", metric=title), style),
+    ]
+    note = say(
+        "Mean and standard deviation over the folds of the development data. "
+        "A model that does far better in training has learnt noise."
+    )
+    return Table(say("Results across the folds"), columns, rows, note) if rows else None
+
+
+def _every_fold(study: Study, say: Voice) -> Table | None:
+    lines = [(name, key, found) for name in in_order(study) for key, found in study.options[name].cv.items()]
+    if not lines:
+        return None
+    most = max(len(found.folds) for _, _, found in lines)
+    titles = [say("Mean"), say("± sd"), say("In training"), *(say("Fold {n}", n=i + 1) for i in range(most))]
+    rows = []
+    for name, key, found in lines:
+        values = [found.mean, found.std, found.training, *found.folds, *[None] * (most - len(found.folds))]
+        style = METRICS[key].style if key in METRICS else "number"
+        label = metric_name("cost_per_row" if key == "cost" else key, say)
+        rows.append(Row([say.label(name), label, *(Styled(value, style) for value in values)]))
+    columns = [Column(say("Option")), Column(say("Metric")), *(Column(title, "number") for title in titles)]
+    return Table(say("Every fold"), columns, rows, most=0)

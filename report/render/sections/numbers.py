@@ -1,0 +1,110 @@
+"""Regressions and forecasts: the errors themselves, and what a margin would save."""
+
+from dataclasses import replace
+from itertools import pairwise
+
+from report.render.charts.palette import INK, REFERENCE, SUBJECT, fills
+from report.render.charts.plots import Guide, Pen, Plot, Series
+from report.render.parts import Chart, Column, Row, Section, Table, number_of, paired, paragraph, section
+from report.render.sections.common import number_axis
+from report.render.sections.options import in_order
+from report.render.voice import Voice
+from report.render.wording.metrics import metric_column
+from report.render.wording.operations import in_units
+from report.results.numbers import Errors
+from report.results.study import Study
+
+
+def errors(study: Study, say: Voice) -> Section | None:
+    if not study.errors:
+        return None
+    charts = paired(_scatter(study.errors, study, say), _histogram(study.errors, study, say))
+    return section(say("Where the errors fall"), *charts, _largest(study.errors, study, say))
+
+
+def _scatter(found: Errors, study: Study, say: Voice) -> Chart | None:
+    points, mae = found.scatter, number_of(study.options[study.subject].test.get("mae"))
+    if not points.x or mae is None:
+        return None
+    ends = [min(*points.x, *points.y), max(*points.x, *points.y)]
+    series = [
+        Series(points.x, points.y, SUBJECT, say.label(study.subject), "cloud"),
+        Series(ends, ends, REFERENCE, say("Perfect match")),
+    ]
+    return Chart(
+        say("{model} is off by {error} on average", model=say.name(study.subject), error=in_units(mae, study, say)),
+        Plot(number_axis(say("True value"), say), number_axis(say("Predicted"), say), series),
+        say(
+            "Predicted against true, for {shown} of the {total} tested.",
+            shown=say.count(len(points.x)),
+            total=say.cases(study.rows.test),
+        ),
+    )
+
+
+def _histogram(found: Errors, study: Study, say: Voice) -> Chart | None:
+    bias = number_of(study.options[study.subject].test.get("bias"))
+    if not found.counts or bias is None:
+        return None
+    values = {"model": say.name(study.subject), "error": in_units(abs(bias), study, say)}
+    if round(bias, 9) == 0:
+        title = say("{model} runs neither high nor low on average", **values)
+    elif bias > 0:
+        title = say("{model} runs {error} too high on average", **values)
+    else:
+        title = say("{model} runs {error} too low on average", **values)
+    middles = [(low + high) / 2 for low, high in pairwise(found.edges)]
+    x = number_axis(say("Predicted minus true"), say)
+    x = replace(x, limits=(min(0, found.edges[0]), max(0, found.edges[-1])))
+    y = replace(number_axis(say("{Units}"), say, zero=True), whole=True)
+    plot = Plot(x, y, [Series(middles, found.counts, SUBJECT, shape="columns")], [Guide("x", 0, Pen(INK, "dotted"))])
+    return Chart(title, plot, say("How often each size of error occurs in the test."))
+
+
+def _largest(found: Errors, study: Study, say: Voice) -> Table | None:
+    columns = [
+        Column(say("When"), "moment"),
+        Column(say("Series")),
+        Column(say("True value"), "number"),
+        Column(say("Predicted"), "number"),
+        Column(say("Error"), "number"),
+        metric_column("cost", say, printed=say.priced),
+    ]
+    rows = [Row([miss.time, miss.series, miss.truth, miss.predicted, miss.error, miss.cost]) for miss in found.largest]
+    title = say("The largest errors of {model}", model=say.name(study.subject))
+    return Table(title, columns, rows, most=10) if rows else None
+
+
+def margins(study: Study, say: Voice) -> Section | None:
+    options, colours, subject = study.options, fills(study), study.subject
+    rows = []
+    for name in in_order(study):
+        option = options[name]
+        if option.margin:
+            costs = [option.test["cost"], option.margin.get("cost"), option.margin.get("gain")]
+            lead = None if name == subject else options[subject].margin_savings.get(name)
+            rows.append(Row([say.label(name), option.policy.margin, *costs, lead], colours[name], name == subject))
+    if not rows:
+        return None
+    columns = [
+        Column(say("Option")),
+        Column(say("Margin"), "number"),
+        Column(say("Cost without it"), "cost"),
+        Column(say("Cost with it"), "cost"),
+        Column(say("The margin saves"), "cost"),
+        Column(say("Lead of the model"), "cost", interval=True),
+    ]
+    note = say(
+        "Margins are learnt before the test. The lead is what {model} saves against each baseline when both have one.",
+        model=say.name(subject),
+    )
+    return section(
+        say("What a safety margin would save"),
+        paragraph(
+            say(
+                "Too high and too low do not cost the same, so the cheapest prediction leans to the cheaper side. "
+                "Every option gets its own margin here, so that none wins merely by leaning the right way."
+            )
+        ),
+        Table(say("Each option with its margin"), columns, rows, note),
+    )

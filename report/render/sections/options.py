@@ -1,0 +1,174 @@
+"""Models and baselines side by side."""
+
+from report.render.charts.palette import by_cost, fills
+from report.render.parts import Column, Paragraph, Row, Section, Styled, Table, joined, number_of, paragraph, section
+from report.render.sections.common import HEADLINE_METRICS, keys_of, rival_names, rivals
+from report.render.voice import Voice
+from report.render.wording import verdict as wording
+from report.render.wording.assumptions import reservations
+from report.render.wording.metrics import METRICS, metric_column
+from report.results.base import Figure
+from report.results.study import Study
+
+
+def side_by_side(study: Study, say: Voice) -> Section | None:
+    remarks = say.text(study.remarks).strip()
+    return section(
+        say("The options side by side"),
+        Paragraph(wording.headline(study, say), tone="key"),
+        paragraph(*_choice(study, say), *reservations(study, say), _accuracy(study, say)),
+        Paragraph(remarks, say("The author’s remarks."), "quote") if remarks else None,
+        _main_table(study, say),
+        _profit(study, say),
+        _against_each(study, say),
+        _questions(study, say),
+        _every_figure(study, say),
+    )
+
+
+def in_order(study: Study) -> list[str]:
+    return by_cost(study, list(study.models)) + by_cost(study, list(study.baselines))
+
+
+def _choice(study: Study, say: Voice) -> list[str]:
+    verdict, sentences = study.verdict, []
+    if verdict.model is None or len(study.models) < 2:
+        return []
+    values = {"model": say.name(verdict.model), "models": say.count(len(study.models))}
+    if verdict.level > 0.95:
+        text = say(
+            "{model} was picked from {models} models with hindsight, on the same data that tests it. "
+            "To allow for that, the verdict uses a wider range ({level} instead of 95%).",
+            level=say.share(verdict.level),
+            **values,
+        )
+    elif verdict.outer_models:
+        text = say(
+            "{model} is the pick of {models} models on all the data. The verdict rests on making that choice afresh "
+            "for each part of the data, without seeing it, so its saving may differ from that of any one model.",
+            **values,
+        )
+    else:
+        text = say("{model} was the cheapest of {models} models on the development data, before the test.", **values)
+    sentences.append(text)
+    if verdict.tied:
+        tied = say.names(verdict.tied, most=3)
+        sentences.append(say("The test cannot tell it apart from {others}.", others=tied))
+    return sentences
+
+
+def _accuracy(study: Study, say: Voice) -> str | None:
+    """The argument for judging by cost, in this study's own figures."""
+    if study.kind != "two_classes" or not say.priced or "flag_none" not in study.baselines:
+        return None
+    ours, idle = study.options[study.subject].test, study.baselines["flag_none"].test
+    right, idle_right, cost, idle_cost = (number_of(f.get(key)) for key in ("accuracy", "cost") for f in (ours, idle))
+    if right is None or idle_right is None or cost is None or idle_cost is None:
+        return None
+    return say(
+        "Cost decides, not accuracy: in the test, flagging nothing is right {idle_right} of the time and costs "
+        "{idle_cost}, while {model} is right {right} of the time and costs {cost}.",
+        model=say.name(study.subject),
+        right=say.share(right),
+        idle_right=say.share(idle_right),
+        cost=say.cost(cost, 0 if abs(cost) >= 100 else None),
+        idle_cost=say.cost(idle_cost, 0 if abs(idle_cost) >= 100 else None),
+    )
+
+
+def _role(option: str, study: Study, say: Voice) -> str:
+    if study.incumbent and option == study.incumbent.model:
+        return say("In use")
+    return say("Model") if option in study.models else say("Baseline")
+
+
+def _main_table(study: Study, say: Voice) -> Table:
+    subject, against = rivals(study)
+    keys, colours, options = (*HEADLINE_METRICS[study.kind], "cost"), fills(study), study.options
+    rows = []
+    for name in in_order(study):
+        saving = None if name == against else options[name].savings.get(against)
+        values = [say.label(name), _role(name, study, say), *(options[name].test.get(key) for key in keys), saving]
+        rows.append(Row(values, colours[name], strong=name == subject))
+    over = [name for name, option in options.items() if not option.within_limits]
+    at_random = [name for name, option in options.items() if option.expected]
+    note = joined(
+        say(
+            "Totals over the test data ({cases}). Savings are against {baseline}, the cheapest baseline. "
+            "A negative saving is a loss, and one whose range includes zero is not proven.",
+            cases=say.cases(study.rows.test),
+            baseline=say.name(against),
+        ),
+        say("Over a capacity limit: {options}.", options=say.names(over)) if over else None,
+        say("At expected cost, because cases are picked at random: {options}.", options=say.names(at_random))
+        if at_random
+        else None,
+    )
+    columns = [Column(say("Option")), Column(say("Role")), *(metric_column(key, say) for key in keys)]
+    columns.append(metric_column("saving", say, interval=True))
+    return Table(say("Cost and quality of each option"), columns, rows, note, most=max(40, len(rows)))
+
+
+def _profit(study: Study, say: Voice) -> Table | None:
+    options, colours = study.options, fills(study)
+    rows = [
+        Row([say.label(name), profit.spend, profit.returned, profit.gain], colours[name], name == study.subject)
+        for name in in_order(study)
+        if (profit := options[name].profit)
+    ]
+    if study.present != "profit" or not rows:
+        return None
+    money = [Column(say("Spend"), "cost"), Column(say("Return"), "cost"), Column(say("Net gain"), "cost", True)]
+    note = say("On the test data ({cases}).", cases=say.cases(study.rows.test))
+    return Table(say("Net gain over doing nothing"), [Column(say("Option")), *money], rows, note)
+
+
+def reading(saving: Figure, say: Voice) -> str:
+    if saving.low is None or saving.high is None:
+        return say("Too little data to tell")
+    if saving.low > 0:
+        return say("Cheaper beyond chance")
+    return say("Dearer beyond chance") if saving.high < 0 else say("Tied")
+
+
+def _against_each(study: Study, say: Voice) -> Table | None:
+    colours, savings = fills(study), study.options[study.subject].savings
+    savings = savings | {name: comparison.saving for name, comparison in study.comparisons.items()}
+    rows = [
+        Row([say.label(name), savings[name], reading(savings[name], say)], colours[name])
+        for name in sorted(in_order(study), key=lambda name: name in study.models)
+        if name in savings and name != study.subject
+    ]
+    columns = [Column(say("Against")), metric_column("saving", say, interval=True), Column(say("Outcome"))]
+    title = say("How {model} compares with each other option", model=say.name(study.subject))
+    return Table(title, columns, rows, most=14) if rows else None
+
+
+def _questions(study: Study, say: Voice) -> Table:
+    subject, against = (study.options[name] for name in rivals(study))
+    rows = [
+        Row([say(m.name), say(m.question), Styled(subject.test[key], m.style), Styled(against.test.get(key), m.style)])
+        for key, m in METRICS.items()
+        if m.question and key in subject.test
+    ]
+    columns = [Column(say("Metric")), Column(say("The question that it answers"))]
+    columns += [Column(say("Model"), "number", interval=True), Column(say("Baseline"), "number")]
+    unit = say.text(study.target_unit)
+    note = joined(
+        say("The model is {model} and the baseline is {baseline}.", **rival_names(study, say)),
+        say("Reviewed {units} count as flagged.") if "review" in study.assumptions.costs else None,
+        say("Errors are in {target_unit}.", target_unit=unit) if unit else None,
+    )
+    return Table(say("What each metric says"), columns, rows, note)
+
+
+def _every_figure(study: Study, say: Voice) -> Table:
+    options = study.options
+    keys = keys_of(option.test for option in options.values())
+    columns = [Column(say("Option")), *(metric_column(key, say) for key in keys)]
+    columns += [Column(say("Saving against {baseline}", baseline=say.name(name)), "cost") for name in study.baselines]
+    rows = [
+        Row([say.label(name), *map(options[name].test.get, keys), *map(options[name].savings.get, study.baselines)])
+        for name in in_order(study)
+    ]
+    return Table(say("All test figures"), columns, rows, most=0)

@@ -1,0 +1,186 @@
+"""Two classes: where to draw the lines, what they cost and what capacity is worth."""
+
+from report.render.charts.palette import INK, SUBJECT, by_cost, on_curves, pens
+from report.render.charts.plots import Guide, Pen, Plot, Series
+from report.render.parts import Chart, Column, Row, Section, Table, joined, number_of, paired, paragraph, section
+from report.render.sections.common import cost_axis, policy_columns, policy_values, share_axis, tuning_rows
+from report.render.voice import Voice, later
+from report.render.wording.assumptions import positive
+from report.render.wording.metrics import metric_column
+from report.render.wording.operations import rule
+from report.results.base import Curve
+from report.results.option import Option
+from report.results.study import Study
+
+ZONES = {"pass": later("Let pass"), "review": later("Send to review"), "act": later("Act")}
+_ORIGINS = {
+    "tuned": later("These thresholds were chosen by cost, before the test."),
+    "fixed": later("These thresholds were fixed in advance."),
+    "implied": later("With no development data to tune on, these thresholds follow from the costs."),
+}
+
+
+def policy(study: Study, say: Voice) -> Section | None:
+    subject = study.options[study.subject]
+    origin = _ORIGINS.get(subject.policy.origin)
+    meaning = say(
+        "Each {unit} with {positive} is a positive. To flag one is to act on it or send it to review.",
+        positive=positive(study, say),
+    )
+    return section(
+        say("Where to draw the line"),
+        paragraph(
+            rule(subject, say),
+            origin and say(origin),
+            meaning,
+            lead=say("The policy of {model}.", model=say.name(study.subject)),
+        ),
+        _zones(subject, study, say),
+        paragraph(*_limits(subject, study, say), _tuning_gain(subject, say)),
+        *paired(_cost_curve(study, say), *_capacity(study, say)),
+        _alternatives(subject, study, say),
+        *(_thresholds(name, study, say) for name in by_cost(study, list(study.options))),
+    )
+
+
+def _zones(subject: Option, study: Study, say: Voice) -> Table | None:
+    volume = study.assumptions.volume
+    columns = [
+        Column(say("Decision")),
+        Column(say("{Units} tested"), "count"),
+        Column(say("Share"), "share"),
+        Column(say.rate(say("{Units}"), volume.per) if volume else "", "count"),
+        Column(say("Positives among them"), "share", interval=True),
+        metric_column("cost", say),
+    ]
+    rows = [
+        Row([say(ZONES[key]), zone.rows, zone.share, zone.at_volume, zone.positive_rate, zone.cost])
+        for key, zone in subject.zones.items()
+        if key != "review" or zone.rows or subject.policy.low != subject.policy.high
+    ]
+    return Table(say("What the policy does"), columns, rows) if rows else None
+
+
+def _limits(subject: Option, study: Study, say: Voice) -> list[str]:
+    review = subject.zones.get("review")
+    found = {"flagged": subject.point.flagged if subject.point else None, "reviewed": review.share if review else 0.0}
+    texts = {
+        "flagged": later("In the test it flags {share} of the {units}, against a limit of {limit}."),
+        "reviewed": later("In the test it sends {share} of the {units} to review, against a limit of {limit}."),
+    }
+    return [
+        say(texts[key], share=say.share(share), limit=say.share(limit))
+        for key, limit in study.assumptions.limits.items()
+        if (share := found[key]) is not None
+    ]
+
+
+def _tuning_gain(subject: Option, say: Voice) -> str | None:
+    cost, gain = (number_of((subject.at_default or {}).get(key)) for key in ("cost", "gain"))
+    if cost is None or not gain:
+        return None
+    digits = 0 if abs(cost) >= 100 else None
+    values = {"cost": say.amount(cost, digits), "gap": say.amount(abs(gain), digits)}
+    if gain > 0:
+        return say("At the usual threshold of 0.5 the same model would cost {cost}, which is {gap} more.", **values)
+    return say("At the usual threshold of 0.5 the same model would cost {cost}, which is {gap} less.", **values)
+
+
+def _cost_curve(study: Study, say: Voice) -> Chart | None:
+    options, pen = study.options, pens(study)
+    curves = {name: curve for name in on_curves(study) if (curve := options[name].cost_by_share)}
+    if study.subject not in curves:
+        return None
+    baselines = [
+        name for name in by_cost(study, list(study.baselines)) if name in study.tuned_costs and name not in curves
+    ]
+    guides = [Guide("y", study.tuned_costs[name], pen[name], say.label(name)) for name in baselines[:3]]
+    series = [Series(curve.x, curve.y, pen[name], say.label(name)) for name, curve in curves.items()]
+    _, share = min(zip(curves[study.subject].y, curves[study.subject].x, strict=True))
+    return Chart(
+        say(
+            "With one threshold, {model} costs least when it flags about {share}",
+            model=say.name(study.subject),
+            share=say.share(share, 0 if share >= 0.05 else None),
+        ),
+        Plot(share_axis(say("Share flagged"), say), cost_axis(say("Cost"), say), series, guides),
+        joined(say("Cost of acting on the highest scores, without review or limits."), tuning_rows(study, say)),
+    )
+
+
+def _capacity(study: Study, say: Voice) -> list[Chart]:
+    if not study.capacity:
+        return []
+    limits = study.assumptions.limits
+    charts = [_capacity_chart(study.capacity.flagged, limits.get("flagged"), study, say, reviewed=False)]
+    if study.capacity.reviewed:
+        charts.append(_capacity_chart(study.capacity.reviewed, limits.get("reviewed"), study, say, reviewed=True))
+    return charts
+
+
+def _capacity_chart(curve: Curve, limit: float | None, study: Study, say: Voice, *, reviewed: bool) -> Chart:
+    least, most = min(curve.y), max(curve.y)
+    enough = min(x for x, y in zip(curve.x, curve.y, strict=True) if y <= least + 0.01 * (most - least))
+    share = say.share(enough, 0 if enough >= 0.05 else None)
+    if most == least:
+        title = (
+            say("Capacity to review does not lower the cost")
+            if reviewed
+            else say("Capacity to flag does not lower the cost")
+        )
+    elif reviewed:
+        title = say("Capacity to review more than about {share} adds little", share=share)
+    else:
+        title = say("Capacity to flag more than about {share} adds little", share=share)
+    guides = (
+        [] if limit is None else [Guide("x", limit, Pen(INK, "dotted"), say("Limit: {share}", share=say.share(limit)))]
+    )
+    x = share_axis(
+        say("Share that can be reviewed") if reviewed else say("Share that can be flagged"), say, whole_range=False
+    )
+    return Chart(
+        title,
+        Plot(x, cost_axis(say("Cost"), say), [Series(curve.x, curve.y, SUBJECT, say.label(study.subject))], guides),
+        joined(say("The lowest cost that each limit would allow."), tuning_rows(study, say)),
+    )
+
+
+def _alternatives(subject: Option, study: Study, say: Voice) -> Table | None:
+    if not subject.lean or not subject.point:
+        return None
+    lean = subject.lean
+    columns = [Column(say("Policy")), *policy_columns(study, say), metric_column("flagged", say)]
+    columns += [metric_column("cost", say), Column(say("Extra cost"), "cost", interval=True)]
+    chosen = [
+        say("Chosen"),
+        *policy_values(subject.policy, study, say),
+        subject.point.flagged,
+        subject.test["cost"],
+        None,
+    ]
+    leaner = [say("Leaner"), *policy_values(lean.policy, study, say), lean.flagged, lean.cost, lean.extra_cost]
+    note = say("Before the test, the two could not be told apart by cost. The figures are from the test.")
+    return Table(say("A policy that flags fewer"), columns, [Row(chosen, strong=True), Row(leaner)], note)
+
+
+def _thresholds(name: str, study: Study, say: Voice) -> Table | None:
+    lines = study.options[name].thresholds
+    if not lines:
+        return None
+    keys, scenarios = ("flagged", "tp", "fp", "fn", "tn", "precision", "recall", "cost"), list(lines[0].scenarios)
+    columns = [Column(say("Threshold"), "exact"), *(metric_column(key, say, printed=key != "tn") for key in keys)]
+    columns += [
+        Column(say("Cost in {scenario}", scenario=say.quote(scenario)), "cost", printed=place < 2)
+        for place, scenario in enumerate(scenarios)
+    ]
+    rows = [
+        Row([line.threshold, *(getattr(line, key) for key in keys), *map(line.scenarios.get, scenarios)])
+        for line in lines
+    ]
+    return Table(
+        say("Thresholds of {model}", model=say.name(name)),
+        columns,
+        rows,
+        joined(say("Acting at each score or more, without review."), tuning_rows(study, say)),
+        most=len(rows) if name == study.subject else 0,
+    )

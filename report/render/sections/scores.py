@@ -1,0 +1,140 @@
+"""Why a model works: how it ranks, whether its probabilities are honest and what it leans on."""
+
+from report.render.charts.palette import REFERENCE, SUBJECT, on_curves, pens
+from report.render.charts.plots import Bar, Bars, Guide, Plot, Series
+from report.render.parts import Chart, Column, Row, Section, Table, joined, number_of, paired, section
+from report.render.sections.common import share_axis
+from report.render.tables import decimals
+from report.render.voice import Voice
+from report.render.wording.metrics import metric_column
+from report.results.study import Study
+
+
+def scores(study: Study, say: Voice) -> Section | None:
+    charts = paired(_roc(study, say), _precision_recall(study, say), _reliability(study, say), _importance(study, say))
+    return section(say("How good the scores are"), *charts, _lift(study, say), _importance_table(study, say))
+
+
+def drivers(study: Study, say: Voice) -> Section | None:
+    return section(say("What the model leans on"), _importance(study, say), _importance_table(study, say))
+
+
+def _roc(study: Study, say: Voice) -> Chart | None:
+    options, pen = study.options, pens(study)
+    auc = number_of(options[study.subject].test.get("auc"))
+    series, points = [], []
+    for name in on_curves(study):
+        if curve := options[name].roc:
+            series.append(Series(curve.x, curve.y, pen[name], say.label(name)))
+            if (point := options[name].point) and point.false_alarm_rate is not None:
+                points.append(Series([point.false_alarm_rate], [point.recall], pen[name], shape="dots"))
+    if auc is None or not series:
+        return None
+    chance = Series([0, 1], [0, 1], REFERENCE, say("Chance"))
+    return Chart(
+        say(
+            "{model} ranks a positive above a negative {share} of the time",
+            model=say.name(study.subject),
+            share=say.share(auc),
+        ),
+        Plot(share_axis(say("False-alarm rate"), say), share_axis(say("Recall"), say), [*points, *series, chance]),
+        say("ROC curves in the test: nearer the top left is better. Dots mark the policies."),
+    )
+
+
+def _precision_recall(study: Study, say: Voice) -> Chart | None:
+    options, pen = study.options, pens(study)
+    series, points = [], []
+    for name in on_curves(study):
+        if curve := options[name].precision_recall:
+            series.append(Series(curve.x, curve.y, pen[name], say.label(name)))
+            if (point := options[name].point) and point.recall is not None:
+                points.append(Series([point.recall], [point.precision], pen[name], shape="dots"))
+    ours, model = options[study.subject].point, say.name(study.subject)
+    if not series or not ours:
+        return None
+    title = say("{model} flags nothing", model=model)
+    if ours.recall is not None and ours.precision is not None:
+        title = say(
+            "{model} flags {recall} of the positives, and {precision} of its flags are right",
+            model=model,
+            recall=say.share(ours.recall),
+            precision=say.share(ours.precision),
+        )
+    chance = [] if study.positive_rate is None else [Guide("y", study.positive_rate, REFERENCE, say("Chance"))]
+    return Chart(
+        title,
+        Plot(share_axis(say("Recall"), say), share_axis(say("Precision"), say), [*points, *series], chance),
+        say("Precision and recall in the test: nearer the top right is better. Dots mark the policies."),
+    )
+
+
+def _reliability(study: Study, say: Voice) -> Chart | None:
+    bins = study.options[study.subject].reliability
+    if not bins:
+        return None
+    check, model = study.findings.get("calibration"), say.name(study.subject)
+    if check and check.status == "passed":
+        title = say("The probabilities of {model} show no clear departure from what happened", model=model)
+    elif check and check.status != "not_applicable":
+        title = say("The probabilities of {model} do not match what happened", model=model)
+    else:
+        title = say("The probabilities of {model} against what happened", model=model)
+    predicted, observed = [b.predicted for b in bins], [b.observed for b in bins]
+    top = min(1.0, 1.05 * max(*predicted, *(figure.high or figure.value or 0 for figure in observed)))
+    ranges = [(figure.low, figure.high) for figure in observed]
+    series = [
+        Series(predicted, [figure.value for figure in observed], SUBJECT, say.label(study.subject), "dots", ranges),
+        Series([0, top], [0, top], REFERENCE, say("Perfect match")),
+    ]
+    x, y = (
+        share_axis(text, say, whole_range=False) for text in (say("Predicted probability"), say("Share of positives"))
+    )
+    return Chart(title, Plot(x, y, series), say("The {units} tested, grouped by score. Lines show likely ranges."))
+
+
+def _importance(study: Study, say: Voice) -> Chart | None:
+    if not study.importance or not study.importance.features:
+        return None
+    features = list(study.importance.features.items())[:10]
+    digits = decimals("cost", [features[0][1]])
+    bars = [Bar(name, figure.number, say.cost(figure.number, digits), SUBJECT.colour) for name, figure in features]
+    first, model = features[0], say.name(study.subject)
+    title = (
+        say("{model} leans most on {feature}", model=model, feature=say.quote(first[0]))
+        if (first[1].number if first[1].low is None else first[1].low) > 0
+        else say("No single column clearly matters to {model}", model=model)
+    )
+    description = joined(
+        say("How much the cost rises when a column is shuffled. This shows reliance, not cause."),
+        say("Measured on development data and scaled to the size of the test."),
+    )
+    return Chart(title, Bars(bars), description)
+
+
+def _importance_table(study: Study, say: Voice) -> Table | None:
+    if not study.importance or not study.importance.features:
+        return None
+    rows = [Row([name, figure]) for name, figure in study.importance.features.items()]
+    return Table(
+        say("Importance of each column"), [Column(say("Column")), Column(say("Extra cost"), "cost")], rows, most=0
+    )
+
+
+def _lift(study: Study, say: Voice) -> Table | None:
+    columns = [
+        Column(say("Highest scores"), "share"),
+        Column(say("{Units}"), "count"),
+        Column(say("Positives"), "count"),
+        Column(say("Share of positives"), "share"),
+        Column(say("Lift"), "number"),
+        metric_column("recall", say),
+    ]
+    rows = [
+        Row([line.share, line.rows, line.positives, line.positive_rate, line.lift, line.recall]) for line in study.lift
+    ]
+    note = say(
+        "The test data in tenths, highest scores first. Lift is how many times more positives a tenth holds than "
+        "chance would give. The first and last columns are cumulative."
+    )
+    return Table(say("Lift of {model}", model=say.name(study.subject)), columns, rows, note) if rows else None

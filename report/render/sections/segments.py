@@ -1,0 +1,69 @@
+"""Who bears the errors."""
+
+from report.render.parts import Column, Row, Section, Table, paragraph, section
+from report.render.sections.common import keys_of, rival_names
+from report.render.voice import Voice
+from report.render.wording.metrics import metric_column, metric_name
+from report.results.insight import SegmentGroup
+from report.results.study import Study
+
+_ORDER = ("flagged", "false_alarm_rate", "miss_rate", "error_rate", "mae", "bias", "cost", "cost_per_row", "saving")
+_WITH_RANGES = ("false_alarm_rate", "miss_rate", "error_rate", "mae")
+# Later segments are printed only where a group carries more than its share.
+_ALWAYS_PRINTED = 4
+
+
+def burdens(study: Study, say: Voice) -> Section | None:
+    if not study.segments:
+        return None
+    named = [
+        say(
+            "In {segment}, the group {group} carries more than its share ({figures}).",
+            segment=say.quote(name),
+            group=say.quote(_label(group, say)),
+            figures=", ".join(metric_name(key, say) for key in group.burdens),
+        )
+        for name, groups in study.segments.items()
+        for group in groups
+        if group.burdens
+    ]
+    tables = [
+        _table(name, groups, study, say, printed=place < _ALWAYS_PRINTED or any(group.burdens for group in groups))
+        for place, (name, groups) in enumerate(study.segments.items())
+    ]
+    return section(
+        say("Who bears the errors"),
+        paragraph(
+            *(named[:5] or [say("No group carries clearly more than its share, once chance is allowed for.")]),
+            say("Any that does is in bold.") if len(named) > 5 else None,
+            say("The model is {model} and the baseline is {baseline}.", **rival_names(study, say)),
+            None if all(table.most for table in tables) else say("The other segments are in tables.xlsx."),
+        ),
+        *tables,
+    )
+
+
+def _label(group: SegmentGroup, say: Voice) -> str:
+    if group.kind == "missing":
+        return say("(empty)")
+    if group.kind == "pooled":
+        return say("(small groups, pooled)")
+    if group.low is None or group.high is None:
+        return group.label or ""
+    low, high = say.number(group.low), say.number(group.high)
+    return low if low == high else say("{low} to {high}", low=low, high=high)
+
+
+def _table(name: str, groups: list[SegmentGroup], study: Study, say: Voice, *, printed: bool) -> Table:
+    present = keys_of(dict(group.figures) for group in groups)
+    keys = [key for key in _ORDER if key in present]
+    columns = [Column(say("Group")), Column(say("{Units}"), "count")]
+    columns += [
+        metric_column(key, say, interval=key in _WITH_RANGES, printed=key != "cost" or study.kind != "two_classes")
+        for key in keys
+    ]
+    most = 12
+    # A burdened group must not fall below the cap.
+    ordered = sorted(groups, key=lambda group: not group.burdens) if len(groups) > most else groups
+    rows = [Row([_label(g, say), g.rows, *map(g.figures.get, keys)], strong=bool(g.burdens)) for g in ordered]
+    return Table(say("Errors by {segment}", segment=say.quote(name)), columns, rows, most=most * printed)

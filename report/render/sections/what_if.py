@@ -1,0 +1,115 @@
+"""What if the costs are wrong?"""
+
+import math
+
+from report.render.charts.palette import INK, SUBJECT
+from report.render.charts.plots import Axis, Guide, Pen, Plot, Series
+from report.render.parts import Chart, Column, Row, Section, Table, paragraph, section
+from report.render.sections.common import cost_axis, policy_columns, policy_values
+from report.render.voice import Voice
+from report.render.wording.assumptions import COST_NAMES, SHARES, price
+from report.render.wording.metrics import metric_column
+from report.render.wording.verdict import outcome_name
+from report.results.insight import Scenario, Sensitivity
+from report.results.study import Study
+
+
+def other_costs(study: Study, say: Voice) -> Section | None:
+    found = study.sensitivity
+    return section(
+        say("What if the costs are wrong?"),
+        paragraph(_ratio(found, study, say), _range(found, study, say)) if found else None,
+        _chart(found, study, say) if found else None,
+        *(_scenarios(study, say) if study.scenarios else ()),
+    )
+
+
+def _ratio(found: Sensitivity, study: Study, say: Voice) -> str:
+    if study.classes:
+        return say("The cost ratio, a miss to a false alarm, is assumed to be {ratio}.", ratio=say.number(found.ratio))
+    return say(
+        "The cost ratio, a unit too low to a unit too high, is assumed to be {ratio}.", ratio=say.number(found.ratio)
+    )
+
+
+def _range(found: Sensitivity, study: Study, say: Voice) -> str:
+    model = say.name(study.subject)
+    if not found.wins:
+        return say("At that ratio {model} does not beat the cheapest baseline.", model=model)
+    low, high = say.number(found.low or found.saving.x[0]), say.number(found.high or found.saving.x[-1])
+    if found.low is None and found.high is None:
+        return say(
+            "In the test, {model} costs less than every baseline at all the ratios tried, from {low} to {high}. "
+            "That leaves chance aside.",
+            model=model,
+            low=low,
+            high=high,
+        )
+    return say(
+        "In the test, {model} costs less than every baseline at any ratio from {low} to {high}. "
+        "That leaves chance aside, so the lead is unsure near the point where it ends.",
+        model=model,
+        low=low,
+        high=high,
+    )
+
+
+def _chart(found: Sensitivity, study: Study, say: Voice) -> Chart | None:
+    points = [(math.log10(x), y) for x, y in zip(found.saving.x, found.saving.y, strict=True) if x > 0]
+    if len(points) < 2 or found.ratio <= 0:
+        return None
+    x, y = zip(*points, strict=True)
+    ticks = [math.log10(step) + power for power in range(math.floor(x[0]), math.ceil(x[-1]) + 1) for step in (1, 2, 5)]
+    model = say.name(study.subject)
+    if not found.wins:
+        title = say("{model} has no lead at the assumed costs", model=model)
+    elif found.low is None and found.high is None:
+        title = say("{model} keeps its lead at every cost ratio tried", model=model)
+    else:
+        low, high = say.number(found.low or found.saving.x[0]), say.number(found.high or found.saving.x[-1])
+        title = say("{model} keeps its lead at cost ratios from {low} to {high}", model=model, low=low, high=high)
+    plot = Plot(
+        Axis(say("Cost ratio (logarithmic scale)"), lambda tick: say.number(10**tick), ticks=ticks),
+        cost_axis(say("Saving"), say),
+        [Series(x, y, SUBJECT, say.label(study.subject))],
+        [Guide("x", math.log10(found.ratio), Pen(INK, "dotted"), say("Assumed ratio"))],
+    )
+    return Chart(
+        title, plot, say("The saving against the baseline that is cheapest at each ratio, with nothing retuned.")
+    )
+
+
+def _changes(scenario: Scenario, say: Voice) -> str:
+    return "; ".join(
+        f"{say(COST_NAMES[key]) if key in COST_NAMES else key}: {say.share(cost.mean) if key in SHARES else price(cost, say)}"
+        for key, cost in scenario.costs.items()
+    )
+
+
+def _scenarios(study: Study, say: Voice) -> list[Table]:
+    incumbent = study.subject_verdict is study.incumbent
+    kept = [
+        Row(
+            [
+                name,
+                _changes(s, say),
+                s.cost,
+                say.label(s.against),
+                s.saving,
+                outcome_name(s.outcome, say, incumbent=incumbent),
+            ]
+        )
+        for name, s in study.scenarios.items()
+    ]
+    kept_columns = [Column(say("Scenario")), Column(say("Changed costs")), metric_column("cost", say)]
+    kept_columns += [Column(say("Against")), metric_column("saving", say, interval=True), Column(say("Verdict"))]
+    afresh = [
+        Row([name, say.label(s.best_model), *policy_values(s.best_policy, study, say), s.best_cost, s.regret])
+        for name, s in study.scenarios.items()
+    ]
+    afresh_columns = [Column(say("Scenario")), Column(say("Model")), *policy_columns(study, say)]
+    afresh_columns += [metric_column("cost", say), Column(say("Gain from choosing afresh"), "cost", interval=True)]
+    return [
+        Table(say("{model}, unchanged, in each scenario", model=say.name(study.subject)), kept_columns, kept),
+        Table(say("Choosing afresh for each scenario"), afresh_columns, afresh),
+    ]

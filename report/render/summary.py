@@ -1,0 +1,162 @@
+"""Page one: for each study, what a manager needs in order to decide. The mail's summary is made of the same."""
+
+from dataclasses import dataclass
+
+from report.render.charts.palette import by_cost, fills
+from report.render.charts.plots import Bar, Bars
+from report.render.formats import one_line, places, supported_places
+from report.render.parts import Chart, joined
+from report.render.voice import Voice
+from report.render.wording import verdict as wording
+from report.render.wording.assumptions import assumed, main_caveat
+from report.render.wording.operations import operations
+from report.results.codes import Outcome
+from report.results.option import Option
+from report.results.report import Results
+from report.results.study import Study
+
+
+@dataclass(frozen=True)
+class KeyFigure:
+    value: str
+    caption: str
+
+
+@dataclass(frozen=True)
+class Summary:
+    title: str
+    covers: str
+    outcome: Outcome
+    badge: str
+    headline: str
+    answers: list[tuple[str, str]]
+    """The reasons for the decision, each after its question where there are two."""
+    figures: list[KeyFigure]
+    notes: list[tuple[str, str]]
+    """Headed paragraphs: operations, the caveat and any failed gates."""
+    assumptions: str
+    chart: Chart
+
+
+def report_title(results: Results, say: Voice) -> str:
+    return one_line(say.text(results.title)) or say("Model evaluation: {name}", name=results.name)
+
+
+def stamp(results: Results, say: Voice) -> str:
+    return say("{date} · Build {build}", date=say.day(results.built.date()), build=results.build)
+
+
+def study_title(study_id: str, study: Study, say: Voice) -> str:
+    return one_line(say.text(study.title)) or study_id
+
+
+def covered(study: Study, say: Voice) -> str:
+    cases = say.cases(study.rows.test)
+    if study.covers is None:
+        return say("Tested on {cases} · Undated data", cases=cases)
+    if isinstance(study.covers.first, str):
+        return say("Tested on {cases} · Data: {span}", cases=cases, span=say.span(study.covers))
+    return say("Tested on {cases} · Data: periods {span}", cases=cases, span=say.span(study.covers))
+
+
+def summaries(results: Results, say: Voice) -> list[Summary]:
+    return [_summary(study_id, results, say.about(study)) for study_id, study in results.studies.items()]
+
+
+def _summary(study_id: str, results: Results, say: Voice) -> Summary:
+    study = results.studies[study_id]
+    notes = [(say("In practice"), operations(study, say)), (say("Main caveat"), main_caveat(study, say))]
+    if failed := [say.quote(gate.key) for gate in results.gates if gate.study == study_id and not gate.passed]:
+        text = say.plural(
+            "This report does not meet the condition set for {gates}.",
+            "This report does not meet the conditions set for {gates}.",
+            len(failed),
+            gates=say.some(failed, most=3),
+        )
+        notes.append((say("Needs attention"), text))
+    return Summary(
+        title=study_title(study_id, study, say),
+        covers=covered(study, say),
+        outcome=wording.deciding(study).outcome,
+        badge=wording.badge(study, say),
+        headline=wording.headline(study, say),
+        answers=wording.questions(study, say) or [("", wording.explanation(study.verdict, study, say))],
+        figures=_key_figures(study, say),
+        notes=[(title, text) for title, text in notes if text],
+        assumptions=assumed(study, say),
+        chart=_cost_chart(study, say, alone=len(results.studies) == 1),
+    )
+
+
+def _key_figures(study: Study, say: Voice) -> list[KeyFigure]:
+    """Only a proven saving is set in large type."""
+    verdict = wording.deciding(study)
+    if verdict.outcome != "adopt" or not say.priced:
+        return []
+    volume = study.assumptions.volume
+    scales = [(verdict.at_volume, volume.per) if volume else (verdict.saving, None)]
+    if verdict.payback and volume:
+        scales = [(verdict.payback.net, volume.per)]
+    elif volume and volume.per != "year":
+        scales.append((verdict.per_year, "year"))
+    figures = []
+    for figure, per in scales:
+        if figure:
+            value, low, high = wording.roughly(figure, say)
+            shown = say.rate(value, per) if per else wording.at_scale(value, study, say, at_volume=False)
+            figures.append(KeyFigure(shown, say("Likely range: {low} to {high}", low=low, high=high)))
+    if verdict.relative and verdict.relative <= 1 and not verdict.payback and study.present == "cost":
+        share = say.share(verdict.relative, 0 if 0.03 < verdict.relative < 0.99 else None)
+        figures.append(KeyFigure(say("{share} lower cost", share=share), say("Against the cheapest baseline")))
+    return figures
+
+
+def _shown_options(study: Study, most: int) -> list[str]:
+    """Those that the verdicts name, then the cheapest baselines and models in turn."""
+    verdicts = [verdict for verdict in (study.verdict, study.incumbent) if verdict]
+    named = [option for verdict in verdicts for option in (verdict.model, verdict.against, verdict.obstacle) if option]
+    ranks = {
+        option: rank
+        for group in (study.baselines, study.models)
+        for rank, option in enumerate(by_cost(study, list(group)))
+    }
+    shown = list(dict.fromkeys(named + sorted(ranks, key=ranks.__getitem__)))[:most]
+    return sorted(shown, key=lambda option: study.options[option].cost_per_row)
+
+
+def _cost_chart(study: Study, say: Voice, *, alone: bool) -> Chart:
+    verdict, options, colours = wording.deciding(study), study.options, fills(study)
+    volume = study.assumptions.volume if verdict.at_volume else None
+    shown = _shown_options(study, 9 if alone else 8)
+    profit = study.present == "profit" and all(options[option].profit for option in shown)
+
+    def height(option: Option) -> float:
+        if profit and option.profit:
+            return (option.profit.gain_at_volume or 0) if volume else option.profit.gain.number
+        cost = option.test["cost"]
+        return (option.cost_at_volume or 0) if volume else cost if isinstance(cost, int) else cost.number
+
+    values = {option: height(options[option]) for option in shown}
+    # As fine as the saving, so that the bars' difference is the saving; but two to four digits for a typical bar.
+    typical = sorted(map(abs, values.values()))[len(values) // 2]
+    digits = min(max(supported_places(verdict.at_volume or verdict.saving), places(typical, 2)), places(typical, 4))
+    bars = []
+    for option, value in values.items():
+        text = say.cost(round(value, digits), 2 if digits == 1 and say.priced else max(0, digits))
+        bars.append(Bar(say.label(option), value, text, colours[option], strong=option == verdict.model))
+    unit = say.symbol if say.priced else say("errors") if study.classes else say("units of error")
+    scale = wording.at_scale(unit, study, say, at_volume=bool(volume))
+    title = (
+        say("Net gain of each option, in {scale}", scale=scale)
+        if profit
+        else say("Cost of each option, in {scale}", scale=scale)
+    )
+    description = joined(
+        say("Longer is better.") if profit else say("Shorter is better."),
+        say("Baselines, in grey, are what can be done without a new model."),
+        say("Running costs are not included.") if any(options[option].running for option in shown) else None,
+        say("{shown} of the {total} options are shown.", shown=len(shown), total=len(options))
+        if len(shown) < len(options)
+        else None,
+    )
+    return Chart(title, Bars(bars, roomy=alone), description)

@@ -1,0 +1,158 @@
+"""A table as it is printed: its values as text, its rows capped and its columns fitted to the page."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import median
+
+from report.render.formats import NBSP, places
+from report.render.parts import Column, Row, Style, Styled, Table, Tally, Value, joined
+from report.render.voice import Voice
+from report.render.wording.metrics import why_undefined
+from report.results.base import Figure
+
+# In points, at the tables' size. WeasyPrint cuts a table that is too wide without a word, and is slow to measure one.
+_LETTER = 4.15
+_PADDING = 9
+_LEAST_TEXT = 84
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    below: str = ""
+    tone: str = ""
+
+
+@dataclass(frozen=True)
+class PrintedColumn:
+    title: str
+    numeric: bool
+    cells: list[Cell]
+
+    @property
+    def least(self) -> float:
+        """The width that it needs: numbers do not wrap, and words do."""
+        word = min(16, max(map(len, self.title.split()), default=0)) * _LETTER + _PADDING
+        return max(word, self.natural if self.numeric else min(self.natural, _LEAST_TEXT))
+
+    @property
+    def natural(self) -> float:
+        longest = max((len(text) for cell in self.cells for text in (cell.text, cell.below)), default=0)
+        return longest * _LETTER + _PADDING + (0 if self.numeric else 10)
+
+
+@dataclass(frozen=True)
+class Panel:
+    """As many columns as fit side by side. Every panel of a table starts with its first column."""
+
+    columns: list[PrintedColumn]
+    widths: list[float]
+    """In percent."""
+
+
+@dataclass(frozen=True)
+class PrintedTable:
+    rows: Sequence[Row]
+    panels: list[Panel]
+    note: str
+
+
+def number_of(value: Value) -> float | None:
+    value = value.value if isinstance(value, Styled) else value
+    value = value.value if isinstance(value, Figure) else value
+    return value.cost if isinstance(value, Tally) else None if isinstance(value, str) else value
+
+
+def decimals(style: Style, values: Sequence[Value]) -> int:
+    """The decimal places that suit a column, so that its digits line up."""
+    sizes = [abs(number) for number in map(number_of, values) if number]
+    if style in ("count", "ratio") or not sizes:
+        return {"ratio": 3, "share": 1}.get(style, 0)
+    if style == "share":
+        return min(4, max(1, places(100 * median(sizes), 2)))
+    if all(round(size, 9) == round(size) for size in sizes):
+        return 0
+    digits = min(8, max(0, places(median(sizes))))
+    if style != "cost":
+        return digits
+    return 0 if max(sizes) >= 1000 or not digits else max(2, digits - 1)
+
+
+def written(value: float, style: Style, digits: int, say: Voice) -> str:
+    if style in ("exact", "moment"):
+        return say.exact(value)
+    if style == "share":
+        return say.share(value, digits)
+    return say.cost(value, digits) if style == "cost" else say.number(value, digits)
+
+
+def printed(table: Table, say: Voice, *, width: float) -> PrintedTable:
+    rows = table.rows[-table.most :] if table.latest else table.rows[: table.most]
+    reasons: dict[str, str] = {}
+    columns = []
+    for index, column in enumerate(table.columns):
+        values = [row.values[index] for row in rows]
+        if column.printed and any(value is not None for value in values):
+            columns += _columns(column, values, reasons, say)
+    cap = None
+    if len(rows) < len(table.rows):
+        counts = {"shown": say.count(len(rows)), "total": say.count(len(table.rows))}
+        cap = (
+            say("The last {shown} of {total} lines are shown; tables.xlsx has them all.", **counts)
+            if table.latest
+            else say("The first {shown} of {total} lines are shown; tables.xlsx has them all.", **counts)
+        )
+    note = joined(table.note, *(f"{mark}{NBSP}{reason}" for reason, mark in reasons.items()), cap)
+    return PrintedTable(rows, [_fitted(group, width) for group in _groups(columns, width)], note)
+
+
+def _columns(column: Column, values: list[Value], reasons: dict[str, str], say: Voice) -> list[PrintedColumn]:
+    shared = decimals(column.style, values)
+    cells, ranges = [], []
+    for given in values:
+        value, style = (given.value, given.style) if isinstance(given, Styled) else (given, column.style)
+        digits = decimals(style, [value]) if isinstance(given, Styled) else shared
+        cells.append(_cell(value, style, digits, reasons, say))
+        if isinstance(value, Figure) and value.low is not None and value.high is not None:
+            bare: Style = "number" if style == "cost" else style
+            low, high = (written(bound, bare, digits, say) for bound in (value.low, value.high))
+            ranges.append(Cell(say("{low} to {high}", low=low, high=high), tone="range"))
+        else:
+            ranges.append(Cell(""))
+    result = [PrintedColumn(column.title, column.style not in ("text", "moment"), cells)]
+    if column.interval and any(cell.text for cell in ranges):
+        result.append(PrintedColumn(say("Likely range"), True, ranges))
+    return result
+
+
+def _cell(value: Value, style: Style, digits: int, reasons: dict[str, str], say: Voice) -> Cell:
+    if isinstance(value, Tally):
+        return Cell(say.count(value.count), say.cost(value.cost, digits) if say.priced else "", value.tone)
+    if isinstance(value, Figure) and value.reason:
+        mark = reasons.setdefault(why_undefined(value.reason, say), f"({chr(ord('a') + len(reasons))})")
+        return Cell(mark, tone="range")
+    if isinstance(value, str):
+        return Cell(say.moment(value) if style == "moment" else value)
+    number = number_of(value)
+    return Cell("" if number is None else written(number, style, digits, say))
+
+
+def _groups(columns: list[PrintedColumn], width: float) -> list[list[PrintedColumn]]:
+    groups = [columns[:1]]
+    for column in columns[1:]:
+        if len(groups[-1]) > 1 and sum(other.least for other in groups[-1]) + column.least > width:
+            groups.append(columns[:1])
+        groups[-1].append(column)
+    return groups
+
+
+def _fitted(columns: list[PrintedColumn], width: float) -> Panel:
+    """Spare room goes first to texts that would wrap, then to titles that would, then to all alike."""
+    widths = [column.least for column in columns]
+    texts = [column.least if column.numeric else column.natural for column in columns]
+    for wanted in (texts, [len(column.title) * _LETTER + _PADDING for column in columns]):
+        lacking = [max(0.0, wish - has) for wish, has in zip(wanted, widths, strict=True)]
+        granted = min(1.0, max(0.0, width - sum(widths)) / (sum(lacking) or 1))
+        widths = [has + granted * lack for has, lack in zip(widths, lacking, strict=True)]
+    spare = max(0.0, width - sum(widths)) / len(widths)
+    return Panel(columns, [round(100 * (has + spare) / max(width, sum(widths)), 2) for has in widths])

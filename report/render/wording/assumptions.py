@@ -1,0 +1,145 @@
+"""What the figures take for granted, and what qualifies them."""
+
+from report.render.parts import joined
+from report.render.voice import Voice, later
+from report.render.wording.findings import finding_text
+from report.results.codes import FindingCode
+from report.results.insight import Price
+from report.results.study import Study
+
+COST_NAMES = {
+    "false_positive": later("False alarm"),
+    "false_negative": later("Miss"),
+    "true_positive": later("Acting on a positive"),
+    "true_negative": later("Passing a negative"),
+    "review": later("Review"),
+    "over": later("Each unit too high"),
+    "under": later("Each unit too low"),
+    "success_rate": later("Share of actions that work"),
+    "review_accuracy": later("Share of reviews that are right"),
+}
+SHARES = ("success_rate", "review_accuracy")
+# Among warnings, those that put the saving itself in doubt come first.
+_GRAVEST_FIRST: tuple[FindingCode, ...] = (
+    "target_leak",
+    "score_inverted",
+    "labels_late",
+    "duplicate_rows",
+    "group_overlap",
+    "time_ignored",
+    "hindsight",
+    "test_reused",
+    "no_costs",
+    "few_cases",
+    "drift",
+    "cost_sensitive",
+    "segment_burden",
+    "rows_dropped",
+    "unstable",
+    "calibration",
+    "overfit",
+    "accuracy_misleads",
+)
+
+
+def price(cost: Price, say: Voice) -> str:
+    return say("{amount} on average", amount=say.cost(cost.mean)) if cost.expression else say.cost(cost.mean)
+
+
+def positive(study: Study, say: Voice) -> str:
+    """`“returned = yes”`."""
+    return say.quote(f"{study.target} = {study.classes[-1]}")
+
+
+def assumed(study: Study, say: Voice) -> str:
+    """The costs, the success rate, the limits and the prevalence, in sentences."""
+    given = study.assumptions
+    flagged, reviewed = (given.limits.get(key) for key in ("flagged", "reviewed"))
+    return joined(
+        *_costs(study, say),
+        None if flagged is None else say("At most {share} of the {units} can be flagged.", share=say.share(flagged)),
+        None if reviewed is None else say("At most {share} of the {units} can be reviewed.", share=say.share(reviewed)),
+        None
+        if given.prevalence is None
+        else say(
+            "The real rate of {positive} is taken to be {share}, and the figures are weighted to match.",
+            positive=positive(study, say),
+            share=say.share(given.prevalence),
+        ),
+    )
+
+
+def _costs(study: Study, say: Voice) -> list[str]:
+    given = study.assumptions
+    if not given.priced:
+        if study.classes:
+            return [say("No costs were given: every error counts as 1.")]
+        return [say("No costs were given: every error counts by its size.")]
+    if given.matrix:
+        means = [cost.mean for i, row in enumerate(given.matrix) for j, cost in enumerate(row) if i != j]
+        low, high = say.cost(min(means)), say.cost(max(means))
+        if low == high:
+            return [say("Each wrong class costs {cost}.", cost=low)]
+        return [say("A wrong class costs from {low} to {high}, by which is taken for which.", low=low, high=high)]
+    prices = {key: price(cost, say) for key, cost in given.costs.items()}
+    if not study.classes:
+        return [say("Each unit too high costs {over}, and each unit too low {under}.", **prices)]
+    sentences = [
+        say(
+            "Each false alarm costs {false_positive}, and each missed case of {positive} costs {false_negative}.",
+            positive=positive(study, say),
+            **prices,
+        )
+    ]
+    others = {
+        "true_positive": later("Acting on a real case costs {cost}."),
+        "true_negative": later("Rightly letting one pass costs {cost}."),
+    }
+    sentences += [
+        say(text, cost=prices[key]) for key, text in others.items() if key in prices and given.costs[key].mean
+    ]
+    if given.success_rate < 1:
+        sentences.append(say("Acting avoids the loss {share} of the time.", share=say.share(given.success_rate)))
+    else:
+        sentences.append(say("Acting is taken to avoid the loss every time."))
+    if "review" in prices:
+        accuracy = say.share(given.review_accuracy)
+        sentences.append(
+            say("A review costs {cost} and is right {share} of the time.", cost=prices["review"], share=accuracy)
+        )
+    return sentences
+
+
+def raised(study: Study) -> list[FindingCode]:
+    """The findings that are not clear, gravest first."""
+    ranks = {"failed": 0, "accepted": 1, "warning": 2}
+    order = {code: place for place, code in enumerate(_GRAVEST_FIRST)}
+    codes = [code for code, finding in study.findings.items() if finding.status in ranks]
+    return sorted(codes, key=lambda code: (ranks[study.findings[code].status], order.get(code, len(order))))
+
+
+def reservations(study: Study, say: Voice) -> list[str]:
+    """What qualifies the verdict without being a finding."""
+    verdict, sentences = study.subject_verdict, []
+    if study.options[study.subject].source == "file":
+        sentences.append(
+            say(
+                "{model} was trained elsewhere, on unknown data. If that included these {units}, the result flatters it.",
+                model=say.name(study.subject),
+            )
+        )
+    if verdict.approximate:
+        sentences.append(say("The ranges are approximate, because the test has few independent groups."))
+    return sentences
+
+
+def main_caveat(study: Study, say: Voice) -> str:
+    codes = raised(study)
+    sentences = [finding_text(code, study.findings[code], study, say).caveat for code in codes[:1]]
+    if codes and study.findings[codes[0]].status == "accepted":
+        sentences.append(say("The author has accepted this, and the report gives the reason."))
+    sentences += reservations(study, say)
+    if len(codes) > 1:
+        more = len(codes) - 1
+        sentences.append(say.plural("The report has {n} more warning.", "The report has {n} more warnings.", more))
+    return joined(*sentences) or say("The result holds only while the future resembles the data that was tested.")
