@@ -1,7 +1,7 @@
 """What every reader hands over: headers, and columns whose text is not yet interpreted."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
@@ -10,14 +10,15 @@ import numpy as np
 import pyarrow as pa
 
 from report import limits
-from report.data.spelling import header_key, tidy
+from report.data.spelling import tidy
 from report.errors import InputError
 
 SAMPLE_ROWS = 2_000
 _TITLE_ROWS = 30
 _TOTAL = re.compile(r"(grand |gran )?(total(s|es)?|sum|suma)( general)?:?", re.IGNORECASE)
 
-Wanted = Collection[str] | None
+Wanted = Callable[[str], bool]
+"""Whether the column with this header is to be loaded."""
 
 
 @dataclass(frozen=True)
@@ -39,8 +40,7 @@ def positions(headers: Sequence[str], wanted: Wanted) -> list[int]:
     """Where the wanted columns stand."""
     if len(headers) > limits.COLUMNS:
         raise InputError(f"it has {len(headers):,} columns, and the limit is {limits.COLUMNS:,}. Export fewer.")
-    keys = None if wanted is None else {header_key(name) for name in wanted}
-    return [at for at, header in enumerate(headers) if header and (keys is None or header_key(header) in keys)]
+    return [at for at, header in enumerate(headers) if header and wanted(header)]
 
 
 def find_header(rows: Sequence[Sequence[str]]) -> int:

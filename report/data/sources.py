@@ -5,7 +5,7 @@ import gzip
 import hashlib
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
@@ -21,6 +21,7 @@ from report.data.cells import Cells, Wanted, positions
 from report.data.delimited import read_delimited
 from report.data.memory import read_frame, read_query
 from report.data.parquet import read_parquet
+from report.data.spelling import header_key
 from report.data.table import Input, Table, join
 from report.data.workbook import read_workbook
 from report.errors import InputError, suggestion
@@ -28,21 +29,26 @@ from report.errors import InputError, suggestion
 _WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
-def read(source: Source, columns: Wanted = None) -> Table:
-    """Load the table. With `columns`, load only those; names that it lacks are ignored here."""
+def read(source: Source, columns: Collection[str] | None = None, *, also: Wanted | None = None) -> Table:
+    """Load the table: every column, or `columns` and those whose header `also` accepts. Unknown names are ignored."""
+    keys = {header_key(name) for name in columns or ()}
+
+    def wanted(header: str) -> bool:
+        return columns is None or header_key(header) in keys or (also is not None and also(header))
+
     if source.path is None:
         name = "query" if source.url_env else "DataFrame"
         with _about(name):
             if source.url_env:
-                cells, digest = read_query(source.url_env, source.query or "", columns)
+                cells, digest = read_query(source.url_env, source.query or "", wanted)
             else:
-                cells, digest = read_frame(source.frame, columns)
+                cells, digest = read_frame(source.frame, wanted)
         return join([(Input(name, digest, len(cells.row_numbers)), cells)], source)
     parts = []
     for path, partitions in _files(source.path, source):
         with _about(path.name):
-            cells, digest = _read_file(path, source, columns)
-            parts.append((Input(path.name, digest, len(cells.row_numbers)), _with(partitions, cells, columns)))
+            cells, digest = _read_file(path, source, wanted)
+            parts.append((Input(path.name, digest, len(cells.row_numbers)), _with(partitions, cells, wanted)))
     return join(parts, source)
 
 

@@ -47,6 +47,11 @@ class Table:
     def __len__(self) -> int:
         return sum(map(len, self._row_numbers)) if self._rows is None else len(self._rows)
 
+    @property
+    def loaded(self) -> tuple[str, ...]:
+        """Those of `names` whose cells were read."""
+        return tuple(name for name in self.names if name in self._cells)
+
     def resolve(self, name: str) -> str:
         """The header that the user means: the exact one, else the only one that differs in case and spaces."""
         if tidy(name) in self.names:
