@@ -8,6 +8,7 @@ from babel.messages.extract import extract_from_file
 from babel.messages.pofile import read_po, write_po
 
 ROOT = Path(__file__).resolve().parent.parent
+LOCALE = ROOT / "assets" / "locale"
 LANGUAGES = ("ca", "es")
 KEYWORDS = {"say": None, "later": None, "plural": (1, 2)}
 
@@ -32,28 +33,31 @@ def extracted() -> dict[str, list[str | tuple[str, ...]]]:
 
 def update(language: str, domains: dict[str, list[str | tuple[str, ...]]]) -> int:
     """Rewrite a language's files, and return how many messages are still to translate."""
-    folder = ROOT / "assets" / "locale" / language
     known = {}
-    for path in folder.glob("*.po"):
+    for path in (LOCALE / language).glob("*.po"):
         with path.open("rb") as file:
             known |= {message.id: message.string for message in read_po(file) if any(message.string)}
     missing = 0
     for domain, messages in domains.items():
-        catalog = Catalog(language)
+        catalog = Catalog()  # Given the language, Babel would add a third plural form, for round millions.
         for message in messages:
             # Babel takes a % for a printf placeholder.
             catalog.add(message, known.get(message, "" if isinstance(message, str) else ("", ""))).flags.clear()
             if message not in known:
                 missing += 1
                 print(f"{language}/{domain}.po lacks {message!r}")
-        with (folder / f"{domain}.po").open("wb") as file:
-            # Babel's own header holds the time of day, which would change the file on every run.
-            file.write(
-                f'msgid ""\nmsgstr ""\n"Language: {language}\\n"\n"Content-Type: text/plain; charset=utf-8\\n"\n'
-                '"Plural-Forms: nplurals=2; plural=(n != 1);\\n"\n\n'.encode()
-            )
-            write_po(file, catalog, width=0, omit_header=True)
+        write(language, domain, catalog)
     return missing
+
+
+def write(language: str, domain: str, catalog: Catalog) -> None:
+    # Babel's own header holds the time of day, which would change the file on every run.
+    with (LOCALE / language / f"{domain}.po").open("wb") as file:
+        file.write(
+            f'msgid ""\nmsgstr ""\n"Language: {language}\\n"\n"Content-Type: text/plain; charset=utf-8\\n"\n'
+            '"Plural-Forms: nplurals=2; plural=(n != 1);\\n"\n\n'.encode()
+        )
+        write_po(file, catalog, width=0, omit_header=True)
 
 
 if __name__ == "__main__":

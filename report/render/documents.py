@@ -1,7 +1,6 @@
 """The way in: results to report.html, report.pdf, summary.pdf and tables.xlsx."""
 
 import contextlib
-import ctypes
 import io
 from collections.abc import Collection, Sequence
 from importlib import import_module
@@ -64,11 +63,8 @@ def render(
 
 
 def _require_pango() -> None:
-    with contextlib.suppress(OSError):
-        ctypes.CDLL("libpangoft2-1.0.so.0")
-        return
     try:
-        # Away from Linux only WeasyPrint knows where to look. It prints its own advice on standard output.
+        # Without Pango, WeasyPrint prints its own advice on standard output, which belongs to the build's path.
         with contextlib.redirect_stdout(io.StringIO()):
             import_module("weasyprint")
     except OSError:

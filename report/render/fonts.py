@@ -19,7 +19,8 @@ def font_file(weight: int, suffix: Suffix) -> Path:
 
 def font_faces(suffix: Suffix, address: Callable[[Path], str]) -> str:
     """The CSS that loads the typeface."""
+    sources = {weight: address(font_file(weight, suffix)) for weight in _WEIGHTS}
     return "\n".join(
-        f'@font-face {{ font-family: "{FAMILY}"; font-weight: {weight}; src: url("{address(font_file(weight, suffix))}") }}'
-        for weight in _WEIGHTS
+        f'@font-face {{ font-family: "{FAMILY}"; font-weight: {weight}; src: url("{source}") }}'
+        for weight, source in sources.items()
     )

@@ -20,7 +20,7 @@ _FILES = {
 
 
 def index_page(entries: Sequence[tuple[Results, Collection[str]]], language: Language) -> str:
-    """`entries` holds each build's results and the names of its files, oldest first. The page lists the newest first."""
+    """`entries` holds each build's results and the names of its files, oldest first. The page starts with the last."""
     builds = [_build(results, files, Voice(language, results.currency)) for results, files in reversed(entries)]
     say = Voice(language, entries[-1][0].currency if entries else "EUR")
     title = report_title(entries[-1][0], say) if entries else say("The reports so far")

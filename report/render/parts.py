@@ -30,6 +30,12 @@ class Tally:
 Value = str | float | Figure | Styled | Tally | None
 
 
+def number_of(value: Value) -> float | None:
+    value = value.value if isinstance(value, Styled) else value
+    value = value.value if isinstance(value, Figure) else value
+    return value.cost if isinstance(value, Tally) else None if isinstance(value, str) else value
+
+
 @dataclass(frozen=True)
 class Column:
     title: str

@@ -107,7 +107,8 @@ def _key_figures(study: Study, say: Voice) -> list[KeyFigure]:
             figures.append(KeyFigure(shown, say("Likely range: {low} to {high}", low=low, high=high)))
     if verdict.relative and verdict.relative <= 1 and not verdict.payback and study.present == "cost":
         share = say.share(verdict.relative, 0 if 0.03 < verdict.relative < 0.99 else None)
-        figures.append(KeyFigure(say("{share} lower cost", share=share), say("Against the cheapest baseline")))
+        against = say("Than {baseline}", baseline=say.name(verdict.against))
+        figures.append(KeyFigure(say("{share} lower cost", share=share), against))
     return figures
 
 
@@ -140,10 +141,15 @@ def _cost_chart(study: Study, say: Voice, *, alone: bool) -> Chart:
     # As fine as the saving, so that the bars' difference is the saving; but two to four digits for a typical bar.
     typical = sorted(map(abs, values.values()))[len(values) // 2]
     digits = min(max(supported_places(verdict.at_volume or verdict.saving), places(typical, 2)), places(typical, 4))
+    # A short solid bar would read as a saving.
+    proven = [v.model for v in (study.verdict, study.incumbent) if v and v.outcome == "adopt"]
+    judged = {*study.models, verdict.model} if study.verdict.outcome != "adopt" else set()
+    unproven = judged.intersection(shown).difference(proven)
     bars = []
     for option, value in values.items():
         text = say.cost(round(value, digits), 2 if digits == 1 and say.priced else max(0, digits))
-        bars.append(Bar(say.label(option), value, text, colours[option], strong=option == verdict.model))
+        strong = option == (verdict.model if verdict.outcome == "adopt" else verdict.against)
+        bars.append(Bar(say.label(option), value, text, colours[option], strong, hollow=option in unproven))
     unit = say.symbol if say.priced else say("errors") if study.classes else say("units of error")
     scale = wording.at_scale(unit, study, say, at_volume=bool(volume))
     title = (
@@ -153,7 +159,8 @@ def _cost_chart(study: Study, say: Voice, *, alone: bool) -> Chart:
     )
     description = joined(
         say("Longer is better.") if profit else say("Shorter is better."),
-        say("Baselines, in grey, are what can be done without a new model."),
+        say("Grey bars need no new model."),
+        say("Hollow bars have no proven advantage.") if unproven else None,
         say("Running costs are not included.") if any(options[option].running for option in shown) else None,
         say("{shown} of the {total} options are shown.", shown=len(shown), total=len(options))
         if len(shown) < len(options)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from statistics import median
 
 from report.render.formats import NBSP, places
-from report.render.parts import Column, Row, Style, Styled, Table, Tally, Value, joined
+from report.render.parts import Column, Row, Style, Styled, Table, Tally, Value, joined, number_of
 from report.render.voice import Voice
 from report.render.wording.metrics import why_undefined
 from report.results.base import Figure
@@ -55,12 +55,6 @@ class PrintedTable:
     rows: Sequence[Row]
     panels: list[Panel]
     note: str
-
-
-def number_of(value: Value) -> float | None:
-    value = value.value if isinstance(value, Styled) else value
-    value = value.value if isinstance(value, Figure) else value
-    return value.cost if isinstance(value, Tally) else None if isinstance(value, str) else value
 
 
 def decimals(style: Style, values: Sequence[Value]) -> int:

@@ -44,10 +44,10 @@ _RATES: dict[Per, str] = {
     "year": later("{amount} a year"),
 }
 _BUILT_IN = {
-    "flag_none": later("Flag nothing"),
-    "flag_all": later("Flag everything"),
-    "review_all": later("Review everything"),
-    "blind": later("Flag at random"),
+    "flag_none": later("Do nothing"),
+    "flag_all": later("Act on every {unit}"),
+    "review_all": later("Review every {unit}"),
+    "blind": later("Pick at random"),
     "mean": later("Always the average"),
     "median": later("Always the median"),
     "last": later("Same as the last period"),

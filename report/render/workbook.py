@@ -14,8 +14,8 @@ from xlsxwriter.utility import quote_sheetname
 
 from report.render.formats import one_line, printable
 from report.render.outline import Outline
-from report.render.parts import Column, Style, Styled, Table, Tally, Value, exhibits
-from report.render.tables import decimals, number_of
+from report.render.parts import Column, Style, Styled, Table, Tally, Value, exhibits, number_of
+from report.render.tables import decimals
 from report.render.voice import Voice
 from report.render.wording.metrics import why_undefined
 from report.results.base import Figure

@@ -103,11 +103,11 @@ class Canvas:
             path.should_simplify = False
             self._add(PathPatch(path, fill=False, edgecolor=(colour, alpha), linewidth=size, capstyle="round"))
 
-    def boxes(self, boxes: Sequence[Box], colour: str) -> None:
+    def boxes(self, boxes: Sequence[Box], colour: str, *, hollow: bool = False) -> None:
         corners = [[(x, y), (x + w, y), (x + w, y + h), (x, y + h), (x, y)] for x, y, w, h in boxes]
         if corners:
             path = Path.make_compound_path(*(Path(box, closed=True) for box in corners))
-            self._add(PathPatch(path, facecolor=colour, linewidth=0))
+            self._add(PathPatch(path, color=colour, fill=not hollow, linewidth=0.7 * hollow))
 
     def text(
         self,
@@ -126,9 +126,9 @@ class Canvas:
 
     def svg(self) -> str:
         out = io.StringIO()
-        renderer = RendererSVG(self.width, self.height, out, metadata={"Date": None})
+        renderer = RendererSVG(self.width, self.height, out, metadata={"Date": None})  # type: ignore[no-untyped-call]
         self._figure.draw(renderer)
-        renderer.finalize()
+        renderer.finalize()  # type: ignore[no-untyped-call]
         body = _PATH.sub(lambda path: _FINE_DIGITS.sub("", path[0]), _CLUTTER.sub("", out.getvalue()))
         size = f'viewBox="0 0 {self.width:g} {self.height:g}" width="{self.width:g}pt" height="{self.height:g}pt"'
         return f'<svg xmlns="http://www.w3.org/2000/svg" {size} stroke-linejoin="round">{" ".join(body.split())}'

@@ -139,7 +139,8 @@ def _bars(chart: Bars, width: float) -> Canvas:
     x_of = _Scale(low, high if high > low else low + 1, []).onto(left, right)
     for row, bar in enumerate(chart.bars):
         y = canvas.height - pitch * (row + 1) + (pitch / 2 if beside else thickness / 2 + 1)
-        canvas.boxes([(x_of(0), y - thickness / 2, x_of(bar.value) - x_of(0), thickness)], bar.colour)
+        box = (x_of(0), y - thickness / 2, x_of(bar.value) - x_of(0), thickness)
+        canvas.boxes([box], bar.colour, hollow=bar.hollow)
         canvas.text(x_of(max(0, bar.value)) + 4, y, bar.text, size=size, strong=bar.strong)
         name = shortened(bar.label, width - 2, size, strong=bar.strong)
         canvas.text(0, y if beside else y + thickness / 2 + 0.68 * size, name, size=size, strong=bar.strong)

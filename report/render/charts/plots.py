@@ -77,6 +77,7 @@ class Bar:
     text: str
     colour: str
     strong: bool = False
+    hollow: bool = False
 
 
 @dataclass(frozen=True)

@@ -55,7 +55,7 @@ def audit(results: Results, say: Voice) -> Section:
     ]
     build = say(
         "{build}, made with model-report {version} and seed {seed}.",
-        build=f"{results.name}/{results.build}",
+        build="/".join((results.name, results.build)),
         version=results.version,
         seed=results.seed,
     )

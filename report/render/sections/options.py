@@ -66,7 +66,7 @@ def _accuracy(study: Study, say: Voice) -> str | None:
     if right is None or idle_right is None or cost is None or idle_cost is None:
         return None
     return say(
-        "Cost decides, not accuracy: in the test, flagging nothing is right {idle_right} of the time and costs "
+        "Cost decides, not accuracy: in the test, doing nothing is right {idle_right} of the time and costs "
         "{idle_cost}, while {model} is right {right} of the time and costs {cost}.",
         model=say.name(study.subject),
         right=say.share(right),

@@ -80,10 +80,8 @@ def _chart(found: Sensitivity, study: Study, say: Voice) -> Chart | None:
 
 
 def _changes(scenario: Scenario, say: Voice) -> str:
-    return "; ".join(
-        f"{say(COST_NAMES[key]) if key in COST_NAMES else key}: {say.share(cost.mean) if key in SHARES else price(cost, say)}"
-        for key, cost in scenario.costs.items()
-    )
+    costs = {key: say.share(cost.mean) if key in SHARES else price(cost, say) for key, cost in scenario.costs.items()}
+    return "; ".join(f"{say(COST_NAMES[key]) if key in COST_NAMES else key}: {cost}" for key, cost in costs.items())
 
 
 def _scenarios(study: Study, say: Voice) -> list[Table]:

@@ -124,7 +124,7 @@ def reservations(study: Study, say: Voice) -> list[str]:
     if study.options[study.subject].source == "file":
         sentences.append(
             say(
-                "{model} was trained elsewhere, on unknown data. If that included these {units}, the result flatters it.",
+                "{model} was trained on unknown data. If that included the {units} tested, the result flatters it.",
                 model=say.name(study.subject),
             )
         )

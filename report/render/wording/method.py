@@ -26,7 +26,6 @@ _LACKED = {
     "target": later("Without an outcome: {n}."),
     "prediction": later("Without a prediction: {n}."),
     "cost": later("Without a cost: {n}."),
-    "group": later("Without a group: {n}."),
     "time": later("Without a date: {n}."),
     "history": later("Without earlier history: {n}."),
 }

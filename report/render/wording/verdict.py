@@ -138,8 +138,16 @@ def explanation(verdict: Verdict, study: Study, say: Voice) -> str:
 
 def _proven(verdict: Verdict, study: Study, say: Voice) -> str:
     value, low, high = roughly(verdict.at_volume or verdict.saving, say)
+    challenger = later(
+        "Against {baseline}, the cheapest option without a new model, {model} saves about {saving}, "
+        "and very probably between {low} and {high}."
+    )
+    incumbent = later(
+        "Against {baseline}, the cheapest fallback, {model} saves about {saving}, "
+        "and very probably between {low} and {high}."
+    )
     return say(
-        "Against {baseline}, the cheapest baseline, {model} saves about {saving}, and very probably between {low} and {high}.",
+        incumbent if verdict is study.incumbent else challenger,
         baseline=say.name(verdict.against),
         model=say.name(verdict.model or study.subject),
         saving=at_scale(value, study, say, at_volume=verdict.at_volume is not None),
