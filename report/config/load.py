@@ -4,11 +4,10 @@ import re
 import tomllib
 from pathlib import Path
 
-from charset_normalizer import from_bytes
-
 from report import limits
 from report.config.report import Config
 from report.errors import InputError
+from report.text import decoded
 
 
 def load(file: Path) -> Config:
@@ -22,7 +21,7 @@ def load(file: Path) -> Config:
         ) from None
     if len(content) > limits.CONFIG_BYTES:
         raise InputError(f"{file} is larger than {limits.CONFIG_BYTES:,} bytes. Give the config, not the data.")
-    text = str(from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"]).best() or "")
+    text = decoded(content) or ""
     try:
         keys = tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:

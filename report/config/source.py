@@ -1,12 +1,24 @@
 """Where a study's table comes from."""
 
+import re
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
 from report.config.base import Duration, File, Section
+
+
+def _date_format(text: str) -> str:
+    try:
+        if re.search("%[YyG]", text):
+            datetime.strptime(datetime(2026, 3, 31, tzinfo=UTC).strftime(text), text)
+            return text
+    except (ValueError, re.error):
+        pass
+    raise ValueError('write a strptime format with a year, such as "%d/%m/%Y"')
 
 
 class Source(Section):
@@ -17,11 +29,11 @@ class Source(Section):
     pick: Literal["latest", "all"] | None = None
     """Which of the files that match a `*` to read: the last by name, or all of them."""
     max_age: Duration | None = None
-    """Refuse data older than this."""
+    """Refuse a file that was last changed longer ago than this."""
     sheet: str | None = None
     encoding: str | None = None
     decimal: Literal[".", ","] | None = None
-    date_format: str | None = None
+    date_format: Annotated[str, AfterValidator(_date_format)] | None = None
     """A `strptime` format such as `%d/%m/%Y`."""
     url_env: str | None = None
     """The environment variable that holds an SQLAlchemy URL."""
@@ -34,6 +46,12 @@ class Source(Section):
             raise ValueError("give either path, or url_env with query")
         if (self.url_env is None) != (self.query is None):
             raise ValueError("url_env and query go together")
+        # Checked here, where the error does not show the value: it may be the URL itself, password and all.
+        if self.url_env is not None and not self.url_env.isidentifier():
+            raise ValueError('url_env is the name of an environment variable, such as "DATABASE_URL", not the URL')
+        for key in ("pick", "max_age", "sheet", "encoding"):
+            if self.path is None and getattr(self, key) is not None:
+                raise ValueError(f"{key} is for files, and has no meaning without path. Remove it")
         return self
 
 

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import date, datetime
 from decimal import Decimal
 from typing import Any
 
@@ -33,7 +35,6 @@ class Cells:
     skipped: int = 0
     sample: Sequence[pa.Array] = ()
     """The first cells of every text column, wanted or not: one column can settle how another is to be read."""
-    comma_separated: bool = False
 
 
 def positions(headers: Sequence[str], wanted: Wanted) -> list[int]:
@@ -51,6 +52,10 @@ def find_header(rows: Sequence[Sequence[str]]) -> int:
         raise InputError("it is empty. Export the table again.")
     usual = widths[len(widths) * 3 // 4]
     first = next(at for at, cells in enumerate(filled) if 2 * len(cells) > usual)
+    # A header with many blank cells is narrow too, and then the first wide row holds values.
+    above = filled[first - 1] if first else []
+    if len(above) > 1 and not any(map(_is_figure, above)) and 2 * sum(map(_is_figure, filled[first])) > usual:
+        return first - 1
     # Notes such as `Exported:, 2026-01-31` can be nearly as wide as a narrow table, whose header is wider still.
     for at in range(first + 1, min(first + _TITLE_ROWS, len(filled))):
         if len(filled[at]) > len(filled[first]):
@@ -95,8 +100,11 @@ def as_text(value: Any) -> str:
 def from_values(values: Sequence[Any]) -> pa.ChunkedArray:
     """A column from Python objects. Mixed types go through text, where Arrow would coerce or truncate them."""
     types = set(map(type, values)) - {type(None)}
-    if types == {float} or types == {bool}:
-        return pa.chunked_array([pa.array(values)])
+    if types == {int, float} or (len(types) == 1 and types <= {int, float, bool, date, datetime}):
+        with suppress(OverflowError, pa.ArrowInvalid):  # A whole number too long for its type.
+            return pa.chunked_array([pa.array(values)])
+    if types == {str}:
+        return pa.chunked_array([pa.array(values, pa.large_string())])
     return pa.chunked_array([pa.array([as_text(value) or None for value in values], pa.string())])
 
 
@@ -115,11 +123,13 @@ def concatenate(parts: Sequence[pa.ChunkedArray]) -> pa.ChunkedArray:
     if len(parts) == 1:
         return parts[0]
     try:
-        return pa.concat_tables([pa.table({"": part}) for part in parts], promote_options="permissive")[0]
+        whole = pa.concat_tables([pa.table({"": part}) for part in parts], promote_options="permissive")[0]
+        # In one block, so that the parts can be freed and numpy needs no second copy.
+        return pa.chunked_array([whole.combine_chunks()]) if pa.types.is_floating(whole.type) else whole
     except pa.ArrowException:
         texts = [part.cast(pa.string()) if is_text(part.type) else _spelled(part) for part in parts]
         return pa.chunked_array([chunk for text in texts for chunk in text.chunks], pa.string())
 
 
 def _spelled(cells: pa.ChunkedArray) -> pa.ChunkedArray:
-    return from_values([as_text(value) for value in cells.to_pylist()])
+    return pa.chunked_array([pa.array([as_text(value) for value in cells.to_pylist()], pa.string())])

@@ -105,7 +105,8 @@ def formatted_dates(texts: pa.Array, date_format: str) -> np.ndarray:
 
 def _each(texts: pa.Array, read: Callable[[str], Any], dtype: str) -> np.ndarray:
     encoded = texts.dictionary_encode()
-    return np.array([read(text) for text in encoded.dictionary.to_pylist()], dtype)[np.asarray(encoded.indices)]
+    values = np.array([read(text) for text in encoded.dictionary.to_pylist()], dtype)
+    return np.asarray(values[np.asarray(encoded.indices)])
 
 
 def _time(text: str) -> int | None:
@@ -140,7 +141,7 @@ def _day(text: str, *, day_first: bool) -> date | None:
 
 @cache
 def _months() -> dict[str, int]:
-    months = {}
+    months: dict[str, int] = {}
     for locale in ("ca", "es", "en"):
         for number, name in get_month_names("wide", "stand-alone", locale).items():
             months |= dict.fromkeys((name.lower(), name.lower()[:3], name.lower()[:4]), number)

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
@@ -12,16 +13,18 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
-from charset_normalizer import from_bytes
 
+from report import limits
 from report.data.cells import SAMPLE_ROWS, Cells, Wanted, find_header, name_columns, positions, refuse_totals
 from report.errors import InputError
+from report.text import decoded
 
 # On a tie the earlier wins: commas, colons and spaces also occur inside values.
 _DELIMITERS = "\t;|,"
 _RARE_DELIMITERS = "\x01\x1f~^: "
 _HEAD_BYTES = 1 << 20
-_BLOCK_BYTES = 4 << 20
+_TAIL_BYTES = 10_000
+_FORMATS = 'Give a CSV, Excel or Parquet file, or name the text\'s encoding = "..." beside the path.'
 
 
 def read_delimited(data: bytes, wanted: Wanted, *, encoding: str | None) -> Cells:
@@ -38,19 +41,19 @@ def read_delimited(data: bytes, wanted: Wanted, *, encoding: str | None) -> Cell
 
     reader = csv.reader(lines := io.StringIO(head, newline=""), delimiter=delimiter)
     list(islice(reader, top + 1))
-    rest = pa.py_buffer(data)[len(head[: lines.tell()].encode()) :]
-    table, numbers, total = _parse(rest, delimiter, len(headers), chosen or [0], first=top + 2)
+    start = len(head[: lines.tell()].encode())
+    _check_quotes(data, start, delimiter)
+    table, numbers, total = _parse(pa.py_buffer(data)[start:], delimiter, len(headers), chosen or [0], first=top + 2)
     if len(numbers) > 1:
-        tail = data[-10_000:].decode(errors="ignore").rstrip(f"{delimiter} \r\n").splitlines()[-1:]
-        last = next(_records("".join(tail), delimiter), [])
-        refuse_totals(last, body[: len(numbers) - 1], int(numbers[-1]))
+        tail = data[-_TAIL_BYTES:].decode(errors="ignore").rstrip(f"{delimiter} \r\n").splitlines()
+        *above, last = (next(_records(line, delimiter), []) for line in tail or [""])
+        refuse_totals(last, body[: len(numbers) - 1] + above, int(numbers[-1]))
     return Cells(
         headers,
         {at: table[str(at)] for at in chosen},
         numbers,
         skipped=total - len(numbers),
         sample=[pa.array(cells, pa.string()) for cells in zip(*body, strict=False)],
-        comma_separated=delimiter == ",",
     )
 
 
@@ -61,14 +64,30 @@ def _as_utf8(data: bytes, encoding: str | None) -> bytes:
         except (LookupError, ValueError) as error:
             raise InputError(f"it cannot be read with encoding = {encoding!r} ({error}). Correct that key.") from None
     elif not data.isascii():
-        # Unrestricted, the library takes Catalan in Windows-1252 for Windows-1250.
-        match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
-        if match is None:
-            raise InputError('it is not text in UTF-8, UTF-16 or Windows-1252. Name its encoding = "...".')
-        data = str(match).encode()
-    if b"\0" in data[:_HEAD_BYTES]:
-        raise InputError('it is not a CSV, Excel or Parquet file. If it is text, name its encoding = "...".')
+        if (text := decoded(data)) is None:
+            raise InputError(f"it is not text in UTF-8, UTF-16 or Windows-1252. {_FORMATS}")
+        data = text.encode()
+    if (at := data.find(b"\0")) >= 0:
+        raise InputError(f"line {_line(data, at)} holds a NUL byte, which text does not. {_FORMATS}")
     return data.removeprefix(b"\xef\xbb\xbf").removesuffix(b"\x1a")
+
+
+def _line(data: bytes, position: int) -> int:
+    return len(data[: position + 1].splitlines())
+
+
+def _check_quotes(data: bytes, start: int, delimiter: str) -> None:
+    """Arrow would silently take the rows after an unclosed quotation mark for part of its cell."""
+    if b'"' not in data:
+        return
+    end = re.escape(delimiter) + r"\r\n"
+    quoted, inside_a_cell, on_one_line = rf'"(?:[^"]++|"")*+" *(?![^{end}])', rf'(?<![{end}])"', r'"[^"\r\n]*+"'
+    sound = re.compile(rf'(?:[^"]++|{inside_a_cell}|{quoted}|{on_one_line})*+'.encode()).match(data, start)
+    if sound and (at := sound.end()) < len(data):
+        cell = data[at : at + 40].splitlines()[0].decode(errors="ignore")
+        raise InputError(
+            f"line {_line(data, at)} opens a quotation mark that is not closed: {cell!r}. Close it or delete it."
+        )
 
 
 def _records(text: str, delimiter: str) -> Iterator[list[str]]:
@@ -112,7 +131,9 @@ def _parse(
     def options(columns: list[str], *, careful: bool) -> dict[str, Any]:
         return {
             # Arrow numbers the faulty rows only when it runs on one thread.
-            "read_options": pa.csv.ReadOptions(column_names=names, block_size=_BLOCK_BYTES, use_threads=not careful),
+            "read_options": pa.csv.ReadOptions(
+                column_names=names, block_size=limits.ROW_BYTES, use_threads=not careful
+            ),
             "parse_options": pa.csv.ParseOptions(
                 delimiter=delimiter,
                 newlines_in_values=True,
@@ -160,7 +181,7 @@ def _blank(table: pa.Table | pa.RecordBatch) -> np.ndarray:
 
 def _describe(ragged: list[Any], delimiter: str, first: int) -> str:
     if not ragged or not ragged[-1].text.replace(delimiter, "").strip():
-        return 'a quotation mark (") seems never to be closed. Close it, or export the table again.'
+        return f"a row is longer than the limit of {limits.ROW_BYTES:,} bytes. Export it without its long texts."
     row = ragged[-1]
     remedy = (
         f"Put quotation marks around values that hold {delimiter!r}."

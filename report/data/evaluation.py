@@ -24,10 +24,9 @@ NO, UNKNOWN, YES = np.int8(0), np.int8(1), np.int8(2)
 
 _CONDITIONS = ("and", "or", "not", "compare", "in", "boolean")
 _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
-    **{"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide},
-    **{"//": np.floor_divide, "%": np.mod, "**": np.power},
-    **{"==": operator.eq, "!=": operator.ne, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge},
-}
+    "+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "//": np.floor_divide, "%": np.mod, "**": np.power,
+    "==": operator.eq, "!=": operator.ne, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge,
+}  # fmt: skip
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
 
 

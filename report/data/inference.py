@@ -30,7 +30,6 @@ class Conventions:
     decimal: str | None = None
     date_format: str | None = None
     sample: Sequence[pa.Array] = ()
-    comma_separated: bool = False
 
     @cached_property
     def marks(self) -> set[str]:
@@ -212,8 +211,6 @@ def _measure(read: numerals.Numerals, codes: np.ndarray, conventions: Convention
         return _first((read.units == rare) & (values != 0), codes, reason)
     if read.ambiguous.any():
         marks = {conventions.decimal} if conventions.decimal else read.marks or conventions.marks
-        if not marks and conventions.comma_separated and (np.abs(read.point) <= np.abs(read.comma)).all():
-            marks = {"."}
         if len(marks) != 1:
             reason = 'may have decimals or thousands. Add decimal = "." or decimal = "," beside the data\'s path.'
             return _first(read.ambiguous, codes, reason)

@@ -1,5 +1,7 @@
 """Any column as labels: sorted categories, and a small integer code for each row."""
 
+from typing import cast
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -42,6 +44,7 @@ def text_labels(texts: pa.Array, codes: np.ndarray) -> pd.Categorical:
 
 def value_labels(values: np.ndarray, *, boolean: bool = False) -> pd.Categorical:
     """Labels for numbers or dates."""
+    codes: np.ndarray
     if values.dtype == np.int8:
         codes = values.view(np.uint8)
         distinct = np.sort(np.flatnonzero(tally(codes, 256)).astype(np.int8))
@@ -76,7 +79,8 @@ def categorical(recode: np.ndarray, codes: np.ndarray, names: pa.Array) -> pd.Ca
     """The labels `names[recode[codes]]`, where a code of -1 stays missing."""
     narrow = np.append(recode, -1).astype(np.min_scalar_type(-len(names) - 2))
     categories = pd.Index(pd.array(names.cast(pa.large_string()), dtype="str"))
-    return pd.Categorical.from_codes(narrow[codes], dtype=pd.CategoricalDtype(categories), validate=False)
+    labels = pd.Categorical.from_codes(narrow[codes], dtype=pd.CategoricalDtype(categories), validate=False)
+    return cast(pd.Categorical, labels)
 
 
 def select(labels: pd.Categorical, rows: np.ndarray) -> pd.Categorical:

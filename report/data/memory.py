@@ -1,8 +1,7 @@
-"""Tables that are not files: a DataFrame, or the result of a query."""
+"""Tables that are already in memory."""
 
 import hashlib
 import json
-import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -24,14 +23,14 @@ def read_frame(frame: Any, wanted: Wanted) -> tuple[Cells, str]:
         if name is not None and str(name) not in names:
             names.insert(0, str(name))
             values.insert(0, frame.index.get_level_values(level))
-    return _assemble(names, [_from_pandas(pd.Series(column)) for column in values], len(frame), wanted)
+    return assemble(names, [_from_pandas(pd.Series(column)) for column in values], len(frame), wanted)
 
 
 def _from_pandas(values: "pd.Series[Any]") -> pa.ChunkedArray:
     if isinstance(values.dtype, pd.PeriodDtype):
         values = values.dt.start_time
     if isinstance(values.dtype, pd.SparseDtype):
-        values = values.sparse.to_dense()
+        values = pd.Series(values.to_numpy())
     inner = values.cat.categories.dtype if isinstance(values.dtype, pd.CategoricalDtype) else values.dtype
     if inner.kind in "biufMm" or isinstance(inner, pd.StringDtype):
         cells = pa.array(values, from_pandas=True)
@@ -39,38 +38,8 @@ def _from_pandas(values: "pd.Series[Any]") -> pa.ChunkedArray:
     return from_values(values.astype(object).where(values.notna(), None).tolist())
 
 
-def read_query(url_env: str, query: str, wanted: Wanted) -> tuple[Cells, str]:
-    """The cells, and a hash of the whole result. The transaction is never committed."""
-    try:
-        import sqlalchemy
-    except ImportError:
-        raise InputError("it needs SQLAlchemy. Install model-report[sql].") from None
-    if not os.environ.get(url_env):
-        # Someone may have put the URL itself, password and all, where the variable's name belongs.
-        named = url_env if url_env.isidentifier() else "that url_env names"
-        raise InputError(f"the environment variable {named} is not set. Set it to an SQLAlchemy URL.")
-    try:
-        url = sqlalchemy.make_url(os.environ[url_env])
-        engine = sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool)
-    except ImportError as error:
-        raise InputError(f"the database's driver is missing ({error}). Install it.") from None
-    except (sqlalchemy.exc.SQLAlchemyError, ValueError, TypeError):
-        raise InputError(f"{url_env} does not hold a URL such as postgresql://user:password@host/database.") from None
-    try:
-        with engine.connect().execution_options(no_parameters=True, postgresql_readonly=True) as connection:
-            # Straight to the driver, so that : and % in the query are not taken for parameters.
-            result = connection.exec_driver_sql(query)
-            names, rows = list(result.keys()), result.fetchall()
-    except sqlalchemy.exc.SQLAlchemyError as error:
-        reason = tidy(str(getattr(error, "orig", None) or error))
-        for secret in filter(None, (url.password, *url.normalized_query.get("password", ()))):
-            reason = reason.replace(secret, "***")
-        raise InputError(f"it failed ({reason}). Check the query and the URL in {url_env}.") from None
-    columns = [from_values([row[at] for row in rows]) for at in range(len(names))]
-    return _assemble(names, columns, len(rows), wanted)
-
-
-def _assemble(names: Sequence[str], columns: Sequence[pa.ChunkedArray], rows: int, wanted: Wanted) -> tuple[Cells, str]:
+def assemble(names: Sequence[str], columns: Sequence[pa.ChunkedArray], rows: int, wanted: Wanted) -> tuple[Cells, str]:
+    """The wanted cells, and a hash of all of them."""
     headers = [tidy(name) for name in names]
     chosen = {at: columns[at] for at in positions(headers, wanted)}
     digest = hashlib.sha256(json.dumps(headers).encode())

@@ -19,9 +19,10 @@ from report import clock
 from report.config.source import Source
 from report.data.cells import Cells, Wanted, positions
 from report.data.delimited import read_delimited
-from report.data.memory import read_frame, read_query
+from report.data.memory import read_frame
 from report.data.parquet import read_parquet
 from report.data.spelling import header_key
+from report.data.sql import read_query
 from report.data.table import Input, Table, join
 from report.data.workbook import read_workbook
 from report.errors import InputError, suggestion
@@ -46,9 +47,9 @@ def read(source: Source, columns: Collection[str] | None = None, *, also: Wanted
         return join([(Input(name, digest, len(cells.row_numbers)), cells)], source)
     parts = []
     for path, partitions in _files(source.path, source):
-        with _about(path.name):
+        with _about(name := _name(path, source.path)):
             cells, digest = _read_file(path, source, wanted)
-            parts.append((Input(path.name, digest, len(cells.row_numbers)), _with(partitions, cells, wanted)))
+            parts.append((Input(name, digest, len(cells.row_numbers)), _with(partitions, cells, wanted)))
     return join(parts, source)
 
 
@@ -58,8 +59,8 @@ def fingerprint(source: Source) -> tuple[Input, ...]:
         return read(source, ()).inputs
     inputs = []
     for path, _ in _files(source.path, source):
-        with _about(path.name):
-            inputs.append(Input(path.name, _sha256(path), None))
+        with _about(name := _name(path, source.path)):
+            inputs.append(Input(name, _sha256(path), None))
     return tuple(inputs)
 
 
@@ -72,6 +73,11 @@ def _about(name: str) -> Iterator[None]:
     except (OSError, EOFError, zlib.error) as error:
         reason = getattr(error, "strerror", None) or error
         raise InputError(f"{name}: it cannot be read ({reason}). Check that it is whole and readable.") from None
+
+
+def _name(file: Path, given: Path) -> str:
+    """The file's name, with the folders that tell it from the others that were read."""
+    return file.relative_to(next(folder for folder in (*given.parents, given) if "*" not in str(folder))).as_posix()
 
 
 def _sha256(path: Path) -> str:
@@ -140,7 +146,8 @@ def _expand(path: Path) -> list[tuple[Path, dict[str, str]]]:
     for file in sorted(path.rglob("*"), key=_natural):
         steps = file.relative_to(path).parts
         if file.suffix.lower() in (".parquet", ".pq") and file.is_file() and not any(s[0] in "._" for s in steps):
-            files.append((file, dict(map(unquote, step.split("=", 1)) for step in steps[:-1] if "=" in step)))
+            pairs = (step.split("=", 1) for step in steps[:-1] if "=" in step)
+            files.append((file, {unquote(name): unquote(value) for name, value in pairs}))
     if not files:
         raise InputError('this folder holds no Parquet file. Name a file, or use * with pick = "all".')
     return files

@@ -30,7 +30,8 @@ def tidy(text: str) -> str:
 
 
 def header_key(name: str) -> str:
-    return tidy(name).replace(" ", "").casefold()
+    """The form under which two headers are the same: `Order ID` and `order_id`."""
+    return tidy(name).replace(" ", "").replace("_", "").replace("’", "'").casefold()
 
 
 def label_text(text: str) -> str:
@@ -43,5 +44,5 @@ def label_text(text: str) -> str:
 
 def label_key(text: str) -> str:
     """The form under which two labels are the same: `Yes` and `yes `, `1.0` and `1`, but not `007` and `7`."""
-    key = unicodedata.normalize("NFC", label_text(text).casefold())
+    key = unicodedata.normalize("NFC", label_text(text).casefold()).replace("’", "'")
     return BOOLEANS.get(key, key)

@@ -53,7 +53,7 @@ class Table:
         return tuple(name for name in self.names if name in self._cells)
 
     def resolve(self, name: str) -> str:
-        """The header that the user means: the exact one, else the only one that differs in case and spaces."""
+        """The header that the user means: the exact one, else the only one that differs in case or spacing."""
         if tidy(name) in self.names:
             return tidy(name)
         alike = [header for header in self.names if header_key(header) == header_key(name)]
@@ -191,12 +191,8 @@ def join(parts: Sequence[tuple[Input, Cells]], source: Source) -> Table:
         for name, piece in own.items():
             pieces.setdefault(name, []).append(piece)
     columns = {name: None if any(p is None for p in found) else concatenate(found) for name, found in pieces.items()}
-    conventions = Conventions(
-        source.decimal,
-        source.date_format,
-        [texts for _, cells in parts for texts in cells.sample],
-        all(cells.comma_separated for _, cells in parts),
-    )
+    sample = [texts for _, cells in parts for texts in cells.sample]
+    conventions = Conventions(source.decimal, source.date_format, sample)
     skipped = sum(cells.skipped for _, cells in parts)
     return Table(names, inputs, skipped, columns, [cells.row_numbers for _, cells in parts], conventions)
 

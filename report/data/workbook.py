@@ -20,7 +20,8 @@ def read_workbook(data: bytes, wanted: cells.Wanted, *, sheet: str | None) -> ce
             found = _sheet(workbook, sheet)
             rows: list[list[Any]] = found.to_python()
     except (CalamineError, zipfile.BadZipFile) as error:
-        raise InputError(f"it cannot be read as a workbook ({error}). Save it again, without a password.") from None
+        remedy = "Save the table alone in a new workbook, without a password. Unpack a zip archive first."
+        raise InputError(f"it cannot be read as a workbook ({error}). {remedy}") from None
 
     head = [[cells.as_text(cell) for cell in row] for row in rows[: cells.SAMPLE_ROWS]]
     top = cells.find_header(head)
@@ -28,7 +29,8 @@ def read_workbook(data: bytes, wanted: cells.Wanted, *, sheet: str | None) -> ce
     kept = [at for at in range(top + 1, len(rows)) if any(str(cell).strip() for cell in rows[at])]
     numbers = np.array(kept, int) + 1 + (found.start or (0, 0))[0]
     if len(kept) > 1:
-        cells.refuse_totals([str(cell) for cell in rows[kept[-1]]], head[top + 1 : kept[-1]], numbers[-1])
+        *above, last = ([str(cell) for cell in rows[at]] for at in kept[-cells.SAMPLE_ROWS :])
+        cells.refuse_totals(last, above, numbers[-1])
     # Empty cells and formulas' error values both arrive as "".
     columns = {
         at: cells.from_values([None if rows[row][at] == "" else rows[row][at] for row in kept])

@@ -1,0 +1,62 @@
+"""The result of a query. The URL may hold a password, so no message repeats any of it."""
+
+import os
+import re
+from typing import TYPE_CHECKING
+
+from report.data.cells import Cells, Wanted, from_values
+from report.data.memory import assemble
+from report.data.spelling import tidy
+from report.errors import InputError
+
+if TYPE_CHECKING:
+    from sqlalchemy import URL
+
+_SECRET_KEY = re.compile("pass|pwd|secret|token|key|credential|odbc_connect", re.IGNORECASE)
+
+
+def read_query(url_env: str, query: str, wanted: Wanted) -> tuple[Cells, str]:
+    """The cells, and a hash of the whole result. The transaction is never committed."""
+    try:
+        import sqlalchemy
+    except ImportError:
+        raise InputError("it needs SQLAlchemy. Install the extra sql.") from None
+    url = _url(url_env)
+    try:
+        engine = sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool)
+        with engine.connect().execution_options(no_parameters=True, postgresql_readonly=True) as connection:
+            # Straight to the driver, so that : and % in the query are not taken for parameters.
+            result = connection.exec_driver_sql(query)
+            names, rows = list(result.keys()), result.fetchall()
+    except (ImportError, sqlalchemy.exc.NoSuchModuleError) as error:
+        remedy = f"Install it, or name another in {url_env}, as in postgresql+psycopg://..."
+        raise InputError(f"the database's driver is missing ({_masked(error, url)}). {remedy}") from None
+    except MemoryError:
+        raise
+    except Exception as error:  # Drivers raise errors of their own for options that they do not know.
+        raise InputError(f"it failed ({_masked(error, url)}). Check the query and the URL in {url_env}.") from None
+    columns = [from_values([row[at] for row in rows]) for at in range(len(names))]
+    return assemble(names, columns, len(rows), wanted)
+
+
+def _url(url_env: str) -> "URL":
+    import sqlalchemy
+
+    if not (text := os.environ.get(url_env, "").strip()):
+        raise InputError(f"the environment variable {url_env} is not set. Set it to an SQLAlchemy URL.")
+    try:
+        url = sqlalchemy.make_url(text)
+    except (sqlalchemy.exc.ArgumentError, ValueError):
+        raise InputError(f"{url_env} does not hold a URL such as postgresql://user:password@host/database.") from None
+    # The rest of such a password would pass for the host's name, and come back in the driver's error.
+    if url.password is not None and "@" in text.partition("://")[2].partition(":")[2].partition("@")[2]:
+        raise InputError(f"the URL in {url_env} has more than one @. Write the one in the password as %40.")
+    return url
+
+
+def _masked(error: Exception, url: "URL") -> str:
+    reason = str(getattr(error, "orig", None) or error)
+    options = [value for key, values in url.normalized_query.items() if _SECRET_KEY.search(key) for value in values]
+    for secret in filter(None, (url.password, *options)):
+        reason = reason.replace(secret, "***")
+    return tidy(reason)[:500]

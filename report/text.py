@@ -1,0 +1,18 @@
+"""Bytes to text, for configs and tables alike."""
+
+from charset_normalizer import from_bytes
+
+
+def decoded(content: bytes) -> str | None:
+    """As UTF-16 where a byte-order mark says so, else as UTF-8, else as Windows-1252. None if it is none of them."""
+    # With a sample of one byte, the first encoding that fits the whole wins. Left to judge which reading looks more
+    # like prose, the library takes a UTF-8 table full of minus signs for Windows-1252.
+    match = from_bytes(
+        content,
+        steps=1,
+        chunk_size=1,
+        threshold=100,
+        cp_isolation=["utf_8", "utf_16", "cp1252"],
+        preemptive_behaviour=False,
+    ).best()
+    return None if match is None else str(match)
