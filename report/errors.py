@@ -24,6 +24,18 @@ class InputError(ReportError):
     exit_code = 2
 
 
+class ArchiveError(ReportError):
+    """An archived build is not as it was published."""
+
+    exit_code = 3
+
+
+class MailError(ReportError):
+    """Mail did not reach everyone. The build is published and whole, and a rerun mails those who are still owed it."""
+
+    exit_code = 4
+
+
 class Problems:
     """Gathers input errors, so that the user hears of all of them at once."""
 
@@ -47,12 +59,12 @@ class Problems:
 
 
 @contextmanager
-def keyed(key: str) -> Iterator[None]:
+def keyed(key: str, *, joint: str = ": ") -> Iterator[None]:
     """Put the config's key before each input error that the block raises."""
     try:
         yield
     except InputError as error:
-        raise InputError(*(f"{key}: {problem}" for problem in error.problems)) from error.__cause__
+        raise InputError(*(key + joint + problem for problem in error.problems)) from error.__cause__
 
 
 def listing(names: Iterable[object], *, most: int = 8) -> str:

@@ -9,6 +9,7 @@ from pydantic import AfterValidator, Field, PrivateAttr, StrictInt, ValidationEr
 from report import limits
 from report.config.base import Id, Language, Section, Text
 from report.config.gates import Gates
+from report.config.mail import Mail, Signing
 from report.config.problems import describe
 from report.config.study import AnyStudy
 from report.config.style import Audit, Style
@@ -40,6 +41,8 @@ class Config(Section):
     """For every study that has none of its own."""
     style: Style = Style()
     audit: Audit = Audit()
+    mail: Mail | None = None
+    signing: Signing | None = None
 
     _file: Path | None = PrivateAttr(default=None)
     _text: str | None = PrivateAttr(default=None)
@@ -71,3 +74,9 @@ def origin(config: Config) -> tuple[Path, str] | None:
 def home(config: Config) -> Path:
     """The folder in which the models' own modules are looked for."""
     return config._file.parent if config._file else Path.cwd()
+
+
+def gates_of(config: Config, study: str) -> tuple[str, Gates]:
+    """The gates that apply to a study, and their key in the config."""
+    own = config.studies[study].gates
+    return ("gates", config.gates or Gates()) if own is None else (f"studies.{study}.gates", own)

@@ -1,0 +1,1 @@
+"""Publishing, manifests, history and verification."""

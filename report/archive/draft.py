@@ -1,0 +1,155 @@
+"""One report's archive while a build is added to it."""
+
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from importlib.metadata import version
+from pathlib import Path
+
+from report import clock
+from report.archive import gates, history, integrity, layout, publish
+from report.archive.history import Earlier
+from report.archive.manifest import Manifest, StudyFacts, checksum, file_sha256, link_to
+from report.archive.provenance import Provenance, machine, same_inputs
+from report.config.report import Config, gates_of, home
+from report.errors import ArchiveError
+from report.progress import Progress
+from report.results.report import Audit, Input, Results
+from report.results.serialise import to_json
+from report.results.study import Study
+
+
+@dataclass(frozen=True)
+class Draft:
+    config: Config
+    made_from: Provenance
+    report: Path
+    folder: Path
+    """Where the new build's files are written."""
+    earlier: list[Earlier]
+    progress: Progress
+    background: ThreadPoolExecutor
+    hashes: dict[str, Future[str]] = field(default_factory=dict)
+
+    def file(self, name: str) -> Path:
+        (self.folder / name).parent.mkdir(exist_ok=True)
+        return self.folder / name
+
+    def finished(self, name: str) -> None:
+        """Hashing and flushing a large file takes a second, in which the documents can be drawn."""
+        self.hashes[name] = self.background.submit(_flushed_sha256, self.folder / name)
+
+
+def _flushed_sha256(file: Path) -> str:
+    digest = file_sha256(file)
+    publish.flush(file)
+    return digest
+
+
+@contextmanager
+def open_draft(config: Config, made_from: Provenance, output: Path, progress: Progress) -> Iterator[Draft]:
+    """The report's lock is held from reading the history to publishing."""
+    report = output / config.name
+    with publish.drafting(report, progress) as scratch, ThreadPoolExecutor(1) as background:
+        (scratch / "build").mkdir()
+        earlier = history.read_history(report, progress)
+        draft = Draft(config, made_from, report, scratch / "build", earlier, progress, background)
+        for name, content in made_from.files.items():
+            draft.file(name).write_bytes(content)
+        yield draft
+
+
+def reusable(draft: Draft) -> tuple[Path, Results] | None:
+    """The newest build, if it is sound and was made from just what a new one would be."""
+    last = draft.earlier[-1] if draft.earlier else None
+    if last is None or layout.sequence(last.folder.name) + 1 != publish.next_number(draft.report):
+        return None
+    manifest = last.manifest
+    if (manifest.sources, manifest.version) != (draft.made_from.sources, version("model-report")):
+        return None
+    if not all(same_inputs(study, manifest.studies[name].inputs) for name, study in draft.config.studies.items()):
+        return None
+    try:
+        _, results = integrity.opened(last.folder)
+    except ArchiveError as error:
+        draft.progress.note(f"The last build is damaged, so a new one is made: {error}")
+        return None
+    # The run that published it may have been killed before it got this far.
+    _signpost(draft, draft.earlier)
+    return last.folder, results
+
+
+def gather(draft: Draft, studies: dict[str, Study], inputs: dict[str, list[Input]]) -> Results:
+    """The build's results, with their gates and their history."""
+    config, built = draft.config, clock.now()
+    past = history.past_studies(draft.earlier)
+    checked = [
+        gate
+        for name, study in studies.items()
+        for gate in gates.check(name, gates_of(config, name)[1], study, past[name][-1] if name in past else None)
+    ]
+    results = Results(
+        name=config.name,
+        build=layout.build_id(publish.next_number(draft.report), built),
+        built=built,
+        version=version("model-report"),
+        title=config.title,
+        language=config.language,
+        currency=config.currency,
+        seed=config.seed,
+        style=draft.made_from.style,
+        audit=Audit(**dict(config.audit)),
+        inputs=inputs,
+        studies=studies,
+        gates=checked,
+    )
+    since = history.histories(results, draft.earlier, config_sha256=draft.made_from.sources.config)
+    return results.model_copy(update={"history": since})
+
+
+def seal(draft: Draft, results: Results) -> Path:
+    """Write the results and the manifest, and publish the build."""
+    draft.file(layout.RESULTS).write_bytes(to_json(results))
+    for name in integrity.files_of(draft.folder).keys() - draft.hashes.keys():
+        draft.finished(name)
+    builds = layout.builds(draft.report)
+    manifest = Manifest(
+        name=results.name,
+        build=results.build,
+        built=results.built,
+        version=results.version,
+        previous=link_to(builds[-1]) if builds else None,
+        seed=results.seed,
+        sources=draft.made_from.sources,
+        studies=study_facts(results),
+        environment=machine(home(draft.config)),
+        files={name: draft.hashes[name].result() for name in sorted(draft.hashes)},
+    )
+    content = manifest.model_dump_json(indent=1).encode() + b"\n"
+    for name, text in ((layout.MANIFEST, content), (layout.CHECKSUM, checksum(content))):
+        draft.file(name).write_bytes(text)
+        publish.flush(draft.folder / name)
+    folder = publish.publish(draft.folder, draft.report / results.build)
+    _signpost(draft, [*draft.earlier, Earlier(folder, manifest, results)])
+    return folder
+
+
+def study_facts(results: Results) -> dict[str, StudyFacts]:
+    return {
+        name: StudyFacts(inputs=results.inputs.get(name, []), rows=study.rows, split=study.method)
+        for name, study in results.studies.items()
+    }
+
+
+def _signpost(draft: Draft, builds: list[Earlier]) -> None:
+    """`latest` and index.html. The build is published by now, so a failure here must not read as its failure."""
+    from report.render.index import index_page
+
+    scratch = draft.folder.parent
+    try:
+        publish.point_latest(builds[-1].folder, draft=scratch)
+        page = index_page([(build.results, build.manifest.files) for build in builds], draft.config.language)
+        publish.replace_file(draft.report / layout.INDEX, page.encode(), draft=scratch)
+    except OSError as error:
+        draft.progress.note(f"The build is published, but `latest` or index.html was not brought up to date: {error}")

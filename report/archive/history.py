@@ -1,0 +1,154 @@
+"""The earlier builds of a report, and what has changed since the last."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_core import from_json
+
+from report.archive import layout
+from report.archive.manifest import Manifest, content_of, read_manifest, sha256, unreadable
+from report.errors import ArchiveError
+from report.progress import Progress
+from report.results.codes import FindingCode
+from report.results.report import History, PastBuild, PastVerdict, Results
+from report.results.study import Study
+from report.results.verdict import Verdict
+
+_MOST_SHOWN = 200
+
+# Nine tenths of a results.json, which nothing reads in an earlier build. Hundreds of them would take seconds and
+# gigabytes as records.
+_STUDY_BULK = ("scenarios", "sensitivity", "capacity", "lift", "importance", "segments", "errors", "comparisons")
+_OPTION_BULK = (
+    *("roc", "precision_recall", "cost_by_share", "cost_by_threshold", "thresholds", "reliability"),
+    *("cv", "confusion", "at_default", "zones", "lean", "windows", "steps"),
+)
+
+
+@dataclass(frozen=True)
+class Earlier:
+    """A sound build, with its results in outline: no charts, no tables and only the latest period."""
+
+    folder: Path
+    manifest: Manifest
+    results: Results
+
+
+def read_history(report: Path, progress: Progress) -> list[Earlier]:
+    """Oldest first. A damaged build is named and left out."""
+    found = []
+    for folder in layout.builds(report):
+        try:
+            manifest = read_manifest(folder)
+            found.append(Earlier(folder, manifest, _outline(results_content(folder, manifest))))
+        except ArchiveError as error:
+            progress.note(f"The earlier build {folder} is damaged, and is left out of the history: {error}")
+    return found
+
+
+def results_content(build: Path, manifest: Manifest) -> bytes:
+    content = content_of(build, layout.RESULTS)
+    if sha256(content) != manifest.files.get(layout.RESULTS):
+        raise ArchiveError(f"{layout.RESULTS} was changed.")
+    return content
+
+
+def _outline(content: bytes) -> Results:
+    try:
+        keys = from_json(content)
+        keys.pop("history", None)
+        for study in keys["studies"].values():
+            study["periods"] = study.get("periods", [])[-1:]
+            _drop(study, _STUDY_BULK)
+            for option in (*study["models"].values(), *study["baselines"].values()):
+                _drop(option, _OPTION_BULK)
+        return Results.model_validate(keys)
+    except ValidationError as error:
+        raise unreadable(layout.RESULTS, error) from None
+    except (ValueError, LookupError, TypeError, AttributeError):
+        raise ArchiveError(f"{layout.RESULTS} does not hold results.") from None
+
+
+def _drop(keys: dict[str, Any], names: Sequence[str]) -> None:
+    for name in names:
+        keys.pop(name, None)
+
+
+def holding(earlier: Sequence[Earlier], study: str) -> list[Earlier]:
+    return [build for build in earlier if study in build.results.studies]
+
+
+def past_studies(earlier: Sequence[Earlier]) -> dict[str, list[Study]]:
+    past: dict[str, list[Study]] = {}
+    for build in earlier:
+        for name, study in build.results.studies.items():
+            past.setdefault(name, []).append(study)
+    return past
+
+
+def raised(study: Study) -> list[FindingCode]:
+    """An accepted finding is not among them."""
+    return [code for code, finding in study.findings.items() if finding.status in ("warning", "failed")]
+
+
+def changes(before: Study, now: Study) -> list[str]:
+    """Of the verdicts, the chosen model and its policy."""
+    same_subject = before.subject == now.subject
+    policies = [
+        (before.options[name].policy, now.options[name].policy)
+        for name in (now.subject if same_subject else None, now.incumbent and now.incumbent.model)
+        if name and name in before.options
+    ]
+    differs = {
+        "verdict": before.verdict.outcome != now.verdict.outcome,
+        "incumbent": _standing(before.incumbent) != _standing(now.incumbent),
+        "model": not same_subject,
+        "policy": any(old != new for old, new in policies),
+    }
+    return [what for what, changed in differs.items() if changed]
+
+
+def _standing(verdict: Verdict | None) -> str | None:
+    return verdict.outcome if verdict else None
+
+
+def histories(results: Results, earlier: Sequence[Earlier], *, config_sha256: str) -> dict[str, History]:
+    found = {}
+    for name, study in results.studies.items():
+        if not (builds := holding(earlier, name)):
+            continue
+        last = builds[-1]
+        before = last.results.studies[name]
+        data = [sorted(item.sha256 for item in side.inputs.get(name, [])) for side in (last.results, results)]
+        inputs = {"data": data[0] != data[1], "config": last.manifest.sources.config != config_sha256}
+        shown = [*(build.results for build in builds), results][-_MOST_SHOWN:]
+        found[name] = History.model_validate(
+            {
+                "builds": [_past_build(build, name) for build in shown],
+                "changed": [what for what, changed in inputs.items() if changed] + changes(before, study),
+                "new_findings": [code for code in raised(study) if code not in raised(before)],
+                "cleared_findings": [code for code in raised(before) if code not in raised(study)],
+            }
+        )
+    return found
+
+
+def _past_build(results: Results, name: str) -> PastBuild:
+    study = results.studies[name]
+    return PastBuild(
+        build=results.build,
+        built=results.built,
+        test_rows=study.rows.test,
+        covers=study.covers,
+        verdict=_past_verdict(study.verdict),
+        incumbent=_past_verdict(study.incumbent) if study.incumbent else None,
+        raised=raised(study),
+        gates_passed=all(gate.passed for gate in results.gates if gate.study == name),
+    )
+
+
+def _past_verdict(verdict: Verdict) -> PastVerdict:
+    return PastVerdict(**{key: getattr(verdict, key) for key in PastVerdict.model_fields})

@@ -1,0 +1,91 @@
+"""Whether a build's files are the ones that its manifest lists."""
+
+import os
+import re
+from datetime import datetime
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from report.archive import layout
+from report.archive.history import results_content
+from report.archive.manifest import Manifest, content_of, file_sha256, read_manifest, sha256, unreadable
+from report.errors import ArchiveError
+from report.results.report import Results
+from report.results.serialise import from_json
+
+
+def prune_record(build: Path, when: datetime | str) -> bytes:
+    """It comes after the manifest, so it carries its own hash, which binds its date to this one build."""
+    stamp = when if isinstance(when, str) else f"{when:%Y-%m-%dT%H:%M:%SZ}"
+    manifest = file_sha256(build / layout.MANIFEST)
+    seal = sha256(f"{stamp} {manifest}".encode())
+    return f'{{"pruned": "{stamp}", "manifest_sha256": "{manifest}", "sha256": "{seal}"}}\n'.encode()
+
+
+def pruned_on(build: Path) -> str | None:
+    """When the build's predictions were deleted, if a sound record says that they were."""
+    if not (build / layout.PRUNED).is_file():
+        return None
+    content = content_of(build, layout.PRUNED)
+    match = re.match(rb'\{"pruned": "([0-9TZ:-]+)"', content)
+    return match[1].decode() if match and content == prune_record(build, match[1].decode()) else None
+
+
+def files_of(build: Path) -> dict[str, Path]:
+    """By their names in a manifest. A link counts as a file, and is never followed."""
+    paths = (Path(folder, name) for folder, inner, names in os.walk(build) for name in (*inner, *names))
+    return {path.relative_to(build).as_posix(): path for path in paths if path.is_symlink() or not path.is_dir()}
+
+
+def file_faults(build: Path, manifest: Manifest, *, predictions: bool = True) -> list[str]:
+    """Only files that are found in the folder are opened: a manifest could name any path."""
+    present, pruned = files_of(build), pruned_on(build)
+    faults = []
+    for name in sorted((present.keys() | manifest.files.keys()) - {layout.MANIFEST, layout.CHECKSUM}):
+        bulky = name.startswith("predictions/")
+        if name == layout.PRUNED:
+            fault = None if pruned else "was changed, or belongs to another build"
+        elif name not in manifest.files:
+            fault = "was added"
+        elif name not in present:
+            fault = None if bulky and pruned else "was removed"
+        else:
+            fault = None if bulky and not predictions else _altered(present[name], manifest.files[name])
+        faults += [f"{name} {fault}."] if fault else []
+    return faults
+
+
+def _altered(file: Path, expected: str) -> str | None:
+    if file.is_symlink() or not file.is_file():
+        return "was replaced by a link or a special file"
+    try:
+        return None if file_sha256(file) == expected else "was changed"
+    except OSError as error:
+        return f"cannot be read: {error.strerror}"
+
+
+def read_results(build: Path, manifest: Manifest) -> Results:
+    try:
+        return from_json(results_content(build, manifest))
+    except ValidationError as error:
+        raise unreadable(layout.RESULTS, error) from None
+
+
+def opened(build: Path) -> tuple[Manifest, Results]:
+    """For drawing, mailing or comparing a build: its documents and results must be as they were published."""
+    try:
+        manifest = read_manifest(build)
+        # A file that was added, such as a file manager's own, is never read, and is left for `verify` to name.
+        faults = [
+            fault for fault in file_faults(build, manifest, predictions=False) if not fault.endswith(" was added.")
+        ]
+        if faults:
+            raise ArchiveError(*faults)
+        results = read_results(build, manifest)
+        style = results.style
+        if outside := {name for name in (style.logo, style.css, *style.templates) if name} - manifest.files.keys():
+            raise ArchiveError(f"{layout.RESULTS} names {min(outside)!r}, which is no file of the build.")
+    except ArchiveError as error:
+        raise ArchiveError(*(f"{build}: {problem}" for problem in error.problems)) from None
+    return manifest, results

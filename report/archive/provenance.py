@@ -1,0 +1,175 @@
+"""What a build is made from: the config and the house style as they are archived, and the machine."""
+
+import json
+import os
+import platform
+import re
+import subprocess
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from datetime import timedelta
+from importlib.metadata import distributions
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from report.archive.manifest import Git, Machine, Sources, sha256
+from report.config.checks import key_of
+from report.config.report import Config, home, origin
+from report.config.source import Source
+from report.config.study import AnyStudy, Forecast
+from report.errors import InputError
+from report.predict import local_code
+from report.results.report import Input, Style
+
+_SECRET_KEY = re.compile(r"(password|passwd|secret(_?key)?|api_?key|(access|auth|api)_?(token|key))$", re.I)
+# A shorter password may well be a word that the config needs.
+_SHORTEST_MASKED = 8
+
+
+@dataclass(frozen=True)
+class Provenance:
+    files: dict[str, bytes]
+    """By their names in the build."""
+    style: Style
+    sources: Sources
+
+
+def provenance(config: Config, *, formats: Collection[str], signing_key: str | None) -> Provenance:
+    read = origin(config)
+    name, text = ("config.toml", read[1]) if read else ("config.json", _as_json(config))
+    content = _masked(text, config).encode()
+    style, style_files = _style(config)
+    objects = [model.estimator for study in config.studies.values() for model in study.options.values()]
+    modules = [module for thing in objects if isinstance(module := getattr(thing, "__module__", None), str)]
+    sources = Sources(
+        config=sha256(content),
+        code=local_code.config_digests(config) | local_code.digests(home(config), modules),
+        style={name: sha256(content) for name, content in style_files.items()},
+        signing_key=signing_key,
+        formats=sorted(formats),
+    )
+    return Provenance({name: content} | style_files, style, sources)
+
+
+def _style(config: Config) -> tuple[Style, dict[str, bytes]]:
+    """The files get names of the archive's own, since two of the user's may share one."""
+    files: dict[str, bytes] = {}
+
+    def kept(file: Path, name: str) -> str:
+        files[f"style/{name}"] = file.read_bytes()
+        return f"style/{name}"
+
+    style = config.style
+    names = {
+        "logo": style.logo and kept(style.logo, f"logo{style.logo.suffix.lower()}"),
+        "css": style.css and kept(style.css, "style.css"),
+        "templates": [kept(file, f"template-{k}.html") for k, file in enumerate(style.templates, 1)],
+    }
+    return Style(**dict(style) | names), files
+
+
+def _tables(study: AnyStudy) -> list[Source]:
+    return [study.data, study.forecasts] if isinstance(study, Forecast) and study.forecasts else [study.data]
+
+
+def _masked(text: str, config: Config) -> str:
+    """A secret belongs in the environment, but someone may have left a copy in a comment."""
+    variables = [section.password_env for section in (config.mail, config.signing) if section]
+    variables += [table.url_env for study in config.studies.values() for table in _tables(study)]
+    for secret in (os.environ.get(variable, "") for variable in variables if variable):
+        if len(secret) >= _SHORTEST_MASKED:
+            text = text.replace(secret, "***")
+    return text
+
+
+def faults(config: Config) -> Iterator[str]:
+    """What could not be archived as it stands."""
+    if len({name.casefold() for name in config.studies}) < len(config.studies):
+        yield "studies: two ids differ only in letter case, so their files would collide on some disks. Rename one."
+    for name, study in config.studies.items():
+        for option, model in study.options.items():
+            for key in _secret_keys(model.params):
+                yield (
+                    f"studies.{name}.{key_of(study, option)}.params.{key}: params are archived and printed, and this "
+                    "looks like a secret. Let the estimator's own code read it from the environment."
+                )
+
+
+def _secret_keys(params: Mapping[Any, Any]) -> Iterator[str]:
+    for key, value in params.items():
+        if isinstance(value, Mapping):
+            yield from (f"{key}.{inner}" for inner in _secret_keys(value))
+        elif value and isinstance(value, str) and _SECRET_KEY.search(str(key)):
+            yield key
+
+
+def _as_json(config: Config) -> str:
+    return json.dumps(_plain(config), indent=1, ensure_ascii=False) + "\n"
+
+
+def _plain(value: Any) -> Any:
+    """The keys that the user gave, with a fingerprint in place of each object."""
+    if isinstance(value, BaseModel):
+        return {key: _plain(item) for key, item in value if key in value.model_fields_set}
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, Path):
+        return str(value)
+    if isinstance(value, timedelta):
+        return f"{value / timedelta(hours=1):.0f}h"
+    if value is None or isinstance(value, str | int | float):
+        return value
+    named = value if hasattr(value, "__qualname__") else type(value)
+    described = {"object": f"{named.__module__}.{named.__qualname__}"}
+    # A DataFrame's hash stands among the study's inputs, so that new data is not taken for a new config.
+    return described if hasattr(value, "iloc") else described | {"sha256": _object_sha256(value)}
+
+
+def _object_sha256(value: object) -> str:
+    import cloudpickle
+
+    try:
+        return sha256(cloudpickle.dumps(value))
+    except Exception as error:  # Pickling can raise anything.
+        raise InputError(
+            f"a {type(value).__name__} in the config cannot be pickled: {error}. Use an object that can be."
+        ) from error
+
+
+def same_inputs(study: AnyStudy, archived: Collection[Input]) -> bool:
+    """Whether the study would read today what it read then. Files are hashed; a query is run."""
+    from report.data import fingerprint
+
+    try:
+        now = {(item.name, item.sha256) for table in _tables(study) for item in fingerprint(table)}
+        now |= {(model.file.name, sha256(model.file.read_bytes())) for model in study.options.values() if model.file}
+    except (InputError, OSError):  # The build names the fault, with its key and beside any others.
+        return False
+    return now == {(item.name, item.sha256) for item in archived}
+
+
+def machine(folder: Path) -> Machine:
+    # Reversed, because where a package is installed twice Python imports the first.
+    described = (distribution.metadata for distribution in reversed(list(distributions())))
+    packages = {data["Name"]: data["Version"] for data in described if data and "Name" in data and "Version" in data}
+    return Machine(
+        python=platform.python_version(),
+        platform=f"{platform.system()} {platform.machine()}",
+        packages=dict(sorted(packages.items(), key=lambda item: item[0].lower())),
+        git=_git(folder),
+    )
+
+
+def _git(folder: Path) -> Git | None:
+    def git(*arguments: str) -> str:
+        command = ["git", "--no-optional-locks", *arguments]
+        return subprocess.run(command, cwd=folder, capture_output=True, check=True, timeout=20).stdout.decode("latin-1")
+
+    try:
+        return Git(commit=git("rev-parse", "HEAD").strip(), modified=bool(git("status", "--porcelain", "-uno", ".")))
+    except (OSError, subprocess.SubprocessError):
+        return None

@@ -1,0 +1,70 @@
+"""Progress on standard error: a live line on a terminal, and plain lines in a log."""
+
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from report.progress import Progress
+
+if TYPE_CHECKING:
+    import rich.progress
+
+_SECONDS_BETWEEN_LINES = 10
+
+
+def tell(message: str) -> None:
+    """Names from the data may hold control characters, which a terminal would obey."""
+    print("".join(c if c.isprintable() or c.isspace() else "?" for c in message), file=sys.stderr, flush=True)
+
+
+class Lines:
+    """A line for each step, and one now and then while a step goes on."""
+
+    def __init__(self) -> None:
+        self._what, self._when = "", 0.0
+
+    def step(self, what: str, done: int = 0, total: int = 0) -> None:
+        if what != self._what or 0 < done == total or time.monotonic() - self._when > _SECONDS_BETWEEN_LINES:
+            self._what, self._when = what, time.monotonic()
+            tell(f"{what}: {done} of {total}" if total else what)
+
+    def note(self, message: str) -> None:
+        tell(message)
+
+
+class Live:
+    def __init__(self, display: "rich.progress.Progress") -> None:
+        self._display, self._task = display, display.add_task("Starting", total=None, count="")
+        self._what = ""
+
+    def step(self, what: str, done: int = 0, total: int = 0) -> None:
+        if what != self._what:  # A task's total cannot go back to unknown.
+            self._display.remove_task(self._task)
+            self._what, self._task = what, self._display.add_task(what, total=None, count="")
+        if total:
+            self._display.update(self._task, completed=done, total=total, count=f"{done} of {total}")
+
+    def note(self, message: str) -> None:
+        tell(message)
+
+
+@contextmanager
+def shown() -> Iterator[Progress]:
+    if not sys.stderr.isatty():
+        yield Lines()
+        return
+    from rich import progress
+    from rich.console import Console
+
+    columns = (
+        progress.SpinnerColumn(),
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.TextColumn("{task.fields[count]}"),
+        progress.TimeElapsedColumn(),
+    )
+    console = Console(stderr=True, soft_wrap=True)
+    with progress.Progress(*columns, console=console, transient=True, redirect_stdout=False) as display:
+        yield Live(display)

@@ -1,0 +1,1 @@
+"""A build as a message, and its delivery."""

@@ -1,0 +1,85 @@
+"""The build script: the stages, in order."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+from report.archive import gates, history, layout, provenance, signing
+from report.archive.draft import Draft, gather, open_draft, reusable, seal
+from report.config.report import Config
+from report.errors import InputError, Problems, suggestion
+from report.progress import Progress
+from report.published import Build
+from report.render import documents
+from report.results.report import Input
+from report.results.study import Study
+
+FORMATS = ("html", "pdf", "xlsx")
+
+
+def run(
+    config: Config,
+    progress: Progress,
+    *,
+    output: Path,
+    formats: Collection[str] = FORMATS,
+    jobs: int | None = None,
+    cache: bool = True,
+    dask: str | None = None,
+    if_changed: bool = False,
+) -> Build:
+    """Evaluate, draw and publish. A gate that fails does not raise: it is in the results."""
+    key = preflight(config, formats)
+    made_from = provenance.provenance(config, formats=formats, signing_key=key.sha256 if key else None)
+    with open_draft(config, made_from, output.absolute(), progress) as draft:
+        if if_changed and (last := reusable(draft)):
+            progress.note("Nothing has changed since the last build, so no new one is made.")
+            return Build(*last, reused=True)
+        results = gather(draft, *_evaluate(draft, jobs=jobs, cache=cache, dask=dask))
+        if formats:
+            progress.step("Drawing the documents")
+            documents.render(results, draft.folder, formats=formats, style_folder=draft.folder)
+        if key:
+            signing.sign(draft.folder, key)
+        progress.step("Publishing")
+        return Build(seal(draft, results), results, reused=False)
+
+
+def formats_in(names: str | Collection[str]) -> tuple[str, ...]:
+    """The documents that `html,pdf` asks for. `json` adds none: results.json is always written."""
+    asked = [name.strip().lower() for name in (names.split(",") if isinstance(names, str) else names)]
+    for name in asked:
+        if name not in (*FORMATS, "json"):
+            raise InputError(f"{name!r} is not a format. {suggestion(name, (*FORMATS, 'json'))}")
+    return tuple(name for name in FORMATS if name in asked)
+
+
+def preflight(config: Config, formats: Collection[str]) -> signing.Key | None:
+    """Raise now what would stop the build after all the fitting. Returns the key to sign with."""
+    problems, style, key = Problems(), config.style, None
+    problems.found += [*gates.faults(config), *provenance.faults(config)]
+    with problems.noted():
+        documents.preflight(formats=formats, logo=style.logo, css=style.css, templates=style.templates)
+    with problems.noted():
+        key = signing.load_key(config.signing) if config.signing and "pdf" in formats else None
+    problems.raise_any()
+    return key
+
+
+def _evaluate(
+    draft: Draft, *, jobs: int | None, cache: bool, dask: str | None
+) -> tuple[dict[str, Study], dict[str, list[Input]]]:
+    """Each study's predictions are archived and let go of before the next is fitted, and before any drawing."""
+    # A run that finds nothing changed is spared these imports.
+    from report.evaluate import evaluate
+    from report.predict import store
+    from report.predict.runner import Runner
+
+    runner = Runner(jobs=jobs, cache=cache, dask=dask, progress=draft.progress)
+    studies, inputs = {}, {}
+    for done in evaluate(draft.config, runner, history.past_studies(draft.earlier), draft.progress):
+        name = layout.predictions_file(done.name)
+        store.write(done.predictions, draft.file(name))
+        draft.finished(name)
+        studies[done.name], inputs[done.name] = done.study, done.inputs
+        del done
+    return studies, inputs
