@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -23,6 +23,9 @@ class Rules(Protocol):
 
     def ledger(self, rows: Rows, terms: Terms, name: str, policy: Policy, whole: Rows | None = None) -> Ledger:
         """The option's priced decisions. Where `rows` is a part of `whole`, it is weighted as that is."""
+
+    def repriced(self, decided: Any, rows: Rows, terms: Terms) -> Ledger:
+        """The same decisions, at the costs of `terms`."""
 
 
 RULES: dict[KindName, Rules] = {

@@ -1,5 +1,7 @@
 """The constant baselines of a regression, and the margins of predicted numbers."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from report.measure.estimates import Estimates
@@ -12,6 +14,10 @@ def ledger(rows: Rows, terms: Terms, name: str, policy: Policy, whole: Rows | No
     predicted = rows.outputs[name] if policy.constant is None else policy.constant
     over, under = (rows.amount(terms.costs.amounts[side]) for side in ("over", "under"))
     return Estimates(rows.truth, *(np.broadcast_to(column, len(rows)) for column in (predicted, over, under)))
+
+
+def repriced(decided: Estimates, rows: Rows, terms: Terms) -> Estimates:
+    return replace(ledger(rows, terms, "", Policy(constant=0)), predicted=decided.predicted)
 
 
 def policies(rows: Rows, terms: Terms, *, tune: bool) -> dict[str, Policy]:

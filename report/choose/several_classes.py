@@ -1,5 +1,7 @@
 """Decisions among several classes: each row gets the class with the lowest expected cost."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from report.measure.arrays import Array, Floats
@@ -34,6 +36,10 @@ def ledger(rows: Rows, terms: Terms, name: str, policy: Policy, whole: Rows | No
     if policy.constant is not None:
         return always(actions[int(policy.constant)], rows.truth, priced)
     return Decisions(rows.truth, _decided(rows.outputs[name], priced, by_cost=terms.priced), actions, priced)
+
+
+def repriced(decided: Decisions, rows: Rows, terms: Terms) -> Decisions:
+    return replace(decided, prices=prices(rows, terms))
 
 
 def _decided(output: Array, priced: Prices, *, by_cost: bool) -> Array:

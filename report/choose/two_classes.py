@@ -52,6 +52,10 @@ def ledger(rows: Rows, terms: Terms, name: str, policy: Policy, whole: Rows | No
     return thinned(decisions, *policy.thinning) if policy.thinning else decisions
 
 
+def repriced(decided: Decisions, rows: Rows, terms: Terms) -> Decisions:
+    return replace(decided, prices=prices(rows, terms))
+
+
 def swept(rows: Rows, terms: Terms, name: str, *, repeats: int = 1, ranking: Ranking | None = None) -> Sweep:
     scores = rows.outputs[name]
     ranking = ranking or Ranking.of(scores, rows.truth)

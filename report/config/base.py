@@ -23,7 +23,6 @@ from report.errors import suggestion
 from report.results.base import Language as Language
 from report.results.base import Per as Per
 
-
 LANGUAGES: tuple[Language, ...] = ("en", "ca", "es")
 
 DAYS: dict[Per, float] = {"hour": 1 / 24, "day": 1, "week": 7, "month": 365 / 12, "quarter": 365 / 4, "year": 365}

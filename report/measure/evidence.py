@@ -16,6 +16,11 @@ def above(z: float) -> float:
     return float(ndtr(-z))
 
 
+def auc_above_chance(auc: float, positives: int, negatives: int) -> float:
+    """The p-value of so high an AUC from scores that know nothing (Mann and Whitney)."""
+    return above((auc - 0.5) * math.sqrt(12 * positives * negatives / (positives + negatives + 1)))
+
+
 def _likelihood_ratio(counts: Floats, expected: Floats) -> float:
     return max(2 * float((xlogy(counts, counts) - xlogy(counts, expected)).sum()), 0.0)
 

@@ -47,6 +47,12 @@ class Ranking:
             positives = positives[evenly(len(positives), 3 * each)]
         return np.unique(np.concatenate([negatives, positives]))
 
+    def tenths(self, cuts: Floats, weights: Floats) -> Floats:
+        """Those of the descending `cuts` that come nearest to flagging 10%, 20% … 90%, without repeats."""
+        flagged = weights @ np.array(self.flagged(cuts)) / (weights @ [len(self.negatives), len(self.positives)])
+        nearest = np.unique(np.abs(flagged - np.arange(1, 10)[:, None] / 10).argmin(axis=1))
+        return np.asarray(cuts[nearest][np.isfinite(cuts[nearest])])
+
     @cached_property
     def _negatives_below(self) -> tuple[Array, Array]:
         """For each positive, the negatives below it: strictly, and with the ties."""

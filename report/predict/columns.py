@@ -19,17 +19,17 @@ _DATE_WORDS = {"date", "time", "timestamp", "datetime", "day", "at", "on", "ds",
 _FEWEST_IDENTIFIERS = 20
 
 
-def _words(name: str) -> list[str]:
+def words(name: str) -> list[str]:
     return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
 
 
 def named_like_identifier(name: str) -> bool:
-    words = _words(name)
-    return bool(words) and (words[-1] in _ID_WORDS or words[0] == "id")
+    parts = words(name)
+    return bool(parts) and (parts[-1] in _ID_WORDS or parts[0] == "id")
 
 
 def named_like_date(name: str) -> bool:
-    return any(word in _DATE_WORDS or word.endswith(("ed", "date")) for word in _words(name))
+    return any(word in _DATE_WORDS or word.endswith(("ed", "date")) for word in words(name))
 
 
 def is_identifier(name: str, column: pd.Series) -> bool:

@@ -47,6 +47,8 @@ class Evaluation:
     test_rows_hash: str
     profile: Profile
     recipes: dict[str, Recipe]
+    features: dict[str, tuple[str, ...]]
+    """Of each option that has a recipe."""
     params: dict[str, dict[str, Any]] = field(default_factory=dict)
     """What each search picked."""
     training: Rows | None = None

@@ -64,6 +64,14 @@ class Terms(Record):
     def models(self) -> list[str]:
         return [name for name, entry in self.entries.items() if entry.role == "model"]
 
+    @property
+    def scored(self) -> list[str]:
+        """The options that rank the rows of a classification."""
+        return [name for name, entry in self.entries.items() if entry.output in ("probability", "score")]
+
+    def gives_probabilities(self, name: str) -> bool:
+        return name in self.entries and self.entries[name].output == "probability"
+
     def overhead(self, name: str) -> float:
         return self.entries[name].overhead if name in self.entries else 0.0
 

@@ -68,6 +68,7 @@ def _run(
         test_rows_hash=hash_of(*(part.test for part in dataset.splits), test.truth, test.time),
         profile=summary,
         recipes=kept.recipes,
+        features=kept.features.of,
         params=fitted.params,
         training=fitted.training,
         fold_fits=fitted.fold_fits,

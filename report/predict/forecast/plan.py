@@ -201,6 +201,7 @@ def _run(
         test_rows_hash=hash_of(test.series, test.time, test.truth),
         profile=Profile(sampled(kept.rows, kept.features.frame, seed)),
         recipes=kept.recipes,
+        features=kept.features.of,
         params={name: fits[name, len(sheets) - 1].params for name in kept.recipes},
         fold_fits={name: _fold_fits(kept, name, fits, sheets) for name in kept.recipes},
         history=history,

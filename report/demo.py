@@ -1,0 +1,58 @@
+"""The bundled example: a shop's returns and its weekly demand."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from report.files import bundled
+
+_CATEGORIES = {"fashion": 1.1, "shoes": 0.9, "electronics": 0.0, "home": -0.3, "books": -1.0}
+_RETURN_RATE = 0.164
+
+
+def demo_config(folder: Path) -> Path:
+    """Write the example's data and config into `folder`, and return the config's path."""
+    for name in ("demo.toml", "demand.csv"):
+        shutil.copyfile(bundled("assets") / "demo" / name, folder / name)
+    orders().to_csv(folder / "orders.csv", index=False, lineterminator="\n")
+    return folder / "demo.toml"
+
+
+def orders(count: int = 3000, seed: int = 0) -> pd.DataFrame:
+    """Made-up orders with gaps, categories, and customers who come back and have habits of their own."""
+    rng = np.random.default_rng(seed)
+    customers = count * 2 // 3
+    customer = rng.integers(customers, size=count)
+    habit = rng.normal(size=customers)
+    table = pd.DataFrame(
+        {
+            "order_id": [f"A{number:05d}" for number in range(1, count + 1)],
+            "customer_id": [f"C{number:04d}" for number in customer],
+            "region": rng.choice(["north", "south", "east", "west"], customers, p=[0.35, 0.3, 0.2, 0.15])[customer],
+            "age": rng.integers(18, 80, customers)[customer],
+            "past_returns": rng.poisson(0.5 * np.exp(0.8 * habit))[customer],
+            "amount": rng.lognormal(4.7, 0.75, count).round(2),
+            "items": 1 + rng.poisson(1.4, count),
+            "discount": rng.choice([0, 0.1, 0.2, 0.3, 0.5], count, p=[0.45, 0.2, 0.15, 0.12, 0.08]),
+            "category": rng.choice(list(_CATEGORIES), count, p=[0.3, 0.15, 0.2, 0.2, 0.15]),
+            "payment": rng.choice(["card", "wallet", "on delivery"], count, p=[0.6, 0.25, 0.15]),
+            "delivery_days": 1 + rng.poisson(2.5, count),
+        }
+    )
+    urge = (
+        0.4 * habit[customer]
+        + 0.6 * table["past_returns"].clip(upper=4)
+        + 0.9 * np.log(table["amount"])
+        + 3.0 * table["discount"]
+        + table["category"].map(_CATEGORIES)
+        + 0.3 * table["items"]
+        + 0.7 * (table["payment"] == "on delivery")
+        + 0.2 * table["delivery_days"]
+        + rng.logistic(size=count)
+    )
+    table["returned"] = np.where(urge > urge.quantile(1 - _RETURN_RATE), "yes", "no")
+    for name, share in {"age": 0.08, "payment": 0.04, "delivery_days": 0.05}.items():
+        table[name] = table[name].convert_dtypes().mask(rng.random(count) < share)
+    return table

@@ -1,0 +1,48 @@
+"""A config in, each study's results out: predict, choose and judge."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from report.config.report import Config, home
+from report.errors import Problems, keyed
+from report.judge.study import judge
+from report.judge.trial import Trial
+from report.predict.evaluation import Evaluation
+from report.predict.local_code import importable
+from report.predict.plans import plans
+from report.predict.runner import Runner
+from report.predict.shuffle import shuffled
+from report.predict.table import Predictions
+from report.progress import Progress
+from report.results.report import Input
+from report.results.study import Study
+
+
+@dataclass(frozen=True)
+class Evaluated:
+    name: str
+    study: Study
+    predictions: Predictions
+    inputs: list[Input]
+
+
+def evaluate(
+    config: Config, runner: Runner, past: Mapping[str, Sequence[Study]], progress: Progress
+) -> Iterator[Evaluated]:
+    """Every study's data is read and checked before the first fit. `past` holds earlier results, oldest first."""
+    with importable(home(config)):
+        problems = Problems()
+        planned = plans(config, problems, progress)
+        problems.raise_any()
+        for name in list(planned):
+            progress.step(f"Evaluating {name}")
+            with keyed(f"studies.{name}", joint="."):
+                # Popped, so that the table is freed as soon as its predictions exist.
+                yield _judged(config, name, planned.pop(name).run(runner), past.get(name, ()))
+
+
+def _judged(config: Config, name: str, evaluation: Evaluation, past: Sequence[Study]) -> Evaluated:
+    trial = Trial.of(evaluation.predictions)
+    permuted = shuffled(evaluation.fold_fits.get(trial.subject, ()), config.seed)
+    study = judge(config, config.studies[name], evaluation, trial, permuted, past)
+    return Evaluated(name, study, evaluation.predictions, evaluation.inputs)

@@ -1,0 +1,78 @@
+"""Checks on the rows and on how they were split."""
+
+from report.judge.findings.evidence import NOT_APPLICABLE, Evidence, warns_if
+from report.measure.evidence import LEVEL, higher_rate
+from report.results.verdict import Finding
+
+_REPEATED_SHARE = 0.02
+# Features that go together repeat more often than shuffled ones do, with no row copied.
+_TIMES_CHANCE = 3
+_OVERLAP_SHARE = 0.05
+_FEWEST_TEST_ROWS = 100
+_FEWEST_IN_A_CLASS = 30
+_FEWEST_WINDOWS = 3
+_TIMES_THE_OLDER = 2
+
+
+def duplicate_rows(evidence: Evidence) -> Finding:
+    repeats = evidence.evaluation.profile.repeats
+    if repeats is None:
+        return NOT_APPLICABLE
+    excess = (repeats.repeated - repeats.by_chance) / repeats.rows
+    raised = excess >= _REPEATED_SHARE and repeats.repeated > _TIMES_CHANCE * (repeats.by_chance + 1)
+    return warns_if(raised, share=repeats.repeated / repeats.rows, by_chance=repeats.by_chance / repeats.rows)
+
+
+def group_overlap(evidence: Evidence) -> Finding:
+    overlaps = evidence.evaluation.profile.overlaps
+    if evidence.study.method.group or not overlaps:
+        return NOT_APPLICABLE
+    column = max(overlaps, key=overlaps.__getitem__)
+    return warns_if(overlaps[column] >= _OVERLAP_SHARE, column=column, share=overlaps[column])
+
+
+def time_ignored(evidence: Evidence) -> Finding:
+    study, history, dates = evidence.study, evidence.evaluation.history, evidence.evaluation.profile.dates
+    if history and study.subject in history.shuffled:
+        shuffled = float(history.shuffled[study.subject].held.mean())
+        return warns_if(False, shuffled_mae=shuffled, mae=evidence.figure(study.subject, "mae").number)
+    if study.method.time:
+        return warns_if(False)
+    if not dates or study.method.split in ("all", "expression"):
+        return NOT_APPLICABLE
+    return warns_if(True, columns=dates[:10])
+
+
+def few_cases(evidence: Evidence) -> Finding:
+    study = evidence.study
+    if study.forecast:
+        windows = sum(window.role == "test" for window in study.forecast.windows)
+        return warns_if(windows < _FEWEST_WINDOWS or study.subject_verdict.saving.low is None, windows=windows)
+    sizes = dict(zip(study.classes, evidence.class_sizes, strict=True))
+    rarest = min(sizes, key=sizes.__getitem__, default=None)
+    return warns_if(
+        study.rows.test < _FEWEST_TEST_ROWS or (rarest is not None and sizes[rarest] < _FEWEST_IN_A_CLASS),
+        rows=study.rows.test,
+        rarest=rarest,
+        rarest_rows=None if rarest is None else sizes[rarest],
+        cross_helps=study.rows.development > 0 and not study.method.time,
+    )
+
+
+def rows_dropped(evidence: Evidence) -> Finding:
+    rows = evidence.study.rows
+    return warns_if(rows.dropped, rows=rows.dropped, share=rows.dropped / (rows.dropped + rows.total))
+
+
+def labels_late(evidence: Evidence) -> Finding:
+    late = evidence.evaluation.profile.lateness
+    if late is None:
+        return NOT_APPLICABLE
+    older, older_missing = late.rows - late.newest, late.missing - late.newest_missing
+    share, older_share = late.newest_missing / late.newest, older_missing / max(older, 1)
+    raised = (
+        late.newest_missing > older_missing
+        and share >= _TIMES_THE_OLDER * older_share
+        and higher_rate(late.newest_missing, late.newest, older_missing, older) < LEVEL
+    )
+    return warns_if(raised, column=late.column, newest=late.newest, share=share, older_share=older_share)

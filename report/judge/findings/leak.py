@@ -1,0 +1,139 @@
+"""Does something give the target away?"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from report.judge.findings.evidence import Evidence
+from report.measure.arrays import Array, Floats
+from report.measure.evidence import LEVEL, above, auc_above_chance, bins_of
+from report.measure.ranking import Ranking
+from report.predict.profile import Feature
+from report.predict.table import Rows
+from report.results.verdict import Finding
+
+_BINS = 50
+_ROWS_IN_A_BIN = 10
+_TELLING = 0.98
+# A few values cannot rank finely, so a status column that is nearly always right has a lower AUC than a number would.
+_TELLING_WITH_FEW_VALUES = 0.95
+_FEW_VALUES = 12
+_FEWEST_ROWS = 20
+_PERFECT_AUC = 0.9995
+_PERFECT_ACCURACY = 0.995
+_FEWEST_IN_A_CLASS = 30
+_PERFECT_ERROR = 0.01
+
+
+def target_leak(evidence: Evidence) -> Finding:
+    sample = evidence.evaluation.profile.sample
+    telling = [
+        {"feature": name, **found}
+        for name, feature in sample.features.items()
+        if (found := _telling(feature, sample.rows, LEVEL / len(sample.features), classes=len(evidence.study.classes)))
+    ]
+    perfect = list(_too_perfect(evidence))
+    if not telling and not perfect:
+        return Finding(status="passed")
+    names, features = {found["feature"] for found in telling}, evidence.evaluation.features
+    options = [name for name, own in features.items() if names.intersection(own)] + [p["option"] for p in perfect]
+    telling.sort(key=lambda found: -found["strength"])
+    measured = {"features": telling[:10], "perfect": perfect, "options": list(dict.fromkeys(options))}
+    return Finding(status="failed", measured=measured)
+
+
+def _telling(feature: Feature, rows: Rows, level: float, *, classes: int) -> dict[str, Any] | None:
+    """The AUC, or the R² of ranks, that the feature reaches alone, where it is too high to be honest."""
+    if len(rows) < _FEWEST_ROWS:
+        return None
+    if not classes:
+        strength, count = _on_changes(feature, rows) if rows.series is not None else _on_numbers(feature, rows.truth)
+        sure = strength >= _TELLING and above((strength * count) ** 0.5) < level
+        return {"strength": strength, "empty": False} if sure else None
+    empty, codes = np.isnan(feature.values), _coded(feature)
+    few = feature.kind == "text" or np.count_nonzero(np.bincount(codes)) <= _FEW_VALUES
+    tried = [(empty.astype(int), True, _TELLING_WITH_FEW_VALUES)] if empty.any() else []
+    sizes = np.bincount(rows.truth)
+    present = np.flatnonzero(sizes)
+    for own, by_emptiness, bar in [*tried, (codes, False, _TELLING_WITH_FEW_VALUES if few else _TELLING)]:
+        members = (rows.truth == k for k in present[len(present) == 2 :])
+        strength = float(np.mean([_auc_alone(feature, own, member, ranks=not by_emptiness) for member in members]))
+        if strength >= bar and auc_above_chance(strength, len(rows) - sizes.max(), sizes.max()) < level:
+            return {"strength": strength, "empty": by_emptiness}
+    return None
+
+
+def _coded(feature: Feature) -> Array:
+    if feature.kind == "text":
+        return np.nan_to_num(feature.values + 1).astype(np.intp)
+    return bins_of(feature.values, min(_BINS, len(feature.values) // _ROWS_IN_A_BIN))
+
+
+def _by_code(codes: Array, target: Array) -> Floats:
+    """Each row's target as foreseen from the rows with its code in the other half, so that memorising earns nothing."""
+    half = np.random.default_rng(0).random(len(codes)) < 0.5
+    cells, size = 2 * codes + half, 2 * (int(codes.max()) + 1)
+    rows, sums = np.bincount(cells, minlength=size), np.bincount(cells, target, size)
+    return np.asarray(np.where(rows, sums / np.maximum(rows, 1), target.mean())[cells ^ 1])
+
+
+def _auc_alone(feature: Feature, codes: Array, member: Array, *, ranks: bool) -> float:
+    auc = Ranking.of(_by_code(codes, member), member).auc
+    if not ranks or feature.kind == "text" or np.isnan(feature.values).any():
+        return auc
+    return max(auc, 0.5 + abs(Ranking.of(feature.values, member).auc - 0.5))
+
+
+def _ranks(values: Floats) -> Floats:
+    return np.asarray(pd.Series(values).rank())
+
+
+def _rank_correlation(first: Floats, second: Floats) -> float:
+    if np.isnan(first).mean() > 1 - _TELLING:
+        return 0.0
+    first, second = (_ranks(values[~np.isnan(first)]) for values in (first, second))
+    return float(np.corrcoef(first, second)[0, 1]) if np.ptp(first) and np.ptp(second) else 0.0
+
+
+def _on_numbers(feature: Feature, truth: Floats) -> tuple[float, int]:
+    """On ranks, so that a few huge values neither hide a leak nor feign one."""
+    ranks = _ranks(truth)
+    if not np.ptp(ranks):
+        return 0.0, len(truth)
+    explained = float(1 - np.mean((ranks - _by_code(_coded(feature), ranks)) ** 2) / ranks.var())
+    return max(explained, 0 if feature.kind == "text" else _rank_correlation(feature.values, truth) ** 2), len(truth)
+
+
+def _on_changes(feature: Feature, rows: Rows) -> tuple[float, int]:
+    """From one period to the next: any two things that grow go together in their levels."""
+    assert rows.series is not None
+    within = np.diff(rows.series) == 0
+    if feature.kind != "number" or within.sum() < _FEWEST_ROWS:
+        return 0.0, 0
+    return _rank_correlation(np.diff(feature.values)[within], np.diff(rows.truth)[within]) ** 2, int(within.sum())
+
+
+def _too_perfect(evidence: Evidence) -> Iterator[dict[str, Any]]:
+    study = evidence.study
+    own = [name for name, option in study.options.items() if option.source != "builtin"]
+    if not study.classes:
+        trivial = min(evidence.figure(name, "mae").number for name in study.baselines if name not in own)
+        for name in own if trivial > 1e-9 * np.abs(evidence.trial.test.truth).max() and study.rows.test >= 10 else ():
+            if (share := evidence.figure(name, "mae").number / trivial) <= _PERFECT_ERROR:
+                yield {"option": name, "metric": "error_share", "value": share}
+        return
+    if sum(size >= _FEWEST_IN_A_CLASS for size in evidence.class_sizes) < 2:
+        return
+    for name in own:
+        bars = {"auc": _PERFECT_AUC} if name in evidence.trial.terms.scored else {"macro_f1": _PERFECT_AUC}
+        bars |= {"accuracy": _PERFECT_ACCURACY} if study.kind == "several_classes" else {}
+        folds = study.options[name].cv
+        # An easy problem can be flawless on a small test set by luck, but hardly on the folds too.
+        if all(
+            evidence.figure(name, key).number >= bar and (key not in folds or (folds[key].mean or 0) >= bar)
+            for key, bar in bars.items()
+        ):
+            key = "auc" if "auc" in bars else "accuracy"
+            yield {"option": name, "metric": key, "value": evidence.figure(name, key).number}

@@ -1,0 +1,55 @@
+"""Checks on the costs, and on how the choices were made."""
+
+from report.judge.findings.evidence import NOT_APPLICABLE, Evidence, warns_if
+from report.judge.verdict import proven
+from report.results.study import Study
+from report.results.verdict import Finding
+
+_REGRET = 0.05
+
+
+def cost_sensitive(evidence: Evidence) -> Finding:
+    study = evidence.study
+    if not study.scenarios:
+        return NOT_APPLICABLE
+    changes = {}
+    for name, scenario in study.scenarios.items():
+        if scenario.outcome != study.subject_verdict.outcome:
+            changes[name] = "verdict"
+        elif proven(scenario.regret) and scenario.regret.number >= _REGRET * abs(scenario.best_cost.number):
+            changes[name] = "policy" if scenario.best_model == study.subject else "model"
+    return warns_if(changes, scenarios=changes)
+
+
+def hindsight(evidence: Evidence) -> Finding:
+    if not evidence.study.models:
+        return NOT_APPLICABLE
+    return warns_if(evidence.trial.hindsight, models=len(evidence.study.models))
+
+
+def reused_test_rows(evidence: Evidence) -> Finding:
+    study, past = evidence.study, evidence.past
+    if not past:
+        return NOT_APPLICABLE
+    same_rows = [earlier for earlier in past if earlier.test_rows_hash == study.test_rows_hash]
+    builds = sum(_choices(earlier) != _choices(study) for earlier in same_rows)
+    # A growing export has other test rows each time, but those of the last build are among them.
+    if not builds and past[-1].choices_hash != study.choices_hash and _share_dates(past[-1], study):
+        builds = 1
+    return warns_if(builds, builds=builds)
+
+
+def _choices(study: Study) -> object:
+    policies = {name: (o.policy.low, o.policy.high, o.policy.margin) for name, o in study.models.items()}
+    return study.choices_hash, study.verdict.model, policies
+
+
+def _share_dates(earlier: Study, study: Study) -> bool:
+    old, new = earlier.method.test_span, study.method.test_span
+    if old is None or new is None or isinstance(old.first, str) != isinstance(new.first, str):
+        return False
+    return bool(old.first <= new.last and new.first <= old.last)  # type: ignore[operator]
+
+
+def no_costs(evidence: Evidence) -> Finding:
+    return warns_if(not evidence.study.assumptions.priced)

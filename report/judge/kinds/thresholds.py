@@ -1,0 +1,135 @@
+"""What other thresholds would do, on the rows that the policy was chosen on."""
+
+from typing import Any
+
+import numpy as np
+
+from report.choose import two_classes as rules
+from report.judge.trial import Trial
+from report.measure import optimum
+from report.measure.arrays import CURVE_POINTS, Floats, curve, ratio
+from report.measure.ledger import saving
+from report.measure.optimum import Band, Room
+from report.measure.ranking import Ranking
+from report.measure.sweep import Sweep, candidates, sweep
+from report.results.base import Curve, Figure
+from report.results.insight import Capacity, LiftRow
+from report.results.option import Lean, ThresholdRow
+
+_GRID = np.arange(9, 0, -1) / 10
+_FEWEST_DISTINCT_ROWS = 3
+# A leaner policy is worth showing when it flags at most this part of what the chosen one does.
+_LEANER = 0.9
+_LIMITS_TRIED = 101
+
+
+def along_thresholds(trial: Trial, name: str) -> dict[str, Any]:
+    """Fields of the option."""
+    rows = trial.predictions.tuning
+    ranking = Ranking.of(rows.outputs[name], rows.truth)
+    swept = rules.swept(rows, trial.terms, name, repeats=trial.predictions.tuning_repeats, ranking=ranking)
+    costs, band = swept.passing + swept.act.total, _band_of(trial, name, swept)
+    # Evenly spaced in the share flagged and in the sweep, which is denser among the highest scores.
+    half = CURVE_POINTS // 2 - 2
+    spread = np.searchsorted(swept.flagged, np.linspace(0, 1, half)), np.linspace(0, len(costs) - 1, half).astype(int)
+    shown = np.unique(np.concatenate([*spread, band, [costs.argmin()]]).clip(0, len(costs) - 1))
+    finite = shown[np.isfinite(swept.cuts[shown])][::-1]
+    return {
+        "cost_by_share": curve(swept.flagged[shown], costs[shown]),
+        "cost_by_threshold": curve(swept.cuts[finite], costs[finite]),
+        "thresholds": _table(trial, name, ranking, swept.cuts),
+        "lean": _lean(trial, name, swept, band),
+    }
+
+
+def _band_of(trial: Trial, name: str, swept: Sweep) -> Band:
+    return Band(*(int(np.searchsorted(-swept.cuts, -cut)) for cut in rules.bounds(trial.policies[name])))
+
+
+def _table(trial: Trial, name: str, ranking: Ranking, every_cut: Floats) -> list[ThresholdRow]:
+    rows, terms, repeats = trial.predictions.tuning, trial.terms, trial.predictions.tuning_repeats
+    weights = rules.prices(rows, terms).class_weights
+    cuts = ranking.tenths(every_cut, weights)
+    distinct_on_grid = len(np.unique(np.sum(ranking.flagged(_GRID), axis=0)))
+    if terms.gives_probabilities(name) and distinct_on_grid >= min(_FEWEST_DISTINCT_ROWS, len(cuts)):
+        cuts = _GRID
+
+    def costs(prices: Any) -> list[Figure]:
+        swept = sweep(ranking, cuts, scores=rows.outputs[name], truth=rows.truth, prices=prices, repeats=repeats)
+        return [Figure(value=cost) for cost in swept.passing + swept.act.total]
+
+    own = costs(rules.prices(rows, terms))
+    scenarios = {key: costs(rules.prices(rows, terms.under(sheet))) for key, sheet in terms.scenarios.items()}
+    sizes = np.array([len(ranking.negatives), len(ranking.positives)])
+    table = []
+    for k, flagged in enumerate(np.transpose(ranking.flagged(cuts))):
+        fp, tp = (flagged / repeats).round().astype(int).tolist()
+        table.append(
+            ThresholdRow(
+                threshold=cuts[k],
+                tp=tp,
+                fp=fp,
+                fn=sizes[1] // repeats - tp,
+                tn=sizes[0] // repeats - fp,
+                flagged=Figure(value=weights @ flagged / (weights @ sizes)),
+                precision=ratio(weights[1] * flagged[1], weights @ flagged, "nothing_flagged"),
+                recall=ratio(flagged[1], sizes[1], "no_positives"),
+                cost=own[k],
+                scenarios={key: figures[k] for key, figures in scenarios.items()},
+            )
+        )
+    return table[::-1]
+
+
+def _lean(trial: Trial, name: str, swept: Sweep, band: Band) -> Lean | None:
+    # With "cross" the policy to apply was chosen on the test rows, so there are none left to try a leaner one on.
+    if trial.policies[name].origin != "tuned" or name not in trial.terms.models or trial.predictions.crossed:
+        return None
+    lean = optimum.leaner(swept, band)
+    if not 0 < swept.flagged[lean.low] <= _LEANER * swept.flagged[band.low]:
+        return None
+    policy = rules.policy_at(swept, lean)
+    ledger = rules.ledger(trial.test, trial.terms, name, policy)
+    return Lean(
+        policy=policy,
+        flagged=rules.shares(ledger)[0],
+        cost=Figure(value=ledger.total),
+        extra_cost=saving(trial.ledger(name), ledger, trial.chance),
+    )
+
+
+def capacity(trial: Trial) -> Capacity:
+    predictions, room = trial.predictions, rules.room(trial.terms)
+    swept = rules.swept(predictions.tuning, trial.terms, trial.subject, repeats=predictions.tuning_repeats)
+
+    def lowest(rooms: dict[float, Room]) -> Curve:
+        costs = [optimum.cost(swept, optimum.raw_minimum(swept, own)) for own in rooms.values()]
+        return curve(np.array(list(rooms)), np.array(costs))
+
+    shares = np.union1d(np.linspace(0, 1, _LIMITS_TRIED).round(6), list(trial.terms.limits.values())).tolist()
+    reviews = trial.terms.limits.get("reviewed", 1.0) if "review" in trial.terms.costs.amounts else None
+    return Capacity(
+        flagged=lowest({share: Room(share, reviews or 0) for share in shares}),
+        reviewed=None if reviews is None else lowest({share: Room(room.flagged, share) for share in shares}),
+    )
+
+
+def lift(trial: Trial) -> list[LiftRow]:
+    rows, weights = trial.test, rules.prices(trial.test, trial.terms).class_weights
+    ranking = Ranking.of(rows.outputs[trial.subject], rows.truth)
+    if not ranking.has_both:
+        return []
+    above = np.transpose(ranking.flagged(np.append(ranking.tenths(candidates(ranking), weights), -np.inf)))
+    whole = above[-1] * weights
+    return [
+        LiftRow(
+            share=so_far @ weights / whole.sum(),
+            rows=own.sum(),
+            positives=own[1],
+            positive_rate=(share := own[1] * weights[1] / (own @ weights)),
+            lift=share * whole.sum() / whole[1],
+            recall=so_far[1] / above[-1, 1],
+        )
+        for so_far, own in zip(above, np.diff(above, axis=0, prepend=0), strict=True)
+        if own.any()
+    ]

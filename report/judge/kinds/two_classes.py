@@ -1,0 +1,147 @@
+"""The figures of a two-class study."""
+
+from typing import Any
+
+import numpy as np
+
+from report.choose import two_classes as rules
+from report.judge.kinds.classes import confusion_of, reliability, undefined
+from report.judge.kinds.thresholds import along_thresholds
+from report.judge.trial import Trial
+from report.measure import confusion
+from report.measure.arrays import Array, Floats, curve, ratio
+from report.measure.decisions import Decisions
+from report.measure.intervals import rate
+from report.measure.ledger import saving
+from report.measure.prices import ACT, PASS, REVIEW
+from report.measure.ranking import Ranking, auc_figure, log_loss
+from report.predict.table import Rows, Terms
+from report.results.base import Figure, Figures
+from report.results.codes import Undefined
+from report.results.option import Point, Policy, Zone
+
+_BY_RANK = ("auc", "gini", "ks", "average_precision")
+_BY_PROBABILITY = ("brier", "log_loss")
+# Three times this many points, with the two ends, stay within a curve's 200.
+_LANDMARKS = 65
+
+
+def _flagged_or_not(counts: Floats) -> Floats:
+    return np.column_stack([counts[:, PASS], counts[:, REVIEW] + counts[:, ACT]])
+
+
+def _independent(ledger: Decisions, rows: Rows) -> bool:
+    """Whether Wilson's interval holds for its rates."""
+    return rows.group is None and ledger.prices.weights is None and not ledger.random
+
+
+def _decided(ledger: Decisions, rows: Rows) -> Figures:
+    counts, table = ledger.counts, _flagged_or_not(ledger.weighted_counts)
+    (passed, alarms), (missed, found) = table
+
+    def share(hits: float, among: float, reason: Undefined) -> Figure:
+        return rate(hits, among, reason) if _independent(ledger, rows) else ratio(hits, among, reason)
+
+    whole = {"tn": counts[0, PASS], "fp": counts[0, ACT], "fn": counts[1, PASS], "tp": counts[1, ACT]}
+    whole |= {"reviewed": counts[:, REVIEW].sum(), "reviewed_positive": counts[1, REVIEW]}
+    return {
+        "cost": Figure(value=ledger.total),
+        **{key: round(count) for key, count in whole.items()},
+        **confusion.summary(table),
+        "accuracy": share(passed + found, table.sum(), "no_rows"),
+        "precision": share(found, found + alarms, "nothing_flagged"),
+        "recall": share(found, found + missed, "no_positives"),
+        "specificity": share(passed, passed + alarms, "no_negatives"),
+        "f1": ratio(2 * found, 2 * found + alarms + missed, "no_positives"),
+    }
+
+
+def _ranked(ranking: Ranking, weights: Floats, error: float | None = None) -> Figures:
+    if not ranking.has_both:
+        return undefined(_BY_RANK, "one_class")
+    auc = auc_figure(ranking.auc, error)
+    return {
+        "auc": auc,
+        "gini": auc.times(2).plus(-1),
+        "ks": Figure(value=ranking.ks),
+        "average_precision": Figure(value=ranking.average_precision(weights[0] / weights[1])),
+    }
+
+
+def _probable(ranking: Ranking, terms: Terms, name: str) -> Figures:
+    if not terms.gives_probabilities(name):
+        return undefined(_BY_PROBABILITY, "not_probabilities")
+    negatives, positives = ranking.negatives, ranking.positives
+    rows, shortfalls = len(negatives) + len(positives), 1 - positives
+    return {
+        "brier": Figure(value=(negatives @ negatives + shortfalls @ shortfalls) / rows),
+        "log_loss": Figure(value=log_loss(1 - negatives, rows) + log_loss(positives, rows)),
+    }
+
+
+def figures(ledger: Decisions, rows: Rows, terms: Terms, name: str) -> Figures:
+    if name not in terms.scored:
+        return _decided(ledger, rows) | undefined(_BY_RANK + _BY_PROBABILITY, "no_scores")
+    ranking = Ranking.of(rows.outputs[name], rows.truth)
+    return _decided(ledger, rows) | _ranked(ranking, ledger.prices.class_weights) | _probable(ranking, terms, name)
+
+
+def details(trial: Trial, name: str) -> dict[str, Any]:
+    ledger, rows, terms = trial.ledger(name), trial.test, trial.terms
+    assert isinstance(ledger, Decisions)
+    fields = _scored(trial, name, ledger) if name in terms.scored else {"test": figures(ledger, rows, terms, name)}
+    test = fields["test"]
+    point = Point(
+        flagged=rules.shares(ledger)[0],
+        false_alarm_rate=None if test["specificity"].value is None else 1 - test["specificity"].value,
+        recall=test["recall"].value,
+        precision=test["precision"].value,
+    )
+    fields |= {
+        "confusion": confusion_of(ledger, _flagged_or_not(ledger.weighted_counts)),
+        "zones": _zones(ledger, rows),
+        "point": point,
+        "expected": ledger.random,
+    }
+    return fields | (along_thresholds(trial, name) if name in terms.scored else {})
+
+
+def _scored(trial: Trial, name: str, ledger: Decisions) -> dict[str, Any]:
+    rows, terms, weights = trial.test, trial.terms, ledger.prices.class_weights
+    ranking = Ranking.of(rows.outputs[name], rows.truth)
+    error = ranking.auc_error
+    if error is not None and rows.group is not None:
+        error = max(error, ranking.grouped_auc_error(rows.outputs[name], rows.truth.astype(bool), rows.group))
+    of_scores = _ranked(ranking, weights, error) | _probable(ranking, terms, name)
+    fields: dict[str, Any] = {"test": _decided(ledger, rows) | of_scores}
+    if ranking.has_both:
+        alarms, found = ranking.flagged(np.append(np.inf, ranking.landmarks(_LANDMARKS)[::-1]))
+        recall = found / len(ranking.positives)
+        precision = found[1:] / (found[1:] + alarms[1:] * weights[0] / weights[1])
+        fields |= {
+            "roc": curve(alarms / len(ranking.negatives), recall),
+            "precision_recall": curve(recall[1:], precision),
+        }
+    if terms.gives_probabilities(name):
+        default = rules.ledger(rows, terms, name, Policy(low=0.5, high=0.5))
+        fields["at_default"] = _decided(default, rows) | of_scores | {"gain": saving(ledger, default, trial.chance)}
+        fields["reliability"] = reliability(ranking, rows.outputs[name], rows.truth, rows.group)
+    return fields
+
+
+def _zones(ledger: Decisions, rows: Rows) -> dict[str, Zone]:
+    weighted, share = ledger.weighted_counts, rate if _independent(ledger, rows) else ratio
+    return {
+        key: Zone(
+            rows=round(ledger.counts[:, action].sum()),
+            share=weighted[:, action].sum() / weighted.sum(),
+            positive_rate=share(weighted[1, action], weighted[:, action].sum(), "no_rows"),
+            cost=ledger.costs[:, action].sum(),
+        )
+        for action, key in enumerate(("pass", "review", "act"))
+    }
+
+
+def tallies(ledger: Decisions) -> dict[str, tuple[Floats, Array | None]]:
+    flagged, positive = ledger.chance_of(REVIEW, ACT), ledger.truth.astype(bool)
+    return {"flagged": (flagged, None), "false_alarm_rate": (flagged, ~positive), "miss_rate": (1 - flagged, positive)}

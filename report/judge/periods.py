@@ -1,0 +1,74 @@
+"""The test rows period by period."""
+
+import numpy as np
+
+from report.choose import two_classes
+from report.judge.kinds import KINDS
+from report.judge.trial import Trial
+from report.judge.verdict import proven
+from report.measure.arrays import CURVE_POINTS
+from report.measure.ledger import Ledger, saving
+from report.predict.periods import last_day
+from report.results.base import Figure, Figures
+from report.results.insight import PeriodFigures, Retuning
+
+
+def periods_against(trial: Trial) -> str:
+    return trial.cheapest(trial.rivals(trial.terms.incumbent))
+
+
+def periods(trial: Trial, every: str) -> list[PeriodFigures]:
+    terms, against = trial.terms, periods_against(trial)
+    assert trial.test.period is not None
+    # In order of time, a period and all that came before it are slices.
+    order = np.argsort(trial.test.period, kind="stable")
+    rows, starts = trial.test.take(order), trial.test.period[order]
+    ledgers = {name: trial.ledger(name).take(order) for name in trial.policies}
+    chance = trial.predictions.chance(rows)
+    firsts, edges = np.unique(starts, return_index=True)
+    edges = np.append(edges, len(rows))
+    spent = {name: ledger.take(slice(edges[:-1][-CURVE_POINTS:][0])).total for name, ledger in ledgers.items()}
+
+    def with_interval(name: str, index: slice) -> Figure:
+        return saving(ledgers[name].take(index), ledgers[against].take(index), chance.take(index))
+
+    found = []
+    for k in range(len(firsts))[-CURVE_POINTS:]:
+        index = slice(edges[k], edges[k + 1])
+        part, own = rows.take(index), dict[str, Ledger]({name: ledger.take(index) for name, ledger in ledgers.items()})
+        spent = {name: total + own[name].total for name, total in spent.items()}
+        figures: dict[str, Figures] = {}
+        for name, ledger in own.items():
+            figures[name] = KINDS[terms.kind].figures(ledger, part, terms, name) | {
+                "saving": Figure(value=own[against].total - ledger.total),
+                "cumulative_cost": Figure(value=spent[name]),
+                "cumulative_saving": Figure(value=spent[against] - spent[name]),
+            }
+            if name in terms.entries and name != against:
+                figures[name]["saving"] = with_interval(name, index)
+            if name in (trial.subject, terms.incumbent):
+                figures[name]["cumulative_saving"] = with_interval(name, slice(index.stop))
+        found.append(
+            PeriodFigures(
+                start=str(firsts[k].astype("datetime64[D]")),
+                end=str(last_day(firsts[k].astype("datetime64[D]"), every)),
+                rows=len(part),
+                models={name: figures[name] for name in terms.models},
+                baselines={name: figures[name] for name in trial.baselines},
+            )
+        )
+    return found
+
+
+def retuning(trial: Trial) -> Retuning | None:
+    rows, terms, name = trial.test, trial.terms, trial.terms.incumbent
+    if terms.kind != "two_classes" or name is None or name not in terms.scored or rows.period is None:
+        return None
+    is_latest = rows.period == rows.period.max()
+    earlier, latest = rows.of(name).take(~is_latest), rows.of(name).take(is_latest)
+    if not len(earlier) or earlier.truth.min() == earlier.truth.max():
+        return None
+    policy = two_classes.tuned(earlier, terms, name)
+    retuned = two_classes.ledger(latest, terms, name, policy, rows)
+    saved = saving(retuned, trial.ledger(name).take(is_latest), trial.predictions.chance(latest))
+    return Retuning(policy=policy, saving=saved, pays=proven(saved))

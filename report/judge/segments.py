@@ -1,0 +1,96 @@
+"""Who bears the errors."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from report.judge.kinds import KINDS
+from report.judge.trial import Trial
+from report.measure.arrays import Array, Floats, members, ratio
+from report.measure.decisions import Decisions
+from report.measure.evidence import LEVEL, above, higher_rate
+from report.measure.intervals import design_effect, rate
+from report.measure.ledger import saving
+from report.results.base import Figure
+from report.results.codes import Undefined
+from report.results.insight import SegmentGroup
+
+_RATES: dict[str, Undefined] = {
+    "flagged": "no_rows",
+    "false_alarm_rate": "no_negatives",
+    "miss_rate": "no_positives",
+    "error_rate": "no_rows",
+}
+_BURDENS = ("false_alarm_rate", "miss_rate", "error_rate", "cost_per_row")
+# How many times the other rows' figure a group must bear for it to matter.
+_TIMES_THE_REST = 1.25
+
+
+@dataclass(frozen=True)
+class _Tally:
+    """One measure, summed for each group."""
+
+    rows: Floats
+    sums: Floats
+    squares: Floats
+    inflation: float
+
+    def figure(self, key: str, group: int) -> Figure:
+        if key in _RATES:
+            return rate(self.sums[group], self.rows[group], _RATES[key], inflation=self.inflation)
+        return ratio(self.sums[group], self.rows[group], "no_rows")
+
+    def chance_of_excess(self, key: str, group: int) -> float:
+        """The p-value that the group bears more than the rest; 1 where the excess is too small to matter."""
+        rows, sums, squares = (
+            np.array([own[group], own.sum() - own[group]]) for own in (self.rows, self.sums, self.squares)
+        )
+        if not rows.all():
+            return 1.0
+        means = sums / rows
+        if means[0] - means[1] <= (_TIMES_THE_REST - 1) * abs(means[1]):
+            return 1.0
+        if key in _RATES:
+            return higher_rate(sums[0], rows[0], sums[1], rows[1], inflation=self.inflation)
+        # The greater of the two variances: a few costly rows then widen the test instead of passing it.
+        variance = (squares / rows - means**2).max() * (1 / rows).sum() * self.inflation
+        return above((means[0] - means[1]) / variance**0.5) if variance > 0 else 0.0
+
+
+def _tally(values: Floats, among: Array | None, codes: Array, count: int, clusters: Array | None) -> _Tally:
+    if among is not None:
+        values, codes, clusters = values[among], codes[among], None if clusters is None else clusters[among]
+    rows, sums, squares = (np.bincount(codes, weights, count).astype(float) for weights in (None, values, values**2))
+    inflation = 1.0 if clusters is None else design_effect(values - (sums / np.maximum(rows, 1))[codes], clusters)
+    return _Tally(rows, sums, squares, inflation)
+
+
+def segments(trial: Trial) -> dict[str, list[SegmentGroup]]:
+    rows, bins = trial.test, trial.terms.segments
+    if not bins:
+        return {}
+    ledger, baseline = trial.ledger(trial.recommended), trial.ledger(trial.against)
+    measures = KINDS[trial.terms.kind].tallies(ledger) | {"cost_per_row": (ledger.row_costs(), None)}
+    clusters = rows.group
+    if rows.window is not None and rows.series is not None:
+        clusters = rows.series.astype(np.int64) * len(trial.terms.window_starts) + rows.window
+    burdens = [key for key in _BURDENS if key in measures]
+    comparisons = len(burdens) * sum(max(len(groups) - 1, 1) for groups in bins.values())
+    found: dict[str, list[SegmentGroup]] = {name: [] for name in bins}
+    for name, groups in bins.items():
+        codes = rows.segments[name]
+        tallies = {key: _tally(*measure, codes, len(groups), clusters) for key, measure in measures.items()}
+        for k, (group, index) in enumerate(zip(groups, members(codes, len(groups)), strict=True)):
+            if not len(index):
+                continue
+            own = ledger.take(index)
+            figures = {key: tally.figure(key, k) for key, tally in tallies.items()}
+            figures |= {
+                "cost": Figure(value=own.total),
+                "saving": saving(own, baseline.take(index), trial.chance.take(index)),
+            }
+            if isinstance(own, Decisions) and own.prices.weights is not None:
+                figures["flagged"] = Figure(value=1 - own.weighted_counts[:, 0].sum() / own.weighted_counts.sum())
+            borne = [key for key in burdens if tallies[key].chance_of_excess(key, k) < LEVEL / comparisons]
+            found[name].append(SegmentGroup(**dict(group), rows=len(index), figures=figures, burdens=borne))
+    return found
