@@ -30,7 +30,7 @@ def brief(results: Results, language: Language | None = None) -> Brief:
         verdicts.append(say("{n} more", n=len(studies) - len(verdicts)))
     if not all(gate.passed for gate in results.gates):
         verdicts.insert(0, say("Needs attention"))
-    text = "\n\n".join([f"{title}\n{byline}", *(_plain(study, say) for study in studies)])
+    text = "\n\n".join([f"{title}\n{byline}", *map(_plain, studies)])
     template = environment().get_template("brief.html")
     return Brief(
         subject=one_line(f"{title} – {'; '.join(verdicts)}"),
@@ -39,7 +39,6 @@ def brief(results: Results, language: Language | None = None) -> Brief:
     )
 
 
-def _plain(study: Summary, say: Voice) -> str:
-    notes = [*study.notes, (say("Assumptions"), study.assumptions)]
+def _plain(study: Summary) -> str:
     lines = [f"{study.title} ({study.covers})", study.headline, *(joined(*answer) for answer in study.answers)]
-    return "\n".join(lines + [f"{title}: {text}" for title, text in notes])
+    return "\n".join(lines + [f"{title}: {text}" for title, text in study.notes])

@@ -1,8 +1,11 @@
 """The documents' typeface."""
 
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Literal
+
+from PIL import ImageFont
 
 from report.files import bundled
 
@@ -15,6 +18,22 @@ Suffix = Literal["ttf", "woff2"]
 
 def font_file(weight: int, suffix: Suffix) -> Path:
     return bundled("assets") / "fonts" / f"SourceSans3-{_WEIGHTS[weight]}.{suffix}"
+
+
+@cache
+def _measurer(strong: bool) -> ImageFont.FreeTypeFont:
+    return ImageFont.truetype(font_file(600 if strong else 400, "ttf"), 1000, layout_engine=ImageFont.Layout.BASIC)
+
+
+@cache
+def _letter_ems(letter: str, strong: bool) -> float:
+    # East Asian scripts and emoji come from another font, and are square.
+    return 1.0 if letter >= "\u2e80" else _measurer(strong).getlength(letter) / 1000
+
+
+def ems(text: str, *, strong: bool = False) -> float:
+    """The width of a text, in multiples of the size of its type."""
+    return sum(_letter_ems(letter, strong) for letter in text)
 
 
 def font_faces(suffix: Suffix, address: Callable[[Path], str]) -> str:

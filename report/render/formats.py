@@ -137,7 +137,8 @@ class Formats:
         return f"{text} {when:%H:%M}" if skeleton == "yMMMd" and (when.hour or when.minute) else text
 
     def span(self, span: Span) -> str:
-        return " – ".join(dict.fromkeys(self.moment(end) for end in (span.first, span.last)))
+        ends = dict.fromkeys(self.moment(end).replace(" ", NBSP) for end in (span.first, span.last))
+        return f"{NBSP}–{' ' if isinstance(span.first, str) else NBSP}".join(ends)
 
     def text(self, text: Text | None) -> str:
         """The user's words in this language, or else in the first one given."""

@@ -50,7 +50,7 @@ class Pages:
         self._ready: dict[Table | Chart, PrintedTable | DrawnChart] = {}
         with house_settings():
             for summary in outline.summaries:
-                self._ready[summary.chart] = _drawn(summary.chart, _HALF)
+                self._ready[summary.chart] = _drawn(summary.chart, _FULL if len(outline.summaries) == 1 else _HALF)
             for chapter in outline.chapters:
                 for exhibit, half in exhibits(part for section in chapter.sections for part in section.parts):
                     width = _HALF if half else _FULL
@@ -75,7 +75,7 @@ class Pages:
     @property
     def summary_sizes(self) -> tuple[float, ...]:
         """The sizes of type to try for the summary, in points."""
-        return (10.5, 9.5, 8.5, 7.5) if len(self._outline.summaries) == 1 else (8.8, 8.2, 7.6, 7, 6.4)
+        return (10.5, 9.5, 8.5, 7.5) if len(self._outline.summaries) == 1 else (9.2, 8.5, 7.8, 7.1, 6.4)
 
     def for_screen(self) -> str:
         fonts = font_faces("woff2", lambda path: data_url(path.read_bytes(), "font/woff2"))

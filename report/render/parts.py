@@ -7,7 +7,9 @@ from typing import ClassVar, Literal
 from report.render.charts.plots import Drawing
 from report.results.base import Figure
 
-Style = Literal["text", "count", "cost", "share", "ratio", "number", "exact", "moment"]
+# A "cost" is a total, and a "price" is money for one row or unit.
+Style = Literal["text", "count", "cost", "price", "share", "ratio", "number", "exact", "moment"]
+MONEY: tuple[Style, ...] = ("cost", "price")
 
 
 @dataclass(frozen=True)

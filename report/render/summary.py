@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from report.render.charts.palette import by_cost, fills
+from report.render.charts.palette import by_cost, fills, in_use
 from report.render.charts.plots import Bar, Bars
 from report.render.formats import one_line, places, supported_places
 from report.render.parts import Chart, joined
@@ -18,6 +18,7 @@ from report.results.study import Study
 
 @dataclass(frozen=True)
 class KeyFigure:
+    title: str
     value: str
     caption: str
 
@@ -33,8 +34,7 @@ class Summary:
     """The reasons for the decision, each after its question where there are two."""
     figures: list[KeyFigure]
     notes: list[tuple[str, str]]
-    """Headed paragraphs: operations, the caveat and any failed gates."""
-    assumptions: str
+    """Headed paragraphs: operations, the caveat, any failed gates and the assumptions."""
     chart: Chart
 
 
@@ -82,8 +82,7 @@ def _summary(study_id: str, results: Results, say: Voice) -> Summary:
         headline=wording.headline(study, say),
         answers=wording.questions(study, say) or [("", wording.explanation(study.verdict, study, say))],
         figures=_key_figures(study, say),
-        notes=[(title, text) for title, text in notes if text],
-        assumptions=assumed(study, say),
+        notes=[(title, text) for title, text in notes if text] + [(say("Assumptions"), assumed(study, say))],
         chart=_cost_chart(study, say, alone=len(results.studies) == 1),
     )
 
@@ -95,20 +94,21 @@ def _key_figures(study: Study, say: Voice) -> list[KeyFigure]:
         return []
     volume = study.assumptions.volume
     scales = [(verdict.at_volume, volume.per) if volume else (verdict.saving, None)]
+    title = say("Saving") if volume else say("Saving on the {cases} tested", cases=say.cases(study.rows.test))
     if verdict.payback and volume:
-        scales = [(verdict.payback.net, volume.per)]
+        title, scales = say("Saving after running costs"), [(verdict.payback.net, volume.per)]
     elif volume and volume.per != "year":
         scales.append((verdict.per_year, "year"))
     figures = []
     for figure, per in scales:
         if figure:
             value, low, high = wording.roughly(figure, say)
-            shown = say.rate(value, per) if per else wording.at_scale(value, study, say, at_volume=False)
-            figures.append(KeyFigure(shown, say("Likely range: {low} to {high}", low=low, high=high)))
+            shown = say.rate(value, per) if per else value
+            figures.append(KeyFigure(title, shown, say("Likely range: {low} to {high}", low=low, high=high)))
     if verdict.relative and verdict.relative <= 1 and not verdict.payback and study.present == "cost":
         share = say.share(verdict.relative, 0 if 0.03 < verdict.relative < 0.99 else None)
-        against = say("Than {baseline}", baseline=say.name(verdict.against))
-        figures.append(KeyFigure(say("{share} lower cost", share=share), against))
+        against = say("Against {baseline}", baseline=say.name(verdict.against))
+        figures.append(KeyFigure(say("Fall in cost"), share, against))
     return figures
 
 
@@ -149,7 +149,8 @@ def _cost_chart(study: Study, say: Voice, *, alone: bool) -> Chart:
     for option, value in values.items():
         text = say.cost(round(value, digits), 2 if digits == 1 and say.priced else max(0, digits))
         strong = option == (verdict.model if verdict.outcome == "adopt" else verdict.against)
-        bars.append(Bar(say.label(option), value, text, colours[option], strong, hollow=option in unproven))
+        label = say("{option} (in use)", option=say.label(option)) if option == in_use(study) else say.label(option)
+        bars.append(Bar(label, value, text, colours[option], strong, hollow=option in unproven))
     unit = say.symbol if say.priced else say("errors") if study.classes else say("units of error")
     scale = wording.at_scale(unit, study, say, at_volume=bool(volume))
     title = (
@@ -159,7 +160,7 @@ def _cost_chart(study: Study, say: Voice, *, alone: bool) -> Chart:
     )
     description = joined(
         say("Longer is better.") if profit else say("Shorter is better."),
-        say("Grey bars need no new model."),
+        say("Grey bars need no new model.") if study.models else None,
         say("Hollow bars have no proven advantage.") if unproven else None,
         say("Running costs are not included.") if any(options[option].running for option in shown) else None,
         say("{shown} of the {total} options are shown.", shown=len(shown), total=len(options))

@@ -1,18 +1,21 @@
 """A table as it is printed: its values as text, its rows capped and its columns fitted to the page."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from statistics import median
 
+from report.render.fonts import ems
 from report.render.formats import NBSP, places
-from report.render.parts import Column, Row, Style, Styled, Table, Tally, Value, joined, number_of
+from report.render.parts import MONEY, Column, Row, Style, Styled, Table, Tally, Value, joined, number_of
 from report.render.voice import Voice
 from report.render.wording.metrics import why_undefined
 from report.results.base import Figure
 
-# In points, at the tables' size. WeasyPrint cuts a table that is too wide without a word, and is slow to measure one.
-_LETTER = 4.15
+# In points, as in base.css. WeasyPrint cuts a table that is too wide without a word, and is slow to measure one.
+_TYPE = 8
 _PADDING = 9
+_TEXT_PADDING = 15
 _LEAST_TEXT = 84
 
 
@@ -32,13 +35,16 @@ class PrintedColumn:
     @property
     def least(self) -> float:
         """The width that it needs: numbers do not wrap, and words do."""
-        word = min(16, max(map(len, self.title.split()), default=0)) * _LETTER + _PADDING
+        word = min(_LEAST_TEXT, self.width_of(self.title.split(" ")))
         return max(word, self.natural if self.numeric else min(self.natural, _LEAST_TEXT))
 
-    @property
+    @cached_property
     def natural(self) -> float:
-        longest = max((len(text) for cell in self.cells for text in (cell.text, cell.below)), default=0)
-        return longest * _LETTER + _PADDING + (0 if self.numeric else 10)
+        return self.width_of(text for cell in self.cells for text in (cell.text, cell.below))
+
+    def width_of(self, texts: Iterable[str]) -> float:
+        widest = max((ems(text, strong=True) for text in texts), default=0)
+        return widest * _TYPE + (_PADDING if self.numeric else _TEXT_PADDING)
 
 
 @dataclass(frozen=True)
@@ -67,9 +73,9 @@ def decimals(style: Style, values: Sequence[Value]) -> int:
     if all(round(size, 9) == round(size) for size in sizes):
         return 0
     digits = min(8, max(0, places(median(sizes))))
-    if style != "cost":
+    if style not in MONEY:
         return digits
-    return 0 if max(sizes) >= 1000 or not digits else max(2, digits - 1)
+    return 0 if max(sizes) >= 300 or not digits else max(2, digits - 1)
 
 
 def written(value: float, style: Style, digits: int, say: Voice) -> str:
@@ -77,17 +83,20 @@ def written(value: float, style: Style, digits: int, say: Voice) -> str:
         return say.exact(value)
     if style == "share":
         return say.share(value, digits)
-    return say.cost(value, digits) if style == "cost" else say.number(value, digits)
+    return say.cost(value, digits) if style in MONEY else say.number(value, digits)
 
 
 def printed(table: Table, say: Voice, *, width: float) -> PrintedTable:
     rows = table.rows[-table.most :] if table.latest else table.rows[: table.most]
     reasons: dict[str, str] = {}
     columns = []
-    for index, column in enumerate(table.columns):
-        values = [row.values[index] for row in rows]
+    by_column = [(column, [row.values[index] for row in rows]) for index, column in enumerate(table.columns)]
+    # Totals are compared across columns, so they share their decimal places.
+    totals = [value for column, values in by_column if column.style == "cost" for value in values]
+    for column, values in by_column:
         if column.printed and any(value is not None for value in values):
-            columns += _columns(column, values, reasons, say)
+            digits = decimals(column.style, totals if column.style == "cost" else values)
+            columns += _columns(column, values, digits, reasons, say)
     cap = None
     if len(rows) < len(table.rows):
         counts = {"shown": say.count(len(rows)), "total": say.count(len(table.rows))}
@@ -100,15 +109,16 @@ def printed(table: Table, say: Voice, *, width: float) -> PrintedTable:
     return PrintedTable(rows, [_fitted(group, width) for group in _groups(columns, width)], note)
 
 
-def _columns(column: Column, values: list[Value], reasons: dict[str, str], say: Voice) -> list[PrintedColumn]:
-    shared = decimals(column.style, values)
+def _columns(
+    column: Column, values: list[Value], shared: int, reasons: dict[str, str], say: Voice
+) -> list[PrintedColumn]:
     cells, ranges = [], []
     for given in values:
         value, style = (given.value, given.style) if isinstance(given, Styled) else (given, column.style)
         digits = decimals(style, [value]) if isinstance(given, Styled) else shared
         cells.append(_cell(value, style, digits, reasons, say))
         if isinstance(value, Figure) and value.low is not None and value.high is not None:
-            bare: Style = "number" if style == "cost" else style
+            bare: Style = "number" if style in MONEY else style
             low, high = (written(bound, bare, digits, say) for bound in (value.low, value.high))
             ranges.append(Cell(say("{low} to {high}", low=low, high=high), tone="range"))
         else:
@@ -144,7 +154,7 @@ def _fitted(columns: list[PrintedColumn], width: float) -> Panel:
     """Spare room goes first to texts that would wrap, then to titles that would, then to all alike."""
     widths = [column.least for column in columns]
     texts = [column.least if column.numeric else column.natural for column in columns]
-    for wanted in (texts, [len(column.title) * _LETTER + _PADDING for column in columns]):
+    for wanted in (texts, [column.width_of([column.title]) for column in columns]):
         lacking = [max(0.0, wish - has) for wish, has in zip(wanted, widths, strict=True)]
         granted = min(1.0, max(0.0, width - sum(widths)) / (sum(lacking) or 1))
         widths = [has + granted * lack for has, lack in zip(widths, lacking, strict=True)]

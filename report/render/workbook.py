@@ -14,7 +14,7 @@ from xlsxwriter.utility import quote_sheetname
 
 from report.render.formats import one_line, printable
 from report.render.outline import Outline
-from report.render.parts import Column, Style, Styled, Table, Tally, Value, exhibits, number_of
+from report.render.parts import MONEY, Column, Style, Styled, Table, Tally, Value, exhibits, number_of
 from report.render.tables import decimals
 from report.render.voice import Voice
 from report.render.wording.metrics import why_undefined
@@ -121,6 +121,6 @@ def _number_format(style: Style, values: list[Value], say: Voice) -> str:
     if style in ("text", "exact", "moment"):
         return "General"
     digits = f"#,##0.{'0' * decimals(style, values)}".rstrip(".")
-    if style == "cost" and say.priced:
+    if style in MONEY and say.priced:
         return f'"{say.symbol}"{digits}' if say.symbol_first else f'{digits} "{say.symbol}"'
     return f"{digits}%" if style == "share" else digits

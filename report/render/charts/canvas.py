@@ -19,11 +19,10 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 from matplotlib.text import Text
-from matplotlib.textpath import text_to_path
 
 from report.render.charts.palette import DASHES, INK
 from report.render.charts.plots import Pen
-from report.render.fonts import FAMILY, font_file
+from report.render.fonts import FAMILY, ems, font_file
 from report.render.formats import one_line
 
 TEXT_SIZE = 7.6
@@ -54,18 +53,8 @@ def _font(size: float, strong: bool) -> FontProperties:
     return FontProperties(family=[FAMILY, "sans-serif"], weight=weight, size=size, fname=font_file(weight, "ttf"))
 
 
-@cache
-def _letter_width(letter: str, strong: bool) -> float:
-    # Between two others, since a letter alone is measured by its ink and a space has none.
-    between, without = (
-        text_to_path.get_text_width_height_descent(text, _font(100, strong), ismath=False)[0]
-        for text in (f"|{letter}|", "||")
-    )
-    return max(float(between - without) / 100, 1.0 if letter >= "\u2e80" else 0.0)
-
-
 def text_width(text: str, size: float = TEXT_SIZE, *, strong: bool = False) -> float:
-    return size * sum(_letter_width(letter, strong) for letter in one_line(text))
+    return size * ems(one_line(text), strong=strong)
 
 
 def shortened(text: str, width: float, size: float = TEXT_SIZE, *, strong: bool = False) -> str:

@@ -12,7 +12,6 @@ from report.render.charts.canvas import TEXT_SIZE, Box, Canvas, shortened, text_
 from report.render.charts.palette import INK, MUTED, RULE, SUBJECT, WASH
 from report.render.charts.plots import Axis, Bars, Drawing, Grid, Pen, Plot, Series
 
-_HEIGHT = 142
 _SHADES = 10
 
 
@@ -55,10 +54,11 @@ def _plot(plot: Plot, width: float) -> Canvas:
     y_scale = _scale(plot.y, ys + [guide.at for guide in plot.guides if guide.axis == "y"], outwards=True)
     y_labels = [plot.y.format(tick) for tick in y_scale.ticks]
     left, right = max(map(text_width, y_labels), default=0) + 6, width - 6
-    bottom, top = 26 if plot.x.title else 15, _HEIGHT - 19
+    height = 195 if plot.tall else 142
+    bottom, top = 26 if plot.x.title else 15, height - 19
     x_of, y_of = x_scale.onto(left, right), y_scale.onto(bottom, top)
 
-    canvas = Canvas(width, _HEIGHT)
+    canvas = Canvas(width, height)
     if plot.band:
         start, end = max(left, x_of(plot.band.start)), min(right, x_of(plot.band.end))
         canvas.boxes([(start, bottom, end - start, top - bottom)], WASH)
@@ -70,7 +70,7 @@ def _plot(plot: Plot, width: float) -> Canvas:
     marks = [(x_of(tick), bottom, x_of(tick), bottom - 2.5) for tick in x_scale.ticks]
     _strokes(canvas, [(left, floor, right, floor), *marks], Pen(MUTED, width=0.6))
     _x_labels(canvas, [(x_of(tick), plot.x.format(tick)) for tick in x_scale.ticks], bottom - 9)
-    canvas.text(0, _HEIGHT - 6, shortened(plot.y.title, width), colour=MUTED)
+    canvas.text(0, height - 6, shortened(plot.y.title, width), colour=MUTED)
     canvas.text((left + right) / 2, 5, shortened(plot.x.title, right - left), align="center", colour=MUTED)
     for guide in plot.guides:
         if guide.axis == "x":
@@ -127,10 +127,12 @@ def _series(
 
 def _bars(chart: Bars, width: float) -> Canvas:
     """Names stand beside the bars where they leave room for them, and else above."""
-    size = 8.4 if chart.roomy else TEXT_SIZE
+    size = 9.5 if chart.roomy else TEXT_SIZE
     names = max(text_width(bar.label, size, strong=bar.strong) for bar in chart.bars) + 7
-    beside = names < 0.47 * width and not chart.roomy
-    pitch, thickness = (26, 10) if chart.roomy else (13.5, 8.5) if beside else (18, 6)
+    beside = names < 0.47 * width
+    pitch, thickness = (2.2 * size, 1.35 * size) if chart.roomy else (1.8 * size, 1.1 * size)
+    if not beside:
+        pitch, thickness = 2.4 * size, 0.8 * size
     canvas = Canvas(width, pitch * len(chart.bars) + 2)
     values = [bar.value for bar in chart.bars]
     left = names if beside else 0.5

@@ -20,8 +20,18 @@ DASHES: dict[Dashes, tuple[float, ...]] = {
 # After the subject's dark blue, the colours are Okabe and Ito's, which people with colour blindness can tell apart.
 SUBJECT = Pen("#14477d", "solid", 1.7)
 _MODELS = (Pen("#d55e00", "dashed"), Pen("#009e73", "dash_dot"), Pen("#e69f00", "long"), Pen("#cc79a7", "dotted", 1.4))
+_INCUMBENT = Pen("#3d4653", "dashed", 1.4)
 _OTHER_MODELS = Pen("#56b4e9")
 _BASELINES = (Pen("#6d7683", "dashed"), Pen("#6d7683", "dash_dot", 0.9), Pen("#6d7683", "long", 0.7))
+
+
+def in_use(study: Study) -> str | None:
+    return study.incumbent.model if study.incumbent else None
+
+
+def leading(study: Study) -> list[str]:
+    """The subject and the incumbent."""
+    return list(dict.fromkeys([study.subject, in_use(study) or study.subject]))
 
 
 def by_cost(study: Study, options: list[str]) -> list[str]:
@@ -33,22 +43,23 @@ def by_cost(study: Study, options: list[str]) -> list[str]:
 def pens(study: Study) -> dict[str, Pen]:
     """Models have colours and baselines are grey. Past the fifth, which no line chart shows, models share a colour."""
     models = by_cost(study, [model for model in study.models if model != study.subject])
-    baselines = by_cost(study, [baseline for baseline in study.baselines if baseline != study.subject])
+    baselines = by_cost(study, [baseline for baseline in study.baselines if baseline not in leading(study)])
     return (
         dict.fromkeys(models, _OTHER_MODELS)
         | dict.fromkeys(baselines, Pen(BASELINE))
         | dict(zip(models, _MODELS, strict=False))
         | dict(zip(baselines, _BASELINES, strict=False))
+        | dict.fromkeys(leading(study), _INCUMBENT)
         | {study.subject: SUBJECT}
     )
 
 
 def fills(study: Study) -> dict[str, str]:
     """The colours of bars, and of the marks beside names in tables."""
-    coloured = {*study.models, study.subject}
+    coloured = {*study.models, *leading(study)}
     return {option: pen.colour if option in coloured else BASELINE for option, pen in pens(study).items()}
 
 
 def on_curves(study: Study) -> list[str]:
-    """The options that a chart of lines has room for: the subject and the cheapest other models."""
-    return by_cost(study, list(dict.fromkeys([study.subject, *study.models])))[: 1 + len(_MODELS)]
+    """The options that a chart of lines has room for: the leading ones and the cheapest other models."""
+    return list(dict.fromkeys([*leading(study), *by_cost(study, list(study.models))]))[: 1 + len(_MODELS)]

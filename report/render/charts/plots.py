@@ -68,6 +68,7 @@ class Plot:
     series: Sequence[Series]
     guides: Sequence[Guide] = ()
     band: Band | None = None
+    tall: bool = False
 
 
 @dataclass(frozen=True)

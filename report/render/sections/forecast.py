@@ -62,7 +62,7 @@ def _timeline(details: ForecastDetails, study: Study, say: Voice) -> Chart | Non
         say("The {n} series are added up.", n=say.count(details.series)) if details.series > 1 else None,
     )
     y = number_axis(say.text(study.target_unit) or study.target, say)
-    return Chart(title, Plot(x, y, series, band=band), description)
+    return Chart(title, Plot(x, y, series, band=band, tall=True), description)
 
 
 def _flaws(details: ForecastDetails, study: Study, say: Voice) -> list[str | None]:
@@ -132,15 +132,13 @@ def _by_step(study: Study, say: Voice) -> Chart | None:
     curves = {name: study.options[name].steps for name in rivals(study)}
     series = [Series(curve.x, curve.y, pen[name], say.label(name)) for name, curve in curves.items() if curve]
     title = say(
-        "The average error is {first} at the first step ahead and {last} at the last",
+        "{model} is off by {first} at the first step ahead and by {last} at the last",
+        model=say.name(study.subject),
         first=say.number(ours.y[0]),
         last=say.number(ours.y[-1]),
     )
     x = replace(number_axis(say("Periods ahead"), say), whole=True)
-    description = say(
-        "The error in the test by how far ahead the forecast looks. The title is about {model}.",
-        model=say.name(study.subject),
-    )
+    description = say("The average error in the test, by how far ahead the forecast looks.")
     return Chart(title, Plot(x, number_axis(say("MAE"), say, zero=True), series), description)
 
 

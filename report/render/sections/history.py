@@ -73,7 +73,7 @@ def _table(history: History, study: Study, say: Voice) -> Table:
         Column(say("Data up to"), "moment"),
         Column(say("Model")),
         Column(say("Verdict")),
-        Column(say("Saving per {unit}"), "cost", interval=True),
+        Column(say("Saving per {unit}"), "price", interval=True),
         Column(say("Challenger")),
         Column(say("Conditions")),
         Column(say("Build"), printed=False),

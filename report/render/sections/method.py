@@ -1,8 +1,8 @@
 """The method as applied: the rows, the folds, the options and the costs."""
 
-from report.render.charts.palette import fills
+from report.render.charts.palette import fills, on_curves
 from report.render.parts import Column, Facts, Row, Section, Styled, Table, Value, joined, section
-from report.render.sections.common import policy_columns, policy_values
+from report.render.sections.common import policy_columns, policy_values, rivals
 from report.render.sections.options import in_order
 from report.render.voice import Voice, later
 from report.render.wording.assumptions import COST_NAMES, assumed
@@ -28,6 +28,7 @@ def as_applied(study: Study, say: Voice) -> Section | None:
         _matrix(study, say),
         _definitions(study, say),
         _folds(study, say),
+        _fold_costs(study, say),
         _every_fold(study, say),
     )
 
@@ -35,7 +36,7 @@ def as_applied(study: Study, say: Voice) -> Section | None:
 def _costs(study: Study, say: Voice) -> Table | None:
     given = study.assumptions
     lines: dict[str, tuple[Value, str | None]] = {
-        key: (Styled(cost.mean, "cost"), cost.expression)
+        key: (Styled(cost.mean, "price"), cost.expression)
         for key, cost in given.costs.items()
         if cost.mean or key in given.cost_sources or not key.startswith("true_")
     }
@@ -99,7 +100,7 @@ def _folds(study: Study, say: Voice) -> Table | None:
             figures = [quality.mean, quality.std, quality.training] if quality else [None] * 3
             rows.append(Row([say.label(name), cost.mean, cost.std, *figures], colours[name], name == study.subject))
     style, title = METRICS[metric].style, metric_name(metric, say)
-    columns = [Column(say("Option")), Column(say("Cost per {unit}"), "cost"), Column(say("± sd"), "cost")]
+    columns = [Column(say("Option")), Column(say("Cost per {unit}"), "price"), Column(say("± sd"), "price")]
     columns += [
         Column(title, style),
         Column(say("± sd"), style),
@@ -110,6 +111,23 @@ def _folds(study: Study, say: Voice) -> Table | None:
         "A model that does far better in training has learnt noise."
     )
     return Table(say("Results across the folds"), columns, rows, note) if rows else None
+
+
+def _fold_costs(study: Study, say: Voice) -> Table | None:
+    """A forecast's folds are its windows, which have their own table."""
+    colours, options = fills(study), study.options
+    costs = {name: cost for name in in_order(study) if (cost := options[name].cv.get("cost")) and cost.folds}
+    folds = max((len(cost.folds) for cost in costs.values()), default=0)
+    if study.forecast or not 2 <= folds <= 10:
+        return None
+    rows = [
+        Row([say.label(name), *cost.folds, cost.mean, cost.std], colours[name], name == study.subject)
+        for name, cost in costs.items()
+        if name in (*rivals(study), *on_curves(study)) and len(cost.folds) == folds
+    ]
+    titles = [*(say("Fold {n}", n=i + 1) for i in range(folds)), say("Mean"), say("± sd")]
+    columns = [Column(say("Option")), *(Column(title, "cost") for title in titles)]
+    return Table(say("Cost per {unit} in each fold"), columns, rows)
 
 
 def _every_fold(study: Study, say: Voice) -> Table | None:

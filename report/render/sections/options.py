@@ -1,6 +1,6 @@
 """Models and baselines side by side."""
 
-from report.render.charts.palette import by_cost, fills
+from report.render.charts.palette import by_cost, fills, in_use
 from report.render.parts import Column, Paragraph, Row, Section, Styled, Table, joined, number_of, paragraph, section
 from report.render.sections.common import HEADLINE_METRICS, keys_of, rival_names, rivals
 from report.render.voice import Voice
@@ -16,6 +16,7 @@ def side_by_side(study: Study, say: Voice) -> Section | None:
     return section(
         say("The options side by side"),
         Paragraph(wording.headline(study, say), tone="key"),
+        _distrust(study, say),
         paragraph(*_choice(study, say), *reservations(study, say), _accuracy(study, say)),
         Paragraph(remarks, say("The author’s remarks."), "quote") if remarks else None,
         _main_table(study, say),
@@ -24,6 +25,17 @@ def side_by_side(study: Study, say: Voice) -> Section | None:
         _questions(study, say),
         _every_figure(study, say),
     )
+
+
+def _distrust(study: Study, say: Voice) -> Paragraph | None:
+    if not _held(study):
+        return None
+    lead = say("The figures in this chapter cannot be trusted.")
+    return Paragraph(wording.explanation(study.subject_verdict, study, say), lead, "failed")
+
+
+def _held(study: Study) -> bool:
+    return study.subject_verdict.because == "finding_failed"
 
 
 def in_order(study: Study) -> list[str]:
@@ -77,7 +89,7 @@ def _accuracy(study: Study, say: Voice) -> str | None:
 
 
 def _role(option: str, study: Study, say: Voice) -> str:
-    if study.incumbent and option == study.incumbent.model:
+    if option == in_use(study):
         return say("In use")
     return say("Model") if option in study.models else say("Baseline")
 
@@ -93,6 +105,9 @@ def _main_table(study: Study, say: Voice) -> Table:
     over = [name for name, option in options.items() if not option.within_limits]
     at_random = [name for name, option in options.items() if option.expected]
     note = joined(
+        None
+        if study.subject_verdict.outcome == "adopt"
+        else say("The verdict claims no saving for {model}.", model=say.name(subject)),
         say(
             "Totals over the test data ({cases}). Savings are against {baseline}, the cheapest baseline. "
             "A negative saving is a loss, and one whose range includes zero is not proven.",
@@ -123,25 +138,27 @@ def _profit(study: Study, say: Voice) -> Table | None:
     return Table(say("Net gain over doing nothing"), [Column(say("Option")), *money], rows, note)
 
 
-def reading(saving: Figure, say: Voice) -> str:
+def _reading(saving: Figure, study: Study, say: Voice) -> str:
+    if _held(study):
+        return say("Not to be trusted")
     if saving.low is None or saving.high is None:
         return say("Too little data to tell")
     if saving.low > 0:
-        return say("Cheaper beyond chance")
-    return say("Dearer beyond chance") if saving.high < 0 else say("Tied")
+        return say("Clearly cheaper")
+    return say("Clearly dearer") if saving.high < 0 else say("Tied")
 
 
 def _against_each(study: Study, say: Voice) -> Table | None:
     colours, savings = fills(study), study.options[study.subject].savings
     savings = savings | {name: comparison.saving for name, comparison in study.comparisons.items()}
     rows = [
-        Row([say.label(name), savings[name], reading(savings[name], say)], colours[name])
+        Row([say.label(name), savings[name], _reading(savings[name], study, say)], colours[name])
         for name in sorted(in_order(study), key=lambda name: name in study.models)
         if name in savings and name != study.subject
     ]
     columns = [Column(say("Against")), metric_column("saving", say, interval=True), Column(say("Outcome"))]
     title = say("How {model} compares with each other option", model=say.name(study.subject))
-    return Table(title, columns, rows, most=14) if rows else None
+    return Table(title, columns, rows, most=20) if rows else None
 
 
 def _questions(study: Study, say: Voice) -> Table:

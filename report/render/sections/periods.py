@@ -1,6 +1,6 @@
 """Cost and saving period by period."""
 
-from report.render.charts.palette import pens
+from report.render.charts.palette import in_use, pens
 from report.render.charts.plots import Plot, Series
 from report.render.parts import Chart, Column, Row, Section, Table, joined, number_of, paired, paragraph, section
 from report.render.sections.common import HEADLINE_METRICS, cost_axis, keys_of, labelled_axis
@@ -19,7 +19,7 @@ def by_period(study: Study, say: Voice) -> Section | None:
     if not study.periods or not study.periods_against:
         return None
     # What is in use matters more from month to month than a challenger does.
-    focus = (study.incumbent and study.incumbent.model) or study.subject
+    focus = in_use(study) or study.subject
     labels = [say.moment(period.start, _SKELETONS.get(study.every or "", "yMMMd")) for period in study.periods]
     names = {"model": say.name(focus), "baseline": say.name(study.periods_against)}
     return section(

@@ -1,9 +1,24 @@
 """Two classes: where to draw the lines, what they cost and what capacity is worth."""
 
-from report.render.charts.palette import INK, SUBJECT, by_cost, on_curves, pens
+from collections.abc import Collection
+
+from report.render.charts.palette import INK, SUBJECT, by_cost, leading, on_curves, pens
 from report.render.charts.plots import Guide, Pen, Plot, Series
-from report.render.parts import Chart, Column, Row, Section, Table, joined, number_of, paired, paragraph, section
-from report.render.sections.common import cost_axis, policy_columns, policy_values, share_axis, tuning_rows
+from report.render.formats import places
+from report.render.parts import (
+    Chart,
+    Column,
+    Paragraph,
+    Row,
+    Section,
+    Table,
+    joined,
+    number_of,
+    paired,
+    paragraph,
+    section,
+)
+from report.render.sections.common import cost_axis, number_axis, policy_columns, policy_values, share_axis, tuning_rows
 from report.render.voice import Voice, later
 from report.render.wording.assumptions import positive
 from report.render.wording.metrics import metric_column
@@ -22,29 +37,34 @@ _ORIGINS = {
 
 def policy(study: Study, say: Voice) -> Section | None:
     subject = study.options[study.subject]
-    origin = _ORIGINS.get(subject.policy.origin)
     meaning = say(
         "Each {unit} with {positive} is a positive. To flag one is to act on it or send it to review.",
         positive=positive(study, say),
     )
     return section(
         say("Where to draw the line"),
-        paragraph(
-            rule(subject, say),
-            origin and say(origin),
-            meaning,
-            lead=say("The policy of {model}.", model=say.name(study.subject)),
-        ),
-        _zones(subject, study, say),
-        paragraph(*_limits(subject, study, say), _tuning_gain(subject, say)),
-        *paired(_cost_curve(study, say), *_capacity(study, say)),
+        paragraph(meaning),
+        *(part for name in leading(study) for part in (_in_words(name, study, say), _zones(name, study, say))),
+        *paired(_threshold_curve(study, say), _cost_curve(study, say), *_capacity(study, say)),
         _alternatives(subject, study, say),
         *(_thresholds(name, study, say) for name in by_cost(study, list(study.options))),
     )
 
 
-def _zones(subject: Option, study: Study, say: Voice) -> Table | None:
-    volume = study.assumptions.volume
+def _in_words(name: str, study: Study, say: Voice) -> Paragraph | None:
+    option = study.options[name]
+    origin = _ORIGINS.get(option.policy.origin)
+    return paragraph(
+        rule(option, say),
+        origin and say(origin),
+        *_limits(option, study, say),
+        _tuning_gain(option, say),
+        lead=say("The policy of {model}.", model=say.name(name)),
+    )
+
+
+def _zones(name: str, study: Study, say: Voice) -> Table | None:
+    subject, volume = study.options[name], study.assumptions.volume
     columns = [
         Column(say("Decision")),
         Column(say("{Units} tested"), "count"),
@@ -58,7 +78,7 @@ def _zones(subject: Option, study: Study, say: Voice) -> Table | None:
         for key, zone in subject.zones.items()
         if key != "review" or zone.rows or subject.policy.low != subject.policy.high
     ]
-    return Table(say("What the policy does"), columns, rows) if rows else None
+    return Table(say("What {model} does", model=say.name(name)), columns, rows) if rows else None
 
 
 def _limits(subject: Option, study: Study, say: Voice) -> list[str]:
@@ -86,20 +106,44 @@ def _tuning_gain(subject: Option, say: Voice) -> str | None:
     return say("At the usual threshold of 0.5 the same model would cost {cost}, which is {gap} less.", **values)
 
 
+def _baseline_costs(drawn: Collection[str], study: Study, say: Voice) -> list[Guide]:
+    names = [name for name in by_cost(study, list(study.baselines)) if name in study.tuned_costs and name not in drawn]
+    return [Guide("y", study.tuned_costs[name], pens(study)[name], say.label(name)) for name in names[:3]]
+
+
+def _threshold_curve(study: Study, say: Voice) -> Chart | None:
+    subject = study.options[study.subject]
+    curve = subject.cost_by_threshold
+    if not curve or len(curve.x) < 2:
+        return None
+    cuts = [cut for cut in dict.fromkeys((subject.policy.low, subject.policy.high)) if isinstance(cut, float)]
+    guides = [Guide("x", cut, Pen(INK, "dotted"), "" if place else say("Policy")) for place, cut in enumerate(cuts)]
+    _, best = min(zip(curve.y, curve.x, strict=True))
+    title = say(
+        "With one threshold, {model} costs least near {threshold}",
+        model=say.name(study.subject),
+        threshold=say.number(round(best, places(best, 2))),
+    )
+    plot = Plot(
+        number_axis(say("Threshold"), say),
+        cost_axis(say("Cost"), say),
+        [Series(curve.x, curve.y, SUBJECT, say.label(study.subject))],
+        guides + _baseline_costs([study.subject], study, say),
+    )
+    return Chart(title, plot, joined(say("Acting at each score or more, without review."), tuning_rows(study, say)))
+
+
 def _cost_curve(study: Study, say: Voice) -> Chart | None:
     options, pen = study.options, pens(study)
     curves = {name: curve for name in on_curves(study) if (curve := options[name].cost_by_share)}
     if study.subject not in curves:
         return None
-    baselines = [
-        name for name in by_cost(study, list(study.baselines)) if name in study.tuned_costs and name not in curves
-    ]
-    guides = [Guide("y", study.tuned_costs[name], pen[name], say.label(name)) for name in baselines[:3]]
+    guides = _baseline_costs(curves, study, say)
     series = [Series(curve.x, curve.y, pen[name], say.label(name)) for name, curve in curves.items()]
     _, share = min(zip(curves[study.subject].y, curves[study.subject].x, strict=True))
     return Chart(
         say(
-            "With one threshold, {model} costs least when it flags about {share}",
+            "{model} costs least when it flags about {share}",
             model=say.name(study.subject),
             share=say.share(share, 0 if share >= 0.05 else None),
         ),

@@ -58,16 +58,25 @@ def _chart(found: Sensitivity, study: Study, say: Voice) -> Chart | None:
     points = [(math.log10(x), y) for x, y in zip(found.saving.x, found.saving.y, strict=True) if x > 0]
     if len(points) < 2 or found.ratio <= 0:
         return None
-    x, y = zip(*points, strict=True)
+    # The losses at extreme ratios would flatten all the rest.
+    _, assumed = min(points, key=lambda point: abs(point[0] - math.log10(found.ratio)))
+    floor = -2 * max(abs(assumed), *(y for _, y in points))
+    kept = [point for point in points if point[1] >= floor]
+    x, y = zip(*(kept if len(kept) > 5 else points), strict=True)
     ticks = [math.log10(step) + power for power in range(math.floor(x[0]), math.ceil(x[-1]) + 1) for step in (1, 2, 5)]
     model = say.name(study.subject)
     if not found.wins:
         title = say("{model} has no lead at the assumed costs", model=model)
     elif found.low is None and found.high is None:
-        title = say("{model} keeps its lead at every cost ratio tried", model=model)
+        title = say("In the test, {model} beats the baselines at every cost ratio tried", model=model)
     else:
         low, high = say.number(found.low or found.saving.x[0]), say.number(found.high or found.saving.x[-1])
-        title = say("{model} keeps its lead at cost ratios from {low} to {high}", model=model, low=low, high=high)
+        title = say(
+            "In the test, {model} beats the baselines at cost ratios from {low} to {high}",
+            model=model,
+            low=low,
+            high=high,
+        )
     plot = Plot(
         Axis(say("Cost ratio (logarithmic scale)"), lambda tick: say.number(10**tick), ticks=ticks),
         cost_axis(say("Saving"), say),

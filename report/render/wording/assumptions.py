@@ -3,6 +3,7 @@
 from report.render.parts import joined
 from report.render.voice import Voice, later
 from report.render.wording.findings import finding_text
+from report.render.wording.verdict import deciding
 from report.results.codes import FindingCode
 from report.results.insight import Price
 from report.results.study import Study
@@ -19,6 +20,7 @@ COST_NAMES = {
     "review_accuracy": later("Share of reviews that are right"),
 }
 SHARES = ("success_rate", "review_accuracy")
+_ABOUT_THE_FIT: tuple[FindingCode, ...] = ("unstable", "calibration", "overfit", "accuracy_misleads")
 # Among warnings, those that put the saving itself in doubt come first.
 _GRAVEST_FIRST: tuple[FindingCode, ...] = (
     "target_leak",
@@ -35,10 +37,7 @@ _GRAVEST_FIRST: tuple[FindingCode, ...] = (
     "cost_sensitive",
     "segment_burden",
     "rows_dropped",
-    "unstable",
-    "calibration",
-    "overfit",
-    "accuracy_misleads",
+    *_ABOUT_THE_FIT,
 )
 
 
@@ -135,11 +134,14 @@ def reservations(study: Study, say: Voice) -> list[str]:
 
 def main_caveat(study: Study, say: Voice) -> str:
     codes = raised(study)
-    sentences = [finding_text(code, study.findings[code], study, say).caveat for code in codes[:1]]
-    if codes and study.findings[codes[0]].status == "accepted":
+    # How a challenger that is turned down was fitted has no bearing on keeping the incumbent.
+    beside_the_point = _ABOUT_THE_FIT if deciding(study).model != study.subject else ()
+    gravest = [code for code in codes if code not in beside_the_point][:1]
+    sentences = [finding_text(code, study.findings[code], study, say).caveat for code in gravest]
+    if gravest and study.findings[gravest[0]].status == "accepted":
         sentences.append(say("The author has accepted this, and the report gives the reason."))
     sentences += reservations(study, say)
-    if len(codes) > 1:
-        more = len(codes) - 1
+    sentences = sentences or [say("The result holds only while the future resembles the data that was tested.")]
+    if more := len(codes) - len(gravest):
         sentences.append(say.plural("The report has {n} more warning.", "The report has {n} more warnings.", more))
-    return joined(*sentences) or say("The result holds only while the future resembles the data that was tested.")
+    return joined(*sentences)

@@ -42,7 +42,7 @@ METRICS = {
     "mape": Metric(later("MAPE"), "share", later("How large is each error as a share of its true value, on average?")),
     "mase": Metric(later("MASE"), "ratio", later("Is it better than repeating last season was? Below 1, it is.")),
     "cost": Metric(later("Cost"), "cost"),
-    "cost_per_row": Metric(later("Cost per {unit}"), "cost"),
+    "cost_per_row": Metric(later("Cost per {unit}"), "price"),
     "saving": Metric(later("Saving"), "cost"),
     "cumulative_cost": Metric(later("Cumulative cost"), "cost"),
     "cumulative_saving": Metric(later("Cumulative saving"), "cost"),

@@ -49,10 +49,10 @@ def roughly(figure: Figure, say: Voice) -> tuple[str, str, str]:
 
 
 def at_scale(amount: str, study: Study, say: Voice, *, at_volume: bool) -> str:
-    """`€1,200 a day`, or `€300 for every 750 orders`."""
+    """`€1,200 a day`, or `€300 on the 750 orders tested`."""
     if at_volume and study.assumptions.volume:
         return say.rate(amount, study.assumptions.volume.per)
-    return say("{amount} for every {cases}", amount=amount, cases=say.cases(study.rows.test))
+    return say("{amount} on the {cases} tested", amount=amount, cases=say.cases(study.rows.test))
 
 
 def saving_in_words(verdict: Verdict, study: Study, say: Voice) -> str:

@@ -1,0 +1,169 @@
+"""The sentences of the findings about the models, the costs and the choices."""
+
+from typing import Any
+
+from report.render.voice import Voice, later
+from report.render.wording.findings_on_data import FindingText
+from report.results.study import Study
+
+_MOST_NAMED = 3
+_GAPS = {
+    "auc": later("{model} has an AUC of {training} on its training rows and of {held} on others."),
+    "accuracy": later("{model} has an accuracy of {training} on its training rows and of {held} on others."),
+    "mae": later("{model} has a mean error of {training} on its training rows and of {held} on others."),
+}
+_CHANGES = {
+    "verdict": later("Under the scenario {scenario} the verdict changes."),
+    "model": later("Under the scenario {scenario} another model would be clearly cheaper."),
+    "policy": later("Under the scenario {scenario} another policy would be clearly cheaper."),
+}
+
+
+def accuracy_misleads(found: dict[str, Any], study: Study, say: Voice) -> FindingText:
+    return FindingText(
+        measured=say(
+            "{model} is right in {accuracy} of cases, and always answering {label} is right in {majority}.",
+            model=say.name(study.subject),
+            accuracy=say.share(found["accuracy"]),
+            label=say.quote(found["label"]),
+            majority=say.share(found["majority"]),
+        ),
+        consequence=say("Accuracy counts all errors alike, so here it says little about what a model is worth."),
+        remedy=say("Compare the options by their cost."),
+        caveat=say("The share of right answers says little here: compare the costs."),
+    )
+
+
+def overfit(found: dict[str, Any], study: Study, say: Voice) -> FindingText:
+    def gap(item: dict[str, Any]) -> str:
+        shown = say.share if item["metric"] == "accuracy" else say.number
+        training, held = (shown(item[key], 2 if item["metric"] == "auc" else None) for key in ("training", "held"))
+        return say(_GAPS[item["metric"]], model=say.name(item["option"]), training=training, held=held)
+
+    gaps = sorted(found["models"], key=lambda item: item["option"] != study.subject)
+    return FindingText(
+        measured=" ".join(map(gap, gaps[:_MOST_NAMED])),
+        consequence=say(
+            "Part of what was learnt is noise. The test figures already allow for this, but a simpler model may do better."
+        ),
+        remedy=say("Limit the depth, regularise more, or add data."),
+        caveat=say(
+            "The model partly memorises its examples. The figures allow for that, but a simpler one may do better."
+        )
+        if gaps[0]["option"] == study.subject
+        else say("Another of the models tried partly memorises its examples. That does not affect this result."),
+    )
+
+
+def unstable(found: dict[str, Any], study: Study, say: Voice) -> FindingText:
+    names = {"model": say.name(study.subject), "rival": say.name(found["rival"])}
+    return FindingText(
+        measured=say(
+            "{model} was cheaper than {rival} in {won} of {folds} folds. Its mean lead per row is {lead}, and varies by {spread}.",
+            won=say.count(found["won"]),
+            folds=say.count(found["folds"]),
+            lead=say.amount(found["lead"]),
+            spread=say.amount(found["spread"]),
+            **names,
+        ),
+        consequence=say("Another sample could have put the two in the opposite order."),
+        remedy=say("Prefer whichever is simpler to run, or compare them on more data."),
+        caveat=say("The lead of {model} over {rival} was small and uneven when the choice was made.", **names),
+    )
+
+
+def score_inverted(found: dict[str, Any], study: Study, say: Voice) -> FindingText:
+    return FindingText(
+        measured=" ".join(
+            say(
+                "{model} has an AUC of {value}, and guessing gives 0.5.",
+                model=say.name(item["option"]),
+                value=say.number(item["auc"], 2),
+            )
+            for item in found["models"][:_MOST_NAMED]
+        ),
+        consequence=say(
+            "The scores rank the classes the wrong way round, so acting on them is worse than acting at random."
+        ),
+        remedy=say("Check positive, and that the column holds the score of that class."),
+        caveat=say("A model's scores seem to be the wrong way round, which is probably a mistake in the set-up."),
+    )
+
+
+def calibration(found: dict[str, Any], study: Study, say: Voice) -> FindingText:
+    return FindingText(
+        measured=say(
+            "Where {model} gives a probability of {predicted}, the observed rate is {observed}. The mean gap is {gap} points.",
+            model=say.name(study.subject),
+            predicted=say.share(found["predicted"]),
+            observed=say.share(found["observed"]),
+            gap=say.number(100 * found["gap"], 1),
+        ),
+        consequence=say(
+            "Its scores cannot be read as probabilities. A threshold tuned on data allows for this, but a decision "
+            "worked out from the costs alone does not."
+        ),
+        remedy=say("Calibrate the model, for example with CalibratedClassifierCV."),
+        caveat=say("The model's scores should not be read as real probabilities."),
+    )
+
+
+def segment_burden(found: dict[str, Any], study: Study, say: Voice) -> FindingText:
+    segments = say.some(map(say.quote, dict.fromkeys(item["segment"] for item in found["groups"])), most=_MOST_NAMED)
+    return FindingText(
+        measured=say.plural(
+            "By {segments}, {n} group bears at least a quarter more errors or cost than the rest, beyond chance.",
+            "By {segments}, {n} groups bear at least a quarter more errors or cost than the rest, beyond chance.",
+            len(found["groups"]),
+            segments=segments,
+        ),
+        consequence=say("The overall figures hide that some are served worse, which may be unfair to them."),
+        remedy=say("Read the tables by group, and decide whether the difference is acceptable."),
+        caveat=say("The errors fall more heavily on some groups, by {segments}.", segments=segments),
+    )
+
+
+def cost_sensitive(found: dict[str, Any], study: Study, say: Voice) -> FindingText:
+    changes = list(found["scenarios"].items())[:_MOST_NAMED]
+    return FindingText(
+        measured=" ".join(say(_CHANGES[change], scenario=say.quote(name)) for name, change in changes),
+        consequence=say("The recommendation depends on which costs are the true ones."),
+        remedy=say("Agree on the costs with whoever bears them before deciding."),
+        caveat=say(
+            "With the costs of the scenario {scenario}, the recommendation would be different.",
+            scenario=say.quote(changes[0][0]),
+        ),
+    )
+
+
+def hindsight(found: dict[str, Any], study: Study, say: Voice) -> FindingText:
+    return FindingText(
+        measured=say("The best of {n} models was picked on the same rows that test it.", n=say.count(found["models"])),
+        consequence=say(
+            "The winner owes something to luck, so its saving is likely to be overstated. The verdict asks for stronger evidence."
+        ),
+        remedy=say("Set validation.test below 1, so that the model is picked on other rows."),
+        caveat=say("The model was picked after seeing the test results, so it may do somewhat worse in practice."),
+    )
+
+
+def reused_test_rows(found: dict[str, Any], study: Study, say: Voice) -> FindingText:
+    return FindingText(
+        measured=say.plural(
+            "These test rows were scored in {n} earlier build, with other models or policies.",
+            "These test rows were scored in {n} earlier builds, with other models or policies.",
+            found["builds"],
+        ),
+        consequence=say("Changes made after seeing a test fit that test, and the ranges do not allow for it."),
+        remedy=say("Confirm the result on data that no build has seen."),
+        caveat=say("The same test was used before with other choices, so the result may be too good."),
+    )
+
+
+def no_costs(found: dict[str, Any], study: Study, say: Voice) -> FindingText:
+    return FindingText(
+        measured=say("The study gives no costs."),
+        consequence=say("All errors weigh the same, so the best option here may not be the cheapest in practice."),
+        remedy=say("Add costs to the study. Rough ones are better than none."),
+        caveat=say("No costs were given, so this compares errors and not money."),
+    )
