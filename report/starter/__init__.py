@@ -1,0 +1,1 @@
+"""Before the first build: writing a config for a table, and checking one without fitting."""

@@ -1,0 +1,113 @@
+"""`model-report check`: how each column was read and how the rows will be split, without a fit."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from report.config.report import Config, home
+from report.config.study import AnyStudy, TableStudy
+from report.data import Table, read
+from report.errors import InputError, Problems, listing
+from report.predict.columns import named
+from report.predict.evaluation import Plan
+from report.predict.local_code import importable
+from report.predict.plans import plans
+from report.progress import Progress
+from report.results.study import Method, Span
+
+_WIDEST_NAME = 40
+_SPLITS = {
+    "stratified": "at random, keeping the share of each class",
+    "shuffled": "at random",
+    "group": "by {group!r}, with no group on both sides",
+    "time": "by {time!r}, the latest rows",
+    "group_and_time": "by {time!r}, the latest rows, with no group of {group!r} on both sides",
+    "expression": "where {expression}",
+    "all": "every row",
+    "cross": "every row once, with the choices made in the other folds",
+    "windows": "by {time!r}, the latest windows",
+}
+
+
+def check(config: Config, problems: Problems, progress: Progress) -> str:
+    """Describes all that can be read, also of a faulty study. The faults are added to `problems`."""
+    with importable(home(config)):
+        made = plans(config, problems, progress)
+    blocks = []
+    for name, study in config.studies.items():
+        blocks.append(f"Study {name}: {study.kind}")
+        plan = made.get(name)
+        with suppress(InputError):  # Planning has named the fault.
+            table = plan.table.whole() if plan and plan.table.loaded == plan.table.names else read(study.data)
+            blocks[-1] += f", {len(table):,} rows from {listing(item.name for item in table.inputs)}"
+            blocks.append("\n".join(_columns(table, _roles(table, study, plan))))
+        if plan:
+            blocks.append("\n".join(f"  {label:<10}{text}" for label, text in _facts(plan)))
+    return "\n\n".join(blocks)
+
+
+def _roles(table: Table, study: AnyStudy, plan: Plan | None) -> dict[str, list[str]]:
+    given = named(study)
+    if plan:
+        given += [(name, "feature") for name in plan.features.frame.columns]
+        given += [(name, "identifier") for name in plan.features.identifiers]
+    given += [(name, "excluded") for name in (study.exclude if isinstance(study, TableStudy) else ())]
+    roles: dict[str, list[str]] = {name: [] for name in table.names}
+    for name, role in given:
+        with suppress(InputError):
+            roles[table.resolve(name)].append(role)
+    return {name: list(dict.fromkeys(own)) or ["unused" if plan else "-"] for name, own in roles.items()}
+
+
+def _columns(table: Table, roles: dict[str, list[str]]) -> Iterator[str]:
+    rows = [("column", "type", "role", "missing", "values")]
+    for name, own in roles.items():
+        try:
+            rows.append((name, table.kind(name), ", ".join(own), *_contents(table, name)))
+        except InputError as error:
+            rows.append((name, "unclear", ", ".join(own), "-", str(error).partition(": ")[2] or str(error)))
+    widths = [min(max(len(row[at]) for row in rows), _WIDEST_NAME) for at in range(4)]
+    for name, kind, role, missing, values in rows:
+        cells = (name.ljust(widths[0]), kind.ljust(widths[1]), role.ljust(widths[2]), missing.rjust(widths[3]), values)
+        yield "  " + "  ".join(cells).rstrip()
+
+
+def _contents(table: Table, name: str) -> tuple[str, str]:
+    """The missing count, and enough of the values to see a misreading."""
+    column, kind = table.column(name), table.kind(name)
+    values = ""
+    if kind in ("text", "boolean"):
+        labels = table.labels(name).categories
+        values = ", ".join(repr(label[:_WIDEST_NAME]) for label in labels[:3])
+        values += f" and {len(labels) - 3:,} more" * (len(labels) > 3)
+    elif kind != "empty":
+        form = "%Y-%m-%d" if kind == "date" else ".10g"
+        values = f"{column.min():{form}} to {column.max():{form}}"
+    return f"{column.isna().sum():,}", values
+
+
+def _facts(plan: Plan) -> Iterator[tuple[str, str]]:
+    counts, method, classes = plan.counts, plan.method, plan.terms.classes
+    if classes:
+        yield "classes", listing(classes) + f"; the positive one is {classes[1]!r}" * (len(classes) == 2)
+    yield "test", f"{counts.test:,} rows{_between(method.test_span)}: {_SPLITS[method.split].format(**dict(method))}"
+    if counts.development:
+        yield "develop", f"{counts.development:,} rows{_between(method.development_span)}{_folds(method)}"
+    left_out = {
+        "blank": counts.blank,
+        "not meeting where": counts.filtered,
+        "pending": counts.pending,
+        "set aside by the split": counts.set_aside,
+    } | {f"without a {lacked}": count for lacked, count in counts.dropped_for.items()}
+    if any(left_out.values()):
+        yield "left out", ", ".join(f"{count:,} {reason}" for reason, count in left_out.items() if count)
+    yield "fits", f"{plan.fits:,}"
+
+
+def _between(span: Span | None) -> str:
+    return f" from {span.first} to {span.last}" if span else ""
+
+
+def _folds(method: Method) -> str:
+    unit = "window" if method.split == "windows" else "fold"
+    folds = f": {method.folds:,} {unit}{'s' * (method.folds != 1)}" if method.folds else ""
+    return folds + f", drawn {method.repeats} times" * (method.repeats > 1)

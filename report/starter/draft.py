@@ -1,0 +1,144 @@
+"""The text of a first config. Whatever only the user can know is left as a comment."""
+
+import json
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from report.config.checks import RESERVED
+from report.starter.survey import Survey, Timeline
+
+_FOREST_ROWS = 20_000
+_MOST_SHOWN_CLASSES = 4
+# Boosting holds back a stratified tenth of a large table, which needs every class on both sides.
+_FEWEST_TO_STRATIFY = 20
+
+
+def quoted(text: str) -> str:
+    """A TOML string. JSON's escapes are TOML's too, but it leaves DEL bare."""
+    return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")
+
+
+def _listed(names: Iterable[str]) -> str:
+    return f"[{', '.join(map(quoted, names))}]"
+
+
+def _slug(text: str, otherwise: str) -> str:
+    """Both an id and a bare key."""
+    letters = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
+    return "_".join(re.findall("[a-z0-9]+", letters.lower()))[:60] or otherwise
+
+
+def draft(found: Survey, data: dict[str, str]) -> str:
+    """`data` holds the keys of the source."""
+    study = f"studies.{_slug(found.target, 'main')}"
+    kind = "classification" if found.classes else "forecast" if found.timeline else "regression"
+    keys = ", ".join(f"{key} = {quoted(value)}" for key, value in data.items())
+    lines = [
+        "# A first config, which builds as it stands. Paths are relative to this file.",
+        f"name = {quoted(_slug(Path(data['path']).name.partition('.')[0], 'report'))}",
+        'language = "en"  # or "ca", "es"',
+        'currency = "EUR"',
+        "",
+        f"[{study}]",
+        f'kind = "{kind}"',
+        f"data = {quoted(data['path']) if len(data) == 1 else f'{{ {keys} }}'}",
+        f"target = {quoted(found.target)}",
+        *(_forecast(found, found.timeline) if found.timeline else _table(found)),
+        "",
+        *_costs(found),
+        "",
+        f"[{study}.models]",
+        *_models(found),
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _table(found: Survey) -> Iterator[str]:
+    if found.positive is not None:
+        counts = ", ".join(f"{count:,} {quoted(label)}" for label, count in found.classes.items())
+        yield f"positive = {quoted(found.positive)}  # The class to act on. The table has {counts}."
+    reasons = (
+        dict.fromkeys(found.identifiers, "an identifier")
+        | dict.fromkeys(found.predictions, "seems to be a model's output")
+        | found.unreadable
+    )
+    yield ""
+    if found.features:
+        yield "# Every other column is a feature. Exclude any that is not known when the prediction is made."
+    if reasons:
+        yield from ("exclude = [", *(f"    {quoted(name)},  # {reason}" for name, reason in reasons.items()), "]")
+    else:
+        yield "exclude = []"
+    for key, names, advice in (
+        ("group", found.groups, "If rows with the same value belong together, keep them on one side of the split"),
+        ("time", found.dates, "If the model will be used on later rows, test it on the latest"),
+    ):
+        if names:
+            yield f"# {advice}:"
+            yield f"# validation.{key} = {quoted(names[0])}" + f"  # or one of {_listed(names[1:6])}" * (len(names) > 1)
+
+
+def _forecast(found: Survey, timeline: Timeline) -> Iterator[str]:
+    season = timeline.calendar.usual_season
+    horizon = max(min(season if season > 1 else 4, 13 if season == 52 else 24, timeline.periods // 12), 1)
+    yield f"time = {quoted(timeline.time)}  # If the rows are separate cases, run init with --kind regression."
+    if timeline.series:
+        yield f"series = {_listed(timeline.series)}"
+    yield f"season = {season}  # Periods until the pattern repeats; 1 for none."
+    yield f"horizon = {horizon}  # A guess: set it to how many periods ahead you plan."
+    seasonal = 1 < season <= timeline.periods // 3
+    lags = [1, season] if seasonal else [1]
+    yield f"derive = {{ trend = true, fourier = {min(season // 2, 2)}, lags = {lags} }}"
+    if others := [name for name in found.features if name not in (timeline.time, *timeline.series)]:
+        yield "# Keep only the columns that are known before the period starts, such as holidays:"
+        yield f"# features = {_listed(others[:20])}"
+
+
+def _costs(found: Survey) -> Iterator[str]:
+    yield "# Until the costs are filled in, every error counts alike and the report shows no money."
+    if not found.classes:
+        yield "# costs.over = ...   # for each unit predicted too high"
+        yield "# costs.under = ...  # for each unit predicted too low"
+    elif len(found.classes) == 2:
+        yield "# costs.false_positive = ...  # acting on a case that did not need it"
+        yield "# costs.false_negative = ...  # missing one that did"
+    else:
+        yield "# Each true class needs a line, with the cost of predicting each of the others:"
+        for true in list(found.classes)[:_MOST_SHOWN_CLASSES]:
+            cells = ", ".join(f"{quoted(label)} = ..." for label in found.classes if label != true)
+            yield f"# costs.matrix.{quoted(true)} = {{ {cells} }}"
+    if not found.timeline:
+        yield '# volume = { count = ..., per = "month" }  # cases in real use, to scale the saving'
+
+
+def _models(found: Survey) -> Iterator[str]:
+    taken = {"logistic", "linear", "forest", "boosting", *(name for names in RESERVED.values() for name in names)}
+    if fits := bool(found.features or found.timeline):
+        yield from _estimators(found)
+    if scored := [*found.predictions, *found.possible_scores]:
+        yield "# These columns look like the output of a model. They are fair only on rows that it was not trained on."
+    for name in scored:
+        key = _slug(name, "column")
+        while key in taken:
+            key += "_column"
+        taken.add(key)
+        yield f"{'# ' * fits}{key} = {{ column = {quoted(name)} }}"
+
+
+def _estimators(found: Survey) -> Iterator[str]:
+    forest, boosting = ["min_samples_leaf = 5"], ["max_depth = 4"]
+    if not found.classes:
+        forest.append("max_features = 0.5")
+    if found.rows > 2 * _FOREST_ROWS:
+        forest.append(f"max_samples = {_FOREST_ROWS / found.rows:.1g}")
+    if found.classes and min(found.classes.values()) < _FEWEST_TO_STRATIFY:
+        boosting.append("early_stopping = false")
+    if found.classes:
+        yield 'logistic = { estimator = "sklearn.linear_model.LogisticRegression", params = { max_iter = 1000 } }'
+    else:
+        yield 'linear = { estimator = "sklearn.linear_model.Ridge" }'
+    suffix = "Classifier" if found.classes else "Regressor"
+    for key, family, params in (("forest", "RandomForest", forest), ("boosting", "HistGradientBoosting", boosting)):
+        yield f'{key} = {{ estimator = "sklearn.ensemble.{family}{suffix}", params = {{ {", ".join(params)} }} }}'

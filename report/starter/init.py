@@ -1,0 +1,90 @@
+"""`model-report init`: a first config for a table."""
+
+import os
+import re
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from report.config.problems import describe
+from report.config.report import Config
+from report.config.source import Source
+from report.data import read
+from report.errors import InputError, Problems
+from report.predict.plans import plans
+from report.progress import Progress, Silent
+from report.starter.draft import draft
+from report.starter.survey import survey
+
+_READING_KEY = re.compile(r"\b(sheet|encoding|decimal|date_format) = ")
+
+
+def init(
+    data: Path,
+    target: str,
+    *,
+    destination: Path,
+    progress: Progress,
+    kind: str | None = None,
+    positive: str | None = None,
+    reading: Mapping[str, str | None] | None = None,
+) -> Path:
+    """Write the config, once it is known to pass `check`. `reading` holds further keys of the source."""
+    taken = InputError(f"{destination} exists, and init overwrites nothing. Name another file with --output.")
+    if os.path.lexists(destination):
+        raise taken
+    keys = {"pick": "latest"} if "*" in str(data) else {}
+    keys |= {key: value for key, value in (reading or {}).items() if value is not None}
+    progress.step(f"Reading {data.name}")
+    try:
+        table = read(Source.model_validate({"path": data} | keys))
+        found = survey(table, target, kind=kind, positive=positive)
+    except ValidationError as error:
+        raise InputError(*describe(error)) from None
+    except InputError as error:
+        raise InputError(*map(_with_option, error.problems)) from None
+    if kind == "forecast" and not found.timeline:
+        raise InputError(
+            "kind: no column holds evenly spaced times with one row for each, in each series, over 24 periods or "
+            "more. Sum the rows by day, week or month, or use --kind regression."
+        )
+    if not (found.features or found.predictions or found.timeline):
+        raise InputError(
+            *map(_with_option, found.unreadable.values()),
+            f"{data.name} has no column to predict {found.target!r} from. Export features or a model's scores with it.",
+        )
+    text = draft(found, {"path": _as_seen_from(destination, data)} | keys)
+    _rehearse(text, destination)
+    try:
+        with destination.open("x", encoding="utf-8", errors="surrogateescape") as file:
+            file.write(text)
+    except FileExistsError:
+        raise taken from None
+    except OSError as error:
+        raise InputError(f"{destination}: {error.strerror}. Name another file with --output.") from None
+    for name, reason in found.unreadable.items():
+        progress.note(f"{name!r} is left out: {_with_option(reason)}")
+    return destination
+
+
+def _with_option(problem: str) -> str:
+    """There is no config yet in which to add the key that a message asks for."""
+    key = _READING_KEY.search(problem)
+    return f"{problem} With init, that is --{key[1].replace('_', '-')}." if key else problem
+
+
+def _as_seen_from(config: Path, data: Path) -> str:
+    folder, file = config.parent.resolve(), data.expanduser().parent.resolve() / data.name
+    if data.expanduser().is_absolute() and not file.is_relative_to(folder):
+        return file.as_posix()
+    return Path(os.path.relpath(file, folder)).as_posix()
+
+
+def _rehearse(text: str, destination: Path) -> None:
+    if not destination.parent.is_dir():
+        raise InputError(f"{destination.parent} is not a folder. Create it, or name another file with --output.")
+    config = Config.model_validate(tomllib.loads(text), context={"folder": destination.parent})
+    plans(config, problems := Problems(), Silent())
+    problems.raise_any()
