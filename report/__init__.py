@@ -1,0 +1,29 @@
+"""Is this model worth deploying, at what threshold, and how sure are we?
+
+Only the names in `__all__` are public. docs/python.md describes them.
+"""
+
+import importlib as _importlib
+import typing as _typing
+
+from report.errors import InputError, MailError, ReportError
+
+if _typing.TYPE_CHECKING:
+    from report.api import build
+    from report.config.report import Config
+    from report.published import Build
+else:
+    # Loaded on first use, so that the command line and the workers start without them.
+    _HOMES = {"build": "report.api", "Config": "report.config.report", "Build": "report.published"}
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(_importlib.import_module(_HOMES[name]), name)
+
+
+__all__ = ["Build", "Config", "InputError", "MailError", "ReportError", "build"]
+
+
+def __dir__() -> list[str]:
+    return [*__all__]

@@ -1,16 +1,20 @@
 """The command line: arguments, progress and exit codes. Each command imports what it needs, so `--help` is quick."""
 
+import io
+import shlex
 import sys
+from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 from typer import Argument, Option
 
-from report.console import shown, tell
-from report.errors import ReportError
+from report.console import Lines, harmless, shown, tell
+from report.errors import InputError, Problems, ReportError
 
 if TYPE_CHECKING:
+    from report.archive.verify import Checked
     from report.published import Build
 
 app = typer.Typer(
@@ -24,9 +28,11 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-_GATE_FAILED = 3
+_FAILED = 3
 _ALL_FORMATS = "html,pdf,xlsx"
 
+_Build = Annotated[Path, Argument(metavar="BUILD", help="A build's folder, such as output/NAME/latest.")]
+_Archive = Annotated[Path, Argument(metavar="PATH", help="A build's folder, a report's, or an output folder.")]
 _Output = Annotated[Path, Option(metavar="DIR", help="The folder that holds the builds.")]
 _Formats = Annotated[str, Option("--format", metavar="LIST", help="Any of html,pdf,xlsx; json for the results alone.")]
 _Jobs = Annotated[
@@ -64,6 +70,46 @@ def demo(
 
 
 @app.command()
+def init(
+    data: Annotated[Path, Argument(metavar="DATA", help="A CSV, Excel or Parquet file.")],
+    target: Annotated[str, Option(metavar="COLUMN", help="The column to predict.")],
+    output: Annotated[Path, Option(metavar="FILE", help="The config to write.")] = Path("report.toml"),
+    kind: Annotated[
+        Literal["classification", "regression", "forecast"] | None, Option(help="[default: what the target suggests]")
+    ] = None,
+    positive: Annotated[str | None, Option(metavar="LABEL", help="The class to act on.")] = None,
+    sheet: Annotated[str | None, Option(metavar="NAME", help="The workbook's sheet.")] = None,
+    encoding: Annotated[str | None, Option(metavar="NAME", help="If not UTF-8, UTF-16 or Windows-1252.")] = None,
+    decimal: Annotated[str | None, Option(metavar="MARK", help="A point or a comma, where both would fit.")] = None,
+    date_format: Annotated[str | None, Option(metavar="FORMAT", help="Such as %d/%m/%Y.")] = None,
+) -> None:
+    """Write a first config for a table. It overwrites nothing."""
+    from report.starter.init import init as write
+
+    reading = {"sheet": sheet, "encoding": encoding, "decimal": decimal, "date_format": date_format}
+    with shown() as progress:
+        write(data, target, destination=output, progress=progress, kind=kind, positive=positive, reading=reading)
+    tell(f"Wrote {output}. Read it, add the costs, and run: model-report build {shlex.quote(str(output))}")
+
+
+@app.command()
+def check(config: Annotated[Path, Argument(metavar="CONFIG", help="The report's TOML file.")]) -> None:
+    """Validate a config and its data without fitting, and print how each column was read."""
+    from report import pipeline
+    from report.config.load import load
+    from report.starter.check import check as describe
+
+    settings, problems = load(config), Problems()
+    with shown() as progress:
+        description = describe(settings, problems, progress)
+        with problems.noted():
+            pipeline.preflight(settings, pipeline.FORMATS)
+    tell(description, sys.stdout)
+    problems.raise_any()
+    tell("\nThe config and its data are ready to build.")
+
+
+@app.command()
 def build(
     config: Annotated[Path, Argument(metavar="CONFIG", help="The report's TOML file.")],
     output: _Output = Path("output"),
@@ -74,26 +120,111 @@ def build(
     if_changed: Annotated[
         bool, Option("--if-changed", help="Keep the last build if its data, config and code are the same.")
     ] = False,
+    send: Annotated[bool, Option("--send", help="Mail the build to those who are owed it.")] = False,
 ) -> None:
     """Evaluate the models and publish the report. Prints the build's folder."""
     from report import pipeline
     from report.config.load import load
 
-    settings, wanted = load(config), pipeline.formats_in(formats)
+    options = pipeline.Options(output, pipeline.formats_in(formats), jobs, not no_cache, dask, if_changed, send)
     with shown() as progress:
-        built = pipeline.run(
-            settings,
-            progress,
-            output=output,
-            formats=wanted,
-            jobs=jobs,
-            cache=not no_cache,
-            dask=dask,
-            if_changed=if_changed,
-        )
-    _announce(built)
+        built = pipeline.run(load(config), options, progress, published=_announce)
     if not built.passed:
-        raise typer.Exit(_GATE_FAILED)
+        raise typer.Exit(_FAILED)
+
+
+@app.command()
+def render(
+    build: _Build,
+    output: Annotated[Path, Option(metavar="DIR", help="The folder to write the documents in.")],
+    language: Annotated[Literal["en", "ca", "es"] | None, Option(help="[default: the build's own]")] = None,
+    formats: Annotated[str, Option("--format", metavar="LIST", help="Any of html,pdf,xlsx.")] = _ALL_FORMATS,
+) -> None:
+    """Draw an archived build again, from its results alone."""
+    from report import pipeline
+
+    pipeline.redraw(build, output, formats=pipeline.formats_in(formats), language=language)
+    print(output.absolute())
+
+
+@app.command()
+def send(
+    build: _Build,
+    config: Annotated[Path, Option("--config", metavar="CONFIG", help="The TOML file with the [mail] table.")],
+    again: Annotated[bool, Option("--again", help="Also to those who have had this build.")] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Write the message as an .eml file, and send nothing.")] = False,
+    output: Annotated[Path, Option(metavar="DIR", help="Where --dry-run writes.")] = Path(),
+) -> None:
+    """Mail a build to those who have not had it, whatever mail.when says."""
+    from report.archive import integrity, layout
+    from report.config.load import load
+    from report.mail.deliver import deliver, write_eml
+    from report.mail.smtp import server_of
+
+    folder, settings = layout.one_build(build), load(config)
+    _, results = integrity.opened(folder)
+    if dry_run and settings.mail:
+        print(write_eml(folder, results, settings.mail, output).absolute())
+        return
+    with shown() as progress:
+        deliver(folder, results, server_of(settings.mail), progress, when=["always"], again=again)
+
+
+@app.command()
+def verify(
+    path: _Archive,
+    trust: Annotated[
+        list[Path] | None, Option(metavar="CERTIFICATE", help="Require a signature for which this file vouches.")
+    ] = None,
+) -> None:
+    """Check the hashes, the signatures and the chain, and recompute the figures."""
+    from report.archive.verify import verify
+
+    _list(verify(path, trust=trust or ()))
+
+
+@app.command()
+def prune(
+    path: _Archive,
+    older_than: Annotated[str, Option(metavar="AGE", help="Such as 90d, 26w or 3y.")],
+    dry_run: Annotated[bool, Option("--dry-run", help="Say what would be deleted, and delete nothing.")] = False,
+) -> None:
+    """Delete old builds' predictions, and record it so that the rest still verifies."""
+    from report.archive.prune import prune
+    from report.config.base import parse_duration
+
+    try:
+        age = parse_duration(older_than)
+    except ValueError as error:
+        raise InputError(f"--older-than is {older_than!r}: {error}.") from None
+    if not _list(prune(path, age, Lines(), dry_run=dry_run)):
+        tell(f"No build older than {older_than} has predictions.")
+
+
+@app.command()
+def diff(
+    old: Annotated[Path, Argument(metavar="BUILD", help="The earlier build's folder.")],
+    new: Annotated[Path, Argument(metavar="BUILD", help="The later build's folder.")],
+) -> None:
+    """Say what changed between two builds: data, config, software, verdict and figures."""
+    from report.archive.diff import diff
+    from report.archive.layout import one_build
+
+    print(harmless("\n".join(diff(one_build(old), one_build(new)))))
+
+
+def _list(checks: Iterable["Checked"]) -> int:
+    """Print a line for each, and return how many there were. Exits 3 if any has a fault."""
+    count, failed = 0, False
+    for checked in checks:
+        count, failed = count + 1, failed or bool(checked.faults)
+        if checked.faults:
+            print(harmless("\n  ".join([f"FAILED {checked.folder}", *checked.faults])), flush=True)
+        else:
+            print(harmless(f"ok {checked.folder}: {'; '.join(checked.facts)}"), flush=True)
+    if failed:
+        raise typer.Exit(_FAILED)
+    return count
 
 
 def _announce(built: "Build") -> None:
@@ -107,6 +238,9 @@ def _announce(built: "Build") -> None:
 
 
 def main() -> None:
+    # A log in a narrow encoding must not cost the build its exit code.
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="model-report")
     except ReportError as error:

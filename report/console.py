@@ -1,5 +1,6 @@
 """Progress on standard error: a live line on a terminal, and plain lines in a log."""
 
+import re
 import sys
 import time
 from collections.abc import Iterator
@@ -14,9 +15,13 @@ if TYPE_CHECKING:
 _SECONDS_BETWEEN_LINES = 10
 
 
+def harmless(text: str) -> str:
+    """Names from the data or from an archive may hold control characters, which a terminal would obey."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "?", text)
+
+
 def tell(message: str) -> None:
-    """Names from the data may hold control characters, which a terminal would obey."""
-    print("".join(c if c.isprintable() or c.isspace() else "?" for c in message), file=sys.stderr, flush=True)
+    print(harmless(message), file=sys.stderr, flush=True)
 
 
 class Lines:
@@ -66,5 +71,6 @@ def shown() -> Iterator[Progress]:
         progress.TimeElapsedColumn(),
     )
     console = Console(stderr=True, soft_wrap=True)
-    with progress.Progress(*columns, console=console, transient=True, redirect_stdout=False) as display:
+    # What is printed meanwhile goes above the live line, but not if it is bound for a pipe.
+    with progress.Progress(*columns, console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as display:
         yield Live(display)

@@ -1,47 +1,78 @@
 """The build script: the stages, in order."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
 from pathlib import Path
 
-from report.archive import gates, history, layout, provenance, signing
+from report.archive import gates, history, integrity, layout, provenance, publish, signing
 from report.archive.draft import Draft, gather, open_draft, reusable, seal
 from report.config.report import Config
 from report.errors import InputError, Problems, suggestion
 from report.progress import Progress
 from report.published import Build
 from report.render import documents
+from report.results.base import Language
 from report.results.report import Input
 from report.results.study import Study
 
 FORMATS = ("html", "pdf", "xlsx")
 
 
+@dataclass(frozen=True)
+class Options:
+    output: Path
+    formats: Collection[str] = FORMATS
+    jobs: int | None = None
+    cache: bool = True
+    dask: str | None = None
+    if_changed: bool = False
+    send: bool = False
+
+
 def run(
-    config: Config,
-    progress: Progress,
-    *,
-    output: Path,
-    formats: Collection[str] = FORMATS,
-    jobs: int | None = None,
-    cache: bool = True,
-    dask: str | None = None,
-    if_changed: bool = False,
+    config: Config, options: Options, progress: Progress, *, published: Callable[[Build], None] = lambda _: None
 ) -> Build:
-    """Evaluate, draw and publish. A gate that fails does not raise: it is in the results."""
-    key = preflight(config, formats)
-    made_from = provenance.provenance(config, formats=formats, signing_key=key.sha256 if key else None)
-    with open_draft(config, made_from, output.absolute(), progress) as draft:
-        if if_changed and (last := reusable(draft)):
+    """Build, then mail. `published` hears of the build before any mail can fail. A failed gate is in the results."""
+    if not options.send:
+        published(built := _build(config, options, progress))
+        return built
+    from report.mail.deliver import deliver, telling_of_failure
+    from report.mail.smtp import server_of
+
+    server = server_of(config.mail)
+    with telling_of_failure(config, server, progress):
+        built = _build(config, options, progress)
+    published(built)
+    deliver(built.folder, built.results, server, progress, when=server.mail.when)
+    return built
+
+
+def _build(config: Config, options: Options, progress: Progress) -> Build:
+    key = preflight(config, options.formats)
+    made_from = provenance.provenance(config, formats=options.formats, signing_key=key.sha256 if key else None)
+    with open_draft(config, made_from, options.output.absolute(), progress) as draft:
+        if options.if_changed and (last := reusable(draft)):
             progress.note("Nothing has changed since the last build, so no new one is made.")
             return Build(*last, reused=True)
-        results = gather(draft, *_evaluate(draft, jobs=jobs, cache=cache, dask=dask))
-        if formats:
+        results = gather(draft, *_evaluate(draft, options))
+        if options.formats:
             progress.step("Drawing the documents")
-            documents.render(results, draft.folder, formats=formats, style_folder=draft.folder)
+            documents.render(results, draft.folder, formats=options.formats, style_folder=draft.folder)
         if key:
             signing.sign(draft.folder, key)
         progress.step("Publishing")
         return Build(seal(draft, results), results, reused=False)
+
+
+def redraw(build: Path, output: Path, *, formats: Collection[str], language: Language | None) -> None:
+    """An archived build's documents, into a folder outside the archive."""
+    if not formats:
+        raise InputError("json is not a document. Choose from 'html', 'pdf' and 'xlsx'.")
+    folder = layout.one_build(build)
+    _, results = integrity.opened(folder)
+    layout.refuse_inside_build(output)
+    with publish.writing(output):
+        documents.render(results, output, formats=formats, style_folder=folder, language=language)
 
 
 def formats_in(names: str | Collection[str]) -> tuple[str, ...]:
@@ -65,16 +96,14 @@ def preflight(config: Config, formats: Collection[str]) -> signing.Key | None:
     return key
 
 
-def _evaluate(
-    draft: Draft, *, jobs: int | None, cache: bool, dask: str | None
-) -> tuple[dict[str, Study], dict[str, list[Input]]]:
+def _evaluate(draft: Draft, options: Options) -> tuple[dict[str, Study], dict[str, list[Input]]]:
     """Each study's predictions are archived and let go of before the next is fitted, and before any drawing."""
     # A run that finds nothing changed is spared these imports.
     from report.evaluate import evaluate
     from report.predict import store
     from report.predict.runner import Runner
 
-    runner = Runner(jobs=jobs, cache=cache, dask=dask, progress=draft.progress)
+    runner = Runner(jobs=options.jobs, cache=options.cache, dask=options.dask, progress=draft.progress)
     studies, inputs = {}, {}
     for done in evaluate(draft.config, runner, history.past_studies(draft.earlier), draft.progress):
         name = layout.predictions_file(done.name)

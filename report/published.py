@@ -15,6 +15,8 @@ class Build:
     """With the keys of results.json as attributes."""
     reused: bool
     """`if_changed` found nothing new, and this is the last build."""
+    notes: tuple[str, ...] = ()
+    """What the command line would have printed on the way, such as an estimator's warnings."""
 
     @property
     def passed(self) -> bool:

@@ -10,7 +10,7 @@ from pathlib import Path
 from report import clock
 from report.archive import gates, history, integrity, layout, publish
 from report.archive.history import Earlier
-from report.archive.manifest import Manifest, StudyFacts, checksum, file_sha256, link_to
+from report.archive.manifest import Manifest, checksum, file_sha256, link_to, study_facts
 from report.archive.provenance import Provenance, machine, same_inputs
 from report.config.report import Config, gates_of, home
 from report.errors import ArchiveError
@@ -133,13 +133,6 @@ def seal(draft: Draft, results: Results) -> Path:
     folder = publish.publish(draft.folder, draft.report / results.build)
     _signpost(draft, [*draft.earlier, Earlier(folder, manifest, results)])
     return folder
-
-
-def study_facts(results: Results) -> dict[str, StudyFacts]:
-    return {
-        name: StudyFacts(inputs=results.inputs.get(name, []), rows=study.rows, split=study.method)
-        for name, study in results.studies.items()
-    }
 
 
 def _signpost(draft: Draft, builds: list[Earlier]) -> None:

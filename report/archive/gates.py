@@ -50,7 +50,7 @@ def check(name: str, gates: Gates, study: Study, before: Study | None) -> list[G
         *_finding_checks(gates, study, before),
     ]
     if gates.unchanged:
-        changed = [what for what in changes(before, study) if what in gates.unchanged] if before else None
+        changed = [what for what in changes(before, study) if what in set[str](gates.unchanged)] if before else None
         checks.append(("unchanged", list(gates.unchanged), changed, not changed))
     return [Gate(study=name, key=key, required=need, found=found, passed=ok) for key, need, found, ok in checks]
 

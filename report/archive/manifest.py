@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from report.archive import layout
 from report.errors import ArchiveError
 from report.results.base import Record
-from report.results.report import Input
+from report.results.report import Input, Results
 from report.results.study import Method, RowCounts
 
 
@@ -67,6 +67,13 @@ class Manifest(Record):
     environment: Machine
     files: dict[str, str]
     """The SHA-256 of every file, but for the manifest and its checksum."""
+
+
+def study_facts(results: Results) -> dict[str, StudyFacts]:
+    return {
+        name: StudyFacts(inputs=results.inputs.get(name, []), rows=study.rows, split=study.method)
+        for name, study in results.studies.items()
+    }
 
 
 def sha256(content: bytes) -> str:

@@ -80,7 +80,7 @@ def load_roots(files: Sequence[Path]) -> list[Any]:
     from pyhanko.keys import load_certs_from_pemder
 
     try:
-        return [root for root in load_certs_from_pemder(files) if root.subject]
+        return [root for root in load_certs_from_pemder(files) if root.subject]  # type: ignore[no-untyped-call]
     except (OSError, ValueError, TypeError) as error:
         reason = getattr(error, "strerror", None) or "it holds no certificate"
         raise InputError(f"--trust: {reason}. Give a file of certificates, as PEM or DER.") from None

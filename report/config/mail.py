@@ -3,8 +3,8 @@
 import os
 import re
 from email.errors import HeaderParseError
-from email.headerregistry import Address, AddressHeader
-from typing import Annotated, Any, Literal, Self, cast
+from email.headerregistry import Address
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, StrictInt, model_validator
 
@@ -21,7 +21,7 @@ def mailbox(text: str) -> Address:
     from email.policy import default
 
     try:
-        header = cast(AddressHeader, default.header_factory("To", text))
+        header: Any = default.header_factory("To", text)
         (found,) = header.addresses
         # A full stop in a name, as in J. Puig, is obsolete syntax that every mail program takes.
         sound = all(type(defect).__name__ == "ObsoleteHeaderDefect" for defect in header.defects)
