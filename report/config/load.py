@@ -26,7 +26,8 @@ def load(file: Path) -> Config:
         keys = tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(
-            f"{file} is not valid TOML: {error}. Texts need straight quotes, decimals a point, and Windows paths 'single quotes'."
+            f"{file} is not valid TOML: {error}. "
+            "Texts need straight quotes, decimals a point, and Windows paths 'single quotes'."
         ) from None
     name = re.sub(r"[^\w-]+", "-", file.stem).strip("-")[:100] or "report"
     return Config._from_file({"name": name} | keys, file.absolute(), text)

@@ -30,7 +30,7 @@ def figures(
     judged = options(trial, about, volume=volume, profit=profit, training=training)
     comparisons = {name: _comparison(trial, name) for name in terms.models if name != trial.subject}
     tied = [name for name, comparison in comparisons.items() if comparison.tied]
-    fields = {
+    fields: dict[str, Any] = {
         "verdict": verdict(trial, None, volume).model_copy(update={"tied": tied}),
         "incumbent": verdict(trial, terms.incumbent, volume) if terms.incumbent else None,
         "subject": trial.subject,

@@ -23,7 +23,7 @@ def by_fold(trial: Trial, training: Rows | None = None) -> dict[str, dict[str, F
     if folds is None:
         return {}
     sizes = np.bincount(folds)
-    pooled = np.count_nonzero(sizes) > _MOST_FOLDS or sizes.max() == 1
+    pooled = bool(np.count_nonzero(sizes) > _MOST_FOLDS or sizes.max() == 1)
     found: dict[str, list[_Metrics]] = {name: [] for name in trial.policies}
     for index in [np.arange(len(rows))] if pooled else _parts(folds):
         part = rows.take(index)

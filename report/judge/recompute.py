@@ -32,7 +32,7 @@ def differences(predictions: Predictions, study: Study) -> list[str]:
 
 def _recomputed(predictions: Predictions, study: Study) -> Study:
     options = study.options
-    models = study.verdict.outer_models or [None] * len(options[study.subject].outer_policies)
+    models: list[str | None] = [*study.verdict.outer_models] or [None] * len(options[study.subject].outer_policies)
     choices = Choices(
         Choice({name: option.policy for name, option in options.items()}, study.verdict.model),
         tuple(

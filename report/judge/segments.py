@@ -79,7 +79,7 @@ def segments(trial: Trial) -> dict[str, list[SegmentGroup]]:
     found: dict[str, list[SegmentGroup]] = {name: [] for name in bins}
     for name, groups in bins.items():
         codes = rows.segments[name]
-        tallies = {key: _tally(*measure, codes, len(groups), clusters) for key, measure in measures.items()}
+        tallies = {key: _tally(own, among, codes, len(groups), clusters) for key, (own, among) in measures.items()}
         for k, (group, index) in enumerate(zip(groups, members(codes, len(groups)), strict=True)):
             if not len(index):
                 continue

@@ -32,7 +32,8 @@ def judge(
     past: Sequence[Study],
 ) -> Study:
     terms, history = trial.terms, evaluation.history
-    volume = Volume(**dict(asked.volume)) if asked.volume else history and forecast.yearly_volume(trial, history)
+    yearly = forecast.yearly_volume(trial, history) if history else None
+    volume = Volume(**dict(asked.volume)) if asked.volume else yearly
     present = asked.present if isinstance(asked, Classification) else "cost"
     period = asked.period if isinstance(asked, TableStudy) else None
     about = {name: _about(name, model, evaluation) for name, model in asked.options.items()}

@@ -138,7 +138,7 @@ class SeveralClasses:
 
     def sheet(self, costs: Costs | None, scenario: Costs | None = None) -> CostSheet:
         unit = {true: {predicted: float(true != predicted) for predicted in self.classes} for true in self.classes}
-        costs = costs or ClassCosts(matrix=dict(unit))  # type: ignore[arg-type]
+        costs = costs or ClassCosts(matrix=dict(unit))
         merged = costs.under_scenario(scenario) if scenario else costs
         assert isinstance(merged, ClassCosts)
         if misplaced := sorted(merged.model_fields_set - {"matrix"}):
@@ -206,7 +206,7 @@ def _classes_named(table: Table, study: Classification, classes: tuple[str, ...]
 
 
 def _refuse_two_class_keys(study: Classification, classes: tuple[str, ...]) -> None:
-    keys = [key for key in ("positive", "limits", "prevalence") if key in study.model_fields_set]
+    keys: list[str] = [key for key in ("positive", "limits", "prevalence") if key in study.model_fields_set]
     keys += ["present"] * (study.present == "profit")
     keys += [f"the threshold of {name}" for name, model in study.options.items() if model.fixed]
     if keys:

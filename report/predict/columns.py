@@ -47,7 +47,7 @@ def is_identifier(name: str, column: pd.Series) -> bool:
 
 def _mentions(key: str, expression: object) -> Iterator[tuple[str, str]]:
     if isinstance(expression, dict):
-        for part, inner in expression.items():
+        for inner in expression.values():
             yield from _mentions(key, inner)
     elif isinstance(expression, str):
         yield expression, key  # It may be a header as it stands.

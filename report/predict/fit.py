@@ -82,8 +82,9 @@ def fit(recipe: Recipe, frame: pd.DataFrame, truth: Array, layout: Layout) -> tu
     if recipe.fitted:
         return estimator, {}
     if len(truth) < 2 or (recipe.classes and truth.min() == truth.max()):
+        alike = ", all of one class" if recipe.classes else ""
         raise InputError(
-            f"{recipe.key}: a fold leaves it {len(truth):,} rows to learn from{', all of one class' * bool(recipe.classes)}. "
+            f"{recipe.key}: a fold leaves it {len(truth):,} rows to learn from{alike}. "
             "Use fewer folds, a smaller gap or more rows."
         )
     if recipe.preprocess:

@@ -20,7 +20,7 @@ _PLANNERS: dict[str, Callable[[Any, Any, int], Plan]] = {
 
 def plans(config: Config, problems: Problems, progress: Progress) -> dict[str, Plan]:
     """Of the studies that are sound. The faults of the others are added to `problems`."""
-    made = {}
+    made: dict[str, Plan] = {}
     for name, study in config.studies.items():
         progress.step(f"Reading the data of {name}")
         faults = [f"studies.{name}.{fault}" for fault in checks.faults(study)]

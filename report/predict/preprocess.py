@@ -10,7 +10,7 @@ from sklearn.model_selection import KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler, TargetEncoder
 
-from report.measure.arrays import Floats
+from report.measure.arrays import Array, Floats
 
 # Past this, a column for each category is mostly noise, and the category's mean target serves better.
 _MOST_ONE_HOT = 30
@@ -18,7 +18,8 @@ _MOST_ONE_HOT = 30
 
 def as_numbers(frame: pd.DataFrame) -> Floats:
     """Categories as codes, −1 for missing; dates as days, followed at the end by their places in the week and year."""
-    columns, cycles = [], []
+    columns: list[Array] = []
+    cycles: list[Array] = []
     for _, column in frame.items():
         if isinstance(column.dtype, pd.CategoricalDtype):
             columns.append(column.cat.codes.to_numpy())

@@ -56,7 +56,7 @@ def binned(values: pd.Series, test: Array) -> tuple[Array, list[Bin]]:
 def _ranges(values: pd.Series, test: Array) -> Array:
     numbers = values.to_numpy()
     known = numbers[test][~np.isnan(numbers[test])]
-    edges = np.quantile(known, np.arange(1, _RANGES) / _RANGES, method="lower") if len(known) else []
+    edges = np.quantile(known, np.arange(1, _RANGES) / _RANGES, method="lower") if len(known) else known
     return np.where(np.isnan(numbers), np.nan, np.searchsorted(np.unique(edges), numbers))
 
 

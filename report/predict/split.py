@@ -41,7 +41,7 @@ def hold_out(layout: Layout, share: float, rng: np.random.Generator) -> Array:
     if share == 1:
         return np.ones(len(layout), dtype=bool)
     if layout.times is not None:
-        return _blocks(layout.times, np.array([1 - share])) == 1
+        return _blocks(layout.times, np.array([1 - share])) > 0
     if layout.groups is not None:
         order, strata, sizes = _shuffled_groups(layout, rng)
         held = np.zeros(layout.groups.max() + 1, dtype=bool)

@@ -131,7 +131,8 @@ def _check_splits(study: _Study, kept: Cases, splits: list[Split]) -> None:
         for rows in (part.development, part.test) if kept.terms.prevalence else ():
             if len(rows) and truth[rows].min() == truth[rows].max():
                 raise InputError(
-                    "prevalence: the development or the test rows have one class only, so they cannot be reweighted. Use more rows."
+                    "prevalence: the development or the test rows have one class only, so they cannot be reweighted. "
+                    "Use more rows."
                 )
     if len(splits[0].development):
         return

@@ -89,6 +89,7 @@ def figures(ledger: Decisions, rows: Rows, terms: Terms, name: str) -> Figures:
 def details(trial: Trial, name: str) -> dict[str, Any]:
     ledger, rows, terms = trial.ledger(name), trial.test, trial.terms
     assert isinstance(ledger, Decisions)
+    fields: dict[str, Any]
     fields = _scored(trial, name, ledger) if name in terms.scored else {"test": figures(ledger, rows, terms, name)}
     test = fields["test"]
     point = Point(

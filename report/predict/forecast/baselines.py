@@ -19,7 +19,7 @@ class Baselines:
         """For each series; NaN for one with no such rows."""
         series, count = self.panel.series[among], self.panel.count
         rows = np.bincount(series, minlength=count)
-        return np.divide(np.bincount(series, values[among], count), rows, out=np.full(count, np.nan), where=rows > 0)
+        return np.where(rows > 0, np.bincount(series, values[among], count) / np.maximum(rows, 1), np.nan)
 
     def scales(self, starts: Array) -> Floats:
         """For each series, the mean absolute change over one season: the denominator of MASE."""

@@ -39,7 +39,7 @@ class Calendar:
 
     def positions(self, times: Array) -> Array:
         """The period that each time falls in, counted from the first."""
-        return (self._ticks(times) - self.origin) // (self.every * (7 if self.frequency == "week" else 1))
+        return np.asarray((self._ticks(times) - self.origin) // (self.every * (7 if self.frequency == "week" else 1)))
 
     @property
     def per_year(self) -> float | None:

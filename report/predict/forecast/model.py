@@ -1,6 +1,6 @@
 """One estimator, pooled over the series, forecasting one window."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cloudpickle
 import numpy as np
@@ -79,8 +79,8 @@ def work(data: Series, job: Job) -> Fit:
         layout = Layout(np.zeros(len(train), dtype=np.int8), times=panel.position[train])
         estimator, params = fit(recipe, data.frame(job.features, train, panel.truth), panel.truth[train], layout)
         if held is not None:
-            sides = (held, training_sample(train))
-            return Fit(*(predict(recipe, estimator, data.frame(job.features, rows, panel.truth)) for rows in sides))
+            unseen, seen = (data.frame(job.features, rows, panel.truth) for rows in (held, training_sample(train)))
+            return Fit(predict(recipe, estimator, unseen), predict(recipe, estimator, seen))
         window = data.windows[number]
         # The future is blanked, and filled with the model's own forecasts as it steps ahead.
         values = np.where(panel.past(window.starts), panel.truth, np.nan)
@@ -92,8 +92,10 @@ def work(data: Series, job: Job) -> Fit:
         for turn in np.unique(turns):
             rows = ahead[turns == turn]
             values[rows] = predict(recipe, estimator, data.frame(job.features, rows, values))
-    kept = (cloudpickle.dumps(estimator), data.frame(job.features, window.rows, values)) if job.keep else (None, None)
-    return Fit(values[window.rows], None, params, *kept, worded(caught))
+    outcome = Fit(values[window.rows], params=params, warnings=worded(caught))
+    if not job.keep:
+        return outcome
+    return replace(outcome, pickled=cloudpickle.dumps(estimator), frame=data.frame(job.features, window.rows, values))
 
 
 def _turns(data: Series, rows: Array, steps: Array) -> Array:

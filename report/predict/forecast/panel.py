@@ -34,12 +34,12 @@ class Panel:
 
     @property
     def lasts(self) -> Array:
-        return np.append(self.firsts[1:], len(self.series)) - 1
+        return np.append(self.firsts[1:] - 1, len(self.series) - 1)
 
     def before(self, series: Array, position: Array) -> Array:
         """The last row of the series before this period. It lies before the series' first row where there is none."""
         keys = series.astype(np.int64) * self._width + np.clip(position, 0, self._width - 1)
-        return np.searchsorted(self._keys, keys) - 1
+        return np.asarray(np.searchsorted(self._keys, keys) - 1)
 
     def at(self, series: Array, position: Array) -> Array:
         """The row of the series at this period, or −1."""

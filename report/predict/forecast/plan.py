@@ -55,7 +55,7 @@ def plan(study: Forecast, folder: Path, seed: int) -> Plan:
         raise InputError(
             f"derive.fourier: a season of {season} has at most {season // 2} terms. Set season, or lower it."
         )
-    sheets, counts = _sheets(study, kept, season)
+    sheets, changes = _sheets(study, kept, season)
     tested = np.concatenate([sheet.window.rows for sheet in sheets if sheet.window.is_test])
     segments = {name: binned(values, tested) for name, values in kept.segments.items()}
     for k, sheet in enumerate(sheets):
@@ -84,7 +84,7 @@ def plan(study: Forecast, folder: Path, seed: int) -> Plan:
         development_span=cases.span(times[past]),
         test_span=cases.span(times[tested]),
     )
-    counts = kept.counts.model_copy(update=counts | {"development": int(past.sum()), "test": len(tested)})
+    counts = kept.counts.model_copy(update=changes | {"development": int(past.sum()), "test": len(tested)})
     derive, windows = study.derive, tuple(sheet.window for sheet in sheets)
     data = Series(
         kept.panel,
@@ -189,7 +189,7 @@ def _run(
         shuffled={
             name: ShuffledErrors(np.abs(fit.held - truth[held]), np.abs(fit.training - truth[training_sample(train)]))
             for (name, number), fit in fits.items()
-            if number == SHUFFLED
+            if number == SHUFFLED and fit.training is not None
         },
     )
     return Evaluation(

@@ -44,7 +44,8 @@ def overfit(found: dict[str, Any], study: Study, say: Voice) -> FindingText:
     return FindingText(
         measured=" ".join(map(gap, gaps[:_MOST_NAMED])),
         consequence=say(
-            "Part of what was learnt is noise. The test figures already allow for this, but a simpler model may do better."
+            "Part of what was learnt is noise. The test figures already allow for this, "
+            "but a simpler model may do better."
         ),
         remedy=say("Limit the depth, regularise more, or add data."),
         caveat=say(
@@ -59,7 +60,8 @@ def unstable(found: dict[str, Any], study: Study, say: Voice) -> FindingText:
     names = {"model": say.name(study.subject), "rival": say.name(found["rival"])}
     return FindingText(
         measured=say(
-            "{model} was cheaper than {rival} in {won} of {folds} folds. Its mean lead per row is {lead}, and varies by {spread}.",
+            "{model} was cheaper than {rival} in {won} of {folds} folds. "
+            "Its mean lead per row is {lead}, and varies by {spread}.",
             won=say.count(found["won"]),
             folds=say.count(found["folds"]),
             lead=say.amount(found["lead"]),
@@ -93,7 +95,8 @@ def score_inverted(found: dict[str, Any], study: Study, say: Voice) -> FindingTe
 def calibration(found: dict[str, Any], study: Study, say: Voice) -> FindingText:
     return FindingText(
         measured=say(
-            "Where {model} gives a probability of {predicted}, the observed rate is {observed}. The mean gap is {gap} points.",
+            "Where {model} gives a probability of {predicted}, the observed rate is {observed}. "
+            "The mean gap is {gap} points.",
             model=say.name(study.subject),
             predicted=say.share(found["predicted"]),
             observed=say.share(found["observed"]),
@@ -140,7 +143,8 @@ def hindsight(found: dict[str, Any], study: Study, say: Voice) -> FindingText:
     return FindingText(
         measured=say("The best of {n} models was picked on the same rows that test it.", n=say.count(found["models"])),
         consequence=say(
-            "The winner owes something to luck, so its saving is likely to be overstated. The verdict asks for stronger evidence."
+            "The winner owes something to luck, so its saving is likely to be overstated. "
+            "The verdict asks for stronger evidence."
         ),
         remedy=say("Set validation.test below 1, so that the model is picked on other rows."),
         caveat=say("The model was picked after seeing the test results, so it may do somewhat worse in practice."),
