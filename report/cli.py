@@ -104,7 +104,7 @@ def check(config: Annotated[Path, Argument(metavar="CONFIG", help="The report's 
         description = describe(settings, problems, progress)
         with problems.noted():
             pipeline.preflight(settings, pipeline.FORMATS)
-    tell(description, sys.stdout)
+    print(harmless(description), flush=True)
     problems.raise_any()
     tell("\nThe config and its data are ready to build.")
 
