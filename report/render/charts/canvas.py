@@ -1,36 +1,36 @@
-"""A matplotlib figure measured in points, and its way out as lean SVG.
+"""A drawing measured in points, on matplotlib's SVG renderer.
 
-Artists go straight onto the figure: an Axes, with its ticks and spines, would triple the time that a chart takes.
+It uses no Figure or Axes: importing them costs more than drawing all the charts, and their ticks triple a chart's time.
 """
 
 import io
 import re
-import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
-from typing import Any, Literal
+from typing import Literal
 
 import matplotlib
+from matplotlib.backend_bases import GraphicsContextBase, RendererBase
 from matplotlib.backends.backend_svg import RendererSVG
-from matplotlib.figure import Figure
+from matplotlib.colors import to_rgb
 from matplotlib.font_manager import FontProperties
-from matplotlib.lines import Line2D
-from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 from matplotlib.text import Text
+from matplotlib.transforms import IdentityTransform
 
 from report.render.charts.palette import DASHES, INK
 from report.render.charts.plots import Pen
-from report.render.fonts import FAMILY, ems, font_file
+from report.render.fonts import FAMILY, ems
 from report.render.formats import one_line
 
 TEXT_SIZE = 7.6
 Box = tuple[float, float, float, float]
 """Left, bottom, width and height."""
 
-# Ids repeat from chart to chart and the style sheet would reach the whole page, once the charts are inline.
-_CLUTTER = re.compile(r'<\?xml.*?<svg[^>]*>|<metadata>.*?</metadata>|<style.*?</style>|<g id="\w+">|<g>|</g>', re.S)
+# The style sheet would reach the whole page, once the charts are inline.
+_PREAMBLE = re.compile(r"<\?xml.*?<svg[^>]*>|<metadata>.*?</metadata>|<defs>.*?</defs>", re.S)
+_NO_ROTATION = re.compile(r' transform="rotate\(-?0 [^"]*"(?=>)')
 _PATH = re.compile(r'<path d="[^"]*"')
 _FINE_DIGITS = re.compile(r"(?<=\.\d\d)\d+")
 
@@ -38,19 +38,16 @@ _FINE_DIGITS = re.compile(r"(?<=\.\d\d)\d+")
 @contextmanager
 def house_settings() -> Iterator[None]:
     """Draw with matplotlib's defaults and ours, whatever the caller's are, and give those back afterwards."""
-    ours = {"svg.fonttype": "none", "text.parse_math": False, "lines.scale_dashes": False}
-    with matplotlib.rc_context(), warnings.catch_warnings():
+    with matplotlib.rc_context():
         matplotlib.rcdefaults()
-        matplotlib.rcParams.update(ours)  # type: ignore[arg-type]
         # Text stays text, so the browser or Pango finds a glyph that our font lacks in another one.
-        warnings.filterwarnings("ignore", message=r"Glyph \d+ .* missing from|Matplotlib currently does not support")
+        matplotlib.rcParams["svg.fonttype"] = "none"
         yield
 
 
 @cache
 def _font(size: float, strong: bool) -> FontProperties:
-    weight = 600 if strong else 400
-    return FontProperties(family=[FAMILY, "sans-serif"], weight=weight, size=size, fname=font_file(weight, "ttf"))
+    return FontProperties(family=[FAMILY], weight=600 if strong else 400, size=size)
 
 
 def text_width(text: str, size: float = TEXT_SIZE, *, strong: bool = False) -> float:
@@ -72,17 +69,21 @@ class Canvas:
 
     def __init__(self, width: float, height: float) -> None:
         self.width, self.height = width, height
-        self._figure = Figure(figsize=(width / 72, height / 72), dpi=72, frameon=False)
+        self._out = io.StringIO()
+        self._renderer: RendererBase = RendererSVG(width, height, self._out, metadata={"Date": None})  # type: ignore[no-untyped-call]
 
-    def _add(self, artist: Line2D | PathPatch | Text) -> None:
-        artist.set_figure(self._figure)
-        artist.set_zorder(0)
-        self._figure.artists.append(artist)
+    def _style(self, colour: str, width: float) -> GraphicsContextBase:
+        style = self._renderer.new_gc()
+        style.set_foreground(colour)
+        style.set_linewidth(width)
+        return style
 
     def line(self, x: Sequence[float], y: Sequence[float], pen: Pen) -> None:
         """NaN breaks the line."""
-        dashes: Any = (0, DASHES[pen.dashes]) if DASHES[pen.dashes] else "solid"
-        self._add(Line2D(x, y, color=pen.colour, linewidth=pen.width, linestyle=dashes, solid_capstyle="butt"))
+        style = self._style(pen.colour, pen.width)
+        style.set_dashes(0, DASHES[pen.dashes] or None)
+        if len(x) > 1:
+            self._renderer.draw_path(style, Path(list(zip(x, y, strict=True))), IdentityTransform())
 
     def dots(self, x: Sequence[float], y: Sequence[float], colour: str, size: float, *, alpha: float = 1) -> None:
         """One path of strokes too short to see, with round caps: far cheaper to typeset than a marker for each."""
@@ -90,13 +91,17 @@ class Canvas:
         if points:
             path = Path(points, [Path.MOVETO, Path.LINETO] * len(x))
             path.should_simplify = False
-            self._add(PathPatch(path, fill=False, edgecolor=(colour, alpha), linewidth=size, capstyle="round"))
+            style = self._style(colour, size)
+            style.set_foreground((*to_rgb(colour), alpha))
+            style.set_capstyle("round")
+            self._renderer.draw_path(style, path, IdentityTransform())
 
     def boxes(self, boxes: Sequence[Box], colour: str, *, hollow: bool = False) -> None:
         corners = [[(x, y), (x + w, y), (x + w, y + h), (x, y + h), (x, y)] for x, y, w, h in boxes]
         if corners:
             path = Path.make_compound_path(*(Path(box, closed=True) for box in corners))
-            self._add(PathPatch(path, color=colour, fill=not hollow, linewidth=0.7 * hollow))
+            fill = None if hollow else to_rgb(colour)
+            self._renderer.draw_path(self._style(colour, 0.7 * hollow), path, IdentityTransform(), fill)
 
     def text(
         self,
@@ -111,13 +116,14 @@ class Canvas:
     ) -> None:
         """`y` is the height of the middle of a digit."""
         if text := one_line(text):
-            self._add(Text(x, y - 0.32 * size, text, color=colour, ha=align, fontproperties=_font(size, strong)))
+            y -= 0.32 * size
+            anchor = Text(x, y, horizontalalignment=align)
+            style, font = self._style(colour, 0), _font(size, strong)
+            self._renderer.draw_text(style, x, self.height - y, text, font, 0, mtext=anchor)
 
     def svg(self) -> str:
-        out = io.StringIO()
-        renderer = RendererSVG(self.width, self.height, out, metadata={"Date": None})  # type: ignore[no-untyped-call]
-        self._figure.draw(renderer)
-        renderer.finalize()  # type: ignore[no-untyped-call]
-        body = _PATH.sub(lambda path: _FINE_DIGITS.sub("", path[0]), _CLUTTER.sub("", out.getvalue()))
+        self._renderer.finalize()  # type: ignore[attr-defined]
+        body = _NO_ROTATION.sub("", _PREAMBLE.sub("", self._out.getvalue()))
+        body = _PATH.sub(lambda path: _FINE_DIGITS.sub("", path[0]), body)
         size = f'viewBox="0 0 {self.width:g} {self.height:g}" width="{self.width:g}pt" height="{self.height:g}pt"'
         return f'<svg xmlns="http://www.w3.org/2000/svg" {size} stroke-linejoin="round">{" ".join(body.split())}'
