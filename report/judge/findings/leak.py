@@ -73,7 +73,8 @@ def _coded(feature: Feature) -> Array:
 
 def _by_code(codes: Array, target: Array) -> Floats:
     """Each row's target as foreseen from the rows with its code in the other half, so that memorising earns nothing."""
-    half = np.random.default_rng(0).random(len(codes)) < 0.5
+    # An unlikely seed: made-up data that was drawn with the same one would have all its positives in one half.
+    half = np.random.default_rng(7_340_033).random(len(codes)) < 0.5
     cells, size = 2 * codes + half, 2 * (int(codes.max()) + 1)
     rows, sums = np.bincount(cells, minlength=size), np.bincount(cells, target, size)
     return np.asarray(np.where(rows, sums / np.maximum(rows, 1), target.mean())[cells ^ 1])

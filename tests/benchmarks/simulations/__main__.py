@@ -1,0 +1,34 @@
+"""Run the simulations, print a line for each, and exit 1 if one misses its bound."""
+
+import argparse
+import sys
+
+from joblib import Parallel, delayed
+
+from tests.benchmarks.simulations import faults, savings, thresholds
+
+TABLES = {
+    savings.false_adoptions: savings.NO_BETTER,
+    savings.power: savings.POWER,
+    savings.coverage: savings.COVERAGE,
+    thresholds.regret: thresholds.SETTINGS,
+    faults.planted: faults.PLANTED,
+    faults.false_findings: faults.SOUND,
+}
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("--studies", type=int, default=400, help="for each line")
+parser.add_argument("--only", default="", help="run the lines whose table or setting has this in its name")
+parser.add_argument("--jobs", type=int, default=-1)
+options = parser.parse_args()
+tasks = (
+    delayed(table)(setting, options.studies)
+    for table, settings in TABLES.items()
+    for setting in settings
+    if options.only in f"{table.__name__} {setting}"
+)
+missed = 0
+for line in Parallel(options.jobs, return_as="generator")(tasks):
+    print(line, flush=True)
+    missed += not line.holds
+sys.exit(1 if missed else 0)
