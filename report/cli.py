@@ -1,5 +1,7 @@
 """The command line: arguments, progress and exit codes. Each command imports what it needs, so `--help` is quick."""
 
+import atexit
+import gc
 import io
 import shlex
 import sys
@@ -10,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 from typer import Argument, Option
 
-from report.console import Lines, harmless, shown, tell
+from report.console import Lines, answer, shown, stdout_diverted, tell
 from report.errors import InputError, Problems, ReportError
 
 if TYPE_CHECKING:
@@ -104,7 +106,7 @@ def check(config: Annotated[Path, Argument(metavar="CONFIG", help="The report's 
         description = describe(settings, problems, progress)
         with problems.noted():
             pipeline.preflight(settings, pipeline.FORMATS)
-    print(harmless(description), flush=True)
+    answer(description)
     problems.raise_any()
     tell("\nThe config and its data are ready to build.")
 
@@ -127,8 +129,13 @@ def build(
     from report.config.load import load
 
     options = pipeline.Options(output, pipeline.formats_in(formats), jobs, not no_cache, dask, if_changed, send)
-    with shown() as progress:
-        built = pipeline.run(load(config), options, progress, published=_announce)
+    published: list[Build] = []
+    try:
+        with stdout_diverted(), shown() as progress:
+            built = pipeline.run(load(config), options, progress, published=published.append)
+    finally:  # Also where the mail failed.
+        for build in published:
+            _announce(build)
     if not built.passed:
         raise typer.Exit(_FAILED)
 
@@ -210,7 +217,7 @@ def diff(
     from report.archive.diff import diff
     from report.archive.layout import one_build
 
-    print(harmless("\n".join(diff(one_build(old), one_build(new)))))
+    answer("\n".join(diff(one_build(old), one_build(new))))
 
 
 def _list(checks: Iterable["Checked"]) -> int:
@@ -219,9 +226,9 @@ def _list(checks: Iterable["Checked"]) -> int:
     for checked in checks:
         count, failed = count + 1, failed or bool(checked.faults)
         if checked.faults:
-            print(harmless("\n  ".join([f"FAILED {checked.folder}", *checked.faults])), flush=True)
+            answer("\n  ".join([f"FAILED {checked.folder}", *checked.faults]))
         else:
-            print(harmless(f"ok {checked.folder}: {'; '.join(checked.facts)}"), flush=True)
+            answer(f"ok {checked.folder}: {'; '.join(checked.facts)}")
     if failed:
         raise typer.Exit(_FAILED)
     return count
@@ -238,6 +245,8 @@ def _announce(built: "Build") -> None:
 
 
 def main() -> None:
+    # Collecting the libraries' objects on the way out takes a fifth of a second, and frees nothing that matters.
+    atexit.register(gc.freeze)
     # A log in a narrow encoding must not cost the build its exit code.
     if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -1,10 +1,11 @@
 """Progress on standard error: a live line on a terminal, and plain lines in a log."""
 
+import os
 import re
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from typing import TYPE_CHECKING
 
 from report.progress import Progress
@@ -22,6 +23,24 @@ def harmless(text: str) -> str:
 
 def tell(message: str) -> None:
     print(harmless(message), file=sys.stderr, flush=True)
+
+
+def answer(text: object) -> None:
+    """A command's result, which is all that goes to standard output."""
+    print(harmless(str(text)), flush=True)
+
+
+@contextmanager
+def stdout_diverted() -> Iterator[None]:
+    """What an estimator prints goes to standard error: from Python, from C, and from a worker that ends after us."""
+    kept = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        os.dup2(kept, 1)
+        os.close(kept)
 
 
 class Lines:
@@ -71,6 +90,5 @@ def shown() -> Iterator[Progress]:
         progress.TimeElapsedColumn(),
     )
     console = Console(stderr=True, soft_wrap=True)
-    # What is printed meanwhile goes above the live line, but not if it is bound for a pipe.
-    with progress.Progress(*columns, console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as display:
+    with progress.Progress(*columns, console=console, transient=True) as display:
         yield Live(display)

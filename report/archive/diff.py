@@ -2,12 +2,11 @@
 
 import json
 import math
-import tomllib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from report.archive.integrity import opened
+from report.archive.integrity import config_keys, opened
 from report.archive.manifest import Manifest
 from report.results.base import Figure
 from report.results.report import Results
@@ -51,11 +50,7 @@ def _data(results: Results, name: str) -> _Facts:
 
 
 def _config(build: Path, manifest: Manifest) -> _Facts:
-    name = "config.toml" if "config.toml" in manifest.files else "config.json"
-    try:
-        keys: _Facts = (tomllib.loads if name == "config.toml" else json.loads)((build / name).read_text("utf-8"))
-    except (OSError, ValueError):  # Masking a secret can spoil the syntax.
-        keys = {name: f"sha256 {manifest.sources.config[:12]}"}
+    keys = config_keys(build, manifest) or {"config": f"sha256 {manifest.sources.config[:12]}"}
     files = manifest.sources.code | manifest.sources.style
     return keys | {file: f"sha256 {digest[:12]}" for file, digest in files.items()}
 

@@ -127,7 +127,7 @@ def histories(results: Results, earlier: Sequence[Earlier], *, config_sha256: st
         shown = [*(build.results for build in builds), results][-_MOST_SHOWN:]
         found[name] = History.model_validate(
             {
-                "builds": [_past_build(build, name) for build in shown],
+                "builds": [past_build(build, name) for build in shown],
                 "changed": [what for what, changed in inputs.items() if changed] + changes(before, study),
                 "new_findings": [code for code in raised(study) if code not in raised(before)],
                 "cleared_findings": [code for code in raised(before) if code not in raised(study)],
@@ -136,7 +136,7 @@ def histories(results: Results, earlier: Sequence[Earlier], *, config_sha256: st
     return found
 
 
-def _past_build(results: Results, name: str) -> PastBuild:
+def past_build(results: Results, name: str) -> PastBuild:
     study = results.studies[name]
     return PastBuild(
         build=results.build,

@@ -1,9 +1,12 @@
 """Whether a build's files are the ones that its manifest lists."""
 
+import json
 import os
 import re
+import tomllib
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -70,6 +73,16 @@ def read_results(build: Path, manifest: Manifest) -> Results:
         return from_json(results_content(build, manifest))
     except ValidationError as error:
         raise unreadable(layout.RESULTS, error) from None
+
+
+def config_keys(build: Path, manifest: Manifest) -> dict[str, Any] | None:
+    """The archived config as plain data. None where masking a secret has spoilt its syntax."""
+    name = "config.toml" if "config.toml" in manifest.files else "config.json"
+    try:
+        keys = (tomllib.loads if name == "config.toml" else json.loads)(content_of(build, name).decode())
+    except (ValueError, RecursionError):
+        return None
+    return keys if isinstance(keys, dict) else None
 
 
 def opened(build: Path) -> tuple[Manifest, Results]:

@@ -1,6 +1,7 @@
 """What a build is made from: the config and the house style as they are archived, and the machine."""
 
 import json
+import math
 import os
 import platform
 import re
@@ -120,7 +121,9 @@ def _plain(value: Any) -> Any:
     if isinstance(value, Path):
         return str(value)
     if isinstance(value, timedelta):
-        return f"{value / timedelta(hours=1):.0f}h"
+        return f"{value / timedelta(hours=1):.12g}h"
+    if isinstance(value, float) and not math.isfinite(value):
+        return str(value)
     if value is None or isinstance(value, str | int | float):
         return value
     named = value if hasattr(value, "__qualname__") else type(value)
@@ -153,15 +156,23 @@ def same_inputs(study: AnyStudy, archived: Collection[Input]) -> bool:
 
 
 def machine(folder: Path) -> Machine:
-    # Reversed, because where a package is installed twice Python imports the first.
-    described = (distribution.metadata for distribution in reversed(list(distributions())))
-    packages = {data["Name"]: data["Version"] for data in described if data and "Name" in data and "Version" in data}
     return Machine(
         python=platform.python_version(),
         platform=f"{platform.system()} {platform.machine()}",
-        packages=dict(sorted(packages.items(), key=lambda item: item[0].lower())),
+        packages=dict(sorted(_packages().items(), key=lambda item: item[0].lower())),
         git=_git(folder),
     )
+
+
+def _packages() -> dict[str, str]:
+    found: dict[str, str] = {}
+    for distribution in distributions():
+        # `distribution.metadata` parses each package's whole README, which adds a tenth of a second to a build.
+        text = distribution.read_text("METADATA") or distribution.read_text("PKG-INFO") or ""
+        name, version = (re.search(rf"^{key}: *(\S+)", text, re.MULTILINE) for key in ("Name", "Version"))
+        if name and version:
+            found.setdefault(name[1], version[1])  # Of a package that is installed twice, Python imports the first.
+    return found
 
 
 def _git(folder: Path) -> Git | None:

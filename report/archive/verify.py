@@ -5,9 +5,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from report.archive import integrity, layout, signing
+from report.archive import claims, integrity, layout, signing
+from report.archive.history import Earlier, read_history
 from report.archive.manifest import Manifest, link_to, read_manifest, study_facts
 from report.errors import ArchiveError
+from report.progress import Silent
 from report.results.report import Results
 
 
@@ -28,12 +30,12 @@ def verify(path: Path, *, trust: Sequence[Path] = ()) -> Iterator[Checked]:
         yield verify_build(folder, roots)
         return
     for report in layout.reports_in(folder):
-        builds = layout.builds(report)
-        yield from (verify_build(build, roots) for build in builds)
+        builds, others = layout.builds(report), read_history(report, Silent())
+        yield from (verify_build(build, roots, others) for build in builds)
         yield Checked(report, list(_chain_faults(report)), [f"a whole chain of {len(builds)}"])
 
 
-def verify_build(build: Path, roots: Sequence[Any] = ()) -> Checked:
+def verify_build(build: Path, roots: Sequence[Any] = (), others: Sequence[Earlier] = ()) -> Checked:
     if not build.is_dir():
         return Checked(build, ["the build is missing."])
     faults: list[str] = []
@@ -46,6 +48,7 @@ def verify_build(build: Path, roots: Sequence[Any] = ()) -> Checked:
         faults += _disagreements(manifest, results)
         pruned = integrity.pruned_on(build)
         faults += [] if pruned else _recomputed(build, manifest, results)
+        faults += claims.faults(results, integrity.config_keys(build, manifest), manifest.sources.config, others)
         facts = [f"{len(manifest.files)} files"]
         facts += [f"pruned on {pruned[:10]}, so its figures were not recomputed" if pruned else "figures recomputed"]
         facts += _signature(build, manifest, roots)

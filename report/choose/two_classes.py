@@ -155,7 +155,7 @@ def _implied(rows: Rows, terms: Terms, name: str) -> Policy:
 
     def expected(before: int, after: int) -> Change:
         step = np.array([1 - probability, probability]).T @ (table[:, after] - table[:, before])
-        return Change(np.cumsum(step * np.diff(costs.flagged, prepend=0)), np.zeros(len(step)))
+        return replace(costs.act, total=np.cumsum(step * np.diff(costs.flagged, prepend=0)))
 
     costs = replace(costs, review=expected(PASS, REVIEW), escalate=expected(REVIEW, ACT))
     return policy_at(costs, optimum.raw_minimum(costs, limits)).model_copy(update={"origin": "implied"})

@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+import unicodedata
 from pathlib import Path
 
 from report import limits
@@ -21,13 +22,22 @@ def load(file: Path) -> Config:
         ) from None
     if len(content) > limits.CONFIG_BYTES:
         raise InputError(f"{file} is larger than {limits.CONFIG_BYTES:,} bytes. Give the config, not the data.")
-    text = decoded(content) or ""
+    if (text := decoded(content)) is None or "\0" in text:
+        raise InputError(f"{file} is not text in UTF-8, UTF-16 or Windows-1252. Give the config, saved as UTF-8.")
+    lines = re.split(r"\r\n?|\n", text)
     try:
-        keys = tomllib.loads(text)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(
-            f"{file} is not valid TOML: {error}. "
-            "Texts need straight quotes, decimals a point, and Windows paths 'single quotes'."
-        ) from None
+        keys = tomllib.loads("\n".join(lines))
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{file} is not valid TOML: {error}. {_remedy(lines, str(error))}") from None
     name = re.sub(r"[^\w-]+", "-", file.stem).strip("-")[:100] or "report"
     return Config._from_file({"name": name} | keys, file.absolute(), text)
+
+
+def _remedy(lines: list[str], error: str) -> str:
+    """Names a character that a word processor put in. The line itself is not shown: it may hold a password."""
+    at = re.search(r"line (\d+), column (\d+)", error)
+    found = lines[int(at[1]) - 1][int(at[2]) - 1 :][:1] if at else ""
+    if found.isascii():
+        return "Texts need straight quotes, decimals a point, and Windows paths 'single quotes'."
+    name = unicodedata.name(found, "odd character").lower()
+    return f"It has {found!r} ({name}) there. Type plain spaces and straight quotes, and quote a key with accents."

@@ -40,6 +40,15 @@ class Source(Section):
     query: str | None = None
     frame: SkipJsonSchema[Any] = Field(default=None, exclude=True, repr=False)
 
+    # On the table and not on the key, so that the message does not show the value: a URL may hold a password.
+    @model_validator(mode="before")
+    @classmethod
+    def _local_path(cls, keys: Any) -> Any:
+        path = keys.get("path") if isinstance(keys, dict) else None
+        if isinstance(path, str | Path) and re.match(r"[a-z][a-z0-9+]+:/", str(path)):
+            raise ValueError("path is a URL. Download the file first, or give a database as url_env and query")
+        return keys
+
     @model_validator(mode="after")
     def _one_origin(self) -> Self:
         if sum(origin is not None for origin in (self.path, self.url_env, self.frame)) != 1:

@@ -24,12 +24,20 @@ _DELIMITERS = "\t;|,"
 _RARE_DELIMITERS = "\x01\x1f~^: "
 _HEAD_BYTES = 1 << 20
 _TAIL_BYTES = 10_000
+_NOT_TABLES = {
+    "JSON": r'(\[\s*)?\{\s*"[^"]*"\s*:',
+    "HTML or XML": r"<(!doctype|\?xml|html|table|head|meta)\b",  # Many systems call such a file .xls.
+    "a Git LFS pointer": r"version \S+/spec/v1\s+oid ",
+}
 _FORMATS = 'Give a CSV, Excel or Parquet file, or name the text\'s encoding = "..." beside the path.'
 
 
 def read_delimited(data: bytes, wanted: Wanted, *, encoding: str | None) -> Cells:
     data = _as_utf8(data, encoding)
     head = data[:_HEAD_BYTES].decode(errors="ignore")
+    for name, opening in _NOT_TABLES.items():
+        if re.match(opening, head.lstrip(), re.IGNORECASE):
+            raise InputError(f"it holds {name}, not a table. Export it as CSV, Excel or Parquet.")
     delimiter = _delimiter(head)
     rows = list(islice(_records(head, delimiter), SAMPLE_ROWS))
     if len(data) > _HEAD_BYTES and len(rows) > 1:

@@ -11,6 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from report import limits
 from report.data.dates import read_dates
 from report.data.expression import Node
 from report.data.labels import keys_of
@@ -56,7 +57,7 @@ def _for_each_row(value: Any, table: Table) -> np.ndarray:
 
 
 def _finite(value: Any) -> Any:
-    return np.where(np.isinf(value), np.nan, value)
+    return np.where(np.abs(value) >= limits.MAGNITUDE, np.nan, value)
 
 
 def _verdict(holds: Any, unknown: Any) -> Any:

@@ -1,6 +1,5 @@
 """The grammar of expressions. They read columns and can do nothing else: no text ever reaches `eval`."""
 
-import math
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -33,6 +32,7 @@ _HINTS = {
     "&": "Write and.",
     "|": "Write or.",
     **dict.fromkeys("~!", "Write not."),
+    **dict.fromkeys("€$£", "Write amounts without their currency."),
     "^": "Write ** for a power.",
     ",": "Write decimals with a point, and no thousands marks.",
     "(": "Functions cannot be called; a column's name with brackets goes in `backticks`.",
@@ -129,6 +129,8 @@ class _Parser:
 
     def fail(self, expected: str) -> NoReturn:
         shown = repr(self.text if len(self.text) <= 120 else self.text[:120] + "…")
+        if re.search(r"\d ?% *($|[*)]|and\b|or\b)", self.text):
+            raise InputError(f"{shown} has a percentage, and % is the remainder. Write 25% as 0.25.")
         if self.at == len(self.tokens):
             raise InputError(f"{shown} ends where {expected} should follow. Complete it.")
         token = self.tokens[self.at]
@@ -198,7 +200,7 @@ class _Parser:
         word = self.peek()
         if not word or word in _WORDS or (token := self.tokens[self.at]).lastgroup == "symbol":
             self.fail("a column, number or text")
-        if token.lastgroup == "number" and not math.isfinite(float(word)):
+        if token.lastgroup == "number" and float(word) >= limits.MAGNITUDE:
             self.fail("a number of ordinary size")
         self.at += 1
         match token.lastgroup:

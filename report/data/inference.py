@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from report.data import dates, numerals
 from report.data.cells import from_values, is_text
-from report.data.labels import keys_of, tally
+from report.data.labels import distinct_texts, keys_of, tally
 from report.data.numerals import LARGEST_EXACT, matches
 from report.data.spelling import ALWAYS_MISSING, BOOLEANS, MISSING
 
@@ -21,6 +21,8 @@ Kind = Literal["number", "text", "date", "boolean", "empty"]
 _FEW_LEVELS = 12
 _ANSWERS = [{"yes", "no"}, {"sí", "no"}, {"si", "no"}, {"y", "n"}]
 _CODE = r"^\S*(\pL\S*\d|\d\S*\pL)\S*$"
+# Digits and letters as East Asian keyboards type them.
+_FULL_WIDTH = "^[ -~]*[！-～][ -~！-～\u3000]*$"
 
 
 @dataclass(frozen=True)
@@ -89,13 +91,17 @@ def _to_numpy(cells: pa.ChunkedArray) -> np.ndarray:
 
 
 def _from_text(cells: pa.ChunkedArray, conventions: Conventions) -> Typed:
-    cells = cells if cells.type == pa.string() else cells.cast(pa.large_string())
-    if not conventions.date_format:
-        if conventions.decimal != "," and (values := numerals.plain_numbers(cells)) is not None:
-            return Typed("number", values)
-        if (values := dates.iso_dates(cells)) is not None:
-            return Typed("date", values)
-    column = _encode(cells)
+    if pa.types.is_dictionary(cells.type):
+        distinct, codes = distinct_texts(cells)
+        if len(distinct) and (plain := _as_programs_write(pa.chunked_array([distinct]), conventions)):
+            return replace(plain, values=_spread(plain.values, codes))
+    else:
+        cells = cells if cells.type == pa.string() else cells.cast(pa.large_string())
+        if plain := _as_programs_write(cells, conventions):
+            return plain
+        encoded = cells.cast(pa.large_string()).dictionary_encode().combine_chunks()
+        distinct, codes = encoded.dictionary, np.asarray(encoded.indices.fill_null(-1))
+    column = _trimmed(distinct, codes)
     assert column.texts is not None
     if not len(column.texts):
         return Typed("empty", np.full(len(cells), np.nan))
@@ -113,10 +119,19 @@ def _from_text(cells: pa.ChunkedArray, conventions: Conventions) -> Typed:
     return replace(column, fault=typed) if isinstance(typed, Fault) else typed or column
 
 
-def _encode(cells: pa.ChunkedArray) -> Typed:
-    encoded = cells.cast(pa.large_string()).dictionary_encode().combine_chunks()
-    texts = pc.utf8_trim(pc.utf8_trim_whitespace(encoded.dictionary), "\u200b\ufeff")
-    return _without(Typed("text", np.asarray(encoded.indices.fill_null(-1)), texts), _among(texts, ALWAYS_MISSING))
+def _as_programs_write(cells: pa.ChunkedArray, conventions: Conventions) -> Typed | None:
+    if conventions.date_format:
+        return None
+    if conventions.decimal != "," and (values := numerals.plain_numbers(cells)) is not None:
+        return Typed("number", values)
+    return None if (values := dates.iso_dates(cells)) is None else Typed("date", values)
+
+
+def _trimmed(texts: pa.Array, codes: np.ndarray) -> Typed:
+    texts = pc.utf8_trim(pc.utf8_trim_whitespace(texts), "\u200b\ufeff")
+    if (wide := matches(texts, _FULL_WIDTH)).any():
+        texts = pc.replace_with_mask(texts, wide, pc.utf8_normalize(texts.filter(wide), "NFKC"))
+    return _without(Typed("text", codes, texts), _among(texts, ALWAYS_MISSING))
 
 
 def _among(texts: pa.Array, words: Sequence[str]) -> np.ndarray:
@@ -127,7 +142,7 @@ def _without(column: Typed, missing: np.ndarray) -> Typed:
     assert column.texts is not None
     if not missing.any():
         return column
-    recode = np.append(np.where(missing, -1, np.cumsum(~missing) - 1), -1).astype(np.int32)
+    recode = np.append(np.where(missing, -1, np.cumsum(~missing) - 1), -1).astype(column.values.dtype)
     return Typed("text", recode[column.values], column.texts.filter(~missing))
 
 

@@ -23,6 +23,23 @@ def keys_of(texts: pa.Array) -> pa.Array:
     return pc.replace_with_mask(pc.ascii_lower(texts), special, keys)
 
 
+def distinct_texts(cells: pa.ChunkedArray) -> tuple[pa.Array, np.ndarray]:
+    """The texts that occur in chunks with a dictionary each, and the narrowest code for each row; -1 for missing."""
+    entries = [chunk.dictionary.cast(pa.large_string()) for chunk in cells.chunks]
+    merged = pa.concat_arrays(entries).dictionary_encode()
+    kind = np.min_scalar_type(-len(merged.dictionary) - 2)
+    recodes = np.split(np.asarray(merged.indices.fill_null(-1)), np.cumsum([len(own) for own in entries]))
+    codes, start = np.empty(len(cells), kind), 0
+    for chunk, recode in zip(cells.chunks, recodes, strict=False):
+        own = np.asarray(chunk.indices.cast(pa.int32()).fill_null(-1))
+        codes[start : start + len(chunk)] = np.append(recode, -1)[own]
+        start += len(chunk)
+    used = tally(codes, len(merged.dictionary)) > 0
+    if used.all():
+        return merged.dictionary, codes
+    return merged.dictionary.filter(used), np.append(np.cumsum(used) - 1, -1).astype(kind)[codes]
+
+
 def text_labels(texts: pa.Array, codes: np.ndarray) -> pd.Categorical:
     """Merge the spellings of a label into the commonest. `codes` point into the distinct `texts`, or are -1."""
     special = matches(texts, _NEEDS_CARE)

@@ -43,10 +43,17 @@ def _column(file: pq.ParquetFile, field: pa.Field) -> pa.ChunkedArray:
             start += len(chunk)
         return pa.chunked_array([values[:start]])
     if pa.types.is_integer(field.type):
-        narrow = [_narrowed(chunk) for chunk in chunks]
-        kind = pa.int8() if all(chunk.type == pa.int8() for chunk in narrow) else field.type
-        return pa.chunked_array([chunk.cast(kind) for chunk in narrow], kind)
+        return _joined([_narrowed(chunk) for chunk in chunks], pa.int8(), field.type)
+    if is_text(field.type):
+        few, many = (pa.dictionary(index, pa.large_string()) for index in (pa.int8(), pa.int32()))
+        encoded = (chunk.cast(pa.large_string()).dictionary_encode() for chunk in chunks)
+        return _joined([chunk.cast(few) if len(chunk.dictionary) < 128 else chunk for chunk in encoded], few, many)
     return pa.chunked_array(list(chunks), field.type)
+
+
+def _joined(chunks: list[pa.Array], narrow: pa.DataType, wide: pa.DataType) -> pa.ChunkedArray:
+    kind = narrow if all(chunk.type == narrow for chunk in chunks) else wide
+    return pa.chunked_array([chunk.cast(kind) for chunk in chunks], kind)
 
 
 def _narrowed(chunk: pa.Array) -> pa.Array:

@@ -13,6 +13,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from urllib.parse import unquote
 
+import numpy as np
 import pyarrow as pa
 
 from report import clock
@@ -158,5 +159,7 @@ def _with(partitions: dict[str, str], cells: Cells, wanted: Wanted) -> Cells:
     columns = dict(cells.columns)
     for at in set(positions(headers, wanted)) - set(columns):
         value = partitions[headers[at]].replace("__HIVE_DEFAULT_PARTITION__", "")
-        columns[at] = pa.chunked_array([pa.repeat(value, len(cells.row_numbers))])
+        columns[at] = pa.chunked_array(
+            [pa.DictionaryArray.from_arrays(np.zeros(len(cells.row_numbers), np.int8), [value])]
+        )
     return replace(cells, headers=headers, columns=columns)

@@ -21,6 +21,8 @@ MISSING = (
     *("-", "--", "---", "–", "—", "?", ".", ".."),
 )
 
+# Curly apostrophes, and the full-width forms that East Asian keyboards type.
+_PLAIN = {ord("’"): ord("'")} | {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
 _PLAIN_NUMBER = re.compile(r"(-?)(0|[1-9][0-9]*)\.([0-9]*)")
 
 
@@ -31,7 +33,7 @@ def tidy(text: str) -> str:
 
 def header_key(name: str) -> str:
     """The form under which two headers are the same: `Order ID` and `order_id`."""
-    return tidy(name).replace(" ", "").replace("_", "").replace("’", "'").casefold()
+    return tidy(name.translate(_PLAIN)).replace(" ", "").replace("_", "").casefold()
 
 
 def label_text(text: str) -> str:
@@ -44,5 +46,5 @@ def label_text(text: str) -> str:
 
 def label_key(text: str) -> str:
     """The form under which two labels are the same: `Yes` and `yes `, `1.0` and `1`, but not `007` and `7`."""
-    key = unicodedata.normalize("NFC", label_text(text).casefold()).replace("’", "'")
+    key = unicodedata.normalize("NFC", label_text(text.translate(_PLAIN)).casefold())
     return BOOLEANS.get(key, key)

@@ -2,6 +2,7 @@
 
 import os
 import re
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from report.data.cells import Cells, Wanted, from_values
@@ -25,6 +26,8 @@ def read_query(url_env: str, query: str, wanted: Wanted) -> tuple[Cells, str]:
     try:
         engine = sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool)
         with engine.connect().execution_options(no_parameters=True, postgresql_readonly=True) as connection:
+            if engine.name == "sqlite":  # Its driver commits a change of schema by itself.
+                connection.exec_driver_sql("pragma query_only = on")
             # Straight to the driver, so that : and % in the query are not taken for parameters.
             result = connection.exec_driver_sql(query)
             names, rows = list(result.keys()), result.fetchall()
@@ -51,6 +54,12 @@ def _url(url_env: str) -> "URL":
     # The rest of such a password would pass for the host's name, and come back in the driver's error.
     if url.password is not None and "@" in text.partition("://")[2].partition(":")[2].partition("@")[2]:
         raise InputError(f"the URL in {url_env} has more than one @. Write the one in the password as %40.")
+    # SQLite would create an empty database in its place.
+    is_file = (
+        url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:") and "uri" not in url.query
+    )
+    if is_file and not url.host and url.password is None and not Path(url.database or "").is_file():
+        raise InputError(f"the SQLite file that {url_env} names does not exist. Write sqlite:////absolute/path.db.")
     return url
 
 

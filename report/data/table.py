@@ -106,9 +106,11 @@ class Table:
         if isinstance(forced, Fault):
             self._refuse(name, forced)
         values = self._select(forced.values).astype(np.float64, copy=False)
-        if not allow_infinite and (infinite := np.isinf(values)).any():
-            reason = "is infinite. Correct the cell, or leave it empty."
-            self._refuse(name, Fault(self._origin(int(infinite.argmax())), reason))
+        largest = max(np.fmax.reduce(values, initial=0), -np.fmin.reduce(values, initial=0))
+        if largest >= limits.MAGNITUDE and not allow_infinite:
+            at = int((np.abs(values) >= limits.MAGNITUDE).argmax())
+            what = "infinite" if np.isinf(values[at]) else "too large to compute with"
+            self._refuse(name, Fault(self._origin(at), f"is {what}. Correct the cell, or leave it empty."))
         return values
 
     def labels(self, name: str) -> pd.Categorical:

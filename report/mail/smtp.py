@@ -123,7 +123,11 @@ def _log_in(smtp: smtplib.SMTP, username: str, password: str) -> None:
 
 
 def _plain(username: str, password: str) -> str:
-    return base64.b64encode(f"\0{username}\0{password}".encode(errors="surrogateescape")).decode()
+    return _base64(f"\0{username}\0{password}")
+
+
+def _base64(text: str) -> str:
+    return base64.b64encode(text.encode(errors="surrogateescape")).decode()
 
 
 def _refusal(server: Server, error: OSError) -> Refusal:
@@ -136,7 +140,7 @@ def _refusal(server: Server, error: OSError) -> Refusal:
         reply = error.smtp_error
         text = reply.decode(errors="replace") if isinstance(reply, bytes) else reply
         if server.password:  # Some servers repeat the command that they refuse.
-            for secret in (_plain(mail.username or "", server.password), server.password):
+            for secret in (_plain(mail.username or "", server.password), _base64(server.password), server.password):
                 text = text.replace(secret, "***")
         said = f"{where} answered {error.smtp_code} {' '.join(text.split())[:300].rstrip('.')}."
         if isinstance(error, smtplib.SMTPAuthenticationError):

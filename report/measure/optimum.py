@@ -9,6 +9,8 @@ from report.measure.arrays import Array, Floats
 from report.measure.sweep import Change, Sweep
 
 _GRID = 1024
+# Of all that is at stake. A weak model gets nearly half of it wrong, and so wide a kernel would flatten its curve.
+_WIDEST = 0.12
 _SLACK = 1e-12
 
 
@@ -38,12 +40,12 @@ def raw_minimum(sweep: Sweep, room: Room) -> Band:
 def steady_minimum(sweep: Sweep, room: Room) -> Band:
     """The minimum of the smoothed cost, among the cuts within one paired standard error of the raw minimum.
 
-    The raw minimum follows the noise. Smoothing alone blurs the sharp optimum of a strong model or of rare positives.
+    The raw minimum follows the noise. The limit keeps smoothing from blurring a sharp optimum.
     """
     raw = raw_minimum(sweep, room)
 
     def steady(change: Change, best: int) -> Floats:
-        return np.where(change.within_one_error(best, sweep.rows), _smoothed(sweep, change.total), np.inf)
+        return np.where(change.within_one_error(best, sweep.rows), _smoothed(change), np.inf)
 
     if raw.low == raw.high:
         return _cheapest(sweep.flagged, steady(sweep.act, raw.low), np.zeros(len(sweep.cuts)), Room(room.flagged))
@@ -58,15 +60,23 @@ def leaner(sweep: Sweep, band: Band) -> Band:
     return Band(low, min(low, band.high))
 
 
-def _smoothed(sweep: Sweep, totals: Floats) -> Floats:
-    """Smooth the rows' cost differences along the ranks of their scores, with a Gaussian that narrows as n^-0.2."""
-    width = min(0.06 * (sweep.rows / 2250) ** -0.2, 0.25) * _GRID
+def _smoothed(change: Change) -> Floats:
+    """Smooth the rows' cost differences with a Gaussian, along the money at stake in order of score.
+
+    Along the rows themselves, a few dear misses would be smeared over many cheap alarms, and a strong model would flag
+    too much. The width is the stake that the best cut still gets wrong, and narrows as its number of rows to the −0.2.
+    """
+    total, stake = change.total, change.stakes[-1]
+    wrong = (stake - total[-1]) / 2 + total.min()
+    if wrong <= _SLACK * stake:
+        return total
+    width = min(wrong / stake * max(wrong * stake / change.squares[-1], 1) ** -0.2, _WIDEST) * _GRID
     reach = int(4 * width)
     kernel = np.exp(-0.5 * (np.arange(-reach, reach + 1) / width) ** 2)
-    grid = np.linspace(0, 1, _GRID + 1)
-    steps = np.pad(np.diff(np.interp(grid, sweep.flagged, totals)), reach, mode="symmetric")
+    grid = np.linspace(0, stake, _GRID + 1)
+    steps = np.pad(np.diff(np.interp(grid, change.stakes, total)), reach, mode="symmetric")
     smooth = np.concatenate([[0], np.cumsum(np.convolve(steps, kernel / kernel.sum(), mode="valid"))])
-    return np.asarray(np.interp(sweep.flagged, grid, smooth))
+    return np.asarray(np.interp(change.stakes, grid, smooth))
 
 
 def _cheapest(flagged: Floats, review: Floats, escalate: Floats, room: Room) -> Band:

@@ -18,6 +18,8 @@ class Change:
     """What moving the rows above each cut from one action to another adds to the cost."""
 
     total: Floats
+    stakes: Floats
+    """The same sum, of the rows' absolute amounts."""
     squares: Floats
 
     def within_one_error(self, of: int, rows: float) -> Array:
@@ -71,9 +73,9 @@ def sweep(ranking: Ranking, cuts: Floats, *, scores: Array, truth: Array, prices
     def change(before: int, after: int) -> Change:
         if first_cut is None:
             step = priced.constant[:, after] - priced.constant[:, before]
-            return Change(step @ counts, step**2 @ counts)
+            return Change(step @ counts, np.abs(step) @ counts, step**2 @ counts)
         step = priced.at(truth, after) - priced.at(truth, before)
-        sums = (np.bincount(first_cut, weights, minlength=len(cuts) + 1)[:-1] for weights in (step, step**2))
+        sums = (np.bincount(first_cut, of(step), len(cuts) + 1)[:-1] for of in (np.asarray, np.abs, np.square))
         return Change(*(np.cumsum(part) / repeats for part in sums))
 
     passing = priced.at(truth, PASS).sum() / repeats if priced.varying else priced.constant[:, PASS] @ sizes

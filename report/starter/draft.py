@@ -9,6 +9,7 @@ from pathlib import Path
 from report.config.checks import RESERVED
 from report.starter.survey import Survey, Timeline
 
+_TEST = "'test'"
 _FOREST_ROWS = 20_000
 _MOST_SHOWN_CLASSES = 4
 # Boosting holds back a stratified tenth of a large table, which needs every class on both sides.
@@ -59,18 +60,12 @@ def _table(found: Survey) -> Iterator[str]:
     if found.positive is not None:
         counts = ", ".join(f"{count:,} {quoted(label)}" for label, count in found.classes.items())
         yield f"positive = {quoted(found.positive)}  # The class to act on. The table has {counts}."
-    reasons = (
-        dict.fromkeys(found.identifiers, "an identifier")
-        | dict.fromkeys(found.predictions, "seems to be a model's output")
-        | found.unreadable
-    )
     yield ""
-    if found.features:
-        yield "# Every other column is a feature. Exclude any that is not known when the prediction is made."
-    if reasons:
-        yield from ("exclude = [", *(f"    {quoted(name)},  # {reason}" for name, reason in reasons.items()), "]")
-    else:
-        yield "exclude = []"
+    if found.fits:
+        yield from _exclusions(found)
+    if found.parts:
+        yield "# The table marks its own test rows. To use them:"
+        yield f"# validation.test = {quoted(f'`{found.parts[0]}` == {_TEST}')}"
     for key, names, advice in (
         ("group", found.groups, "If rows with the same value belong together, keep them on one side of the split"),
         ("time", found.dates, "If the model will be used on later rows, test it on the latest"),
@@ -78,10 +73,28 @@ def _table(found: Survey) -> Iterator[str]:
         if names:
             yield f"# {advice}:"
             yield f"# validation.{key} = {quoted(names[0])}" + f"  # or one of {_listed(names[1:6])}" * (len(names) > 1)
+    if found.date_parts and not found.dates:
+        yield f"# The rows seem to be dated, but only in parts: {_listed(found.date_parts[:3])}."
+        yield "# If the model will be used on later rows, export the whole date and name it as validation.time."
+
+
+def _exclusions(found: Survey) -> Iterator[str]:
+    reasons = (
+        dict.fromkeys(found.identifiers, "an identifier")
+        | dict.fromkeys(found.parts, "marks the test rows")
+        | dict.fromkeys(found.scores.columns, "seems to be a model's output")
+        | found.unreadable
+    )
+    lines = [f"    {quoted(name)},  # {reason}" for name, reason in reasons.items()]
+    if found.leaks:
+        lines.append("    # Likely leaks. Take the # off each one that is known only after the outcome:")
+        lines += [f"    # {quoted(name)},  # {reason}" for name, reason in found.leaks.items()]
+    yield "# Every other column is a feature. Exclude any that is not known when the prediction is made."
+    yield from ("exclude = [", *lines, "]") if lines else ["exclude = []"]
 
 
 def _forecast(found: Survey, timeline: Timeline) -> Iterator[str]:
-    season = timeline.calendar.usual_season
+    season = timeline.season
     horizon = max(min(season if season > 1 else 4, 13 if season == 52 else 24, timeline.periods // 12), 1)
     yield f"time = {quoted(timeline.time)}  # If the rows are separate cases, run init with --kind regression."
     if timeline.series:
@@ -91,9 +104,11 @@ def _forecast(found: Survey, timeline: Timeline) -> Iterator[str]:
     seasonal = 1 < season <= timeline.periods // 3
     lags = [1, season] if seasonal else [1]
     yield f"derive = {{ trend = true, fourier = {min(season // 2, 2)}, lags = {lags} }}"
-    if others := [name for name in found.features if name not in (timeline.time, *timeline.series)]:
+    if others := [name for name in found.features if name not in (timeline.time, *timeline.series, *found.leaks)]:
         yield "# Keep only the columns that are known before the period starts, such as holidays:"
         yield f"# features = {_listed(others[:20])}"
+    if found.leaks:
+        yield f"# The target is a sum of {_listed(found.leaks)}, so they cannot be known in advance."
 
 
 def _costs(found: Survey) -> Iterator[str]:
@@ -114,17 +129,22 @@ def _costs(found: Survey) -> Iterator[str]:
 
 
 def _models(found: Survey) -> Iterator[str]:
-    taken = {"logistic", "linear", "forest", "boosting", *(name for names in RESERVED.values() for name in names)}
-    if fits := bool(found.features or found.timeline):
+    taken = {name for names in RESERVED.values() for name in names}
+    if found.fits:
+        taken |= {"logistic", "linear", "forest", "boosting"}
         yield from _estimators(found)
-    if scored := [*found.predictions, *found.possible_scores]:
+    scores = found.scores
+    columns = [(_slug(name, "column"), quoted(name)) for name in (*scores.single, *scores.possible)]
+    if scores.by_class:
+        pairs = ", ".join(f"{quoted(label)} = {quoted(name)}" for label, name in scores.by_class.items())
+        columns.append(("probabilities", f"{{ {pairs} }}"))
+    if columns:
         yield "# These columns look like the output of a model. They are fair only on rows that it was not trained on."
-    for name in scored:
-        key = _slug(name, "column")
-        while key in taken:
-            key += "_column"
+    for key, column in columns:
+        while key in taken or key.startswith("always_"):
+            key = f"column_{key}"
         taken.add(key)
-        yield f"{'# ' * fits}{key} = {{ column = {quoted(name)} }}"
+        yield f"{'# ' * found.fits}{key} = {{ column = {column} }}"
 
 
 def _estimators(found: Survey) -> Iterator[str]:

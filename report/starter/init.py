@@ -12,7 +12,7 @@ from report.config.problems import describe
 from report.config.report import Config
 from report.config.source import Source
 from report.data import read
-from report.errors import InputError, Problems
+from report.errors import InputError, Problems, listing
 from report.predict.plans import plans
 from report.progress import Progress, Silent
 from report.starter.draft import draft
@@ -50,7 +50,7 @@ def init(
             "kind: no column holds evenly spaced times with one row for each, in each series, over 24 periods or "
             "more. Sum the rows by day, week or month, or use --kind regression."
         )
-    if not (found.features or found.predictions or found.timeline):
+    if not (found.features or found.scores.columns or found.timeline):
         raise InputError(
             *map(_with_option, found.unreadable.values()),
             f"{data.name} has no column to predict {found.target!r} from. Export features or a model's scores with it.",
@@ -66,6 +66,8 @@ def init(
         raise InputError(f"{destination}: {error.strerror}. Name another file with --output.") from None
     for name, reason in found.unreadable.items():
         progress.note(f"{name!r} is left out: {_with_option(reason)}")
+    if found.leaks and found.fits and not found.timeline:
+        progress.note(f"The config points out likely leaks of the target: {listing(found.leaks)}. Read it first.")
     return destination
 
 

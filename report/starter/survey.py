@@ -9,17 +9,21 @@ import pandas as pd
 from report.data import Table, label_key
 from report.errors import InputError, keyed
 from report.predict.columns import is_identifier, named_like_identifier, words
-from report.predict.forecast.calendar import Calendar, calendar_of
+from report.predict.forecast.calendar import calendar_of
+from report.starter.leaks import leaks
+from report.starter.scores import Scores, scores
 
 _AFFIRMATIVE = {"1", "true", "yes", "y", "sí", "si"}
-_PERIOD_WORDS = {"day", "week", "month", "quarter", "year", "period", "setmana", "semana", "mes", "trimestre"}
+# The usual season of periods that are numbered, by the name of their column.
+_SEASONS = {
+    **{"day": 7, "week": 52, "month": 12, "quarter": 4, "year": 1, "period": 1},
+    **{"setmana": 52, "semana": 52, "mes": 12, "trimestre": 4},
+}
+_DATE_PARTS = {"year", "month", "yr", "mnth", "año", "mes"}
 _SERIES_WORDS = {"series", "store", "shop", "item", "sku", "product", "site", "dept"}
-_PREDICTION_WORDS = {"p", "pred", "prob", "proba", "probability", "score", "yhat", "forecast", "propensity"}
-_PREDICTION_STEMS = ("predic", "previs", "probab", "puntuaci")
 # Whole numbers with no more values than this are grades, such as stars.
 _MOST_GRADES = 10
 _FEWEST_PERIODS = 24
-_SCORE_CORRELATION = 0.3
 
 
 @dataclass(frozen=True)
@@ -28,7 +32,7 @@ class Timeline:
 
     time: str
     series: list[str]
-    calendar: Calendar
+    season: int
     periods: int
 
 
@@ -42,13 +46,20 @@ class Survey:
     identifiers: list[str]
     groups: list[str]
     dates: list[str]
-    predictions: list[str]
-    """By their names and their values, another model's output."""
-    possible_scores: list[str]
-    """By their values alone."""
+    date_parts: list[str]
+    """Years and months, which tell of a date that the table may lack."""
+    leaks: dict[str, str]
+    parts: list[str]
+    """Columns that say which rows are for testing."""
+    scores: Scores
     unreadable: dict[str, str]
     features: list[str]
     timeline: Timeline | None
+
+    @property
+    def fits(self) -> bool:
+        """False for a table that is mostly the output of models: those are then what the user wants judged."""
+        return bool(self.timeline) or len(self.features) > len(self.scores.columns)
 
 
 def survey(table: Table, target: str, *, kind: str | None, positive: str | None) -> Survey:
@@ -66,14 +77,17 @@ def survey(table: Table, target: str, *, kind: str | None, positive: str | None)
             unreadable[name] = str(error)
 
     identifiers = [name for name, column in columns.items() if is_identifier(name, column)]
-    named = [name for name in columns if _named_like_prediction(name) and name not in identifiers]
-    if positive is None:
-        predictions, scores = [name for name in named if _holds_the_like(table, name, classes)], []
-    else:
-        truth = pd.Series(table.labels(target)).map(lambda label: label_key(label) == label_key(positive), "ignore")
-        shares = [name for name, column in columns.items() if _holds_shares(column)]
-        predictions = [name for name in named if name in shares or _holds_the_like(table, name, classes)]
-        scores = [name for name in shares if name not in named and _follows(columns[name], truth.astype(float))]
+    parts = [name for name in columns if _marks_test_rows(table, name)]
+    positives = None
+    if positive is not None:
+        labels = pd.Series(table.labels(target))
+        positives = labels.map(lambda label: label_key(label) == label_key(positive), "ignore").astype(float)
+    plain = {name: column for name, column in columns.items() if name not in (*identifiers, *parts)}
+    scored = scores(table, plain, list(classes), positives)
+    features = [name for name in plain if name not in scored.columns]
+    timeline = None if classes or kind == "regression" else _timeline(table, columns)
+    frame = pd.DataFrame({name: columns[name] for name in features}, pd.RangeIndex(len(table)), copy=False)
+    suspects = leaks(frame, pd.Series(table.labels(target) if classes else table.numbers(target)), timed=bool(timeline))
     return Survey(
         target=target,
         rows=len(table),
@@ -81,12 +95,14 @@ def survey(table: Table, target: str, *, kind: str | None, positive: str | None)
         positive=positive,
         identifiers=identifiers,
         groups=[name for name, column in columns.items() if _holds_groups(name, column)],
-        dates=[name for name in columns if table.kind(name) == "date"],
-        predictions=predictions,
-        possible_scores=scores,
+        dates=[name for name in columns if table.kind(name) == "date" and name not in suspects],
+        date_parts=[name for name in features if _DATE_PARTS & set(words(name)[-1:])],
+        leaks=suspects,
+        parts=parts,
+        scores=scored,
         unreadable=unreadable,
-        features=[name for name in columns if name not in identifiers and name not in predictions],
-        timeline=None if classes or kind == "regression" else _timeline(table, columns),
+        features=features,
+        timeline=timeline,
     )
 
 
@@ -108,25 +124,9 @@ def _classes(table: Table, target: str, kind: str | None) -> dict[str, int]:
     return {str(label): int(count) for label, count in counts.items()}
 
 
-def _named_like_prediction(name: str) -> bool:
-    return any(word in _PREDICTION_WORDS or word.startswith(_PREDICTION_STEMS) for word in words(name))
-
-
-def _holds_the_like(table: Table, name: str, classes: dict[str, int]) -> bool:
-    """Whether the column holds what the target does: its labels, or quantities."""
-    if not classes:
-        return table.kind(name) == "number" and not {"p", "score"} & set(words(name))
-    labels = table.labels(name).categories
-    return len(labels) <= len(classes) and set(map(label_key, labels)) <= set(map(label_key, classes))
-
-
-def _holds_shares(column: pd.Series) -> bool:
-    return bool(column.dtype.kind == "f" and column.min() >= 0 and column.max() <= 1 and column.nunique() > 2)
-
-
-def _follows(column: pd.Series, truth: pd.Series) -> bool:
-    with np.errstate(all="ignore"):
-        return bool(column.corr(truth, min_periods=3) >= _SCORE_CORRELATION)
+def _marks_test_rows(table: Table, name: str) -> bool:
+    labels = table.labels(name).categories if table.kind(name) == "text" else ()
+    return len(labels) <= 3 and {"train", "test"} <= set(map(label_key, labels))
 
 
 def _holds_groups(name: str, column: pd.Series) -> bool:
@@ -138,7 +138,7 @@ def _holds_groups(name: str, column: pd.Series) -> bool:
 
 def _timeline(table: Table, columns: dict[str, pd.Series]) -> Timeline | None:
     times = [name for name in columns if table.kind(name) == "date"]
-    times += [name for name in columns if table.kind(name) == "number" and _PERIOD_WORDS & set(words(name))]
+    times += [name for name in columns if table.kind(name) == "number" and _SEASONS.keys() & set(words(name))]
     keys = [
         name
         for name in columns
@@ -159,5 +159,6 @@ def _timeline(table: Table, columns: dict[str, pd.Series]) -> Timeline | None:
             calendar = calendar_of(moments, codes)
             steps = np.diff(calendar.positions(moments))[np.diff(codes) == 0]
             if periods >= _FEWEST_PERIODS and np.mean(steps == 1) >= 0.9:
-                return Timeline(time, series, calendar, periods)
+                named = max(_SEASONS.get(word, 1) for word in ["", *words(time)]) if moments.dtype.kind == "f" else 0
+                return Timeline(time, series, named or calendar.usual_season, periods)
     return None

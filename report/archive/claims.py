@@ -1,0 +1,56 @@
+"""What a build's results say of its gates and its history, taken again from its config and the earlier builds."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from pydantic import ValidationError
+
+from report.archive import gates, history, layout
+from report.archive.history import Earlier
+from report.config.gates import Gates
+from report.results.report import Gate, Results
+
+_ABOUT_A_CHANGE = ("max_drop", "max_rise", "forbid_new", "unchanged")
+
+
+def faults(
+    results: Results, config: Mapping[str, Any] | None, config_sha256: str, others: Sequence[Earlier]
+) -> Iterator[str]:
+    """What rests on an earlier build is checked only where that build is among `others`."""
+    for name in results.studies:
+        told = results.history.get(name)
+        named = [past.build for past in told.builds[:-1]] if told else []
+        earlier = [build for build in history.holding(others, name) if build.folder.name in named]
+        at_hand = len(earlier) == len(named)
+        if told and at_hand:
+            sound = told == history.histories(results, earlier, config_sha256=config_sha256).get(name)
+        else:
+            sound = not told or told.builds[-1] == history.past_build(results, name)
+        found = [] if sound else ["its history is not what the builds in it say."]
+        if config is not None:
+            found += _gate_faults(results, name, config, earlier if at_hand else None)
+        yield from (f"{layout.RESULTS}, study {name}: {fault}" for fault in found)
+
+
+def _gate_faults(
+    results: Results, name: str, config: Mapping[str, Any], earlier: Sequence[Earlier] | None
+) -> Iterator[str]:
+    try:
+        own = config["studies"][name].get("gates")
+        asked = Gates.model_validate(config.get("gates") or {} if own is None else own)
+    except (LookupError, TypeError, AttributeError, ValidationError):
+        yield "the archived config lacks it, or its gates are not valid."
+        return
+
+    def by_key(found: Sequence[Gate]) -> dict[str, object]:
+        return {
+            gate.key: gate.required if earlier is None and gate.key.endswith(_ABOUT_A_CHANGE) else gate
+            for gate in found
+            if gate.study == name
+        }
+
+    before = earlier[-1].results.studies[name] if earlier else None
+    archived, again = by_key(results.gates), by_key(gates.check(name, asked, results.studies[name], before))
+    for key in archived | again:
+        if archived.get(key) != again.get(key):
+            yield f"the gate {key} is not what the archived config and the figures give."

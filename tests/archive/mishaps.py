@@ -1,0 +1,68 @@
+"""Builds in processes of their own, which are killed, run out of space or run at once."""
+
+import multiprocessing
+import os
+import resource
+import signal
+import sys
+from concurrent.futures import ProcessPoolExecutor
+from itertools import count
+
+from tests.archive.project import run
+
+_LOADED = ("cli", "pipeline", "evaluate", "predict.store", "render.index", "render.outline", "render.workbook")
+# Forked from one process that has the libraries loaded, each is spared their import.
+_PROCESSES = multiprocessing.get_context("forkserver")
+_PROCESSES.set_forkserver_preload(["pytest", *(f"report.{name}" for name in _LOADED)])
+
+
+def exit_code(work, *arguments):
+    process = _PROCESSES.Process(target=work, args=arguments)
+    process.start()
+    process.join()
+    return process.exitcode
+
+
+def in_processes(work, *arguments):
+    """`work` once for each of the arguments, all at once."""
+    with ProcessPoolExecutor(len(arguments), _PROCESSES) as pool:
+        return list(pool.map(work, arguments))
+
+
+def killed_at(step, folder, arguments):
+    """`kill -9` just before the command's nth change to anything in `folder`."""
+    changes = count(1)
+
+    def watch(event, details):
+        writes = event == "open" and details[2] & (os.O_WRONLY | os.O_RDWR)
+        if writes or event in ("os.mkdir", "os.rename", "os.symlink", "os.remove", "shutil.rmtree"):
+            paths = details[:2] if event == "os.symlink" else details[:1]
+            if any(str(path).startswith(str(folder)) for path in paths) and next(changes) == step:
+                os.kill(os.getpid(), signal.SIGKILL)
+
+    sys.addaudithook(watch)
+    sys.exit(run(*arguments).code)
+
+
+def short_of_space(size_and_arguments):
+    """The kernel fails every write that would take a file past that size, as it does on a full disk."""
+    size, arguments = size_and_arguments
+    sys.dont_write_bytecode = True
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
+    return run(*arguments)
+
+
+def together(barrier, arguments):
+    barrier.wait()
+    sys.exit(run(*arguments).code)
+
+
+def at_once(*commands):
+    """The exit codes of commands that start at the same moment."""
+    barrier = _PROCESSES.Barrier(len(commands))
+    processes = [_PROCESSES.Process(target=together, args=(barrier, arguments)) for arguments in commands]
+    for process in processes:
+        process.start()
+    for process in processes:
+        process.join()
+    return [process.exitcode for process in processes]

@@ -1,0 +1,86 @@
+from tests.archive.project import STUDY, orders, read, run
+
+
+def reuse(project):
+    return read(project.build().folder)["studies"]["returns"]["findings"]["test_reused"]["status"]
+
+
+def test_each_build_says_what_changed_since_the_last(project):
+    def since():
+        return read(project.build().folder)["history"].get("returns")
+
+    assert since() is None
+    assert since()["changed"] == []
+    project.export(orders(skill=0))
+    history = since()
+    assert history["changed"] == ["data", "verdict"]
+    assert "calibration" in history["new_findings"]
+    assert [past["verdict"]["outcome"] for past in history["builds"]][:2] == ["adopt", "adopt"]
+    assert [past["verdict"]["saving"] for past in history["builds"]] == [
+        read(build)["studies"]["returns"]["verdict"]["saving"] for build in project.builds()
+    ]
+    project.export(orders())
+    project.write(STUDY.replace("0.2", "0.25"))
+    history = since()
+    assert history["changed"] == ["data", "config", "verdict", "policy"]
+    assert "calibration" in history["cleared_findings"]
+
+
+def test_a_damaged_build_is_named_and_left_out_of_the_history(project):
+    first, damaged = project.build().folder, project.build().folder
+    sound = (damaged / "results.json").read_bytes()
+    (damaged / "results.json").write_bytes(sound[:100])
+    done = project.build()
+    assert f"{damaged} is damaged" in done.err
+    assert [past["build"] for past in read(done.folder)["history"]["returns"]["builds"]] == [first.name, done.folder.name]
+    (damaged / "results.json").write_bytes(sound)
+    project.verifies()
+
+
+def test_trying_another_threshold_on_the_same_test_rows_is_reuse(project):
+    assert reuse(project) == "not_applicable"
+    project.write('title = "Only the wording differs"\n' + STUDY)
+    assert reuse(project) == "passed"
+    project.write(STUDY.replace("0.2", "0.3"))
+    assert reuse(project) == "warning"
+    project.export(orders(seed=1))
+    assert reuse(project) == "passed"
+
+
+def test_diff_names_what_changed_and_nothing_else(project):
+    old = project.build().folder
+    project.write(STUDY.replace("= 30", "= 40"))
+    new = project.build().folder
+    before, after = (read(build)["studies"]["returns"]["models"]["vendor"]["test"] for build in (old, new))
+    assert after["cost"]["value"] == before["cost"]["value"] + 10 * before["fn"]
+
+    done = run("diff", old, project.report / "latest")
+    lines = done.out.splitlines()
+    assert (done.code, lines[0]) == (0, f"From shop/{old.name} to shop/{new.name}")
+    assert lines[1:5] == [
+        *("Data: the same", "Config:", "  studies.returns.costs.false_negative: 30 -> 40", "Software: the same")
+    ]
+    assert f"  returns.vendor.cost: {before['cost']['value']:g}" in done.out
+    assert "returns.verdict.saving" in done.out
+    assert "auc" not in done.out
+
+
+def test_diff_shows_new_data_a_new_verdict_and_a_new_model(project):
+    old = project.build().folder
+    project.export(orders(300, skill=0))
+    project.write(STUDY + 'models.other = { column = "risk", threshold = 1.0 }')
+    out = run("diff", old, project.build().folder).out
+    for line in ("returns.rows.test: 400 -> 300", "verdict.outcome: adopt -> ", "returns.other.cost: (none) -> "):
+        assert line in out
+    assert "returns.inputs.orders.csv: sha256" in out
+
+
+def test_a_build_does_not_differ_from_itself(project):
+    built = project.build().folder
+    assert run("diff", built, built).out.count(": the same") == 5
+
+
+def test_diff_of_a_reports_folder_suggests_latest(project):
+    done = run("diff", project.build().folder, project.report)
+    assert done.code == 2
+    assert f"Did you mean {project.report / 'latest'}?" in done.err
