@@ -12,8 +12,9 @@ from report.judge.segments import segments
 from report.judge.trial import Trial
 from report.judge.verdict import held, verdict
 from report.predict.table import Rows
+from report.results.base import Text
 from report.results.insight import Comparison
-from report.results.study import Study, Volume
+from report.results.study import Assumptions, Study, Volume
 
 
 def figures(
@@ -23,6 +24,7 @@ def figures(
     volume: Volume | None,
     profit: bool,
     every: str | None,
+    cost_sources: Mapping[str, Text],
     training: Rows | None = None,
 ) -> dict[str, Any]:
     """Fields of the `Study`."""
@@ -34,6 +36,7 @@ def figures(
         "verdict": verdict(trial, None, volume).model_copy(update={"tied": tied}),
         "incumbent": verdict(trial, terms.incumbent, volume) if terms.incumbent else None,
         "subject": trial.subject,
+        "assumptions": _assumptions(trial, volume, cost_sources),
         "models": {name: judged[name] for name in terms.models},
         "baselines": {name: judged[name] for name in trial.baselines},
         "tuned_on": "test" if predictions.tuning is trial.test else "development",
@@ -56,6 +59,23 @@ def figures(
             "retuning": periods.retuning(trial),
         }
     return fields
+
+
+def _assumptions(trial: Trial, volume: Volume | None, cost_sources: Mapping[str, Text]) -> Assumptions:
+    terms, sheet = trial.terms, trial.terms.costs
+    prices = {key: what_if.price(trial, amount) for key, amount in sheet.amounts.items()}
+    size, several = range(len(terms.classes)), terms.kind == "several_classes"
+    return Assumptions(
+        priced=terms.priced,
+        costs={} if several else prices,
+        matrix=[[prices[f"{true},{predicted}"] for predicted in size] for true in size] if several else None,
+        success_rate=sheet.success_rate,
+        review_accuracy=sheet.review_accuracy,
+        limits=terms.limits,
+        prevalence=terms.prevalence,
+        volume=volume,
+        cost_sources=cost_sources,
+    )
 
 
 def _comparison(trial: Trial, other: str) -> Comparison:

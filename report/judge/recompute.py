@@ -46,6 +46,7 @@ def _recomputed(predictions: Predictions, study: Study) -> Study:
         volume=study.assumptions.volume,
         profit=study.present == "profit",
         every=study.every,
+        cost_sources=study.assumptions.cost_sources,
     )
     rows = study.rows.model_copy(update={"test": len(predictions.test)})
     return in_view_of_findings(study.model_copy(update=fields | {"rows": rows}))

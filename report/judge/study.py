@@ -15,12 +15,11 @@ from report.judge.findings import findings
 from report.judge.findings.evidence import Evidence
 from report.judge.importance import importance
 from report.judge.trial import Trial
-from report.judge.what_if import price
 from report.predict.evaluation import Evaluation
 from report.predict.local_code import digests
 from report.predict.shuffle import Shuffled
 from report.results.option import Running
-from report.results.study import Assumptions, Noun, Study, Volume
+from report.results.study import Noun, Study, Volume
 
 
 def judge(
@@ -45,6 +44,7 @@ def judge(
         volume=volume,
         profit=present == "profit",
         every=period.every if period else None,
+        cost_sources=asked.cost_sources,
         training=evaluation.training,
     )
     if history and isinstance(asked, Forecast):
@@ -64,7 +64,6 @@ def judge(
         covers=evaluation.covers,
         rows=evaluation.counts,
         method=evaluation.method,
-        assumptions=_assumptions(asked, trial, volume),
         importance=shuffled and importance(trial, shuffled),
         errors=None if terms.classes else errors(trial, history.names if history else []),
         test_rows_hash=evaluation.test_rows_hash,
@@ -97,23 +96,6 @@ def _about(name: str, model: Model, evaluation: Evaluation) -> dict[str, Any]:
         "searched": list(model.search),
         "running": running and Running(**dict(running), on_test_rows=on_test_rows),
     }
-
-
-def _assumptions(asked: AnyStudy, trial: Trial, volume: Volume | None) -> Assumptions:
-    terms, sheet = trial.terms, trial.terms.costs
-    prices = {key: price(trial, amount) for key, amount in sheet.amounts.items()}
-    size, several = range(len(terms.classes)), terms.kind == "several_classes"
-    return Assumptions(
-        priced=terms.priced,
-        costs={} if several else prices,
-        matrix=[[prices[f"{true},{predicted}"] for predicted in size] for true in size] if several else None,
-        success_rate=sheet.success_rate,
-        review_accuracy=sheet.review_accuracy,
-        limits=terms.limits,
-        prevalence=terms.prevalence,
-        volume=volume,
-        cost_sources=asked.cost_sources,
-    )
 
 
 def _choices_hash(config: Config, asked: AnyStudy, about: dict[str, dict[str, Any]]) -> str:

@@ -28,8 +28,8 @@ def deliver(
             progress.note("No mail is owed for this build.")
             return
         message, left_out = report_message(build, results, mail)
-        for name in (name for name in mail.attach if not (build / name).is_file()):
-            progress.note(f"{name} is not attached: the build was made without it. Check --format.")
+        for absent in (name for name in mail.attach if not (build / name).is_file()):
+            progress.note(f"{absent} is not attached: the build was made without it. Check --format.")
         for name in left_out:
             progress.note(f"{name} is not attached: the message would pass mail.max_megabytes.")
 

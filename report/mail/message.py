@@ -31,11 +31,8 @@ def report_message(build: Path, results: Results, mail: Mail) -> tuple[EmailMess
     say, summary = Voice(results.language, results.currency), brief(results)
     files = [build / name for name in dict.fromkeys(mail.attach) if (build / name).is_file()]
     # With this line, every recipient holds proof of what the archive said on the day.
-    seal = say(
-        "Build {build}. SHA-256 of its manifest: {digest}",
-        build=f"{results.name}/{results.build}",
-        digest=link_to(build).manifest_sha256,
-    )
+    named, digest = f"{results.name}/{results.build}", link_to(build).manifest_sha256
+    seal = say("Build {build}. SHA-256 of its manifest: {digest}", build=named, digest=digest)
 
     def composed(attached: Sequence[Path], left_out: Sequence[Path]) -> EmailMessage:
         names = say.listing(file.name for file in left_out) if left_out else ""

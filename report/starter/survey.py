@@ -16,8 +16,16 @@ from report.starter.scores import Scores, scores
 _AFFIRMATIVE = {"1", "true", "yes", "y", "sí", "si"}
 # The usual season of periods that are numbered, by the name of their column.
 _SEASONS = {
-    **{"day": 7, "week": 52, "month": 12, "quarter": 4, "year": 1, "period": 1},
-    **{"setmana": 52, "semana": 52, "mes": 12, "trimestre": 4},
+    "day": 7,
+    "week": 52,
+    "month": 12,
+    "quarter": 4,
+    "year": 1,
+    "period": 1,
+    "setmana": 52,
+    "semana": 52,
+    "mes": 12,
+    "trimestre": 4,
 }
 _DATE_PARTS = {"year", "month", "yr", "mnth", "año", "mes"}
 _SERIES_WORDS = {"series", "store", "shop", "item", "sku", "product", "site", "dept"}

@@ -32,7 +32,10 @@ def test_a_damaged_build_is_named_and_left_out_of_the_history(project):
     (damaged / "results.json").write_bytes(sound[:100])
     done = project.build()
     assert f"{damaged} is damaged" in done.err
-    assert [past["build"] for past in read(done.folder)["history"]["returns"]["builds"]] == [first.name, done.folder.name]
+    assert [past["build"] for past in read(done.folder)["history"]["returns"]["builds"]] == [
+        first.name,
+        done.folder.name,
+    ]
     (damaged / "results.json").write_bytes(sound)
     project.verifies()
 

@@ -82,7 +82,9 @@ def test_a_query_is_judged_by_its_result(project, monkeypatch):
     with closing(sqlite3.connect(project.folder / "shop.db")) as database:
         orders().to_sql("orders", database)
     monkeypatch.setenv("SHOP_URL", f"sqlite:///{project.folder / 'shop.db'}")
-    project.write(STUDY.replace('"orders.csv"', '{ url_env = "SHOP_URL", query = "select score, returned from orders" }'))
+    project.write(
+        STUDY.replace('"orders.csv"', '{ url_env = "SHOP_URL", query = "select score, returned from orders" }')
+    )
     assert rebuilds(project)
     execute("update orders set risk = 0")
     assert not rebuilds(project)

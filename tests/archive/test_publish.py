@@ -151,7 +151,9 @@ def test_the_manifest_says_what_the_build_was_made_from(project):
 
     assert (old["previous"], old["seed"], new["seed"]) == (None, 42, 7)
     assert new["previous"] == {"build": first.name, "manifest_sha256": sha256(first / "manifest.json")}
-    assert new["files"] == {n: sha256(second / n) for n in ("config.toml", "predictions/returns.parquet", "results.json")}
+    assert new["files"] == {
+        n: sha256(second / n) for n in ("config.toml", "predictions/returns.parquet", "results.json")
+    }
     assert (second / "config.toml").read_bytes() == project.config.read_bytes()
     study = new["studies"]["returns"]
     assert study["inputs"] == [{"name": "orders.csv", "sha256": sha256(project.folder / "orders.csv"), "rows": 400}]

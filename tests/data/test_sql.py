@@ -42,8 +42,9 @@ def test_the_fingerprint_follows_the_result(shop):
     assert fingerprint(source) != before
 
 
-def test_nothing_is_committed(shop):
-    read(query("delete from orders returning code"))
+def test_a_query_cannot_write(shop):
+    with pytest.raises(InputError, match="readonly"):
+        read(query("delete from orders returning code"))
     assert shop.execute("select count(*) from orders").fetchone() == (3,)
 
 
