@@ -44,7 +44,7 @@ def load_key(settings: Signing) -> Key:
             f"signing.file: {settings.file} cannot be opened. Check that it is a PKCS#12 file with a key and its "
             "certificate, and that password_env names the variable with its password."
         ) from None
-    certificate = signer.signing_certificate
+    certificate = signer.signing_cert
     if not certificate.not_valid_before <= clock.now() <= certificate.not_valid_after:
         raise InputError(
             f"signing.file: the certificate is valid from {certificate.not_valid_before:%Y-%m-%d} "
