@@ -3,7 +3,7 @@
 from report.render.parts import Column, Facts, Row, Section, Table, paragraph, section
 from report.render.voice import Voice, later
 from report.render.wording.assumptions import raised
-from report.render.wording.findings import finding_text, finding_title
+from report.render.wording.findings import finding_text, finding_title, shuffling_note
 from report.render.wording.verdict import outcome_name
 from report.results.codes import FindingCode, Status
 from report.results.report import Gate
@@ -26,6 +26,7 @@ def checks(study: Study, gates: list[Gate], say: Voice) -> Section | None:
     return section(
         say("Checks on this evaluation"),
         *(_finding(code, study, say) for code in raised(study)),
+        paragraph(shuffling_note(study, say)),
         paragraph(titles("passed"), lead=say("Checks passed:")),
         paragraph(titles("not_applicable"), lead=say("Checks that do not apply:")),
         _gates(gates, say),
