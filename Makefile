@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: demo test lint setup pango lock conformance messages
+.PHONY: demo test lint setup pango lock conformance messages schemas simulations benchmark
 
 demo: setup
 	$(BIN)/model-report demo
@@ -20,6 +20,15 @@ conformance: setup
 
 messages: $(READY)
 	$(BIN)/python scripts/messages.py
+
+schemas: $(READY)
+	$(BIN)/python scripts/schemas.py
+
+simulations: $(READY)
+	OMP_NUM_THREADS=1 $(BIN)/python -m tests.benchmarks.simulations $(OPTIONS)
+
+benchmark: setup
+	$(BIN)/python -m tests.benchmarks.speed $(OPTIONS)
 
 setup: $(READY) pango
 

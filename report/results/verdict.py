@@ -49,6 +49,6 @@ class Verdict(Record):
 class Finding(Record):
     status: Status
     measured: dict[str, Any] = {}
-    """What the check measured. docs/findings.md lists the keys of each."""
+    """What the check measured. The keys differ by check."""
     accepted: str | None = None
     """The reason that the config gives."""
