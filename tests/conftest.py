@@ -1,5 +1,7 @@
 import pytest
 
+from tests.project import Project
+
 
 @pytest.fixture(autouse=True, scope="session")
 def _own_cache_folder(tmp_path_factory):
@@ -7,3 +9,8 @@ def _own_cache_folder(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
         yield
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path)

@@ -8,7 +8,7 @@ import sys
 from concurrent.futures import ProcessPoolExecutor
 from itertools import count
 
-from tests.archive.project import run
+from tests.project import run
 
 _LOADED = ("cli", "pipeline", "evaluate", "predict.store", "render.index", "render.outline", "render.workbook")
 # Forked from one process that has the libraries loaded, each is spared their import.

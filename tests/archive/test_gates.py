@@ -4,7 +4,7 @@ import report
 from report.archive.gates import check
 from report.config.gates import Gates
 from report.results.base import Figure
-from tests.archive.project import STUDY, Project, orders, read
+from tests.project import STUDY, Project, orders, read
 
 
 @pytest.fixture(scope="module")

@@ -1,4 +1,4 @@
-from tests.archive.project import STUDY, orders, read, run
+from tests.project import STUDY, orders, read, run
 
 
 def reuse(project):

@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 
 from report.archive import draft
-from tests.archive.project import STUDY, orders, read
+from tests.project import STUDY, orders, read
 
 
 def rebuilds(project, **options):

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from tests.archive.project import forge, read, run, snapshot
+from tests.project import forge, read, run, snapshot
 
 DAY = 86_400
 PREDICTIONS = "predictions/returns.parquet"

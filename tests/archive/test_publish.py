@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from tests.archive import mishaps
-from tests.archive.project import STUDY, Project, orders, read, run, snapshot
+from tests.project import STUDY, Project, orders, read, run, snapshot
 
 BESIDE_THE_BUILDS = {".lock", "index.html", "latest"}
 

@@ -8,7 +8,7 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.serialization import pkcs12
 from pypdf import PdfReader
 
-from tests.archive.project import STUDY, Project, forge, mend_hashes, run, snapshot
+from tests.project import STUDY, Project, forge, mend_hashes, run, snapshot
 
 PASSWORD = "the key's passphrase"
 SIGNING = 'signing = { file = "key.p12", password_env = "KEY_PASSWORD", reason = "Monthly report" }\n'

@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 
-from tests.archive.project import STUDY, Project, forge, mend_hashes, orders, run, snapshot
+from tests.project import STUDY, Project, forge, mend_hashes, orders, run, snapshot
 
 GATES = "gates = { metrics.auc = { min = 0.99, max_drop = 0.5 } }\n"
 

@@ -1,0 +1,155 @@
+import json
+from email import message_from_bytes, policy
+
+import pytest
+
+from tests.post import PASSWORD, free_port, serving
+from tests.project import STUDY, orders, run, snapshot
+
+BOSS, FINANCE = "boss@example.com", "finance@example.com"
+
+
+@pytest.fixture(autouse=True)
+def _password(monkeypatch):
+    monkeypatch.setenv("SMTP_PASSWORD", PASSWORD)
+
+
+@pytest.fixture
+def post(tmp_path):
+    with serving(tmp_path) as server:
+        yield server
+
+
+def configure(project, port, top="", **changes):
+    keys = {"host": "127.0.0.1", "port": port, "ca_file": "ca.pem", "username": "reports", "backoff_seconds": 0}
+    keys |= {"password_env": "SMTP_PASSWORD", "sender": "Reports <reports@example.com>", "to": [BOSS, FINANCE]}
+    lines = [f"{key} = {json.dumps(value)}" for key, value in (keys | changes).items() if value is not None]
+    project.write("\n".join([top, STUDY, "[mail]", *lines]))
+
+
+def test_the_summary_is_the_body_and_the_pdfs_are_attached(project, post):
+    configure(project, post.port, to=[BOSS], cc=[FINANCE], bcc=["audit@example.com"])
+    build = project.build("--send", formats="pdf").folder
+    (message,) = post.messages
+    assert post.recipients == [[BOSS, FINANCE, "audit@example.com"]]
+    assert "audit@" not in message.as_string()
+    assert "Adopt" in message["Subject"]
+    for kind in ("plain", "html"):
+        body = message.get_body([kind]).get_content()
+        assert "Adopt “vendor”" in body
+        assert (build / "manifest.sha256").read_text().split()[0] in body
+    attached = [part.get_content() for part in message.iter_attachments()]
+    assert attached == [(build / name).read_bytes() for name in ("summary.pdf", "report.pdf")]
+
+
+def test_tls_from_the_first_byte(project):
+    with serving(project.folder, security="tls") as post:
+        configure(project, post.port, security="tls")
+        project.build("--send")
+    assert post.recipients == [[BOSS, FINANCE]]
+
+
+def test_a_server_that_is_down_leaves_the_build_whole_and_the_mail_owed(project, post):
+    configure(project, free_port(), attempts=2)
+    done = project.build("--send", code=4)
+    assert "cannot be reached" in done.err
+    assert done.err.count("Mail is delayed") == 1
+    project.verifies()
+    configure(project, post.port)
+    assert run("send", done.folder, "--config", project.config).code == 0
+    assert post.recipients == [[BOSS, FINANCE]]
+
+
+def test_a_temporary_failure_is_retried_with_longer_waits(project, post):
+    configure(project, post.port, backoff_seconds=0.001)
+    post.replies_to_data = ["451 Try later"] * 2
+    said = project.build("--send").err
+    assert said.index("in 0.001 s") < said.index("in 0.003 s")
+    assert post.recipients == [[BOSS, FINANCE]]
+
+
+def test_a_refused_recipient_is_named_and_is_the_only_one_mailed_by_a_rerun(project, post):
+    configure(project, post.port)
+    post.refusals = {FINANCE: "550 No such mailbox"}
+    done = project.build("--send", code=4)
+    assert f"Mail did not reach {FINANCE}:" in done.err
+    assert "550 No such mailbox" in done.err
+    published, post.refusals = snapshot(done.folder), {}
+    project.build("--send", "--if-changed")
+    assert "No mail is owed" in project.build("--send", "--if-changed").err
+    assert post.recipients == [[BOSS], [FINANCE]]
+    assert snapshot(done.folder) == published
+
+
+def test_a_rejected_password_is_not_retried_and_is_written_nowhere(project, post):
+    configure(project, post.port, top=f"# The password is {PASSWORD}")
+    post.password = "another"
+    done = project.build("--send", code=4, formats="html")
+    assert "the login was refused" in done.err
+    assert "delayed" not in done.err
+    assert not post.messages
+    for content in [done.err.encode(), done.out.encode(), *snapshot(project.output).values()]:
+        assert PASSWORD.encode() not in content
+
+
+@pytest.mark.parametrize(("name", "ca_file"), [("127.0.0.1", None), ("other.example.com", "ca.pem")])
+def test_a_certificate_of_an_unknown_authority_or_another_host_gets_nothing(project, name, ca_file):
+    with serving(project.folder, name=name) as post:
+        configure(project, post.port, ca_file=ca_file)
+        assert "is not trusted" in project.build("--send", code=4).err
+    assert not post.messages
+
+
+@pytest.mark.parametrize("title", ["Sales\r\nBcc: spy@example.com", "Sales =?utf-8?q?=0ABcc:_spy@example.com?="])
+def test_a_line_break_in_the_title_makes_no_header(project, post, title):
+    configure(project, post.port, top=f"title = {json.dumps(title)}")
+    project.build("--send")
+    (message,) = post.messages
+    assert message["Bcc"] is None
+    assert message["Subject"].startswith("Sales ")
+    assert "\n" not in message["Subject"]
+
+
+def test_only_a_changed_verdict_is_mailed(project, post):
+    configure(project, post.port, when="verdict_changed")
+    mailed = []
+    for seed, skill in enumerate([2.5, 2.5, 0]):
+        project.export(orders(seed=seed, skill=skill))
+        project.build("--send")
+        mailed.append(len(post.messages))
+    assert mailed == [1, 1, 2]
+
+
+def test_only_a_failed_gate_is_mailed(project, post):
+    configure(project, post.port, top='gates.verdict = "adopt"', when="gate_failed")
+    project.build("--send")
+    assert not post.messages
+    project.export(orders(skill=0))
+    project.build("--send", code=3)
+    assert len(post.messages) == 1
+
+
+def test_a_build_that_fails_is_told_to_its_own_address(project, post):
+    configure(project, post.port, on_error="team@example.com")
+    (project.folder / "orders.csv").unlink()
+    project.build("--send", code=2)
+    assert post.recipients == [["team@example.com"]]
+    assert "orders.csv" in post.messages[0].get_content()
+
+
+def test_a_missing_password_stops_the_build_before_any_work(project, post, monkeypatch):
+    configure(project, post.port)
+    monkeypatch.delenv("SMTP_PASSWORD")
+    assert "SMTP_PASSWORD is not set" in project.build("--send", code=2).err
+    assert not project.output.exists()
+
+
+def test_a_dry_run_writes_the_message_without_what_is_too_large(project, post):
+    configure(project, post.port, attach=["report.html", "results.json"], max_megabytes=0.15)
+    build = project.build(formats="html").folder
+    file = run("send", build, "--config", project.config, "--dry-run", "--output", project.folder).folder
+    message = message_from_bytes(file.read_bytes(), policy=policy.default)
+    assert file.stat().st_size <= 150_000
+    assert [part.get_filename().rsplit("-", 1)[1] for part in message.iter_attachments()] == ["results.json"]
+    assert "kept in the archive: report.html" in message.get_body(["plain"]).get_content()
+    assert not post.messages

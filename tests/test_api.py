@@ -1,0 +1,57 @@
+import logging
+import random
+
+import matplotlib
+import numpy as np
+import pytest
+from sklearn.linear_model import LogisticRegression
+
+import report
+from tests.project import read, run, snapshot
+from tests.support import COSTS, scored
+
+
+def config(data, model):
+    study = {"kind": "classification", "data": data, "target": "y", "costs": COSTS, "models": {"model": model}}
+    return report.Config(studies={"returns": study})
+
+
+def test_the_public_names():
+    assert sorted(report.__all__) == ["Build", "Config", "InputError", "MailError", "ReportError", "build"]
+
+
+def test_a_path_gives_what_the_command_gives(project, tmp_path):
+    built = report.build(project.config, output=tmp_path / "from-python", formats="json")
+    assert read(built.folder)["studies"] == read(project.build().folder)["studies"]
+    assert (built.pdf, built.passed, built.reused) == (None, True, False)
+
+
+def test_objects_in_memory_are_left_alone_and_so_is_global_state(tmp_path, capfd):
+    def state():
+        root, legacy = logging.getLogger(), np.random.get_state()  # noqa: NPY002
+        return dict(matplotlib.rcParams), root.level, root.handlers[:], random.getstate(), str(legacy), np.geterr()
+
+    table, model = scored(400)[["y", "x", "region"]].replace("north", "Ultima Thule"), LogisticRegression()
+    original, before = table.copy(), state()
+    built = report.build(config(table, model), output=tmp_path, formats=["html", "pdf"])
+    assert state() == before
+    assert table.equals(original)
+    assert not hasattr(model, "coef_")
+    assert capfd.readouterr() == ("", "")
+    assert "Adopt" in built._repr_html_()
+    assert not any(b"Thule" in content for content in snapshot(built.folder).values())
+    assert run("verify", built.folder).code == 0
+
+
+def test_fingerprints_notice_another_table_or_model(tmp_path):
+    def reused(seed, strength):
+        settings = config(scored(300, seed)[["y", "x"]], LogisticRegression(C=strength))
+        return report.build(settings, output=tmp_path, formats="json", if_changed=True).reused
+
+    assert [reused(0, 1), reused(0, 1), reused(1, 1), reused(1, 2)] == [False, True, False, False]
+
+
+def test_bad_input_raises_with_every_problem():
+    with pytest.raises(report.InputError) as raised:
+        report.Config(titel="x", studies={})
+    assert len(raised.value.problems) == 2

@@ -1,0 +1,76 @@
+import re
+import runpy
+import shlex
+import tomllib
+
+import pytest
+from jsonschema import validate
+from typer.main import get_command
+
+from report import Config, cli
+from tests.manual import PAGES, ROOT, examples, file_in
+from tests.project import STUDY, read, run
+
+SCHEMA = read(ROOT / "schemas", "config.schema.json")
+
+
+def test_the_tutorial_runs_from_top_to_bottom_and_then_the_readmes_config(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for example in examples("docs/tutorial.md"):
+        if example.file:
+            (tmp_path / example.file).write_text(example.text, "utf-8")
+            continue
+        for program, *arguments in map(shlex.split, example.text.splitlines()):
+            if program == "python":
+                runpy.run_path(*arguments)
+            else:
+                done = run(*arguments)
+                assert done.code == 0, done.err
+    study = read(tmp_path / "output/report/latest")["studies"]["returns"]
+    assert study["verdict"]["outcome"] == "adopt"
+    assert study["findings"]["test_reused"]["status"] == "warning"
+    assert 'lang="ca"' in (tmp_path / "catalan/report.html").read_text("utf-8")
+
+    (tmp_path / "report.toml").write_text(file_in("README.md", "report.toml"))
+    assert run("build", "report.toml", "--format", "json").code == 0
+
+
+def test_the_python_example(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "example.py").write_text(file_in("docs/python.md", "example.py"))
+    assert runpy.run_path("example.py")["built"].html.is_file()
+    assert capsys.readouterr().out.startswith("adopt ")
+
+
+@pytest.mark.parametrize("text", [e.text for page in PAGES for e in examples(page) if e.language == "toml"])
+def test_every_piece_of_config_is_valid(text):
+    keys, base = tomllib.loads(text), tomllib.loads(STUDY)["studies"]["returns"]
+    studies = keys.get("studies", {"returns": {}})
+    keys["studies"] = {name: study if "kind" in study else base | study for name, study in studies.items()}
+    assert Config(**keys).studies.keys() == studies.keys()
+    validate(keys, SCHEMA)
+
+
+def test_every_command_is_one_that_the_program_takes():
+    blocks = "\n".join(example.text for page in PAGES for example in examples(page))
+    found = re.findall(r"model-report ([a-z]+) ([^>\n]*)", blocks)
+    commands = get_command(cli.app).commands
+    assert len(found) > 10
+    for name, arguments in found:
+        assert commands[name].make_context(name, shlex.split(arguments)).params
+
+
+def test_every_key_of_the_config_is_in_the_manual():
+    words = set(re.findall(r"\w+", " ".join((ROOT / page).read_text("utf-8") for page in PAGES)))
+    keys = {key for table in [SCHEMA, *SCHEMA["$defs"].values()] for key in table.get("properties", ())}
+    assert keys - words <= {"share", "rate", "gender"}  # These three are typed in their short forms.
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", (ROOT / page).read_text("utf-8")):
+        file = (ROOT / page).parent / target if target else ROOT / page
+        assert file.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", file.read_text("utf-8"), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]

@@ -1,0 +1,54 @@
+"""The manual's monthly set-up, run for six months, on a model that decays from the fourth."""
+
+import re
+
+import numpy as np
+import pandas as pd
+from pypdf import PdfReader
+
+from tests.manual import file_in
+from tests.post import PASSWORD, serving
+from tests.project import Project, read, run
+from tests.support import scored
+
+
+def orders_of(month, *, decayed):
+    rng, rows = np.random.default_rng(month), scored(2000, 100 + month, rate=0.16)
+    start = pd.Period(f"2026-{month:02}")
+    live = rng.permutation(rows["p"]) if decayed else rows["p"]
+    table = {
+        "ordered": start.start_time + pd.to_timedelta(rng.integers(0, start.days_in_month, len(rows)), "D"),
+        "amount": 5 * rows["amount"],
+        "live_score": np.round(live, 3),
+        "challenger_score": (0.8 * live + 0.05 * rng.random(len(rows))).round(3),
+        "returned": rows["y"],
+    }
+    return pd.DataFrame(table)
+
+
+def test_the_gate_holds_and_then_fails(tmp_path, monkeypatch):
+    monkeypatch.setenv("SMTP_PASSWORD", PASSWORD)
+    (tmp_path / "exports").mkdir()
+    months, codes = [], []
+    with serving(tmp_path) as post:
+        server = f'host = "127.0.0.1"\nport = {post.port}\nca_file = "ca.pem"'
+        project = Project(tmp_path, re.sub("host = .*", server, file_in("docs/monthly.md", "monthly.toml")))
+        for month in range(1, 7):
+            months.append(orders_of(month, decayed=month >= 4))
+            project.export(pd.concat(months), f"exports/orders-2026-{month + 1:02}.csv")
+            monkeypatch.setenv("SOURCE_DATE_EPOCH", str(int(pd.Timestamp(2026, month + 1, 1).timestamp())))
+            arguments = project.arguments("--if-changed", "--send", formats="pdf" if month == 6 else "json")
+            codes.append((run(*arguments).code, run(*arguments).code))
+    assert codes == [(0, 0)] * 3 + [(3, 3)] * 3
+    assert len(post.messages) == len(project.builds()) == 6
+    project.verifies()
+
+    studies = [read(build)["studies"]["returns"] for build in project.builds()]
+    assert [len(study["periods"]) for study in studies] == [1, 2, 3, 4, 5, 6]
+    assert all(study["rows"]["pending"] > 0 for study in studies)
+    assert {study["findings"]["test_reused"]["status"] for study in studies[1:]} == {"passed"}
+    savings = [study["incumbent"]["per_row"]["value"] for study in studies]
+    assert savings[2] > savings[3] > savings[4] > savings[5]
+    text = " ".join(page.extract_text() for page in PdfReader(project.builds()[-1] / "report.pdf").pages)
+    assert "Since the last report" in text
+    assert "Not met" in text
