@@ -45,10 +45,12 @@ def test_an_untidy_export_builds_with_no_edit():
 
 @pytest.mark.parametrize(
     ("target", "options", "kind"),
-    [("amount", (), "regression"), ("region", (), "classification"), ("amount", ("--kind", "forecast"), "forecast")],
+    [("amount", (), "regression"), ("region", (), "classification"), ("amount", (), "forecast")],
 )
 def test_each_kind_builds(target, options, kind):
     table = scored(120)[["x", "amount", "region"]].assign(day=pd.date_range("2026-01-01", periods=120))
+    if kind != "forecast":
+        table["day"] = table["day"].dt.to_period("M").dt.start_time
     assert drafted(table, target, *options)[0]["kind"] == kind
     assert built()["rows"]["test"] > 0
 
