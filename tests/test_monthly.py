@@ -52,3 +52,7 @@ def test_the_gate_holds_and_then_fails(tmp_path, monkeypatch):
     text = " ".join(page.extract_text() for page in PdfReader(project.builds()[-1] / "report.pdf").pages)
     assert "Since the last report" in text
     assert "Not met" in text
+    assert [study["incumbent"]["decline"] for study in studies[:3]] == [None] * 3
+    assert {study["incumbent"]["decline"]["since"] for study in studies[3:]} == {"2026-04-01"}
+    assert ["Still pays" in message["Subject"] for message in post.messages] == [True] * 3 + [False] * 3
+    assert "has shown no clear gain since 1 April 2026" in " ".join(text.split())

@@ -59,7 +59,7 @@ def _option_checks(gates: OptionGates, study: Study, before: Study | None, *, in
     prefix = "incumbent." if incumbent else ""
     if gates.verdict:
         verdict = study.incumbent if incumbent else study.verdict
-        outcome = verdict.outcome if verdict else None
+        outcome = verdict.standing if verdict else None
         required: _Value = list(gates.verdict) if len(gates.verdict) > 1 else gates.verdict[0]
         yield f"{prefix}verdict", required, outcome, outcome in gates.verdict
     now, then = _figures(study, incumbent=incumbent), _figures(before, incumbent=incumbent) if before else None

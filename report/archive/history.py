@@ -103,7 +103,7 @@ def changes(before: Study, now: Study) -> list[str]:
         if name and name in before.options
     ]
     differs = {
-        "verdict": before.verdict.outcome != now.verdict.outcome,
+        "verdict": before.verdict.standing != now.verdict.standing,
         "incumbent": _standing(before.incumbent) != _standing(now.incumbent),
         "model": not same_subject,
         "policy": any(old != new for old, new in policies),
@@ -112,7 +112,7 @@ def changes(before: Study, now: Study) -> list[str]:
 
 
 def _standing(verdict: Verdict | None) -> str | None:
-    return verdict.outcome if verdict else None
+    return verdict.standing if verdict else None
 
 
 def histories(results: Results, earlier: Sequence[Earlier], *, config_sha256: str) -> dict[str, History]:

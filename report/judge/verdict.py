@@ -6,6 +6,7 @@ import numpy as np
 
 from report.choose.choices import over_limit
 from report.config.base import DAYS
+from report.judge.decline import decline
 from report.judge.trial import Trial
 from report.measure.intervals import z_of
 from report.results.base import Figure
@@ -51,12 +52,19 @@ def verdict(trial: Trial, name: str | None, volume: Volume | None) -> Verdict:
         payback=_payback(trial, model, against, saving, volume) if volume else None,
         rows_needed=_rows_needed(savings, rows, level) if because == "uncertain" else None,
         outer_models=[str(choice.model) for choice in trial.choices.outer if name is None],
+        decline=decline(trial, name, against, volume) if outcome == "adopt" else None,
     )
 
 
 def held(verdict: Verdict) -> Verdict:
     """The verdict once a finding has failed."""
-    changes = {"outcome": "not_proven", "because": "finding_failed", "obstacle": None, "rows_needed": None}
+    changes = {
+        "outcome": "not_proven",
+        "because": "finding_failed",
+        "obstacle": None,
+        "rows_needed": None,
+        "decline": None,
+    }
     return verdict if verdict.model is None else verdict.model_copy(update=changes)
 
 

@@ -92,9 +92,9 @@ def _envelope(addresses: Iterable[str]) -> list[str]:
 def _verdicts(results: Results) -> dict[str, list[str | None]]:
     return {
         name: [
-            study.verdict.outcome,
-            study.verdict.model if study.verdict.outcome == "adopt" else None,
-            study.incumbent.outcome if study.incumbent else None,
+            study.verdict.standing,
+            study.verdict.model if study.verdict.standing == "adopt" else None,
+            study.incumbent.standing if study.incumbent else None,
         ]
         for name, study in results.studies.items()
     }

@@ -37,7 +37,7 @@ def _build(results: Results, files: Collection[str], say: Voice) -> dict[str, ob
         "studies": [
             {
                 "title": study_title(study_id, study, say),
-                "outcome": deciding(study).outcome,
+                "outcome": deciding(study).standing,
                 "badge": badge(study, say),
                 "headline": headline(study, say.about(study)),
                 "covers": covered(study, say.about(study)),

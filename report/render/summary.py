@@ -9,6 +9,7 @@ from report.render.parts import Chart, joined
 from report.render.voice import Voice
 from report.render.wording import verdict as wording
 from report.render.wording.assumptions import assumed, main_caveat
+from report.render.wording.gates import unmet
 from report.render.wording.operations import operations
 from report.results.codes import Outcome
 from report.results.option import Option
@@ -66,18 +67,11 @@ def summaries(results: Results, say: Voice) -> list[Summary]:
 def _summary(study_id: str, results: Results, say: Voice) -> Summary:
     study = results.studies[study_id]
     notes = [(say("In practice"), operations(study, say)), (say("Main caveat"), main_caveat(study, say))]
-    if failed := [say.quote(gate.key) for gate in results.gates if gate.study == study_id and not gate.passed]:
-        text = say.plural(
-            "This report does not meet the condition set for {gates}.",
-            "This report does not meet the conditions set for {gates}.",
-            len(failed),
-            gates=say.some(failed, most=3),
-        )
-        notes.append((say("Needs attention"), text))
+    notes.append((say("Needs attention"), unmet([gate for gate in results.gates if gate.study == study_id], say)))
     return Summary(
         title=study_title(study_id, study, say),
         covers=covered(study, say),
-        outcome=wording.deciding(study).outcome,
+        outcome=wording.deciding(study).standing,
         badge=wording.badge(study, say),
         headline=wording.headline(study, say),
         answers=wording.questions(study, say) or [("", wording.explanation(study.verdict, study, say))],
@@ -88,9 +82,9 @@ def _summary(study_id: str, results: Results, say: Voice) -> Summary:
 
 
 def _key_figures(study: Study, say: Voice) -> list[KeyFigure]:
-    """Only a proven saving is set in large type."""
+    """Only a saving that is proven, and has not fallen since, is set in large type."""
     verdict = wording.deciding(study)
-    if verdict.outcome != "adopt" or not say.priced:
+    if verdict.standing != "adopt" or verdict.decline or not say.priced:
         return []
     volume = study.assumptions.volume
     scales = [(verdict.at_volume, volume.per) if volume else (verdict.saving, None)]
@@ -142,13 +136,13 @@ def _cost_chart(study: Study, say: Voice, *, alone: bool) -> Chart:
     typical = sorted(map(abs, values.values()))[len(values) // 2]
     digits = min(max(supported_places(verdict.at_volume or verdict.saving), places(typical, 2)), places(typical, 4))
     # A short solid bar would read as a saving.
-    proven = [v.model for v in (study.verdict, study.incumbent) if v and v.outcome == "adopt"]
-    judged = {*study.models, verdict.model} if study.verdict.outcome != "adopt" else set()
+    proven = [v.model for v in (study.verdict, study.incumbent) if v and v.standing == "adopt"]
+    judged = {*study.models, verdict.model} if study.verdict.standing != "adopt" else set()
     unproven = judged.intersection(shown).difference(proven)
     bars = []
     for option, value in values.items():
         text = say.cost(round(value, digits), 2 if digits == 1 and say.priced else max(0, digits))
-        strong = option == (verdict.model if verdict.outcome == "adopt" else verdict.against)
+        strong = option == (verdict.model if verdict.standing == "adopt" else verdict.against)
         label = say("{option} (in use)", option=say.label(option)) if option == in_use(study) else say.label(option)
         bars.append(Bar(label, value, text, colours[option], strong, hollow=option in unproven))
     unit = say.symbol if say.priced else say("errors") if study.classes else say("units of error")

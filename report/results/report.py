@@ -52,6 +52,8 @@ class PastVerdict(Record):
     against: str
     saving: Figure
     per_row: Figure | None
+    standing: Outcome
+    """`not_proven` where the outcome is `adopt` and the latest periods show no saving."""
 
 
 class PastBuild(Record):

@@ -16,6 +16,18 @@ class Payback(Record):
     """The volume at which the saving just covers it; None where there is no saving."""
 
 
+class Decline(Record):
+    """The latest periods, where their saving per row is at most half that of the earlier ones, beyond chance."""
+
+    since: str
+    """The first day of the first of them."""
+    rows: int
+    saving: Figure
+    at_volume: Figure | None
+    pays: bool
+    """What is left of the saving is still proven, and covers any running cost."""
+
+
 class Verdict(Record):
     outcome: Outcome
     because: Because
@@ -44,6 +56,13 @@ class Verdict(Record):
     """Models that cannot be told apart from `model`."""
     outer_models: list[str] = []
     """With `test = "cross"`: the model that each outer fold chose. `saving` is that of these choices together."""
+    decline: Decline | None = None
+    """With `period`, and only beside `adopt`."""
+
+    @property
+    def standing(self) -> Outcome:
+        """What the reader is told: the outcome, unless the saving that it rests on has ceased."""
+        return "not_proven" if self.decline and not self.decline.pays else self.outcome
 
 
 class Finding(Record):

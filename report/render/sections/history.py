@@ -85,9 +85,9 @@ def _table(history: History, study: Study, say: Voice) -> Table:
             build.built.date().isoformat(),
             build.covers.last if build.covers else None,
             say.label(verdict.model) if verdict and verdict.model else None,
-            outcome_name(verdict.outcome, say, incumbent=bool(study.incumbent)) if verdict else None,
+            outcome_name(verdict.standing, say, incumbent=bool(study.incumbent)) if verdict else None,
             verdict.per_row if verdict else None,
-            outcome_name(build.verdict.outcome, say) if challenged else None,
+            outcome_name(build.verdict.standing, say) if challenged else None,
             None if build.gates_passed else say("Not met"),
             build.build,
         ]

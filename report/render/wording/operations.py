@@ -13,7 +13,7 @@ def operations(study: Study, say: Voice) -> str:
     verdict = deciding(study)
     if verdict.model is None:
         return ""
-    option, adopted = study.options[verdict.model], verdict.outcome == "adopt" and verdict is study.verdict
+    option, adopted = study.options[verdict.model], verdict.standing == "adopt" and verdict is study.verdict
     if study.kind == "two_classes":
         work = joined(_workload(verdict.model, study, say, adopted=adopted), rule(option, say) if adopted else None)
     else:
@@ -21,7 +21,7 @@ def operations(study: Study, say: Voice) -> str:
             _typical_error(verdict.model, verdict.against, study, say), _margin(option, say) if adopted else None
         )
     unchanged = None if adopted or study.incumbent else say("Nothing should change on this evidence.")
-    return joined(unchanged, work, _profit(option, study, say) if verdict.outcome == "adopt" else None)
+    return joined(unchanged, work, _profit(option, study, say) if verdict.standing == "adopt" else None)
 
 
 def _workload(model: str, study: Study, say: Voice, *, adopted: bool) -> str | None:

@@ -1,5 +1,7 @@
 """The verdict in plain words. Only `adopt` is ever worded as a saving."""
 
+from datetime import date
+
 from report.render.formats import places, rounded, supported_places
 from report.render.parts import joined
 from report.render.voice import Voice, later
@@ -7,7 +9,7 @@ from report.render.wording.findings import finding_title
 from report.results.base import Figure
 from report.results.codes import Outcome
 from report.results.study import Study
-from report.results.verdict import Verdict
+from report.results.verdict import Decline, Verdict
 
 _OUTCOMES: dict[Outcome, str] = {
     "adopt": later("Adopt"),
@@ -27,12 +29,12 @@ def outcome_name(outcome: Outcome, say: Voice, *, incumbent: bool = False) -> st
 
 def deciding(study: Study) -> Verdict:
     """The verdict that says what to do: the incumbent's, unless a challenger is to be adopted."""
-    return study.incumbent if study.incumbent and study.verdict.outcome != "adopt" else study.verdict
+    return study.incumbent if study.incumbent and study.verdict.standing != "adopt" else study.verdict
 
 
 def badge(study: Study, say: Voice) -> str:
     verdict = deciding(study)
-    return outcome_name(verdict.outcome, say, incumbent=verdict is study.incumbent)
+    return outcome_name(verdict.standing, say, incumbent=verdict is study.incumbent)
 
 
 def roughly(figure: Figure, say: Voice) -> tuple[str, str, str]:
@@ -66,6 +68,20 @@ def headline(study: Study, say: Voice) -> str:
     if verdict.model is None:
         return say("There is no model to judge.")
     names = {"model": say.name(verdict.model), "baseline": say.name(verdict.obstacle or verdict.against)}
+    if verdict.decline and not verdict.decline.pays:
+        lapsed = (
+            later("Look again at {model}: it used to pay, but has shown no clear gain since {date}.")
+            if verdict is study.incumbent
+            else later("Do not adopt {model} yet: it has shown no clear gain since {date}.")
+        )
+        return say(lapsed, date=say.day(date.fromisoformat(verdict.decline.since)), **names)
+    if verdict.decline:
+        shrunk = (
+            later("Keep {model}: it still pays, but much less than it did.")
+            if verdict is study.incumbent
+            else later("Adopt {model}, but expect much less than its average saving.")
+        )
+        return say(shrunk, **names)
     if verdict is study.incumbent:
         return _incumbent_headline(verdict, study, names, say)
     if verdict.outcome == "adopt":
@@ -109,6 +125,8 @@ def explanation(verdict: Verdict, study: Study, say: Voice) -> str:
         return say("No other model was put forward.")
     names = {"model": say.name(verdict.model), "baseline": say.name(verdict.obstacle or verdict.against)}
     match verdict.because:
+        case "proven" if verdict.decline:
+            return _declined(verdict, verdict.decline, study, say)
         case "proven":
             return joined(_proven(verdict, study, say), payback(verdict, study, say))
         case "same_decisions":
@@ -153,6 +171,30 @@ def _proven(verdict: Verdict, study: Study, say: Voice) -> str:
         saving=at_scale(value, study, say, at_volume=verdict.at_volume is not None),
         low=low,
         high=high,
+    )
+
+
+def _declined(verdict: Verdict, decline: Decline, study: Study, say: Voice) -> str:
+    figure, volume = decline.at_volume or decline.saving, study.assumptions.volume
+    gap = roughly(figure, say)[0]
+    if decline.at_volume and volume:
+        gap = say.rate(gap, volume.per)
+    else:
+        gap = say("{amount} on the {cases} tested", amount=gap, cases=say.cases(decline.rows))
+    values = {"model": say.name(verdict.model or study.subject), "baseline": say.name(verdict.against)}
+    lately = (
+        later("Since {date} it has done worse, by about {gap}.")
+        if figure.number < 0
+        else later("Since {date} its lead has shrunk to about {gap}.")
+    )
+    return joined(
+        say(
+            "Over the whole test, {model} beat {baseline} by about {gap}.",
+            gap=saving_in_words(verdict, study, say),
+            **values,
+        ),
+        say(lately, date=say.day(date.fromisoformat(decline.since)), gap=gap),
+        say("The fall is more than chance would explain."),
     )
 
 
@@ -252,6 +294,6 @@ def questions(study: Study, say: Voice) -> list[tuple[str, str]]:
         (say("Is a challenger better?"), study.verdict),
     )
     return [
-        (question, joined(answers[verdict.outcome] if verdict.model else None, explanation(verdict, study, say)))
+        (question, joined(answers[verdict.standing] if verdict.model else None, explanation(verdict, study, say)))
         for question, verdict in asked
     ]

@@ -1,0 +1,77 @@
+"""What each fit really trains on and scores, as told by an estimator that remembers."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import BaseEstimator, ClassifierMixin
+
+from tests.support import evaluated, scored
+
+SEEN = []
+
+
+class Witness(ClassifierMixin, BaseEstimator):
+    def fit(self, rows, y):
+        self.classes_, self.rows_ = np.unique(y), set(rows["row"])
+        return self
+
+    def predict_proba(self, rows):
+        if (asked := set(rows["row"])) != self.rows_ and not asked <= self.rows_:
+            SEEN.append((sorted(self.rows_), sorted(asked)))
+        return np.full((len(rows), 2), 0.5)
+
+
+def fits(rows=400, **validation):
+    rng = np.random.default_rng(0)
+    table = scored(rows).assign(row=np.arange(rows) + 0.5)
+    table["day"] = pd.Timestamp("2026-01-01") + pd.to_timedelta(rng.integers(0, 60, rows), "D")
+    table["customer"] = table["day"].dt.dayofyear * 2 + rng.integers(0, 8, rows)
+    SEEN.clear()
+    model = {"estimator": Witness(), "preprocess": False, "features": ["row"]}
+    done = evaluated(table, models={"m": model}, validation=validation)
+    table = table.set_index("row", drop=False)
+    assert SEEN
+    return done, [(table.loc[trained], table.loc[held]) for trained, held in SEEN]
+
+
+@pytest.mark.parametrize(
+    "validation",
+    [
+        {},
+        {"group": "customer"},
+        {"group": "customer", "repeats": 2},
+        {"group": "customer", "test": "cross", "folds": 3},
+        {"group": "customer", "test": "noise > 0.8"},
+        {"time": "day"},
+        {"time": "day", "gap": "3d"},
+        {"time": "day", "group": "customer"},
+    ],
+    ids=str,
+)
+def test_no_row_group_or_timestamp_is_on_both_sides(validation):
+    for trained, held in fits(**validation)[1]:
+        for column in ("row", validation.get("group", "row")):
+            assert set(trained[column]).isdisjoint(held[column])
+        if "time" in validation:
+            assert (held["day"].min() - trained["day"].max()).days > (3 if "gap" in validation else 0)
+
+
+def test_the_default_split_keeps_the_share_of_positives():
+    predictions = fits()[0].predictions
+    assert len(predictions.test) == 100
+    assert predictions.test.truth.mean() == pytest.approx(predictions.development.truth.mean(), abs=0.01)
+
+
+def test_repeats_redraw_the_folds_and_not_the_test_rows():
+    once, twice = fits()[0], fits(repeats=2)[0]
+    assert twice.study.test_rows_hash == once.study.test_rows_hash
+    assert len(twice.study.models["m"].cv["cost"].folds) == 10
+
+
+def test_cross_tests_every_row_once():
+    assert fits(test="cross", folds=3)[0].study.rows.test == 400
+
+
+def test_leave_one_out():
+    _, seen = fits(40, folds="leave_one_out")
+    assert len({held.index[0] for trained, held in seen if (len(trained), len(held)) == (29, 1)}) == 30

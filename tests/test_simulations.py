@@ -1,0 +1,33 @@
+"""A few studies of some lines of `make simulations`. The bounds are loose, since the counts are small."""
+
+import pytest
+
+from tests.benchmarks.simulations import faults, savings, thresholds
+
+
+@pytest.mark.parametrize("setting", [name for name in savings.NO_BETTER if name.startswith(("noise", "a biased"))])
+def test_a_useless_model_is_seldom_adopted(setting):
+    assert savings.false_adoptions(setting, 12).value < 0.1
+
+
+def test_a_good_model_is_adopted():
+    assert savings.power("AUC 0.84, scored elsewhere", 12).holds
+
+
+@pytest.mark.parametrize("setting", ["16%, constant costs", "2%, skewed costs, groups of 20"])
+def test_intervals_hold_the_true_saving(setting):
+    assert savings.coverage(setting, 20).value >= 0.85
+
+
+def test_the_smoothed_threshold_loses_less_than_the_raw_minimum():
+    assert thresholds.regret("AUC 0.84, 16%, 2,250 rows", 60).holds
+
+
+@pytest.mark.parametrize("setting", faults.PLANTED)
+def test_planted_faults_are_found(setting):
+    assert faults.planted(setting, 2).value == 1
+
+
+@pytest.mark.parametrize("setting", faults.SOUND)
+def test_sound_studies_raise_nothing(setting):
+    assert faults.false_findings(setting, 1).value == 0
