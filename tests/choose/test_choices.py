@@ -69,7 +69,8 @@ def test_the_printed_threshold_gives_the_printed_counts():
 
 @pytest.mark.parametrize(("miss", "cut", "twin"), [(0.01, None, "flag_none"), (5000, "always", "flag_all")])
 def test_flagging_none_or_all_is_an_answer(miss, cut, twin):
-    study = study_of(scored(), costs={"false_positive": 5, "false_negative": miss}, models={"m": {"column": "noise"}})
+    costs = {"false_positive": 5, "false_negative": miss}
+    study = study_of(scored().round(1), costs=costs, models={"m": {"column": "noise"}})
     assert study.models["m"].policy.high == cut
     assert (study.verdict.outcome, study.verdict.against) == ("keep_baseline", twin)
 

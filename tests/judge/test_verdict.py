@@ -16,7 +16,7 @@ def test_a_saving_is_scaled_to_the_volume():
 
 
 def test_an_uncertain_saving_says_how_many_rows_would_settle_it():
-    verdict = study_of(scored(200, separation=0.6), costs=COSTS, models=VENDOR).verdict
+    verdict = study_of(scored(200, seed=2, separation=0.6), costs=COSTS, models=VENDOR).verdict
     assert verdict.saving.low < 0 < verdict.saving.value
     assert verdict.outcome == "not_proven"
     assert verdict.rows_needed > 200

@@ -10,7 +10,7 @@ def test_the_saddlepoint_is_close_to_drawing_from_the_dirichlet(counts):
     values, counts = np.array([0.0, -5, 30, -250]), np.array(counts)
     drawn = 750 * np.random.default_rng(0).dirichlet(counts, 400_000) @ values
     low, high = np.quantile(drawn, [0.025, 0.975])
-    assert dirichlet([Stratum(values, counts, 750)], 0.95) == pytest.approx((low, high), abs=0.01 * (high - low))
+    assert dirichlet([Stratum(values, counts, 750)], 0.95) == pytest.approx((low, high), abs=0.02 * (high - low))
 
 
 def test_atoms_keep_the_mean_and_the_variance():

@@ -1,5 +1,6 @@
 import os
 import signal
+from functools import partial
 
 import pytest
 from distributed import LocalCluster
@@ -103,6 +104,7 @@ def test_a_damaged_entry_is_ignored(project, fits):
 def test_the_cache_is_private_and_bounded(project, fits, monkeypatch):
     folder = entries(project)[0].parent
     assert folder.stat().st_mode & 0o077 == 0
-    monkeypatch.setattr(cache, "MOST_BYTES", size := sum(file.stat().st_size for file in entries(project)))
+    size = sum(file.stat().st_size for file in entries(project))
+    monkeypatch.setattr(cache, "Cache", partial(cache.Cache, most_bytes=size))
     fits("seed = 1" + CONFIG)
     assert 0 < sum(file.stat().st_size for file in entries(project)) <= size

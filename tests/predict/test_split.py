@@ -1,5 +1,9 @@
 """What each fit really trains on and scores, as told by an estimator that remembers."""
 
+import json
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,17 +11,19 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 
 from tests.support import evaluated, scored
 
-SEEN = []
-
 
 class Witness(ClassifierMixin, BaseEstimator):
+    def __init__(self, log=None):
+        self.log = log
+
     def fit(self, rows, y):
         self.classes_, self.rows_ = np.unique(y), set(rows["row"])
         return self
 
     def predict_proba(self, rows):
-        if (asked := set(rows["row"])) != self.rows_ and not asked <= self.rows_:
-            SEEN.append((sorted(self.rows_), sorted(asked)))
+        if (asked := set(rows["row"])) != self.rows_:
+            with Path(self.log).open("a") as log:
+                print(json.dumps([sorted(self.rows_), sorted(asked)]), file=log)
         return np.full((len(rows), 2), 0.5)
 
 
@@ -25,13 +31,14 @@ def fits(rows=400, **validation):
     rng = np.random.default_rng(0)
     table = scored(rows).assign(row=np.arange(rows) + 0.5)
     table["day"] = pd.Timestamp("2026-01-01") + pd.to_timedelta(rng.integers(0, 60, rows), "D")
-    table["customer"] = table["day"].dt.dayofyear * 2 + rng.integers(0, 8, rows)
-    SEEN.clear()
-    model = {"estimator": Witness(), "preprocess": False, "features": ["row"]}
-    done = evaluated(table, models={"m": model}, validation=validation)
+    table["customer"] = table["day"].dt.day_of_year * 2 + rng.integers(0, 8, rows)
+    with NamedTemporaryFile() as log:
+        model = {"estimator": Witness(log.name), "preprocess": False, "features": ["row"]}
+        done = evaluated(table, models={"m": model}, validation=validation)
+        seen = [json.loads(line) for line in log]
     table = table.set_index("row", drop=False)
-    assert SEEN
-    return done, [(table.loc[trained], table.loc[held]) for trained, held in SEEN]
+    assert seen
+    return done, [(table.loc[trained], table.loc[held]) for trained, held in seen]
 
 
 @pytest.mark.parametrize(
