@@ -21,7 +21,7 @@ class Witness(ClassifierMixin, BaseEstimator):
         return self
 
     def predict_proba(self, rows):
-        if (asked := set(rows["row"])) != self.rows_:
+        if not (asked := set(rows["row"])) <= self.rows_:  # Otherwise it is for the figures on training rows.
             with Path(self.log).open("a") as log:
                 print(json.dumps([sorted(self.rows_), sorted(asked)]), file=log)
         return np.full((len(rows), 2), 0.5)
@@ -35,9 +35,9 @@ def fits(rows=400, **validation):
     with NamedTemporaryFile() as log:
         model = {"estimator": Witness(log.name), "preprocess": False, "features": ["row"]}
         done = evaluated(table, models={"m": model}, validation=validation)
-        seen = [json.loads(line) for line in log]
+        seen = [json.loads(line) for line in set(log)]
     table = table.set_index("row", drop=False)
-    assert seen
+    assert sum(len(held) for _, held in seen) == len(done.predictions.development) + len(done.predictions.test)
     return done, [(table.loc[trained], table.loc[held]) for trained, held in seen]
 
 

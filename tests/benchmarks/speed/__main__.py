@@ -1,0 +1,97 @@
+"""Run the benchmarks, print a line for each, and exit 1 if one misses its bound."""
+
+import argparse
+import subprocess
+import sys
+from functools import partial
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+
+from tests.benchmarks.speed.inputs import raw_orders, scores, series
+from tests.benchmarks.speed.processes import Usage, measured
+
+MILLION = 1_000_000
+# The input, the greatest share of skore's time, and the most MiB.
+AGAINST_SKORE = {
+    "A: 3,000 rows, five models": (raw_orders, 0.40, 600),
+    "B: 1M rows": (partial(scores, rows=MILLION), 0.50, 700),
+    "B: 10M rows": (partial(scores, rows=10 * MILLION), 0.15, 1536),
+}
+# The input for a size, and the smaller size.
+TENFOLD = {
+    "rows": (scores, MILLION),
+    "rows, with a band, limits and costs per row": (partial(scores, banded=True), MILLION),
+    "models": (lambda folder, count: scores(folder, MILLION, models=count), 3),
+    "segments": (lambda folder, count: scores(folder, MILLION, segments=count), 2),
+    "series": (series, 1000),
+}
+
+
+def ours(config):
+    with TemporaryDirectory(dir=config.parent) as output:
+        command = ("-m", "report", "build", config, "--output", output, "--format", "html,pdf", "--no-cache")
+        return measured(sys.executable, *command)
+
+
+def theirs(config):
+    environment = config.parent / "skore"
+    if not (ready := environment / ".installed").exists():
+        subprocess.run([sys.executable, "-m", "venv", environment], check=True)
+        subprocess.run([environment / "bin/pip", "install", "--quiet", "skore==0.28.0", "pyarrow"], check=True)
+        ready.touch()
+    with TemporaryDirectory(dir=config.parent) as output:
+        return measured(environment / "bin/python", Path(__file__).with_name("peer.py"), config, output)
+
+
+def in_turn(rounds, *runs):
+    """The median time and the greatest peak of each."""
+    usages = zip(*([run() for run in runs] for _ in range(rounds)), strict=True)
+    return [Usage(median(u.seconds for u in own), max(u.mebibytes for u in own)) for own in usages]
+
+
+def shown(usage):
+    return f"{usage.seconds:.1f} s, {usage.mebibytes:,.0f} MiB"
+
+
+def against_skore(folder, rounds, name):
+    make, share, memory = AGAINST_SKORE[name]
+    config, small = make(folder), scores(folder, 1000)
+    in_turn(1, partial(ours, config), partial(theirs, small))  # Warms the file cache and writes the bytecode.
+    own, peer = in_turn(rounds, partial(ours, config), partial(theirs, config))
+    ratio = own.seconds / peer.seconds
+    text = f"{shown(own)}; skore {shown(peer)}; ratio {ratio:.2f} (at most {share:.2f} and {memory:,} MiB)"
+    return text, ratio <= share and own.mebibytes <= memory
+
+
+def tenfold(folder, rounds, name):
+    make, size = TENFOLD[name]
+    small, large = in_turn(rounds, partial(ours, make(folder, size)), partial(ours, make(folder, 10 * size)))
+    ratio = large.seconds / small.seconds
+    return f"from {size:,}: {shown(small)}; then {shown(large)}; {ratio:.1f} times (at most 12)", ratio <= 12
+
+
+def largest(folder, rounds):
+    usage = ours(scores(folder, 100 * MILLION))
+    return f"{shown(usage)} (at most 12,288 MiB)", usage.mebibytes <= 12 * 1024
+
+
+LINES = {
+    **{name: partial(against_skore, name=name) for name in AGAINST_SKORE},
+    **{f"ten times the {name}": partial(tenfold, name=name) for name in TENFOLD},
+    "100M rows": largest,
+}
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("--folder", type=Path, default=Path(".benchmark"), help="for the inputs and skore: up to 8 GB")
+parser.add_argument("--rounds", type=int, default=3)
+parser.add_argument("--only", default="", help="run the lines that have this in their name")
+options = parser.parse_args()
+options.folder.mkdir(parents=True, exist_ok=True)
+missed = 0
+for name, line in LINES.items():
+    if options.only in name:
+        text, holds = line(options.folder.absolute(), options.rounds)
+        print(f"{name}: {text}{'' if holds else '  FAILS'}", flush=True)
+        missed += not holds
+sys.exit(1 if missed else 0)

@@ -1,0 +1,72 @@
+"""Seeded tables and their configs. Each function writes them into a folder, once, and returns the config's path."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+from scipy.special import expit, logit
+
+RATE = 0.16
+_STUDY = '[studies.job]\nkind = "classification"\ntarget = "y"\ncosts = { false_positive = 5, false_negative = 30 }\n'
+_FIVE_MODELS = """
+[studies.job.models]
+logistic = { estimator = "sklearn.linear_model.LogisticRegression", params = { max_iter = 1000 } }
+knn = { estimator = "sklearn.neighbors.KNeighborsClassifier", params = { n_neighbors = 15 } }
+tree = { estimator = "sklearn.tree.DecisionTreeClassifier", params = { max_depth = 4 } }
+dummy = { estimator = "sklearn.dummy.DummyClassifier" }
+forest.estimator = "sklearn.ensemble.RandomForestClassifier"
+forest.params = { n_estimators = 200, min_samples_leaf = 5 }
+"""
+
+
+def _config(table, text):
+    config = table.with_suffix(".toml")
+    head, rest = text.split("\n", 1)
+    config.write_text(f'{head}\ndata = "{table.name}"\n{rest}')
+    return config
+
+
+def raw_orders(folder, rows=3000):
+    """Eight numeric columns with 5% gaps, and three of categories."""
+    rng = np.random.default_rng(0)
+    numbers = rng.normal(size=(rows, 8))
+    kinds = {name: rng.integers(0, levels, rows) for name, levels in {"region": 4, "channel": 3, "goods": 8}.items()}
+    urge = numbers @ np.linspace(1.1, 0, 8) ** 2 + 0.2 * kinds["goods"] + rng.logistic(size=rows)
+    table = pd.DataFrame(np.where(rng.random(numbers.shape) < 0.05, np.nan, numbers)).add_prefix("x").round(4)
+    table = table.assign(**{name: [f"{name}-{code}" for code in codes] for name, codes in kinds.items()})
+    table.assign(y=(urge > np.quantile(urge, 1 - RATE)).astype(int)).to_csv(folder / "orders.csv", index=False)
+    return _config(folder / "orders.csv", _STUDY + _FIVE_MODELS)
+
+
+def scores(folder, rows, models=3, segments=0, banded=False):
+    """Calibrated scores. `banded` adds a cost per row, a review band and limits."""
+    file, rng = folder / f"scores-{rows}-{models}-{segments}-{banded:d}.parquet", np.random.default_rng(0)
+
+    def batch(size):
+        y = (rng.random(size) < RATE).astype(np.int64)
+        columns = {"y": y} | {f"segment{k}": rng.integers(0, 6, size) for k in range(segments)}
+        for k, gap in enumerate(np.linspace(1.4, 0.7, models)):
+            columns[f"score{k}"] = expit(logit(RATE) + gap * (rng.normal(size=size) + gap * y) - gap**2 / 2)
+        return pa.table(columns | ({"amount": rng.lognormal(3, 1, size)} if banded else {}))
+
+    if not file.exists():
+        size, draft = min(rows, 1_000_000), file.with_suffix(".draft")
+        with pq.ParquetWriter(draft, batch(1).schema) as writer:
+            for _ in range(rows // size):
+                writer.write_table(batch(size))
+        draft.rename(file)
+    text = _STUDY + f"segments = {[f'segment{k}' for k in range(segments)]}\n"
+    if banded:
+        text = text.replace("= 30", '= "10 + amount", review = 3') + "limits = { flagged = 0.3, reviewed = 0.2 }\n"
+    return _config(file, text + "".join(f'models.m{k}.column = "score{k}"\n' for k in range(models)))
+
+
+def series(folder, count):
+    """Three years of weeks for each."""
+    rng, week = np.random.default_rng(0), np.tile(np.arange(156), count)
+    units = np.repeat(rng.uniform(50, 150, count), 156) + 0.2 * week + 10 * np.sin(week * 2 * np.pi / 52)
+    table = pd.DataFrame({"store": np.arange(count).repeat(156), "week": week, "y": rng.normal(units, 5)})
+    table.to_parquet(file := folder / f"series-{count}.parquet")
+    keys = 'kind = "forecast"\ntarget = "y"\ntime = "week"\nseries = ["store"]\nseason = 52\nhorizon = 13\n'
+    model = 'derive = { trend = true, fourier = 1, lags = [1, 52] }\nmodels.m.estimator = "sklearn.linear_model.Ridge"'
+    return _config(file, f"[studies.job]\n{keys}{model}\n")
