@@ -24,7 +24,7 @@ class Witness(ClassifierMixin, BaseEstimator):
         if not (asked := set(rows["row"])) <= self.rows_:  # Otherwise it is for the figures on training rows.
             with Path(self.log).open("a") as log:
                 print(json.dumps([sorted(self.rows_), sorted(asked)]), file=log)
-        return np.full((len(rows), 2), 0.5)
+        return np.where(rows[["row"]].isin(self.rows_), [0, 1], [0.5, 0.5])
 
 
 def fits(rows=400, **validation):
@@ -37,7 +37,8 @@ def fits(rows=400, **validation):
         done = evaluated(table, models={"m": model}, validation=validation)
         seen = [json.loads(line) for line in set(log)]
     table = table.set_index("row", drop=False)
-    assert sum(len(held) for _, held in seen) == len(done.predictions.development) + len(done.predictions.test)
+    assert seen
+    assert {*done.predictions.development.outputs["m"], *done.predictions.test.outputs["m"]} == {0.5}
     return done, [(table.loc[trained], table.loc[held]) for trained, held in seen]
 
 
