@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from report.render.charts.palette import by_cost, fills, in_use
 from report.render.charts.plots import Bar, Bars
-from report.render.formats import one_line, places, supported_places
+from report.render.formats import one_line, places, rounded, supported_places
 from report.render.parts import Chart, joined
 from report.render.voice import Voice
 from report.render.wording import verdict as wording
@@ -135,6 +135,10 @@ def _cost_chart(study: Study, say: Voice, *, alone: bool) -> Chart:
     # As fine as the saving, so that the bars' difference is the saving; but two to four digits for a typical bar.
     typical = sorted(map(abs, values.values()))[len(values) // 2]
     digits = min(max(supported_places(verdict.at_volume or verdict.saving), places(typical, 2)), places(typical, 4))
+    if verdict.model and verdict.model in values:
+        ends = [round(values[option], digits) for option in (verdict.model, verdict.against)]
+        stated = abs(rounded(verdict.at_volume or verdict.saving).number)
+        digits += abs(ends[0] - ends[1]) > stated + 1e-9  # Rounded apart, they would show more than was saved.
     # A short solid bar would read as a saving.
     proven = [v.model for v in (study.verdict, study.incumbent) if v and v.standing == "adopt"]
     judged = {*study.models, verdict.model} if study.verdict.standing != "adopt" else set()

@@ -21,7 +21,9 @@ class Witness(ClassifierMixin, BaseEstimator):
         return self
 
     def predict_proba(self, rows):
-        if not (asked := set(rows["row"])) <= self.rows_:  # Otherwise it is for the figures on training rows.
+        # Later calls are for the figures on training rows, and for importance.
+        if not hasattr(self, "asked_"):
+            self.asked_ = asked = rows["row"].tolist()
             with Path(self.log).open("a") as log:
                 print(json.dumps([sorted(self.rows_), sorted(asked)]), file=log)
         return np.where(rows[["row"]].isin(self.rows_), [0, 1], [0.5, 0.5])
@@ -35,7 +37,7 @@ def fits(rows=400, **validation):
     with NamedTemporaryFile() as log:
         model = {"estimator": Witness(log.name), "preprocess": False, "features": ["row"]}
         done = evaluated(table, models={"m": model}, validation=validation)
-        seen = [json.loads(line) for line in set(log)]
+        seen = [json.loads(line) for line in log]
     table = table.set_index("row", drop=False)
     assert seen
     assert {*done.predictions.development.outputs["m"], *done.predictions.test.outputs["m"]} == {0.5}

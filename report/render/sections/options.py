@@ -73,6 +73,8 @@ def _accuracy(study: Study, say: Voice) -> str | None:
     """The argument for judging by cost, in this study's own figures."""
     if study.kind != "two_classes" or not say.priced or "flag_none" not in study.baselines:
         return None
+    if study.subject_verdict.outcome == "keep_baseline":  # Set beside doing nothing, a loser would look good.
+        return None
     ours, idle = study.options[study.subject].test, study.baselines["flag_none"].test
     right, idle_right, cost, idle_cost = (number_of(f.get(key)) for key in ("accuracy", "cost") for f in (ours, idle))
     if right is None or idle_right is None or cost is None or idle_cost is None:

@@ -58,11 +58,9 @@ def _chart(found: Sensitivity, study: Study, say: Voice) -> Chart | None:
     points = [(math.log10(x), y) for x, y in zip(found.saving.x, found.saving.y, strict=True) if x > 0]
     if len(points) < 2 or found.ratio <= 0:
         return None
-    # The losses at extreme ratios would flatten all the rest.
-    _, assumed = min(points, key=lambda point: abs(point[0] - math.log10(found.ratio)))
-    floor = -2 * max(abs(assumed), *(y for _, y in points))
-    kept = [point for point in points if point[1] >= floor]
-    x, y = zip(*(kept if len(kept) > 5 else points), strict=True)
+    # The sums at extreme ratios would flatten all the rest, so the chart stops soon after the lead does.
+    shown = [found.ratio / 3, found.ratio * 3, (found.low or found.ratio) / 1.5, (found.high or found.ratio) * 1.5]
+    x, y = zip(*(point for point in points if min(shown) <= 10 ** point[0] <= max(shown)), strict=True)
     ticks = [math.log10(step) + power for power in range(math.floor(x[0]), math.ceil(x[-1]) + 1) for step in (1, 2, 5)]
     model = say.name(study.subject)
     if not found.wins:

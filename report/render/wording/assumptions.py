@@ -136,12 +136,18 @@ def main_caveat(study: Study, say: Voice) -> str:
     codes = raised(study)
     # How a challenger that is turned down was fitted has no bearing on keeping the incumbent.
     beside_the_point = _ABOUT_THE_FIT if deciding(study).model != study.subject else ()
+    if "overfit" in codes and all(
+        gap["option"] != study.subject for gap in study.findings["overfit"].measured["models"]
+    ):
+        beside_the_point += ("overfit",)
     gravest = [code for code in codes if code not in beside_the_point][:1]
     sentences = [finding_text(code, study.findings[code], study, say).caveat for code in gravest]
     if gravest and study.findings[gravest[0]].status == "accepted":
         sentences.append(say("The author has accepted this, and the report gives the reason."))
     sentences += reservations(study, say)
     sentences = sentences or [say("The result holds only while the future resembles the data that was tested.")]
-    if more := len(codes) - len(gravest):
+    if not gravest and codes:
+        sentences.append(say.plural("The report has {n} warning.", "The report has {n} warnings.", len(codes)))
+    elif more := len(codes) - len(gravest):
         sentences.append(say.plural("The report has {n} more warning.", "The report has {n} more warnings.", more))
     return joined(*sentences)

@@ -50,9 +50,7 @@ def overfit(found: dict[str, Any], study: Study, say: Voice) -> FindingText:
         remedy=say("Limit the depth, regularise more, or add data."),
         caveat=say(
             "The model partly memorises its examples. The figures allow for that, but a simpler one may do better."
-        )
-        if gaps[0]["option"] == study.subject
-        else say("Another of the models tried partly memorises its examples. That does not affect this result."),
+        ),
     )
 
 

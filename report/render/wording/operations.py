@@ -20,8 +20,12 @@ def operations(study: Study, say: Voice) -> str:
         work = joined(
             _typical_error(verdict.model, verdict.against, study, say), _margin(option, say) if adopted else None
         )
-    unchanged = None if adopted or study.incumbent else say("Nothing should change on this evidence.")
-    return joined(unchanged, work, _profit(option, study, say) if verdict.standing == "adopt" else None)
+    fallback = say("The cheapest option without a new model is {baseline}.", baseline=say.name(verdict.against))
+    return joined(
+        None if adopted or study.incumbent else fallback,
+        work,
+        _profit(option, study, say) if verdict.standing == "adopt" else None,
+    )
 
 
 def _workload(model: str, study: Study, say: Voice, *, adopted: bool) -> str | None:
