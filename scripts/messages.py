@@ -1,5 +1,6 @@
 """Bring the .po files into line with the messages in the source, and list those that lack a translation."""
 
+import ast
 import sys
 from pathlib import Path
 
@@ -20,13 +21,27 @@ def domain_of(path: Path) -> str:
     return "mail" if name.startswith("report/mail/") else "documents"
 
 
+def messages_in(path: Path) -> list[str | tuple[str, ...]]:
+    if path.suffix == ".html":
+        found = extract_from_file("jinja2.ext:babel_extract", path, KEYWORDS, options={"silent": "false"})
+        return [message for _, message, _, _ in found]
+    # Babel's own reader of Python misses a marked message inside the arguments of another.
+    calls = [node for node in ast.walk(ast.parse(path.read_bytes())) if isinstance(node, ast.Call)]
+    messages: list[str | tuple[str, ...]] = []
+    for call in sorted(calls, key=lambda call: (call.lineno, call.col_offset)):
+        name = getattr(call.func, "id", getattr(call.func, "attr", None))
+        if name in KEYWORDS and isinstance(call.args[0], ast.Constant):
+            texts = tuple(ast.literal_eval(argument) for argument in call.args[: 2 if KEYWORDS[name] else 1])
+            messages.append(texts if KEYWORDS[name] else texts[0])
+    return messages
+
+
 def extracted() -> dict[str, list[str | tuple[str, ...]]]:
     """The messages of each .po file. One that several use belongs to the first, so it has a single translation."""
-    sources = [("python", path) for path in sorted((ROOT / "report").rglob("*.py"))]
-    sources += [("jinja2.ext:babel_extract", path) for path in sorted((ROOT / "templates").rglob("*.html"))]
+    sources = [*sorted((ROOT / "report").rglob("*.py")), *sorted((ROOT / "templates").rglob("*.html"))]
     owners: dict[str | tuple[str, ...], str] = {}
-    for method, path in sorted(sources, key=lambda source: domain_of(source[1])):
-        for _, message, _, _ in extract_from_file(method, path, KEYWORDS, options={"silent": "false"}):
+    for path in sorted(sources, key=domain_of):
+        for message in messages_in(path):
             owners.setdefault(message, domain_of(path))
     return {domain: [key for key in owners if owners[key] == domain] for domain in dict.fromkeys(owners.values())}
 

@@ -42,7 +42,7 @@ def text_of(pdf):
 
 
 def spills(results, language):
-    """The texts that leave the page or their own cell, after checking that the summary is one page."""
+    """The texts that leave the page or their cell, or lie on another. The summary must be one page."""
     pages = Pages(outline_of(results, language), read_house_style(logo=None, css=None, templates=[]))
     summary, whole = lay_out(pages)
     assert len(summary.pages) == 1
@@ -52,6 +52,14 @@ def spills(results, language):
             end = box.position_x + box.width - (box.style["font_size"] if box.text.endswith(" ") else 0)
             if box.position_x < left - 1 or end > right + 1 or box.position_y + box.height > bottom + 2:
                 yield box.text
+            middle = box.position_y + box.height / 2
+            for start, stop, height in placed:
+                if (
+                    abs(height - middle) < 0.7 * box.style["font_size"]
+                    and max(start, box.position_x) < min(stop, end) - 1
+                ):
+                    yield box.text
+            placed.append((box.position_x, end, middle))
         elif box.element_tag in ("td", "th", "figure") and type(box).__name__ in ("TableCellBox", "BlockBox"):
             left, right = max(left, box.border_box_x()), min(right, box.border_box_x() + box.border_width())
         for child in getattr(box, "children", ()):
@@ -59,7 +67,7 @@ def spills(results, language):
 
     found = []
     for page in (page._page_box for page in whole.pages):
-        left, top = page.content_box_x(), page.content_box_y()
+        left, top, placed = page.content_box_x(), page.content_box_y(), []
         found += walk(page.children[0], left, left + page.width, top + page.height)
     return found
 

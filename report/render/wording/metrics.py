@@ -40,7 +40,7 @@ METRICS = {
     "max_error": Metric(later("Largest error"), "number", later("How bad is the worst error?")),
     "wape": Metric(later("WAPE"), "share", later("How large are all the errors, as a share of the true total?")),
     "mape": Metric(later("MAPE"), "share", later("How large is each error as a share of its true value, on average?")),
-    "mase": Metric(later("MASE"), "ratio", later("Is it better than repeating last season was? Below 1, it is.")),
+    "mase": Metric(later("MASE"), "ratio", later("How large is the error beside the usual change in a season?")),
     "cost": Metric(later("Cost"), "cost"),
     "cost_per_row": Metric(later("Cost per {unit}"), "price"),
     "saving": Metric(later("Saving"), "cost"),

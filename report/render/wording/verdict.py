@@ -240,9 +240,11 @@ def _needed(verdict: Verdict, say: Voice) -> str | None:
 def _too_short(study: Study, say: Voice) -> str:
     if not study.forecast:
         return say("There is too little data to say how much of that is chance. Test on more.")
+    tested = sum(window.role == "test" for window in study.forecast.windows)
     return joined(
         windows_record(study, say),
-        say("It takes at least three test windows to rule out chance: supply more history or shorten the horizon."),
+        say.plural("The test has {n} window.", "The test has {n} windows.", tested),
+        say("It takes three separate test windows to rule out chance: supply more history or shorten the horizon."),
     )
 
 
