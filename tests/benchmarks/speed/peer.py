@@ -12,23 +12,23 @@ from sklearn import base, compose, impute, metrics, model_selection, pipeline, p
 
 
 class Scored(base.ClassifierMixin, base.BaseEstimator):
-    """skore evaluates estimators only, so a column has to pose as one."""
+    """skore evaluates estimators only, so a column has to pose as one. It passes `X` by name."""
 
     classes_ = np.arange(2)
 
     def __init__(self, column):
         self.column = column
 
-    def fit(self, table, y):
-        self.n_features_in_ = table.shape[1]
+    def fit(self, X, y):
+        self.n_features_in_ = X.shape[1]
         return self
 
-    def predict_proba(self, table):
-        positive = table[self.column].to_numpy()
+    def predict_proba(self, X):
+        positive = X[self.column].to_numpy()
         return np.column_stack([1 - positive, positive])
 
-    def predict(self, table):
-        return np.where(table[self.column] >= 5 / 35, 1, 0)
+    def predict(self, X):
+        return np.where(X[self.column] >= 5 / 35, 1, 0)
 
 
 def mean_cost(truth, flagged):
@@ -66,8 +66,9 @@ def main(config, folder):
         columns = {name: Scored(keys["column"]).fit(table, y) for name, keys in models.items()}
         evaluation = skore.evaluate(columns, table, y, splitter="prefit", pos_label=1)
     folder.joinpath("report.html").write_text(evaluation._repr_html_(), "utf-8")
-    for name in ("roc", "precision_recall"):
-        getattr(evaluation.metrics, name)().plot().savefig(folder / f"{name}.png")
+    if data.suffix != ".csv":
+        for name in ("roc", "precision_recall"):
+            getattr(evaluation.metrics, name)().plot().savefig(folder / f"{name}.png")
 
 
 if __name__ == "__main__":
