@@ -1,10 +1,12 @@
 """A whole process, timed from outside."""
 
 import os
+import re
 import subprocess
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from tempfile import TemporaryFile
 
 import psutil
@@ -18,6 +20,12 @@ class Usage:
     mebibytes: float
 
 
+def _own_peak(pid):
+    """From Linux's status file: the peak that `wait4` gives starts at the parent's."""
+    found = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
+    return 1024 * int(found[1]) if found else 0
+
+
 def measured(*command):
     """The peak is the process's own, as the kernel counts it, or the greatest sum seen over it and its workers."""
     environment = {key: value for key, value in os.environ.items() if key != "PYTHONDONTWRITEBYTECODE"}
@@ -25,12 +33,13 @@ def measured(*command):
         started, peak = time.perf_counter(), 0
         process = subprocess.Popen(command, stdout=log, stderr=log, env=environment)
         watched = psutil.Process(process.pid)
-        while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
+        while process.poll() is None:
             with suppress(psutil.Error):
-                peak = max(peak, sum(one.memory_info().rss for one in [watched, *watched.children(recursive=True)]))
+                family = [watched, *watched.children(recursive=True)]
+                peak = max(peak, _own_peak(process.pid), sum(one.memory_info().rss for one in family))
             time.sleep(0.05)
-        seconds, process.returncode = time.perf_counter() - started, os.waitstatus_to_exitcode(ended[1])
+        seconds = time.perf_counter() - started
         if process.returncode:
             log.seek(0)
             raise SystemExit(f"{command} ended with {process.returncode}:\n{log.read().decode()}")
-    return Usage(seconds, max(peak, 1024 * ended[2].ru_maxrss) / _MIB)
+    return Usage(seconds, peak / _MIB)
