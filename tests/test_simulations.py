@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.benchmarks.simulations import faults, savings, thresholds
+from tests.benchmarks.simulations import declines, faults, savings, thresholds
 
 
 @pytest.mark.parametrize("setting", [name for name in savings.NO_BETTER if name.startswith(("noise", "a biased"))])
@@ -17,6 +17,11 @@ def test_a_good_model_is_adopted():
 @pytest.mark.parametrize("setting", ["16%, constant costs", "2%, skewed costs, groups of 20"])
 def test_intervals_hold_the_true_saving(setting):
     assert savings.coverage(setting, 20).value >= 0.85
+
+
+def test_a_decline_is_told_only_when_there_is_one():
+    assert declines.declines("steady: 16%, constant costs", 6).value == 0
+    assert declines.declines("useless in the last two months", 6).value == 1
 
 
 def test_the_smoothed_threshold_loses_less_than_the_raw_minimum():

@@ -5,12 +5,13 @@ import sys
 
 from joblib import Parallel, delayed
 
-from tests.benchmarks.simulations import faults, savings, thresholds
+from tests.benchmarks.simulations import declines, faults, savings, thresholds
 
 TABLES = {
     savings.false_adoptions: savings.NO_BETTER,
     savings.power: savings.POWER,
     savings.coverage: savings.COVERAGE,
+    declines.declines: declines.SETTINGS,
     thresholds.regret: thresholds.SETTINGS,
     faults.planted: faults.PLANTED,
     faults.false_findings: faults.SOUND,
