@@ -83,7 +83,7 @@ LINES = {
 }
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--folder", type=Path, default=Path(".benchmark"), help="for the inputs and skore: up to 8 GB")
+parser.add_argument("--folder", type=Path, default=Path(".benchmark"), help="for the inputs and skore: about 7 GB")
 parser.add_argument("--rounds", type=int, default=3)
 parser.add_argument("--only", default="", help="run the lines that have this in their name")
 options = parser.parse_args()

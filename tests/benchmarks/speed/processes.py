@@ -35,7 +35,8 @@ def measured(*command):
         watched = psutil.Process(process.pid)
         while process.poll() is None:
             with suppress(psutil.Error):
-                family = [watched, *watched.children(recursive=True)]
+                # Until it has started its own program, a child shows its parent's memory.
+                family = [watched, *(c for c in watched.children(recursive=True) if c.cmdline() != watched.cmdline())]
                 peak = max(peak, _own_peak(process.pid), sum(one.memory_info().rss for one in family))
             time.sleep(0.05)
         seconds = time.perf_counter() - started
