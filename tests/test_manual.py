@@ -26,7 +26,7 @@ def test_the_tutorial_runs_from_top_to_bottom_and_then_the_readmes_config(tmp_pa
             else:
                 done = run(*arguments)
                 assert done.code == 0, done.err
-    study = read(tmp_path / "output/report/latest")["studies"]["returned"]
+    study = read(tmp_path / "output/orders/latest")["studies"]["returned"]
     assert study["verdict"]["outcome"] == "adopt"
     assert study["findings"]["test_reused"]["status"] == "warning"
     assert 'lang="ca"' in (tmp_path / "catalan/report.html").read_text("utf-8")
