@@ -13,8 +13,8 @@ from report.predict.fit import Fit
 from report.predict.recipes import Recipe
 from report.progress import Progress, Silent
 
-# Starting a pool whose workers import scikit-learn takes seconds, so less work than this is done here.
-_SECONDS_WORTH_A_POOL = 8.0
+# Each worker takes seconds and over 200 MiB to import scikit-learn, so a pool must save far more than that.
+_SECONDS_A_POOL_MUST_SAVE = 15.0
 _CONNECT_SECONDS = 15
 _WORKER_SECONDS = 300
 
@@ -79,15 +79,21 @@ class Runner:
             firsts = {job.name: k for k, job in reversed(jobs.items())}
             remaining, seconds = dict(jobs), 0.0
             for name, k in sorted(firsts.items(), key=lambda item: item[1]):
-                if seconds > _SECONDS_WORTH_A_POOL:
+                if _repays_a_pool(seconds):
                     break
                 started = time.perf_counter()
                 yield k, work(data, remaining.pop(k))
                 seconds += (time.perf_counter() - started) * sum(job.name == name for job in remaining.values())
-            jobs, workers = remaining, -1 if seconds > _SECONDS_WORTH_A_POOL else 1
+            jobs, workers = remaining, -1 if _repays_a_pool(seconds) else 1
         else:
             workers = self.jobs
         yield from _in_pool(workers, work, data, jobs)
+
+
+def _repays_a_pool(seconds: float) -> bool:
+    from joblib import cpu_count
+
+    return bool(seconds - seconds / cpu_count() > _SECONDS_A_POOL_MUST_SAVE)
 
 
 def _keys(work: Work, data: object, jobs: Sequence[Job]) -> list[str]:

@@ -1,12 +1,14 @@
 import os
 import signal
 from functools import partial
+from itertools import count
+from types import SimpleNamespace
 
 import pytest
 from distributed import LocalCluster
 from sklearn.ensemble import RandomForestClassifier
 
-from report.predict import cache
+from report.predict import cache, runner
 from report.predict.runner import Runner
 from tests.project import STUDY, orders, read, run
 from tests.support import LOGISTIC, scored, study_of
@@ -18,6 +20,18 @@ TABLE = scored(300).drop(columns="p")
 def test_any_number_of_jobs_gives_the_same_results():
     one, two = (study_of(TABLE, models={"f": FOREST, "l": LOGISTIC}, runner=Runner(n, cache=False)) for n in (1, 2))
     assert one == two
+
+
+@pytest.mark.parametrize(
+    ("cores", "seconds_a_fit", "pooled"), [(2, 4, False), (2, 10, True), (16, 4, True), (16, 1, False), (1, 600, False)]
+)
+def test_a_pool_starts_only_where_it_saves_time(monkeypatch, cores, seconds_a_fit, pooled):
+    asked, in_pool = [], runner._in_pool
+    monkeypatch.setattr("joblib.cpu_count", lambda: cores)
+    monkeypatch.setattr(runner, "time", SimpleNamespace(perf_counter=count(step=seconds_a_fit).__next__))
+    monkeypatch.setattr(runner, "_in_pool", lambda workers, *work: asked.append(workers) or in_pool(1, *work))
+    study_of(TABLE, models={"l": LOGISTIC}, runner=Runner(cache=False))
+    assert (-1 in asked) == pooled
 
 
 def test_a_cluster_that_loses_a_worker_midway_gives_the_same_results(tmp_path):
