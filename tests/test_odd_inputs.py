@@ -1,4 +1,4 @@
-"""Tables that are valid but unusual, from the file to results.json. The right values are worked out by hand."""
+"""Tables that are valid but unusual, from the file to results.json. The right values follow from each table."""
 
 import numpy as np
 import pandas as pd

@@ -6,7 +6,7 @@ from report.render.charts.palette import INK, SUBJECT
 from report.render.charts.plots import Axis, Guide, Pen, Plot, Series
 from report.render.parts import Chart, Column, Row, Section, Table, paragraph, section
 from report.render.sections.common import cost_axis, policy_columns, policy_values
-from report.render.voice import Voice, later
+from report.render.voice import Voice
 from report.render.wording.assumptions import COST_NAMES, SHARES, price
 from report.render.wording.metrics import metric_column
 from report.render.wording.verdict import outcome_name
@@ -65,16 +65,7 @@ def _chart(found: Sensitivity, study: Study, say: Voice) -> Chart | None:
     model = say.name(study.subject)
     if not found.wins:
         title = say("{model} has no lead at the assumed costs", model=model)
-    elif found.low is None and found.high is None:
-        title = say("In the test, {model} beats the baselines at every cost ratio tried", model=model)
-    elif found.low is None or found.high is None:
-        ending = (
-            later("In the test, the lead of {model} ends below a cost ratio of {ratio}")
-            if found.high is None
-            else later("In the test, the lead of {model} ends above a cost ratio of {ratio}")
-        )
-        title = say(ending, model=model, ratio=say.number(found.low or found.high or 0))
-    else:
+    elif found.low is not None and found.high is not None:
         low, high = say.number(found.low), say.number(found.high)
         title = say(
             "In the test, {model} beats the baselines at cost ratios from {low} to {high}",
@@ -82,6 +73,14 @@ def _chart(found: Sensitivity, study: Study, say: Voice) -> Chart | None:
             low=low,
             high=high,
         )
+    elif found.low is not None:
+        ratio = say.number(found.low)
+        title = say("In the test, the lead of {model} ends below a cost ratio of {ratio}", model=model, ratio=ratio)
+    elif found.high is not None:
+        ratio = say.number(found.high)
+        title = say("In the test, the lead of {model} ends above a cost ratio of {ratio}", model=model, ratio=ratio)
+    else:
+        title = say("In the test, {model} beats the baselines at every cost ratio tried", model=model)
     plot = Plot(
         Axis(say("Cost ratio (logarithmic scale)"), lambda tick: say.number(10**tick), ticks=ticks),
         cost_axis(say("Saving"), say),

@@ -57,16 +57,17 @@ def fitted(table, y, models):
 def main(config, folder):
     study = tomllib.loads(config.read_text())["studies"]["job"]
     data, models = config.with_name(study["data"]), study["models"]
-    table = pd.read_csv(data) if data.suffix == ".csv" else pd.read_parquet(data)
+    scored = data.suffix == ".parquet"
+    table = pd.read_parquet(data) if scored else pd.read_csv(data)
     y = table.pop("y")
     skore.configuration.show_progress = False
-    if data.suffix == ".csv":
+    if not scored:
         evaluation = fitted(table, y, models)
     else:
         columns = {name: Scored(keys["column"]).fit(table, y) for name, keys in models.items()}
         evaluation = skore.evaluate(columns, table, y, splitter="prefit", pos_label=1)
     folder.joinpath("report.html").write_text(evaluation._repr_html_(), "utf-8")
-    if data.suffix != ".csv":
+    if scored:
         for name in ("roc", "precision_recall"):
             getattr(evaluation.metrics, name)().plot().savefig(folder / f"{name}.png")
 
