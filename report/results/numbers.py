@@ -85,3 +85,7 @@ class ForecastDetails(Record):
     timeline: Timeline
     flaws: dict[Literal["missing_periods", "short_series"], Flaw]
     """Periods absent inside a series; series with less than a season of history before the first test window."""
+
+    @property
+    def test_windows(self) -> int:
+        return sum(window.role == "test" for window in self.windows)

@@ -46,7 +46,7 @@ def time_ignored(evidence: Evidence) -> Finding:
 def few_cases(evidence: Evidence) -> Finding:
     study = evidence.study
     if study.forecast:
-        windows = sum(window.role == "test" for window in study.forecast.windows)
+        windows = study.forecast.test_windows
         return warns_if(windows < _FEWEST_WINDOWS or study.subject_verdict.saving.low is None, windows=windows)
     sizes = dict(zip(study.classes, evidence.class_sizes, strict=True))
     rarest = min(sizes, key=sizes.__getitem__, default=None)

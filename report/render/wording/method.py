@@ -106,14 +106,13 @@ def _split(study: Study, say: Voice) -> str:
 
 
 def _forecast(details: ForecastDetails, say: Voice) -> str:
-    tested = sum(window.role == "test" for window in details.windows)
     return joined(
         say(
             "Horizon: {horizon}. Season: {season}. Windows: {windows}, with {tested} for the test. Series: {series}.",
             horizon=say.count(details.horizon),
             season=say.count(details.season),
             windows=say.count(len(details.windows)),
-            tested=say.count(tested),
+            tested=say.count(details.test_windows),
             series=say.count(details.series),
         ),
         say("The forecasts were made elsewhere; baselines saw the history up to each cutoff.")

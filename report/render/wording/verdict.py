@@ -240,10 +240,9 @@ def _needed(verdict: Verdict, say: Voice) -> str | None:
 def _too_short(study: Study, say: Voice) -> str:
     if not study.forecast:
         return say("There is too little data to say how much of that is chance. Test on more.")
-    tested = sum(window.role == "test" for window in study.forecast.windows)
     return joined(
         windows_record(study, say),
-        say.plural("The test has {n} window.", "The test has {n} windows.", tested),
+        say.plural("The test has {n} window.", "The test has {n} windows.", study.forecast.test_windows),
         say("It takes three separate test windows to rule out chance: supply more history or shorten the horizon."),
     )
 
