@@ -38,8 +38,9 @@ $(READY): requirements.lock pyproject.toml
 	$(BIN)/pip install --quiet --no-deps --no-build-isolation --editable .
 	touch $@
 
+# Without HarfBuzz-Subset WeasyPrint only warns, and warnings fail the tests.
 pango: $(READY)
-	@$(BIN)/python -c "import weasyprint" >/dev/null 2>&1 || sh scripts/install-pango.sh
+	@$(BIN)/python -W error:HarfBuzz -c "import weasyprint" >/dev/null 2>&1 || sh scripts/install-pango.sh
 
 # `uv pip compile` writes no registry address; `uv lock` would.
 lock: $(READY)

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs Pango, which WeasyPrint needs to write PDFs, with the system's package manager.
+# Installs Pango and HarfBuzz-Subset, which WeasyPrint needs to write PDFs, with the system's package manager.
 set -eu
 
 root=$([ "$(id -u)" = 0 ] || echo sudo)
@@ -17,5 +17,5 @@ else
     echo "PDFs need Pango, and no known package manager is here. Install Pango, then run make again." >&2
     exit 1
 fi
-echo "PDFs need Pango, which is missing. Installing it with: $install" >&2
+echo "PDFs need Pango and HarfBuzz-Subset, and one is missing. Installing with: $install" >&2
 sh -c "$install"
