@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 from report.config.report import Config, home
 from report.errors import Problems, keyed
+from report.fit.local_code import importable
+from report.fit.runner import Runner
+from report.fit.shuffle import shuffled
 from report.judge.study import judge
 from report.judge.trial import Trial
-from report.predict.evaluation import Evaluation
-from report.predict.local_code import importable
-from report.predict.plans import plans
-from report.predict.runner import Runner
-from report.predict.shuffle import shuffled
-from report.predict.table import Predictions
+from report.plan.evaluation import Evaluation
+from report.plan.plans import plans
+from report.predictions.table import Predictions
 from report.progress import Progress
 from report.results.report import Input
 from report.results.study import Study

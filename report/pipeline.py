@@ -100,8 +100,8 @@ def _evaluate(draft: Draft, options: Options) -> tuple[dict[str, Study], dict[st
     """Each study's predictions are archived and let go of before the next is fitted, and before any drawing."""
     # A run that finds nothing changed is spared these imports.
     from report.evaluate import evaluate
-    from report.predict import store
-    from report.predict.runner import Runner
+    from report.fit.runner import Runner
+    from report.predictions import store
 
     runner = Runner(jobs=options.jobs, cache=options.cache, dask=options.dask, progress=draft.progress)
     studies, inputs = {}, {}

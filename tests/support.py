@@ -5,7 +5,7 @@ import pandas as pd
 
 from report.config.report import Config
 from report.evaluate import evaluate
-from report.predict.runner import Runner
+from report.fit.runner import Runner
 from report.progress import Silent
 
 COSTS = {"false_positive": 5, "false_negative": 30}

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from report.archive.history import changes, raised
-from report.config.gates import METRICS, PERIOD_FIGURES, Bounds, Gates, OptionGates
+from report.config.gates import PERIOD_FIGURES, Bounds, Gates, OptionGates
 from report.config.report import Config, gates_of
-from report.config.study import AnyStudy, TableStudy
+from report.config.study import StudyKeys
 from report.errors import suggestion
+from report.kinds import kinds_for
 from report.results.base import Figure, Figures
 from report.results.report import Gate
 from report.results.study import Study
@@ -33,10 +34,11 @@ def faults(config: Config) -> Iterator[str]:
             yield from (f"{prefix}.{fault}" for fault in _unknown_figures(option or OptionGates(), name, study))
 
 
-def _unknown_figures(gates: OptionGates, name: str, study: AnyStudy) -> Iterator[str]:
-    if gates.latest_period and not (isinstance(study, TableStudy) and study.period):
+def _unknown_figures(gates: OptionGates, name: str, study: StudyKeys) -> Iterator[str]:
+    if gates.latest_period and not study.periods:
         yield f"latest_period: the study {name!r} has no periods. Add period to it, or remove this."
-    for part, known in (("metrics", METRICS[study.kind]), ("latest_period", METRICS[study.kind] + PERIOD_FIGURES)):
+    metrics = tuple(dict.fromkeys(metric for kind in kinds_for(study.kind) for metric in kind.metrics))
+    for part, known in (("metrics", metrics), ("latest_period", metrics + PERIOD_FIGURES)):
         for metric in getattr(gates, part):
             if metric not in known:
                 yield f"{part}.{metric}: the {study.kind} {name!r} has no such figure. {suggestion(metric, known)}"

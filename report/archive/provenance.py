@@ -16,12 +16,10 @@ from typing import Any
 from pydantic import BaseModel
 
 from report.archive.manifest import Git, Machine, Sources, sha256
-from report.config.checks import key_of
 from report.config.report import Config, home, origin
-from report.config.source import Source
-from report.config.study import AnyStudy, Forecast
+from report.config.study import StudyKeys
 from report.errors import InputError
-from report.predict import local_code
+from report.fit import local_code
 from report.results.report import Input, Style
 
 _SECRET_KEY = re.compile(r"(password|passwd|secret(_?key)?|api_?key|(access|auth|api)_?(token|key))$", re.I)
@@ -71,14 +69,10 @@ def _style(config: Config) -> tuple[Style, dict[str, bytes]]:
     return Style(**dict(style) | names), files
 
 
-def _tables(study: AnyStudy) -> list[Source]:
-    return [study.data, study.forecasts] if isinstance(study, Forecast) and study.forecasts else [study.data]
-
-
 def _masked(text: str, config: Config) -> str:
     """A secret belongs in the environment, but someone may have left a copy in a comment."""
     variables = [section.password_env for section in (config.mail, config.signing) if section]
-    variables += [table.url_env for study in config.studies.values() for table in _tables(study)]
+    variables += [table.url_env for study in config.studies.values() for table in study.tables]
     for secret in (os.environ.get(variable, "") for variable in variables if variable):
         if len(secret) >= _SHORTEST_MASKED:
             text = text.replace(secret, "***")
@@ -93,7 +87,7 @@ def faults(config: Config) -> Iterator[str]:
         for option, model in study.options.items():
             for key in _secret_keys(model.params):
                 yield (
-                    f"studies.{name}.{key_of(study, option)}.params.{key}: params are archived and printed, and this "
+                    f"studies.{name}.{study.key_of(option)}.params.{key}: params are archived and printed, and this "
                     "looks like a secret. Let the estimator's own code read it from the environment."
                 )
 
@@ -143,12 +137,12 @@ def _object_sha256(value: object) -> str:
         ) from error
 
 
-def same_inputs(study: AnyStudy, archived: Collection[Input]) -> bool:
+def same_inputs(study: StudyKeys, archived: Collection[Input]) -> bool:
     """Whether the study would read today what it read then. Files are hashed; a query is run."""
     from report.data import fingerprint
 
     try:
-        now = {(item.name, item.sha256) for table in _tables(study) for item in fingerprint(table)}
+        now = {(item.name, item.sha256) for table in study.tables for item in fingerprint(table)}
         now |= {(model.file.name, sha256(model.file.read_bytes())) for model in study.options.values() if model.file}
     except (InputError, OSError):  # The build names the fault, with its key and beside any others.
         return False

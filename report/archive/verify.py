@@ -69,7 +69,7 @@ def _disagreements(manifest: Manifest, results: Results) -> Iterator[str]:
 
 def _recomputed(build: Path, manifest: Manifest, results: Results) -> Iterator[str]:
     from report.judge.recompute import differences
-    from report.predict import store
+    from report.predictions import store
 
     for name, study in results.studies.items():
         file = layout.predictions_file(name)

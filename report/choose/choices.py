@@ -7,11 +7,10 @@ from typing import Any, Protocol
 import numpy as np
 
 from report.choose import numbers, several_classes, two_classes
-from report.measure.decisions import Decisions
-from report.measure.estimates import Estimates
+from report.measure.decisions import ClassLedger
+from report.measure.estimates import NumberLedger
 from report.measure.ledger import Ledger
-from report.predict.table import Predictions, Rows, Terms
-from report.results.codes import KindName
+from report.predictions.table import Predictions, Rows, Terms
 from report.results.option import Policy
 
 
@@ -28,7 +27,7 @@ class Rules(Protocol):
         """The same decisions, at the costs of `terms`."""
 
 
-RULES: dict[KindName, Rules] = {
+RULES: dict[str, Rules] = {
     "two_classes": two_classes,
     "several_classes": several_classes,
     "regression": numbers,
@@ -72,7 +71,7 @@ def _choice(rows: Rows, terms: Terms, *, tune: bool) -> Choice:
 def over_limit(ledger: Ledger, rows: Rows, terms: Terms, *, tuned_rows: int = 0) -> bool:
     if not terms.limits:
         return False
-    assert isinstance(ledger, Decisions)
+    assert isinstance(ledger, ClassLedger)
     return two_classes.over_limit(ledger, rows, terms, tuned_rows=tuned_rows)
 
 
@@ -92,7 +91,7 @@ def applied(predictions: Predictions, choices: Choices, name: str | None, *, wit
         assert option is not None
         ledger, margin = make(rows, terms, option, choice.policies[option], test), choice.policies[option].margin
         if with_margin and margin:
-            assert isinstance(ledger, Estimates)
+            assert isinstance(ledger, NumberLedger)
             return replace(ledger, predicted=ledger.predicted + margin)
         return ledger
 

@@ -4,19 +4,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from report.measure.estimates import Estimates
-from report.predict.table import Rows, Terms
+from report.measure.estimates import NumberLedger
+from report.predictions.table import Rows, Terms
 from report.results.option import Policy
 
 
-def ledger(rows: Rows, terms: Terms, name: str, policy: Policy, whole: Rows | None = None) -> Estimates:
+def ledger(rows: Rows, terms: Terms, name: str, policy: Policy, whole: Rows | None = None) -> NumberLedger:
     """Without the margin."""
     predicted = rows.outputs[name] if policy.constant is None else policy.constant
     over, under = (rows.amount(terms.costs.amounts[side]) for side in ("over", "under"))
-    return Estimates(rows.truth, *(np.broadcast_to(column, len(rows)) for column in (predicted, over, under)))
+    return NumberLedger(rows.truth, *(np.broadcast_to(column, len(rows)) for column in (predicted, over, under)))
 
 
-def repriced(decided: Estimates, rows: Rows, terms: Terms) -> Estimates:
+def repriced(decided: NumberLedger, rows: Rows, terms: Terms) -> NumberLedger:
     return replace(ledger(rows, terms, "", Policy(constant=0)), predicted=decided.predicted)
 
 

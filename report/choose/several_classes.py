@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from report.measure.arrays import Array, Floats
-from report.measure.decisions import Decisions, always
+from report.measure.decisions import ClassLedger, always
 from report.measure.prices import Prices
-from report.predict.table import Rows, Terms
+from report.predictions.table import Rows, Terms
 from report.results.option import Policy
 
 
@@ -31,14 +31,14 @@ def policies(rows: Rows, terms: Terms, *, tune: bool) -> dict[str, Policy]:
     return own | {f"always_{label}": Policy(constant=k) for k, label in enumerate(terms.classes)}
 
 
-def ledger(rows: Rows, terms: Terms, name: str, policy: Policy, whole: Rows | None = None) -> Decisions:
+def ledger(rows: Rows, terms: Terms, name: str, policy: Policy, whole: Rows | None = None) -> ClassLedger:
     priced, actions = prices(rows, terms), np.eye(len(terms.classes))
     if policy.constant is not None:
         return always(actions[int(policy.constant)], rows.truth, priced)
-    return Decisions(rows.truth, _decided(rows.outputs[name], priced, by_cost=terms.priced), actions, priced)
+    return ClassLedger(rows.truth, _decided(rows.outputs[name], priced, by_cost=terms.priced), actions, priced)
 
 
-def repriced(decided: Decisions, rows: Rows, terms: Terms) -> Decisions:
+def repriced(decided: ClassLedger, rows: Rows, terms: Terms) -> ClassLedger:
     return replace(decided, prices=prices(rows, terms))
 
 

@@ -6,14 +6,14 @@ import numpy as np
 
 from report.measure import optimum
 from report.measure.arrays import Floats
-from report.measure.decisions import Decisions, always, by_thresholds, thinned
+from report.measure.decisions import ClassLedger, always, by_thresholds, thinned
 from report.measure.evidence import LEVEL, above
 from report.measure.intervals import design_effect
 from report.measure.optimum import Band, Room
 from report.measure.prices import ACT, PASS, REVIEW, Prices, combine, prevalence_weights, two_class_shares
 from report.measure.ranking import Ranking
 from report.measure.sweep import Change, Sweep, candidates, sweep
-from report.predict.table import Rows, Terms
+from report.predictions.table import Rows, Terms
 from report.results.option import Cut, Policy
 
 
@@ -43,7 +43,7 @@ def policy_at(swept: Sweep, band: Band) -> Policy:
     return Policy(low=_cut(swept.cuts[band.low]), high=_cut(swept.cuts[band.high]), origin="tuned")
 
 
-def ledger(rows: Rows, terms: Terms, name: str, policy: Policy, whole: Rows | None = None) -> Decisions:
+def ledger(rows: Rows, terms: Terms, name: str, policy: Policy, whole: Rows | None = None) -> ClassLedger:
     priced = prices(rows, terms, None if whole is None else prevalence_weights(whole.truth, terms.prevalence))
     if policy.mix:
         return always([1 - sum(policy.mix), *policy.mix], rows.truth, priced)
@@ -52,7 +52,7 @@ def ledger(rows: Rows, terms: Terms, name: str, policy: Policy, whole: Rows | No
     return thinned(decisions, *policy.thinning) if policy.thinning else decisions
 
 
-def repriced(decided: Decisions, rows: Rows, terms: Terms) -> Decisions:
+def repriced(decided: ClassLedger, rows: Rows, terms: Terms) -> ClassLedger:
     return replace(decided, prices=prices(rows, terms))
 
 
@@ -106,13 +106,13 @@ def trivial(rows: Rows, terms: Terms) -> dict[str, Policy]:
     return baselines
 
 
-def shares(decisions: Decisions) -> tuple[float, float]:
+def shares(decisions: ClassLedger) -> tuple[float, float]:
     """The shares flagged and reviewed, at the real prevalence."""
     by_action = decisions.weighted_counts.sum(axis=0)
     return float(1 - by_action[PASS] / by_action.sum()), float(by_action[REVIEW] / by_action.sum())
 
 
-def over_limit(decisions: Decisions, rows: Rows, terms: Terms, *, tuned_rows: int = 0) -> bool:
+def over_limit(decisions: ClassLedger, rows: Rows, terms: Terms, *, tuned_rows: int = 0) -> bool:
     """Whether a limit is passed beyond chance. A policy tuned up to a limit carries the chance of its own rows too."""
     for key, share, actions in zip(("flagged", "reviewed"), shares(decisions), [(REVIEW, ACT), (REVIEW,)], strict=True):
         limit = dict[str, float](terms.limits.items()).get(key, 1.0)

@@ -28,7 +28,7 @@ LANGUAGES: tuple[Language, ...] = ("en", "ca", "es")
 DAYS: dict[Per, float] = {"hour": 1 / 24, "day": 1, "week": 7, "month": 365 / 12, "quarter": 365 / 4, "year": 365}
 
 
-class Section(BaseModel):
+class Keys(BaseModel):
     """A frozen table of the config, in which an unknown key is an error that suggests the nearest one."""
 
     model_config = ConfigDict(

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, PlainValidator
 
-from report.config.base import DAYS, Per, Positive, Section, Share
+from report.config.base import DAYS, Keys, Per, Positive, Share
 
 
 def _amount(value: Any) -> float | str:
@@ -18,7 +18,7 @@ def _amount(value: Any) -> float | str:
 Amount = Annotated[float | str, PlainValidator(_amount, json_schema_input_type=float | str)]
 
 
-class Costs(Section):
+class Costs(Keys):
     """Keys that a scenario leaves out keep the study's values."""
 
     def under_scenario(self, scenario: Self) -> Self:
@@ -56,7 +56,7 @@ class ErrorCosts(Costs):
     under: Amount | None = None
 
 
-class Rate(Section):
+class Rate(Keys):
     """So many rows in a period of time."""
 
     count: Positive
@@ -67,14 +67,14 @@ class Rate(Section):
         return self.count / DAYS[self.per]
 
 
-class RunningCost(Section):
+class RunningCost(Keys):
     """What a model costs to keep running, whatever the volume."""
 
     amount: Annotated[float, Field(ge=0, strict=True)]
     per: Per
 
 
-class Limit(Section):
+class Limit(Keys):
     """A share of the rows, or a count in a period."""
 
     share: Share | None = None
@@ -87,7 +87,16 @@ def _limit(value: Any) -> Any:
     return {"rate": value} if isinstance(value, dict) else {"share": value}
 
 
-class Limits(Section):
+class Limits(Keys):
     flagged: Annotated[Limit, BeforeValidator(_limit, json_schema_input_type=Share | Rate)] | None = None
     """Rows acted on and rows reviewed, together."""
     reviewed: Annotated[Limit, BeforeValidator(_limit, json_schema_input_type=Share | Rate)] | None = None
+
+    def shares(self, volume: Rate | None) -> dict[str, float]:
+        shares = {}
+        for key, limit in {"flagged": self.flagged, "reviewed": self.reviewed}.items():
+            if limit and limit.share is not None:
+                shares[key] = limit.share
+            elif limit and limit.rate and volume:
+                shares[key] = min(limit.rate.daily / volume.daily, 1.0)
+        return shares

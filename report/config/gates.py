@@ -4,17 +4,10 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field, StrictFloat, model_validator
 
-from report.config.base import Section
+from report.config.base import Keys
 from report.errors import suggestion
 from report.results.codes import FindingCode, Outcome
 
-CLASS_METRICS = (
-    *("cost", "cost_per_row", "accuracy", "precision", "recall", "specificity", "f1", "macro_f1", "weighted_f1", "mcc"),
-    *("auc", "gini", "ks", "average_precision", "brier", "log_loss"),
-    *("tp", "fp", "fn", "tn", "reviewed", "reviewed_positive"),
-)
-NUMBER_METRICS = ("cost", "cost_per_row", "mae", "rmse", "r2", "bias", "max_error", "wape", "mape")
-METRICS = {"classification": CLASS_METRICS, "regression": NUMBER_METRICS, "forecast": (*NUMBER_METRICS, "mase")}
 # A period has these beside the metrics.
 PERIOD_FIGURES = ("saving", "saving_per_row")
 
@@ -26,7 +19,7 @@ def listed(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
 
-class Bounds(Section):
+class Bounds(Keys):
     """What one figure must keep to."""
 
     min: StrictFloat | None = None
@@ -67,14 +60,14 @@ _Codes = Annotated[
 ]
 
 
-class FindingGates(Section):
+class FindingGates(Keys):
     forbid: _Codes = ()
     """Findings that must neither warn nor fail, or "any"."""
     forbid_new: _Codes = ()
     """The same, but only where the last build had not raised them."""
 
 
-class OptionGates(Section):
+class OptionGates(Keys):
     """Conditions on one option: the chosen model, or the incumbent."""
 
     verdict: _Outcomes | None = None

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, StrictInt, model_validator
 
-from report.config.base import File, Positive, Section
+from report.config.base import File, Keys, Positive
 from report.config.gates import listed
 from report.errors import InputError
 
@@ -41,7 +41,7 @@ _Address = Annotated[str, AfterValidator(_address)]
 _Addresses = Annotated[tuple[_Address, ...], BeforeValidator(listed, json_schema_input_type=str | list[str])]
 
 
-class _WithPassword(Section):
+class _WithPassword(Keys):
     password_env: str | None = None
     """The name of the environment variable that holds the password."""
 

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, PlainValidator, StrictFloat, model_validator
 
-from report.config.base import File, Names, Section, Text
+from report.config.base import File, Keys, Names, Text
 from report.config.costs import RunningCost
 
 _ORIGINS = ("estimator", "column", "file", "rule")
@@ -34,7 +34,7 @@ def _column(value: Any) -> str | dict[str, str]:
     raise ValueError('write a column\'s name, or one for each class as in { low = "p_low", high = "p_high" }')
 
 
-class Model(Section):
+class Model(Keys):
     estimator: Annotated[Any, PlainValidator(_estimator, json_schema_input_type=str)] = None
     """The import path of an estimator class, or of a function that returns an estimator."""
     params: dict[str, Any] = {}
@@ -83,4 +83,4 @@ def _shorthand(value: Any) -> Any:
     return {"estimator": value} if hasattr(value, "fit") else value
 
 
-Entry = Annotated[Model, BeforeValidator(_shorthand)]
+ModelOrEstimator = Annotated[Model, BeforeValidator(_shorthand)]

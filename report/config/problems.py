@@ -5,9 +5,8 @@ import reprlib
 from pydantic import ValidationError
 
 # Steps in an error's location that stand for no key of the user's.
-_KINDS = {"classification", "regression", "forecast"}
 _SHORTHANDS = {"[key]", "*", "share", "rate"}
-_SILENT_ABOUT_VALUE = {"missing", "unknown_key", "union_tag_not_found"}
+_SILENT_ABOUT_VALUE = {"missing", "unknown_key"}
 
 
 def describe(error: ValidationError) -> list[str]:
@@ -15,15 +14,10 @@ def describe(error: ValidationError) -> list[str]:
     lines = []
     for item in error.errors():
         steps = [str(step) for step in item["loc"]]
-        if steps[:1] == ["studies"] and len(steps) > 2 and steps[2] in _KINDS:
-            del steps[2]
         message = item["msg"].removeprefix("Value error, ").replace("Input should", "it should")
         found = item["input"]
         if item["type"] == "missing":
             message = "this key is required. Add it"
-        elif item["type"].startswith("union_tag"):
-            steps.append("kind")
-            message, found = 'write "classification", "regression" or "forecast"', found.get("kind")
         elif item["type"] in ("model_type", "dict_type", "model_attributes_type"):
             message = "it should be a table of keys, as in { key = value }"
         # The value of an unknown key is never shown: it may be a password.

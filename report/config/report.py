@@ -1,19 +1,33 @@
 """The whole of report.toml."""
 
+import operator
+from collections.abc import Mapping
+from functools import reduce
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 from babel.numbers import is_currency
-from pydantic import AfterValidator, Field, PrivateAttr, StrictInt, ValidationError
+from pydantic import (
+    AfterValidator,
+    Field,
+    PlainValidator,
+    PrivateAttr,
+    SerializeAsAny,
+    StrictInt,
+    ValidationError,
+    ValidationInfo,
+)
+from pydantic_core import PydanticCustomError
 
 from report import limits
-from report.config.base import Id, Language, Section, Text
+from report.config.base import Id, Keys, Language, Text
 from report.config.gates import Gates
 from report.config.mail import Mail, Signing
 from report.config.problems import describe
-from report.config.study import AnyStudy
-from report.config.style import Audit, Style
+from report.config.study import StudyKeys
+from report.config.style import AuditKeys, StyleKeys
 from report.errors import InputError
+from report.kinds import KINDS, kinds_for
 
 
 def _currency(code: str) -> str:
@@ -22,7 +36,25 @@ def _currency(code: str) -> str:
     return code.upper()
 
 
-class Config(Section):
+def _study(keys: Any, info: ValidationInfo) -> StudyKeys:
+    """Read as the kind that it names."""
+    if isinstance(keys, StudyKeys):
+        return keys
+    if not isinstance(keys, Mapping):
+        raise ValueError("it should be a table of keys, as in { key = value }")
+    if kinds := kinds_for(str(keys.get("kind"))):
+        return kinds[0].keys.model_validate(keys, context=info.context)
+    *others, last = dict.fromkeys(f'"{kind.asked_as}"' for kind in KINDS.values())
+    problem = PydanticCustomError("kind", "write {kinds}", {"kinds": f"{', '.join(others)} or {last}"})
+    found = keys.get("kind", {})  # A table is never shown.
+    raise ValidationError.from_exception_data("Study", [{"type": problem, "loc": ("kind",), "input": found}])
+
+
+_EVERY_KIND = reduce(operator.or_, (kind.keys for kind in KINDS.values()))
+_Study = SerializeAsAny[Annotated[StudyKeys, PlainValidator(_study, json_schema_input_type=_EVERY_KIND)]]
+
+
+class Config(Keys):
     """What to evaluate and how to present it. It takes the keys of report.toml, as nested dicts.
 
     A study's `data` may be a DataFrame, and a model may be an estimator object.
@@ -34,13 +66,11 @@ class Config(Section):
     language: Language = "en"
     currency: Annotated[str, AfterValidator(_currency)] = "EUR"
     seed: Annotated[StrictInt, Field(ge=0, lt=2**32)] = 42
-    studies: Annotated[
-        dict[Id, Annotated[AnyStudy, Field(discriminator="kind")]], Field(min_length=1, max_length=limits.STUDIES)
-    ]
+    studies: Annotated[dict[Id, _Study], Field(min_length=1, max_length=limits.STUDIES)]
     gates: Gates | None = None
     """For every study that has none of its own."""
-    style: Style = Style()
-    audit: Audit = Audit()
+    style: StyleKeys = StyleKeys()
+    audit: AuditKeys = AuditKeys()
     mail: Mail | None = None
     signing: Signing | None = None
 

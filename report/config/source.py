@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
-from report.config.base import Duration, File, Section
+from report.config.base import Duration, File, Keys
 
 
 def _date_format(text: str) -> str:
@@ -21,7 +21,7 @@ def _date_format(text: str) -> str:
     raise ValueError('write a strptime format with a year, such as "%d/%m/%Y"')
 
 
-class Source(Section):
+class Source(Keys):
     """A file, a query or a DataFrame."""
 
     path: File | None = None

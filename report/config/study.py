@@ -1,15 +1,17 @@
 """A study: one question on one table."""
 
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from datetime import timedelta
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, PlainValidator, StrictInt, StringConstraints, model_validator
 
 from report import limits
-from report.config.base import Duration, Id, Label, Names, Section, Text, parse_duration
-from report.config.costs import ClassCosts, ErrorCosts, Limits, Rate
+from report.config.base import Duration, Id, Keys, Label, Names, Text, parse_duration
+from report.config.costs import ClassCosts, Costs, ErrorCosts, Limits, Rate
 from report.config.gates import Gates
-from report.config.model import Entry, Model
+from report.config.model import Model, ModelOrEstimator
 from report.config.source import Data, Source
 from report.config.style import Unit
 from report.results.codes import FindingCode
@@ -44,7 +46,7 @@ def _segments(value: Any) -> Any:
     return value
 
 
-class Validation(Section):
+class Validation(Keys):
     """How rows are split into test rows and folds."""
 
     test: Annotated[float | str | None, PlainValidator(_test, json_schema_input_type=float | str)] = None
@@ -70,25 +72,34 @@ class Validation(Section):
         return self
 
 
-class Period(Section):
+class Period(Keys):
     column: str
     every: Literal["day", "week", "month", "quarter", "year"] = "month"
     label_delay: Duration | None = None
     """Rows this close to the table's newest date are pending: their outcome is not yet known in full."""
 
 
-class Study(Section):
+@dataclass(frozen=True)
+class Presentation:
+    present: Literal["cost", "profit"] = "cost"
+    target_unit: Text | None = None
+
+
+class StudyKeys(Keys):
     """The keys of every kind of study."""
 
+    kind: str
     data: Data
     target: str
     where: str | None = None
     features: Names | None = None
-    models: Annotated[dict[Id, Entry], Field(max_length=limits.MODELS)] = {}
-    baselines: Annotated[dict[Id, Entry], Field(max_length=limits.MODELS)] = {}
+    models: Annotated[dict[Id, ModelOrEstimator], Field(max_length=limits.MODELS)] = {}
+    baselines: Annotated[dict[Id, ModelOrEstimator], Field(max_length=limits.MODELS)] = {}
     incumbent: str | None = None
     """The id of the baseline that is in use today."""
     segments: Annotated[dict[str, str], BeforeValidator(_segments, json_schema_input_type=Names | dict[str, str])] = {}
+    costs: Costs | None = None
+    scenarios: Mapping[Id, Costs] = {}
     volume: Rate | None = None
     accept: dict[FindingCode, Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]] = {}
     """For each finding, the reason why the figures stand in spite of it."""
@@ -104,13 +115,83 @@ class Study(Section):
         """The models, then the baselines that the config names."""
         return self.models | self.baselines
 
+    def key_of(self, option: str) -> str:
+        """Where an option stands in the config."""
+        return f"{'models' if option in self.models else 'baselines'}.{option}"
 
-class TableStudy(Study):
+    @property
+    def tables(self) -> list[Source]:
+        return [self.data]
+
+    @property
+    def marks(self) -> dict[str, Names]:
+        """The columns that place a row, by their role."""
+        return {}
+
+    @property
+    def conditions(self) -> dict[str, str]:
+        """The expressions that place a row, by their role."""
+        return {}
+
+    @property
+    def excluded(self) -> Names | None:
+        """Every other column is a feature. None where only those that are named are."""
+        return None
+
+    @property
+    def periods(self) -> Period | None:
+        return None
+
+    @property
+    def presentation(self) -> Presentation:
+        return Presentation()
+
+    def feature_choices(self) -> list[object]:
+        """What the author chose of the models' inputs."""
+        return [self.features]
+
+    def faults(self) -> Iterator[str]:
+        """Those that lie between this kind's own keys. Each starts with its key."""
+        return iter(())
+
+    def _faults_of_numbers(self) -> Iterator[str]:
+        for name, model in self.options.items():
+            if model.fixed or isinstance(model.column, dict):
+                yield f"{self.key_of(name)}: a predicted number is one column, with no threshold or band. Remove them."
+
+
+class TableStudy(StudyKeys):
     """A study whose rows are separate cases."""
 
     exclude: Names = ()
     validation: Validation = Validation()
     period: Period | None = None
+
+    @property
+    def marks(self) -> dict[str, Names]:
+        named = {"group": self.validation.group, "time": self.validation.time}
+        named["period"] = self.period.column if self.period else None
+        return {role: (name,) for role, name in named.items() if name}
+
+    @property
+    def conditions(self) -> dict[str, str]:
+        test = self.validation.test
+        return {"test": test} if isinstance(test, str) and test != "cross" else {}
+
+    @property
+    def excluded(self) -> Names | None:
+        return self.exclude
+
+    @property
+    def periods(self) -> Period | None:
+        return self.period
+
+    def feature_choices(self) -> list[object]:
+        return [self.features, self.exclude]
+
+    def faults(self) -> Iterator[str]:
+        if self.features is not None and self.exclude:
+            yield "exclude: give features or exclude, not both."
 
 
 class Classification(TableStudy):
@@ -123,6 +204,26 @@ class Classification(TableStudy):
     """The real share of positives, where the table is oversampled."""
     present: Literal["cost", "profit"] = "cost"
 
+    @property
+    def presentation(self) -> Presentation:
+        return Presentation(present=self.present)
+
+    def faults(self) -> Iterator[str]:
+        yield from super().faults()
+        has_review = self.costs is not None and self.costs.review is not None
+        for name, model in self.options.items():
+            if model.band and model.band[0] < model.band[1] and not has_review:
+                yield f"{self.key_of(name)}.band: reviews have no price. Add costs.review, or give one threshold."
+        for key in ("flagged", "reviewed"):
+            limit = getattr(self.limits, key)
+            if limit and limit.rate and not self.volume:
+                example = 'volume = { count = 3000, per = "day" }'
+                yield f"limits.{key}: a count needs the volume. Add one, such as {example}."
+        if self.limits.reviewed and not has_review:
+            yield "limits.reviewed: reviews have no price, so nothing is reviewed. Add costs.review, or limit flagged."
+        if self.present == "profit" and not self.costs:
+            yield 'present: "profit" needs costs. Add them.'
+
 
 class Regression(TableStudy):
     kind: Literal["regression"]
@@ -131,14 +232,22 @@ class Regression(TableStudy):
     target_unit: Text | None = None
     """What the target counts, such as "kWh"."""
 
+    @property
+    def presentation(self) -> Presentation:
+        return Presentation(target_unit=self.target_unit)
 
-class Derive(Section):
+    def faults(self) -> Iterator[str]:
+        yield from super().faults()
+        yield from self._faults_of_numbers()
+
+
+class Derive(Keys):
     trend: bool = False
     fourier: Annotated[StrictInt, Field(ge=0, le=100)] = 0
     lags: tuple[Count, ...] = ()
 
 
-class Windows(Section):
+class Windows(Keys):
     """Rolling windows of one horizon, the test ones last."""
 
     folds: Annotated[StrictInt, Field(ge=0)] | None = None
@@ -156,7 +265,7 @@ class Backtest(Source):
     """Its series columns, where they are named neither as in the history nor `unique_id`."""
 
 
-class Forecast(Study):
+class Forecast(StudyKeys):
     kind: Literal["forecast"]
     time: str
     series: Names = ()
@@ -169,5 +278,22 @@ class Forecast(Study):
     scenarios: dict[Id, ErrorCosts] = {}
     target_unit: Text | None = None
 
+    @property
+    def tables(self) -> list[Source]:
+        return [self.data, self.forecasts] if self.forecasts else [self.data]
 
-AnyStudy = Classification | Regression | Forecast
+    @property
+    def marks(self) -> dict[str, Names]:
+        return {"time": (self.time,), "series": self.series}
+
+    @property
+    def presentation(self) -> Presentation:
+        return Presentation(target_unit=self.target_unit)
+
+    def feature_choices(self) -> list[object]:
+        return [self.features, dict(self.derive)]
+
+    def faults(self) -> Iterator[str]:
+        yield from self._faults_of_numbers()
+        if self.forecasts and self.validation.align == "series" and not self.series:
+            yield 'validation.align: "series" needs series, the columns that tell the series apart.'

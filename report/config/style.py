@@ -4,10 +4,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from report.config.base import File, Language, Section, Text
+from report.config.base import File, Keys, Language, Text
 
 
-class Noun(Section):
+class NounKeys(Keys):
     one: str
     other: str
     gender: Literal["m", "f"] = "m"
@@ -25,14 +25,14 @@ def _unit(value: Any) -> Any:
     return value if isinstance(value, dict) and "one" not in value else {"*": value}
 
 
-_Noun = Annotated[Noun, BeforeValidator(_noun, json_schema_input_type=list[str] | Noun)]
+_Noun = Annotated[NounKeys, BeforeValidator(_noun, json_schema_input_type=list[str] | NounKeys)]
 # "*" stands for the config's own language.
 Unit = Annotated[
     dict[Language | Literal["*"], _Noun], BeforeValidator(_unit, json_schema_input_type=_Noun | dict[Language, _Noun])
 ]
 
 
-class Style(Section):
+class StyleKeys(Keys):
     organisation: Text | None = None
     logo: File | None = None
     """A PNG, JPEG or SVG file."""
@@ -45,7 +45,7 @@ class Style(Section):
     """Jinja files that override the named blocks of the documents."""
 
 
-class Audit(Section):
+class AuditKeys(Keys):
     """What an auditor asks first. The report says "not provided" for each one that is absent."""
 
     owner: Text | None = None

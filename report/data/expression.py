@@ -1,54 +1,35 @@
-"""The grammar of expressions. They read columns and can do nothing else: no text ever reaches `eval`."""
+"""An expression's value on every row of a table."""
 
-import re
-from collections.abc import Callable, Iterator
+import operator
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NoReturn
+from functools import reduce
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from report import limits
-from report.errors import InputError
+from report.data.dates import read_dates
+from report.data.grammar import Node, columns_of, tree_of
+from report.data.labels import keys_of
+from report.data.numerals import read_numerals
+from report.data.spelling import ALWAYS_MISSING, MISSING, label_key
+from report.data.table import Table
+from report.errors import InputError, listing
 
-if TYPE_CHECKING:
-    import numpy as np
-    import pandas as pd
+# In this order, `and` is the minimum, `or` the maximum and `not` the mirror image.
+NO, UNKNOWN, YES = np.int8(0), np.int8(1), np.int8(2)
 
-    from report.data.table import Table
-
-_COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
-
-_TOKEN = re.compile(
-    r"""(?P<date>[0-9]{4}-[0-9]{2}-[0-9]{2}\b)
-      | (?P<number>(?:[0-9]+(?:_[0-9]{3})*(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?(?!\w))
-      | (?P<name>\w[\w\u0300-\u036f·]*(?:\.\w+)*)
-      | `(?P<column>[^`]+)`
-      | (?P<text>'(?:[^']|'')*'|"(?:[^"]|"")*"|‘[^’]*’|“[^”]*”)
-      | (?P<symbol>\*\*|//|[=!<>]=|<>|\S)""",
-    re.VERBOSE,
-)
-_WORDS = {"and", "or", "not", "in", "is"}
-_CONSTANTS = {"true": "boolean", "false": "boolean", "none": "missing", "null": "missing"}
-_SYNONYMS = {"=": "==", "<>": "!=", "≠": "!=", "≤": "<=", "≥": ">=", "−": "-", "×": "*"}
-_HINTS = {
-    "&": "Write and.",
-    "|": "Write or.",
-    **dict.fromkeys("~!", "Write not."),
-    **dict.fromkeys("€$£", "Write amounts without their currency."),
-    "^": "Write ** for a power.",
-    ",": "Write decimals with a point, and no thousands marks.",
-    "(": "Functions cannot be called; a column's name with brackets goes in `backticks`.",
-    **dict.fromkeys("'\"`", "Close the quotation."),
-}
-# `cost (EUR)`, `unit price €`: words and then a unit, which no valid expression and no call looks like.
-_HEADER = re.compile(r"[^\W\d][\w.]*( +\w[\w.]*)*( +(\([^()]+\)|\[[^][]+\]|[€$£]))?")
-
-
-@dataclass(frozen=True)
-class Node:
-    """A leaf's `value` is its name or spelling; that of `compare` and `arithmetic` is the symbols between operands."""
-
-    operator: str
-    operands: tuple["Node", ...] = ()
-    value: Any = None
+_CONDITIONS = ("and", "or", "not", "compare", "in", "boolean")
+_OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
+    "+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "//": np.floor_divide, "%": np.mod, "**": np.power,
+    "==": operator.eq, "!=": operator.ne, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge,
+}  # fmt: skip
+_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
 
 
 @dataclass(frozen=True)
@@ -57,159 +38,207 @@ class Expression:
     columns: tuple[str, ...]
     root: Node
 
-    def mask(self, table: "Table") -> "np.ndarray":
+    def mask(self, table: Table) -> np.ndarray:
         """Where the condition holds. As in SQL, it does not hold where a missing value leaves it unknown."""
-        from report.data import evaluation
+        return _for_each_row(_truth(self.root, table) == YES, table)
 
-        return evaluation.mask(self.root, table)
-
-    def numbers(self, table: "Table") -> "np.ndarray":
+    def numbers(self, table: Table) -> np.ndarray:
         """A float for each row: NaN where an input is missing or the result is undefined."""
-        from report.data import evaluation
+        if self.root.operator == "column":
+            return table.numbers(self.root.value)
+        return _for_each_row(_finite(_number(self.root, table)), table)
 
-        return evaluation.numbers(self.root, table)
-
-    def values(self, table: "Table") -> "pd.Series[Any]":
+    def values(self, table: Table) -> "pd.Series[Any]":
         """Whatever it yields, typed as `Table.column` would; a condition is a nullable boolean."""
-        from report.data import evaluation
-
-        return evaluation.values(self.root, table)
+        node = self.root
+        if node.operator == "column" and table.kind(node.value) != "boolean":
+            return table.column(node.value)
+        if node.operator == "text":
+            return pd.Series(node.value, index=pd.RangeIndex(len(table)), dtype="category")
+        if node.operator in (*_CONDITIONS, "column"):
+            truth = _for_each_row(_truth(node, table), table)
+            return pd.Series(pd.arrays.BooleanArray(truth == YES, truth == UNKNOWN))
+        return pd.Series(self.numbers(table))
 
 
 def parse(text: str) -> Expression:
-    if len(text) > limits.EXPRESSION_CHARACTERS:
-        raise InputError(
-            f"the expression has {len(text):,} characters, and the limit is {limits.EXPRESSION_CHARACTERS:,}. "
-            "Compute it as a column of the data."
-        )
-    try:
-        root = _Parser(text).whole()
-    except InputError:
-        if not _HEADER.fullmatch(text.strip()) or _WORDS & set(text.lower().split()):
-            raise
-        root = Node("column", value=text.strip())
-    return Expression(text, tuple(dict.fromkeys(_columns(root))), root)
+    root = tree_of(text)
+    return Expression(text, tuple(dict.fromkeys(columns_of(root))), root)
 
 
-def _columns(node: Node) -> Iterator[str]:
+def _for_each_row(value: Any, table: Table) -> np.ndarray:
+    return np.full(len(table), value) if np.ndim(value) == 0 else np.asarray(value)
+
+
+def _finite(value: Any) -> Any:
+    return np.where(np.abs(value) >= limits.MAGNITUDE, np.nan, value)
+
+
+def _verdict(holds: Any, unknown: Any) -> Any:
+    return np.where(unknown, UNKNOWN, holds * YES)
+
+
+def _kind(node: Node, table: Table) -> str:
     if node.operator == "column":
-        yield node.value
-    for operand in node.operands:
-        yield from _columns(operand)
+        return table.kind(node.value)
+    return node.operator if node.operator in ("text", "missing") else "number"
 
 
-class _Parser:
-    """Recursive descent, with Python's precedence. A run of one level's operators is one node, so depth stays small."""
+def _name(node: Node) -> str:
+    if node.operator == "column":
+        return f"column {node.value!r}"
+    return "a computed number" if node.operands else repr(node.value) if node.operator == "text" else str(node.value)
 
-    def __init__(self, text: str) -> None:
-        self.text = text
-        self.tokens = list(_TOKEN.finditer(text))
-        self.at = 0
-        self.depth = 0
 
-    def whole(self) -> Node:
-        node = self.either()
-        if self.at < len(self.tokens):
-            self.fail("an operator")
-        return node
+def _number(node: Node, table: Table) -> Any:
+    match node.operator:
+        case "number":
+            return np.float64(node.value)
+        case "column":
+            return table.numbers(node.value, allow_infinite=True)
+        case "text" | "missing":
+            raise InputError(f"{_name(node)} is not a number. A column's name goes in `backticks`, not in quotes.")
+        case "arithmetic":
+            total = _number(node.operands[0], table)
+            for symbol, operand in zip(node.value, node.operands[1:], strict=True):
+                other = _number(operand, table)
+                with np.errstate(all="ignore"):
+                    result = _finite(_OPERATORS[symbol](total, other))
+                # To numpy, NaN ** 0 and 1 ** NaN are 1.
+                total = np.where(np.isnan(total) | np.isnan(other), np.nan, result) if symbol == "**" else result
+            return total
+    return np.array([0.0, np.nan, 1.0])[_truth(node, table)]
 
-    def peek(self) -> str:
-        word = self.tokens[self.at][0].lower() if self.at < len(self.tokens) else ""
-        return _SYNONYMS.get(word, word)
 
-    def accept(self, *words: str) -> str | None:
-        if (word := self.peek()) not in words:
-            return None
-        self.at += 1
-        return word
+def _truth(node: Node, table: Table) -> Any:
+    match node.operator:
+        case "boolean":
+            return YES if node.value == "true" else NO
+        case "not":
+            return YES - _truth(node.operands[0], table)
+        case "and" | "or":
+            combine = np.minimum if node.operator == "and" else np.maximum
+            return reduce(combine, (_truth(operand, table) for operand in node.operands))
+        case "compare":
+            pairs = zip(node.value, pairwise(node.operands), strict=True)
+            return reduce(np.minimum, (_compare(left, symbol, right, table) for symbol, (left, right) in pairs))
+        case "in":
+            return reduce(np.maximum, (_compare(node.operands[0], "==", item, table) for item in node.operands[1:]))
+        case "column" if table.kind(node.value) in ("boolean", "number", "empty"):
+            flags = table.whole().numbers(node.value)
+            if ((flags == 0) | (flags == 1) | np.isnan(flags)).all():
+                flags = table.numbers(node.value)
+                return _verdict(flags == 1, np.isnan(flags))
+    raise InputError(
+        f"{_name(node)} is not a condition. Compare it with something, as in amount > 300 or paid == 'yes'."
+    )
 
-    def expect(self, word: str) -> None:
-        if not self.accept(word):
-            self.fail(repr(word))
 
-    def fail(self, expected: str) -> NoReturn:
-        shown = repr(self.text if len(self.text) <= 120 else self.text[:120] + "…")
-        if re.search(r"\d ?% *($|[*)]|and\b|or\b)", self.text):
-            raise InputError(f"{shown} has a percentage, and % is the remainder. Write 25% as 0.25.")
-        if self.at == len(self.tokens):
-            raise InputError(f"{shown} ends where {expected} should follow. Complete it.")
-        token = self.tokens[self.at]
-        hint = _HINTS.get(token[0], "Put text in 'quotes', and a column's name with spaces or signs in `backticks`.")
-        raise InputError(f"{shown} has {token[0]!r} at character {token.start() + 1}, not {expected}. {hint}")
+def _compare(left: Node, symbol: str, right: Node, table: Table) -> Any:
+    # The side that decides how to compare goes on the left.
+    if _rank(right, table) > _rank(left, table):
+        left, symbol, right = right, _MIRRORED[symbol], left
+    kind, other = _kind(left, table), _kind(right, table)
+    compare, equality = _OPERATORS[symbol], symbol in ("==", "!=")
+    if other == "missing" or (right.operator == "text" and equality and _means_missing(right.value, kind)):
+        if not equality:
+            raise InputError(f"nothing is {symbol} None. Test for a missing value with `is None` or `is not None`.")
+        return _verdict(compare(_is_missing(left, table), True), False)
+    if "empty" in (kind, other):
+        return UNKNOWN
+    if kind == "date":
+        first, second = table.times(left.value), _moment(right, left, table)
+        return _verdict(compare(first, second), np.isnat(first) | np.isnat(second))
+    if left.operator == "text":
+        raise InputError(f"{_name(left)} is text, not a column. A column's name goes in `backticks`, not in quotes.")
+    if kind == "text" and (other == "text" or (equality and not right.operands)):
+        return _compare_labels(left, symbol, right, table)
+    first = _number(left, table)
+    second = _quoted_number(right, left) if right.operator == "text" else _number(right, table)
+    return _verdict(compare(first, second), np.isnan(first) | np.isnan(second))
 
-    def nested(self, rule: Callable[[], Node]) -> Node:
-        self.depth += 1
-        if self.depth > limits.EXPRESSION_DEPTH:
-            raise InputError(f"the expression is nested more than {limits.EXPRESSION_DEPTH} deep. Simplify it.")
-        node = rule()
-        self.depth -= 1
-        return node
 
-    def run(self, kind: str, symbols: tuple[str, ...], rule: Callable[[], Node]) -> Node:
-        operands, between = [rule()], []
-        while symbol := self.accept(*symbols):
-            between.append(symbol)
-            operands.append(rule())
-        return Node(kind, tuple(operands), tuple(between)) if between else operands[0]
+def _rank(node: Node, table: Table) -> int:
+    if node.operator == "column":
+        return {"date": 5, "text": 4}.get(table.kind(node.value), 3)
+    return {"missing": 0, "text": 2}.get(node.operator, 3 if node.operands else 1)
 
-    def either(self) -> Node:
-        return self.run("or", ("or",), lambda: self.run("and", ("and",), self.negation))
 
-    def negation(self) -> Node:
-        if self.accept("not"):
-            return Node("not", (self.nested(self.negation),))
-        node = self.run("compare", _COMPARISONS, self.sum)
-        if not (word := self.accept("is", "in", "not")):
-            return node
-        negated = word == "not" or (word == "is" and self.accept("not"))
-        if word == "is":
-            if self.peek() not in _CONSTANTS:
-                self.fail("None")
-            node = Node("compare", (node, self.atom()), ("==",))
-        else:
-            if word == "not":
-                self.expect("in")
-            node = Node("in", (node, *self.choices()))
-        return Node("not", (node,)) if negated else node
+def _means_missing(text: str, kind: str) -> bool:
+    """`agent == 'NULL'` means the cells that say so, which were read as missing."""
+    return text.strip() in ALWAYS_MISSING or (kind != "text" and text.strip().lower() in MISSING)
 
-    def choices(self) -> list[Node]:
-        closing = {"[": "]", "(": ")"}.get(self.accept("[", "(") or "") or self.fail("a [list]")
-        items = [self.nested(self.sum)]
-        while self.accept(",") and self.peek() != closing:
-            items.append(self.nested(self.sum))
-        self.expect(closing)
-        return items
 
-    def sum(self) -> Node:
-        return self.run("arithmetic", ("+", "-"), lambda: self.run("arithmetic", ("*", "/", "//", "%"), self.signed))
+def _is_missing(node: Node, table: Table) -> Any:
+    if node.operator in ("text", "missing"):
+        return node.operator == "missing"
+    if _kind(node, table) in ("text", "date"):
+        return table.column(node.value).isna().to_numpy()
+    return np.isnan(_number(node, table))
 
-    def signed(self) -> Node:
-        if sign := self.accept("-", "+"):
-            operand = self.nested(self.signed)
-            if operand.operator == "number" and not operand.value.startswith("-"):
-                return Node("number", value=sign.strip("+") + operand.value)
-            return Node("arithmetic", (Node("number", value="0"), operand), (sign,))
-        node = self.atom()
-        return Node("arithmetic", (node, self.nested(self.signed)), ("**",)) if self.accept("**") else node
 
-    def atom(self) -> Node:
-        if self.accept("("):
-            node = self.nested(self.either)
-            self.expect(")")
-            return node
-        word = self.peek()
-        if not word or word in _WORDS or (token := self.tokens[self.at]).lastgroup == "symbol":
-            self.fail("a column, number or text")
-        if token.lastgroup == "number" and float(word) >= limits.MAGNITUDE:
-            self.fail("a number of ordinary size")
-        self.at += 1
-        match token.lastgroup:
-            case "number":
-                return Node("number", value=word.replace("_", ""))
-            case "text":
-                return Node("text", value=token[0][1:-1].replace(token[0][0] * 2, token[0][0]))
-            case "date":  # Unquoted, it would otherwise be a subtraction.
-                return Node("text", value=word)
-            case "name" if word in _CONSTANTS:
-                return Node(_CONSTANTS[word], value=word)
-        return Node("column", value=token["column"] or token[0])
+def _moment(node: Node, column: Node, table: Table) -> Any:
+    if _kind(node, table) == "date":
+        return table.times(node.value)
+    if node.operator == "text":
+        read = read_dates(pa.array([node.value]))
+        if not (read.ambiguous[0] or np.isnat(read.either[0])):
+            return read.either[0]
+    raise InputError(f"{_name(column)} holds dates, and {_name(node)} is not clearly one. Write it as '2026-03-31'.")
+
+
+def _quoted_number(text: Node, other: Node) -> float:
+    key = label_key(text.value)
+    value = float(read_numerals(pa.array([{"true": "1", "false": "0"}.get(key, key)])).point[0])
+    if np.isnan(value) or "," in key:
+        raise InputError(
+            f"{_name(other)} holds numbers or booleans, and {_name(text)} is text. Compare like with like."
+        )
+    return value
+
+
+def _keys(labels: pd.Categorical) -> pa.Array:
+    return keys_of(pa.array(labels.categories.to_numpy(), pa.large_string()))
+
+
+def _compare_labels(left: Node, symbol: str, right: Node, table: Table) -> Any:
+    """Compare the categories, which are few, and hand the outcome to the rows."""
+    labels = table.labels(left.value)
+    keys, compare = _keys(labels), _OPERATORS[symbol]
+    if right.operator == "column":
+        others = table.labels(right.value)
+        both = pa.concat_arrays([keys, _keys(others)])
+        ranks = np.append(np.asarray(pc.rank(both, tiebreaker="dense")), np.uint64(0))
+        holds = compare(ranks[labels.codes], ranks[len(keys) :][others.codes])
+        return _verdict(holds, (labels.codes < 0) | (others.codes < 0))
+    key = label_key(right.value)
+    holds = compare(np.asarray(keys), key)
+    if symbol in ("==", "!=") and pc.index(keys, key).as_py() < 0:
+        _check_absent(key, right, left, table.whole().labels(left.value))
+    return np.append(_verdict(holds, False), UNKNOWN)[labels.codes]
+
+
+def _check_absent(key: str, literal: Node, column: Node, labels: pd.Categorical) -> None:
+    """A label may well be absent from this month's export. It is refused only where it looks like a mistake."""
+    keys = _keys(labels).to_pylist()
+    if key in keys:
+        return
+    if literal.operator != "text" and not (key.isdigit() and all(k.isdigit() and len(k) == len(key) for k in keys)):
+        raise InputError(
+            f"{_name(column)} holds text such as {listing(labels.categories, most=3)}, and never {_name(literal)}. "
+            "Write the text in 'quotes'."
+        )
+    for known, shown in zip(keys, labels.categories, strict=True):
+        if _is_slip(key, known):
+            raise InputError(f"{_name(column)} never holds {_name(literal)}. Did you mean {shown!r}?")
+
+
+def _is_slip(typed: str, known: str) -> bool:
+    """One letter added, dropped or swapped with its neighbour. A changed one often makes another word: Iran, Iraq."""
+    if min(len(typed), len(known)) < 3 or abs(len(typed) - len(known)) > 1 or not typed.replace(" ", "").isalpha():
+        return False
+    short, long = sorted((typed, known), key=len)
+    at = next((at for at, letter in enumerate(short) if letter != long[at]), len(short))
+    if len(short) < len(long):
+        return long[at].isalpha() and short == long[:at] + long[at + 1 :] and len(long.split()[-1]) > 3
+    return len(short) > 3 and short == long[:at] + long[at : at + 2][::-1] + long[at + 2 :]

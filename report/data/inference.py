@@ -16,7 +16,7 @@ from report.data.labels import distinct_texts, keys_of, tally
 from report.data.numerals import LARGEST_EXACT, matches
 from report.data.spelling import ALWAYS_MISSING, BOOLEANS, MISSING
 
-Kind = Literal["number", "text", "date", "boolean", "empty"]
+ColumnType = Literal["number", "text", "date", "boolean", "empty"]
 
 _FEW_LEVELS = 12
 _ANSWERS = [{"yes", "no"}, {"sí", "no"}, {"si", "no"}, {"y", "n"}]
@@ -52,7 +52,7 @@ class Fault:
 
 @dataclass(frozen=True)
 class Typed:
-    kind: Kind
+    kind: ColumnType
     values: np.ndarray
     """Numbers or moments; for text, codes into `texts`, with -1 for missing."""
     texts: pa.Array | None = None

@@ -24,7 +24,7 @@ from report.data.memory import read_frame
 from report.data.parquet import read_parquet
 from report.data.spelling import header_key
 from report.data.sql import read_query
-from report.data.table import Input, Table, join
+from report.data.table import Origin, Table, join
 from report.data.workbook import read_workbook
 from report.errors import InputError, suggestion
 
@@ -45,23 +45,23 @@ def read(source: Source, columns: Collection[str] | None = None, *, also: Wanted
                 cells, digest = read_query(source.url_env, source.query or "", wanted)
             else:
                 cells, digest = read_frame(source.frame, wanted)
-        return join([(Input(name, digest, len(cells.row_numbers)), cells)], source)
+        return join([(Origin(name, digest, len(cells.row_numbers)), cells)], source)
     parts = []
     for path, partitions in _files(source.path, source):
         with _about(name := _name(path, source.path)):
             cells, digest = _read_file(path, source, wanted)
-            parts.append((Input(name, digest, len(cells.row_numbers)), _with(partitions, cells, wanted)))
+            parts.append((Origin(name, digest, len(cells.row_numbers)), _with(partitions, cells, wanted)))
     return join(parts, source)
 
 
-def fingerprint(source: Source) -> tuple[Input, ...]:
+def fingerprint(source: Source) -> tuple[Origin, ...]:
     """What would be read now. Files are hashed and not parsed, so their `rows` are None."""
     if source.path is None:
         return read(source, ()).inputs
     inputs = []
     for path, _ in _files(source.path, source):
         with _about(name := _name(path, source.path)):
-            inputs.append(Input(name, _sha256(path), None))
+            inputs.append(Origin(name, _sha256(path), None))
     return tuple(inputs)
 
 

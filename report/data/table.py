@@ -12,13 +12,13 @@ from report import limits
 from report.config.source import Source
 from report.data import labels
 from report.data.cells import Cells, concatenate
-from report.data.inference import Conventions, Fault, Kind, Typed, force_numbers, infer
+from report.data.inference import ColumnType, Conventions, Fault, Typed, force_numbers, infer
 from report.data.spelling import header_key, tidy
 from report.errors import InputError, listing, suggestion
 
 
 @dataclass(frozen=True)
-class Input:
+class Origin:
     """One file, query or DataFrame that was read."""
 
     name: str
@@ -34,7 +34,7 @@ class Table:
     """
 
     names: tuple[str, ...]
-    inputs: tuple[Input, ...]
+    inputs: tuple[Origin, ...]
     skipped: int
     _cells: dict[str, pa.ChunkedArray | None]
     """None where different columns share the name."""
@@ -83,7 +83,7 @@ class Table:
         """The row as a spreadsheet numbers it, in the file that it came from."""
         return self._locate(self._origin(position))[1]
 
-    def kind(self, name: str) -> Kind:
+    def kind(self, name: str) -> ColumnType:
         """Raises where numbers or dates are ambiguous or hold a stray word, so that they never pass for text."""
         typed = self._type(name)
         if typed.fault:
@@ -176,7 +176,7 @@ class Table:
         raise InputError(f"column {name!r}, row {number} of {source}: {value!r} {fault.reason}")
 
 
-def join(parts: Sequence[tuple[Input, Cells]], source: Source) -> Table:
+def join(parts: Sequence[tuple[Origin, Cells]], source: Source) -> Table:
     """One table from files with the same headers, in any order."""
     inputs = tuple(described for described, _ in parts)
     names = tuple(dict.fromkeys(filter(None, parts[0][1].headers)))

@@ -4,8 +4,8 @@ import numpy as np
 
 from report.judge.trial import Trial
 from report.measure.arrays import curve, evenly
-from report.measure.estimates import Estimates
-from report.predict.cases import moment
+from report.measure.estimates import NumberLedger
+from report.predictions.moments import moment
 from report.results.numbers import Errors, Miss
 
 _LARGEST = 10
@@ -14,7 +14,7 @@ _MOST_BARS = 40
 
 def errors(trial: Trial, series_names: list[str]) -> Errors:
     ledger, rows = trial.ledger(trial.subject), trial.test
-    assert isinstance(ledger, Estimates)
+    assert isinstance(ledger, NumberLedger)
     sizes, costs = np.abs(ledger.errors), ledger.row_costs()
     worst = np.flatnonzero(sizes >= np.partition(sizes, -min(_LARGEST, len(sizes)))[-min(_LARGEST, len(sizes))])
     worst = worst[np.argsort(-sizes[worst], kind="stable")[:_LARGEST]]

@@ -11,7 +11,7 @@ from report.judge.options import options, tuned_costs
 from report.judge.segments import segments
 from report.judge.trial import Trial
 from report.judge.verdict import held, verdict
-from report.predict.table import Rows
+from report.predictions.table import Rows
 from report.results.base import Text
 from report.results.insight import Comparison
 from report.results.study import Assumptions, Study, Volume

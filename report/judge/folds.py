@@ -9,7 +9,7 @@ from report.judge.kinds import KINDS
 from report.judge.trial import Trial
 from report.measure.arrays import Array
 from report.measure.ledger import Ledger
-from report.predict.table import Rows
+from report.predictions.table import Rows
 from report.results.base import Figure
 from report.results.option import FoldFigures
 

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from report.cases.forecast.history import SeriesHistory
 from report.config.study import Forecast
 from report.judge.trial import Trial
 from report.measure.arrays import CURVE_POINTS, Array
-from report.predict.cases import moment
-from report.predict.forecast.history import History
-from report.predict.table import concatenate
+from report.predictions.moments import moment
+from report.predictions.table import concatenate
 from report.results.base import Figure
 from report.results.numbers import ForecastDetails, SeriesRow, Timeline, Window
 from report.results.option import Option
@@ -18,7 +18,7 @@ from report.results.study import Volume
 _WORST_SERIES = 10
 
 
-def yearly_volume(trial: Trial, history: History) -> Volume | None:
+def yearly_volume(trial: Trial, history: SeriesHistory) -> Volume | None:
     """The rows in a year, where the dates tell."""
     rows, per_year = trial.test, history.calendar.per_year
     assert rows.window is not None
@@ -29,7 +29,7 @@ def yearly_volume(trial: Trial, history: History) -> Volume | None:
     return Volume(count=per_year * series, per="year", stated=False)
 
 
-def details(trial: Trial, study: Forecast, history: History, options: Mapping[str, Option]) -> ForecastDetails:
+def details(trial: Trial, study: Forecast, history: SeriesHistory, options: Mapping[str, Option]) -> ForecastDetails:
     rows, own_dates = trial.test, study.validation.align == "series"
     assert rows.series is not None
     own, theirs = (np.bincount(rows.series, trial.ledger(name).row_costs()) for name in (trial.subject, trial.against))
@@ -72,7 +72,7 @@ def details(trial: Trial, study: Forecast, history: History, options: Mapping[st
     )
 
 
-def _timeline(trial: Trial, history: History, *, own_dates: bool) -> Timeline:
+def _timeline(trial: Trial, history: SeriesHistory, *, own_dates: bool) -> Timeline:
     panel, names = history.panel, (trial.subject, trial.against)
     position = panel.position - panel.position[panel.lasts][panel.series] if own_dates else panel.position
     last = max(int(position[window.rows].max()) for window in history.windows)
@@ -111,7 +111,7 @@ def _timeline(trial: Trial, history: History, *, own_dates: bool) -> Timeline:
     )
 
 
-def _times(history: History, first: int, last: int) -> Array:
+def _times(history: SeriesHistory, first: int, last: int) -> Array:
     """The time of each period; that of a missing one lies evenly between its neighbours'."""
     known, rows = np.unique(history.panel.position, return_index=True)
     times = history.times[rows]

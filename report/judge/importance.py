@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from report.choose.choices import RULES
+from report.fit.shuffle import Shuffled
 from report.judge.trial import Trial
 from report.measure.ledger import Chance, saving
-from report.predict.shuffle import Shuffled
 from report.results.insight import Importance
 
 _MOST_FEATURES = 50

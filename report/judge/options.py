@@ -11,9 +11,9 @@ from report.judge.folds import by_fold
 from report.judge.kinds import KINDS
 from report.judge.trial import Trial
 from report.judge.verdict import within_limits
-from report.measure.decisions import Decisions
+from report.measure.decisions import ClassLedger
 from report.measure.prices import combine, two_class_shares
-from report.predict.table import Rows
+from report.predictions.table import Rows
 from report.results.option import Option, Profit
 from report.results.study import Volume
 
@@ -67,7 +67,7 @@ def options(
 def _profit(trial: Trial, name: str, volume: Volume | None) -> Profit:
     """Spend is what reviews and actions cost. Return is the losses that they avoid, and any gain."""
     ledger, sheet = trial.ledger(name), trial.terms.costs
-    assert isinstance(ledger, Decisions)
+    assert isinstance(ledger, ClassLedger)
     amounts = {key: trial.test.amount(amount) for key, amount in sheet.amounts.items()}
     outlays = {
         "review": amounts.get("review", 0.0),

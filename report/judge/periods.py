@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from report.cases.periods import last_day
 from report.choose import two_classes
 from report.judge.kinds import KINDS
 from report.judge.trial import Trial
 from report.judge.verdict import proven
 from report.measure.arrays import CURVE_POINTS
 from report.measure.ledger import Ledger, saving
-from report.predict.periods import last_day
 from report.results.base import Figure, Figures
 from report.results.insight import PeriodFigures, Retuning
 

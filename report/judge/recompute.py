@@ -7,7 +7,7 @@ from typing import Any
 from report.choose.choices import Choice, Choices
 from report.judge.figures import figures, in_view_of_findings
 from report.judge.trial import Trial
-from report.predict.table import Predictions
+from report.predictions.table import Predictions
 from report.results.study import Study
 
 _DESCRIBED = ("label", "source", "definition", "params", "searched", "running", "fallback_rows")

@@ -7,7 +7,7 @@ import numpy as np
 from report.judge.kinds import KINDS
 from report.judge.trial import Trial
 from report.measure.arrays import Array, Floats, members, ratio
-from report.measure.decisions import Decisions
+from report.measure.decisions import ClassLedger
 from report.measure.evidence import LEVEL, above, higher_rate
 from report.measure.intervals import design_effect, rate
 from report.measure.ledger import saving
@@ -89,7 +89,7 @@ def segments(trial: Trial) -> dict[str, list[SegmentGroup]]:
                 "cost": Figure(value=own.total),
                 "saving": saving(own, baseline.take(index), trial.chance.take(index)),
             }
-            if isinstance(own, Decisions) and own.prices.weights is not None:
+            if isinstance(own, ClassLedger) and own.prices.weights is not None:
                 figures["flagged"] = Figure(value=1 - own.weighted_counts[:, 0].sum() / own.weighted_counts.sum())
             borne = [key for key in burdens if tallies[key].chance_of_excess(key, k) < LEVEL / comparisons]
             found[name].append(SegmentGroup(**dict(group), rows=len(index), figures=figures, burdens=borne))

@@ -7,7 +7,9 @@ from typing import Any
 
 from report.config.model import Model
 from report.config.report import Config, home
-from report.config.study import AnyStudy, Classification, Forecast, TableStudy
+from report.config.study import Forecast, StudyKeys
+from report.fit.local_code import digests
+from report.fit.shuffle import Shuffled
 from report.judge import forecast
 from report.judge.errors import errors
 from report.judge.figures import figures, in_view_of_findings
@@ -15,16 +17,14 @@ from report.judge.findings import findings
 from report.judge.findings.evidence import Evidence
 from report.judge.importance import importance
 from report.judge.trial import Trial
-from report.predict.evaluation import Evaluation
-from report.predict.local_code import digests
-from report.predict.shuffle import Shuffled
+from report.plan.evaluation import Evaluation
 from report.results.option import Running
 from report.results.study import Noun, Study, Volume
 
 
 def judge(
     config: Config,
-    asked: AnyStudy,
+    asked: StudyKeys,
     evaluation: Evaluation,
     trial: Trial,
     shuffled: Shuffled | None,
@@ -33,8 +33,8 @@ def judge(
     terms, history = trial.terms, evaluation.history
     yearly = forecast.yearly_volume(trial, history) if history else None
     volume = Volume(**dict(asked.volume)) if asked.volume else yearly
-    present = asked.present if isinstance(asked, Classification) else "cost"
-    period = asked.period if isinstance(asked, TableStudy) else None
+    present = asked.presentation.present
+    period = asked.periods
     about = {name: _about(name, model, evaluation) for name, model in asked.options.items()}
     if history:
         about |= {name: {"fallback_rows": history.fallback_rows} for name in ("seasonal", "seasonal_trend")}
@@ -58,7 +58,7 @@ def judge(
         data_origin=asked.data_origin,
         target=asked.target,
         unit=units,
-        target_unit=None if isinstance(asked, Classification) else asked.target_unit,
+        target_unit=asked.presentation.target_unit,
         classes=terms.classes,
         present=present,
         covers=evaluation.covers,
@@ -98,12 +98,12 @@ def _about(name: str, model: Model, evaluation: Evaluation) -> dict[str, Any]:
     }
 
 
-def _choices_hash(config: Config, asked: AnyStudy, about: dict[str, dict[str, Any]]) -> str:
+def _choices_hash(config: Config, asked: StudyKeys, about: dict[str, dict[str, Any]]) -> str:
     """Of what the author chose. Costs and labels are left out: they are facts and wording."""
     models = {
         name: [about[name]["definition"], model.params, model.search, model.features, model.fixed, model.preprocess]
         for name, model in asked.options.items()
     }
     code = digests(home(config), [m.estimator for m in asked.options.values() if isinstance(m.estimator, str)])
-    columns = [asked.features, dict(asked.derive) if isinstance(asked, Forecast) else asked.exclude]
+    columns = asked.feature_choices()
     return hashlib.sha256(json.dumps(_plain([models, code, columns]), sort_keys=True).encode()).hexdigest()

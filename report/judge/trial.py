@@ -5,7 +5,7 @@ from functools import cached_property
 
 from report.choose.choices import RULES, Choice, Choices, applied, choose
 from report.measure.ledger import Chance, Ledger, saving
-from report.predict.table import CostSheet, Predictions, Rows, Terms
+from report.predictions.table import CostSheet, Predictions, Rows, Terms
 from report.results.base import Figure
 from report.results.option import Policy
 

@@ -7,7 +7,7 @@ from report.judge.trial import Trial
 from report.judge.verdict import verdict
 from report.measure.arrays import curve
 from report.measure.ledger import Ledger, saving
-from report.predict.table import CostSheet
+from report.predictions.table import CostSheet
 from report.results.base import Figure
 from report.results.insight import Price, Scenario, Sensitivity
 

@@ -19,7 +19,7 @@ _ROWS_FOR_SIZE = 100_000
 
 
 @dataclass(frozen=True)
-class Decisions:
+class ClassLedger:
     """Row `i` gets action `a` with probability `mixes[codes[i], a]`.
 
     `mixes` has a line for each decision that the policy can take: a single action, or a random mix of them.
@@ -79,10 +79,10 @@ class Decisions:
         chances: Floats = self.mixes[:, actions].sum(axis=1)[self.codes]
         return chances
 
-    def take(self, index: Index) -> "Decisions":
-        return Decisions(self.truth[index], self.codes[index], self.mixes, self.prices.take(index))
+    def take(self, index: Index) -> "ClassLedger":
+        return ClassLedger(self.truth[index], self.codes[index], self.mixes, self.prices.take(index))
 
-    def followed_by(self, others: Sequence["Decisions"]) -> "Decisions":
+    def followed_by(self, others: Sequence["ClassLedger"]) -> "ClassLedger":
         parts = [self, *others]
         mixes, recoded = np.unique(np.concatenate([part.mixes for part in parts]), axis=0, return_inverse=True)
         offsets = np.cumsum([0] + [len(part.mixes) for part in parts])
@@ -92,17 +92,17 @@ class Decisions:
             for k, (share, _) in enumerate(self.prices.varying)
         )
         truth = np.concatenate([part.truth for part in parts])
-        return Decisions(truth, np.concatenate(codes), mixes, replace(self.prices, varying=varying))
+        return ClassLedger(truth, np.concatenate(codes), mixes, replace(self.prices, varying=varying))
 
-    def _paired_counts(self, other: "Decisions") -> Floats:
+    def _paired_counts(self, other: "ClassLedger") -> Floats:
         shape = len(self.prices.constant), len(self.mixes), len(other.mixes)
         return _tally((self.truth, self.codes, other.codes), shape)
 
-    def same_as(self, other: "Decisions") -> bool:
+    def same_as(self, other: "ClassLedger") -> bool:
         differ = (self.mixes[:, None] != other.mixes).any(axis=2)
         return not self._paired_counts(other)[:, differ].any()
 
-    def saved_over(self, baseline: "Decisions") -> list[Stratum]:
+    def saved_over(self, baseline: "ClassLedger") -> list[Stratum]:
         cells = self._cell_savings(baseline)
         pseudo = np.full(cells.shape, min(_PSEUDO_COUNT, _MOST_PSEUDO_ROWS / cells.size))
         pseudo.flat[[cells.argmin(), cells.argmax()]] = _PSEUDO_COUNT
@@ -119,7 +119,7 @@ class Decisions:
                 strata.append(Stratum(np.append(values, cells[t]), np.append(counts, pseudo[t]), len(own)))
         return [stratum for stratum in strata if stratum.rows]
 
-    def _cell_savings(self, baseline: "Decisions") -> Floats:
+    def _cell_savings(self, baseline: "ClassLedger") -> Floats:
         """The typical saving of a row, by class, own code and the baseline's code."""
         own, other = self._priced, baseline._priced
         cells: Floats = other.constant[:, None, :] - own.constant[:, :, None]
@@ -145,22 +145,22 @@ def _tally(codes: tuple[Array, ...], shape: tuple[int, ...], amounts: Floats | N
     return np.bincount(cell, amounts, minlength=size).astype(float).reshape(shape)
 
 
-def always(mix: Sequence[float] | Floats, truth: Array, prices: Prices) -> Decisions:
+def always(mix: Sequence[float] | Floats, truth: Array, prices: Prices) -> ClassLedger:
     """The same action, or random mix of actions, for every row."""
-    return Decisions(truth, np.broadcast_to(np.int8(0), truth.shape), np.array([mix], dtype=float), prices)
+    return ClassLedger(truth, np.broadcast_to(np.int8(0), truth.shape), np.array([mix], dtype=float), prices)
 
 
-def by_thresholds(scores: Array, low: float, high: float, truth: Array, prices: Prices) -> Decisions:
+def by_thresholds(scores: Array, low: float, high: float, truth: Array, prices: Prices) -> ClassLedger:
     """Pass where `score < low`, review where `low <= score < high`, act where `score >= high`."""
     possible = [(PASS, low > -np.inf), (REVIEW, low < high), (ACT, high < np.inf)]
     actions = [action for action, can_happen in possible if can_happen]
     codes = np.zeros(len(scores), dtype=np.int8)
     for action in actions[1:]:
         codes += scores >= (low if action == REVIEW else high)
-    return Decisions(truth, codes, np.eye(3)[actions], prices)
+    return ClassLedger(truth, codes, np.eye(3)[actions], prices)
 
 
-def thinned(decisions: Decisions, reviews: float, actions: float) -> Decisions:
+def thinned(decisions: ClassLedger, reviews: float, actions: float) -> ClassLedger:
     """Only these shares of the reviews and of the actions are carried out; the other rows pass."""
     kept = np.array([[1, 0, 0], [1 - reviews, reviews, 0], [1 - actions, 0, actions]])
     return replace(decisions, mixes=decisions.mixes @ kept)

@@ -13,7 +13,7 @@ from report.results.base import Figure, Figures
 
 
 @dataclass(frozen=True)
-class Estimates:
+class NumberLedger:
     """Each unit too many costs the row's `over`, and each unit too few its `under`."""
 
     truth: Floats
@@ -41,18 +41,18 @@ class Estimates:
         costs: Floats = np.where(errors > 0, self.over, self.under) * np.abs(errors)
         return costs
 
-    def take(self, index: Index) -> "Estimates":
-        return Estimates(self.truth[index], self.predicted[index], self.over[index], self.under[index])
+    def take(self, index: Index) -> "NumberLedger":
+        return NumberLedger(self.truth[index], self.predicted[index], self.over[index], self.under[index])
 
-    def followed_by(self, others: Sequence["Estimates"]) -> "Estimates":
+    def followed_by(self, others: Sequence["NumberLedger"]) -> "NumberLedger":
         columns = zip(*((part.truth, part.predicted, part.over, part.under) for part in (self, *others)), strict=True)
-        return Estimates(*(np.concatenate(column) for column in columns))
+        return NumberLedger(*(np.concatenate(column) for column in columns))
 
-    def same_as(self, other: "Estimates") -> bool:
+    def same_as(self, other: "NumberLedger") -> bool:
         # A fitted line through a flat series differs from it by rounding alone.
         return bool(np.abs(self.predicted - other.predicted).max() <= 1e-12 * np.abs(other.predicted).max())
 
-    def saved_over(self, baseline: "Estimates") -> list[Stratum]:
+    def saved_over(self, baseline: "NumberLedger") -> list[Stratum]:
         saved = baseline.row_costs() - self.row_costs()
         values, counts = atoms(saved)
         size = typical_size(saved)
@@ -66,7 +66,7 @@ class Estimates:
         return float(shortfalls[order[min(int(np.searchsorted(slope, 0)), len(order) - 1)]])
 
 
-def error_figures(estimates: Estimates) -> Figures:
+def error_figures(estimates: NumberLedger) -> Figures:
     truth, errors = estimates.truth, estimates.errors
     sizes, squared = np.abs(errors), float(np.mean(errors**2))
     r2 = Figure(value=1 - squared / truth.var()) if np.ptp(truth) else Figure(value=None, reason="constant_target")

@@ -11,7 +11,7 @@ from report.measure.arrays import Array, Floats
 from report.results.base import Figure
 from report.results.codes import Undefined
 
-Bounds = tuple[float, float]
+Interval = tuple[float, float]
 
 _ATOM_BINS = 512
 _FEWEST_WINDOWS = 3
@@ -46,7 +46,7 @@ def atoms(values: Floats) -> tuple[Floats, Floats]:
     return least + width * np.concatenate([used + mean - spread, used + mean + spread]), np.tile(counts[used] / 2, 2)
 
 
-def dirichlet(strata: Sequence[Stratum], level: float) -> Bounds:
+def dirichlet(strata: Sequence[Stratum], level: float) -> Interval:
     """The Bayesian-bootstrap interval of the total over all rows, with each stratum's size held fixed.
 
     Dirichlet weights are gamma variables over their sum, so the total is close to a weighted sum of gammas. Its
@@ -79,7 +79,7 @@ def _upper_quantile(scales: Floats, shapes: Floats, z: float) -> float:
     return quantile * largest
 
 
-def jackknife(values: Floats, groups: Array | None, level: float) -> Bounds | None:
+def jackknife(values: Floats, groups: Array | None, level: float) -> Interval | None:
     """The t interval of the total, leaving out one group at a time; without groups, one row."""
     if groups is None:
         sums, sizes = values, np.ones(len(values))
@@ -94,7 +94,7 @@ def jackknife(values: Floats, groups: Array | None, level: float) -> Bounds | No
     return total - half, total + half
 
 
-def over_windows(totals: Floats, starts: Floats, level: float) -> Bounds | None:
+def over_windows(totals: Floats, starts: Floats, level: float) -> Interval | None:
     """The t interval of the sum of the windows' totals. `starts` are in horizons.
 
     Windows count as correlated by the share of periods that they have in common or, where there are enough to

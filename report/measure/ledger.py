@@ -7,7 +7,7 @@ from typing import Protocol, Self
 import numpy as np
 
 from report.measure.arrays import Array, Floats, Index
-from report.measure.intervals import Bounds, Stratum, dirichlet, jackknife, over_windows
+from report.measure.intervals import Interval, Stratum, dirichlet, jackknife, over_windows
 from report.results.base import Figure
 
 
@@ -59,7 +59,7 @@ def saving(model: Ledger, baseline: Ledger, chance: Chance, *, level: float = 0.
     return Figure(value=value, low=min(bounds[0], value), high=max(bounds[1], value))
 
 
-def _bounds(model: Ledger, baseline: Ledger, chance: Chance, level: float) -> Bounds | None:
+def _bounds(model: Ledger, baseline: Ledger, chance: Chance, level: float) -> Interval | None:
     if chance.windows is not None and chance.starts is not None:
         used = np.flatnonzero(np.bincount(chance.windows))
         totals = np.bincount(chance.windows, baseline.row_costs() - model.row_costs())[used]

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from report.render.formats import one_line
-from report.render.parts import Chart, Section, Table, exhibits
+from report.render.parts import Chart, ReportTable, Section, exhibits
 from report.render.sections import (
     appendix,
     checks,
@@ -24,11 +24,10 @@ from report.render.sections import (
 from report.render.summary import Summary, covered, report_title, stamp, study_title, summaries
 from report.render.voice import Voice
 from report.results.base import Language
-from report.results.codes import KindName
 from report.results.report import Results
 from report.results.study import Study
 
-_OF_KIND: dict[KindName, tuple[Callable[[Study, Voice], Section | None], ...]] = {
+_OF_KIND: dict[str, tuple[Callable[[Study, Voice], Section | None], ...]] = {
     "two_classes": (policy.policy, classes.errors, scores.scores),
     "several_classes": (classes.errors, scores.drivers),
     "regression": (numbers.errors, numbers.margins, scores.drivers),
@@ -56,7 +55,7 @@ class Outline:
     stamp: str
     summaries: list[Summary]
     chapters: list[Chapter]
-    numbers: dict[Table | Chart, int]
+    numbers: dict[ReportTable | Chart, int]
     """Tables and charts are counted apart. Tables that only the workbook has come after the printed ones."""
 
 
@@ -92,12 +91,12 @@ def _chapter(study_id: str, results: Results, say: Voice) -> Chapter:
     return Chapter(study_title(study_id, study, say), covered(study, say), say, list(filter(None, sections)), study_id)
 
 
-def _numbers(chapters: list[Chapter]) -> dict[Table | Chart, int]:
+def _numbers(chapters: list[Chapter]) -> dict[ReportTable | Chart, int]:
     parts = (part for chapter in chapters for section in chapter.sections for part in section.parts)
     found = [exhibit for exhibit, _ in exhibits(parts)]
     counts: Counter[str] = Counter()
     numbered = {}
-    for exhibit in sorted(found, key=lambda exhibit: isinstance(exhibit, Table) and not exhibit.most):
+    for exhibit in sorted(found, key=lambda exhibit: isinstance(exhibit, ReportTable) and not exhibit.most):
         counts[exhibit.kind] += 1
         numbered[exhibit] = counts[exhibit.kind]
     return numbered

@@ -17,7 +17,7 @@ from report.render.fonts import font_faces
 from report.render.formats import printable
 from report.render.house_style import HouseStyle, data_url
 from report.render.outline import Outline
-from report.render.parts import Chart, Table, exhibits
+from report.render.parts import Chart, ReportTable, exhibits
 from report.render.tables import PrintedTable, printed
 
 # The width of the text on A4, in points, and of each half of a pair.
@@ -47,7 +47,7 @@ class DrawnChart:
 class Pages:
     def __init__(self, outline: Outline, house: HouseStyle) -> None:
         self._outline, self._house = outline, house
-        self._ready: dict[Table | Chart, PrintedTable | DrawnChart] = {}
+        self._ready: dict[ReportTable | Chart, PrintedTable | DrawnChart] = {}
         with house_settings():
             for summary in outline.summaries:
                 self._ready[summary.chart] = _drawn(summary.chart, _FULL if len(outline.summaries) == 1 else _HALF)

@@ -8,8 +8,8 @@ from report.render.charts.plots import Drawing
 from report.results.base import Figure
 
 # A "cost" is a total, and a "price" is money for one row or unit.
-Style = Literal["text", "count", "cost", "price", "share", "ratio", "number", "exact", "moment"]
-MONEY: tuple[Style, ...] = ("cost", "price")
+Notation = Literal["text", "count", "cost", "price", "share", "ratio", "number", "exact", "moment"]
+MONEY: tuple[Notation, ...] = ("cost", "price")
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,7 @@ class Styled:
     """A value with a style of its own, in a column of unlike figures."""
 
     value: float | Figure | None
-    style: Style
+    style: Notation
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ def number_of(value: Value) -> float | None:
 @dataclass(frozen=True)
 class Column:
     title: str
-    style: Style = "text"
+    style: Notation = "text"
     interval: bool = False
     """The intervals of its figures get a column too. The workbook always has them."""
     printed: bool = True
@@ -57,7 +57,7 @@ class Row:
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class ReportTable:
     kind: ClassVar[str] = "table"
     title: str
     columns: Sequence[Column]
@@ -103,11 +103,11 @@ class Pair:
     """Two parts side by side, where there is room."""
 
     kind: ClassVar[str] = "pair"
-    left: Table | Chart
-    right: Table | Chart
+    left: ReportTable | Chart
+    right: ReportTable | Chart
 
 
-Part = Table | Chart | Paragraph | Facts | Pair
+Part = ReportTable | Chart | Paragraph | Facts | Pair
 
 
 @dataclass(frozen=True)
@@ -131,16 +131,16 @@ def joined(*sentences: str | None) -> str:
     return " ".join(filter(None, sentences))
 
 
-def paired(*charts: Chart | Table | None) -> list[Part]:
+def paired(*charts: Chart | ReportTable | None) -> list[Part]:
     """Those that exist, two to a line."""
     present = [chart for chart in charts if chart]
     pairs: list[Part] = [Pair(left, right) for left, right in zip(present[::2], present[1::2], strict=False)]
     return pairs + present[2 * len(pairs) :]
 
 
-def exhibits(parts: Iterable[Part]) -> Iterator[tuple[Table | Chart, bool]]:
+def exhibits(parts: Iterable[Part]) -> Iterator[tuple[ReportTable | Chart, bool]]:
     """The tables and charts in reading order, each with whether it has only half the width."""
     for part in parts:
         for inner in (part.left, part.right) if isinstance(part, Pair) else (part,):
-            if isinstance(inner, Table | Chart):
+            if isinstance(inner, ReportTable | Chart):
                 yield inner, isinstance(part, Pair)

@@ -7,7 +7,7 @@ from statistics import median
 
 from report.render.fonts import ems
 from report.render.formats import NBSP, places
-from report.render.parts import MONEY, Column, Row, Style, Styled, Table, Tally, Value, joined, number_of
+from report.render.parts import MONEY, Column, Notation, ReportTable, Row, Styled, Tally, Value, joined, number_of
 from report.render.voice import Voice
 from report.render.wording.metrics import why_undefined
 from report.results.base import Figure
@@ -48,7 +48,7 @@ class PrintedColumn:
 
 
 @dataclass(frozen=True)
-class Panel:
+class ColumnGroup:
     """As many columns as fit side by side. Every panel of a table starts with its first column."""
 
     columns: list[PrintedColumn]
@@ -59,11 +59,11 @@ class Panel:
 @dataclass(frozen=True)
 class PrintedTable:
     rows: Sequence[Row]
-    panels: list[Panel]
+    panels: list[ColumnGroup]
     note: str
 
 
-def decimals(style: Style, values: Sequence[Value]) -> int:
+def decimals(style: Notation, values: Sequence[Value]) -> int:
     """The decimal places that suit a column, so that its digits line up."""
     sizes = [abs(number) for number in map(number_of, values) if number]
     if style in ("count", "ratio") or not sizes:
@@ -78,7 +78,7 @@ def decimals(style: Style, values: Sequence[Value]) -> int:
     return 0 if max(sizes) >= 300 or not digits else max(2, digits - 1)
 
 
-def written(value: float, style: Style, digits: int, say: Voice) -> str:
+def written(value: float, style: Notation, digits: int, say: Voice) -> str:
     if style in ("exact", "moment"):
         return say.exact(value)
     if style == "share":
@@ -86,7 +86,7 @@ def written(value: float, style: Style, digits: int, say: Voice) -> str:
     return say.cost(value, digits) if style in MONEY else say.number(value, digits)
 
 
-def printed(table: Table, say: Voice, *, width: float) -> PrintedTable:
+def printed(table: ReportTable, say: Voice, *, width: float) -> PrintedTable:
     rows = table.rows[-table.most :] if table.latest else table.rows[: table.most]
     reasons: dict[str, str] = {}
     columns = []
@@ -118,7 +118,7 @@ def _columns(
         digits = decimals(style, [value]) if isinstance(given, Styled) else shared
         cells.append(_cell(value, style, digits, reasons, say))
         if isinstance(value, Figure) and value.low is not None and value.high is not None:
-            bare: Style = "number" if style in MONEY else style
+            bare: Notation = "number" if style in MONEY else style
             low, high = (written(bound, bare, digits, say) for bound in (value.low, value.high))
             ranges.append(Cell(say("{low} to {high}", low=low, high=high), tone="range"))
         else:
@@ -129,7 +129,7 @@ def _columns(
     return result
 
 
-def _cell(value: Value, style: Style, digits: int, reasons: dict[str, str], say: Voice) -> Cell:
+def _cell(value: Value, style: Notation, digits: int, reasons: dict[str, str], say: Voice) -> Cell:
     if isinstance(value, Tally):
         return Cell(say.count(value.count), say.cost(value.cost, digits) if say.priced else "", value.tone)
     if isinstance(value, Figure) and value.reason:
@@ -150,7 +150,7 @@ def _groups(columns: list[PrintedColumn], width: float) -> list[list[PrintedColu
     return groups
 
 
-def _fitted(columns: list[PrintedColumn], width: float) -> Panel:
+def _fitted(columns: list[PrintedColumn], width: float) -> ColumnGroup:
     """Spare room goes first to texts that would wrap, then to titles that would, then to all alike."""
     widths = [column.least for column in columns]
     texts = [column.least if column.numeric else column.natural for column in columns]
@@ -159,4 +159,4 @@ def _fitted(columns: list[PrintedColumn], width: float) -> Panel:
         granted = min(1.0, max(0.0, width - sum(widths)) / (sum(lacking) or 1))
         widths = [has + granted * lack for has, lack in zip(widths, lacking, strict=True)]
     spare = max(0.0, width - sum(widths)) / len(widths)
-    return Panel(columns, [round(100 * (has + spare) / max(width, sum(widths)), 2) for has in widths])
+    return ColumnGroup(columns, [round(100 * (has + spare) / max(width, sum(widths)), 2) for has in widths])

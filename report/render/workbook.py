@@ -14,7 +14,7 @@ from xlsxwriter.utility import quote_sheetname
 
 from report.render.formats import one_line, printable
 from report.render.outline import Outline
-from report.render.parts import MONEY, Column, Style, Styled, Table, Tally, Value, exhibits, number_of
+from report.render.parts import MONEY, Column, Notation, ReportTable, Styled, Tally, Value, exhibits, number_of
 from report.render.tables import decimals
 from report.render.voice import Voice
 from report.render.wording.metrics import why_undefined
@@ -45,7 +45,7 @@ def write_workbook(outline: Outline, path: Path) -> None:
     line = _HEADER_ROW
     for chapter in outline.chapters:
         for table, _ in exhibits(part for section in chapter.sections for part in section.parts):
-            if not isinstance(table, Table):
+            if not isinstance(table, ReportTable):
                 continue
             name = one_line(_BANNED_IN_NAMES.sub(" ", f"{outline.numbers[table]} {table.title}"))[:31].strip()
             context = " · ".join(filter(None, (chapter.title, chapter.covers, outline.confidentiality)))
@@ -61,7 +61,7 @@ def write_workbook(outline: Outline, path: Path) -> None:
         raise error.args[0] from None
 
 
-def _fill(sheet: Any, table: Table, context: str, say: Voice, style: Any) -> None:
+def _fill(sheet: Any, table: ReportTable, context: str, say: Voice, style: Any) -> None:
     """Texts go through `write_string`, which never makes a formula or a link of one."""
     sheet.write_string(0, 0, one_line(table.title), style(bold=True, font_size=12))
     sheet.write_string(1, 0, context, style(font_color="#566070"))
@@ -106,7 +106,7 @@ def _expanded(column: Column, values: list[Value], say: Voice) -> Iterator[_Shee
         yield _SheetColumn(title, list(zip(ends, formats, strict=True)))
 
 
-def _cell(value: Value, number_format: str, style: Style, say: Voice) -> tuple[str | float | datetime | None, str]:
+def _cell(value: Value, number_format: str, style: Notation, say: Voice) -> tuple[str | float | datetime | None, str]:
     if isinstance(value, Figure) and value.reason:
         return why_undefined(value.reason, say), ""
     if not isinstance(value, str):
@@ -117,7 +117,7 @@ def _cell(value: Value, number_format: str, style: Style, say: Voice) -> tuple[s
     return when, "yyyy-mm-dd hh:mm" if when.hour or when.minute else "yyyy-mm-dd"
 
 
-def _number_format(style: Style, values: list[Value], say: Voice) -> str:
+def _number_format(style: Notation, values: list[Value], say: Voice) -> str:
     if style in ("text", "exact", "moment"):
         return "General"
     digits = f"#,##0.{'0' * decimals(style, values)}".rstrip(".")

@@ -2,7 +2,6 @@
 
 from typing import Literal
 
-KindName = Literal["two_classes", "several_classes", "regression", "forecast"]
 Outcome = Literal["adopt", "not_proven", "keep_baseline"]
 Status = Literal["passed", "warning", "failed", "not_applicable", "accepted"]
 

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from report.results.base import Language, Moment, Per, Record, Text
-from report.results.codes import FindingCode, KindName
+from report.results.codes import FindingCode
 from report.results.insight import (
     Capacity,
     Comparison,
@@ -99,7 +99,7 @@ class Assumptions(Record):
 
 
 class Study(Record):
-    kind: KindName
+    kind: str
     title: Text | None = None
     remarks: Text | None = None
     data_origin: Text | None = None

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
+from report.cases.columns import named
 from report.config.report import Config, home
-from report.config.study import AnyStudy, TableStudy
+from report.config.study import StudyKeys
 from report.data import Table, read
 from report.errors import InputError, Problems, listing
-from report.predict.columns import named
-from report.predict.evaluation import Plan
-from report.predict.local_code import importable
-from report.predict.plans import plans
+from report.fit.local_code import importable
+from report.plan.evaluation import Plan
+from report.plan.plans import plans
 from report.progress import Progress
 from report.results.study import Method, Span
 
@@ -45,12 +45,12 @@ def check(config: Config, problems: Problems, progress: Progress) -> str:
     return "\n\n".join(blocks)
 
 
-def _roles(table: Table, study: AnyStudy, plan: Plan | None) -> dict[str, list[str]]:
+def _roles(table: Table, study: StudyKeys, plan: Plan | None) -> dict[str, list[str]]:
     given = named(study)
     if plan:
         given += [(name, "feature") for name in plan.features.frame.columns]
         given += [(name, "identifier") for name in plan.features.identifiers]
-    given += [(name, "excluded") for name in (study.exclude if isinstance(study, TableStudy) else ())]
+    given += [(name, "excluded") for name in study.excluded or ()]
     roles: dict[str, list[str]] = {name: [] for name in table.names}
     for name, role in given:
         with suppress(InputError):

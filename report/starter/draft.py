@@ -6,8 +6,8 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from report.config.checks import RESERVED
-from report.starter.survey import Survey, Timeline
+from report.kinds import KINDS
+from report.starter.survey import Survey, TimeColumns
 
 _TEST = "'test'"
 _FOREST_ROWS = 20_000
@@ -93,7 +93,7 @@ def _exclusions(found: Survey) -> Iterator[str]:
     yield from ("exclude = [", *lines, "]") if lines else ["exclude = []"]
 
 
-def _forecast(found: Survey, timeline: Timeline) -> Iterator[str]:
+def _forecast(found: Survey, timeline: TimeColumns) -> Iterator[str]:
     season = timeline.season
     horizon = max(min(season if season > 1 else 4, 13 if season == 52 else 24, timeline.periods // 12), 1)
     yield f"time = {quoted(timeline.time)}  # If the rows are separate cases, run init with --kind regression."
@@ -129,7 +129,7 @@ def _costs(found: Survey) -> Iterator[str]:
 
 
 def _models(found: Survey) -> Iterator[str]:
-    taken = {name for names in RESERVED.values() for name in names}
+    taken = {name for kind in KINDS.values() for name in kind.reserved}
     if found.fits:
         taken |= {"logistic", "linear", "forest", "boosting"}
         yield from _estimators(found)

@@ -13,7 +13,7 @@ from report.config.report import Config
 from report.config.source import Source
 from report.data import read
 from report.errors import InputError, Problems, listing
-from report.predict.plans import plans
+from report.plan.plans import plans
 from report.progress import Progress, Silent
 from report.starter.draft import draft
 from report.starter.survey import survey

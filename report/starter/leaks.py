@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
+from report.cases.columns import words
+from report.cases.profile import Sample, sampled
 from report.judge.findings.leak import _telling
 from report.measure.evidence import LEVEL
-from report.predict.columns import words
-from report.predict.profile import Sample, sampled
-from report.predict.table import Rows
+from report.predictions.table import Rows
 
 _ROWS_FOR_A_TERM = 10
 _MOST_TERMS = 200

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from report.cases.columns import words
 from report.data import Table, label_key
-from report.predict.columns import words
 
 _WORDS = {"p", "pred", "prob", "proba", "probability", "score", "yhat", "forecast", "propensity"}
 _FAMILIES = {"model", "logistic", "logit", "knn", "tree", "forest", "svm", "xgb", "xgboost", "lgbm", "lightgbm"}

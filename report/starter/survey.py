@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from report.cases.columns import is_identifier, named_like_identifier, words
+from report.cases.forecast.calendar import calendar_of
 from report.data import Table, label_key
 from report.errors import InputError, keyed
-from report.predict.columns import is_identifier, named_like_identifier, words
-from report.predict.forecast.calendar import calendar_of
 from report.starter.leaks import leaks
 from report.starter.scores import Scores, scores
 
@@ -35,7 +35,7 @@ _FEWEST_PERIODS = 24
 
 
 @dataclass(frozen=True)
-class Timeline:
+class TimeColumns:
     """One row for each period of each series."""
 
     time: str
@@ -62,7 +62,7 @@ class Survey:
     scores: Scores
     unreadable: dict[str, str]
     features: list[str]
-    timeline: Timeline | None
+    timeline: TimeColumns | None
 
     @property
     def fits(self) -> bool:
@@ -144,7 +144,7 @@ def _holds_groups(name: str, column: pd.Series) -> bool:
     return bool(names_things and 20 <= distinct <= 0.95 * column.count())
 
 
-def _timeline(table: Table, columns: dict[str, pd.Series]) -> Timeline | None:
+def _timeline(table: Table, columns: dict[str, pd.Series]) -> TimeColumns | None:
     times = [name for name in columns if table.kind(name) == "date"]
     times += [name for name in columns if table.kind(name) == "number" and _SEASONS.keys() & set(words(name))]
     keys = [
@@ -168,5 +168,5 @@ def _timeline(table: Table, columns: dict[str, pd.Series]) -> Timeline | None:
             steps = np.diff(calendar.positions(moments))[np.diff(codes) == 0]
             if periods >= _FEWEST_PERIODS and np.mean(steps == 1) >= 0.9:
                 named = max(_SEASONS.get(word, 1) for word in ["", *words(time)]) if moments.dtype.kind == "f" else 0
-                return Timeline(time, series, named or calendar.usual_season, periods)
+                return TimeColumns(time, series, named or calendar.usual_season, periods)
     return None

@@ -10,7 +10,7 @@ from itertools import count
 
 from tests.project import run
 
-_LOADED = ("cli", "pipeline", "evaluate", "predict.store", "render.index", "render.outline", "render.workbook")
+_LOADED = ("cli", "pipeline", "evaluate", "predictions.store", "render.index", "render.outline", "render.workbook")
 # Forked from one process that has the libraries loaded, each is spared their import.
 _PROCESSES = multiprocessing.get_context("forkserver")
 _PROCESSES.set_forkserver_preload(["pytest", *(f"report.{name}" for name in _LOADED)])

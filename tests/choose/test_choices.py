@@ -6,7 +6,7 @@ import pytest
 
 from report.choose import two_classes
 from report.measure import optimum
-from report.predict.table import CostSheet, Rows, Terms
+from report.predictions.table import CostSheet, Rows, Terms
 from tests.support import COSTS, LINEAR, LOGISTIC, scored, study_of
 
 TREE = {"estimator": "sklearn.tree.DecisionTreeClassifier", "search": {"max_depth": [1, 2, 4]}}

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from report.cases.profile import Sample
 from report.judge.findings.evidence import NOT_APPLICABLE, Evidence, warns_if
 from report.measure.arrays import Array
 from report.measure.evidence import LEVEL, bins_of, shift
-from report.predict.profile import Sample
 from report.results.verdict import Finding
 
 _BINS = 10

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from report.judge.trial import Trial
-from report.predict.evaluation import Evaluation
+from report.plan.evaluation import Evaluation
 from report.results.base import Figure
 from report.results.study import Study
 from report.results.verdict import Finding

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from report.cases.profile import Feature
 from report.judge.findings.evidence import Evidence
 from report.measure.arrays import Array, Floats
 from report.measure.evidence import LEVEL, above, auc_above_chance, bins_of
 from report.measure.ranking import Ranking
-from report.predict.profile import Feature
-from report.predict.table import Rows
+from report.predictions.table import Rows
 from report.results.verdict import Finding
 
 _BINS = 50

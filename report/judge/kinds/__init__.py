@@ -5,9 +5,8 @@ from typing import Any, Protocol
 from report.judge.kinds import numbers, several_classes, two_classes
 from report.judge.trial import Trial
 from report.measure.arrays import Array, Floats
-from report.predict.table import Rows, Terms
+from report.predictions.table import Rows, Terms
 from report.results.base import Figures
-from report.results.codes import KindName
 
 
 class Kind(Protocol):
@@ -21,7 +20,7 @@ class Kind(Protocol):
         """What segments are compared by: each row's value, and which rows count."""
 
 
-KINDS: dict[KindName, Kind] = {
+KINDS: dict[str, Kind] = {
     "two_classes": two_classes,
     "several_classes": several_classes,
     "regression": numbers,

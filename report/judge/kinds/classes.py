@@ -7,7 +7,7 @@ import numpy as np
 
 from report.measure import confusion
 from report.measure.arrays import Array, Floats
-from report.measure.decisions import Decisions
+from report.measure.decisions import ClassLedger
 from report.measure.intervals import design_effect, rate
 from report.measure.ranking import Ranking
 from report.measure.sweep import candidates
@@ -20,7 +20,7 @@ def undefined(keys: Iterable[str], reason: Undefined) -> Figures:
     return dict.fromkeys(keys, Figure(value=None, reason=reason))
 
 
-def confusion_of(ledger: Decisions, table: Floats) -> Confusion:
+def confusion_of(ledger: ClassLedger, table: Floats) -> Confusion:
     """`table` is square, and at the real prevalence."""
     macro, weighted = confusion.averages(table, len(ledger))
     return Confusion(

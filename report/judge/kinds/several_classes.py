@@ -8,14 +8,14 @@ from report.judge.kinds.classes import confusion_of, undefined
 from report.judge.trial import Trial
 from report.measure import confusion
 from report.measure.arrays import Array, Floats
-from report.measure.decisions import Decisions
+from report.measure.decisions import ClassLedger
 from report.measure.intervals import rate
 from report.measure.ranking import Ranking, log_loss
-from report.predict.table import Rows, Terms
+from report.predictions.table import Rows, Terms
 from report.results.base import Figure, Figures
 
 
-def figures(ledger: Decisions, rows: Rows, terms: Terms, name: str) -> Figures:
+def figures(ledger: ClassLedger, rows: Rows, terms: Terms, name: str) -> Figures:
     found = {"cost": Figure(value=ledger.total), **confusion.summary(ledger.counts)}
     if rows.group is None:
         found["accuracy"] = rate(np.trace(ledger.counts), len(rows), "no_rows")
@@ -33,7 +33,7 @@ def figures(ledger: Decisions, rows: Rows, terms: Terms, name: str) -> Figures:
 
 def details(trial: Trial, name: str) -> dict[str, Any]:
     ledger = trial.ledger(name)
-    assert isinstance(ledger, Decisions)
+    assert isinstance(ledger, ClassLedger)
     # One `always_<class>` for each class, each with a square table, would make the results grow as the cube.
     shown = name in trial.terms.entries or name == trial.against
     return {
@@ -42,5 +42,5 @@ def details(trial: Trial, name: str) -> dict[str, Any]:
     }
 
 
-def tallies(ledger: Decisions) -> dict[str, tuple[Floats, Array | None]]:
+def tallies(ledger: ClassLedger) -> dict[str, tuple[Floats, Array | None]]:
     return {"error_rate": (1 - ledger.mixes[ledger.codes, ledger.truth], None)}

@@ -10,12 +10,12 @@ from report.judge.kinds.thresholds import along_thresholds
 from report.judge.trial import Trial
 from report.measure import confusion
 from report.measure.arrays import Array, Floats, curve, ratio
-from report.measure.decisions import Decisions
+from report.measure.decisions import ClassLedger
 from report.measure.intervals import rate
 from report.measure.ledger import saving
 from report.measure.prices import ACT, PASS, REVIEW
 from report.measure.ranking import Ranking, auc_figure, log_loss
-from report.predict.table import Rows, Terms
+from report.predictions.table import Rows, Terms
 from report.results.base import Figure, Figures
 from report.results.codes import Undefined
 from report.results.option import Point, Policy, Zone
@@ -30,12 +30,12 @@ def _flagged_or_not(counts: Floats) -> Floats:
     return np.column_stack([counts[:, PASS], counts[:, REVIEW] + counts[:, ACT]])
 
 
-def _independent(ledger: Decisions, rows: Rows) -> bool:
+def _independent(ledger: ClassLedger, rows: Rows) -> bool:
     """Whether Wilson's interval holds for its rates."""
     return rows.group is None and ledger.prices.weights is None and not ledger.random
 
 
-def _decided(ledger: Decisions, rows: Rows) -> Figures:
+def _decided(ledger: ClassLedger, rows: Rows) -> Figures:
     counts, table = ledger.counts, _flagged_or_not(ledger.weighted_counts)
     (passed, alarms), (missed, found) = table
 
@@ -79,7 +79,7 @@ def _probable(ranking: Ranking, terms: Terms, name: str) -> Figures:
     }
 
 
-def figures(ledger: Decisions, rows: Rows, terms: Terms, name: str) -> Figures:
+def figures(ledger: ClassLedger, rows: Rows, terms: Terms, name: str) -> Figures:
     if name not in terms.scored:
         return _decided(ledger, rows) | undefined(_BY_RANK + _BY_PROBABILITY, "no_scores")
     ranking = Ranking.of(rows.outputs[name], rows.truth)
@@ -88,7 +88,7 @@ def figures(ledger: Decisions, rows: Rows, terms: Terms, name: str) -> Figures:
 
 def details(trial: Trial, name: str) -> dict[str, Any]:
     ledger, rows, terms = trial.ledger(name), trial.test, trial.terms
-    assert isinstance(ledger, Decisions)
+    assert isinstance(ledger, ClassLedger)
     fields: dict[str, Any]
     fields = _scored(trial, name, ledger) if name in terms.scored else {"test": figures(ledger, rows, terms, name)}
     test = fields["test"]
@@ -107,7 +107,7 @@ def details(trial: Trial, name: str) -> dict[str, Any]:
     return fields | (along_thresholds(trial, name) if name in terms.scored else {})
 
 
-def _scored(trial: Trial, name: str, ledger: Decisions) -> dict[str, Any]:
+def _scored(trial: Trial, name: str, ledger: ClassLedger) -> dict[str, Any]:
     rows, terms, weights = trial.test, trial.terms, ledger.prices.class_weights
     ranking = Ranking.of(rows.outputs[name], rows.truth)
     error = ranking.auc_error
@@ -130,7 +130,7 @@ def _scored(trial: Trial, name: str, ledger: Decisions) -> dict[str, Any]:
     return fields
 
 
-def _zones(ledger: Decisions, rows: Rows) -> dict[str, Zone]:
+def _zones(ledger: ClassLedger, rows: Rows) -> dict[str, Zone]:
     weighted, share = ledger.weighted_counts, rate if _independent(ledger, rows) else ratio
     return {
         key: Zone(
@@ -143,6 +143,6 @@ def _zones(ledger: Decisions, rows: Rows) -> dict[str, Zone]:
     }
 
 
-def tallies(ledger: Decisions) -> dict[str, tuple[Floats, Array | None]]:
+def tallies(ledger: ClassLedger) -> dict[str, tuple[Floats, Array | None]]:
     flagged, positive = ledger.chance_of(REVIEW, ACT), ledger.truth.astype(bool)
     return {"flagged": (flagged, None), "false_alarm_rate": (flagged, ~positive), "miss_rate": (1 - flagged, positive)}

@@ -53,7 +53,7 @@ class Guide:
 
 
 @dataclass(frozen=True)
-class Band:
+class Shading:
     """A shaded stretch of the x axis."""
 
     start: float
@@ -67,7 +67,7 @@ class Plot:
     y: Axis
     series: Sequence[Series]
     guides: Sequence[Guide] = ()
-    band: Band | None = None
+    band: Shading | None = None
     tall: bool = False
 
 

@@ -1,6 +1,6 @@
 """The glossary, and what an auditor asks first."""
 
-from report.render.parts import Column, Facts, Paragraph, Row, Section, Table
+from report.render.parts import Column, Facts, Paragraph, ReportTable, Row, Section
 from report.render.summary import study_title
 from report.render.voice import Voice, later
 from report.results.report import Results
@@ -59,7 +59,7 @@ def audit(results: Results, say: Voice) -> Section:
         version=results.version,
         seed=results.seed,
     )
-    parts: list[Paragraph | Facts | Table] = [
+    parts: list[Paragraph | Facts | ReportTable] = [
         Paragraph(
             say(
                 "This report supplies evidence; whether it meets a rule or standard is for its reader to judge. "
@@ -76,5 +76,5 @@ def audit(results: Results, say: Voice) -> Section:
     ]
     if rows:
         columns = [Column(say("Study")), Column(say("Input")), Column(say("Rows"), "count"), Column("SHA-256")]
-        parts.append(Table(say("Inputs"), columns, rows, most=8))
+        parts.append(ReportTable(say("Inputs"), columns, rows, most=8))
     return Section(say("For the auditor"), parts)

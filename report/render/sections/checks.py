@@ -1,6 +1,6 @@
 """The findings, raised or not, and the gates."""
 
-from report.render.parts import Column, Facts, Row, Section, Table, paragraph, section
+from report.render.parts import Column, Facts, ReportTable, Row, Section, paragraph, section
 from report.render.voice import Voice, later
 from report.render.wording.assumptions import raised
 from report.render.wording.findings import finding_text, finding_title, shuffling_note
@@ -44,17 +44,17 @@ def _finding(code: FindingCode, study: Study, say: Voice) -> Facts:
     return Facts(items, title, "failed" if finding.status == "failed" else "warning")
 
 
-def _every_check(study: Study, say: Voice) -> Table | None:
+def _every_check(study: Study, say: Voice) -> ReportTable | None:
     found = {code: finding_text(code, study.findings[code], study, say).measured for code in raised(study)}
     rows = [
         Row([finding_title(code, say), code, say(_STATUSES[finding.status]), found.get(code), finding.accepted])
         for code, finding in study.findings.items()
     ]
     titles = (say("Check"), say("Code"), say("Outcome"), say("Found"), say("Reason given"))
-    return Table(say("Checks"), [Column(title) for title in titles], rows, most=0) if rows else None
+    return ReportTable(say("Checks"), [Column(title) for title in titles], rows, most=0) if rows else None
 
 
-def _gates(gates: list[Gate], say: Voice) -> Table | None:
+def _gates(gates: list[Gate], say: Voice) -> ReportTable | None:
     def shown(value: float | str | list[str] | None, gate: Gate) -> str:
         if isinstance(value, list):
             return ", ".join(shown(item, gate) for item in value) or say("none")
@@ -73,4 +73,4 @@ def _gates(gates: list[Gate], say: Voice) -> Table | None:
         for g in gates
     ]
     columns = [Column(title) for title in (say("Condition"), say("Required"), say("Found"), say("Outcome"))]
-    return Table(say("Conditions set for this report"), columns, rows, most=len(rows)) if rows else None
+    return ReportTable(say("Conditions set for this report"), columns, rows, most=len(rows)) if rows else None

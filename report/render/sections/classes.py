@@ -3,7 +3,7 @@
 from typing import Literal
 
 from report.render.charts.plots import Grid
-from report.render.parts import Chart, Column, Part, Row, Section, Table, Tally, joined, paired, section
+from report.render.parts import Chart, Column, Part, ReportTable, Row, Section, Tally, joined, paired, section
 from report.render.sections.common import rivals
 from report.render.sections.policy import ZONES
 from report.render.voice import Voice
@@ -31,7 +31,7 @@ def errors(study: Study, say: Voice) -> Section | None:
     )
 
 
-def _matrix(name: str, confusion: Confusion, study: Study, say: Voice, *, printed: bool) -> Table:
+def _matrix(name: str, confusion: Confusion, study: Study, say: Voice, *, printed: bool) -> ReportTable:
     two = study.kind == "two_classes"
     titles = [say(title) for title in ZONES.values()] if two else study.classes
     kept = [j for j in range(len(titles)) if not (two and j == 1) or any(row[1] for row in confusion.counts)]
@@ -53,7 +53,7 @@ def _matrix(name: str, confusion: Confusion, study: Study, say: Voice, *, printe
         None if two else say("Columns are the predicted classes."),
         say("Counts are rounded expectations.") if study.options[name].expected else None,
     )
-    return Table(say("Decisions of {model}", model=say.name(name)), columns, rows, note, most=len(rows) * printed)
+    return ReportTable(say("Decisions of {model}", model=say.name(name)), columns, rows, note, most=len(rows) * printed)
 
 
 def _confusions(confusion: Confusion) -> list[tuple[float, int, int, int]]:
@@ -80,13 +80,17 @@ def _shaded(confusion: Confusion, study: Study, say: Voice) -> Chart:
     )
 
 
-def _costliest(confusion: Confusion, study: Study, say: Voice) -> Table | None:
+def _costliest(confusion: Confusion, study: Study, say: Voice) -> ReportTable | None:
     rows = [Row([study.classes[i], study.classes[j], count, cost]) for cost, count, i, j in _confusions(confusion)]
     columns = [Column(say("True class")), Column(say("Predicted class")), Column(say("{Units}"), "count")]
-    return Table(say("The costliest errors"), [*columns, metric_column("cost", say)], rows, most=10) if rows else None
+    return (
+        ReportTable(say("The costliest errors"), [*columns, metric_column("cost", say)], rows, most=10)
+        if rows
+        else None
+    )
 
 
-def _per_class(confusion: Confusion, study: Study, say: Voice) -> Table:
+def _per_class(confusion: Confusion, study: Study, say: Voice) -> ReportTable:
     def row(label: str, line: ClassRow, *, strong: bool = False) -> Row:
         return Row([label, line.precision, line.recall, line.f1, line.support], strong=strong)
 
@@ -96,7 +100,7 @@ def _per_class(confusion: Confusion, study: Study, say: Voice) -> Table:
     ]
     rows = [row(label, line) for label, line in zip(study.classes, confusion.classes, strict=True)]
     columns = [Column(say("Class")), *(metric_column(key, say) for key in ("precision", "recall", "f1"))]
-    return Table(
+    return ReportTable(
         say("{model}, class by class", model=say.name(study.subject)),
         [*columns, Column(say("{Units}"), "count")],
         # The means lead a table that is too long to print whole.

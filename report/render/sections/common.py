@@ -7,12 +7,11 @@ from report.render.parts import Column, Value
 from report.render.voice import Voice
 from report.render.wording.operations import cut
 from report.results.base import Figures
-from report.results.codes import KindName
 from report.results.option import Policy
 from report.results.study import Study
 
 # The few metrics that stand beside the costs.
-HEADLINE_METRICS: dict[KindName, tuple[str, ...]] = {
+HEADLINE_METRICS: dict[str, tuple[str, ...]] = {
     "two_classes": ("accuracy", "precision", "recall", "auc"),
     "several_classes": ("accuracy", "macro_f1", "mcc", "auc"),
     "regression": ("mae", "rmse", "bias", "r2"),

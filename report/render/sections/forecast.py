@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from report.render.charts.palette import INK, pens
-from report.render.charts.plots import Band, Pen, Plot, Series
-from report.render.parts import Chart, Column, Row, Section, Table, joined, number_of, paired, paragraph, section
+from report.render.charts.plots import Pen, Plot, Series, Shading
+from report.render.parts import Chart, Column, ReportTable, Row, Section, joined, number_of, paired, paragraph, section
 from report.render.sections.common import (
     HEADLINE_METRICS,
     cost_axis,
@@ -44,7 +44,7 @@ def _timeline(details: ForecastDetails, study: Study, say: Voice) -> Chart | Non
     tested = [
         i for i, window in enumerate(line.window) if window is not None and details.windows[window].role == "test"
     ]
-    band = Band(tested[0] - 0.5, tested[-1] + 0.5, say("Test windows")) if tested else None
+    band = Shading(tested[0] - 0.5, tested[-1] + 0.5, say("Test windows")) if tested else None
     skeleton = {"year": "y", "quarter": "yQQQ", "month": "yMMM"}.get(details.frequency, "yMMMd")
     x_title = say("Periods before the end of each series") if details.align == "series" else ""
     x = labelled_axis(
@@ -120,7 +120,9 @@ def _by_window(details: ForecastDetails, study: Study, say: Voice) -> Chart | No
             won=details.windows_won,
             total=len(places),
         ),
-        Plot(x, cost_axis(say("Cost"), say), series, band=Band(tested[0] - 0.5, tested[-1] + 0.5, say("Test windows"))),
+        Plot(
+            x, cost_axis(say("Cost"), say), series, band=Shading(tested[0] - 0.5, tested[-1] + 0.5, say("Test windows"))
+        ),
         say("The cost of the errors in each window, oldest first."),
     )
 
@@ -146,7 +148,7 @@ def _use(window: Window, say: Voice) -> str:
     return say("Test") if window.role == "test" else say("Development")
 
 
-def _windows(details: ForecastDetails, study: Study, say: Voice) -> Table | None:
+def _windows(details: ForecastDetails, study: Study, say: Voice) -> ReportTable | None:
     ours, theirs = (study.options[name].windows for name in rivals(study))
     columns = [
         Column(say("Window"), "count"),
@@ -161,10 +163,10 @@ def _windows(details: ForecastDetails, study: Study, say: Voice) -> Table | None
         for i, (window, a, b) in enumerate(zip(details.windows, ours, theirs, strict=False), 1)
     ]
     note = say("The model is {model} and the baseline is {baseline}.", **rival_names(study, say))
-    return Table(say("Window by window"), columns, rows, note, most=12, latest=True) if rows else None
+    return ReportTable(say("Window by window"), columns, rows, note, most=12, latest=True) if rows else None
 
 
-def _every_window(details: ForecastDetails, study: Study, say: Voice) -> Table:
+def _every_window(details: ForecastDetails, study: Study, say: Voice) -> ReportTable:
     keys = (*HEADLINE_METRICS["forecast"], "cost")
     rows = [
         Row([say.label(name), i, _use(window, say), *map(figures.get, keys)])
@@ -172,10 +174,12 @@ def _every_window(details: ForecastDetails, study: Study, say: Voice) -> Table:
         for i, (window, figures) in enumerate(zip(details.windows, option.windows, strict=False), 1)
     ]
     columns = [Column(say("Option")), Column(say("Window"), "count"), Column(say("Use"))]
-    return Table(say("Every option in every window"), columns + [metric_column(key, say) for key in keys], rows, most=0)
+    return ReportTable(
+        say("Every option in every window"), columns + [metric_column(key, say) for key in keys], rows, most=0
+    )
 
 
-def _series(details: ForecastDetails, study: Study, say: Voice) -> list[Table]:
+def _series(details: ForecastDetails, study: Study, say: Voice) -> list[ReportTable]:
     if details.series_won is None or not details.worst_series:
         return []
     title = say(
@@ -190,4 +194,6 @@ def _series(details: ForecastDetails, study: Study, say: Voice) -> list[Table]:
         Column(say("Cost of the baseline"), "cost"),
     ]
     rows = [Row([line.series, line.cost, line.baseline_cost, line.saving]) for line in details.worst_series]
-    return [Table(title, [*columns, metric_column("saving", say)], rows, say("A negative saving is a loss."), most=10)]
+    return [
+        ReportTable(title, [*columns, metric_column("saving", say)], rows, say("A negative saving is a loss."), most=10)
+    ]

@@ -2,7 +2,7 @@
 
 from report.render.charts.palette import SUBJECT
 from report.render.charts.plots import Plot, Series
-from report.render.parts import Chart, Column, Row, Section, Table, paragraph, section
+from report.render.parts import Chart, Column, ReportTable, Row, Section, paragraph, section
 from report.render.sections.common import cost_axis, labelled_axis
 from report.render.voice import Voice, later
 from report.render.wording.findings import finding_title
@@ -67,7 +67,7 @@ def _chart(history: History, study: Study, say: Voice) -> Chart | None:
     return Chart(title, Plot(x, cost_axis(say("Saving per {unit}"), say), [series]), description)
 
 
-def _table(history: History, study: Study, say: Voice) -> Table:
+def _table(history: History, study: Study, say: Voice) -> ReportTable:
     columns = [
         Column(say("Report"), "moment"),
         Column(say("Data up to"), "moment"),
@@ -92,4 +92,4 @@ def _table(history: History, study: Study, say: Voice) -> Table:
             build.build,
         ]
         rows.append(Row(values, strong=build is history.builds[-1]))
-    return Table(say("The reports so far"), columns, rows, most=12, latest=True)
+    return ReportTable(say("The reports so far"), columns, rows, most=12, latest=True)

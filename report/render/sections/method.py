@@ -1,7 +1,7 @@
 """The method as applied: the rows, the folds, the options and the costs."""
 
 from report.render.charts.palette import fills, on_curves
-from report.render.parts import Column, Facts, Row, Section, Styled, Table, Value, joined, section
+from report.render.parts import Column, Facts, ReportTable, Row, Section, Styled, Value, joined, section
 from report.render.sections.common import policy_columns, policy_values, rivals
 from report.render.sections.options import in_order
 from report.render.voice import Voice, later
@@ -33,7 +33,7 @@ def as_applied(study: Study, say: Voice) -> Section | None:
     )
 
 
-def _costs(study: Study, say: Voice) -> Table | None:
+def _costs(study: Study, say: Voice) -> ReportTable | None:
     given = study.assumptions
     lines: dict[str, tuple[Value, str | None]] = {
         key: (Styled(cost.mean, "price"), cost.expression)
@@ -53,10 +53,10 @@ def _costs(study: Study, say: Voice) -> Table | None:
     columns = [Column(say("Assumption")), Column(say("Value"), "number"), Column(say("Formula")), Column(say("Source"))]
     varies = any(cost.expression for cost in given.costs.values())
     note = say("A cost with a formula is shown at its mean over the test data.") if varies else ""
-    return Table(say("The costs and their sources"), columns, rows, note)
+    return ReportTable(say("The costs and their sources"), columns, rows, note)
 
 
-def _matrix(study: Study, say: Voice) -> Table | None:
+def _matrix(study: Study, say: Voice) -> ReportTable | None:
     given = study.assumptions
     if not given.priced or not given.matrix:
         return None
@@ -64,7 +64,7 @@ def _matrix(study: Study, say: Voice) -> Table | None:
     columns = [Column(say("True class")), *(Column(label, "cost") for label in study.classes)]
     sources = "; ".join(map(say.text, given.cost_sources.values())) or say("not provided")
     note = joined(say("Columns are the predicted classes."), say("Source: {source}.", source=sources))
-    return Table(say("The cost of each decision"), columns, rows, note, most=len(rows) if len(rows) <= 8 else 0)
+    return ReportTable(say("The cost of each decision"), columns, rows, note, most=len(rows) if len(rows) <= 8 else 0)
 
 
 def _definition(option: Option, say: Voice) -> str:
@@ -77,7 +77,7 @@ def _definition(option: Option, say: Voice) -> str:
     return text
 
 
-def _definitions(study: Study, say: Voice) -> Table | None:
+def _definitions(study: Study, say: Voice) -> ReportTable | None:
     colours, rows = fills(study), []
     for name in in_order(study):
         option = study.options[name]
@@ -88,10 +88,10 @@ def _definitions(study: Study, say: Voice) -> Table | None:
             )
     columns = [Column(say("Option")), Column(say("Definition")), *policy_columns(study, say)]
     note = say("* Picked by a search inside the folds.") if any(o.searched for o in study.options.values()) else ""
-    return Table(say("What each option is"), columns, rows, note) if rows else None
+    return ReportTable(say("What each option is"), columns, rows, note) if rows else None
 
 
-def _folds(study: Study, say: Voice) -> Table | None:
+def _folds(study: Study, say: Voice) -> ReportTable | None:
     metric, colours, rows = _FOLD_METRICS[study.kind], fills(study), []
     for name in in_order(study):
         option = study.options[name]
@@ -110,10 +110,10 @@ def _folds(study: Study, say: Voice) -> Table | None:
         "Mean and standard deviation over the folds of the development data. "
         "A model that does far better in training has learnt noise."
     )
-    return Table(say("Results across the folds"), columns, rows, note) if rows else None
+    return ReportTable(say("Results across the folds"), columns, rows, note) if rows else None
 
 
-def _fold_costs(study: Study, say: Voice) -> Table | None:
+def _fold_costs(study: Study, say: Voice) -> ReportTable | None:
     """A forecast's folds are its windows, which have their own table."""
     colours, options = fills(study), study.options
     costs = {name: cost for name in in_order(study) if (cost := options[name].cv.get("cost")) and cost.folds}
@@ -127,10 +127,10 @@ def _fold_costs(study: Study, say: Voice) -> Table | None:
     ]
     titles = [*(say("Fold {n}", n=i + 1) for i in range(folds)), say("Mean"), say("± sd")]
     columns = [Column(say("Option")), *(Column(title, "cost") for title in titles)]
-    return Table(say("Cost per {unit} in each fold"), columns, rows)
+    return ReportTable(say("Cost per {unit} in each fold"), columns, rows)
 
 
-def _every_fold(study: Study, say: Voice) -> Table | None:
+def _every_fold(study: Study, say: Voice) -> ReportTable | None:
     lines = [(name, key, found) for name in in_order(study) for key, found in study.options[name].cv.items()]
     if not lines:
         return None
@@ -143,4 +143,4 @@ def _every_fold(study: Study, say: Voice) -> Table | None:
         label = metric_name("cost_per_row" if key == "cost" else key, say)
         rows.append(Row([say.label(name), label, *(Styled(value, style) for value in values)]))
     columns = [Column(say("Option")), Column(say("Metric")), *(Column(title, "number") for title in titles)]
-    return Table(say("Every fold"), columns, rows, most=0)
+    return ReportTable(say("Every fold"), columns, rows, most=0)

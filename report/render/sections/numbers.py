@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from report.render.charts.palette import INK, REFERENCE, SUBJECT, fills
 from report.render.charts.plots import Guide, Pen, Plot, Series
-from report.render.parts import Chart, Column, Row, Section, Table, number_of, paired, paragraph, section
+from report.render.parts import Chart, Column, ReportTable, Row, Section, number_of, paired, paragraph, section
 from report.render.sections.common import number_axis
 from report.render.sections.options import in_order
 from report.render.voice import Voice
@@ -61,7 +61,7 @@ def _histogram(found: Errors, study: Study, say: Voice) -> Chart | None:
     return Chart(title, plot, say("How often each size of error occurs in the test."))
 
 
-def _largest(found: Errors, study: Study, say: Voice) -> Table | None:
+def _largest(found: Errors, study: Study, say: Voice) -> ReportTable | None:
     columns = [
         Column(say("When"), "moment"),
         Column(say("Series")),
@@ -72,7 +72,7 @@ def _largest(found: Errors, study: Study, say: Voice) -> Table | None:
     ]
     rows = [Row([miss.time, miss.series, miss.truth, miss.predicted, miss.error, miss.cost]) for miss in found.largest]
     title = say("The largest errors of {model}", model=say.name(study.subject))
-    return Table(title, columns, rows, most=10) if rows else None
+    return ReportTable(title, columns, rows, most=10) if rows else None
 
 
 def margins(study: Study, say: Voice) -> Section | None:
@@ -106,5 +106,5 @@ def margins(study: Study, say: Voice) -> Section | None:
                 "Every option gets its own margin here, so that none wins merely by leaning the right way."
             )
         ),
-        Table(say("Each option with its margin"), columns, rows, note),
+        ReportTable(say("Each option with its margin"), columns, rows, note),
     )

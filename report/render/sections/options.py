@@ -1,7 +1,18 @@
 """Models and baselines side by side."""
 
 from report.render.charts.palette import by_cost, fills, in_use
-from report.render.parts import Column, Paragraph, Row, Section, Styled, Table, joined, number_of, paragraph, section
+from report.render.parts import (
+    Column,
+    Paragraph,
+    ReportTable,
+    Row,
+    Section,
+    Styled,
+    joined,
+    number_of,
+    paragraph,
+    section,
+)
 from report.render.sections.common import HEADLINE_METRICS, keys_of, rival_names, rivals
 from report.render.voice import Voice
 from report.render.wording import verdict as wording
@@ -96,7 +107,7 @@ def _role(option: str, study: Study, say: Voice) -> str:
     return say("Model") if option in study.models else say("Baseline")
 
 
-def _main_table(study: Study, say: Voice) -> Table:
+def _main_table(study: Study, say: Voice) -> ReportTable:
     subject, against = rivals(study)
     keys, colours, options = (*HEADLINE_METRICS[study.kind], "cost"), fills(study), study.options
     rows = []
@@ -123,10 +134,10 @@ def _main_table(study: Study, say: Voice) -> Table:
     )
     columns = [Column(say("Option")), Column(say("Role")), *(metric_column(key, say) for key in keys)]
     columns.append(metric_column("saving", say, interval=True))
-    return Table(say("Cost and quality of each option"), columns, rows, note, most=max(40, len(rows)))
+    return ReportTable(say("Cost and quality of each option"), columns, rows, note, most=max(40, len(rows)))
 
 
-def _profit(study: Study, say: Voice) -> Table | None:
+def _profit(study: Study, say: Voice) -> ReportTable | None:
     options, colours = study.options, fills(study)
     rows = [
         Row([say.label(name), profit.spend, profit.returned, profit.gain], colours[name], name == study.subject)
@@ -137,7 +148,7 @@ def _profit(study: Study, say: Voice) -> Table | None:
         return None
     money = [Column(say("Spend"), "cost"), Column(say("Return"), "cost"), Column(say("Net gain"), "cost", True)]
     note = say("On the test data ({cases}).", cases=say.cases(study.rows.test))
-    return Table(say("Net gain over doing nothing"), [Column(say("Option")), *money], rows, note)
+    return ReportTable(say("Net gain over doing nothing"), [Column(say("Option")), *money], rows, note)
 
 
 def _reading(saving: Figure, study: Study, say: Voice) -> str:
@@ -150,7 +161,7 @@ def _reading(saving: Figure, study: Study, say: Voice) -> str:
     return say("Clearly dearer") if saving.high < 0 else say("Tied")
 
 
-def _against_each(study: Study, say: Voice) -> Table | None:
+def _against_each(study: Study, say: Voice) -> ReportTable | None:
     colours, savings = fills(study), study.options[study.subject].savings
     savings = savings | {name: comparison.saving for name, comparison in study.comparisons.items()}
     rows = [
@@ -160,10 +171,10 @@ def _against_each(study: Study, say: Voice) -> Table | None:
     ]
     columns = [Column(say("Against")), metric_column("saving", say, interval=True), Column(say("Outcome"))]
     title = say("How {model} compares with each other option", model=say.name(study.subject))
-    return Table(title, columns, rows, most=20) if rows else None
+    return ReportTable(title, columns, rows, most=20) if rows else None
 
 
-def _questions(study: Study, say: Voice) -> Table:
+def _questions(study: Study, say: Voice) -> ReportTable:
     subject, against = (study.options[name] for name in rivals(study))
     rows = [
         Row([say(m.name), say(m.question), Styled(subject.test[key], m.style), Styled(against.test.get(key), m.style)])
@@ -178,10 +189,10 @@ def _questions(study: Study, say: Voice) -> Table:
         say("Reviewed {units} count as flagged.") if "review" in study.assumptions.costs else None,
         say("Errors are in {target_unit}.", target_unit=unit) if unit else None,
     )
-    return Table(say("What each metric says"), columns, rows, note)
+    return ReportTable(say("What each metric says"), columns, rows, note)
 
 
-def _every_figure(study: Study, say: Voice) -> Table:
+def _every_figure(study: Study, say: Voice) -> ReportTable:
     options = study.options
     keys = keys_of(option.test for option in options.values())
     columns = [Column(say("Option")), *(metric_column(key, say) for key in keys)]
@@ -190,4 +201,4 @@ def _every_figure(study: Study, say: Voice) -> Table:
         Row([say.label(name), *map(options[name].test.get, keys), *map(options[name].savings.get, study.baselines)])
         for name in in_order(study)
     ]
-    return Table(say("All test figures"), columns, rows, most=0)
+    return ReportTable(say("All test figures"), columns, rows, most=0)

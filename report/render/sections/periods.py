@@ -2,7 +2,7 @@
 
 from report.render.charts.palette import in_use, pens
 from report.render.charts.plots import Plot, Series
-from report.render.parts import Chart, Column, Row, Section, Table, joined, number_of, paired, paragraph, section
+from report.render.parts import Chart, Column, ReportTable, Row, Section, joined, number_of, paired, paragraph, section
 from report.render.sections.common import HEADLINE_METRICS, cost_axis, keys_of, labelled_axis
 from report.render.voice import Voice
 from report.render.wording.metrics import metric_column
@@ -66,7 +66,7 @@ def _charts(focus: str, labels: list[str], names: dict[str, str], study: Study, 
     return [each, Chart(title, plot, say("The savings of the periods, added up."))]
 
 
-def _table(focus: str, labels: list[str], names: dict[str, str], study: Study, say: Voice) -> Table:
+def _table(focus: str, labels: list[str], names: dict[str, str], study: Study, say: Voice) -> ReportTable:
     keys = (*HEADLINE_METRICS[study.kind][-3:], "cost", "saving", "cumulative_saving")
     columns = [Column(say("Period")), Column(say("{Units}"), "count")]
     columns += [metric_column(key, say, interval=key == "saving") for key in keys]
@@ -75,15 +75,17 @@ def _table(focus: str, labels: list[str], names: dict[str, str], study: Study, s
         for label, period in zip(labels, study.periods, strict=True)
     ]
     title = say("{model} against {baseline}, period by period", **names)
-    return Table(title, columns, rows, say("A negative saving is a loss."), most=13, latest=True)
+    return ReportTable(title, columns, rows, say("A negative saving is a loss."), most=13, latest=True)
 
 
-def _every_option(study: Study, say: Voice) -> Table:
+def _every_option(study: Study, say: Voice) -> ReportTable:
     lines = [(period, name, _of(name, period)) for period in study.periods for name in study.options]
     keys = keys_of(figures for _, _, figures in lines)
     columns = [Column(say("From"), "moment"), Column(say("To"), "moment"), Column(say("Option"))]
     rows = [Row([period.start, period.end, say.label(name), *map(found.get, keys)]) for period, name, found in lines]
-    return Table(say("Every option in every period"), columns + [metric_column(key, say) for key in keys], rows, most=0)
+    return ReportTable(
+        say("Every option in every period"), columns + [metric_column(key, say) for key in keys], rows, most=0
+    )
 
 
 def _retuning(focus: str, study: Study, say: Voice) -> str | None:

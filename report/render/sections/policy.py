@@ -9,9 +9,9 @@ from report.render.parts import (
     Chart,
     Column,
     Paragraph,
+    ReportTable,
     Row,
     Section,
-    Table,
     joined,
     number_of,
     paired,
@@ -63,7 +63,7 @@ def _in_words(name: str, study: Study, say: Voice) -> Paragraph | None:
     )
 
 
-def _zones(name: str, study: Study, say: Voice) -> Table | None:
+def _zones(name: str, study: Study, say: Voice) -> ReportTable | None:
     subject, volume = study.options[name], study.assumptions.volume
     columns = [
         Column(say("Decision")),
@@ -78,7 +78,7 @@ def _zones(name: str, study: Study, say: Voice) -> Table | None:
         for key, zone in subject.zones.items()
         if key != "review" or zone.rows or subject.policy.low != subject.policy.high
     ]
-    return Table(say("What {model} does", model=say.name(name)), columns, rows) if rows else None
+    return ReportTable(say("What {model} does", model=say.name(name)), columns, rows) if rows else None
 
 
 def _limits(subject: Option, study: Study, say: Voice) -> list[str]:
@@ -189,7 +189,7 @@ def _capacity_chart(curve: Curve, limit: float | None, study: Study, say: Voice,
     )
 
 
-def _alternatives(subject: Option, study: Study, say: Voice) -> Table | None:
+def _alternatives(subject: Option, study: Study, say: Voice) -> ReportTable | None:
     if not subject.lean or not subject.point:
         return None
     lean = subject.lean
@@ -204,10 +204,10 @@ def _alternatives(subject: Option, study: Study, say: Voice) -> Table | None:
     ]
     leaner = [say("Leaner"), *policy_values(lean.policy, study, say), lean.flagged, lean.cost, lean.extra_cost]
     note = say("Before the test, the two could not be told apart by cost. The figures are from the test.")
-    return Table(say("A policy that flags fewer"), columns, [Row(chosen, strong=True), Row(leaner)], note)
+    return ReportTable(say("A policy that flags fewer"), columns, [Row(chosen, strong=True), Row(leaner)], note)
 
 
-def _thresholds(name: str, study: Study, say: Voice) -> Table | None:
+def _thresholds(name: str, study: Study, say: Voice) -> ReportTable | None:
     lines = study.options[name].thresholds
     if not lines:
         return None
@@ -221,7 +221,7 @@ def _thresholds(name: str, study: Study, say: Voice) -> Table | None:
         Row([line.threshold, *(getattr(line, key) for key in keys), *map(line.scenarios.get, scenarios)])
         for line in lines
     ]
-    return Table(
+    return ReportTable(
         say("Thresholds of {model}", model=say.name(name)),
         columns,
         rows,

@@ -2,7 +2,7 @@
 
 from report.render.charts.palette import REFERENCE, SUBJECT, on_curves, pens
 from report.render.charts.plots import Bar, Bars, Guide, Plot, Series
-from report.render.parts import Chart, Column, Row, Section, Table, joined, number_of, paired, section
+from report.render.parts import Chart, Column, ReportTable, Row, Section, joined, number_of, paired, section
 from report.render.sections.common import share_axis
 from report.render.tables import decimals
 from report.render.voice import Voice
@@ -112,16 +112,16 @@ def _importance(study: Study, say: Voice) -> Chart | None:
     return Chart(title, Bars(bars), description)
 
 
-def _importance_table(study: Study, say: Voice) -> Table | None:
+def _importance_table(study: Study, say: Voice) -> ReportTable | None:
     if not study.importance or not study.importance.features:
         return None
     rows = [Row([name, figure]) for name, figure in study.importance.features.items()]
-    return Table(
+    return ReportTable(
         say("Importance of each column"), [Column(say("Column")), Column(say("Extra cost"), "cost")], rows, most=0
     )
 
 
-def _lift(study: Study, say: Voice) -> Table | None:
+def _lift(study: Study, say: Voice) -> ReportTable | None:
     columns = [
         Column(say("Highest scores"), "share"),
         Column(say("{Units}"), "count"),
@@ -137,4 +137,4 @@ def _lift(study: Study, say: Voice) -> Table | None:
         "The test data in tenths, highest scores first. Lift is how many times more positives a tenth holds than "
         "chance would give. The first and last columns are cumulative."
     )
-    return Table(say("Lift of {model}", model=say.name(study.subject)), columns, rows, note) if rows else None
+    return ReportTable(say("Lift of {model}", model=say.name(study.subject)), columns, rows, note) if rows else None

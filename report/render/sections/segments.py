@@ -1,6 +1,6 @@
 """Who bears the errors."""
 
-from report.render.parts import Column, Row, Section, Table, paragraph, section
+from report.render.parts import Column, ReportTable, Row, Section, paragraph, section
 from report.render.sections.common import keys_of, rival_names
 from report.render.voice import Voice
 from report.render.wording.metrics import metric_column, metric_name
@@ -54,7 +54,7 @@ def _label(group: SegmentGroup, say: Voice) -> str:
     return low if low == high else say("{low} to {high}", low=low, high=high)
 
 
-def _table(name: str, groups: list[SegmentGroup], study: Study, say: Voice, *, printed: bool) -> Table:
+def _table(name: str, groups: list[SegmentGroup], study: Study, say: Voice, *, printed: bool) -> ReportTable:
     present = keys_of(dict(group.figures) for group in groups)
     keys = [key for key in _ORDER if key in present]
     columns = [Column(say("Group")), Column(say("{Units}"), "count")]
@@ -66,4 +66,4 @@ def _table(name: str, groups: list[SegmentGroup], study: Study, say: Voice, *, p
     # A burdened group must not fall below the cap.
     ordered = sorted(groups, key=lambda group: not group.burdens) if len(groups) > most else groups
     rows = [Row([_label(g, say), g.rows, *map(g.figures.get, keys)], strong=bool(g.burdens)) for g in ordered]
-    return Table(say("Errors by {segment}", segment=say.quote(name)), columns, rows, most=most * printed)
+    return ReportTable(say("Errors by {segment}", segment=say.quote(name)), columns, rows, most=most * printed)

@@ -4,7 +4,7 @@ import math
 
 from report.render.charts.palette import INK, SUBJECT
 from report.render.charts.plots import Axis, Guide, Pen, Plot, Series
-from report.render.parts import Chart, Column, Row, Section, Table, paragraph, section
+from report.render.parts import Chart, Column, ReportTable, Row, Section, paragraph, section
 from report.render.sections.common import cost_axis, policy_columns, policy_values
 from report.render.voice import Voice
 from report.render.wording.assumptions import COST_NAMES, SHARES, price
@@ -97,7 +97,7 @@ def _changes(scenario: Scenario, say: Voice) -> str:
     return "; ".join(f"{say(COST_NAMES[key]) if key in COST_NAMES else key}: {cost}" for key, cost in costs.items())
 
 
-def _scenarios(study: Study, say: Voice) -> list[Table]:
+def _scenarios(study: Study, say: Voice) -> list[ReportTable]:
     incumbent = study.subject_verdict is study.incumbent
     kept = [
         Row(
@@ -121,6 +121,6 @@ def _scenarios(study: Study, say: Voice) -> list[Table]:
     afresh_columns = [Column(say("Scenario")), Column(say("Model")), *policy_columns(study, say)]
     afresh_columns += [metric_column("cost", say), Column(say("Gain from choosing afresh"), "cost", interval=True)]
     return [
-        Table(say("{model}, unchanged, in each scenario", model=say.name(study.subject)), kept_columns, kept),
-        Table(say("Choosing afresh for each scenario"), afresh_columns, afresh),
+        ReportTable(say("{model}, unchanged, in each scenario", model=say.name(study.subject)), kept_columns, kept),
+        ReportTable(say("Choosing afresh for each scenario"), afresh_columns, afresh),
     ]

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from report.render.parts import Column, Style
+from report.render.parts import Column, Notation
 from report.render.voice import Voice, later
 from report.results.codes import Undefined
 
@@ -10,7 +10,7 @@ from report.results.codes import Undefined
 @dataclass(frozen=True)
 class Metric:
     name: str
-    style: Style
+    style: Notation
     question: str = ""
 
 

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import expit, logit, ndtr, ndtri
 
 from report.choose.two_classes import bounds, tuned
-from report.predict.table import CostSheet, Rows, Terms
+from report.predictions.table import CostSheet, Rows, Terms
 from tests.benchmarks.simulations.lines import Line
 
 # Each has the positives' spread, and turns the log-odds of equal spreads into the score that is published.

@@ -1,0 +1,136 @@
+"""A study's table as evaluable cases: filtered, priced, and without the rows that lack something."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from report.cases.columns import named
+from report.cases.targets import Target, lacking
+from report.config.base import DAYS
+from report.config.study import StudyKeys
+from report.data import Table, parse
+from report.errors import InputError, Problems, keyed
+from report.measure.arrays import Array, Floats
+from report.predictions.table import Entry, Output, Rows, Terms
+
+
+@dataclass
+class Sieve:
+    """Which rows are kept, and what the others lacked. A row counts under the first thing that it lacks."""
+
+    kept: Array
+    dropped: dict[Any, int] = field(default_factory=dict)
+
+    def drop(self, lacked: str, rows: Array) -> None:
+        if count := int(np.count_nonzero(rows & self.kept)):
+            self.dropped[lacked] = self.dropped.get(lacked, 0) + count
+            self.kept = self.kept & ~rows
+
+    def drop_incomplete(self, rows: Rows, *times: Array) -> None:
+        self.drop("target", lacking(rows.truth))
+        for output in rows.outputs.values():
+            self.drop("prediction", lacking(output))
+        for amounts in rows.costs.values():
+            self.drop("cost", lacking(amounts))
+        for column in times:
+            self.drop("time", np.isnan(column))
+        if not self.kept.any():
+            counts = ", ".join(f"{count:,} lack a {lacked}" for lacked, count in self.dropped.items())
+            raise InputError(f"data: no row is left to evaluate: {counts}. Fill them in, or name other columns.")
+
+
+def filtered(table: Table, where: str | None) -> Array | None:
+    """The positions of the rows that meet `where`; None for all."""
+    if not len(table):
+        raise InputError("data: the table has no rows.")
+    if where is None:
+        return None
+    with keyed("where"):
+        wanted = np.flatnonzero(parse(where).mask(table))
+        if not len(wanted):
+            raise InputError(f"no row meets {where!r}. Loosen it.")
+    return wanted
+
+
+def name_unknown_columns(table: Table, study: StudyKeys, problems: Problems) -> None:
+    """What can still be said of the models and features when the target itself is unusable."""
+    for name, role in named(study):
+        if role in ("prediction", "feature"):
+            with problems.noted("models: " if role == "prediction" else "features: "):
+                table.resolve(name)
+
+
+@dataclass(frozen=True)
+class Priced:
+    terms: Terms
+    costs: dict[str, Floats]
+
+
+def priced(table: Table, study: StudyKeys, target: Target, problems: Problems) -> Priced:
+    """The study's terms, as yet without its options, and the costs that vary by row."""
+    sheets, costs = {}, {}
+    for key, scenario in {"costs": None, **{f"scenarios.{k}": v for k, v in study.scenarios.items()}}.items():
+        with problems.noted(f"{key}: "):
+            sheets[key] = target.sheet(study.costs, scenario)
+            for name, amount in sheets[key].amounts.items():
+                if isinstance(amount, str) and amount not in costs:
+                    costs[amount] = np.zeros(len(table))  # So that a faulty one is named once.
+                    with problems.noted(f"{key}.{'matrix' if ',' in name else name}: "):
+                        costs[amount] = _per_row(table, amount, signed=bool(target.classes))
+        if "costs" not in sheets:
+            break
+    terms = Terms(
+        kind=target.kind,
+        classes=list(target.classes),
+        priced=study.costs is not None,
+        costs=sheets.pop("costs", None) or target.sheet(None),
+        scenarios={key.removeprefix("scenarios."): sheet for key, sheet in sheets.items()},
+        incumbent=study.incumbent,
+    )
+    return Priced(target.completed(terms), costs)
+
+
+def _per_row(table: Table, expression: str, *, signed: bool) -> Floats:
+    amounts = parse(expression).numbers(table)
+    if not signed and (amounts < 0).any():
+        first = int(np.argmax(amounts < 0))
+        raise InputError(
+            f"{expression!r} is {amounts[first]:g} in row {table.row_number(first)}. It must be 0 or more."
+        )
+    return amounts
+
+
+def given(
+    table: Table, study: StudyKeys, target: Target, names: Collection[str], problems: Problems
+) -> dict[str, tuple[Array, Output]]:
+    """The outputs of the columns and rules among `names`."""
+    outputs = {}
+    for name in names:
+        model = study.options[name]
+        if model.column is not None or model.rule is not None:
+            with problems.noted(f"{study.key_of(name)}: "):
+                if model.column == study.target:
+                    raise InputError(f"column is the target {study.target!r} itself. Name the column of predictions.")
+                outputs[name] = target.given(table, model)
+    return outputs
+
+
+def with_entries(terms: Terms, study: StudyKeys, outputs: dict[str, Output]) -> Terms:
+    entries = {}
+    for name, model in study.options.items():
+        if name not in outputs:
+            continue
+        output, running = outputs[name], model.running_cost
+        overhead = running.amount / DAYS[running.per] / study.volume.daily if running and study.volume else 0
+        entries[name] = Entry(
+            role="model" if name in study.models else "baseline", output=output, fixed=model.fixed, overhead=overhead
+        )
+    return terms.model_copy(update={"entries": entries})
+
+
+def refuse_unusable(study: StudyKeys, target: Target, terms: Terms, problems: Problems, *, tunes: bool) -> None:
+    for name in terms.entries:
+        if reason := target.unusable(terms, name, tunes=tunes):
+            problems.add(f"{study.key_of(name)}: {reason}")

@@ -1,0 +1,131 @@
+"""Which columns a study reads, and which of them are features."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from report.config.study import StudyKeys
+from report.data import Table, parse
+from report.errors import InputError, Problems
+
+_ID_WORDS = {"id", "ids", "uuid", "guid", "key", "ref", "dni", "nif", "ssn", "iban", "email"}
+_DATE_WORDS = {"date", "time", "timestamp", "datetime", "day", "at", "on", "ds", "data", "dia", "fecha", "día"}
+# With fewer different values than this, a column is a category whatever its name.
+_FEWEST_IDENTIFIERS = 20
+
+
+def words(name: str) -> list[str]:
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+
+
+def named_like_identifier(name: str) -> bool:
+    parts = words(name)
+    return bool(parts) and (parts[-1] in _ID_WORDS or parts[0] == "id")
+
+
+def named_like_date(name: str) -> bool:
+    return any(word in _DATE_WORDS or word.endswith(("ed", "date")) for word in words(name))
+
+
+def is_identifier(name: str, column: pd.Series) -> bool:
+    """Text that is mostly unique, a row counter, or a column named like an identifier that has many values."""
+    known, distinct = int(column.count()), int(column.nunique())
+    if distinct < _FEWEST_IDENTIFIERS or column.dtype.kind == "M":
+        return False
+    is_text = column.dtype.kind != "f"
+    if not is_text and (column.dropna() % 1 != 0).any():
+        return False
+    if named_like_identifier(name) and distinct > known / 20:
+        return True
+    return distinct > known / 2 if is_text else distinct == known == np.ptp(column.dropna().to_numpy()) + 1
+
+
+def _mentions(key: str, expression: object) -> Iterator[tuple[str, str]]:
+    if isinstance(expression, dict):
+        for inner in expression.values():
+            yield from _mentions(key, inner)
+    elif isinstance(expression, str):
+        yield expression, key  # It may be a header as it stands.
+        with suppress(InputError):  # Evaluating it names the fault.
+            yield from ((name, key) for name in parse(expression).columns)
+
+
+def named(study: StudyKeys) -> list[tuple[str, str]]:
+    """The columns that the config names, each with its role. The first role of a column is its main one."""
+    roles = [(study.target, "target")]
+    roles += [(name, role) for role, names in study.marks.items() for name in names]
+    for role, expression in study.conditions.items():
+        roles += _mentions(role, expression)
+    for model in study.options.values():
+        columns = model.column.values() if isinstance(model.column, dict) else [model.column]
+        roles += [(name, "prediction") for name in columns if name]
+    for model in study.options.values():
+        roles += [*((name, "feature") for name in model.features or ()), *_mentions("rule", model.rule)]
+    roles += [(name, "feature") for name in study.features or ()]
+    for costs in (study.costs, *study.scenarios.values()):
+        roles += _mentions("cost", dict(costs or ()))
+    return [*roles, *_mentions("segment", study.segments), *_mentions("filter", study.where)]
+
+
+def takes_every_column(study: StudyKeys) -> bool:
+    if study.excluded is None or study.features is not None:
+        return False
+    return any(model.features is None and not (model.column or model.rule) for model in study.options.values())
+
+
+@dataclass(frozen=True)
+class Features:
+    frame: pd.DataFrame
+    """Every column that some model takes."""
+    of: dict[str, tuple[str, ...]]
+    """For each estimator and saved model."""
+    identifiers: tuple[str, ...]
+
+
+def select(table: Table, study: StudyKeys, own: dict[str, tuple[str, ...] | None], problems: Problems) -> Features:
+    """`own` has an entry for each model that takes features: those that a saved model asks for, else None."""
+    columns: dict[str, pd.Series] = {}
+    identifiers: list[str] = []
+
+    def listed(key: str, names: tuple[str, ...]) -> tuple[str, ...]:
+        found = []
+        for name in names:
+            with problems.noted(f"{key}: "):
+                header = table.resolve(name)
+                if header == table.resolve(study.target):
+                    raise InputError(f"{name!r} is the target, which no model may see. Remove it.")
+                columns[header] = table.column(header)
+                found.append(header)
+        return tuple(dict.fromkeys(found))
+
+    barred = set()
+    for name in study.excluded or ():
+        with problems.noted("exclude: "):
+            barred.add(table.resolve(name))
+    wanted = {
+        name: asked if study.options[name].features is None else study.options[name].features
+        for name, asked in own.items()
+    }
+    shared = listed("features", study.features or ())
+    if takes_every_column(study) and None in wanted.values():
+        for name, role in named(study):
+            if role in ("target", "prediction", *study.marks, *study.conditions):
+                with suppress(InputError):
+                    barred.add(table.resolve(name))
+        for header in (header for header in table.names if header not in barred):
+            with problems.noted("features: "):
+                if is_identifier(header, table.column(header)):
+                    identifiers.append(header)
+                elif table.kind(header) != "empty":
+                    shared += listed("features", (header,))
+    of = {
+        name: shared if names is None else listed(f"{study.key_of(name)}.features", names)
+        for name, names in wanted.items()
+    }
+    used = dict.fromkeys(header for names in of.values() for header in names)
+    frame = pd.DataFrame({header: columns[header] for header in used}, index=pd.RangeIndex(len(table)), copy=False)
+    return Features(frame, of, tuple(identifiers))

@@ -1,0 +1,114 @@
+"""Times as consecutive whole numbers, whatever their frequency."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from report.errors import InputError
+from report.measure.arrays import Array
+from report.predictions.moments import moment
+
+_SECONDS = {"week": 604_800, "day": 86_400, "hour": 3_600, "minute": 60, "second": 1}
+_DAY = np.timedelta64(1, "D")
+_YEAR_SECONDS = 365 * 86_400
+
+
+@dataclass(frozen=True)
+class Calendar:
+    frequency: Any
+    every: int
+    """How many of the frequency's units make a period."""
+    origin: int = 0
+    weekdays: tuple[bool, ...] = ()
+    """Of a business week, from Monday."""
+
+    def _ticks(self, times: Array) -> Array:
+        if self.frequency == "number":
+            return np.floor(times).astype(np.int64)
+        if self.frequency in ("month", "quarter", "year"):
+            return (
+                _days(times).astype("datetime64[M]").view(np.int64)
+                // {"month": 1, "quarter": 3, "year": 12}[self.frequency]
+            )
+        if self.frequency == "business_day":
+            return np.asarray(np.busday_count(np.datetime64(0, "D"), _days(times) + _DAY, weekmask=self.weekdays))
+        if self.frequency in ("day", "week"):
+            return _days(times).view(np.int64)
+        return times.astype("datetime64[s]").view(np.int64) // _SECONDS[self.frequency]
+
+    def positions(self, times: Array) -> Array:
+        """The period that each time falls in, counted from the first."""
+        return np.asarray((self._ticks(times) - self.origin) // (self.every * (7 if self.frequency == "week" else 1)))
+
+    @property
+    def per_year(self) -> float | None:
+        if self.frequency == "number":
+            return None
+        units = {"month": 12, "quarter": 4, "year": 1, "business_day": sum(self.weekdays) * 365 / 7}
+        return (units.get(self.frequency) or _YEAR_SECONDS / _SECONDS[self.frequency]) / self.every
+
+    @property
+    def usual_season(self) -> int:
+        cycles = {"second": 60, "minute": 1440, "hour": 24, "day": 7, "week": 52, "month": 12, "quarter": 4}
+        cycle = sum(self.weekdays) or cycles.get(self.frequency, 1)
+        return 1 if cycle % self.every else cycle // self.every
+
+
+def _days(times: Array) -> Array:
+    # Local midnight, stored in UTC, moves with summer time: in Lisbon it is 00:00 in winter and 23:00 in summer.
+    return np.asarray((times + np.timedelta64(1, "h")).astype("datetime64[D]"))
+
+
+def calendar_of(times: Array, series: Array) -> Calendar:
+    """From times that are sorted within each series, with no repeats."""
+    distinct = np.unique(times)
+    if len(distinct) < 2:
+        raise InputError(f"every row has the time {moment(distinct[0])}. A forecast needs a history.")
+    unit = _unit_of_dates(distinct) if times.dtype.kind == "M" else _unit_of_numbers(distinct)
+    ticks = unit._ticks(distinct)
+    step = int(np.gcd.reduce(np.diff(ticks))) or 1
+    weekly = unit.frequency == "day" and step % 7 == 0
+    calendar = Calendar(
+        "week" if weekly else unit.frequency, step // 7 if weekly else step, int(ticks[0]), unit.weekdays
+    )
+    steps = np.diff(calendar.positions(times))[np.diff(series) == 0]
+    if len(steps) and (steps.min() == 0 or np.mean(steps == 1) < 0.25):
+        first = ", ".join(str(moment(time)) for time in distinct[:4])
+        raise InputError(
+            f"its values are not evenly spaced (the first are {first}). "
+            "Sum the rows by hour, day, week or month, with the same dates for every series."
+        )
+    return calendar
+
+
+def _unit_of_numbers(distinct: Array) -> Calendar:
+    if (distinct % 1).any():
+        raise InputError(
+            f"{distinct[distinct % 1 != 0][0]:g} is neither a whole number nor a date. Number the periods."
+        )
+    for scale, most in ((100, 53), (10_000, 1231)):
+        years, rest = np.divmod(distinct, scale)
+        if 1900 <= years[0] < years[-1] <= 2200 and rest.min() >= 1 and rest.max() <= most:
+            raise InputError(
+                f"{distinct[0]:.0f} looks like a date without its dashes, so periods would be missing at each year's "
+                "end. Write it as 2024-03, 2024-W09 or 2024-03-01."
+            )
+    return Calendar("number", 1)
+
+
+def _unit_of_dates(distinct: Array) -> Calendar:
+    gaps = np.diff(distinct)
+    if gaps.min() < np.timedelta64(23, "h"):
+        step = int(np.gcd.reduce(gaps // np.timedelta64(1, "s")))
+        return Calendar(next(name for name in ("hour", "minute", "second") if step % _SECONDS[name] == 0), 1)
+    days = _days(distinct)
+    months, lengths = days.astype("datetime64[M]").view(np.int64), np.diff(days) // _DAY
+    four_weekly = lengths.min() % 7 == 0 and not (lengths % lengths.min()).any()
+    if lengths.min() >= 28 and np.diff(months).all() and not four_weekly:
+        step = int(np.gcd.reduce(np.diff(months)))
+        return Calendar("year" if step % 12 == 0 else "quarter" if step % 3 == 0 else "month", 1)
+    weekdays = np.bincount((days.view(np.int64) + 3) % 7, minlength=7) > 0
+    if 1 < weekdays.sum() < 7 and lengths.min() == 1 and lengths.sum() >= 21:
+        return Calendar("business_day", 1, weekdays=tuple(weekdays.tolist()))
+    return Calendar("day", 1)

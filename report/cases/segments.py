@@ -1,0 +1,64 @@
+"""Segments as a few groups each: ranges of a number, common values, and the small ones pooled."""
+
+import numpy as np
+import pandas as pd
+
+from report.config.study import StudyKeys
+from report.data import Table, parse
+from report.errors import Problems
+from report.measure.arrays import Array, evenly
+from report.predictions.moments import moment
+from report.predictions.table import Bin
+
+_RANGES = 5
+_MOST_NUMBERS = 12
+_MOST_GROUPS = 60
+# A smaller group says nothing, and its label could point at one person.
+_FEWEST_ROWS = 20
+
+
+def read_segments(table: Table, study: StudyKeys, problems: Problems) -> dict[str, pd.Series]:
+    values = {}
+    for name, expression in study.segments.items():
+        with problems.noted(f"segments.{name}: "):
+            own = table.column(expression) if expression in table.names else parse(expression).values(table)
+            values[name] = (
+                own.astype("boolean") if expression in table.names and table.kind(expression) == "boolean" else own
+            )
+    return values
+
+
+def binned(values: pd.Series, test: Array) -> tuple[Array, list[Bin]]:
+    """A code for each row, and what the codes stand for. Groups are sized by the rows at the positions `test`."""
+    if values.dtype.kind == "M":
+        values = values.dt.to_period("M").astype("str").where(values.notna())
+    ranged = values.dtype.kind == "f" and values.iloc[evenly(len(values), 100_000)].nunique() > _MOST_NUMBERS
+    codes, distinct = pd.factorize(_ranges(values, test) if ranged else values, sort=True)
+    codes[codes < 0] = len(distinct)
+    sizes = np.bincount(codes[test], minlength=len(distinct) + 1)
+    largest = np.argsort(-sizes, kind="stable")[:_MOST_GROUPS]
+    shown = np.sort(largest[sizes[largest] >= _FEWEST_ROWS])
+
+    def describe(code: int) -> Bin:
+        if code == len(distinct):
+            return Bin(kind="missing")
+        if ranged:
+            own = values.to_numpy()[test][codes[test] == code]
+            return Bin(kind="range", low=own.min(), high=own.max())
+        label = distinct[code]
+        return Bin(kind="value", label=str(label).lower() if values.dtype.kind == "b" else _text(label))
+
+    recoded = np.full(len(sizes), len(shown), dtype=np.int8)
+    recoded[shown] = np.arange(len(shown))
+    return recoded[codes], [*map(describe, shown), Bin(kind="pooled")]
+
+
+def _ranges(values: pd.Series, test: Array) -> Array:
+    numbers = values.to_numpy()
+    known = numbers[test][~np.isnan(numbers[test])]
+    edges = np.quantile(known, np.arange(1, _RANGES) / _RANGES, method="lower") if len(known) else known
+    return np.where(np.isnan(numbers), np.nan, np.searchsorted(np.unique(edges), numbers))
+
+
+def _text(label: object) -> str:
+    return label if isinstance(label, str) else str(moment(label))

@@ -1,0 +1,178 @@
+"""Fitting one estimator once, and reading its output."""
+
+import pickle
+import random
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from report.cases.classes import class_codes
+from report.cases.split import Layout, deal, fenced
+from report.errors import InputError
+from report.fit.recipes import Recipe, blamed
+from report.measure.arrays import Array
+from report.measure.ranking import Ranking, log_loss
+
+_SEARCH_FOLDS = 3
+
+
+@dataclass(frozen=True)
+class Fit:
+    """What one job sends back."""
+
+    held: Array
+    """The output for the rows that were held out."""
+    training: Array | None = None
+    """The output for a sample of the rows that it was trained on."""
+    params: dict[str, Any] = field(default_factory=dict)
+    """What the search picked."""
+    pickled: bytes | None = None
+    """The fitted estimator, where importance may need it."""
+    frame: pd.DataFrame | None = None
+    """A forecast's features for the held rows, which include its own earlier forecasts."""
+    warnings: tuple[str, ...] = ()
+
+
+@cache
+def _thread_pools() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+@contextmanager
+def repeatable(recipe: Recipe) -> Iterator[list[warnings.WarningMessage]]:
+    """The same result on any worker: one thread, and the global generators seeded and then put back."""
+    states = random.getstate(), np.random.get_state()  # noqa: NPY002
+    random.seed(recipe.seed)
+    np.random.seed(recipe.seed)  # noqa: NPY002
+    what = f"{recipe.key} failed to {'predict' if recipe.fitted else 'fit'}"
+    try:
+        with (
+            blamed(what, "Check its params, and the features that it is given."),
+            _thread_pools().limit(limits=1),
+            warnings.catch_warnings(record=True) as caught,
+        ):
+            warnings.simplefilter("always")
+            yield caught
+    finally:
+        random.setstate(states[0])
+        np.random.set_state(states[1])  # noqa: NPY002
+
+
+def worded(caught: list[warnings.WarningMessage]) -> tuple[str, ...]:
+    lines = (f"{item.category.__name__}: {str(item.message).strip().partition(chr(10))[0]}" for item in caught)
+    return tuple(dict.fromkeys(lines))
+
+
+def fit(recipe: Recipe, frame: pd.DataFrame, truth: Array, layout: Layout) -> tuple[Any, dict[str, Any]]:
+    """The estimator fitted on these rows, preprocessing and search included, and the parameters that it picked."""
+    from sklearn.model_selection import GridSearchCV
+    from sklearn.pipeline import Pipeline
+
+    from report.fit.preprocess import preprocessing
+
+    estimator, prefix = pickle.loads(recipe.pickled), ""
+    if recipe.fitted:
+        return estimator, {}
+    if len(truth) < 2 or (recipe.classes and truth.min() == truth.max()):
+        alike = ", all of one class" if recipe.classes else ""
+        raise InputError(
+            f"{recipe.key}: a fold leaves it {len(truth):,} rows to learn from{alike}. "
+            "Use fewer folds, a smaller gap or more rows."
+        )
+    if recipe.preprocess:
+        prepare = preprocessing(frame, classes=len(recipe.classes), seed=recipe.seed)
+        estimator, prefix = Pipeline([("prepare", prepare), ("model", estimator)]), "model__"
+    frame, target = _as_expected(recipe, estimator, frame), truth.astype(np.int64 if recipe.classes else float)
+    if not recipe.search:
+        estimator.fit(frame, target)
+        return estimator, {}
+    search = GridSearchCV(
+        estimator,
+        {prefix + name: values for name, values in recipe.search.items()},
+        scoring=partial(_score, recipe),
+        cv=_search_folds(recipe, truth, layout),
+        error_score="raise",
+    ).fit(frame, target)
+    return search.best_estimator_, {name.removeprefix(prefix): value for name, value in search.best_params_.items()}
+
+
+def _search_folds(recipe: Recipe, truth: Array, layout: Layout) -> list[tuple[Array, Array]]:
+    dealt = deal(layout, _SEARCH_FOLDS, np.random.default_rng(recipe.seed))
+    folds = [(fenced(layout, dealt == fold), dealt == fold) for fold in np.unique(dealt[dealt >= 0])]
+    usable = [
+        (np.flatnonzero(train), np.flatnonzero(held))
+        for train, held in folds
+        if train.sum() > 1 and (not recipe.classes or (np.ptp(truth[train]) and np.ptp(truth[held])))
+    ]
+    if not usable:
+        raise InputError(
+            f"{recipe.key}.search: a fold has too few rows, or of one class, to search in. Fix the params."
+        )
+    return usable
+
+
+def _score(recipe: Recipe, estimator: Any, frame: pd.DataFrame, truth: Array) -> float:
+    """Free of costs, so that new costs never force a refit."""
+    output = predict(recipe, estimator, frame)
+    if not recipe.classes:
+        return -float(np.abs(output - truth).mean())
+    if len(recipe.classes) == 2:
+        return Ranking.of(output, truth).auc
+    if recipe.output == "probability":
+        return -log_loss(output[np.arange(len(truth)), truth])
+    return float(np.mean((output if output.ndim == 1 else output.argmax(axis=1)) == truth))
+
+
+def _as_expected(recipe: Recipe, estimator: Any, frame: pd.DataFrame) -> pd.DataFrame:
+    """A user's pipeline gets text, as `pandas.read_csv` gives it; a bare estimator gets categories."""
+    if recipe.preprocess:
+        return frame
+    if recipe.asks_for is not None and len(recipe.asks_for) == frame.shape[1]:
+        frame = (
+            frame.set_axis(list(recipe.asks_for), axis="columns")
+            if {*recipe.asks_for} != {*frame}
+            else frame[list(recipe.asks_for)]
+        )
+    if not hasattr(getattr(estimator, "estimator", estimator), "steps"):
+        return frame
+    return frame.astype(
+        {name: "str" for name, column in frame.items() if isinstance(column.dtype, pd.CategoricalDtype)}
+    )
+
+
+def predict(recipe: Recipe, estimator: Any, frame: pd.DataFrame) -> Array:
+    """Numbers, class codes, the positive class's score, or a score for each class."""
+    frame = _as_expected(recipe, estimator, frame)
+    method = {"probability": "predict_proba", "score": "decision_function"}.get(recipe.output, "predict")
+    raw = np.asarray(getattr(estimator, method)(frame))
+    if recipe.output == "label":
+        labels, positions = np.unique(raw.ravel(), return_inverse=True)
+        return np.asarray(_codes(recipe, labels)[positions])
+    raw = raw.astype(float)
+    if len(raw) != len(frame) or not np.isfinite(raw).all():
+        raise InputError(f"{recipe.key}: it did not give a finite prediction for every row. Check its params.")
+    if not recipe.classes:
+        return raw.reshape(len(frame))
+    if raw.ndim == 1:
+        raw = np.column_stack([-raw, raw])
+    # The columns follow `classes_`, in which the positive class may come first, and which may lack a rare class.
+    scores = np.full((len(raw), len(recipe.classes)), 0.0 if recipe.output == "probability" else raw.min() - 1)
+    scores[:, _codes(recipe, getattr(estimator, "classes_", np.arange(raw.shape[1])))] = raw
+    return scores[:, 1].copy() if len(recipe.classes) == 2 else scores
+
+
+def _codes(recipe: Recipe, labels: Array) -> Array:
+    if not recipe.fitted:
+        return np.asarray(labels, dtype=np.int8)
+    try:
+        return class_codes(labels, recipe.classes)
+    except InputError as error:
+        raise InputError(f"{recipe.key}: its class {error}") from None

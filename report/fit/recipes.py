@@ -1,0 +1,166 @@
+"""Estimators and saved models, made ready to be sent to any worker."""
+
+import hashlib
+import inspect
+import math
+import pkgutil
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+
+from report import limits
+from report.cases.classes import class_codes
+from report.config.model import Model
+from report.config.study import StudyKeys
+from report.errors import InputError, Problems, listing, suggestion
+from report.fit import local_code
+from report.fit.saved import load_saved
+from report.predictions.table import Output
+
+
+@dataclass(frozen=True)
+class Recipe:
+    key: str
+    """Where it stands in the config."""
+    pickled: bytes = field(repr=False)
+    identity: str
+    """A hash of the estimator, its parameters, its code and its libraries' versions."""
+    output: Output
+    classes: tuple[str, ...]
+    fitted: bool
+    preprocess: bool
+    search: dict[str, list[Any]]
+    seed: int
+    asks_for: tuple[str, ...] | None
+    """The columns that a saved model was trained on, where it remembers them."""
+
+
+@contextmanager
+def blamed(what: str, remedy: str) -> Iterator[None]:
+    """The user's code may raise anything, and they should hear of it as a fault of their config."""
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:
+        cause = " ".join(str(error).split())[:500].rstrip(".")
+        raise InputError(f"{what}: {type(error).__name__}: {cause}. {remedy}") from error
+
+
+def recipes(
+    study: StudyKeys, classes: tuple[str, ...], folder: Path, seed: int, problems: Problems
+) -> dict[str, Recipe]:
+    found = {}
+    for name, model in study.options.items():
+        if model.estimator is not None or model.file is not None:
+            with problems.noted(f"{study.key_of(name)}: "):
+                found[name] = _recipe(study.key_of(name), model, classes, folder, seed)
+    return found
+
+
+def _recipe(key: str, model: Model, classes: tuple[str, ...], folder: Path, seed: int) -> Recipe:
+    from sklearn.frozen import FrozenEstimator
+
+    estimator = load_saved(model) if model.file else _constructed(model)
+    # A frozen estimator ignores `fit`, so it is a saved model whose training rows are unknown.
+    fitted = model.file is not None or isinstance(estimator, FrozenEstimator)
+    if not fitted:
+        estimator = _configured(estimator, model, classes, seed)
+    trained_on = getattr(estimator, "feature_names_in_", None) if fitted else None
+    with blamed("it cannot be sent to a worker", "Use an estimator that can be pickled."):
+        identity, pickled = _identity(estimator, model, folder), _by_value(estimator, folder)
+    return Recipe(
+        key=key,
+        pickled=pickled,
+        identity=identity,
+        output=_output(estimator, classes),
+        classes=classes,
+        fitted=fitted,
+        preprocess=model.preprocess and not fitted,
+        search=model.search,
+        seed=seed,
+        asks_for=None if trained_on is None else tuple(map(str, trained_on)),
+    )
+
+
+def _constructed(model: Model) -> Any:
+    from sklearn.base import clone
+
+    maker = model.estimator
+    if isinstance(maker, str):
+        remedy = "Check its spelling, and that its package is installed or its module lies beside the config."
+        with blamed(f"estimator {maker!r} cannot be imported", remedy):
+            maker = pkgutil.resolve_name(maker)
+    with blamed("the estimator cannot be made", "Check params."):
+        if hasattr(maker, "fit") and not inspect.isclass(maker):
+            return clone(maker).set_params(**model.params) if model.params else clone(maker)
+        return maker(**model.params)
+
+
+def _configured(estimator: Any, model: Model, classes: tuple[str, ...], seed: int) -> Any:
+    if not all(hasattr(estimator, method) for method in ("fit", "get_params", "set_params")):
+        raise InputError(
+            f"a {type(estimator).__name__} is not a scikit-learn estimator. Name a class or a function that gives one."
+        )
+    params = estimator.get_params(deep=True)
+    for name in model.search:
+        if name not in params:
+            raise InputError(f"search: {name!r} is not one of its parameters. {suggestion(name, params)}")
+    if (points := math.prod(map(len, model.search.values()))) > limits.SEARCH_POINTS:
+        raise InputError(f"search has {points:,} combinations. At most {limits.SEARCH_POINTS:,} are allowed.")
+    changes: dict[str, Any] = {}
+    for name, value in params.items():
+        if name.rpartition("__")[2] == "random_state" and value is None:
+            changes[name] = seed
+        # Estimators are given class codes, which every library accepts, so weights by label are translated.
+        if name.rpartition("__")[2] == "class_weight" and isinstance(value, dict) and classes:
+            changes[name] = dict(zip(class_codes(value, classes).tolist(), value.values(), strict=True))
+    return estimator.set_params(**changes) if changes else estimator
+
+
+def _output(estimator: Any, classes: tuple[str, ...]) -> Output:
+    from sklearn.base import is_classifier, is_regressor
+
+    name = type(estimator).__name__
+    if hasattr(estimator, "__sklearn_tags__") and (is_regressor if classes else is_classifier)(estimator):
+        found, wanted = ("numbers", "classifier") if classes else ("classes", "regressor")
+        raise InputError(f"{name} predicts {found}, and this study needs a {wanted}. Name one, or change kind.")
+    methods: dict[str, Output] = {"predict_proba": "probability", "decision_function": "score", "predict": "label"}
+    if not classes:
+        methods = {"predict": "number"}
+    for method, output in methods.items():
+        if hasattr(estimator, method):
+            return output
+    raise InputError(f"{name} has none of {listing(methods)}. Name an estimator that predicts.")
+
+
+def _by_value(estimator: Any, folder: Path) -> bytes:
+    """With the user's local classes and functions inside, so that a worker needs no copy of their files."""
+    registered = cloudpickle.list_registry_pickle_by_value()
+    modules = [module for module in local_code.loaded(folder) if module.__name__ not in registered]
+    for module in modules:
+        cloudpickle.register_pickle_by_value(module)
+    try:
+        return bytes(cloudpickle.dumps(estimator))
+    finally:
+        for module in modules:
+            cloudpickle.unregister_pickle_by_value(module)
+
+
+def _identity(estimator: Any, model: Model, folder: Path) -> str:
+    digest = hashlib.sha256(model.file.read_bytes() if model.file else cloudpickle.dumps((estimator, model.search)))
+    parts = [estimator, *(estimator.get_params(deep=True).values() if hasattr(estimator, "get_params") else ())]
+    modules = sorted({name for part in parts if isinstance(name := getattr(part, "__module__", None), str)})
+    for name in modules:
+        digest.update(f"{name} {getattr(sys.modules.get(name.partition('.')[0]), '__version__', '')}".encode())
+        # A package installed for editing keeps its version while its code changes.
+        if name != "__main__" and (file := getattr(sys.modules.get(name), "__file__", None)) and Path(file).is_file():
+            digest.update(Path(file).read_bytes())
+    named = [model.estimator] if isinstance(model.estimator, str) else []
+    digest.update(repr(local_code.digests(folder, [*modules, *named])).encode())
+    return digest.hexdigest()

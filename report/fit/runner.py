@@ -1,0 +1,138 @@
+"""Running the fits: from the cache, in this process, in a pool of processes or on a Dask cluster."""
+
+import time
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from report import limits
+from report.errors import InputError, ReportError
+from report.fit.cache import environment, private_cache
+from report.fit.estimator import Fit
+from report.fit.recipes import Recipe
+from report.progress import Progress, Silent
+
+# Each worker takes seconds and over 200 MiB to import scikit-learn, so a pool must save far more than that.
+_SECONDS_A_POOL_MUST_SAVE = 15.0
+_CONNECT_SECONDS = 15
+_WORKER_SECONDS = 300
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    recipe: Recipe
+    features: tuple[str, ...]
+    where: tuple[int, ...]
+    """Which rows to train on and to hold out, as the study's own `Work` understands it."""
+    keep: bool = False
+    """Whether to send back the fitted estimator and its output on training rows."""
+
+
+Work = Callable[[Any, Job], Fit]
+_Done = Iterator[tuple[int, Fit]]
+
+
+@dataclass(frozen=True)
+class Runner:
+    jobs: int | None = None
+    """None uses every core where the work is long enough to repay a pool."""
+    cache: bool = True
+    dask: str | None = None
+    progress: Progress = field(default_factory=Silent)
+
+    def run(self, work: Work, data: object, jobs: Sequence[Job]) -> list[Fit]:
+        """`work(data, job)` for each job, with the same results wherever it runs."""
+        if not jobs:
+            return []
+        if len(jobs) > limits.FITS:
+            raise InputError(
+                f"validation: it takes {len(jobs):,} fits, and at most {limits.FITS:,} are allowed. Use fewer folds."
+            )
+        cache = private_cache() if self.cache else None
+        keys = _keys(work, data, jobs) if cache else []
+        fits = {k: fit for k, key in enumerate(keys) if cache and (fit := cache.get(key)) is not None}
+        if fits:
+            self.progress.note(f"Reusing {len(fits)} of {len(jobs)} fits from the cache.")
+        waiting = {k: job for k, job in enumerate(jobs) if k not in fits}
+        try:
+            for k, fit in self._done(work, data, waiting) if waiting else ():
+                fits[k] = fit
+                self.progress.step("Fitting", len(fits), len(jobs))
+                if cache:
+                    cache.put(keys[k], fit)
+        finally:
+            if cache:
+                cache.trim()
+        for note in dict.fromkeys(f"{jobs[k].name}: {line}" for k in sorted(fits) for line in fits[k].warnings):
+            self.progress.note(note)
+        return [fits[k] for k in range(len(jobs))]
+
+    def _done(self, work: Work, data: object, jobs: dict[int, Job]) -> _Done:
+        self.progress.step("Fitting", 0, len(jobs))
+        if self.dask:
+            yield from _on_cluster(self.dask, work, data, jobs)
+            return
+        if self.jobs is None:
+            # One fit of each model tells how long the rest will take.
+            firsts = {job.name: k for k, job in reversed(jobs.items())}
+            remaining, seconds = dict(jobs), 0.0
+            for name, k in sorted(firsts.items(), key=lambda item: item[1]):
+                if _repays_a_pool(seconds):
+                    break
+                started = time.perf_counter()
+                yield k, work(data, remaining.pop(k))
+                seconds += (time.perf_counter() - started) * sum(job.name == name for job in remaining.values())
+            jobs, workers = remaining, -1 if _repays_a_pool(seconds) else 1
+        else:
+            workers = self.jobs
+        yield from _in_pool(workers, work, data, jobs)
+
+
+def _repays_a_pool(seconds: float) -> bool:
+    from joblib import cpu_count
+
+    return bool(seconds - seconds / cpu_count() > _SECONDS_A_POOL_MUST_SAVE)
+
+
+def _keys(work: Work, data: object, jobs: Sequence[Job]) -> list[str]:
+    import joblib
+
+    shared = joblib.hash((environment(), work.__module__, data), "sha1")
+    # Neither an option's id nor its place in the config changes a fit.
+    bare = (replace(job, name="", recipe=replace(job.recipe, key="", pickled=b"", search={})) for job in jobs)
+    return [joblib.hash((shared, repr(job)), "sha1") for job in bare]
+
+
+def _in_pool(workers: int, work: Work, data: object, jobs: dict[int, Job]) -> _Done:
+    from joblib import Parallel, delayed
+    from joblib.externals.loky.process_executor import TerminatedWorkerError
+
+    try:
+        fits = Parallel(n_jobs=workers, return_as="generator")(delayed(work)(data, job) for job in jobs.values())
+        yield from zip(jobs, fits, strict=True)
+    except TerminatedWorkerError:
+        raise ReportError("A worker process was killed, most likely for lack of memory. Try a lower --jobs.") from None
+
+
+def _held(box: list[object]) -> object:
+    return box[0]
+
+
+def _on_cluster(address: str, work: Work, data: object, jobs: dict[int, Job]) -> _Done:
+    try:
+        from distributed import Client, KilledWorker, as_completed
+    except ImportError:
+        raise InputError("--dask needs Dask. Install model-report with its extra `dask`.") from None
+    try:
+        with Client(address, timeout=_CONNECT_SECONDS, set_as_default=False) as client, warnings.catch_warnings():
+            client.wait_for_workers(1, timeout=_WORKER_SECONDS)
+            # Scattered data dies with its worker. As a task it is sent once, and the scheduler can make it again.
+            warnings.filterwarnings("ignore", "Sending large graph")
+            shared = client.submit(_held, [data], pure=False)
+            futures = {client.submit(work, shared, job, pure=False): k for k, job in jobs.items()}
+            for future in as_completed(futures, loop=client.loop):
+                yield futures[future], future.result()
+    except (OSError, ValueError, KilledWorker) as error:
+        raise ReportError(f"--dask {address}: {error}. Check that the scheduler is up and has workers.") from None

@@ -1,0 +1,74 @@
+"""What the predict stage hands on: first a plan, made without fitting, and then its outcome."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+
+from report.cases.columns import Features
+from report.cases.forecast.history import SeriesHistory
+from report.cases.profile import Profile
+from report.config.study import StudyKeys
+from report.data import Table
+from report.fit.kept import FoldFit
+from report.fit.recipes import Recipe
+from report.fit.runner import Runner
+from report.measure.arrays import Array
+from report.predictions.table import Predictions, Rows, Terms
+from report.results.report import Input
+from report.results.study import Method, RowCounts, Span
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    predictions: Predictions
+    counts: RowCounts
+    method: Method
+    covers: Span | None
+    inputs: list[Input]
+    test_rows_hash: str
+    profile: Profile
+    recipes: dict[str, Recipe]
+    features: dict[str, tuple[str, ...]]
+    """Of each option that has a recipe."""
+    params: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """What each search picked."""
+    training: Rows | None = None
+    """The fitted options' output on samples of their own training rows, by fold."""
+    fold_fits: dict[str, list[FoldFit]] = field(default_factory=dict)
+    history: SeriesHistory | None = None
+
+
+@dataclass(frozen=True)
+class Plan:
+    table: Table
+    features: Features
+    terms: Terms
+    counts: RowCounts
+    method: Method
+    fits: int
+    run: Callable[[Runner], Evaluation]
+
+
+class Planner(Protocol):
+    """A kind's first stage."""
+
+    def __call__(self, study: Any, folder: Path, seed: int, /) -> Plan:
+        """Everything short of fitting, from the kind's own keys. Errors start with their key, relative to the study."""
+
+
+def inputs_of(study: StudyKeys, *tables: Table) -> list[Input]:
+    read = [Input(name=item.name, sha256=item.sha256, rows=item.rows) for table in tables for item in table.inputs]
+    files = dict.fromkeys(model.file for model in study.options.values() if model.file)
+    return read + [Input(name=file.name, sha256=hashlib.sha256(file.read_bytes()).hexdigest()) for file in files]
+
+
+def hash_of(*columns: Array | None) -> str:
+    digest = hashlib.sha256()
+    for column in columns:
+        if column is not None:
+            digest.update(np.ascontiguousarray(column).view(np.uint8).data)
+    return digest.hexdigest()

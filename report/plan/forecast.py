@@ -1,0 +1,211 @@
+"""The plan of a forecast: its windows, its baselines and its fits."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from report.cases import assemble
+from report.cases.forecast import backtest
+from report.cases.forecast.baselines import Baselines
+from report.cases.forecast.history import SeriesHistory, ShuffledErrors
+from report.cases.forecast.windows import WindowRows, rolling
+from report.cases.profile import Profile, sampled
+from report.cases.segments import binned
+from report.cases.targets import lacking
+from report.config.study import Forecast
+from report.errors import InputError, keyed
+from report.fit.estimator import Fit
+from report.fit.forecast import SHUFFLED, SeriesDataset, derived_names, work
+from report.fit.kept import IMPORTANCE_ROWS, KEPT_FOLDS, FoldFit, training_sample
+from report.fit.runner import Job, Runner
+from report.kinds import KINDS
+from report.measure.arrays import Array, evenly
+from report.plan.evaluation import Evaluation, Plan, hash_of, inputs_of
+from report.plan.forecast_cases import SeriesCases, gather
+from report.predictions.moments import span
+from report.predictions.table import Entry, Predictions, Rows, concatenate
+from report.results.study import Method
+
+_FEWEST_SHUFFLED_ROWS = 10
+
+
+@dataclass(frozen=True)
+class _Sheet:
+    """A window, with all that is known of its rows before any fit."""
+
+    window: WindowRows
+    rows: Rows
+    fallback_rows: int
+
+
+def plan(study: Forecast, folder: Path, seed: int) -> Plan:
+    """Everything short of fitting. Errors start with their key, relative to the study."""
+    kept = gather(study, folder, seed)
+    season = study.season or kept.calendar.usual_season
+    if study.derive.fourier > season // 2:
+        raise InputError(
+            f"derive.fourier: a season of {season} has at most {season // 2} terms. Set season, or lower it."
+        )
+    sheets, changes = _sheets(study, kept, season)
+    tested = np.concatenate([sheet.window.rows for sheet in sheets if sheet.window.is_test])
+    segments = {name: binned(values, tested) for name, values in kept.segments.items()}
+    for k, sheet in enumerate(sheets):
+        own = {name: codes[sheet.window.rows] for name, (codes, _) in segments.items()}
+        numbers = np.full(len(sheet.rows), k, dtype=np.int32)
+        sheets[k] = replace(sheet, rows=replace(sheet.rows, segments=own, window=numbers))
+    offsets = [np.median((s.window.starts - sheets[-1].window.starts)[s.rows.series]) / study.horizon for s in sheets]
+    terms = kept.terms.model_copy(
+        update={
+            "segments": {name: bins for name, (_, bins) in segments.items()},
+            "entries": kept.terms.entries
+            | dict.fromkeys(KINDS[kept.terms.kind].reserved, Entry(role="baseline", output="number")),
+            "window_starts": [float(offset) for offset in offsets],
+        }
+    )
+    times, first_test = kept.rows.time, next(sheet.window for sheet in sheets if sheet.window.is_test)
+    assert times is not None
+    past = kept.panel.past(first_test.starts)
+    method = Method(
+        split="windows",
+        where=study.where,
+        folds=sum(not sheet.window.is_test for sheet in sheets),
+        time=study.time,
+        features=[*kept.features.frame.columns, *derived_names(study.derive)] if kept.recipes else [],
+        interval="windows",
+        development_span=span(times[past]),
+        test_span=span(times[tested]),
+    )
+    counts = kept.counts.model_copy(update=changes | {"development": int(past.sum()), "test": len(tested)})
+    derive, windows = study.derive, tuple(sheet.window for sheet in sheets)
+    data = SeriesDataset(
+        kept.panel,
+        kept.features.frame,
+        derive.trend,
+        derive.fourier,
+        tuple(dict.fromkeys(derive.lags)),
+        season,
+        windows,
+    )
+    jobs = _jobs(kept, data)
+    run = partial(_run, study, replace(kept, terms=terms, counts=counts), method, sheets, data, jobs, seed)
+    return Plan(kept.table, kept.features, terms, counts, method, len(jobs), run)
+
+
+def _sheets(study: Forecast, kept: SeriesCases, season: int) -> tuple[list[_Sheet], dict[str, object]]:
+    """The windows that have rows to evaluate, and how the row counts change."""
+    panel, dropped, filtered = kept.panel, dict(kept.counts.dropped_for), kept.counts.filtered
+    theirs: list[dict[str, Array]]
+    if kept.backtest is None:
+        with keyed("validation"):
+            windows = rolling(panel, study, season)
+        theirs = [{} for _ in windows]
+    else:
+        assert kept.rows.time is not None
+        with keyed("forecasts"):
+            joined = backtest.join(kept.backtest, study, panel, kept.calendar, kept.rows.time, kept.keys)
+        windows, filtered = joined.windows, filtered + joined.beyond
+        theirs = [{name: values[rows] for name, values in kept.backtest_outputs.items()} for rows in joined.sources]
+        dropped["target"] = dropped.get("target", 0) + joined.unmatched
+    baselines, sheets, set_aside = Baselines(panel, season), [], 0
+    test_starts = next(window.starts for window in windows if window.is_test)
+    for window, outputs in zip(windows, theirs, strict=True):
+        rows = kept.rows.take(window.rows)
+        rows, series = replace(rows, outputs=rows.outputs | outputs), panel.series[window.rows]
+        # Where windows overlap, a development window must not be scored on the test windows' periods.
+        sieve = assemble.Sieve(window.is_test | (panel.position[window.rows] < test_starts[series]), dropped)
+        set_aside += int((~sieve.kept).sum())
+        sieve.drop("history", panel.position[panel.firsts[series]] >= window.starts[series])
+        for lacked, columns in (("prediction", rows.outputs), ("cost", rows.costs)):
+            for values in columns.values():
+                sieve.drop(lacked, lacking(values))
+        if not sieve.kept.any():
+            continue
+        window, rows, series = replace(window, rows=window.rows[sieve.kept]), rows.take(sieve.kept), series[sieve.kept]
+        forecasts, lacks = baselines.forecasts(window.starts, window.rows)
+        step = (panel.position[window.rows] - window.starts[series] + 1).astype(np.int32)
+        rows = replace(rows, outputs=rows.outputs | forecasts, step=step, scale=baselines.scales(window.starts)[series])
+        sheets.append(_Sheet(window, rows, int(lacks.sum())))
+    dropped = {lacked: count for lacked, count in dropped.items() if count}
+    if not any(sheet.window.is_test for sheet in sheets):
+        lacks_what = ", ".join(f"{count:,} lack a {lacked}" for lacked, count in dropped.items())
+        raise InputError(f"data: no row of the test windows can be evaluated: {lacks_what}. Fill them in.")
+    return sheets, {
+        "dropped": sum(dropped.values()),
+        "dropped_for": dropped,
+        "filtered": filtered,
+        "set_aside": set_aside,
+    }
+
+
+def _jobs(kept: SeriesCases, data: SeriesDataset) -> list[Job]:
+    jobs = []
+    for name, recipe in kept.recipes.items():
+        features = kept.features.of[name]
+        jobs += [
+            Job(name, recipe, features, (k,), not w.is_test and k < KEPT_FOLDS) for k, w in enumerate(data.windows)
+        ]
+        if not recipe.fitted and len(data.shuffled_sides()[1]) >= _FEWEST_SHUFFLED_ROWS:
+            jobs.append(Job(name, recipe, features, (SHUFFLED,)))
+    return jobs
+
+
+def _run(
+    study: Forecast,
+    kept: SeriesCases,
+    method: Method,
+    sheets: list[_Sheet],
+    data: SeriesDataset,
+    jobs: list[Job],
+    seed: int,
+    runner: Runner,
+) -> Evaluation:
+    fits = {(job.name, job.where[0]): fit for job, fit in zip(jobs, runner.run(work, data, jobs), strict=True)}
+    parts = [
+        replace(sheet.rows, outputs=sheet.rows.outputs | {name: fits[name, k].held for name in kept.recipes})
+        for k, sheet in enumerate(sheets)
+    ]
+    test = concatenate(parts[method.folds :])
+    development = concatenate(parts[: method.folds]) if method.folds else test.take(slice(0))
+    times, truth = kept.rows.time, kept.panel.truth
+    assert times is not None
+    train, held = data.shuffled_sides()
+    history = SeriesHistory(
+        panel=kept.panel,
+        times=times,
+        calendar=kept.calendar,
+        names=[" / ".join(labels) for labels in kept.labels],
+        season=data.season,
+        windows=data.windows,
+        fallback_rows=sum(sheet.fallback_rows for sheet in sheets[method.folds :]),
+        shuffled={
+            name: ShuffledErrors(np.abs(fit.held - truth[held]), np.abs(fit.training - truth[training_sample(train)]))
+            for (name, number), fit in fits.items()
+            if number == SHUFFLED and fit.training is not None
+        },
+    )
+    return Evaluation(
+        predictions=Predictions(kept.terms, development, test),
+        counts=kept.counts,
+        method=method,
+        covers=span(times),
+        inputs=inputs_of(study, kept.table, *([kept.backtest] if kept.backtest else [])),
+        test_rows_hash=hash_of(test.series, test.time, test.truth),
+        profile=Profile(sampled(kept.rows, kept.features.frame, seed)),
+        recipes=kept.recipes,
+        features=kept.features.of,
+        params={name: fits[name, len(sheets) - 1].params for name in kept.recipes},
+        fold_fits={name: _fold_fits(kept, name, fits, sheets) for name in kept.recipes},
+        history=history,
+    )
+
+
+def _fold_fits(kept: SeriesCases, name: str, fits: dict[tuple[str, int], Fit], sheets: list[_Sheet]) -> list[FoldFit]:
+    fold_fits, first = [], 0
+    for k, sheet in enumerate(sheets):
+        fit, some = fits[name, k], evenly(len(sheet.rows), IMPORTANCE_ROWS // 4)
+        if fit.pickled is not None and fit.frame is not None:
+            fold_fits.append(FoldFit(kept.recipes[name], fit.pickled, fit.frame.iloc[some], first + some))
+        first += len(sheet.rows)
+    return fold_fits

@@ -1,0 +1,178 @@
+"""The plan of a classification or a regression: its split and its fits."""
+
+from dataclasses import replace
+from datetime import timedelta
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from report.cases.assemble import refuse_unusable
+from report.cases.classes import read_classes
+from report.cases.profile import profile
+from report.cases.segments import binned
+from report.cases.split import Layout, Split, deal, hold_out, split
+from report.cases.targets import read_quantity
+from report.config.study import TableStudy, Validation
+from report.errors import InputError, Problems, keyed
+from report.fit.folds import Dataset, fit_folds, jobs_for
+from report.fit.runner import Job, Runner
+from report.plan.evaluation import Evaluation, Plan, hash_of, inputs_of
+from report.plan.tabular_cases import ReadTarget, TableCases, gather
+from report.predictions.moments import span
+from report.results.study import Method
+
+_DAY = timedelta(days=1)
+
+
+def plan(read_target: ReadTarget, study: TableStudy, folder: Path, seed: int) -> Plan:
+    """Given a reader of its target, this is the `Planner` of any kind whose rows are separate cases."""
+    kept = gather(read_target, study, folder, seed)
+    with keyed("validation"):
+        layout = _layout(kept, study.validation)
+        test = _test_setting(study, kept)
+        splits = _splits(kept, layout, study.validation, test, seed)
+    _check_splits(study, kept, splits)
+
+    tested = np.concatenate([part.test for part in splits]) if len(splits) > 1 else splits[0].test
+    segments = {name: binned(values, tested) for name, values in kept.segments.items()}
+    rows = replace(kept.rows, segments={name: codes for name, (codes, _) in segments.items()})
+    terms = kept.terms.model_copy(
+        update={"segments": {name: bins for name, (_, bins) in segments.items()}, "repeats": study.validation.repeats}
+    )
+    if splits[0].folds and splits[0].folds[0].min() < 0:
+        terms = kept.target.trained_on(terms, rows.truth[splits[0].development])
+    development = 0 if test == "cross" else len(splits[0].development)
+    counts = kept.counts.model_copy(
+        update={"development": development, "test": len(tested), "set_aside": len(rows) - development - len(tested)}
+    )
+    method = _method(study, kept, splits, test)
+    dataset = Dataset(kept.features.frame, rows.truth, layout, tuple(splits))
+    jobs = jobs_for(dataset, kept.recipes, kept.features.of)
+    run = partial(_run, study, replace(kept, rows=rows, terms=terms, counts=counts), method, dataset, jobs, seed)
+    return Plan(kept.table, kept.features, terms, counts, method, len(jobs), run)
+
+
+classification, regression = partial(plan, read_classes), partial(plan, read_quantity)
+
+
+def _run(
+    study: TableStudy, kept: TableCases, method: Method, dataset: Dataset, jobs: list[Job], seed: int, runner: Runner
+) -> Evaluation:
+    fitted = fit_folds(dataset, jobs, kept.rows, kept.terms, runner)
+    summary = profile(kept.table, kept.rows, dataset.frame, dataset.splits[0], kept.late, seed)
+    if fitted.predictions.crossed:
+        summary = replace(summary, contrasts={k: v for k, v in summary.contrasts.items() if k != "test"})
+    test = fitted.predictions.test
+    return Evaluation(
+        predictions=fitted.predictions,
+        counts=kept.counts,
+        method=method,
+        covers=span(kept.rows.time),
+        inputs=inputs_of(study, kept.table),
+        test_rows_hash=hash_of(*(part.test for part in dataset.splits), test.truth, test.time),
+        profile=summary,
+        recipes=kept.recipes,
+        features=kept.features.of,
+        params=fitted.params,
+        training=fitted.training,
+        fold_fits=fitted.fold_fits,
+    )
+
+
+def _layout(kept: TableCases, validation: Validation) -> Layout:
+    rows, times, gap = kept.rows, kept.order, validation.gap or 0
+    strata = rows.truth if kept.terms.classes else np.zeros(len(rows), dtype=np.int8)
+    if times is not None and times.dtype.kind == "M":
+        microseconds = (gap if isinstance(gap, timedelta) else gap * _DAY) // timedelta(microseconds=1)
+        return Layout(strata, rows.group, times.astype("datetime64[us]").view(np.int64), microseconds)
+    if isinstance(gap, timedelta):
+        raise InputError(f"gap is a duration, but {validation.time!r} holds numbers. Give the gap in the same units.")
+    return Layout(strata, rows.group, times, gap)
+
+
+def _fits(kept: TableCases) -> bool:
+    return any(not recipe.fitted for recipe in kept.recipes.values())
+
+
+def _test_setting(study: TableStudy, kept: TableCases) -> float | str:
+    if study.validation.test is not None:
+        return study.validation.test
+    if _fits(kept):
+        return 0.25
+    settled = all(entry.fixed or entry.output == "label" for entry in kept.terms.entries.values())
+    return 1.0 if settled else kept.target.held_out
+
+
+def _splits(kept: TableCases, layout: Layout, validation: Validation, test: float | str, seed: int) -> list[Split]:
+    # The test rows have a generator of their own, so that neither folds nor repeats redraw them.
+    test_rng, fold_rng = np.random.default_rng(seed).spawn(2)
+    folds = None if validation.folds == "leave_one_out" else validation.folds
+    if test == "cross":
+        outer = deal(layout, folds, test_rng)
+        held = [outer == fold for fold in np.unique(outer)]
+    else:
+        held = [hold_out(layout, float(test), test_rng) if kept.marked is None else kept.marked]
+    return [split(layout, rows, fold_rng, folds=folds, repeats=validation.repeats, trains=_fits(kept)) for rows in held]
+
+
+def _check_splits(study: TableStudy, kept: TableCases, splits: list[Split]) -> None:
+    truth, classes = kept.rows.truth, kept.terms.classes
+    if classes and truth.min() == truth.max():
+        raise InputError(
+            f"target: the complete rows are all {classes[truth[0]]!r}. A classification needs two classes."
+        )
+    for part in splits:
+        if not len(part.development) and len(part.test) < len(truth):
+            raise InputError(
+                "validation: every other row shares a group with the test rows, or is not before them, so none is "
+                "left for development. Remove group, time or gap, or pick other test rows."
+            )
+        if _fits(kept) and (not part.folds or len(np.unique(part.folds[0])) < 2):
+            raise InputError(
+                f"validation.test: it leaves {len(part.development):,} development rows, too few rows or groups to "
+                'fit a model in folds. Lower it, or write "cross" to test every row once.'
+            )
+        for rows in (part.development, part.test) if kept.terms.prevalence else ():
+            if len(rows) and truth[rows].min() == truth[rows].max():
+                raise InputError(
+                    "prevalence: the development or the test rows have one class only, so they cannot be reweighted. "
+                    "Use more rows."
+                )
+    refuse_unusable(study, kept.target, kept.terms, problems := Problems(), tunes=len(splits[0].development) > 0)
+    problems.raise_any()
+
+
+def _method(study: TableStudy, kept: TableCases, splits: list[Split], test: float | str) -> Method:
+    validation, rows, first = study.validation, kept.rows, splits[0]
+    scheme: Any
+    if isinstance(test, str):
+        scheme = "cross" if test == "cross" else "expression"
+    elif test == 1:
+        scheme = "all"
+    elif validation.group or validation.time:
+        scheme = "_and_".join(key for key in ("group", "time") if getattr(validation, key))
+    else:
+        scheme = "stratified" if kept.terms.classes else "shuffled"
+    crossed = scheme == "cross"
+    tested = slice(None) if crossed else first.test
+    delay = study.period and study.period.label_delay
+    return Method(
+        split=scheme,
+        expression=str(test) if scheme == "expression" else None,
+        where=study.where,
+        folds=int(first.folds[0].max()) + 1 if first.folds else 0,
+        leave_one_out=validation.folds == "leave_one_out",
+        repeats=validation.repeats,
+        group=validation.group,
+        test_groups=None if rows.group is None else int(np.count_nonzero(np.bincount(rows.group[tested]))),
+        time=validation.time,
+        gap=validation.gap / _DAY if isinstance(validation.gap, timedelta) else validation.gap,
+        label_delay=delay / _DAY if delay else None,
+        features=list(kept.features.frame.columns),
+        identifiers=list(kept.features.identifiers),
+        interval="groups" if validation.group else "cells" if kept.terms.classes and not rows.costs else "rows",
+        development_span=None if rows.time is None or crossed else span(rows.time[first.development]),
+        test_span=None if rows.time is None else span(rows.time[tested]),
+    )

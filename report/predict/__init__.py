@@ -1,1 +1,0 @@
-"""Data in, a predictions table out: splits, preprocessing, the fit loop and forecasts."""

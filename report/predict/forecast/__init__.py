@@ -1,1 +1,0 @@
-"""Forecasts: rolling windows over one series or many, each trained on the past alone."""

@@ -1,0 +1,1 @@
+"""The predictions table, which is all that choosing, judging and verifying need."""

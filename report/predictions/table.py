@@ -1,0 +1,160 @@
+"""The predictions table: all that choosing, judging and verifying need. It holds no features."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Literal
+
+import numpy as np
+
+from report.measure.arrays import Array, Floats, Index
+from report.measure.ledger import Chance
+from report.results.base import Record
+
+Output = Literal["probability", "score", "label", "number"]
+
+
+class CostSheet(Record):
+    amounts: dict[str, float | str]
+    """A number, or the expression under which `Rows.costs` holds one for each row. The cells of a matrix are
+    keyed `<true>,<predicted>`, by class index."""
+    success_rate: float = 1
+    review_accuracy: float = 1
+
+
+class Entry(Record):
+    """An option that has a column in the table."""
+
+    role: Literal["model", "baseline"]
+    output: Output
+    fixed: tuple[float, float] | None = None
+    overhead: float = 0
+    """Its running cost per row, at the stated volume."""
+
+
+class Bin(Record):
+    """One group of a segment."""
+
+    kind: Literal["value", "range", "missing", "pooled"]
+    label: str | None = None
+    low: float | None = None
+    high: float | None = None
+
+
+class Terms(Record):
+    """What is the same for all rows. It is archived with them."""
+
+    kind: str
+    classes: list[str] = []
+    priced: bool
+    costs: CostSheet
+    scenarios: dict[str, CostSheet] = {}
+    limits: dict[Literal["flagged", "reviewed"], float] = {}
+    prevalence: float | None = None
+    repeats: int = 1
+    entries: dict[str, Entry] = {}
+    incumbent: str | None = None
+    segments: dict[str, list[Bin]] = {}
+    centres: dict[str, float] = {}
+    """A regression's mean and median, where the oldest development rows only train and so are not in the table."""
+    window_starts: list[float] = []
+    """Of a forecast's windows, in horizons."""
+
+    @property
+    def models(self) -> list[str]:
+        return [name for name, entry in self.entries.items() if entry.role == "model"]
+
+    @property
+    def scored(self) -> list[str]:
+        """The options that rank the rows of a classification."""
+        return [name for name, entry in self.entries.items() if entry.output in ("probability", "score")]
+
+    def gives_probabilities(self, name: str) -> bool:
+        return name in self.entries and self.entries[name].output == "probability"
+
+    def overhead(self, name: str) -> float:
+        return self.entries[name].overhead if name in self.entries else 0.0
+
+    def under(self, costs: CostSheet) -> "Terms":
+        return self.model_copy(update={"costs": costs})
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Evaluated cases, column by column. Class labels, groups, series and segments are codes."""
+
+    truth: Array
+    outputs: dict[str, Array] = field(default_factory=dict)
+    """One value for each row, or one for each row and class."""
+    costs: dict[str, Floats] = field(default_factory=dict)
+    segments: dict[str, Array] = field(default_factory=dict)
+    outer: Array | None = None
+    repeat: Array | None = None
+    fold: Array | None = None
+    window: Array | None = None
+    step: Array | None = None
+    scale: Floats | None = None
+    """The denominator of MASE."""
+    group: Array | None = None
+    series: Array | None = None
+    time: Array | None = None
+    period: Array | None = None
+    """The first day of the row's period."""
+
+    def __len__(self) -> int:
+        return len(self.truth)
+
+    def take(self, index: Index) -> "Rows":
+        return _combined([self], lambda columns: columns[0][index])
+
+    def of(self, *names: str) -> "Rows":
+        """Without the other options' outputs, which makes `take` cheaper."""
+        return replace(self, outputs={name: self.outputs[name] for name in names if name in self.outputs})
+
+    def amount(self, amount: float | str) -> float | Floats:
+        return self.costs[amount] if isinstance(amount, str) else amount
+
+
+def concatenate(parts: Sequence[Rows]) -> Rows:
+    return parts[0] if len(parts) == 1 else _combined(parts, np.concatenate)
+
+
+def _combined(parts: Sequence[Rows], merge: Callable[[list[Array]], Array]) -> Rows:
+    merged: dict[str, Any] = {}
+    for column in fields(Rows):
+        values = [getattr(part, column.name) for part in parts]
+        if isinstance(values[0], dict):
+            merged[column.name] = {key: merge([value[key] for value in values]) for key in values[0]}
+        elif values[0] is not None:
+            merged[column.name] = merge(values)
+    return Rows(**merged)
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """Development rows hold out-of-fold predictions, once for each repeat.
+
+    With `test = "cross"` both parts are ordered by `outer`, and each outer fold has development rows of its own.
+    """
+
+    terms: Terms
+    development: Rows
+    test: Rows
+
+    @property
+    def crossed(self) -> bool:
+        return self.test.outer is not None
+
+    @property
+    def tuning(self) -> Rows:
+        """The rows on which the policy to apply is chosen, or described where nothing can be chosen."""
+        return self.development if len(self.development) and not self.crossed else self.test
+
+    @property
+    def tuning_repeats(self) -> int:
+        return self.terms.repeats if self.tuning is self.development else 1
+
+    def chance(self, rows: Rows) -> Chance:
+        return Chance(rows.group, rows.window, np.array(self.terms.window_starts))
+
+    def under(self, costs: CostSheet) -> "Predictions":
+        return replace(self, terms=self.terms.under(costs))
