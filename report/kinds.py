@@ -11,6 +11,7 @@ from report.config.study import Classification, Forecast, Regression, StudyKeys
 
 if TYPE_CHECKING:
     from report.plan.evaluation import Planner
+    from report.render.telling import Telling
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,6 +52,10 @@ class Kind:
     def planner(self) -> "Planner":
         return cast("Planner", pkgutil.resolve_name(self.stages.plan))
 
+    @property
+    def telling(self) -> "Telling":
+        return cast("Telling", pkgutil.resolve_name(self.stages.render))
+
 
 def _chapter(*own: str) -> tuple[str, ...]:
     return ("options", "history", "periods", *own, "importance", "what_if", "segments", "checks", "method")
@@ -76,7 +81,7 @@ _TWO_CLASSES = Kind(
         plan="report.plan.tabular:classification",
         choose="report.choose.two_classes",
         judge="report.judge.kinds.two_classes",
-        render="report.render.kinds.two_classes",
+        render="report.render.kinds.two_classes:TELLING",
     ),
 )
 _SEVERAL_CLASSES = Kind(
@@ -93,7 +98,7 @@ _SEVERAL_CLASSES = Kind(
         plan="report.plan.tabular:classification",
         choose="report.choose.several_classes",
         judge="report.judge.kinds.several_classes",
-        render="report.render.kinds.several_classes",
+        render="report.render.kinds.several_classes:TELLING",
     ),
 )
 _REGRESSION = Kind(
@@ -110,7 +115,7 @@ _REGRESSION = Kind(
         plan="report.plan.tabular:regression",
         choose="report.choose.numbers:REGRESSION",
         judge="report.judge.kinds.numbers",
-        render="report.render.kinds.regression",
+        render="report.render.kinds.regression:TELLING",
     ),
 )
 _FORECAST = replace(
@@ -126,7 +131,7 @@ _FORECAST = replace(
         plan="report.plan.forecast:plan",
         choose="report.choose.numbers:FORECAST",
         judge="report.judge.kinds.forecast",
-        render="report.render.kinds.forecast",
+        render="report.render.kinds.forecast:TELLING",
     ),
 )
 

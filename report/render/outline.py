@@ -1,38 +1,27 @@
 """The whole report as chapters of sections, before it is HTML, PDF or a workbook."""
 
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from report.render.formats import one_line
 from report.render.parts import Chart, ReportTable, Section, exhibits
 from report.render.sections import (
     appendix,
     checks,
-    classes,
-    forecast,
     history,
     method,
-    numbers,
     options,
     periods,
-    policy,
     scores,
     segments,
     what_if,
 )
 from report.render.summary import Summary, covered, report_title, stamp, study_title, summaries
-from report.render.voice import Voice
+from report.render.telling import SectionBuilder
+from report.render.voice import Voice, kind_of
 from report.results.base import Language
 from report.results.report import Results
-from report.results.study import Study
-
-_OF_KIND: dict[str, tuple[Callable[[Study, Voice], Section | None], ...]] = {
-    "two_classes": (policy.policy, classes.errors, scores.scores),
-    "several_classes": (classes.errors, scores.drivers),
-    "regression": (numbers.errors, numbers.margins, scores.drivers),
-    "forecast": (forecast.over_time, numbers.errors, numbers.margins, scores.drivers),
-}
 
 
 @dataclass(frozen=True)
@@ -78,16 +67,19 @@ def outline_of(results: Results, language: Language) -> Outline:
 
 def _chapter(study_id: str, results: Results, say: Voice) -> Chapter:
     study = results.studies[study_id]
-    sections = [
-        options.side_by_side(study, say),
-        history.since_last_report(results.history.get(study_id), study, say),
-        periods.by_period(study, say),
-        *(build(study, say) for build in _OF_KIND[study.kind]),
-        what_if.other_costs(study, say),
-        segments.burdens(study, say),
-        checks.checks(study, [gate for gate in results.gates if gate.study == study_id], say),
-        method.as_applied(study, say),
-    ]
+    kind, gates = kind_of(study), [gate for gate in results.gates if gate.study == study_id]
+    builders: dict[str, SectionBuilder] = {
+        "options": options.side_by_side,
+        "history": partial(history.since_last_report, results.history.get(study_id)),
+        "periods": periods.by_period,
+        "importance": scores.drivers,
+        "what_if": what_if.other_costs,
+        "segments": segments.burdens,
+        "checks": lambda study, say: checks.checks(study, gates, say),
+        "method": method.as_applied,
+        **kind.telling.sections,
+    }
+    sections = [builders[key](study, say) for key in kind.sections]
     return Chapter(study_title(study_id, study, say), covered(study, say), say, list(filter(None, sections)), study_id)
 
 

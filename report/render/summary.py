@@ -6,7 +6,7 @@ from report.render.charts.palette import by_cost, fills, in_use
 from report.render.charts.plots import Bar, Bars
 from report.render.formats import one_line, places, rounded, supported_places
 from report.render.parts import Chart, joined
-from report.render.voice import Voice
+from report.render.voice import Voice, kind_of
 from report.render.wording import verdict as wording
 from report.render.wording.assumptions import assumed, main_caveat
 from report.render.wording.gates import unmet
@@ -149,7 +149,7 @@ def _cost_chart(study: Study, say: Voice, *, alone: bool) -> Chart:
         strong = option == (verdict.model if verdict.standing == "adopt" else verdict.against)
         label = say("{option} (in use)", option=say.label(option)) if option == in_use(study) else say.label(option)
         bars.append(Bar(label, value, text, colours[option], strong, hollow=option in unproven))
-    unit = say.symbol if say.priced else say("errors") if study.classes else say("units of error")
+    unit = say.symbol if say.priced else say("errors") if kind_of(study).classifies else say("units of error")
     scale = wording.at_scale(unit, study, say, at_volume=bool(volume))
     title = (
         say("Net gain of each option, in {scale}", scale=scale)

@@ -7,27 +7,28 @@ and `{Units}` for what the study calls a row, and `{g:masculine|feminine}` for t
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
 from functools import cache, cached_property
 
 from report.files import bundled
+from report.kinds import KINDS, Kind
 from report.render.formats import NBSP, Formats, one_line
 from report.results.base import Language, Per
 from report.results.study import Noun, Study
 
 UNIT_PLACEHOLDERS = frozenset({"unit", "units", "Units", "g"})
 
-_CASE: dict[Language, Noun] = {
+CASE: dict[Language, Noun] = {
     "en": Noun(one="case", other="cases", gender="m"),
     "ca": Noun(one="cas", other="casos", gender="m"),
     "es": Noun(one="caso", other="casos", gender="m"),
 }
-_OBSERVATION: dict[Language, Noun] = {
-    "en": Noun(one="observation", other="observations", gender="f"),
-    "ca": Noun(one="observació", other="observacions", gender="f"),
-    "es": Noun(one="observación", other="observaciones", gender="f"),
-}
 # Catalan elides "de" before the numbers that are read with a vowel first: un, onze, onze mil, but not mil (1.000).
 _READ_WITH_VOWEL = re.compile(r"(11|1(?!\.))(?!\d)")
+
+
+def kind_of(study: Study) -> Kind:
+    return KINDS[study.kind]
 
 
 def later(message: str) -> str:
@@ -42,19 +43,6 @@ _RATES: dict[Per, str] = {
     "month": later("{amount} a month"),
     "quarter": later("{amount} a quarter"),
     "year": later("{amount} a year"),
-}
-_BUILT_IN = {
-    "flag_none": later("Do nothing"),
-    "flag_all": later("Act on every {unit}"),
-    "review_all": later("Review every {unit}"),
-    "blind": later("Pick at random"),
-    "mean": later("Always the average"),
-    "median": later("Always the median"),
-    "last": later("Same as the last period"),
-    "recent_mean": later("Average of the last 4 periods"),
-    "drift": later("Last period plus trend"),
-    "seasonal": later("Same as last season"),
-    "seasonal_trend": later("Last season plus growth"),
 }
 
 
@@ -108,7 +96,7 @@ class Voice(Formats):
 
     @cached_property
     def noun(self) -> Noun:
-        neutral = _OBSERVATION if self.study and self.study.kind == "forecast" else _CASE
+        neutral = kind_of(self.study).telling.noun if self.study else CASE
         return (self.study.unit.get(self.language) if self.study else None) or neutral[self.language]
 
     @cached_property
@@ -134,7 +122,7 @@ class Voice(Formats):
         say, n = self, 1 if value == 1 else 2
         if self.study is None or self.priced:
             return self.money(value, digits)
-        if self.study.classes:
+        if kind_of(self.study).classifies:
             return say.plural("{number} error", "{number} errors", n, number=self.number(value, digits))
         return say.plural("{number} unit of error", "{number} units of error", n, number=self.number(value, digits))
 
@@ -148,11 +136,10 @@ class Voice(Formats):
         found = self.study.options.get(option) if self.study else None
         if found and found.label:
             return one_line(self.text(found.label))
-        if found is None or found.source == "builtin":
-            if option in _BUILT_IN:
-                return say(_BUILT_IN[option])
-            if option.startswith("always_"):
-                return say("Always {label}", label=one_line(option.removeprefix("always_")))
+        if self.study and (found is None or found.source == "builtin"):
+            for pattern, name in kind_of(self.study).telling.baselines.items():
+                if fnmatchcase(option, pattern):
+                    return say(name, label=one_line(option.removeprefix(pattern.removesuffix("*"))))
         return option
 
     def name(self, option: str) -> str:

@@ -2,7 +2,7 @@
 
 from report.render.parts import Column, Facts, Paragraph, ReportTable, Row, Section
 from report.render.summary import study_title
-from report.render.voice import Voice, later
+from report.render.voice import Voice, kind_of, later
 from report.results.report import Results
 
 _TERMS = (
@@ -17,25 +17,10 @@ _TERMS = (
     ),
     (later("Not proven"), later("The evidence does not show that the model is better, nor that it is not.")),
 )
-_TWO_CLASS_TERMS = (
-    (later("Score"), later("The number that a model gives each case: the higher, the likelier a positive.")),
-    (later("Policy"), later("The thresholds that turn a score into a decision: let pass, send to review or act.")),
-    (
-        later("False alarm"),
-        later("A negative that is acted on. The false-alarm rate is the share of negatives flagged."),
-    ),
-    (later("Miss"), later("A positive that is let through. The miss rate is the share of positives not flagged.")),
-)
-_FORECAST_TERMS = (
-    (later("Horizon"), later("How many periods ahead each forecast looks.")),
-    (later("Window"), later("A stretch of one horizon, forecast from what was known before it began.")),
-    (later("Season"), later("The number of periods after which the pattern repeats.")),
-)
 
 
 def glossary(results: Results, say: Voice) -> Section:
-    kinds = {study.kind for study in results.studies.values()}
-    terms = _TERMS + _TWO_CLASS_TERMS * ("two_classes" in kinds) + _FORECAST_TERMS * ("forecast" in kinds)
+    terms = {*_TERMS, *(term for study in results.studies.values() for term in kind_of(study).telling.glossary)}
     return Section(say("Glossary"), [Facts(sorted((say(term), say(meaning)) for term, meaning in terms))])
 
 

@@ -1,11 +1,11 @@
 """Confusion matrices and the per-class table."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from report.render.charts.plots import Grid
-from report.render.parts import Chart, Column, Part, ReportTable, Row, Section, Tally, joined, paired, section
-from report.render.sections.common import rivals
-from report.render.sections.policy import ZONES
+from report.render.parts import Chart, Column, ReportTable, Row, Section, Tally, joined, paired, section
 from report.render.voice import Voice
 from report.render.wording.metrics import metric_column
 from report.results.option import ClassRow, Confusion
@@ -15,45 +15,59 @@ from report.results.study import Study
 _MOST_IN_FIGURES = 8
 
 
-def errors(study: Study, say: Voice) -> Section | None:
+@dataclass(frozen=True)
+class Decision:
+    """A column of the confusion matrices."""
+
+    title: str
+    right_for: int | None
+    """The class for which it is right. None for a review, whose column is left out when it is empty."""
+
+    def tone(self, truth: int) -> Literal["right", "wrong", "review"]:
+        return "review" if self.right_for is None else "right" if self.right_for == truth else "wrong"
+
+
+def errors(
+    study: Study, say: Voice, *, decisions: Sequence[Decision], printed: Sequence[str], note: str | None = None
+) -> Section | None:
+    """The matrices of the options that are not `printed` go to the workbook."""
     confusions = {name: option.confusion for name, option in study.options.items() if option.confusion}
     if study.subject not in confusions:
         return None
     ours, few = confusions[study.subject], len(study.classes) <= _MOST_IN_FIGURES
-    shown = [name for name in (rivals(study) if study.kind == "two_classes" else [study.subject]) if name in confusions]
-    matrices: list[Part] = paired(*(_matrix(name, confusions[name], study, say, printed=few) for name in shown))
+    matrices = {name: _matrix(name, found, decisions, note, study, say) for name, found in confusions.items()}
+    shown = [replace(matrices[name], most=len(study.classes) * few) for name in printed if name in matrices]
     return section(
         say("Where the errors fall"),
-        *matrices,
+        *paired(*shown),
         *([] if few else [_shaded(ours, study, say), _costliest(ours, study, say)]),
         _per_class(ours, study, say),
-        *(_matrix(name, found, study, say, printed=False) for name, found in confusions.items() if name not in shown),
+        *(matrix for name, matrix in matrices.items() if name not in printed),
     )
 
 
-def _matrix(name: str, confusion: Confusion, study: Study, say: Voice, *, printed: bool) -> ReportTable:
-    two = study.kind == "two_classes"
-    titles = [say(title) for title in ZONES.values()] if two else study.classes
-    kept = [j for j in range(len(titles)) if not (two and j == 1) or any(row[1] for row in confusion.counts)]
-
-    def tone(truth: int, decision: int) -> Literal["right", "wrong", "review"]:
-        if two and decision == 1:
-            return "review"
-        return "right" if decision == truth * (2 if two else 1) else "wrong"
-
+def _matrix(
+    name: str, confusion: Confusion, decisions: Sequence[Decision], note: str | None, study: Study, say: Voice
+) -> ReportTable:
+    kept = {
+        j: decision
+        for j, decision in enumerate(decisions)
+        if decision.right_for is not None or any(row[j] for row in confusion.counts)
+    }
     rows = [
-        Row([label, *(Tally(confusion.counts[i][j], confusion.costs[i][j], tone(i, j)) for j in kept)])
+        Row([label, *(Tally(confusion.counts[i][j], confusion.costs[i][j], kept[j].tone(i)) for j in kept)])
         for i, label in enumerate(study.classes)
     ]
-    columns = [Column(say("True {target}", target=say.quote(study.target))), *(Column(titles[j], "cost") for j in kept)]
+    columns = [Column(say("True {target}", target=say.quote(study.target)))]
+    columns += [Column(decision.title, "cost") for decision in kept.values()]
     note = joined(
         say("{Units} tested and their cost; errors are shaded.")
         if say.priced
         else say("{Units} tested; errors are shaded."),
-        None if two else say("Columns are the predicted classes."),
+        note,
         say("Counts are rounded expectations.") if study.options[name].expected else None,
     )
-    return ReportTable(say("Decisions of {model}", model=say.name(name)), columns, rows, note, most=len(rows) * printed)
+    return ReportTable(say("Decisions of {model}", model=say.name(name)), columns, rows, note, most=0)
 
 
 def _confusions(confusion: Confusion) -> list[tuple[float, int, int, int]]:

@@ -4,19 +4,11 @@ from collections.abc import Iterable, Sequence
 
 from report.render.charts.plots import Axis
 from report.render.parts import Column, Value
-from report.render.voice import Voice
+from report.render.voice import Voice, kind_of
 from report.render.wording.operations import cut
 from report.results.base import Figures
 from report.results.option import Policy
 from report.results.study import Study
-
-# The few metrics that stand beside the costs.
-HEADLINE_METRICS: dict[str, tuple[str, ...]] = {
-    "two_classes": ("accuracy", "precision", "recall", "auc"),
-    "several_classes": ("accuracy", "macro_f1", "mcc", "auc"),
-    "regression": ("mae", "rmse", "bias", "r2"),
-    "forecast": ("mae", "rmse", "bias", "mase"),
-}
 
 
 def keys_of(figures: Iterable[Figures]) -> list[str]:
@@ -37,7 +29,7 @@ def rival_names(study: Study, say: Voice) -> dict[str, str]:
 def policy_columns(study: Study, say: Voice) -> list[Column]:
     if "review" in study.assumptions.costs:
         return [Column(say("Review from"), "exact"), Column(say("Act from"), "exact")]
-    return [Column(say("Act from"), "exact")] if study.kind == "two_classes" else []
+    return [Column(say("Act from"), "exact")] if kind_of(study).acts else []
 
 
 def policy_values(policy: Policy | None, study: Study, say: Voice) -> list[Value]:
@@ -47,7 +39,7 @@ def policy_values(policy: Policy | None, study: Study, say: Voice) -> list[Value
     high = cut(policy.high, say)
     if "review" in study.assumptions.costs:
         return [say("never") if policy.low == policy.high else cut(policy.low, say), high]
-    return [high] if study.kind == "two_classes" else []
+    return [high] if kind_of(study).acts else []
 
 
 def share_axis(title: str, say: Voice, *, whole_range: bool = True) -> Axis:

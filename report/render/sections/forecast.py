@@ -6,14 +6,13 @@ from report.render.charts.palette import INK, pens
 from report.render.charts.plots import Pen, Plot, Series, Shading
 from report.render.parts import Chart, Column, ReportTable, Row, Section, joined, number_of, paired, paragraph, section
 from report.render.sections.common import (
-    HEADLINE_METRICS,
     cost_axis,
     labelled_axis,
     number_axis,
     rival_names,
     rivals,
 )
-from report.render.voice import Voice
+from report.render.voice import Voice, kind_of
 from report.render.wording.metrics import metric_column
 from report.results.numbers import ForecastDetails, Window
 from report.results.study import Study
@@ -167,7 +166,7 @@ def _windows(details: ForecastDetails, study: Study, say: Voice) -> ReportTable 
 
 
 def _every_window(details: ForecastDetails, study: Study, say: Voice) -> ReportTable:
-    keys = (*HEADLINE_METRICS["forecast"], "cost")
+    keys = (*kind_of(study).headline_metrics, "cost")
     rows = [
         Row([say.label(name), i, _use(window, say), *map(figures.get, keys)])
         for name, option in study.options.items()

@@ -4,10 +4,10 @@ from report.render.charts.palette import fills, on_curves
 from report.render.parts import Column, Facts, ReportTable, Row, Section, Styled, Value, joined, section
 from report.render.sections.common import policy_columns, policy_values, rivals
 from report.render.sections.options import in_order
-from report.render.voice import Voice, later
+from report.render.voice import Voice, kind_of, later
 from report.render.wording.assumptions import COST_NAMES, assumed
 from report.render.wording.method import method_facts
-from report.render.wording.metrics import METRICS, metric_name
+from report.render.wording.metrics import METRICS, metric_column, metric_name
 from report.results.option import Option
 from report.results.study import Study
 
@@ -17,7 +17,6 @@ _SOURCES = {
     "file": later("Saved model, trained on unknown data: {definition}"),
     "rule": later("Rule: {definition}"),
 }
-_FOLD_METRICS = {"two_classes": "auc", "several_classes": "accuracy", "regression": "mae", "forecast": "mae"}
 
 
 def as_applied(study: Study, say: Voice) -> Section | None:
@@ -42,10 +41,7 @@ def _costs(study: Study, say: Voice) -> ReportTable | None:
     }
     if not given.priced or not lines:
         return None
-    if study.kind == "two_classes":
-        lines["success_rate"] = Styled(given.success_rate, "share"), None
-    if "review" in lines:
-        lines["review_accuracy"] = Styled(given.review_accuracy, "share"), None
+    lines |= {key: (Styled(share, "share"), None) for key, share in kind_of(study).telling.shares(study).items()}
     rows = [
         Row([say(COST_NAMES.get(key, key)), *line, say.text(given.cost_sources.get(key)) or say("not provided")])
         for key, line in lines.items()
@@ -92,14 +88,14 @@ def _definitions(study: Study, say: Voice) -> ReportTable | None:
 
 
 def _folds(study: Study, say: Voice) -> ReportTable | None:
-    metric, colours, rows = _FOLD_METRICS[study.kind], fills(study), []
+    metric, colours, rows = kind_of(study).fold_metric, fills(study), []
     for name in in_order(study):
         option = study.options[name]
         if option.source != "builtin" and (cost := option.cv.get("cost")) and cost.mean is not None:
             quality = option.cv.get(metric)
             figures = [quality.mean, quality.std, quality.training] if quality else [None] * 3
             rows.append(Row([say.label(name), cost.mean, cost.std, *figures], colours[name], name == study.subject))
-    style, title = METRICS[metric].style, metric_name(metric, say)
+    style, title = metric_column(metric, say).style, metric_name(metric, say)
     columns = [Column(say("Option")), Column(say("Cost per {unit}"), "price"), Column(say("± sd"), "price")]
     columns += [
         Column(title, style),
@@ -114,11 +110,11 @@ def _folds(study: Study, say: Voice) -> ReportTable | None:
 
 
 def _fold_costs(study: Study, say: Voice) -> ReportTable | None:
-    """A forecast's folds are its windows, which have their own table."""
+    """Rolling windows have a table of their own."""
     colours, options = fills(study), study.options
     costs = {name: cost for name in in_order(study) if (cost := options[name].cv.get("cost")) and cost.folds}
     folds = max((len(cost.folds) for cost in costs.values()), default=0)
-    if study.forecast or not 2 <= folds <= 10:
+    if study.method.split == "windows" or not 2 <= folds <= 10:
         return None
     rows = [
         Row([say.label(name), *cost.folds, cost.mean, cost.std], colours[name], name == study.subject)

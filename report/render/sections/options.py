@@ -9,12 +9,11 @@ from report.render.parts import (
     Section,
     Styled,
     joined,
-    number_of,
     paragraph,
     section,
 )
-from report.render.sections.common import HEADLINE_METRICS, keys_of, rival_names, rivals
-from report.render.voice import Voice
+from report.render.sections.common import keys_of, rival_names, rivals
+from report.render.voice import Voice, kind_of
 from report.render.wording import verdict as wording
 from report.render.wording.assumptions import reservations
 from report.render.wording.metrics import METRICS, metric_column
@@ -28,7 +27,7 @@ def side_by_side(study: Study, say: Voice) -> Section | None:
         say("The options side by side"),
         Paragraph(wording.headline(study, say), tone="key"),
         _distrust(study, say),
-        paragraph(*_choice(study, say), *reservations(study, say), _accuracy(study, say)),
+        paragraph(*_choice(study, say), *reservations(study, say), kind_of(study).telling.argument(study, say)),
         Paragraph(remarks, say("The author’s remarks."), "quote") if remarks else None,
         _main_table(study, say),
         _profit(study, say),
@@ -80,27 +79,6 @@ def _choice(study: Study, say: Voice) -> list[str]:
     return sentences
 
 
-def _accuracy(study: Study, say: Voice) -> str | None:
-    """The argument for judging by cost, in this study's own figures."""
-    if study.kind != "two_classes" or not say.priced or "flag_none" not in study.baselines:
-        return None
-    if study.subject_verdict.outcome == "keep_baseline":  # Set beside doing nothing, a loser would look good.
-        return None
-    ours, idle = study.options[study.subject].test, study.baselines["flag_none"].test
-    right, idle_right, cost, idle_cost = (number_of(f.get(key)) for key in ("accuracy", "cost") for f in (ours, idle))
-    if right is None or idle_right is None or cost is None or idle_cost is None:
-        return None
-    return say(
-        "Cost decides, not accuracy: in the test, doing nothing is right {idle_right} of the time and costs "
-        "{idle_cost}, while {model} is right {right} of the time and costs {cost}.",
-        model=say.name(study.subject),
-        right=say.share(right),
-        idle_right=say.share(idle_right),
-        cost=say.cost(cost, 0 if abs(cost) >= 100 else None),
-        idle_cost=say.cost(idle_cost, 0 if abs(idle_cost) >= 100 else None),
-    )
-
-
 def _role(option: str, study: Study, say: Voice) -> str:
     if option == in_use(study):
         return say("In use")
@@ -109,7 +87,7 @@ def _role(option: str, study: Study, say: Voice) -> str:
 
 def _main_table(study: Study, say: Voice) -> ReportTable:
     subject, against = rivals(study)
-    keys, colours, options = (*HEADLINE_METRICS[study.kind], "cost"), fills(study), study.options
+    keys, colours, options = (*kind_of(study).headline_metrics, "cost"), fills(study), study.options
     rows = []
     for name in in_order(study):
         saving = None if name == against else options[name].savings.get(against)

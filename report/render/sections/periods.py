@@ -3,10 +3,9 @@
 from report.render.charts.palette import in_use, pens
 from report.render.charts.plots import Plot, Series
 from report.render.parts import Chart, Column, ReportTable, Row, Section, joined, number_of, paired, paragraph, section
-from report.render.sections.common import HEADLINE_METRICS, cost_axis, keys_of, labelled_axis
-from report.render.voice import Voice
+from report.render.sections.common import cost_axis, keys_of, labelled_axis
+from report.render.voice import Voice, kind_of
 from report.render.wording.metrics import metric_column
-from report.render.wording.operations import rule
 from report.render.wording.verdict import roughly
 from report.results.base import Figure, Figures
 from report.results.insight import PeriodFigures
@@ -67,7 +66,7 @@ def _charts(focus: str, labels: list[str], names: dict[str, str], study: Study, 
 
 
 def _table(focus: str, labels: list[str], names: dict[str, str], study: Study, say: Voice) -> ReportTable:
-    keys = (*HEADLINE_METRICS[study.kind][-3:], "cost", "saving", "cumulative_saving")
+    keys = (*kind_of(study).headline_metrics[-3:], "cost", "saving", "cumulative_saving")
     columns = [Column(say("Period")), Column(say("{Units}"), "count")]
     columns += [metric_column(key, say, interval=key == "saving") for key in keys]
     rows = [
@@ -105,5 +104,5 @@ def _retuning(focus: str, study: Study, say: Voice) -> str | None:
             low=low,
             high=high,
         ),
-        rule(study.options[focus].model_copy(update={"policy": retuning.policy}), say),
+        kind_of(study).telling.rule(study.options[focus].model_copy(update={"policy": retuning.policy}), say),
     )

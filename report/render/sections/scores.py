@@ -11,8 +11,8 @@ from report.results.study import Study
 
 
 def scores(study: Study, say: Voice) -> Section | None:
-    charts = paired(_roc(study, say), _precision_recall(study, say), _reliability(study, say), _importance(study, say))
-    return section(say("How good the scores are"), *charts, _lift(study, say), _importance_table(study, say))
+    charts = paired(_roc(study, say), _precision_recall(study, say), _reliability(study, say))
+    return section(say("How good the scores are"), *charts, _lift(study, say))
 
 
 def drivers(study: Study, say: Voice) -> Section | None:

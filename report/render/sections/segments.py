@@ -28,7 +28,7 @@ def burdens(study: Study, say: Voice) -> Section | None:
         if group.burdens
     ]
     tables = [
-        _table(name, groups, study, say, printed=place < _ALWAYS_PRINTED or any(group.burdens for group in groups))
+        _table(name, groups, say, printed=place < _ALWAYS_PRINTED or any(group.burdens for group in groups))
         for place, (name, groups) in enumerate(study.segments.items())
     ]
     return section(
@@ -54,13 +54,14 @@ def _label(group: SegmentGroup, say: Voice) -> str:
     return low if low == high else say("{low} to {high}", low=low, high=high)
 
 
-def _table(name: str, groups: list[SegmentGroup], study: Study, say: Voice, *, printed: bool) -> ReportTable:
+def _table(name: str, groups: list[SegmentGroup], say: Voice, *, printed: bool) -> ReportTable:
     present = keys_of(dict(group.figures) for group in groups)
     keys = [key for key in _ORDER if key in present]
     columns = [Column(say("Group")), Column(say("{Units}"), "count")]
+    # Two rates with their ranges leave no room for the total cost.
+    crowded = sum(key in _WITH_RANGES for key in keys) > 1
     columns += [
-        metric_column(key, say, interval=key in _WITH_RANGES, printed=key != "cost" or study.kind != "two_classes")
-        for key in keys
+        metric_column(key, say, interval=key in _WITH_RANGES, printed=key != "cost" or not crowded) for key in keys
     ]
     most = 12
     # A burdened group must not fall below the cap.

@@ -6,7 +6,7 @@ from report.render.charts.palette import INK, SUBJECT
 from report.render.charts.plots import Axis, Guide, Pen, Plot, Series
 from report.render.parts import Chart, Column, ReportTable, Row, Section, paragraph, section
 from report.render.sections.common import cost_axis, policy_columns, policy_values
-from report.render.voice import Voice
+from report.render.voice import Voice, kind_of
 from report.render.wording.assumptions import COST_NAMES, SHARES, price
 from report.render.wording.metrics import metric_column
 from report.render.wording.verdict import outcome_name
@@ -25,11 +25,7 @@ def other_costs(study: Study, say: Voice) -> Section | None:
 
 
 def _ratio(found: Sensitivity, study: Study, say: Voice) -> str:
-    if study.classes:
-        return say("The cost ratio, a miss to a false alarm, is assumed to be {ratio}.", ratio=say.number(found.ratio))
-    return say(
-        "The cost ratio, a unit too low to a unit too high, is assumed to be {ratio}.", ratio=say.number(found.ratio)
-    )
+    return say(kind_of(study).telling.cost_ratio, ratio=say.number(found.ratio))
 
 
 def _range(found: Sensitivity, study: Study, say: Voice) -> str:

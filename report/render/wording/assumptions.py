@@ -1,7 +1,7 @@
 """What the figures take for granted, and what qualifies them."""
 
 from report.render.parts import joined
-from report.render.voice import Voice, later
+from report.render.voice import Voice, kind_of, later
 from report.render.wording.findings import finding_text
 from report.render.wording.verdict import deciding
 from report.results.codes import FindingCode
@@ -55,7 +55,7 @@ def assumed(study: Study, say: Voice) -> str:
     given = study.assumptions
     flagged, reviewed = (given.limits.get(key) for key in ("flagged", "reviewed"))
     return joined(
-        *_costs(study, say),
+        kind_of(study).telling.costs(study, say) if given.priced else _unpriced(study, say),
         None if flagged is None else say("At most {share} of the {units} can be flagged.", share=say.share(flagged)),
         None if reviewed is None else say("At most {share} of the {units} can be reviewed.", share=say.share(reviewed)),
         None
@@ -68,45 +68,19 @@ def assumed(study: Study, say: Voice) -> str:
     )
 
 
-def _costs(study: Study, say: Voice) -> list[str]:
-    given = study.assumptions
-    if not given.priced:
-        if study.classes:
-            return [say("No costs were given: every error counts as 1.")]
-        return [say("No costs were given: every error counts by its size.")]
-    if given.matrix:
-        means = [cost.mean for i, row in enumerate(given.matrix) for j, cost in enumerate(row) if i != j]
-        low, high = say.cost(min(means)), say.cost(max(means))
-        if low == high:
-            return [say("Each wrong class costs {cost}.", cost=low)]
-        return [say("A wrong class costs from {low} to {high}, by which is taken for which.", low=low, high=high)]
-    prices = {key: price(cost, say) for key, cost in given.costs.items()}
-    if not study.classes:
-        return [say("Each unit too high costs {over}, and each unit too low {under}.", **prices)]
-    sentences = [
-        say(
-            "Each false alarm costs {false_positive}, and each missed case of {positive} costs {false_negative}.",
-            positive=positive(study, say),
-            **prices,
-        )
-    ]
-    others = {
-        "true_positive": later("Acting on a real case costs {cost}."),
-        "true_negative": later("Rightly letting one pass costs {cost}."),
-    }
-    sentences += [
-        say(text, cost=prices[key]) for key, text in others.items() if key in prices and given.costs[key].mean
-    ]
-    if given.success_rate < 1:
-        sentences.append(say("Acting avoids the loss {share} of the time.", share=say.share(given.success_rate)))
-    else:
-        sentences.append(say("Acting is taken to avoid the loss every time."))
-    if "review" in prices:
-        accuracy = say.share(given.review_accuracy)
-        sentences.append(
-            say("A review costs {cost} and is right {share} of the time.", cost=prices["review"], share=accuracy)
-        )
-    return sentences
+def _unpriced(study: Study, say: Voice) -> str:
+    if kind_of(study).classifies:
+        return say("No costs were given: every error counts as 1.")
+    return say("No costs were given: every error counts by its size.")
+
+
+def prices(study: Study, say: Voice) -> dict[str, str]:
+    return {key: price(cost, say) for key, cost in study.assumptions.costs.items()}
+
+
+def listed_costs(study: Study, say: Voice) -> str:
+    """For a kind that has no sentences of its own."""
+    return joined(*(f"{say(COST_NAMES.get(key, key))}: {cost}." for key, cost in prices(study, say).items()))
 
 
 def raised(study: Study) -> list[FindingCode]:

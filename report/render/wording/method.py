@@ -1,8 +1,7 @@
 """The method, as it was applied to one study."""
 
 from report.render.parts import joined
-from report.render.voice import Voice, later
-from report.results.numbers import ForecastDetails
+from report.render.voice import Voice, kind_of, later
 from report.results.study import Study
 
 _SPLITS = {
@@ -52,7 +51,7 @@ def method_facts(study: Study, say: Voice) -> list[tuple[str, str]]:
         (say("Left out"), _left_out(study, say)),
         (say("Columns"), columns),
         (say("Split"), _split(study, say)),
-        (say("Forecast"), _forecast(study.forecast, say) if study.forecast else ""),
+        *kind_of(study).telling.method(study, say),
         (say("Choices"), _choices(study, say)),
         (say("Verdict"), verdict),
     ]
@@ -105,36 +104,11 @@ def _split(study: Study, say: Voice) -> str:
     )
 
 
-def _forecast(details: ForecastDetails, say: Voice) -> str:
-    return joined(
-        say(
-            "Horizon: {horizon}. Season: {season}. Windows: {windows}, with {tested} for the test. Series: {series}.",
-            horizon=say.count(details.horizon),
-            season=say.count(details.season),
-            windows=say.count(len(details.windows)),
-            tested=say.count(details.test_windows),
-            series=say.count(details.series),
-        ),
-        say("The forecasts were made elsewhere; baselines saw the history up to each cutoff.")
-        if details.backtest
-        else None,
-        say("The windows overlap, and the ranges allow for it.") if details.overlapping else None,
-        say("Fitted models were given a trend.") if details.trend else None,
-        say("Seasonal waves (Fourier terms): {n}.", n=details.fourier) if details.fourier else None,
-        say(
-            "Lags: {lags}; inside the horizon they use the model’s own forecasts.",
-            lags=say.some(map(str, details.lags), most=8),
-        )
-        if details.lags
-        else None,
-    )
-
-
 def _choices(study: Study, say: Voice) -> str:
     method = study.method
     if not study.rows.development and method.split != "cross":
         return say("There is no development data, so nothing was tuned.")
-    fitted = any(option.source == "estimator" for option in study.options.values()) and not study.forecast
+    fitted = any(option.source == "estimator" for option in study.options.values()) and method.split != "windows"
     folds = None
     if fitted and method.leave_one_out:
         folds = say("Each {unit} of the development data was predicted by a fit on all the others.")
@@ -147,7 +121,5 @@ def _choices(study: Study, say: Voice) -> str:
         folds,
         say("The folds were drawn {n} times.", n=method.repeats) if method.repeats > 1 else None,
         say("Every choice was made by cost, without the outcomes that it was tested on."),
-        say("Thresholds come from a smoothed cost curve, since its raw minimum is noisy.")
-        if study.kind == "two_classes" and any(option.policy.origin == "tuned" for option in study.options.values())
-        else None,
+        kind_of(study).telling.tuning(study, say),
     )

@@ -1,11 +1,12 @@
 """What an option does to the day's work."""
 
 from report.render.formats import places
-from report.render.parts import joined, number_of
-from report.render.voice import Voice
+from report.render.parts import joined
+from report.render.voice import Voice, kind_of
 from report.render.wording.verdict import at_scale, deciding
 from report.results.option import Cut, Option, Zone
 from report.results.study import Study
+from report.results.verdict import Verdict
 
 
 def operations(study: Study, say: Voice) -> str:
@@ -13,23 +14,23 @@ def operations(study: Study, say: Voice) -> str:
     verdict = deciding(study)
     if verdict.model is None:
         return ""
-    option, adopted = study.options[verdict.model], verdict.standing == "adopt" and verdict is study.verdict
-    if study.kind == "two_classes":
-        work = joined(_workload(verdict.model, study, say, adopted=adopted), rule(option, say) if adopted else None)
-    else:
-        work = joined(
-            _typical_error(verdict.model, verdict.against, study, say), _margin(option, say) if adopted else None
-        )
+    option, adopted, telling = study.options[verdict.model], _adopts(verdict, study), kind_of(study).telling
     fallback = say("The cheapest option without a new model is {baseline}.", baseline=say.name(verdict.against))
     return joined(
         None if adopted or study.incumbent else fallback,
-        work,
+        telling.work(verdict.model, verdict, study, say),
+        telling.rule(option, say) if adopted else None,
         _profit(option, study, say) if verdict.standing == "adopt" else None,
     )
 
 
-def _workload(model: str, study: Study, say: Voice, *, adopted: bool) -> str | None:
-    zones, volume = study.options[model].zones, study.assumptions.volume
+def _adopts(verdict: Verdict, study: Study) -> bool:
+    return verdict.standing == "adopt" and verdict is study.verdict
+
+
+def workload(model: str, verdict: Verdict, study: Study, say: Voice) -> str | None:
+    """How many rows a policy passes, sends to review and acts on."""
+    zones, volume, adopted = study.options[model].zones, study.assumptions.volume, _adopts(verdict, study)
     if not zones:
         return None
 
@@ -56,7 +57,7 @@ def _workload(model: str, study: Study, say: Voice, *, adopted: bool) -> str | N
 
 
 def rule(option: Option, say: Voice) -> str:
-    """A two-class policy as an instruction."""
+    """A policy of thresholds as an instruction."""
     low, high = option.policy.low, option.policy.high
     if low is None:
         return say("Let every {unit} pass.")
@@ -83,36 +84,6 @@ def cut(value: Cut, say: Voice) -> str | float:
 def in_units(value: float, study: Study, say: Voice) -> str:
     """A number in the units of the target, where they have a name."""
     return joined(say.number(value), say.text(study.target_unit))
-
-
-def _typical_error(model: str, against: str, study: Study, say: Voice) -> str | None:
-    key = "accuracy" if study.classes else "mae"
-    ours, theirs = (number_of(study.options[option].test.get(key)) for option in (model, against))
-    if ours is None or theirs is None:
-        return None
-    names = {"model": say.name(model), "baseline": say.name(against)}
-    if study.classes:
-        return say(
-            "{model} picks the right class for {ours} of the {units}, and {baseline} for {theirs}.",
-            ours=say.share(ours),
-            theirs=say.share(theirs),
-            **names,
-        )
-    return say(
-        "{model} is off by {ours} on average, and {baseline} by {theirs}.",
-        ours=in_units(ours, study, say),
-        theirs=in_units(theirs, study, say),
-        **names,
-    )
-
-
-def _margin(option: Option, say: Voice) -> str | None:
-    if not option.policy.margin or not option.margin or (number_of(option.margin.get("gain")) or 0) <= 0:
-        return None
-    margin = say.number(abs(option.policy.margin))
-    if option.policy.margin > 0:
-        return say("Adding a safety margin of {margin} to each prediction cost less still in the test.", margin=margin)
-    return say("Taking a safety margin of {margin} off each prediction cost less still in the test.", margin=margin)
 
 
 def _profit(option: Option, study: Study, say: Voice) -> str | None:

@@ -4,7 +4,7 @@ from datetime import date
 
 from report.render.formats import places, rounded, supported_places
 from report.render.parts import joined
-from report.render.voice import Voice, later
+from report.render.voice import Voice, kind_of, later
 from report.render.wording.findings import finding_title
 from report.results.base import Figure
 from report.results.codes import Outcome
@@ -150,7 +150,7 @@ def explanation(verdict: Verdict, study: Study, say: Voice) -> str:
         case "running_cost":
             return payback(verdict, study, say)
         case "no_interval":
-            return joined(_observed(verdict, study, say), _too_short(study, say))
+            return joined(_observed(verdict, study, say), kind_of(study).telling.too_short(study, say))
     return joined(_observed(verdict, study, say), _doubt(verdict, study, say), _needed(verdict, say))
 
 
@@ -235,29 +235,6 @@ def _needed(verdict: Verdict, say: Voice) -> str | None:
     if not verdict.rows_needed:
         return None
     return say("A test on the order of {cases} would settle it.", cases=say.cases(verdict.rows_needed))
-
-
-def _too_short(study: Study, say: Voice) -> str:
-    if not study.forecast:
-        return say("There is too little data to say how much of that is chance. Test on more.")
-    return joined(
-        windows_record(study, say),
-        say.plural("The test has {n} window.", "The test has {n} windows.", study.forecast.test_windows),
-        say("It takes three separate test windows to rule out chance: supply more history or shorten the horizon."),
-    )
-
-
-def windows_record(study: Study, say: Voice) -> str | None:
-    if not study.forecast:
-        return None
-    return say.plural(
-        "{model} beat {baseline} in {won} of {n} window.",
-        "{model} beat {baseline} in {won} of {n} windows.",
-        len(study.forecast.windows),
-        won=say.count(study.forecast.windows_won),
-        model=say.name(study.subject),
-        baseline=say.name(study.subject_verdict.against),
-    )
 
 
 def payback(verdict: Verdict, study: Study, say: Voice) -> str:

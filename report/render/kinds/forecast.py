@@ -1,0 +1,86 @@
+"""A forecast is told as a regression that is tested on rolling windows."""
+
+from dataclasses import replace
+
+from report.render.kinds import regression
+from report.render.parts import joined
+from report.render.sections import forecast
+from report.render.voice import Voice, later
+from report.results.base import Language
+from report.results.numbers import ForecastDetails
+from report.results.study import Noun, Study
+
+_OBSERVATION: dict[Language, Noun] = {
+    "en": Noun(one="observation", other="observations", gender="f"),
+    "ca": Noun(one="observació", other="observacions", gender="f"),
+    "es": Noun(one="observación", other="observaciones", gender="f"),
+}
+_TERMS = (
+    (later("Horizon"), later("How many periods ahead each forecast looks.")),
+    (later("Window"), later("A stretch of one horizon, forecast from what was known before it began.")),
+    (later("Season"), later("The number of periods after which the pattern repeats.")),
+)
+
+
+def _too_short(study: Study, say: Voice) -> str:
+    assert study.forecast
+    return joined(
+        say.plural(
+            "{model} beat {baseline} in {won} of {n} window.",
+            "{model} beat {baseline} in {won} of {n} windows.",
+            len(study.forecast.windows),
+            won=say.count(study.forecast.windows_won),
+            model=say.name(study.subject),
+            baseline=say.name(study.subject_verdict.against),
+        ),
+        say.plural("The test has {n} window.", "The test has {n} windows.", study.forecast.test_windows),
+        say("It takes three separate test windows to rule out chance: supply more history or shorten the horizon."),
+    )
+
+
+def _method(study: Study, say: Voice) -> list[tuple[str, str]]:
+    assert study.forecast
+    return [(say("Forecast"), _forecast(study.forecast, say))]
+
+
+def _forecast(details: ForecastDetails, say: Voice) -> str:
+    return joined(
+        say(
+            "Horizon: {horizon}. Season: {season}. Windows: {windows}, with {tested} for the test. Series: {series}.",
+            horizon=say.count(details.horizon),
+            season=say.count(details.season),
+            windows=say.count(len(details.windows)),
+            tested=say.count(details.test_windows),
+            series=say.count(details.series),
+        ),
+        say("The forecasts were made elsewhere; baselines saw the history up to each cutoff.")
+        if details.backtest
+        else None,
+        say("The windows overlap, and the ranges allow for it.") if details.overlapping else None,
+        say("Fitted models were given a trend.") if details.trend else None,
+        say("Seasonal waves (Fourier terms): {n}.", n=details.fourier) if details.fourier else None,
+        say(
+            "Lags: {lags}; inside the horizon they use the model’s own forecasts.",
+            lags=say.some(map(str, details.lags), most=8),
+        )
+        if details.lags
+        else None,
+    )
+
+
+TELLING = replace(
+    regression.TELLING,
+    sections={**regression.TELLING.sections, "forecast": forecast.over_time},
+    noun=_OBSERVATION,
+    baselines={
+        **regression.TELLING.baselines,
+        "last": later("Same as the last period"),
+        "recent_mean": later("Average of the last 4 periods"),
+        "drift": later("Last period plus trend"),
+        "seasonal": later("Same as last season"),
+        "seasonal_trend": later("Last season plus growth"),
+    },
+    glossary=_TERMS,
+    too_short=_too_short,
+    method=_method,
+)
