@@ -141,3 +141,8 @@ KINDS = {kind.name: kind for kind in (_TWO_CLASSES, _SEVERAL_CLASSES, _REGRESSIO
 def kinds_for(asked: str) -> list[Kind]:
     """Those that a config's `kind` may turn out to be."""
     return [kind for kind in KINDS.values() if kind.asked_as == asked]
+
+
+def section_keys() -> list[str]:
+    """Those of every kind."""
+    return list(dict.fromkeys(key for kind in KINDS.values() for key in kind.sections))

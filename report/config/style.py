@@ -2,9 +2,10 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from report.config.base import File, Keys, Language, Text
+from report.errors import suggestion
 
 
 class NounKeys(Keys):
@@ -32,6 +33,18 @@ Unit = Annotated[
 ]
 
 
+def _sections(keys: tuple[str, ...]) -> tuple[str, ...]:
+    from report.kinds import section_keys  # The kinds name the keys of a study, which need this module.
+
+    known = section_keys()
+    for key in keys:
+        if key not in known:
+            raise ValueError(f"unknown section {key!r}. {suggestion(key, known)}")
+        if keys.count(key) > 1:
+            raise ValueError(f"{key!r} is listed twice. Keep one")
+    return keys
+
+
 class StyleKeys(Keys):
     organisation: Text | None = None
     logo: File | None = None
@@ -43,6 +56,8 @@ class StyleKeys(Keys):
     css: File | None = None
     templates: tuple[File, ...] = ()
     """Jinja files that override the named blocks of the documents."""
+    sections: Annotated[tuple[str, ...], AfterValidator(_sections)] | None = None
+    """The keys of the sections to show, in order. By default, all."""
 
 
 class AuditKeys(Keys):

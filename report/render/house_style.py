@@ -11,18 +11,12 @@ from xml.etree import ElementTree
 from jinja2 import Environment, TemplateSyntaxError, meta, nodes
 
 from report.errors import InputError, Problems, suggestion
+from report.kinds import section_keys
+from report.render.filters import house_filters
+from report.render.formats import Formats
 
 _EVERYWHERE = ("title", "organisation", "language", "results")
-# The blocks that a template may override, and the variables that each may use. Both are public.
-BLOCKS = {
-    "masthead": _EVERYWHERE,
-    "summary_note": _EVERYWHERE,
-    "introduction": _EVERYWHERE,
-    "study_start": (*_EVERYWHERE, "study_id", "study"),
-    "study_end": (*_EVERYWHERE, "study_id", "study"),
-    "sign_off": _EVERYWHERE,
-    "closing": _EVERYWHERE,
-}
+_IN_A_STUDY = (*_EVERYWHERE, "study_id", "study")
 _CSS_COMMENT = re.compile(r"/\*.*?\*/", re.S)
 _OUTSIDE_REFERENCE = re.compile(r"""@import[^;]*|url\(\s*+["']?+(?!data:|#)[^)]*\)""", re.I)
 
@@ -34,6 +28,22 @@ class HouseStyle:
     css: str
     templates: dict[str, str]
     """The source of each, by its path. Later ones override earlier ones."""
+
+
+def public_blocks() -> dict[str, tuple[str, ...]]:
+    """The blocks that a template may override, and the variables that each may use."""
+    anywhere = dict.fromkeys(("masthead", "summary_note", "introduction", "sign_off", "closing"), _EVERYWHERE)
+    sections = (f"section_{key}" for key in section_keys())
+    return anywhere | dict.fromkeys(("study_start", "study_end", *sections), _IN_A_STUDY)
+
+
+def section_blocks() -> str:
+    """A template that gives each section its block. Jinja cannot name a block by a variable."""
+    cases = "".join(
+        f"{{% elif section.key == {key!r} %}}{{% block section_{key} scoped %}}{{{{ content }}}}{{% endblock %}}"
+        for key in section_keys()
+    )
+    return "{% block any_section %}{% if not section.key %}{{ content }}" + cases + "{% endif %}{% endblock %}"
 
 
 def data_url(content: bytes, media_type: str) -> str:
@@ -96,7 +106,8 @@ def _css(path: Path) -> str:
 
 def _template(path: Path) -> str:
     source = _text(path)
-    environment = Environment()
+    environment, known = Environment(), public_blocks()
+    environment.filters |= house_filters(Formats("en", "EUR"))  # Only their names matter here.
     try:
         tree = environment.parse(source)
         environment.compile(tree)
@@ -111,12 +122,12 @@ def _template(path: Path) -> str:
     defined = {node.name for node in tree.find_all(nodes.Macro)}
     defined |= {node.name for node in tree.find_all(nodes.Name) if node.ctx == "store"}
     for block in blocks:
-        if block.name not in BLOCKS:
-            problems.add(f"{path}, line {block.lineno}: unknown block {block.name!r}. {suggestion(block.name, BLOCKS)}")
+        if block.name not in known:
+            problems.add(f"{path}, line {block.lineno}: unknown block {block.name!r}. {suggestion(block.name, known)}")
             continue
         used = meta.find_undeclared_variables(nodes.Template([block]).set_environment(environment))  # type: ignore[arg-type]
-        for name in sorted(used - defined - {"super", *BLOCKS[block.name]}):
-            remedy = suggestion(name, BLOCKS[block.name])
+        for name in sorted(used - defined - {"super", *known[block.name]}):
+            remedy = suggestion(name, known[block.name])
             problems.add(f"{path}, block {block.name!r}: unknown variable {name!r}. {remedy}")
     problems.raise_any()
     return source

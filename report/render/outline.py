@@ -1,7 +1,7 @@
 """The whole report as chapters of sections, before it is HTML, PDF or a workbook."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from report.render.formats import one_line
@@ -79,8 +79,14 @@ def _chapter(study_id: str, results: Results, say: Voice) -> Chapter:
         "method": method.as_applied,
         **kind.telling.sections,
     }
-    sections = [builders[key](study, say) for key in kind.sections]
-    return Chapter(study_title(study_id, study, say), covered(study, say), say, list(filter(None, sections)), study_id)
+    keys = kind.sections if results.style.sections is None else results.style.sections
+    sections = [
+        replace(found, key=key) for key in keys if key in kind.sections and (found := builders[key](study, say))
+    ]
+    if sections and sections[0].key != "options" and (warning := options.distrust(study, say)):
+        # It comes before any figure, whichever sections are picked.
+        sections[0] = replace(sections[0], parts=[warning, *sections[0].parts])
+    return Chapter(study_title(study_id, study, say), covered(study, say), say, sections, study_id)
 
 
 def _numbers(chapters: list[Chapter]) -> dict[ReportTable | Chart, int]:

@@ -13,9 +13,10 @@ from report.render.charts.draw import draw
 from report.render.charts.palette import DASHES, SUBJECT, WASH
 from report.render.charts.plots import Drawing, Pen, Plot
 from report.render.environment import environment, stylesheet
+from report.render.filters import house_filters
 from report.render.fonts import font_faces
 from report.render.formats import printable
-from report.render.house_style import HouseStyle, data_url
+from report.render.house_style import HouseStyle, data_url, section_blocks
 from report.render.outline import Outline
 from report.render.parts import Chart, ReportTable, exhibits
 from report.render.tables import PrintedTable, printed
@@ -60,13 +61,15 @@ class Pages:
                         self._ready[exhibit] = printed(exhibit, chapter.say, width=width)
         # Each of the user's templates extends the one before it, on its own first line so that line numbers hold.
         self._name, sources = "report.html", {}
-        for name, source in house.templates.items():
+        layers = {"sections": section_blocks()} | house.templates if house.templates else {}
+        for name, source in layers.items():
             sources[name] = f"{{% extends {self._name!r} %}}{source}"
             self._name = name
         self._environment = environment()
         if sources and self._environment.loader:
             loader = ChoiceLoader([DictLoader(sources), self._environment.loader])
             self._environment = self._environment.overlay(loader=loader, cache_size=50)
+            self._environment.filters = self._environment.filters | house_filters(outline.say)
 
     @property
     def summary_pages(self) -> int:

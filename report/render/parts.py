@@ -114,6 +114,8 @@ Part = ReportTable | Chart | Paragraph | Facts | Pair
 class Section:
     title: str
     parts: Sequence[Part]
+    key: str = ""
+    """Its public name. Those of the appendix have none."""
 
 
 def section(title: str, *parts: Part | None) -> Section | None:

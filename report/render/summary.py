@@ -66,7 +66,8 @@ def summaries(results: Results, say: Voice) -> list[Summary]:
 
 def _summary(study_id: str, results: Results, say: Voice) -> Summary:
     study = results.studies[study_id]
-    notes = [(say("In practice"), operations(study, say)), (say("Main caveat"), main_caveat(study, say))]
+    caveat = main_caveat(study, say, checks_shown=results.style.shows("checks"))
+    notes = [(say("In practice"), operations(study, say)), (say("Main caveat"), caveat)]
     notes.append((say("Needs attention"), unmet([gate for gate in results.gates if gate.study == study_id], say)))
     return Summary(
         title=study_title(study_id, study, say),

@@ -1,6 +1,6 @@
 """The frozen record and the figure, of which all results are made."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -55,3 +55,14 @@ class Curve(Record):
 
     x: list[float]
     y: list[float]
+
+    def lowest(self, within: float = 0) -> float | None:
+        """The first `x` at which `y` is at its least, or within that share of its range from it."""
+        least, most = min(self.y, default=0), max(self.y, default=0)
+        near = (x for x, y in zip(self.x, self.y, strict=True) if y <= least + within * (most - least))
+        return min(near, default=None)
+
+
+def lowest_of(curve: str, within: float = 0) -> Any:
+    """A field that is read off the curve in an earlier field, so that a build which lacks it has it too."""
+    return Field(default_factory=lambda fields: fields[curve].lowest(within) if fields.get(curve) else None)

@@ -5,7 +5,7 @@ All of it is about the study's `subject`, and savings are against the baseline o
 
 from typing import Literal
 
-from report.results.base import Curve, Figure, Figures, Record
+from report.results.base import Curve, Figure, Figures, Record, lowest_of
 from report.results.codes import Outcome
 from report.results.option import Policy
 
@@ -81,6 +81,9 @@ class Capacity(Record):
 
     flagged: Curve
     reviewed: Curve | None = None
+    enough_flagged: float | None = lowest_of("flagged", within=0.01)
+    """The least limit that gives 99% of what capacity can save."""
+    enough_reviewed: float | None = lowest_of("reviewed", within=0.01)
 
 
 class Importance(Record):

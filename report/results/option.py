@@ -2,7 +2,9 @@
 
 from typing import Any, Literal
 
-from report.results.base import Curve, Figure, Figures, Per, Record, Text
+from pydantic import Field
+
+from report.results.base import Curve, Figure, Figures, Per, Record, Text, lowest_of
 
 # A threshold: a number, None for never, or "always".
 Cut = float | Literal["always"] | None
@@ -61,6 +63,19 @@ class ClassRow(Record):
     support: int
 
 
+def _shares(confusion: dict[str, Any]) -> list[list[float]]:
+    return [[count / (sum(row) or 1) for count in row] for row in confusion.get("counts", ())]
+
+
+def _costliest(confusion: dict[str, Any]) -> list[tuple[int, int]]:
+    counts, costs = confusion.get("counts", ()), confusion.get("costs", ())
+    # Only where there is a column for each class is a cell off the diagonal an error.
+    if len(costs) != len(counts) or any(len(row) != len(counts) for row in (*counts, *costs)):
+        return []
+    cells = [(i, j) for i, row in enumerate(counts) for j, count in enumerate(row) if i != j and count]
+    return sorted(cells, key=lambda cell: (-costs[cell[0]][cell[1]], -counts[cell[0]][cell[1]]))
+
+
 class Confusion(Record):
     """Rows are true classes. Columns are pass, review and act for two classes, else the predicted classes."""
 
@@ -69,6 +84,10 @@ class Confusion(Record):
     classes: list[ClassRow]
     macro: ClassRow
     weighted: ClassRow
+    shares: list[list[float]] = Field(default_factory=_shares)
+    """Each count as a share of its row."""
+    costliest: list[tuple[int, int]] = Field(default_factory=_costliest)
+    """Several classes: the row and column of each error that occurs, the costliest first."""
 
 
 class Zone(Record):
@@ -167,7 +186,10 @@ class Option(Record):
     """Recall and precision."""
     cost_by_share: Curve | None = None
     """The share flagged and the cost of one threshold, without review, on the rows that `Study.tuned_on` names."""
+    cheapest_share: float | None = lowest_of("cost_by_share")
     cost_by_threshold: Curve | None = None
+    cheapest_threshold: float | None = lowest_of("cost_by_threshold")
+    """The lowest point of that curve. The policy is not chosen by it."""
     thresholds: list[ThresholdRow] = []
     """On the rows that `Study.tuned_on` names."""
     reliability: list[ReliabilityBin] = []

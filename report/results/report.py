@@ -18,6 +18,11 @@ class Style(Record):
     confidentiality: Text | None = None
     css: str | None = None
     templates: list[str] = []
+    sections: list[str] | None = None
+    """The keys of those that are shown, in order; null for all."""
+
+    def shows(self, section: str) -> bool:
+        return self.sections is None or section in self.sections
 
 
 class Audit(Record):

@@ -70,32 +70,23 @@ def _matrix(
     return ReportTable(say("Decisions of {model}", model=say.name(name)), columns, rows, note, most=0)
 
 
-def _confusions(confusion: Confusion) -> list[tuple[float, int, int, int]]:
-    """The cost, count, true class and predicted class of each kind of error, the costliest first."""
-    cells = [
-        (confusion.costs[i][j], count, i, j)
-        for i, row in enumerate(confusion.counts)
-        for j, count in enumerate(row)
-        if i != j and count
-    ]
-    return sorted(cells, key=lambda cell: (-cell[0], -cell[1]))
-
-
 def _shaded(confusion: Confusion, study: Study, say: Voice) -> Chart:
-    shares = [[count / (sum(row) or 1) for count in row] for row in confusion.counts]
     title = say("{model} makes no errors in the test", model=say.name(study.subject))
-    if worst := _confusions(confusion)[:1]:
-        truth, predicted = (say.quote(study.classes[index]) for index in worst[0][2:])
+    if confusion.costliest:
+        truth, predicted = (say.quote(study.classes[index]) for index in confusion.costliest[0])
         title = say("The costliest error is taking {truth} for {predicted}", truth=truth, predicted=predicted)
     return Chart(
         title,
-        Grid(study.classes, shares, say("True class"), say("Predicted class")),
+        Grid(study.classes, confusion.shares, say("True class"), say("Predicted class")),
         say("The darker a cell, the larger its share of its row. Right decisions lie on the diagonal."),
     )
 
 
 def _costliest(confusion: Confusion, study: Study, say: Voice) -> ReportTable | None:
-    rows = [Row([study.classes[i], study.classes[j], count, cost]) for cost, count, i, j in _confusions(confusion)]
+    rows = [
+        Row([study.classes[i], study.classes[j], confusion.counts[i][j], confusion.costs[i][j]])
+        for i, j in confusion.costliest
+    ]
     columns = [Column(say("True class")), Column(say("Predicted class")), Column(say("{Units}"), "count")]
     return (
         ReportTable(say("The costliest errors"), [*columns, metric_column("cost", say)], rows, most=10)

@@ -26,7 +26,7 @@ def side_by_side(study: Study, say: Voice) -> Section | None:
     return section(
         say("The options side by side"),
         Paragraph(wording.headline(study, say), tone="key"),
-        _distrust(study, say),
+        distrust(study, say),
         paragraph(*_choice(study, say), *reservations(study, say), kind_of(study).telling.argument(study, say)),
         Paragraph(remarks, say("The author’s remarks."), "quote") if remarks else None,
         _main_table(study, say),
@@ -37,7 +37,7 @@ def side_by_side(study: Study, say: Voice) -> Section | None:
     )
 
 
-def _distrust(study: Study, say: Voice) -> Paragraph | None:
+def distrust(study: Study, say: Voice) -> Paragraph | None:
     if not _held(study):
         return None
     lead = say("The figures in this chapter cannot be trusted.")

@@ -113,12 +113,11 @@ def _baseline_costs(drawn: Collection[str], study: Study, say: Voice) -> list[Gu
 
 def _threshold_curve(study: Study, say: Voice) -> Chart | None:
     subject = study.options[study.subject]
-    curve = subject.cost_by_threshold
-    if not curve or len(curve.x) < 2:
+    curve, best = subject.cost_by_threshold, subject.cheapest_threshold
+    if not curve or len(curve.x) < 2 or best is None:
         return None
     cuts = [cut for cut in dict.fromkeys((subject.policy.low, subject.policy.high)) if isinstance(cut, float)]
     guides = [Guide("x", cut, Pen(INK, "dotted"), "" if place else say("Policy")) for place, cut in enumerate(cuts)]
-    _, best = min(zip(curve.y, curve.x, strict=True))
     title = say(
         "With one threshold, {model} costs least near {threshold}",
         model=say.name(study.subject),
@@ -136,11 +135,11 @@ def _threshold_curve(study: Study, say: Voice) -> Chart | None:
 def _cost_curve(study: Study, say: Voice) -> Chart | None:
     options, pen = study.options, pens(study)
     curves = {name: curve for name in on_curves(study) if (curve := options[name].cost_by_share)}
-    if study.subject not in curves:
+    share = options[study.subject].cheapest_share
+    if study.subject not in curves or share is None:
         return None
     guides = _baseline_costs(curves, study, say)
     series = [Series(curve.x, curve.y, pen[name], say.label(name)) for name, curve in curves.items()]
-    _, share = min(zip(curves[study.subject].y, curves[study.subject].x, strict=True))
     return Chart(
         say(
             "{model} costs least when it flags about {share}",
@@ -153,20 +152,20 @@ def _cost_curve(study: Study, say: Voice) -> Chart | None:
 
 
 def _capacity(study: Study, say: Voice) -> list[Chart]:
-    if not study.capacity:
+    if not (found := study.capacity):
         return []
-    limits = study.assumptions.limits
-    charts = [_capacity_chart(study.capacity.flagged, limits.get("flagged"), study, say, reviewed=False)]
-    if study.capacity.reviewed:
-        charts.append(_capacity_chart(study.capacity.reviewed, limits.get("reviewed"), study, say, reviewed=True))
-    return charts
+    limited = ((found.flagged, found.enough_flagged, False), (found.reviewed, found.enough_reviewed, True))
+    return [
+        _capacity_chart(curve, enough, study, say, reviewed=reviewed)
+        for curve, enough, reviewed in limited
+        if curve and enough is not None
+    ]
 
 
-def _capacity_chart(curve: Curve, limit: float | None, study: Study, say: Voice, *, reviewed: bool) -> Chart:
-    least, most = min(curve.y), max(curve.y)
-    enough = min(x for x, y in zip(curve.x, curve.y, strict=True) if y <= least + 0.01 * (most - least))
+def _capacity_chart(curve: Curve, enough: float, study: Study, say: Voice, *, reviewed: bool) -> Chart:
+    limit = study.assumptions.limits.get("reviewed" if reviewed else "flagged")
     share = say.share(enough, 0 if enough >= 0.05 else None)
-    if most == least:
+    if len(set(curve.y)) == 1:
         title = (
             say("Capacity to review does not lower the cost")
             if reviewed

@@ -106,7 +106,7 @@ def reservations(study: Study, say: Voice) -> list[str]:
     return sentences
 
 
-def main_caveat(study: Study, say: Voice) -> str:
+def main_caveat(study: Study, say: Voice, *, checks_shown: bool = True) -> str:
     codes = raised(study)
     # How a challenger that is turned down was fitted has no bearing on keeping the incumbent.
     beside_the_point = _ABOUT_THE_FIT if deciding(study).model != study.subject else ()
@@ -117,11 +117,23 @@ def main_caveat(study: Study, say: Voice) -> str:
     gravest = [code for code in codes if code not in beside_the_point][:1]
     sentences = [finding_text(code, study.findings[code], study, say).caveat for code in gravest]
     if gravest and study.findings[gravest[0]].status == "accepted":
-        sentences.append(say("The author has accepted this, and the report gives the reason."))
+        accepted = later("The author has accepted this, and the report gives the reason.")
+        sentences.append(
+            say(accepted) if checks_shown else say("The author has accepted this; results.json gives the reason.")
+        )
     sentences += reservations(study, say)
     sentences = sentences or [say("The result holds only while the future resembles the data that was tested.")]
-    if not gravest and codes:
+    more = len(codes) - len(gravest)
+    if more and not checks_shown:
+        sentences.append(
+            say.plural(
+                "This report leaves out {n} warning; see results.json.",
+                "This report leaves out {n} warnings; see results.json.",
+                more,
+            )
+        )
+    elif not gravest and codes:
         sentences.append(say.plural("The report has {n} warning.", "The report has {n} warnings.", len(codes)))
-    elif more := len(codes) - len(gravest):
+    elif more:
         sentences.append(say.plural("The report has {n} more warning.", "The report has {n} more warnings.", more))
     return joined(*sentences)
