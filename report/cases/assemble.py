@@ -78,7 +78,7 @@ def priced(table: Table, study: StudyKeys, target: Target, problems: Problems) -
                 if isinstance(amount, str) and amount not in costs:
                     costs[amount] = np.zeros(len(table))  # So that a faulty one is named once.
                     with problems.noted(f"{key}.{'matrix' if ',' in name else name}: "):
-                        costs[amount] = _per_row(table, amount, signed=bool(target.classes))
+                        costs[amount] = _per_row(table, amount, signed=target.signed_costs)
         if "costs" not in sheets:
             break
     terms = Terms(

@@ -24,6 +24,8 @@ class Target(ABC):
     classes: tuple[str, ...] = ()
     held_out: float = 0.5
     """The default share of test rows, where nothing is fitted but something is to be chosen."""
+    signed_costs: bool = True
+    """Whether a cost may be negative, which makes it a gain."""
 
     @abstractmethod
     def given(self, table: Table, model: Model) -> tuple[Array, Output]:
@@ -61,6 +63,8 @@ def required(costs: Costs, keys: Iterable[str]) -> dict[str, float | str]:
 @dataclass(frozen=True, kw_only=True)
 class Quantity(Target):
     """The target of a regression or a forecast."""
+
+    signed_costs: bool = False
 
     def trained_on(self, terms: Terms, truth: Array) -> Terms:
         return terms.model_copy(update={"centres": {"mean": float(truth.mean()), "median": float(np.median(truth))}})

@@ -89,7 +89,7 @@ def in_view_of_findings(study: Study) -> Study:
     if not failed:
         return study
     incumbent = study.incumbent
-    if incumbent and any(incumbent.model in finding.measured["options"] for finding in failed):
+    if incumbent and any(incumbent.model in finding.options for finding in failed):
         incumbent = held(incumbent)
     scenarios = {name: own.model_copy(update={"outcome": "not_proven"}) for name, own in study.scenarios.items()}
     return study.model_copy(update={"verdict": held(study.verdict), "incumbent": incumbent, "scenarios": scenarios})

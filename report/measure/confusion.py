@@ -8,6 +8,12 @@ from report.results.option import ClassRow
 
 
 def class_rows(table: Floats, support: Floats) -> list[ClassRow]:
+    """For each class: precision = right / predicted, recall = right / true, F1 = 2 · right / (true + predicted).
+
+    >>> first = class_rows(np.array([[3, 1], [3, 3]]), np.array([4, 6]))[0]
+    >>> first.precision.value, first.recall.value, first.f1.value
+    (0.5, 0.75, 0.6)
+    """
     right, true, predicted = table.diagonal(), table.sum(axis=1), table.sum(axis=0)
     return [
         ClassRow(
@@ -24,6 +30,10 @@ def averages(table: Floats, rows: int) -> tuple[ClassRow, ClassRow]:
     """The macro and the weighted means over the classes that occur or are predicted.
 
     As in scikit-learn, a class whose precision or recall is undefined counts as zero: skipping it would flatter.
+    The macro mean weighs the classes alike, and the weighted one by their true rows. With recalls of 3/4 and 3/6:
+
+    >>> [mean.recall.value for mean in averages(np.array([[3, 1], [3, 3]]), 10)]
+    [0.625, 0.6]
     """
     right, true, predicted = table.diagonal(), table.sum(axis=1), table.sum(axis=0)
     bottoms = np.array([predicted, true, (true + predicted) / 2])
@@ -37,6 +47,14 @@ def averages(table: Floats, rows: int) -> tuple[ClassRow, ClassRow]:
 
 
 def summary(table: Floats) -> Figures:
+    """Accuracy = right / n, and MCC = (right · n − t·p) / √((n² − t·t)(n² − p·p)).
+
+    `t` and `p` hold each class's true and predicted rows.
+
+    >>> figures = summary(np.array([[3, 1], [1, 3]]))
+    >>> figures["accuracy"].value, figures["mcc"].value
+    (0.75, 0.5)
+    """
     total, true, predicted = table.sum(), table.sum(axis=1), table.sum(axis=0)
     macro, weighted = averages(table, round(total))
     varied = np.count_nonzero(true) > 1 and np.count_nonzero(predicted) > 1

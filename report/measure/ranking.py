@@ -64,13 +64,26 @@ class Ranking:
 
     @cached_property
     def auc(self) -> float:
-        """The chance that a positive outscores a negative; a tie counts half."""
+        """The chance that a positive outscores a negative; a tie counts half.
+
+        AUC = (pairs in order + tied pairs / 2) / (negatives · positives).
+
+        >>> Ranking(negatives=np.array([1, 3]), positives=np.array([2, 4])).auc
+        0.75
+        """
         below, with_ties = self._negatives_below
         return (int(below.sum()) + int(with_ties.sum())) / (2 * len(self.negatives) * len(self.positives))
 
     @property
     def auc_error(self) -> float | None:
-        """DeLong's standard error; None with a single row in a class."""
+        """DeLong's standard error; None with a single row in a class.
+
+        √(var(u) / negatives + var(v) / positives), where `u` is the share of positives above each negative and `v`
+        the share of negatives below each positive.
+
+        >>> round(Ranking(negatives=np.array([1, 3]), positives=np.array([2, 4])).auc_error**2, 3)
+        0.125
+        """
         negatives, positives = len(self.negatives), len(self.positives)
         if min(negatives, positives) < 2:
             return None
@@ -84,7 +97,14 @@ class Ranking:
         return float(np.sqrt(among_negatives / negatives + among_positives / positives))
 
     def grouped_auc_error(self, scores: Array, positive: Array, groups: Array) -> float:
-        """The same, with each group's rows moving together (Obuchowski, 1997)."""
+        """The same, with each group's rows moving together (Obuchowski, 1997).
+
+        √(g / (g − 1) · Σ s²) over the `g` groups, where `s` sums what each of a group's rows adds to the AUC.
+
+        >>> scores, positive = np.array([1, 3, 2, 4]), np.array([False, False, True, True])
+        >>> Ranking.of(scores, positive).grouped_auc_error(scores, positive, groups=np.array([0, 1, 1, 0]))
+        0.5
+        """
         influence = np.empty(len(scores))
         for members, others, sign in ((positive, self.negatives, 1), (~positive, self.positives, -1)):
             own = scores[members]
@@ -94,14 +114,24 @@ class Ranking:
         return float(np.sqrt((np.bincount(groups, influence) ** 2).sum() * count / (count - 1)))
 
     def average_precision(self, negative_weight: float = 1) -> float:
-        """The mean, over the positives, of the precision at that positive's score."""
+        """The mean, over the positives, of the precision at that positive's score.
+
+        Precision = found / (found + negative_weight · false alarms). Here it is 2/3 at 2, and 1 at 4:
+
+        >>> round(Ranking(negatives=np.array([1, 3]), positives=np.array([2, 4])).average_precision(), 3)
+        0.833
+        """
         found = len(self.positives) - np.searchsorted(self.positives, self.positives, "left")
         alarms = len(self.negatives) - self._negatives_below[0]
         return float(np.mean(found / (found + negative_weight * alarms)))
 
     @property
     def ks(self) -> float:
-        """The greatest distance between the two classes' distributions."""
+        """The greatest distance between the two classes' distributions: max |recall − false-alarm rate| over cuts.
+
+        >>> Ranking(negatives=np.array([1, 3]), positives=np.array([2, 4])).ks
+        0.5
+        """
         below, with_ties = self._negatives_below
         steps = np.arange(len(self.positives) + 1) / len(self.positives)
         ahead, behind = below / len(self.negatives) - steps[:-1], steps[1:] - with_ties / len(self.negatives)
@@ -109,6 +139,7 @@ class Ranking:
 
 
 def auc_figure(auc: float, error: float | None) -> Figure:
+    """With its 95% interval: AUC ± 1.96 · error, kept within 0 and 1."""
     if error is None:
         return Figure(value=auc)
     half = z_of(0.95) * error
@@ -116,7 +147,11 @@ def auc_figure(auc: float, error: float | None) -> Figure:
 
 
 def log_loss(probability_of_truth: Floats, rows: int | None = None) -> float:
-    """Clipped as in scikit-learn, so that one certain, wrong prediction leaves it finite."""
+    """−Σ ln(p) / rows. Clipped as in scikit-learn, so that one certain, wrong prediction leaves it finite.
+
+    >>> round(log_loss(np.array([0.5, 0.25])), 2)
+    1.04
+    """
     tiny = np.finfo(float).eps
     logs = np.clip(probability_of_truth, tiny, 1 - tiny)
     return float(-np.log(logs, out=logs).sum() / (rows or len(logs)))

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from pydantic import model_validator
+
 from report.results.base import Figure, Record
 from report.results.codes import Because, Outcome, Status
 
@@ -68,6 +70,14 @@ class Verdict(Record):
 class Finding(Record):
     status: Status
     measured: dict[str, Any] = {}
-    """What the check measured. The keys differ by check."""
+    """What the check measured. The keys are those of its record in `findings.py`."""
+    options: list[str] = []
+    """Those whose figures a failed finding puts in doubt."""
     accepted: str | None = None
     """The reason that the config gives."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _options_of_older_builds(cls, fields: Any) -> Any:
+        measured = fields.get("measured") if isinstance(fields, dict) else None
+        return {"options": measured.get("options", [])} | fields if isinstance(measured, dict) else fields

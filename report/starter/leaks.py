@@ -5,8 +5,7 @@ import pandas as pd
 
 from report.cases.columns import words
 from report.cases.profile import Sample, sampled
-from report.judge.findings.leak import _telling
-from report.measure.evidence import LEVEL
+from report.judge.findings.leak import telling_features
 from report.predictions.table import Rows
 
 _ROWS_FOR_A_TERM = 10
@@ -20,15 +19,7 @@ def leaks(features: pd.DataFrame, target: pd.Series, *, timed: bool) -> dict[str
     classes = len(target.cat.categories) if isinstance(target.dtype, pd.CategoricalDtype) else 0
     sample = sampled(Rows((target.cat.codes if classes else target).to_numpy()), features, 0, np.flatnonzero(known))
     # In a series, any two things that grow go together.
-    telling = (
-        []
-        if timed
-        else [
-            name
-            for name, own in sample.features.items()
-            if _telling(own, sample.rows, LEVEL / len(sample.features), classes=classes)
-        ]
-    )
+    telling = [] if timed else [found.feature for found in telling_features(sample, coded=classes > 0)]
     reasons = dict.fromkeys(telling, "gives the target away almost alone")
     for stem in map(words, telling):
         for name in (name for name in sample.features if stem and words(name)[: len(stem)] == stem):

@@ -10,6 +10,7 @@ from report.cases.columns import is_identifier, named_like_identifier, words
 from report.cases.forecast.calendar import calendar_of
 from report.data import Table, label_key
 from report.errors import InputError, keyed
+from report.kinds import kinds_for
 from report.starter.leaks import leaks
 from report.starter.scores import Scores, scores
 
@@ -115,7 +116,7 @@ def survey(table: Table, target: str, *, kind: str | None, positive: str | None)
 
 
 def _classes(table: Table, target: str, kind: str | None) -> dict[str, int]:
-    if kind in ("regression", "forecast"):
+    if kind and not any(own.classifies for own in kinds_for(kind)):
         table.numbers(target)
         return {}
     if kind is None and table.kind(target) == "date":

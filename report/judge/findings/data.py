@@ -1,7 +1,16 @@
 """Checks on the rows and on how they were split."""
 
-from report.judge.findings.evidence import NOT_APPLICABLE, Evidence, warns_if
+from report.judge.findings.evidence import NOT_APPLICABLE, PASSED, Evidence, check, warns_if
 from report.measure.evidence import LEVEL, higher_rate
+from report.results.findings import (
+    DuplicateRows,
+    FewCases,
+    GroupOverlap,
+    LabelsLate,
+    RowsDropped,
+    ShuffledTime,
+    TimeIgnored,
+)
 from report.results.verdict import Finding
 
 _REPEATED_SHARE = 0.02
@@ -14,56 +23,68 @@ _FEWEST_WINDOWS = 3
 _TIMES_THE_OLDER = 2
 
 
+@check("duplicate_rows")
 def duplicate_rows(evidence: Evidence) -> Finding:
     repeats = evidence.evaluation.profile.repeats
     if repeats is None:
         return NOT_APPLICABLE
     excess = (repeats.repeated - repeats.by_chance) / repeats.rows
     raised = excess >= _REPEATED_SHARE and repeats.repeated > _TIMES_CHANCE * (repeats.by_chance + 1)
-    return warns_if(raised, share=repeats.repeated / repeats.rows, by_chance=repeats.by_chance / repeats.rows)
+    return warns_if(
+        raised, DuplicateRows(share=repeats.repeated / repeats.rows, by_chance=repeats.by_chance / repeats.rows)
+    )
 
 
+@check("group_overlap")
 def group_overlap(evidence: Evidence) -> Finding:
     overlaps = evidence.evaluation.profile.overlaps
     if evidence.study.method.group or not overlaps:
         return NOT_APPLICABLE
     column = max(overlaps, key=overlaps.__getitem__)
-    return warns_if(overlaps[column] >= _OVERLAP_SHARE, column=column, share=overlaps[column])
+    return warns_if(overlaps[column] >= _OVERLAP_SHARE, GroupOverlap(column=column, share=overlaps[column]))
 
 
+@check("time_ignored")
 def time_ignored(evidence: Evidence) -> Finding:
     study, history, dates = evidence.study, evidence.evaluation.history, evidence.evaluation.profile.dates
     if history and study.subject in history.shuffled:
         shuffled = float(history.shuffled[study.subject].held.mean())
-        return warns_if(False, shuffled_mae=shuffled, mae=evidence.figure(study.subject, "mae").number)
+        return warns_if(False, ShuffledTime(shuffled_mae=shuffled, mae=evidence.figure(study.subject, "mae").number))
     if study.method.time:
-        return warns_if(False)
+        return PASSED
     if not dates or study.method.split in ("all", "expression"):
         return NOT_APPLICABLE
-    return warns_if(True, columns=dates[:10])
+    return warns_if(True, TimeIgnored(columns=dates[:10]))
 
 
+@check("few_cases")
 def few_cases(evidence: Evidence) -> Finding:
     study = evidence.study
     if study.forecast:
         windows = study.forecast.test_windows
-        return warns_if(windows < _FEWEST_WINDOWS or study.subject_verdict.saving.low is None, windows=windows)
-    sizes = dict(zip(study.classes, evidence.class_sizes, strict=True))
+        return warns_if(
+            windows < _FEWEST_WINDOWS or study.subject_verdict.saving.low is None, FewCases(windows=windows)
+        )
+    sizes = evidence.class_sizes
     rarest = min(sizes, key=sizes.__getitem__, default=None)
     return warns_if(
         study.rows.test < _FEWEST_TEST_ROWS or (rarest is not None and sizes[rarest] < _FEWEST_IN_A_CLASS),
-        rows=study.rows.test,
-        rarest=rarest,
-        rarest_rows=None if rarest is None else sizes[rarest],
-        cross_helps=study.rows.development > 0 and not study.method.time,
+        FewCases(
+            rows=study.rows.test,
+            rarest=rarest,
+            rarest_rows=None if rarest is None else sizes[rarest],
+            cross_helps=study.rows.development > 0 and not study.method.time,
+        ),
     )
 
 
+@check("rows_dropped")
 def rows_dropped(evidence: Evidence) -> Finding:
     rows = evidence.study.rows
-    return warns_if(rows.dropped, rows=rows.dropped, share=rows.dropped / (rows.dropped + rows.total))
+    return warns_if(rows.dropped, RowsDropped(rows=rows.dropped, share=rows.dropped / (rows.dropped + rows.total)))
 
 
+@check("labels_late")
 def labels_late(evidence: Evidence) -> Finding:
     late = evidence.evaluation.profile.lateness
     if late is None:
@@ -75,4 +96,4 @@ def labels_late(evidence: Evidence) -> Finding:
         and share >= _TIMES_THE_OLDER * older_share
         and higher_rate(late.newest_missing, late.newest, older_missing, older) < LEVEL
     )
-    return warns_if(raised, column=late.column, newest=late.newest, share=share, older_share=older_share)
+    return warns_if(raised, LabelsLate(column=late.column, newest=late.newest, share=share, older_share=older_share))

@@ -1,16 +1,19 @@
-"""What the checks may look at, and the two ways in which one ends."""
+"""What the checks may look at, and the ways in which one ends."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from report.judge.trial import Trial
+from report.kinds import KINDS, Kind
 from report.plan.evaluation import Evaluation
 from report.results.base import Figure
+from report.results.codes import FindingCode
+from report.results.findings import Measured
 from report.results.study import Study
 from report.results.verdict import Finding
 
 NOT_APPLICABLE = Finding(status="not_applicable")
+PASSED = Finding(status="passed")
 
 
 @dataclass(frozen=True)
@@ -22,17 +25,35 @@ class Evidence:
     past: Sequence[Study]
     """Its results in earlier builds, oldest first."""
 
+    @property
+    def kind(self) -> Kind:
+        return KINDS[self.study.kind]
+
     def figure(self, option: str, key: str) -> Figure:
         figure = self.study.options[option].test[key]
         assert isinstance(figure, Figure)
         return figure
 
     @property
-    def class_sizes(self) -> list[int]:
-        """The test rows of each class; empty for numbers."""
+    def class_sizes(self) -> dict[str, int]:
+        """The test rows of each class that is predicted, by its label."""
         table = self.study.options[self.study.subject].confusion
-        return [row.support for row in table.classes] if table else []
+        return dict(zip(self.study.classes, (row.support for row in table.classes), strict=True)) if table else {}
 
 
-def warns_if(raised: object, **measured: Any) -> Finding:
-    return Finding(status="warning" if raised else "passed", measured=measured)
+Check = Callable[[Evidence], Finding]
+CHECKS: dict[FindingCode, Check] = {}
+
+
+def check(code: FindingCode) -> Callable[[Check], Check]:
+    """Declares the function that gives the finding of this code."""
+    return lambda function: CHECKS.setdefault(code, function)
+
+
+def warns_if(raised: object, measured: Measured) -> Finding:
+    return Finding(status="warning" if raised else "passed", measured=measured.model_dump(exclude_unset=True))
+
+
+def fails(measured: Measured, *, options: Iterable[str]) -> Finding:
+    """Holds the verdict at `not_proven`, and the incumbent's too if it is among the `options` in doubt."""
+    return Finding(status="failed", measured=measured.model_dump(exclude_unset=True), options=list(options))

@@ -1,17 +1,21 @@
 """Does something give the target away?"""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from report.cases.profile import Feature
-from report.judge.findings.evidence import Evidence
+from report.cases.profile import Feature, Sample
+from report.judge.findings.evidence import NOT_APPLICABLE, PASSED, Evidence, check, fails
 from report.measure.arrays import Array, Floats
 from report.measure.evidence import LEVEL, above, auc_above_chance, bins_of
 from report.measure.ranking import Ranking
 from report.predictions.table import Rows
+from report.results.findings import (
+    PerfectFit,
+    TargetLeak,
+    TellingFeature,
+)
 from report.results.verdict import Finding
 
 _BINS = 50
@@ -27,31 +31,39 @@ _FEWEST_IN_A_CLASS = 30
 _PERFECT_ERROR = 0.01
 
 
+@check("target_leak")
 def target_leak(evidence: Evidence) -> Finding:
-    sample = evidence.evaluation.profile.sample
-    telling = [
-        {"feature": name, **found}
-        for name, feature in sample.features.items()
-        if (found := _telling(feature, sample.rows, LEVEL / len(sample.features), classes=len(evidence.study.classes)))
-    ]
-    perfect = list(_too_perfect(evidence))
+    sample, kind = evidence.evaluation.profile.sample, evidence.kind
+    if not (sample.features or kind.classifies or "mae" in kind.metrics):
+        return NOT_APPLICABLE
+    telling = telling_features(sample, coded=bool(evidence.study.classes))
+    perfect = [*_without_error(evidence), *_always_right(evidence)]
     if not telling and not perfect:
-        return Finding(status="passed")
-    names, features = {found["feature"] for found in telling}, evidence.evaluation.features
-    options = [name for name, own in features.items() if names.intersection(own)] + [p["option"] for p in perfect]
-    telling.sort(key=lambda found: -found["strength"])
-    measured = {"features": telling[:10], "perfect": perfect, "options": list(dict.fromkeys(options))}
-    return Finding(status="failed", measured=measured)
+        return PASSED
+    names, features = {found.feature for found in telling}, evidence.evaluation.features
+    users = [name for name, own in features.items() if names.intersection(own)]
+    options = list(dict.fromkeys(users + [fit.option for fit in perfect]))
+    telling.sort(key=lambda found: -found.strength)
+    return fails(TargetLeak(features=telling[:10], perfect=perfect, options=options), options=options)
 
 
-def _telling(feature: Feature, rows: Rows, level: float, *, classes: int) -> dict[str, Any] | None:
+def telling_features(sample: Sample, *, coded: bool) -> list[TellingFeature]:
+    """`coded` says that the target holds the codes of classes, and not amounts."""
+    found = (
+        _telling(name, feature, sample.rows, LEVEL / len(sample.features), coded=coded)
+        for name, feature in sample.features.items()
+    )
+    return [telling for telling in found if telling]
+
+
+def _telling(name: str, feature: Feature, rows: Rows, level: float, *, coded: bool) -> TellingFeature | None:
     """The AUC, or the R² of ranks, that the feature reaches alone, where it is too high to be honest."""
     if len(rows) < _FEWEST_ROWS:
         return None
-    if not classes:
+    if not coded:
         strength, count = _on_changes(feature, rows) if rows.series is not None else _on_numbers(feature, rows.truth)
         sure = strength >= _TELLING and above((strength * count) ** 0.5) < level
-        return {"strength": strength, "empty": False} if sure else None
+        return TellingFeature(feature=name, strength=strength, empty=False) if sure else None
     empty, codes = np.isnan(feature.values), _coded(feature)
     few = feature.kind == "text" or np.count_nonzero(np.bincount(codes)) <= _FEW_VALUES
     tried = [(empty.astype(int), True, _TELLING_WITH_FEW_VALUES)] if empty.any() else []
@@ -61,7 +73,7 @@ def _telling(feature: Feature, rows: Rows, level: float, *, classes: int) -> dic
         members = (rows.truth == k for k in present[len(present) == 2 :])
         strength = float(np.mean([_auc_alone(feature, own, member, ranks=not by_emptiness) for member in members]))
         if strength >= bar and auc_above_chance(strength, len(rows) - sizes.max(), sizes.max()) < level:
-            return {"strength": strength, "empty": by_emptiness}
+            return TellingFeature(feature=name, strength=strength, empty=by_emptiness)
     return None
 
 
@@ -116,25 +128,32 @@ def _on_changes(feature: Feature, rows: Rows) -> tuple[float, int]:
     return _rank_correlation(np.diff(feature.values)[within], np.diff(rows.truth)[within]) ** 2, int(within.sum())
 
 
-def _too_perfect(evidence: Evidence) -> Iterator[dict[str, Any]]:
-    study = evidence.study
-    own = [name for name, option in study.options.items() if option.source != "builtin"]
-    if not study.classes:
-        trivial = min(evidence.figure(name, "mae").number for name in study.baselines if name not in own)
-        for name in own if trivial > 1e-9 * np.abs(evidence.trial.test.truth).max() and study.rows.test >= 10 else ():
-            if (share := evidence.figure(name, "mae").number / trivial) <= _PERFECT_ERROR:
-                yield {"option": name, "metric": "error_share", "value": share}
+def _configured(evidence: Evidence) -> list[str]:
+    return [name for name, option in evidence.study.options.items() if option.source != "builtin"]
+
+
+def _without_error(evidence: Evidence) -> Iterator[PerfectFit]:
+    study, own = evidence.study, _configured(evidence)
+    if "mae" not in evidence.kind.metrics or study.rows.test < 10:
         return
-    if sum(size >= _FEWEST_IN_A_CLASS for size in evidence.class_sizes) < 2:
+    trivial = min((evidence.figure(name, "mae").number for name in study.baselines if name not in own), default=0)
+    for name in own if trivial > 1e-9 * np.abs(evidence.trial.test.truth).max() else ():
+        if (share := evidence.figure(name, "mae").number / trivial) <= _PERFECT_ERROR:
+            yield PerfectFit(option=name, metric="error_share", value=share)
+
+
+def _always_right(evidence: Evidence) -> Iterator[PerfectFit]:
+    if sum(size >= _FEWEST_IN_A_CLASS for size in evidence.class_sizes.values()) < 2:
         return
-    for name in own:
+    for name in _configured(evidence):
         bars = {"auc": _PERFECT_AUC} if name in evidence.trial.terms.scored else {"macro_f1": _PERFECT_AUC}
-        bars |= {"accuracy": _PERFECT_ACCURACY} if study.kind == "several_classes" else {}
-        folds = study.options[name].cv
+        # A policy gives up accuracy to save cost, however well its scores rank.
+        bars |= {} if evidence.kind.acts else {"accuracy": _PERFECT_ACCURACY}
+        folds = evidence.study.options[name].cv
         # An easy problem can be flawless on a small test set by luck, but hardly on the folds too.
         if all(
             evidence.figure(name, key).number >= bar and (key not in folds or (folds[key].mean or 0) >= bar)
             for key, bar in bars.items()
         ):
             key = "auc" if "auc" in bars else "accuracy"
-            yield {"option": name, "metric": key, "value": evidence.figure(name, key).number}
+            yield PerfectFit(option=name, metric=key, value=evidence.figure(name, key).number)

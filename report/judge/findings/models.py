@@ -1,20 +1,31 @@
 """Checks on the models' figures."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 from scipy.special import stdtr
 
-from report.judge.findings.evidence import NOT_APPLICABLE, Evidence, warns_if
+from report.judge.findings.evidence import NOT_APPLICABLE, Evidence, check, warns_if
 from report.judge.kinds.classes import reliability
 from report.measure.evidence import LEVEL, above, auc_above_chance, off_expectation
 from report.measure.intervals import design_effect, z_of
 from report.measure.ranking import Ranking
+from report.results.findings import (
+    AccuracyMisleads,
+    BurdenedGroup,
+    Calibration,
+    InvertedScore,
+    Overfit,
+    ScoreInverted,
+    SegmentBurden,
+    TrainingGap,
+    Unstable,
+)
 from report.results.option import FoldFigures
 from report.results.verdict import Finding
 
 _ACCURACY_POINTS = 0.05
+_OVERFIT_METRICS = ("auc", "accuracy", "mae")
 _OVERFIT_GAP = 0.1
 _OVERFIT_ERROR = 0.6
 _INVERTED_AUC = 0.45
@@ -23,32 +34,36 @@ _CALIBRATION_GAP = 0.05
 _CALIBRATION_PART = 0.2
 
 
+@check("accuracy_misleads")
 def accuracy_misleads(evidence: Evidence) -> Finding:
     study = evidence.study
-    if not study.classes:
+    if not evidence.kind.classifies:
         return NOT_APPLICABLE
-    rate = study.positive_rate
-    shares = np.array(evidence.class_sizes) / study.rows.test if rate is None else np.array([1 - rate, rate])
+    rate, sizes = study.positive_rate, list(evidence.class_sizes.values())
+    shares = np.array(sizes) / study.rows.test if rate is None else np.array([1 - rate, rate])
     accuracy, majority = evidence.figure(study.subject, "accuracy").number, float(shares.max())
     raised = majority >= accuracy - _ACCURACY_POINTS - 1e-12
-    return warns_if(raised, accuracy=accuracy, majority=majority, label=study.classes[shares.argmax()])
+    return warns_if(
+        raised, AccuracyMisleads(accuracy=accuracy, majority=majority, label=study.classes[shares.argmax()])
+    )
 
 
+@check("overfit")
 def overfit(evidence: Evidence) -> Finding:
     gaps = list(_gaps(evidence))
     if not gaps:
         return NOT_APPLICABLE
 
-    def matters(gap: dict[str, Any]) -> bool:
-        if gap["metric"] == "mae":
-            return bool(gap["training"] <= _OVERFIT_ERROR * gap["held"] and gap["held"] > 1e-9)
-        return bool(gap["training"] - gap["held"] >= _OVERFIT_GAP)
+    def matters(gap: TrainingGap) -> bool:
+        if gap.metric == "mae":
+            return gap.training <= _OVERFIT_ERROR * gap.held and gap.held > 1e-9
+        return gap.training - gap.held >= _OVERFIT_GAP
 
     raised = [gap for gap, chance in gaps if matters(gap) and chance < LEVEL / len(gaps)]
-    return warns_if(raised, models=raised)
+    return warns_if(raised, Overfit(models=raised))
 
 
-def _gaps(evidence: Evidence) -> Iterator[tuple[dict[str, Any], float]]:
+def _gaps(evidence: Evidence) -> Iterator[tuple[TrainingGap, float]]:
     """Each fitted option's figure on training and on held rows, and the p-value of the gap."""
     study, history = evidence.study, evidence.evaluation.history
     # A forecast's windows are harder than its training rows whatever the model, so held rows of the same time serve.
@@ -56,13 +71,13 @@ def _gaps(evidence: Evidence) -> Iterator[tuple[dict[str, Any], float]]:
         training, held = float(errors.training.mean()), float(errors.held.mean())
         error = float(errors.held.std() * np.sqrt(1 / len(errors.held) + 1 / len(errors.training)))
         chance = above((held - training) / error) if error else 1.0
-        yield {"option": name, "metric": "mae", "training": training, "held": held}, chance
+        yield TrainingGap(option=name, metric="mae", training=training, held=held), chance
     for name, option in study.options.items():
-        by_rank = study.kind == "two_classes" and "auc" in option.cv
-        metric = "auc" if by_rank else "accuracy" if study.classes else "mae"
+        # An option that gives labels and no scores has no AUC.
+        metric = evidence.kind.fold_metric if evidence.kind.fold_metric in option.cv else "accuracy"
         folds = option.cv.get(metric)
-        if folds and folds.training is not None and folds.mean is not None:
-            gap = {"option": name, "metric": metric, "training": folds.training, "held": folds.mean}
+        if metric in _OVERFIT_METRICS and folds and folds.training is not None and folds.mean is not None:
+            gap = TrainingGap(option=name, metric=metric, training=folds.training, held=folds.mean)
             yield gap, _chance_of_gap(folds, abs(folds.training - folds.mean))
 
 
@@ -71,10 +86,11 @@ def _chance_of_gap(folds: FoldFigures, gap: float) -> float:
     return float(stdtr(count - 1, -gap / folds.std * (count - 1) ** 0.5)) if folds.std else 0.0
 
 
+@check("unstable")
 def unstable(evidence: Evidence) -> Finding:
     study = evidence.study
     costs = {name: np.array(o.cv["cost"].folds, dtype=float) for name, o in study.options.items() if "cost" in o.cv}
-    if not study.models or len(costs.get(study.subject, ())) < 2:
+    if not study.models or len(costs) < 2 or len(costs.get(study.subject, ())) < 2:
         return NOT_APPLICABLE
     own = costs.pop(study.subject)
     rival = min(costs, key=lambda name: costs[name].mean())
@@ -82,30 +98,34 @@ def unstable(evidence: Evidence) -> Finding:
     lead, spread = float(leads.mean()), float(leads.std(ddof=1))
     # A model that trails has no lead to doubt, and the verdict says so already.
     return warns_if(
-        0 < lead < spread, rival=rival, lead=lead, spread=spread, won=int((leads > 0).sum()), folds=len(own)
+        0 < lead < spread, Unstable(rival=rival, lead=lead, spread=spread, won=int((leads > 0).sum()), folds=len(own))
     )
 
 
+@check("score_inverted")
 def score_inverted(evidence: Evidence) -> Finding:
-    aucs = {name: evidence.figure(name, "auc") for name in evidence.trial.terms.scored}
-    if not aucs or all(auc.value is None for auc in aucs.values()):
+    if not evidence.kind.classifies:
         return NOT_APPLICABLE
-    most, level = max(evidence.class_sizes), LEVEL / len(aucs)
+    aucs = {name: evidence.figure(name, "auc") for name in evidence.trial.terms.scored}
+    if all(auc.value is None for auc in aucs.values()):
+        return NOT_APPLICABLE
+    most, level = max(evidence.class_sizes.values()), LEVEL / len(aucs)
     raised = [
-        {"option": name, "auc": auc.number}
+        InvertedScore(option=name, auc=auc.number)
         for name, auc in aucs.items()
         if auc.number < _INVERTED_AUC
         and auc_above_chance(1 - auc.number, evidence.study.rows.test - most, most) < level
         # Its own interval allows for groups.
         and 0.5 - auc.number > z_of(1 - 2 * level) * ((auc.high or auc.number) - auc.number) / z_of(0.95)
     ]
-    return warns_if(raised, models=raised)
+    return warns_if(raised, ScoreInverted(models=raised))
 
 
+@check("calibration")
 def calibration(evidence: Evidence) -> Finding:
     name, rows, terms = evidence.study.subject, evidence.trial.test, evidence.trial.terms
     # In an oversampled table the observed rates are not the real ones.
-    if not terms.gives_probabilities(name) or terms.prevalence:
+    if not evidence.kind.classifies or not terms.gives_probabilities(name) or terms.prevalence:
         return NOT_APPLICABLE
     given, happened, bins = rows.outputs[name], rows.truth, evidence.study.options[name].reliability
     if given.ndim == 2:  # With several classes: is the likeliest one right as often as it claims?
@@ -121,17 +141,18 @@ def calibration(evidence: Evidence) -> Finding:
     gaps, rate = np.abs(predicted - observed), sizes @ observed / len(rows)
     gap, worst = float(sizes @ gaps / len(rows)), int((sizes * gaps).argmax())
     raised = chance < LEVEL and gap >= min(_CALIBRATION_GAP, _CALIBRATION_PART * min(rate, 1 - rate))
-    return warns_if(raised, gap=gap, predicted=float(predicted[worst]), observed=float(observed[worst]))
+    return warns_if(raised, Calibration(gap=gap, predicted=float(predicted[worst]), observed=float(observed[worst])))
 
 
+@check("segment_burden")
 def segment_burden(evidence: Evidence) -> Finding:
     segments = evidence.study.segments
     if not segments:
         return NOT_APPLICABLE
     burdened = [
-        {"segment": name, "group": k, "figures": group.burdens}
+        BurdenedGroup(segment=name, group=k, figures=group.burdens)
         for name, groups in segments.items()
         for k, group in enumerate(groups)
         if group.burdens
     ]
-    return warns_if(burdened, groups=burdened)
+    return warns_if(burdened, SegmentBurden(groups=burdened))

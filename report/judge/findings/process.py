@@ -1,32 +1,42 @@
 """Checks on the costs, and on how the choices were made."""
 
-from report.judge.findings.evidence import NOT_APPLICABLE, Evidence, warns_if
+from report.judge.findings.evidence import NOT_APPLICABLE, Evidence, check, warns_if
 from report.judge.verdict import proven
+from report.results.findings import (
+    CostSensitive,
+    Hindsight,
+    Measured,
+    ReusedTest,
+    ScenarioChange,
+)
 from report.results.study import Study
 from report.results.verdict import Finding
 
 _REGRET = 0.05
 
 
+@check("cost_sensitive")
 def cost_sensitive(evidence: Evidence) -> Finding:
     study = evidence.study
     if not study.scenarios:
         return NOT_APPLICABLE
-    changes = {}
+    changes: dict[str, ScenarioChange] = {}
     for name, scenario in study.scenarios.items():
         if scenario.outcome != study.subject_verdict.outcome:
             changes[name] = "verdict"
         elif proven(scenario.regret) and scenario.regret.number >= _REGRET * abs(scenario.best_cost.number):
             changes[name] = "policy" if scenario.best_model == study.subject else "model"
-    return warns_if(changes, scenarios=changes)
+    return warns_if(changes, CostSensitive(scenarios=changes))
 
 
+@check("hindsight")
 def hindsight(evidence: Evidence) -> Finding:
     if not evidence.study.models:
         return NOT_APPLICABLE
-    return warns_if(evidence.trial.hindsight, models=len(evidence.study.models))
+    return warns_if(evidence.trial.hindsight, Hindsight(models=len(evidence.study.models)))
 
 
+@check("test_reused")
 def reused_test_rows(evidence: Evidence) -> Finding:
     study, past = evidence.study, evidence.past
     if not past:
@@ -36,7 +46,7 @@ def reused_test_rows(evidence: Evidence) -> Finding:
     # A growing export has other test rows each time, but those of the last build are among them.
     if not builds and past[-1].choices_hash != study.choices_hash and _share_dates(past[-1], study):
         builds = 1
-    return warns_if(builds, builds=builds)
+    return warns_if(builds, ReusedTest(builds=builds))
 
 
 def _choices(study: Study) -> object:
@@ -51,5 +61,6 @@ def _share_dates(earlier: Study, study: Study) -> bool:
     return bool(old.first <= new.last and new.first <= old.last)  # type: ignore[operator]
 
 
+@check("no_costs")
 def no_costs(evidence: Evidence) -> Finding:
-    return warns_if(not evidence.study.assumptions.priced)
+    return warns_if(not evidence.study.assumptions.priced, Measured())

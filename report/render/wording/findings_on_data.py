@@ -1,9 +1,18 @@
 """The sentences of the findings about the rows and their split."""
 
-from dataclasses import dataclass
-from typing import Any
-
 from report.render.voice import Voice, later
+from report.render.wording.findings_text import FindingText, worded
+from report.results.findings import (
+    Drift,
+    DuplicateRows,
+    FewCases,
+    GroupOverlap,
+    LabelsLate,
+    RowsDropped,
+    ShiftedColumn,
+    TargetLeak,
+    TimeIgnored,
+)
 from report.results.study import Study
 
 _MOST_NAMED = 3
@@ -16,26 +25,18 @@ _LACKED = {
 }
 
 
-@dataclass(frozen=True)
-class FindingText:
-    measured: str
-    consequence: str
-    remedy: str
-    caveat: str
-    """One sentence for page one, without jargon."""
-
-
-def target_leak(found: dict[str, Any], study: Study, say: Voice) -> FindingText:
+@worded("target_leak", TargetLeak, later("Leak of the outcome"))
+def target_leak(found: TargetLeak, study: Study, say: Voice) -> FindingText:
     sentences = []
-    for item in found["features"][:_MOST_NAMED]:
-        values = {"column": say.quote(item["feature"]), "value": say.number(item["strength"], 3)}
-        if item["empty"]:
+    for item in found.features[:_MOST_NAMED]:
+        values = {"column": say.quote(item.feature), "value": say.number(item.strength, 3)}
+        if item.empty:
             sentences.append(say("Whether {column} is empty gives the outcome away (AUC {value}).", **values))
         elif study.classes:
             sentences.append(say("The column {column} alone gives the outcome away (AUC {value}).", **values))
         else:
             sentences.append(say("The column {column} alone gives the outcome away (R² {value}).", **values))
-    if perfect := [item["option"] for item in found["perfect"]]:
+    if perfect := [item.option for item in found.perfect]:
         sentences.append(say("There is next to no error in the predictions of {models}.", models=say.names(perfect)))
     return FindingText(
         measured=" ".join(sentences),
@@ -51,12 +52,13 @@ def target_leak(found: dict[str, Any], study: Study, say: Voice) -> FindingText:
     )
 
 
-def duplicate_rows(found: dict[str, Any], study: Study, say: Voice) -> FindingText:
+@worded("duplicate_rows", DuplicateRows, later("Repeated rows"))
+def duplicate_rows(found: DuplicateRows, study: Study, say: Voice) -> FindingText:
     return FindingText(
         measured=say(
             "{share} of the test rows are identical to a development row. Chance would explain {chance}.",
-            share=say.share(found["share"]),
-            chance=say.share(found["by_chance"]),
+            share=say.share(found.share),
+            chance=say.share(found.by_chance),
         ),
         consequence=say("A model can remember those rows instead of predicting them, which flatters it."),
         remedy=say("Remove the copies, or keep them on one side with validation.group."),
@@ -64,12 +66,13 @@ def duplicate_rows(found: dict[str, Any], study: Study, say: Voice) -> FindingTe
     )
 
 
-def group_overlap(found: dict[str, Any], study: Study, say: Voice) -> FindingText:
-    column = say.quote(found["column"])
+@worded("group_overlap", GroupOverlap, later("Same groups on both sides"))
+def group_overlap(found: GroupOverlap, study: Study, say: Voice) -> FindingText:
+    column = say.quote(found.column)
     return FindingText(
         measured=say(
             "In {share} of the test rows, the value of {column} also occurs among the development rows.",
-            share=say.share(found["share"]),
+            share=say.share(found.share),
             column=column,
         ),
         consequence=say(
@@ -83,8 +86,9 @@ def group_overlap(found: dict[str, Any], study: Study, say: Voice) -> FindingTex
     )
 
 
-def time_ignored(found: dict[str, Any], study: Study, say: Voice) -> FindingText:
-    columns = say.some(map(say.quote, found["columns"]), most=_MOST_NAMED)
+@worded("time_ignored", TimeIgnored, later("Order in time"))
+def time_ignored(found: TimeIgnored, study: Study, say: Voice) -> FindingText:
+    columns = say.some(map(say.quote, found.columns), most=_MOST_NAMED)
     return FindingText(
         measured=say("The table has dates ({columns}), and the rows were split at random.", columns=columns),
         consequence=say(
@@ -95,48 +99,50 @@ def time_ignored(found: dict[str, Any], study: Study, say: Voice) -> FindingText
     )
 
 
-def few_cases(found: dict[str, Any], study: Study, say: Voice) -> FindingText:
-    if "windows" in found:
+@worded("few_cases", FewCases, later("Size of the test"))
+def few_cases(found: FewCases, study: Study, say: Voice) -> FindingText:
+    if found.windows is not None:
         return FindingText(
-            measured=say.plural("The test has {n} window.", "The test has {n} windows.", found["windows"]),
+            measured=say.plural("The test has {n} window.", "The test has {n} windows.", found.windows),
             consequence=say(
                 "A saving has a range only with three windows, or more if they overlap, so none can be proven."
             ),
             remedy=say("Raise validation.test_windows, shorten the horizon, or add history."),
             caveat=say("The forecast was tested on too few periods to say how sure the result is."),
         )
-    if found["rarest"] is None:
-        measured = say("The test has only {cases}.", cases=say.cases(found["rows"]))
+    if found.rarest is None or found.rarest_rows is None:
+        measured = say("The test has only {cases}.", cases=say.cases(found.rows))
     else:
-        values = {"cases": say.cases(found["rows"]), "label": say.quote(found["rarest"])}
+        values = {"cases": say.cases(found.rows), "label": say.quote(found.rarest)}
         measured = say(
-            "The test has {cases}, with only {n} in the class {label}.", n=say.count(found["rarest_rows"]), **values
+            "The test has {cases}, with only {n} in the class {label}.", n=say.count(found.rarest_rows), **values
         )
     return FindingText(
         measured=measured,
         consequence=say("A few cases more or less would move the figures a long way."),
         remedy=say('Set validation.test = "cross", which tests every row once, or collect more data.')
-        if found["cross_helps"]
+        if found.cross_helps
         else say("Collect more data."),
         caveat=say("The test is small, so the figures are rough."),
     )
 
 
-def drift(found: dict[str, Any], study: Study, say: Voice) -> FindingText:
-    def named(item: dict[str, Any]) -> str:
-        name = say.name(item["name"]) if item["role"] == "score" else say.quote(item["name"] or study.target)
-        if "before" in item:
+@worded("drift", Drift, later("Change in the data"))
+def drift(found: Drift, study: Study, say: Voice) -> FindingText:
+    def named(item: ShiftedColumn) -> str:
+        name = say.name(item.name) if item.role == "score" else say.quote(item.name or study.target)
+        if item.before is not None and item.after is not None:
             return say(
                 "{name} (from {before} to {after})",
                 name=name,
-                before=say.share(item["before"]),
-                after=say.share(item["after"]),
+                before=say.share(item.before),
+                after=say.share(item.after),
             )
-        return say("{name} (stability index {value})", name=name, value=say.number(item["psi"], 2))
+        return say("{name} (stability index {value})", name=name, value=say.number(item.psi, 2))
 
-    listed = [named(item) for item in found["columns"]]
-    columns = say.some(listed + [""] * (found["count"] - len(listed)), most=_MOST_NAMED + 1)
-    if found["between"] == "period":
+    listed = [named(item) for item in found.columns]
+    columns = say.some(listed + [""] * (found.count - len(listed)), most=_MOST_NAMED + 1)
+    if found.between == "period":
         measured = say("The latest period differs from the earlier ones in {columns}.", columns=columns)
         caveat = say("The latest period differs from the earlier ones, so past results may not last.")
     else:
@@ -152,8 +158,9 @@ def drift(found: dict[str, Any], study: Study, say: Voice) -> FindingText:
     )
 
 
-def rows_dropped(found: dict[str, Any], study: Study, say: Voice) -> FindingText:
-    values = {"n": say.count(found["rows"]), "share": say.share(found["share"])}
+@worded("rows_dropped", RowsDropped, later("Rows left out"))
+def rows_dropped(found: RowsDropped, study: Study, say: Voice) -> FindingText:
+    values = {"n": say.count(found.rows), "share": say.share(found.share)}
     reasons = [say(_LACKED[lacked], n=say.count(count)) for lacked, count in study.rows.dropped_for.items()]
     return FindingText(
         measured=" ".join([say("Rows left out for every option: {n} ({share}).", **values), *reasons]),
@@ -163,13 +170,14 @@ def rows_dropped(found: dict[str, Any], study: Study, say: Voice) -> FindingText
     )
 
 
-def labels_late(found: dict[str, Any], study: Study, say: Voice) -> FindingText:
+@worded("labels_late", LabelsLate, later("Late outcomes"))
+def labels_late(found: LabelsLate, study: Study, say: Voice) -> FindingText:
     return FindingText(
         measured=say(
             "The outcome is missing in {share} of the newest rows by {column}, against {older} of the older ones.",
-            share=say.share(found["share"]),
-            column=say.quote(found["column"]),
-            older=say.share(found["older_share"]),
+            share=say.share(found.share),
+            column=say.quote(found.column),
+            older=say.share(found.older_share),
         ),
         consequence=say(
             "The recent outcomes that are known are the quick ones. They are not typical, and distort every figure."

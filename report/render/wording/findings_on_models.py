@@ -1,9 +1,20 @@
 """The sentences of the findings about the models, the costs and the choices."""
 
-from typing import Any
-
 from report.render.voice import Voice, later
-from report.render.wording.findings_on_data import FindingText
+from report.render.wording.findings_text import FindingText, worded
+from report.results.findings import (
+    AccuracyMisleads,
+    Calibration,
+    CostSensitive,
+    Hindsight,
+    Measured,
+    Overfit,
+    ReusedTest,
+    ScoreInverted,
+    SegmentBurden,
+    TrainingGap,
+    Unstable,
+)
 from report.results.study import Study
 
 _MOST_NAMED = 3
@@ -19,14 +30,15 @@ _CHANGES = {
 }
 
 
-def accuracy_misleads(found: dict[str, Any], study: Study, say: Voice) -> FindingText:
+@worded("accuracy_misleads", AccuracyMisleads, later("Misleading accuracy"))
+def accuracy_misleads(found: AccuracyMisleads, study: Study, say: Voice) -> FindingText:
     return FindingText(
         measured=say(
             "{model} is right in {accuracy} of cases, and always answering {label} is right in {majority}.",
             model=say.name(study.subject),
-            accuracy=say.share(found["accuracy"]),
-            label=say.quote(found["label"]),
-            majority=say.share(found["majority"]),
+            accuracy=say.share(found.accuracy),
+            label=say.quote(found.label),
+            majority=say.share(found.majority),
         ),
         consequence=say("Accuracy counts all errors alike, so here it says little about what a model is worth."),
         remedy=say("Compare the options by their cost."),
@@ -34,13 +46,14 @@ def accuracy_misleads(found: dict[str, Any], study: Study, say: Voice) -> Findin
     )
 
 
-def overfit(found: dict[str, Any], study: Study, say: Voice) -> FindingText:
-    def gap(item: dict[str, Any]) -> str:
-        shown = say.share if item["metric"] == "accuracy" else say.number
-        training, held = (shown(item[key], 2 if item["metric"] == "auc" else None) for key in ("training", "held"))
-        return say(_GAPS[item["metric"]], model=say.name(item["option"]), training=training, held=held)
+@worded("overfit", Overfit, later("Overfitting"))
+def overfit(found: Overfit, study: Study, say: Voice) -> FindingText:
+    def gap(item: TrainingGap) -> str:
+        shown = say.share if item.metric == "accuracy" else say.number
+        training, held = (shown(value, 2 if item.metric == "auc" else None) for value in (item.training, item.held))
+        return say(_GAPS[item.metric], model=say.name(item.option), training=training, held=held)
 
-    gaps = sorted(found["models"], key=lambda item: item["option"] != study.subject)
+    gaps = sorted(found.models, key=lambda item: item.option != study.subject)
     return FindingText(
         measured=" ".join(map(gap, gaps[:_MOST_NAMED])),
         consequence=say(
@@ -54,16 +67,17 @@ def overfit(found: dict[str, Any], study: Study, say: Voice) -> FindingText:
     )
 
 
-def unstable(found: dict[str, Any], study: Study, say: Voice) -> FindingText:
-    names = {"model": say.name(study.subject), "rival": say.name(found["rival"])}
+@worded("unstable", Unstable, later("Stability of the lead"))
+def unstable(found: Unstable, study: Study, say: Voice) -> FindingText:
+    names = {"model": say.name(study.subject), "rival": say.name(found.rival)}
     return FindingText(
         measured=say(
             "{model} was cheaper than {rival} in {won} of {folds} folds. "
             "Its mean lead per row is {lead}, and varies by {spread}.",
-            won=say.count(found["won"]),
-            folds=say.count(found["folds"]),
-            lead=say.amount(found["lead"]),
-            spread=say.amount(found["spread"]),
+            won=say.count(found.won),
+            folds=say.count(found.folds),
+            lead=say.amount(found.lead),
+            spread=say.amount(found.spread),
             **names,
         ),
         consequence=say("Another sample could have put the two in the opposite order."),
@@ -72,15 +86,16 @@ def unstable(found: dict[str, Any], study: Study, say: Voice) -> FindingText:
     )
 
 
-def score_inverted(found: dict[str, Any], study: Study, say: Voice) -> FindingText:
+@worded("score_inverted", ScoreInverted, later("Direction of the scores"))
+def score_inverted(found: ScoreInverted, study: Study, say: Voice) -> FindingText:
     return FindingText(
         measured=" ".join(
             say(
                 "{model} has an AUC of {value}, and guessing gives 0.5.",
-                model=say.name(item["option"]),
-                value=say.number(item["auc"], 2),
+                model=say.name(item.option),
+                value=say.number(item.auc, 2),
             )
-            for item in found["models"][:_MOST_NAMED]
+            for item in found.models[:_MOST_NAMED]
         ),
         consequence=say(
             "The scores rank the classes the wrong way round, so acting on them is worse than acting at random."
@@ -90,15 +105,16 @@ def score_inverted(found: dict[str, Any], study: Study, say: Voice) -> FindingTe
     )
 
 
-def calibration(found: dict[str, Any], study: Study, say: Voice) -> FindingText:
+@worded("calibration", Calibration, later("Calibration"))
+def calibration(found: Calibration, study: Study, say: Voice) -> FindingText:
     return FindingText(
         measured=say(
             "Where {model} gives a probability of {predicted}, the observed rate is {observed}. "
             "The mean gap is {gap} points.",
             model=say.name(study.subject),
-            predicted=say.share(found["predicted"]),
-            observed=say.share(found["observed"]),
-            gap=say.number(100 * found["gap"], 1),
+            predicted=say.share(found.predicted),
+            observed=say.share(found.observed),
+            gap=say.number(100 * found.gap, 1),
         ),
         consequence=say(
             "Its scores cannot be read as probabilities. A threshold tuned on data allows for this, but a decision "
@@ -109,13 +125,14 @@ def calibration(found: dict[str, Any], study: Study, say: Voice) -> FindingText:
     )
 
 
-def segment_burden(found: dict[str, Any], study: Study, say: Voice) -> FindingText:
-    segments = say.some(map(say.quote, dict.fromkeys(item["segment"] for item in found["groups"])), most=_MOST_NAMED)
+@worded("segment_burden", SegmentBurden, later("Burden on a group"))
+def segment_burden(found: SegmentBurden, study: Study, say: Voice) -> FindingText:
+    segments = say.some(map(say.quote, dict.fromkeys(item.segment for item in found.groups)), most=_MOST_NAMED)
     return FindingText(
         measured=say.plural(
             "By {segments}, {n} group bears at least a quarter more errors or cost than the rest, beyond chance.",
             "By {segments}, {n} groups bear at least a quarter more errors or cost than the rest, beyond chance.",
-            len(found["groups"]),
+            len(found.groups),
             segments=segments,
         ),
         consequence=say("The overall figures hide that some are served worse, which may be unfair to them."),
@@ -124,8 +141,9 @@ def segment_burden(found: dict[str, Any], study: Study, say: Voice) -> FindingTe
     )
 
 
-def cost_sensitive(found: dict[str, Any], study: Study, say: Voice) -> FindingText:
-    changes = list(found["scenarios"].items())[:_MOST_NAMED]
+@worded("cost_sensitive", CostSensitive, later("Dependence on the costs"))
+def cost_sensitive(found: CostSensitive, study: Study, say: Voice) -> FindingText:
+    changes = list(found.scenarios.items())[:_MOST_NAMED]
     return FindingText(
         measured=" ".join(say(_CHANGES[change], scenario=say.quote(name)) for name, change in changes),
         consequence=say("The recommendation depends on which costs are the true ones."),
@@ -137,9 +155,10 @@ def cost_sensitive(found: dict[str, Any], study: Study, say: Voice) -> FindingTe
     )
 
 
-def hindsight(found: dict[str, Any], study: Study, say: Voice) -> FindingText:
+@worded("hindsight", Hindsight, later("Choice with hindsight"))
+def hindsight(found: Hindsight, study: Study, say: Voice) -> FindingText:
     return FindingText(
-        measured=say("The best of {n} models was picked on the same rows that test it.", n=say.count(found["models"])),
+        measured=say("The best of {n} models was picked on the same rows that test it.", n=say.count(found.models)),
         consequence=say(
             "The winner owes something to luck, so its saving is likely to be overstated. "
             "The verdict asks for stronger evidence."
@@ -149,12 +168,13 @@ def hindsight(found: dict[str, Any], study: Study, say: Voice) -> FindingText:
     )
 
 
-def reused_test_rows(found: dict[str, Any], study: Study, say: Voice) -> FindingText:
+@worded("test_reused", ReusedTest, later("Reuse of the test data"))
+def reused_test_rows(found: ReusedTest, study: Study, say: Voice) -> FindingText:
     return FindingText(
         measured=say.plural(
             "These test rows were scored in {n} earlier build, with other models or policies.",
             "These test rows were scored in {n} earlier builds, with other models or policies.",
-            found["builds"],
+            found.builds,
         ),
         consequence=say("Changes made after seeing a test fit that test, and the ranges do not allow for it."),
         remedy=say("Confirm the result on data that no build has seen."),
@@ -162,7 +182,8 @@ def reused_test_rows(found: dict[str, Any], study: Study, say: Voice) -> Finding
     )
 
 
-def no_costs(found: dict[str, Any], study: Study, say: Voice) -> FindingText:
+@worded("no_costs", Measured, later("Costs of errors"))
+def no_costs(found: Measured, study: Study, say: Voice) -> FindingText:
     return FindingText(
         measured=say("The study gives no costs."),
         consequence=say("All errors weigh the same, so the best option here may not be the cheapest in practice."),

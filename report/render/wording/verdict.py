@@ -5,7 +5,7 @@ from datetime import date
 from report.render.formats import places, rounded, supported_places
 from report.render.parts import joined
 from report.render.voice import Voice, kind_of, later
-from report.render.wording.findings import finding_title
+from report.render.wording.findings import causes_and_remedies, finding_title
 from report.results.base import Figure
 from report.results.codes import Outcome
 from report.results.study import Study
@@ -133,12 +133,13 @@ def explanation(verdict: Verdict, study: Study, say: Voice) -> str:
             return say("In the test, {model} made exactly the same decisions as {baseline}.", **names)
         case "finding_failed":
             failed = [say.quote(finding_title(code, say)) for code, f in study.findings.items() if f.status == "failed"]
-            return say.plural(
+            held = say.plural(
                 "The check {checks} failed. No saving is claimed until its cause is put right or explained.",
                 "The checks {checks} failed. No saving is claimed until their causes are put right or explained.",
                 len(failed),
                 checks=say.listing(failed),
             )
+            return joined(held, causes_and_remedies(study, say) if verdict is study.subject_verdict else None)
         case "over_limit":
             return say("In the test, {model} went over a capacity limit by more than chance would explain.", **names)
         case "margin":

@@ -1,0 +1,159 @@
+"""What each check measures. `Finding.measured` holds the fields that were given, as a plain dict."""
+
+from typing import Literal
+
+from pydantic import ConfigDict
+
+from report.results.base import Record
+
+
+class Measured(Record):
+    # A check that cannot measure something passes, and must not stop the build.
+    model_config = ConfigDict(allow_inf_nan=True)
+
+
+class TellingFeature(Measured):
+    feature: str
+    strength: float
+    """The AUC that it reaches alone; for a target that is a number, the R² of ranks."""
+    empty: bool
+    """It tells by being empty or not."""
+
+
+class PerfectFit(Measured):
+    option: str
+    metric: str
+    value: float
+
+
+class TargetLeak(Measured):
+    features: list[TellingFeature]
+    perfect: list[PerfectFit]
+    options: list[str]
+
+
+class DuplicateRows(Measured):
+    share: float
+    by_chance: float
+
+
+class GroupOverlap(Measured):
+    column: str
+    share: float
+
+
+class TimeIgnored(Measured):
+    columns: list[str]
+
+
+class ShuffledTime(Measured):
+    """What `time_ignored` holds for a forecast, which passes it."""
+
+    shuffled_mae: float
+    mae: float
+
+
+class AccuracyMisleads(Measured):
+    accuracy: float
+    majority: float
+    label: str
+
+
+class TrainingGap(Measured):
+    option: str
+    metric: str
+    training: float
+    held: float
+
+
+class Overfit(Measured):
+    models: list[TrainingGap]
+
+
+class Unstable(Measured):
+    rival: str
+    lead: float
+    spread: float
+    won: int
+    folds: int
+
+
+class FewCases(Measured):
+    """A test by windows has only `windows`; any other has the rest."""
+
+    windows: int | None = None
+    rows: int = 0
+    rarest: str | None = None
+    rarest_rows: int | None = None
+    cross_helps: bool = False
+
+
+class InvertedScore(Measured):
+    option: str
+    auc: float
+
+
+class ScoreInverted(Measured):
+    models: list[InvertedScore]
+
+
+class Calibration(Measured):
+    gap: float
+    predicted: float
+    """In the bin that is furthest off, as is `observed`."""
+    observed: float
+
+
+class ShiftedColumn(Measured):
+    role: Literal["target", "score", "feature"]
+    name: str
+    psi: float
+    before: float | None = None
+    """The rate of positives, as is `after`, for a target of two classes."""
+    after: float | None = None
+
+
+class Drift(Measured):
+    between: str
+    """`test` or `period`."""
+    count: int = 0
+    columns: list[ShiftedColumn] = []
+    psi: float | None = None
+    """The largest, where nothing moved."""
+
+
+class BurdenedGroup(Measured):
+    segment: str
+    group: int
+    figures: list[str]
+
+
+class SegmentBurden(Measured):
+    groups: list[BurdenedGroup]
+
+
+ScenarioChange = Literal["verdict", "model", "policy"]
+
+
+class CostSensitive(Measured):
+    scenarios: dict[str, ScenarioChange]
+
+
+class Hindsight(Measured):
+    models: int
+
+
+class ReusedTest(Measured):
+    builds: int
+
+
+class RowsDropped(Measured):
+    rows: int
+    share: float
+
+
+class LabelsLate(Measured):
+    column: str
+    newest: int
+    share: float
+    older_share: float
