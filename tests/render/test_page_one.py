@@ -1,0 +1,298 @@
+"""What page one tells the reader, by outcome, reason and incumbent. The verdicts are written by hand."""
+
+import html
+import re
+from typing import get_args
+
+import pytest
+
+import report
+from report.render.brief import brief
+from report.render.documents import render
+from report.results.base import Figure
+from report.results.codes import Because
+from report.results.verdict import Decline, Finding, Payback, Verdict
+from tests.support import COSTS, scored
+
+
+def figure(value, low=None, high=None):
+    return Figure(value=value, low=low, high=high)
+
+
+GAIN, LOSS = figure(300, 200, 400), figure(-300, -400, -200)
+DOUBTFUL_GAIN, DOUBTFUL_LOSS = figure(100, -200, 400), figure(-100, -400, 200)
+
+
+def ruled(outcome, because, daily, **fields):
+    """The test rows are ten days' worth."""
+    scales = {"saving": daily.times(10), "at_volume": daily, "per_year": daily.times(365), "relative": 0.25}
+    return Verdict(**{"outcome": outcome, "because": because, "model": "new", "against": "flag_all", **scales} | fields)
+
+
+def running(outcome, because, cost):
+    return ruled(outcome, because, GAIN, payback=Payback(running_cost=cost, net=GAIN.plus(-cost), break_even=None))
+
+
+def declined(daily, *, pays):
+    decline = Decline(since="2024-03-01", rows=100, saving=daily, at_volume=daily, pays=pays)
+    return ruled("adopt", "proven", GAIN, decline=decline)
+
+
+PROVEN, UNCERTAIN = ruled("adopt", "proven", GAIN), ruled("not_proven", "uncertain", DOUBTFUL_GAIN, rows_needed=9000)
+WORSE, HELD = ruled("keep_baseline", "no_better", LOSS), ruled("not_proven", "finding_failed", GAIN)
+NO_CHALLENGER = ruled("keep_baseline", "no_challenger", figure(0), model=None)
+SHRUNK, CEASED = declined(figure(50, 30, 70), pays=True), declined(DOUBTFUL_LOSS, pays=False)
+UNPAID = running("keep_baseline", "running_cost", 500)
+
+# The verdict, the badge, the headline and what the reasons must say.
+CHALLENGERS = [
+    (
+        PROVEN,
+        "Adopt",
+        "Adopt New: it saves about €300 a day.",
+        "New saves about €300 a day, and very probably between €200 and €400.",
+    ),
+    (
+        running("adopt", "proven", 100),
+        "Adopt",
+        "Adopt New: it saves about €200 a day after its running costs.",
+        "costs of €100 a day, about €200 a day is left, and very probably between €100 and €300.",
+    ),
+    (
+        SHRUNK,
+        "Adopt",
+        "Adopt New, but expect much less than its average saving.",
+        "its lead has shrunk to about €50 a day.",
+    ),
+    (
+        CEASED,
+        "Not proven",
+        "Do not adopt New yet: it has shown no clear gain since 1 March 2024.",
+        "it has done worse, by about €100 a day.",
+    ),
+    (
+        UNCERTAIN,
+        "Not proven",
+        "Do not adopt New yet: it is not proven better than BASELINE.",
+        "New did better than BASELINE, by about €100 a day, but that may be luck. In practice it could be anything"
+        " from €200 worse to €400 better. A test on the order of 9,000 cases would settle it.",
+    ),
+    (
+        ruled("not_proven", "uncertain", DOUBTFUL_LOSS),
+        "Not proven",
+        "Do not adopt New yet: it is not proven better than BASELINE.",
+        "New did worse than BASELINE, by about €100 a day. In practice it could be anything from €400 worse to "
+        "€200 better.",
+    ),
+    (
+        ruled("not_proven", "no_interval", figure(300)),
+        "Not proven",
+        "Do not adopt New yet: the test is too short to tell.",
+        "but that may be luck. There is too little data",
+    ),
+    (
+        ruled("not_proven", "margin", GAIN),
+        "Not proven",
+        "Do not adopt New yet: it is not proven better than BASELINE.",
+        "Once each has its own, New is not proven cheaper than BASELINE.",
+    ),
+    (
+        ruled("not_proven", "over_limit", GAIN),
+        "Not proven",
+        "Do not adopt New yet: it needs more capacity than there is.",
+        "New went over a capacity limit",
+    ),
+    (
+        running("not_proven", "running_cost", 250),
+        "Not proven",
+        "Do not adopt New yet: it may not cover its running costs.",
+        "costs of €250 a day, it is not proven that anything is left.",
+    ),
+    (HELD, "Not proven", "Do not adopt New yet: its figures cannot be trusted.", "No saving is claimed"),
+    (
+        WORSE,
+        "Do not adopt",
+        "Do not adopt New: it does no better than BASELINE.",
+        "New did worse than BASELINE, by about €300 a day. That is more than chance would explain.",
+    ),
+    (
+        ruled("keep_baseline", "same_decisions", figure(0, 0, 0)),
+        "Do not adopt",
+        "Do not adopt New: it does no better than BASELINE.",
+        "New made exactly the same decisions as BASELINE.",
+    ),
+    (
+        UNPAID,
+        "Do not adopt",
+        "Do not adopt New: it does not cover its running costs.",
+        "costs of €500 a day, it loses about €200 a day.",
+    ),
+]
+# The challenger's verdict, the incumbent's, the badge, the headline and how each of the two answers starts.
+INCUMBENTS = [
+    (PROVEN, PROVEN, "Adopt", "Adopt New: it saves about €300 a day.", "Yes.", "Yes."),
+    (PROVEN, WORSE, "Adopt", "Adopt New: it saves about €300 a day.", "No. In the test, Old did worse", "Yes."),
+    (
+        NO_CHALLENGER,
+        PROVEN,
+        "Still pays",
+        "Keep Old: it still pays.",
+        "Yes. Against BASELINE, the cheapest fallback, Old saves about €300 a day",
+        "No other model",
+    ),
+    (
+        UNCERTAIN,
+        PROVEN,
+        "Still pays",
+        "Keep Old: it still pays, and no challenger is proven better.",
+        "Yes.",
+        "Not proven.",
+    ),
+    (
+        CEASED,
+        PROVEN,
+        "Still pays",
+        "Keep Old: it still pays, and no challenger is proven better.",
+        "Yes.",
+        "Not proven.",
+    ),
+    (WORSE, SHRUNK, "Still pays", "Keep Old: it still pays, but much less than it did.", "Yes.", "No."),
+    (
+        WORSE,
+        CEASED,
+        "Not proven to pay",
+        "Look again at Old: it used to pay, but has shown no clear gain since 1 March 2024.",
+        "Not proven.",
+        "No.",
+    ),
+    (
+        WORSE,
+        UNCERTAIN,
+        "Not proven to pay",
+        "Look again at Old: it is not proven that it still pays.",
+        "Not proven. In the test, Old did better",
+        "No.",
+    ),
+    (
+        HELD,
+        HELD,
+        "Not proven to pay",
+        "Look again at Old: it is not proven that it still pays.",
+        "Not proven. The check",
+        "Not proven. The check",
+    ),
+    (WORSE, WORSE, "Does not pay", "Reconsider Old: it does no better than BASELINE.", "No.", "No."),
+    (
+        NO_CHALLENGER,
+        UNPAID,
+        "Does not pay",
+        "Reconsider Old: it does not cover its running costs.",
+        "No.",
+        "No other model",
+    ),
+]
+FAILED = {
+    "target_leak": Finding(
+        status="failed",
+        measured={"features": [{"feature": "refund", "strength": 0.99, "empty": False}], "perfect": [], "options": []},
+    ),
+    "group_overlap": Finding(status="failed", measured={"column": "customer", "share": 0.4}),
+}
+
+
+@pytest.fixture(scope="module")
+def results(tmp_path_factory):
+    study = {
+        "kind": "classification",
+        "data": scored(),
+        "target": "y",
+        "costs": COSTS,
+        "volume": {"count": 60, "per": "day"},
+        "models": {"new": {"column": "p", "label": "New"}},
+        "baselines": {"old": {"column": "noise", "threshold": 0.5, "label": "Old"}},
+        "scenarios": {"dearer_misses": {"false_negative": 31}, "free_misses": {"false_negative": 0}},
+    }
+    config = report.Config(studies={"s": study})
+    return report.build(config, output=tmp_path_factory.mktemp("page_one"), formats="json").results
+
+
+def telling(results, verdict, incumbent=None):
+    changes = {
+        "verdict": verdict,
+        "incumbent": incumbent and incumbent.model_copy(update={"model": "old"}),
+        "subject": verdict.model or "old",
+        "findings": FAILED if verdict is HELD else {},
+    }
+    return results.model_copy(update={"studies": {"s": results.studies["s"].model_copy(update=changes)}})
+
+
+def text(markup):
+    """Without quotation marks."""
+    words = " ".join(html.unescape(re.sub(r"<[^>]+>", " ", markup)).split())
+    return re.sub("[“”]", "", words).replace("Act on every case", "BASELINE")
+
+
+def document(results, folder):
+    render(results, folder, formats=["html"], style_folder=folder)
+    return (folder / "report.html").read_text(encoding="utf-8")
+
+
+def assert_opens_with(page, badge, headline):
+    assert text(re.search(r"<b\b.*?</b>", page)[0]) == badge
+    assert text(re.search(r"<h2.*?</h2>", page)[0]) == headline
+
+
+def test_the_tables_hold_every_reason():
+    assert {row[0].because for row in CHALLENGERS + INCUMBENTS} == set(get_args(Because))
+
+
+@pytest.mark.parametrize(("verdict", "badge", "headline", "reasons"), CHALLENGERS)
+def test_a_challenger_alone(results, verdict, badge, headline, reasons):
+    page = brief(telling(results, verdict)).html
+    assert_opens_with(page, badge, headline)
+    assert reasons in text(page)
+    assert verdict.standing == "adopt" or "saves" not in text(page)
+
+
+@pytest.mark.parametrize(("verdict", "incumbent", "badge", "headline", "still_pays", "better"), INCUMBENTS)
+def test_with_an_incumbent(results, verdict, incumbent, badge, headline, still_pays, better):
+    page = brief(telling(results, verdict, incumbent)).html
+    assert_opens_with(page, badge, headline)
+    assert f"Does Old, in use today, still pay? {still_pays}" in text(page)
+    assert f"Is a challenger better? {better}" in text(page)
+
+
+@pytest.mark.parametrize("incumbent", [None, HELD])
+def test_each_failed_finding_has_its_cause_and_remedy_once(results, incumbent):
+    page = text(brief(telling(results, HELD, incumbent)).html)
+    for words in (
+        "refund alone gives",
+        "accept.target_leak",
+        "In 40% of the test rows",
+        "validation.group to customer",
+    ):
+        assert page.count(words) == 1
+
+
+@pytest.mark.parametrize(
+    ("verdict", "large"),
+    [
+        (PROVEN, ["€300 a day", "€110,000 a year", "25%"]),
+        (running("adopt", "proven", 100), ["€200 a day"]),
+        (UNCERTAIN, []),
+        (SHRUNK, []),
+        (WORSE, []),
+    ],
+)
+def test_only_a_proven_and_lasting_saving_is_in_large_type(results, tmp_path, verdict, large):
+    figures = "".join(
+        re.findall(r'<div class="figures">.*?</div>', document(telling(results, verdict), tmp_path), re.DOTALL)
+    )
+    assert [text(value) for value in re.findall(r"<b>.*?</b>", figures)] == large
+
+
+def test_a_scenario_is_judged_at_its_own_costs(results, tmp_path):
+    rows = [text(row) for row in re.findall(r"<tr.*?</tr>", document(results, tmp_path), re.DOTALL)]
+    dearer, free = (next(row for row in rows if row.startswith(name)) for name in ("dearer_misses", "free_misses"))
+    assert dearer.endswith(" Adopt")
+    assert free.endswith(" Do not adopt")
