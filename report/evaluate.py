@@ -1,4 +1,4 @@
-"""A config in, each study's results out: predict, choose and judge."""
+"""A config in, each study's results out: plan, fit, choose and judge."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from report.errors import Problems, keyed
 from report.fit.local_code import importable
 from report.fit.runner import Runner
 from report.fit.shuffle import shuffled
-from report.judge.study import judge
+from report.judge.study import judge, setting_of
 from report.judge.trial import Trial
 from report.plan.evaluation import Evaluation
 from report.plan.plans import plans
@@ -42,7 +42,7 @@ def evaluate(
 
 
 def _judged(config: Config, name: str, evaluation: Evaluation, past: Sequence[Study]) -> Evaluated:
-    trial = Trial.of(evaluation.predictions)
+    trial = Trial.of(evaluation.predictions, setting_of(config.studies[name], evaluation))
     permuted = shuffled(evaluation.fold_fits.get(trial.subject, ()), config.seed)
     study = judge(config, config.studies[name], evaluation, trial, permuted, past)
     return Evaluated(name, study, evaluation.predictions, evaluation.inputs)

@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, cast
 from report.config.study import Classification, Forecast, Regression, StudyKeys
 
 if TYPE_CHECKING:
+    from report.choose.rules import Rules
+    from report.judge.kinds import Scoring
     from report.plan.evaluation import Planner
     from report.render.telling import Telling
 
@@ -55,6 +57,14 @@ class Kind:
     @property
     def telling(self) -> "Telling":
         return cast("Telling", pkgutil.resolve_name(self.stages.render))
+
+    @property
+    def rules(self) -> "Rules":
+        return cast("Rules", pkgutil.resolve_name(self.stages.choose))
+
+    @property
+    def scoring(self) -> "Scoring":
+        return cast("Scoring", pkgutil.resolve_name(self.stages.judge))
 
 
 def _chapter(*own: str) -> tuple[str, ...]:
@@ -113,7 +123,7 @@ _REGRESSION = Kind(
     cost_ratio=("under", "over"),
     stages=Stages(
         plan="report.plan.tabular:regression",
-        choose="report.choose.numbers:REGRESSION",
+        choose="report.choose.regression",
         judge="report.judge.kinds.numbers",
         render="report.render.kinds.regression:TELLING",
     ),
@@ -129,7 +139,7 @@ _FORECAST = replace(
     sections=_chapter("forecast", "errors", "margin"),
     stages=Stages(
         plan="report.plan.forecast:plan",
-        choose="report.choose.numbers:FORECAST",
+        choose="report.choose.numbers",
         judge="report.judge.kinds.forecast",
         render="report.render.kinds.forecast:TELLING",
     ),

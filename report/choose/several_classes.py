@@ -1,11 +1,9 @@
 """Decisions among several classes: each row gets the class with the lowest expected cost."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from report.measure.arrays import Array, Floats
-from report.measure.decisions import ClassLedger, always
+from report.measure.decisions import ClassLedger, Decisions, always
 from report.measure.prices import Prices
 from report.predictions.table import Rows, Terms
 from report.results.option import Policy
@@ -31,15 +29,15 @@ def policies(rows: Rows, terms: Terms, *, tune: bool) -> dict[str, Policy]:
     return own | {f"always_{label}": Policy(constant=k) for k, label in enumerate(terms.classes)}
 
 
-def ledger(rows: Rows, terms: Terms, name: str, policy: Policy, whole: Rows | None = None) -> ClassLedger:
-    priced, actions = prices(rows, terms), np.eye(len(terms.classes))
+def decide(rows: Rows, terms: Terms, name: str, policy: Policy) -> Decisions:
+    actions = np.eye(len(terms.classes))
     if policy.constant is not None:
-        return always(actions[int(policy.constant)], rows.truth, priced)
-    return ClassLedger(rows.truth, _decided(rows.outputs[name], priced, by_cost=terms.priced), actions, priced)
+        return always(actions[int(policy.constant)], len(rows))
+    return Decisions(_decided(rows.outputs[name], prices(rows, terms), by_cost=terms.priced), actions)
 
 
-def repriced(decided: ClassLedger, rows: Rows, terms: Terms) -> ClassLedger:
-    return replace(decided, prices=prices(rows, terms))
+def price(decided: Decisions, rows: Rows, terms: Terms, whole: Rows | None = None) -> ClassLedger:
+    return decided.priced(rows.truth, prices(rows, terms))
 
 
 def _decided(output: Array, priced: Prices, *, by_cost: bool) -> Array:

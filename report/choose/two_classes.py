@@ -4,11 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from report.choose.limits import shares
 from report.measure import optimum
 from report.measure.arrays import Floats
-from report.measure.decisions import ClassLedger, always, by_thresholds, thinned
-from report.measure.evidence import LEVEL, above
-from report.measure.intervals import design_effect
+from report.measure.decisions import ClassLedger, Decisions, always, by_thresholds, thinned
 from report.measure.optimum import Band, Room
 from report.measure.prices import ACT, PASS, REVIEW, Prices, combine, prevalence_weights, two_class_shares
 from report.measure.ranking import Ranking
@@ -43,17 +42,21 @@ def policy_at(swept: Sweep, band: Band) -> Policy:
     return Policy(low=_cut(swept.cuts[band.low]), high=_cut(swept.cuts[band.high]), origin="tuned")
 
 
-def ledger(rows: Rows, terms: Terms, name: str, policy: Policy, whole: Rows | None = None) -> ClassLedger:
-    priced = prices(rows, terms, None if whole is None else prevalence_weights(whole.truth, terms.prevalence))
+def decide(rows: Rows, terms: Terms, name: str, policy: Policy) -> Decisions:
     if policy.mix:
-        return always([1 - sum(policy.mix), *policy.mix], rows.truth, priced)
+        return always([1 - sum(policy.mix), *policy.mix], len(rows))
     # The trivial baselines have no scores, and their cuts of always and never need none.
-    decisions = by_thresholds(rows.outputs.get(name, rows.truth), *bounds(policy), rows.truth, priced)
+    decisions = by_thresholds(rows.outputs.get(name, np.broadcast_to(0, len(rows))), *bounds(policy))
     return thinned(decisions, *policy.thinning) if policy.thinning else decisions
 
 
-def repriced(decided: ClassLedger, rows: Rows, terms: Terms) -> ClassLedger:
-    return replace(decided, prices=prices(rows, terms))
+def price(decided: Decisions, rows: Rows, terms: Terms, whole: Rows | None = None) -> ClassLedger:
+    weights = None if whole is None else prevalence_weights(whole.truth, terms.prevalence)
+    return decided.priced(rows.truth, prices(rows, terms, weights))
+
+
+def ledger(rows: Rows, terms: Terms, name: str, policy: Policy, whole: Rows | None = None) -> ClassLedger:
+    return price(decide(rows, terms, name, policy), rows, terms, whole)
 
 
 def swept(rows: Rows, terms: Terms, name: str, *, repeats: int = 1, ranking: Ranking | None = None) -> Sweep:
@@ -101,28 +104,9 @@ def trivial(rows: Rows, terms: Terms) -> dict[str, Policy]:
             (limits.reviewed, limits.flagged - limits.reviewed),
         ]
         priced = prices(rows, terms)
-        best = min(corners, key=lambda mix: always([1 - sum(mix), *mix], rows.truth, priced).total)
+        best = min(corners, key=lambda mix: always([1 - sum(mix), *mix], len(rows)).priced(rows.truth, priced).total)
         baselines["blind"] = Policy(mix=best)
     return baselines
-
-
-def shares(decisions: ClassLedger) -> tuple[float, float]:
-    """The shares flagged and reviewed, at the real prevalence."""
-    by_action = decisions.weighted_counts.sum(axis=0)
-    return float(1 - by_action[PASS] / by_action.sum()), float(by_action[REVIEW] / by_action.sum())
-
-
-def over_limit(decisions: ClassLedger, rows: Rows, terms: Terms, *, tuned_rows: int = 0) -> bool:
-    """Whether a limit is passed beyond chance. A policy tuned up to a limit carries the chance of its own rows too."""
-    for key, share, actions in zip(("flagged", "reviewed"), shares(decisions), [(REVIEW, ACT), (REVIEW,)], strict=True):
-        limit = dict[str, float](terms.limits.items()).get(key, 1.0)
-        if share <= limit + 1e-12:
-            continue
-        inflation = 1.0 if rows.group is None else design_effect(decisions.chance_of(*actions), rows.group)
-        variance = limit * (1 - limit) * inflation * (1 / len(rows) + (1 / tuned_rows if tuned_rows else 0))
-        if not variance or above((share - limit) / variance**0.5) < LEVEL:
-            return True
-    return False
 
 
 def _thinned_to_fit(rows: Rows, terms: Terms, name: str, policy: Policy) -> Policy:

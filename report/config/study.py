@@ -14,6 +14,7 @@ from report.config.gates import Gates
 from report.config.model import Model, ModelOrEstimator
 from report.config.source import Data, Source
 from report.config.style import Unit
+from report.results.base import Every
 from report.results.codes import FindingCode
 
 Count = Annotated[StrictInt, Field(ge=1)]
@@ -74,7 +75,7 @@ class Validation(Keys):
 
 class Period(Keys):
     column: str
-    every: Literal["day", "week", "month", "quarter", "year"] = "month"
+    every: Every = "month"
     label_delay: Duration | None = None
     """Rows this close to the table's newest date are pending: their outcome is not yet known in full."""
 

@@ -1,80 +1,60 @@
 """All of a study's results that follow from its predictions and its choices. `verify` takes them again."""
 
-from collections.abc import Mapping
-from typing import Any
-
-import numpy as np
-
 from report.judge import periods, what_if
-from report.judge.kinds import thresholds
 from report.judge.options import options, tuned_costs
 from report.judge.segments import segments
 from report.judge.trial import Trial
 from report.judge.verdict import held, verdict
-from report.predictions.table import Rows
-from report.results.base import Text
 from report.results.insight import Comparison
-from report.results.study import Assumptions, Study, Volume
+from report.results.study import Assumptions, Study, StudyFigures
 
 
-def figures(
-    trial: Trial,
-    about: Mapping[str, Mapping[str, Any]],
-    *,
-    volume: Volume | None,
-    profit: bool,
-    every: str | None,
-    cost_sources: Mapping[str, Text],
-    training: Rows | None = None,
-) -> dict[str, Any]:
-    """Fields of the `Study`."""
-    predictions, terms = trial.predictions, trial.terms
-    judged = options(trial, about, volume=volume, profit=profit, training=training)
+def figures(trial: Trial) -> StudyFigures:
+    predictions, terms, setting, tuned = trial.predictions, trial.terms, trial.setting, tuned_costs(trial)
+    judged = options(trial, tuned)
     comparisons = {name: _comparison(trial, name) for name in terms.models if name != trial.subject}
     tied = [name for name, comparison in comparisons.items() if comparison.tied]
-    fields: dict[str, Any] = {
-        "verdict": verdict(trial, None, volume).model_copy(update={"tied": tied}),
-        "incumbent": verdict(trial, terms.incumbent, volume) if terms.incumbent else None,
-        "subject": trial.subject,
-        "assumptions": _assumptions(trial, volume, cost_sources),
-        "models": {name: judged[name] for name in terms.models},
-        "baselines": {name: judged[name] for name in trial.baselines},
-        "tuned_on": "test" if predictions.tuning is trial.test else "development",
-        "tuned_rows": len(predictions.tuning) // predictions.tuning_repeats,
-        "tuned_costs": tuned_costs(trial),
-        "comparisons": comparisons,
-        "scenarios": {name: what_if.scenario(trial, sheet) for name, sheet in terms.scenarios.items()},
-        "sensitivity": what_if.sensitivity(trial),
-        "segments": segments(trial),
-    }
-    if terms.kind == "two_classes":
-        fields["positive_rate"] = terms.prevalence or np.count_nonzero(trial.test.truth) / len(trial.test)
-        if trial.subject in terms.scored:
-            fields |= {"capacity": thresholds.capacity(trial), "lift": thresholds.lift(trial)}
-    if every:
-        fields |= {
-            "every": every,
-            "periods": periods.periods(trial, every),
-            "periods_against": periods.periods_against(trial),
-            "retuning": periods.retuning(trial),
-        }
-    return fields
+    return StudyFigures(
+        **dict(trial.kind.scoring.study_details(trial)),
+        kind=terms.kind,
+        classes=terms.classes,
+        present=setting.present,
+        assumptions=_assumptions(trial),
+        methods=setting.methods,
+        verdict=verdict(trial, None).model_copy(update={"tied": tied}),
+        incumbent=verdict(trial, terms.incumbent) if terms.incumbent else None,
+        subject=trial.subject,
+        models={name: judged[name] for name in terms.models},
+        baselines={name: judged[name] for name in trial.baselines},
+        tuned_on="test" if predictions.tuning is trial.test else "development",
+        tuned_rows=len(predictions.tuning) // predictions.tuning_repeats,
+        tuned_costs=tuned,
+        comparisons=comparisons,
+        scenarios=what_if.scenarios(trial),
+        sensitivity=what_if.sensitivity(trial),
+        segments=segments(trial),
+        every=setting.every,
+        periods=periods.periods(trial, setting.every) if setting.every else [],
+        periods_against=periods.periods_against(trial) if setting.every else None,
+        # Last, since the figures above add to them.
+        side_choices=trial.aside.kept,
+    )
 
 
-def _assumptions(trial: Trial, volume: Volume | None, cost_sources: Mapping[str, Text]) -> Assumptions:
-    terms, sheet = trial.terms, trial.terms.costs
+def _assumptions(trial: Trial) -> Assumptions:
+    terms, sheet, size = trial.terms, trial.terms.costs, range(len(trial.terms.classes))
     prices = {key: what_if.price(trial, amount) for key, amount in sheet.amounts.items()}
-    size, several = range(len(terms.classes)), terms.kind == "several_classes"
+    matrix = [[prices.pop(f"{true},{predicted}") for predicted in size] for true in size] if "0,0" in prices else None
     return Assumptions(
         priced=terms.priced,
-        costs={} if several else prices,
-        matrix=[[prices[f"{true},{predicted}"] for predicted in size] for true in size] if several else None,
+        costs=prices,
+        matrix=matrix,
         success_rate=sheet.success_rate,
         review_accuracy=sheet.review_accuracy,
         limits=terms.limits,
         prevalence=terms.prevalence,
-        volume=volume,
-        cost_sources=cost_sources,
+        volume=trial.setting.volume,
+        cost_sources=trial.setting.cost_sources,
     )
 
 

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from report.choose.choices import RULES
-from report.judge.kinds import KINDS
+from report.choose import rules
 from report.judge.trial import Trial
 from report.measure.arrays import Array
 from report.measure.ledger import Ledger
@@ -17,9 +16,9 @@ _MOST_FOLDS = 100
 _Metrics = dict[str, float | None]
 
 
-def by_fold(trial: Trial, training: Rows | None = None) -> dict[str, dict[str, FoldFigures]]:
+def by_fold(trial: Trial) -> dict[str, dict[str, FoldFigures]]:
     """By option and metric. Development rows are judged under the policy to apply, outer folds under their own."""
-    rows, folds = trial.predictions.tuning, _folds(trial)
+    rows, folds, training = trial.predictions.tuning, _folds(trial), trial.setting.training
     if folds is None:
         return {}
     sizes = np.bincount(folds)
@@ -54,11 +53,11 @@ def _parts(codes: Array) -> Iterator[Array]:
 
 
 def _applied(trial: Trial, part: Rows, name: str, whole: Rows) -> Ledger:
-    return RULES[trial.terms.kind].ledger(part, trial.terms, name, trial.policies[name], whole)
+    return rules.ledger(part, trial.terms, name, trial.policies[name], whole)
 
 
 def _metrics(trial: Trial, ledger: Ledger, rows: Rows, name: str) -> _Metrics:
-    figures = KINDS[trial.terms.kind].figures(ledger, rows, trial.terms, name)
+    figures = trial.kind.scoring.figures(ledger, rows, trial.terms, name)
     values = {key: figure.value for key, figure in figures.items() if isinstance(figure, Figure)}
     return values | {"cost": ledger.total / len(rows)}
 

@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from report.choose.choices import RULES
+from report.choose.rules import ledger
 from report.fit.shuffle import Shuffled
 from report.judge.trial import Trial
-from report.measure.ledger import Chance, saving
+from report.measure.ledger import saving
 from report.results.insight import Importance
 
 _MOST_FEATURES = 50
@@ -13,13 +13,13 @@ _MOST_FEATURES = 50
 
 def importance(trial: Trial, shuffled: Shuffled) -> Importance:
     name, terms, whole = trial.subject, trial.terms, trial.predictions.tuning
-    rows, policy, ledger = whole.of(name).take(shuffled.positions), trial.policies[name], RULES[terms.kind].ledger
+    rows, policy = whole.of(name).take(shuffled.positions), trial.policies[name]
     intact = ledger(rows, terms, name, policy, whole)
     broken = {
         feature: ledger(replace(rows, outputs={name: output}), terms, name, policy, whole)
         for feature, output in shuffled.outputs.items()
     }
     largest = sorted(broken, key=lambda feature: -broken[feature].total)[:_MOST_FEATURES]
-    chance = Chance(rows.group) if rows.window is None else trial.predictions.chance(rows)
+    chance = trial.chance_among(rows)
     scale = len(trial.test) / len(rows)
     return Importance(rows=len(rows), features={f: saving(intact, broken[f], chance).times(scale) for f in largest})

@@ -3,14 +3,11 @@
 import numpy as np
 
 from report.cases.periods import last_day
-from report.choose import two_classes
-from report.judge.kinds import KINDS
 from report.judge.trial import Trial
-from report.judge.verdict import proven
 from report.measure.arrays import CURVE_POINTS
 from report.measure.ledger import Ledger, saving
 from report.results.base import Figure, Figures
-from report.results.insight import PeriodFigures, Retuning
+from report.results.insight import PeriodFigures
 
 
 def periods_against(trial: Trial) -> str:
@@ -24,7 +21,7 @@ def periods(trial: Trial, every: str) -> list[PeriodFigures]:
     order = np.argsort(trial.test.period, kind="stable")
     rows, starts = trial.test.take(order), trial.test.period[order]
     ledgers = {name: trial.ledger(name).take(order) for name in trial.policies}
-    chance = trial.predictions.chance(rows)
+    chance = trial.chance_among(rows)
     firsts, edges = np.unique(starts, return_index=True)
     edges = np.append(edges, len(rows))
     spent = {name: ledger.take(slice(edges[:-1][-CURVE_POINTS:][0])).total for name, ledger in ledgers.items()}
@@ -39,7 +36,7 @@ def periods(trial: Trial, every: str) -> list[PeriodFigures]:
         spent = {name: total + own[name].total for name, total in spent.items()}
         figures: dict[str, Figures] = {}
         for name, ledger in own.items():
-            figures[name] = KINDS[terms.kind].figures(ledger, part, terms, name) | {
+            figures[name] = trial.kind.scoring.figures(ledger, part, terms, name) | {
                 "saving": Figure(value=own[against].total - ledger.total),
                 "cumulative_cost": Figure(value=spent[name]),
                 "cumulative_saving": Figure(value=spent[against] - spent[name]),
@@ -58,17 +55,3 @@ def periods(trial: Trial, every: str) -> list[PeriodFigures]:
             )
         )
     return found
-
-
-def retuning(trial: Trial) -> Retuning | None:
-    rows, terms, name = trial.test, trial.terms, trial.terms.incumbent
-    if terms.kind != "two_classes" or name is None or name not in terms.scored or rows.period is None:
-        return None
-    is_latest = rows.period == rows.period.max()
-    earlier, latest = rows.of(name).take(~is_latest), rows.of(name).take(is_latest)
-    if not len(earlier) or earlier.truth.min() == earlier.truth.max():
-        return None
-    policy = two_classes.tuned(earlier, terms, name)
-    retuned = two_classes.ledger(latest, terms, name, policy, rows)
-    saved = saving(retuned, trial.ledger(name).take(is_latest), trial.predictions.chance(latest))
-    return Retuning(policy=policy, saving=saved, pays=proven(saved))

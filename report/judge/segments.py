@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from report.judge.kinds import KINDS
 from report.judge.trial import Trial
 from report.measure.arrays import Array, Floats, members, ratio
 from report.measure.decisions import ClassLedger
@@ -70,7 +69,7 @@ def segments(trial: Trial) -> dict[str, list[SegmentGroup]]:
     if not bins:
         return {}
     ledger, baseline = trial.ledger(trial.recommended), trial.ledger(trial.against)
-    measures = KINDS[trial.terms.kind].tallies(ledger) | {"cost_per_row": (ledger.row_costs(), None)}
+    measures = trial.kind.scoring.tallies(ledger) | {"cost_per_row": (ledger.row_costs(), None)}
     clusters = rows.group
     if rows.window is not None and rows.series is not None:
         clusters = rows.series.astype(np.int64) * len(trial.terms.window_starts) + rows.window

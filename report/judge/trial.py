@@ -1,13 +1,40 @@
 """The choices applied to the test rows. Every figure of a study starts here."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from report.choose.choices import RULES, Choice, Choices, applied, choose
+import numpy as np
+
+from report.choose.choices import Choices, applied, choose
+from report.judge.setting import Setting
+from report.kinds import KINDS, Kind
 from report.measure.ledger import Chance, Ledger, saving
 from report.predictions.table import CostSheet, Predictions, Rows, Terms
 from report.results.base import Figure
+from report.results.choices import Choice
 from report.results.option import Policy
+
+
+@dataclass(frozen=True)
+class SideChoices:
+    """Choices for the what-ifs, by the key of their figures. A build makes them; `verify` only recalls them."""
+
+    kept: dict[str, list[Choice]] = field(default_factory=dict)
+    archived: bool = False
+    lacking: set[str] = field(default_factory=set)
+    """Those that were asked for and that the archive does not hold."""
+
+    def get(self, key: str, make: Callable[[], list[Choice]]) -> list[Choice]:
+        if key not in self.kept and self.archived:
+            self.lacking.add(key)
+        elif key not in self.kept:
+            self.kept[key] = make()
+        return self.kept.get(key, [])
+
+    def policies(self, key: str, make: Callable[[], dict[str, Policy]]) -> dict[str, Policy]:
+        choices = self.get(key, lambda: [Choice(policies=make())])
+        return choices[0].policies if choices else {}
 
 
 @dataclass(frozen=True)
@@ -16,12 +43,18 @@ class Trial:
 
     predictions: Predictions
     choices: Choices
+    setting: Setting
+    aside: SideChoices = field(default_factory=SideChoices)
     _ledgers: dict[tuple[str | None, bool], Ledger] = field(default_factory=dict)
     _savings: dict[tuple[str | None, str, float, bool], Figure] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, predictions: Predictions) -> "Trial":
-        return cls(predictions, choose(predictions))
+    def of(cls, predictions: Predictions, setting: Setting) -> "Trial":
+        return cls(predictions, choose(predictions), setting)
+
+    @property
+    def kind(self) -> Kind:
+        return KINDS[self.terms.kind]
 
     @property
     def terms(self) -> Terms:
@@ -37,7 +70,10 @@ class Trial:
 
     @property
     def chance(self) -> Chance:
-        return self.predictions.chance(self.test)
+        return self.chance_among(self.test)
+
+    def chance_among(self, rows: Rows) -> Chance:
+        return Chance(self.setting.methods.intervals, rows.group, rows.window, np.array(self.terms.window_starts))
 
     @cached_property
     def baselines(self) -> list[str]:
@@ -94,12 +130,18 @@ class Trial:
         return self._savings[key]
 
     def repriced(self, ledger: Ledger, costs: CostSheet) -> Ledger:
-        return RULES[self.terms.kind].repriced(ledger, self.test, self.terms.under(costs))
+        return self.kind.rules.price(ledger.decided, self.test, self.terms.under(costs))
+
+    def under(self, costs: CostSheet, key: str) -> "Trial | None":
+        """With every choice made for other costs. None where an archive lacks those choices."""
+        predictions = self.predictions.under(costs)
+        made = self.aside.get(key, lambda: [(own := choose(predictions)).final, *own.outer])
+        return Trial(predictions, Choices(made[0], tuple(made[1:])), self.setting) if made else None
 
     def against_those_of(self, other: "Trial") -> "Trial":
         """This trial's subject and incumbent, unchanged, at the other's costs and against the other's baselines."""
-        final = Choice(other.policies, self.choices.final.model)
-        mixed = Trial(other.predictions, Choices(final, other.choices.outer))
+        final = Choice(policies=other.policies, model=self.choices.final.model)
+        mixed = Trial(other.predictions, Choices(final, other.choices.outer), self.setting)
         for name in {self.recommended, self.terms.incumbent or self.recommended}:
             for with_margin in (False, True):
                 kept = self.repriced(self.ledger(name, with_margin=with_margin), other.terms.costs)

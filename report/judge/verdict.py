@@ -1,10 +1,10 @@
 """Adopt, not proven or keep the baseline."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 import numpy as np
 
-from report.choose.choices import over_limit
+from report.choose.limits import over_limit
 from report.config.base import DAYS
 from report.judge.decline import decline
 from report.judge.trial import Trial
@@ -22,9 +22,9 @@ _FEWEST_GROUPS_WITH_SKEW = 100
 _Z_OF_POWER = 0.84
 
 
-def verdict(trial: Trial, name: str | None, volume: Volume | None) -> Verdict:
+def verdict(trial: Trial, name: str | None) -> Verdict:
     """On the chosen model (None) or the incumbent, against every other baseline. Findings have no say yet."""
-    rivals, rows = trial.rivals(name), len(trial.test)
+    rivals, rows, volume = trial.rivals(name), len(trial.test), trial.setting.volume
     against, model = trial.cheapest(rivals), name or trial.choices.final.model
     if model is None:
         return Verdict(
@@ -33,7 +33,9 @@ def verdict(trial: Trial, name: str | None, volume: Volume | None) -> Verdict:
     level = 1 - 0.05 / len(trial.terms.models) if name is None and trial.hindsight else 0.95
     rivals.sort(key=lambda rival: rival != against)
     savings = {rival: trial.saving(name, rival, level=level) for rival in rivals}
-    outcome, because, obstacle = next(_objections(trial, name, model, savings, level), ("adopt", "proven", None))
+    outcome, because, obstacle = next(
+        RULES[trial.setting.methods.verdict](trial, name, model, savings, level), ("adopt", "proven", None)
+    )
     saving, baseline_cost = savings[against], trial.ledger(against).total
     at_volume = saving.times(volume.count / rows) if volume else None
     return Verdict(
@@ -68,7 +70,7 @@ def held(verdict: Verdict) -> Verdict:
     return verdict if verdict.model is None else verdict.model_copy(update=changes)
 
 
-def _objections(
+def _every_baseline(
     trial: Trial, name: str | None, model: str, savings: Mapping[str, Figure], level: float
 ) -> Iterator[_Ruling]:
     """Whatever stands in the way of `adopt`, gravest first."""
@@ -91,6 +93,12 @@ def _objections(
     yield from (("not_proven", "running_cost", rival) for rival, saving in net.items() if not proven(saving))
 
 
+# Archived builds name these. A name keeps its arithmetic for good, and a better rule gets a new one.
+RULES: dict[str, Callable[[Trial, str | None, str, Mapping[str, Figure], float], Iterator[_Ruling]]] = {
+    "every_baseline": _every_baseline
+}
+
+
 def proven(saving: Figure) -> bool:
     return saving.low is not None and saving.low > 0
 
@@ -109,7 +117,8 @@ def within_limits(trial: Trial, name: str | None) -> bool:
 def _approximate(trial: Trial) -> bool:
     if trial.test.group is None:
         return False
-    skewed = not trial.terms.classes or any(isinstance(amount, str) for amount in trial.terms.costs.amounts.values())
+    varying = any(isinstance(amount, str) for amount in trial.terms.costs.amounts.values())
+    skewed = varying or trial.ledger(trial.recommended).continuous
     groups = int(np.count_nonzero(np.bincount(trial.test.group)))
     return groups < (_FEWEST_GROUPS_WITH_SKEW if skewed else _FEWEST_GROUPS)
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from report.choose import two_classes
+from report.choose.rules import ledger
 from report.judge.trial import Trial
 from report.judge.verdict import verdict
 from report.measure.arrays import curve
@@ -10,9 +10,8 @@ from report.measure.ledger import Ledger, saving
 from report.predictions.table import CostSheet
 from report.results.base import Figure
 from report.results.insight import Price, Scenario, Sensitivity
+from report.results.option import Policy
 
-# The cost that varies, and the one that it is a multiple of.
-_RATIOS = (("false_negative", "false_positive"), ("under", "over"))
 _REACH = 32.0
 _POINTS = 121
 
@@ -22,19 +21,23 @@ def price(trial: Trial, amount: float | str) -> Price:
     return Price(mean=mean, expression=amount if isinstance(amount, str) else None)
 
 
-def scenario(trial: Trial, sheet: CostSheet) -> Scenario:
+def scenarios(trial: Trial) -> dict[str, Scenario]:
+    rechosen = {name: trial.under(sheet, f"scenarios.{name}") for name, sheet in trial.terms.scenarios.items()}
+    return {name: _scenario(trial, own) for name, own in rechosen.items() if own}
+
+
+def _scenario(trial: Trial, own: Trial) -> Scenario:
     """Numbers are compared with their margins, since a margin is all the policy that they have."""
-    own = Trial.of(trial.predictions.under(sheet))
     kept, name = trial.against_those_of(own), trial.recommended
     against = kept.cheapest(kept.rivals(name), with_margin=True)
     ours, theirs, best = (t.ledger(key, with_margin=True) for t, key in ((kept, name), (kept, against), (own, name)))
     return Scenario(
-        costs=_changes(trial, sheet),
+        costs=_changes(trial, own.terms.costs),
         cost=Figure(value=ours.total),
         against=against,
         baseline_cost=Figure(value=theirs.total),
         saving=kept.saving(name, against, with_margin=True),
-        outcome=verdict(kept, name, None).outcome,
+        outcome=verdict(kept, name).outcome,
         best_model=own.subject,
         best_policy=own.policies[own.subject],
         best_cost=Figure(value=best.total),
@@ -56,8 +59,7 @@ def _changes(trial: Trial, sheet: CostSheet) -> dict[str, Price]:
 
 def sensitivity(trial: Trial) -> Sensitivity | None:
     """With the decisions held, each option's cost is a straight line in the cost that varies."""
-    sheet = trial.terms.costs
-    keys = next((pair for pair in _RATIOS if pair[0] in sheet.amounts), None)
+    sheet, keys = trial.terms.costs, trial.kind.cost_ratio
     if keys is None:
         return None
     varying, unit = (price(trial, sheet.amounts[key]).mean for key in keys)
@@ -65,11 +67,11 @@ def sensitivity(trial: Trial) -> Sensitivity | None:
         return None
     without = _with(sheet, keys[0], 0)
 
-    def line(ledger: Ledger) -> tuple[float, float]:
-        rest = trial.repriced(ledger, without).total
-        return rest, ledger.total - rest
+    def line(option: Ledger) -> tuple[float, float]:
+        rest = trial.repriced(option, without).total
+        return rest, option.total - rest
 
-    rivals = [trial.ledger(rival) for rival in trial.rivals(trial.recommended)] + _blind_mixes(trial, varying)
+    rivals = [trial.ledger(rival) for rival in trial.rivals(trial.recommended)] + _blind_mixes(trial, keys[0], varying)
     starts, slopes = (np.array([line(rival) for rival in rivals]) - line(trial.ledger(trial.recommended))).T
     wins = bool((starts + slopes > 0).all())
     with np.errstate(divide="ignore", invalid="ignore"):
@@ -87,11 +89,16 @@ def _with(sheet: CostSheet, key: str, amount: float) -> CostSheet:
     return sheet.model_copy(update={"amounts": sheet.amounts | {key: amount}})
 
 
-def _blind_mixes(trial: Trial, miss: float) -> list[Ledger]:
+def _blind_mixes(trial: Trial, key: str, amount: float) -> list[Ledger]:
     """Under limits the cheapest random mix changes with the ratio, and the policy has to beat whichever it is."""
     if "blind" not in trial.policies:
         return []
-    rows, terms = trial.predictions.tuning, trial.terms
-    sheets = [_with(terms.costs, "false_negative", miss * factor) for factor in np.geomspace(1 / _REACH, _REACH, 6)]
-    policies = {two_classes.trivial(rows, terms.under(sheet))["blind"] for sheet in sheets}
-    return [two_classes.ledger(trial.test, terms, "blind", policy) for policy in policies]
+    rows, terms = trial.predictions.tuning, trial.terms.model_copy(update={"entries": {}})
+
+    def mixes() -> dict[str, Policy]:
+        sheets = {f"{f:.3g}": _with(terms.costs, key, amount * f) for f in np.geomspace(1 / _REACH, _REACH, 6)}
+        built_in = trial.kind.rules.policies
+        return {factor: built_in(rows, terms.under(sheet), tune=False)["blind"] for factor, sheet in sheets.items()}
+
+    policies = dict.fromkeys(trial.aside.policies("sensitivity", mixes).values())
+    return [ledger(trial.test, terms, "blind", policy) for policy in policies]

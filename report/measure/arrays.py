@@ -30,6 +30,11 @@ def curve(x: Array, y: Array) -> Curve:
     return Curve(x=[float(f"{v:.7g}") for v in x[keep]], y=[float(f"{v:.7g}") for v in y[keep]])
 
 
+def listed(values: Array) -> list[float | None]:
+    """Likewise, with None for NaN."""
+    return [None if np.isnan(value) else float(f"{value:.7g}") for value in values]
+
+
 def members(codes: Array, count: int) -> list[Array]:
     """The positions of each code from 0 to `count` − 1, in one pass however many codes there are."""
     order = np.argsort(codes, kind="stable")

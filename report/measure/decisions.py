@@ -1,4 +1,4 @@
-"""The ledger of a classifier."""
+"""Decisions among a few actions, and their ledger."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -19,16 +19,31 @@ _ROWS_FOR_SIZE = 100_000
 
 
 @dataclass(frozen=True)
-class ClassLedger:
+class Decisions:
     """Row `i` gets action `a` with probability `mixes[codes[i], a]`.
 
     `mixes` has a line for each decision that the policy can take: a single action, or a random mix of them.
     """
 
+    codes: Array
+    mixes: Floats
+
+    def priced(self, truth: Array, prices: Prices) -> "ClassLedger":
+        return ClassLedger(truth, self.codes, self.mixes, prices)
+
+
+@dataclass(frozen=True)
+class ClassLedger:
+    """`Decisions`, each at the price of its action on a row of its true class."""
+
     truth: Array
     codes: Array
     mixes: Floats
     prices: Prices
+
+    @property
+    def decided(self) -> Decisions:
+        return Decisions(self.codes, self.mixes)
 
     @property
     def continuous(self) -> bool:
@@ -145,22 +160,22 @@ def _tally(codes: tuple[Array, ...], shape: tuple[int, ...], amounts: Floats | N
     return np.bincount(cell, amounts, minlength=size).astype(float).reshape(shape)
 
 
-def always(mix: Sequence[float] | Floats, truth: Array, prices: Prices) -> ClassLedger:
+def always(mix: Sequence[float] | Floats, rows: int) -> Decisions:
     """The same action, or random mix of actions, for every row."""
-    return ClassLedger(truth, np.broadcast_to(np.int8(0), truth.shape), np.array([mix], dtype=float), prices)
+    return Decisions(np.broadcast_to(np.int8(0), rows), np.array([mix], dtype=float))
 
 
-def by_thresholds(scores: Array, low: float, high: float, truth: Array, prices: Prices) -> ClassLedger:
+def by_thresholds(scores: Array, low: float, high: float) -> Decisions:
     """Pass where `score < low`, review where `low <= score < high`, act where `score >= high`."""
     possible = [(PASS, low > -np.inf), (REVIEW, low < high), (ACT, high < np.inf)]
     actions = [action for action, can_happen in possible if can_happen]
     codes = np.zeros(len(scores), dtype=np.int8)
     for action in actions[1:]:
         codes += scores >= (low if action == REVIEW else high)
-    return ClassLedger(truth, codes, np.eye(3)[actions], prices)
+    return Decisions(codes, np.eye(3)[actions])
 
 
-def thinned(decisions: ClassLedger, reviews: float, actions: float) -> ClassLedger:
+def thinned(decisions: Decisions, reviews: float, actions: float) -> Decisions:
     """Only these shares of the reviews and of the actions are carried out; the other rows pass."""
     kept = np.array([[1, 0, 0], [1 - reviews, reviews, 0], [1 - actions, 0, actions]])
     return replace(decisions, mixes=decisions.mixes @ kept)

@@ -14,7 +14,10 @@ from report.results.base import Figure, Figures
 
 @dataclass(frozen=True)
 class NumberLedger:
-    """Each unit too many costs the row's `over`, and each unit too few its `under`."""
+    """A row costs `over × max(predicted − truth, 0) + under × max(truth − predicted, 0)`.
+
+    With `over` 2 and `under` 5, predicting 10 costs 4 where the truth is 8, and 15 where it is 13.
+    """
 
     truth: Floats
     predicted: Floats
@@ -24,6 +27,10 @@ class NumberLedger:
     @property
     def continuous(self) -> bool:
         return True
+
+    @property
+    def decided(self) -> Floats:
+        return self.predicted
 
     def __len__(self) -> int:
         return len(self.truth)
@@ -67,6 +74,11 @@ class NumberLedger:
 
 
 def error_figures(estimates: NumberLedger) -> Figures:
+    """With e = predicted − truth, and for a truth of 10 and 20 predicted as 12 and 16:
+
+    mae = mean |e| = 3;  rmse = √mean e² = 3.16;  bias = mean e = −1;  max_error = max |e| = 4;
+    r2 = 1 − mean e² / var(truth) = 0.6;  wape = Σ|e| / Σ|truth| = 0.2;  mape = mean |e / truth| = 0.2.
+    """
     truth, errors = estimates.truth, estimates.errors
     sizes, squared = np.abs(errors), float(np.mean(errors**2))
     r2 = Figure(value=1 - squared / truth.var()) if np.ptp(truth) else Figure(value=None, reason="constant_target")
@@ -84,7 +96,11 @@ def error_figures(estimates: NumberLedger) -> Figures:
 
 
 def mase(errors: Floats, scales: Floats, series: Array) -> Figure:
-    """The mean over the series of each one's mean scaled error. Rows whose scale is zero or unknown have none."""
+    """The mean over the series of each one's mean scaled error. Rows whose scale is zero or unknown have none.
+
+    The scale is the series' mean absolute change over a season, before the window: errors of 2 and 4 in a series that
+    changes by 6 give 0.5.
+    """
     defined = scales > 0
     rows = np.bincount(series[defined])
     sums = np.bincount(series[defined], np.abs(errors[defined]) / scales[defined])

@@ -1,8 +1,8 @@
 """What one option cost, row by row, and the paired saving of one option over another."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Protocol, Self
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Protocol, Self
 
 import numpy as np
 
@@ -15,6 +15,10 @@ class Ledger(Protocol):
     """An option's priced decisions on some rows. Totals, savings, segments and intervals all derive from it."""
 
     def __len__(self) -> int: ...
+
+    @property
+    def decided(self) -> Any:
+        """The decisions alone, as the kind's rules make and price them."""
 
     @property
     def total(self) -> float: ...
@@ -40,6 +44,8 @@ class Ledger(Protocol):
 class Chance:
     """What varies together by chance: single rows, unless there are groups or windows."""
 
+    method: str
+    """A name in `INTERVALS`."""
     groups: Array | None = None
     windows: Array | None = None
     starts: Floats | None = None
@@ -47,19 +53,19 @@ class Chance:
 
     def take(self, index: Index) -> "Chance":
         groups, windows = (None if codes is None else codes[index] for codes in (self.groups, self.windows))
-        return Chance(groups, windows, self.starts)
+        return replace(self, groups=groups, windows=windows)
 
 
 def saving(model: Ledger, baseline: Ledger, chance: Chance, *, level: float = 0.95) -> Figure:
     """What the baseline costs less what the model costs, on the same rows."""
     value = baseline.total - model.total
-    bounds = _bounds(model, baseline, chance, level)
+    bounds = INTERVALS[chance.method](model, baseline, chance, level)
     if bounds is None:
         return Figure(value=value)
     return Figure(value=value, low=min(bounds[0], value), high=max(bounds[1], value))
 
 
-def _bounds(model: Ledger, baseline: Ledger, chance: Chance, level: float) -> Interval | None:
+def _dirichlet_jackknife(model: Ledger, baseline: Ledger, chance: Chance, level: float) -> Interval | None:
     if chance.windows is not None and chance.starts is not None:
         used = np.flatnonzero(np.bincount(chance.windows))
         totals = np.bincount(chance.windows, baseline.row_costs() - model.row_costs())[used]
@@ -69,6 +75,12 @@ def _bounds(model: Ledger, baseline: Ledger, chance: Chance, level: float) -> In
         return low, high
     other = jackknife(baseline.row_costs() - model.row_costs(), chance.groups, level)
     return None if other is None else (min(low, other[0]), max(high, other[1]))
+
+
+# Archived builds name these. A name keeps its arithmetic for good, and a better method gets a new one.
+INTERVALS: dict[str, Callable[[Ledger, Ledger, Chance, float], Interval | None]] = {
+    "dirichlet_jackknife": _dirichlet_jackknife
+}
 
 
 def typical_size(values: Floats) -> float:

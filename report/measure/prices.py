@@ -48,7 +48,16 @@ class Prices:
 
 
 def two_class_shares(*, success_rate: float, review_accuracy: float) -> dict[str, Floats]:
-    """How much of each cost falls on a negative and a positive row that is passed, reviewed or acted on."""
+    """How much of each cost falls on a negative and a positive row that is passed, reviewed or acted on.
+
+    With s the success rate and r the review accuracy, and the costs by their initials:
+
+                  pass   review                                     act
+        negative  TN     review + r·TN + (1 − r)·FP                 FP
+        positive  FN     review + r·(TP + (1 − s)·FN) + (1 − r)·FN  TP + (1 − s)·FN
+
+    A call that costs 5 (TP) and keeps 3 in 10 of the customers whose loss costs 100 (FN) costs 5 + 0.7 × 100 = 75.
+    """
     right, wrong, failure = review_accuracy, 1 - review_accuracy, 1 - success_rate
     shares = {
         "true_negative": [[1, right, 0], [0, 0, 0]],

@@ -1,7 +1,7 @@
-"""What the predict stage hands on: first a plan, made without fitting, and then its outcome."""
+"""What planning hands on: first a plan, made without fitting, and then its outcome."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
@@ -18,8 +18,9 @@ from report.fit.recipes import Recipe
 from report.fit.runner import Runner
 from report.measure.arrays import Array
 from report.predictions.table import Predictions, Rows, Terms
+from report.results.numbers import ForecastFrame
 from report.results.report import Input
-from report.results.study import Method, RowCounts, Span
+from report.results.study import Method, RowCounts, Span, Volume
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,12 @@ class Evaluation:
     training: Rows | None = None
     """The fitted options' output on samples of their own training rows, by fold."""
     fold_fits: dict[str, list[FoldFit]] = field(default_factory=dict)
+    volume: Volume | None = None
+    """Where the data tells it."""
+    fallback_rows: dict[str, int] = field(default_factory=dict)
     history: SeriesHistory | None = None
+    forecast: ForecastFrame | None = None
+    series_names: Sequence[str] = ()
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,7 @@ from report.kinds import KINDS
 from report.measure.arrays import Array, evenly
 from report.plan.evaluation import Evaluation, Plan, hash_of, inputs_of
 from report.plan.forecast_cases import SeriesCases, gather
+from report.plan.forecast_frame import frame_of, places, yearly_volume
 from report.predictions.moments import span
 from report.predictions.table import Entry, Predictions, Rows, concatenate
 from report.results.study import Method
@@ -51,10 +52,13 @@ def plan(study: Forecast, folder: Path, seed: int) -> Plan:
     sheets, changes = _sheets(study, kept, season)
     tested = np.concatenate([sheet.window.rows for sheet in sheets if sheet.window.is_test])
     segments = {name: binned(values, tested) for name, values in kept.segments.items()}
+    place = places(study, kept.panel).astype(np.int32)
     for k, sheet in enumerate(sheets):
         own = {name: codes[sheet.window.rows] for name, (codes, _) in segments.items()}
         numbers = np.full(len(sheet.rows), k, dtype=np.int32)
-        sheets[k] = replace(sheet, rows=replace(sheet.rows, segments=own, window=numbers))
+        sheets[k] = replace(
+            sheet, rows=replace(sheet.rows, segments=own, window=numbers, place=place[sheet.window.rows])
+        )
     offsets = [np.median((s.window.starts - sheets[-1].window.starts)[s.rows.series]) / study.horizon for s in sheets]
     terms = kept.terms.model_copy(
         update={
@@ -198,6 +202,10 @@ def _run(
         params={name: fits[name, len(sheets) - 1].params for name in kept.recipes},
         fold_fits={name: _fold_fits(kept, name, fits, sheets) for name in kept.recipes},
         history=history,
+        volume=yearly_volume(test, history),
+        forecast=frame_of(study, history),
+        series_names=history.names,
+        fallback_rows=dict.fromkeys(("seasonal", "seasonal_trend"), history.fallback_rows),
     )
 
 

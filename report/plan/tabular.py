@@ -18,6 +18,7 @@ from report.config.study import TableStudy, Validation
 from report.errors import InputError, Problems, keyed
 from report.fit.folds import Dataset, fit_folds, jobs_for
 from report.fit.runner import Job, Runner
+from report.kinds import KINDS
 from report.plan.evaluation import Evaluation, Plan, hash_of, inputs_of
 from report.plan.tabular_cases import ReadTarget, TableCases, gather
 from report.predictions.moments import span
@@ -172,7 +173,11 @@ def _method(study: TableStudy, kept: TableCases, splits: list[Split], test: floa
         label_delay=delay / _DAY if delay else None,
         features=list(kept.features.frame.columns),
         identifiers=list(kept.features.identifiers),
-        interval="groups" if validation.group else "cells" if kept.terms.classes and not rows.costs else "rows",
+        interval="groups"
+        if validation.group
+        else "cells"
+        if KINDS[kept.terms.kind].classifies and not rows.costs
+        else "rows",
         development_span=None if rows.time is None or crossed else span(rows.time[first.development]),
         test_span=None if rows.time is None else span(rows.time[tested]),
     )

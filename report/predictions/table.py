@@ -7,7 +7,6 @@ from typing import Any, Literal
 import numpy as np
 
 from report.measure.arrays import Array, Floats, Index
-from report.measure.ledger import Chance
 from report.results.base import Record
 
 Output = Literal["probability", "score", "label", "number"]
@@ -92,6 +91,8 @@ class Rows:
     fold: Array | None = None
     window: Array | None = None
     step: Array | None = None
+    place: Array | None = None
+    """Of a forecast row's period on the timeline, counted in periods."""
     scale: Floats | None = None
     """The denominator of MASE."""
     group: Array | None = None
@@ -152,9 +153,6 @@ class Predictions:
     @property
     def tuning_repeats(self) -> int:
         return self.terms.repeats if self.tuning is self.development else 1
-
-    def chance(self, rows: Rows) -> Chance:
-        return Chance(rows.group, rows.window, np.array(self.terms.window_starts))
 
     def under(self, costs: CostSheet) -> "Predictions":
         return replace(self, terms=self.terms.under(costs))

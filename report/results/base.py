@@ -8,6 +8,7 @@ from report.results.codes import Undefined
 
 Language = Literal["en", "ca", "es"]
 Per = Literal["hour", "day", "week", "month", "quarter", "year"]
+Every = Literal["day", "week", "month", "quarter", "year"]
 # The user's own words: one text for all languages, or one for each.
 Text = str | dict[Language, str]
 # An ISO date, an ISO date and time, or a period's number.

@@ -62,7 +62,9 @@ class Flaw(Record):
     """Those after which periods are missing."""
 
 
-class ForecastDetails(Record):
+class ForecastFrame(Record):
+    """What the predictions cannot tell of a forecast."""
+
     frequency: Literal["number", "second", "minute", "hour", "day", "business_day", "week", "month", "quarter", "year"]
     every: int
     """How many of those make one period."""
@@ -71,20 +73,23 @@ class ForecastDetails(Record):
     align: Literal["time", "series"]
     backtest: bool
     """The forecasts were made elsewhere."""
-    overlapping: bool
     trend: bool
     fourier: int
     lags: list[int]
-    windows: list[Window]
-    windows_won: int
-    """Of all the windows, those in which the subject was cheaper than the baseline that it is set against."""
     series: int
-    series_won: float | None
-    """The share of series in which it was; None for one series."""
-    worst_series: list[SeriesRow]
     timeline: Timeline
     flaws: dict[Literal["missing_periods", "short_series"], Flaw]
     """Periods absent inside a series; series with less than a season of history before the first test window."""
+
+
+class ForecastDetails(ForecastFrame):
+    overlapping: bool
+    windows: list[Window]
+    windows_won: int
+    """Of all the windows, those in which the subject was cheaper than the baseline that it is set against."""
+    series_won: float | None
+    """The share of series in which it was; None for one series."""
+    worst_series: list[SeriesRow]
 
     @property
     def test_windows(self) -> int:

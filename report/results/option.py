@@ -144,36 +144,30 @@ class Running(Record):
     """The part of it that falls on as many rows as were tested, at the stated volume."""
 
 
-class Option(Record):
+class About(Record):
+    """What the predictions cannot tell of an option."""
+
     label: Text | None = None
     source: Literal["estimator", "column", "file", "rule", "builtin"]
     """A built-in baseline is known by its id."""
     definition: str | None = None
     """The import path, column, file name or expression."""
-    output: Literal["probability", "score", "label", "number", "none"]
     params: dict[str, Any] = {}
     """Those of the config, with the ones that a search picked for the final fit."""
     searched: list[str] = []
-    policy: Policy
-    outer_policies: list[Policy] = []
-    """With `test = "cross"`: the policy of each outer fold. They gave the figures; `policy` is chosen on all rows."""
+    running: Running | None = None
+    fallback_rows: int = 0
+    """Seasonal baselines: test rows that lacked last season's value and used the last one."""
+
+
+class OptionDetails(Record):
+    """The figures that depend on the kind of study."""
+
+    test: Figures
     expected: bool = False
     """It decides at random: costs are expected values and counts are rounded ones."""
-    within_limits: bool = True
-    test: Figures
-    cost_per_row: float
-    cost_at_volume: float | None = None
-    """In one `volume.per`."""
-    development_cost: float | None = None
-    """Per row: what the model was chosen by."""
-    savings: dict[str, Figure] = {}
-    """Against each baseline. Models and the incumbent have them."""
     margin: Figures | None = None
     """Numbers: the figures with `policy.margin` added, and `gain`, which is what the margin saves."""
-    margin_savings: dict[str, Figure] = {}
-    running: Running | None = None
-    cv: dict[str, FoldFigures] = {}
-
     confusion: Confusion | None = None
 
     at_default: Figures | None = None
@@ -200,5 +194,20 @@ class Option(Record):
     """Forecast: one for each of `Study.forecast.windows`."""
     steps: Curve | None = None
     """Forecast: the step ahead and the MAE."""
-    fallback_rows: int = 0
-    """Seasonal baselines: test rows that lacked last season's value and used the last one."""
+
+
+class Option(OptionDetails, About):
+    output: Literal["probability", "score", "label", "number", "none"]
+    policy: Policy
+    outer_policies: list[Policy] = []
+    """With `test = "cross"`: the policy of each outer fold. They gave the figures; `policy` is chosen on all rows."""
+    within_limits: bool = True
+    cost_per_row: float
+    cost_at_volume: float | None = None
+    """In one `volume.per`."""
+    development_cost: float | None = None
+    """Per row: what the model was chosen by."""
+    savings: dict[str, Figure] = {}
+    """Against each baseline. Models and the incumbent have them."""
+    margin_savings: dict[str, Figure] = {}
+    cv: dict[str, FoldFigures] = {}

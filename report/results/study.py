@@ -2,7 +2,8 @@
 
 from typing import Literal
 
-from report.results.base import Language, Moment, Per, Record, Text
+from report.results.base import Every, Language, Moment, Per, Record, Text
+from report.results.choices import Choice, Methods
 from report.results.codes import FindingCode
 from report.results.insight import (
     Capacity,
@@ -98,25 +99,27 @@ class Assumptions(Record):
     cost_sources: dict[str, Text] = {}
 
 
-class Study(Record):
-    kind: str
-    title: Text | None = None
-    remarks: Text | None = None
-    data_origin: Text | None = None
-    target: str
-    unit: dict[Language, Noun] = {}
-    """What a row is called."""
-    target_unit: Text | None = None
-    classes: list[str] = []
-    """With two classes, the negative and then the positive."""
+class StudyDetails(Record):
+    """The figures that depend on the kind of study."""
+
     positive_rate: float | None = None
     """Two classes: the share of positives among the test rows, or the prevalence."""
+    capacity: Capacity | None = None
+    lift: list[LiftRow] = []
+    retuning: Retuning | None = None
+    errors: Errors | None = None
+    forecast: ForecastDetails | None = None
+
+
+class StudyFigures(StudyDetails):
+    """All that follows from the predictions and the choices. `verify` takes it again."""
+
+    kind: str
+    classes: list[str] = []
+    """With two classes, the negative and then the positive."""
     present: Literal["cost", "profit"] = "cost"
-    covers: Span | None = None
-    """The dates of the rows that were kept."""
-    rows: RowCounts
-    method: Method
     assumptions: Assumptions
+    methods: Methods = Methods()
 
     verdict: Verdict
     incumbent: Verdict | None = None
@@ -125,7 +128,6 @@ class Study(Record):
     """What the details are about: the chosen model, or the incumbent where there is no model."""
     models: dict[str, Option]
     baselines: dict[str, Option]
-    findings: dict[FindingCode, Finding] = {}
 
     tuned_on: Literal["development", "test"]
     """The rows behind the threshold tables and the cost and capacity curves."""
@@ -135,25 +137,16 @@ class Study(Record):
     comparisons: dict[str, Comparison] = {}
     scenarios: dict[str, Scenario] = {}
     sensitivity: Sensitivity | None = None
-    capacity: Capacity | None = None
-    lift: list[LiftRow] = []
-    importance: Importance | None = None
     segments: dict[str, list[SegmentGroup]] = {}
 
-    every: Literal["day", "week", "month", "quarter", "year"] | None = None
+    every: Every | None = None
     periods: list[PeriodFigures] = []
     """Oldest first: the latest 200."""
     periods_against: str | None = None
     """The baseline that is cheapest on the test rows, the incumbent apart."""
-    retuning: Retuning | None = None
 
-    errors: Errors | None = None
-    forecast: ForecastDetails | None = None
-
-    test_rows_hash: str = ""
-    """Tells whether another build scored the same test rows."""
-    choices_hash: str = ""
-    """Tells whether it did so with the same models, policies and costs."""
+    side_choices: dict[str, list[Choice]] = {}
+    """Those made for a what-if, by the key of the figures that they gave."""
 
     @property
     def options(self) -> dict[str, Option]:
@@ -163,3 +156,24 @@ class Study(Record):
     def subject_verdict(self) -> Verdict:
         """The verdict whose `model` is the subject."""
         return self.incumbent if self.incumbent and self.verdict.model is None else self.verdict
+
+
+class Study(StudyFigures):
+    title: Text | None = None
+    remarks: Text | None = None
+    data_origin: Text | None = None
+    target: str
+    unit: dict[Language, Noun] = {}
+    """What a row is called."""
+    target_unit: Text | None = None
+    covers: Span | None = None
+    """The dates of the rows that were kept."""
+    rows: RowCounts
+    method: Method
+    findings: dict[FindingCode, Finding] = {}
+    importance: Importance | None = None
+
+    test_rows_hash: str = ""
+    """Tells whether another build scored the same test rows."""
+    choices_hash: str = ""
+    """Tells whether it did so with the same models, policies and costs."""

@@ -1,7 +1,5 @@
 """The figures of a study of several classes."""
 
-from typing import Any
-
 import numpy as np
 
 from report.judge.kinds.classes import confusion_of, undefined
@@ -13,6 +11,8 @@ from report.measure.intervals import rate
 from report.measure.ranking import Ranking, log_loss
 from report.predictions.table import Rows, Terms
 from report.results.base import Figure, Figures
+from report.results.option import OptionDetails
+from report.results.study import StudyDetails
 
 
 def figures(ledger: ClassLedger, rows: Rows, terms: Terms, name: str) -> Figures:
@@ -31,15 +31,19 @@ def figures(ledger: ClassLedger, rows: Rows, terms: Terms, name: str) -> Figures
     return found | {"log_loss": Figure(value=log_loss(scores[np.arange(len(rows)), rows.truth]))}
 
 
-def details(trial: Trial, name: str) -> dict[str, Any]:
+def option_details(trial: Trial, name: str) -> OptionDetails:
     ledger = trial.ledger(name)
     assert isinstance(ledger, ClassLedger)
     # One `always_<class>` for each class, each with a square table, would make the results grow as the cube.
     shown = name in trial.terms.entries or name == trial.against
-    return {
-        "test": figures(ledger, trial.test, trial.terms, name),
-        "confusion": confusion_of(ledger, ledger.counts) if shown else None,
-    }
+    return OptionDetails(
+        test=figures(ledger, trial.test, trial.terms, name),
+        confusion=confusion_of(ledger, ledger.counts) if shown else None,
+    )
+
+
+def study_details(trial: Trial) -> StudyDetails:
+    return StudyDetails()
 
 
 def tallies(ledger: ClassLedger) -> dict[str, tuple[Floats, Array | None]]:

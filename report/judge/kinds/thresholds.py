@@ -1,20 +1,23 @@
 """What other thresholds would do, on the rows that the policy was chosen on."""
 
-from typing import Any
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from report.choose import two_classes as rules
+from report.choose.limits import shares
 from report.judge.trial import Trial
+from report.judge.verdict import proven
 from report.measure import optimum
 from report.measure.arrays import CURVE_POINTS, Floats, curve, ratio
 from report.measure.ledger import saving
 from report.measure.optimum import Band, Room
+from report.measure.prices import Prices
 from report.measure.ranking import Ranking
 from report.measure.sweep import Sweep, candidates, sweep
 from report.results.base import Curve, Figure
-from report.results.insight import Capacity, LiftRow
-from report.results.option import Lean, ThresholdRow
+from report.results.insight import Capacity, LiftRow, Retuning
+from report.results.option import Lean, Policy, ThresholdRow
 
 _GRID = np.arange(9, 0, -1) / 10
 _FEWEST_DISTINCT_ROWS = 3
@@ -23,27 +26,34 @@ _LEANER = 0.9
 _LIMITS_TRIED = 101
 
 
-def along_thresholds(trial: Trial, name: str) -> dict[str, Any]:
-    """Fields of the option."""
+@dataclass(frozen=True)
+class Tried:
+    by_share: Curve | None = None
+    by_threshold: Curve | None = None
+    table: list[ThresholdRow] = field(default_factory=list)
+    lean: Lean | None = None
+
+
+def along(trial: Trial, name: str) -> Tried:
     rows = trial.predictions.tuning
     ranking = Ranking.of(rows.outputs[name], rows.truth)
     swept = rules.swept(rows, trial.terms, name, repeats=trial.predictions.tuning_repeats, ranking=ranking)
-    costs, band = swept.passing + swept.act.total, _band_of(trial, name, swept)
+    costs, band = swept.passing + swept.act.total, _band_of(trial.policies[name], swept)
     # Evenly spaced in the share flagged and in the sweep, which is denser among the highest scores.
     half = CURVE_POINTS // 2 - 2
     spread = np.searchsorted(swept.flagged, np.linspace(0, 1, half)), np.linspace(0, len(costs) - 1, half).astype(int)
     shown = np.unique(np.concatenate([*spread, band, [costs.argmin()]]).clip(0, len(costs) - 1))
     finite = shown[np.isfinite(swept.cuts[shown])][::-1]
-    return {
-        "cost_by_share": curve(swept.flagged[shown], costs[shown]),
-        "cost_by_threshold": curve(swept.cuts[finite], costs[finite]),
-        "thresholds": _table(trial, name, ranking, swept.cuts),
-        "lean": _lean(trial, name, swept, band),
-    }
+    return Tried(
+        by_share=curve(swept.flagged[shown], costs[shown]),
+        by_threshold=curve(swept.cuts[finite], costs[finite]),
+        table=_table(trial, name, ranking, swept.cuts),
+        lean=_lean(trial, name, swept, band),
+    )
 
 
-def _band_of(trial: Trial, name: str, swept: Sweep) -> Band:
-    return Band(*(int(np.searchsorted(-swept.cuts, -cut)) for cut in rules.bounds(trial.policies[name])))
+def _band_of(policy: Policy, swept: Sweep) -> Band:
+    return Band(*(int(np.searchsorted(-swept.cuts, -cut)) for cut in rules.bounds(policy)))
 
 
 def _table(trial: Trial, name: str, ranking: Ranking, every_cut: Floats) -> list[ThresholdRow]:
@@ -54,7 +64,7 @@ def _table(trial: Trial, name: str, ranking: Ranking, every_cut: Floats) -> list
     if terms.gives_probabilities(name) and distinct_on_grid >= min(_FEWEST_DISTINCT_ROWS, len(cuts)):
         cuts = _GRID
 
-    def costs(prices: Any) -> list[Figure]:
+    def costs(prices: Prices) -> list[Figure]:
         swept = sweep(ranking, cuts, scores=rows.outputs[name], truth=rows.truth, prices=prices, repeats=repeats)
         return [Figure(value=cost) for cost in swept.passing + swept.act.total]
 
@@ -85,14 +95,19 @@ def _lean(trial: Trial, name: str, swept: Sweep, band: Band) -> Lean | None:
     # With "cross" the policy to apply was chosen on the test rows, so there are none left to try a leaner one on.
     if trial.policies[name].origin != "tuned" or name not in trial.terms.models or trial.predictions.crossed:
         return None
-    lean = optimum.leaner(swept, band)
-    if not 0 < swept.flagged[lean.low] <= _LEANER * swept.flagged[band.low]:
+
+    def leaner() -> dict[str, Policy]:
+        lean = optimum.leaner(swept, band)
+        worth_showing = 0 < swept.flagged[lean.low] <= _LEANER * swept.flagged[band.low]
+        return {name: rules.policy_at(swept, lean)} if worth_showing else {}
+
+    policy = trial.aside.policies(f"models.{name}.lean", leaner).get(name)
+    if policy is None:
         return None
-    policy = rules.policy_at(swept, lean)
     ledger = rules.ledger(trial.test, trial.terms, name, policy)
     return Lean(
         policy=policy,
-        flagged=rules.shares(ledger)[0],
+        flagged=shares(ledger)[0],
         cost=Figure(value=ledger.total),
         extra_cost=saving(trial.ledger(name), ledger, trial.chance),
     )
@@ -102,16 +117,38 @@ def capacity(trial: Trial) -> Capacity:
     predictions, room = trial.predictions, rules.room(trial.terms)
     swept = rules.swept(predictions.tuning, trial.terms, trial.subject, repeats=predictions.tuning_repeats)
 
-    def lowest(rooms: dict[float, Room]) -> Curve:
-        costs = [optimum.cost(swept, optimum.raw_minimum(swept, own)) for own in rooms.values()]
-        return curve(np.array(list(rooms)), np.array(costs))
+    def lowest(key: str, rooms: dict[float, Room]) -> Curve:
+        def cheapest() -> dict[str, Policy]:
+            return {repr(k): rules.policy_at(swept, optimum.raw_minimum(swept, own)) for k, own in rooms.items()}
 
-    shares = np.union1d(np.linspace(0, 1, _LIMITS_TRIED).round(6), list(trial.terms.limits.values())).tolist()
+        policies = trial.aside.policies(f"capacity.{key}", cheapest)
+        costs = [optimum.cost(swept, _band_of(policy, swept)) for policy in policies.values()]
+        return curve(np.array(list(policies), dtype=float), np.array(costs))
+
+    limits = np.union1d(np.linspace(0, 1, _LIMITS_TRIED).round(6), list(trial.terms.limits.values())).tolist()
     reviews = trial.terms.limits.get("reviewed", 1.0) if "review" in trial.terms.costs.amounts else None
     return Capacity(
-        flagged=lowest({share: Room(share, reviews or 0) for share in shares}),
-        reviewed=None if reviews is None else lowest({share: Room(room.flagged, share) for share in shares}),
+        flagged=lowest("flagged", {limit: Room(limit, reviews or 0) for limit in limits}),
+        reviewed=None
+        if reviews is None
+        else lowest("reviewed", {limit: Room(room.flagged, limit) for limit in limits}),
     )
+
+
+def retuning(trial: Trial) -> Retuning | None:
+    rows, terms, name = trial.test, trial.terms, trial.terms.incumbent
+    if name is None or name not in terms.scored or rows.period is None:
+        return None
+    is_latest = rows.period == rows.period.max()
+    earlier, latest = rows.of(name).take(~is_latest), rows.of(name).take(is_latest)
+    if not len(earlier) or earlier.truth.min() == earlier.truth.max():
+        return None
+    policy = trial.aside.policies("retuning", lambda: {name: rules.tuned(earlier, terms, name)}).get(name)
+    if policy is None:
+        return None
+    retuned = rules.ledger(latest, terms, name, policy, rows)
+    saved = saving(retuned, trial.ledger(name).take(is_latest), trial.chance_among(latest))
+    return Retuning(policy=policy, saving=saved, pays=proven(saved))
 
 
 def lift(trial: Trial) -> list[LiftRow]:

@@ -1,24 +1,27 @@
 """The figures of a two-class study."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from report.choose import two_classes as rules
+from report.choose.limits import shares
+from report.judge.kinds import thresholds
 from report.judge.kinds.classes import confusion_of, reliability, undefined
-from report.judge.kinds.thresholds import along_thresholds
 from report.judge.trial import Trial
 from report.measure import confusion
 from report.measure.arrays import Array, Floats, curve, ratio
 from report.measure.decisions import ClassLedger
 from report.measure.intervals import rate
 from report.measure.ledger import saving
-from report.measure.prices import ACT, PASS, REVIEW
+from report.measure.prices import ACT, PASS, REVIEW, combine, two_class_shares
 from report.measure.ranking import Ranking, auc_figure, log_loss
 from report.predictions.table import Rows, Terms
 from report.results.base import Figure, Figures
 from report.results.codes import Undefined
-from report.results.option import Point, Policy, Zone
+from report.results.option import OptionDetails, Point, Policy, Profit, Zone
+from report.results.study import StudyDetails, Volume
 
 _BY_RANK = ("auc", "gini", "ks", "average_precision")
 _BY_PROBABILITY = ("brier", "log_loss")
@@ -86,58 +89,101 @@ def figures(ledger: ClassLedger, rows: Rows, terms: Terms, name: str) -> Figures
     return _decided(ledger, rows) | _ranked(ranking, ledger.prices.class_weights) | _probable(ranking, terms, name)
 
 
-def details(trial: Trial, name: str) -> dict[str, Any]:
-    ledger, rows, terms = trial.ledger(name), trial.test, trial.terms
+def option_details(trial: Trial, name: str) -> OptionDetails:
+    ledger, rows, terms, volume = trial.ledger(name), trial.test, trial.terms, trial.setting.volume
     assert isinstance(ledger, ClassLedger)
-    fields: dict[str, Any]
-    fields = _scored(trial, name, ledger) if name in terms.scored else {"test": figures(ledger, rows, terms, name)}
-    test = fields["test"]
-    point = Point(
-        flagged=rules.shares(ledger)[0],
-        false_alarm_rate=None if test["specificity"].value is None else 1 - test["specificity"].value,
-        recall=test["recall"].value,
-        precision=test["precision"].value,
+    scored = name in terms.scored
+    own = _of_scores(trial, name, ledger) if scored else OptionDetails(test=figures(ledger, rows, terms, name))
+    tried = thresholds.along(trial, name) if scored else thresholds.Tried()
+    specificity, recall, precision = (_value(own.test[key]) for key in ("specificity", "recall", "precision"))
+    return OptionDetails(
+        test=own.test,
+        expected=ledger.random,
+        confusion=confusion_of(ledger, _flagged_or_not(ledger.weighted_counts)),
+        zones=_zones(ledger, rows, volume),
+        point=Point(
+            flagged=shares(ledger)[0],
+            false_alarm_rate=None if specificity is None else 1 - specificity,
+            recall=recall,
+            precision=precision,
+        ),
+        profit=_profit(trial, name, volume) if trial.setting.present == "profit" else None,
+        roc=own.roc,
+        precision_recall=own.precision_recall,
+        at_default=own.at_default,
+        reliability=own.reliability,
+        cost_by_share=tried.by_share,
+        cost_by_threshold=tried.by_threshold,
+        thresholds=tried.table,
+        lean=tried.lean,
     )
-    fields |= {
-        "confusion": confusion_of(ledger, _flagged_or_not(ledger.weighted_counts)),
-        "zones": _zones(ledger, rows),
-        "point": point,
-        "expected": ledger.random,
-    }
-    return fields | (along_thresholds(trial, name) if name in terms.scored else {})
 
 
-def _scored(trial: Trial, name: str, ledger: ClassLedger) -> dict[str, Any]:
+def study_details(trial: Trial) -> StudyDetails:
+    scored = trial.subject in trial.terms.scored
+    return StudyDetails(
+        positive_rate=trial.terms.prevalence or np.count_nonzero(trial.test.truth) / len(trial.test),
+        capacity=thresholds.capacity(trial) if scored else None,
+        lift=thresholds.lift(trial) if scored else [],
+        retuning=thresholds.retuning(trial),
+    )
+
+
+def _value(figure: int | Figure) -> float | None:
+    return figure.value if isinstance(figure, Figure) else figure
+
+
+def _of_scores(trial: Trial, name: str, ledger: ClassLedger) -> OptionDetails:
     rows, terms, weights = trial.test, trial.terms, ledger.prices.class_weights
     ranking = Ranking.of(rows.outputs[name], rows.truth)
     error = ranking.auc_error
     if error is not None and rows.group is not None:
         error = max(error, ranking.grouped_auc_error(rows.outputs[name], rows.truth.astype(bool), rows.group))
     of_scores = _ranked(ranking, weights, error) | _probable(ranking, terms, name)
-    fields: dict[str, Any] = {"test": _decided(ledger, rows) | of_scores}
+    roc = precision_recall = at_default = None
     if ranking.has_both:
         alarms, found = ranking.flagged(np.append(np.inf, ranking.landmarks(_LANDMARKS)[::-1]))
         recall = found / len(ranking.positives)
         precision = found[1:] / (found[1:] + alarms[1:] * weights[0] / weights[1])
-        fields |= {
-            "roc": curve(alarms / len(ranking.negatives), recall),
-            "precision_recall": curve(recall[1:], precision),
-        }
+        roc, precision_recall = curve(alarms / len(ranking.negatives), recall), curve(recall[1:], precision)
     if terms.gives_probabilities(name):
         default = rules.ledger(rows, terms, name, Policy(low=0.5, high=0.5))
-        fields["at_default"] = _decided(default, rows) | of_scores | {"gain": saving(ledger, default, trial.chance)}
-        fields["reliability"] = reliability(ranking, rows.outputs[name], rows.truth, rows.group)
-    return fields
+        at_default = _decided(default, rows) | of_scores | {"gain": saving(ledger, default, trial.chance)}
+    return OptionDetails(
+        test=_decided(ledger, rows) | of_scores,
+        roc=roc,
+        precision_recall=precision_recall,
+        at_default=at_default,
+        reliability=reliability(ranking, rows.outputs[name], rows.truth, rows.group) if at_default else [],
+    )
 
 
-def _zones(ledger: ClassLedger, rows: Rows) -> dict[str, Zone]:
+def _profit(trial: Trial, name: str, volume: Volume | None) -> Profit:
+    """Spend is what reviews and actions cost. Return is the losses that they avoid, and any gain."""
+    ledger, sheet = trial.ledger(name), trial.terms.costs
+    assert isinstance(ledger, ClassLedger)
+    amounts = {key: trial.test.amount(amount) for key, amount in sheet.amounts.items()}
+    outlays = {
+        "review": amounts.get("review", 0.0),
+        "false_positive": amounts["false_positive"] - amounts["true_negative"],
+        "true_positive": amounts["true_positive"],
+    }
+    parts = two_class_shares(success_rate=sheet.success_rate, review_accuracy=sheet.review_accuracy)
+    prices = combine(parts, {key: np.maximum(outlay, 0) for key, outlay in outlays.items()}, ledger.prices.weights)
+    spend, gain = replace(ledger, prices=prices).total, trial.saving(name, "flag_none")
+    at_volume = gain.number / len(ledger) * volume.count if volume else None
+    return Profit(spend=spend, returned=gain.number + spend, gain=gain, gain_at_volume=at_volume)
+
+
+def _zones(ledger: ClassLedger, rows: Rows, volume: Volume | None) -> dict[Any, Zone]:
     weighted, share = ledger.weighted_counts, rate if _independent(ledger, rows) else ratio
     return {
         key: Zone(
             rows=round(ledger.counts[:, action].sum()),
-            share=weighted[:, action].sum() / weighted.sum(),
+            share=(part := weighted[:, action].sum() / weighted.sum()),
             positive_rate=share(weighted[1, action], weighted[:, action].sum(), "no_rows"),
             cost=ledger.costs[:, action].sum(),
+            at_volume=part * volume.count if volume else None,
         )
         for action, key in enumerate(("pass", "review", "act"))
     }

@@ -12,8 +12,8 @@ _LARGEST = 10
 _MOST_BARS = 40
 
 
-def errors(trial: Trial, series_names: list[str]) -> Errors:
-    ledger, rows = trial.ledger(trial.subject), trial.test
+def errors(trial: Trial) -> Errors:
+    ledger, rows, series_names = trial.ledger(trial.subject), trial.test, trial.setting.series_names
     assert isinstance(ledger, NumberLedger)
     sizes, costs = np.abs(ledger.errors), ledger.row_costs()
     worst = np.flatnonzero(sizes >= np.partition(sizes, -min(_LARGEST, len(sizes)))[-min(_LARGEST, len(sizes))])

@@ -1,0 +1,29 @@
+"""How a kind of study turns rows into decisions, and decisions into costs."""
+
+from typing import Any, Protocol
+
+from report.kinds import KINDS
+from report.measure.ledger import Ledger
+from report.predictions.table import Rows, Terms
+from report.results.option import Policy
+
+
+class Rules(Protocol):
+    def policies(self, rows: Rows, terms: Terms, *, tune: bool) -> dict[str, Policy]:
+        """Of the models, the config's baselines and the built-in ones. Without `tune` the rows are test rows."""
+
+    def decide(self, rows: Rows, terms: Terms, name: str, policy: Policy) -> Any:
+        """An option's decisions. It reads no truth, so it serves new rows too."""
+
+    def price(self, decided: Any, rows: Rows, terms: Terms, whole: Rows | None = None) -> Ledger:
+        """Where `rows` is a part of `whole`, it is weighted as that is."""
+
+
+def ledger(
+    rows: Rows, terms: Terms, name: str, policy: Policy, whole: Rows | None = None, *, with_margin: bool = False
+) -> Ledger:
+    """An option's decisions, priced."""
+    rules = KINDS[terms.kind].rules
+    if policy.margin and not with_margin:
+        policy = policy.model_copy(update={"margin": None})
+    return rules.price(rules.decide(rows, terms, name, policy), rows, terms, whole)

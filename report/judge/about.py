@@ -1,0 +1,80 @@
+"""What the config says of each option."""
+
+import hashlib
+import inspect
+import json
+import re
+from typing import Any
+
+from report.config.model import Model
+from report.config.report import Config, home
+from report.config.study import StudyKeys
+from report.fit.local_code import digests
+from report.plan.evaluation import Evaluation
+from report.results.option import About, Running
+
+_SECRET = re.compile(r"password|secret|credential|(^|_)token$|api_?key", re.IGNORECASE)
+
+
+def about(asked: StudyKeys, evaluation: Evaluation) -> dict[str, About]:
+    built_in = {name: About(source="builtin", fallback_rows=rows) for name, rows in evaluation.fallback_rows.items()}
+    return built_in | {name: _described(name, model, evaluation) for name, model in asked.options.items()}
+
+
+def _described(name: str, model: Model, evaluation: Evaluation) -> About:
+    source: Any = next(key for key in ("estimator", "column", "file", "rule") if getattr(model, key) is not None)
+    running, predictions = model.running_cost, evaluation.predictions
+    on_test_rows = predictions.terms.overhead(name) * len(predictions.test)
+    return About(
+        label=model.label,
+        source="file" if name in evaluation.recipes and evaluation.recipes[name].fitted else source,
+        definition=_definition(model),
+        params=_plain(_params(model) | evaluation.params.get(name, {})),
+        searched=list(model.search),
+        running=Running(amount=running.amount, per=running.per, on_test_rows=on_test_rows) if running else None,
+    )
+
+
+def _definition(model: Model) -> str:
+    origin = model.file.name if model.file else model.rule or model.column or model.estimator
+    return ", ".join(origin.values()) if isinstance(origin, dict) else _name(origin)
+
+
+def _name(item: object) -> str:
+    return item if isinstance(item, str) else getattr(item, "__name__", type(item).__name__)
+
+
+def _params(model: Model) -> dict[str, Any]:
+    """Those of the config and, for an estimator object, those in which it and its parts differ from their defaults."""
+    estimator = model.estimator
+    if isinstance(estimator, type) or not hasattr(estimator, "get_params"):
+        return model.params
+    found, changed = estimator.get_params(), {}
+    for key, value in found.items():
+        owner, _, name = key.rpartition("__")
+        parameter = inspect.signature(type(found.get(owner, estimator))).parameters.get(name)
+        # A class that takes `**kwargs`, as XGBoost's do, has None where nothing was set.
+        default = parameter.default if parameter else None
+        if _plain(value) != _plain(default) and not _SECRET.search(name):
+            changed[key] = value
+    return changed | model.params
+
+
+def _plain(value: Any) -> Any:
+    """As strict JSON. An object stands as its name, since its `repr` may hold an address or a secret."""
+
+    def stand_in(item: Any) -> Any:
+        return item.tolist() if hasattr(item, "tolist") and not isinstance(item, type) else _name(item)
+
+    return json.loads(json.dumps(value, default=stand_in, skipkeys=True), parse_constant=str)
+
+
+def choices_hash(config: Config, asked: StudyKeys) -> str:
+    """Of what the author chose. Costs and labels are left out: they are facts and wording."""
+    models = {
+        name: [_definition(model), _params(model), model.search, model.features, model.fixed, model.preprocess]
+        for name, model in asked.options.items()
+    }
+    code = digests(home(config), [m.estimator for m in asked.options.values() if isinstance(m.estimator, str)])
+    chosen = _plain([models, code, asked.feature_choices()])
+    return hashlib.sha256(json.dumps(chosen, sort_keys=True).encode()).hexdigest()

@@ -1,0 +1,108 @@
+"""The figures of a forecast: those of any number, and its windows, series and timeline."""
+
+import numpy as np
+
+from report.choose.rules import ledger
+from report.judge.kinds import numbers
+from report.judge.kinds.errors import errors
+from report.judge.kinds.numbers import figures, tallies
+from report.judge.trial import Trial
+from report.measure.arrays import Array, curve, listed, members
+from report.measure.estimates import NumberLedger
+from report.predictions.moments import moment
+from report.predictions.table import Rows
+from report.results.numbers import ForecastDetails, SeriesRow, Timeline, Window
+from report.results.option import OptionDetails
+from report.results.study import StudyDetails
+
+__all__ = ["figures", "option_details", "study_details", "tallies"]
+
+_WORST_SERIES = 10
+
+
+def _windows(rows: Rows, *names: str) -> list[Rows]:
+    if rows.window is None or not len(rows):
+        return []
+    return [rows.of(*names).take(own) for own in members(rows.window, int(rows.window.max()) + 1) if len(own)]
+
+
+def _all_windows(trial: Trial, *names: str) -> list[Rows]:
+    return _windows(trial.predictions.development, *names) + _windows(trial.test, *names)
+
+
+def _ledger(trial: Trial, rows: Rows, name: str) -> NumberLedger:
+    own = ledger(rows, trial.terms, name, trial.policies[name])
+    assert isinstance(own, NumberLedger)
+    return own
+
+
+def option_details(trial: Trial, name: str) -> OptionDetails:
+    rows, details = trial.test, numbers.option_details(trial, name)
+    assert rows.step is not None
+    counts, sizes = np.bincount(rows.step), np.bincount(rows.step, np.abs(_ledger(trial, rows, name).errors))
+    steps = np.flatnonzero(counts)
+    return OptionDetails(
+        test=details.test,
+        margin=details.margin,
+        steps=curve(steps, sizes[steps] / counts[steps]),
+        windows=[figures(_ledger(trial, own, name), own, trial.terms, name) for own in _all_windows(trial, name)],
+    )
+
+
+def study_details(trial: Trial) -> StudyDetails:
+    rows, frame, names = trial.test, trial.setting.forecast, trial.setting.series_names
+    assert rows.series is not None
+    assert frame is not None
+    pair = trial.subject, trial.against
+    own, theirs = (np.bincount(rows.series, trial.ledger(name).row_costs()) for name in pair)
+    tested = np.flatnonzero(np.bincount(rows.series))
+    worst = tested[np.argsort((theirs - own)[tested], kind="stable")[:_WORST_SERIES]]
+    windows, several, dated = _all_windows(trial, *pair), frame.series > 1, frame.align == "time"
+    first_test = len(windows) - len(_windows(rows))
+    details = ForecastDetails(
+        **dict(frame.model_copy(update={"timeline": _timeline(frame.timeline, windows, pair)})),
+        overlapping=bool((np.diff(trial.terms.window_starts) < 1).any()),
+        windows=[
+            Window(
+                role="test" if k >= first_test else "development",
+                start=moment(window.time.min()) if dated and window.time is not None else None,
+                end=moment(window.time.max()) if dated and window.time is not None else None,
+                rows=len(window),
+            )
+            for k, window in enumerate(windows)
+        ],
+        windows_won=sum(_ledger(trial, one, pair[0]).total < _ledger(trial, one, pair[1]).total for one in windows),
+        series_won=float(np.mean(own[tested] < theirs[tested])) if several else None,
+        worst_series=[
+            SeriesRow(series=names[k] if names else "", cost=own[k], baseline_cost=theirs[k], saving=theirs[k] - own[k])
+            for k in (worst if several else ())
+        ],
+    )
+    return StudyDetails(errors=errors(trial), forecast=details)
+
+
+def _timeline(history: Timeline, windows: list[Rows], names: tuple[str, str]) -> Timeline:
+    """The history with the forecasts laid over it. It ends with the last period that was forecast."""
+    places = [window.place for window in windows if window.place is not None]
+    if not places:  # An archive of format 1 may lack them.
+        return history
+    count, last = len(history.time), max(int(place.max()) for place in places)
+    truth, numbered = np.array(history.truth, dtype=float), np.full(count, -1)
+    forecasts = {name: np.full(count, np.nan) for name in names}
+
+    def summed(place: Array, values: Array) -> Array:
+        slots = place - last + count - 1
+        return np.bincount(slots[slots >= 0], values[slots >= 0], count)
+
+    for k, (window, place) in enumerate(zip(windows, places, strict=True)):
+        covered = summed(place, np.ones(len(place))) > 0
+        # The truth of the very rows that were forecast, so that a series without a forecast looks like no error.
+        truth[covered], numbered[covered] = summed(place, window.truth)[covered], k
+        for name in names:
+            forecasts[name][covered] = summed(place, window.outputs[name])[covered]
+    return Timeline(
+        time=history.time,
+        truth=listed(truth),
+        forecasts={name: listed(values) for name, values in forecasts.items()},
+        window=[None if k < 0 else k for k in numbered.tolist()],
+    )

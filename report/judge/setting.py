@@ -1,0 +1,29 @@
+"""What the figures need beside the predictions and the choices. It comes from the config, or from the archive."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from report.predictions.table import Rows
+from report.results.base import Every, Text
+from report.results.choices import Methods
+from report.results.numbers import ForecastFrame
+from report.results.option import About
+from report.results.study import Volume
+
+# What new builds are judged by.
+METHODS = Methods(intervals="dirichlet_jackknife", verdict="every_baseline")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Setting:
+    methods: Methods
+    about: Mapping[str, About] = field(default_factory=dict)
+    volume: Volume | None = None
+    present: Literal["cost", "profit"] = "cost"
+    every: Every | None = None
+    cost_sources: dict[str, Text] = field(default_factory=dict)
+    forecast: ForecastFrame | None = None
+    series_names: Sequence[str] = ()
+    training: Rows | None = None
+    """The fitted options' output on samples of their own training rows, by fold."""
