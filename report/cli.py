@@ -221,12 +221,15 @@ def diff(
 
 
 def _list(checks: Iterable["Checked"]) -> int:
-    """Print a line for each, and return how many there were. Exits 3 if any has a fault."""
+    """Print a line for each, and return how many there were. Exits 3 if any has a fault or cannot be verified."""
     count, failed = 0, False
     for checked in checks:
-        count, failed = count + 1, failed or bool(checked.faults)
+        count, failed = count + 1, failed or bool(checked.faults or checked.beyond)
         if checked.faults:
             answer("\n  ".join([f"FAILED {checked.folder}", *checked.faults]))
+        elif checked.beyond:
+            remedy = "Verify it with the version that made it, or a later one."
+            answer(f"NOT VERIFIED {checked.folder}: {'; '.join([*checked.beyond, *checked.facts])}\n  {remedy}")
         else:
             answer(f"ok {checked.folder}: {'; '.join(checked.facts)}")
     if failed:

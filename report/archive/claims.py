@@ -3,29 +3,46 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from report.archive import gates, history, layout
 from report.archive.history import Earlier
 from report.config.gates import Gates
+from report.results.base import Figure, Record
 from report.results.report import Gate, Results
 
 _ABOUT_A_CHANGE = ("max_drop", "max_rise", "forbid_new", "unchanged")
+
+
+def agrees(archived: object, again: object) -> bool:
+    """Only in the keys that the build has: a later version may derive more."""
+    if isinstance(archived, Record) and not isinstance(archived, Figure):
+        keys = archived.model_fields_set
+        return isinstance(again, Record) and all(agrees(getattr(archived, key), getattr(again, key)) for key in keys)
+    if isinstance(archived, list) and isinstance(again, list):
+        return len(archived) == len(again) and all(map(agrees, archived, again))
+    if isinstance(archived, dict) and isinstance(again, dict):
+        return archived.keys() == again.keys() and all(agrees(archived[key], again[key]) for key in archived)
+    return archived == again
 
 
 def faults(
     results: Results, config: Mapping[str, Any] | None, config_sha256: str, others: Sequence[Earlier]
 ) -> Iterator[str]:
     """What rests on an earlier build is checked only where that build is among `others`."""
-    for name in results.studies:
+    for name, study in results.studies.items():
+        models = {verdict.model for verdict in (study.verdict, study.incumbent) if verdict and verdict.model}
+        if strangers := (models | {study.subject}) - study.options.keys():
+            yield f"{layout.RESULTS}, study {name}: it names {min(strangers)!r}, which is none of its options."
+            continue
         told = results.history.get(name)
         named = [past.build for past in told.builds[:-1]] if told else []
         earlier = [build for build in history.holding(others, name) if build.folder.name in named]
         at_hand = len(earlier) == len(named)
         if told and at_hand:
-            sound = told == history.histories(results, earlier, config_sha256=config_sha256).get(name)
+            sound = agrees(told, history.histories(results, earlier, config_sha256=config_sha256).get(name))
         else:
-            sound = not told or told.builds[-1] == history.past_build(results, name)
+            sound = not told or agrees(told.builds[-1:], [history.past_build(results, name)])
         found = [] if sound else ["its history is not what the builds in it say."]
         if config is not None:
             found += _gate_faults(results, name, config, earlier if at_hand else None)
@@ -51,6 +68,16 @@ def _gate_faults(
 
     before = earlier[-1].results.studies[name] if earlier else None
     archived, again = by_key(results.gates), by_key(gates.check(name, asked, results.studies[name], before))
-    for key in archived | again:
-        if archived.get(key) != again.get(key):
+    # A gate that a later version applies unasked was none of this build's.
+    for key in archived | {key: gate for key, gate in again.items() if _written(asked, key)}:
+        if not agrees(archived.get(key), again.get(key)):
             yield f"the gate {key} is not what the archived config and the figures give."
+
+
+def _written(node: Any, key: str) -> bool:
+    for step in key.split("."):
+        given = {name: getattr(node, name) for name in node.model_fields_set} if isinstance(node, BaseModel) else node
+        if step not in given:
+            return False
+        node = given[step]
+    return True

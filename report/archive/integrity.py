@@ -50,7 +50,7 @@ def file_faults(build: Path, manifest: Manifest, *, predictions: bool = True) ->
         if name == layout.PRUNED:
             fault = None if pruned else "was changed, or belongs to another build"
         elif name not in manifest.files:
-            fault = "was added"
+            fault = None if layout.is_litter(name) else "was added"
         elif name not in present:
             fault = None if bulky and pruned else "was removed"
         else:
@@ -78,10 +78,15 @@ def read_results(build: Path, manifest: Manifest) -> Results:
 def config_keys(build: Path, manifest: Manifest) -> dict[str, Any] | None:
     """The archived config as plain data. None where masking a secret has spoilt its syntax."""
     name = "config.toml" if "config.toml" in manifest.files else "config.json"
+    content = content_of(build, name)
     try:
-        keys = (tomllib.loads if name == "config.toml" else json.loads)(content_of(build, name).decode())
+        # The text is archived as it was saved, and TOML has no lines that end in a carriage return alone.
+        text = re.sub(r"\r\n?", "\n", content.decode("utf-8-sig"))
+        keys = (tomllib.loads if name == "config.toml" else json.loads)(text)
     except (ValueError, RecursionError):
-        return None
+        keys = None
+    if not isinstance(keys, dict) and layout.MASK.encode() not in content:
+        raise ArchiveError(f"{name} cannot be read as a config.")
     return keys if isinstance(keys, dict) else None
 
 
@@ -89,7 +94,7 @@ def opened(build: Path) -> tuple[Manifest, Results]:
     """For drawing, mailing or comparing a build: its documents and results must be as they were published."""
     try:
         manifest = read_manifest(build)
-        # A file that was added, such as a file manager's own, is never read, and is left for `verify` to name.
+        # A file that was added is never read, and is left for `verify` to name.
         faults = [
             fault for fault in file_faults(build, manifest, predictions=False) if not fault.endswith(" was added.")
         ]

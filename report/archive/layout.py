@@ -13,8 +13,21 @@ PRUNED = "pruned.json"
 LATEST = "latest"
 INDEX = "index.html"
 DRAFT = ".draft"
+# Stands for a secret in the archived config.
+MASK = "***"
 
 _BUILD_ID = re.compile(r"([0-9]{4,})-[0-9]{8}T[0-9]{6}Z")
+# What file managers, and spreadsheets with a workbook open, leave in a folder.
+_LITTER = re.compile(
+    r"\.DS_Store|\.localized|Icon\r|\._.+|__MACOSX|(eh)?thumbs\.db|desktop\.ini|.+:Zone\.Identifier|\.directory|@eaDir"
+    r"|~\$.+\.xlsx|\.~lock\..+#",
+    re.IGNORECASE,
+)
+
+
+def is_litter(name: str) -> bool:
+    """`name` may be a path, with `/` between its parts."""
+    return any(map(_LITTER.fullmatch, name.split("/")))
 
 
 def build_id(number: int, built: datetime) -> str:
@@ -74,7 +87,8 @@ def one_build(path: Path) -> Path:
 
 def reports_in(path: Path) -> list[Path]:
     """The reports' folders in an output folder, or the one that `path` is."""
-    found = [path] if is_report(path) else sorted(filter(is_report, filter(Path.is_dir, path.glob("*"))))
+    folders = (folder for folder in path.glob("*") if folder.is_dir() and not is_litter(folder.name))
+    found = [path] if is_report(path) else sorted(filter(is_report, folders))
     if not found:
         raise InputError(f"{path} holds no build. Give a build's folder, a report's folder or an output folder.")
     return found

@@ -15,6 +15,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from report.archive import layout
 from report.archive.manifest import Git, Machine, Sources, sha256
 from report.config.report import Config, home, origin
 from report.config.study import StudyKeys
@@ -75,7 +76,7 @@ def _masked(text: str, config: Config) -> str:
     variables += [table.url_env for study in config.studies.values() for table in study.tables]
     for secret in (os.environ.get(variable, "") for variable in variables if variable):
         if len(secret) >= _SHORTEST_MASKED:
-            text = text.replace(secret, "***")
+            text = text.replace(secret, layout.MASK)
     return text
 
 

@@ -6,7 +6,7 @@ from datetime import timedelta
 from pathlib import Path
 
 from report import clock
-from report.archive import integrity, layout, publish
+from report.archive import integrity, layout, publish, signing
 from report.archive.manifest import read_manifest
 from report.archive.verify import Checked, verify_build
 from report.errors import ArchiveError
@@ -14,7 +14,7 @@ from report.progress import Progress
 
 
 def prune(path: Path, older_than: timedelta, progress: Progress, *, dry_run: bool = False) -> Iterator[Checked]:
-    """Yields each build that was due. One that does not verify keeps its predictions, which are the evidence."""
+    """Yields each build that was due. A damaged one keeps its predictions, which are the evidence."""
     folder = layout.followed(path)
     alone = layout.is_build(folder) and not layout.is_report(folder)
     for report in [folder.parent] if alone else layout.reports_in(folder):
@@ -25,13 +25,14 @@ def prune(path: Path, older_than: timedelta, progress: Progress, *, dry_run: boo
 
 
 def _pruned(build: Path, older_than: timedelta, scratch: Path, *, dry_run: bool) -> Checked | None:
-    files = [file for name, file in integrity.files_of(build).items() if name.startswith("predictions/")]
+    present = integrity.files_of(build)
+    files = [file for name, file in present.items() if name.startswith("predictions/") and not layout.is_litter(name)]
     try:
-        if not files or clock.now() - read_manifest(build).built <= older_than:
+        if not files or clock.now() - (manifest := read_manifest(build)).built <= older_than:
             return None
     except ArchiveError as error:
         return Checked(build, list(error.problems))
-    checked = verify_build(build)
+    checked = verify_build(build, signature=signing.installed())
     if checked.faults:
         return checked
     megabytes = sum(file.stat().st_size for file in files) / 1e6
@@ -43,4 +44,7 @@ def _pruned(build: Path, older_than: timedelta, scratch: Path, *, dry_run: bool)
             file.unlink()
         with suppress(OSError):
             (build / "predictions").rmdir()
-    return Checked(build, [], [f"{megabytes:,.1f} MB of predictions {'would be deleted' if dry_run else 'deleted'}"])
+    facts = [f"{megabytes:,.1f} MB of predictions {'would be deleted' if dry_run else 'deleted'}", *checked.beyond]
+    if manifest.sources.signing_key and not signing.installed():
+        facts.append("its signature was not checked, which needs pyHanko")
+    return Checked(build, [], facts)

@@ -27,8 +27,12 @@ class Key:
     """Of the certificate."""
 
 
+def installed() -> bool:
+    return find_spec("pyhanko") is not None
+
+
 def load_key(settings: Signing) -> Key:
-    if not find_spec("pyhanko"):
+    if not installed():
         raise InputError(f"signing: it {_INSTALL}")
     from pyhanko.sign.signers import SimpleSigner
 
@@ -75,7 +79,7 @@ def load_roots(files: Sequence[Path]) -> list[Any]:
     """The certificates that `verify --trust` names."""
     if not files:
         return []
-    if not find_spec("pyhanko"):
+    if not installed():
         raise InputError(f"--trust {_INSTALL}")
     from pyhanko.keys import load_certs_from_pemder
 
@@ -88,7 +92,7 @@ def load_roots(files: Sequence[Path]) -> list[Any]:
 
 def signer_of(build: Path, certificate_sha256: str, roots: Sequence[Any], *, signed: datetime) -> str:
     """Who signed the PDFs and, through report.pdf's attachment, the results. `signed` is when the build was made."""
-    if not find_spec("pyhanko"):
+    if not installed():
         raise InputError(f"{build} is signed, and checking that {_INSTALL}")
     from pyhanko.pdf_utils.reader import PdfFileReader
     from pyhanko.sign.validation import SignatureCoverageLevel, validate_pdf_signature

@@ -1,16 +1,19 @@
 """Checking an archive with nothing but its own files. No code that a build names is imported."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from report.archive import claims, integrity, layout, signing
+from report.archive import chain, claims, integrity, layout, signing
 from report.archive.history import Earlier, read_history
 from report.archive.manifest import Manifest, link_to, read_manifest, study_facts
 from report.errors import ArchiveError
 from report.progress import Silent
 from report.results.report import Results
+
+if TYPE_CHECKING:
+    from report.predictions.table import Predictions
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,8 @@ class Checked:
     faults: list[str]
     facts: list[str] = field(default_factory=list)
     """What was established, where there is no fault."""
+    beyond: list[str] = field(default_factory=list)
+    """Why this version cannot verify the build. It is no sign of damage."""
 
 
 def verify(path: Path, *, trust: Sequence[Path] = ()) -> Iterator[Checked]:
@@ -28,14 +33,20 @@ def verify(path: Path, *, trust: Sequence[Path] = ()) -> Iterator[Checked]:
     folder, roots = layout.followed(path), signing.load_roots(trust)
     if layout.is_build(folder) and not layout.is_report(folder):
         yield verify_build(folder, roots)
+        if path.name == layout.LATEST and (faults := list(chain.latest_faults(path.parent))):
+            yield Checked(path, faults)
         return
     for report in layout.reports_in(folder):
         builds, others = layout.builds(report), read_history(report, Silent())
         yield from (verify_build(build, roots, others) for build in builds)
-        yield Checked(report, list(_chain_faults(report)), [f"a whole chain of {len(builds)}"])
+        latest = "`latest` leads to the newest" if (report / layout.LATEST).exists() else "there is no `latest`"
+        faults = [*chain.faults(report), *chain.latest_faults(report)]
+        yield Checked(report, faults, [f"a whole chain of {len(builds)}", latest])
 
 
-def verify_build(build: Path, roots: Sequence[Any] = (), others: Sequence[Earlier] = ()) -> Checked:
+def verify_build(
+    build: Path, roots: Sequence[Any] = (), others: Sequence[Earlier] = (), *, signature: bool = True
+) -> Checked:
     if not build.is_dir():
         return Checked(build, ["the build is missing."])
     faults: list[str] = []
@@ -46,42 +57,76 @@ def verify_build(build: Path, roots: Sequence[Any] = (), others: Sequence[Earlie
             return Checked(build, faults)
         results = integrity.read_results(build, manifest)
         faults += _disagreements(manifest, results)
-        pruned = integrity.pruned_on(build)
-        faults += [] if pruned else _recomputed(build, manifest, results)
-        faults += claims.faults(results, integrity.config_keys(build, manifest), manifest.sources.config, others)
-        facts = [f"{len(manifest.files)} files"]
-        facts += [f"pruned on {pruned[:10]}, so its figures were not recomputed" if pruned else "figures recomputed"]
-        facts += _signature(build, manifest, roots)
+        config = integrity.config_keys(build, manifest)
+        studies = _studies(build, manifest, results, config)
+        faults += studies.faults
+        faults += claims.faults(results, config, manifest.sources.config, others)
+        facts = [f"{len(manifest.files)} files hashed", *studies.facts]
+        facts += _signature(build, manifest, roots) if signature else []
     except ArchiveError as error:
         return Checked(build, [*faults, *error.problems])
-    return Checked(build, faults, [*facts, f"manifest {link_to(build).manifest_sha256}"])
+    return Checked(build, faults, [*facts, f"manifest {link_to(build).manifest_sha256}"], studies.beyond)
 
 
 def _disagreements(manifest: Manifest, results: Results) -> Iterator[str]:
     for key in ("name", "build", "built", "version", "seed"):
         if getattr(manifest, key) != getattr(results, key):
             yield f"{layout.RESULTS} and {layout.MANIFEST} disagree on {key}."
-    if manifest.studies != study_facts(results):
+    if not claims.agrees(manifest.studies, study_facts(results)):
         yield f"{layout.RESULTS} and {layout.MANIFEST} disagree on the studies' inputs, rows or split."
     if manifest.sources.config not in (manifest.files.get(name) for name in ("config.toml", "config.json")):
         yield f"the archived config is not the one that {layout.MANIFEST} says the build was made from."
 
 
-def _recomputed(build: Path, manifest: Manifest, results: Results) -> Iterator[str]:
-    from report.judge.recompute import differences
+def _studies(build: Path, manifest: Manifest, results: Results, config: Mapping[str, Any] | None) -> Checked:
+    """Each study whose predictions are there is recomputed. pruned.json only excuses those that are gone."""
+    from report.archive import assumptions
+    from report.judge.recompute import recompute
+
+    faults, beyond, recomputed, gone, hashed = [], [], [], [], set[str]()
+    for name, study in results.studies.items():
+        predictions = _predictions(build, manifest, name)
+        if config is not None:
+            faults += assumptions.faults(config, results, name, predictions.terms if predictions else None)
+        if predictions is None:
+            gone.append(name)
+            continue
+        again = recompute(predictions, study)
+        faults += [f"{layout.RESULTS}, study {name}: {sentence}" for sentence in again.differences]
+        if again.unknown_method:
+            beyond.append(f"study {name} was not recomputed, since this version lacks {again.unknown_method!r}")
+        else:
+            recomputed.append(name)
+            hashed.update(again.only_hashed)
+    if config is not None and isinstance(asked := config.get("studies"), dict):
+        faults += [
+            f"{layout.RESULTS} lacks the config's study {name}." for name in asked if name not in results.studies
+        ]
+
+    facts = []
+    if recomputed:
+        facts += ["figures recomputed" + (f" for {', '.join(recomputed)}" if gone or beyond else "")]
+    if gone:
+        which = "its figures" if len(gone) == len(results.studies) else f"the figures of {', '.join(gone)}"
+        facts += [f"pruned on {str(integrity.pruned_on(build))[:10]}, so {which} were not recomputed"]
+    facts += ["costs and gates agree with the config"] if config is not None else []
+    only = [*sorted(hashed), *["the config, which a masked secret has spoilt"] * (config is None)]
+    only += ["the documents"] * any(name.endswith((".pdf", ".xlsx", "report.html")) for name in manifest.files)
+    return Checked(build, faults, facts + [f"only hashed: {', '.join(only)}"] * bool(only), beyond)
+
+
+def _predictions(build: Path, manifest: Manifest, study: str) -> "Predictions | None":
     from report.predictions import store
 
-    for name, study in results.studies.items():
-        file = layout.predictions_file(name)
-        if file not in manifest.files:
-            yield f"{file} was removed, and struck from the manifest."
-            continue
-        try:
-            predictions = store.read(build / file)
-        except (OSError, ValueError, LookupError, TypeError, NotImplementedError) as error:
-            yield f"{file} is not a table of predictions ({type(error).__name__})."
-            continue
-        yield from (f"{layout.RESULTS}, study {name}: {sentence}" for sentence in differences(predictions, study))
+    file = layout.predictions_file(study)
+    if file not in manifest.files:
+        raise ArchiveError(f"{file} was removed, and struck from the manifest.")
+    if file not in integrity.files_of(build):
+        return None
+    try:
+        return store.read(build / file)
+    except (OSError, ValueError, LookupError, TypeError, NotImplementedError) as error:
+        raise ArchiveError(f"{file} is not a table of predictions ({type(error).__name__}).") from None
 
 
 def _signature(build: Path, manifest: Manifest, roots: Sequence[Any]) -> list[str]:
@@ -91,27 +136,3 @@ def _signature(build: Path, manifest: Manifest, roots: Sequence[Any]) -> list[st
         return []
     signer = signing.signer_of(build, manifest.sources.signing_key, roots, signed=manifest.built)
     return [f"signed by {signer} ({'trusted' if roots else 'who that is was not checked: see --trust'})"]
-
-
-def _chain_faults(report: Path) -> Iterator[str]:
-    builds = layout.builds(report)
-    for before, build in zip([None, *builds], builds, strict=False):
-        try:
-            manifest = read_manifest(build)
-        except ArchiveError:
-            yield f"the chain cannot be followed through {build.name}."
-            continue
-        link = manifest.previous
-        expected, number = layout.sequence(before.name) + 1 if before else 1, layout.sequence(build.name)
-        if manifest.build != build.name:
-            yield f"{build.name} holds the build {manifest.build}."
-        if number > expected:
-            last = link.build if link and layout.sequence(link.build) == number - 1 else f"{number - 1:04}"
-            which = f"build {last} is" if number - 1 == expected else f"builds {expected:04} to {last} are"
-            yield f"{which} missing from the chain, before {build.name}."
-        elif link != (link_to(before) if before else None):
-            earlier = before.name if before else "the start of the chain"
-            yield f"{build.name} does not follow from {earlier}: one of them was altered or replaced."
-    named = layout.latest_named(report)
-    if named and not (report / named).is_dir():
-        yield f"build {named} is missing from the end of the chain: `latest` leads to it."

@@ -64,10 +64,6 @@ def recompute(predictions: Predictions, study: Study) -> Recomputed:
     )
 
 
-def differences(predictions: Predictions, study: Study) -> list[str]:
-    return recompute(predictions, study).differences
-
-
 def trial_of(predictions: Predictions, study: Study) -> Trial:
     """As it was archived."""
     options = study.options

@@ -31,7 +31,10 @@ def test_a_build_killed_at_any_write_is_whole_or_absent(project):
         if code == 0:
             break
         assert code == -signal.SIGKILL
-        project.verifies()
+        # Publishing and moving `latest` are two steps, and `verify` names what a kill between them leaves.
+        stale = (project.report / "latest").resolve() != project.builds()[-1]
+        checked = run("verify", project.output)
+        assert (checked.code, checked.out.count("ok ")) == (3 * stale, len(project.builds()) + (not stale))
         assert snapshot(first) == before
         assert (project.report / "latest").resolve() in project.builds()
         seen.add((len(project.builds()), frozenset(snapshot(project.report / ".draft" / "build"))))

@@ -60,6 +60,14 @@ def test_verify_names_the_signer_and_says_whether_it_was_vouched_for(signed, bui
     assert "(trusted)" in done.out
 
 
+def test_without_pyhanko_a_signed_build_is_not_verified_but_is_pruned(build, monkeypatch):
+    monkeypatch.setattr("report.archive.signing.installed", lambda: False)
+    assert run("verify", build).code == 2
+    done = run("prune", build, "--older-than", "1d")
+    assert (done.code, "its signature was not checked" in done.out) == (0, True)
+    assert not (build / "predictions").exists()
+
+
 def test_another_authority_does_not_vouch(build, tmp_path):
     trustme.CA().cert_pem.write_to_path(tmp_path / "other.pem")
     done = run("verify", build, "--trust", tmp_path / "other.pem")
