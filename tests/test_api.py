@@ -5,9 +5,12 @@ import matplotlib
 import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.tree import DecisionTreeClassifier
 
 import report
-from tests.project import read, run, snapshot
+from tests.project import orders, read, run, snapshot
 from tests.support import COSTS, scored
 
 
@@ -58,3 +61,19 @@ def test_bad_input_raises_with_every_problem():
     with pytest.raises(report.InputError) as raised:
         report.Config(titel="x", studies={})
     assert len(raised.value.problems) == 2
+
+
+def test_tuning_an_estimator_object_against_the_test_rows_is_noticed(tmp_path):
+    def built(depth):
+        model = make_pipeline(StandardScaler(), DecisionTreeClassifier(max_depth=depth))
+        study = {"kind": "classification", "data": orders(), "target": "returned"}
+        study["models"] = {"tree": {"estimator": model, "threshold": 0.5}}
+        config = report.Config(studies={"s": study})
+        return report.build(config, output=tmp_path, formats="json", cache=False).results.studies["s"]
+
+    built(2)
+    assert built(2).findings["test_reused"].status == "passed"
+    tuned = built(3)
+    assert tuned.findings["test_reused"].status == "warning"
+    assert tuned.models["tree"].params["decisiontreeclassifier__max_depth"] == 3
+    assert "decisiontreeclassifier__criterion" not in tuned.models["tree"].params
