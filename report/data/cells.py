@@ -35,6 +35,8 @@ class Cells:
     skipped: int = 0
     sample: Sequence[pa.Array] = ()
     """The first cells of every text column, wanted or not: one column can settle how another is to be read."""
+    notes: Sequence[str] = ()
+    """What the reader decided that the user may not expect, as sentences for `check`."""
 
 
 def positions(headers: Sequence[str], wanted: Wanted) -> list[int]:

@@ -58,6 +58,8 @@ class Typed:
     texts: pa.Array | None = None
     fault: Fault | None = None
     """Why this text is taken for numbers or dates gone wrong. It can still serve as labels."""
+    note: str | None = None
+    """What was decided about the column, as the end of a sentence for `check`."""
 
 
 def infer(cells: pa.ChunkedArray, conventions: Conventions) -> Typed:

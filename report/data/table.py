@@ -40,6 +40,7 @@ class Table:
     """None where different columns share the name."""
     _row_numbers: Sequence[range | np.ndarray]
     _conventions: Conventions
+    _notes: Sequence[str] = ()
     _rows: np.ndarray | None = None
     _typed: dict[str, Typed] = field(default_factory=dict)
     _labels: dict[str, pd.Categorical] = field(default_factory=dict)
@@ -143,6 +144,11 @@ class Table:
             self._refuse(name, Fault(fault.position, reason))
         return self.numbers(name)
 
+    def decisions(self) -> list[str]:
+        """What reading decided, about the files and about each column that has been used."""
+        notes = ((name, self._typed[name].note) for name in self.names if name in self._typed)
+        return [*self._notes, *(f"column {name!r}: {note}" for name, note in notes if note)]
+
     def _type(self, name: str) -> Typed:
         name = self.resolve(name)
         if name not in self._typed:
@@ -196,7 +202,8 @@ def join(parts: Sequence[tuple[Origin, Cells]], source: Source) -> Table:
     sample = [texts for _, cells in parts for texts in cells.sample]
     conventions = Conventions(source.decimal, source.date_format, sample)
     skipped = sum(cells.skipped for _, cells in parts)
-    return Table(names, inputs, skipped, columns, [cells.row_numbers for _, cells in parts], conventions)
+    notes = [f"{described.name}: {note}" for described, cells in parts for note in cells.notes]
+    return Table(names, inputs, skipped, columns, [cells.row_numbers for _, cells in parts], conventions, notes)
 
 
 def _align(names: Sequence[str], headers: Sequence[str], file: str, first: str) -> dict[str, str]:

@@ -40,6 +40,8 @@ def check(config: Config, problems: Problems, progress: Progress) -> str:
             table = plan.table.whole() if plan and plan.table.loaded == plan.table.names else read(study.data)
             blocks[-1] += f", {len(table):,} rows from {listing(item.name for item in table.inputs)}"
             blocks.append("\n".join(_columns(table, _roles(table, study, plan))))
+            if decisions := table.decisions():
+                blocks.append("\n".join(f"  {'read':<10}{text}" for text in decisions))
         if plan:
             blocks.append("\n".join(f"  {label:<10}{text}" for label, text in _facts(plan)))
     return "\n\n".join(blocks)
