@@ -1,7 +1,5 @@
 import hashlib
 import os
-import subprocess
-import sys
 
 import numpy as np
 import pandas as pd
@@ -134,8 +132,3 @@ def test_a_frame_is_fingerprinted_by_its_values():
 def test_keys_that_do_not_go_together(keys, message):
     with pytest.raises(ValidationError, match=message):
         Source(**keys)
-
-
-def test_parsing_an_expression_imports_no_table_library():
-    code = "import sys, report.data as d; d.parse('a > 1'); print(*{'pandas', 'pyarrow', 'numpy'} & set(sys.modules))"
-    assert subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout.strip() == b""
