@@ -54,6 +54,29 @@ def _by_class(values: dict[str, _T], classes: Sequence[str]) -> dict[int, _T]:
     return dict(zip(codes, values.values(), strict=True))
 
 
+def sorted_classes(table: Table, target: str) -> list[str]:
+    """The order of a list of probabilities, which is scikit-learn's: numbers by value, text with capitals first."""
+    labels = list(map(str, table.whole().labels(target).categories))
+    return sorted(labels) if table.kind(target) == "text" else labels
+
+
+def _from_lists(table: Table, column: str, target: str, classes: Sequence[str]) -> Array | None:
+    """A score for each of `classes`, where each cell of the column lists them."""
+    if (scores := table.lists(column)) is None:
+        return None
+    if scores.shape[1] == 1 and len(classes) == 2:
+        return np.column_stack([1 - scores, scores])
+    order = sorted_classes(table, target)
+    places = [place for label in classes if (place := class_index(label, order)) is not None]
+    if scores.shape[1] != len(order) or len(places) < len(classes):
+        raise InputError(
+            f"column {column!r} lists {scores.shape[1]} numbers in each cell, and {target!r} has the classes "
+            f"{listing(order)}, so it is unclear which is whose. Export a column for each class, and name them as in "
+            'column = { <class> = "<column>" }.'
+        )
+    return scores[:, places]
+
+
 def _matrix(costs: ClassCosts, classes: Sequence[str]) -> dict[tuple[int, int], float | str]:
     """Right decisions cost nothing unless the matrix says so; every error must have its cell."""
     given = {
@@ -97,9 +120,10 @@ class TwoClasses(Target):
             column = _by_class(column, self.classes).get(1)
         if column is None:
             raise InputError(f"column has no entry for the positive class {self.classes[1]!r}. Add it.")
-        if not model.fixed and self._holds_labels(table, column):
+        listed = _from_lists(table, column, self.study.target, self.classes)
+        if listed is None and not model.fixed and self._holds_labels(table, column):
             return _coded(table.labels(column), self.classes), "label"
-        scores = table.numbers(column)
+        scores = table.numbers(column) if listed is None else listed[:, 1].copy()
         in_range = not (np.fmin.reduce(scores) < 0 or np.fmax.reduce(scores) > 1)
         return scores, "probability" if in_range else "score"
 
@@ -134,6 +158,7 @@ class TwoClasses(Target):
 
 @dataclass(frozen=True, kw_only=True)
 class SeveralClasses(Target):
+    header: str
     kind: str = "several_classes"
     held_out: float = 1.0
 
@@ -149,11 +174,13 @@ class SeveralClasses(Target):
         if model.column is None:
             raise InputError("a rule says yes or no, and there are several classes. Give a column of labels.")
         if isinstance(model.column, str):
-            return _coded(table.labels(model.column), self.classes), "label"
-        columns = _by_class(model.column, self.classes)
-        if missing := [label for k, label in enumerate(self.classes) if k not in columns]:
-            raise InputError(f"column has no entry for {listing(missing)}. Give one column for each class.")
-        scores = np.column_stack([table.numbers(columns[k]) for k in range(len(self.classes))])
+            if (scores := _from_lists(table, model.column, self.header, self.classes)) is None:
+                return _coded(table.labels(model.column), self.classes), "label"
+        else:
+            columns = _by_class(model.column, self.classes)
+            if missing := [label for k, label in enumerate(self.classes) if k not in columns]:
+                raise InputError(f"column has no entry for {listing(missing)}. Give one column for each class.")
+            scores = np.column_stack([table.numbers(columns[k]) for k in range(len(self.classes))])
         known = scores[~lacking(scores)]
         sound = ((known >= 0) & (known <= 1)).all() and (np.abs(known.sum(axis=1) - 1) <= _SUM_TOLERANCE).all()
         return scores, "probability" if sound else "score"
@@ -188,7 +215,7 @@ def read_classes(table: Table, study: Classification) -> Target:
     named = _classes_named(table, study, classes)
     if len(named) > 2:
         _refuse_two_class_keys(study, named)
-        return SeveralClasses(classes=named, truth=_coded(labels, named))
+        return SeveralClasses(classes=named, truth=_coded(labels, named), header=study.target)
     positive = _positive(study, classes)
     classes = (classes[1 - positive], classes[positive])
     return TwoClasses(classes=classes, truth=_coded(labels, classes), study=study)
@@ -218,6 +245,8 @@ def _classes_named(table: Table, study: Classification, classes: tuple[str, ...]
             others += model.column
         elif model.column is not None and len(classes) > 2:
             with suppress(InputError):  # The model's own turn names the fault.
+                if table.lists(model.column) is not None:
+                    continue
                 predicted = list(map(str, table.labels(model.column).categories))
                 known = [label for label in predicted if class_index(label, classes) is not None]
                 others += predicted if 2 * len(known) > len(predicted) else []

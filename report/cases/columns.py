@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,14 @@ _ID_WORDS = {"id", "ids", "uuid", "guid", "key", "ref", "dni", "nif", "ssn", "ib
 _DATE_WORDS = {"date", "time", "timestamp", "datetime", "day", "at", "on", "ds", "data", "dia", "fecha", "día"}
 # With fewer different values than this, a column is a category whatever its name.
 _FEWEST_IDENTIFIERS = 20
+# What exporters call row numbers, with the endings that a second export or a merge adds. `column 3` had no header.
+_ROW_NUMBERS = re.compile(
+    r"(unnamed[\W_]*\d*(_level_\d)?|index|idx|level_\d|__index_level_\d+__|__null_dask_index__|column \d+|\.{3}\d+"
+    r"|row[\W_]?(n|nr|no|num|number|id|index|names?|labels?)?|_n_|#)(\.\d+|_[xy])*",
+    re.IGNORECASE,
+)
+# What they call a first column without a header. Real features have such names too, but those repeat their values.
+_UNNAMED = re.compile(r"X(\.\d+|1)?|V1|Var1|C1|F1|_c0|[Cc]olumn_?0*[01]|[Ff]ield_?1|[Oo]bs|rn")
 
 
 def words(name: str) -> list[str]:
@@ -31,8 +39,24 @@ def named_like_date(name: str) -> bool:
     return any(word in _DATE_WORDS or word.endswith(("ed", "date")) for word in words(name))
 
 
+def holds_row_numbers(name: str, column: pd.Series) -> bool:
+    """Whole numbers under an exporter's name. They may be shuffled, have gaps, or start again in each batch."""
+    plain = _ROW_NUMBERS.fullmatch(name)
+    if not (plain or _UNNAMED.fullmatch(name)) or column.dtype.kind != "f":
+        return False
+    values = column.dropna()
+    if (values < 0).any() or (values % 1 != 0).any():
+        return False
+    distinct = values.nunique()
+    if not plain:
+        return distinct == len(values) >= _FEWEST_IDENTIFIERS
+    return distinct >= _FEWEST_IDENTIFIERS or distinct > len(values) / 2 or name.lower().startswith(("unnamed", "__"))
+
+
 def is_identifier(name: str, column: pd.Series) -> bool:
     """Text that is mostly unique, a row counter, or a column named like an identifier that has many values."""
+    if holds_row_numbers(name, column):
+        return True
     known, distinct = int(column.count()), int(column.nunique())
     if distinct < _FEWEST_IDENTIFIERS or column.dtype.kind == "M":
         return False
@@ -84,6 +108,8 @@ class Features:
     of: dict[str, tuple[str, ...]]
     """For each estimator and saved model."""
     identifiers: tuple[str, ...]
+    infinite: dict[str, int] = field(default_factory=dict)
+    """How many values of a feature were infinite, and are missing."""
 
 
 def select(table: Table, study: StudyKeys, own: dict[str, tuple[str, ...] | None], problems: Problems) -> Features:
@@ -98,7 +124,7 @@ def select(table: Table, study: StudyKeys, own: dict[str, tuple[str, ...] | None
                 header = table.resolve(name)
                 if header == table.resolve(study.target):
                     raise InputError(f"{name!r} is the target, which no model may see. Remove it.")
-                columns[header] = table.column(header)
+                columns[header] = table.feature(header)
                 found.append(header)
         return tuple(dict.fromkeys(found))
 
@@ -118,7 +144,7 @@ def select(table: Table, study: StudyKeys, own: dict[str, tuple[str, ...] | None
                     barred.add(table.resolve(name))
         for header in (header for header in table.names if header not in barred):
             with problems.noted("features: "):
-                if is_identifier(header, table.column(header)):
+                if is_identifier(header, table.feature(header)):
                     identifiers.append(header)
                 elif table.kind(header) != "empty":
                     shared += listed("features", (header,))
@@ -128,4 +154,5 @@ def select(table: Table, study: StudyKeys, own: dict[str, tuple[str, ...] | None
     }
     used = dict.fromkeys(header for names in of.values() for header in names)
     frame = pd.DataFrame({header: columns[header] for header in used}, index=pd.RangeIndex(len(table)), copy=False)
-    return Features(frame, of, tuple(identifiers))
+    infinite = {header: count for header in used if (count := table.infinite(header))}
+    return Features(frame, of, tuple(identifiers), infinite=infinite)

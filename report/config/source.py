@@ -21,6 +21,11 @@ def _date_format(text: str) -> str:
     raise ValueError('write a strptime format with a year, such as "%d/%m/%Y"')
 
 
+def _words(value: Any) -> Any:
+    words = value if isinstance(value, list | tuple) else [value]
+    return tuple(str(word) if type(word) in (int, float) else word for word in words)
+
+
 class Source(Keys):
     """A file, a query or a DataFrame."""
 
@@ -35,6 +40,8 @@ class Source(Keys):
     decimal: Literal[".", ","] | None = None
     date_format: Annotated[str, AfterValidator(_date_format)] | None = None
     """A `strptime` format such as `%d/%m/%Y`."""
+    missing: Annotated[tuple[str, ...], BeforeValidator(_words, json_schema_input_type=list[str | float])] = ()
+    """More words for a missing value, in any column."""
     url_env: str | None = None
     """The environment variable that holds an SQLAlchemy URL."""
     query: str | None = None

@@ -77,6 +77,12 @@ def name_columns(header: Sequence[str], body: Sequence[Sequence[str]]) -> list[s
     return names
 
 
+def row_numbers_in(headers: Sequence[str], body: Sequence[Sequence[str]]) -> list[str]:
+    """A note where `name_columns` has left out the first column."""
+    dropped = not headers[0] and any(row[0].strip() for row in body)
+    return ["the first column has no name and only numbers the rows, so it is left out"] * dropped
+
+
 def refuse_totals(last: Sequence[str], above: Sequence[Sequence[str]], number: int) -> None:
     """A closing row of sums would pass for one enormous case."""
     at, word = next(((at, cell.strip()) for at, cell in enumerate(last) if cell.strip()), (0, ""))
@@ -96,6 +102,8 @@ def as_text(value: Any) -> str:
         text = format(Decimal(str(value)), "f").removesuffix(".0")
         # 1.234 could be taken for a thousand and more; 1.2340 cannot.
         return text + "0" if text[-4:-3] == "." else text
+    if isinstance(value, list | tuple | np.ndarray):
+        return f"[{', '.join(map(str, value))}]"
     return value.hex() if isinstance(value, bytes) else str(value)
 
 

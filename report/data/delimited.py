@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, zip_longest
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,16 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from report import limits
-from report.data.cells import SAMPLE_ROWS, Cells, Wanted, find_header, name_columns, positions, refuse_totals
+from report.data.cells import (
+    SAMPLE_ROWS,
+    Cells,
+    Wanted,
+    find_header,
+    name_columns,
+    positions,
+    refuse_totals,
+    row_numbers_in,
+)
 from report.errors import InputError
 from report.text import decoded
 
@@ -24,6 +33,8 @@ _DELIMITERS = "\t;|,"
 _RARE_DELIMITERS = "\x01\x1f~^: "
 _HEAD_BYTES = 1 << 20
 _TAIL_BYTES = 10_000
+# Stands for the quotation marks that the csv module takes off.
+_QUOTED = "\x02"
 _NOT_TABLES = {
     "JSON": r'(\[\s*)?\{\s*"[^"]*"\s*:',
     "HTML or XML": r"<(!doctype|\?xml|html|table|head|meta)\b",  # Many systems call such a file .xls.
@@ -32,8 +43,10 @@ _NOT_TABLES = {
 _FORMATS = 'Give a CSV, Excel or Parquet file, or name the text\'s encoding = "..." beside the path.'
 
 
-def read_delimited(data: bytes, wanted: Wanted, *, encoding: str | None) -> Cells:
+def read_delimited(data: bytes, wanted: Wanted, *, encoding: str | None, decimal: str | None = None) -> Cells:
     data = _as_utf8(data, encoding)
+    if re.fullmatch(rb'\s*+(""\s*+)?', data):
+        return Cells([], {}, range(0))
     head = data[:_HEAD_BYTES].decode(errors="ignore")
     for name, opening in _NOT_TABLES.items():
         if re.match(opening, head.lstrip(), re.IGNORECASE):
@@ -44,14 +57,26 @@ def read_delimited(data: bytes, wanted: Wanted, *, encoding: str | None) -> Cell
         rows.pop()  # It may be cut short.
     top = find_header(rows)
     body = [row for row in rows[top + 1 :] if "".join(row).strip()]
-    headers = name_columns(_fit(rows[top], body), body)
-    chosen = positions(headers, wanted)
-
     reader = csv.reader(lines := io.StringIO(head, newline=""), delimiter=delimiter)
     list(islice(reader, top + 1))
     start = len(head[: lines.tell()].encode())
+    quoted = _quoted_columns(head, delimiter, top)
+    header, notes = _fit(rows[top], body), []
+    if _lacks_first_cell(header, body):
+        if delimiter == "," and decimal != "." and 0 not in quoted:
+            _refuse_cut_numbers(body)
+        header, notes = ["", *header], ["the header is one cell short, so each row starts with its name"]
+    headers = name_columns(header, body)
+    chosen = positions(headers, wanted)
+
     _check_quotes(data, start, delimiter)
-    table, numbers, total = _parse(pa.py_buffer(data)[start:], delimiter, len(headers), chosen or [0], first=top + 2)
+    table, numbers, total, bare = _parse(
+        pa.py_buffer(data)[start:], delimiter, len(headers), chosen or [0], quoted, first=top + 2
+    )
+    notes += row_numbers_in(headers, body)
+    notes += [
+        f"{headers[at]!r} quotes its labels, so a bare NA is missing ({bare[at]:,})" for at in bare if headers[at]
+    ]
     if len(numbers) > 1:
         tail = data[-_TAIL_BYTES:].decode(errors="ignore").rstrip(f"{delimiter} \r\n").splitlines()
         *above, last = (next(_records(line, delimiter), []) for line in tail or [""])
@@ -62,6 +87,7 @@ def read_delimited(data: bytes, wanted: Wanted, *, encoding: str | None) -> Cell
         numbers,
         skipped=total - len(numbers),
         sample=[pa.array(cells, pa.string()) for cells in zip(*body, strict=False)],
+        notes=notes,
     )
 
 
@@ -108,7 +134,9 @@ def _delimiter(head: str) -> str:
     """The character that cuts the most rows into the same number of cells."""
 
     def agreement(delimiter: str) -> float:
-        widths = Counter(len(row) for row in islice(_records(head, delimiter), 200) if "".join(row).strip())
+        sizes = [len(row) for row in islice(_records(head, delimiter), 200) if "".join(row).strip()]
+        # The header has no cell for row names.
+        widths = Counter(sizes[1:] if len(sizes) > 2 and 1 < sizes[0] == sizes[1] - 1 else sizes)
         return max((count for width, count in widths.items() if width > 1), default=0) / max(widths.total(), 1)
 
     best = max(_DELIMITERS, key=agreement)
@@ -125,10 +153,48 @@ def _fit(header: list[str], body: list[list[str]]) -> list[str]:
     return (header + [""] * width)[:width]
 
 
+def _lacks_first_cell(header: list[str], body: list[list[str]]) -> bool:
+    """Whether every row starts with a name of its own, for which the header has no cell."""
+    if len(body) < 2 or any(len(row) != len(header) + 1 for row in body) or len({row[0] for row in body}) < len(body):
+        return False
+    # A space after one delimiter alone tells of a value cut in two, as in `Smith, Ann`.
+    spaced = [all(cell.startswith(" ") for cell in cells) for cells in zip(*body, strict=True)][1:]
+    return all(spaced) or not any(spaced)
+
+
+def _refuse_cut_numbers(body: list[list[str]]) -> None:
+    """An unquoted decimal comma in every row makes the header one cell short too."""
+    if any(re.fullmatch(r"-?\d*\.\d+", cell) for row in body for cell in row):
+        return
+    for at in range(len(body[0]) - 1):
+        if all(re.fullmatch(r"-?[\d.]+,\d+", f"{row[at]},{row[at + 1]}") for row in body):
+            raise InputError(
+                f"the header is one cell shorter than the rows, as in {','.join(body[0])[:80]!r}. If each row starts "
+                'with its name, add decimal = "." beside the path. If a number holds a comma, quote it.'
+            )
+
+
+def _quoted_columns(head: str, delimiter: str, top: int) -> set[int]:
+    """The columns in which every value but NA is quoted, in a file that quotes even where it need not."""
+    if '"' not in head:
+        return set()
+    marked = re.sub(r'"((?:[^"]++|"")*+)"', f'"{_QUOTED}\\1"', head)
+    rows = list(islice(_records(marked, delimiter), top, SAMPLE_ROWS))
+    needless = re.compile(rf"{_QUOTED}[^{re.escape(delimiter)}\"\r\n]+")
+    if not any(needless.fullmatch(cell) for row in rows for cell in row):
+        return set()
+    body = rows[1:-1] or rows[1:]  # The last may be cut short.
+    return {
+        at
+        for at, cells in enumerate(zip_longest(*body, fillvalue=""))
+        if all(cell.startswith(_QUOTED) or cell.strip() in ("", "NA") for cell in cells)
+    }
+
+
 def _parse(
-    data: pa.Buffer, delimiter: str, width: int, chosen: list[int], *, first: int
-) -> tuple[pa.Table, range | np.ndarray, int]:
-    """The chosen columns without blank rows, the number of each row kept, and how many rows there were."""
+    data: pa.Buffer, delimiter: str, width: int, chosen: list[int], quoted: set[int], *, first: int
+) -> tuple[pa.Table, range | np.ndarray, int, dict[int, int]]:
+    """The chosen columns without blank rows, each kept row's number, the rows in all, and the bare NAs by column."""
     names = [str(at) for at in range(width)]
     ragged: list[Any] = []
 
@@ -136,7 +202,7 @@ def _parse(
         ragged.append(row)
         return "error" if row.text.replace(delimiter, "").strip() else "skip"
 
-    def options(columns: list[str], *, careful: bool) -> dict[str, Any]:
+    def options(columns: list[str], *, careful: bool, null: str = "") -> dict[str, Any]:
         return {
             # Arrow numbers the faulty rows only when it runs on one thread.
             "read_options": pa.csv.ReadOptions(
@@ -151,14 +217,15 @@ def _parse(
             "convert_options": pa.csv.ConvertOptions(
                 include_columns=columns,
                 column_types=dict.fromkeys(columns, pa.string()),
-                null_values=[""],
+                null_values=[null],
+                quoted_strings_can_be_null=not null,
                 strings_can_be_null=True,
             ),
         }
 
     columns = [names[at] for at in chosen]
     if not data.size:
-        return pa.table({name: pa.array([], pa.string()) for name in columns}), range(0), 0
+        return pa.table({name: pa.array([], pa.string()) for name in columns}), range(0), 0, {}
     try:
         table = pa.csv.read_csv(data, **options(columns, careful=False))
     except pa.ArrowInvalid:
@@ -174,9 +241,15 @@ def _parse(
     if blank.any() and len(columns) < width:
         # Whether a row is blank must not depend on which columns were asked for.
         blank = np.concatenate([_blank(batch) for batch in pa.csv.open_csv(data, **options(names, careful=True))])
+    bare = {}
+    if doubtful := [names[at] for at in chosen if at in quoted and pc.any(pc.equal(table[names[at]], "NA")).as_py()]:
+        again = pa.csv.read_csv(data, **options(doubtful, careful=bool(ragged), null="NA"))
+        for name in (name for name in doubtful if again[name].null_count):
+            cells = pc.if_else(again[name].is_null(), None, table[name])
+            table, bare[int(name)] = table.set_column(columns.index(name), name, cells), again[name].null_count
     if blank.any():
         table, numbers = table.filter(~blank), np.asarray(numbers)[~blank]
-    return table, numbers, total
+    return table, numbers, total, bare
 
 
 def _blank(table: pa.Table | pa.RecordBatch) -> np.ndarray:

@@ -32,6 +32,7 @@ class Conventions:
     decimal: str | None = None
     date_format: str | None = None
     sample: Sequence[pa.Array] = ()
+    missing: Sequence[str] = ()
 
     @cached_property
     def marks(self) -> set[str]:

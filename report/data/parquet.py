@@ -12,20 +12,22 @@ from report.data.spelling import tidy
 from report.errors import InputError
 
 _BATCH_ROWS = 1 << 18
+# What pandas and Dask call an index that has no name.
+_INDEX = ("__index_level_", "__null_dask_index__")
 
 
 def read_parquet(path: Path, wanted: Wanted) -> Cells:
     try:
         fields = list(pq.read_schema(path))
         texts = [field.name for field in fields if is_text(field.type)]
-        # pandas stores an index that has no name as __index_level_0__.
-        headers = ["" if field.name.startswith("__index_level_") else tidy(field.name) for field in fields]
+        headers = ["" if field.name.startswith(_INDEX) else tidy(field.name) for field in fields]
         with pq.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False) as file:
             columns = {at: _column(file, fields[at]) for at in positions(headers, wanted)}
             needs_sample = any(is_text(cells.type) for cells in columns.values())
             head = next(file.iter_batches(SAMPLE_ROWS, columns=texts), None) if needs_sample else None
             sample = sample_of(pa.table(head).columns) if head else []
-            return Cells(headers, columns, range(1, file.metadata.num_rows + 1), sample=sample)
+            notes = [f"{f.name!r} holds old row names, so it is left out" for f in fields if f.name.startswith(_INDEX)]
+            return Cells(headers, columns, range(1, file.metadata.num_rows + 1), sample=sample, notes=notes)
     except (pa.ArrowException, OSError, UnicodeError) as error:
         raise InputError(f"it cannot be read as Parquet ({str(error).strip()}). Export it again.") from None
 

@@ -29,6 +29,11 @@ from report.data.workbook import read_workbook
 from report.errors import InputError, suggestion
 
 _WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+# What is left beside the parts of a table by the job that wrote them, and Excel's lock files.
+_MARKER = re.compile(
+    r"_(SUCCESS|DONE|temporary|(common_)?metadata|(committed|started)_\w+)|.*\.(crc|done)|.*_\$folder\$|~\$.*",
+    re.IGNORECASE,
+)
 
 
 def read(source: Source, columns: Collection[str] | None = None, *, also: Wanted | None = None) -> Table:
@@ -100,7 +105,7 @@ def _read_file(path: Path, source: Source, wanted: Wanted) -> tuple[Cells, str]:
         return read_workbook(data, wanted, sheet=source.sheet), digest
     if magic.startswith(b"\x1f\x8b"):
         data = gzip.decompress(data)
-    return read_delimited(data, wanted, encoding=source.encoding), digest
+    return read_delimited(data, wanted, encoding=source.encoding, decimal=source.decimal), digest
 
 
 def _files(path: Path, source: Source) -> list[tuple[Path, dict[str, str]]]:
@@ -122,9 +127,9 @@ def _files(path: Path, source: Source) -> list[tuple[Path, dict[str, str]]]:
 def _matches(pattern: Path, pick: str | None) -> list[Path]:
     if pick is None:
         raise InputError('a path with * needs pick = "latest" or pick = "all" beside it.')
-    # Only * is special: brackets are common in the names of folders. Excel's lock files start with ~$.
+    # Only * is special: brackets are common in the names of folders.
     names = glob.glob("*".join(map(glob.escape, str(pattern).split("*"))))  # noqa: PTH207
-    found = sorted((path for path in map(Path, names) if not path.name.startswith("~$")), key=_natural)
+    found = sorted((path for path in map(Path, names) if not _MARKER.fullmatch(path.name)), key=_natural)
     if not found:
         raise InputError(f"no file matches it in {pattern.parent}. Correct the path.")
     return found[-1:] if pick == "latest" else found
@@ -155,6 +160,8 @@ def _expand(path: Path) -> list[tuple[Path, dict[str, str]]]:
 
 
 def _with(partitions: dict[str, str], cells: Cells, wanted: Wanted) -> Cells:
+    if not cells.headers:
+        return cells
     headers = [*cells.headers, *(name for name in partitions if name not in cells.headers)]
     columns = dict(cells.columns)
     for at in set(positions(headers, wanted)) - set(columns):

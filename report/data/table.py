@@ -10,9 +10,10 @@ import pyarrow as pa
 
 from report import limits
 from report.config.source import Source
-from report.data import labels
+from report.data import labels, lists
 from report.data.cells import Cells, concatenate
-from report.data.inference import ColumnType, Conventions, Fault, Typed, force_numbers, infer
+from report.data.inference import ColumnType, Conventions, Fault, Typed, force_numbers
+from report.data.missing import infer_without
 from report.data.spelling import header_key, tidy
 from report.errors import InputError, listing, suggestion
 
@@ -43,6 +44,7 @@ class Table:
     _notes: Sequence[str] = ()
     _rows: np.ndarray | None = None
     _typed: dict[str, Typed] = field(default_factory=dict)
+    _lists: dict[str, np.ndarray | Fault | None] = field(default_factory=dict)
     _labels: dict[str, pd.Categorical] = field(default_factory=dict)
 
     def __len__(self) -> int:
@@ -97,6 +99,27 @@ class Table:
         values = self.labels(name) if kind == "text" else self.times(name) if kind == "date" else self.numbers(name)
         return pd.Series(values, name=self.resolve(name), copy=False)
 
+    def feature(self, name: str) -> "pd.Series[Any]":
+        """As `column`, but an infinite number, such as a ratio over zero, is missing."""
+        if not self.infinite(name):
+            return self.column(name)
+        values = self._select(self._type(name).values)
+        return pd.Series(self._bounded(name, np.where(np.isinf(values), np.nan, values)), name=self.resolve(name))
+
+    def infinite(self, name: str) -> int:
+        return int(np.isinf(self._select(self._type(name).values)).sum()) if self.kind(name) == "number" else 0
+
+    def lists(self, name: str) -> np.ndarray | None:
+        """A row of numbers for each cell such as `[0.2, 0.8]`, NaN where it is empty. None for other columns."""
+        if (name := self.resolve(name)) not in self._lists:
+            cells = self._cells.get(name)
+            typed = None if cells is not None and pa.types.is_nested(cells.type) else self._type(name)
+            assert cells is not None
+            self._lists[name] = lists.from_nested(cells) if typed is None else lists.from_text(typed)
+        if isinstance(found := self._lists[name], Fault):
+            self._refuse(name, found)
+        return None if found is None else self._select(found)
+
     def numbers(self, name: str, *, allow_infinite: bool = False) -> np.ndarray:
         """float64, with NaN for missing."""
         kind, typed = self.kind(name), self._type(name)
@@ -107,8 +130,11 @@ class Table:
         if isinstance(forced, Fault):
             self._refuse(name, forced)
         values = self._select(forced.values).astype(np.float64, copy=False)
+        return values if allow_infinite else self._bounded(name, values)
+
+    def _bounded(self, name: str, values: np.ndarray) -> np.ndarray:
         largest = max(np.fmax.reduce(values, initial=0), -np.fmin.reduce(values, initial=0))
-        if largest >= limits.MAGNITUDE and not allow_infinite:
+        if largest >= limits.MAGNITUDE:
             at = int((np.abs(values) >= limits.MAGNITUDE).argmax())
             what = "infinite" if np.isinf(values[at]) else "too large to compute with"
             self._refuse(name, Fault(self._origin(at), f"is {what}. Correct the cell, or leave it empty."))
@@ -156,7 +182,7 @@ class Table:
                 raise LookupError(f"column {name!r} was not among those passed to read()")
             if (cells := self._cells[name]) is None:
                 raise InputError(f"column {name!r} is in {self.inputs[0].name} more than once. Rename all but one.")
-            self._typed[name] = infer(cells, self._conventions)
+            self._typed[name] = infer_without(cells, self._conventions)
             self._typed[name].values.flags.writeable = False
         return self._typed[name]
 
@@ -185,12 +211,14 @@ class Table:
 def join(parts: Sequence[tuple[Origin, Cells]], source: Source) -> Table:
     """One table from files with the same headers, in any order."""
     inputs = tuple(described for described, _ in parts)
-    names = tuple(dict.fromkeys(filter(None, parts[0][1].headers)))
-    if not any(described.rows for described in inputs):
-        raise InputError(f"{inputs[0].name}: it has no rows. Export the table again.")
+    filled = [(described, cells) for described, cells in parts if described.rows]
+    if not filled:
+        what = "has no rows" if parts[0][1].headers else "is empty"
+        raise InputError(f"{inputs[0].name}: it {what}. Export the table again.")
+    names = tuple(dict.fromkeys(filter(None, filled[0][1].headers)))
     pieces: dict[str, list[pa.ChunkedArray | None]] = {}
-    for described, cells in parts:
-        spelling = _align(names, cells.headers, described.name, inputs[0].name)
+    for described, cells in filled:
+        spelling = _align(names, cells.headers, described.name, filled[0][0].name)
         own: dict[str, pa.ChunkedArray | None] = {}
         for at, column in cells.columns.items():
             # A join in SQL repeats its key, which does no harm.
@@ -200,9 +228,11 @@ def join(parts: Sequence[tuple[Origin, Cells]], source: Source) -> Table:
             pieces.setdefault(name, []).append(piece)
     columns = {name: None if any(p is None for p in found) else concatenate(found) for name, found in pieces.items()}
     sample = [texts for _, cells in parts for texts in cells.sample]
-    conventions = Conventions(source.decimal, source.date_format, sample)
+    conventions = Conventions(source.decimal, source.date_format, sample, missing=source.missing)
     skipped = sum(cells.skipped for _, cells in parts)
     notes = [f"{described.name}: {note}" for described, cells in parts for note in cells.notes]
+    if empty := [described.name for described in inputs if not described.rows]:
+        notes.append(f"skipped for having no rows: {listing(empty)}")
     return Table(names, inputs, skipped, columns, [cells.row_numbers for _, cells in parts], conventions, notes)
 
 

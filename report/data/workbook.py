@@ -39,7 +39,14 @@ def read_workbook(data: bytes, wanted: cells.Wanted, *, sheet: str | None) -> ce
     # A number cell says nothing about how its author types numbers into text cells.
     typed = zip(*rows[top + 1 : cells.SAMPLE_ROWS], strict=True)
     texts = [cells.from_values([cell for cell in column if isinstance(cell, str)]) for column in typed]
-    return cells.Cells(headers, columns, numbers, len(rows) - top - 1 - len(kept), cells.sample_of(texts))
+    return cells.Cells(
+        headers,
+        columns,
+        numbers,
+        len(rows) - top - 1 - len(kept),
+        cells.sample_of(texts),
+        cells.row_numbers_in(headers, head[top + 1 :]),
+    )
 
 
 def _check_size(data: bytes) -> None:

@@ -173,6 +173,7 @@ def _method(study: TableStudy, kept: TableCases, splits: list[Split], test: floa
         label_delay=delay / _DAY if delay else None,
         features=list(kept.features.frame.columns),
         identifiers=list(kept.features.identifiers),
+        infinite=kept.features.infinite,
         interval="groups"
         if validation.group
         else "cells"

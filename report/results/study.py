@@ -71,6 +71,8 @@ class Method(Record):
     features: list[str] = []
     identifiers: list[str] = []
     """Columns kept from the features because they look like identifiers."""
+    infinite: dict[str, int] = {}
+    """For each feature that had infinite values, how many were taken as missing."""
     interval: Literal["cells", "rows", "groups", "windows"]
     """What the intervals of savings treat as the unit of chance."""
     development_span: Span | None = None

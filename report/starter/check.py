@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-from report.cases.columns import named
+from report.cases.classes import sorted_classes
+from report.cases.columns import holds_row_numbers, named
 from report.config.report import Config, home
 from report.config.study import StudyKeys
 from report.data import Table, read
@@ -40,11 +41,25 @@ def check(config: Config, problems: Problems, progress: Progress) -> str:
             table = plan.table.whole() if plan and plan.table.loaded == plan.table.names else read(study.data)
             blocks[-1] += f", {len(table):,} rows from {listing(item.name for item in table.inputs)}"
             blocks.append("\n".join(_columns(table, _roles(table, study, plan))))
-            if decisions := table.decisions():
+            if decisions := [*table.decisions(), *(_decisions(study, plan) if plan else ())]:
                 blocks.append("\n".join(f"  {'read':<10}{text}" for text in decisions))
         if plan:
             blocks.append("\n".join(f"  {label:<10}{text}" for label, text in _facts(plan)))
     return "\n\n".join(blocks)
+
+
+def _decisions(study: StudyKeys, plan: Plan) -> Iterator[str]:
+    """What the study makes of a column, beyond its type."""
+    table = plan.table
+    for name in plan.features.identifiers:
+        if holds_row_numbers(name, table.feature(name)):
+            yield f"column {name!r}: old row numbers, so no feature unless features lists it"
+    for name, count in plan.features.infinite.items():
+        yield f"column {name!r}: infinite values are missing ({count:,})"
+    for name in dict.fromkeys(name for name, role in named(study) if role == "prediction" and plan.terms.classes):
+        if (scores := table.lists(name)) is not None:
+            order = sorted_classes(table, study.target) if scores.shape[1] > 1 else plan.terms.classes[1:]
+            yield f"column {name!r}: each cell lists the scores of {listing(order)}, in that order"
 
 
 def _roles(table: Table, study: StudyKeys, plan: Plan | None) -> dict[str, list[str]]:
@@ -75,7 +90,7 @@ def _columns(table: Table, roles: dict[str, list[str]]) -> Iterator[str]:
 
 def _contents(table: Table, name: str) -> tuple[str, str]:
     """The missing count, and enough of the values to see a misreading."""
-    column, kind = table.column(name), table.kind(name)
+    column, kind = table.feature(name), table.kind(name)
     values = ""
     if kind in ("text", "boolean"):
         labels = table.labels(name).categories

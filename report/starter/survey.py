@@ -81,7 +81,7 @@ def survey(table: Table, target: str, *, kind: str | None, positive: str | None)
     for name in (name for name in table.names if name != target):
         try:
             if table.kind(name) != "empty":
-                columns[name] = table.column(name)
+                columns[name] = table.feature(name)
         except InputError as error:
             unreadable[name] = str(error)
 

@@ -32,6 +32,7 @@ _LACKED = {
 
 def method_facts(study: Study, say: Voice) -> list[tuple[str, str]]:
     method = study.method
+    infinite = [f"{say.quote(name)} ({say.count(count)})" for name, count in method.infinite.items()]
     columns = joined(
         say("The outcome to predict is {target}.", target=say.quote(study.target)),
         say("Fitted models could use {features}.", features=say.some(map(say.quote, method.features), most=12))
@@ -40,6 +41,7 @@ def method_facts(study: Study, say: Voice) -> list[tuple[str, str]]:
         say("Left out as identifiers: {columns}.", columns=say.some(map(say.quote, method.identifiers)))
         if method.identifiers
         else None,
+        say("Infinite values taken as missing: {columns}.", columns=say.some(infinite)) if infinite else None,
     )
     verdict = joined(
         say("A saving compares two options on the same {units}."),
