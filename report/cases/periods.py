@@ -1,5 +1,7 @@
 """The calendar of a study's rows: their periods, and those whose outcome is still pending."""
 
+from datetime import timedelta
+
 import numpy as np
 
 from report.cases.columns import named_like_date
@@ -23,8 +25,10 @@ def pending(whole: Table, table: Table, period: Period | None) -> Array:
     """Rows within `label_delay` of the newest date in the whole table, whatever `where` kept of it."""
     if period is None or period.label_delay is None:
         return np.zeros(len(table), dtype=bool)
-    newest = np.fmax.reduce(dates_of(whole, period))
-    waiting: Array = dates_of(table, period) > newest - np.timedelta64(period.label_delay)
+    dates, every = dates_of(table, period), dates_of(whole, period)
+    if period.label_delay % timedelta(days=1):  # Whole days are those of the wall clock, however many hours they have.
+        dates, every = table.instants(period.column), whole.instants(period.column)
+    waiting: Array = dates > np.fmax.reduce(every) - np.timedelta64(period.label_delay)
     if waiting.all():
         raise InputError("every row is within label_delay of the newest date. Shorten it, or export older rows too.")
     return waiting

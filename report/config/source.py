@@ -4,6 +4,7 @@ import re
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from pydantic.json_schema import SkipJsonSchema
@@ -26,6 +27,13 @@ def _words(value: Any) -> Any:
     return tuple(str(word) if type(word) in (int, float) else word for word in words)
 
 
+def _timezone(name: str) -> str:
+    try:
+        return ZoneInfo(name).key
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise ValueError('name a zone of the tz database, such as "Europe/Madrid" or "UTC"') from None
+
+
 class Source(Keys):
     """A file, a query or a DataFrame."""
 
@@ -42,6 +50,8 @@ class Source(Keys):
     """A `strptime` format such as `%d/%m/%Y`."""
     missing: Annotated[tuple[str, ...], BeforeValidator(_words, json_schema_input_type=list[str | float])] = ()
     """More words for a missing value, in any column."""
+    timezone: Annotated[str, AfterValidator(_timezone)] | None = None
+    """A zone such as `Europe/Madrid`. Times with an offset are converted to it, and others are taken to be in it."""
     url_env: str | None = None
     """The environment variable that holds an SQLAlchemy URL."""
     query: str | None = None

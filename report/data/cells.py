@@ -110,6 +110,8 @@ def as_text(value: Any) -> str:
 def from_values(values: Sequence[Any]) -> pa.ChunkedArray:
     """A column from Python objects. Mixed types go through text, where Arrow would coerce or truncate them."""
     types = set(map(type, values)) - {type(None)}
+    if types == {datetime} and len({value.tzinfo for value in values if value is not None}) > 1:
+        types = set()  # Arrow would put them all on the clock of the first.
     if types == {int, float} or (len(types) == 1 and types <= {int, float, bool, date, datetime}):
         with suppress(OverflowError, pa.ArrowInvalid):  # A whole number too long for its type.
             return pa.chunked_array([pa.array(values)])

@@ -14,14 +14,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from babel.dates import get_month_names
 
-MOMENT = "datetime64[us]"
+from report.data.numerals import matches
+from report.data.zones import MOMENT, OFFSET, Times, of_stamps
+
 NAT = np.datetime64("NaT", "us")
 
-_DAY_AND_TIME = r"^(?P<day>.*?)(?:(?:t|,? +)(?P<time>\d{1,2}:\d\d.*))?$"
+_DAY_AND_TIME = r"^(?P<day>.*?)(?:(?:t|:|,? +)(?P<time>\d{1,2}:\d\d.*))?$"
 _TIME = re.compile(
     r"(?P<h>[01]?\d|2[0-3]):(?P<m>[0-5]\d)(?::(?P<s>[0-5]\d(?:[.,]\d+)?))?\s?(?:(?P<half>[ap])\.?\s?m\.?)?"
-    r"\s?(?:z|utc|gmt)?(?:(?P<sign>[-+])(?P<zone_h>\d\d):?(?P<zone_m>\d\d)?)?"
+    r"\s?(?P<utc>z|utc|gmt)?(?:(?P<sign>[-+])(?P<zone_h>\d\d):?(?P<zone_m>\d\d)?)?"
 )
+_ZONE_WORDS = r"[+-]\d\d:?\d\d|[+-]\d\d$|[A-Za-z/_]+"
+_FEWEST_TELLING_DAYS = 10
 _YEAR, _NAME = r"(?P<y>\d{4})", r"(?P<name>[^\W\d]{3,})\.?"
 _ANY_YEAR = r"(?P<y>\d{4}|\d\d)"
 _DAYS = [
@@ -48,10 +52,11 @@ _DAYS = [
 
 @dataclass(frozen=True)
 class Dates:
-    """Each text's moment under either order of day and month, NaT where it has none."""
+    """Each text's wall clock under either order of day and month, NaT where it has none."""
 
     day_first: np.ndarray
     month_first: np.ndarray
+    offsets: np.ndarray | None
 
     @property
     def either(self) -> np.ndarray:
@@ -71,11 +76,30 @@ class Dates:
 def read_dates(texts: pa.Array) -> Dates:
     """Days and times are read apart, since a million moments hold few distinct ones of each."""
     parts = pc.extract_regex(pc.utf8_lower(pc.utf8_trim_whitespace(texts)), "(?s)" + _DAY_AND_TIME)
-    times = _each(parts.field("time"), _time, "timedelta64[us]")
+    times = _each(parts.field("time"), _time, OFFSET)
+    offsets = _each(parts.field("time"), _offset, OFFSET)
     return Dates(
         _each(parts.field("day"), lambda text: _day(text, day_first=True), MOMENT) + times,
         _each(parts.field("day"), lambda text: _day(text, day_first=False), MOMENT) + times,
+        None if np.isnat(offsets).all() else offsets,
     )
+
+
+def half_converted(texts: pa.Array, read: Dates) -> np.ndarray:
+    """Which texts a spreadsheet seems to have left alone while it swapped day and month in the others.
+
+    One that expects the other order converts the days up to 12, wrongly, and can make nothing of the rest.
+    """
+    days, months = read.either.astype("datetime64[D]"), read.either.astype("datetime64[M]")
+    day, month = (days - months).astype(int) + 1, months.astype(int) % 12 + 1
+    for mark in ("[-/]", r"\."):
+        left = matches(texts, rf"^\d\d?{mark}\d\d?{mark}\d\d")
+        swappable = ~left & ~read.ambiguous & (day <= 12) & (day != month)
+        # Sound dates may stand beside the converted ones, but so many texts do not all pass the 12th by chance.
+        telling = (day[~left] <= 12).all() or len(np.unique(day[left])) >= _FEWEST_TELLING_DAYS
+        if left.any() and (day[left] > 12).all() and swappable.any() and telling:
+            return left
+    return np.zeros(len(texts), dtype=bool)
 
 
 def seem_dates(texts: pa.Array) -> bool:
@@ -89,18 +113,31 @@ def orders_in(columns: Iterable[pa.Array]) -> set[str]:
     return {order for texts in distinct if seem_dates(texts) for order in read_dates(texts).orders}
 
 
-def iso_dates(texts: pa.ChunkedArray) -> np.ndarray | None:
+def iso_dates(texts: pa.ChunkedArray) -> Times | None:
     """The quick way for dates as programs write them."""
-    for kind in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
-        with suppress(pa.ArrowInvalid):
-            texts[:1000].cast(kind)
-            return np.asarray(texts.cast(kind).cast(pa.timestamp("us")))
+    plain, zoned = pa.timestamp("us"), pa.timestamp("us", "UTC")
+    with suppress(pa.ArrowInvalid):
+        texts[:1000].cast(plain)
+        return Times(np.asarray(texts.cast(plain)))
+    with suppress(pa.ArrowInvalid):
+        texts[:1000].cast(zoned)
+        instants = np.asarray(texts.cast(zoned).cast(plain))
+        local = np.asarray(pc.replace_substring_regex(texts, r"(Z|[-+]\d\d:?(\d\d)?)$", "").cast(plain))
+        return Times(local, local - instants)
     return None
 
 
-def formatted_dates(texts: pa.Array, date_format: str) -> np.ndarray:
-    moments = pd.to_datetime(texts.to_pandas(), format=date_format, errors="coerce", utc=True)
-    return np.asarray(moments.dt.tz_localize(None).to_numpy(MOMENT))
+def formatted_dates(texts: pa.Array, date_format: str) -> Times:
+    cells = texts.to_pandas()
+    if "%z" not in date_format.lower():
+        return of_stamps(pd.to_datetime(cells, format=date_format, errors="coerce"))
+    local, offsets = np.full(len(cells), NAT), np.full(len(cells), "NaT", OFFSET)
+    # pandas keeps the wall clock only of texts that share their zone.
+    for _, alike in cells.groupby(cells.str.findall(_ZONE_WORDS).str.join("")):
+        own = of_stamps(pd.to_datetime(alike, format=date_format, errors="coerce"))
+        if own.offsets is not None:
+            local[alike.index], offsets[alike.index] = own.local, own.offsets
+    return Times(local, offsets)
 
 
 def _each(texts: pa.Array, read: Callable[[str], Any], dtype: str) -> np.ndarray:
@@ -110,13 +147,19 @@ def _each(texts: pa.Array, read: Callable[[str], Any], dtype: str) -> np.ndarray
 
 
 def _time(text: str) -> int | None:
-    """Microseconds from midnight UTC."""
+    """Microseconds from midnight."""
     if not (time := _TIME.fullmatch(text or "0:00")):
         return None
     hours = int(time["h"]) % 12 + 12 * (time["half"] == "p") if time["half"] else int(time["h"])
-    zone = int(time["zone_h"] or 0) * 60 + int(time["zone_m"] or 0)
-    minutes = hours * 60 + int(time["m"]) + (zone if time["sign"] == "-" else -zone)
-    return minutes * 60_000_000 + round(float((time["s"] or "0").replace(",", ".")) * 1e6)
+    return (hours * 60 + int(time["m"])) * 60_000_000 + round(float((time["s"] or "0").replace(",", ".")) * 1e6)
+
+
+def _offset(text: str) -> int | None:
+    """Microseconds ahead of UTC."""
+    if not (time := _TIME.fullmatch(text)) or not (time["utc"] or time["sign"]):
+        return None
+    minutes = int(time["zone_h"] or 0) * 60 + int(time["zone_m"] or 0)
+    return (-minutes if time["sign"] == "-" else minutes) * 60_000_000
 
 
 def _day(text: str, *, day_first: bool) -> date | None:

@@ -19,6 +19,7 @@ from report.data.labels import keys_of
 from report.data.numerals import read_numerals
 from report.data.spelling import ALWAYS_MISSING, MISSING, label_key
 from report.data.table import Table
+from report.data.zones import Times, comparable, in_zone
 from report.errors import InputError, listing
 
 # In this order, `and` is the minimum, `or` the maximum and `not` the mirror image.
@@ -147,8 +148,8 @@ def _compare(left: Node, symbol: str, right: Node, table: Table) -> Any:
     if "empty" in (kind, other):
         return UNKNOWN
     if kind == "date":
-        first, second = table.times(left.value), _moment(right, left, table)
-        return _verdict(compare(first, second), np.isnat(first) | np.isnat(second))
+        one, another = comparable(table.clock(left.value), _moment(right, left, table))
+        return _verdict(compare(one, another), np.isnat(one) | np.isnat(another))
     if left.operator == "text":
         raise InputError(f"{_name(left)} is text, not a column. A column's name goes in `backticks`, not in quotes.")
     if kind == "text" and (other == "text" or (equality and not right.operands)):
@@ -177,13 +178,13 @@ def _is_missing(node: Node, table: Table) -> Any:
     return np.isnan(_number(node, table))
 
 
-def _moment(node: Node, column: Node, table: Table) -> Any:
+def _moment(node: Node, column: Node, table: Table) -> Times:
     if _kind(node, table) == "date":
-        return table.times(node.value)
+        return table.clock(node.value)
     if node.operator == "text":
         read = read_dates(pa.array([node.value]))
         if not (read.ambiguous[0] or np.isnat(read.either[0])):
-            return read.either[0]
+            return in_zone(Times(read.either, read.offsets), table.clock(column.value).zone)
     raise InputError(f"{_name(column)} holds dates, and {_name(node)} is not clearly one. Write it as '2026-03-31'.")
 
 

@@ -15,6 +15,7 @@ from report.data.cells import from_values, is_text
 from report.data.labels import distinct_texts, keys_of, tally
 from report.data.numerals import LARGEST_EXACT, matches
 from report.data.spelling import ALWAYS_MISSING, BOOLEANS, MISSING
+from report.data.zones import Times, in_zone, of_stamps
 
 ColumnType = Literal["number", "text", "date", "boolean", "empty"]
 
@@ -33,6 +34,7 @@ class Conventions:
     date_format: str | None = None
     sample: Sequence[pa.Array] = ()
     missing: Sequence[str] = ()
+    timezone: str | None = None
 
     @cached_property
     def marks(self) -> set[str]:
@@ -61,6 +63,8 @@ class Typed:
     """Why this text is taken for numbers or dates gone wrong. It can still serve as labels."""
     note: str | None = None
     """What was decided about the column, as the end of a sentence for `check`."""
+    offsets: np.ndarray | None = None
+    """Of moments, from UTC."""
 
 
 def infer(cells: pa.ChunkedArray, conventions: Conventions) -> Typed:
@@ -72,8 +76,10 @@ def infer(cells: pa.ChunkedArray, conventions: Conventions) -> Typed:
         return infer(cells.cast(cells.type.value_type), conventions)
     if pa.types.is_boolean(cells.type):
         return Typed("boolean", _to_numpy(cells.cast(pa.int8())))
+    if pa.types.is_timestamp(cells.type) and cells.type.tz:
+        return _dated(of_stamps(cells.to_pandas()), conventions)
     if pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type):
-        return Typed("date", _to_numpy(cells.cast(pa.timestamp("us"), safe=False)))
+        return _dated(Times(_to_numpy(cells.cast(pa.timestamp("us"), safe=False))), conventions)
     if pa.types.is_decimal(cells.type):
         return _from_text(cells.cast(pa.string()), Conventions(decimal="."))
     if not (pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type)):
@@ -97,7 +103,7 @@ def _from_text(cells: pa.ChunkedArray, conventions: Conventions) -> Typed:
     if pa.types.is_dictionary(cells.type):
         distinct, codes = distinct_texts(cells)
         if len(distinct) and (plain := _as_programs_write(pa.chunked_array([distinct]), conventions)):
-            return replace(plain, values=_spread(plain.values, codes))
+            return _for_rows(plain, codes)
     else:
         cells = cells if cells.type == pa.string() else cells.cast(pa.large_string())
         if plain := _as_programs_write(cells, conventions):
@@ -127,7 +133,18 @@ def _as_programs_write(cells: pa.ChunkedArray, conventions: Conventions) -> Type
         return None
     if conventions.decimal != "," and (values := numerals.plain_numbers(cells)) is not None:
         return Typed("number", values)
-    return None if (values := dates.iso_dates(cells)) is None else Typed("date", values)
+    return None if (times := dates.iso_dates(cells)) is None else _dated(times, conventions)
+
+
+def _dated(times: Times, conventions: Conventions, order: str | None = None) -> Typed:
+    times = in_zone(times, conventions.timezone)
+    notes = filter(None, (order and f"the {order} comes first", times.note))
+    return Typed("date", times.local, offsets=times.offsets, note="; ".join(notes) or None)
+
+
+def _for_rows(distinct: Typed, codes: np.ndarray) -> Typed:
+    offsets = None if distinct.offsets is None else _spread(distinct.offsets, codes)
+    return replace(distinct, values=_spread(distinct.values, codes), offsets=offsets)
 
 
 def _trimmed(texts: pa.Array, codes: np.ndarray) -> Typed:
@@ -151,7 +168,7 @@ def _without(column: Typed, missing: np.ndarray) -> Typed:
 
 def _spread(values: np.ndarray, codes: np.ndarray) -> np.ndarray:
     """From a value for each distinct text to one for each row."""
-    return np.asarray(np.append(values, dates.NAT if values.dtype.kind == "M" else np.nan)[codes])
+    return np.asarray(np.append(values, np.array("NaT", values.dtype) if values.dtype.kind in "Mm" else np.nan)[codes])
 
 
 def _first(flagged: np.ndarray, codes: np.ndarray, reason: str) -> Fault:
@@ -160,10 +177,10 @@ def _first(flagged: np.ndarray, codes: np.ndarray, reason: str) -> Fault:
 
 def _as_dates(texts: pa.Array, codes: np.ndarray, conventions: Conventions) -> Typed | Fault | None:
     stated = conventions.date_format or ""
-    if stated and not np.isnat(dates.formatted_dates(texts[:200], stated)).all():
-        moments = dates.formatted_dates(texts, stated)
-        if not np.isnat(moments).any():
-            return Typed("date", _spread(moments, codes))
+    if stated and not np.isnat(dates.formatted_dates(texts[:200], stated).local).all():
+        times = dates.formatted_dates(texts, stated)
+        if not np.isnat(moments := times.local).any():
+            return _for_rows(_dated(times, conventions), codes)
         if not dates.seem_dates(texts) and _are_few(np.isnat(moments), codes):
             return _first(np.isnat(moments), codes, f"does not fit date_format = {stated!r}. Correct the cell.")
     if not dates.seem_dates(texts):
@@ -172,6 +189,12 @@ def _as_dates(texts: pa.Array, codes: np.ndarray, conventions: Conventions) -> T
     if (bad := np.isnat(read.either)).any():
         reason = "is not a date, as the other cells are. Correct the cell, or leave it empty."
         return _first(bad, codes, reason) if _are_few(bad, codes) else None
+    if (left := dates.half_converted(texts, read)).any():
+        reason = (
+            "is written unlike the dates up to the 12th, as when a spreadsheet converts those with day and month "
+            "swapped and leaves the rest as text. Use the original export, or import it again with this column as text."
+        )
+        return _first(left, codes, reason)
 
     if order := re.match(r"%([dm]).%[dm]", stated):
         orders = {"day" if order[1] == "d" else "month"}
@@ -191,7 +214,8 @@ def _as_dates(texts: pa.Array, codes: np.ndarray, conventions: Conventions) -> T
     if np.isnat(moments).any():
         against = f"date_format = {stated!r}" if order else "the other cells"
         return _first(np.isnat(moments), codes, f"has day and month the other way round from {against}. Correct one.")
-    return Typed("date", _spread(moments, codes))
+    chosen = min(orders) if read.ambiguous.any() else None
+    return _for_rows(_dated(Times(moments, read.offsets), conventions, chosen), codes)
 
 
 def _are_few(bad: np.ndarray, codes: np.ndarray) -> bool:

@@ -15,6 +15,7 @@ from report.data.cells import Cells, concatenate
 from report.data.inference import ColumnType, Conventions, Fault, Typed, force_numbers
 from report.data.missing import infer_without
 from report.data.spelling import header_key, tidy
+from report.data.zones import Times
 from report.errors import InputError, listing, suggestion
 
 
@@ -157,7 +158,7 @@ class Table:
         return found
 
     def times(self, name: str) -> np.ndarray:
-        """`datetime64[us]` in UTC for dates, float64 for numbers."""
+        """`datetime64[us]` on the data's own wall clock for dates, float64 for numbers."""
         kind, typed = self.kind(name), self._type(name)
         if kind == "date":
             return self._select(typed.values)
@@ -174,6 +175,21 @@ class Table:
         """What reading decided, about the files and about each column that has been used."""
         notes = ((name, self._typed[name].note) for name in self.names if name in self._typed)
         return [*self._notes, *(f"column {name!r}: {note}" for name, note in notes if note)]
+
+    def clock(self, name: str) -> Times:
+        """`times`, with what is known of their zone."""
+        local, offsets = self.times(name), self._type(name).offsets
+        zone = self._conventions.timezone if local.dtype.kind == "M" else None
+        times = Times(local, None if offsets is None else self._select(offsets), zone)
+        if offsets is not None and zone is None and times.unstated.any() and len(times.stated) > 1:
+            reason = 'has no offset from UTC, and the other cells have several. Add timezone = "..." beside the path.'
+            self._refuse(name, Fault(self._origin(int(times.unstated.argmax())), reason))
+        return times
+
+    def instants(self, name: str) -> np.ndarray:
+        """`times` for order and spacing: in UTC where the cells have a zone or offsets."""
+        times = self.clock(name)
+        return times.local if times.offsets is None else times.instants()
 
     def _type(self, name: str) -> Typed:
         name = self.resolve(name)
@@ -228,7 +244,9 @@ def join(parts: Sequence[tuple[Origin, Cells]], source: Source) -> Table:
             pieces.setdefault(name, []).append(piece)
     columns = {name: None if any(p is None for p in found) else concatenate(found) for name, found in pieces.items()}
     sample = [texts for _, cells in parts for texts in cells.sample]
-    conventions = Conventions(source.decimal, source.date_format, sample, missing=source.missing)
+    conventions = Conventions(
+        source.decimal, source.date_format, sample, missing=source.missing, timezone=source.timezone
+    )
     skipped = sum(cells.skipped for _, cells in parts)
     notes = [f"{described.name}: {note}" for described, cells in parts for note in cells.notes]
     if empty := [described.name for described in inputs if not described.rows]:

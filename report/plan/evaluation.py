@@ -57,6 +57,8 @@ class Plan:
     method: Method
     fits: int
     run: Callable[[Runner], Evaluation]
+    calendar: str = ""
+    """How a forecast counts its periods, for `check`."""
 
 
 class Planner(Protocol):

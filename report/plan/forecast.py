@@ -94,7 +94,18 @@ def plan(study: Forecast, folder: Path, seed: int) -> Plan:
     )
     jobs = _jobs(kept, data)
     run = partial(_run, study, replace(kept, terms=terms, counts=counts), method, sheets, data, jobs, seed)
-    return Plan(kept.table, kept.features, terms, counts, method, len(jobs), run)
+    return Plan(kept.table, kept.features, terms, counts, method, len(jobs), run, calendar=_described(kept, season))
+
+
+def _described(kept: SeriesCases, season: int) -> str:
+    calendar = kept.calendar
+    unit = (
+        ""
+        if calendar.frequency == "number"
+        else " " + calendar.frequency.replace("_", " ") + "s" * (calendar.every > 1)
+    )
+    clock = " of real time" if kept.axis.real else " on the wall clock" * (calendar.frequency in ("hour", "minute"))
+    return f"steps of {calendar.every}{unit}{clock}, {season} to a season"
 
 
 def _sheets(study: Forecast, kept: SeriesCases, season: int) -> tuple[list[_Sheet], dict[str, object]]:
@@ -106,9 +117,8 @@ def _sheets(study: Forecast, kept: SeriesCases, season: int) -> tuple[list[_Shee
             windows = rolling(panel, study, season)
         theirs = [{} for _ in windows]
     else:
-        assert kept.rows.time is not None
         with keyed("forecasts"):
-            joined = backtest.join(kept.backtest, study, panel, kept.calendar, kept.rows.time, kept.keys)
+            joined = backtest.join(kept.backtest, study, panel, kept.calendar, kept.axis, kept.keys)
         windows, filtered = joined.windows, filtered + joined.beyond
         theirs = [{name: values[rows] for name, values in kept.backtest_outputs.items()} for rows in joined.sources]
         dropped["target"] = dropped.get("target", 0) + joined.unmatched

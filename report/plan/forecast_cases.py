@@ -9,6 +9,7 @@ import pandas as pd
 from report import limits
 from report.cases import assemble, columns
 from report.cases.forecast.calendar import Calendar, calendar_of
+from report.cases.forecast.clocks import SHORTEST_DAY, Axis, axis_of
 from report.cases.forecast.panel import Panel
 from report.cases.segments import read_segments
 from report.cases.targets import Quantity
@@ -33,6 +34,7 @@ class SeriesCases:
     terms: Terms
     panel: Panel
     calendar: Calendar
+    axis: Axis
     labels: list[tuple[str, ...]]
     """Of each series."""
     features: columns.Features
@@ -61,14 +63,16 @@ def gather(study: Forecast, folder: Path, seed: int) -> SeriesCases:
     with problems.noted("series: "):
         series = [table.labels(name) for name in study.series]
     with problems.noted("forecasts: "):
-        backtest = read(study.forecasts) if study.forecasts else None
+        backtest = _backtest(study)
     problems.raise_any()
 
     sieve = assemble.Sieve(np.ones(len(table), dtype=bool))
     sieve.drop_incomplete(Rows(truth), times)
     codes, labels = _series(series, sieve.kept)
-    order = np.lexsort((times[sieve.kept], codes))
-    kept, codes = np.flatnonzero(sieve.kept)[order], codes[order]
+    with keyed("time"):
+        axis = axis_of(table.take(sieve.kept), study.time, codes)
+    order = np.lexsort((axis.values, codes))
+    kept, codes, axis = np.flatnonzero(sieve.kept)[order], codes[order], axis.take(order)
     counts = RowCounts(
         total=len(kept),
         development=0,
@@ -80,8 +84,8 @@ def gather(study: Forecast, folder: Path, seed: int) -> SeriesCases:
     )
     table, times, target = table.take(kept), times[kept], Quantity(kind=study.kind, truth=truth[kept])
     with problems.noted("time: "):
-        _refuse_repeats(table, study, times, codes)
-        calendar = calendar_of(times, codes)
+        _refuse_repeats(table, study, axis, codes)
+        calendar = calendar_of(axis.values, codes)
 
     priced = assemble.priced(table, study, target, problems)
     elsewhere = [
@@ -99,8 +103,9 @@ def gather(study: Forecast, folder: Path, seed: int) -> SeriesCases:
         table=table,
         rows=replace(rows, series=codes, time=times),
         terms=terms,
-        panel=Panel(codes, calendar.positions(times), target.truth),
+        panel=Panel(codes, calendar.positions(axis.values), target.truth),
         calendar=calendar,
+        axis=axis,
         labels=labels,
         features=features,
         recipes=made,
@@ -109,6 +114,12 @@ def gather(study: Forecast, folder: Path, seed: int) -> SeriesCases:
         backtest_outputs={name: values for name, (values, _) in theirs.items()},
         counts=counts,
     )
+
+
+def _backtest(study: Forecast) -> Table | None:
+    if (source := study.forecasts) is None:
+        return None
+    return read(source.model_copy(update={"timezone": source.timezone or study.data.timezone}))
 
 
 def _made_elsewhere(column: object, backtest: Table, history: Table) -> bool:
@@ -133,14 +144,18 @@ def _series(columns: list[pd.Categorical], kept: Array) -> tuple[Array, list[tup
     return codes.astype(np.int32), list(zip(*texts, strict=True))
 
 
-def _refuse_repeats(table: Table, study: Forecast, times: Array, series: Array) -> None:
+def _refuse_repeats(table: Table, study: Forecast, axis: Axis, series: Array) -> None:
+    times = axis.values
     repeats = np.flatnonzero((times[1:] == times[:-1]) & (series[1:] == series[:-1]))
     if len(repeats):
         first = int(repeats[0])
+        hourly = times.dtype.kind == "M" and not axis.real and (np.diff(np.unique(times)) < SHORTEST_DAY).any()
         raise InputError(
             f"{len(repeats):,} rows repeat a time{' within their series' * bool(study.series)}, such as "
-            f"{moment(times[first])} in rows {table.row_number(first)} and {table.row_number(first + 1)}. "
+            f"{moment(axis.times.local[first])} in rows {table.row_number(first)} and {table.row_number(first + 1)}. "
             "Sum them, or list under series the columns that tell them apart."
+            + ' If the clocks went back then, name their zone, as in data.timezone = "Europe/Madrid".'
+            * bool(hourly)
         )
 
 

@@ -54,7 +54,7 @@ def _read(study: TableStudy) -> Table:
 
 def gather(read_target: ReadTarget, study: TableStudy, folder: Path, seed: int) -> TableCases:
     """Errors start with their key, relative to the study."""
-    problems, validation = Problems(), study.validation
+    problems = Problems()
     with keyed("data"):
         whole = _read(study)
     wanted = assemble.filtered(whole, study.where)
@@ -110,7 +110,7 @@ def gather(read_target: ReadTarget, study: TableStudy, folder: Path, seed: int) 
         filtered=filtered_out,
         blank=whole.skipped,
     )
-    order = marks.get("time") if validation.time else None
+    order = marks.get("order")
     return TableCases(table, target, rows, terms, features, made, segments, marks.get("test"), order, counts, late)
 
 
@@ -126,6 +126,7 @@ def _marks(table: Table, study: TableStudy, problems: Problems) -> dict[str, Arr
     if validation.time:
         with problems.noted("validation.time: "):
             marks["time"] = table.times(validation.time)
+            marks["order"] = table.instants(validation.time)
     if study.period:
         with problems.noted("period.column: "):
             marks["period"] = periods.dates_of(table, study.period)

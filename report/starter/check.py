@@ -109,6 +109,8 @@ def _facts(plan: Plan) -> Iterator[tuple[str, str]]:
     yield "test", f"{counts.test:,} rows{_between(method.test_span)}: {_SPLITS[method.split].format(**dict(method))}"
     if counts.development:
         yield "develop", f"{counts.development:,} rows{_between(method.development_span)}{_folds(method)}"
+    if plan.calendar:
+        yield "calendar", plan.calendar
     left_out = {
         "blank": counts.blank,
         "not meeting where": counts.filtered,

@@ -105,7 +105,7 @@ def test_types_of_parquet_and_pandas(load):
         }
     ).set_index("level")
     for table in (read(Source(frame=frame)), load(frame.to_parquet())):
-        assert_array_equal(table.times("when"), np.array(["2026-01-01T00:00", "NaT"], "datetime64[us]"))
+        assert_array_equal(table.instants("when"), np.array(["2026-01-01T00:00", "NaT"], "datetime64[us]"))
         assert_array_equal(table.numbers("count"), [300, np.nan])
         assert list(table.labels("long")) == [str(2**60), str(2**60 + 1)]
         assert list(table.labels("level")) == ["NA", "b"]

@@ -95,7 +95,7 @@ def test_the_types_of_postgresql(monkeypatch):
     assert_array_equal(table.numbers("amount"), [1.234, 2.345])
     assert_array_equal(table.numbers("paid"), [1, np.nan])
     assert_array_equal(table.times("day"), np.array(["2026-04-03", "NaT"], "datetime64[us]"))
-    assert_array_equal(table.times("moment"), np.array(["2026-01-01", "2026-07-01"], "datetime64[us]"))
+    assert_array_equal(table.instants("moment"), np.array(["2026-01-01", "2026-07-01"], "datetime64[us]"))
 
 
 @needs_postgres

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from report.cases.forecast.calendar import Calendar
+from report.cases.forecast.clocks import Axis, placed
 from report.cases.forecast.panel import Panel
 from report.cases.forecast.windows import WindowRows, shared_out
 from report.config.study import Backtest, Forecast
@@ -45,27 +46,25 @@ def _series(table: Table, study: Forecast, source: Backtest, keys: list[tuple[st
 
 
 def join(
-    table: Table, study: Forecast, panel: Panel, calendar: Calendar, times: Array, keys: list[tuple[str, ...]]
+    table: Table, study: Forecast, panel: Panel, calendar: Calendar, axis: Axis, keys: list[tuple[str, ...]]
 ) -> Joined:
-    """`times` are the panel's, and `keys` its series' labels in canonical form."""
+    """`axis` is the panel's, and `keys` its series' labels in canonical form."""
     source = study.forecasts
     assert source is not None
-    when, cutoffs = table.times(source.time or _column(table, study.time, "ds")), table.times(source.cutoff)
-    if when.dtype != times.dtype or cutoffs.dtype != times.dtype:
-        raise InputError(
-            "its times and cutoffs must be dates where the history has dates, and numbers where it has numbers."
-        )
+    series, time = _series(table, study, source, keys), source.time or _column(table, study.time, "ds")
+    cutoffs = placed(table, source.cutoff, axis, None)
+    when = placed(table, time, axis, series * len(table) + np.unique(cutoffs, return_inverse=True)[1])
     if (wrong := ~(when > cutoffs)).any():
         row = table.row_number(int(wrong.argmax()))
         raise InputError(
             f"{wrong.sum():,} rows, the first in row {row}, have no time after their cutoff. Keep true forecasts only."
         )
-    series, position = _series(table, study, source, keys), calendar.positions(when)
+    position = calendar.positions(when)
     rows = np.where(series >= 0, panel.at(np.maximum(series, 0), position), -1)
     if not (rows >= 0).any():
         raise InputError("none of its rows has a series and a time that the history has. Check both.")
     # The window starts with the first period that the cutoff has not seen.
-    distinct = np.unique(times)
+    distinct = np.unique(axis.values)
     seen = np.searchsorted(distinct, cutoffs, "right") - 1
     known = calendar.positions(cutoffs)
     unseen_period = calendar.positions(distinct[np.minimum(seen + 1, len(distinct) - 1)]) == known
@@ -76,7 +75,7 @@ def join(
         raise InputError(f"all its forecasts are more than {study.horizon} periods ahead. Raise horizon.")
     frame = pd.DataFrame({"series": series[used], "start": start[used], "row": rows[used]}, index=used)
     if (repeated := frame.duplicated()).any():
-        examples = listing(dict.fromkeys(moment(time) for time in when[frame.index[repeated]][:3]))
+        examples = listing(dict.fromkeys(moment(one) for one in table.times(time)[frame.index[repeated]][:3]))
         raise InputError(
             f"{repeated.sum():,} rows repeat a series, a cutoff and a time, such as {examples}. Keep one of each."
         )

@@ -1,10 +1,11 @@
 """Times as consecutive whole numbers, whatever their frequency."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from report.cases.forecast.clocks import SHORTEST_DAY
 from report.errors import InputError
 from report.measure.arrays import Array
 from report.predictions.moments import moment
@@ -22,19 +23,23 @@ class Calendar:
     origin: int = 0
     weekdays: tuple[bool, ...] = ()
     """Of a business week, from Monday."""
+    early: bool = False
+    """Whether days start at 23:00. Lisbon's midnights, stored in UTC, are 00:00 in winter and 23:00 in summer."""
 
     def _ticks(self, times: Array) -> Array:
         if self.frequency == "number":
             return np.floor(times).astype(np.int64)
         if self.frequency in ("month", "quarter", "year"):
             return (
-                _days(times).astype("datetime64[M]").view(np.int64)
+                _days(times, self.early).astype("datetime64[M]").view(np.int64)
                 // {"month": 1, "quarter": 3, "year": 12}[self.frequency]
             )
         if self.frequency == "business_day":
-            return np.asarray(np.busday_count(np.datetime64(0, "D"), _days(times) + _DAY, weekmask=self.weekdays))
+            return np.asarray(
+                np.busday_count(np.datetime64(0, "D"), _days(times, self.early) + _DAY, weekmask=self.weekdays)
+            )
         if self.frequency in ("day", "week"):
-            return _days(times).view(np.int64)
+            return _days(times, self.early).view(np.int64)
         return times.astype("datetime64[s]").view(np.int64) // _SECONDS[self.frequency]
 
     def positions(self, times: Array) -> Array:
@@ -55,9 +60,8 @@ class Calendar:
         return 1 if cycle % self.every else cycle // self.every
 
 
-def _days(times: Array) -> Array:
-    # Local midnight, stored in UTC, moves with summer time: in Lisbon it is 00:00 in winter and 23:00 in summer.
-    return np.asarray((times + np.timedelta64(1, "h")).astype("datetime64[D]"))
+def _days(times: Array, early: bool) -> Array:
+    return np.asarray((times + np.timedelta64(int(early), "h")).astype("datetime64[D]"))
 
 
 def calendar_of(times: Array, series: Array) -> Calendar:
@@ -69,9 +73,8 @@ def calendar_of(times: Array, series: Array) -> Calendar:
     ticks = unit._ticks(distinct)
     step = int(np.gcd.reduce(np.diff(ticks))) or 1
     weekly = unit.frequency == "day" and step % 7 == 0
-    calendar = Calendar(
-        "week" if weekly else unit.frequency, step // 7 if weekly else step, int(ticks[0]), unit.weekdays
-    )
+    frequency, every = ("week", step // 7) if weekly else (unit.frequency, step)
+    calendar = replace(unit, frequency=frequency, every=every, origin=int(ticks[0]))
     steps = np.diff(calendar.positions(times))[np.diff(series) == 0]
     if len(steps) and (steps.min() == 0 or np.mean(steps == 1) < 0.25):
         first = ", ".join(str(moment(time)) for time in distinct[:4])
@@ -99,16 +102,18 @@ def _unit_of_numbers(distinct: Array) -> Calendar:
 
 def _unit_of_dates(distinct: Array) -> Calendar:
     gaps = np.diff(distinct)
-    if gaps.min() < np.timedelta64(23, "h"):
+    if gaps.min() < SHORTEST_DAY:
         step = int(np.gcd.reduce(gaps // np.timedelta64(1, "s")))
         return Calendar(next(name for name in ("hour", "minute", "second") if step % _SECONDS[name] == 0), 1)
-    days = _days(distinct)
+    hours = np.unique(distinct - distinct.astype("datetime64[D]")) / np.timedelta64(1, "h")
+    early = hours.tolist() == [0, 23]
+    days = _days(distinct, early)
     months, lengths = days.astype("datetime64[M]").view(np.int64), np.diff(days) // _DAY
     four_weekly = lengths.min() % 7 == 0 and not (lengths % lengths.min()).any()
     if lengths.min() >= 28 and np.diff(months).all() and not four_weekly:
         step = int(np.gcd.reduce(np.diff(months)))
-        return Calendar("year" if step % 12 == 0 else "quarter" if step % 3 == 0 else "month", 1)
+        return Calendar("year" if step % 12 == 0 else "quarter" if step % 3 == 0 else "month", 1, early=early)
     weekdays = np.bincount((days.view(np.int64) + 3) % 7, minlength=7) > 0
     if 1 < weekdays.sum() < 7 and lengths.min() == 1 and lengths.sum() >= 21:
-        return Calendar("business_day", 1, weekdays=tuple(weekdays.tolist()))
-    return Calendar("day", 1)
+        return Calendar("business_day", 1, weekdays=tuple(weekdays.tolist()), early=early)
+    return Calendar("day", 1, early=early)
