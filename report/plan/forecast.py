@@ -77,6 +77,7 @@ def plan(study: Forecast, folder: Path, seed: int) -> Plan:
         folds=sum(not sheet.window.is_test for sheet in sheets),
         time=study.time,
         features=[*kept.features.frame.columns, *derived_names(study.derive)] if kept.recipes else [],
+        infinite=kept.features.infinite,
         interval="windows",
         development_span=span(times[past]),
         test_span=span(times[tested]),

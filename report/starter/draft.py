@@ -14,6 +14,11 @@ _FOREST_ROWS = 20_000
 _MOST_SHOWN_CLASSES = 4
 # Boosting holds back a stratified tenth of a large table, which needs every class on both sides.
 _FEWEST_TO_STRATIFY = 20
+_IN_ORDER = "Each cell lists the classes' probabilities, taken in sorted order, which check shows."
+_PICKS = {
+    "latest": 'Only the last file by name is read. If the files are parts of one table, write pick = "all".',
+    "all": 'The files are read as parts of one table. For the last one alone, write pick = "latest".',
+}
 
 
 def quoted(text: str) -> str:
@@ -44,7 +49,7 @@ def draft(found: Survey, data: dict[str, str]) -> str:
         "",
         f"[{study}]",
         f'kind = "{kind}"',
-        f"data = {quoted(data['path']) if len(data) == 1 else f'{{ {keys} }}'}",
+        f"data = {quoted(data['path']) if len(data) == 1 else f'{{ {keys} }}'}{_on_reading(found, data)}",
         f"target = {quoted(found.target)}",
         *(_forecast(found, found.timeline) if found.timeline else _table(found)),
         "",
@@ -54,6 +59,16 @@ def draft(found: Survey, data: dict[str, str]) -> str:
         *_models(found),
     ]
     return "\n".join(lines) + "\n"
+
+
+def _on_reading(found: Survey, data: dict[str, str]) -> str:
+    notes = [_PICKS[data["pick"]]] if "pick" in data else []
+    if found.stand_ins:
+        values = _listed(map(str, sorted(set(found.stand_ins.values()))))
+        notes.append(
+            f"If {values} in {_listed(found.stand_ins)} means no value, add missing = {values} beside the path."
+        )
+    return f"  # {' '.join(notes)}" if notes else ""
 
 
 def _table(found: Survey) -> Iterator[str]:
@@ -86,6 +101,8 @@ def _exclusions(found: Survey) -> Iterator[str]:
         | found.unreadable
     )
     lines = [f"    {quoted(name)},  # {reason}" for name, reason in reasons.items()]
+    unsure = [name for name in found.scores.possible if name not in found.leaks]
+    lines += [f"    # {quoted(name)},  # may be a model's output; if so, take the # off" for name in unsure]
     if found.leaks:
         lines.append("    # Likely leaks. Take the # off each one that is known only after the outcome:")
         lines += [f"    # {quoted(name)},  # {reason}" for name, reason in found.leaks.items()]
@@ -135,16 +152,19 @@ def _models(found: Survey) -> Iterator[str]:
         yield from _estimators(found)
     scores = found.scores
     columns = [(_slug(name, "column"), quoted(name)) for name in (*scores.single, *scores.possible)]
-    if scores.by_class:
-        pairs = ", ".join(f"{quoted(label)} = {quoted(name)}" for label, name in scores.by_class.items())
-        columns.append(("probabilities", f"{{ {pairs} }}"))
+    for stem, names in scores.by_class.items():
+        pairs = ", ".join(f"{quoted(label)} = {quoted(name)}" for label, name in names.items())
+        columns.append((_slug(stem * (len(scores.by_class) > 1), "probabilities"), f"{{ {pairs} }}"))
     if columns:
         yield "# These columns look like the output of a model. They are fair only on rows that it was not trained on."
     for key, column in columns:
         while key in taken or key.startswith("always_"):
             key = f"column_{key}"
         taken.add(key)
-        yield f"{'# ' * found.fits}{key} = {{ column = {column} }}"
+        note = f"  # {_IN_ORDER}" if column in map(quoted, found.lists) else ""
+        yield f"{'# ' * found.fits}{key} = {{ column = {column} }}{note}"
+    for name, doubt in scores.doubtful.items():
+        yield f"# {quoted(name)} is left out: it {doubt}."
 
 
 def _estimators(found: Survey) -> Iterator[str]:

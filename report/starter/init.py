@@ -19,6 +19,7 @@ from report.starter.draft import draft
 from report.starter.survey import survey
 
 _READING_KEY = re.compile(r"\b(sheet|encoding|decimal|date_format) = ")
+_PARTS = re.compile(r"(\bpart[-_.]?\d*|\bchunk[-_]?|\bshard[-_]?|=)\*", re.IGNORECASE)
 
 
 def init(
@@ -35,7 +36,7 @@ def init(
     taken = InputError(f"{destination} exists, and init overwrites nothing. Name another file with --output.")
     if os.path.lexists(destination):
         raise taken
-    keys = {"pick": "latest"} if "*" in str(data) else {}
+    keys = {"pick": "all" if _PARTS.search(str(data)) else "latest"} if "*" in str(data) else {}
     keys |= {key: value for key, value in (reading or {}).items() if value is not None}
     progress.step(f"Reading {data.name}")
     try:
@@ -50,9 +51,13 @@ def init(
             "kind: no column holds evenly spaced times with one row for each, in each series, over 24 periods or "
             "more. Sum the rows by day, week or month, or use --kind regression."
         )
-    if not (found.features or found.scores.columns or found.timeline):
+    if not (found.features or found.scores.usable or found.timeline):
         raise InputError(
             *map(_with_option, found.unreadable.values()),
+            *(
+                f"{name!r} {doubt}. Export the probability of each class."
+                for name, doubt in found.scores.doubtful.items()
+            ),
             f"{data.name} has no column to predict {found.target!r} from. Export features or a model's scores with it.",
         )
     text = draft(found, {"path": _as_seen_from(destination, data)} | keys)
@@ -66,6 +71,8 @@ def init(
         raise InputError(f"{destination}: {error.strerror}. Name another file with --output.") from None
     for name, reason in found.unreadable.items():
         progress.note(f"{name!r} is left out: {_with_option(reason)}")
+    for name, doubt in found.scores.doubtful.items():
+        progress.note(f"{name!r} is left out: it {doubt}.")
     if found.leaks and found.fits and not found.timeline:
         progress.note(f"The config points out likely leaks of the target: {listing(found.leaks)}. Read it first.")
     return destination

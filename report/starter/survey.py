@@ -12,7 +12,7 @@ from report.data import Table, label_key
 from report.errors import InputError, keyed
 from report.kinds import kinds_for
 from report.starter.leaks import leaks
-from report.starter.scores import Scores, scores
+from report.starter.scores import Scores, holds_lists, scores
 
 _AFFIRMATIVE = {"1", "true", "yes", "y", "sí", "si"}
 # The usual season of periods that are numbered, by the name of their column.
@@ -30,6 +30,8 @@ _SEASONS = {
 }
 _DATE_PARTS = {"year", "month", "yr", "mnth", "año", "mes"}
 _SERIES_WORDS = {"series", "store", "shop", "item", "sku", "product", "site", "dept"}
+_PART_WORDS = {"part", "partition", "split", "set", "subset", "sample", "fold"}
+_STAND_INS = (-9999, -999, -99, 999, 9999, 99999, 999999)
 # Whole numbers with no more values than this are grades, such as stars.
 _MOST_GRADES = 10
 _FEWEST_PERIODS = 24
@@ -61,14 +63,17 @@ class Survey:
     parts: list[str]
     """Columns that say which rows are for testing."""
     scores: Scores
+    lists: list[str]
     unreadable: dict[str, str]
+    stand_ins: dict[str, int]
+    """Columns with a number that seems to stand for a missing value."""
     features: list[str]
     timeline: TimeColumns | None
 
     @property
     def fits(self) -> bool:
         """False for a table that is mostly the output of models: those are then what the user wants judged."""
-        return bool(self.timeline) or len(self.features) > len(self.scores.columns)
+        return bool(self.timeline) or len(self.features) > len(self.scores.usable)
 
 
 def survey(table: Table, target: str, *, kind: str | None, positive: str | None) -> Survey:
@@ -85,14 +90,13 @@ def survey(table: Table, target: str, *, kind: str | None, positive: str | None)
         except InputError as error:
             unreadable[name] = str(error)
 
-    identifiers = [name for name, column in columns.items() if is_identifier(name, column)]
+    lists = [name for name in columns if holds_lists(table, name, len(classes))]
+    identifiers = [name for name, column in columns.items() if name not in lists and is_identifier(name, column)]
     parts = [name for name in columns if _marks_test_rows(table, name)]
-    positives = None
-    if positive is not None:
-        labels = pd.Series(table.labels(target))
-        positives = labels.map(lambda label: label_key(label) == label_key(positive), "ignore").astype(float)
+    labels = pd.Series(table.labels(target)) if classes else pd.Series()
+    truth = {label: (labels == label).astype(float).where(labels.notna()) for label in classes}
     plain = {name: column for name, column in columns.items() if name not in (*identifiers, *parts)}
-    scored = scores(table, plain, list(classes), positives)
+    scored = scores(table, plain, truth, positive)
     features = [name for name in plain if name not in scored.columns]
     timeline = None if classes or kind == "regression" else _timeline(table, columns)
     frame = pd.DataFrame({name: columns[name] for name in features}, pd.RangeIndex(len(table)), copy=False)
@@ -109,7 +113,9 @@ def survey(table: Table, target: str, *, kind: str | None, positive: str | None)
         leaks=suspects,
         parts=parts,
         scores=scored,
+        lists=lists,
         unreadable=unreadable,
+        stand_ins={name: value for name in (target, *plain) if (value := _stand_in(table, name))},
         features=features,
         timeline=timeline,
     )
@@ -135,7 +141,21 @@ def _classes(table: Table, target: str, kind: str | None) -> dict[str, int]:
 
 def _marks_test_rows(table: Table, name: str) -> bool:
     labels = table.labels(name).categories if table.kind(name) == "text" else ()
-    return len(labels) <= 3 and {"train", "test"} <= set(map(label_key, labels))
+    keys = set(map(label_key, labels)) if len(labels) <= 3 else set()
+    return "test" in keys and ("train" in keys or bool(_PART_WORDS & set(words(name))))
+
+
+def _stand_in(table: Table, name: str) -> int | None:
+    """A row of nines far outside the other values."""
+    if table.kind(name) != "number":
+        return None
+    column = table.feature(name)
+    ends = (int(end) for end in (column.min(), column.max()) if end in _STAND_INS)
+    return next((end for end in ends if column[column != end].abs().max() < abs(end) / 2 or _alone(column, end)), None)
+
+
+def _alone(column: pd.Series, end: int) -> bool:
+    return bool(end < 0 <= column[column != end].min())
 
 
 def _holds_groups(name: str, column: pd.Series) -> bool:

@@ -61,3 +61,41 @@ def test_it_overwrites_nothing(tmp_path):
     assert again.code == 2
     assert "report.toml" in again.err
     assert (tmp_path / "report.toml").read_text("utf-8") == text
+
+
+def test_confidence_in_the_predicted_label_is_not_taken_for_a_probability():
+    table = scored(300)
+    table = table[["y"]].assign(prediction=(table["p"] > 0.5) * 1, score=np.maximum(table["p"], 1 - table["p"]))
+    study, text = drafted(table, "y")
+    assert study["models"] == {"prediction": {"column": "prediction"}}
+    assert '"score" is left out: it is never under 0.5' in text
+
+
+def test_a_high_probability_is_kept_and_that_of_the_other_class_is_not():
+    table = scored(300)
+    table = table[["y"]].assign(prediction=(table["p"] > 0.5) * 1, score=0.5 + table["p"] / 2, p_0=1 - table["p"])
+    study, text = drafted(table, "y")
+    assert list(study["models"]) == ["prediction", "score"]
+    assert '"p_0" is left out: it is lower for the positive class' in text
+
+
+def test_listed_probabilities_are_a_model_and_nines_are_pointed_out():
+    table = scored(300)
+    table = table[["y", "amount"]].assign(output=[[1 - p, p] for p in table["p"]])
+    table.loc[:5, "amount"] = -999
+    study, text = drafted(table, "y")
+    assert study["models"] == {"output": {"column": "output"}}
+    assert 'missing = ["-999"]' in text
+    assert built()["models"]["output"]["test"]["auc"]["value"] > 0.75
+
+
+def test_parts_are_all_read():
+    for part in range(2):
+        scored(100, part)[["y", "p"]].to_csv(f"part-{part}.csv", index=False)
+    assert run("init", "part-*.csv", "--target", "y").code == 0
+    assert built()["rows"]["total"] == 200
+
+
+def test_a_column_of_the_targets_own_labels_is_pointed_out():
+    table = scored(300)[["region", "x"]].assign(sent_to=scored(300, 1)["region"])
+    assert '# "sent_to",  # may be a model\'s output' in drafted(table, "region")[1]
