@@ -22,7 +22,7 @@ NAT = np.datetime64("NaT", "us")
 _DAY_AND_TIME = r"^(?P<day>.*?)(?:(?:t|:|,? +)(?P<time>\d{1,2}:\d\d.*))?$"
 _TIME = re.compile(
     r"(?P<h>[01]?\d|2[0-3]):(?P<m>[0-5]\d)(?::(?P<s>[0-5]\d(?:[.,]\d+)?))?\s?(?:(?P<half>[ap])\.?\s?m\.?)?"
-    r"\s?(?P<utc>z|utc|gmt)?(?:(?P<sign>[-+])(?P<zone_h>\d\d):?(?P<zone_m>\d\d)?)?"
+    r"\s?(?P<utc>z|utc|gmt)?(?:(?P<sign>[-+])(?P<zone_h>[01]\d):?(?P<zone_m>[0-5]\d)?)?"
 )
 _ZONE_WORDS = r"[+-]\d\d:?\d\d|[+-]\d\d$|[A-Za-z/_]+"
 _FEWEST_TELLING_DAYS = 10

@@ -1,12 +1,14 @@
 """Two readings of a moment: its wall clock, for calendars, and its instant, for order and spacing."""
 
 from dataclasses import dataclass, replace
-from datetime import timezone
+from datetime import datetime, timezone, tzinfo
 
 import numpy as np
 import pandas as pd
 
 MOMENT, OFFSET = "datetime64[us]", "timedelta64[us]"
+# Databases write 9999-12-31 for "never", and a zone's rules cannot be applied at the ends of the calendar.
+_RULED = np.datetime64("1700-01-01", "us"), np.datetime64("9999-01-01", "us")
 
 
 @dataclass(frozen=True)
@@ -37,11 +39,12 @@ class Times:
             return np.asarray(self.local - self.offsets)
         if self.zone:
             first = ~np.broadcast_to(later, len(self.local))
-            placed = pd.DatetimeIndex(self.local).tz_localize(self.zone, first, "shift_forward")
-            assumed = placed.tz_convert(None).to_numpy(MOMENT)
+            ruled = np.clip(self.local, *_RULED)
+            placed = pd.DatetimeIndex(ruled).tz_localize(self.zone, first, "shift_forward")
+            assumed = placed.tz_convert(None).to_numpy(MOMENT) + (self.local - ruled)
         else:
             assumed = self.local - self.stated[0] if len(self.stated) else self.local
-        return assumed if self.offsets is None else np.where(self.unstated, assumed, self.local - self.offsets)
+        return np.where(self.unstated, assumed, self.local if self.offsets is None else self.local - self.offsets)
 
     @property
     def skipped(self) -> np.ndarray:
@@ -57,14 +60,19 @@ class Times:
         return f"days are those of its own clock ({names}), unless timezone names another" if names else None
 
 
-def wall_clock(instants: np.ndarray, zone: str) -> np.ndarray:
-    return pd.DatetimeIndex(instants, tz="UTC").tz_convert(zone).tz_localize(None).to_numpy(MOMENT)
+def wall_clock(instants: np.ndarray, zone: str | tzinfo) -> np.ndarray:
+    ruled = np.clip(instants, *_RULED)
+    local = pd.DatetimeIndex(ruled, tz="UTC").tz_convert(zone).tz_localize(None).to_numpy(MOMENT)
+    return np.asarray(np.clip(local + (instants - ruled), np.datetime64(datetime.min), np.datetime64(datetime.max)))
 
 
 def of_stamps(stamps: "pd.Series[pd.Timestamp]") -> Times:
     """From pandas' own dates, with or without a zone."""
-    local = stamps.dt.tz_localize(None).to_numpy(MOMENT)
-    return Times(local, None if stamps.dt.tz is None else local - stamps.dt.tz_convert(None).to_numpy(MOMENT))
+    if stamps.dt.tz is None:
+        return Times(stamps.to_numpy(MOMENT))
+    instants = stamps.dt.tz_convert(None).to_numpy(MOMENT)
+    local = wall_clock(instants, stamps.dt.tz)
+    return Times(local, local - instants)
 
 
 def in_zone(times: Times, zone: str | None) -> Times:

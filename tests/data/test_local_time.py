@@ -52,6 +52,16 @@ def test_a_time_without_an_offset_among_several_needs_the_zone(cells):
     assert spelled(cells(*texts, timezone="America/New_York").instants("x"))[2] == "2026-08-01 04:00"
 
 
+def test_the_end_of_the_calendar_can_be_converted(cells):
+    table = cells("9999-12-31T23:00:00Z", "", "0001-01-01T00:00:00Z", timezone="Asia/Tokyo")
+    assert table.times("x").astype("datetime64[h]").astype(str).tolist() == ["9999-12-31T23", "NaT", "0001-01-01T09"]
+
+
+def test_an_impossible_offset_is_no_date(cells):
+    with pytest.raises(InputError, match="not a date"):
+        cells(*map(str, ZONED), "2026-01-01 00:00+99:00").times("x")
+
+
 def test_an_unknown_zone_is_refused(cells):
     with pytest.raises(ValueError, match="tz database"):
         cells("2026-01-01", timezone="Madrid")
