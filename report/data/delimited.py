@@ -62,10 +62,12 @@ def read_delimited(data: bytes, wanted: Wanted, *, encoding: str | None, decimal
     start = len(head[: lines.tell()].encode())
     quoted = _quoted_columns(head, delimiter, top)
     header, notes = _fit(rows[top], body), []
-    if _lacks_first_cell(header, body):
+    if len(header) > len(rows[top]) and rows[top][-1].strip():
+        notes = ["each row ends in a spare delimiter. If it starts with a row name instead, add that to the header"]
+    elif _lacks_first_cell(rows[top], body):
         if delimiter == "," and decimal != "." and 0 not in quoted:
             _refuse_cut_numbers(body)
-        header, notes = ["", *header], ["the header is one cell short, so each row starts with its name"]
+        header, notes = ["", *rows[top]], ["the header is one cell short, so each row starts with its name"]
     headers = name_columns(header, body)
     chosen = positions(headers, wanted)
 

@@ -36,6 +36,13 @@ def test_a_header_one_cell_short_means_row_names(load, delimiter, names):
     assert "one cell short" in table.decisions()[0]
 
 
+def test_a_closing_delimiter_shifts_no_column(load):
+    assert load("y;p;\n7;1;0.5;\n8;0;0.25;\n").numbers("y").tolist() == [1, 0]
+    table = load("y;p\n1;0.5;\n0;0.25;\n")
+    assert table.numbers("y").tolist() == [1, 0]
+    assert "spare delimiter" in table.decisions()[0]
+
+
 def test_a_value_cut_at_its_comma_is_not_taken_for_row_names(load):
     with pytest.raises(InputError, match=r'decimal = "\."'):
         load("id,p\n1,0,38\n2,0,75\n")
