@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from report import limits
+from report.data.as_pandas import Native
 from report.data.spelling import tidy
 from report.errors import InputError
 
@@ -37,6 +38,9 @@ class Cells:
     """The first cells of every text column, wanted or not: one column can settle how another is to be read."""
     notes: Sequence[str] = ()
     """What the reader decided that the user may not expect, as sentences for `check`."""
+    native: Native | None = None
+    empty_rows: bool = False
+    """Whether rows of bare delimiters were skipped. pandas keeps them, which turns its whole numbers into floats."""
 
 
 def positions(headers: Sequence[str], wanted: Wanted) -> list[int]:

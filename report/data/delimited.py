@@ -88,6 +88,8 @@ def read_delimited(data: bytes, wanted: Wanted, *, encoding: str | None, decimal
         {at: table[str(at)] for at in chosen},
         numbers,
         skipped=total - len(numbers),
+        empty_rows=total > len(numbers)
+        and bool(re.compile(rf"[\r\n][{re.escape(delimiter)}]+(?![^\r\n])".encode()).search(data, start - 1)),
         sample=[pa.array(cells, pa.string()) for cells in zip(*body, strict=False)],
         notes=notes,
     )

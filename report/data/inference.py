@@ -14,6 +14,7 @@ from report.data import dates, numerals
 from report.data.cells import from_values, is_text
 from report.data.labels import distinct_texts, keys_of, tally
 from report.data.numerals import LARGEST_EXACT, matches
+from report.data.precision import widened
 from report.data.spelling import ALWAYS_MISSING, BOOLEANS, MISSING
 from report.data.zones import Times, in_zone, of_stamps
 
@@ -91,7 +92,7 @@ def infer(cells: pa.ChunkedArray, conventions: Conventions) -> Typed:
             return spelled
     if whole and max(map(abs, pc.min_max(cells).as_py().values())) >= LARGEST_EXACT:
         return _from_text(cells.cast(pa.string()), conventions)
-    values = _to_numpy(cells if whole else cells.cast(pa.float64()))
+    values = _to_numpy(cells) if whole else widened(_to_numpy(cells))
     return Typed("empty" if np.isnan(values[0]) and np.isnan(values).all() else "number", values)
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
+from report.data.as_pandas import Native
 from report.data.cells import Cells, Wanted, from_values, is_text, positions, sample_of
 from report.data.spelling import tidy
 from report.errors import InputError
@@ -23,7 +24,13 @@ def read_frame(frame: Any, wanted: Wanted) -> tuple[Cells, str]:
         if name is not None and str(name) not in names:
             names.insert(0, str(name))
             values.insert(0, frame.index.get_level_values(level))
-    return assemble(names, [_from_pandas(pd.Series(column)) for column in values], len(frame), wanted)
+    return assemble(
+        names,
+        [_from_pandas(pd.Series(column)) for column in values],
+        len(frame),
+        wanted,
+        lambda at: pd.Series(values[at]),
+    )
 
 
 def _from_pandas(values: "pd.Series[Any]") -> pa.ChunkedArray:
@@ -38,7 +45,9 @@ def _from_pandas(values: "pd.Series[Any]") -> pa.ChunkedArray:
     return from_values(values.astype(object).where(values.notna(), None).tolist())
 
 
-def assemble(names: Sequence[str], columns: Sequence[pa.ChunkedArray], rows: int, wanted: Wanted) -> tuple[Cells, str]:
+def assemble(
+    names: Sequence[str], columns: Sequence[pa.ChunkedArray], rows: int, wanted: Wanted, native: Native
+) -> tuple[Cells, str]:
     """The wanted cells, and a hash of all of them."""
     headers = [tidy(name) for name in names]
     chosen = {at: columns[at] for at in positions(headers, wanted)}
@@ -47,4 +56,4 @@ def assemble(names: Sequence[str], columns: Sequence[pa.ChunkedArray], rows: int
         # Arrow's own buffers will not do: they vary with slicing and chunking, and hold rubbish under nulls.
         values = (cells.cast(pa.large_string()) if is_text(cells.type) else cells).to_pandas()
         digest.update(pd.util.hash_pandas_object(values, index=False).to_numpy().tobytes())
-    return Cells(headers, chosen, range(1, rows + 1), sample=sample_of(columns)), digest.hexdigest()
+    return Cells(headers, chosen, range(1, rows + 1), sample=sample_of(columns), native=native), digest.hexdigest()

@@ -1,5 +1,6 @@
 """Parquet, read a column at a time so that the peak is little more than the result."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -7,7 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from report.data.as_pandas import from_parquet
 from report.data.cells import SAMPLE_ROWS, Cells, Wanted, is_text, positions, sample_of
+from report.data.precision import widened
 from report.data.spelling import tidy
 from report.errors import InputError
 
@@ -27,7 +30,8 @@ def read_parquet(path: Path, wanted: Wanted) -> Cells:
             head = next(file.iter_batches(SAMPLE_ROWS, columns=texts), None) if needs_sample else None
             sample = sample_of(pa.table(head).columns) if head else []
             notes = [f"{f.name!r} holds old row names, so it is left out" for f in fields if f.name.startswith(_INDEX)]
-            return Cells(headers, columns, range(1, file.metadata.num_rows + 1), sample=sample, notes=notes)
+            native = partial(from_parquet, path, [field.name for field in fields])
+            return Cells(headers, columns, range(1, file.metadata.num_rows + 1), 0, sample, notes, native)
     except (pa.ArrowException, OSError, UnicodeError) as error:
         raise InputError(f"it cannot be read as Parquet ({str(error).strip()}). Export it again.") from None
 
@@ -41,7 +45,7 @@ def _column(file: pq.ParquetFile, field: pa.Field) -> pa.ChunkedArray:
         # One block, which numpy later views without a copy.
         values, start = np.empty(file.metadata.num_rows), 0
         for chunk in chunks:
-            values[start : start + len(chunk)] = chunk.to_numpy(zero_copy_only=False)
+            values[start : start + len(chunk)] = widened(chunk.to_numpy(zero_copy_only=False))
             start += len(chunk)
         return pa.chunked_array([values[:start]])
     if pa.types.is_integer(field.type):

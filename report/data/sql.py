@@ -2,9 +2,11 @@
 
 import os
 import re
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from report.data.as_pandas import from_records
 from report.data.cells import Cells, Wanted, from_values
 from report.data.memory import assemble
 from report.data.spelling import tidy
@@ -39,7 +41,7 @@ def read_query(url_env: str, query: str, wanted: Wanted) -> tuple[Cells, str]:
     except Exception as error:  # Drivers raise errors of their own for options that they do not know.
         raise InputError(f"it failed ({_masked(error, url)}). Check the query and the URL in {url_env}.") from None
     columns = [from_values([row[at] for row in rows]) for at in range(len(names))]
-    return assemble(names, columns, len(rows), wanted)
+    return assemble(names, columns, len(rows), wanted, partial(from_records, rows))
 
 
 def _url(url_env: str) -> "URL":

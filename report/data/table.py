@@ -11,6 +11,7 @@ import pyarrow as pa
 from report import limits
 from report.config.source import Source
 from report.data import labels, lists
+from report.data.as_pandas import Part, read_again
 from report.data.cells import Cells, concatenate
 from report.data.inference import ColumnType, Conventions, Fault, Typed, force_numbers
 from report.data.missing import infer_without
@@ -43,6 +44,7 @@ class Table:
     _row_numbers: Sequence[range | np.ndarray]
     _conventions: Conventions
     _notes: Sequence[str] = ()
+    _parts: Sequence[Part] = ()
     _rows: np.ndarray | None = None
     _typed: dict[str, Typed] = field(default_factory=dict)
     _lists: dict[str, np.ndarray | Fault | None] = field(default_factory=dict)
@@ -120,6 +122,12 @@ class Table:
         if isinstance(found := self._lists[name], Fault):
             self._refuse(name, found)
         return None if found is None else self._select(found)
+
+    def as_pandas(self, name: str, **options: Any) -> "pd.Series[Any]":
+        """Not cleaned, but as pandas reads the source. A text file is read with these options of `read_csv`."""
+        name = self.resolve(name)
+        values = read_again(self._parts, name, self._cells[name], options)
+        return values if self._rows is None else values.iloc[self._rows].reset_index(drop=True)
 
     def numbers(self, name: str, *, allow_infinite: bool = False) -> np.ndarray:
         """float64, with NaN for missing."""
@@ -233,8 +241,11 @@ def join(parts: Sequence[tuple[Origin, Cells]], source: Source) -> Table:
         raise InputError(f"{inputs[0].name}: it {what}. Export the table again.")
     names = tuple(dict.fromkeys(filter(None, filled[0][1].headers)))
     pieces: dict[str, list[pa.ChunkedArray | None]] = {}
+    again = []
     for described, cells in filled:
         spelling = _align(names, cells.headers, described.name, filled[0][0].name)
+        places = {spelling[cells.headers[at]]: at for at in cells.columns}
+        again.append(Part(places, len(cells.row_numbers), cells.native, cells.empty_rows))
         own: dict[str, pa.ChunkedArray | None] = {}
         for at, column in cells.columns.items():
             # A join in SQL repeats its key, which does no harm.
@@ -251,7 +262,7 @@ def join(parts: Sequence[tuple[Origin, Cells]], source: Source) -> Table:
     notes = [f"{described.name}: {note}" for described, cells in parts for note in cells.notes]
     if empty := [described.name for described in inputs if not described.rows]:
         notes.append(f"skipped for having no rows: {listing(empty)}")
-    return Table(names, inputs, skipped, columns, [cells.row_numbers for _, cells in parts], conventions, notes)
+    return Table(names, inputs, skipped, columns, [cells.row_numbers for _, cells in parts], conventions, notes, again)
 
 
 def _align(names: Sequence[str], headers: Sequence[str], file: str, first: str) -> dict[str, str]:

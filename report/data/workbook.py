@@ -9,6 +9,7 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 
 from report import limits
 from report.data import cells
+from report.data.as_pandas import from_workbook
 from report.data.spelling import header_key
 from report.errors import InputError, listing, suggestion
 
@@ -39,6 +40,7 @@ def read_workbook(data: bytes, wanted: cells.Wanted, *, sheet: str | None) -> ce
     # A number cell says nothing about how its author types numbers into text cells.
     typed = zip(*rows[top + 1 : cells.SAMPLE_ROWS], strict=True)
     texts = [cells.from_values([cell for cell in column if isinstance(cell, str)]) for column in typed]
+    first, left = found.start or (0, 0)
     return cells.Cells(
         headers,
         columns,
@@ -46,6 +48,7 @@ def read_workbook(data: bytes, wanted: cells.Wanted, *, sheet: str | None) -> ce
         len(rows) - top - 1 - len(kept),
         cells.sample_of(texts),
         cells.row_numbers_in(headers, head[top + 1 :]),
+        from_workbook(data, found.name, first + top + 1, numbers, left),
     )
 
 

@@ -3,7 +3,7 @@
 import pickle
 import random
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache, partial
@@ -14,6 +14,8 @@ import pandas as pd
 
 from report.cases.classes import class_codes
 from report.cases.split import Layout, deal, fenced
+from report.data.precision import widened
+from report.data.spelling import header_key, tidy
 from report.errors import InputError
 from report.fit.recipes import Recipe, blamed
 from report.measure.arrays import Array
@@ -76,6 +78,7 @@ def fit(recipe: Recipe, frame: pd.DataFrame, truth: Array, layout: Layout) -> tu
     from sklearn.model_selection import GridSearchCV
     from sklearn.pipeline import Pipeline
 
+    from report.fit.labels import Coded
     from report.fit.preprocess import preprocessing
 
     estimator, prefix = pickle.loads(recipe.pickled), ""
@@ -90,6 +93,8 @@ def fit(recipe: Recipe, frame: pd.DataFrame, truth: Array, layout: Layout) -> tu
     if recipe.preprocess:
         prepare = preprocessing(frame, classes=len(recipe.classes), seed=recipe.seed)
         estimator, prefix = Pipeline([("prepare", prepare), ("model", estimator)]), "model__"
+    if recipe.classes:
+        estimator, prefix = Coded(estimator, recipe.classes), f"estimator__{prefix}"
     frame, target = _as_expected(recipe, estimator, frame), truth.astype(np.int64 if recipe.classes else float)
     if not recipe.search:
         estimator.fit(frame, target)
@@ -131,17 +136,33 @@ def _score(recipe: Recipe, estimator: Any, frame: pd.DataFrame, truth: Array) ->
     return float(np.mean((output if output.ndim == 1 else output.argmax(axis=1)) == truth))
 
 
+def names_for(recipe: Recipe, headers: Sequence[str]) -> dict[str, str]:
+    """Each header that the model takes, in its order, with its name for it. Only renamed columns go by position."""
+    if recipe.asks_for is None:
+        return dict(zip(headers, headers, strict=True))
+    found: dict[str, str] = {}
+    spare = list(headers)
+    for key in (tidy, header_key):
+        by_key = {key(header): header for header in spare}
+        for name in recipe.asks_for:
+            if name not in found and key(name) in by_key:
+                spare.remove(found.setdefault(name, by_key.pop(key(name))))
+    lacking = [name for name in recipe.asks_for if name not in found]
+    if len(lacking) == len(spare):
+        found |= zip(lacking, spare, strict=True)
+    return {found[name]: name for name in recipe.asks_for if name in found}
+
+
 def _as_expected(recipe: Recipe, estimator: Any, frame: pd.DataFrame) -> pd.DataFrame:
-    """A user's pipeline gets text, as `pandas.read_csv` gives it; a bare estimator gets categories."""
+    """A saved model gets its own names. A pipeline that is fitted here gets text, and a bare estimator categories."""
     if recipe.preprocess:
         return frame
-    if recipe.asks_for is not None and len(recipe.asks_for) == frame.shape[1]:
-        frame = (
-            frame.set_axis(list(recipe.asks_for), axis="columns")
-            if {*recipe.asks_for} != {*frame}
-            else frame[list(recipe.asks_for)]
-        )
-    if not hasattr(getattr(estimator, "estimator", estimator), "steps"):
+    if recipe.fitted:
+        names = names_for(recipe, list(frame.columns))
+        return frame[list(names)].set_axis(list(names.values()), axis="columns")
+    while hasattr(estimator, "estimator"):
+        estimator = estimator.estimator
+    if not hasattr(estimator, "steps"):
         return frame
     return frame.astype(
         {name: "str" for name, column in frame.items() if isinstance(column.dtype, pd.CategoricalDtype)}
@@ -154,9 +175,8 @@ def predict(recipe: Recipe, estimator: Any, frame: pd.DataFrame) -> Array:
     method = {"probability": "predict_proba", "score": "decision_function"}.get(recipe.output, "predict")
     raw = np.asarray(getattr(estimator, method)(frame))
     if recipe.output == "label":
-        labels, positions = np.unique(raw.ravel(), return_inverse=True)
-        return np.asarray(_codes(recipe, labels)[positions])
-    raw = raw.astype(float)
+        return _coded(recipe, raw)
+    raw = widened(raw)
     if len(raw) != len(frame) or not np.isfinite(raw).all():
         raise InputError(f"{recipe.key}: it did not give a finite prediction for every row. Check its params.")
     if not recipe.classes:
@@ -166,7 +186,19 @@ def predict(recipe: Recipe, estimator: Any, frame: pd.DataFrame) -> Array:
     # The columns follow `classes_`, in which the positive class may come first, and which may lack a rare class.
     scores = np.full((len(raw), len(recipe.classes)), 0.0 if recipe.output == "probability" else raw.min() - 1)
     scores[:, _codes(recipe, getattr(estimator, "classes_", np.arange(raw.shape[1])))] = raw
-    return scores[:, 1].copy() if len(recipe.classes) == 2 else scores
+    if len(recipe.classes) == 2:
+        return scores[:, 1].copy()
+    if recipe.output == "score" and hasattr(estimator, "predict"):
+        # An SVC settles tied votes otherwise than its margins do, and what it predicts is what counts.
+        chosen = _coded(recipe, np.asarray(estimator.predict(frame)))
+        rows = np.flatnonzero(scores.argmax(axis=1) != chosen)
+        scores[rows, chosen[rows]] = np.nextafter(scores[rows].max(axis=1), np.inf)
+    return scores
+
+
+def _coded(recipe: Recipe, predicted: Array) -> Array:
+    labels, positions = np.unique(predicted.ravel(), return_inverse=True)
+    return np.asarray(_codes(recipe, labels)[positions])
 
 
 def _codes(recipe: Recipe, labels: Array) -> Array:

@@ -2,7 +2,7 @@
 
 import pickle
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import cloudpickle
@@ -26,6 +26,11 @@ class Dataset:
     truth: Array
     layout: Layout
     splits: tuple[Split, ...]
+    saved: dict[str, pd.DataFrame] = field(default_factory=dict)
+    """What each saved model gets in place of `frame`."""
+
+    def frame_for(self, job: Job) -> pd.DataFrame:
+        return self.saved.get(job.name, self.frame)[list(job.features)]
 
     def sides(self, where: tuple[int, ...]) -> tuple[Array, Array]:
         """The training and the held rows: of (outer, repeat, fold), of an outer refit, or of a saved model."""
@@ -61,7 +66,7 @@ def jobs_for(dataset: Dataset, recipes: dict[str, Recipe], features: dict[str, t
 
 
 def _work(dataset: Dataset, job: Job) -> Fit:
-    recipe, frame = job.recipe, dataset.frame[list(job.features)]
+    recipe, frame = job.recipe, dataset.frame_for(job)
     train, held = dataset.sides(job.where)
     with repeatable(recipe) as caught:
         estimator, params = fit(recipe, frame.iloc[train], dataset.truth[train], dataset.layout.take(train))
@@ -146,7 +151,7 @@ def _fold_fits(dataset: Dataset, predictions: Predictions, done: list[tuple[Job,
     fold_fits: dict[str, list[FoldFit]] = {}
     for job, outcome in kept:
         positions = usable[parts[usable] == job.where[-1]] if job.where else usable
-        frame = dataset.frame[list(job.features)].iloc[sources[positions]]
+        frame = dataset.frame_for(job).iloc[sources[positions]]
         if len(positions):
             fold_fits.setdefault(job.name, []).append(
                 FoldFit(job.recipe, outcome.pickled or job.recipe.pickled, frame, positions)

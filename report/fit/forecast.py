@@ -1,6 +1,6 @@
 """One estimator, pooled over the series, forecasting one window."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import cloudpickle
 import numpy as np
@@ -32,10 +32,15 @@ class SeriesDataset:
     lags: tuple[int, ...]
     season: int
     windows: tuple[WindowRows, ...]
+    saved: dict[str, pd.DataFrame] = field(default_factory=dict)
+    """What each saved model gets in place of `known`."""
 
-    def frame(self, features: tuple[str, ...], rows: Array, values: Floats) -> pd.DataFrame:
+    def frame(self, job: Job, rows: Array, values: Floats) -> pd.DataFrame:
         """A lag whose period is missing takes the latest value before it, or else the latest before the row."""
-        panel, frame = self.panel, self.known[list(features)].iloc[rows].reset_index(drop=True)
+        panel, frame = (
+            self.panel,
+            self.saved.get(job.name, self.known)[list(job.features)].iloc[rows].reset_index(drop=True),
+        )
         series, position = panel.series[rows], panel.position[rows]
         derived: dict[str, Array] = {"trend": position.astype(float)} if self.trend else {}
         for k in range(1, self.fourier + 1):
@@ -77,9 +82,9 @@ def work(data: SeriesDataset, job: Job) -> Fit:
         )
     with repeatable(recipe) as caught:
         layout = Layout(np.zeros(len(train), dtype=np.int8), times=panel.position[train])
-        estimator, params = fit(recipe, data.frame(job.features, train, panel.truth), panel.truth[train], layout)
+        estimator, params = fit(recipe, data.frame(job, train, panel.truth), panel.truth[train], layout)
         if held is not None:
-            unseen, seen = (data.frame(job.features, rows, panel.truth) for rows in (held, training_sample(train)))
+            unseen, seen = (data.frame(job, rows, panel.truth) for rows in (held, training_sample(train)))
             return Fit(predict(recipe, estimator, unseen), predict(recipe, estimator, seen))
         window = data.windows[number]
         # The future is blanked, and filled with the model's own forecasts as it steps ahead.
@@ -91,11 +96,11 @@ def work(data: SeriesDataset, job: Job) -> Fit:
         turns = _turns(data, ahead, steps)
         for turn in np.unique(turns):
             rows = ahead[turns == turn]
-            values[rows] = predict(recipe, estimator, data.frame(job.features, rows, values))
+            values[rows] = predict(recipe, estimator, data.frame(job, rows, values))
     outcome = Fit(values[window.rows], params=params, warnings=worded(caught))
     if not job.keep:
         return outcome
-    return replace(outcome, pickled=cloudpickle.dumps(estimator), frame=data.frame(job.features, window.rows, values))
+    return replace(outcome, pickled=cloudpickle.dumps(estimator), frame=data.frame(job, window.rows, values))
 
 
 def _turns(data: SeriesDataset, rows: Array, steps: Array) -> Array:

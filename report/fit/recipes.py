@@ -14,11 +14,11 @@ from typing import Any
 import cloudpickle
 
 from report import limits
-from report.cases.classes import class_codes
 from report.config.model import Model
 from report.config.study import StudyKeys
 from report.errors import InputError, Problems, listing, suggestion
 from report.fit import local_code
+from report.fit.encoders import parts_of
 from report.fit.saved import load_saved
 from report.predictions.table import Output
 
@@ -38,6 +38,8 @@ class Recipe:
     seed: int
     asks_for: tuple[str, ...] | None
     """The columns that a saved model was trained on, where it remembers them."""
+    notes: tuple[str, ...] = ()
+    """How its parameters and its output are understood."""
 
 
 @contextmanager
@@ -70,9 +72,12 @@ def _recipe(key: str, model: Model, classes: tuple[str, ...], folder: Path, seed
     # A frozen estimator ignores `fit`, so it is a saved model whose training rows are unknown.
     fitted = model.file is not None or isinstance(estimator, FrozenEstimator)
     if not fitted:
-        estimator = _configured(estimator, model, classes, seed)
+        estimator = _configured(estimator, model, seed)
     trained_on = getattr(estimator, "feature_names_in_", None) if fitted else None
     with blamed("it cannot be sent to a worker", "Use an estimator that can be pickled."):
+        # A margin for each pair of classes says nothing of one class, and the shape changes no prediction.
+        for part in parts_of(estimator, "decision_function_shape") if len(classes) > 2 else ():
+            part.decision_function_shape = "ovr"
         identity, pickled = _identity(estimator, model, folder), _by_value(estimator, folder)
     return Recipe(
         key=key,
@@ -85,7 +90,19 @@ def _recipe(key: str, model: Model, classes: tuple[str, ...], folder: Path, seed
         search=model.search,
         seed=seed,
         asks_for=None if trained_on is None else tuple(map(str, trained_on)),
+        notes=tuple(_notes(estimator, model, classes, fitted=fitted)) if classes else (),
     )
+
+
+def _notes(estimator: Any, model: Model, classes: tuple[str, ...], *, fitted: bool) -> Iterator[str]:
+    from report.fit.labels import by_class
+
+    searched = [{name: value} for name, values in model.search.items() for value in values]
+    for params in () if fitted else (estimator.get_params(deep=True), *searched):
+        for name, values in by_class(params, classes):
+            yield f"takes {name} as " + ", ".join(f"{value} for {classes[code]!r}" for code, value in values.items())
+    if _output(estimator, classes) == "score":
+        yield "gives margins and no probabilities" + "; its own predicted class counts" * (len(classes) > 2)
 
 
 def _constructed(model: Model) -> Any:
@@ -102,7 +119,7 @@ def _constructed(model: Model) -> Any:
         return maker(**model.params)
 
 
-def _configured(estimator: Any, model: Model, classes: tuple[str, ...], seed: int) -> Any:
+def _configured(estimator: Any, model: Model, seed: int) -> Any:
     if not all(hasattr(estimator, method) for method in ("fit", "get_params", "set_params")):
         raise InputError(
             f"a {type(estimator).__name__} is not a scikit-learn estimator. Name a class or a function that gives one."
@@ -117,9 +134,6 @@ def _configured(estimator: Any, model: Model, classes: tuple[str, ...], seed: in
     for name, value in params.items():
         if name.rpartition("__")[2] == "random_state" and value is None:
             changes[name] = seed
-        # Estimators are given class codes, which every library accepts, so weights by label are translated.
-        if name.rpartition("__")[2] == "class_weight" and isinstance(value, dict) and classes:
-            changes[name] = dict(zip(class_codes(value, classes).tolist(), value.values(), strict=True))
     return estimator.set_params(**changes) if changes else estimator
 
 

@@ -18,6 +18,7 @@ from report.fit.recipes import Recipe
 from report.fit.runner import Runner
 from report.measure.arrays import Array
 from report.predictions.table import Predictions, Rows, Terms
+from report.results.findings import UnknownValues
 from report.results.numbers import ForecastFrame
 from report.results.report import Input
 from report.results.study import Method, RowCounts, Span, Volume
@@ -46,6 +47,8 @@ class Evaluation:
     history: SeriesHistory | None = None
     forecast: ForecastFrame | None = None
     series_names: Sequence[str] = ()
+    unknown: dict[str, list[UnknownValues]] = field(default_factory=dict)
+    """For each saved model that has an encoder."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,8 @@ class Plan:
     run: Callable[[Runner], Evaluation]
     calendar: str = ""
     """How a forecast counts its periods, for `check`."""
+    decisions: tuple[str, ...] = ()
+    """How each model is fed and understood."""
 
 
 class Planner(Protocol):

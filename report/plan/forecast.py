@@ -18,6 +18,7 @@ from report.config.study import Forecast
 from report.errors import InputError, keyed
 from report.fit.estimator import Fit
 from report.fit.forecast import SHUFFLED, SeriesDataset, derived_names, work
+from report.fit.handed import decisions, unknown_values
 from report.fit.kept import IMPORTANCE_ROWS, KEPT_FOLDS, FoldFit, training_sample
 from report.fit.runner import Job, Runner
 from report.kinds import KINDS
@@ -92,10 +93,21 @@ def plan(study: Forecast, folder: Path, seed: int) -> Plan:
         tuple(dict.fromkeys(derive.lags)),
         season,
         windows,
+        {name: own.frame for name, own in kept.saved.items()},
     )
     jobs = _jobs(kept, data)
     run = partial(_run, study, replace(kept, terms=terms, counts=counts), method, sheets, data, jobs, seed)
-    return Plan(kept.table, kept.features, terms, counts, method, len(jobs), run, calendar=_described(kept, season))
+    return Plan(
+        kept.table,
+        kept.features,
+        terms,
+        counts,
+        method,
+        len(jobs),
+        run,
+        _described(kept, season),
+        decisions(kept.recipes, kept.saved),
+    )
 
 
 def _described(kept: SeriesCases, season: int) -> str:
@@ -209,6 +221,7 @@ def _run(
         test_rows_hash=hash_of(test.series, test.time, test.truth),
         profile=Profile(sampled(kept.rows, kept.features.frame, seed)),
         recipes=kept.recipes,
+        unknown=unknown_values(kept.saved),
         features=kept.features.of,
         params={name: fits[name, len(sheets) - 1].params for name in kept.recipes},
         fold_fits={name: _fold_fits(kept, name, fits, sheets) for name in kept.recipes},

@@ -17,6 +17,7 @@ from report.config.study import Forecast
 from report.data import Table, label_key, read
 from report.errors import InputError, Problems, keyed, listing
 from report.fit.forecast import derived_names
+from report.fit.handed import Handed, for_saved
 from report.fit.recipes import Recipe, recipes
 from report.measure.arrays import Array
 from report.predictions.moments import moment
@@ -39,6 +40,7 @@ class SeriesCases:
     """Of each series."""
     features: columns.Features
     recipes: dict[str, Recipe]
+    saved: dict[str, Handed]
     segments: dict[str, pd.Series]
     backtest: Table | None
     backtest_outputs: dict[str, Array]
@@ -109,6 +111,7 @@ def gather(study: Forecast, folder: Path, seed: int) -> SeriesCases:
         labels=labels,
         features=features,
         recipes=made,
+        saved=for_saved(table, made, features.of, derived_names(study.derive)),
         segments=segments,
         backtest=backtest,
         backtest_outputs={name: values for name, (values, _) in theirs.items()},

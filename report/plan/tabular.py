@@ -17,6 +17,7 @@ from report.cases.targets import read_quantity
 from report.config.study import TableStudy, Validation
 from report.errors import InputError, Problems, keyed
 from report.fit.folds import Dataset, fit_folds, jobs_for
+from report.fit.handed import decisions, unknown_values
 from report.fit.runner import Job, Runner
 from report.kinds import KINDS
 from report.plan.evaluation import Evaluation, Plan, hash_of, inputs_of
@@ -49,10 +50,14 @@ def plan(read_target: ReadTarget, study: TableStudy, folder: Path, seed: int) ->
         update={"development": development, "test": len(tested), "set_aside": len(rows) - development - len(tested)}
     )
     method = _method(study, kept, splits, test)
-    dataset = Dataset(kept.features.frame, rows.truth, layout, tuple(splits))
+    dataset = Dataset(
+        kept.features.frame, rows.truth, layout, tuple(splits), {name: own.frame for name, own in kept.saved.items()}
+    )
     jobs = jobs_for(dataset, kept.recipes, kept.features.of)
     run = partial(_run, study, replace(kept, rows=rows, terms=terms, counts=counts), method, dataset, jobs, seed)
-    return Plan(kept.table, kept.features, terms, counts, method, len(jobs), run)
+    return Plan(
+        kept.table, kept.features, terms, counts, method, len(jobs), run, decisions=decisions(kept.recipes, kept.saved)
+    )
 
 
 classification, regression = partial(plan, read_classes), partial(plan, read_quantity)
@@ -75,6 +80,7 @@ def _run(
         test_rows_hash=hash_of(*(part.test for part in dataset.splits), test.truth, test.time),
         profile=summary,
         recipes=kept.recipes,
+        unknown=unknown_values(kept.saved),
         features=kept.features.of,
         params=fitted.params,
         training=fitted.training,

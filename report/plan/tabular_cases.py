@@ -15,6 +15,7 @@ from report.cases.targets import Target, lacking
 from report.config.study import TableStudy
 from report.data import Table, parse, read
 from report.errors import Problems, keyed
+from report.fit.handed import Handed, for_saved
 from report.fit.recipes import Recipe, recipes
 from report.measure.arrays import Array
 from report.predictions.table import Rows, Terms
@@ -34,6 +35,7 @@ class TableCases:
     terms: Terms
     features: columns.Features
     recipes: dict[str, Recipe]
+    saved: dict[str, Handed]
     segments: dict[str, pd.Series]
     marked: Array | None
     """The test rows, where an expression names them."""
@@ -111,7 +113,10 @@ def gather(read_target: ReadTarget, study: TableStudy, folder: Path, seed: int) 
         blank=whole.skipped,
     )
     order = marks.get("order")
-    return TableCases(table, target, rows, terms, features, made, segments, marks.get("test"), order, counts, late)
+    saved = for_saved(table, made, features.of)
+    return TableCases(
+        table, target, rows, terms, features, made, saved, segments, marks.get("test"), order, counts, late
+    )
 
 
 def _marks(table: Table, study: TableStudy, problems: Problems) -> dict[str, Array]:

@@ -7,6 +7,7 @@ Status = Literal["passed", "warning", "failed", "not_applicable", "accepted"]
 
 FindingCode = Literal[
     "target_leak",
+    "unknown_to_model",
     "duplicate_rows",
     "group_overlap",
     "time_ignored",

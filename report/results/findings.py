@@ -32,6 +32,18 @@ class TargetLeak(Measured):
     options: list[str]
 
 
+class UnknownValues(Measured):
+    column: str
+    share: float
+    handed: str | float | None
+    """A value that the encoder does not know. None is a missing one."""
+    known: str | float
+
+
+class UnknownToModel(Measured):
+    models: dict[str, list[UnknownValues]]
+
+
 class DuplicateRows(Measured):
     share: float
     by_chance: float

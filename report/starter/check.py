@@ -119,6 +119,7 @@ def _facts(plan: Plan) -> Iterator[tuple[str, str]]:
     } | {f"without a {lacked}": count for lacked, count in counts.dropped_for.items()}
     if any(left_out.values()):
         yield "left out", ", ".join(f"{count:,} {reason}" for reason, count in left_out.items() if count)
+    yield from (("model", decision) for decision in plan.decisions)
     yield "fits", f"{plan.fits:,}"
 
 

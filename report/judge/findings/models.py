@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.special import stdtr
 
-from report.judge.findings.evidence import NOT_APPLICABLE, Evidence, check, warns_if
+from report.judge.findings.evidence import NOT_APPLICABLE, PASSED, Evidence, check, fails, warns_if
 from report.judge.kinds.classes import reliability
 from report.measure.evidence import LEVEL, above, auc_above_chance, off_expectation
 from report.measure.intervals import design_effect, z_of
@@ -19,6 +19,7 @@ from report.results.findings import (
     ScoreInverted,
     SegmentBurden,
     TrainingGap,
+    UnknownToModel,
     Unstable,
 )
 from report.results.option import FoldFigures
@@ -32,6 +33,14 @@ _INVERTED_AUC = 0.45
 # The mean gap between probability and rate that matters: five points, or a fifth of a rare class's rate.
 _CALIBRATION_GAP = 0.05
 _CALIBRATION_PART = 0.2
+
+
+@check("unknown_to_model")
+def unknown_to_model(evidence: Evidence) -> Finding:
+    asked = evidence.evaluation.unknown
+    if raised := {name: columns for name, columns in asked.items() if columns}:
+        return fails(UnknownToModel(models=raised), options=raised)
+    return PASSED if asked else NOT_APPLICABLE
 
 
 @check("accuracy_misleads")

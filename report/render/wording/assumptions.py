@@ -24,6 +24,7 @@ _ABOUT_THE_FIT: tuple[FindingCode, ...] = ("unstable", "calibration", "overfit",
 # Among warnings, those that put the saving itself in doubt come first.
 _GRAVEST_FIRST: tuple[FindingCode, ...] = (
     "target_leak",
+    "unknown_to_model",
     "score_inverted",
     "labels_late",
     "duplicate_rows",

@@ -1,5 +1,7 @@
 """The sentences of the findings about the models, the costs and the choices."""
 
+import re
+
 from report.render.voice import Voice, later
 from report.render.wording.findings_text import FindingText, worded
 from report.results.findings import (
@@ -13,6 +15,7 @@ from report.results.findings import (
     ScoreInverted,
     SegmentBurden,
     TrainingGap,
+    UnknownToModel,
     Unstable,
 )
 from report.results.study import Study
@@ -28,6 +31,42 @@ _CHANGES = {
     "model": later("Under the scenario {scenario} another model would be clearly cheaper."),
     "policy": later("Under the scenario {scenario} another policy would be clearly cheaper."),
 }
+
+
+@worded("unknown_to_model", UnknownToModel, later("Values unknown to a saved model"))
+def unknown_to_model(found: UnknownToModel, study: Study, say: Voice) -> FindingText:
+    def shown(value: str | float | None) -> str:
+        if isinstance(value, str):
+            # Padding may be the whole difference, and a page would swallow plain spaces.
+            return say.quote(re.sub(r"^ +| +$| {2,}", lambda spaces: "·" * len(spaces[0]), value))
+        return say("an empty cell") if value is None else f"{value:.15g}"
+
+    name, item = next((name, item) for name, columns in found.models.items() for item in columns)
+    measured = say(
+        "{model} does not know {share} of the values in {column}: it gets {handed}, and was trained on values "
+        "such as {known}.",
+        model=say.name(name),
+        share=say.share(item.share),
+        column=say.quote(item.column),
+        handed=shown(item.handed),
+        known=shown(item.known),
+    )
+    others = dict.fromkeys(
+        own.column for columns in found.models.values() for own in columns if own.column != item.column
+    )
+    if others:
+        measured += " " + say(
+            "The same happens in {columns}.", columns=say.some(map(say.quote, others), most=_MOST_NAMED)
+        )
+    return FindingText(
+        measured=measured,
+        consequence=say("The model cannot use what it does not recognise, so these figures may not be its real ones."),
+        remedy=say(
+            "Write the values as they were in training, or save the cleaning steps with the model. If they really "
+            "are new, give the reason in accept.unknown_to_model."
+        ),
+        caveat=say("A saved model does not recognise the data that it was given, so its figures cannot be trusted."),
+    )
 
 
 @worded("accuracy_misleads", AccuracyMisleads, later("Misleading accuracy"))
