@@ -2,7 +2,6 @@
 
 import pickle
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import combinations
 from typing import Any
@@ -48,23 +47,30 @@ def handed(table: Table, recipe: Recipe, features: Sequence[str], derived: Seque
     watch, first = Watch(estimator), plain | marked
     rows = _trial_rows(table, first)
     names = names_for(recipe, [*features, *derived])
+    errors = []
     for steps in _attempts(table, first, {name: plain[name] for name in marked}, watch.texts):
         changed = {name: values for step in steps.values() for name, values in step.items()}
         frame = pd.DataFrame(first | changed, index=index, copy=False)
         trial = frame.iloc[rows].assign(**dict.fromkeys(derived, 1.0))
         watch.heard.clear()
-        with suppress(InputError):
+        try:
             with repeatable(recipe):
                 predict(recipe, estimator, trial)
-            unknown = watch.unknown(trial[list(features)].rename(columns=names))
-            headers = {own: header for header, own in names.items()}
-            unknown = [item.model_copy(update={"column": headers.get(item.column, item.column)}) for item in unknown]
-            unknown = [item for item in unknown if item.column not in derived]
-            done = {"with the file's decimal and thousands marks": [name for name in marked if name not in changed]}
-            notes = _notes(names, done | {how: list(step) for how, step in steps.items()}, unknown)
-            return Handed(frame, notes, unknown if watch.heard or watch.texts else None)
-    # The real run meets the same error, and names it.
-    return Handed(pd.DataFrame(first, index=index, copy=False), [*_notes(names, {}, []), "fails on these columns"])
+        except InputError as error:
+            errors.append(error)
+            continue
+        headers = {own: header for header, own in names.items()}
+        unknown = [
+            item.model_copy(update={"column": headers.get(item.column, item.column)})
+            for item in watch.unknown(trial[list(features)].rename(columns=names))
+            if item.column not in derived
+        ]
+        done = {"with the file's decimal and thousands marks": [name for name in marked if name not in changed]}
+        notes = _notes(names, done | {how: list(step) for how, step in steps.items()}, unknown)
+        return Handed(frame, notes, unknown if watch.heard or watch.texts else None)
+    # Not raised: a forecast's trial has made-up lags, so only the real run can tell.
+    notes = [*_notes(names, {}, []), f"may stop the build: {errors[0]}"]
+    return Handed(pd.DataFrame(first, index=index, copy=False), notes)
 
 
 def _is_text(values: "pd.Series[Any]") -> bool:

@@ -73,7 +73,6 @@ def _recipe(key: str, model: Model, classes: tuple[str, ...], folder: Path, seed
     fitted = model.file is not None or isinstance(estimator, FrozenEstimator)
     if not fitted:
         estimator = _configured(estimator, model, seed)
-    trained_on = getattr(estimator, "feature_names_in_", None) if fitted else None
     with blamed("it cannot be sent to a worker", "Use an estimator that can be pickled."):
         # A margin for each pair of classes says nothing of one class, and the shape changes no prediction.
         for part in parts_of(estimator, "decision_function_shape") if len(classes) > 2 else ():
@@ -89,9 +88,21 @@ def _recipe(key: str, model: Model, classes: tuple[str, ...], folder: Path, seed
         preprocess=model.preprocess and not fitted,
         search=model.search,
         seed=seed,
-        asks_for=None if trained_on is None else tuple(map(str, trained_on)),
+        asks_for=_asks_for(estimator) if fitted else None,
         notes=tuple(_notes(estimator, model, classes, fitted=fitted)) if classes else (),
     )
+
+
+def _asks_for(estimator: Any) -> tuple[str, ...] | None:
+    """Without the file's row numbers, which pandas names and our table lacks, where its first step drops them."""
+    if (trained_on := getattr(estimator, "feature_names_in_", None)) is None:
+        return None
+    first = estimator
+    while hasattr(first, "steps"):
+        first = first.steps[0][1]
+    steps = getattr(first, "transformers_", ())
+    dropped = {column for _, step, own in steps if step == "drop" and isinstance(own, list) for column in own}
+    return tuple(str(name) for name in trained_on if not (name == "Unnamed: 0" and dropped & {name, 0}))
 
 
 def _notes(estimator: Any, model: Model, classes: tuple[str, ...], *, fitted: bool) -> Iterator[str]:

@@ -117,6 +117,13 @@ def test_columns_go_by_name_and_a_renamed_one_takes_the_place_that_is_left(tmp_p
     assert scores(done) == pytest.approx(model.predict_proba(table[["x", "noise", "amount"]])[:, 1])
 
 
+def test_row_numbers_that_a_pipeline_saw_and_dropped_are_not_asked_for(tmp_path):
+    awkward(0).to_csv(file := tmp_path / "table.csv")
+    read = pd.read_csv(file)
+    model = pipeline().fit(read.drop(columns="y"), read["y"])
+    np.testing.assert_array_equal(scores(run(file, model, tmp_path)), model.predict_proba(read)[:, 1])
+
+
 def weekday(columns):
     return columns.apply(lambda days: days.dt.day_of_week)
 
