@@ -63,7 +63,9 @@ def _of_results(asked: _Keys, study: Study) -> Iterator[_Pair]:
     yield from _of_table("volume", asked.get("volume"), volume)
     yield "models", sorted(asked.get("models", {})), sorted(study.models)
     for key, name, model in _options(asked):
-        yield from _of_table(f"{key}.running_cost", model.get("running_cost"), study.options[name].running)
+        running = study.options[name].running
+        stated_as = running and running.model_copy(update={"amount": running.expression or running.amount})
+        yield from _of_table(f"{key}.running_cost", model.get("running_cost"), stated_as)
 
 
 def _of_terms(asked: _Keys, terms: Terms) -> Iterator[_Pair]:
@@ -73,13 +75,17 @@ def _of_terms(asked: _Keys, terms: Terms) -> Iterator[_Pair]:
         stated = _stated((asked.get("scenarios") or {}).get(name, {}), sheet, terms.classes)
         yield from _of_costs(f"scenarios.{name}", stated, _sheet(scenario), sheet)
     yield from _of_limits(asked, terms.limits)
+    yield from _of_table("limits.batch", (asked.get("limits") or {}).get("batch"), terms.batches)
+    yield "decide", asked.get("decide", "score"), terms.decide
     yield "prevalence", asked.get("prevalence"), terms.prevalence
     for key, name, model in _options(asked):
         entry, threshold = terms.entries[name], model.get("threshold")
         band = model.get("band") if threshold is None else [threshold, threshold]
         yield f"the fixed policy of {key}", band, entry.fixed and list(entry.fixed)
-        running, volume = model.get("running_cost"), asked.get("volume")
-        overhead = _daily(running, "amount") / _daily(volume) if running and volume else 0
+        running, volume = model.get("running_cost") or {}, asked.get("volume")
+        by_row = running.get("per") == "row"
+        overhead = _daily(running, "amount") / _daily(volume) if running and volume and not by_row else 0
+        yield f"{key}.running_cost, for each row,", running["amount"] if by_row else 0, entry.per_row
         yield f"{key}.running_cost, per row,", overhead, entry.overhead
 
 

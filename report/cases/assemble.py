@@ -81,6 +81,10 @@ def priced(table: Table, study: StudyKeys, target: Target, problems: Problems) -
                         costs[amount] = _per_row(table, amount, signed=target.signed_costs)
         if "costs" not in sheets:
             break
+    for name, model in study.options.items():
+        if model.running_cost and isinstance(expression := model.running_cost.amount, str):
+            with problems.noted(f"{study.key_of(name)}.running_cost: "):
+                costs[expression] = _per_row(table, expression, signed=False)
     terms = Terms(
         kind=target.kind,
         classes=list(target.classes),
@@ -122,11 +126,14 @@ def with_entries(terms: Terms, study: StudyKeys, outputs: dict[str, Output]) -> 
     for name, model in study.options.items():
         if name not in outputs:
             continue
-        output, running = outputs[name], model.running_cost
-        overhead = running.amount / DAYS[running.per] / study.volume.daily if running and study.volume else 0
-        entries[name] = Entry(
-            role="model" if name in study.models else "baseline", output=output, fixed=model.fixed, overhead=overhead
-        )
+        running, overhead = model.running_cost, 0.0
+        per_row: float | str = 0.0
+        if running and running.per == "row":
+            per_row = running.amount
+        elif running and running.per != "row" and study.volume:
+            overhead = float(running.amount) / DAYS[running.per] / study.volume.daily
+        role: Any = "model" if name in study.models else "baseline"
+        entries[name] = Entry(role=role, output=outputs[name], fixed=model.fixed, overhead=overhead, per_row=per_row)
     return terms.model_copy(update={"entries": entries})
 
 

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from report import limits
+from report.cases.batches import with_limits
 from report.cases.targets import Target, lacking, required
 from report.config.costs import ClassCosts, Costs
 from report.config.model import Model
@@ -96,8 +97,8 @@ class TwoClasses(Target):
     kind: str = "two_classes"
 
     def completed(self, terms: Terms) -> Terms:
-        limits = self.study.limits.shares(self.study.volume)
-        return terms.model_copy(update={"limits": limits, "prevalence": self.study.prevalence})
+        terms = with_limits(terms, self.study.limits, self.study.volume)
+        return terms.model_copy(update={"prevalence": self.study.prevalence, "decide": self.study.decide})
 
     def unusable(self, terms: Terms, name: str, *, tunes: bool) -> str | None:
         entry = terms.entries[name]
@@ -144,6 +145,8 @@ class TwoClasses(Target):
         costs = costs or ClassCosts(false_positive=1, false_negative=1)
         merged = costs.under_scenario(scenario) if scenario else costs
         assert isinstance(merged, ClassCosts)
+        if merged.action is not None and merged.false_positive is None and merged.matrix is None:
+            merged = merged.model_copy(update={"false_positive": 0.0})
         if merged.matrix is None:
             amounts = required(merged, _OUTCOMES)
         elif merged.model_fields_set & set(_OUTCOMES):
@@ -151,8 +154,7 @@ class TwoClasses(Target):
         else:
             cells = _matrix(merged, self.classes)
             amounts = dict(zip(_OUTCOMES, (cells[0, 1], cells[1, 0], cells[1, 1], cells[0, 0]), strict=True))
-        if merged.review is not None:
-            amounts["review"] = merged.review
+        amounts |= {key: amount for key in ("review", "action") if (amount := getattr(merged, key)) is not None}
         return CostSheet(amounts=amounts, success_rate=merged.success_rate, review_accuracy=merged.review_accuracy)
 
 

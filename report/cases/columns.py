@@ -92,6 +92,9 @@ def named(study: StudyKeys) -> list[tuple[str, str]]:
     roles += [(name, "feature") for name in study.features or ()]
     for costs in (study.costs, *study.scenarios.values()):
         roles += _mentions("cost", dict(costs or ()))
+    for model in study.options.values():
+        roles += _mentions("cost", model.running_cost and model.running_cost.amount)
+    roles += [(study.batch.column, "batch")] if study.batch else []
     return [*roles, *_mentions("segment", study.segments), *_mentions("filter", study.where)]
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from report.choose.limits import over_limit
+from report.choose.limits import over_limit, rows_behind, thinned_to_fit
 from report.choose.rules import ledger
 from report.kinds import KINDS
 from report.measure.ledger import Ledger
@@ -23,7 +23,7 @@ class Choices:
 def choose(predictions: Predictions) -> Choices:
     terms, development = predictions.terms, predictions.development
     if not predictions.crossed:
-        return Choices(_choice(predictions.tuning, terms, tune=len(development) > 0))
+        return Choices(_held_to_limits(_choice(predictions.tuning, terms, tune=len(development) > 0), predictions))
     outer = tuple(_choice(development.take(part), terms, tune=True) for part in _outer_parts(development))
     return Choices(_choice(predictions.test, terms.model_copy(update={"repeats": 1}), tune=True), outer)
 
@@ -33,9 +33,20 @@ def _choice(rows: Rows, terms: Terms, *, tune: bool) -> Choice:
 
     def rank(name: str) -> tuple[bool, float]:
         own = ledger(rows, terms, name, policies[name])
-        return over_limit(own, rows, terms), own.total / len(rows) + terms.overhead(name)
+        return over_limit(own, rows, terms), own.total / len(rows) + terms.mean_running(name, rows)
 
     return Choice(policies=policies, model=min(terms.models, key=rank, default=None))
+
+
+def _held_to_limits(choice: Choice, predictions: Predictions) -> Choice:
+    """A baseline that passes a limit on the test rows does only what fits, so that it cannot win by doing more."""
+    terms, test, policies = predictions.terms, predictions.test, dict(choice.policies)
+    for name, policy in choice.policies.items():
+        if terms.limits and name not in terms.models:
+            own = ledger(test, terms, name, policy)
+            if over_limit(own, test, terms, tuned_rows=rows_behind(policy, predictions)):
+                policies[name] = thinned_to_fit(policy, own, terms)
+    return Choice(policies=policies, model=choice.model)
 
 
 def _outer_parts(rows: Rows) -> list[slice]:

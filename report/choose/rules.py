@@ -2,7 +2,11 @@
 
 from typing import Any, Protocol
 
+import numpy as np
+
+from report.choose.batches import rationed
 from report.kinds import KINDS
+from report.measure.decisions import Decisions, drawn
 from report.measure.ledger import Ledger
 from report.predictions.table import Rows, Terms
 from report.results.option import Policy
@@ -19,11 +23,21 @@ class Rules(Protocol):
         """Where `rows` is a part of `whole`, it is weighted as that is."""
 
 
+def decisions(rows: Rows, terms: Terms, name: str, policy: Policy, *, seed: int | None = None) -> Any:
+    """The one way from rows to decisions. With a `seed`, whatever the policy leaves to chance is drawn."""
+    decided = KINDS[terms.kind].rules.decide(rows, terms, terms.source(name), policy)
+    if not isinstance(decided, Decisions):
+        return decided
+    if seed is None:
+        return rationed(decided, rows, terms)
+    lots = np.random.default_rng(seed).permutation(len(rows))
+    return rationed(drawn(decided, lots), rows, terms, lots)
+
+
 def ledger(
     rows: Rows, terms: Terms, name: str, policy: Policy, whole: Rows | None = None, *, with_margin: bool = False
 ) -> Ledger:
     """An option's decisions, priced."""
-    rules = KINDS[terms.kind].rules
     if policy.margin and not with_margin:
         policy = policy.model_copy(update={"margin": None})
-    return rules.price(rules.decide(rows, terms, name, policy), rows, terms, whole)
+    return KINDS[terms.kind].rules.price(decisions(rows, terms, name, policy), rows, terms, whole)

@@ -1,18 +1,21 @@
 """Thresholds, review bands and the mandatory baselines of a two-class study."""
 
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
-from report.choose.limits import shares
+from report.choose import gain, rules
+from report.choose.limits import room, shares, thinned_to_fit
 from report.measure import optimum
-from report.measure.arrays import Floats
+from report.measure.arrays import Array, Floats
+from report.measure.calibration import recalibration
 from report.measure.decisions import ClassLedger, Decisions, always, by_thresholds, thinned
 from report.measure.optimum import Band, Room
 from report.measure.prices import ACT, PASS, REVIEW, Prices, combine, prevalence_weights, two_class_shares
 from report.measure.ranking import Ranking
 from report.measure.sweep import Change, Sweep, candidates, sweep
-from report.predictions.table import Rows, Terms
+from report.predictions.table import RETUNED, Rows, Terms
 from report.results.option import Cut, Policy
 
 
@@ -22,11 +25,6 @@ def prices(rows: Rows, terms: Terms, weights: Floats | None = None) -> Prices:
     shares = two_class_shares(success_rate=sheet.success_rate, review_accuracy=sheet.review_accuracy)
     amounts = {name: rows.amount(amount) for name, amount in sheet.amounts.items()}
     return combine(shares, amounts, prevalence_weights(rows.truth, terms.prevalence) if weights is None else weights)
-
-
-def room(terms: Terms) -> Room:
-    flagged = terms.limits.get("flagged", 1.0)
-    return Room(flagged, min(terms.limits.get("reviewed", 1.0), flagged) if "review" in terms.costs.amounts else 0.0)
 
 
 def bounds(policy: Policy) -> tuple[float, float]:
@@ -42,11 +40,20 @@ def policy_at(swept: Sweep, band: Band) -> Policy:
     return Policy(low=_cut(swept.cuts[band.low]), high=_cut(swept.cuts[band.high]), origin="tuned")
 
 
+def scores_of(rows: Rows, name: str) -> Array:
+    """A built-in baseline has none, and needs none."""
+    return rows.outputs.get(name, np.broadcast_to(0.0, len(rows)))
+
+
 def decide(rows: Rows, terms: Terms, name: str, policy: Policy) -> Decisions:
     if policy.mix:
-        return always([1 - sum(policy.mix), *policy.mix], len(rows))
-    # The trivial baselines have no scores, and their cuts of always and never need none.
-    decisions = by_thresholds(rows.outputs.get(name, np.broadcast_to(0, len(rows))), *bounds(policy))
+        # A batch takes what it has room for, so a mix of one action need not hold back.
+        review, act = np.sign(policy.mix) if terms.batches and not all(policy.mix) else policy.mix
+        return always([1 - (review + act), review, act], len(rows))
+    if policy.on == "gain":
+        decisions = gain.decide(gain.gains(scores_of(rows, name), prices(rows, terms, np.ones(2)), policy), policy)
+    else:
+        decisions = by_thresholds(scores_of(rows, name), *bounds(policy))
     return thinned(decisions, *policy.thinning) if policy.thinning else decisions
 
 
@@ -56,7 +63,7 @@ def price(decided: Decisions, rows: Rows, terms: Terms, whole: Rows | None = Non
 
 
 def ledger(rows: Rows, terms: Terms, name: str, policy: Policy, whole: Rows | None = None) -> ClassLedger:
-    return price(decide(rows, terms, name, policy), rows, terms, whole)
+    return cast(ClassLedger, rules.ledger(rows, terms, name, policy, whole))
 
 
 def swept(rows: Rows, terms: Terms, name: str, *, repeats: int = 1, ranking: Ranking | None = None) -> Sweep:
@@ -67,24 +74,64 @@ def swept(rows: Rows, terms: Terms, name: str, *, repeats: int = 1, ranking: Ran
     )
 
 
+def _rooms(terms: Terms) -> list[Room]:
+    """To tune within. Batches keep the limits themselves, so there a policy says only which rows are worth taking."""
+    limits = room(terms)
+    if not terms.batches:
+        return [limits]
+    return list(dict.fromkeys([Room(1, float(limits.reviewed > 0)), Room(1, limits.reviewed)]))
+
+
 def tuned(rows: Rows, terms: Terms, name: str, *, repeats: int = 1) -> Policy:
     costs = swept(rows, terms, name, repeats=repeats)
-    return policy_at(costs, optimum.steady_minimum(costs, room(terms)))
+    first, *others = (policy_at(costs, optimum.steady_minimum(costs, own)) for own in _rooms(terms))
+    return min(first, *others, key=lambda policy: ledger(rows, terms, name, policy).total) if others else first
+
+
+def by_gain(rows: Rows, terms: Terms, name: str, *, tune: bool) -> Policy:
+    """With the option's scores recalibrated on these rows, or as they are given."""
+    if not tune:
+        return within_limits(rows, terms, name, Policy(origin="implied"))
+    weights, given = prices(rows, terms).class_weights / terms.repeats, terms.gives_probabilities(name)
+    learnt = recalibration(rows.outputs[name], rows.truth, weights, are_probabilities=given)
+    return within_limits(rows, terms, name, Policy(calibration=learnt, origin="tuned"))
+
+
+def within_limits(rows: Rows, terms: Terms, name: str, policy: Policy) -> Policy:
+    """On the gain, by the probabilities of `policy`, with the thresholds that the limits call for."""
+    priced, limits = prices(rows, terms), _rooms(terms)[0]
+    cuts = Policy(on="gain", low=0 if limits.reviewed else None, high=0)
+    if limits.flagged < 1 or 0 < limits.reviewed < 1:
+        ranks = gain.gains(scores_of(rows, name), priced, policy.model_copy(update={"low": cuts.low}))
+        cuts = gain.within(limits, ranks, priced.class_weights[rows.truth])
+    return policy.model_copy(update={"on": "gain", "low": cuts.low, "high": cuts.high, "ties": cuts.ties})
 
 
 def policies(rows: Rows, terms: Terms, *, tune: bool) -> dict[str, Policy]:
+    def free(name: str) -> Policy:
+        if terms.decide == "gain":
+            return by_gain(rows, terms, name, tune=tune)
+        return tuned(rows, terms, name, repeats=terms.repeats) if tune else _implied(rows, terms, name)
+
     chosen = {}
     for name, entry in terms.entries.items():
         if entry.fixed:
             policy = Policy(low=entry.fixed[0], high=entry.fixed[1], origin="fixed")
-        elif entry.output == "label":
-            policy = Policy(low=1, high=1)
-        elif tune:
-            policy = tuned(rows, terms, name, repeats=terms.repeats)
         else:
-            policy = _implied(rows, terms, name)
-        chosen[name] = _thinned_to_fit(rows, terms, name, policy) if entry.role == "baseline" else policy
-    return chosen | trivial(rows, terms)
+            policy = Policy(low=1, high=1) if entry.output == "label" else free(name)
+        if entry.role == "baseline" and terms.limits:
+            policy = thinned_to_fit(policy, ledger(rows, terms, name, policy), terms)
+        chosen[name] = policy
+    built_in = trivial(rows, terms)
+    if tune and terms.incumbent in terms.scored:
+        built_in = {RETUNED: free(terms.incumbent)} | built_in
+    if terms.varying:
+        rate = terms.prevalence or np.count_nonzero(rows.truth) / len(rows)
+        built_in["by_stake"] = within_limits(
+            rows, terms, "", Policy(constant=rate, origin="tuned" if tune else "implied")
+        )
+    # The config's own ids win over those that were reserved after the first release.
+    return chosen | {name: policy for name, policy in built_in.items() if name not in chosen}
 
 
 def trivial(rows: Rows, terms: Terms) -> dict[str, Policy]:
@@ -109,30 +156,20 @@ def trivial(rows: Rows, terms: Terms) -> dict[str, Policy]:
     return baselines
 
 
-def _thinned_to_fit(rows: Rows, terms: Terms, name: str, policy: Policy) -> Policy:
-    if not terms.limits:
-        return policy
-    limits, (flagged, reviewed) = room(terms), shares(ledger(rows, terms, name, policy))
-    reviews = limits.reviewed / reviewed if reviewed > limits.reviewed + 1e-12 else 1.0
-    flagged -= reviewed * (1 - reviews)
-    actions = limits.flagged / flagged if flagged > limits.flagged + 1e-12 else 1.0
-    return policy if reviews == actions == 1 else policy.model_copy(update={"thinning": (reviews * actions, actions)})
-
-
 def _implied(rows: Rows, terms: Terms, name: str) -> Policy:
     """The policy that is cheapest if the probabilities are right. It reads no labels."""
-    table, limits = prices(rows, terms).mean(), room(terms)
+    table, limits = prices(rows, terms).mean(), _rooms(terms)[0]
 
     def break_even(before: int, after: int) -> float:
-        loss, gain = table[0, after] - table[0, before], table[1, before] - table[1, after]
-        return np.inf if gain <= 0 else -np.inf if loss <= 0 else float(f"{loss / (loss + gain):.6g}")
+        loss, won = table[0, after] - table[0, before], table[1, before] - table[1, after]
+        return np.inf if won <= 0 else -np.inf if loss <= 0 else float(f"{loss / (loss + won):.6g}")
 
     low, high = break_even(PASS, REVIEW), break_even(REVIEW, ACT)
     if not limits.reviewed or low >= high:
         low = high = break_even(PASS, ACT)
     policy = Policy(low=_cut(low), high=_cut(high), origin="implied")
     flagged, reviewed = shares(ledger(rows, terms, name, policy))
-    if flagged <= limits.flagged and reviewed <= limits.reviewed:
+    if terms.batches or (flagged <= limits.flagged and reviewed <= limits.reviewed):
         return policy
     costs = swept(rows, terms, name)
     probability = np.clip(costs.cuts, rows.outputs[name].min(), 1)

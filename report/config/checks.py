@@ -21,6 +21,8 @@ def faults(study: StudyKeys) -> Iterator[str]:
         key = study.key_of(name)
         if any(fnmatchcase(name, pattern) for kind in kinds_for(study.kind) for pattern in kind.reserved):
             yield f"{key}: this id belongs to a built-in baseline. Rename it."
-        if model.running_cost and not (study.volume and study.costs):
+        if model.running_cost and model.running_cost.per == "row" and not study.costs:
+            yield f"{key}.running_cost: it is set against the cost of the errors. Add costs."
+        elif model.running_cost and model.running_cost.per != "row" and not (study.volume and study.costs):
             yield f"{key}.running_cost: it is set against the saving at a volume. Add volume and costs."
     yield from study.faults()

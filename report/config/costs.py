@@ -1,10 +1,11 @@
 """What outcomes cost, and how much work the organisation can take."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, PlainValidator
+from pydantic import BeforeValidator, PlainValidator, model_validator
 
 from report.config.base import DAYS, Keys, Per, Positive, Share
+from report.results.base import Every
 
 
 def _amount(value: Any) -> float | str:
@@ -32,6 +33,8 @@ class ClassCosts(Costs):
     false_negative: Amount | None = None
     true_positive: Amount = 0.0
     true_negative: Amount = 0.0
+    action: Amount | None = None
+    """Paid for every row that is acted on, positive or not."""
     review: Amount | None = None
     """The price of one human review. Without it there is no review band."""
     success_rate: Share = 1.0
@@ -68,10 +71,18 @@ class Rate(Keys):
 
 
 class RunningCost(Keys):
-    """What a model costs to keep running, whatever the volume."""
+    """What a model costs to keep running: so much in a period, whatever the volume, or so much for each row."""
 
-    amount: Annotated[float, Field(ge=0, strict=True)]
-    per: Per
+    amount: Amount
+    per: Per | Literal["row"]
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if isinstance(self.amount, str) and self.per != "row":
+            raise ValueError('an expression gives an amount for each row. Write per = "row", or give a number')
+        if isinstance(self.amount, float) and self.amount < 0:
+            raise ValueError(f"amount is {self.amount:g}. Give 0 or more")
+        return self
 
 
 class Limit(Keys):
@@ -87,16 +98,30 @@ def _limit(value: Any) -> Any:
     return {"rate": value} if isinstance(value, dict) else {"share": value}
 
 
+class Batch(Keys):
+    """The rows that are decided together: a calendar period of the column or, without `every`, one of its values."""
+
+    column: str
+    every: Every | None = None
+
+
 class Limits(Keys):
     flagged: Annotated[Limit, BeforeValidator(_limit, json_schema_input_type=Share | Rate)] | None = None
     """Rows acted on and rows reviewed, together."""
     reviewed: Annotated[Limit, BeforeValidator(_limit, json_schema_input_type=Share | Rate)] | None = None
 
+    batch: Batch | None = None
+    """With it the limits hold in every batch, and not only on average."""
+
+    @property
+    def given(self) -> dict[str, Limit]:
+        return {key: limit for key, limit in {"flagged": self.flagged, "reviewed": self.reviewed}.items() if limit}
+
     def shares(self, volume: Rate | None) -> dict[str, float]:
         shares = {}
-        for key, limit in {"flagged": self.flagged, "reviewed": self.reviewed}.items():
-            if limit and limit.share is not None:
+        for key, limit in self.given.items():
+            if limit.share is not None:
                 shares[key] = limit.share
-            elif limit and limit.rate and volume:
+            elif limit.rate and volume:
                 shares[key] = min(limit.rate.daily / volume.daily, 1.0)
         return shares

@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, PlainValidator, StrictInt, StringCo
 
 from report import limits
 from report.config.base import Duration, Id, Keys, Label, Names, Text, parse_duration
-from report.config.costs import ClassCosts, Costs, ErrorCosts, Limits, Rate
+from report.config.costs import Batch, ClassCosts, Costs, ErrorCosts, Limits, Rate
 from report.config.gates import Gates
 from report.config.model import Model, ModelOrEstimator
 from report.config.source import Data, Source
@@ -144,6 +144,10 @@ class StudyKeys(Keys):
         return None
 
     @property
+    def batch(self) -> Batch | None:
+        return None
+
+    @property
     def presentation(self) -> Presentation:
         return Presentation()
 
@@ -172,6 +176,7 @@ class TableStudy(StudyKeys):
     def marks(self) -> dict[str, Names]:
         named = {"group": self.validation.group, "time": self.validation.time}
         named["period"] = self.period.column if self.period else None
+        named["batch"] = self.batch.column if self.batch and self.batch.every else None
         return {role: (name,) for role, name in named.items() if name}
 
     @property
@@ -200,6 +205,8 @@ class Classification(TableStudy):
     positive: Label | None = None
     costs: ClassCosts | None = None
     scenarios: dict[Id, ClassCosts] = {}
+    decide: Literal["score", "gain"] = "score"
+    """What the rows are ranked by: the model's score, or the expected gain of acting on each."""
     limits: Limits = Limits()
     prevalence: Annotated[float, Field(gt=0, lt=1)] | None = None
     """The real share of positives, where the table is oversampled."""
@@ -209,15 +216,24 @@ class Classification(TableStudy):
     def presentation(self) -> Presentation:
         return Presentation(present=self.present)
 
+    @property
+    def batch(self) -> Batch | None:
+        return self.limits.batch
+
     def faults(self) -> Iterator[str]:
         yield from super().faults()
         has_review = self.costs is not None and self.costs.review is not None
         for name, model in self.options.items():
             if model.band and model.band[0] < model.band[1] and not has_review:
                 yield f"{self.key_of(name)}.band: reviews have no price. Add costs.review, or give one threshold."
-        for key in ("flagged", "reviewed"):
-            limit = getattr(self.limits, key)
-            if limit and limit.rate and not self.volume:
+        if self.limits.batch and not self.limits.given:
+            yield "limits.batch: there is no limit to hold in each batch. Add flagged or reviewed."
+        if self.limits.batch and self.prevalence:
+            yield "limits.batch: an oversampled table does not hold the real batches. Remove batch or prevalence."
+        if self.decide == "gain" and not self.costs:
+            yield 'decide: "gain" needs costs. Add them.'
+        for key, limit in self.limits.given.items():
+            if limit.rate and not self.volume:
                 example = 'volume = { count = 3000, per = "day" }'
                 yield f"limits.{key}: a count needs the volume. Add one, such as {example}."
         if self.limits.reviewed and not has_review:

@@ -11,6 +11,7 @@ from report.config.report import Config, home
 from report.config.study import StudyKeys
 from report.fit.local_code import digests
 from report.plan.evaluation import Evaluation
+from report.predictions.table import RETUNED
 from report.results.option import About, Running
 
 _SECRET = re.compile(r"password|secret|credential|(^|_)token$|api_?key", re.IGNORECASE)
@@ -18,20 +19,34 @@ _SECRET = re.compile(r"password|secret|credential|(^|_)token$|api_?key", re.IGNO
 
 def about(asked: StudyKeys, evaluation: Evaluation) -> dict[str, About]:
     built_in = {name: About(source="builtin", fallback_rows=rows) for name, rows in evaluation.fallback_rows.items()}
+    if asked.incumbent:
+        running = _running(asked.incumbent, asked.options[asked.incumbent], evaluation)
+        built_in[RETUNED] = About(source="builtin", running=running)
     return built_in | {name: _described(name, model, evaluation) for name, model in asked.options.items()}
 
 
 def _described(name: str, model: Model, evaluation: Evaluation) -> About:
     source: Any = next(key for key in ("estimator", "column", "file", "rule") if getattr(model, key) is not None)
-    running, predictions = model.running_cost, evaluation.predictions
-    on_test_rows = predictions.terms.overhead(name) * len(predictions.test)
     return About(
         label=model.label,
         source="file" if name in evaluation.recipes and evaluation.recipes[name].fitted else source,
         definition=_definition(model),
         params=_plain(_params(model) | evaluation.params.get(name, {})),
         searched=list(model.search),
-        running=Running(amount=running.amount, per=running.per, on_test_rows=on_test_rows) if running else None,
+        running=_running(name, model, evaluation),
+    )
+
+
+def _running(name: str, model: Model, evaluation: Evaluation) -> Running | None:
+    if model.running_cost is None:
+        return None
+    amount, test = model.running_cost.amount, evaluation.predictions.test
+    per_row = evaluation.predictions.terms.mean_running(name, test)
+    return Running(
+        amount=per_row if isinstance(amount, str) else amount,
+        per=model.running_cost.per,
+        expression=amount if isinstance(amount, str) else None,
+        on_test_rows=per_row * len(test),
     )
 
 

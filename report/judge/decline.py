@@ -22,7 +22,9 @@ def decline(trial: Trial, name: str | None, against: str, volume: Volume | None)
     if len(firsts) < 2:
         return None
     own, theirs = trial.ledger(name), trial.ledger(against)
-    saved = theirs.row_costs() - own.row_costs()
+    extra = (trial.running(name) - trial.running(against)) / len(own)
+    credit = max(-extra, 0) if trial.rule.net else 0
+    saved = theirs.row_costs() - own.row_costs() + credit
     # For each cut between two periods, over the rows after it.
     rows, sums, squares = (
         np.cumsum(column[::-1])[-2::-1] for column in (sizes, np.bincount(codes, saved), np.bincount(codes, saved**2))
@@ -37,11 +39,10 @@ def decline(trial: Trial, name: str | None, against: str, volume: Volume | None)
         return None
     recent, count = codes > cut, int(rows[cut])
     left = saving(own.take(recent), theirs.take(recent), trial.chance.take(recent))
-    running = (trial.terms.overhead(name or trial.subject) - trial.terms.overhead(against)) * count
     return Decline(
         since=str(firsts[cut + 1].astype("datetime64[D]")),
         rows=count,
         saving=left,
         at_volume=left.times(volume.count / count) if volume else None,
-        pays=left.low is not None and left.low > max(running, 0),
+        pays=left.low is not None and left.low > (max(extra, 0) - credit) * count,
     )

@@ -23,6 +23,7 @@ def figures(trial: Trial) -> StudyFigures:
         methods=setting.methods,
         verdict=verdict(trial, None).model_copy(update={"tied": tied}),
         incumbent=verdict(trial, terms.incumbent) if terms.incumbent else None,
+        retuned=verdict(trial, trial.retuned) if trial.retuned else None,
         subject=trial.subject,
         models={name: judged[name] for name in terms.models},
         baselines={name: judged[name] for name in trial.baselines},
@@ -52,6 +53,7 @@ def _assumptions(trial: Trial) -> Assumptions:
         success_rate=sheet.success_rate,
         review_accuracy=sheet.review_accuracy,
         limits=terms.limits,
+        batches=terms.batches,
         prevalence=terms.prevalence,
         volume=trial.setting.volume,
         cost_sources=trial.setting.cost_sources,
@@ -60,7 +62,8 @@ def _assumptions(trial: Trial) -> Assumptions:
 
 def _comparison(trial: Trial, other: str) -> Comparison:
     saving = trial.saving(trial.subject, other)
-    return Comparison(saving=saving, tied=saving.low is None or saving.high is None or saving.low <= 0 <= saving.high)
+    lead = trial.net(trial.subject, other) if trial.rule.net else saving
+    return Comparison(saving=saving, tied=lead.low is None or lead.high is None or lead.low <= 0 <= lead.high)
 
 
 def in_view_of_findings(study: Study) -> Study:
@@ -68,8 +71,10 @@ def in_view_of_findings(study: Study) -> Study:
     failed = [finding for finding in study.findings.values() if finding.status == "failed"]
     if not failed:
         return study
-    incumbent = study.incumbent
+    incumbent, retuned = study.incumbent, study.retuned
     if incumbent and any(incumbent.model in finding.options for finding in failed):
-        incumbent = held(incumbent)
+        incumbent, retuned = held(incumbent), retuned and held(retuned)
     scenarios = {name: own.model_copy(update={"outcome": "not_proven"}) for name, own in study.scenarios.items()}
-    return study.model_copy(update={"verdict": held(study.verdict), "incumbent": incumbent, "scenarios": scenarios})
+    return study.model_copy(
+        update={"verdict": held(study.verdict), "incumbent": incumbent, "retuned": retuned, "scenarios": scenarios}
+    )

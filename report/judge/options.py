@@ -1,9 +1,11 @@
 """The figures of each model and baseline."""
 
+from report.choose.limits import thinning
 from report.choose.rules import ledger
 from report.judge.folds import by_fold
 from report.judge.trial import Trial
 from report.judge.verdict import within_limits
+from report.measure.decisions import thinned
 from report.results.option import About, Option
 
 
@@ -19,14 +21,15 @@ def options(trial: Trial, tuned: dict[str, float]) -> dict[str, Option]:
     found = {}
     for name in [*terms.models, *trial.baselines]:
         per_row = trial.ledger(name).total / len(trial.test)
-        rivals = trial.rivals(name) if name in terms.models or name == terms.incumbent else []
+        rivals = trial.rivals(name) if name in (*terms.models, terms.incumbent, trial.retuned) else []
         found[name] = Option(
             **dict(trial.setting.about.get(name, About(source="builtin"))),
             **dict(trial.kind.scoring.option_details(trial, name)),
             output=terms.entries[name].output if name in terms.entries else "none",
             policy=trial.policies[name],
             outer_policies=[choice.policies[name] for choice in trial.choices.outer],
-            within_limits=within_limits(trial, name),
+            within_limits=(fits := within_limits(trial, name)),
+            cost_within_limits=None if fits else _cost_within_limits(trial, name),
             cost_per_row=per_row,
             cost_at_volume=per_row * volume.count if volume else None,
             development_cost=tuned[name] / tuned_rows if len(predictions.development) else None,
@@ -37,3 +40,9 @@ def options(trial: Trial, tuned: dict[str, float]) -> dict[str, Option]:
             cv=folds.get(name, {}),
         )
     return found
+
+
+def _cost_within_limits(trial: Trial, name: str) -> float:
+    own = trial.ledger(name)
+    fitting = thinned(own.decided, *(thinning(own, trial.terms) or (1, 1)))
+    return trial.kind.rules.price(fitting, trial.test, trial.terms).total

@@ -9,9 +9,8 @@ from pydantic import BaseModel
 
 from report.choose.choices import Choices
 from report.judge.figures import figures, in_view_of_findings
-from report.judge.setting import Setting
+from report.judge.setting import RULES, Setting
 from report.judge.trial import SideChoices, Trial
-from report.judge.verdict import RULES
 from report.kinds import KINDS
 from report.measure.ledger import INTERVALS
 from report.predictions.table import Predictions

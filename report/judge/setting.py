@@ -11,8 +11,19 @@ from report.results.numbers import ForecastFrame
 from report.results.option import About
 from report.results.study import Volume
 
+
+@dataclass(frozen=True, kw_only=True)
+class Rule:
+    """How a verdict is reached."""
+
+    net: bool = False
+    """Options are compared with their running costs added. Without this, a running cost can only withhold `adopt`."""
+
+
+# Archived builds name these. A name keeps its arithmetic for good, and a better rule gets a new one.
+RULES = {"every_baseline": Rule(), "net_of_running": Rule(net=True)}
 # What new builds are judged by.
-METHODS = Methods(intervals="dirichlet_jackknife", verdict="every_baseline")
+METHODS = Methods(intervals="dirichlet_jackknife", verdict="net_of_running")
 
 
 @dataclass(frozen=True, kw_only=True)

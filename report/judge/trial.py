@@ -7,10 +7,11 @@ from functools import cached_property
 import numpy as np
 
 from report.choose.choices import Choices, applied, choose
-from report.judge.setting import Setting
+from report.judge.setting import RULES, Rule, Setting
 from report.kinds import KINDS, Kind
+from report.measure.intervals import jackknife
 from report.measure.ledger import Chance, Ledger, saving
-from report.predictions.table import CostSheet, Predictions, Rows, Terms
+from report.predictions.table import RETUNED, CostSheet, Predictions, Rows, Terms
 from report.results.base import Figure
 from report.results.choices import Choice
 from report.results.option import Policy
@@ -55,6 +56,10 @@ class Trial:
     @property
     def kind(self) -> Kind:
         return KINDS[self.terms.kind]
+
+    @property
+    def rule(self) -> Rule:
+        return RULES[self.setting.methods.verdict]
 
     @property
     def terms(self) -> Terms:
@@ -102,11 +107,25 @@ class Trial:
     def has_margins(self) -> bool:
         return any(policy.margin is not None for policy in self.policies.values())
 
+    @property
+    def retuned(self) -> str | None:
+        """The id of the incumbent with its policy chosen afresh, where there is that baseline."""
+        return RETUNED if RETUNED in self.policies and RETUNED not in self.terms.entries else None
+
     def rivals(self, name: str | None) -> list[str]:
-        return [baseline for baseline in self.baselines if baseline != name]
+        """Whether the incumbent still pays does not depend on whether it could do better."""
+        apart = self.retuned if name == self.terms.incumbent or not (name or self.terms.models) else None
+        return [baseline for baseline in self.baselines if baseline not in (name, apart)]
+
+    def running(self, name: str | None) -> float:
+        """An option's running costs on the test rows."""
+        return self.terms.mean_running(name or self.subject, self.test) * len(self.test)
 
     def cheapest(self, names: list[str], *, with_margin: bool = False) -> str:
-        return min(names, key=lambda name: self.ledger(name, with_margin=with_margin).total)
+        def cost(name: str) -> float:
+            return self.ledger(name, with_margin=with_margin).total + (self.running(name) if self.rule.net else 0)
+
+        return min(names, key=cost)
 
     @property
     def against(self) -> str:
@@ -128,6 +147,18 @@ class Trial:
             own, theirs = (self.ledger(option, with_margin=with_margin) for option in (name, other))
             self._savings[key] = saving(own, theirs, self.chance, level=level)
         return self._savings[key]
+
+    def net(self, name: str | None, other: str, *, level: float = 0.95, with_margin: bool = False) -> Figure:
+        """The saving after both sides' running costs. Where those vary by row, their own interval is added."""
+        gross = self.saving(name, other, level=level, with_margin=with_margin)
+        net = gross.plus(self.running(other) - self.running(name))
+        own, theirs = (self.test.amount(self.terms.running(option)[1]) for option in (name or self.subject, other))
+        extra = np.asarray(own - theirs)
+        bounds = jackknife(extra, self.test.group, level) if extra.ndim else None
+        if bounds is None or net.low is None or net.high is None:
+            return net
+        half = (bounds[1] - bounds[0]) / 2
+        return Figure(value=net.value, low=net.low - half, high=net.high + half)
 
     def repriced(self, ledger: Ledger, costs: CostSheet) -> Ledger:
         return self.kind.rules.price(ledger.decided, self.test, self.terms.under(costs))

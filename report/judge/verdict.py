@@ -1,17 +1,16 @@
 """Adopt, not proven or keep the baseline."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from report.choose.limits import over_limit
+from report.choose.limits import over_limit, rows_behind
 from report.config.base import DAYS
 from report.judge.decline import decline
 from report.judge.trial import Trial
 from report.measure.intervals import z_of
 from report.results.base import Figure
 from report.results.codes import Because, Outcome
-from report.results.study import Volume
 from report.results.verdict import Payback, Verdict
 
 _Ruling = tuple[Outcome, Because, str | None]
@@ -33,9 +32,8 @@ def verdict(trial: Trial, name: str | None) -> Verdict:
     level = 1 - 0.05 / len(trial.terms.models) if name is None and trial.hindsight else 0.95
     rivals.sort(key=lambda rival: rival != against)
     savings = {rival: trial.saving(name, rival, level=level) for rival in rivals}
-    outcome, because, obstacle = next(
-        RULES[trial.setting.methods.verdict](trial, name, model, savings, level), ("adopt", "proven", None)
-    )
+    nets = {rival: trial.net(name, rival, level=level) for rival in rivals}
+    outcome, because, obstacle = next(_objections(trial, name, savings, nets, level), ("adopt", "proven", None))
     saving, baseline_cost = savings[against], trial.ledger(against).total
     at_volume = saving.times(volume.count / rows) if volume else None
     return Verdict(
@@ -51,8 +49,8 @@ def verdict(trial: Trial, name: str | None) -> Verdict:
         per_row=saving.times(1 / rows),
         at_volume=at_volume,
         per_year=at_volume.times(DAYS["year"] / DAYS[volume.per]) if at_volume and volume else None,
-        payback=_payback(trial, model, against, saving, volume) if volume else None,
-        rows_needed=_rows_needed(savings, rows, level) if because == "uncertain" else None,
+        payback=_payback(trial, model, against, nets[against]),
+        rows_needed=_rows_needed(nets if trial.rule.net else savings, rows, level) if because == "uncertain" else None,
         outer_models=[str(choice.model) for choice in trial.choices.outer if name is None],
         decline=decline(trial, name, against, volume) if outcome == "adopt" else None,
     )
@@ -70,33 +68,30 @@ def held(verdict: Verdict) -> Verdict:
     return verdict if verdict.model is None else verdict.model_copy(update=changes)
 
 
-def _every_baseline(
-    trial: Trial, name: str | None, model: str, savings: Mapping[str, Figure], level: float
+def _objections(
+    trial: Trial, name: str | None, savings: Mapping[str, Figure], nets: Mapping[str, Figure], level: float
 ) -> Iterator[_Ruling]:
     """Whatever stands in the way of `adopt`, gravest first."""
-    ledger, terms = trial.ledger(name), trial.terms
-    yield from (("keep_baseline", "same_decisions", rival) for rival in savings if ledger.same_as(trial.ledger(rival)))
-    yield from (("keep_baseline", "no_better", rival) for rival, saving in savings.items() if _refuted(saving))
-    net = {
-        rival: saving.plus((terms.overhead(rival) - terms.overhead(model)) * len(ledger))
-        for rival, saving in savings.items()
-    }
-    yield from (("keep_baseline", "running_cost", rival) for rival, saving in net.items() if _refuted(saving))
-    for rival, saving in savings.items():
+    ledger, net, fits = trial.ledger(name), trial.rule.net, within_limits(trial, name)
+    # Errors alone decide against a rival, unless the rule credits the model with being cheaper to run.
+    credited = {rival for rival in savings if net and nets[rival].number > savings[rival].number}
+    judged = {rival: (nets if rival in credited else savings)[rival] for rival in savings}
+    for rival in savings:
+        if rival not in credited and ledger.same_as(trial.ledger(rival)):
+            yield "keep_baseline", "same_decisions", rival
+    yield from (("keep_baseline", "no_better", rival) for rival, saving in judged.items() if _refuted(saving))
+    yield from (("keep_baseline", "running_cost", rival) for rival, saving in nets.items() if _refuted(saving))
+    if net and not fits:  # First, since a lead that was won by doing too much is not worth weighing.
+        yield "not_proven", "over_limit", None
+    for rival, saving in judged.items():
         if not proven(saving):
             yield "not_proven", "no_interval" if saving.low is None else "uncertain", rival
     for rival in savings if trial.has_margins else ():
-        if not proven(trial.saving(name, rival, level=level, with_margin=True)):
+        if not proven((trial.net if net else trial.saving)(name, rival, level=level, with_margin=True)):
             yield "not_proven", "margin", rival
-    if not within_limits(trial, name):
+    if not fits:
         yield "not_proven", "over_limit", None
-    yield from (("not_proven", "running_cost", rival) for rival, saving in net.items() if not proven(saving))
-
-
-# Archived builds name these. A name keeps its arithmetic for good, and a better rule gets a new one.
-RULES: dict[str, Callable[[Trial, str | None, str, Mapping[str, Figure], float], Iterator[_Ruling]]] = {
-    "every_baseline": _every_baseline
-}
+    yield from (("not_proven", "running_cost", rival) for rival, saving in nets.items() if not proven(saving))
 
 
 def proven(saving: Figure) -> bool:
@@ -108,30 +103,29 @@ def _refuted(saving: Figure) -> bool:
 
 
 def within_limits(trial: Trial, name: str | None) -> bool:
-    policy, predictions = trial.policies[name or trial.subject], trial.predictions
-    fitted_to_limits = policy.origin == "tuned" or policy.thinning is not None
-    tuned_rows = len(predictions.tuning) // predictions.tuning_repeats if fitted_to_limits else 0
+    tuned_rows = rows_behind(trial.policies[name or trial.subject], trial.predictions)
     return not over_limit(trial.ledger(name), trial.test, trial.terms, tuned_rows=tuned_rows)
 
 
 def _approximate(trial: Trial) -> bool:
     if trial.test.group is None:
         return False
-    varying = any(isinstance(amount, str) for amount in trial.terms.costs.amounts.values())
-    skewed = varying or trial.ledger(trial.recommended).continuous
+    skewed = trial.terms.varying or trial.ledger(trial.recommended).continuous
     groups = int(np.count_nonzero(np.bincount(trial.test.group)))
     return groups < (_FEWEST_GROUPS_WITH_SKEW if skewed else _FEWEST_GROUPS)
 
 
-def _payback(trial: Trial, model: str, against: str, saving: Figure, volume: Volume) -> Payback | None:
-    own, theirs = trial.terms.overhead(model), trial.terms.overhead(against)
+def _payback(trial: Trial, model: str, against: str, net: Figure) -> Payback | None:
+    own, theirs, rows, volume = trial.running(model), trial.running(against), len(trial.test), trial.setting.volume
     if not own and not theirs:
         return None
-    running_cost, per_row = (own - theirs) * volume.count, saving.times(1 / len(trial.test))
+    count = volume.count if volume else rows
+    fixed = trial.terms.running(model)[0] - trial.terms.running(against)[0]
+    earned = net.number / rows + fixed
     return Payback(
-        running_cost=running_cost,
-        net=per_row.times(volume.count).plus(-running_cost),
-        break_even=max(running_cost, 0) / per_row.number if per_row.number > 0 else None,
+        running_cost=(own - theirs) / rows * count,
+        net=net.times(count / rows),
+        break_even=max(fixed * count, 0) / earned if earned > 0 and volume else None,
     )
 
 

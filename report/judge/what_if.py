@@ -67,12 +67,13 @@ def sensitivity(trial: Trial) -> Sensitivity | None:
         return None
     without = _with(sheet, keys[0], 0)
 
-    def line(option: Ledger) -> tuple[float, float]:
+    def line(name: str | None, option: Ledger) -> tuple[float, float]:
         rest = trial.repriced(option, without).total
-        return rest, option.total - rest
+        return rest + (trial.running(name) if trial.rule.net else 0), option.total - rest
 
-    rivals = [trial.ledger(rival) for rival in trial.rivals(trial.recommended)] + _blind_mixes(trial, keys[0], varying)
-    starts, slopes = (np.array([line(rival) for rival in rivals]) - line(trial.ledger(trial.recommended))).T
+    rivals = [line(rival, trial.ledger(rival)) for rival in trial.rivals(trial.recommended)]
+    rivals += [line("blind", mix) for mix in _blind_mixes(trial, keys[0], varying)]
+    starts, slopes = (np.array(rivals) - line(trial.recommended, trial.ledger(trial.recommended))).T
     wins = bool((starts + slopes > 0).all())
     with np.errstate(divide="ignore", invalid="ignore"):
         crossings = -starts / slopes
@@ -93,7 +94,7 @@ def _blind_mixes(trial: Trial, key: str, amount: float) -> list[Ledger]:
     """Under limits the cheapest random mix changes with the ratio, and the policy has to beat whichever it is."""
     if "blind" not in trial.policies:
         return []
-    rows, terms = trial.predictions.tuning, trial.terms.model_copy(update={"entries": {}})
+    rows, terms = trial.predictions.tuning, trial.terms.model_copy(update={"entries": {}, "incumbent": None})
 
     def mixes() -> dict[str, Policy]:
         sheets = {f"{f:.3g}": _with(terms.costs, key, amount * f) for f in np.geomspace(1 / _REACH, _REACH, 6)}

@@ -19,6 +19,15 @@ _ROWS_FOR_SIZE = 100_000
 
 
 @dataclass(frozen=True)
+class Ranks:
+    """Which rows come first where there is not room for all: their scores, or the gains of acting and of review."""
+
+    act: Array
+    review: Array
+    are_gains: bool = False
+
+
+@dataclass(frozen=True)
 class Decisions:
     """Row `i` gets action `a` with probability `mixes[codes[i], a]`.
 
@@ -27,9 +36,12 @@ class Decisions:
 
     codes: Array
     mixes: Floats
+    ranks: Ranks | None = None
+    possible: Floats | None = None
+    """Where every batch adds mixes of its own: the few that the policy has. They stand for all in pseudo-rows."""
 
     def priced(self, truth: Array, prices: Prices) -> "ClassLedger":
-        return ClassLedger(truth, self.codes, self.mixes, prices)
+        return ClassLedger(truth, self.codes, self.mixes, prices, self.possible)
 
 
 @dataclass(frozen=True)
@@ -40,10 +52,11 @@ class ClassLedger:
     codes: Array
     mixes: Floats
     prices: Prices
+    possible: Floats | None = None
 
     @property
     def decided(self) -> Decisions:
-        return Decisions(self.codes, self.mixes)
+        return Decisions(self.codes, self.mixes, possible=self.possible)
 
     @property
     def continuous(self) -> bool:
@@ -95,7 +108,7 @@ class ClassLedger:
         return chances
 
     def take(self, index: Index) -> "ClassLedger":
-        return ClassLedger(self.truth[index], self.codes[index], self.mixes, self.prices.take(index))
+        return replace(self, truth=self.truth[index], codes=self.codes[index], prices=self.prices.take(index))
 
     def followed_by(self, others: Sequence["ClassLedger"]) -> "ClassLedger":
         parts = [self, *others]
@@ -107,13 +120,15 @@ class ClassLedger:
             for k, (share, _) in enumerate(self.prices.varying)
         )
         truth = np.concatenate([part.truth for part in parts])
-        return ClassLedger(truth, np.concatenate(codes), mixes, replace(self.prices, varying=varying))
+        return ClassLedger(truth, np.concatenate(codes), mixes, replace(self.prices, varying=varying), self.possible)
 
     def _paired_counts(self, other: "ClassLedger") -> Floats:
         shape = len(self.prices.constant), len(self.mixes), len(other.mixes)
         return _tally((self.truth, self.codes, other.codes), shape)
 
     def same_as(self, other: "ClassLedger") -> bool:
+        if self.possible is not None or other.possible is not None:
+            return all(np.array_equal(self.chance_of(a), other.chance_of(a)) for a in range(self.mixes.shape[1]))
         differ = (self.mixes[:, None] != other.mixes).any(axis=2)
         return not self._paired_counts(other)[:, differ].any()
 
@@ -123,7 +138,7 @@ class ClassLedger:
         pseudo.flat[[cells.argmin(), cells.argmax()]] = _PSEUDO_COUNT
         # A stated prevalence fixes the share of each class, so each class is a stratum of its own.
         classes = [slice(None)] if self.prices.weights is None else [slice(t, t + 1) for t in range(len(cells))]
-        if not self.prices.varying:
+        if not self.prices.varying and self.possible is None and baseline.possible is None:
             counts = self._paired_counts(baseline)
             strata = [Stratum(cells[t].ravel(), (counts + pseudo)[t].ravel(), int(counts[t].sum())) for t in classes]
         else:
@@ -136,7 +151,9 @@ class ClassLedger:
 
     def _cell_savings(self, baseline: "ClassLedger") -> Floats:
         """The typical saving of a row, by class, own code and the baseline's code."""
-        own, other = self._priced, baseline._priced
+        own, other = (
+            side._priced if side.possible is None else side.prices.through(side.possible) for side in (self, baseline)
+        )
         cells: Floats = other.constant[:, None, :] - own.constant[:, :, None]
         if not own.varying:
             return cells
@@ -172,10 +189,21 @@ def by_thresholds(scores: Array, low: float, high: float) -> Decisions:
     codes = np.zeros(len(scores), dtype=np.int8)
     for action in actions[1:]:
         codes += scores >= (low if action == REVIEW else high)
-    return Decisions(codes, np.eye(3)[actions])
+    return Decisions(codes, np.eye(3)[actions], Ranks(scores, scores))
 
 
 def thinned(decisions: Decisions, reviews: float, actions: float) -> Decisions:
     """Only these shares of the reviews and of the actions are carried out; the other rows pass."""
     kept = np.array([[1, 0, 0], [1 - reviews, reviews, 0], [1 - actions, 0, actions]])
     return replace(decisions, mixes=decisions.mixes @ kept)
+
+
+def drawn(decisions: Decisions, lots: Array) -> Decisions:
+    """One action for each row. Of the rows that share a mix, each action gets its share, rounded down, by lot."""
+    actions = decisions.mixes.argmax(axis=1).astype(np.int8)[decisions.codes]
+    for code in np.flatnonzero(decisions.mixes.max(axis=1) < 1):
+        own, mix = np.flatnonzero(decisions.codes == code), decisions.mixes[code]
+        counts = np.floor(mix * len(own) + 1e-9).astype(np.int64)
+        counts[np.flatnonzero(mix)[0] if mix[PASS] else np.flatnonzero(mix)[-1]] += len(own) - counts.sum()
+        actions[own[np.argsort(lots[own])]] = np.repeat(np.arange(len(mix)), counts)
+    return Decisions(actions, np.eye(decisions.mixes.shape[1]), decisions.ranks)

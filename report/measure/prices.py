@@ -42,6 +42,11 @@ class Prices:
             prices = prices + share[truth, columns] * amounts
         return np.asarray(prices)
 
+    def gain(self, action: int, probability: Floats | float) -> Floats:
+        """Of two classes: what `action` is expected to save over passing, on rows that are positive so often."""
+        negative, positive = (self.at(truth, PASS) - self.at(truth, action) for truth in (0, 1))
+        return np.asarray(negative + probability * (positive - negative))
+
     def mean(self) -> Floats:
         table: Floats = self.constant + sum(share * amounts.mean() for share, amounts in self.varying)
         return table
@@ -56,6 +61,7 @@ def two_class_shares(*, success_rate: float, review_accuracy: float) -> dict[str
         negative  TN     review + r·TN + (1 − r)·FP                 FP
         positive  FN     review + r·(TP + (1 − s)·FN) + (1 − r)·FN  TP + (1 − s)·FN
 
+    `action` is added wherever FP or TP is.
     A call that costs 5 (TP) and keeps 3 in 10 of the customers whose loss costs 100 (FN) costs 5 + 0.7 × 100 = 75.
     """
     right, wrong, failure = review_accuracy, 1 - review_accuracy, 1 - success_rate
@@ -65,6 +71,7 @@ def two_class_shares(*, success_rate: float, review_accuracy: float) -> dict[str
         "false_negative": [[0, 0, 0], [1, wrong + right * failure, failure]],
         "true_positive": [[0, 0, 0], [0, right, 1]],
         "review": [[0, 1, 0], [0, 1, 0]],
+        "action": [[0, wrong, 1], [0, right, 1]],
     }
     return {name: np.array(share, dtype=float) for name, share in shares.items()}
 

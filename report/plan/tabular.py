@@ -183,7 +183,7 @@ def _method(study: TableStudy, kept: TableCases, splits: list[Split], test: floa
         interval="groups"
         if validation.group
         else "cells"
-        if KINDS[kept.terms.kind].classifies and not rows.costs
+        if KINDS[kept.terms.kind].classifies and not kept.terms.varying
         else "rows",
         development_span=None if rows.time is None or crossed else span(rows.time[first.development]),
         test_span=None if rows.time is None else span(rows.time[tested]),

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from report.cases import assemble, columns, periods
+from report.cases.batches import batch_codes
 from report.cases.profile import Lateness
 from report.cases.segments import read_segments
 from report.cases.targets import Target, lacking
@@ -102,6 +103,9 @@ def gather(read_target: ReadTarget, study: TableStudy, folder: Path, seed: int) 
     problems.raise_any()
     if study.period:
         rows = replace(rows, period=periods.first_days(marks["period"], study.period.every))
+    if study.batch:
+        with keyed("limits.batch"):
+            rows = replace(rows, batch=batch_codes(table, study.batch))
     counts = RowCounts(
         total=len(rows),
         development=0,

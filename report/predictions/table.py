@@ -8,8 +8,10 @@ import numpy as np
 
 from report.measure.arrays import Array, Floats, Index
 from report.results.base import Record
+from report.results.study import Batches
 
 Output = Literal["probability", "score", "label", "number"]
+RETUNED = "incumbent_retuned"
 
 
 class CostSheet(Record):
@@ -27,7 +29,9 @@ class Entry(Record):
     output: Output
     fixed: tuple[float, float] | None = None
     overhead: float = 0
-    """Its running cost per row, at the stated volume."""
+    """Its fixed running cost per row, at the stated volume."""
+    per_row: float | str = 0.0
+    """Its running cost for each row: a number, or an expression under `Rows.costs`."""
 
 
 class Bin(Record):
@@ -48,6 +52,8 @@ class Terms(Record):
     costs: CostSheet
     scenarios: dict[str, CostSheet] = {}
     limits: dict[Literal["flagged", "reviewed"], float] = {}
+    batches: Batches | None = None
+    decide: Literal["score", "gain"] = "score"
     prevalence: float | None = None
     repeats: int = 1
     entries: dict[str, Entry] = {}
@@ -70,8 +76,23 @@ class Terms(Record):
     def gives_probabilities(self, name: str) -> bool:
         return name in self.entries and self.entries[name].output == "probability"
 
-    def overhead(self, name: str) -> float:
-        return self.entries[name].overhead if name in self.entries else 0.0
+    def source(self, name: str) -> str:
+        """The option whose output `name` decides by."""
+        return self.incumbent if name == RETUNED and name not in self.entries and self.incumbent else name
+
+    def running(self, name: str) -> tuple[float, float | str]:
+        """An option's running costs for each row: its part of the fixed one, and the row's own."""
+        entry = self.entries.get(self.source(name))
+        return (entry.overhead, entry.per_row) if entry else (0.0, 0.0)
+
+    def mean_running(self, name: str, rows: "Rows") -> float:
+        fixed, own = self.running(name)
+        return fixed + float(np.mean(rows.amount(own)))
+
+    @property
+    def varying(self) -> bool:
+        """Whether a cost differs from row to row."""
+        return any(isinstance(amount, str) for amount in self.costs.amounts.values())
 
     def under(self, costs: CostSheet) -> "Terms":
         return self.model_copy(update={"costs": costs})
@@ -96,6 +117,7 @@ class Rows:
     scale: Floats | None = None
     """The denominator of MASE."""
     group: Array | None = None
+    batch: Array | None = None
     series: Array | None = None
     time: Array | None = None
     period: Array | None = None

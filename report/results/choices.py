@@ -9,7 +9,10 @@ from report.results.option import Policy
 
 # There are hundreds of them, and most of a policy's keys are idle.
 _Brief = Annotated[
-    Policy, WrapSerializer(lambda policy, dump: {k: v for k, v in dump(policy).items() if v is not None})
+    Policy,
+    WrapSerializer(
+        lambda policy, dump: {k: v for k, v in dump(policy).items() if v is not None and (k, v) != ("on", "score")}
+    ),
 ]
 
 

@@ -20,6 +20,7 @@ FindingCode = Literal[
     "drift",
     "segment_burden",
     "cost_sensitive",
+    "money_left",
     "hindsight",
     "test_reused",
     "rows_dropped",

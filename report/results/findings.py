@@ -151,6 +151,15 @@ class CostSensitive(Measured):
     scenarios: dict[str, ScenarioChange]
 
 
+class MoneyLeft(Measured):
+    saving: float
+    """What deciding by gain would save, scaled to the number of test rows."""
+    low: float
+    at_volume: float | None
+    fixed: bool
+    """The config fixes the threshold, which would have to go."""
+
+
 class Hindsight(Measured):
     models: int
 

@@ -13,16 +13,24 @@ Cut = float | Literal["always"] | None
 class Policy(Record):
     """How an option's output becomes a decision."""
 
+    on: Literal["score", "gain"] = "score"
+    """Two classes: what `low` and `high` are thresholds on."""
     low: Cut = None
-    """Two classes: pass below it, review from it."""
+    """On the score: pass below it, review from it. On the gain: the expected gain that a review must exceed."""
     high: Cut = None
-    """Two classes: act from it."""
+    """On the score: act from it. On the gain: the expected gain that acting must exceed. A row gets whichever of the
+    two exceeds its threshold by more."""
+    calibration: Curve | None = None
+    """On the gain: scores and the probabilities that they stand for, joined by straight lines. None: as given."""
+    ties: float | None = None
+    """On the gain: the share of the rows just at a threshold that are taken, at random."""
     mix: tuple[float, float] | None = None
     """The `blind` baseline: the shares reviewed and acted on, at random."""
     thinning: tuple[float, float] | None = None
     """A baseline over a limit: the shares of its reviews and of its actions that are carried out, at random."""
     constant: float | None = None
-    """The prediction of the `mean` and `median` baselines of a regression; the class index of `always_<class>`."""
+    """The prediction of the `mean` and `median` baselines of a regression; the class index of `always_<class>`;
+    the probability that `by_stake` gives every row."""
     margin: float | None = None
     """Numbers, where `over` and `under` differ: added to every prediction for the `margin` figures."""
     origin: Literal["tuned", "fixed", "implied", "none"] = "none"
@@ -135,11 +143,26 @@ class Profit(Record):
     gain_at_volume: float | None = None
 
 
+class Example(Record):
+    """The arithmetic of a policy on the gain, for one of the rows that it was chosen on."""
+
+    score: float
+    probability: float
+    costs: dict[str, float]
+    """Those that vary by row, by the config's keys."""
+    gain: float
+    """Expected, of acting over letting pass."""
+    review_gain: float | None
+    decision: Literal["pass", "review", "act"]
+
+
 class Running(Record):
-    """A fixed cost of keeping the option in use."""
+    """The cost of keeping the option in use."""
 
     amount: float
-    per: Per
+    """For an expression, its mean over the test rows."""
+    per: Per | Literal["row"]
+    expression: str | None = None
     on_test_rows: float
     """The part of it that falls on as many rows as were tested, at the stated volume."""
 
@@ -188,6 +211,7 @@ class OptionDetails(Record):
     """On the rows that `Study.tuned_on` names."""
     reliability: list[ReliabilityBin] = []
     lean: Lean | None = None
+    examples: list[Example] = []
     profit: Profit | None = None
 
     windows: list[Figures] = []
@@ -202,6 +226,8 @@ class Option(OptionDetails, About):
     outer_policies: list[Policy] = []
     """With `test = "cross"`: the policy of each outer fold. They gave the figures; `policy` is chosen on all rows."""
     within_limits: bool = True
+    cost_within_limits: float | None = None
+    """Where it passes a limit on the test rows: its cost there if only as much as fits were carried out, at random."""
     cost_per_row: float
     cost_at_volume: float | None = None
     """In one `volume.per`."""

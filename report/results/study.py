@@ -86,6 +86,15 @@ class Volume(Record):
     """False where it follows from a forecast's dates."""
 
 
+class Batches(Record):
+    """The limits hold in each."""
+
+    column: str
+    every: Every | None = None
+    counts: dict[Literal["flagged", "reviewed"], float] = {}
+    """The limits that are so many rows in each batch, whatever its size."""
+
+
 class Assumptions(Record):
     priced: bool
     """False where the config has no costs: errors then count 1 each, or by their size, and there is no currency."""
@@ -96,6 +105,7 @@ class Assumptions(Record):
     review_accuracy: float = 1
     limits: dict[Literal["flagged", "reviewed"], float] = {}
     """As shares."""
+    batches: Batches | None = None
     prevalence: float | None = None
     volume: Volume | None = None
     cost_sources: dict[str, Text] = {}
@@ -126,6 +136,8 @@ class StudyFigures(StudyDetails):
     verdict: Verdict
     incumbent: Verdict | None = None
     """The incumbent, as `model`, against the other baselines: does it still pay?"""
+    retuned: Verdict | None = None
+    """`incumbent_retuned`, as `model`, against the incumbent and the other baselines: does moving its threshold pay?"""
     subject: str
     """What the details are about: the chosen model, or the incumbent where there is no model."""
     models: dict[str, Option]

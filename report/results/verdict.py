@@ -9,10 +9,10 @@ from report.results.codes import Because, Outcome, Status
 
 
 class Payback(Record):
-    """A saving set against the running costs, in one `volume.per`."""
+    """A saving set against the running costs, in one `volume.per` or, with no volume, on the test rows."""
 
     running_cost: float
-    """The model's, less the baseline's."""
+    """The model's, less the baseline's: negative where the model is cheaper to run."""
     net: Figure
     break_even: float | None
     """The volume at which the saving just covers it; None where there is no saving."""
@@ -36,7 +36,7 @@ class Verdict(Record):
     model: str | None
     """None where the study has no challenger."""
     against: str
-    """The baseline that is cheapest on the test rows."""
+    """The baseline that is cheapest on the test rows, running costs included."""
     saving: Figure
     """Its interval is at `level`."""
     obstacle: str | None = None

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from report.choose import two_classes
+from report.choose.limits import room
 from report.measure import optimum
 from report.predictions.table import CostSheet, Rows, Terms
 from tests.support import COSTS, LINEAR, LOGISTIC, scored, study_of
@@ -53,7 +54,7 @@ def test_the_band_search_finds_what_trying_every_pair_finds(seed):
         return 2 * review.sum() + 8 * (act & (y == 0)).sum() + miss[(p < low) & (y == 1)].sum()
 
     sweep = two_classes.swept(Rows(y.astype(np.int8), {"m": p}, {"miss": miss}), terms, "m")
-    band = optimum.raw_minimum(sweep, two_classes.room(terms))
+    band = optimum.raw_minimum(sweep, room(terms))
     best = min(cost(*pair) for pair in combinations_with_replacement([*np.unique(p), np.inf], 2))
     assert optimum.cost(sweep, band) == pytest.approx(best)
     assert cost(*two_classes.bounds(two_classes.policy_at(sweep, band))) == pytest.approx(best)

@@ -48,7 +48,7 @@ def test_an_incumbent_is_never_retuned_and_needs_no_challenger():
     alone, challenged = study_of(scored(6000), **keys), study_of(scored(6000), models={"m": {"column": "p"}}, **keys)
     assert (alone.incumbent.outcome, alone.verdict.model) == ("adopt", None)
     assert challenged.baselines["live"].policy.high == 0.3
-    assert (challenged.verdict.outcome, challenged.verdict.against) == ("adopt", "live")
+    assert challenged.models["m"].savings["live"].low > 0
 
 
 def test_profit_changes_no_choice():

@@ -1,11 +1,15 @@
 """Checks on the costs, and on how the choices were made."""
 
+from report.choose import two_classes
+from report.choose.rules import ledger
 from report.judge.findings.evidence import NOT_APPLICABLE, Evidence, check, warns_if
 from report.judge.verdict import proven
+from report.measure.ledger import saving
 from report.results.findings import (
     CostSensitive,
     Hindsight,
     Measured,
+    MoneyLeft,
     ReusedTest,
     ScenarioChange,
 )
@@ -27,6 +31,26 @@ def cost_sensitive(evidence: Evidence) -> Finding:
         elif proven(scenario.regret) and scenario.regret.number >= _REGRET * abs(scenario.best_cost.number):
             changes[name] = "policy" if scenario.best_model == study.subject else "model"
     return warns_if(changes, CostSensitive(scenarios=changes))
+
+
+@check("money_left")
+def money_left(evidence: Evidence) -> Finding:
+    trial, name = evidence.trial, evidence.study.subject
+    terms, policy, rows, volume = trial.terms, trial.policies[name], trial.predictions.tuning, trial.setting.volume
+    by_score = evidence.kind.acts and evidence.kind.classifies and name in terms.scored and policy.on == "score"
+    if not by_score or not terms.varying or not len(trial.predictions.development):
+        return NOT_APPLICABLE
+    rows = rows.of(name) if rows.repeat is None else rows.of(name).take(rows.repeat == 0)
+    terms = terms.model_copy(update={"repeats": 1})
+    by_gain = ledger(rows, terms, name, two_classes.by_gain(rows, terms, name, tune=True))
+    per_row = saving(by_gain, ledger(rows, terms, name, policy), trial.chance_among(rows)).times(1 / len(rows))
+    measured = MoneyLeft(
+        saving=per_row.number * len(trial.test),
+        low=(per_row.low or 0) * len(trial.test),
+        at_volume=per_row.number * volume.count if volume else None,
+        fixed=policy.origin == "fixed",
+    )
+    return warns_if(proven(per_row), measured)
 
 
 @check("hindsight")

@@ -1,11 +1,14 @@
 """What other thresholds would do, on the rows that the policy was chosen on."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
+from report.choose import gain
 from report.choose import two_classes as rules
-from report.choose.limits import shares
+from report.choose.limits import room, shares
 from report.judge.trial import Trial
 from report.judge.verdict import proven
 from report.measure import optimum
@@ -15,6 +18,7 @@ from report.measure.optimum import Band, Room
 from report.measure.prices import Prices
 from report.measure.ranking import Ranking
 from report.measure.sweep import Sweep, candidates, sweep
+from report.predictions.table import Terms
 from report.results.base import Curve, Figure
 from report.results.insight import Capacity, LiftRow, Retuning
 from report.results.option import Lean, Policy, ThresholdRow
@@ -24,6 +28,7 @@ _FEWEST_DISTINCT_ROWS = 3
 # A leaner policy is worth showing when it flags at most this part of what the chosen one does.
 _LEANER = 0.9
 _LIMITS_TRIED = 101
+_FEW_LIMITS = np.array([0, 0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.7, 1])
 
 
 @dataclass(frozen=True)
@@ -35,20 +40,25 @@ class Tried:
 
 
 def along(trial: Trial, name: str) -> Tried:
-    rows = trial.predictions.tuning
+    rows, policy = trial.predictions.tuning, trial.policies[name]
+    if policy.on == "gain":
+        ranks = gain.gains(rows.outputs[name], rules.prices(rows, trial.terms), policy)
+        rows = replace(rows, outputs={name: ranks.act})
     ranking = Ranking.of(rows.outputs[name], rows.truth)
     swept = rules.swept(rows, trial.terms, name, repeats=trial.predictions.tuning_repeats, ranking=ranking)
-    costs, band = swept.passing + swept.act.total, _band_of(trial.policies[name], swept)
+    costs, band = swept.passing + swept.act.total, _band_of(policy, swept)
     # Evenly spaced in the share flagged and in the sweep, which is denser among the highest scores.
     half = CURVE_POINTS // 2 - 2
     spread = np.searchsorted(swept.flagged, np.linspace(0, 1, half)), np.linspace(0, len(costs) - 1, half).astype(int)
     shown = np.unique(np.concatenate([*spread, band, [costs.argmin()]]).clip(0, len(costs) - 1))
+    if policy.on == "gain":  # No threshold on the score stands for it.
+        return Tried(by_share=curve(swept.flagged[shown], costs[shown]))
     finite = shown[np.isfinite(swept.cuts[shown])][::-1]
     return Tried(
         by_share=curve(swept.flagged[shown], costs[shown]),
         by_threshold=curve(swept.cuts[finite], costs[finite]),
         table=_table(trial, name, ranking, swept.cuts),
-        lean=_lean(trial, name, swept, band),
+        lean=None if trial.terms.batches else _lean(trial, name, swept, band),
     )
 
 
@@ -114,8 +124,23 @@ def _lean(trial: Trial, name: str, swept: Sweep, band: Band) -> Lean | None:
 
 
 def capacity(trial: Trial) -> Capacity:
-    predictions, room = trial.predictions, rules.room(trial.terms)
-    swept = rules.swept(predictions.tuning, trial.terms, trial.subject, repeats=predictions.tuning_repeats)
+    terms, limit, policy = trial.terms, room(trial.terms), trial.policies[trial.subject]
+    # One sweep prices every band on the score. Any other policy has to be applied at each limit in turn.
+    by_sweep = policy.on == "score" and not terms.batches
+    tried = np.linspace(0, 1, _LIMITS_TRIED) if by_sweep else _FEW_LIMITS
+    limits = np.union1d(tried.round(6), list(terms.limits.values())).tolist()
+    reviews = terms.limits.get("reviewed", 1.0) if "review" in terms.costs.amounts else None
+    lowest = _lowest_by_sweep(trial) if by_sweep else partial(_lowest_by_applying, trial)
+    return Capacity(
+        flagged=lowest("flagged", {share: Room(share, reviews or 0) for share in limits}),
+        reviewed=None
+        if reviews is None
+        else lowest("reviewed", {share: Room(limit.flagged, share) for share in limits}),
+    )
+
+
+def _lowest_by_sweep(trial: Trial) -> Callable[[str, dict[float, Room]], Curve]:
+    swept = rules.swept(trial.predictions.tuning, trial.terms, trial.subject, repeats=trial.predictions.tuning_repeats)
 
     def lowest(key: str, rooms: dict[float, Room]) -> Curve:
         def cheapest() -> dict[str, Policy]:
@@ -125,14 +150,25 @@ def capacity(trial: Trial) -> Capacity:
         costs = [optimum.cost(swept, _band_of(policy, swept)) for policy in policies.values()]
         return curve(np.array(list(policies), dtype=float), np.array(costs))
 
-    limits = np.union1d(np.linspace(0, 1, _LIMITS_TRIED).round(6), list(trial.terms.limits.values())).tolist()
-    reviews = trial.terms.limits.get("reviewed", 1.0) if "review" in trial.terms.costs.amounts else None
-    return Capacity(
-        flagged=lowest("flagged", {limit: Room(limit, reviews or 0) for limit in limits}),
-        reviewed=None
-        if reviews is None
-        else lowest("reviewed", {limit: Room(room.flagged, limit) for limit in limits}),
-    )
+    return lowest
+
+
+def _lowest_by_applying(trial: Trial, key: str, rooms: dict[float, Room]) -> Curve:
+    name, rows, policy = trial.subject, trial.predictions.tuning, trial.policies[trial.subject]
+
+    def under(share: float) -> Terms:
+        return trial.terms.model_copy(update={"limits": dict[str, float](trial.terms.limits.items()) | {key: share}})
+
+    def cuts() -> dict[str, Policy]:
+        own = {k: rules.within_limits(rows, under(k), name, policy) if policy.on == "gain" else policy for k in rooms}
+        return {repr(share): chosen.model_copy(update={"calibration": None}) for share, chosen in own.items()}
+
+    policies = trial.aside.policies(f"capacity.{key}", cuts)
+    costs = [
+        rules.ledger(rows, under(float(share)), name, own.model_copy(update={"calibration": policy.calibration})).total
+        for share, own in policies.items()
+    ]
+    return curve(np.array(list(policies), dtype=float), np.array(costs) / trial.predictions.tuning_repeats)
 
 
 def retuning(trial: Trial) -> Retuning | None:

@@ -9,6 +9,7 @@ from report.choose import two_classes as rules
 from report.choose.limits import shares
 from report.judge.kinds import thresholds
 from report.judge.kinds.classes import confusion_of, reliability, undefined
+from report.judge.kinds.examples import examples
 from report.judge.trial import Trial
 from report.measure import confusion
 from report.measure.arrays import Array, Floats, curve, ratio
@@ -116,6 +117,7 @@ def option_details(trial: Trial, name: str) -> OptionDetails:
         cost_by_threshold=tried.by_threshold,
         thresholds=tried.table,
         lean=tried.lean,
+        examples=examples(trial, name) if scored and trial.policies[name].on == "gain" else [],
     )
 
 
@@ -165,6 +167,7 @@ def _profit(trial: Trial, name: str, volume: Volume | None) -> Profit:
     amounts = {key: trial.test.amount(amount) for key, amount in sheet.amounts.items()}
     outlays = {
         "review": amounts.get("review", 0.0),
+        "action": amounts.get("action", 0.0),
         "false_positive": amounts["false_positive"] - amounts["true_negative"],
         "true_positive": amounts["true_positive"],
     }

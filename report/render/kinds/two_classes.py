@@ -96,6 +96,8 @@ TELLING = Telling(
         "flag_all": later("Act on every {unit}"),
         "review_all": later("Review every {unit}"),
         "blind": later("Pick at random"),
+        "by_stake": later("Go by the amount at stake"),
+        "incumbent_retuned": later("Today’s model, retuned"),
     },
     glossary=_TERMS,
     work=workload,

@@ -68,7 +68,8 @@ def _definition(option: Option, say: Voice) -> str:
     params = ", ".join(f"{key}={value}{'*' * (key in option.searched)}" for key, value in option.params.items())
     text = f"{text} ({params})" if params else text
     if option.running:
-        cost = say.rate(say.amount(option.running.amount), option.running.per)
+        amount, per = say.amount(option.running.amount), option.running.per
+        cost = say("{amount} per {unit}", amount=amount) if per == "row" else say.rate(amount, per)
         return f"{text}. {say('Running cost: {cost}.', cost=cost)}"
     return text
 

@@ -35,6 +35,7 @@ _GRAVEST_FIRST: tuple[FindingCode, ...] = (
     "no_costs",
     "few_cases",
     "drift",
+    "money_left",
     "cost_sensitive",
     "segment_burden",
     "rows_dropped",

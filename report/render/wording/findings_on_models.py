@@ -2,6 +2,7 @@
 
 import re
 
+from report.render.formats import places
 from report.render.voice import Voice, later
 from report.render.wording.findings_text import FindingText, worded
 from report.results.findings import (
@@ -10,6 +11,7 @@ from report.results.findings import (
     CostSensitive,
     Hindsight,
     Measured,
+    MoneyLeft,
     Overfit,
     ReusedTest,
     ScoreInverted,
@@ -191,6 +193,25 @@ def cost_sensitive(found: CostSensitive, study: Study, say: Voice) -> FindingTex
             "With the costs of the scenario {scenario}, the recommendation would be different.",
             scenario=say.quote(changes[0][0]),
         ),
+    )
+
+
+@worded("money_left", MoneyLeft, later("Savings left unused"))
+def money_left(found: MoneyLeft, study: Study, say: Voice) -> FindingText:
+    volume = study.assumptions.volume
+    if volume and found.at_volume is not None:
+        amount = say.rate(say.amount(round(found.at_volume, places(found.at_volume, 2))), volume.per)
+    else:
+        amount = say.amount(round(found.saving, places(found.saving, 2)))
+        amount = say("{amount} on the {cases} tested", amount=amount, cases=say.cases(study.rows.test))
+    left = say("Weighing each score by the amount at stake would save about {amount} more.", amount=amount)
+    return FindingText(
+        measured=left,
+        consequence=say("One threshold on the score treats cheap and dear {units} alike."),
+        remedy=say('Write decide = "gain", and remove the fixed threshold.')
+        if found.fixed
+        else say('Write decide = "gain".'),
+        caveat=left,
     )
 
 
