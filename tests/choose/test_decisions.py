@@ -116,7 +116,9 @@ def test_a_baseline_cannot_win_by_passing_the_limit_on_the_test_rows():
 
 def test_a_copy_of_the_incumbent_is_not_adopted_and_the_threshold_is_moved():
     baselines = {"live": {"column": "p", "threshold": 0.35}}
-    study = verified(halved(10_000), costs=COSTS, models=MODEL, baselines=baselines, incumbent="live", validation=HALVES)
+    study = verified(
+        halved(10_000), costs=COSTS, models=MODEL, baselines=baselines, incumbent="live", validation=HALVES
+    )
     assert (study.verdict.outcome, study.verdict.obstacle) == ("keep_baseline", "incumbent_retuned")
     assert (study.retuned.outcome, study.retuned.against) == ("adopt", "live")
     assert study.incumbent.outcome == "adopt"

@@ -5,7 +5,7 @@ import sys
 
 from joblib import Parallel, delayed
 
-from tests.benchmarks.simulations import declines, faults, savings, thresholds
+from tests.benchmarks.simulations import decisions, declines, faults, savings, thresholds
 
 TABLES = {
     savings.false_adoptions: savings.NO_BETTER,
@@ -13,6 +13,7 @@ TABLES = {
     savings.coverage: savings.COVERAGE,
     declines.declines: declines.SETTINGS,
     thresholds.regret: thresholds.SETTINGS,
+    decisions.gain_regret: decisions.REGRET,
     faults.planted: faults.PLANTED,
     faults.false_findings: faults.SOUND,
 }

@@ -8,6 +8,7 @@ import pandas as pd
 from scipy.signal import lfilter
 from scipy.special import ndtri
 
+from tests.benchmarks.simulations import decisions
 from tests.benchmarks.simulations.lines import Line
 from tests.support import LINEAR, LOGISTIC, study_of
 
@@ -78,13 +79,15 @@ class Orders:
         """Per row, of the option's policy."""
         rows, policy = self._population, study.options[name].policy
         y = rows["y"].to_numpy() == 1
+        miss = self.miss * (rows["amount"].to_numpy() if self.skewed else 1)
         if policy.mix:
             review, act = policy.mix
+        elif name == "by_stake":
+            review, act = 0, policy.constant * miss > 5 * (1 - policy.constant)
         else:
             scores = rows[name if name in rows else "model"].to_numpy()
             low, high = ({None: np.inf, "always": -np.inf}.get(cut, cut) for cut in (policy.low, policy.high))
             review, act = (scores >= low) & (scores < high), scores >= high
-        miss = self.miss * (rows["amount"].to_numpy() if self.skewed else 1)
         return np.mean(3 * review + 5 * act * ~y + miss * y * (1.0 - review - act))
 
 
@@ -165,9 +168,9 @@ NO_BETTER = {
     "noise: 16%, the best of three with hindsight": Orders(auc=0.5, hindsight=True),
     "a biased constant: regression, over 2 and under 6": BiasedConstant(),
     "a fitted lag: forecast of a random walk": RandomWalk(),
-}
-POWER = {"AUC 0.84, scored elsewhere": Orders(), "AUC 0.84, fitted here": Orders(fitted=True)}
-COVERAGE = _GOOD | {"16%, against a rival of AUC 0.80": Orders(rival=0.8)} | _NUMBERS
+} | decisions.NO_BETTER
+POWER = {"AUC 0.84, scored elsewhere": Orders(), "AUC 0.84, fitted here": Orders(fitted=True)} | decisions.POWER
+COVERAGE = _GOOD | {"16%, against a rival of AUC 0.80": Orders(rival=0.8)} | _NUMBERS | decisions.GOOD
 
 
 def _adopted(world, studies):
@@ -190,5 +193,5 @@ def coverage(setting, studies):
         verdict, saving = study.verdict, study.verdict.saving
         truth = study.rows.test * (world.true_cost(study, verdict.against) - world.true_cost(study, verdict.model))
         held += saving.low is not None and saving.low <= truth <= saving.high
-    plain = isinstance(world, Orders) and not world.skewed and not world.grouped
+    plain = setting in decisions.GOOD or (isinstance(world, Orders) and not world.skewed and not world.grouped)
     return Line("interval holds the saving", setting, held / studies, least=0.92 if plain else 0.88)
