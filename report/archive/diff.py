@@ -9,6 +9,7 @@ from typing import Any
 from report.archive.integrity import config_keys, opened
 from report.archive.manifest import Manifest
 from report.results.base import Figure
+from report.results.option import Policy
 from report.results.report import Results
 from report.results.study import Study
 
@@ -76,9 +77,16 @@ def _figures(study: Study) -> _Facts:
     return {
         name: {"cost": option.test["cost"]}
         if option.source == "builtin"
-        else {"policy": option.policy.model_dump(exclude_none=True), **option.test}
+        else {"policy": _policy(option.policy), **option.test}
         for name, option in study.options.items()
     }
+
+
+def _policy(policy: Policy) -> dict[str, Any]:
+    """Thresholds on the gain are money, so they get names that no threshold on a score is set beside."""
+    names = {"low": "review_above_gain", "high": "act_above_gain"} if policy.on == "gain" else {}
+    facts = policy.model_dump(exclude_none=True, exclude={"calibration"} if names else None)
+    return {names.get(key, key): value for key, value in facts.items()}
 
 
 def _flat(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:

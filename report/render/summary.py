@@ -7,10 +7,11 @@ from report.render.charts.plots import Bar, Bars
 from report.render.formats import one_line, places, rounded, supported_places
 from report.render.parts import Chart, joined
 from report.render.voice import Voice, kind_of
+from report.render.wording import reasons
 from report.render.wording import verdict as wording
 from report.render.wording.assumptions import assumed, main_caveat
 from report.render.wording.gates import unmet
-from report.render.wording.operations import operations
+from report.render.wording.operations import examples, operations
 from report.results.codes import Outcome
 from report.results.option import Option
 from report.results.report import Results
@@ -67,7 +68,11 @@ def summaries(results: Results, say: Voice) -> list[Summary]:
 def _summary(study_id: str, results: Results, say: Voice) -> Summary:
     study = results.studies[study_id]
     caveat = main_caveat(study, say, checks_shown=results.style.shows("checks"))
-    notes = [(say("In practice"), operations(study, say)), (say("Main caveat"), caveat)]
+    notes = [
+        (say("In practice"), operations(study, say)),
+        (say("Examples"), examples(study, say)),
+        (say("Main caveat"), caveat),
+    ]
     notes.append((say("Needs attention"), unmet([gate for gate in results.gates if gate.study == study_id], say)))
     return Summary(
         title=study_title(study_id, study, say),
@@ -75,7 +80,7 @@ def _summary(study_id: str, results: Results, say: Voice) -> Summary:
         outcome=wording.deciding(study).standing,
         badge=wording.badge(study, say),
         headline=wording.headline(study, say),
-        answers=wording.questions(study, say) or [("", wording.explanation(study.verdict, study, say))],
+        answers=reasons.questions(study, say) or [("", reasons.explanation(study.verdict, study, say))],
         figures=_key_figures(study, say),
         notes=[(title, text) for title, text in notes if text] + [(say("Assumptions"), assumed(study, say))],
         chart=_cost_chart(study, say, alone=len(results.studies) == 1),
@@ -90,8 +95,9 @@ def _key_figures(study: Study, say: Voice) -> list[KeyFigure]:
     volume = study.assumptions.volume
     scales = [(verdict.at_volume, volume.per) if volume else (verdict.saving, None)]
     title = say("Saving") if volume else say("Saving on the {cases} tested", cases=say.cases(study.rows.test))
-    if verdict.payback and volume:
-        title, scales = say("Saving after running costs"), [(verdict.payback.net, volume.per)]
+    if verdict.payback:
+        title = say("Saving after running costs") if volume else title
+        scales = [(verdict.payback.net, volume.per) if volume else (verdict.payback.net, None)]
     elif volume and volume.per != "year":
         scales.append((verdict.per_year, "year"))
     figures = []
@@ -109,15 +115,14 @@ def _key_figures(study: Study, say: Voice) -> list[KeyFigure]:
 
 def _shown_options(study: Study, most: int) -> list[str]:
     """Those that the verdicts name, then the cheapest baselines and models in turn."""
-    verdicts = [verdict for verdict in (study.verdict, study.incumbent) if verdict]
+    verdicts = [verdict for verdict in (wording.deciding(study), study.verdict, study.incumbent) if verdict]
     named = [option for verdict in verdicts for option in (verdict.model, verdict.against, verdict.obstacle) if option]
     ranks = {
         option: rank
         for group in (study.baselines, study.models)
         for rank, option in enumerate(by_cost(study, list(group)))
     }
-    shown = list(dict.fromkeys(named + sorted(ranks, key=ranks.__getitem__)))[:most]
-    return sorted(shown, key=lambda option: study.options[option].cost_per_row)
+    return list(dict.fromkeys(named + sorted(ranks, key=ranks.__getitem__)))[:most]
 
 
 def _cost_chart(study: Study, say: Voice, *, alone: bool) -> Chart:
@@ -127,21 +132,24 @@ def _cost_chart(study: Study, say: Voice, *, alone: bool) -> Chart:
     profit = study.present == "profit" and all(options[option].profit for option in shown)
 
     def height(option: Option) -> float:
+        extra = option.surcharge(study.rows.test) * (volume.count / study.rows.test if volume else 1)
         if profit and option.profit:
-            return (option.profit.gain_at_volume or 0) if volume else option.profit.gain.number
+            return ((option.profit.gain_at_volume or 0) if volume else option.profit.gain.number) - extra
         cost = option.test["cost"]
-        return (option.cost_at_volume or 0) if volume else cost if isinstance(cost, int) else cost.number
+        return extra + ((option.cost_at_volume or 0) if volume else cost if isinstance(cost, int) else cost.number)
 
+    shown.sort(key=lambda option: height(options[option]), reverse=profit)
     values = {option: height(options[option]) for option in shown}
+    saving = verdict.payback.net if verdict.payback else verdict.at_volume or verdict.saving
     # As fine as the saving, so that the bars' difference is the saving; but two to four digits for a typical bar.
     typical = sorted(map(abs, values.values()))[len(values) // 2]
-    digits = min(max(supported_places(verdict.at_volume or verdict.saving), places(typical, 2)), places(typical, 4))
+    digits = min(max(supported_places(saving), places(typical, 2)), places(typical, 4))
     if verdict.model and verdict.model in values:
         ends = [round(values[option], digits) for option in (verdict.model, verdict.against)]
-        stated = abs(rounded(verdict.at_volume or verdict.saving).number)
+        stated = abs(rounded(saving).number)
         digits += abs(ends[0] - ends[1]) > stated + 1e-9  # Rounded apart, they would show more than was saved.
     # A short solid bar would read as a saving.
-    proven = [v.model for v in (study.verdict, study.incumbent) if v and v.standing == "adopt"]
+    proven = [v.model for v in (verdict, study.verdict, study.incumbent) if v and v.standing == "adopt"]
     judged = {*study.models, verdict.model} if study.verdict.standing != "adopt" else set()
     unproven = judged.intersection(shown).difference(proven)
     bars = []
@@ -161,7 +169,10 @@ def _cost_chart(study: Study, say: Voice, *, alone: bool) -> Chart:
         say("Longer is better.") if profit else say("Shorter is better."),
         say("Grey bars need no new model.") if study.models else None,
         say("Hollow bars have no proven advantage.") if unproven else None,
-        say("Running costs are not included.") if any(options[option].running for option in shown) else None,
+        say("Running costs are included.") if any(options[option].running for option in shown) else None,
+        say("No option is credited with work beyond a limit.")
+        if any(options[option].cost_within_limits is not None for option in shown)
+        else None,
         say("{shown} of the {total} options are shown.", shown=len(shown), total=len(options))
         if len(shown) < len(options)
         else None,

@@ -36,6 +36,11 @@ class Policy(Record):
     origin: Literal["tuned", "fixed", "implied", "none"] = "none"
     """Chosen by cost on development rows, given in the config, implied by the costs, or with nothing to choose."""
 
+    @property
+    def reviews(self) -> bool:
+        """Whether its thresholds leave room for a review."""
+        return self.low is not None and (self.on == "gain" or self.low != self.high)
+
 
 class FoldFigures(Record):
     """One metric on development rows, fold by fold. `cost` is per row."""
@@ -237,3 +242,13 @@ class Option(OptionDetails, About):
     """Against each baseline. Models and the incumbent have them."""
     margin_savings: dict[str, Figure] = {}
     cv: dict[str, FoldFigures] = {}
+
+    @property
+    def running_cost(self) -> float:
+        """On the test rows."""
+        return self.running.on_test_rows if self.running else 0
+
+    def surcharge(self, test_rows: int) -> float:
+        """What the cost of its decisions on the test rows leaves out: running it, and keeping to the limits."""
+        limited = 0 if self.cost_within_limits is None else self.cost_within_limits - self.cost_per_row * test_rows
+        return self.running_cost + max(limited, 0)

@@ -12,6 +12,7 @@ from report.errors import InputError, Problems, listing
 from report.fit.local_code import importable
 from report.plan.evaluation import Plan
 from report.plan.plans import plans
+from report.predictions.table import Terms
 from report.progress import Progress
 from report.results.study import Method, Span
 
@@ -106,6 +107,7 @@ def _facts(plan: Plan) -> Iterator[tuple[str, str]]:
     counts, method, classes = plan.counts, plan.method, plan.terms.classes
     if classes:
         yield "classes", listing(classes) + f"; the positive one is {classes[1]!r}" * (len(classes) == 2)
+    yield from _deciding(plan.terms)
     yield "test", f"{counts.test:,} rows{_between(method.test_span)}: {_SPLITS[method.split].format(**dict(method))}"
     if counts.development:
         yield "develop", f"{counts.development:,} rows{_between(method.development_span)}{_folds(method)}"
@@ -121,6 +123,17 @@ def _facts(plan: Plan) -> Iterator[tuple[str, str]]:
         yield "left out", ", ".join(f"{count:,} {reason}" for reason, count in left_out.items() if count)
     yield from (("model", decision) for decision in plan.decisions)
     yield "fits", f"{plan.fits:,}"
+
+
+def _deciding(terms: Terms) -> Iterator[tuple[str, str]]:
+    if terms.decide == "gain":
+        yield "decide", "by each row's expected gain"
+    if "action" in terms.costs.amounts:
+        yield "action", "costs.action is paid for every row that is acted on"
+    if batches := terms.batches:
+        counts = {key: f"{count:,g} rows" for key, count in batches.counts.items()}
+        limits = ", ".join(f"{counts.get(key, f'{share:.2%}')} {key}" for key, share in terms.limits.items())
+        yield "limits", f"at most {limits} in each {batches.every or 'value'} of {batches.column!r}"
 
 
 def _between(span: Span | None) -> str:

@@ -98,6 +98,7 @@ def _exclusions(found: Survey) -> Iterator[str]:
         dict.fromkeys(found.identifiers, "an identifier")
         | dict.fromkeys(found.parts, "marks the test rows")
         | dict.fromkeys(found.scores.columns, "seems to be a model's output")
+        | dict.fromkeys(found.costs.values(), "a cost")
         | found.unreadable
     )
     lines = [f"    {quoted(name)},  # {reason}" for name, reason in reasons.items()]
@@ -129,6 +130,20 @@ def _forecast(found: Survey, timeline: TimeColumns) -> Iterator[str]:
 
 
 def _costs(found: Survey) -> Iterator[str]:
+    if found.costs:
+        yield "# By their names, these columns are each row's costs. They must be known before the decision."
+        yield from (f"costs.{key} = {quoted(f'`{name}`')}" for key, name in found.costs.items())
+        yield 'decide = "gain"  # Rank the rows by the expected gain of acting on each, not by the score alone.'
+    else:
+        yield from _unknown_costs(found)
+    if not found.timeline:
+        yield '# volume = { count = ..., per = "month" }  # cases in real use, to scale the saving'
+    if len(found.classes) == 2 and found.dates:
+        yield "# limits.flagged = ...  # the share of the cases that there is capacity for"
+        yield f'# limits.batch = {{ column = {quoted(found.dates[0])}, every = "week" }}  # to hold it in each week'
+
+
+def _unknown_costs(found: Survey) -> Iterator[str]:
     yield "# Until the costs are filled in, every error counts alike and the report shows no money."
     if not found.classes:
         yield "# costs.over = ...   # for each unit predicted too high"
@@ -136,13 +151,12 @@ def _costs(found: Survey) -> Iterator[str]:
     elif len(found.classes) == 2:
         yield "# costs.false_positive = ...  # acting on a case that did not need it"
         yield "# costs.false_negative = ...  # missing one that did"
+        yield '# If a cost is a formula of the row, such as "0.2 * amount", add decide = "gain".'
     else:
         yield "# Each true class needs a line, with the cost of predicting each of the others:"
         for true in list(found.classes)[:_MOST_SHOWN_CLASSES]:
             cells = ", ".join(f"{quoted(label)} = ..." for label in found.classes if label != true)
             yield f"# costs.matrix.{quoted(true)} = {{ {cells} }}"
-    if not found.timeline:
-        yield '# volume = { count = ..., per = "month" }  # cases in real use, to scale the saving'
 
 
 def _models(found: Survey) -> Iterator[str]:

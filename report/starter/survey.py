@@ -31,6 +31,8 @@ _SEASONS = {
 _DATE_PARTS = {"year", "month", "yr", "mnth", "año", "mes"}
 _SERIES_WORDS = {"series", "store", "shop", "item", "sku", "product", "site", "dept"}
 _PART_WORDS = {"part", "partition", "split", "set", "subset", "sample", "fold"}
+_COST_WORDS = {"c", "cost", "costs", "coste", "costo"}
+_OUTCOMES = {"fp": "false_positive", "fn": "false_negative", "tp": "true_positive", "tn": "true_negative"}
 _STAND_INS = (-9999, -999, -99, 999, 9999, 99999, 999999)
 # Whole numbers with no more values than this are grades, such as stars.
 _MOST_GRADES = 10
@@ -62,6 +64,8 @@ class Survey:
     leaks: dict[str, str]
     parts: list[str]
     """Columns that say which rows are for testing."""
+    costs: dict[str, str]
+    """Columns named as the cost of an outcome, by the config's keys."""
     scores: Scores
     lists: list[str]
     unreadable: dict[str, str]
@@ -95,7 +99,9 @@ def survey(table: Table, target: str, *, kind: str | None, positive: str | None)
     parts = [name for name in columns if _marks_test_rows(table, name)]
     labels = pd.Series(table.labels(target)) if classes else pd.Series()
     truth = {label: (labels == label).astype(float).where(labels.notna()) for label in classes}
-    plain = {name: column for name, column in columns.items() if name not in (*identifiers, *parts)}
+    costs = _cost_columns(table, columns) if len(classes) == 2 else {}
+    identifiers = [name for name in identifiers if name not in costs.values()]
+    plain = {name: column for name, column in columns.items() if name not in (*identifiers, *parts, *costs.values())}
     scored = scores(table, plain, truth, positive)
     features = [name for name in plain if name not in scored.columns]
     timeline = None if classes or kind == "regression" else _timeline(table, columns)
@@ -112,6 +118,7 @@ def survey(table: Table, target: str, *, kind: str | None, positive: str | None)
         date_parts=[name for name in features if _DATE_PARTS & set(words(name)[-1:])],
         leaks=suspects,
         parts=parts,
+        costs=costs,
         scores=scored,
         lists=lists,
         unreadable=unreadable,
@@ -119,6 +126,18 @@ def survey(table: Table, target: str, *, kind: str | None, positive: str | None)
         features=features,
         timeline=timeline,
     )
+
+
+def _cost_columns(table: Table, columns: dict[str, pd.Series]) -> dict[str, str]:
+    """Such as `C_FP` or `false_negative_cost`, where both errors have one with no gaps."""
+    found = {}
+    for name, column in columns.items():
+        rest = [word for word in words(name) if word not in _COST_WORDS]
+        key = _OUTCOMES.get("_".join(rest), "_".join(rest))
+        named = key in _OUTCOMES.values() and len(rest) < len(words(name))
+        if named and table.kind(name) == "number" and np.isfinite(column).all() and "`" not in name:
+            found[key] = name
+    return found if {"false_positive", "false_negative"} <= found.keys() else {}
 
 
 def _classes(table: Table, target: str, kind: str | None) -> dict[str, int]:

@@ -4,11 +4,15 @@ import html
 import re
 from typing import get_args
 
+import numpy as np
+import pandas as pd
 import pytest
 
 import report
 from report.render.brief import brief
 from report.render.documents import render
+from report.render.summary import summaries
+from report.render.voice import Voice
 from report.results.base import Figure
 from report.results.codes import Because
 from report.results.verdict import Decline, Finding, Payback, Verdict
@@ -57,6 +61,13 @@ CHALLENGERS = [
         "Adopt",
         "Adopt New: it saves about €200 a day after its running costs.",
         "costs of €100 a day, about €200 a day is left, and very probably between €100 and €300.",
+    ),
+    (
+        ruled("adopt", "proven", LOSS, payback=Payback(running_cost=-1000, net=LOSS.plus(1000), break_even=0)),
+        "Adopt",
+        "Adopt New: it saves about €700 a day after its running costs.",
+        "New costs €1,000 a day less to run than BASELINE, and its errors cost about €300 more. "
+        "In all it saves about €700 a day, and very probably between €600 and €800.",
     ),
     (
         SHRUNK,
@@ -216,10 +227,11 @@ def results(tmp_path_factory):
     return report.build(config, output=tmp_path_factory.mktemp("page_one"), formats="json").results
 
 
-def telling(results, verdict, incumbent=None):
+def telling(results, verdict, incumbent=None, retuned=None):
     changes = {
         "verdict": verdict,
         "incumbent": incumbent and incumbent.model_copy(update={"model": "old"}),
+        "retuned": retuned and retuned.model_copy(update={"model": "incumbent_retuned", "against": "old"}),
         "subject": verdict.model or "old",
         "findings": FAILED if verdict is HELD else {},
     }
@@ -296,3 +308,74 @@ def test_a_scenario_is_judged_at_its_own_costs(results, tmp_path):
     dearer, free = (next(row for row in rows if row.startswith(name)) for name in ("dearer_misses", "free_misses"))
     assert dearer.endswith(" Adopt")
     assert free.endswith(" Do not adopt")
+
+
+def built(folder, **keys):
+    rng = np.random.default_rng(0)
+    risk, days = rng.beta(1, 3, 2000), pd.date_range("2024-01-01", periods=100).repeat(20)
+    data = pd.DataFrame({"p": risk, "y": rng.binomial(1, risk), "value": rng.integers(5, 200, 2000), "day": days})
+    study = {"kind": "classification", "data": data, "target": "y", "models": {"new": {"column": "p"}}}
+    study |= {"costs": {"false_positive": 20, "false_negative": 60}} | keys
+    return report.build(report.Config(studies={"s": study}), output=folder, formats="json").results
+
+
+def bars(results):
+    return {bar.label: bar.value for bar in summaries(results, Voice("en", "EUR"))[0].chart.drawing.bars}
+
+
+@pytest.fixture(scope="module")
+def retunable(tmp_path_factory):
+    keys = {"incumbent": "old", "baselines": {"old": {"column": "p", "threshold": 0.7, "label": "Old"}}}
+    keys |= {"validation": {"test": 0.5}, "volume": {"count": 100, "per": "day"}}
+    return built(tmp_path_factory.mktemp("retunable"), **keys)
+
+
+def test_where_only_retuning_pays_the_advice_is_to_move_the_threshold(retunable):
+    page = brief(telling(retunable, WORSE, PROVEN, PROVEN)).html
+    assert_opens_with(page, "Keep and retune", "Keep Old and move its threshold: that saves about €300 a day.")
+    assert f"Act at a score of {retunable.studies['s'].baselines['incumbent_retuned'].policy.high} or" in text(page)
+    assert "Keep “Old” and move its threshold" in brief(retunable).text
+
+
+@pytest.mark.parametrize("retuned", [UNCERTAIN, HELD, CEASED])
+def test_retuning_that_is_not_proven_is_not_advised(retunable, retuned):
+    page = brief(telling(retunable, WORSE, PROVEN, retuned)).html
+    assert_opens_with(page, "Still pays", "Keep Old: it still pays, and no challenger is proven better.")
+
+
+def test_where_both_pay_the_saving_is_split(retunable):
+    challenger = ruled("adopt", "proven", figure(50, 30, 70), against="incumbent_retuned")
+    page = text(brief(telling(retunable, challenger, PROVEN, PROVEN)).html)
+    assert "alone saves about €300 a day against Old. The €50 a day that new saves comes on top." in page
+
+
+def test_a_policy_on_the_gain_is_told_in_money_with_rows_that_add_up(tmp_path):
+    costs = {"action": 2, "false_positive": 18, "false_negative": "value"}
+    limits = {"flagged": 0.3, "batch": {"column": "day", "every": "week"}}
+    results = built(tmp_path, decide="gain", costs=costs, limits=limits)
+    page = brief(results).text
+    assert "Act where it is above €0. Take the largest gains first, up to the limit in each week." in page
+    assert "Every action costs €2" in page
+    assert "That holds in each week" in page
+    rows = re.findall(r"Risk ([\d.]+)%, miss €(\d+): [a-z ]+(−?)€([\d.]+), so (act|let pass)", page)
+    assert [row[-1] for row in rows] == ["act", "let pass"]
+    for percent, miss, minus, gain, _ in rows:
+        risk = float(percent) / 100
+        assert float(gain) * (-1 if minus else 1) == pytest.approx(risk * int(miss) - (1 - risk) * 18 - 2, abs=0.15)
+    whole = text(document(results, tmp_path))
+    assert "gain above €0" in whole
+    assert "at a score of" not in whole
+
+
+def test_running_costs_per_row_need_no_volume_and_are_in_the_bars(tmp_path):
+    results = built(tmp_path, models={"new": {"column": "p", "running_cost": {"amount": 0.5, "per": "row"}}})
+    assert "After extra running costs of €500 on the 1,000 cases tested, about" in brief(results).text
+    assert bars(results)["new"] == pytest.approx(results.studies["s"].models["new"].test["cost"].value + 500)
+
+
+def test_a_model_over_a_limit_is_not_drawn_or_called_cheaper_for_it(tmp_path):
+    results = built(tmp_path, models={"new": {"column": "p", "threshold": 0.25}}, limits={"flagged": 0.05})
+    model = results.studies["s"].models["new"]
+    assert bars(results)["new"] == pytest.approx(model.cost_within_limits)
+    assert model.cost_within_limits > model.test["cost"].value
+    assert "Clearly cheaper" not in document(results, tmp_path)

@@ -38,6 +38,7 @@ def _costs(study: Study, say: Voice) -> str:
         )
     ]
     others = {
+        "action": later("Every action costs {cost} on top, needed or not."),
         "true_positive": later("Acting on a real case costs {cost}."),
         "true_negative": later("Rightly letting one pass costs {cost}."),
     }
@@ -68,6 +69,8 @@ def _accuracy(study: Study, say: Voice) -> str | None:
         return None
     if study.subject_verdict.outcome == "keep_baseline":  # Set beside doing nothing, a loser would look good.
         return None
+    if not study.options[study.subject].within_limits:
+        return None
     ours, idle = study.options[study.subject].test, study.baselines["flag_none"].test
     right, idle_right, cost, idle_cost = (number_of(f.get(key)) for key in ("accuracy", "cost") for f in (ours, idle))
     if right is None or idle_right is None or cost is None or idle_cost is None:
@@ -84,7 +87,7 @@ def _accuracy(study: Study, say: Voice) -> str | None:
 
 
 def _tuning(study: Study, say: Voice) -> str | None:
-    if any(option.policy.origin == "tuned" for option in study.options.values()):
+    if any(option.policy.origin == "tuned" and option.policy.on == "score" for option in study.options.values()):
         return say("Thresholds come from a smoothed cost curve, since its raw minimum is noisy.")
     return None
 

@@ -36,9 +36,9 @@ def policy_values(policy: Policy | None, study: Study, say: Voice) -> list[Value
     """To go under `policy_columns`."""
     if policy is None:
         return [None] * len(policy_columns(study, say))
-    high = cut(policy.high, say)
+    high = cut(policy.high, policy, say)
     if "review" in study.assumptions.costs:
-        return [say("never") if policy.low == policy.high else cut(policy.low, say), high]
+        return [cut(policy.low if policy.reviews else None, policy, say), high]
     return [high] if kind_of(study).acts else []
 
 

@@ -17,6 +17,7 @@ from report.render.voice import Voice, kind_of
 from report.render.wording import verdict as wording
 from report.render.wording.assumptions import reservations
 from report.render.wording.metrics import METRICS, metric_column
+from report.render.wording.reasons import explanation
 from report.results.base import Figure
 from report.results.study import Study
 
@@ -41,7 +42,7 @@ def distrust(study: Study, say: Voice) -> Paragraph | None:
     if not _held(study):
         return None
     lead = say("The figures in this chapter cannot be trusted.")
-    return Paragraph(wording.explanation(study.subject_verdict, study, say), lead, "failed")
+    return Paragraph(explanation(study.subject_verdict, study, say), lead, "failed")
 
 
 def _held(study: Study) -> bool:
@@ -88,11 +89,12 @@ def _role(option: str, study: Study, say: Voice) -> str:
 def _main_table(study: Study, say: Voice) -> ReportTable:
     subject, against = rivals(study)
     keys, colours, options = (*kind_of(study).headline_metrics, "cost"), fills(study), study.options
+    running = any(option.running for option in options.values())
     rows = []
     for name in in_order(study):
         saving = None if name == against else options[name].savings.get(against)
         values = [say.label(name), _role(name, study, say), *(options[name].test.get(key) for key in keys), saving]
-        rows.append(Row(values, colours[name], strong=name == subject))
+        rows.append(Row(values + [options[name].running_cost] * running, colours[name], strong=name == subject))
     over = [name for name, option in options.items() if not option.within_limits]
     at_random = [name for name, option in options.items() if option.expected]
     note = joined(
@@ -105,13 +107,14 @@ def _main_table(study: Study, say: Voice) -> ReportTable:
             cases=say.cases(study.rows.test),
             baseline=say.name(against),
         ),
+        say("Costs and savings are before running costs, which the verdict also counts.") if running else None,
         say("Over a capacity limit: {options}.", options=say.names(over)) if over else None,
         say("At expected cost, because cases are picked at random: {options}.", options=say.names(at_random))
         if at_random
         else None,
     )
     columns = [Column(say("Option")), Column(say("Role")), *(metric_column(key, say) for key in keys)]
-    columns.append(metric_column("saving", say, interval=True))
+    columns += [metric_column("saving", say, interval=True)] + [Column(say("Running cost"), "cost")] * running
     return ReportTable(say("Cost and quality of each option"), columns, rows, note, most=max(40, len(rows)))
 
 
@@ -129,11 +132,18 @@ def _profit(study: Study, say: Voice) -> ReportTable | None:
     return ReportTable(say("Net gain over doing nothing"), [Column(say("Option")), *money], rows, note)
 
 
-def _reading(saving: Figure, study: Study, say: Voice) -> str:
+def _reading(saving: Figure, other: str, study: Study, say: Voice) -> str:
+    own, theirs = study.options[study.subject], study.options[other]
     if _held(study):
         return say("Not to be trusted")
     if saving.low is None or saving.high is None:
         return say("Too little data to tell")
+    if not (own if saving.number > 0 else theirs).within_limits:
+        return say("Not comparable: over a limit")
+    if own.running_cost != theirs.running_cost:
+        if saving.low > 0:
+            return say("Cheaper before running costs")
+        return say("Dearer before running costs") if saving.high < 0 else say("Tied before running costs")
     if saving.low > 0:
         return say("Clearly cheaper")
     return say("Clearly dearer") if saving.high < 0 else say("Tied")
@@ -143,7 +153,7 @@ def _against_each(study: Study, say: Voice) -> ReportTable | None:
     colours, savings = fills(study), study.options[study.subject].savings
     savings = savings | {name: comparison.saving for name, comparison in study.comparisons.items()}
     rows = [
-        Row([say.label(name), savings[name], _reading(savings[name], study, say)], colours[name])
+        Row([say.label(name), savings[name], _reading(savings[name], name, study, say)], colours[name])
         for name in sorted(in_order(study), key=lambda name: name in study.models)
         if name in savings and name != study.subject
     ]

@@ -20,9 +20,10 @@ from report.render.parts import (
 )
 from report.render.sections.common import cost_axis, number_axis, policy_columns, policy_values, share_axis, tuning_rows
 from report.render.voice import Voice, later
-from report.render.wording.assumptions import positive
+from report.render.wording.assumptions import COST_NAMES, positive
 from report.render.wording.metrics import metric_column
 from report.render.wording.operations import rule
+from report.render.wording.verdict import deciding
 from report.results.base import Curve
 from report.results.option import Option
 from report.results.study import Study
@@ -33,10 +34,15 @@ _ORIGINS = {
     "fixed": later("These thresholds were fixed in advance."),
     "implied": later("With no development data to tune on, these thresholds follow from the costs."),
 }
+_GAIN_ORIGINS = {
+    "tuned": later("The risk is the score turned into a probability, as learnt on the development data."),
+    "implied": later("With no development data to learn from, the score is taken as the risk."),
+}
 
 
 def policy(study: Study, say: Voice) -> Section | None:
     subject = study.options[study.subject]
+    told = dict.fromkeys([*leading(study), deciding(study).model or study.subject])
     meaning = say(
         "Each {unit} with {positive} is a positive. To flag one is to act on it or send it to review.",
         positive=positive(study, say),
@@ -44,7 +50,7 @@ def policy(study: Study, say: Voice) -> Section | None:
     return section(
         say("Where to draw the line"),
         paragraph(meaning),
-        *(part for name in leading(study) for part in (_in_words(name, study, say), _zones(name, study, say))),
+        *(part(name, study, say) for name in told for part in (_in_words, _examples, _zones)),
         *paired(_threshold_curve(study, say), _cost_curve(study, say), *_capacity(study, say)),
         _alternatives(subject, study, say),
         *(_thresholds(name, study, say) for name in by_cost(study, list(study.options))),
@@ -53,7 +59,7 @@ def policy(study: Study, say: Voice) -> Section | None:
 
 def _in_words(name: str, study: Study, say: Voice) -> Paragraph | None:
     option = study.options[name]
-    origin = _ORIGINS.get(option.policy.origin)
+    origin = (_GAIN_ORIGINS if option.policy.on == "gain" else _ORIGINS).get(option.policy.origin)
     return paragraph(
         rule(option, say),
         origin and say(origin),
@@ -61,6 +67,24 @@ def _in_words(name: str, study: Study, say: Voice) -> Paragraph | None:
         _tuning_gain(option, say),
         lead=say("The policy of {model}.", model=say.name(name)),
     )
+
+
+def _examples(name: str, study: Study, say: Voice) -> ReportTable | None:
+    examples = study.options[name].examples
+    if not examples:
+        return None
+    columns = [Column(say("Decision")), Column(say("Score"), "number"), Column(say("Risk"), "share")]
+    columns += [Column(say(COST_NAMES[key]), "price") for key in examples[0].costs]
+    columns += [Column(say("Gain of acting"), "price"), Column(say("Gain of a review"), "price")]
+    rows = [
+        Row([say(ZONES[row.decision]), row.score, row.probability, *row.costs.values(), row.gain, row.review_gain])
+        for row in examples
+    ]
+    note = say(
+        "The expected gain is the risk times what the step saves on a positive, "
+        "less the remaining chance times what it wastes on a negative."
+    )
+    return ReportTable(say("How {model} decides: examples", model=say.name(name)), columns, rows, note)
 
 
 def _zones(name: str, study: Study, say: Voice) -> ReportTable | None:
@@ -76,7 +100,7 @@ def _zones(name: str, study: Study, say: Voice) -> ReportTable | None:
     rows = [
         Row([say(ZONES[key]), zone.rows, zone.share, zone.at_volume, zone.positive_rate, zone.cost])
         for key, zone in subject.zones.items()
-        if key != "review" or zone.rows or subject.policy.low != subject.policy.high
+        if key != "review" or zone.rows or subject.policy.reviews
     ]
     return ReportTable(say("What {model} does", model=say.name(name)), columns, rows) if rows else None
 
@@ -147,7 +171,12 @@ def _cost_curve(study: Study, say: Voice) -> Chart | None:
             share=say.share(share, 0 if share >= 0.05 else None),
         ),
         Plot(share_axis(say("Share flagged"), say), cost_axis(say("Cost"), say), series, guides),
-        joined(say("Cost of acting on the highest scores, without review or limits."), tuning_rows(study, say)),
+        joined(
+            say("Cost of acting on those that each option ranks first, without review or limits.")
+            if any(options[name].policy.on == "gain" for name in curves)
+            else say("Cost of acting on the highest scores, without review or limits."),
+            tuning_rows(study, say),
+        ),
     )
 
 

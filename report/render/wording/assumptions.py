@@ -6,18 +6,31 @@ from report.render.wording.findings import finding_text
 from report.render.wording.verdict import deciding
 from report.results.codes import FindingCode
 from report.results.insight import Price
-from report.results.study import Study
+from report.results.study import Batches, Study
 
 COST_NAMES = {
     "false_positive": later("False alarm"),
     "false_negative": later("Miss"),
     "true_positive": later("Acting on a positive"),
     "true_negative": later("Passing a negative"),
+    "action": later("Each action"),
     "review": later("Review"),
     "over": later("Each unit too high"),
     "under": later("Each unit too low"),
     "success_rate": later("Share of actions that work"),
     "review_accuracy": later("Share of reviews that are right"),
+}
+_LIMITS = {
+    "flagged": (later("At most {share} of the {units} can be flagged."), later("At most {cases} can be flagged.")),
+    "reviewed": (later("At most {share} of the {units} can be reviewed."), later("At most {cases} can be reviewed.")),
+}
+_BATCHES = {
+    "day": later("in each day"),
+    "week": later("in each week"),
+    "month": later("in each month"),
+    "quarter": later("in each quarter"),
+    "year": later("in each year"),
+    None: later("for each value of {column}"),
 }
 SHARES = ("success_rate", "review_accuracy")
 _ABOUT_THE_FIT: tuple[FindingCode, ...] = ("unstable", "calibration", "overfit", "accuracy_misleads")
@@ -55,11 +68,9 @@ def positive(study: Study, say: Voice) -> str:
 def assumed(study: Study, say: Voice) -> str:
     """The costs, the success rate, the limits and the prevalence, in sentences."""
     given = study.assumptions
-    flagged, reviewed = (given.limits.get(key) for key in ("flagged", "reviewed"))
     return joined(
         kind_of(study).telling.costs(study, say) if given.priced else _unpriced(study, say),
-        None if flagged is None else say("At most {share} of the {units} can be flagged.", share=say.share(flagged)),
-        None if reviewed is None else say("At most {share} of the {units} can be reviewed.", share=say.share(reviewed)),
+        *_limits(study, say),
         None
         if given.prevalence is None
         else say(
@@ -68,6 +79,25 @@ def assumed(study: Study, say: Voice) -> str:
             share=say.share(given.prevalence),
         ),
     )
+
+
+def each_batch(batches: Batches, say: Voice) -> str:
+    return say(_BATCHES[batches.every], column=say.quote(batches.column))
+
+
+def _limits(study: Study, say: Voice) -> list[str]:
+    batches, sentences = study.assumptions.batches, []
+    for key, share in study.assumptions.limits.items():
+        as_share, as_count = _LIMITS[key]
+        if batches and batches.every and key in batches.counts:
+            sentences.append(say(as_count, cases=say.rate(say.cases(batches.counts[key]), batches.every)))
+        else:
+            sentences.append(say(as_share, share=say.share(share)))
+    if batches:
+        sentences.append(
+            say("That holds {in_each_batch}, not just on average.", in_each_batch=each_batch(batches, say))
+        )
+    return sentences
 
 
 def _unpriced(study: Study, say: Voice) -> str:

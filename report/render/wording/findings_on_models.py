@@ -204,7 +204,7 @@ def money_left(found: MoneyLeft, study: Study, say: Voice) -> FindingText:
     else:
         amount = say.amount(round(found.saving, places(found.saving, 2)))
         amount = say("{amount} on the {cases} tested", amount=amount, cases=say.cases(study.rows.test))
-    left = say("Weighing each score by the amount at stake would save about {amount} more.", amount=amount)
+    left = say("Weighing each score by the amount at stake would cut the cost by about {amount}.", amount=amount)
     return FindingText(
         measured=left,
         consequence=say("One threshold on the score treats cheap and dear {units} alike."),

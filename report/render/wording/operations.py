@@ -2,9 +2,11 @@
 
 from report.render.formats import places
 from report.render.parts import joined
-from report.render.voice import Voice, kind_of
+from report.render.voice import Voice, kind_of, later
+from report.render.wording import gain
+from report.render.wording.assumptions import each_batch
 from report.render.wording.verdict import at_scale, deciding
-from report.results.option import Cut, Option, Zone
+from report.results.option import Cut, Option, Policy, Zone
 from report.results.study import Study
 from report.results.verdict import Verdict
 
@@ -18,14 +20,31 @@ def operations(study: Study, say: Voice) -> str:
     fallback = say("The cheapest option without a new model is {baseline}.", baseline=say.name(verdict.against))
     return joined(
         None if adopted or study.incumbent else fallback,
+        _by_stake(study.options[verdict.against], say) if verdict.standing == "keep_baseline" else None,
         telling.work(verdict.model, verdict, study, say),
         telling.rule(option, say) if adopted else None,
         _profit(option, study, say) if verdict.standing == "adopt" else None,
     )
 
 
+def examples(study: Study, say: Voice) -> str:
+    """For page one: rows worked out, where the advice is to decide by gain."""
+    verdict = deciding(study)
+    rows = study.options[verdict.model].examples if verdict.model and _adopts(verdict, study) else []
+    return joined(*(gain.worked(row, say) for row in rows))
+
+
+def _by_stake(baseline: Option, say: Voice) -> str | None:
+    """Where it is the advice, since its name does not say what to do."""
+    risk = baseline.policy.constant
+    if baseline.policy.on != "gain" or risk is None:
+        return None
+    same = say("{baseline} takes the risk to be {share} for all.", baseline=say.name("by_stake"), share=say.share(risk))
+    return joined(same, rule(baseline, say))
+
+
 def _adopts(verdict: Verdict, study: Study) -> bool:
-    return verdict.standing == "adopt" and verdict is study.verdict
+    return verdict.standing == "adopt" and verdict is not study.incumbent
 
 
 def workload(model: str, verdict: Verdict, study: Study, say: Voice) -> str | None:
@@ -57,7 +76,21 @@ def workload(model: str, verdict: Verdict, study: Study, say: Voice) -> str | No
 
 
 def rule(option: Option, say: Voice) -> str:
-    """A policy of thresholds as an instruction."""
+    """A policy as an instruction."""
+    policy, batches = option.policy, say.study and say.study.assumptions.batches
+    first = gain.instruction(policy, say) if policy.on == "gain" else _on_the_score(option, say)
+    if not batches or (policy.on == "score" and policy.low is None):
+        return first
+    if policy.on == "gain":
+        order = later("Take the largest gains first, up to the limit {in_each_batch}.")
+    elif option.output == "label":
+        order = later("Pick among them at random, up to the limit {in_each_batch}.")
+    else:
+        order = later("Take the highest scores first, up to the limit {in_each_batch}.")
+    return joined(first, say(order, in_each_batch=each_batch(batches, say)))
+
+
+def _on_the_score(option: Option, say: Voice) -> str:
     low, high = option.policy.low, option.policy.high
     if low is None:
         return say("Let every {unit} pass.")
@@ -76,8 +109,10 @@ def rule(option: Option, say: Voice) -> str:
     return say("Review from a score of {low}, and act from {high}.", low=say.exact(low), high=say.exact(high))
 
 
-def cut(value: Cut, say: Voice) -> str | float:
-    """A threshold, for a table."""
+def cut(value: Cut, policy: Policy, say: Voice) -> str | float:
+    """One of a policy's thresholds, for a table."""
+    if policy.on == "gain" and isinstance(value, float):
+        return say("gain above {amount}", amount=gain.bar(value, say))
     return say("never") if value is None else say("always") if value == "always" else value
 
 
@@ -89,7 +124,7 @@ def in_units(value: float, study: Study, say: Voice) -> str:
 def _profit(option: Option, study: Study, say: Voice) -> str | None:
     if study.present != "profit" or not option.profit:
         return None
-    spend, returned, gain = (
+    spend, returned, net = (
         say.amount(round(value, places(value, 3)))
         for value in (option.profit.spend, option.profit.returned, option.profit.gain.number)
     )
@@ -97,5 +132,5 @@ def _profit(option: Option, study: Study, say: Voice) -> str | None:
         "It spends {spend} and brings back {returned}: a net gain over doing nothing of {gain}.",
         spend=spend,
         returned=returned,
-        gain=at_scale(gain, study, say, at_volume=False),
+        gain=at_scale(net, study, say, at_volume=False),
     )

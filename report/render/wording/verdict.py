@@ -3,13 +3,11 @@
 from datetime import date
 
 from report.render.formats import places, rounded, supported_places
-from report.render.parts import joined
-from report.render.voice import Voice, kind_of, later
-from report.render.wording.findings import causes_and_remedies, finding_title
+from report.render.voice import Voice, later
 from report.results.base import Figure
 from report.results.codes import Outcome
 from report.results.study import Study
-from report.results.verdict import Decline, Verdict
+from report.results.verdict import Verdict
 
 _OUTCOMES: dict[Outcome, str] = {
     "adopt": later("Adopt"),
@@ -28,12 +26,22 @@ def outcome_name(outcome: Outcome, say: Voice, *, incumbent: bool = False) -> st
 
 
 def deciding(study: Study) -> Verdict:
-    """The verdict that says what to do: the incumbent's, unless a challenger is to be adopted."""
-    return study.incumbent if study.incumbent and study.verdict.standing != "adopt" else study.verdict
+    """The verdict that says what to do: adopt a challenger, or else retune the incumbent, or else the incumbent's."""
+    if not study.incumbent or study.verdict.standing == "adopt":
+        return study.verdict
+    return paying_retuning(study) or study.incumbent
+
+
+def paying_retuning(study: Study) -> Verdict | None:
+    """Where it is proven to pay, and has not fallen off since."""
+    retuned = study.retuned
+    return retuned if retuned and retuned.outcome == "adopt" and not retuned.decline else None
 
 
 def badge(study: Study, say: Voice) -> str:
     verdict = deciding(study)
+    if verdict is study.retuned:
+        return say("Keep and retune")
     return outcome_name(verdict.standing, say, incumbent=verdict is study.incumbent)
 
 
@@ -62,12 +70,25 @@ def saving_in_words(verdict: Verdict, study: Study, say: Voice) -> str:
     return at_scale(value, study, say, at_volume=verdict.at_volume is not None)
 
 
+def net_in_words(verdict: Verdict, study: Study, say: Voice) -> str:
+    if not verdict.payback:
+        return saving_in_words(verdict, study, say)
+    return at_scale(roughly(verdict.payback.net, say)[0], study, say, at_volume=True)
+
+
 def headline(study: Study, say: Voice) -> str:
     """The decision in a sentence."""
     verdict = deciding(study)
     if verdict.model is None:
         return say("There is no model to judge.")
     names = {"model": say.name(verdict.model), "baseline": say.name(verdict.obstacle or verdict.against)}
+    if verdict is study.retuned and study.incumbent and study.incumbent.model:
+        advice = (
+            later("Keep {model} and decide by expected gain: that saves about {saving}.")
+            if study.options[verdict.model].policy.on == "gain"
+            else later("Keep {model} and move its threshold: that saves about {saving}.")
+        )
+        return say(advice, model=say.name(study.incumbent.model), saving=net_in_words(verdict, study, say))
     if verdict.decline and not verdict.decline.pays:
         lapsed = (
             later("Look again at {model}: it used to pay, but has shown no clear gain since {date}.")
@@ -86,7 +107,7 @@ def headline(study: Study, say: Voice) -> str:
         return _incumbent_headline(verdict, study, names, say)
     if verdict.outcome == "adopt":
         if verdict.payback:
-            net = at_scale(roughly(verdict.payback.net, say)[0], study, say, at_volume=True)
+            net = net_in_words(verdict, study, say)
             return say("Adopt {model}: it saves about {saving} after its running costs.", saving=net, **names)
         if not say.priced:
             return say("Adopt {model}: it avoids about {saving}.", saving=saving_in_words(verdict, study, say), **names)
@@ -117,162 +138,3 @@ def _incumbent_headline(verdict: Verdict, study: Study, names: dict[str, str], s
     if verdict.because == "running_cost":
         return say("Reconsider {model}: it does not cover its running costs.", **names)
     return say("Reconsider {model}: it does no better than {baseline}.", **names)
-
-
-def explanation(verdict: Verdict, study: Study, say: Voice) -> str:
-    """Why the verdict is what it is: against what, by how much and how surely."""
-    if verdict.model is None:
-        return say("No other model was put forward.")
-    names = {"model": say.name(verdict.model), "baseline": say.name(verdict.obstacle or verdict.against)}
-    match verdict.because:
-        case "proven" if verdict.decline:
-            return _declined(verdict, verdict.decline, study, say)
-        case "proven":
-            return joined(_proven(verdict, study, say), payback(verdict, study, say))
-        case "same_decisions":
-            return say("In the test, {model} made exactly the same decisions as {baseline}.", **names)
-        case "finding_failed":
-            failed = [say.quote(finding_title(code, say)) for code, f in study.findings.items() if f.status == "failed"]
-            held = say.plural(
-                "The check {checks} failed. No saving is claimed until its cause is put right or explained.",
-                "The checks {checks} failed. No saving is claimed until their causes are put right or explained.",
-                len(failed),
-                checks=say.listing(failed),
-            )
-            return joined(held, causes_and_remedies(study, say) if verdict is study.subject_verdict else None)
-        case "over_limit":
-            return say("In the test, {model} went over a capacity limit by more than chance would explain.", **names)
-        case "margin":
-            return say(
-                "Errors in one direction cost more than in the other, so any option gains from a safety margin. "
-                "Once each has its own, {model} is not proven cheaper than {baseline}.",
-                **names,
-            )
-        case "running_cost":
-            return payback(verdict, study, say)
-        case "no_interval":
-            return joined(_observed(verdict, study, say), kind_of(study).telling.too_short(study, say))
-    return joined(_observed(verdict, study, say), _doubt(verdict, study, say), _needed(verdict, say))
-
-
-def _proven(verdict: Verdict, study: Study, say: Voice) -> str:
-    value, low, high = roughly(verdict.at_volume or verdict.saving, say)
-    challenger = later(
-        "Against {baseline}, the cheapest option without a new model, {model} saves about {saving}, "
-        "and very probably between {low} and {high}."
-    )
-    incumbent = later(
-        "Against {baseline}, the cheapest fallback, {model} saves about {saving}, "
-        "and very probably between {low} and {high}."
-    )
-    return say(
-        incumbent if verdict is study.incumbent else challenger,
-        baseline=say.name(verdict.against),
-        model=say.name(verdict.model or study.subject),
-        saving=at_scale(value, study, say, at_volume=verdict.at_volume is not None),
-        low=low,
-        high=high,
-    )
-
-
-def _declined(verdict: Verdict, decline: Decline, study: Study, say: Voice) -> str:
-    figure, volume = decline.at_volume or decline.saving, study.assumptions.volume
-    gap = roughly(figure, say)[0]
-    if decline.at_volume and volume:
-        gap = say.rate(gap, volume.per)
-    else:
-        gap = say("{amount} on the {cases} tested", amount=gap, cases=say.cases(decline.rows))
-    values = {"model": say.name(verdict.model or study.subject), "baseline": say.name(verdict.against)}
-    lately = (
-        later("Since {date} it has done worse, by about {gap}.")
-        if figure.number < 0
-        else later("Since {date} its lead has shrunk to about {gap}.")
-    )
-    return joined(
-        say(
-            "Over the whole test, {model} beat {baseline} by about {gap}.",
-            gap=saving_in_words(verdict, study, say),
-            **values,
-        ),
-        say(lately, date=say.day(date.fromisoformat(decline.since)), gap=gap),
-        say("The fall is more than chance would explain."),
-    )
-
-
-def _against_obstacle(verdict: Verdict, study: Study) -> tuple[str, Figure, bool]:
-    """The baseline in the way, the saving against it, and whether that is at the stated volume."""
-    savings = study.options[verdict.model or study.subject].savings
-    if verdict.obstacle and verdict.obstacle != verdict.against and verdict.obstacle in savings:
-        return verdict.obstacle, savings[verdict.obstacle], False
-    return verdict.against, verdict.at_volume or verdict.saving, verdict.at_volume is not None
-
-
-def _observed(verdict: Verdict, study: Study, say: Voice) -> str:
-    baseline, figure, at_volume = _against_obstacle(verdict, study)
-    names = {"model": say.name(verdict.model or study.subject), "baseline": say.name(baseline)}
-    if not figure.value:
-        return say("In the test, {model} and {baseline} cost the same.", **names)
-    gap = at_scale(roughly(figure, say)[0], study, say, at_volume=at_volume)
-    if figure.value < 0:
-        return say("In the test, {model} did worse than {baseline}, by about {gap}.", gap=gap, **names)
-    return say(
-        "In the test, {model} did better than {baseline}, by about {gap}, but that may be luck.", gap=gap, **names
-    )
-
-
-def _doubt(verdict: Verdict, study: Study, say: Voice) -> str | None:
-    _, figure, _ = _against_obstacle(verdict, study)
-    if figure.low is None or figure.high is None:
-        return None
-    _, low, high = roughly(figure, say)
-    if figure.high < 0:
-        return say("That is more than chance would explain.")
-    if figure.low <= 0 < figure.high:
-        return say("In practice it could be anything from {low} worse to {high} better.", low=low, high=high)
-    return None
-
-
-def _needed(verdict: Verdict, say: Voice) -> str | None:
-    if not verdict.rows_needed:
-        return None
-    return say("A test on the order of {cases} would settle it.", cases=say.cases(verdict.rows_needed))
-
-
-def payback(verdict: Verdict, study: Study, say: Voice) -> str:
-    """The saving set against the running costs."""
-    back, volume = verdict.payback, study.assumptions.volume
-    if not back or not volume:
-        return ""
-    net, low, high = roughly(back.net, say)
-    running, net = say.rate(say.amount(back.running_cost), volume.per), say.rate(net, volume.per)
-    if back.net.number <= 0:
-        result = say("After extra running costs of {running}, it loses about {net}.", running=running, net=net)
-    elif back.net.low is not None and back.net.low > 0:
-        result = say(
-            "After extra running costs of {running}, about {net} is left, and very probably between {low} and {high}.",
-            running=running,
-            net=net,
-            low=low,
-            high=high,
-        )
-    else:
-        result = say("After extra running costs of {running}, it is not proven that anything is left.", running=running)
-    if not back.break_even or back.break_even < 0:
-        return result
-    cases = say.rate(say.cases(round(back.break_even, places(back.break_even, 2))), volume.per)
-    return joined(result, say("It breaks even at about {cases}.", cases=cases))
-
-
-def questions(study: Study, say: Voice) -> list[tuple[str, str]]:
-    """With an incumbent there are two, each with its answer."""
-    if not study.incumbent or not study.incumbent.model:
-        return []
-    answers = {"adopt": say("Yes."), "not_proven": say("Not proven."), "keep_baseline": say("No.")}
-    asked = (
-        (say("Does {model}, in use today, still pay?", model=say.name(study.incumbent.model)), study.incumbent),
-        (say("Is a challenger better?"), study.verdict),
-    )
-    return [
-        (question, joined(answers[verdict.standing] if verdict.model else None, explanation(verdict, study, say)))
-        for question, verdict in asked
-    ]

@@ -1,0 +1,225 @@
+"""Why a verdict is what it is."""
+
+from datetime import date
+
+from report.render.formats import places
+from report.render.parts import joined
+from report.render.voice import Voice, kind_of, later
+from report.render.wording.findings import causes_and_remedies, finding_title
+from report.render.wording.verdict import at_scale, net_in_words, paying_retuning, roughly, saving_in_words
+from report.results.base import Figure
+from report.results.study import Study
+from report.results.verdict import Decline, Payback, Verdict
+
+
+def explanation(verdict: Verdict, study: Study, say: Voice) -> str:
+    """Why the verdict is what it is: against what, by how much and how surely."""
+    if verdict.model is None:
+        return say("No other model was put forward.")
+    names = {"model": say.name(verdict.model), "baseline": say.name(verdict.obstacle or verdict.against)}
+    match verdict.because:
+        case "proven" if verdict.decline:
+            return _declined(verdict, verdict.decline, study, say)
+        case "proven" if verdict.payback and verdict.payback.running_cost < 0:
+            return _cheaper_to_run(verdict, verdict.payback, study, say)
+        case "proven":
+            return joined(_proven(verdict, study, say), payback(verdict, study, say))
+        case "same_decisions":
+            return say("In the test, {model} made exactly the same decisions as {baseline}.", **names)
+        case "finding_failed":
+            failed = [say.quote(finding_title(code, say)) for code, f in study.findings.items() if f.status == "failed"]
+            held = say.plural(
+                "The check {checks} failed. No saving is claimed until its cause is put right or explained.",
+                "The checks {checks} failed. No saving is claimed until their causes are put right or explained.",
+                len(failed),
+                checks=say.listing(failed),
+            )
+            return joined(held, causes_and_remedies(study, say) if verdict is study.subject_verdict else None)
+        case "over_limit":
+            return say("In the test, {model} went over a capacity limit by more than chance would explain.", **names)
+        case "margin":
+            return say(
+                "Errors in one direction cost more than in the other, so any option gains from a safety margin. "
+                "Once each has its own, {model} is not proven cheaper than {baseline}.",
+                **names,
+            )
+        case "running_cost" if verdict.obstacle in (None, verdict.against) and (told := payback(verdict, study, say)):
+            return told
+        case "running_cost":
+            return say("Once running costs are counted, {model} is not proven cheaper than {baseline}.", **names)
+        case "no_interval":
+            return joined(_observed(verdict, study, say), kind_of(study).telling.too_short(study, say))
+    counted = say("That counts its lower running costs.") if _credit(verdict, study) else None
+    return joined(_observed(verdict, study, say), counted, _doubt(verdict, study, say), _needed(verdict, say))
+
+
+def _cheaper_to_run(verdict: Verdict, back: Payback, study: Study, say: Voice) -> str:
+    errors, (_, low, high) = verdict.at_volume or verdict.saving, roughly(back.net, say)
+    if not errors.number:
+        sides = later("{model} costs {running} less to run than {baseline}, and its errors cost the same.")
+    elif errors.number < 0:
+        sides = later("{model} costs {running} less to run than {baseline}, and its errors cost about {gap} more.")
+    else:
+        sides = later("{model} costs {running} less to run than {baseline}, and its errors cost about {gap} less.")
+    return joined(
+        say(
+            sides,
+            model=say.name(verdict.model or study.subject),
+            baseline=say.name(verdict.against),
+            running=at_scale(say.amount(-back.running_cost), study, say, at_volume=True),
+            gap=roughly(errors, say)[0],
+        ),
+        say(
+            "In all it saves about {saving}, and very probably between {low} and {high}.",
+            saving=net_in_words(verdict, study, say),
+            low=low,
+            high=high,
+        ),
+    )
+
+
+def _proven(verdict: Verdict, study: Study, say: Voice) -> str:
+    value, low, high = roughly(verdict.at_volume or verdict.saving, say)
+    challenger = later(
+        "Against {baseline}, the cheapest option without a new model, {model} saves about {saving}, "
+        "and very probably between {low} and {high}."
+    )
+    incumbent = later(
+        "Against {baseline}, the cheapest fallback, {model} saves about {saving}, "
+        "and very probably between {low} and {high}."
+    )
+    retuned = later("Against {baseline}, retuning saves about {saving}, and very probably between {low} and {high}.")
+    return say(
+        incumbent if verdict is study.incumbent else retuned if verdict is study.retuned else challenger,
+        baseline=say.name(verdict.against),
+        model=say.name(verdict.model or study.subject),
+        saving=at_scale(value, study, say, at_volume=verdict.at_volume is not None),
+        low=low,
+        high=high,
+    )
+
+
+def _declined(verdict: Verdict, decline: Decline, study: Study, say: Voice) -> str:
+    figure, volume = decline.at_volume or decline.saving, study.assumptions.volume
+    gap = roughly(figure, say)[0]
+    if decline.at_volume and volume:
+        gap = say.rate(gap, volume.per)
+    else:
+        gap = say("{amount} on the {cases} tested", amount=gap, cases=say.cases(decline.rows))
+    values = {"model": say.name(verdict.model or study.subject), "baseline": say.name(verdict.against)}
+    lately = (
+        later("Since {date} it has done worse, by about {gap}.")
+        if figure.number < 0
+        else later("Since {date} its lead has shrunk to about {gap}.")
+    )
+    return joined(
+        say(
+            "Over the whole test, {model} beat {baseline} by about {gap}.",
+            gap=saving_in_words(verdict, study, say),
+            **values,
+        ),
+        say(lately, date=say.day(date.fromisoformat(decline.since)), gap=gap),
+        say("The fall is more than chance would explain."),
+    )
+
+
+def _credit(verdict: Verdict, study: Study) -> float:
+    """How much cheaper to run the model is than the baseline in its way, where the verdict counted that."""
+    own, rival = (study.options[name] for name in (verdict.model or study.subject, verdict.obstacle or verdict.against))
+    return max(rival.running_cost - own.running_cost, 0) if study.methods.verdict == "net_of_running" else 0
+
+
+def _against_obstacle(verdict: Verdict, study: Study) -> tuple[str, Figure, bool]:
+    """The baseline in the way, the saving against it, and whether that is at the stated volume."""
+    savings, credit = study.options[verdict.model or study.subject].savings, _credit(verdict, study)
+    if verdict.obstacle and verdict.obstacle != verdict.against and verdict.obstacle in savings:
+        return verdict.obstacle, savings[verdict.obstacle].plus(credit), False
+    if credit and verdict.payback:
+        return verdict.against, verdict.payback.net, verdict.at_volume is not None
+    return verdict.against, verdict.at_volume or verdict.saving, verdict.at_volume is not None
+
+
+def _observed(verdict: Verdict, study: Study, say: Voice) -> str:
+    baseline, figure, at_volume = _against_obstacle(verdict, study)
+    names = {"model": say.name(verdict.model or study.subject), "baseline": say.name(baseline)}
+    if not figure.value:
+        return say("In the test, {model} and {baseline} cost the same.", **names)
+    gap = at_scale(roughly(figure, say)[0], study, say, at_volume=at_volume)
+    if figure.value < 0:
+        return say("In the test, {model} did worse than {baseline}, by about {gap}.", gap=gap, **names)
+    return say(
+        "In the test, {model} did better than {baseline}, by about {gap}, but that may be luck.", gap=gap, **names
+    )
+
+
+def _doubt(verdict: Verdict, study: Study, say: Voice) -> str | None:
+    _, figure, _ = _against_obstacle(verdict, study)
+    if figure.low is None or figure.high is None:
+        return None
+    _, low, high = roughly(figure, say)
+    if figure.high < 0:
+        return say("That is more than chance would explain.")
+    if figure.low <= 0 < figure.high:
+        return say("In practice it could be anything from {low} worse to {high} better.", low=low, high=high)
+    return None
+
+
+def _needed(verdict: Verdict, say: Voice) -> str | None:
+    if not verdict.rows_needed:
+        return None
+    return say("A test on the order of {cases} would settle it.", cases=say.cases(verdict.rows_needed))
+
+
+def payback(verdict: Verdict, study: Study, say: Voice) -> str:
+    """The saving set against the running costs."""
+    back, volume = verdict.payback, study.assumptions.volume
+    if not back or back.running_cost <= 0:
+        return ""
+    net, low, high = roughly(back.net, say)
+    running, net = (at_scale(amount, study, say, at_volume=True) for amount in (say.amount(back.running_cost), net))
+    if back.net.number <= 0:
+        result = say("After extra running costs of {running}, it loses about {net}.", running=running, net=net)
+    elif back.net.low is not None and back.net.low > 0:
+        result = say(
+            "After extra running costs of {running}, about {net} is left, and very probably between {low} and {high}.",
+            running=running,
+            net=net,
+            low=low,
+            high=high,
+        )
+    else:
+        result = say("After extra running costs of {running}, it is not proven that anything is left.", running=running)
+    if not volume or not back.break_even or back.break_even < 0:
+        return result
+    cases = say.rate(say.cases(round(back.break_even, places(back.break_even, 2))), volume.per)
+    return joined(result, say("It breaks even at about {cases}.", cases=cases))
+
+
+def questions(study: Study, say: Voice) -> list[tuple[str, str]]:
+    """With an incumbent there are two, each with its answer, and a third where retuning it pays."""
+    if not study.incumbent or not study.incumbent.model:
+        return []
+    answers = {"adopt": say("Yes."), "not_proven": say("Not proven."), "keep_baseline": say("No.")}
+    asked = (
+        (say("Does {model}, in use today, still pay?", model=say.name(study.incumbent.model)), study.incumbent),
+        (say("Is a challenger better?"), study.verdict),
+    )
+    told = [
+        (question, joined(answers[verdict.standing] if verdict.model else None, explanation(verdict, study, say)))
+        for question, verdict in asked
+    ]
+    if retuned := paying_retuning(study):
+        split = study.verdict.standing == "adopt" and study.verdict.against == retuned.model
+        answer = _split(retuned, study, say) if split else explanation(retuned, study, say)
+        told.append((say("Does retuning today’s model pay?"), joined(answers["adopt"], answer)))
+    return told
+
+
+def _split(retuned: Verdict, study: Study, say: Voice) -> str:
+    return say(
+        "Retuning alone saves about {retuning} against {baseline}. The {saving} that {model} saves comes on top.",
+        retuning=net_in_words(retuned, study, say),
+        baseline=say.name(retuned.against),
+        saving=net_in_words(study.verdict, study, say),
+        model=say.name(study.subject),
+    )
