@@ -42,7 +42,7 @@ def evaluate(
 
 
 def _judged(config: Config, name: str, evaluation: Evaluation, past: Sequence[Study]) -> Evaluated:
-    trial = Trial.of(evaluation.predictions, setting_of(config.studies[name], evaluation))
+    trial = Trial.of(evaluation.predictions, setting_of(config.studies[name], evaluation, past))
     permuted = shuffled(evaluation.fold_fits.get(trial.subject, ()), config.seed)
     study = judge(config, config.studies[name], evaluation, trial, permuted, past)
     return Evaluated(name, study, evaluation.predictions, evaluation.inputs)

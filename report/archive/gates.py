@@ -81,7 +81,7 @@ def _figures(study: Study, *, incumbent: bool) -> dict[str, Figure]:
         return {}
     found = {"saving": verdict.saving, "saving_per_row": verdict.per_row or _UNDEFINED}
     found |= _keyed("metrics", study.options[verdict.model].test, study.rows.test)
-    for period in study.periods[-1:]:
+    if period := study.latest_period:
         found |= _keyed("latest_period", (period.models | period.baselines).get(verdict.model, {}), period.rows)
     return found
 

@@ -30,7 +30,7 @@ _OPTION_BULK = (
 
 @dataclass(frozen=True)
 class Earlier:
-    """A sound build, with its results in outline: no charts, no tables and only the latest period."""
+    """A sound build, with its results in outline: no charts, no tables and only the latest whole period."""
 
     folder: Path
     manifest: Manifest
@@ -61,7 +61,8 @@ def _outline(content: bytes) -> Results:
         keys = from_json(content)
         keys.pop("history", None)
         for study in keys["studies"].values():
-            study["periods"] = study.get("periods", [])[-1:]
+            periods = study.get("periods", [])
+            study["periods"] = ([period for period in periods if period.get("complete", True)] or periods)[-1:]
             _drop(study, _STUDY_BULK)
             for option in (*study["models"].values(), *study["baselines"].values()):
                 _drop(option, _OPTION_BULK)

@@ -1,8 +1,10 @@
 """The calendar of a study's rows: their periods, and those whose outcome is still pending."""
 
+from collections.abc import Collection
 from datetime import timedelta
 
 import numpy as np
+import pandas as pd
 
 from report.cases.columns import named_like_date
 from report.cases.profile import Lateness, date_columns, lateness
@@ -12,6 +14,8 @@ from report.errors import InputError
 from report.measure.arrays import Array
 
 _FEWEST_MISSING = 5
+_DAY = np.timedelta64(1, "D")
+_USUAL_GAPS = 0.95
 
 
 def dates_of(table: Table, period: Period) -> Array:
@@ -51,6 +55,49 @@ def last_day(first: np.datetime64, every: str) -> np.datetime64:
     return np.datetime64(
         first_days(np.array([first + np.timedelta64(longest, "D")]), every)[0] - np.timedelta64(1, "D")
     )
+
+
+def counted(dates: Array, every: str) -> dict[str, int]:
+    """By the first day of their period."""
+    firsts, counts = np.unique(first_days(dates, every), return_counts=True)
+    return {str(first): int(count) for first, count in zip(firsts, counts, strict=True)}
+
+
+def incomplete(times: Array, every: str, pending: Collection[str]) -> list[str]:
+    """The first days of the periods that have pending rows, or whose edge the rows fall short of.
+
+    A shortfall counts only on weekdays that have rows, and only if it is longer than the usual gaps between dates. So
+    a month of working days may end on Friday the 29th, and a table with one date a month has whole months.
+    """
+    numbers = times.astype("datetime64[D]").view(np.int64)
+    earliest = numbers.min()
+    days = (np.flatnonzero(np.bincount(numbers - earliest)) + earliest).astype("datetime64[D]")
+    firsts = np.unique(first_days(days, every))
+    short = {str(first) for first in firsts} & set(pending)
+    if len(days) > len(firsts):
+        weekdays = np.isin(np.arange(7), (days.view(np.int64) + 3) % 7) | (days[-1] - days[0] < 2 * 7 * _DAY)
+        usual = np.quantile(np.busday_count(days[:-1], days[1:], weekdays), _USUAL_GAPS, method="higher")
+        if np.busday_count(firsts[0], days[0], weekdays) >= usual:
+            short.add(str(firsts[0]))
+        if np.busday_count(days[-1] + _DAY, last_day(firsts[-1], every) + _DAY, weekdays) >= usual:
+            short.add(str(firsts[-1]))
+    if days[-1] == last_day(firsts[-1], every) and _ends_early(times, numbers):
+        short.add(str(firsts[-1]))
+    return sorted(short)
+
+
+def _ends_early(times: Array, days: Array) -> bool:
+    """Whether the last day stops hours before every one of the days that came just before it."""
+    recent = days > days.max() - 14
+    ends = pd.Series(times[recent]).groupby(days[recent]).max()
+    clock = (ends - ends.dt.normalize()).to_numpy()
+    return len(clock) > 3 and bool(clock[-1] + np.timedelta64(2, "h") < clock[:-1].min())
+
+
+def latest(periods: Array, incomplete: Collection[str]) -> np.datetime64:
+    """The first day of the latest complete period or, where none is, of the latest."""
+    complete = periods[~np.isin(periods, np.array(list(incomplete), dtype=periods.dtype))] if incomplete else periods
+    return np.datetime64((complete if len(complete) else periods).max())
 
 
 def late_labels(table: Table, study: TableStudy, missing: Array, kept: Array | None) -> Lateness | None:

@@ -21,6 +21,8 @@ def figures(trial: Trial) -> StudyFigures:
         present=setting.present,
         assumptions=_assumptions(trial),
         methods=setting.methods,
+        repeated_looks=setting.repeated_looks,
+        runs_of_time=None if trial.chance.runs is None else int(trial.chance.runs.max()) + 1,
         verdict=verdict(trial, None).model_copy(update={"tied": tied}),
         incumbent=verdict(trial, terms.incumbent) if terms.incumbent else None,
         retuned=verdict(trial, trial.retuned) if trial.retuned else None,
@@ -36,6 +38,7 @@ def figures(trial: Trial) -> StudyFigures:
         segments=segments(trial),
         every=setting.every,
         periods=periods.periods(trial, setting.every) if setting.every else [],
+        pending=periods.pending(terms, setting.every) if setting.every else [],
         periods_against=periods.periods_against(trial) if setting.every else None,
         # Last, since the figures above add to them.
         side_choices=trial.aside.kept,

@@ -2,16 +2,33 @@
 
 import numpy as np
 
-from report.cases.periods import last_day
+from report.cases.periods import last_day, latest
 from report.judge.trial import Trial
-from report.measure.arrays import CURVE_POINTS
+from report.measure.arrays import CURVE_POINTS, Array
 from report.measure.ledger import Ledger, saving
+from report.predictions.table import Terms
 from report.results.base import Figure, Figures
-from report.results.insight import PeriodFigures
+from report.results.insight import PendingPeriod, PeriodFigures
 
 
 def periods_against(trial: Trial) -> str:
     return trial.cheapest(trial.rivals(trial.terms.incumbent))
+
+
+def settled(trial: Trial) -> Array | None:
+    """The test rows up to the end of the latest complete period; None for all."""
+    starts = trial.test.period
+    if starts is None or not trial.terms.incomplete:
+        return None
+    kept: Array = starts <= latest(starts, trial.terms.incomplete)
+    return None if kept.all() else kept
+
+
+def pending(terms: Terms, every: str) -> list[PendingPeriod]:
+    return [
+        PendingPeriod(start=start, end=str(last_day(np.datetime64(start), every)), rows=rows)
+        for start, rows in terms.pending.items()
+    ]
 
 
 def periods(trial: Trial, every: str) -> list[PeriodFigures]:
@@ -47,7 +64,8 @@ def periods(trial: Trial, every: str) -> list[PeriodFigures]:
                 figures[name]["cumulative_saving"] = with_interval(name, slice(index.stop))
         found.append(
             PeriodFigures(
-                start=str(firsts[k].astype("datetime64[D]")),
+                start=(start := str(firsts[k].astype("datetime64[D]"))),
+                complete=start not in terms.incomplete,
                 end=str(last_day(firsts[k].astype("datetime64[D]"), every)),
                 rows=len(part),
                 models={name: figures[name] for name in terms.models},

@@ -80,6 +80,7 @@ def trial_of(predictions: Predictions, study: Study) -> Trial:
         volume=study.assumptions.volume,
         present=study.present,
         every=study.every,
+        repeated_looks=study.repeated_looks,
         cost_sources=study.assumptions.cost_sources,
         forecast=_narrowed(study.forecast, ForecastFrame) if study.forecast else None,
     )

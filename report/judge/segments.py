@@ -70,7 +70,7 @@ def segments(trial: Trial) -> dict[str, list[SegmentGroup]]:
         return {}
     ledger, baseline = trial.ledger(trial.recommended), trial.ledger(trial.against)
     measures = trial.kind.scoring.tallies(ledger) | {"cost_per_row": (ledger.row_costs(), None)}
-    clusters = rows.group
+    clusters = trial.chance.clusters
     if rows.window is not None and rows.series is not None:
         clusters = rows.series.astype(np.int64) * len(trial.terms.window_starts) + rows.window
     burdens = [key for key in _BURDENS if key in measures]

@@ -18,12 +18,14 @@ class Rule:
 
     net: bool = False
     """Options are compared with their running costs added. Without this, a running cost can only withhold `adopt`."""
+    timely: bool = False
+    """A decline allows for shocks that rows share in time, and may stand beside a total that it has left unproven."""
 
 
 # Archived builds name these. A name keeps its arithmetic for good, and a better rule gets a new one.
-RULES = {"every_baseline": Rule(), "net_of_running": Rule(net=True)}
+RULES = {"every_baseline": Rule(), "net_of_running": Rule(net=True, timely=True)}
 # What new builds are judged by.
-METHODS = Methods(intervals="dirichlet_jackknife", verdict="net_of_running")
+METHODS = Methods(intervals="runs_of_time", verdict="net_of_running")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +35,7 @@ class Setting:
     volume: Volume | None = None
     present: Literal["cost", "profit"] = "cost"
     every: Every | None = None
+    repeated_looks: bool = False
     cost_sources: dict[str, Text] = field(default_factory=dict)
     forecast: ForecastFrame | None = None
     series_names: Sequence[str] = ()

@@ -16,13 +16,23 @@ from report.plan.evaluation import Evaluation
 from report.results.study import Noun, Study, Volume
 
 
-def setting_of(asked: StudyKeys, evaluation: Evaluation) -> Setting:
+def _looks_again(asked: StudyKeys, evaluation: Evaluation, past: Sequence[Study]) -> bool:
+    """Whether the question is one that a schedule asks again and again, of more rows each time."""
+    test = evaluation.predictions.test
+    if test.window is not None:
+        return False
+    grew = any(old.rows.test < len(test) and old.method.split == evaluation.method.split for old in past)
+    return bool(asked.periods or (asked.incumbent and test.time is not None) or grew)
+
+
+def setting_of(asked: StudyKeys, evaluation: Evaluation, past: Sequence[Study] = ()) -> Setting:
     return Setting(
         methods=METHODS,
         about=about(asked, evaluation),
         volume=Volume(count=asked.volume.count, per=asked.volume.per) if asked.volume else evaluation.volume,
         present=asked.presentation.present,
         every=asked.periods.every if asked.periods else None,
+        repeated_looks=_looks_again(asked, evaluation, past),
         cost_sources=asked.cost_sources,
         forecast=evaluation.forecast,
         series_names=evaluation.series_names,

@@ -73,12 +73,13 @@ class Trial:
     def policies(self) -> dict[str, Policy]:
         return self.choices.final.policies
 
-    @property
+    @cached_property
     def chance(self) -> Chance:
         return self.chance_among(self.test)
 
     def chance_among(self, rows: Rows) -> Chance:
-        return Chance(self.setting.methods.intervals, rows.group, rows.window, np.array(self.terms.window_starts))
+        starts = np.array(self.terms.window_starts)
+        return Chance(self.setting.methods.intervals, rows.group, rows.window, starts, rows.time)
 
     @cached_property
     def baselines(self) -> list[str]:

@@ -1,5 +1,6 @@
 """Adopt, not proven or keep the baseline."""
 
+import math
 from collections.abc import Iterator, Mapping
 
 import numpy as np
@@ -8,7 +9,7 @@ from report.choose.limits import over_limit, rows_behind
 from report.config.base import DAYS
 from report.judge.decline import decline
 from report.judge.trial import Trial
-from report.measure.intervals import z_of
+from report.measure.intervals import RUNS, z_of
 from report.results.base import Figure
 from report.results.codes import Because, Outcome
 from report.results.verdict import Payback, Verdict
@@ -19,6 +20,8 @@ _FEWEST_GROUPS = 30
 _FEWEST_GROUPS_WITH_SKEW = 100
 # Enough rows to prove a saving of the size seen four times in five, not just every other time.
 _Z_OF_POWER = 0.84
+# Twelve looks at a growing export then adopt an equal model less often than one look at 5% may.
+_RISK_AT_EACH_LOOK = 0.01
 
 
 def verdict(trial: Trial, name: str | None) -> Verdict:
@@ -29,13 +32,15 @@ def verdict(trial: Trial, name: str | None) -> Verdict:
         return Verdict(
             outcome="keep_baseline", because="no_challenger", model=None, against=against, saving=Figure(value=0)
         )
-    level = 1 - 0.05 / len(trial.terms.models) if name is None and trial.hindsight else 0.95
+    level = _level(trial, name)
     rivals.sort(key=lambda rival: rival != against)
     savings = {rival: trial.saving(name, rival, level=level) for rival in rivals}
     nets = {rival: trial.net(name, rival, level=level) for rival in rivals}
     outcome, because, obstacle = next(_objections(trial, name, savings, nets, level), ("adopt", "proven", None))
     saving, baseline_cost = savings[against], trial.ledger(against).total
     at_volume = saving.times(volume.count / rows) if volume else None
+    needed = _rows_needed(nets if trial.rule.net else savings, rows, level) if because == "uncertain" else None
+    fallen = outcome == "adopt" or (trial.rule.timely and because == "uncertain")
     return Verdict(
         outcome=outcome,
         because=because,
@@ -50,10 +55,17 @@ def verdict(trial: Trial, name: str | None) -> Verdict:
         at_volume=at_volume,
         per_year=at_volume.times(DAYS["year"] / DAYS[volume.per]) if at_volume and volume else None,
         payback=_payback(trial, model, against, nets[against]),
-        rows_needed=_rows_needed(nets if trial.rule.net else savings, rows, level) if because == "uncertain" else None,
+        rows_needed=needed and int(float(f"{needed:.0e}")),
+        periods_needed=needed and _periods_needed(trial, needed),
         outer_models=[str(choice.model) for choice in trial.choices.outer if name is None],
-        decline=decline(trial, name, against, volume) if outcome == "adopt" else None,
+        decline=decline(trial, name, against, volume, proven=outcome == "adopt") if fallen else None,
     )
+
+
+def _level(trial: Trial, name: str | None) -> float:
+    """Each further chance for luck to pass as a saving asks for stronger proof. The incumbent is no change."""
+    risk = _RISK_AT_EACH_LOOK if trial.setting.repeated_looks and name in (None, trial.retuned) else 0.05
+    return 1 - risk / (len(trial.terms.models) if name is None and trial.hindsight else 1)
 
 
 def held(verdict: Verdict) -> Verdict:
@@ -63,6 +75,7 @@ def held(verdict: Verdict) -> Verdict:
         "because": "finding_failed",
         "obstacle": None,
         "rows_needed": None,
+        "periods_needed": None,
         "decline": None,
     }
     return verdict if verdict.model is None else verdict.model_copy(update=changes)
@@ -108,6 +121,9 @@ def within_limits(trial: Trial, name: str | None) -> bool:
 
 
 def _approximate(trial: Trial) -> bool:
+    chance = trial.chance
+    if chance.dated and (chance.runs is None or chance.runs.max() + 1 < RUNS):
+        return True
     if trial.test.group is None:
         return False
     skewed = trial.terms.varying or trial.ledger(trial.recommended).continuous
@@ -130,9 +146,18 @@ def _payback(trial: Trial, model: str, against: str, net: Figure) -> Payback | N
 
 
 def _rows_needed(savings: Mapping[str, Figure], rows: int, level: float) -> int | None:
-    """To one digit, for the baseline that is hardest to beat. An interval narrows with the root of the rows."""
+    """For the baseline that is hardest to beat. An interval narrows with the root of the rows."""
     if any(saving.number <= 0 or saving.low is None for saving in savings.values()):
         return None
     widest = max(1 - (saving.low or 0) / saving.number for saving in savings.values())
     needed = rows * (widest * (1 + _Z_OF_POWER / z_of(level))) ** 2
-    return int(float(f"{needed:.0e}")) if needed < 1e12 else None
+    return math.ceil(needed) if needed < 1e12 else None
+
+
+def _periods_needed(trial: Trial, needed: int) -> int | None:
+    if trial.test.period is None:
+        return None
+    firsts, sizes = np.unique(trial.test.period, return_counts=True)
+    whole = sizes[[str(first) not in trial.terms.incomplete for first in firsts]]
+    more = max(math.ceil((needed - len(trial.test)) / (whole if len(whole) else sizes).mean()), 1)
+    return int(float(f"{more:.2g}"))

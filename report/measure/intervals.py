@@ -16,6 +16,9 @@ Interval = tuple[float, float]
 _ATOM_BINS = 512
 _FEWEST_WINDOWS = 3
 _WINDOWS_FOR_AUTOCORRELATION = 8
+# Fewer and longer runs outlast more of a shock that persists. More of them give a narrower t.
+RUNS = 6
+_FEWEST_RUNS = 4
 
 
 @dataclass(frozen=True)
@@ -92,6 +95,32 @@ def jackknife(values: Floats, groups: Array | None, level: float) -> Interval | 
     without = (total - sums) / (rows - sizes) * rows
     half = float(stdtrit(count - 1, (1 + level) / 2)) * math.sqrt((count - 1) * without.var())
     return total - half, total + half
+
+
+def runs_of(times: Array) -> Array | None:
+    """Codes of a few runs of whole days with about as many rows in each. None where there are too few dates.
+
+    Rows that span fewer days than there are runs go by their time of day.
+
+    >>> runs_of(np.arange(12)).tolist()
+    [0, 0, 1, 1, 2, 2, 3, 3, 4, 4, 5, 5]
+    """
+    if not len(times):
+        return None
+    codes = None
+    if times.dtype.kind == "M":
+        codes = times.astype("datetime64[D]").view(np.int64)
+        codes = codes - codes.min()
+    if codes is None or np.count_nonzero(np.bincount(codes)) < RUNS:
+        codes = np.unique(times, return_inverse=True)[1]
+    sizes = np.bincount(codes)
+    dates = int(np.count_nonzero(sizes))
+    if dates < _FEWEST_RUNS:
+        return None
+    runs = (np.cumsum(sizes) - sizes / 2) * RUNS // len(times)
+    if len(np.unique(runs[sizes > 0])) < RUNS:  # A few dates hold most rows.
+        runs = (np.cumsum(sizes > 0) - 1) * min(RUNS, dates) // dates
+    return runs.astype(np.int8)[codes]
 
 
 def over_windows(totals: Floats, starts: Floats, level: float) -> Interval | None:

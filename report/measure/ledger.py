@@ -2,13 +2,16 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Protocol, Self
 
 import numpy as np
 
 from report.measure.arrays import Array, Floats, Index
-from report.measure.intervals import Interval, Stratum, dirichlet, jackknife, over_windows
+from report.measure.intervals import Interval, Stratum, dirichlet, jackknife, over_windows, runs_of
 from report.results.base import Figure
+
+_TIMELESS = "dirichlet_jackknife"
 
 
 class Ledger(Protocol):
@@ -42,7 +45,7 @@ class Ledger(Protocol):
 
 @dataclass(frozen=True)
 class Chance:
-    """What varies together by chance: single rows, unless there are groups or windows."""
+    """What varies together by chance: single rows, unless there are groups, dates or windows."""
 
     method: str
     """A name in `INTERVALS`."""
@@ -50,10 +53,26 @@ class Chance:
     windows: Array | None = None
     starts: Floats | None = None
     """Where each window starts, in horizons."""
+    times: Array | None = None
 
     def take(self, index: Index) -> "Chance":
-        groups, windows = (None if codes is None else codes[index] for codes in (self.groups, self.windows))
-        return replace(self, groups=groups, windows=windows)
+        groups, windows, times = (None if c is None else c[index] for c in (self.groups, self.windows, self.times))
+        return replace(self, groups=groups, windows=windows, times=times)
+
+    @property
+    def dated(self) -> bool:
+        """Whether the method allows for dependence in time, and these rows are open to it."""
+        return self.method != _TIMELESS and self.times is not None and self.windows is None
+
+    @cached_property
+    def runs(self) -> Array | None:
+        """Each row's run of time, where there are enough dates."""
+        return runs_of(self.times) if self.dated and self.times is not None else None
+
+    @property
+    def clusters(self) -> Array | None:
+        """For the figures beside the saving, which allow for one kind of dependence: groups, or else runs of time."""
+        return self.runs if self.groups is None else self.groups
 
 
 def saving(model: Ledger, baseline: Ledger, chance: Chance, *, level: float = 0.95) -> Figure:
@@ -77,9 +96,18 @@ def _dirichlet_jackknife(model: Ledger, baseline: Ledger, chance: Chance, level:
     return None if other is None else (min(low, other[0]), max(high, other[1]))
 
 
+def _runs_of_time(model: Ledger, baseline: Ledger, chance: Chance, level: float) -> Interval | None:
+    bounds = _dirichlet_jackknife(model, baseline, chance, level)
+    if bounds is None or chance.runs is None:
+        return bounds
+    low, high = jackknife(baseline.row_costs() - model.row_costs(), chance.runs, level) or bounds
+    return min(low, bounds[0]), max(high, bounds[1])
+
+
 # Archived builds name these. A name keeps its arithmetic for good, and a better method gets a new one.
 INTERVALS: dict[str, Callable[[Ledger, Ledger, Chance, float], Interval | None]] = {
-    "dirichlet_jackknife": _dirichlet_jackknife
+    _TIMELESS: _dirichlet_jackknife,
+    "runs_of_time": _runs_of_time,
 }
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from report.cases.assemble import refuse_unusable
 from report.cases.classes import read_classes
+from report.cases.periods import incomplete
 from report.cases.profile import profile
 from report.cases.segments import binned
 from report.cases.split import Layout, Split, deal, hold_out, split
@@ -43,6 +44,9 @@ def plan(read_target: ReadTarget, study: TableStudy, folder: Path, seed: int) ->
     terms = kept.terms.model_copy(
         update={"segments": {name: bins for name, (_, bins) in segments.items()}, "repeats": study.validation.repeats}
     )
+    if study.period and rows.time is not None:
+        short = incomplete(rows.time[tested], study.period.every, terms.pending)
+        terms = terms.model_copy(update={"incomplete": short})
     if splits[0].folds and splits[0].folds[0].min() < 0:
         terms = kept.target.trained_on(terms, rows.truth[splits[0].development])
     development = 0 if test == "cross" else len(splits[0].development)

@@ -64,7 +64,10 @@ def gather(read_target: ReadTarget, study: TableStudy, folder: Path, seed: int) 
     with keyed("period"):
         waiting = periods.pending(whole, whole if wanted is None else whole.take(wanted), study.period)
     filtered_out = 0 if wanted is None else len(whole) - len(wanted)
-    if waiting.any():
+    pending = {}
+    if study.period and waiting.any():
+        dates = periods.dates_of(whole, study.period)
+        pending = periods.counted((dates if wanted is None else dates[wanted])[waiting], study.period.every)
         wanted = np.flatnonzero(~waiting) if wanted is None else wanted[~waiting]
     table = whole if wanted is None else whole.take(wanted)
 
@@ -103,6 +106,7 @@ def gather(read_target: ReadTarget, study: TableStudy, folder: Path, seed: int) 
     problems.raise_any()
     if study.period:
         rows = replace(rows, period=periods.first_days(marks["period"], study.period.every))
+        terms = terms.model_copy(update={"pending": pending})
     if study.batch:
         with keyed("limits.batch"):
             rows = replace(rows, batch=batch_codes(table, study.batch))

@@ -61,6 +61,10 @@ class Terms(Record):
     segments: dict[str, list[Bin]] = {}
     centres: dict[str, float] = {}
     """A regression's mean and median, where the oldest development rows only train and so are not in the table."""
+    incomplete: list[str] = []
+    """The first days of the periods that are cut short."""
+    pending: dict[str, int] = {}
+    """By the first day of their period, the rows that were left out since their outcome is not yet known."""
     window_starts: list[float] = []
     """Of a forecast's windows, in horizons."""
 

@@ -109,8 +109,17 @@ class PeriodFigures(Record):
     start: str
     end: str
     rows: int
+    complete: bool = True
+    """False where the test rows start late in it or end early, or some of its rows are pending."""
     models: dict[str, Figures]
     baselines: dict[str, Figures]
+
+
+class PendingPeriod(Record):
+    start: str
+    end: str
+    rows: int
+    """Those whose outcome is not yet known."""
 
 
 class Retuning(Record):

@@ -10,6 +10,7 @@ from report.results.insight import (
     Comparison,
     Importance,
     LiftRow,
+    PendingPeriod,
     PeriodFigures,
     Price,
     Retuning,
@@ -132,6 +133,10 @@ class StudyFigures(StudyDetails):
     present: Literal["cost", "profit"] = "cost"
     assumptions: Assumptions
     methods: Methods = Methods()
+    repeated_looks: bool = False
+    """The study is of the sort that a schedule judges again and again, so a change needs stronger proof."""
+    runs_of_time: int | None = None
+    """Into how many runs the test rows were cut, for intervals that allow for dependence in time."""
 
     verdict: Verdict
     incumbent: Verdict | None = None
@@ -156,6 +161,8 @@ class StudyFigures(StudyDetails):
     every: Every | None = None
     periods: list[PeriodFigures] = []
     """Oldest first: the latest 200."""
+    pending: list[PendingPeriod] = []
+    """The periods that have rows within `label_delay` of the newest date."""
     periods_against: str | None = None
     """The baseline that is cheapest on the test rows, the incumbent apart."""
 
@@ -165,6 +172,11 @@ class StudyFigures(StudyDetails):
     @property
     def options(self) -> dict[str, Option]:
         return self.models | self.baselines
+
+    @property
+    def latest_period(self) -> PeriodFigures | None:
+        """The latest complete one or, where none is, the latest."""
+        return next(reversed([period for period in self.periods if period.complete] or self.periods), None)
 
     @property
     def subject_verdict(self) -> Verdict:

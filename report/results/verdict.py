@@ -42,9 +42,9 @@ class Verdict(Record):
     obstacle: str | None = None
     """The baseline that stands in the way of `adopt`. It need not be `against`."""
     level: float = 0.95
-    """Above 0.95 where the model was picked with hindsight."""
+    """Above 0.95 where the model was picked with hindsight, or the study has `repeated_looks`."""
     approximate: bool = False
-    """There are too few groups for the interval to be exact."""
+    """There are too few groups or dates for the interval to be exact."""
     relative: float | None = None
     """The saving as a share of the baseline's cost, where that is positive."""
     per_row: Figure | None = None
@@ -54,12 +54,14 @@ class Verdict(Record):
     payback: Payback | None = None
     rows_needed: int | None = None
     """The order of magnitude of test rows that would settle a positive saving."""
+    periods_needed: int | None = None
+    """Roughly how many more periods like the complete ones would settle it."""
     tied: list[str] = []
     """Models that cannot be told apart from `model`."""
     outer_models: list[str] = []
     """With `test = "cross"`: the model that each outer fold chose. `saving` is that of these choices together."""
     decline: Decline | None = None
-    """With `period`, and only beside `adopt`."""
+    """With `period`: beside `adopt`, or beside an uncertain total whose earlier periods had a proven saving."""
 
     @property
     def standing(self) -> Outcome:

@@ -140,7 +140,7 @@ def calibration(evidence: Evidence) -> Finding:
     if given.ndim == 2:  # With several classes: is the likeliest one right as often as it claims?
         given, happened = given.max(axis=1), given.argmax(axis=1) == rows.truth
         bins = reliability(Ranking.of(given, happened), given, happened, None)
-    inflation = 1.0 if rows.group is None else design_effect(happened - given, rows.group)
+    inflation = design_effect(happened - given, evidence.trial.chance.clusters)
     sizes, predicted, observed = np.array([(b.rows, b.predicted, b.observed.number) for b in bins]).T
     parts = [
         *zip(sizes * observed, sizes, sizes * predicted, strict=True),

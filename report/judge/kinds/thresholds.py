@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from report.cases import periods
 from report.choose import gain
 from report.choose import two_classes as rules
 from report.choose.limits import room, shares
@@ -175,8 +176,9 @@ def retuning(trial: Trial) -> Retuning | None:
     rows, terms, name = trial.test, trial.terms, trial.terms.incumbent
     if name is None or name not in terms.scored or rows.period is None:
         return None
-    is_latest = rows.period == rows.period.max()
-    earlier, latest = rows.of(name).take(~is_latest), rows.of(name).take(is_latest)
+    start = periods.latest(rows.period, terms.incomplete)
+    is_latest = rows.period == start
+    earlier, latest = rows.of(name).take(rows.period < start), rows.of(name).take(is_latest)
     if not len(earlier) or earlier.truth.min() == earlier.truth.max():
         return None
     policy = trial.aside.policies("retuning", lambda: {name: rules.tuned(earlier, terms, name)}).get(name)

@@ -139,8 +139,8 @@ def _of_scores(trial: Trial, name: str, ledger: ClassLedger) -> OptionDetails:
     rows, terms, weights = trial.test, trial.terms, ledger.prices.class_weights
     ranking = Ranking.of(rows.outputs[name], rows.truth)
     error = ranking.auc_error
-    if error is not None and rows.group is not None:
-        error = max(error, ranking.grouped_auc_error(rows.outputs[name], rows.truth.astype(bool), rows.group))
+    if error is not None and (clusters := trial.chance.clusters) is not None:
+        error = max(error, ranking.grouped_auc_error(rows.outputs[name], rows.truth.astype(bool), clusters))
     of_scores = _ranked(ranking, weights, error) | _probable(ranking, terms, name)
     roc = precision_recall = at_default = None
     if ranking.has_both:
@@ -156,7 +156,7 @@ def _of_scores(trial: Trial, name: str, ledger: ClassLedger) -> OptionDetails:
         roc=roc,
         precision_recall=precision_recall,
         at_default=at_default,
-        reliability=reliability(ranking, rows.outputs[name], rows.truth, rows.group) if at_default else [],
+        reliability=reliability(ranking, rows.outputs[name], rows.truth, trial.chance.clusters) if at_default else [],
     )
 
 

@@ -5,12 +5,13 @@ import sys
 
 from joblib import Parallel, delayed
 
-from tests.benchmarks.simulations import decisions, declines, faults, savings, thresholds
+from tests.benchmarks.simulations import decisions, declines, faults, in_use, savings, thresholds
 
 TABLES = {
     savings.false_adoptions: savings.NO_BETTER,
     savings.power: savings.POWER,
     savings.coverage: savings.COVERAGE,
+    in_use.twelve_looks: in_use.LOOKS,
     declines.declines: declines.SETTINGS,
     thresholds.regret: thresholds.SETTINGS,
     decisions.gain_regret: decisions.REGRET,

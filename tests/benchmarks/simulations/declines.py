@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from tests.benchmarks.simulations.in_use import GOOD, Stores
 from tests.benchmarks.simulations.lines import Line
 from tests.benchmarks.simulations.savings import Orders
 from tests.support import study_of
@@ -11,12 +12,16 @@ SETTINGS = {
     "steady: 16%, constant costs": (Orders(rows=6000), 0),
     "steady: 2%, skewed costs": (Orders(rows=6000, rate=0.02, skewed=True), 0),
     "steady: 16%, groups of 20": (Orders(rows=6000, grouped=True), 0),
+    **{f"steady: {name}": (world, 0) for name, world in GOOD.items()},
     "useless in the last month": (Orders(rows=6000), 1),
     "useless in the last two months": (Orders(rows=6000), 2),
 }
 
 
 def _declines(world, useless, seed):
+    if isinstance(world, Stores):
+        table = world.draw(np.random.default_rng(seed))
+        return world.judged(table, period={"column": "day", "every": "month"}).verdict.decline is not None
     rng = np.random.default_rng(seed)
     table, month = world.draw(rng, world.rows), np.arange(world.rows) * 6 // world.rows
     table["day"] = (np.datetime64("2026-01") + month).astype("datetime64[D]")

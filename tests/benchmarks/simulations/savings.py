@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.signal import lfilter
 from scipy.special import ndtri
 
-from tests.benchmarks.simulations import decisions
+from tests.benchmarks.simulations import decisions, in_use
 from tests.benchmarks.simulations.lines import Line
 from tests.support import LINEAR, LOGISTIC, study_of
 
@@ -159,18 +159,26 @@ _NUMBERS = {
     "forecast, 4 windows of 13, autocorrelation 0.7": _WEEKS,
     "forecast, 8 windows of 7, autocorrelation 0.8": replace(_WEEKS, windows=8, horizon=7, memory=0.8),
 }
-NO_BETTER = {
-    **{f"as good as a baseline: {k}": replace(w, rival=w.auc) for k, w in _GOOD.items() if not w.limited},
-    **{f"as good: {name}": replace(world, model=world.rival) for name, world in _NUMBERS.items()},
-    "noise: 16%, constant costs": Orders(auc=0.5),
-    "noise: 2%, skewed costs": Orders(auc=0.5, rate=0.02, skewed=True),
-    "noise: 16%, limits and a review band": Orders(auc=0.5, limited=True),
-    "noise: 16%, the best of three with hindsight": Orders(auc=0.5, hindsight=True),
-    "a biased constant: regression, over 2 and under 6": BiasedConstant(),
-    "a fitted lag: forecast of a random walk": RandomWalk(),
-} | decisions.NO_BETTER
-POWER = {"AUC 0.84, scored elsewhere": Orders(), "AUC 0.84, fitted here": Orders(fitted=True)} | decisions.POWER
-COVERAGE = _GOOD | {"16%, against a rival of AUC 0.80": Orders(rival=0.8)} | _NUMBERS | decisions.GOOD
+NO_BETTER = (
+    {
+        **{f"as good as a baseline: {k}": replace(w, rival=w.auc) for k, w in _GOOD.items() if not w.limited},
+        **{f"as good: {name}": replace(world, model=world.rival) for name, world in _NUMBERS.items()},
+        "noise: 16%, constant costs": Orders(auc=0.5),
+        "noise: 2%, skewed costs": Orders(auc=0.5, rate=0.02, skewed=True),
+        "noise: 16%, limits and a review band": Orders(auc=0.5, limited=True),
+        "noise: 16%, the best of three with hindsight": Orders(auc=0.5, hindsight=True),
+        "a biased constant: regression, over 2 and under 6": BiasedConstant(),
+        "a fitted lag: forecast of a random walk": RandomWalk(),
+    }
+    | decisions.NO_BETTER
+    | in_use.NO_BETTER
+)
+POWER = (
+    {"AUC 0.84, scored elsewhere": Orders(), "AUC 0.84, fitted here": Orders(fitted=True)}
+    | decisions.POWER
+    | in_use.POWER
+)
+COVERAGE = _GOOD | {"16%, against a rival of AUC 0.80": Orders(rival=0.8)} | _NUMBERS | decisions.GOOD | in_use.GOOD
 
 
 def _adopted(world, studies):
@@ -193,5 +201,7 @@ def coverage(setting, studies):
         verdict, saving = study.verdict, study.verdict.saving
         truth = study.rows.test * (world.true_cost(study, verdict.against) - world.true_cost(study, verdict.model))
         held += saving.low is not None and saving.low <= truth <= saving.high
-    plain = setting in decisions.GOOD or (isinstance(world, Orders) and not world.skewed and not world.grouped)
+    plain = setting in decisions.GOOD | in_use.GOOD or (
+        isinstance(world, Orders) and not world.skewed and not world.grouped
+    )
     return Line("interval holds the saving", setting, held / studies, least=0.92 if plain else 0.88)
