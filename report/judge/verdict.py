@@ -9,7 +9,7 @@ from report.choose.limits import over_limit, rows_behind
 from report.config.base import DAYS
 from report.judge.decline import decline
 from report.judge.trial import Trial
-from report.measure.intervals import RUNS, z_of
+from report.measure.intervals import z_of
 from report.results.base import Figure
 from report.results.codes import Because, Outcome
 from report.results.verdict import Payback, Verdict
@@ -121,8 +121,7 @@ def within_limits(trial: Trial, name: str | None) -> bool:
 
 
 def _approximate(trial: Trial) -> bool:
-    chance = trial.chance
-    if chance.dated and (chance.runs is None or chance.runs.max() + 1 < RUNS):
+    if trial.chance.few_dates:
         return True
     if trial.test.group is None:
         return False

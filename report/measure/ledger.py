@@ -8,7 +8,7 @@ from typing import Any, Protocol, Self
 import numpy as np
 
 from report.measure.arrays import Array, Floats, Index
-from report.measure.intervals import Interval, Stratum, dirichlet, jackknife, over_windows, runs_of
+from report.measure.intervals import RUNS, Interval, Stratum, dirichlet, jackknife, over_windows, runs_of
 from report.results.base import Figure
 
 _TIMELESS = "dirichlet_jackknife"
@@ -70,6 +70,10 @@ class Chance:
         return runs_of(self.times) if self.dated and self.times is not None else None
 
     @property
+    def few_dates(self) -> bool:
+        return self.dated and (self.runs is None or self.runs.max() + 1 < RUNS)
+
+    @property
     def clusters(self) -> Array | None:
         """For the figures beside the saving, which allow for one kind of dependence: groups, or else runs of time."""
         return self.runs if self.groups is None else self.groups
@@ -100,6 +104,8 @@ def _runs_of_time(model: Ledger, baseline: Ledger, chance: Chance, level: float)
     bounds = _dirichlet_jackknife(model, baseline, chance, level)
     if bounds is None or chance.runs is None:
         return bounds
+    if chance.few_dates:  # A stricter t on so few would doubt a saving that is plain on every one of them.
+        level = min(level, 0.95)
     low, high = jackknife(baseline.row_costs() - model.row_costs(), chance.runs, level) or bounds
     return min(low, bounds[0]), max(high, bounds[1])
 
