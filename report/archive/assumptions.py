@@ -52,7 +52,7 @@ def _of_results(asked: _Keys, study: Study) -> Iterator[_Pair]:
     cell_of = {f"matrix.{true}.{predicted}": f"{t},{p}" for t, true in labels for p, predicted in labels}
     for name, scenario in study.scenarios.items():
         # The results list what a scenario changes, but not a cost that it takes away.
-        stated = _stated((asked.get("scenarios") or {}).get(name, {}), sheet, study.classes)
+        stated = _stated((asked.get("scenarios") or {}).get(name, {}), sheet, study.classes, asked.get("costs"))
         given = {key: value for key, value in stated.items() if value is not None}
         changed = {cell_of.get(key, key): amount for key, amount in _amounts(scenario.costs).items()}
         yield from _of_costs(f"scenarios.{name}", given, sheet | changed, sheet)
@@ -72,7 +72,7 @@ def _of_terms(asked: _Keys, terms: Terms) -> Iterator[_Pair]:
     sheet = _sheet(terms.costs)
     yield from _of_study(asked, sheet, terms.classes, priced=terms.priced, scenarios=list(terms.scenarios))
     for name, scenario in terms.scenarios.items():
-        stated = _stated((asked.get("scenarios") or {}).get(name, {}), sheet, terms.classes)
+        stated = _stated((asked.get("scenarios") or {}).get(name, {}), sheet, terms.classes, asked.get("costs"))
         yield from _of_costs(f"scenarios.{name}", stated, _sheet(scenario), sheet)
     yield from _of_limits(asked, terms.limits)
     yield from _of_table("limits.batch", (asked.get("limits") or {}).get("batch"), terms.batches)
@@ -107,14 +107,19 @@ def _of_costs(part: str, stated: _Keys, used: _Keys, inherited: _Keys) -> Iterat
         yield f"{part}.{f'matrix[{key}]' if ',' in key else key}", next(values), next(values)
 
 
-def _stated(costs: _Keys, sheet: _Keys, classes: Sequence[str]) -> dict[str, Any]:
+def _stated(costs: _Keys, sheet: _Keys, classes: Sequence[str], inherited: _Keys | None = None) -> dict[str, Any]:
     """Keyed as `sheet` is, which holds a matrix by its cells or as the four outcomes."""
-    stated = {key: value for key, value in costs.items() if key != "matrix"}
+    stated = {key: value for key, value in costs.items() if key not in ("matrix", "error")}
     matrix = costs.get("matrix") or {}
     for true, row in zip(class_codes(matrix, classes), matrix.values(), strict=True):
         for predicted, amount in zip(class_codes(row, classes), row.values(), strict=True):
             cell = f"{true},{predicted}"
             stated[cell if cell in sheet else _CELLS[cell]] = amount
+    if costs.get("error") is not None:
+        named = _stated({**(inherited or {}), "error": None}, sheet, classes) | stated
+        cells = (f"{t},{p}" for t in range(len(classes)) for p in range(len(classes)) if t != p)
+        errors = (cell if cell in sheet else _CELLS[cell] for cell in cells)
+        stated |= {key: costs["error"] for key in errors if named.get(key) is None}
     return stated
 
 

@@ -79,15 +79,20 @@ def _from_lists(table: Table, column: str, target: str, classes: Sequence[str]) 
 
 
 def _matrix(costs: ClassCosts, classes: Sequence[str]) -> dict[tuple[int, int], float | str]:
-    """Right decisions cost nothing unless the matrix says so; every error must have its cell."""
+    """Right decisions cost nothing unless the matrix says so; every error must have its cell, or `error`."""
     given = {
         (true, predicted): amount
         for true, row in _by_class(costs.matrix or {}, classes).items()
         for predicted, amount in _by_class(row, classes).items()
     }
     size = range(len(classes))
+    if costs.error is not None:
+        given = {(t, p): costs.error for t in size for p in size if t != p} | given
     if missing := [f"{classes[t]}.{classes[p]}" for t in size for p in size if t != p and (t, p) not in given]:
-        raise InputError(f"matrix lacks {listing(missing)}. Price every error, with 0 where it costs nothing.")
+        raise InputError(
+            f"matrix lacks {listing(missing)}. Price every error, with 0 where it costs nothing, "
+            "or give error for all that it does not name."
+        )
     return {(t, t): 0.0 for t in size} | given
 
 
@@ -145,6 +150,8 @@ class TwoClasses(Target):
         costs = costs or ClassCosts(false_positive=1, false_negative=1)
         merged = costs.under_scenario(scenario) if scenario else costs
         assert isinstance(merged, ClassCosts)
+        if merged.error is not None and merged.matrix is None:
+            merged = merged.model_copy(update={k: merged.error for k in _OUTCOMES[:2] if getattr(merged, k) is None})
         if merged.action is not None and merged.false_positive is None and merged.matrix is None:
             merged = merged.model_copy(update={"false_positive": 0.0})
         if merged.matrix is None:
@@ -160,9 +167,13 @@ class TwoClasses(Target):
 
 @dataclass(frozen=True, kw_only=True)
 class SeveralClasses(Target):
-    header: str
+    study: Classification
     kind: str = "several_classes"
     held_out: float = 1.0
+
+    def completed(self, terms: Terms) -> Terms:
+        terms = with_limits(terms, self.study.limits, self.study.volume)
+        return terms.model_copy(update={"decide": self.study.decide})
 
     def unusable(self, terms: Terms, name: str, *, tunes: bool) -> str | None:
         if not terms.priced or terms.entries[name].output != "score":
@@ -176,7 +187,7 @@ class SeveralClasses(Target):
         if model.column is None:
             raise InputError("a rule says yes or no, and there are several classes. Give a column of labels.")
         if isinstance(model.column, str):
-            if (scores := _from_lists(table, model.column, self.header, self.classes)) is None:
+            if (scores := _from_lists(table, model.column, self.study.target, self.classes)) is None:
                 return _coded(table.labels(model.column), self.classes), "label"
         else:
             columns = _by_class(model.column, self.classes)
@@ -188,17 +199,18 @@ class SeveralClasses(Target):
         return scores, "probability" if sound else "score"
 
     def sheet(self, costs: Costs | None, scenario: Costs | None = None) -> CostSheet:
-        unit = {true: {predicted: float(true != predicted) for predicted in self.classes} for true in self.classes}
-        costs = costs or ClassCosts(matrix=dict(unit))
+        costs = costs or ClassCosts(error=1)
         merged = costs.under_scenario(scenario) if scenario else costs
         assert isinstance(merged, ClassCosts)
-        if misplaced := sorted(merged.model_fields_set - {"matrix"}):
+        if misplaced := sorted(merged.model_fields_set - {"matrix", "error", "review", "review_accuracy"}):
             raise InputError(
                 f"{listing(misplaced)} are for two classes, and the target has {listing(self.classes)}. "
-                "Give matrix.<true>.<predicted>, or keep two classes with where."
+                "Give error or matrix.<true>.<predicted>, or keep two classes with where."
             )
         cells = _matrix(merged, self.classes)
-        return CostSheet(amounts={f"{true},{predicted}": cells[true, predicted] for true, predicted in sorted(cells)})
+        amounts = {f"{true},{predicted}": cells[true, predicted] for true, predicted in sorted(cells)}
+        amounts |= {} if merged.review is None else {"review": merged.review}
+        return CostSheet(amounts=amounts, review_accuracy=merged.review_accuracy)
 
 
 def read_classes(table: Table, study: Classification) -> Target:
@@ -217,7 +229,7 @@ def read_classes(table: Table, study: Classification) -> Target:
     named = _classes_named(table, study, classes)
     if len(named) > 2:
         _refuse_two_class_keys(study, named)
-        return SeveralClasses(classes=named, truth=_coded(labels, named), header=study.target)
+        return SeveralClasses(classes=named, truth=_coded(labels, named), study=study)
     positive = _positive(study, classes)
     classes = (classes[1 - positive], classes[positive])
     return TwoClasses(classes=classes, truth=_coded(labels, classes), study=study)
@@ -261,7 +273,8 @@ def _classes_named(table: Table, study: Classification, classes: tuple[str, ...]
 
 
 def _refuse_two_class_keys(study: Classification, classes: tuple[str, ...]) -> None:
-    keys: list[str] = [key for key in ("positive", "limits", "prevalence") if key in study.model_fields_set]
+    keys: list[str] = [key for key in ("positive", "prevalence") if key in study.model_fields_set]
+    keys += ["limits.flagged"] * (study.limits.flagged is not None)
     keys += ["present"] * (study.present == "profit")
     keys += [f"the threshold of {name}" for name, model in study.options.items() if model.fixed]
     if keys:

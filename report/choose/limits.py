@@ -1,11 +1,13 @@
 """How much of the rows a policy flags and reviews, and whether that is more than the limits allow."""
 
+import numpy as np
+
 from report.measure.decisions import ClassLedger
 from report.measure.evidence import LEVEL, above
 from report.measure.intervals import design_effect
 from report.measure.ledger import Ledger
 from report.measure.optimum import Room
-from report.measure.prices import ACT, PASS, REVIEW
+from report.measure.prices import ACT, REVIEW
 from report.predictions.table import Predictions, Rows, Terms
 from report.results.option import Policy
 
@@ -15,10 +17,17 @@ def room(terms: Terms) -> Room:
     return Room(flagged, min(terms.limits.get("reviewed", 1.0), flagged) if "review" in terms.costs.amounts else 0.0)
 
 
+def _limited(decisions: ClassLedger) -> tuple[tuple[int, ...], tuple[int]]:
+    """The actions that count as flagged, and as reviewed. Among several classes review comes last."""
+    classes = len(decisions.prices.constant)
+    return ((REVIEW, ACT), (REVIEW,)) if classes == 2 else ((classes,), (classes,))
+
+
 def shares(decisions: ClassLedger) -> tuple[float, float]:
     """The shares flagged and reviewed, at the real prevalence."""
     by_action = decisions.weighted_counts.sum(axis=0)
-    return float(1 - by_action[PASS] / by_action.sum()), float(by_action[REVIEW] / by_action.sum())
+    (flagged, (review,)), total = _limited(decisions), by_action.sum()
+    return float(1 - np.delete(by_action, flagged).sum() / total), float(by_action[review] / total)
 
 
 def rows_behind(policy: Policy, predictions: Predictions) -> int:
@@ -32,7 +41,7 @@ def over_limit(decisions: Ledger, rows: Rows, terms: Terms, *, tuned_rows: int =
     if not terms.limits or terms.batches:
         return False
     assert isinstance(decisions, ClassLedger)
-    for key, share, actions in zip(("flagged", "reviewed"), shares(decisions), [(REVIEW, ACT), (REVIEW,)], strict=True):
+    for key, share, actions in zip(("flagged", "reviewed"), shares(decisions), _limited(decisions), strict=True):
         limit = dict[str, float](terms.limits.items()).get(key, 1.0)
         if share <= limit + 1e-12:
             continue

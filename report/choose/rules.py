@@ -6,7 +6,7 @@ import numpy as np
 
 from report.choose.batches import rationed
 from report.kinds import KINDS
-from report.measure.decisions import Decisions, drawn
+from report.measure.decisions import Decisions, among_classes, drawn
 from report.measure.ledger import Ledger
 from report.predictions.table import Rows, Terms
 from report.results.option import Policy
@@ -28,10 +28,9 @@ def decisions(rows: Rows, terms: Terms, name: str, policy: Policy, *, seed: int 
     decided = KINDS[terms.kind].rules.decide(rows, terms, terms.source(name), policy)
     if not isinstance(decided, Decisions):
         return decided
-    if seed is None:
-        return rationed(decided, rows, terms)
-    lots = np.random.default_rng(seed).permutation(len(rows))
-    return rationed(drawn(decided, lots), rows, terms, lots)
+    lots = None if seed is None else np.random.default_rng(seed).permutation(len(rows))
+    held = rationed(decided if lots is None else drawn(decided, lots), rows, terms, lots)
+    return among_classes(held, decided.unreviewed) if decided.unreviewed else held
 
 
 def ledger(

@@ -36,13 +36,15 @@ class ClassCosts(Costs):
     action: Amount | None = None
     """Paid for every row that is acted on, positive or not."""
     review: Amount | None = None
-    """The price of one human review. Without it there is no review band."""
+    """The price of one human review. Without it nothing is reviewed."""
     success_rate: Share = 1.0
     """The share of actions on a true case that avoid its loss."""
     review_accuracy: Share = 1.0
     """The share of reviews that reach the right decision."""
     matrix: dict[str, dict[str, Amount]] | None = None
     """`matrix.<true>.<predicted>`, for several classes."""
+    error: Amount | None = None
+    """The cost of every error that is not priced by name."""
 
     def under_scenario(self, scenario: Self) -> Self:
         merged = super().under_scenario(scenario)

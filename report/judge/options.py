@@ -1,11 +1,12 @@
 """The figures of each model and baseline."""
 
-from report.choose.limits import thinning
+from report.choose.choices import Choices, applied
+from report.choose.limits import thinned_to_fit
 from report.choose.rules import ledger
 from report.judge.folds import by_fold
 from report.judge.trial import Trial
 from report.judge.verdict import within_limits
-from report.measure.decisions import thinned
+from report.results.choices import Choice
 from report.results.option import About, Option
 
 
@@ -43,6 +44,9 @@ def options(trial: Trial, tuned: dict[str, float]) -> dict[str, Option]:
 
 
 def _cost_within_limits(trial: Trial, name: str) -> float:
-    own = trial.ledger(name)
-    fitting = thinned(own.decided, *(thinning(own, trial.terms) or (1, 1)))
-    return trial.kind.rules.price(fitting, trial.test, trial.terms).total
+    def fitting(choice: Choice) -> Choice:
+        policy = thinned_to_fit(choice.policies[name], trial.ledger(name), trial.terms)
+        return Choice(policies={name: policy})
+
+    choices = Choices(fitting(trial.choices.final), tuple(map(fitting, trial.choices.outer)))
+    return applied(trial.predictions, choices, name).total

@@ -1,7 +1,9 @@
 """From scores to probabilities, learnt on rows whose outcome is known."""
 
+from collections.abc import Sequence
+
 import numpy as np
-from scipy.special import expit, logit, ndtri
+from scipy.special import expit, log_softmax, logit, ndtri, softmax
 
 from report.measure.arrays import Array, Floats, curve, evenly
 from report.results.base import Curve
@@ -12,6 +14,9 @@ _POINTS = expit(np.linspace(-9, 9, 73))
 _BENDS = (0.15, 0.5, 0.85, 0.97)
 # A bend must be earned by several rows, so that a small table gets the plain logistic curve.
 _STIFFNESS = 8.0
+_MOST_CELLS = 200_000
+# A probability of 0 means that it was rounded, or that no tree voted so.
+_LEAST = 1e-4
 
 
 def recalibration(scores: Array, truth: Array, weights: Floats, *, are_probabilities: bool) -> Curve:
@@ -51,3 +56,37 @@ def recalibration(scores: Array, truth: Array, weights: Floats, *, are_probabili
     bounds = [(None, None)] + [(0, None)] * (len(edges) - 1)
     line = minimize(loss, np.zeros(len(edges)), jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-12).x
     return curve(points, expit(basis(scale) @ line))
+
+
+def rescaled(probabilities: Array, power: float, shifts: Sequence[float]) -> Floats:
+    """Each class's probability to the `power`, times e to its shift, as a share of the row's sum."""
+    return np.asarray(softmax(power * np.log(probabilities + _LEAST) + np.array(shifts), axis=1))
+
+
+def rescaling(probabilities: Array, truth: Array) -> tuple[float, list[float]]:
+    """The likeliest power and shifts, drawn a little towards no change.
+
+    The power mends overconfidence, and the shifts undo class weights.
+    """
+    from scipy.optimize import minimize
+
+    size = probabilities.shape[1]
+    some = np.random.default_rng(0).permutation(len(truth))[: max(_MOST_CELLS // size, 10_000)]
+    logs, happened = np.log(probabilities[some] + _LEAST), np.eye(size)[truth[some]]
+    unchanged = np.append(1.0, np.zeros(size))
+
+    def loss(line: Floats) -> tuple[float, Floats]:
+        fitted, moved = log_softmax(line[0] * logs + line[1:], axis=1), line - unchanged
+        excess = np.exp(fitted) - happened
+        slope = np.append((excess * logs).sum(), excess.sum(axis=0)) + moved
+        return (moved @ moved / 2 - (fitted * happened).sum()) / len(logs), slope / len(logs)
+
+    bounds = [(0, None)] + [(None, None)] * size
+    line = minimize(loss, unchanged, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-10).x.round(6)
+    return float(line[0]), line[1:].tolist()
+
+
+def by_label(labels: Array, truth: Array, size: int) -> Floats:
+    """For each predicted label, the share of each true class. One right row is added, so an unseen label is trusted."""
+    counts = np.bincount(labels.astype(np.int64) * size + truth, minlength=size**2).reshape(size, size) + np.eye(size)
+    return np.asarray(counts / counts.sum(axis=1, keepdims=True))

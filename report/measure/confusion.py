@@ -3,7 +3,7 @@
 import numpy as np
 
 from report.measure.arrays import Floats, ratio
-from report.results.base import Figure, Figures
+from report.results.base import Figures
 from report.results.option import ClassRow
 
 
@@ -40,7 +40,7 @@ def averages(table: Floats, rows: int) -> tuple[ClassRow, ClassRow]:
     metrics = np.divide(right, bottoms, out=np.zeros_like(bottoms), where=bottoms > 0)
 
     def mean(weights: Floats) -> ClassRow:
-        precision, recall, f1 = (Figure(value=value) for value in metrics @ weights / weights.sum())
+        precision, recall, f1 = (ratio(value, weights.sum(), "no_rows") for value in metrics @ weights)
         return ClassRow(precision=precision, recall=recall, f1=f1, support=rows)
 
     return mean((true + predicted > 0).astype(float)), mean(true)
@@ -60,7 +60,7 @@ def summary(table: Floats) -> Figures:
     varied = np.count_nonzero(true) > 1 and np.count_nonzero(predicted) > 1
     spread = np.sqrt((total**2 - true @ true) * (total**2 - predicted @ predicted)) if varied else 0
     return {
-        "accuracy": Figure(value=np.trace(table) / total),
+        "accuracy": ratio(np.trace(table), total, "no_rows"),
         "macro_f1": macro.f1,
         "weighted_f1": weighted.f1,
         "mcc": ratio(np.trace(table) * total - true @ predicted, spread, "one_class"),

@@ -28,6 +28,16 @@ class Ranks:
 
 
 @dataclass(frozen=True)
+class Unreviewed:
+    """Several classes: the class that each row gets if it passes review by."""
+
+    classes: Array
+    possible: Array
+    size: int
+    """The number of classes, and so the index of review among the actions."""
+
+
+@dataclass(frozen=True)
 class Decisions:
     """Row `i` gets action `a` with probability `mixes[codes[i], a]`.
 
@@ -39,6 +49,8 @@ class Decisions:
     ranks: Ranks | None = None
     possible: Floats | None = None
     """Where every batch adds mixes of its own: the few that the policy has. They stand for all in pseudo-rows."""
+    unreviewed: Unreviewed | None = None
+    """With it the actions are still pass and review, so that limits work as for two classes. See `among_classes`."""
 
     def priced(self, truth: Array, prices: Prices) -> "ClassLedger":
         return ClassLedger(truth, self.codes, self.mixes, prices, self.possible)
@@ -196,6 +208,24 @@ def thinned(decisions: Decisions, reviews: float, actions: float) -> Decisions:
     """Only these shares of the reviews and of the actions are carried out; the other rows pass."""
     kept = np.array([[1, 0, 0], [1 - reviews, reviews, 0], [1 - actions, 0, actions]])
     return replace(decisions, mixes=decisions.mixes @ kept)
+
+
+def among_classes(decisions: Decisions, unreviewed: Unreviewed) -> Decisions:
+    """From pass and review to the classes and review."""
+    actions = np.eye(unreviewed.size + 1)
+
+    def spread(chances: Floats) -> Floats:
+        """A mix for each chance under 1 and each class, and then one for a sure review."""
+        part = chances[chances < 1, None, None]
+        mixes = ((1 - part) * actions[unreviewed.possible] + part * actions[-1]).reshape(-1, len(actions))
+        return np.vstack([mixes, actions[-1]]) if chances.max() == 1 else mixes
+
+    chances, recoded = np.unique(decisions.mixes[:, REVIEW], return_inverse=True)
+    mixes, width = spread(chances), len(unreviewed.possible)
+    places = np.searchsorted(unreviewed.possible, np.arange(unreviewed.size))
+    codes = np.minimum(recoded[decisions.codes] * width + places[unreviewed.classes], len(mixes) - 1)
+    possible = None if decisions.possible is None else spread(np.unique(decisions.possible[:, REVIEW]))
+    return Decisions(codes.astype(np.min_scalar_type(-len(mixes))), mixes, decisions.ranks, possible)
 
 
 def drawn(decisions: Decisions, lots: Array) -> Decisions:

@@ -114,6 +114,8 @@ class Calibration(Measured):
     predicted: float
     """In the bin that is furthest off, as is `observed`."""
     observed: float
+    label: str | None = None
+    """Several classes: the class whose expected and observed shares those are, in place of a bin's."""
 
 
 class ShiftedColumn(Measured):

@@ -10,11 +10,21 @@ from report.results.base import Curve, Figure, Figures, Per, Record, Text, lowes
 Cut = float | Literal["always"] | None
 
 
+class Recalibration(Record):
+    """Several classes: the probabilities that an option's output stands for."""
+
+    power: float = 1
+    shifts: list[float] = []
+    """A class's probability is in proportion to (the given one + 0.0001) ^ `power` × e ^ its shift."""
+    rates: list[list[float]] = []
+    """In place of those: the share of each class for each predicted label or, for `by_stake`, among all rows."""
+
+
 class Policy(Record):
     """How an option's output becomes a decision."""
 
     on: Literal["score", "gain"] = "score"
-    """Two classes: what `low` and `high` are thresholds on."""
+    """What `low` and `high` are thresholds on. With several classes only `low` counts, and is on the gain."""
     low: Cut = None
     """On the score: pass below it, review from it. On the gain: the expected gain that a review must exceed."""
     high: Cut = None
@@ -22,6 +32,7 @@ class Policy(Record):
     two exceeds its threshold by more."""
     calibration: Curve | None = None
     """On the gain: scores and the probabilities that they stand for, joined by straight lines. None: as given."""
+    recalibration: Recalibration | None = None
     ties: float | None = None
     """On the gain: the share of the rows just at a threshold that are taken, at random."""
     mix: tuple[float, float] | None = None
@@ -29,7 +40,7 @@ class Policy(Record):
     thinning: tuple[float, float] | None = None
     """A baseline over a limit: the shares of its reviews and of its actions that are carried out, at random."""
     constant: float | None = None
-    """The prediction of the `mean` and `median` baselines of a regression; the class index of `always_<class>`;
+    """The prediction of the `mean` and `median` baselines of a regression; the class index of a baseline with one class;
     the probability that `by_stake` gives every row."""
     margin: float | None = None
     """Numbers, where `over` and `under` differ: added to every prediction for the `margin` figures."""
@@ -83,14 +94,16 @@ def _shares(confusion: dict[str, Any]) -> list[list[float]]:
 def _costliest(confusion: dict[str, Any]) -> list[tuple[int, int]]:
     counts, costs = confusion.get("counts", ()), confusion.get("costs", ())
     # Only where there is a column for each class is a cell off the diagonal an error.
-    if len(costs) != len(counts) or any(len(row) != len(counts) for row in (*counts, *costs)):
+    size = len(counts)
+    if size < 3 or len(costs) != size or any(len(row) < size for row in (*counts, *costs)):
         return []
-    cells = [(i, j) for i, row in enumerate(counts) for j, count in enumerate(row) if i != j and count]
+    cells = [(i, j) for i, row in enumerate(counts) for j, count in enumerate(row[:size]) if i != j and count]
     return sorted(cells, key=lambda cell: (-costs[cell[0]][cell[1]], -counts[cell[0]][cell[1]]))
 
 
 class Confusion(Record):
-    """Rows are true classes. Columns are pass, review and act for two classes, else the predicted classes."""
+    """Rows are true classes. Columns are pass, review and act for two classes, else the predicted classes and,
+    where it has a price, review."""
 
     counts: list[list[int]]
     costs: list[list[float]]
@@ -199,7 +212,8 @@ class OptionDetails(Record):
     confusion: Confusion | None = None
 
     at_default: Figures | None = None
-    """Two classes, probabilities: the figures at 0.5, and `gain`, which is what the policy saves over it."""
+    """Probabilities: the figures at 0.5 or, where several classes were recalibrated, without that; and `gain`, which
+    is what the policy saves over it."""
     zones: dict[Literal["pass", "review", "act"], Zone] = {}
     point: Point | None = None
     roc: Curve | None = None

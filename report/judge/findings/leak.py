@@ -149,7 +149,14 @@ def _always_right(evidence: Evidence) -> Iterator[PerfectFit]:
         bars = {"auc": _PERFECT_AUC} if name in evidence.trial.terms.scored else {"macro_f1": _PERFECT_AUC}
         # A policy gives up accuracy to save cost, however well its scores rank.
         bars |= {} if evidence.kind.acts else {"accuracy": _PERFECT_ACCURACY}
-        folds = evidence.study.options[name].cv
+        folds, reviewed = evidence.study.options[name].cv, evidence.study.options[name].test.get("reviewed")
+        # It is easy to be right on the rows that are left once the hard ones have gone to a person.
+        if (
+            "accuracy" in bars
+            and isinstance(reviewed, int)
+            and reviewed > (1 - _PERFECT_ACCURACY) * len(evidence.trial.test)
+        ):
+            continue
         # An easy problem can be flawless on a small test set by luck, but hardly on the folds too.
         if all(
             evidence.figure(name, key).number >= bar and (key not in folds or (folds[key].mean or 0) >= bar)

@@ -7,9 +7,11 @@ from scipy.special import stdtr
 
 from report.judge.findings.evidence import NOT_APPLICABLE, PASSED, Evidence, check, fails, warns_if
 from report.judge.kinds.classes import reliability
+from report.measure.arrays import Array
 from report.measure.evidence import LEVEL, above, auc_above_chance, off_expectation
 from report.measure.intervals import design_effect, z_of
 from report.measure.ranking import Ranking
+from report.predictions.table import Rows
 from report.results.findings import (
     AccuracyMisleads,
     BurdenedGroup,
@@ -46,7 +48,7 @@ def unknown_to_model(evidence: Evidence) -> Finding:
 @check("accuracy_misleads")
 def accuracy_misleads(evidence: Evidence) -> Finding:
     study = evidence.study
-    if not evidence.kind.classifies:
+    if not evidence.kind.classifies or evidence.figure(study.subject, "accuracy").value is None:
         return NOT_APPLICABLE
     rate, sizes = study.positive_rate, list(evidence.class_sizes.values())
     shares = np.array(sizes) / study.rows.test if rate is None else np.array([1 - rate, rate])
@@ -137,7 +139,10 @@ def calibration(evidence: Evidence) -> Finding:
     if not evidence.kind.classifies or not terms.gives_probabilities(name) or terms.prevalence:
         return NOT_APPLICABLE
     given, happened, bins = rows.outputs[name], rows.truth, evidence.study.options[name].reliability
-    if given.ndim == 2:  # With several classes: is the likeliest one right as often as it claims?
+    if given.ndim == 2:
+        if miscounted := _miscounted(given, rows, terms.classes):
+            return warns_if(raised=True, measured=miscounted)
+        # The counts can be right although the likeliest class is not right as often as it claims.
         given, happened = given.max(axis=1), given.argmax(axis=1) == rows.truth
         bins = reliability(Ranking.of(given, happened), given, happened, None)
     inflation = design_effect(happened - given, evidence.trial.chance.clusters)
@@ -151,6 +156,20 @@ def calibration(evidence: Evidence) -> Finding:
     gap, worst = float(sizes @ gaps / len(rows)), int((sizes * gaps).argmax())
     raised = chance < LEVEL and gap >= min(_CALIBRATION_GAP, _CALIBRATION_PART * min(rate, 1 - rate))
     return warns_if(raised, Calibration(gap=gap, predicted=float(predicted[worst]), observed=float(observed[worst])))
+
+
+def _miscounted(given: Array, rows: Rows, classes: list[str]) -> Calibration | None:
+    """The class whose count is furthest from what the probabilities expect, if that matters and is beyond chance."""
+    off = []
+    for k, label in enumerate(classes):
+        happened = rows.truth == k
+        predicted, observed = float(given[:, k].mean()), float(happened.mean())
+        inflation = 1.0 if rows.group is None else design_effect(happened - given[:, k], rows.group)
+        chance = off_expectation(observed * len(rows), len(rows), predicted * len(rows), inflation=inflation)
+        gap, matters = abs(predicted - observed), min(_CALIBRATION_GAP, _CALIBRATION_PART * min(observed, 1 - observed))
+        if chance * len(classes) < LEVEL and gap >= matters:
+            off.append(Calibration(gap=gap, predicted=predicted, observed=observed, label=label))
+    return max(off, key=lambda found: found.gap, default=None)
 
 
 @check("segment_burden")

@@ -20,12 +20,12 @@ def undefined(keys: Iterable[str], reason: Undefined) -> Figures:
     return dict.fromkeys(keys, Figure(value=None, reason=reason))
 
 
-def confusion_of(ledger: ClassLedger, table: Floats) -> Confusion:
-    """`table` is square, and at the real prevalence."""
+def confusion_of(ledger: ClassLedger, table: Floats, columns: int = 3) -> Confusion:
+    """`table` is square, and at the real prevalence. `columns` is the number of actions to show."""
     macro, weighted = confusion.averages(table, len(ledger))
     return Confusion(
-        counts=ledger.counts.round().astype(np.int64).tolist(),
-        costs=ledger.costs.tolist(),
+        counts=ledger.counts[:, :columns].round().astype(np.int64).tolist(),
+        costs=ledger.costs[:, :columns].tolist(),
         classes=confusion.class_rows(table, ledger.counts.sum(axis=1)),
         macro=macro,
         weighted=weighted,

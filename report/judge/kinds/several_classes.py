@@ -2,12 +2,15 @@
 
 import numpy as np
 
+from report.choose import rules
+from report.choose.several_classes import as_given
 from report.judge.kinds.classes import confusion_of, undefined
 from report.judge.trial import Trial
 from report.measure import confusion
 from report.measure.arrays import Array, Floats
 from report.measure.decisions import ClassLedger
 from report.measure.intervals import rate
+from report.measure.ledger import saving
 from report.measure.ranking import Ranking, log_loss
 from report.predictions.table import Rows, Terms
 from report.results.base import Figure, Figures
@@ -16,9 +19,13 @@ from report.results.study import StudyDetails
 
 
 def figures(ledger: ClassLedger, rows: Rows, terms: Terms, name: str) -> Figures:
-    found = {"cost": Figure(value=ledger.total), **confusion.summary(ledger.counts)}
-    if rows.group is None:
-        found["accuracy"] = rate(np.trace(ledger.counts), len(rows), "no_rows")
+    """Accuracy and its like are of the rows that the option decides itself."""
+    table = ledger.counts[:, :-1]
+    found: Figures = {"cost": Figure(value=ledger.total), **confusion.summary(table)}
+    if rows.group is None and not ledger.random:
+        found["accuracy"] = rate(np.trace(table), round(table.sum()), "no_rows")
+    if "review" in terms.costs.amounts:
+        found["reviewed"] = round(ledger.counts[:, -1].sum())
     if name not in terms.scored:
         return found | undefined(("auc", "log_loss"), "no_scores")
     scores, present = rows.outputs[name], np.flatnonzero(ledger.counts.sum(axis=1))
@@ -36,10 +43,26 @@ def option_details(trial: Trial, name: str) -> OptionDetails:
     assert isinstance(ledger, ClassLedger)
     # One `always_<class>` for each class, each with a square table, would make the results grow as the cube.
     shown = name in trial.terms.entries or name == trial.against
+    columns = len(trial.terms.classes) + ("review" in trial.terms.costs.amounts)
     return OptionDetails(
         test=figures(ledger, trial.test, trial.terms, name),
-        confusion=confusion_of(ledger, ledger.counts) if shown else None,
+        expected=ledger.random,
+        confusion=confusion_of(ledger, ledger.counts[:, :-1], columns) if shown else None,
+        at_default=_raw(trial, name, ledger),
     )
+
+
+def _raw(trial: Trial, name: str, ledger: ClassLedger) -> Figures | None:
+    """The figures without recalibration, where there was any."""
+    predictions, terms, choices = trial.predictions, trial.terms, (trial.choices.final, *trial.choices.outer)
+    if not terms.gives_probabilities(name) or not any(choice.policies[name].recalibration for choice in choices):
+        return None
+    policies = trial.aside.policies(f"raw.{name}", lambda: {name: as_given(predictions.tuning, terms, name, tune=True)})
+    if name not in policies:
+        return None
+    raw = rules.ledger(trial.test, terms, name, policies[name])
+    assert isinstance(raw, ClassLedger)
+    return figures(raw, trial.test, terms, name) | {"gain": saving(ledger, raw, trial.chance)}
 
 
 def study_details(trial: Trial) -> StudyDetails:
@@ -47,4 +70,5 @@ def study_details(trial: Trial) -> StudyDetails:
 
 
 def tallies(ledger: ClassLedger) -> dict[str, tuple[Floats, Array | None]]:
-    return {"error_rate": (1 - ledger.mixes[ledger.codes, ledger.truth], None)}
+    """A reviewed row is no error of the option's."""
+    return {"error_rate": (1 - ledger.mixes[ledger.codes, ledger.truth] - ledger.mixes[ledger.codes, -1], None)}

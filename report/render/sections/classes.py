@@ -28,9 +28,15 @@ class Decision:
 
 
 def errors(
-    study: Study, say: Voice, *, decisions: Sequence[Decision], printed: Sequence[str], note: str | None = None
+    study: Study,
+    say: Voice,
+    *,
+    decisions: Sequence[Decision],
+    printed: Sequence[str],
+    note: str | None = None,
+    left_out: str | None = None,
 ) -> Section | None:
-    """The matrices of the options that are not `printed` go to the workbook."""
+    """The matrices of the options that are not `printed` go to the workbook. `left_out` qualifies the rates."""
     confusions = {name: option.confusion for name, option in study.options.items() if option.confusion}
     if study.subject not in confusions:
         return None
@@ -41,7 +47,7 @@ def errors(
         say("Where the errors fall"),
         *paired(*shown),
         *([] if few else [_shaded(ours, study, say), _costliest(ours, study, say)]),
-        _per_class(ours, study, say),
+        _per_class(ours, left_out, study, say),
         *(matrix for name, matrix in matrices.items() if name not in printed),
     )
 
@@ -75,9 +81,10 @@ def _shaded(confusion: Confusion, study: Study, say: Voice) -> Chart:
     if confusion.costliest:
         truth, predicted = (say.quote(study.classes[index]) for index in confusion.costliest[0])
         title = say("The costliest error is taking {truth} for {predicted}", truth=truth, predicted=predicted)
+    shares = [row[: len(study.classes)] for row in confusion.shares]
     return Chart(
         title,
-        Grid(study.classes, confusion.shares, say("True class"), say("Predicted class")),
+        Grid(study.classes, shares, say("True class"), say("Predicted class")),
         say("The darker a cell, the larger its share of its row. Right decisions lie on the diagonal."),
     )
 
@@ -95,7 +102,7 @@ def _costliest(confusion: Confusion, study: Study, say: Voice) -> ReportTable | 
     )
 
 
-def _per_class(confusion: Confusion, study: Study, say: Voice) -> ReportTable:
+def _per_class(confusion: Confusion, left_out: str | None, study: Study, say: Voice) -> ReportTable:
     def row(label: str, line: ClassRow, *, strong: bool = False) -> Row:
         return Row([label, line.precision, line.recall, line.f1, line.support], strong=strong)
 
@@ -110,6 +117,8 @@ def _per_class(confusion: Confusion, study: Study, say: Voice) -> ReportTable:
         [*columns, Column(say("{Units}"), "count")],
         # The means lead a table that is too long to print whole.
         rows + means if len(rows) <= 30 else means + rows,
-        say("Precision: how often a predicted class is right. Recall: how much of a true class is found."),
+        joined(
+            say("Precision: how often a predicted class is right. Recall: how much of a true class is found."), left_out
+        ),
         most=32,
     )

@@ -148,15 +148,33 @@ def score_inverted(found: ScoreInverted, study: Study, say: Voice) -> FindingTex
 
 @worded("calibration", Calibration, later("Calibration"))
 def calibration(found: Calibration, study: Study, say: Voice) -> FindingText:
-    return FindingText(
-        measured=say(
+    values = {
+        "model": say.name(study.subject),
+        "predicted": say.share(found.predicted),
+        "observed": say.share(found.observed),
+    }
+    if found.label is None:
+        measured = say(
             "Where {model} gives a probability of {predicted}, the observed rate is {observed}. "
             "The mean gap is {gap} points.",
-            model=say.name(study.subject),
-            predicted=say.share(found.predicted),
-            observed=say.share(found.observed),
             gap=say.number(100 * found.gap, 1),
-        ),
+            **values,
+        )
+    else:
+        measured = say(
+            "By the probabilities of {model}, {predicted} of the {units} should be {label}, and {observed} are.",
+            label=say.quote(found.label),
+            **values,
+        )
+    if study.options[study.subject].policy.recalibration:
+        return FindingText(
+            measured=measured,
+            consequence=say("The decisions here use recalibrated probabilities. The raw ones would decide otherwise."),
+            remedy=say("Put the model to use with this report's policy, or calibrate the model itself."),
+            caveat=say("The result holds for the recalibrated probabilities, and not for the model's raw ones."),
+        )
+    return FindingText(
+        measured=measured,
         consequence=say(
             "Its scores cannot be read as probabilities. A threshold tuned on data allows for this, but a decision "
             "worked out from the costs alone does not."
