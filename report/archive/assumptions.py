@@ -63,7 +63,8 @@ def _of_results(asked: _Keys, study: Study) -> Iterator[_Pair]:
     yield from _of_table("volume", asked.get("volume"), volume)
     yield "models", sorted(asked.get("models", {})), sorted(study.models)
     for key, name, model in _options(asked):
-        running = study.options[name].running
+        running, fallback = study.options[name].running, study.options[name].fallback
+        yield f"{key}.fallback", model.get("fallback"), fallback and fallback.baseline
         stated_as = running and running.model_copy(update={"amount": running.expression or running.amount})
         yield from _of_table(f"{key}.running_cost", model.get("running_cost"), stated_as)
 
@@ -82,6 +83,7 @@ def _of_terms(asked: _Keys, terms: Terms) -> Iterator[_Pair]:
         entry, threshold = terms.entries[name], model.get("threshold")
         band = model.get("band") if threshold is None else [threshold, threshold]
         yield f"the fixed policy of {key}", band, entry.fixed and list(entry.fixed)
+        yield f"{key}.fallback", model.get("fallback"), entry.fallback
         running, volume = model.get("running_cost") or {}, asked.get("volume")
         by_row = running.get("per") == "row"
         overhead = _daily(running, "amount") / _daily(volume) if running and volume and not by_row else 0

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from report.cases.columns import named
-from report.cases.targets import Target, lacking
+from report.cases.targets import Target
 from report.config.base import DAYS
 from report.config.study import StudyKeys
 from report.data import Table, parse
-from report.errors import InputError, Problems, keyed
-from report.measure.arrays import Array, Floats
+from report.errors import InputError, Problems, keyed, suggestion
+from report.measure.arrays import Array, Floats, lacking
 from report.predictions.table import Entry, Output, Rows, Terms
 
 
@@ -28,10 +28,24 @@ class Sieve:
             self.dropped[lacked] = self.dropped.get(lacked, 0) + count
             self.kept = self.kept & ~rows
 
-    def drop_incomplete(self, rows: Rows, *times: Array) -> None:
+    def drop_unanswered(self, rows: Rows, study: StudyKeys) -> None:
+        """The rows on which an option has no answer and no fallback."""
+        gaps = {name: lacking(output) for name, output in rows.outputs.items()}
+        fallbacks = {name: study.options[name].fallback for name in gaps}
+        for name, fallback in fallbacks.items():
+            stranded = fallback in gaps and not fallbacks[fallback]
+            if stranded and (count := np.count_nonzero(self.kept & gaps[name] & gaps[str(fallback)])):
+                raise InputError(
+                    f"{study.key_of(name)}.fallback: {fallback!r} has no answer either on {count:,} of the rows left "
+                    "to it. Give it a fallback of its own, name another baseline, or leave those rows out with where."
+                )
+        for name in gaps:
+            if not fallbacks[name]:
+                self.drop("prediction", gaps[name])
+
+    def drop_incomplete(self, rows: Rows, study: StudyKeys, *times: Array) -> None:
         self.drop("target", lacking(rows.truth))
-        for output in rows.outputs.values():
-            self.drop("prediction", lacking(output))
+        self.drop_unanswered(rows, study)
         for amounts in rows.costs.values():
             self.drop("cost", lacking(amounts))
         for column in times:
@@ -133,8 +147,26 @@ def with_entries(terms: Terms, study: StudyKeys, outputs: dict[str, Output]) -> 
         elif running and running.per != "row" and study.volume:
             overhead = float(running.amount) / DAYS[running.per] / study.volume.daily
         role: Any = "model" if name in study.models else "baseline"
-        entries[name] = Entry(role=role, output=outputs[name], fixed=model.fixed, overhead=overhead, per_row=per_row)
+        entries[name] = Entry(
+            role=role,
+            output=outputs[name],
+            fixed=model.fixed,
+            overhead=overhead,
+            per_row=per_row,
+            fallback=model.fallback,
+        )
     return terms.model_copy(update={"entries": entries})
+
+
+def refuse_unknown_fallbacks(study: StudyKeys, target: Target, terms: Terms, problems: Problems) -> None:
+    in_scenarios = [target.built_in(terms.under(sheet)) for sheet in terms.scenarios.values()]
+    known = [*study.baselines, *(name for name in target.built_in(terms) if all(name in own for own in in_scenarios))]
+    for name, model in study.options.items():
+        if model.fallback is not None and (model.fallback not in known or model.fallback in study.models):
+            problems.add(
+                f"{study.key_of(name)}.fallback: {model.fallback!r} is not among this study's baselines. "
+                + suggestion(model.fallback, [other for other in known if other not in (name, *study.models)])
+            )
 
 
 def refuse_unusable(study: StudyKeys, target: Target, terms: Terms, problems: Problems, *, tunes: bool) -> None:

@@ -10,13 +10,13 @@ import pandas as pd
 
 from report import limits
 from report.cases.batches import with_limits
-from report.cases.targets import Target, lacking, required
+from report.cases.targets import Target, required
 from report.config.costs import ClassCosts, Costs
 from report.config.model import Model
 from report.config.study import Classification
 from report.data import Table, label_key, parse
 from report.errors import InputError, keyed, listing, suggestion
-from report.measure.arrays import Array
+from report.measure.arrays import Array, lacking
 from report.predictions.table import CostSheet, Output, Terms
 
 _T = TypeVar("_T")
@@ -118,6 +118,11 @@ class TwoClasses(Target):
             )
         return None
 
+    def built_in(self, terms: Terms) -> list[str]:
+        limited = any(limit < 1 for limit in terms.limits.values())
+        offered = {"review_all": "review" in terms.costs.amounts, "blind": limited, "by_stake": terms.varying}
+        return ["flag_none", "flag_all", *(name for name, exists in offered.items() if exists)]
+
     def given(self, table: Table, model: Model) -> tuple[Array, Output]:
         if model.rule is not None:
             return parse(model.rule).mask(table).astype(np.int8), "label"
@@ -182,6 +187,9 @@ class SeveralClasses(Target):
             "expected costs need probabilities, from 0 to 1 and summing to 1, and it has raw scores. "
             "Give probabilities, or labels."
         )
+
+    def built_in(self, terms: Terms) -> list[str]:
+        return [f"always_{label}" for label in self.classes] + ["review_all"] * ("review" in terms.costs.amounts)
 
     def given(self, table: Table, model: Model) -> tuple[Array, Output]:
         if model.column is None:

@@ -11,6 +11,7 @@ from report.config.model import Model
 from report.config.study import StudyKeys
 from report.data import Table, parse
 from report.errors import InputError, keyed
+from report.kinds import KINDS
 from report.measure.arrays import Array
 from report.predictions.table import CostSheet, Output, Terms
 
@@ -43,14 +44,13 @@ class Target(ABC):
         """With what its baselines learn from all the development rows, where the oldest ones only train."""
         return terms
 
+    def built_in(self, terms: Terms) -> list[str]:
+        """The ids of the built-in baselines that can serve as a fallback."""
+        return list(KINDS[self.kind].reserved)
+
     def unusable(self, terms: Terms, name: str, *, tunes: bool) -> str | None:
         """Why an option cannot be judged, if so. `tunes` is false once it is known that no rows are for development."""
         return None
-
-
-def lacking(values: Array) -> Array:
-    gaps = np.isnan(values) if values.dtype.kind == "f" else values < 0
-    return np.asarray(gaps if gaps.ndim == 1 else gaps.any(axis=1))
 
 
 def required(costs: Costs, keys: Iterable[str]) -> dict[str, float | str]:

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from report.choose import fallback
 from report.choose.limits import over_limit, rows_behind, thinned_to_fit
 from report.choose.rules import ledger
-from report.kinds import KINDS
 from report.measure.ledger import Ledger
 from report.predictions.table import Predictions, Rows, Terms
 from report.results.choices import Choice
@@ -29,7 +29,7 @@ def choose(predictions: Predictions) -> Choices:
 
 
 def _choice(rows: Rows, terms: Terms, *, tune: bool) -> Choice:
-    policies = KINDS[terms.kind].rules.policies(rows, terms, tune=tune)
+    policies = fallback.policies(rows, terms, tune=tune)
 
     def rank(name: str) -> tuple[bool, float]:
         own = ledger(rows, terms, name, policies[name])

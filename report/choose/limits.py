@@ -68,5 +68,10 @@ def thinned_to_fit(policy: Policy, decisions: Ledger, terms: Terms) -> Policy:
     """`decisions` are the policy's own."""
     if (more := thinning(decisions, terms)) is None:
         return policy
+    return _thinned(policy, more)
+
+
+def _thinned(policy: Policy, more: tuple[float, float]) -> Policy:
     reviews, actions = policy.thinning or (1, 1)
-    return policy.model_copy(update={"thinning": (reviews * more[0], actions * more[1])})
+    fallback = policy.fallback and _thinned(policy.fallback, more)
+    return policy.model_copy(update={"thinning": (reviews * more[0], actions * more[1]), "fallback": fallback})

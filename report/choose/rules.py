@@ -6,7 +6,8 @@ import numpy as np
 
 from report.choose.batches import rationed
 from report.kinds import KINDS
-from report.measure.decisions import Decisions, among_classes, drawn
+from report.measure.arrays import interleaved
+from report.measure.decisions import Decisions, among_classes, drawn, merged
 from report.measure.ledger import Ledger
 from report.predictions.table import Rows, Terms
 from report.results.option import Policy
@@ -23,9 +24,26 @@ class Rules(Protocol):
         """Where `rows` is a part of `whole`, it is weighted as that is."""
 
 
+def wished(rows: Rows, terms: Terms, name: str, policy: Policy) -> Any:
+    """Before any batch's limit: the option's own decisions, and its fallback's where it gives no answer."""
+    decide, gaps, fallback = KINDS[terms.kind].rules.decide, terms.gaps(name, rows), terms.fallback(name)
+    if gaps is None or fallback is None:
+        return decide(rows, terms, terms.source(name), policy)
+    assert policy.fallback is not None
+    theirs = wished(rows.take(gaps), terms, fallback, policy.fallback)
+    if gaps.all():
+        return theirs
+    own = decide(rows.take(~gaps), terms, terms.source(name), policy)
+    return merged(own, theirs, gaps) if isinstance(own, Decisions) else interleaved(own, theirs, gaps)
+
+
+def without_margin(policy: Policy) -> Policy:
+    return policy.model_copy(update={"margin": None, "fallback": policy.fallback and without_margin(policy.fallback)})
+
+
 def decisions(rows: Rows, terms: Terms, name: str, policy: Policy, *, seed: int | None = None) -> Any:
     """The one way from rows to decisions. With a `seed`, whatever the policy leaves to chance is drawn."""
-    decided = KINDS[terms.kind].rules.decide(rows, terms, terms.source(name), policy)
+    decided = wished(rows, terms, name, policy)
     if not isinstance(decided, Decisions):
         return decided
     lots = None if seed is None else np.random.default_rng(seed).permutation(len(rows))
@@ -37,6 +55,5 @@ def ledger(
     rows: Rows, terms: Terms, name: str, policy: Policy, whole: Rows | None = None, *, with_margin: bool = False
 ) -> Ledger:
     """An option's decisions, priced."""
-    if policy.margin and not with_margin:
-        policy = policy.model_copy(update={"margin": None})
+    policy = policy if with_margin else without_margin(policy)
     return KINDS[terms.kind].rules.price(decisions(rows, terms, name, policy), rows, terms, whole)

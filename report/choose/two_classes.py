@@ -49,8 +49,8 @@ def decide(rows: Rows, terms: Terms, name: str, policy: Policy) -> Decisions:
     if policy.mix:
         # A batch takes what it has room for, so a mix of one action need not hold back.
         review, act = np.sign(policy.mix) if terms.batches and not all(policy.mix) else policy.mix
-        return always([1 - (review + act), review, act], len(rows))
-    if policy.on == "gain":
+        decisions = always([1 - (review + act), review, act], len(rows))
+    elif policy.on == "gain":
         decisions = gain.decide(gain.gains(scores_of(rows, name), prices(rows, terms, np.ones(2)), policy), policy)
     else:
         decisions = by_thresholds(scores_of(rows, name), *bounds(policy))
@@ -66,11 +66,24 @@ def ledger(rows: Rows, terms: Terms, name: str, policy: Policy, whole: Rows | No
     return cast(ClassLedger, rules.ledger(rows, terms, name, policy, whole))
 
 
-def swept(rows: Rows, terms: Terms, name: str, *, repeats: int = 1, ranking: Ranking | None = None) -> Sweep:
+def swept(
+    rows: Rows,
+    terms: Terms,
+    name: str,
+    *,
+    repeats: int = 1,
+    ranking: Ranking | None = None,
+    weights: Floats | None = None,
+) -> Sweep:
     scores = rows.outputs[name]
     ranking = ranking or Ranking.of(scores, rows.truth)
     return sweep(
-        ranking, candidates(ranking), scores=scores, truth=rows.truth, prices=prices(rows, terms), repeats=repeats
+        ranking,
+        candidates(ranking),
+        scores=scores,
+        truth=rows.truth,
+        prices=prices(rows, terms, weights),
+        repeats=repeats,
     )
 
 

@@ -21,8 +21,20 @@ def faults(study: StudyKeys) -> Iterator[str]:
         key = study.key_of(name)
         if any(fnmatchcase(name, pattern) for kind in kinds_for(study.kind) for pattern in kind.reserved):
             yield f"{key}: this id belongs to a built-in baseline. Rename it."
+        if _falls_back_on_itself(study, name):
+            yield f"{key}.fallback: {model.fallback!r} leads back to {name!r}. Name a baseline that always answers."
         if model.running_cost and model.running_cost.per == "row" and not study.costs:
             yield f"{key}.running_cost: it is set against the cost of the errors. Add costs."
         elif model.running_cost and model.running_cost.per != "row" and not (study.volume and study.costs):
             yield f"{key}.running_cost: it is set against the saving at a volume. Add volume and costs."
     yield from study.faults()
+
+
+def _falls_back_on_itself(study: StudyKeys, name: str) -> bool:
+    options, reached = study.options, name
+    for _ in options:
+        if reached not in options:
+            break
+        if (reached := options[reached].fallback or "") == name:
+            return True
+    return False

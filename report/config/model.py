@@ -54,6 +54,8 @@ class Model(Keys):
     features: Names | None = None
     threshold: StrictFloat | None = None
     band: tuple[StrictFloat, StrictFloat] | None = None
+    fallback: str | None = None
+    """The id of the baseline that decides the rows on which this gives no answer. Without it they are left out."""
     label: Text | None = None
     running_cost: RunningCost | None = None
 

@@ -6,6 +6,8 @@ import json
 import re
 from typing import Any
 
+import numpy as np
+
 from report.config.model import Model
 from report.config.report import Config, home
 from report.config.study import StudyKeys
@@ -41,7 +43,8 @@ def _running(name: str, model: Model, evaluation: Evaluation) -> Running | None:
     if model.running_cost is None:
         return None
     amount, test = model.running_cost.amount, evaluation.predictions.test
-    per_row = evaluation.predictions.terms.mean_running(name, test)
+    entry = evaluation.predictions.terms.entries[name]
+    per_row = entry.overhead + float(np.mean(test.amount(entry.per_row)))
     return Running(
         amount=per_row if isinstance(amount, str) else amount,
         per=model.running_cost.per,
@@ -90,6 +93,7 @@ def choices_hash(config: Config, asked: StudyKeys) -> str:
         name: [_definition(model), _params(model), model.search, model.features, model.fixed, model.preprocess]
         for name, model in asked.options.items()
     }
+    models |= {name: [*models[name], model.fallback] for name, model in asked.options.items() if model.fallback}
     code = digests(home(config), [m.estimator for m in asked.options.values() if isinstance(m.estimator, str)])
     chosen = _plain([models, code, asked.feature_choices()])
     return hashlib.sha256(json.dumps(chosen, sort_keys=True).encode()).hexdigest()

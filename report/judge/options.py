@@ -7,7 +7,7 @@ from report.judge.folds import by_fold
 from report.judge.trial import Trial
 from report.judge.verdict import within_limits
 from report.results.choices import Choice
-from report.results.option import About, Option
+from report.results.option import About, Option, Unanswered
 
 
 def tuned_costs(trial: Trial) -> dict[str, float]:
@@ -29,6 +29,7 @@ def options(trial: Trial, tuned: dict[str, float]) -> dict[str, Option]:
             output=terms.entries[name].output if name in terms.entries else "none",
             policy=trial.policies[name],
             outer_policies=[choice.policies[name] for choice in trial.choices.outer],
+            fallback=_unanswered(trial, name),
             within_limits=(fits := within_limits(trial, name)),
             cost_within_limits=None if fits else _cost_within_limits(trial, name),
             cost_per_row=per_row,
@@ -41,6 +42,14 @@ def options(trial: Trial, tuned: dict[str, float]) -> dict[str, Option]:
             cv=folds.get(name, {}),
         )
     return found
+
+
+def _unanswered(trial: Trial, name: str) -> Unanswered | None:
+    if (baseline := trial.terms.fallback(name)) is None:
+        return None
+    if (gaps := trial.terms.gaps(name, trial.test)) is None:
+        return Unanswered(baseline=baseline, rows=0, share=0, cost=0)
+    return Unanswered(baseline=baseline, rows=gaps.sum(), share=gaps.mean(), cost=trial.ledger(name).take(gaps).total)
 
 
 def _cost_within_limits(trial: Trial, name: str) -> float:

@@ -153,7 +153,7 @@ class Trial:
         """The saving after both sides' running costs. Where those vary by row, their own interval is added."""
         gross = self.saving(name, other, level=level, with_margin=with_margin)
         net = gross.plus(self.running(other) - self.running(name))
-        own, theirs = (self.test.amount(self.terms.running(option)[1]) for option in (name or self.subject, other))
+        own, theirs = (self.terms.running(option, self.test)[1] for option in (name or self.subject, other))
         extra = np.asarray(own - theirs)
         bounds = jackknife(extra, self.test.group, level) if extra.ndim else None
         if bounds is None or net.low is None or net.high is None:

@@ -135,7 +135,7 @@ def _payback(trial: Trial, model: str, against: str, net: Figure) -> Payback | N
     if not own and not theirs:
         return None
     count = volume.count if volume else rows
-    fixed = trial.terms.running(model)[0] - trial.terms.running(against)[0]
+    fixed = trial.terms.running(model, trial.test)[0] - trial.terms.running(against, trial.test)[0]
     earned = net.number / rows + fixed
     return Payback(
         running_cost=(own - theirs) / rows * count,

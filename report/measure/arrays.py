@@ -19,6 +19,19 @@ def ratio(top: float, bottom: float, reason: Undefined) -> Figure:
     return Figure(value=top / bottom) if bottom else Figure(value=None, reason=reason)
 
 
+def lacking(values: Array) -> Array:
+    """Which rows have a gap: NaN among numbers, −1 among class codes."""
+    gaps = np.isnan(values) if values.dtype.kind == "f" else values < 0
+    return np.asarray(gaps if gaps.ndim == 1 else gaps.any(axis=1))
+
+
+def interleaved(first: Array, second: Array, is_second: Array) -> Array:
+    """One array of two, each in its own order."""
+    both = np.empty(len(is_second), dtype=np.result_type(first, second))
+    both[~is_second], both[is_second] = first, second
+    return both
+
+
 def evenly(count: int, most: int = CURVE_POINTS) -> Array:
     """At most `most` positions among `count`, evenly spaced, with both ends."""
     return np.linspace(0, count - 1, min(count, most)).round().astype(np.int64)

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from report.measure.arrays import Array, Floats, Index, evenly
+from report.measure.arrays import Array, Floats, Index, evenly, interleaved
 from report.measure.intervals import Stratum, atoms
 from report.measure.ledger import typical_size
 from report.measure.prices import ACT, PASS, REVIEW, Prices
@@ -226,6 +226,19 @@ def among_classes(decisions: Decisions, unreviewed: Unreviewed) -> Decisions:
     codes = np.minimum(recoded[decisions.codes] * width + places[unreviewed.classes], len(mixes) - 1)
     possible = None if decisions.possible is None else spread(np.unique(decisions.possible[:, REVIEW]))
     return Decisions(codes.astype(np.min_scalar_type(-len(mixes))), mixes, decisions.ranks, possible)
+
+
+def merged(own: Decisions, theirs: Decisions, gaps: Array) -> Decisions:
+    """`theirs` are for the rows in `gaps`. Those rank last, unless both sides rank by gain and so can be compared."""
+    mixes, recoded = np.unique(np.concatenate([own.mixes, theirs.mixes]), axis=0, return_inverse=True)
+    codes = interleaved(recoded[own.codes], recoded[len(own.mixes) :][theirs.codes], gaps)
+    first, second = (side.ranks or Ranks(*np.zeros((2, len(side.codes)))) for side in (own, theirs))
+    drop = 0.0
+    if not (first.are_gains and second.are_gains):
+        ours, others = (np.concatenate([side.act, side.review], dtype=float) for side in (first, second))
+        drop = 1 + others[np.isfinite(others)].max(initial=0) - ours[np.isfinite(ours)].min(initial=0)
+    act, review = interleaved(first.act, second.act - drop, gaps), interleaved(first.review, second.review - drop, gaps)
+    return Decisions(codes, mixes, Ranks(act, review, first.are_gains))
 
 
 def drawn(decisions: Decisions, lots: Array) -> Decisions:

@@ -13,7 +13,6 @@ from report.cases.forecast.history import SeriesHistory, ShuffledErrors
 from report.cases.forecast.windows import WindowRows, rolling
 from report.cases.profile import Profile, sampled
 from report.cases.segments import binned
-from report.cases.targets import lacking
 from report.config.study import Forecast
 from report.errors import InputError, keyed
 from report.fit.estimator import Fit
@@ -22,7 +21,7 @@ from report.fit.handed import decisions, unknown_values
 from report.fit.kept import IMPORTANCE_ROWS, KEPT_FOLDS, FoldFit, training_sample
 from report.fit.runner import Job, Runner
 from report.kinds import KINDS
-from report.measure.arrays import Array, evenly
+from report.measure.arrays import Array, evenly, lacking
 from report.plan.evaluation import Evaluation, Plan, hash_of, inputs_of
 from report.plan.forecast_cases import SeriesCases, gather
 from report.plan.forecast_frame import frame_of, places, yearly_volume
@@ -144,9 +143,9 @@ def _sheets(study: Forecast, kept: SeriesCases, season: int) -> tuple[list[_Shee
         sieve = assemble.Sieve(window.is_test | (panel.position[window.rows] < test_starts[series]), dropped)
         set_aside += int((~sieve.kept).sum())
         sieve.drop("history", panel.position[panel.firsts[series]] >= window.starts[series])
-        for lacked, columns in (("prediction", rows.outputs), ("cost", rows.costs)):
-            for values in columns.values():
-                sieve.drop(lacked, lacking(values))
+        sieve.drop_unanswered(rows, study)
+        for amounts in rows.costs.values():
+            sieve.drop("cost", lacking(amounts))
         if not sieve.kept.any():
             continue
         window, rows, series = replace(window, rows=window.rows[sieve.kept]), rows.take(sieve.kept), series[sieve.kept]

@@ -69,7 +69,7 @@ def gather(study: Forecast, folder: Path, seed: int) -> SeriesCases:
     problems.raise_any()
 
     sieve = assemble.Sieve(np.ones(len(table), dtype=bool))
-    sieve.drop_incomplete(Rows(truth), times)
+    sieve.drop_incomplete(Rows(truth), study, times)
     codes, labels = _series(series, sieve.kept)
     with keyed("time"):
         axis = axis_of(table.take(sieve.kept), study.time, codes)
@@ -99,6 +99,7 @@ def gather(study: Forecast, folder: Path, seed: int) -> SeriesCases:
     features = _features(table, study, made, problems)
     segments = read_segments(table, study, problems)
     terms = assemble.with_entries(priced.terms, study, dict.fromkeys(study.options, "number"))
+    assemble.refuse_unknown_fallbacks(study, target, terms, problems)
     problems.raise_any()
     rows = Rows(target.truth, {name: values for name, (values, _) in outputs.items()}, priced.costs)
     return SeriesCases(

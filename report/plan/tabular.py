@@ -145,6 +145,14 @@ def _check_splits(study: TableStudy, kept: TableCases, splits: list[Split]) -> N
                 f"validation.test: it leaves {len(part.development):,} development rows, too few rows or groups to "
                 'fit a model in folds. Lower it, or write "cross" to test every row once.'
             )
+        for name in kept.terms.scored:
+            gaps = kept.terms.gaps(name, kept.rows) if name in kept.rows.outputs else None
+            for side, rows in (("development", part.development), ("test", part.test)):
+                if gaps is not None and len(rows) and gaps[rows].all():
+                    raise InputError(
+                        f"{study.key_of(name)}: it has no score on any of the {len(rows):,} {side} rows. "
+                        "Fill some in, or pick other test rows."
+                    )
         for rows in (part.development, part.test) if kept.terms.prevalence else ():
             if len(rows) and truth[rows].min() == truth[rows].max():
                 raise InputError(

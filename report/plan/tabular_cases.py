@@ -12,13 +12,13 @@ from report.cases import assemble, columns, periods
 from report.cases.batches import batch_codes
 from report.cases.profile import Lateness
 from report.cases.segments import read_segments
-from report.cases.targets import Target, lacking
+from report.cases.targets import Target
 from report.config.study import TableStudy
 from report.data import Table, parse, read
 from report.errors import Problems, keyed
 from report.fit.handed import Handed, for_saved
 from report.fit.recipes import Recipe, recipes
-from report.measure.arrays import Array
+from report.measure.arrays import Array, lacking
 from report.predictions.table import Rows, Terms
 from report.results.study import RowCounts
 
@@ -86,6 +86,7 @@ def gather(read_target: ReadTarget, study: TableStudy, folder: Path, seed: int) 
     kinds = {name: output for name, (_, output) in outputs.items()} | {name: r.output for name, r in made.items()}
     terms = assemble.with_entries(priced.terms, study, kinds)
     assemble.refuse_unusable(study, target, terms, problems, tunes=True)
+    assemble.refuse_unknown_fallbacks(study, target, terms, problems)
 
     rows = Rows(
         target.truth, {name: values for name, (values, _) in outputs.items()}, priced.costs, group=marks.get("group")
@@ -93,7 +94,7 @@ def gather(read_target: ReadTarget, study: TableStudy, folder: Path, seed: int) 
     rows = replace(rows, time=marks.get("period", marks.get("time")))
     sieve = assemble.Sieve(np.ones(len(table), dtype=bool))
     with problems.noted():
-        sieve.drop_incomplete(rows, *(marks[key] for key in ("time", "period") if key in marks))
+        sieve.drop_incomplete(rows, study, *(marks[key] for key in ("time", "period") if key in marks))
     late = None if problems.found else periods.late_labels(table, study, lacking(target.truth), wanted)
     if sieve.dropped and sieve.kept.any():
         table, rows = table.take(sieve.kept), rows.take(sieve.kept)

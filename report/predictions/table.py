@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from report.measure.arrays import Array, Floats, Index
+from report.measure.arrays import Array, Floats, Index, lacking
 from report.results.base import Record
 from report.results.study import Batches
 
@@ -32,6 +32,8 @@ class Entry(Record):
     """Its fixed running cost per row, at the stated volume."""
     per_row: float | str = 0.0
     """Its running cost for each row: a number, or an expression under `Rows.costs`."""
+    fallback: str | None = None
+    """The baseline that decides the rows on which its output is lacking."""
 
 
 class Bin(Record):
@@ -84,14 +86,41 @@ class Terms(Record):
         """The option whose output `name` decides by."""
         return self.incumbent if name == RETUNED and name not in self.entries and self.incumbent else name
 
-    def running(self, name: str) -> tuple[float, float | str]:
-        """An option's running costs for each row: its part of the fixed one, and the row's own."""
+    def fallback(self, name: str) -> str | None:
         entry = self.entries.get(self.source(name))
-        return (entry.overhead, entry.per_row) if entry else (0.0, 0.0)
+        return entry.fallback if entry else None
+
+    def chain(self, name: str) -> list[str]:
+        """The options whose outputs `name` needs: its source, and each fallback in turn."""
+        fallback = self.fallback(name)
+        return [self.source(name), *(self.chain(fallback) if fallback else ())]
+
+    def gaps(self, name: str, rows: "Rows") -> Array | None:
+        """Which rows an option leaves to its fallback. None if there are none."""
+        if self.fallback(name) is None:
+            return None
+        gaps = lacking(rows.outputs[self.source(name)])
+        return gaps if gaps.any() else None
+
+    def answered(self, name: str, rows: "Rows") -> "Rows":
+        gaps = self.gaps(name, rows)
+        return rows if gaps is None else rows.take(~gaps)
+
+    def running(self, name: str, rows: "Rows") -> tuple[float, float | Floats]:
+        """An option's running costs for each row: its part of the fixed ones, and the row's own.
+
+        A fallback has to be kept running too, and is paid for the rows that it decides.
+        """
+        entry = self.entries.get(self.source(name))
+        if entry is None:
+            return 0.0, 0.0
+        fixed, theirs = self.running(entry.fallback, rows) if entry.fallback else (0.0, 0.0)
+        own, gaps = rows.amount(entry.per_row), self.gaps(name, rows) if np.any(theirs) else None
+        return entry.overhead + fixed, own if gaps is None else own + gaps * theirs
 
     def mean_running(self, name: str, rows: "Rows") -> float:
-        fixed, own = self.running(name)
-        return fixed + float(np.mean(rows.amount(own)))
+        fixed, own = self.running(name, rows)
+        return fixed + float(np.mean(own))
 
     @property
     def varying(self) -> bool:

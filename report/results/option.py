@@ -46,6 +46,18 @@ class Policy(Record):
     """Numbers, where `over` and `under` differ: added to every prediction for the `margin` figures."""
     origin: Literal["tuned", "fixed", "implied", "none"] = "none"
     """Chosen by cost on development rows, given in the config, implied by the costs, or with nothing to choose."""
+    fallback: "Policy | None" = None
+    """That of the baseline which decides the rows on which the option gives no answer."""
+
+
+class Unanswered(Record):
+    """The test rows on which an option gives no answer. Its costs include them; the figures of its scores do not."""
+
+    baseline: str
+    """The fallback, which decides them."""
+    rows: int
+    share: float
+    cost: float
 
     @property
     def reviews(self) -> bool:
@@ -244,6 +256,7 @@ class Option(OptionDetails, About):
     policy: Policy
     outer_policies: list[Policy] = []
     """With `test = "cross"`: the policy of each outer fold. They gave the figures; `policy` is chosen on all rows."""
+    fallback: Unanswered | None = None
     within_limits: bool = True
     cost_within_limits: float | None = None
     """Where it passes a limit on the test rows: its cost there if only as much as fits were carried out, at random."""

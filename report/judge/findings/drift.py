@@ -6,7 +6,7 @@ import numpy as np
 
 from report.cases.profile import Sample
 from report.judge.findings.evidence import NOT_APPLICABLE, Evidence, check, warns_if
-from report.measure.arrays import Array
+from report.measure.arrays import Array, lacking
 from report.measure.evidence import LEVEL, bins_of, shift
 from report.results.findings import (
     Drift,
@@ -51,7 +51,7 @@ def _shifts(before: Sample, after: Sample, *, has_rate: bool) -> Iterator[tuple[
 
     def compared(old: Array, new: Array, *, coded: bool = False) -> tuple[float, float]:
         both = np.concatenate([old, new])
-        both = both.argmax(axis=1) if both.ndim == 2 else both
+        both = np.where(lacking(both), -1, both.argmax(axis=1)) if both.ndim == 2 else both
         codes = np.nan_to_num(both + 1.0).astype(np.intp) if coded or both.dtype.kind != "f" else bins_of(both, _BINS)
         return shift(codes[: len(old)], codes[len(old) :], inflation=inflation)
 

@@ -138,6 +138,7 @@ def calibration(evidence: Evidence) -> Finding:
     # In an oversampled table the observed rates are not the real ones.
     if not evidence.kind.classifies or not terms.gives_probabilities(name) or terms.prevalence:
         return NOT_APPLICABLE
+    rows = terms.answered(name, rows)
     given, happened, bins = rows.outputs[name], rows.truth, evidence.study.options[name].reliability
     if given.ndim == 2:
         if miscounted := _miscounted(given, rows, terms.classes):

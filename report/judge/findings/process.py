@@ -1,6 +1,7 @@
 """Checks on the costs, and on how the choices were made."""
 
 from report.choose import two_classes
+from report.choose.fallback import left_to
 from report.choose.rules import ledger
 from report.judge.findings.evidence import NOT_APPLICABLE, Evidence, check, warns_if
 from report.judge.verdict import proven
@@ -40,9 +41,11 @@ def money_left(evidence: Evidence) -> Finding:
     by_score = evidence.kind.acts and evidence.kind.classifies and name in terms.scored and policy.on == "score"
     if not by_score or not terms.varying or not len(trial.predictions.development):
         return NOT_APPLICABLE
-    rows = rows.of(name) if rows.repeat is None else rows.of(name).take(rows.repeat == 0)
+    rows = rows.of(*terms.chain(name))
+    rows = rows if rows.repeat is None else rows.take(rows.repeat == 0)
     terms = terms.model_copy(update={"repeats": 1})
-    by_gain = ledger(rows, terms, name, two_classes.by_gain(rows, terms, name, tune=True))
+    learnt = two_classes.by_gain(*left_to(rows, terms, name, policy.fallback), name, tune=True)
+    by_gain = ledger(rows, terms, name, learnt.model_copy(update={"fallback": policy.fallback}))
     per_row = saving(by_gain, ledger(rows, terms, name, policy), trial.chance_among(rows)).times(1 / len(rows))
     measured = MoneyLeft(
         saving=per_row.number * len(trial.test),

@@ -15,6 +15,7 @@ _SHOWN = ((ACT, "act", 0.25), (REVIEW, "review", 0.5), (PASS, "pass", 0.9))
 
 def examples(trial: Trial, name: str) -> list[Example]:
     terms, policy, whole = trial.terms, trial.policies[name], trial.predictions.tuning
+    whole = terms.answered(name, whole)
     rows = whole.of(name).take(evenly(len(whole), _ROWS))
     scores, decided = rows.outputs[name], two_classes.decide(rows, terms, name, policy)
     assert decided.ranks is not None

@@ -27,7 +27,8 @@ def _windows(rows: Rows, *names: str) -> list[Rows]:
 
 
 def _all_windows(trial: Trial, *names: str) -> list[Rows]:
-    return _windows(trial.predictions.development, *names) + _windows(trial.test, *names)
+    needed = [link for name in names for link in trial.terms.chain(name)]
+    return _windows(trial.predictions.development, *needed) + _windows(trial.test, *needed)
 
 
 def _ledger(trial: Trial, rows: Rows, name: str) -> NumberLedger:
@@ -60,7 +61,7 @@ def study_details(trial: Trial) -> StudyDetails:
     windows, several, dated = _all_windows(trial, *pair), frame.series > 1, frame.align == "time"
     first_test = len(windows) - len(_windows(rows))
     details = ForecastDetails(
-        **dict(frame.model_copy(update={"timeline": _timeline(frame.timeline, windows, pair)})),
+        **dict(frame.model_copy(update={"timeline": _timeline(trial, frame.timeline, windows, pair)})),
         overlapping=bool((np.diff(trial.terms.window_starts) < 1).any()),
         windows=[
             Window(
@@ -81,7 +82,7 @@ def study_details(trial: Trial) -> StudyDetails:
     return StudyDetails(errors=errors(trial), forecast=details)
 
 
-def _timeline(history: Timeline, windows: list[Rows], names: tuple[str, str]) -> Timeline:
+def _timeline(trial: Trial, history: Timeline, windows: list[Rows], names: tuple[str, str]) -> Timeline:
     """The history with the forecasts laid over it. It ends with the last period that was forecast."""
     places = [window.place for window in windows if window.place is not None]
     if not places:  # An archive of format 1 may lack them.
@@ -99,7 +100,7 @@ def _timeline(history: Timeline, windows: list[Rows], names: tuple[str, str]) ->
         # The truth of the very rows that were forecast, so that a series without a forecast looks like no error.
         truth[covered], numbered[covered] = summed(place, window.truth)[covered], k
         for name in names:
-            forecasts[name][covered] = summed(place, window.outputs[name])[covered]
+            forecasts[name][covered] = summed(place, _ledger(trial, window, name).predicted)[covered]
     return Timeline(
         time=history.time,
         truth=listed(truth),

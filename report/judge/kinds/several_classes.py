@@ -28,7 +28,9 @@ def figures(ledger: ClassLedger, rows: Rows, terms: Terms, name: str) -> Figures
         found["reviewed"] = round(ledger.counts[:, -1].sum())
     if name not in terms.scored:
         return found | undefined(("auc", "log_loss"), "no_scores")
-    scores, present = rows.outputs[name], np.flatnonzero(ledger.counts.sum(axis=1))
+    if not len(rows := terms.answered(name, rows)):
+        return found | undefined(("auc", "log_loss"), "no_rows")
+    scores, present = rows.outputs[name], np.flatnonzero(np.bincount(rows.truth))
     if len(present) > 1:
         found["auc"] = Figure(value=np.mean([Ranking.of(scores[:, k], rows.truth == k).auc for k in present]))
     else:

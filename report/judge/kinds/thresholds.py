@@ -9,14 +9,15 @@ import numpy as np
 from report.cases import periods
 from report.choose import gain
 from report.choose import two_classes as rules
+from report.choose.fallback import left_to
 from report.choose.limits import room, shares
+from report.choose.rules import wished
 from report.judge.trial import Trial
 from report.judge.verdict import proven
 from report.measure import optimum
 from report.measure.arrays import CURVE_POINTS, Floats, curve, ratio
 from report.measure.ledger import saving
 from report.measure.optimum import Band, Room
-from report.measure.prices import Prices
 from report.measure.ranking import Ranking
 from report.measure.sweep import Sweep, candidates, sweep
 from report.predictions.table import Terms
@@ -40,23 +41,44 @@ class Tried:
     lean: Lean | None = None
 
 
+@dataclass(frozen=True)
+class _Rest:
+    """The rows that no threshold moves, since a fallback decides them. Shares are of all rows."""
+
+    cost: float = 0
+    share: float = 0
+    flagged: float = 0
+
+
+def _unanswered(trial: Trial, name: str, terms: Terms) -> _Rest:
+    rows = trial.predictions.tuning
+    if (gaps := terms.gaps(name, rows)) is None:
+        return _Rest()
+    own = rules.price(wished(rows, terms, name, trial.policies[name]), rows, terms).take(gaps)
+    share = own.weighted_counts.sum() / len(rows)
+    return _Rest(own.total / trial.predictions.tuning_repeats, share, share * shares(own)[0])
+
+
 def along(trial: Trial, name: str) -> Tried:
-    rows, policy = trial.predictions.tuning, trial.policies[name]
+    whole, policy, repeats = trial.predictions.tuning, trial.policies[name], trial.predictions.tuning_repeats
+    rows, weights = trial.terms.answered(name, whole), rules.prices(whole, trial.terms).weights
     if policy.on == "gain":
-        ranks = gain.gains(rows.outputs[name], rules.prices(rows, trial.terms), policy)
+        ranks = gain.gains(rows.outputs[name], rules.prices(rows, trial.terms, weights), policy)
         rows = replace(rows, outputs={name: ranks.act})
     ranking = Ranking.of(rows.outputs[name], rows.truth)
-    swept = rules.swept(rows, trial.terms, name, repeats=trial.predictions.tuning_repeats, ranking=ranking)
-    costs, band = swept.passing + swept.act.total, _band_of(policy, swept)
+    swept = rules.swept(rows, trial.terms, name, repeats=repeats, ranking=ranking, weights=weights)
+    rest = _unanswered(trial, name, trial.terms)
+    costs, band = swept.passing + swept.act.total + rest.cost, _band_of(policy, swept)
+    flagged = rest.flagged + (1 - rest.share) * swept.flagged
     # Evenly spaced in the share flagged and in the sweep, which is denser among the highest scores.
     half = CURVE_POINTS // 2 - 2
     spread = np.searchsorted(swept.flagged, np.linspace(0, 1, half)), np.linspace(0, len(costs) - 1, half).astype(int)
     shown = np.unique(np.concatenate([*spread, band, [costs.argmin()]]).clip(0, len(costs) - 1))
     if policy.on == "gain":  # No threshold on the score stands for it.
-        return Tried(by_share=curve(swept.flagged[shown], costs[shown]))
+        return Tried(by_share=curve(flagged[shown], costs[shown]))
     finite = shown[np.isfinite(swept.cuts[shown])][::-1]
     return Tried(
-        by_share=curve(swept.flagged[shown], costs[shown]),
+        by_share=curve(flagged[shown], costs[shown]),
         by_threshold=curve(swept.cuts[finite], costs[finite]),
         table=_table(trial, name, ranking, swept.cuts),
         lean=None if trial.terms.batches else _lean(trial, name, swept, band),
@@ -69,18 +91,19 @@ def _band_of(policy: Policy, swept: Sweep) -> Band:
 
 def _table(trial: Trial, name: str, ranking: Ranking, every_cut: Floats) -> list[ThresholdRow]:
     rows, terms, repeats = trial.predictions.tuning, trial.terms, trial.predictions.tuning_repeats
-    weights = rules.prices(rows, terms).class_weights
+    weights, rows = rules.prices(rows, terms).class_weights, terms.answered(name, rows)
     cuts = ranking.tenths(every_cut, weights)
     distinct_on_grid = len(np.unique(np.sum(ranking.flagged(_GRID), axis=0)))
     if terms.gives_probabilities(name) and distinct_on_grid >= min(_FEWEST_DISTINCT_ROWS, len(cuts)):
         cuts = _GRID
 
-    def costs(prices: Prices) -> list[Figure]:
+    def costs(under: Terms) -> list[Figure]:
+        prices, rest = rules.prices(rows, under, weights), _unanswered(trial, name, under)
         swept = sweep(ranking, cuts, scores=rows.outputs[name], truth=rows.truth, prices=prices, repeats=repeats)
-        return [Figure(value=cost) for cost in swept.passing + swept.act.total]
+        return [Figure(value=cost + rest.cost) for cost in swept.passing + swept.act.total]
 
-    own = costs(rules.prices(rows, terms))
-    scenarios = {key: costs(rules.prices(rows, terms.under(sheet))) for key, sheet in terms.scenarios.items()}
+    own = costs(terms)
+    scenarios = {key: costs(terms.under(sheet)) for key, sheet in terms.scenarios.items()}
     sizes = np.array([len(ranking.negatives), len(ranking.positives)])
     table = []
     for k, flagged in enumerate(np.transpose(ranking.flagged(cuts))):
@@ -115,6 +138,7 @@ def _lean(trial: Trial, name: str, swept: Sweep, band: Band) -> Lean | None:
     policy = trial.aside.policies(f"models.{name}.lean", leaner).get(name)
     if policy is None:
         return None
+    policy = policy.model_copy(update={"fallback": trial.policies[name].fallback})
     ledger = rules.ledger(trial.test, trial.terms, name, policy)
     return Lean(
         policy=policy,
@@ -178,19 +202,24 @@ def retuning(trial: Trial) -> Retuning | None:
         return None
     start = periods.latest(rows.period, terms.incomplete)
     is_latest = rows.period == start
-    earlier, latest = rows.of(name).take(rows.period < start), rows.of(name).take(is_latest)
-    if not len(earlier) or earlier.truth.min() == earlier.truth.max():
+    own, fallback = rows.of(*terms.chain(name)), trial.policies[name].fallback
+    earlier, latest = own.take(rows.period < start), own.take(is_latest)
+    if not len(earlier) or not len(terms.answered(name, earlier)):
         return None
-    policy = trial.aside.policies("retuning", lambda: {name: rules.tuned(earlier, terms, name)}).get(name)
+    earlier, among = left_to(earlier, terms, name, fallback)
+    if earlier.truth.min() == earlier.truth.max():
+        return None
+    policy = trial.aside.policies("retuning", lambda: {name: rules.tuned(earlier, among, name)}).get(name)
     if policy is None:
         return None
+    policy = policy.model_copy(update={"fallback": fallback})
     retuned = rules.ledger(latest, terms, name, policy, rows)
     saved = saving(retuned, trial.ledger(name).take(is_latest), trial.chance_among(latest))
     return Retuning(policy=policy, saving=saved, pays=proven(saved))
 
 
 def lift(trial: Trial) -> list[LiftRow]:
-    rows, weights = trial.test, rules.prices(trial.test, trial.terms).class_weights
+    rows, weights = trial.terms.answered(trial.subject, trial.test), rules.prices(trial.test, trial.terms).class_weights
     ranking = Ranking.of(rows.outputs[trial.subject], rows.truth)
     if not ranking.has_both:
         return []

@@ -77,6 +77,8 @@ def _probable(ranking: Ranking, terms: Terms, name: str) -> Figures:
         return undefined(_BY_PROBABILITY, "not_probabilities")
     negatives, positives = ranking.negatives, ranking.positives
     rows, shortfalls = len(negatives) + len(positives), 1 - positives
+    if not rows:
+        return undefined(_BY_PROBABILITY, "no_rows")
     return {
         "brier": Figure(value=(negatives @ negatives + shortfalls @ shortfalls) / rows),
         "log_loss": Figure(value=log_loss(1 - negatives, rows) + log_loss(positives, rows)),
@@ -86,7 +88,8 @@ def _probable(ranking: Ranking, terms: Terms, name: str) -> Figures:
 def figures(ledger: ClassLedger, rows: Rows, terms: Terms, name: str) -> Figures:
     if name not in terms.scored:
         return _decided(ledger, rows) | undefined(_BY_RANK + _BY_PROBABILITY, "no_scores")
-    ranking = Ranking.of(rows.outputs[name], rows.truth)
+    scored = terms.answered(name, rows)
+    ranking = Ranking.of(scored.outputs[name], scored.truth)
     return _decided(ledger, rows) | _ranked(ranking, ledger.prices.class_weights) | _probable(ranking, terms, name)
 
 
@@ -123,9 +126,10 @@ def option_details(trial: Trial, name: str) -> OptionDetails:
 
 def study_details(trial: Trial) -> StudyDetails:
     scored = trial.subject in trial.terms.scored
+    always_answers = trial.terms.gaps(trial.subject, trial.predictions.tuning) is None
     return StudyDetails(
         positive_rate=trial.terms.prevalence or np.count_nonzero(trial.test.truth) / len(trial.test),
-        capacity=thresholds.capacity(trial) if scored else None,
+        capacity=thresholds.capacity(trial) if scored and always_answers else None,
         lift=thresholds.lift(trial) if scored else [],
         retuning=thresholds.retuning(trial),
     )
@@ -136,7 +140,7 @@ def _value(figure: int | Figure) -> float | None:
 
 
 def _of_scores(trial: Trial, name: str, ledger: ClassLedger) -> OptionDetails:
-    rows, terms, weights = trial.test, trial.terms, ledger.prices.class_weights
+    rows, terms, weights = trial.terms.answered(name, trial.test), trial.terms, ledger.prices.class_weights
     ranking = Ranking.of(rows.outputs[name], rows.truth)
     error = ranking.auc_error
     if error is not None and (clusters := trial.chance.clusters) is not None:
@@ -149,7 +153,9 @@ def _of_scores(trial: Trial, name: str, ledger: ClassLedger) -> OptionDetails:
         precision = found[1:] / (found[1:] + alarms[1:] * weights[0] / weights[1])
         roc, precision_recall = curve(alarms / len(ranking.negatives), recall), curve(recall[1:], precision)
     if terms.gives_probabilities(name):
-        default = rules.ledger(rows, terms, name, Policy(low=0.5, high=0.5))
+        default = rules.ledger(
+            trial.test, terms, name, Policy(low=0.5, high=0.5, fallback=trial.policies[name].fallback)
+        )
         at_default = _decided(default, rows) | of_scores | {"gain": saving(ledger, default, trial.chance)}
     return OptionDetails(
         test=_decided(ledger, rows) | of_scores,
