@@ -155,6 +155,32 @@ def render(
 
 
 @app.command()
+def apply(
+    build: _Build,
+    data: Annotated[Path, Argument(metavar="DATA", help="New rows, in a CSV, Excel or Parquet file.")],
+    output: Annotated[Path, Option(metavar="FILE", help="The .csv, .parquet or .xlsx file to write.")],
+    study: Annotated[str | None, Option(metavar="ID", help="Where the build has several.")] = None,
+    option: Annotated[str | None, Option(metavar="ID", help="[default: what page one recommends]")] = None,
+    keep: Annotated[list[str] | None, Option(metavar="COLUMN", help="Copy this column, such as an id.")] = None,
+    trust: Annotated[bool, Option("--trust", help="Load the build's kept model, which can run code.")] = False,
+    sheet: Annotated[str | None, Option(metavar="NAME", help="The workbook's sheet.  [default: the build's]")] = None,
+) -> None:
+    """Decide new rows by a build's policy, limits included. Prints the file's path."""
+    from report.apply import archived, decide
+    from report.apply.output import check_destination, write
+    from report.config.source import Source
+
+    check_destination(output, data)
+    opened = archived.open_study(build, study)
+    source = Source(path=data, sheet=sheet or opened.data_keys.get("sheet"), encoding=opened.data_keys.get("encoding"))
+    with stdout_diverted():
+        applied = decide.apply(opened, source, option=option, keep=keep or (), trust=trust)
+    for note in (*applied.notes, *write(applied, output)):
+        tell(note)
+    answer(output.absolute())
+
+
+@app.command()
 def send(
     build: _Build,
     config: Annotated[Path, Option("--config", metavar="CONFIG", help="The TOML file with the [mail] table.")],

@@ -14,6 +14,7 @@ from report.plan.evaluation import Evaluation
 from report.plan.plans import plans
 from report.predictions.table import Predictions
 from report.progress import Progress
+from report.results.reading import Reading
 from report.results.report import Input
 from report.results.study import Study
 
@@ -24,6 +25,9 @@ class Evaluated:
     study: Study
     predictions: Predictions
     inputs: list[Input]
+    reading: Reading | None
+    models: dict[str, bytes]
+    """With `keep_model`, by option."""
 
 
 def evaluate(
@@ -45,4 +49,6 @@ def _judged(config: Config, name: str, evaluation: Evaluation, past: Sequence[St
     trial = Trial.of(evaluation.predictions, setting_of(config.studies[name], evaluation, past))
     permuted = shuffled(evaluation.fold_fits.get(trial.subject, ()), config.seed)
     study = judge(config, config.studies[name], evaluation, trial, permuted, past)
-    return Evaluated(name, study, evaluation.predictions, evaluation.inputs)
+    keep, used = evaluation.whole_model, (study.subject, trial.terms.incumbent)
+    models = {option: keep(option) for option in evaluation.recipes if keep and option in used}
+    return Evaluated(name, study, evaluation.predictions, evaluation.inputs, evaluation.reading, models)

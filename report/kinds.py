@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, cast
 from report.config.study import Classification, Forecast, Regression, StudyKeys
 
 if TYPE_CHECKING:
+    from report.apply.kinds import Applying
     from report.choose.rules import Rules
     from report.judge.kinds import Scoring
     from report.plan.evaluation import Planner
@@ -24,6 +25,8 @@ class Stages:
     choose: str
     judge: str
     render: str
+    apply: str | None = None
+    """None where its policies cannot be applied to new rows."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,6 +66,10 @@ class Kind:
         return cast("Rules", pkgutil.resolve_name(self.stages.choose))
 
     @property
+    def applying(self) -> "Applying | None":
+        return cast("Applying", pkgutil.resolve_name(self.stages.apply)) if self.stages.apply else None
+
+    @property
     def scoring(self) -> "Scoring":
         return cast("Scoring", pkgutil.resolve_name(self.stages.judge))
 
@@ -92,6 +99,7 @@ _TWO_CLASSES = Kind(
         choose="report.choose.two_classes",
         judge="report.judge.kinds.two_classes",
         render="report.render.kinds.two_classes:TELLING",
+        apply="report.apply.kinds:TWO_CLASSES",
     ),
 )
 _SEVERAL_CLASSES = Kind(
@@ -109,6 +117,7 @@ _SEVERAL_CLASSES = Kind(
         choose="report.choose.several_classes",
         judge="report.judge.kinds.several_classes",
         render="report.render.kinds.several_classes:TELLING",
+        apply="report.apply.kinds:SEVERAL_CLASSES",
     ),
 )
 _REGRESSION = Kind(
@@ -126,6 +135,7 @@ _REGRESSION = Kind(
         choose="report.choose.regression",
         judge="report.judge.kinds.numbers",
         render="report.render.kinds.regression:TELLING",
+        apply="report.apply.kinds:NUMBERS",
     ),
 )
 _FORECAST = replace(

@@ -109,6 +109,10 @@ def _evaluate(draft: Draft, options: Options) -> tuple[dict[str, Study], dict[st
         name = layout.predictions_file(done.name)
         store.write(done.predictions, draft.file(name))
         draft.finished(name)
+        for option in done.models:
+            draft.file(layout.model_file(done.name, option)).write_bytes(done.models[option])
+        if done.reading:
+            draft.readings[done.name] = done.reading
         studies[done.name], inputs[done.name] = done.study, done.inputs
         del done
     return studies, inputs

@@ -15,6 +15,7 @@ from report.archive.provenance import Provenance, machine, same_inputs
 from report.config.report import Config, gates_of, home
 from report.errors import ArchiveError
 from report.progress import Progress
+from report.results.reading import Reading
 from report.results.report import Audit, Input, Results
 from report.results.serialise import to_json
 from report.results.study import Study
@@ -31,9 +32,10 @@ class Draft:
     progress: Progress
     background: ThreadPoolExecutor
     hashes: dict[str, Future[str]] = field(default_factory=dict)
+    readings: dict[str, Reading] = field(default_factory=dict)
 
     def file(self, name: str) -> Path:
-        (self.folder / name).parent.mkdir(exist_ok=True)
+        (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
         return self.folder / name
 
     def finished(self, name: str) -> None:
@@ -123,6 +125,7 @@ def seal(draft: Draft, results: Results) -> Path:
         seed=results.seed,
         sources=draft.made_from.sources,
         studies=study_facts(results),
+        readings=draft.readings,
         environment=machine(home(draft.config)),
         files={name: draft.hashes[name].result() for name in sorted(draft.hashes)},
     )

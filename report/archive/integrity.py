@@ -46,7 +46,7 @@ def file_faults(build: Path, manifest: Manifest, *, predictions: bool = True) ->
     present, pruned = files_of(build), pruned_on(build)
     faults = []
     for name in sorted((present.keys() | manifest.files.keys()) - {layout.MANIFEST, layout.CHECKSUM}):
-        bulky = name.startswith("predictions/")
+        bulky = layout.is_prunable(name)
         if name == layout.PRUNED:
             fault = None if pruned else "was changed, or belongs to another build"
         elif name not in manifest.files:

@@ -44,6 +44,14 @@ def predictions_file(study: str) -> str:
     return f"predictions/{study}.parquet"
 
 
+def model_file(study: str, option: str) -> str:
+    return f"models/{study}/{option}.joblib"
+
+
+def is_prunable(name: str) -> bool:
+    return name.startswith(("predictions/", "models/"))
+
+
 def builds(report: Path) -> list[Path]:
     """Oldest first."""
     found = [folder for folder in report.glob("*") if sequence(folder.name) and folder.is_dir()]

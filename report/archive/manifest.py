@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from report.archive import layout
 from report.errors import ArchiveError
 from report.results.base import Record
+from report.results.reading import Reading
 from report.results.report import Input, Results
 from report.results.study import Method, RowCounts
 
@@ -64,6 +65,8 @@ class Manifest(Record):
     seed: int
     sources: Sources
     studies: dict[str, StudyFacts]
+    readings: dict[str, Reading] = {}
+    """By study, for `apply`."""
     environment: Machine
     files: dict[str, str]
     """The SHA-256 of every file, but for the manifest and its checksum."""

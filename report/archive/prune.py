@@ -1,4 +1,4 @@
-"""Deleting old builds' predictions, in such a way that the rest of each still verifies."""
+"""Deleting old builds' predictions and models, in such a way that the rest of each still verifies."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -26,7 +26,7 @@ def prune(path: Path, older_than: timedelta, progress: Progress, *, dry_run: boo
 
 def _pruned(build: Path, older_than: timedelta, scratch: Path, *, dry_run: bool) -> Checked | None:
     present = integrity.files_of(build)
-    files = [file for name, file in present.items() if name.startswith("predictions/") and not layout.is_litter(name)]
+    files = [file for name, file in present.items() if layout.is_prunable(name) and not layout.is_litter(name)]
     try:
         if not files or clock.now() - (manifest := read_manifest(build)).built <= older_than:
             return None
@@ -42,8 +42,9 @@ def _pruned(build: Path, older_than: timedelta, scratch: Path, *, dry_run: bool)
             publish.replace_file(build / layout.PRUNED, integrity.prune_record(build, clock.now()), draft=scratch)
         for file in files:
             file.unlink()
-        with suppress(OSError):
-            (build / "predictions").rmdir()
+        for folder in (*build.glob("models/*"), build / "models", build / "predictions"):
+            with suppress(OSError):
+                folder.rmdir()
     facts = [f"{megabytes:,.1f} MB of predictions {'would be deleted' if dry_run else 'deleted'}", *checked.beyond]
     if manifest.sources.signing_key and not signing.installed():
         facts.append("its signature was not checked, which needs pyHanko")

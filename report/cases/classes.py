@@ -55,6 +55,13 @@ def _by_class(values: dict[str, _T], classes: Sequence[str]) -> dict[int, _T]:
     return dict(zip(codes, values.values(), strict=True))
 
 
+def sorted_codes(classes: Sequence[str]) -> list[int]:
+    """As scikit-learn sorts labels: numbers by value, and text with capitals first."""
+    with suppress(ValueError):
+        return sorted(range(len(classes)), key=lambda code: float(classes[code]))
+    return sorted(range(len(classes)), key=classes.__getitem__)
+
+
 def sorted_classes(table: Table, target: str) -> list[str]:
     """The order of a list of probabilities, which is scikit-learn's: numbers by value, text with capitals first."""
     labels = list(map(str, table.whole().labels(target).categories))

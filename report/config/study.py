@@ -171,6 +171,8 @@ class TableStudy(StudyKeys):
     exclude: Names = ()
     validation: Validation = Validation()
     period: Period | None = None
+    keep_model: bool = False
+    """Archive the chosen model, where it is fitted or loaded, so that `apply` can score new rows."""
 
     @property
     def marks(self) -> dict[str, Names]:

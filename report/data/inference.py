@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
 
 import numpy as np
 import pyarrow as pa
@@ -15,10 +14,9 @@ from report.data.cells import from_values, is_text
 from report.data.labels import distinct_texts, keys_of, tally
 from report.data.numerals import LARGEST_EXACT, matches
 from report.data.precision import widened
-from report.data.spelling import ALWAYS_MISSING, BOOLEANS, MISSING
+from report.data.spelling import ALWAYS_MISSING, BOOLEANS, MISSING, label_key
 from report.data.zones import Times, in_zone, of_stamps
-
-ColumnType = Literal["number", "text", "date", "boolean", "empty"]
+from report.results.reading import ColumnType, Reading
 
 _FEW_LEVELS = 12
 _ANSWERS = [{"yes", "no"}, {"sí", "no"}, {"si", "no"}, {"y", "n"}]
@@ -36,6 +34,8 @@ class Conventions:
     sample: Sequence[pa.Array] = ()
     missing: Sequence[str] = ()
     timezone: str | None = None
+    earlier: Reading | None = None
+    """Of the table that these rows follow."""
 
     @cached_property
     def marks(self) -> set[str]:
@@ -43,7 +43,7 @@ class Conventions:
 
     @cached_property
     def orders(self) -> set[str]:
-        return dates.orders_in(self.sample)
+        return dates.orders_in(self.sample) or set(self.earlier.orders if self.earlier else ())
 
 
 @dataclass(frozen=True)
@@ -94,6 +94,29 @@ def infer(cells: pa.ChunkedArray, conventions: Conventions) -> Typed:
         return _from_text(cells.cast(pa.string()), conventions)
     values = _to_numpy(cells) if whole else widened(_to_numpy(cells))
     return Typed("empty" if np.isnan(values[0]) and np.isnan(values).all() else "number", values)
+
+
+def conformed(typed: Typed, cells: pa.ChunkedArray, kind: ColumnType, conventions: Conventions) -> Typed:
+    """As the `kind` that the column had in an earlier table. A few rows may look like another."""
+    if kind == "empty" or (typed.kind == kind and not typed.fault):
+        return typed
+    if kind == "text":
+        encoded = cells.cast(pa.large_string()).dictionary_encode().combine_chunks()
+        texts = _trimmed(encoded.dictionary, np.asarray(encoded.indices.fill_null(-1)))
+        assert texts.texts is not None
+        return _without(texts, _among(keys_of(texts.texts), [label_key(word) for word in conventions.missing]))
+    if typed.fault:
+        return typed
+    forced = force_numbers(typed, conventions) if typed.kind == "text" else typed
+    if isinstance(forced, Fault):
+        position = forced.position
+    elif (blank := np.isnan(forced.values)).all():
+        return Typed(kind, np.full(len(cells), np.datetime64("NaT", "us") if kind == "date" else np.nan))
+    elif "date" not in (kind, forced.kind):
+        return replace(forced, kind=kind)
+    else:
+        position = int(blank.argmin())
+    return replace(typed, fault=Fault(position, f"is not a {kind}, as the column was in the build. Correct the cell."))
 
 
 def _to_numpy(cells: pa.ChunkedArray) -> np.ndarray:

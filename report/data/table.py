@@ -13,11 +13,12 @@ from report.config.source import Source
 from report.data import labels, lists
 from report.data.as_pandas import Part, read_again
 from report.data.cells import Cells, concatenate
-from report.data.inference import ColumnType, Conventions, Fault, Typed, force_numbers
+from report.data.inference import Conventions, Fault, Typed, conformed, force_numbers
 from report.data.missing import infer_without
 from report.data.spelling import header_key, tidy
 from report.data.zones import Times
 from report.errors import InputError, listing, suggestion
+from report.results.reading import ColumnType, Reading
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,42 @@ class Table:
     def whole(self) -> "Table":
         """Undo every `take`."""
         return replace(self, _rows=None)
+
+    def reading(self) -> Reading:
+        """Of the columns that have been used."""
+        own = self._conventions
+        return Reading(
+            kinds={name: typed.kind for name, typed in self._typed.items()},
+            decimal=own.decimal,
+            date_format=own.date_format,
+            missing=list(own.missing),
+            timezone=own.timezone,
+            marks=sorted(own.marks),
+            orders=sorted(own.orders),
+        )
+
+    def following(self, earlier: Reading) -> "Table":
+        """As new rows of a table that was read so."""
+        own = self._conventions
+        usual = earlier.marks[0] if len(earlier.marks) == 1 and not own.marks else None
+        conventions = Conventions(
+            earlier.decimal or usual, earlier.date_format, own.sample, earlier.missing, earlier.timezone, earlier
+        )
+        return replace(self, _conventions=conventions, _typed={}, _lists={}, _labels={})
+
+    @property
+    def follows(self) -> bool:
+        """Whether these are new rows, which may well lack a category."""
+        return self._conventions.earlier is not None
+
+    def written(self, name: str) -> pa.ChunkedArray:
+        """The source's cells, with nothing made of them."""
+        name = self.resolve(name)
+        if name not in self._cells:
+            raise LookupError(f"column {name!r} was not among those passed to read()")
+        if (cells := self._cells[name]) is None:
+            raise InputError(f"column {name!r} is in {self.inputs[0].name} more than once. Rename all but one.")
+        return cells
 
     def row_number(self, position: int) -> int:
         """The row as a spreadsheet numbers it, in the file that it came from."""
@@ -202,11 +239,11 @@ class Table:
     def _type(self, name: str) -> Typed:
         name = self.resolve(name)
         if name not in self._typed:
-            if name not in self._cells:
-                raise LookupError(f"column {name!r} was not among those passed to read()")
-            if (cells := self._cells[name]) is None:
-                raise InputError(f"column {name!r} is in {self.inputs[0].name} more than once. Rename all but one.")
+            cells, earlier = self.written(name), self._conventions.earlier
             self._typed[name] = infer_without(cells, self._conventions)
+            kinds = {header_key(header): kind for header, kind in earlier.kinds.items()} if earlier else {}
+            if earlier and (kind := earlier.kinds.get(name) or kinds.get(header_key(name))):
+                self._typed[name] = conformed(self._typed[name], cells, kind, self._conventions)
             self._typed[name].values.flags.writeable = False
         return self._typed[name]
 

@@ -105,6 +105,18 @@ def fit_folds(dataset: Dataset, jobs: list[Job], rows: Rows, terms: Terms, runne
     return Fitted(predictions, _params(done), _training(dataset, rows, done), _fold_fits(dataset, predictions, done))
 
 
+def final_fit(dataset: Dataset, job: Job, runner: Runner) -> bytes:
+    """The pickled estimator that scored the test rows. With `test = "cross"` it is fitted on all rows."""
+    if job.recipe.fitted:
+        return job.recipe.pickled
+    first = dataset.splits[0]
+    train = np.arange(len(dataset.truth)) if len(dataset.splits) > 1 else first.development
+    alone = replace(dataset, splits=(replace(first, development=train, test=first.test[:1], folds=()),))
+    (outcome,) = runner.run(_work, alone, [replace(job, where=(0,), keep=True)])
+    assert outcome.pickled is not None
+    return outcome.pickled
+
+
 def _in_row_order(folds: Array, parts: list[Array]) -> Array:
     by_fold = np.concatenate(parts)
     ordered = np.empty_like(by_fold)

@@ -73,6 +73,25 @@ def handed(table: Table, recipe: Recipe, features: Sequence[str], derived: Seque
     return Handed(pd.DataFrame(first, index=index, copy=False), notes)
 
 
+def handed_again(table: Table, name: str, dtype: Any, *, finite: bool) -> "pd.Series[Any]":
+    """A column of new rows for a saved model that was handed it as `dtype`, and perhaps without infinite values."""
+    if isinstance(dtype, pd.CategoricalDtype):
+        values = handed_again(table, name, dtype.categories.dtype, finite=finite)
+        new = pd.Index(values.dropna().unique()).difference(dtype.categories)
+        return values.astype(pd.CategoricalDtype(dtype.categories.append(new), dtype.ordered) if len(new) else dtype)
+    if isinstance(dtype, pd.StringDtype):
+        return table.as_pandas(name, dtype="str").astype(dtype)
+    values = table.as_pandas(name)
+    if dtype.kind == "M":
+        return values if values.dtype.kind == "M" else table.feature(name)
+    if dtype.kind not in "iuf":
+        return values
+    values = values if (marked := _with_marks(table, name, values)) is None else marked
+    if finite or values.dtype.kind not in "iuf":
+        values = table.feature(name)
+    return values.astype(dtype) if dtype.kind == "f" else values
+
+
 def _is_text(values: "pd.Series[Any]") -> bool:
     return bool(pd.api.types.is_string_dtype(values.dtype))
 

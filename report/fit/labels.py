@@ -8,20 +8,13 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 
-from report.cases.classes import class_codes
+from report.cases.classes import class_codes, sorted_codes
 from report.errors import InputError, keyed, listing
 from report.measure.arrays import Array
 
 _SHARES = ("priors", "class_prior")
 _WEIGHTS = ("class_weight", "class_weights")
 _LABELS = ("constant", "pos_label")
-
-
-def _sorted_codes(classes: Sequence[str]) -> list[int]:
-    """As scikit-learn sorts labels: numbers by value, and text with capitals first."""
-    with suppress(ValueError):
-        return sorted(range(len(classes)), key=lambda code: float(classes[code]))
-    return sorted(range(len(classes)), key=classes.__getitem__)
 
 
 def by_class(
@@ -37,9 +30,9 @@ def by_class(
             yield name, dict(zip(codes, value.values(), strict=True))
         elif np.ndim(value) == 1 and not any(isinstance(item, dict) for item in value):
             if not occurring <= len(value) <= len(classes):
-                labels = listing(classes[code] for code in _sorted_codes(classes))
+                labels = listing(classes[code] for code in sorted_codes(classes))
                 raise InputError(f"{name} has {len(value)} values. Give one for each of {labels}, in that order.")
-            yield name, dict(zip(_sorted_codes(classes[: len(value)]), value, strict=True))
+            yield name, dict(zip(sorted_codes(classes[: len(value)]), value, strict=True))
 
 
 class Coded(ClassifierMixin, BaseEstimator):  # type: ignore[misc]

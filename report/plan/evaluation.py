@@ -20,6 +20,7 @@ from report.measure.arrays import Array
 from report.predictions.table import Predictions, Rows, Terms
 from report.results.findings import UnknownValues
 from report.results.numbers import ForecastFrame
+from report.results.reading import Reading
 from report.results.report import Input
 from report.results.study import Method, RowCounts, Span, Volume
 
@@ -49,6 +50,9 @@ class Evaluation:
     series_names: Sequence[str] = ()
     unknown: dict[str, list[UnknownValues]] = field(default_factory=dict)
     """For each saved model that has an encoder."""
+    reading: Reading | None = None
+    whole_model: Callable[[str], bytes] | None = None
+    """With `keep_model`: the file of an option that has a recipe."""
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from report.cases.split import Layout, Split, deal, hold_out, split
 from report.cases.targets import read_quantity
 from report.config.study import TableStudy, Validation
 from report.errors import InputError, Problems, keyed
-from report.fit.folds import Dataset, fit_folds, jobs_for
+from report.fit.folds import Dataset, final_fit, fit_folds, jobs_for
 from report.fit.handed import decisions, unknown_values
 from report.fit.runner import Job, Runner
 from report.kinds import KINDS
@@ -70,6 +70,13 @@ classification, regression = partial(plan, read_classes), partial(plan, read_qua
 def _run(
     study: TableStudy, kept: TableCases, method: Method, dataset: Dataset, jobs: list[Job], seed: int, runner: Runner
 ) -> Evaluation:
+    def whole_model(name: str) -> bytes:
+        from report.fit.whole import whole
+
+        job = next(job for job in jobs if job.name == name)
+        return whole(job.recipe, final_fit(dataset, job, runner), dataset.frame_for(job), kept.table)
+
+    reading = kept.table.reading()
     fitted = fit_folds(dataset, jobs, kept.rows, kept.terms, runner)
     summary = profile(kept.table, kept.rows, dataset.frame, dataset.splits[0], kept.late, seed)
     if fitted.predictions.crossed:
@@ -89,6 +96,8 @@ def _run(
         params=fitted.params,
         training=fitted.training,
         fold_fits=fitted.fold_fits,
+        reading=reading,
+        whole_model=whole_model if study.keep_model else None,
     )
 
 

@@ -1,0 +1,1 @@
+"""An archived policy, applied to new rows."""

@@ -1,0 +1,156 @@
+"""From new rows to their decisions, by the same rules that the report judged."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from report.apply.archived import Archived, doubt, recommended
+from report.apply.kinds import Applying
+from report.cases.batches import batch_codes
+from report.cases.targets import lacking
+from report.choose.rules import decisions
+from report.config.model import Model
+from report.config.source import Source
+from report.data import Table, parse, read
+from report.errors import InputError, Problems, suggestion
+from report.kinds import KINDS
+from report.measure.arrays import Array
+from report.predictions.table import Rows, Terms
+
+if TYPE_CHECKING:
+    from report.fit.whole import WholeModel
+
+
+@dataclass(frozen=True)
+class Applied:
+    table: Table
+    kept: dict[str, str]
+    """The header of each kept column, by its name in the output."""
+    columns: dict[str, Any]
+    notes: list[str]
+
+
+def apply(archived: Archived, source: Source, *, option: str | None, keep: Sequence[str], trust: bool) -> Applied:
+    study, terms = archived.study, archived.terms
+    applying = KINDS[study.kind].applying if study.kind in KINDS else None
+    if applying is None:
+        raise InputError(
+            f"study {archived.name} is a {study.kind}, which has no policy for separate rows. "
+            "apply is for classification and regression."
+        )
+    name = recommended(study) if option is None else option
+    if name not in study.options:
+        raise InputError(f"study {archived.name} has no option {name!r}. {suggestion(name, study.options)}")
+    policy = study.options[name].policy
+    # Each takes the rows that the one before gave no answer for.
+    deciders = {terms.source(name): policy}
+    scorers = {own: archived.scorer(own, trust=trust) for own in deciders if own in terms.entries}
+    priced = any(
+        applying.reads_costs(terms, terms.entries[own].output if own in scorers else None, deciders[own])
+        for own in deciders
+    )
+    costs = [amount for amount in terms.costs.amounts.values() if priced and isinstance(amount, str)]
+
+    needed = [column for scorer in scorers.values() for column in _columns_of(scorer)]
+    needed += [*_mentioned(*costs, study.method.where), *([terms.batches.column] if terms.batches else [])]
+    table = read(source, [*keep, *needed]).following(archived.reading)
+    notes = [f"Applying {name} of study {archived.name}, build {archived.manifest.build}."]
+    notes += [f"Warning: {reason}"] if (reason := doubt(study, name)) else []
+    problems, headers, outputs, amounts, batch = Problems(), [], {}, {}, None
+    for column in keep:
+        with problems.noted("keep: "):
+            table.written(column)
+            headers.append(table.resolve(column))
+    for own, scorer in scorers.items():
+        with problems.noted(f"{own}: "):
+            outputs[own] = _output(table, scorer, own, terms, applying, notes)
+    for expression in costs:
+        with problems.noted("costs: "):
+            amounts[expression] = parse(expression).numbers(table)
+            _refuse(table, lacking(amounts[expression]), f"{expression!r} has no value", "Fill in its columns.")
+    if terms.batches:
+        with problems.noted("limits.batch: "):
+            batch = batch_codes(table, terms.batches)
+    problems.raise_any()
+    if len(outputs) == len(deciders):
+        unanswered = np.logical_and.reduce([lacking(output) for output in outputs.values()])
+        remedy = "Fill it in, or give the model a fallback and build again."
+        _refuse(table, unanswered, f"{' and '.join(outputs)}: there is no score", remedy)
+
+    rows = Rows(np.zeros(len(table), dtype=np.int8), outputs, amounts, batch=batch)
+    decided = decisions(rows, terms, name, policy, seed=archived.manifest.seed)
+    columns = applying.columns(decided, outputs.get(terms.source(name)), terms)
+    notes += [*_out_of_scope(table, study.method.where), *_workload(columns["decision"], terms)]
+    if table.skipped:
+        notes.append(f"Blank lines were skipped: {table.skipped:,}.")
+    return Applied(table, _named(headers, list(columns)), columns, notes)
+
+
+def _mentioned(*expressions: str | None) -> list[str]:
+    return [column for text in expressions if text for column in parse(text).columns]
+
+
+def _columns_of(scorer: "Model | WholeModel") -> list[str]:
+    if not isinstance(scorer, Model):
+        return list(scorer.features)
+    if scorer.column is None:
+        return _mentioned(scorer.rule)
+    return list(scorer.column.values()) if isinstance(scorer.column, dict) else [scorer.column]
+
+
+def _output(
+    table: Table, scorer: "Model | WholeModel", name: str, terms: Terms, applying: Applying, notes: list[str]
+) -> Array:
+    if isinstance(scorer, Model):
+        return applying.given(table, scorer, terms.entries[name].output, terms.classes)
+    handed = scorer.handed(table)
+    notes += [
+        f"Warning: {column!r} has a value that the build never saw, such as {values.iloc[0]!r}, in {len(values):,} "
+        f"of {len(table):,} rows."
+        for column, values in scorer.unseen(handed).items()
+    ]
+    return scorer.output(handed)
+
+
+def _refuse(table: Table, faulty: Array, what: str, remedy: str) -> None:
+    if count := int(np.count_nonzero(faulty)):
+        more = f" and {count - 1:,} more" if count > 1 else ""
+        row = table.row_number(int(faulty.argmax()))
+        raise InputError(f"{what} in row {row}{more} of {table.inputs[0].name}. {remedy}")
+
+
+def _named(headers: Sequence[str], taken: Sequence[str]) -> dict[str, str]:
+    names = {}
+    for header in dict.fromkeys(headers):
+        name = header
+        while name in taken or (name != header and name in headers):
+            name = f"input_{name}"
+        names[name] = header
+    return names
+
+
+def _out_of_scope(table: Table, where: str | None) -> Iterator[str]:
+    with suppress(InputError):  # It may speak of the outcome, which new rows lack.
+        if where and (count := int(np.count_nonzero(~parse(where).mask(table)))):
+            yield (
+                f"Warning: {count:,} of {len(table):,} rows do not meet where = {where!r}. They are decided too, "
+                "but the report says nothing of such rows."
+            )
+
+
+def _workload(decision: Any, terms: Terms) -> Iterator[str]:
+    if not terms.classes:
+        return
+    counts = decision.value_counts().sort_index()
+    yield "Decisions: " + ", ".join(f"{label} {count:,}" for label, count in counts.items()) + "."
+    reviewed = counts.get("(review)" if "review" in terms.classes and not KINDS[terms.kind].acts else "review", 0)
+    used = {"reviewed": reviewed, "flagged": reviewed + counts.get("act", 0)}
+    for key, limit in terms.limits.items():
+        if not terms.batches and used[key] > limit * len(decision) + 1e-9:
+            yield (
+                f"Warning: {used[key]:,} of {len(decision):,} rows are {key} ({used[key] / len(decision):.1%}), and "
+                f"limits.{key} is {limit:.1%}. It holds only on average: add limits.batch to hold it every time."
+            )
