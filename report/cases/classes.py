@@ -110,7 +110,9 @@ class TwoClasses(Target):
 
     def completed(self, terms: Terms) -> Terms:
         terms = with_limits(terms, self.study.limits, self.study.volume)
-        return terms.model_copy(update={"prevalence": self.study.prevalence, "decide": self.study.decide})
+        return terms.model_copy(
+            update={"prevalence": self.study.prevalence, "decide": self.study.decide, "acted": self.study.acted}
+        )
 
     def unusable(self, terms: Terms, name: str, *, tunes: bool) -> str | None:
         entry = terms.entries[name]
@@ -288,7 +290,7 @@ def _classes_named(table: Table, study: Classification, classes: tuple[str, ...]
 
 
 def _refuse_two_class_keys(study: Classification, classes: tuple[str, ...]) -> None:
-    keys: list[str] = [key for key in ("positive", "prevalence") if key in study.model_fields_set]
+    keys: list[str] = [key for key in ("positive", "prevalence", "acted") if key in study.model_fields_set]
     keys += ["limits.flagged"] * (study.limits.flagged is not None)
     keys += ["present"] * (study.present == "profit")
     keys += [f"the threshold of {name}" for name, model in study.options.items() if model.fixed]

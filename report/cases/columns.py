@@ -141,8 +141,12 @@ def select(table: Table, study: StudyKeys, own: dict[str, tuple[str, ...] | None
     }
     shared = listed("features", study.features or ())
     if takes_every_column(study) and None in wanted.values():
-        for name, role in named(study):
-            if role in ("target", "prediction", *study.marks, *study.conditions):
+        roles = named(study)
+        for name, role in roles:
+            # What a rule decides by was known beforehand, although it also tells which rows were acted on.
+            if role in ("target", "prediction", *study.marks, *study.conditions) and not (
+                role == "acted" and (name, "rule") in roles
+            ):
                 with suppress(InputError):
                     barred.add(table.resolve(name))
         for header in (header for header in table.names if header not in barred):

@@ -12,6 +12,7 @@ from report.measure.arrays import Array, Floats
 from report.measure.calibration import recalibration
 from report.measure.decisions import ClassLedger, Decisions, always, by_thresholds, thinned
 from report.measure.optimum import Band, Room
+from report.measure.prevented import Prevented
 from report.measure.prices import ACT, PASS, REVIEW, Prices, combine, prevalence_weights, two_class_shares
 from report.measure.ranking import Ranking
 from report.measure.sweep import Change, Sweep, candidates, sweep
@@ -24,7 +25,29 @@ def prices(rows: Rows, terms: Terms, weights: Floats | None = None) -> Prices:
     sheet = terms.costs
     shares = two_class_shares(success_rate=sheet.success_rate, review_accuracy=sheet.review_accuracy)
     amounts = {name: rows.amount(amount) for name, amount in sheet.amounts.items()}
-    return combine(shares, amounts, prevalence_weights(rows.truth, terms.prevalence) if weights is None else weights)
+    weights = prevalence_weights(rows.truth, terms.prevalence) if weights is None else weights
+    return replace(combine(shares, amounts, weights), prevented=prevented(rows, terms))
+
+
+def prevented(rows: Rows, terms: Terms) -> Prevented | None:
+    """By the success rate of the costs at hand, so a scenario that doubts it also corrects the record anew."""
+    return None if rows.acted is None else Prevented(rows.acted, terms.costs.success_rate)
+
+
+def labels(rows: Rows, terms: Terms, name: str) -> Array:
+    """The classes to set an option's scores against: those that there would have been without any action."""
+    hidden = prevented(rows, terms)
+    return hidden.relabelled(rows.truth, rows.outputs[name]) if hidden else rows.truth
+
+
+def ranked(rows: Rows, terms: Terms, name: str) -> Ranking:
+    return Ranking.of(rows.outputs[name], labels(rows, terms, name))
+
+
+def positive_rate(rows: Rows, terms: Terms) -> float:
+    hidden = prevented(rows, terms)
+    positives = np.count_nonzero(rows.truth) + (hidden.behind(rows.truth).sum() if hidden else 0)
+    return terms.prevalence or min(float(positives / len(rows)), 1.0)
 
 
 def bounds(policy: Policy) -> tuple[float, float]:
@@ -106,7 +129,7 @@ def by_gain(rows: Rows, terms: Terms, name: str, *, tune: bool) -> Policy:
     if not tune:
         return within_limits(rows, terms, name, Policy(origin="implied"))
     weights, given = prices(rows, terms).class_weights / terms.repeats, terms.gives_probabilities(name)
-    learnt = recalibration(rows.outputs[name], rows.truth, weights, are_probabilities=given)
+    learnt = recalibration(rows.outputs[name], labels(rows, terms, name), weights, are_probabilities=given)
     return within_limits(rows, terms, name, Policy(calibration=learnt, origin="tuned"))
 
 
@@ -139,7 +162,7 @@ def policies(rows: Rows, terms: Terms, *, tune: bool) -> dict[str, Policy]:
     if tune and terms.incumbent in terms.scored:
         built_in = {RETUNED: free(terms.incumbent)} | built_in
     if terms.varying:
-        rate = terms.prevalence or np.count_nonzero(rows.truth) / len(rows)
+        rate = positive_rate(rows, terms)
         built_in["by_stake"] = within_limits(
             rows, terms, "", Policy(constant=rate, origin="tuned" if tune else "implied")
         )

@@ -212,6 +212,8 @@ class Classification(TableStudy):
     limits: Limits = Limits()
     prevalence: Annotated[float, Field(gt=0, lt=1)] | None = None
     """The real share of positives, where the table is oversampled."""
+    acted: str | None = None
+    """A column or a condition: the rows that were acted on before their outcome was recorded."""
     present: Literal["cost", "profit"] = "cost"
 
     @property
@@ -222,8 +224,28 @@ class Classification(TableStudy):
     def batch(self) -> Batch | None:
         return self.limits.batch
 
+    @property
+    def conditions(self) -> dict[str, str]:
+        return super().conditions | ({} if self.acted is None else {"acted": self.acted})
+
+    def _faults_of_acted(self) -> Iterator[str]:
+        if self.prevalence:
+            yield "acted: an oversampled table cannot be corrected. Give the whole table, and remove prevalence."
+        rates = {"costs": self.costs.success_rate if self.costs else 1}
+        rates |= {
+            f"scenarios.{k}": v.success_rate for k, v in self.scenarios.items() if "success_rate" in v.model_fields_set
+        }
+        for key in (key for key, rate in rates.items() if rate == 1):
+            yield (
+                f"{key}.success_rate: it is 1, and with acted it must be under 1, since an action that always works "
+                "leaves no positive to count from. Give the share of actions that prevent the outcome, such as 0.7. "
+                "If the action does not change the recorded outcome, remove acted."
+            )
+
     def faults(self) -> Iterator[str]:
         yield from super().faults()
+        if self.acted is not None:
+            yield from self._faults_of_acted()
         has_review = self.costs is not None and self.costs.review is not None
         for name, model in self.options.items():
             if model.band and model.band[0] < model.band[1] and not has_review:

@@ -58,6 +58,7 @@ def _assumptions(trial: Trial) -> Assumptions:
         limits=terms.limits,
         batches=terms.batches,
         prevalence=terms.prevalence,
+        acted=terms.acted,
         volume=trial.setting.volume,
         cost_sources=trial.setting.cost_sources,
     )

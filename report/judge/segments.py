@@ -57,11 +57,23 @@ class _Tally:
 
 
 def _tally(values: Floats, among: Array | None, codes: Array, count: int, clusters: Array | None) -> _Tally:
+    if among is not None and among.dtype != bool:
+        return _weighted_rate(values, among, codes, count, clusters)
     if among is not None:
         values, codes, clusters = values[among], codes[among], None if clusters is None else clusters[among]
     rows, sums, squares = (np.bincount(codes, weights, count).astype(float) for weights in (None, values, values**2))
     inflation = 1.0 if clusters is None else design_effect(values - (sums / np.maximum(rows, 1))[codes], clusters)
     return _Tally(rows, sums, squares, inflation)
+
+
+def _weighted_rate(values: Floats, weights: Floats, codes: Array, count: int, clusters: Array | None) -> _Tally:
+    """Where a row stands for several of one class, and takes them from the other."""
+    rows = np.maximum(np.bincount(codes, weights, count), 0.0)
+    sums = np.clip(np.bincount(codes, weights * values, count), 0, rows)
+    rates = sums / np.maximum(rows, 1e-9)
+    residuals, plain = weights * (values - rates[codes]), float(sums @ (1 - rates))
+    inflation = max(float(residuals @ residuals) / plain, 1.0) if plain else 1.0
+    return _Tally(rows, sums, sums, inflation * design_effect(residuals, clusters))
 
 
 def segments(trial: Trial) -> dict[str, list[SegmentGroup]]:

@@ -84,12 +84,21 @@ class ClassLedger:
     def _tally(self, amounts: Floats | None = None) -> Floats:
         """Rows, or the sum of `amounts`, by class and code."""
         shape = len(self.prices.constant), len(self.mixes)
-        return _tally((self.truth, self.codes), shape, amounts)
+        table = _tally((self.truth, self.codes), shape, amounts)
+        if prevented := self.prices.prevented:
+            moved = prevented.behind(self.truth) * (1 if amounts is None else amounts)
+            table += np.outer([-1, 1], np.bincount(self.codes, moved, len(self.mixes)))
+        return table
+
+    @cached_property
+    def _counts(self) -> Floats:
+        return self._tally() @ self.mixes
 
     @cached_property
     def counts(self) -> Floats:
         """Rows by class and action; expected numbers where the policy is random."""
-        return self._tally() @ self.mixes
+        # By chance, a few rows can seem to hide more prevented positives than they have negatives.
+        return np.clip(self._counts, 0, self._counts.sum(axis=0)) if self.prices.prevented else self._counts
 
     @property
     def weighted_counts(self) -> Floats:
@@ -98,7 +107,7 @@ class ClassLedger:
     @cached_property
     def costs(self) -> Floats:
         """By class and action."""
-        costs = self.counts * self.prices.constant
+        costs = self._counts * self.prices.constant
         for share, amounts in self.prices.varying:
             costs += share * (self._tally(amounts) @ self.mixes)
         return costs * self.prices.class_weights[:, None]
@@ -112,7 +121,7 @@ class ClassLedger:
         return bool((self.mixes.max(axis=1) < 1).any())
 
     def row_costs(self) -> Floats:
-        return self._priced.at(self.truth, self.codes)
+        return self._priced.paid(self.truth, self.codes)
 
     def chance_of(self, *actions: int) -> Floats:
         """For each row, the probability that it gets one of the actions."""
@@ -132,7 +141,11 @@ class ClassLedger:
             for k, (share, _) in enumerate(self.prices.varying)
         )
         truth = np.concatenate([part.truth for part in parts])
-        return ClassLedger(truth, np.concatenate(codes), mixes, replace(self.prices, varying=varying), self.possible)
+        prices = replace(self.prices, varying=varying)
+        if prices.prevented:
+            acted = np.concatenate([part.prices.prevented.acted for part in parts if part.prices.prevented])
+            prices = replace(prices, prevented=replace(prices.prevented, acted=acted))
+        return ClassLedger(truth, np.concatenate(codes), mixes, prices, self.possible)
 
     def _paired_counts(self, other: "ClassLedger") -> Floats:
         shape = len(self.prices.constant), len(self.mixes), len(other.mixes)
@@ -145,12 +158,14 @@ class ClassLedger:
         return not self._paired_counts(other)[:, differ].any()
 
     def saved_over(self, baseline: "ClassLedger") -> list[Stratum]:
-        cells = self._cell_savings(baseline)
+        cells, prevented = self._cell_savings(baseline), self.prices.prevented
+        if prevented and prevented.acted.any():  # A positive that was acted on is a third kind of row.
+            cells = np.concatenate([cells, cells[1:] + prevented.odds * (cells[1:] - cells[:1])])
         pseudo = np.full(cells.shape, min(_PSEUDO_COUNT, _MOST_PSEUDO_ROWS / cells.size))
         pseudo.flat[[cells.argmin(), cells.argmax()]] = _PSEUDO_COUNT
         # A stated prevalence fixes the share of each class, so each class is a stratum of its own.
         classes = [slice(None)] if self.prices.weights is None else [slice(t, t + 1) for t in range(len(cells))]
-        if not self.prices.varying and self.possible is None and baseline.possible is None:
+        if not self.prices.varying and not prevented and self.possible is None and baseline.possible is None:
             counts = self._paired_counts(baseline)
             strata = [Stratum(cells[t].ravel(), (counts + pseudo)[t].ravel(), int(counts[t].sum())) for t in classes]
         else:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from report.measure.arrays import Array, Floats, Index
+from report.measure.prevented import Prevented
 
 PASS, REVIEW, ACT = range(3)
 
@@ -21,19 +22,22 @@ class Prices:
     varying: tuple[tuple[Floats, Floats], ...] = ()
     weights: Floats | None = None
     """For each class, the real rows that one row of an oversampled table stands for."""
+    prevented: Prevented | None = None
+    """It changes what rows are found to have cost, and never what an action is expected to gain."""
 
     @property
     def class_weights(self) -> Floats:
         return np.ones(len(self.constant)) if self.weights is None else self.weights
 
     def take(self, index: Index) -> "Prices":
-        return replace(self, varying=tuple((share, amounts[index]) for share, amounts in self.varying))
+        varying = tuple((share, amounts[index]) for share, amounts in self.varying)
+        return replace(self, varying=varying, prevented=self.prevented and self.prevented.take(index))
 
     def through(self, mixes: Floats) -> "Prices":
         """The weighted prices of the given mixes of actions, one column for each."""
         scale = self.class_weights[:, None]
         varying = tuple((scale * share @ mixes.T, amounts) for share, amounts in self.varying)
-        return Prices(scale * self.constant @ mixes.T, varying)
+        return Prices(scale * self.constant @ mixes.T, varying, prevented=self.prevented)
 
     def at(self, truth: Array | int, columns: Array | int) -> Floats:
         """The price of each row."""
@@ -41,6 +45,13 @@ class Prices:
         for share, amounts in self.varying:
             prices = prices + share[truth, columns] * amounts
         return np.asarray(prices)
+
+    def paid(self, truth: Array, columns: Array | int) -> Floats:
+        """The cost of each row, with that of the prevented positives that it stands for."""
+        prices = self.at(truth, columns)
+        if self.prevented is None:
+            return prices
+        return prices + self.prevented.behind(truth) * (prices - self.at(0, columns))
 
     def gain(self, action: int, probability: Floats | float) -> Floats:
         """Of two classes: what `action` is expected to save over passing, on rows that are positive so often."""

@@ -68,17 +68,17 @@ def sweep(ranking: Ranking, cuts: Floats, *, scores: Array, truth: Array, prices
     counts = np.array(ranking.flagged(cuts), dtype=float) / repeats
     sizes = np.array([len(ranking.negatives), len(ranking.positives)]) / repeats
     priced = prices.through(np.eye(3))
-    first_cut = np.searchsorted(-cuts, -scores.astype(float)) if priced.varying else None
+    first_cut = np.searchsorted(-cuts, -scores.astype(float)) if priced.varying or priced.prevented else None
 
     def change(before: int, after: int) -> Change:
         if first_cut is None:
             step = priced.constant[:, after] - priced.constant[:, before]
             return Change(step @ counts, np.abs(step) @ counts, step**2 @ counts)
-        step = priced.at(truth, after) - priced.at(truth, before)
+        step = priced.paid(truth, after) - priced.paid(truth, before)
         sums = (np.bincount(first_cut, of(step), len(cuts) + 1)[:-1] for of in (np.asarray, np.abs, np.square))
         return Change(*(np.cumsum(part) / repeats for part in sums))
 
-    passing = priced.at(truth, PASS).sum() / repeats if priced.varying else priced.constant[:, PASS] @ sizes
+    passing = priced.constant[:, PASS] @ sizes if first_cut is None else priced.paid(truth, PASS).sum() / repeats
     flagged = prices.class_weights @ counts / (prices.class_weights @ sizes)
     changes = change(PASS, ACT), change(PASS, REVIEW), change(REVIEW, ACT)
     return Sweep(cuts, flagged, float(sizes.sum()), float(passing), *changes)

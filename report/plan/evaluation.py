@@ -53,6 +53,8 @@ class Evaluation:
     reading: Reading | None = None
     whole_model: Callable[[str], bytes] | None = None
     """With `keep_model`: the file of an option that has a recipe."""
+    with_unseen: Rows | None = None
+    """Where some rows lack their outcome: all rows, before any was dropped, with the columns' and rules' outputs."""
 
 
 @dataclass(frozen=True)

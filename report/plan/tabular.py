@@ -90,6 +90,7 @@ def _run(
         inputs=inputs_of(study, kept.table),
         test_rows_hash=hash_of(*(part.test for part in dataset.splits), test.truth, test.time),
         profile=summary,
+        with_unseen=kept.with_unseen,
         recipes=kept.recipes,
         unknown=unknown_values(kept.saved),
         features=kept.features.of,

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from report.cases import assemble, columns, periods
+from report.cases.acted import read_acted
 from report.cases.batches import batch_codes
 from report.cases.profile import Lateness
 from report.cases.segments import read_segments
@@ -44,6 +45,7 @@ class TableCases:
     """The times that the split goes by."""
     counts: RowCounts
     late: Lateness | None
+    with_unseen: Rows | None
 
 
 def _read(study: TableStudy) -> Table:
@@ -91,7 +93,8 @@ def gather(read_target: ReadTarget, study: TableStudy, folder: Path, seed: int) 
     rows = Rows(
         target.truth, {name: values for name, (values, _) in outputs.items()}, priced.costs, group=marks.get("group")
     )
-    rows = replace(rows, time=marks.get("period", marks.get("time")))
+    rows = replace(rows, time=marks.get("period", marks.get("time")), acted=marks.get("acted"))
+    with_unseen = rows if lacking(rows.truth).any() else None
     sieve = assemble.Sieve(np.ones(len(table), dtype=bool))
     with problems.noted():
         sieve.drop_incomplete(rows, study, *(marks[key] for key in ("time", "period") if key in marks))
@@ -124,7 +127,7 @@ def gather(read_target: ReadTarget, study: TableStudy, folder: Path, seed: int) 
     order = marks.get("order")
     saved = for_saved(table, made, features.of)
     return TableCases(
-        table, target, rows, terms, features, made, saved, segments, marks.get("test"), order, counts, late
+        table, target, rows, terms, features, made, saved, segments, marks.get("test"), order, counts, late, with_unseen
     )
 
 
@@ -147,4 +150,7 @@ def _marks(table: Table, study: TableStudy, problems: Problems) -> dict[str, Arr
     if "test" in study.conditions:
         with problems.noted("validation.test: "):
             marks["test"] = parse(study.conditions["test"]).mask(table)
+    if "acted" in study.conditions:
+        with problems.noted("acted: "):
+            marks["acted"] = read_acted(table, study.conditions["acted"], study.target)
     return marks

@@ -57,6 +57,8 @@ class Terms(Record):
     batches: Batches | None = None
     decide: Literal["score", "gain"] = "score"
     prevalence: float | None = None
+    acted: str | None = None
+    """The column or condition behind `Rows.acted`."""
     repeats: int = 1
     entries: dict[str, Entry] = {}
     incumbent: str | None = None
@@ -151,6 +153,8 @@ class Rows:
     """The denominator of MASE."""
     group: Array | None = None
     batch: Array | None = None
+    acted: Array | None = None
+    """Whether the row was acted on before its outcome was recorded."""
     series: Array | None = None
     time: Array | None = None
     period: Array | None = None

@@ -8,6 +8,8 @@ Status = Literal["passed", "warning", "failed", "not_applicable", "accepted"]
 FindingCode = Literal[
     "target_leak",
     "unknown_to_model",
+    "outcomes_changed",
+    "outcomes_unseen",
     "duplicate_rows",
     "group_overlap",
     "time_ignored",

@@ -180,3 +180,21 @@ class LabelsLate(Measured):
     newest: int
     share: float
     older_share: float
+
+
+class OutcomesChanged(Measured):
+    """Either the rate of positives jumps at the incumbent's `threshold`, or it is too high for `success_rate`."""
+
+    threshold: float | None = None
+    below: float = 0
+    """The rate just below it, as `above` is just above. With `acted` both are corrected."""
+    above: float = 0
+    among_acted: float | None = None
+    """The recorded rate among the rows acted on."""
+
+
+class OutcomesUnseen(Measured):
+    option: str
+    flagged: float
+    """The share of the rows that it flags which lack their outcome, as `passed` is of the others."""
+    passed: float

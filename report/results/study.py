@@ -108,6 +108,8 @@ class Assumptions(Record):
     """As shares."""
     batches: Batches | None = None
     prevalence: float | None = None
+    acted: str | None = None
+    """The rows that were acted on. Counts, costs and metrics include the positives that `success_rate` prevented there."""
     volume: Volume | None = None
     cost_sources: dict[str, Text] = {}
 

@@ -135,8 +135,8 @@ def score_inverted(evidence: Evidence) -> Finding:
 @check("calibration")
 def calibration(evidence: Evidence) -> Finding:
     name, rows, terms = evidence.study.subject, evidence.trial.test, evidence.trial.terms
-    # In an oversampled table the observed rates are not the real ones.
-    if not evidence.kind.classifies or not terms.gives_probabilities(name) or terms.prevalence:
+    # In an oversampled table the observed rates are not the real ones, nor are they where actions changed them.
+    if not evidence.kind.classifies or not terms.gives_probabilities(name) or terms.prevalence or terms.acted:
         return NOT_APPLICABLE
     rows = terms.answered(name, rows)
     given, happened, bins = rows.outputs[name], rows.truth, evidence.study.options[name].reliability

@@ -32,14 +32,16 @@ def confusion_of(ledger: ClassLedger, table: Floats, columns: int = 3) -> Confus
     )
 
 
-def reliability(ranking: Ranking, probabilities: Array, happened: Array, groups: Array | None) -> list[ReliabilityBin]:
+def reliability(
+    ranking: Ranking, probabilities: Array, happened: Array, groups: Array | None, inflation: float = 1
+) -> list[ReliabilityBin]:
     """The mean probability and the observed rate in each tenth of the rows, lowest first."""
     edges = np.concatenate([[-np.inf], ranking.tenths(candidates(ranking), np.ones(2))[::-1], [np.inf]])
     negatives, positives = (
         [scores[start:end] for start, end in pairwise(np.searchsorted(scores, edges))]
         for scores in (ranking.negatives, ranking.positives)
     )
-    inflation = 1.0 if groups is None else design_effect(happened - probabilities, groups)
+    inflation *= 1.0 if groups is None else design_effect(happened - probabilities, groups)
     return [
         ReliabilityBin(
             predicted=(no.sum() + yes.sum()) / rows,

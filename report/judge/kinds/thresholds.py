@@ -65,7 +65,7 @@ def along(trial: Trial, name: str) -> Tried:
     if policy.on == "gain":
         ranks = gain.gains(rows.outputs[name], rules.prices(rows, trial.terms, weights), policy)
         rows = replace(rows, outputs={name: ranks.act})
-    ranking = Ranking.of(rows.outputs[name], rows.truth)
+    ranking = rules.ranked(rows, trial.terms, name)
     swept = rules.swept(rows, trial.terms, name, repeats=repeats, ranking=ranking, weights=weights)
     rest = _unanswered(trial, name, trial.terms)
     costs, band = swept.passing + swept.act.total + rest.cost, _band_of(policy, swept)
@@ -220,7 +220,7 @@ def retuning(trial: Trial) -> Retuning | None:
 
 def lift(trial: Trial) -> list[LiftRow]:
     rows, weights = trial.terms.answered(trial.subject, trial.test), rules.prices(trial.test, trial.terms).class_weights
-    ranking = Ranking.of(rows.outputs[trial.subject], rows.truth)
+    ranking = rules.ranked(rows, trial.terms, trial.subject)
     if not ranking.has_both:
         return []
     above = np.transpose(ranking.flagged(np.append(ranking.tenths(candidates(ranking), weights), -np.inf)))

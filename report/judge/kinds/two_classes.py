@@ -36,7 +36,7 @@ def _flagged_or_not(counts: Floats) -> Floats:
 
 def _independent(ledger: ClassLedger, rows: Rows) -> bool:
     """Whether Wilson's interval holds for its rates."""
-    return rows.group is None and ledger.prices.weights is None and not ledger.random
+    return rows.group is None and ledger.prices.weights is None and not ledger.random and rows.acted is None
 
 
 def _decided(ledger: ClassLedger, rows: Rows) -> Figures:
@@ -88,8 +88,7 @@ def _probable(ranking: Ranking, terms: Terms, name: str) -> Figures:
 def figures(ledger: ClassLedger, rows: Rows, terms: Terms, name: str) -> Figures:
     if name not in terms.scored:
         return _decided(ledger, rows) | undefined(_BY_RANK + _BY_PROBABILITY, "no_scores")
-    scored = terms.answered(name, rows)
-    ranking = Ranking.of(scored.outputs[name], scored.truth)
+    ranking = rules.ranked(terms.answered(name, rows), terms, name)
     return _decided(ledger, rows) | _ranked(ranking, ledger.prices.class_weights) | _probable(ranking, terms, name)
 
 
@@ -128,7 +127,7 @@ def study_details(trial: Trial) -> StudyDetails:
     scored = trial.subject in trial.terms.scored
     always_answers = trial.terms.gaps(trial.subject, trial.predictions.tuning) is None
     return StudyDetails(
-        positive_rate=trial.terms.prevalence or np.count_nonzero(trial.test.truth) / len(trial.test),
+        positive_rate=rules.positive_rate(trial.test, trial.terms),
         capacity=thresholds.capacity(trial) if scored and always_answers else None,
         lift=thresholds.lift(trial) if scored else [],
         retuning=thresholds.retuning(trial),
@@ -141,11 +140,12 @@ def _value(figure: int | Figure) -> float | None:
 
 def _of_scores(trial: Trial, name: str, ledger: ClassLedger) -> OptionDetails:
     rows, terms, weights = trial.terms.answered(name, trial.test), trial.terms, ledger.prices.class_weights
-    ranking = Ranking.of(rows.outputs[name], rows.truth)
+    labels, prevented = rules.labels(rows, terms, name), rules.prevented(rows, terms)
+    ranking, inflation = Ranking.of(rows.outputs[name], labels), prevented.inflation(rows.truth) if prevented else 1.0
     error = ranking.auc_error
     if error is not None and (clusters := trial.chance.clusters) is not None:
-        error = max(error, ranking.grouped_auc_error(rows.outputs[name], rows.truth.astype(bool), clusters))
-    of_scores = _ranked(ranking, weights, error) | _probable(ranking, terms, name)
+        error = max(error, ranking.grouped_auc_error(rows.outputs[name], labels.astype(bool), clusters))
+    of_scores = _ranked(ranking, weights, error and error * inflation**0.5) | _probable(ranking, terms, name)
     roc = precision_recall = at_default = None
     if ranking.has_both:
         alarms, found = ranking.flagged(np.append(np.inf, ranking.landmarks(_LANDMARKS)[::-1]))
@@ -162,7 +162,9 @@ def _of_scores(trial: Trial, name: str, ledger: ClassLedger) -> OptionDetails:
         roc=roc,
         precision_recall=precision_recall,
         at_default=at_default,
-        reliability=reliability(ranking, rows.outputs[name], rows.truth, trial.chance.clusters) if at_default else [],
+        reliability=reliability(ranking, rows.outputs[name], labels, trial.chance.clusters, inflation)
+        if at_default
+        else [],
     )
 
 
@@ -179,6 +181,7 @@ def _profit(trial: Trial, name: str, volume: Volume | None) -> Profit:
     }
     parts = two_class_shares(success_rate=sheet.success_rate, review_accuracy=sheet.review_accuracy)
     prices = combine(parts, {key: np.maximum(outlay, 0) for key, outlay in outlays.items()}, ledger.prices.weights)
+    prices = replace(prices, prevented=ledger.prices.prevented)
     spend, gain = replace(ledger, prices=prices).total, trial.saving(name, "flag_none")
     at_volume = gain.number / len(ledger) * volume.count if volume else None
     return Profit(spend=spend, returned=gain.number + spend, gain=gain, gain_at_volume=at_volume)
@@ -200,4 +203,8 @@ def _zones(ledger: ClassLedger, rows: Rows, volume: Volume | None) -> dict[Any, 
 
 def tallies(ledger: ClassLedger) -> dict[str, tuple[Floats, Array | None]]:
     flagged, positive = ledger.chance_of(REVIEW, ACT), ledger.truth.astype(bool)
-    return {"flagged": (flagged, None), "false_alarm_rate": (flagged, ~positive), "miss_rate": (1 - flagged, positive)}
+    negative = ~positive
+    if prevented := ledger.prices.prevented:
+        positive = positive + prevented.behind(ledger.truth)
+        negative = 1 - positive
+    return {"flagged": (flagged, None), "false_alarm_rate": (flagged, negative), "miss_rate": (1 - flagged, positive)}

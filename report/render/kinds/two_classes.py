@@ -49,6 +49,8 @@ def _costs(study: Study, say: Voice) -> str:
         sentences.append(say("Acting avoids the loss {share} of the time.", share=say.share(given.success_rate)))
     else:
         sentences.append(say("Acting is taken to avoid the loss every time."))
+    if given.acted:
+        sentences.append(say("Counts, costs and metrics include the cases that it is estimated to have prevented."))
     if "review" in priced:
         accuracy = say.share(given.review_accuracy)
         sentences.append(

@@ -38,6 +38,8 @@ _ABOUT_THE_FIT: tuple[FindingCode, ...] = ("unstable", "calibration", "overfit",
 _GRAVEST_FIRST: tuple[FindingCode, ...] = (
     "target_leak",
     "unknown_to_model",
+    "outcomes_unseen",
+    "outcomes_changed",
     "score_inverted",
     "labels_late",
     "duplicate_rows",
@@ -131,6 +133,14 @@ def reservations(study: Study, say: Voice) -> list[str]:
             say(
                 "{model} was trained on unknown data. If that included the {units} tested, the result flatters it.",
                 model=say.name(study.subject),
+            )
+        )
+    if study.assumptions.acted and kind_of(study).classifies:
+        sentences.append(
+            say(
+                "The result rests on the assumed success rate of {share}: the outcomes that acting prevented cannot "
+                "be seen, and are estimated from it.",
+                share=say.share(study.assumptions.success_rate),
             )
         )
     if verdict.approximate:

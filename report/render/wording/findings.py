@@ -2,7 +2,7 @@
 
 from report.render.parts import joined
 from report.render.voice import Voice
-from report.render.wording import findings_on_data, findings_on_models  # noqa: F401 (they fill TITLES and TEXTS)
+from report.render.wording import findings_on_data, findings_on_models, findings_on_outcomes  # noqa: F401
 from report.render.wording.findings_text import TEXTS, TITLES, FindingText
 from report.results.codes import FindingCode
 from report.results.findings import ShuffledTime
