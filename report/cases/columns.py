@@ -111,6 +111,8 @@ class Features:
     of: dict[str, tuple[str, ...]]
     """For each estimator and saved model."""
     identifiers: tuple[str, ...]
+    watched: pd.DataFrame
+    """`frame`, and the features that the config names though no model here takes them."""
     infinite: dict[str, int] = field(default_factory=dict)
     """How many values of a feature were infinite, and are missing."""
 
@@ -160,6 +162,9 @@ def select(table: Table, study: StudyKeys, own: dict[str, tuple[str, ...] | None
         for name, names in wanted.items()
     }
     used = dict.fromkeys(header for names in of.values() for header in names)
-    frame = pd.DataFrame({header: columns[header] for header in used}, index=pd.RangeIndex(len(table)), copy=False)
+    frame, watched = (
+        pd.DataFrame({header: columns[header] for header in headers}, index=pd.RangeIndex(len(table)), copy=False)
+        for headers in (used, columns)
+    )
     infinite = {header: count for header in used if (count := table.infinite(header))}
-    return Features(frame, of, tuple(identifiers), infinite=infinite)
+    return Features(frame, of, tuple(identifiers), watched, infinite=infinite)

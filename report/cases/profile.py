@@ -1,22 +1,28 @@
 """A summary of the features, for the findings: samples of their values, and what repeats across the split."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from report.cases.columns import named_like_identifier
+from report.cases.columns import Features, named_like_identifier
+from report.cases.contents import described
 from report.cases.split import Split
 from report.data import Table
 from report.errors import InputError
 from report.measure.arrays import Array, Floats, sample
+from report.measure.evidence import bins_of, shift
 from report.predictions.table import Rows
+from report.results.profile import ColumnProfile
+from report.measure.arrays import lacking
 
 # Enough to measure any effect that is large enough to matter.
 _SAMPLE = 50_000
 _ROWS_FOR_REPEATS = 2_000_000
+_BINS = 10
 
 
 @dataclass(frozen=True)
@@ -24,6 +30,8 @@ class Feature:
     values: Floats
     """Codes for categories and days for dates; NaN where it is empty."""
     kind: str
+    labels: pd.Index | None = None
+    """What the codes stand for."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +39,34 @@ class Sample:
     rows: Rows
     """With the outputs of the columns and rules only: a refit shifts a fitted model's scores by itself."""
     features: dict[str, Feature]
+
+
+@dataclass(frozen=True)
+class Contrast:
+    before: Sample
+    after: Sample
+
+    @cached_property
+    def _inflation(self) -> float:
+        # A feature may be the same throughout a group, which then counts as one row.
+        groups = [np.bincount(side.rows.group) for side in (self.before, self.after) if side.rows.group is not None]
+        return max((float(sizes @ sizes / sizes.sum()) for sizes in groups), default=1.0)
+
+    def compared(self, old: Array, new: Array, *, coded: bool = False) -> tuple[float, float]:
+        """A column's stability index, and the p-value that its two sides differ."""
+        both = np.concatenate([old, new])
+        both = np.where(lacking(both), -1, both.argmax(axis=1)) if both.ndim == 2 else both
+        codes = np.nan_to_num(both + 1.0).astype(np.intp) if coded or both.dtype.kind != "f" else bins_of(both, _BINS)
+        return shift(codes[: len(old)], codes[len(old) :], inflation=self._inflation)
+
+    @cached_property
+    def features(self) -> dict[str, tuple[float, float]]:
+        """Each one `compared`, but for dates, which move with time by nature."""
+        return {
+            name: self.compared(feature.values, self.after.features[name].values, coded=feature.kind == "text")
+            for name, feature in self.before.features.items()
+            if feature.kind != "date"
+        }
 
 
 @dataclass(frozen=True)
@@ -57,18 +93,19 @@ class Lateness:
 @dataclass(frozen=True)
 class Profile:
     sample: Sample
-    contrasts: dict[str, tuple[Sample, Sample]] = field(default_factory=dict)
-    """`test`: development against test rows. `period`: the earlier periods against the latest."""
+    contrasts: dict[str, Contrast] = field(default_factory=dict)
+    """`test`: development against test rows. `period`: the earlier periods against the latest complete one."""
     repeats: Repeats | None = None
     overlaps: dict[str, float] | None = None
     """For each column like an identifier, the share of test rows whose value is among the development rows'."""
     dates: list[str] = field(default_factory=list)
     lateness: Lateness | None = None
+    columns: dict[str, ColumnProfile] = field(default_factory=dict)
 
 
 def _feature(column: pd.Series) -> Feature:
     if isinstance(column.dtype, pd.CategoricalDtype):
-        return Feature(np.where(column.isna(), np.nan, column.cat.codes), "text")
+        return Feature(np.where(column.isna(), np.nan, column.cat.codes), "text", column.cat.categories)
     if column.dtype.kind == "M":
         return Feature((column.to_numpy() - np.datetime64(0, "D")) / np.timedelta64(1, "D"), "date")
     return Feature(column.to_numpy(), "number")
@@ -80,19 +117,36 @@ def sampled(rows: Rows, frame: pd.DataFrame, seed: int, among: Array | None = No
     return Sample(rows.take(picked), {str(name): _feature(column) for name, column in frame.iloc[picked].items()})
 
 
-def profile(table: Table, rows: Rows, frame: pd.DataFrame, split: Split, late: Lateness | None, seed: int) -> Profile:
-    sides = {"test": (split.development, split.test)}
-    if rows.period is not None:
-        latest = rows.period == rows.period.max()
-        sides["period"] = np.flatnonzero(~latest), np.flatnonzero(latest)
+def columns_of(frame: pd.DataFrame, seed: int, withheld: Collection[str] = ()) -> dict[str, ColumnProfile]:
+    picked = sample(len(frame), _SAMPLE, seed)
+    return {
+        str(name): described(str(name), column, picked, withheld=name in withheld) for name, column in frame.items()
+    }
+
+
+def profile(
+    table: Table,
+    rows: Rows,
+    features: Features,
+    split: Split,
+    *,
+    late: Lateness | None,
+    latest: np.datetime64 | None,
+    group: str | None,
+    seed: int,
+) -> Profile:
+    sides, frame = {"test": (split.development, split.test)}, features.frame
+    if rows.period is not None and latest is not None:
+        sides["period"] = np.flatnonzero(rows.period < latest), np.flatnonzero(rows.period == latest)
     both_sides = len(split.development) > 0
     return Profile(
         sample=sampled(rows, frame, seed),
         contrasts={
-            name: (sampled(rows, frame, seed, before), sampled(rows, frame, seed, after))
+            name: Contrast(*(sampled(rows, features.watched, seed, side) for side in (before, after)))
             for name, (before, after) in sides.items()
             if len(before)
         },
+        columns=columns_of(features.watched, seed, [table.resolve(group)] if group else ()),
         repeats=_repeats(frame, split, seed) if both_sides and frame.shape[1] else None,
         overlaps=dict(_overlaps(table, split)) if both_sides and frame.shape[1] else None,
         dates=date_columns(table),

@@ -1,6 +1,7 @@
 """All of a study's results that follow from its predictions and its choices. `verify` takes them again."""
 
 from report.judge import periods, what_if
+from report.judge.change import change
 from report.judge.options import options, tuned_costs
 from report.judge.segments import segments
 from report.judge.trial import Trial
@@ -40,6 +41,7 @@ def figures(trial: Trial) -> StudyFigures:
         periods=periods.periods(trial, setting.every) if setting.every else [],
         pending=periods.pending(terms, setting.every) if setting.every else [],
         periods_against=periods.periods_against(trial) if setting.every else None,
+        change=change(trial, setting.every) if setting.every else None,
         # Last, since the figures above add to them.
         side_choices=trial.aside.kept,
     )

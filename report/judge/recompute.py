@@ -57,7 +57,7 @@ def recompute(predictions: Predictions, study: Study) -> Recomputed:
     largest = max(abs(option.cost_per_row) for option in again.options.values()) * len(predictions.test)
     found = list(_Comparison(skipped, slack=1e-9 + 1e-13 * largest).of("", study, again))
     more = len(found) - _MOST_NAMED
-    needing_the_data = ["findings"] + ["importance"] * (study.importance is not None)
+    needing_the_data = ["findings"] + ["importance"] * (study.importance is not None) + ["profile"] * bool(study.profile)
     return Recomputed(
         found[:_MOST_NAMED] + [f"{more:,} more figures differ."] * (more > 0), needing_the_data + sorted(skipped)
     )

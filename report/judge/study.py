@@ -8,6 +8,7 @@ from report.fit.shuffle import Shuffled
 from report.judge.about import about, choices_hash
 from report.judge.figures import figures, in_view_of_findings
 from report.judge.findings import findings
+from report.judge.findings.drift import between_of, with_shifts
 from report.judge.findings.evidence import Evidence
 from report.judge.importance import importance
 from report.judge.setting import METHODS, Setting
@@ -60,6 +61,8 @@ def judge(
         rows=evaluation.counts,
         method=evaluation.method,
         importance=importance(trial, shuffled) if shuffled else None,
+        profile=with_shifts(evaluation.profile),
+        profile_between=between_of(evaluation.profile),
         test_rows_hash=evaluation.test_rows_hash,
         choices_hash=choices_hash(config, asked),
     )

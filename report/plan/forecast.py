@@ -11,7 +11,7 @@ from report.cases.forecast import backtest
 from report.cases.forecast.baselines import Baselines
 from report.cases.forecast.history import SeriesHistory, ShuffledErrors
 from report.cases.forecast.windows import WindowRows, rolling
-from report.cases.profile import Profile, sampled
+from report.cases.profile import Profile, columns_of, sampled
 from report.cases.segments import binned
 from report.config.study import Forecast
 from report.errors import InputError, keyed
@@ -218,7 +218,7 @@ def _run(
         covers=span(times),
         inputs=inputs_of(study, kept.table, *([kept.backtest] if kept.backtest else [])),
         test_rows_hash=hash_of(test.series, test.time, test.truth),
-        profile=Profile(sampled(kept.rows, kept.features.frame, seed)),
+        profile=Profile(sampled(kept.rows, kept.features.frame, seed), columns=columns_of(kept.features.watched, seed, study.marks.get('series', ()))),
         recipes=kept.recipes,
         unknown=unknown_values(kept.saved),
         features=kept.features.of,

@@ -10,7 +10,7 @@ import numpy as np
 
 from report.cases.assemble import refuse_unusable
 from report.cases.classes import read_classes
-from report.cases.periods import incomplete
+from report.cases.periods import incomplete, latest
 from report.cases.profile import profile
 from report.cases.segments import binned
 from report.cases.split import Layout, Split, deal, hold_out, split
@@ -78,10 +78,11 @@ def _run(
 
     reading = kept.table.reading()
     fitted = fit_folds(dataset, jobs, kept.rows, kept.terms, runner)
-    summary = profile(kept.table, kept.rows, dataset.frame, dataset.splits[0], kept.late, seed)
+    test = fitted.predictions.test
+    last = None if test.period is None else latest(test.period, kept.terms.incomplete)
+    summary = profile(kept.table, kept.rows, kept.features, dataset.splits[0], late=kept.late, latest=last, group=study.validation.group, seed=seed)
     if fitted.predictions.crossed:
         summary = replace(summary, contrasts={k: v for k, v in summary.contrasts.items() if k != "test"})
-    test = fitted.predictions.test
     return Evaluation(
         predictions=fitted.predictions,
         counts=kept.counts,

@@ -8,11 +8,13 @@ from report.render.formats import one_line
 from report.render.parts import Chart, ReportTable, Section, exhibits
 from report.render.sections import (
     appendix,
+    change,
     checks,
     history,
     method,
     options,
     periods,
+    profile,
     scores,
     segments,
     what_if,
@@ -72,6 +74,8 @@ def _chapter(study_id: str, results: Results, say: Voice) -> Chapter:
         "options": options.side_by_side,
         "history": partial(history.since_last_report, results.history.get(study_id)),
         "periods": periods.by_period,
+        "change": change.why_it_changed,
+        "profile": profile.features,
         "importance": scores.drivers,
         "what_if": what_if.other_costs,
         "segments": segments.burdens,

@@ -6,6 +6,7 @@ from report.render.charts.palette import by_cost, fills, in_use
 from report.render.charts.plots import Bar, Bars
 from report.render.formats import one_line, places, rounded, supported_places
 from report.render.parts import Chart, joined
+from report.render.sections import change
 from report.render.voice import Voice, kind_of
 from report.render.wording import reasons
 from report.render.wording import verdict as wording
@@ -68,7 +69,11 @@ def summaries(results: Results, say: Voice) -> list[Summary]:
 def _summary(study_id: str, results: Results, say: Voice) -> Summary:
     study = results.studies[study_id]
     caveat = main_caveat(study, say, checks_shown=results.style.shows("checks"))
+    fallen = change.of_decline(study)
+    # The costs over the whole test would hide the fall that the headline is about.
+    leads = wording.deciding(study) is (study.incumbent or study.verdict)
     notes = [
+        (say("Why it changed"), change.in_words(fallen, study, say) if fallen else ""),
         (say("In practice"), operations(study, say)),
         (say("Examples"), examples(study, say)),
         (say("Main caveat"), caveat),
@@ -83,7 +88,7 @@ def _summary(study_id: str, results: Results, say: Voice) -> Summary:
         answers=reasons.questions(study, say) or [("", reasons.explanation(study.verdict, study, say))],
         figures=_key_figures(study, say),
         notes=[(title, text) for title, text in notes if text] + [(say("Assumptions"), assumed(study, say))],
-        chart=_cost_chart(study, say, alone=len(results.studies) == 1),
+        chart=change.chart(fallen, study, say) if fallen and leads else _cost_chart(study, say, alone=len(results.studies) == 1),
     )
 
 

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from report.results.base import Every, Language, Moment, Per, Record, Text
+from report.results.change import Change
 from report.results.choices import Choice, Methods
 from report.results.codes import FindingCode
 from report.results.insight import (
@@ -20,6 +21,7 @@ from report.results.insight import (
 )
 from report.results.numbers import Errors, ForecastDetails
 from report.results.option import Option
+from report.results.profile import ColumnProfile
 from report.results.verdict import Finding, Verdict
 
 
@@ -167,6 +169,8 @@ class StudyFigures(StudyDetails):
     """The periods that have rows within `label_delay` of the newest date."""
     periods_against: str | None = None
     """The baseline that is cheapest on the test rows, the incumbent apart."""
+    change: Change | None = None
+    """Where there are two complete periods or more."""
 
     side_choices: dict[str, list[Choice]] = {}
     """Those made for a what-if, by the key of the figures that they gave."""
@@ -200,6 +204,10 @@ class Study(StudyFigures):
     method: Method
     findings: dict[FindingCode, Finding] = {}
     importance: Importance | None = None
+    profile: dict[str, ColumnProfile] = {}
+    """Of each feature, whether or not a model of the study is fitted on it."""
+    profile_between: Literal["period", "test"] | None = None
+    """The latest complete period and the earlier ones, or the test and the development rows."""
 
     test_rows_hash: str = ""
     """Tells whether another build scored the same test rows."""

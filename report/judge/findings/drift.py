@@ -1,20 +1,19 @@
-"""Do the test rows, or the latest period, differ from the rows before them?"""
+"""Do the test rows, or the latest complete period, differ from the rows before them?"""
 
 from collections.abc import Iterator
+from typing import Literal
 
-import numpy as np
-
-from report.cases.profile import Sample
+from report.cases.contents import contents
+from report.cases.profile import Contrast, Profile
 from report.judge.findings.evidence import NOT_APPLICABLE, Evidence, check, warns_if
-from report.measure.arrays import Array, lacking
-from report.measure.evidence import LEVEL, bins_of, shift
+from report.measure.evidence import LEVEL
 from report.results.findings import (
     Drift,
     ShiftedColumn,
 )
+from report.results.profile import ColumnProfile, Contents
 from report.results.verdict import Finding
 
-_BINS = 10
 _PSI = 0.1
 # The index hardly moves when a rare class doubles, though the costs do.
 _CHANGE_IN_RATE = 0.25
@@ -27,8 +26,8 @@ def drift(evidence: Evidence) -> Finding:
     if not contrasts:
         return NOT_APPLICABLE
     has_rate = len(evidence.study.classes) == 2
-    measured = {key: list(_shifts(*sides, has_rate=has_rate)) for key, sides in contrasts.items()}
-    level = LEVEL / sum(map(len, measured.values()))
+    measured = {key: list(_shifts(sides, has_rate=has_rate)) for key, sides in contrasts.items()}
+    level = _level(contrasts)
     for between in sorted(measured, key=lambda key: key != "period"):
         if moved := [found for found, chance in measured[between] if chance < level and _matters(found)]:
             moved.sort(key=lambda found: (found.role != "target", -found.psi))
@@ -44,27 +43,40 @@ def _matters(found: ShiftedColumn) -> bool:
     return found.psi >= _PSI or abs(after - before) >= _CHANGE_IN_RATE * min(before, 1 - before)
 
 
-def _shifts(before: Sample, after: Sample, *, has_rate: bool) -> Iterator[tuple[ShiftedColumn, float]]:
-    # A feature may be the same throughout a group, which then counts as one row.
-    groups = [np.bincount(side.rows.group) for side in (before, after) if side.rows.group is not None]
-    inflation = max((float(sizes @ sizes / sizes.sum()) for sizes in groups), default=1.0)
-
-    def compared(old: Array, new: Array, *, coded: bool = False) -> tuple[float, float]:
-        both = np.concatenate([old, new])
-        both = np.where(lacking(both), -1, both.argmax(axis=1)) if both.ndim == 2 else both
-        codes = np.nan_to_num(both + 1.0).astype(np.intp) if coded or both.dtype.kind != "f" else bins_of(both, _BINS)
-        return shift(codes[: len(old)], codes[len(old) :], inflation=inflation)
-
-    old, new = before.rows.truth, after.rows.truth
-    psi, chance = compared(old, new)
+def _shifts(contrast: Contrast, *, has_rate: bool) -> Iterator[tuple[ShiftedColumn, float]]:
+    before, after = contrast.before.rows, contrast.after.rows
+    psi, chance = contrast.compared(before.truth, after.truth)
     if has_rate:
-        yield ShiftedColumn(role="target", name="", psi=psi, before=float(old.mean()), after=float(new.mean())), chance
+        old, new = float(before.truth.mean()), float(after.truth.mean())
+        yield ShiftedColumn(role="target", name="", psi=psi, before=old, after=new), chance
     else:
         yield ShiftedColumn(role="target", name="", psi=psi), chance
-    for name, output in before.rows.outputs.items():
-        psi, chance = compared(output, after.rows.outputs[name])
+    for name, output in before.outputs.items():
+        psi, chance = contrast.compared(output, after.outputs[name])
         yield ShiftedColumn(role="score", name=name, psi=psi), chance
-    for name, feature in before.features.items():
-        if feature.kind != "date":
-            psi, chance = compared(feature.values, after.features[name].values, coded=feature.kind == "text")
-            yield ShiftedColumn(role="feature", name=name, psi=psi), chance
+    for name, (psi, chance) in contrast.features.items():
+        yield ShiftedColumn(role="feature", name=name, psi=psi), chance
+
+
+def _level(contrasts: dict[str, Contrast]) -> float:
+    return LEVEL / sum(1 + len(own.before.rows.outputs) + len(own.features) for own in contrasts.values())
+
+
+def between_of(profile: Profile) -> Literal["period", "test"] | None:
+    return "period" if "period" in profile.contrasts else "test" if profile.contrasts else None
+
+
+def with_shifts(profile: Profile) -> dict[str, ColumnProfile]:
+    """The profile of each feature. It has moved where `drift` would name it."""
+    columns, between = dict(profile.columns), between_of(profile)
+    if between is None:
+        return columns
+    contrast, level = profile.contrasts[between], _level(profile.contrasts)
+    for name, (psi, chance) in contrast.features.items():
+        moved = chance < level and psi >= _PSI
+        sides = {}
+        for key, side in {"before": contrast.before, "after": contrast.after}.items() if moved else ():
+            found = contents(side.features[name].values, side.features[name].labels)
+            sides[key] = Contents(missing=found.missing) if columns[name].withheld else found
+        columns[name] = columns[name].model_copy(update={"psi": psi, "moved": moved, **sides})
+    return columns

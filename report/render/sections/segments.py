@@ -4,6 +4,7 @@ from report.render.parts import Column, ReportTable, Row, Section, paragraph, se
 from report.render.sections.common import keys_of, rival_names
 from report.render.voice import Voice
 from report.render.wording.metrics import metric_column, metric_name
+from report.results.change import GroupChange
 from report.results.insight import SegmentGroup
 from report.results.study import Study
 
@@ -20,7 +21,7 @@ def burdens(study: Study, say: Voice) -> Section | None:
         say(
             "In {segment}, the group {group} carries more than its share ({figures}).",
             segment=say.quote(name),
-            group=say.quote(_label(group, say)),
+            group=say.quote(group_name(group, say)),
             figures=", ".join(metric_name(key, say) for key in group.burdens),
         )
         for name, groups in study.segments.items()
@@ -43,7 +44,7 @@ def burdens(study: Study, say: Voice) -> Section | None:
     )
 
 
-def _label(group: SegmentGroup, say: Voice) -> str:
+def group_name(group: SegmentGroup | GroupChange, say: Voice) -> str:
     if group.kind == "missing":
         return say("(empty)")
     if group.kind == "pooled":
@@ -66,5 +67,5 @@ def _table(name: str, groups: list[SegmentGroup], say: Voice, *, printed: bool) 
     most = 12
     # A burdened group must not fall below the cap.
     ordered = sorted(groups, key=lambda group: not group.burdens) if len(groups) > most else groups
-    rows = [Row([_label(g, say), g.rows, *map(g.figures.get, keys)], strong=bool(g.burdens)) for g in ordered]
+    rows = [Row([group_name(g, say), g.rows, *map(g.figures.get, keys)], strong=bool(g.burdens)) for g in ordered]
     return ReportTable(say("Errors by {segment}", segment=say.quote(name)), columns, rows, most=most * printed)

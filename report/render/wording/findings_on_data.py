@@ -16,6 +16,8 @@ from report.results.findings import (
 from report.results.study import Study
 
 _MOST_NAMED = 3
+# Changes that say more of a feature than its stability index does.
+_MORE_EMPTY, _OTHER_MEDIAN = 0.1, 0.1
 _LACKED = {
     "target": later("Without an outcome: {n}."),
     "prediction": later("Without a prediction: {n}."),
@@ -138,13 +140,22 @@ def drift(found: Drift, study: Study, say: Voice) -> FindingText:
                 before=say.share(item.before),
                 after=say.share(item.after),
             )
+        own = study.profile.get(item.name) if item.role == "feature" and found.between == study.profile_between else None
+        if own and own.before and own.after:
+            old, new = own.before.median, own.after.median
+            if abs(own.after.missing - own.before.missing) >= _MORE_EMPTY:
+                shares = {"before": say.share(own.before.missing, 0), "after": say.share(own.after.missing, 0)}
+                return say("{name} (from {before} to {after} empty)", name=name, **shares)
+            if old is not None and new is not None and abs(new - old) > _OTHER_MEDIAN * abs(old):
+                medians = {"before": say.number(old), "after": say.number(new)}
+                return say("{name} (median from {before} to {after})", name=name, **medians)
         return say("{name} (stability index {value})", name=name, value=say.number(item.psi, 2))
 
     listed = [named(item) for item in found.columns]
     columns = say.some(listed + [""] * (found.count - len(listed)), most=_MOST_NAMED + 1)
     if found.between == "period":
         measured = say("The latest period differs from the earlier ones in {columns}.", columns=columns)
-        caveat = say("The latest period differs from the earlier ones, so past results may not last.")
+        caveat = say("The latest period differs from the earlier ones in {columns}, so past results may not last.", columns=say.some(listed + [""] * (found.count - len(listed)), most=_MOST_NAMED))
     else:
         measured = say("The test rows differ from the development rows in {columns}.", columns=columns)
         caveat = say("The data changed between learning and testing, and may change again.")

@@ -1,0 +1,160 @@
+"""Why the saving changed, one step at a time, as an accountant splits a variance.
+
+Each of the latest rows is first given the earlier periods' mean saving, then that of its segment, then that of its
+class within the segment, and at last its own. The steps are the mix, the rate and the performance, so they add up. A
+shift towards a segment with more positives is thus mix, and not rate.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from report.cases.periods import last_day
+from report.judge.periods import periods_against
+from report.judge.sides import Estimate, Sides
+from report.judge.trial import Trial
+from report.measure.arrays import Array, Floats
+from report.measure.evidence import LEVEL
+from report.results.change import Cause, Change, GroupChange
+from report.results.verdict import Decline
+
+# Of the largest cause, or of the whole change for a group. On many rows, far less is beyond chance.
+_WORTH_NAMING = 0.2
+_MOST_GROUPS = 3
+
+
+def change(trial: Trial, every: str, decline: Decline | None) -> Change | None:
+    terms, test, firsts = trial.terms, trial.test, _compared_periods(trial, decline)
+    if len(firsts) < 2 or test.period is None:
+        return None
+    latest = test.period == firsts[-1]
+    index = np.concatenate([np.flatnonzero(np.isin(test.period, firsts[:-1])), np.flatnonzero(latest)])
+    sides, option = _sides(trial, index, firsts, int(latest.sum())), terms.incumbent or trial.subject
+    saved = (trial.ledger(periods_against(trial)).row_costs() - trial.ledger(option).row_costs())[index]
+    segments = {name: codes[index].astype(np.intp) for name, codes in test.segments.items()}
+    truth = test.truth[index].astype(np.intp) if terms.classes else None
+    varying = dict.fromkeys(amount for amount in terms.costs.amounts.values() if isinstance(amount, str))
+
+    segment = max(segments, key=lambda name: _strength_of_mix(sides, saved, segments[name]), default=None)
+    amounts = [test.costs[amount][index] for amount in varying]
+    parts = _per_row(sides, saved, None if segment is None else segments[segment], truth, amounts)
+    level = LEVEL / (len(parts) + 1)
+    # Rounding leaves crumbs, with no variance, in a part that is nothing.
+    crumb = 1e-9 * float(np.abs(saved[sides.latest]).sum())
+    clear = [
+        cause
+        for cause, part in parts.items()
+        if part.clear(level / (max(len(segments), 1) if cause == "mix" else 1)) and abs(part.value) > crumb
+    ]
+    rows, mean = float(sides.sizes[:-1].mean()), float(saved[sides.earlier].mean())
+    if mean and _volume_moved(sides, firsts, every, level):
+        clear.append("volume")
+    extra = sides.extra_rows(np.ones(len(firsts)))
+    parts = {"volume": Estimate(extra.value * mean, [(v * mean**2, n) for v, n in extra.variances]), **parts}
+    before, after = rows * mean, float(saved[sides.latest].sum())
+    least = _WORTH_NAMING * max((abs(parts[cause].value) for cause in clear), default=0)
+    clear.sort(key=lambda cause: (parts[cause].value * (after - before) < 0, -abs(parts[cause].value)))
+    groups = sorted(_groups(trial, sides, saved, segments, after - before), key=lambda group: -abs(group.change))
+    return Change(
+        option=option,
+        start=str(firsts[-1].astype("datetime64[D]")),
+        earlier_periods=len(firsts) - 1,
+        earlier_end=str(last_day(firsts[-2].astype("datetime64[D]"), every)),
+        saving=(before, after),
+        rows=(rows, sides.count),
+        positive_rate=(truth[sides.earlier].mean(), truth[sides.latest].mean())
+        if truth is not None and len(terms.classes) == 2 and terms.prevalence is None
+        else None,
+        parts={cause: part.figure for cause, part in parts.items()},
+        segment=segment,
+        causes=[cause for cause in clear if abs(parts[cause].value) >= least],
+        groups=groups[:_MOST_GROUPS],
+    )
+
+
+def _compared_periods(trial: Trial, decline: Decline | None) -> Array:
+    """The first days of the complete ones. After a decline, the yardstick is those before it."""
+    assert trial.test.period is not None
+    firsts = np.unique(trial.test.period)
+    firsts = firsts[~np.isin(firsts, np.array(trial.terms.incomplete, dtype=firsts.dtype))]
+    sound = firsts[firsts < np.datetime64(decline.since)] if decline else firsts[:0]
+    return np.append(sound, firsts[-1]) if 0 < len(sound) < len(firsts) else firsts
+
+
+def _sides(trial: Trial, index: Array, firsts: Array, count: int) -> Sides:
+    test = trial.test
+    assert test.period is not None
+    assert test.time is not None
+    starts = test.period[index]
+    period = np.searchsorted(firsts, starts)
+    day = (test.time[index].astype("datetime64[D]") - starts.astype("datetime64[D]")).astype(np.intp)
+    clusters = [run * len(firsts) + period for run in (day, day // 7)]
+    return Sides(period, count, clusters if test.group is None else [*clusters, test.group[index]])
+
+
+def _volume_moved(sides: Sides, firsts: Array, every: str, level: float) -> bool:
+    """Whether rows come by the period, the day or the working day, a short month is no change in volume."""
+    starts = firsts.astype("datetime64[D]")
+    ends = np.array([last_day(first, every) for first in starts]) + np.timedelta64(1, "D")
+    lengths = np.ones(len(starts)), (ends - starts).astype(float), np.busday_count(starts, ends).astype(float)
+    return all(sides.extra_rows(length).clear(level) for length in lengths if length.all())
+
+
+def _usual(sides: Sides, values: Floats, cells: Array, otherwise: Floats) -> Floats:
+    usual = sides.usual(values, cells)
+    return np.where(np.isnan(usual), otherwise, usual)
+
+
+def _strength_of_mix(sides: Sides, saved: Floats, codes: Array) -> float:
+    mix = sides.excess(_usual(sides, saved, codes, saved))
+    # Rounded, so that two segments which say the same tie on every processor.
+    return round(abs(mix.value) / (mix.reach(LEVEL) + 1e-9 * float(np.abs(saved).sum()) or 1), 6)
+
+
+def _per_row(
+    sides: Sides, saved: Floats, groups: Array | None, truth: Array | None, amounts: list[Floats]
+) -> dict[Cause, Estimate]:
+    """The parts other than the volume."""
+    alike = np.zeros(len(saved), dtype=np.intp)
+    codes, classes = alike if groups is None else groups, alike if truth is None else truth
+    cells = codes * (classes.max() + 1) + classes
+    # A group that is new has no yardstick, so all that it saves is mix.
+    new = np.isnan(sides.usual(saved, codes))
+    by_group = _usual(sides, saved, codes, saved)
+    by_class = _usual(sides, saved, cells, np.where(new, saved, _usual(sides, saved, classes, saved)))
+    rest, weights = saved - by_class, sides.weights(cells)
+    dearer = np.zeros(len(saved))
+    if amounts:
+        # Cheaper or dearer cases are a matter of mix too, and no fault of the model.
+        gaps = np.column_stack([own - _usual(sides, own, cells, own) for own in amounts])
+        for label in np.unique(classes[sides.earlier]):
+            among = classes == label
+            old, now = (gaps[side][among[side]] for side in (sides.earlier, sides.latest))
+            inverse = np.linalg.pinv(old.T @ old + 1e-18 * np.diag([own @ own for own in amounts]), hermitian=True)
+            dearer[among] = gaps[among] @ (inverse @ (old.T @ rest[sides.earlier][among[sides.earlier]]))
+            # The slopes are estimates too.
+            weights[among[sides.earlier]] += old @ (inverse @ now.sum(axis=0))
+    parts: dict[Cause, Estimate] = {}
+    if truth is not None:
+        parts["rate"] = sides.excess(by_class - by_group, sides.weights(codes))
+    if groups is not None or amounts:
+        parts["mix"] = sides.excess(by_group + dearer)
+    return parts | {"performance": sides.excess(rest - dearer, weights)}
+
+
+def _groups(
+    trial: Trial, sides: Sides, saved: Floats, segments: dict[str, Array], whole: float
+) -> Iterator[GroupChange]:
+    """A group's share is that of the earlier rows or of their saving, whichever is more."""
+    level = LEVEL / max(sum(len(bins) for bins in trial.terms.segments.values()), 1)
+    for name, codes in segments.items():
+        bins = trial.terms.segments[name]
+        old, new = (np.bincount(codes[side], saved[side], len(bins)) for side in (sides.earlier, sides.latest))
+        rows = np.bincount(codes[sides.earlier], minlength=len(bins))
+        shares = np.maximum(rows / rows.sum(), np.minimum(old / old.sum(), 1) if old.sum() else 0)
+        changes = new - old / (len(sides.sizes) - 1)
+        for k in np.argsort(-changes * np.sign(whole), kind="stable")[:_MOST_GROUPS]:
+            if changes[k] * whole > max(_WORTH_NAMING, shares[k]) * whole**2:
+                excess = sides.excess(saved * ((codes == k) - shares[k]))
+                if excess.value * whole > 0 and excess.clear(level):
+                    yield GroupChange(segment=name, change=changes[k], **dict(bins[k]))

@@ -1,0 +1,103 @@
+"""The latest period beside the earlier ones, and how far apart chance alone would put them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import stdtrit
+
+from report.measure.arrays import Array, Floats
+from report.results.base import Figure
+
+# With fewer, the swings from one period to the next cannot be told from a step.
+_PERIODS_FOR_SWINGS = 8
+_FEWEST_DEGREES = 4
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    variances: list[tuple[float, float]]
+    """Under each view of what varies together, with its degrees of freedom. The widest interval counts."""
+
+    def reach(self, level: float) -> float:
+        return max(-float(stdtrit(freedom, level / 2)) * variance**0.5 for variance, freedom in self.variances)
+
+    def clear(self, level: float) -> bool:
+        return abs(self.value) > self.reach(level)
+
+    @property
+    def figure(self) -> Figure:
+        half = self.reach(0.05)
+        return Figure(value=self.value, low=self.value - half, high=self.value + half)
+
+
+@dataclass(frozen=True)
+class Sides:
+    """The earlier rows come first, and the last `count` are the latest period's."""
+
+    period: Array
+    """Codes in order of time."""
+    count: int
+    clusters: list[Array]
+    """Codes of rows that may share a shock: groups, and days and weeks within a period."""
+
+    @property
+    def earlier(self) -> slice:
+        return slice(-self.count)
+
+    @property
+    def latest(self) -> slice:
+        return slice(-self.count, None)
+
+    @cached_property
+    def sizes(self) -> Array:
+        return np.bincount(self.period)
+
+    @cached_property
+    def _freedoms(self) -> list[int]:
+        return [int(np.count_nonzero(np.bincount(codes))) - len(self.sizes) for codes in self.clusters]
+
+    def usual(self, values: Floats, cells: Array) -> Floats:
+        """For each row, the earlier mean of its cell; NaN where the cell is new."""
+        size, old = int(cells.max()) + 1, cells[self.earlier]
+        rows, sums = np.bincount(old, minlength=size), np.bincount(old, values[self.earlier], size)
+        means: Floats = np.divide(sums, rows, out=np.full(size, np.nan), where=rows > 0)[cells]
+        return means
+
+    def weights(self, cells: Array) -> Floats:
+        """For each earlier row, how many of the latest rows of its cell it is the yardstick of."""
+        old, new = (np.bincount(cells[side], minlength=cells.max() + 1) for side in (self.earlier, self.latest))
+        weights: Floats = (new / np.maximum(old, 1))[cells[self.earlier]]
+        return weights
+
+    def excess(self, values: Floats, weights: Floats | None = None) -> Estimate:
+        """The latest period's total of `values`, less what the earlier mean would give."""
+        values = values - values[self.earlier].mean()
+        old, new = values[self.earlier], values[self.latest]
+        weights = np.full(len(old), len(new) / len(old)) if weights is None else weights
+        # The greater of the two variances: a few costly rows then widen the interval instead of passing it.
+        variance = max(len(new) * float(new.var()), float(weights @ old**2)) + float(weights**2 @ old**2)
+        variances = [(variance, max(len(values) - 2.0, 1))]
+        means = np.bincount(self.period, values) / self.sizes
+        # Around each period's own mean, so that a real change is not taken for noise.
+        residuals = values - means[self.period]
+        if spread := float(residuals @ residuals):
+            for codes, freedom in zip(self.clusters, self._freedoms, strict=True):
+                if freedom >= _FEWEST_DEGREES:
+                    sums = np.bincount(codes, residuals)
+                    variances.append((variance * float(sums @ sums) / spread * (1 + len(means) / freedom), freedom))
+        if len(means) > _PERIODS_FOR_SWINGS:
+            steps = np.diff(means[:-1]) ** 2 / (1 / self.sizes[:-2] + 1 / self.sizes[1:-1])
+            variances.append((float(steps.mean()) * len(new) * (1 + len(new) / len(old)), 2 * len(steps) / 3))
+        return Estimate(float(new.sum()), variances)
+
+    def extra_rows(self, lengths: Floats) -> Estimate:
+        """The latest period's rows, less what the earlier pace would give in a period of its length."""
+        old, expected = self.sizes[:-1], float(self.sizes[:-1].sum() / lengths[:-1].sum() * lengths[-1])
+        # A count is no chance event. It only has to stand out from a Poisson count, and from the earlier swings.
+        variances = [(max(expected, self.count) * (1 + 1 / len(old)), float(self.sizes.sum()))]
+        if len(old) > _FEWEST_DEGREES:
+            steps = np.diff(old / lengths[:-1] * lengths[-1]) ** 2 / 2
+            variances.append((float(steps.mean()) * (1 + 1 / len(old)), float(self.sizes.sum())))
+        return Estimate(self.count - expected, variances)

@@ -1,0 +1,72 @@
+"""The features: those that moved are printed, and the workbook has all."""
+
+from report.render.formats import one_line
+from report.render.parts import Column, ReportTable, Row, Section, paragraph, section
+from report.render.voice import Voice, later
+from report.results.profile import ColumnProfile, Contents
+from report.results.study import Study
+
+_TYPES = {"number": later("Numbers"), "text": later("Text"), "date": later("Dates")}
+
+
+def features(study: Study, say: Voice) -> Section | None:
+    if not study.profile:
+        return None
+    ranked = dict(sorted(study.profile.items(), key=lambda item: (not item[1].moved, -(item[1].psi or 0))))
+    moved = {name: column for name, column in ranked.items() if column.moved}
+    return section(
+        say("The data"),
+        paragraph(_finding(list(moved), study, say), say("Every feature is described in tables.xlsx.")),
+        _moved(moved, study, say) if moved else None,
+        _every_feature(ranked, say),
+    )
+
+
+def _finding(moved: list[str], study: Study, say: Voice) -> str:
+    if all(column.psi is None for column in study.profile.values()):
+        return say("The features were not compared over time.")
+    names = say.some(map(say.quote, moved))
+    if study.profile_between == "period":
+        if moved:
+            return say("The latest period differs from the earlier ones in {columns}.", columns=names)
+        return say("No feature differs clearly between the latest period and the earlier ones.")
+    if moved:
+        return say("The test rows differ from the development rows in {columns}.", columns=names)
+    return say("No feature differs clearly between the test rows and the development rows.")
+
+
+def _listed(shares: dict[str, float], say: Voice) -> list[str]:
+    return [f"{one_line(value)} ({say.share(share, 0)})" for value, share in shares.items()]
+
+
+def _in_words(side: Contents | None, say: Voice) -> str | None:
+    if side is None:
+        return None
+    told = _listed(side.commonest, say)[:3]
+    if side.median is not None:
+        told.append(say("median {value}", value=say.number(side.median)))
+    if side.missing:
+        told.append(say("{share} empty", share=say.share(side.missing)))
+    return "; ".join(told) or None
+
+
+def _moved(moved: dict[str, ColumnProfile], study: Study, say: Voice) -> ReportTable:
+    sides = (say("Earlier periods"), say("Latest period"))
+    if study.profile_between == "test":
+        sides = (say("Development rows"), say("Test rows"))
+    columns = [Column(say("Feature")), *map(Column, sides), Column(say("Stability index"), "ratio")]
+    rows = [Row([name, _in_words(own.before, say), _in_words(own.after, say), own.psi]) for name, own in moved.items()]
+    note = say("The stability index is 0 where nothing has changed. From 0.1 a change matters, and 0.25 is large.")
+    return ReportTable(say("Features that moved"), columns, rows, note, most=10)
+
+
+def _every_feature(profile: dict[str, ColumnProfile], say: Voice) -> ReportTable:
+    columns = [Column(say("Feature")), Column(say("Type")), Column(say("Empty"), "share")]
+    columns += [Column(title, "exact") for title in (say("Least"), say("Median value"), say("Greatest"))]
+    columns += [Column(say("Commonest values")), Column(say("Stability index"), "ratio"), Column(say("Moved"))]
+    rows = []
+    for name, own in profile.items():
+        commonest = say("(withheld: it may identify someone)") if own.withheld else "; ".join(_listed(own.commonest, say))
+        held = [own.missing, own.low, own.median, own.high, commonest or None]
+        rows.append(Row([name, say(_TYPES[own.type]), *held, own.psi, say("Yes.") if own.moved else None]))
+    return ReportTable(say("Every feature"), columns, rows, most=0)
