@@ -75,7 +75,19 @@ class Kind:
 
 
 def _chapter(*own: str) -> tuple[str, ...]:
-    return ("options", "history", "periods", "change", *own, "importance", "what_if", "segments", "profile", "checks", "method")
+    return (
+        "options",
+        "history",
+        "periods",
+        "change",
+        *own,
+        "importance",
+        "what_if",
+        "segments",
+        "profile",
+        "checks",
+        "method",
+    )
 
 
 _TWO_CLASSES = Kind(

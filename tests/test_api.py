@@ -34,10 +34,8 @@ def test_objects_in_memory_are_left_alone_and_so_is_global_state(tmp_path, capfd
         root, legacy = logging.getLogger(), np.random.get_state()  # noqa: NPY002
         return dict(matplotlib.rcParams), root.level, root.handlers[:], random.getstate(), str(legacy), np.geterr()
 
-    table, model = (
-        scored(800, separation=2.5)[["y", "x", "region"]].replace("north", "Ultima Thule"),
-        LogisticRegression(),
-    )
+    table, model = scored(800, separation=2.5)[["y", "x", "region"]], LogisticRegression()
+    table.loc[:9, "region"] = "Ultima Thule"  # The profile lists only the commonest values.
     original, before = table.copy(), state()
     built = report.build(config(table, model), output=tmp_path, formats=["html", "pdf"])
     assert state() == before

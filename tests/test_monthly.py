@@ -39,7 +39,7 @@ def test_the_gate_holds_and_then_fails(tmp_path, monkeypatch):
             monkeypatch.setenv("SOURCE_DATE_EPOCH", str(int(pd.Timestamp(2026, month + 1, 1).timestamp())))
             arguments = project.arguments("--if-changed", "--send", formats="pdf" if month == 6 else "json")
             codes.append((run(*arguments).code, run(*arguments).code))
-    assert codes == [(0, 0)] * 3 + [(3, 3)] * 3
+    assert codes == [(0, 0)] * 4 + [(3, 3)] * 2  # On 1 May, half of April is still pending.
     assert len(post.messages) == len(project.builds()) == 6
     project.verifies()
 
@@ -52,7 +52,7 @@ def test_the_gate_holds_and_then_fails(tmp_path, monkeypatch):
     text = " ".join(page.extract_text() for page in PdfReader(project.builds()[-1] / "report.pdf").pages)
     assert "Since the last report" in text
     assert "Not met" in text
-    assert [study["incumbent"]["decline"] for study in studies[:3]] == [None] * 3
-    assert {study["incumbent"]["decline"]["since"] for study in studies[3:]} == {"2026-04-01"}
-    assert ["Still pays" in message["Subject"] for message in post.messages] == [True] * 3 + [False] * 3
+    assert [study["incumbent"]["decline"] for study in studies[:4]] == [None] * 4
+    assert {study["incumbent"]["decline"]["since"] for study in studies[4:]} == {"2026-04-01"}
+    assert ["Still pays" in message["Subject"] for message in post.messages] == [True] * 4 + [False] * 2
     assert "has shown no clear gain since 1 April 2026" in " ".join(text.split())

@@ -48,13 +48,19 @@ class Archived:
             kind=study.kind,
             classes=study.classes,
             priced=assumed.priced,
-            costs=CostSheet(amounts=amounts, success_rate=assumed.success_rate, review_accuracy=assumed.review_accuracy),
+            costs=CostSheet(
+                amounts=amounts, success_rate=assumed.success_rate, review_accuracy=assumed.review_accuracy
+            ),
             limits=assumed.limits,
             batches=assumed.batches,
             prevalence=assumed.prevalence,
-            incumbent=study.incumbent and study.incumbent.model,
+            incumbent=study.in_use,
             entries={
-                name: Entry(role="model" if name in study.models else "baseline", output=option.output)
+                name: Entry(
+                    role="model" if name in study.models else "baseline",
+                    output=option.output,
+                    fallback=option.fallback and option.fallback.baseline,
+                )
                 for name, option in study.options.items()
                 if option.source != "builtin" and option.output != "none"
             },
@@ -112,7 +118,7 @@ def recommended(study: Study) -> str:
         return study.subject
     if study.retuned and study.retuned.standing == "adopt":
         return RETUNED
-    return study.incumbent.model or study.subject
+    return study.in_use or study.subject
 
 
 def doubt(study: Study, name: str) -> str | None:

@@ -10,15 +10,15 @@ import numpy as np
 from report.apply.archived import Archived, doubt, recommended
 from report.apply.kinds import Applying
 from report.cases.batches import batch_codes
-from report.cases.targets import lacking
 from report.choose.rules import decisions
 from report.config.model import Model
 from report.config.source import Source
 from report.data import Table, parse, read
 from report.errors import InputError, Problems, suggestion
 from report.kinds import KINDS
-from report.measure.arrays import Array
+from report.measure.arrays import Array, lacking
 from report.predictions.table import Rows, Terms
+from report.results.option import Policy
 
 if TYPE_CHECKING:
     from report.fit.whole import WholeModel
@@ -46,7 +46,7 @@ def apply(archived: Archived, source: Source, *, option: str | None, keep: Seque
         raise InputError(f"study {archived.name} has no option {name!r}. {suggestion(name, study.options)}")
     policy = study.options[name].policy
     # Each takes the rows that the one before gave no answer for.
-    deciders = {terms.source(name): policy}
+    deciders = dict(zip(terms.chain(name), _in_turn(policy), strict=True))
     scorers = {own: archived.scorer(own, trust=trust) for own in deciders if own in terms.entries}
     priced = any(
         applying.reads_costs(terms, terms.entries[own].output if own in scorers else None, deciders[own])
@@ -87,6 +87,10 @@ def apply(archived: Archived, source: Source, *, option: str | None, keep: Seque
     if table.skipped:
         notes.append(f"Blank lines were skipped: {table.skipped:,}.")
     return Applied(table, _named(headers, list(columns)), columns, notes)
+
+
+def _in_turn(policy: Policy) -> list[Policy]:
+    return [policy, *(_in_turn(policy.fallback) if policy.fallback else ())]
 
 
 def _mentioned(*expressions: str | None) -> list[str]:

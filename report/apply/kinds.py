@@ -47,7 +47,9 @@ def _class_output(table: Table, model: Model, output: Output, classes: Sequence[
     if np.isnan(scores).all():
         scores = np.full((len(table), len(classes)), np.nan)
     if scores.shape[1] not in (len(classes), len(classes) == 2):
-        raise InputError(f"{listing(columns)} holds {scores.shape[1]} numbers a row. Give one for each of {listing(classes)}.")
+        raise InputError(
+            f"{listing(columns)} holds {scores.shape[1]} numbers a row. Give one for each of {listing(classes)}."
+        )
     if output == "probability" and (odd := (scores < 0) | (scores > 1)).any():
         row, place = np.argwhere(odd)[0]
         raise InputError(

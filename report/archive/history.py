@@ -21,7 +21,17 @@ _MOST_SHOWN = 200
 
 # Nine tenths of a results.json, which nothing reads in an earlier build. Hundreds of them would take seconds and
 # gigabytes as records.
-_STUDY_BULK = ("scenarios", "sensitivity", "capacity", "lift", "importance", "segments", "errors", "comparisons", "profile")
+_STUDY_BULK = (
+    "scenarios",
+    "sensitivity",
+    "capacity",
+    "lift",
+    "importance",
+    "segments",
+    "errors",
+    "comparisons",
+    "profile",
+)
 _OPTION_BULK = (
     *("roc", "precision_recall", "cost_by_share", "cost_by_threshold", "thresholds", "reliability"),
     *("cv", "confusion", "at_default", "zones", "lean", "windows", "steps"),

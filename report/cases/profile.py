@@ -13,11 +13,10 @@ from report.cases.contents import described
 from report.cases.split import Split
 from report.data import Table
 from report.errors import InputError
-from report.measure.arrays import Array, Floats, sample
+from report.measure.arrays import Array, Floats, lacking, sample
 from report.measure.evidence import bins_of, shift
 from report.predictions.table import Rows
 from report.results.profile import ColumnProfile
-from report.measure.arrays import lacking
 
 # Enough to measure any effect that is large enough to matter.
 _SAMPLE = 50_000

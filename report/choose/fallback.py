@@ -48,8 +48,7 @@ def left_to(rows: Rows, terms: Terms, name: str, fallback: Policy | None) -> tup
     if terms.limits and not terms.batches:
         theirs = wished(rows.take(gaps), terms, terms.chain(name)[1], fallback)
         by_action = weights[gaps] @ theirs.mixes[theirs.codes]
-        reviews = len(terms.classes) if len(terms.classes) > 2 else REVIEW
-        used = {"flagged": by_action.sum() - by_action[PASS], "reviewed": by_action[reviews : reviews + 1].sum()}
+        used = {"flagged": by_action.sum() - by_action[PASS], "reviewed": by_action[REVIEW]}
     limits = {k: float(np.clip((share * len(rows) - used[k]) / answered, 0, 1)) for k, share in terms.limits.items()}
     weighted = terms.prevalence and own.truth.min() < own.truth.max()
     prevalence = float(weights[~gaps] @ own.truth / answered) if weighted else None

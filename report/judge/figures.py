@@ -6,17 +6,18 @@ from report.judge.options import options, tuned_costs
 from report.judge.segments import segments
 from report.judge.trial import Trial
 from report.judge.verdict import held, verdict
-from report.results.insight import Comparison
-from report.results.study import Assumptions, Study, StudyFigures
+from report.results.insight import Comparison, Scenario
+from report.results.study import Assumptions, Kept, Study, StudyFigures, SubjectFigures
 
 
 def figures(trial: Trial) -> StudyFigures:
     predictions, terms, setting, tuned = trial.predictions, trial.terms, trial.setting, tuned_costs(trial)
     judged = options(trial, tuned)
-    comparisons = {name: _comparison(trial, name) for name in terms.models if name != trial.subject}
-    tied = [name for name, comparison in comparisons.items() if comparison.tied]
+    own, incumbent = of_subject(trial), verdict(trial, terms.incumbent) if terms.incumbent else None
+    tied = [name for name, comparison in own.comparisons.items() if comparison.tied]
+    chosen = verdict(trial, None).model_copy(update={"tied": tied})
     return StudyFigures(
-        **dict(trial.kind.scoring.study_details(trial)),
+        **dict(own),
         kind=terms.kind,
         classes=terms.classes,
         present=setting.present,
@@ -24,8 +25,8 @@ def figures(trial: Trial) -> StudyFigures:
         methods=setting.methods,
         repeated_looks=setting.repeated_looks,
         runs_of_time=None if trial.chance.runs is None else int(trial.chance.runs.max()) + 1,
-        verdict=verdict(trial, None).model_copy(update={"tied": tied}),
-        incumbent=verdict(trial, terms.incumbent) if terms.incumbent else None,
+        verdict=chosen,
+        incumbent=incumbent,
         retuned=verdict(trial, trial.retuned) if trial.retuned else None,
         subject=trial.subject,
         models={name: judged[name] for name in terms.models},
@@ -33,18 +34,36 @@ def figures(trial: Trial) -> StudyFigures:
         tuned_on="test" if predictions.tuning is trial.test else "development",
         tuned_rows=len(predictions.tuning) // predictions.tuning_repeats,
         tuned_costs=tuned,
-        comparisons=comparisons,
-        scenarios=what_if.scenarios(trial),
-        sensitivity=what_if.sensitivity(trial),
-        segments=segments(trial),
         every=setting.every,
         periods=periods.periods(trial, setting.every) if setting.every else [],
         pending=periods.pending(terms, setting.every) if setting.every else [],
         periods_against=periods.periods_against(trial) if setting.every else None,
-        change=change(trial, setting.every) if setting.every else None,
+        change=change(trial, setting.every, (incumbent or chosen).decline) if setting.every else None,
         # Last, since the figures above add to them.
         side_choices=trial.aside.kept,
     )
+
+
+def of_subject(trial: Trial) -> SubjectFigures:
+    return SubjectFigures(
+        **dict(trial.kind.scoring.study_details(trial)),
+        comparisons={name: _comparison(trial, name) for name in trial.terms.models if name != trial.subject},
+        scenarios=what_if.scenarios(trial),
+        sensitivity=what_if.sensitivity(trial),
+        segments=segments(trial),
+    )
+
+
+def with_kept(study: Study, trial: Trial) -> Study:
+    """With the incumbent's own figures. `study` is in view of its findings."""
+    own = of_subject(trial.of_incumbent)
+    doubted = study.incumbent and study.incumbent.because == "finding_failed"
+    kept = Kept(**dict(own) | ({"scenarios": _unproven(own.scenarios)} if doubted else {}))
+    return study.model_copy(update={"kept": kept, "side_choices": dict(trial.aside.kept)})
+
+
+def _unproven(scenarios: dict[str, Scenario]) -> dict[str, Scenario]:
+    return {name: own.model_copy(update={"outcome": "not_proven"}) for name, own in scenarios.items()}
 
 
 def _assumptions(trial: Trial) -> Assumptions:
@@ -80,7 +99,7 @@ def in_view_of_findings(study: Study) -> Study:
     incumbent, retuned = study.incumbent, study.retuned
     if incumbent and any(incumbent.model in finding.options for finding in failed):
         incumbent, retuned = held(incumbent), retuned and held(retuned)
-    scenarios = {name: own.model_copy(update={"outcome": "not_proven"}) for name, own in study.scenarios.items()}
+    scenarios = _unproven(study.scenarios)
     return study.model_copy(
         update={"verdict": held(study.verdict), "incumbent": incumbent, "retuned": retuned, "scenarios": scenarios}
     )

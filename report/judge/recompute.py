@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel
 
 from report.choose.choices import Choices
-from report.judge.figures import figures, in_view_of_findings
+from report.judge.figures import figures, in_view_of_findings, with_kept
 from report.judge.setting import RULES, Setting
 from report.judge.trial import SideChoices, Trial
 from report.kinds import KINDS
@@ -18,12 +18,12 @@ from report.results.base import Curve
 from report.results.choices import Choice
 from report.results.numbers import ForecastFrame, Miss, SeriesRow, Timeline
 from report.results.option import About, FoldFigures, Policy
-from report.results.study import Study
+from report.results.study import Kept, Study
 from report.results.verdict import Verdict
 
 _R = TypeVar("_R", bound=BaseModel)
 # They need the fits, or the names of the series, which the predictions do not hold.
-_BEYOND_THE_PREDICTIONS = {(FoldFigures, "training"), (Miss, "series"), (SeriesRow, "series")}
+_BEYOND_THE_PREDICTIONS = {(FoldFigures, "training"), (Miss, "series"), (SeriesRow, "series"), (Kept, "findings")}
 # Every build has these, so one that lacks them has had them struck out.
 _NEVER_ABSENT = {(Verdict, "decline"), (Verdict, "payback")}
 # Sums taken in another order, or by another processor, differ in their last digits. Points to draw have seven.
@@ -49,6 +49,7 @@ def recompute(predictions: Predictions, study: Study) -> Recomputed:
         trial = trial_of(predictions, study)
         rows = study.rows.model_copy(update={"test": len(predictions.test)})
         again = in_view_of_findings(study.model_copy(update=dict(figures(trial)) | {"rows": rows}))
+        again = with_kept(again, trial) if study.kept else again
     except (LookupError, ValueError, TypeError, AssertionError) as error:
         return Recomputed([f"its options and policies do not fit the predictions ({type(error).__name__}: {error})."])
     skipped = set(trial.aside.lacking)
@@ -57,7 +58,9 @@ def recompute(predictions: Predictions, study: Study) -> Recomputed:
     largest = max(abs(option.cost_per_row) for option in again.options.values()) * len(predictions.test)
     found = list(_Comparison(skipped, slack=1e-9 + 1e-13 * largest).of("", study, again))
     more = len(found) - _MOST_NAMED
-    needing_the_data = ["findings"] + ["importance"] * (study.importance is not None) + ["profile"] * bool(study.profile)
+    needing_the_data = (
+        ["findings"] + ["importance"] * (study.importance is not None) + ["profile"] * bool(study.profile)
+    )
     return Recomputed(
         found[:_MOST_NAMED] + [f"{more:,} more figures differ."] * (more > 0), needing_the_data + sorted(skipped)
     )

@@ -68,8 +68,8 @@ def _tally(values: Floats, among: Array | None, codes: Array, count: int, cluste
 
 def _weighted_rate(values: Floats, weights: Floats, codes: Array, count: int, clusters: Array | None) -> _Tally:
     """Where a row stands for several of one class, and takes them from the other."""
-    rows = np.maximum(np.bincount(codes, weights, count), 0.0)
-    sums = np.clip(np.bincount(codes, weights * values, count), 0, rows)
+    rows = np.maximum(np.bincount(codes, weights, count), 0).astype(float)
+    sums = np.clip(np.bincount(codes, weights * values, count), 0, rows).astype(float)
     rates = sums / np.maximum(rows, 1e-9)
     residuals, plain = weights * (values - rates[codes]), float(sums @ (1 - rates))
     inflation = max(float(residuals @ residuals) / plain, 1.0) if plain else 1.0

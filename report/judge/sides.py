@@ -21,7 +21,7 @@ class Estimate:
     """Under each view of what varies together, with its degrees of freedom. The widest interval counts."""
 
     def reach(self, level: float) -> float:
-        return max(-float(stdtrit(freedom, level / 2)) * variance**0.5 for variance, freedom in self.variances)
+        return max(float(-stdtrit(freedom, level / 2) * variance**0.5) for variance, freedom in self.variances)
 
     def clear(self, level: float) -> bool:
         return abs(self.value) > self.reach(level)

@@ -6,8 +6,8 @@ from report.config.report import Config
 from report.config.study import StudyKeys
 from report.fit.shuffle import Shuffled
 from report.judge.about import about, choices_hash
-from report.judge.figures import figures, in_view_of_findings
-from report.judge.findings import findings
+from report.judge.figures import figures, in_view_of_findings, with_kept
+from report.judge.findings import OF_THE_SUBJECT, findings
 from report.judge.findings.drift import between_of, with_shifts
 from report.judge.findings.evidence import Evidence
 from report.judge.importance import importance
@@ -67,4 +67,10 @@ def judge(
         choices_hash=choices_hash(config, asked),
     )
     found = findings(Evidence(study, evaluation, trial, past), asked.accept)
-    return in_view_of_findings(study.model_copy(update={"findings": found}))
+    study = in_view_of_findings(study.model_copy(update={"findings": found}))
+    if not (study.models and study.in_use) or study.verdict.standing == "adopt":
+        return study
+    study = with_kept(study, trial)
+    assert study.kept
+    own = findings(Evidence(study.as_advised, evaluation, trial.of_incumbent, past), asked.accept, OF_THE_SUBJECT)
+    return study.model_copy(update={"kept": study.kept.model_copy(update={"findings": own})})

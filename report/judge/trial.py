@@ -1,7 +1,7 @@
 """The choices applied to the test rows. Every figure of a study starts here."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -46,6 +46,8 @@ class Trial:
     choices: Choices
     setting: Setting
     aside: SideChoices = field(default_factory=SideChoices)
+    focus: str | None = None
+    """The subject, where that is to be the incumbent although there are models."""
     _ledgers: dict[tuple[str | None, bool], Ledger] = field(default_factory=dict)
     _savings: dict[tuple[str | None, str, float, bool], Figure] = field(default_factory=dict)
 
@@ -90,14 +92,18 @@ class Trial:
     @property
     def subject(self) -> str:
         """The chosen model, or else the incumbent."""
-        subject = self.choices.final.model or self.terms.incumbent
+        subject = self.focus or self.choices.final.model or self.terms.incumbent
         assert subject is not None
         return subject
 
     @property
     def recommended(self) -> str | None:
         """The subject, as the key of its ledger."""
-        return None if self.terms.models else self.subject
+        return None if self.terms.models and not self.focus else self.subject
+
+    @property
+    def of_incumbent(self) -> "Trial":
+        return replace(self, focus=self.terms.incumbent)
 
     @property
     def hindsight(self) -> bool:
@@ -168,12 +174,12 @@ class Trial:
         """With every choice made for other costs. None where an archive lacks those choices."""
         predictions = self.predictions.under(costs)
         made = self.aside.get(key, lambda: [(own := choose(predictions)).final, *own.outer])
-        return Trial(predictions, Choices(made[0], tuple(made[1:])), self.setting) if made else None
+        return Trial(predictions, Choices(made[0], tuple(made[1:])), self.setting, focus=self.focus) if made else None
 
     def against_those_of(self, other: "Trial") -> "Trial":
         """This trial's subject and incumbent, unchanged, at the other's costs and against the other's baselines."""
         final = Choice(policies=other.policies, model=self.choices.final.model)
-        mixed = Trial(other.predictions, Choices(final, other.choices.outer), self.setting)
+        mixed = Trial(other.predictions, Choices(final, other.choices.outer), self.setting, focus=self.focus)
         for name in {self.recommended, self.terms.incumbent or self.recommended}:
             for with_margin in (False, True):
                 kept = self.repriced(self.ledger(name, with_margin=with_margin), other.terms.costs)

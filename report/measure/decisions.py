@@ -253,7 +253,11 @@ def merged(own: Decisions, theirs: Decisions, gaps: Array) -> Decisions:
         ours, others = (np.concatenate([side.act, side.review], dtype=float) for side in (first, second))
         drop = 1 + others[np.isfinite(others)].max(initial=0) - ours[np.isfinite(ours)].min(initial=0)
     act, review = interleaved(first.act, second.act - drop, gaps), interleaved(first.review, second.review - drop, gaps)
-    return Decisions(codes, mixes, Ranks(act, review, first.are_gains))
+    unreviewed = None
+    if (ours_if := own.unreviewed) and (theirs_if := theirs.unreviewed):
+        classes = interleaved(ours_if.classes, theirs_if.classes, gaps)
+        unreviewed = Unreviewed(classes, np.union1d(ours_if.possible, theirs_if.possible), ours_if.size)
+    return Decisions(codes, mixes, Ranks(act, review, first.are_gains), unreviewed=unreviewed)
 
 
 def drawn(decisions: Decisions, lots: Array) -> Decisions:

@@ -34,7 +34,7 @@ class Prevented:
 
     def inflation(self, truth: Array) -> float:
         """By how much the variance of the corrected rate among the rows acted on exceeds that of a seen one."""
-        rate = min((1 + self.odds) * np.count_nonzero(truth[self.acted]) / max(np.count_nonzero(self.acted), 1), 0.9)
+        rate = min((1 + self.odds) * float(truth[self.acted].sum()) / max(int(self.acted.sum()), 1), 0.9)
         return float(1 + self.odds / (1 - rate))
 
     def relabelled(self, truth: Array, scores: Array) -> Array:

@@ -218,7 +218,10 @@ def _run(
         covers=span(times),
         inputs=inputs_of(study, kept.table, *([kept.backtest] if kept.backtest else [])),
         test_rows_hash=hash_of(test.series, test.time, test.truth),
-        profile=Profile(sampled(kept.rows, kept.features.frame, seed), columns=columns_of(kept.features.watched, seed, study.marks.get('series', ()))),
+        profile=Profile(
+            sampled(kept.rows, kept.features.frame, seed),
+            columns=columns_of(kept.features.watched, seed, study.marks.get("series", ())),
+        ),
         recipes=kept.recipes,
         unknown=unknown_values(kept.saved),
         features=kept.features.of,

@@ -80,7 +80,16 @@ def _run(
     fitted = fit_folds(dataset, jobs, kept.rows, kept.terms, runner)
     test = fitted.predictions.test
     last = None if test.period is None else latest(test.period, kept.terms.incomplete)
-    summary = profile(kept.table, kept.rows, kept.features, dataset.splits[0], late=kept.late, latest=last, group=study.validation.group, seed=seed)
+    summary = profile(
+        kept.table,
+        kept.rows,
+        kept.features,
+        dataset.splits[0],
+        late=kept.late,
+        latest=last,
+        group=study.validation.group,
+        seed=seed,
+    )
     if fitted.predictions.crossed:
         summary = replace(summary, contrasts={k: v for k, v in summary.contrasts.items() if k != "test"})
     return Evaluation(

@@ -14,6 +14,7 @@ from report.cases.batches import batch_codes
 from report.cases.profile import Lateness
 from report.cases.segments import read_segments
 from report.cases.targets import Target
+from report.cases.unanswered import harder
 from report.config.study import TableStudy
 from report.data import Table, parse, read
 from report.errors import Problems, keyed
@@ -99,6 +100,7 @@ def gather(read_target: ReadTarget, study: TableStudy, folder: Path, seed: int) 
     with problems.noted():
         sieve.drop_incomplete(rows, study, *(marks[key] for key in ("time", "period") if key in marks))
     late = None if problems.found else periods.late_labels(table, study, lacking(target.truth), wanted)
+    hardness = harder(rows, terms, sieve.kept) if "prediction" in sieve.dropped else None
     if sieve.dropped and sieve.kept.any():
         table, rows = table.take(sieve.kept), rows.take(sieve.kept)
         marks = {key: values[sieve.kept] for key, values in marks.items()}
@@ -120,6 +122,7 @@ def gather(read_target: ReadTarget, study: TableStudy, folder: Path, seed: int) 
         test=0,
         dropped=sum(sieve.dropped.values()),
         dropped_for=sieve.dropped,
+        harder=hardness,
         pending=int(waiting.sum()),
         filtered=filtered_out,
         blank=whole.skipped,

@@ -52,7 +52,7 @@ class Outline:
 
 def outline_of(results: Results, language: Language) -> Outline:
     say = Voice(language, results.currency)
-    chapters = [_chapter(study_id, results, say.about(study)) for study_id, study in results.studies.items()]
+    chapters = [_chapter(study_id, results, say) for study_id in results.studies]
     chapters.append(Chapter(say("Appendix"), "", say, [appendix.glossary(results, say), appendix.audit(results, say)]))
     return Outline(
         results=results,
@@ -68,7 +68,8 @@ def outline_of(results: Results, language: Language) -> Outline:
 
 
 def _chapter(study_id: str, results: Results, say: Voice) -> Chapter:
-    study = results.studies[study_id]
+    study = results.studies[study_id].as_advised
+    say = say.about(study)
     kind, gates = kind_of(study), [gate for gate in results.gates if gate.study == study_id]
     builders: dict[str, SectionBuilder] = {
         "options": options.side_by_side,

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from report.render.charts.palette import by_cost, fills, in_use
+from report.render.charts.palette import by_cost, fills
 from report.render.charts.plots import Bar, Bars
 from report.render.formats import one_line, places, rounded, supported_places
 from report.render.parts import Chart, joined
-from report.render.sections import change
+from report.render.sections import change, periods
 from report.render.voice import Voice, kind_of
 from report.render.wording import reasons
 from report.render.wording import verdict as wording
@@ -68,11 +68,12 @@ def summaries(results: Results, say: Voice) -> list[Summary]:
 
 def _summary(study_id: str, results: Results, say: Voice) -> Summary:
     study = results.studies[study_id]
-    caveat = main_caveat(study, say, checks_shown=results.style.shows("checks"))
+    caveat = main_caveat(study.as_advised, say, checks_shown=results.style.shows("checks"))
     fallen = change.of_decline(study)
     # The costs over the whole test would hide the fall that the headline is about.
     leads = wording.deciding(study) is (study.incumbent or study.verdict)
     notes = [
+        (say("Latest period"), periods.latest(study, say)),
         (say("Why it changed"), change.in_words(fallen, study, say) if fallen else ""),
         (say("In practice"), operations(study, say)),
         (say("Examples"), examples(study, say)),
@@ -88,7 +89,9 @@ def _summary(study_id: str, results: Results, say: Voice) -> Summary:
         answers=reasons.questions(study, say) or [("", reasons.explanation(study.verdict, study, say))],
         figures=_key_figures(study, say),
         notes=[(title, text) for title, text in notes if text] + [(say("Assumptions"), assumed(study, say))],
-        chart=change.chart(fallen, study, say) if fallen and leads else _cost_chart(study, say, alone=len(results.studies) == 1),
+        chart=change.chart(fallen, study, say)
+        if fallen and leads
+        else _cost_chart(study, say, alone=len(results.studies) == 1),
     )
 
 
@@ -161,7 +164,7 @@ def _cost_chart(study: Study, say: Voice, *, alone: bool) -> Chart:
     for option, value in values.items():
         text = say.cost(round(value, digits), 2 if digits == 1 and say.priced else max(0, digits))
         strong = option == (verdict.model if verdict.standing == "adopt" else verdict.against)
-        label = say("{option} (in use)", option=say.label(option)) if option == in_use(study) else say.label(option)
+        label = say("{option} (in use)", option=say.label(option)) if option == study.in_use else say.label(option)
         bars.append(Bar(label, value, text, colours[option], strong, hollow=option in unproven))
     unit = say.symbol if say.priced else say("errors") if kind_of(study).classifies else say("units of error")
     scale = wording.at_scale(unit, study, say, at_volume=bool(volume))

@@ -173,6 +173,7 @@ class ReusedTest(Measured):
 class RowsDropped(Measured):
     rows: int
     share: float
+    harder: float | None = None
 
 
 class LabelsLate(Measured):

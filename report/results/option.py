@@ -40,14 +40,19 @@ class Policy(Record):
     thinning: tuple[float, float] | None = None
     """A baseline over a limit: the shares of its reviews and of its actions that are carried out, at random."""
     constant: float | None = None
-    """The prediction of the `mean` and `median` baselines of a regression; the class index of a baseline with one class;
-    the probability that `by_stake` gives every row."""
+    """The prediction of the `mean` and `median` baselines of a regression; the class index of a baseline with one
+    class; the probability that `by_stake` gives every row."""
     margin: float | None = None
     """Numbers, where `over` and `under` differ: added to every prediction for the `margin` figures."""
     origin: Literal["tuned", "fixed", "implied", "none"] = "none"
     """Chosen by cost on development rows, given in the config, implied by the costs, or with nothing to choose."""
     fallback: "Policy | None" = None
     """That of the baseline which decides the rows on which the option gives no answer."""
+
+    @property
+    def reviews(self) -> bool:
+        """Whether its thresholds leave room for a review."""
+        return self.low is not None and (self.on == "gain" or self.low != self.high)
 
 
 class Unanswered(Record):
@@ -58,11 +63,6 @@ class Unanswered(Record):
     rows: int
     share: float
     cost: float
-
-    @property
-    def reviews(self) -> bool:
-        """Whether its thresholds leave room for a review."""
-        return self.low is not None and (self.on == "gain" or self.low != self.high)
 
 
 class FoldFigures(Record):

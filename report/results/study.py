@@ -47,6 +47,9 @@ class RowCounts(Record):
     """Empty lines of the file."""
     dropped_for: dict[Literal["target", "prediction", "cost", "time", "history"], int] = {}
     """What the dropped rows lacked; each counts once."""
+    harder: float | None = None
+    """Where those without a prediction are clearly harder than the rest: how many times the errors that a constant,
+    or another option, makes on them."""
 
 
 class Span(Record):
@@ -111,7 +114,7 @@ class Assumptions(Record):
     batches: Batches | None = None
     prevalence: float | None = None
     acted: str | None = None
-    """The rows that were acted on. Counts, costs and metrics include the positives that `success_rate` prevented there."""
+    """The rows that were acted on. The figures include the positives that `success_rate` prevented there."""
     volume: Volume | None = None
     cost_sources: dict[str, Text] = {}
 
@@ -128,7 +131,21 @@ class StudyDetails(Record):
     forecast: ForecastDetails | None = None
 
 
-class StudyFigures(StudyDetails):
+class SubjectFigures(StudyDetails):
+    """All that is about one option."""
+
+    comparisons: dict[str, Comparison] = {}
+    scenarios: dict[str, Scenario] = {}
+    sensitivity: Sensitivity | None = None
+    segments: dict[str, list[SegmentGroup]] = {}
+
+
+class Kept(SubjectFigures):
+    findings: dict[FindingCode, Finding] = {}
+    """Those checks that are about one option."""
+
+
+class StudyFigures(SubjectFigures):
     """All that follows from the predictions and the choices. `verify` takes it again."""
 
     kind: str
@@ -157,10 +174,6 @@ class StudyFigures(StudyDetails):
     tuned_rows: int
     tuned_costs: dict[str, float] = {}
     """Each option's cost on those rows."""
-    comparisons: dict[str, Comparison] = {}
-    scenarios: dict[str, Scenario] = {}
-    sensitivity: Sensitivity | None = None
-    segments: dict[str, list[SegmentGroup]] = {}
 
     every: Every | None = None
     periods: list[PeriodFigures] = []
@@ -180,6 +193,10 @@ class StudyFigures(StudyDetails):
         return self.models | self.baselines
 
     @property
+    def in_use(self) -> str | None:
+        return self.incumbent.model if self.incumbent else None
+
+    @property
     def latest_period(self) -> PeriodFigures | None:
         """The latest complete one or, where none is, the latest."""
         return next(reversed([period for period in self.periods if period.complete] or self.periods), None)
@@ -187,7 +204,7 @@ class StudyFigures(StudyDetails):
     @property
     def subject_verdict(self) -> Verdict:
         """The verdict whose `model` is the subject."""
-        return self.incumbent if self.incumbent and self.verdict.model is None else self.verdict
+        return self.incumbent if self.incumbent and self.subject == self.in_use else self.verdict
 
 
 class Study(StudyFigures):
@@ -203,6 +220,8 @@ class Study(StudyFigures):
     rows: RowCounts
     method: Method
     findings: dict[FindingCode, Finding] = {}
+    kept: Kept | None = None
+    """Where no challenger is adopted: the incumbent's own of the keys that are about the subject."""
     importance: Importance | None = None
     profile: dict[str, ColumnProfile] = {}
     """Of each feature, whether or not a model of the study is fitted on it."""
@@ -213,3 +232,11 @@ class Study(StudyFigures):
     """Tells whether another build scored the same test rows."""
     choices_hash: str = ""
     """Tells whether it did so with the same models, policies and costs."""
+
+    @property
+    def as_advised(self) -> "Study":
+        """With the incumbent as its subject, where that is kept."""
+        if self.kept is None:
+            return self
+        own = {"subject": self.in_use, "findings": self.findings | self.kept.findings, "importance": None, "kept": None}
+        return self.model_copy(update=dict(self.kept) | own)

@@ -130,6 +130,8 @@ def _deciding(terms: Terms) -> Iterator[tuple[str, str]]:
         yield "decide", "by each row's expected gain"
     if "action" in terms.costs.amounts:
         yield "action", "costs.action is paid for every row that is acted on"
+    for name in filter(terms.fallback, terms.entries):
+        yield "fallback", f"{terms.fallback(name)} decides the rows on which {name} gives no answer"
     if batches := terms.batches:
         counts = {key: f"{count:,g} rows" for key, count in batches.counts.items()}
         limits = ", ".join(f"{counts.get(key, f'{share:.2%}')} {key}" for key, share in terms.limits.items())

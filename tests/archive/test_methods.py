@@ -54,7 +54,8 @@ def test_a_new_interval_and_a_new_baseline_leave_the_older_build_whole(project, 
 def test_verify_chooses_nothing(project, monkeypatch):
     build = project.build().folder
     assert read(build)["studies"]["returns"]["side_choices"].keys() == {
-        *("scenarios.dear", "sensitivity", "capacity.flagged", "capacity.reviewed", "retuning", "models.vendor.lean")
+        *("scenarios.dear", "sensitivity", "capacity.flagged", "capacity.reviewed", "retuning", "models.vendor.lean"),
+        *("kept.capacity.flagged", "kept.capacity.reviewed"),
     }
     for module, name in [(choices, "_choice"), (two_classes, "trivial"), (optimum, "_cheapest"), (optimum, "leaner")]:
         monkeypatch.delattr(module, name)

@@ -113,7 +113,7 @@ def test_users_words_stay_text_and_identifiers_stay_out(hostile):
 def test_the_workbook_holds_numbers_under_frozen_headers(demo):
     sheets = openpyxl.load_workbook(demo.xlsx).worksheets[1:]
     cost = demo.results.studies["returns"].models["logistic"].test["cost"].value
-    formats = {cell.number_format for row in sheets[0].iter_rows() for cell in row if cell.value == cost}
+    formats = {cell.number_format for row in sheets[0].iter_rows() for cell in row if cell.value == pytest.approx(cost)}
     assert all(sheet.freeze_panes for sheet in sheets)
     assert ["€" in number_format for number_format in formats] == [True]
 

@@ -81,7 +81,8 @@ def few_cases(evidence: Evidence) -> Finding:
 @check("rows_dropped")
 def rows_dropped(evidence: Evidence) -> Finding:
     rows = evidence.study.rows
-    return warns_if(rows.dropped, RowsDropped(rows=rows.dropped, share=rows.dropped / (rows.dropped + rows.total)))
+    share = rows.dropped / (rows.dropped + rows.total)
+    return warns_if(rows.dropped, RowsDropped(rows=rows.dropped, share=share, harder=rows.harder))
 
 
 @check("labels_late")

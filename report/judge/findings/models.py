@@ -101,7 +101,7 @@ def _chance_of_gap(folds: FoldFigures, gap: float) -> float:
 def unstable(evidence: Evidence) -> Finding:
     study = evidence.study
     costs = {name: np.array(o.cv["cost"].folds, dtype=float) for name, o in study.options.items() if "cost" in o.cv}
-    if not study.models or len(costs) < 2 or len(costs.get(study.subject, ())) < 2:
+    if study.subject not in study.models or len(costs) < 2 or len(costs.get(study.subject, ())) < 2:
         return NOT_APPLICABLE
     own = costs.pop(study.subject)
     rival = min(costs, key=lambda name: costs[name].mean())
@@ -146,7 +146,7 @@ def calibration(evidence: Evidence) -> Finding:
         # The counts can be right although the likeliest class is not right as often as it claims.
         given, happened = given.max(axis=1), given.argmax(axis=1) == rows.truth
         bins = reliability(Ranking.of(given, happened), given, happened, None)
-    inflation = design_effect(happened - given, evidence.trial.chance.clusters)
+    inflation = design_effect(happened - given, evidence.trial.chance_among(rows).clusters)
     sizes, predicted, observed = np.array([(b.rows, b.predicted, b.observed.number) for b in bins]).T
     parts = [
         *zip(sizes * observed, sizes, sizes * predicted, strict=True),

@@ -4,11 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from report.cases.targets import lacking
 from report.choose import two_classes
 from report.judge.findings.evidence import NOT_APPLICABLE, PASSED, Evidence, check, fails, warns_if
 from report.judge.trial import Trial
-from report.measure.arrays import Array, evenly
+from report.measure.arrays import Array, evenly, lacking
 from report.measure.evidence import LEVEL, above, bins_of, higher_rate, off_expectation
 from report.measure.intervals import design_effect
 from report.measure.jump import REACHES, jumps
@@ -121,7 +120,7 @@ def _spans(rows: Rows) -> Array:
 
 
 def _never_seen_to_act(trial: Trial, rows: Rows) -> Iterator[OutcomesUnseen]:
-    """A saved incumbent is not run on rows that lack their outcome. If it decides all others alike, they are its rest."""
+    """A saved incumbent is not run on rows without an outcome. If it decides all others alike, they are its rest."""
     name = trial.terms.incumbent
     if name is not None and name not in rows.outputs and lacking(rows.truth).mean() >= 0.01:
         for trivial, flagged in (("flag_none", 1), ("flag_all", 0)):

@@ -164,6 +164,10 @@ def capacity(trial: Trial) -> Capacity:
     )
 
 
+def _capacity_key(trial: Trial, limit: str) -> str:
+    return f"{'kept.' if trial.focus else ''}capacity.{limit}"
+
+
 def _lowest_by_sweep(trial: Trial) -> Callable[[str, dict[float, Room]], Curve]:
     swept = rules.swept(trial.predictions.tuning, trial.terms, trial.subject, repeats=trial.predictions.tuning_repeats)
 
@@ -171,7 +175,7 @@ def _lowest_by_sweep(trial: Trial) -> Callable[[str, dict[float, Room]], Curve]:
         def cheapest() -> dict[str, Policy]:
             return {repr(k): rules.policy_at(swept, optimum.raw_minimum(swept, own)) for k, own in rooms.items()}
 
-        policies = trial.aside.policies(f"capacity.{key}", cheapest)
+        policies = trial.aside.policies(_capacity_key(trial, key), cheapest)
         costs = [optimum.cost(swept, _band_of(policy, swept)) for policy in policies.values()]
         return curve(np.array(list(policies), dtype=float), np.array(costs))
 
@@ -188,7 +192,7 @@ def _lowest_by_applying(trial: Trial, key: str, rooms: dict[float, Room]) -> Cur
         own = {k: rules.within_limits(rows, under(k), name, policy) if policy.on == "gain" else policy for k in rooms}
         return {repr(share): chosen.model_copy(update={"calibration": None}) for share, chosen in own.items()}
 
-    policies = trial.aside.policies(f"capacity.{key}", cuts)
+    policies = trial.aside.policies(_capacity_key(trial, key), cuts)
     costs = [
         rules.ledger(rows, under(float(share)), name, own.model_copy(update={"calibration": policy.calibration})).total
         for share, own in policies.items()

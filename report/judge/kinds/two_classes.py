@@ -143,7 +143,8 @@ def _of_scores(trial: Trial, name: str, ledger: ClassLedger) -> OptionDetails:
     labels, prevented = rules.labels(rows, terms, name), rules.prevented(rows, terms)
     ranking, inflation = Ranking.of(rows.outputs[name], labels), prevented.inflation(rows.truth) if prevented else 1.0
     error = ranking.auc_error
-    if error is not None and (clusters := trial.chance.clusters) is not None:
+    clusters = (trial.chance if rows is trial.test else trial.chance_among(rows)).clusters
+    if error is not None and clusters is not None:
         error = max(error, ranking.grouped_auc_error(rows.outputs[name], labels.astype(bool), clusters))
     of_scores = _ranked(ranking, weights, error and error * inflation**0.5) | _probable(ranking, terms, name)
     roc = precision_recall = at_default = None
@@ -162,9 +163,7 @@ def _of_scores(trial: Trial, name: str, ledger: ClassLedger) -> OptionDetails:
         roc=roc,
         precision_recall=precision_recall,
         at_default=at_default,
-        reliability=reliability(ranking, rows.outputs[name], labels, trial.chance.clusters, inflation)
-        if at_default
-        else [],
+        reliability=reliability(ranking, rows.outputs[name], labels, clusters, inflation) if at_default else [],
     )
 
 

@@ -25,13 +25,9 @@ _OTHER_MODELS = Pen("#56b4e9")
 _BASELINES = (Pen("#6d7683", "dashed"), Pen("#6d7683", "dash_dot", 0.9), Pen("#6d7683", "long", 0.7))
 
 
-def in_use(study: Study) -> str | None:
-    return study.incumbent.model if study.incumbent else None
-
-
 def leading(study: Study) -> list[str]:
     """The subject and the incumbent."""
-    return list(dict.fromkeys([study.subject, in_use(study) or study.subject]))
+    return list(dict.fromkeys([study.subject, study.in_use or study.subject]))
 
 
 def by_cost(study: Study, options: list[str]) -> list[str]:

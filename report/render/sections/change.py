@@ -116,12 +116,21 @@ def _titles(study: Study, say: Voice) -> dict[Cause, str]:
 def chart(change: Change, study: Study, say: Voice) -> Chart:
     titles, whole = _titles(study, say), change.saving[1] - change.saving[0]
     bars = [
-        Bar(titles[cause], part.number, _signed(part.number, change, say), SUBJECT.colour, hollow=cause not in change.causes)
+        Bar(
+            titles[cause],
+            part.number,
+            _signed(part.number, change, say),
+            SUBJECT.colour,
+            hollow=cause not in change.causes,
+        )
         for cause, part in change.parts.items()
     ]
     bars.append(Bar(say("Whole change"), whole, _signed(whole, change, say), BASELINE, strong=True))
     return Chart(
-        say("The change in saving, by cause: {period} against the earlier periods", period=period_name(change.start, study, say)),
+        say(
+            "The change in saving, by cause: {period} against the earlier periods",
+            period=period_name(change.start, study, say),
+        ),
         Bars(bars),
         say("The parts add up to the whole change. Hollow bars are small, or may be chance."),
     )
@@ -131,7 +140,8 @@ def _table(change: Change, study: Study, say: Voice) -> ReportTable:
     titles = _titles(study, say)
     rows = [Row([say("Earlier periods, on average"), change.saving[0], None])]
     rows += [
-        Row([titles[cause], part, say("Yes.") if cause in change.causes else None]) for cause, part in change.parts.items()
+        Row([titles[cause], part, say("Yes.") if cause in change.causes else None])
+        for cause, part in change.parts.items()
     ]
     rows.append(Row([say("Latest period"), change.saving[1], None]))
     columns = [Column(say("Step")), Column(say("Saving"), "cost"), Column(say("Named as a cause"))]

@@ -1,6 +1,6 @@
 """Models and baselines side by side."""
 
-from report.render.charts.palette import by_cost, fills, in_use
+from report.render.charts.palette import by_cost, fills
 from report.render.parts import (
     Column,
     Paragraph,
@@ -17,7 +17,7 @@ from report.render.voice import Voice, kind_of
 from report.render.wording import verdict as wording
 from report.render.wording.assumptions import reservations
 from report.render.wording.metrics import METRICS, metric_column
-from report.render.wording.reasons import explanation
+from report.render.wording.reasons import failure
 from report.results.base import Figure
 from report.results.study import Study
 
@@ -42,11 +42,11 @@ def distrust(study: Study, say: Voice) -> Paragraph | None:
     if not _held(study):
         return None
     lead = say("The figures in this chapter cannot be trusted.")
-    return Paragraph(explanation(study.subject_verdict, study, say), lead, "failed")
+    return Paragraph(failure(study, say), lead, "failed")
 
 
 def _held(study: Study) -> bool:
-    return study.subject_verdict.because == "finding_failed"
+    return "finding_failed" in (study.verdict.because, study.subject_verdict.because)
 
 
 def in_order(study: Study) -> list[str]:
@@ -58,7 +58,7 @@ def _choice(study: Study, say: Voice) -> list[str]:
     if verdict.model is None or len(study.models) < 2:
         return []
     values = {"model": say.name(verdict.model), "models": say.count(len(study.models))}
-    if verdict.level > 0.95:
+    if not study.rows.development and not verdict.outer_models:
         text = say(
             "{model} was picked from {models} models with hindsight, on the same data that tests it. "
             "To allow for that, the verdict uses a wider range ({level} instead of 95%).",
@@ -81,7 +81,7 @@ def _choice(study: Study, say: Voice) -> list[str]:
 
 
 def _role(option: str, study: Study, say: Voice) -> str:
-    if option == in_use(study):
+    if option == study.in_use:
         return say("In use")
     return say("Model") if option in study.models else say("Baseline")
 

@@ -1,14 +1,14 @@
 """Cost and saving period by period."""
 
-from report.render.charts.palette import in_use, pens
-from report.render.charts.plots import Plot, Series
+from report.render.charts.palette import BASELINE, pens
+from report.render.charts.plots import Pen, Plot, Series
 from report.render.parts import Chart, Column, ReportTable, Row, Section, joined, number_of, paired, paragraph, section
 from report.render.sections.common import cost_axis, keys_of, labelled_axis
 from report.render.voice import Voice, kind_of
 from report.render.wording.metrics import metric_column
 from report.render.wording.verdict import roughly
 from report.results.base import Figure, Figures
-from report.results.insight import PeriodFigures
+from report.results.insight import PendingPeriod, PeriodFigures
 from report.results.study import Study
 
 _SKELETONS = {"month": "yMMM", "quarter": "yQQQ", "year": "y"}
@@ -18,8 +18,8 @@ def by_period(study: Study, say: Voice) -> Section | None:
     if not study.periods or not study.periods_against:
         return None
     # What is in use matters more from month to month than a challenger does.
-    focus = in_use(study) or study.subject
-    labels = [say.moment(period.start, _SKELETONS.get(study.every or "", "yMMMd")) for period in study.periods]
+    focus = study.in_use or study.subject
+    labels = [period_name(period.start, study, say) + "*" * (not period.complete) for period in study.periods]
     names = {"model": say.name(focus), "baseline": say.name(study.periods_against)}
     return section(
         say("Period by period"),
@@ -30,15 +30,58 @@ def by_period(study: Study, say: Voice) -> Section | None:
     )
 
 
+def period_name(start: str, study: Study, say: Voice) -> str:
+    return say.moment(start, _SKELETONS.get(study.every or "", "yMMMd"))
+
+
+def latest(study: Study, say: Voice) -> str:
+    """For page one, unless a decline is told there in full or a failed check puts the figures in doubt."""
+    period, focus, verdict = study.latest_period, study.in_use or study.subject, study.incumbent or study.verdict
+    saving = _of(focus, period).get("saving") if period else None
+    if not period or not isinstance(saving, Figure) or len(study.periods) < 2 or not study.periods_against:
+        return ""
+    if verdict.because == "finding_failed" or (verdict.decline and study.change):
+        return ""
+    values = {"model": say.name(focus), "baseline": say.name(study.periods_against), "gap": roughly(saving, say)[0]}
+    values |= {"period": period_name(period.start, study, say), "cases": say.cases(period.rows)}
+    return joined(
+        say("{period} is the latest complete period, with {cases}.", **values)
+        if period.complete
+        else say("No period is complete yet. {period} has {cases} so far.", **values),
+        say("In it {model} cost about {gap} less than {baseline}.", **values)
+        if saving.number >= 0
+        else say("In it {model} cost about {gap} more than {baseline}.", **values),
+        say("By itself, that may be chance.") if (saving.low or 0) <= 0 <= (saving.high or 0) else None,
+    )
+
+
+def _waiting(study: Study) -> list[PendingPeriod]:
+    """The periods that have nothing but pending rows."""
+    return [period for period in study.pending if period.start > study.periods[-1].start]
+
+
+def _marks(study: Study, say: Voice) -> str:
+    return joined(
+        None if all(period.complete for period in study.periods) else say("* Incomplete."),
+        say("† Pending: the outcomes are not known yet.") if _waiting(study) else None,
+    )
+
+
 def _of(option: str, period: PeriodFigures) -> Figures:
     return period.models.get(option) or period.baselines.get(option) or {}
 
 
 def _charts(focus: str, labels: list[str], names: dict[str, str], study: Study, say: Voice) -> list[Chart]:
-    pen, places, x = pens(study), range(len(labels)), labelled_axis("", labels, most=4)
+    waiting = [period_name(period.start, study, say) + "†" for period in _waiting(study)]
+    pen, places, x = pens(study), range(len(labels)), labelled_axis("", labels + waiting, most=4)
     savings = [_of(focus, period).get("saving") for period in study.periods]
     values = [number_of(saving) for saving in savings]
     ranges = [(saving.low, saving.high) if isinstance(saving, Figure) else (None, None) for saving in savings]
+    marks = [
+        Series(own, [values[k] for k in own], ink, label, "dots", [ranges[k] for k in own])
+        for whole, ink, label in ((True, pen[focus], say.label(focus)), (False, Pen(BASELINE), say("Incomplete")))
+        if (own := [k for k in places if study.periods[k].complete == whole])
+    ]
     each = Chart(
         say(
             "{model} beat {baseline} in {won} of {total} periods",
@@ -46,8 +89,8 @@ def _charts(focus: str, labels: list[str], names: dict[str, str], study: Study, 
             total=len(values),
             **names,
         ),
-        Plot(x, cost_axis(say("Saving"), say), [Series(places, values, pen[focus], say.label(focus), "dots", ranges)]),
-        say("The saving in each period; below zero is a loss. Lines show likely ranges."),
+        Plot(x, cost_axis(say("Saving"), say), marks),
+        joined(say("The saving in each period; below zero is a loss. Lines show likely ranges."), _marks(study, say)),
     )
     totals = {
         name: [number_of(_of(name, period).get("cumulative_saving")) for period in study.periods]
@@ -73,8 +116,10 @@ def _table(focus: str, labels: list[str], names: dict[str, str], study: Study, s
         Row([label, period.rows, *map(_of(focus, period).get, keys)])
         for label, period in zip(labels, study.periods, strict=True)
     ]
+    rows += [Row([period_name(p.start, study, say) + "†", p.rows, *[None] * len(keys)]) for p in _waiting(study)]
+    note = joined(say("A negative saving is a loss."), _marks(study, say))
     title = say("{model} against {baseline}, period by period", **names)
-    return ReportTable(title, columns, rows, say("A negative saving is a loss."), most=13, latest=True)
+    return ReportTable(title, columns, rows, note, most=13, latest=True)
 
 
 def _every_option(study: Study, say: Voice) -> ReportTable:

@@ -66,7 +66,9 @@ def _every_feature(profile: dict[str, ColumnProfile], say: Voice) -> ReportTable
     columns += [Column(say("Commonest values")), Column(say("Stability index"), "ratio"), Column(say("Moved"))]
     rows = []
     for name, own in profile.items():
-        commonest = say("(withheld: it may identify someone)") if own.withheld else "; ".join(_listed(own.commonest, say))
+        commonest = (
+            say("(withheld: it may identify someone)") if own.withheld else "; ".join(_listed(own.commonest, say))
+        )
         held = [own.missing, own.low, own.median, own.high, commonest or None]
         rows.append(Row([name, say(_TYPES[own.type]), *held, own.psi, say("Yes.") if own.moved else None]))
     return ReportTable(say("Every feature"), columns, rows, most=0)

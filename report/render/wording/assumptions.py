@@ -144,7 +144,7 @@ def reservations(study: Study, say: Voice) -> list[str]:
             )
         )
     if verdict.approximate:
-        sentences.append(say("The ranges are approximate, because the test has few independent groups."))
+        sentences.append(say("The ranges are approximate, because the test has few independent groups or dates."))
     return sentences
 
 

@@ -140,7 +140,9 @@ def drift(found: Drift, study: Study, say: Voice) -> FindingText:
                 before=say.share(item.before),
                 after=say.share(item.after),
             )
-        own = study.profile.get(item.name) if item.role == "feature" and found.between == study.profile_between else None
+        own = (
+            study.profile.get(item.name) if item.role == "feature" and found.between == study.profile_between else None
+        )
         if own and own.before and own.after:
             old, new = own.before.median, own.after.median
             if abs(own.after.missing - own.before.missing) >= _MORE_EMPTY:
@@ -155,7 +157,10 @@ def drift(found: Drift, study: Study, say: Voice) -> FindingText:
     columns = say.some(listed + [""] * (found.count - len(listed)), most=_MOST_NAMED + 1)
     if found.between == "period":
         measured = say("The latest period differs from the earlier ones in {columns}.", columns=columns)
-        caveat = say("The latest period differs from the earlier ones in {columns}, so past results may not last.", columns=say.some(listed + [""] * (found.count - len(listed)), most=_MOST_NAMED))
+        caveat = say(
+            "The latest period differs from the earlier ones in {columns}, so past results may not last.",
+            columns=say.some(listed + [""] * (found.count - len(listed)), most=_MOST_NAMED),
+        )
     else:
         measured = say("The test rows differ from the development rows in {columns}.", columns=columns)
         caveat = say("The data changed between learning and testing, and may change again.")
@@ -173,8 +178,20 @@ def drift(found: Drift, study: Study, say: Voice) -> FindingText:
 def rows_dropped(found: RowsDropped, study: Study, say: Voice) -> FindingText:
     values = {"n": say.count(found.rows), "share": say.share(found.share)}
     reasons = [say(_LACKED[lacked], n=say.count(count)) for lacked, count in study.rows.dropped_for.items()]
+    measured = " ".join([say("Rows left out for every option: {n} ({share}).", **values), *reasons])
+    if found.harder:
+        times = say(
+            "Those without a prediction are harder than the rest: other ways of deciding err {n} times as much there.",
+            n=say.number(found.harder, 1),
+        )
+        return FindingText(
+            measured=f"{measured} {times}",
+            consequence=say("A model that answers only the easy rows looks better than it will be in use."),
+            remedy=say("Give the model a fallback: the baseline that decides the rows on which it has no answer."),
+            caveat=say("{share} of the data was left out, and it is the hard part, so the result flatters.", **values),
+        )
     return FindingText(
-        measured=" ".join([say("Rows left out for every option: {n} ({share}).", **values), *reasons]),
+        measured=measured,
         consequence=say("If those rows are unlike the rest, the figures do not describe them."),
         remedy=say("Fill in what they lack, or leave them out on purpose with where."),
         caveat=say("{share} of the data was incomplete and was left out.", share=values["share"]),

@@ -25,13 +25,14 @@ def _acted_line(study: Study, incumbent: str, threshold: float) -> str:
 def outcomes_changed(found: OutcomesChanged, study: Study, say: Voice) -> FindingText:
     if study.assumptions.acted:
         return _against_the_success_rate(found, study, say)
-    assert study.incumbent and study.incumbent.model and found.threshold is not None
+    assert study.in_use
+    assert found.threshold is not None
     return FindingText(
         measured=say(
             "The rate of positives drops from {below} to {above} just where {model} starts to act.",
             below=say.share(found.below),
             above=say.share(found.above),
-            model=say.name(study.incumbent.model),
+            model=say.name(study.in_use),
         ),
         consequence=say(
             "The action seems to prevent outcomes, which are then recorded as negatives. Its successes count as "
@@ -40,7 +41,7 @@ def outcomes_changed(found: OutcomesChanged, study: Study, say: Voice) -> Findin
         remedy=joined(
             say(
                 "Name the rows that were acted on, as in {line}, and give costs.success_rate a value under 1.",
-                line=_acted_line(study, study.incumbent.model, found.threshold),
+                line=_acted_line(study, study.in_use, found.threshold),
             ),
             say(_EXPERIMENT),
         ),

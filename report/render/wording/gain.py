@@ -35,7 +35,8 @@ def instruction(policy: Policy, say: Voice) -> str:
         )
     return joined(
         say(
-            "Work out each {unit}’s expected gain: the loss avoided, times its risk, less the expected cost of the step."
+            "Work out each {unit}’s expected gain: the loss avoided, times its risk, "
+            "less the expected cost of the step."
         ),
         step,
         say("Of those exactly at the bar, take {share} at random.", share=say.share(policy.ties))

@@ -46,7 +46,16 @@ def method_facts(study: Study, say: Voice) -> list[tuple[str, str]]:
     verdict = joined(
         say("A saving compares two options on the same {units}."),
         say(_INTERVALS[method.interval]),
+        say(
+            "Dated {units} can share a shock, so the range is widened to cover the swings between {n} runs of time.",
+            n=study.runs_of_time,
+        )
+        if study.runs_of_time
+        else None,
         say("A model is adopted only if the whole range is above zero against every baseline."),
+        say("A schedule asks this again and again, so a change must be proven at 99% instead of 95%.")
+        if study.repeated_looks
+        else None,
     )
     facts = [
         (say("Data"), _data(study, say)),

@@ -23,6 +23,7 @@ def operations(study: Study, say: Voice) -> str:
         _by_stake(study.options[verdict.against], say) if verdict.standing == "keep_baseline" else None,
         telling.work(verdict.model, verdict, study, say),
         telling.rule(option, say) if adopted else None,
+        _unanswered(verdict.model, option, say),
         _profit(option, study, say) if verdict.standing == "adopt" else None,
     )
 
@@ -32,6 +33,17 @@ def examples(study: Study, say: Voice) -> str:
     verdict = deciding(study)
     rows = study.options[verdict.model].examples if verdict.model and _adopts(verdict, study) else []
     return joined(*(gain.worked(row, say) for row in rows))
+
+
+def _unanswered(name: str, option: Option, say: Voice) -> str | None:
+    if not option.fallback or not option.fallback.rows:
+        return None
+    return say(
+        "{model} gave no answer for {share} of the {units}. Those go to {baseline}, and their cost is included.",
+        model=say.name(name),
+        share=say.share(option.fallback.share),
+        baseline=say.name(option.fallback.baseline),
+    )
 
 
 def _by_stake(baseline: Option, say: Voice) -> str | None:

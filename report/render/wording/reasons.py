@@ -18,7 +18,7 @@ def explanation(verdict: Verdict, study: Study, say: Voice) -> str:
         return say("No other model was put forward.")
     names = {"model": say.name(verdict.model), "baseline": say.name(verdict.obstacle or verdict.against)}
     match verdict.because:
-        case "proven" if verdict.decline:
+        case "proven" | "uncertain" if verdict.decline:
             return _declined(verdict, verdict.decline, study, say)
         case "proven" if verdict.payback and verdict.payback.running_cost < 0:
             return _cheaper_to_run(verdict, verdict.payback, study, say)
@@ -27,14 +27,7 @@ def explanation(verdict: Verdict, study: Study, say: Voice) -> str:
         case "same_decisions":
             return say("In the test, {model} made exactly the same decisions as {baseline}.", **names)
         case "finding_failed":
-            failed = [say.quote(finding_title(code, say)) for code, f in study.findings.items() if f.status == "failed"]
-            held = say.plural(
-                "The check {checks} failed. No saving is claimed until its cause is put right or explained.",
-                "The checks {checks} failed. No saving is claimed until their causes are put right or explained.",
-                len(failed),
-                checks=say.listing(failed),
-            )
-            return joined(held, causes_and_remedies(study, say) if verdict is study.subject_verdict else None)
+            return failure(study, say, in_full=verdict is study.subject_verdict)
         case "over_limit":
             return say("In the test, {model} went over a capacity limit by more than chance would explain.", **names)
         case "margin":
@@ -51,6 +44,17 @@ def explanation(verdict: Verdict, study: Study, say: Voice) -> str:
             return joined(_observed(verdict, study, say), kind_of(study).telling.too_short(study, say))
     counted = say("That counts its lower running costs.") if _credit(verdict, study) else None
     return joined(_observed(verdict, study, say), counted, _doubt(verdict, study, say), _needed(verdict, say))
+
+
+def failure(study: Study, say: Voice, *, in_full: bool = True) -> str:
+    failed = [say.quote(finding_title(code, say)) for code, f in study.findings.items() if f.status == "failed"]
+    held = say.plural(
+        "The check {checks} failed. No saving is claimed until its cause is put right or explained.",
+        "The checks {checks} failed. No saving is claimed until their causes are put right or explained.",
+        len(failed),
+        checks=say.listing(failed),
+    )
+    return joined(held, causes_and_remedies(study, say) if in_full else None)
 
 
 def _cheaper_to_run(verdict: Verdict, back: Payback, study: Study, say: Voice) -> str:
@@ -117,7 +121,9 @@ def _declined(verdict: Verdict, decline: Decline, study: Study, say: Voice) -> s
             "Over the whole test, {model} beat {baseline} by about {gap}.",
             gap=saving_in_words(verdict, study, say),
             **values,
-        ),
+        )
+        if verdict.outcome == "adopt"
+        else say("In the earlier periods, {model} beat {baseline}.", **values),
         say(lately, date=say.day(date.fromisoformat(decline.since)), gap=gap),
         say("The fall is more than chance would explain."),
     )
@@ -167,6 +173,12 @@ def _doubt(verdict: Verdict, study: Study, say: Voice) -> str | None:
 def _needed(verdict: Verdict, say: Voice) -> str | None:
     if not verdict.rows_needed:
         return None
+    if verdict.periods_needed:
+        return say.plural(
+            "About {n} more period like these would settle it.",
+            "About {n} more periods like these would settle it.",
+            verdict.periods_needed,
+        )
     return say("A test on the order of {cases} would settle it.", cases=say.cases(verdict.rows_needed))
 
 

@@ -96,7 +96,7 @@ def headline(study: Study, say: Voice) -> str:
             else later("Do not adopt {model} yet: it has shown no clear gain since {date}.")
         )
         return say(lapsed, date=say.day(date.fromisoformat(verdict.decline.since)), **names)
-    if verdict.decline:
+    if verdict.decline and verdict.outcome == "adopt":
         shrunk = (
             later("Keep {model}: it still pays, but much less than it did.")
             if verdict is study.incumbent

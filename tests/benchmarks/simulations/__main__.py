@@ -5,13 +5,17 @@ import sys
 
 from joblib import Parallel, delayed
 
-from tests.benchmarks.simulations import decisions, declines, faults, in_use, savings, thresholds
+from tests.benchmarks.simulations import causes, decisions, declines, faults, in_use, savings, thresholds
 
 TABLES = {
     savings.false_adoptions: savings.NO_BETTER,
     savings.power: savings.POWER,
     savings.coverage: savings.COVERAGE,
     in_use.twelve_looks: in_use.LOOKS,
+    in_use.failed_without_cause: in_use.SOUND,
+    in_use.failed_with_cause: in_use.UNDECLARED,
+    in_use.still_pays: in_use.STILL_PAYS,
+    causes.named_first: causes.PLANTED,
     declines.declines: declines.SETTINGS,
     thresholds.regret: thresholds.SETTINGS,
     decisions.gain_regret: decisions.REGRET,

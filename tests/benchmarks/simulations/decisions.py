@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, logit, ndtri
+from scipy.special import expit, logit, ndtri, softmax
 
 from tests.benchmarks.simulations.lines import Line
 from tests.support import study_of
@@ -82,6 +82,45 @@ class Stakes:
         return self._cost(act * (policy.thinning or (1, 1))[1])
 
 
+@dataclass(frozen=True)
+class Tickets:
+    """Four uneven classes, scored as if they were even. An error costs 10, and a review 3 for at most a fifth."""
+
+    gap: float = 1.5
+    rival: bool = False
+
+    def draw(self, rng, rows):
+        y = rng.choice(4, rows, p=[0.6, 0.25, 0.1, 0.05])
+        table = pd.DataFrame({"y": np.array(list("abcd"))[y]})
+        for name in ("model", "rival"):
+            table[[name + k for k in "abcd"]] = softmax(1.5 * (rng.normal(size=(rows, 4)) + self.gap * np.eye(4)[y]), 1)
+        return table
+
+    def study(self, seed):
+        options = {name: {name: {"column": {k: name + k for k in "abcd"}}} for name in ("model", "rival")}
+        return study_of(
+            self.draw(np.random.default_rng(seed), 3000),
+            costs={"error": 10, "review": 3},
+            limits={"reviewed": 0.2},
+            models=options["model"],
+            baselines=options["rival"] if self.rival else {},
+        )
+
+    @cached_property
+    def _population(self):
+        rows = self.draw(np.random.default_rng(2**32), _POPULATION // 2)
+        return rows["y"].map("abcd".index).to_numpy(), rows[["model" + k for k in "abcd"]].to_numpy()
+
+    def true_cost(self, study, name):
+        (y, chances), policy = self._population, study.options[name].policy
+        if policy.constant is not None:
+            reviewed = policy.thinning[0] if policy.thinning else 0
+            return 3 * reviewed + (1 - reviewed) * 10 * np.mean(y != policy.constant)
+        if learnt := policy.recalibration:
+            chances = softmax(learnt.power * np.log(chances + 1e-4) + learnt.shifts, 1)
+        return np.mean(np.where(10 * (1 - chances.max(1)) - 3 > policy.low, 3, 10 * (chances.argmax(1) != y)))
+
+
 _SHAPES = {
     "calibrated": lambda p: p,
     "overconfident": lambda p: expit(2.5 * logit(p) + 1),
@@ -104,6 +143,9 @@ NO_BETTER = {
 POWER = {name: replace(world, rows=6000) for name, world in GOOD.items() if world.decide == "gain"} | {
     "by score, equal amounts, 10% of each batch": Stakes(limit=0.1, batches=True, decide="score", skew=0)
 }
+GOOD["several classes with review"] = POWER["several classes with review"] = Tickets()
+NO_BETTER["noise: several classes with review"] = Tickets(gap=0)
+NO_BETTER["as good as a baseline: several classes with review"] = Tickets(rival=True)
 
 
 def gain_regret(setting, studies):

@@ -74,19 +74,52 @@ class Stores:
         return any(self.judged(table[table["day"] < end], **monthly).verdict.outcome == "adopt" for end in ends)
 
 
+@dataclass(frozen=True)
+class Calls(Stores):
+    """`live` has been calling, and each call prevents the outcome this often. `model` runs in the shadows."""
+
+    live: float = 1.1
+    success: float = 0.7
+    declared: bool = True
+    challenged: bool = True
+
+    def study(self, seed):
+        rng = np.random.default_rng(seed)
+        table = self.draw(rng)
+        table.loc[(table["live"] >= _CUT) & (rng.random(len(table)) < self.success), "y"] = 0
+        options = {name: {"column": name, "threshold": _CUT} for name in ("live", "model")}
+        return study_of(
+            table,
+            costs={"action": 3, "false_negative": 30, "success_rate": 0.7},
+            incumbent="live",
+            baselines={"live": options["live"]},
+            models={"model": options["model"]} if self.challenged else {},
+            **{"acted": f"live >= {_CUT}"} if self.declared and self.success else {},
+        )
+
+    def true_cost(self, study, name):
+        rows = self._population
+        act = rows[name] >= _CUT if name in rows else np.full(len(rows), name == "flag_all")
+        return np.mean(3 * act + 30 * rows["y"] * (1 - 0.7 * act))
+
+
 GOOD = {
+    "prevented outcomes": Calls(),
     "dated, no shocks": Stores(),
     "stores, daily shocks that persist": Stores(rate_swing=0.5, skill_swing=0.5, memory=0.8, grouped=True),
     "weekly swings in the rate": Stores(rate_swing=0.6, length=7),
 }
 NO_BETTER = {f"as good as the incumbent: {name}": replace(world, live=world.model) for name, world in GOOD.items()}
-POWER = {f"a model that pays: {name}": world for name, world in GOOD.items()}
+POWER = {f"a model that pays: {name}": world for name, world in GOOD.items() if not world.live}
+SOUND = GOOD | {"a live model that changes nothing": Calls(success=0)}
+STILL_PAYS = {"prevented outcomes": Calls(challenged=False)}
+UNDECLARED = {"prevented outcomes, without acted": Calls(declared=False)}
 _YEAR = Stores(stores=20)
 LOOKS = {
     "equal, no shocks": replace(_YEAR, live=0.5),
     "equal, daily shocks that persist": replace(_YEAR, live=0.5, rate_swing=0.5, skill_swing=0.5, memory=0.8),
-    "AUC 0.78 against 0.72, no shocks": replace(_YEAR, live=1.1),
-    "AUC 0.78 against 0.72, weekly swings": replace(_YEAR, live=1.1, rate_swing=0.6, length=7),
+    "clearly better, no shocks": replace(_YEAR, live=1.1),
+    "clearly better, weekly swings": replace(_YEAR, live=1.1, rate_swing=0.6, length=7),
 }
 
 
@@ -96,3 +129,22 @@ def twelve_looks(setting, studies):
     if world.live == world.model:
         return Line("adopt in a year, wrongly", setting, share, most=0.05)
     return Line("adopt in a year, rightly", setting, share, least=0.9)
+
+
+def _failed(study):
+    return any(finding.status == "failed" for finding in study.findings.values())
+
+
+def failed_without_cause(setting, studies):
+    share = np.mean([_failed(SOUND[setting].study(seed)) for seed in range(studies)])
+    return Line("a finding fails, wrongly", setting, share, most=0.02)
+
+
+def failed_with_cause(setting, studies):
+    share = np.mean([_failed(UNDECLARED[setting].study(seed)) for seed in range(studies)])
+    return Line("outcomes_changed found", setting, share, least=0.9)
+
+
+def still_pays(setting, studies):
+    share = np.mean([STILL_PAYS[setting].study(seed).incumbent.standing == "adopt" for seed in range(studies)])
+    return Line("still pays, rightly", setting, share, least=0.95)

@@ -76,9 +76,31 @@ def largest(folder, rounds):
     return f"{shown(usage)} (at most 12,288 MiB)", usage.mebibytes <= 12 * 1024
 
 
+def applying(folder, rounds):
+    config = scores(folder, MILLION, banded=True)
+    with TemporaryDirectory(dir=folder) as output:
+        measured(sys.executable, "-m", "report", "build", config, "--output", output, "--format", "json")
+        build, data = Path(output, config.stem, "latest"), config.with_suffix(".parquet")
+        command = (
+            sys.executable,
+            "-m",
+            "report",
+            "apply",
+            build,
+            data,
+            "--keep",
+            "amount",
+            "--output",
+            f"{output}/list.csv",
+        )
+        (usage,) = in_turn(rounds, partial(measured, *command))
+    return f"{shown(usage)} (at most 10 s and 1,024 MiB)", usage.seconds <= 10 and usage.mebibytes <= 1024
+
+
 LINES = {
     **{name: partial(against_skore, name=name) for name in AGAINST_SKORE},
     **{f"ten times the {name}": partial(tenfold, name=name) for name in TENFOLD},
+    "apply, 1M rows": applying,
     "100M rows": largest,
 }
 
