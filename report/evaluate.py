@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from report.config.report import Config, home
 from report.errors import Problems, keyed
 from report.fit.local_code import importable
 from report.fit.runner import Runner
 from report.fit.shuffle import shuffled
+from report.judge.kinds.forecast import every_series
 from report.judge.study import judge, setting_of
 from report.judge.trial import Trial
 from report.plan.evaluation import Evaluation
@@ -28,6 +30,8 @@ class Evaluated:
     reading: Reading | None
     models: dict[str, bytes]
     """With `keep_model`, by option."""
+    series: dict[str, list[Any]] | None
+    """A forecast's table of every series, by column."""
 
 
 def evaluate(
@@ -51,4 +55,5 @@ def _judged(config: Config, name: str, evaluation: Evaluation, past: Sequence[St
     study = judge(config, config.studies[name], evaluation, trial, permuted, past)
     keep, used = evaluation.whole_model, (study.subject, trial.terms.incumbent)
     models = {option: keep(option) for option in evaluation.recipes if keep and option in used}
-    return Evaluated(name, study, evaluation.predictions, evaluation.inputs, evaluation.reading, models)
+    series = every_series(trial.of_incumbent if study.kept else trial) if study.forecast else None
+    return Evaluated(name, study, evaluation.predictions, evaluation.inputs, evaluation.reading, models, series)

@@ -11,6 +11,7 @@ from report.errors import InputError, Problems, suggestion
 from report.progress import Progress
 from report.published import Build
 from report.render import documents
+from report.results import series
 from report.results.base import Language
 from report.results.report import Input
 from report.results.study import Study
@@ -57,7 +58,7 @@ def _build(config: Config, options: Options, progress: Progress) -> Build:
         results = gather(draft, *_evaluate(draft, options))
         if options.formats:
             progress.step("Drawing the documents")
-            documents.render(results, draft.folder, formats=options.formats, style_folder=draft.folder)
+            documents.render(results, draft.folder, formats=options.formats, folder=draft.folder)
         if key:
             signing.sign(draft.folder, key)
         progress.step("Publishing")
@@ -72,7 +73,7 @@ def redraw(build: Path, output: Path, *, formats: Collection[str], language: Lan
     _, results = integrity.opened(folder)
     layout.refuse_inside_build(output)
     with publish.writing(output):
-        documents.render(results, output, formats=formats, style_folder=folder, language=language)
+        documents.render(results, output, formats=formats, folder=folder, language=language)
 
 
 def formats_in(names: str | Collection[str]) -> tuple[str, ...]:
@@ -111,6 +112,8 @@ def _evaluate(draft: Draft, options: Options) -> tuple[dict[str, Study], dict[st
         draft.finished(name)
         for option in done.models:
             draft.file(layout.model_file(done.name, option)).write_bytes(done.models[option])
+        if done.series:
+            series.write(done.series, draft.file(layout.series_file(done.name)))
         if done.reading:
             draft.readings[done.name] = done.reading
         studies[done.name], inputs[done.name] = done.study, done.inputs

@@ -10,10 +10,12 @@ import numpy as np
 from report.apply.archived import Archived, doubt, recommended
 from report.apply.kinds import Applying
 from report.cases.batches import batch_codes
+from report.cases.columns import mentions
 from report.choose.rules import decisions
 from report.config.model import Model
 from report.config.source import Source
 from report.data import Table, parse, read
+from report.data.expression import with_dates
 from report.errors import InputError, Problems, suggestion
 from report.kinds import KINDS
 from report.measure.arrays import Array, lacking
@@ -55,8 +57,9 @@ def apply(archived: Archived, source: Source, *, option: str | None, keep: Seque
     costs = [amount for amount in terms.costs.amounts.values() if priced and isinstance(amount, str)]
 
     needed = [column for scorer in scorers.values() for column in _columns_of(scorer)]
-    needed += [*_mentioned(*costs, study.method.where), *([terms.batches.column] if terms.batches else [])]
+    needed += [*_mentioned(*costs, study.method.where), *_batched_by(terms)]
     table = read(source, [*keep, *needed]).following(archived.reading)
+    table = with_dates(table, _batched_by(terms)[:1])
     notes = [f"Applying {name} of study {archived.name}, build {archived.manifest.build}."]
     notes += [f"Warning: {reason}"] if (reason := doubt(study, name)) else []
     problems, headers, outputs, amounts, batch = Problems(), [], {}, {}, None
@@ -87,6 +90,10 @@ def apply(archived: Archived, source: Source, *, option: str | None, keep: Seque
     if table.skipped:
         notes.append(f"Blank lines were skipped: {table.skipped:,}.")
     return Applied(table, _named(headers, list(columns)), columns, notes)
+
+
+def _batched_by(terms: Terms) -> list[str]:
+    return [name for name, _ in mentions("batch", terms.batches.column)] if terms.batches else []
 
 
 def _in_turn(policy: Policy) -> list[Policy]:

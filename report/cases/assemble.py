@@ -11,9 +11,10 @@ from report.cases.targets import Target
 from report.config.base import DAYS
 from report.config.study import StudyKeys
 from report.data import Table, parse
+from report.data.formula import formula_of
 from report.errors import InputError, Problems, keyed, suggestion
 from report.measure.arrays import Array, Floats, lacking
-from report.predictions.table import Entry, Output, Rows, Terms
+from report.predictions.table import Entry, Output, Rows, Terms, quantile_key
 
 
 @dataclass
@@ -93,6 +94,9 @@ def priced(table: Table, study: StudyKeys, target: Target, problems: Problems) -
                     costs[amount] = np.zeros(len(table))  # So that a faulty one is named once.
                     with problems.noted(f"{key}.{'matrix' if ',' in name else name}: "):
                         costs[amount] = _per_row(table, amount, signed=target.signed_costs)
+            if text := sheets[key].formula:
+                with problems.noted(f"{key}.formula: "):
+                    costs |= {name: part.numbers(table) for name, part in formula_of(text).parts.items()}
         if "costs" not in sheets:
             break
     for name, model in study.options.items():
@@ -135,6 +139,15 @@ def given(
     return outputs
 
 
+def quantiles(table: Table, study: StudyKeys, names: Collection[str], problems: Problems) -> dict[str, Floats]:
+    found = {}
+    for name in names:
+        for level, column in study.options[name].quantiles.items():
+            with problems.noted(f"{study.key_of(name)}.quantiles: "):
+                found[quantile_key(name, float(level))] = table.numbers(column)
+    return found
+
+
 def with_entries(terms: Terms, study: StudyKeys, outputs: dict[str, Output]) -> Terms:
     entries = {}
     for name, model in study.options.items():
@@ -154,6 +167,7 @@ def with_entries(terms: Terms, study: StudyKeys, outputs: dict[str, Output]) -> 
             overhead=overhead,
             per_row=per_row,
             fallback=model.fallback,
+            levels=[float(level) for level in model.quantiles],
         )
     return terms.model_copy(update={"entries": entries})
 

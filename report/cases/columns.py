@@ -68,10 +68,10 @@ def is_identifier(name: str, column: pd.Series) -> bool:
     return distinct > known / 2 if is_text else distinct == known == np.ptp(column.dropna().to_numpy()) + 1
 
 
-def _mentions(key: str, expression: object) -> Iterator[tuple[str, str]]:
+def mentions(key: str, expression: object) -> Iterator[tuple[str, str]]:
     if isinstance(expression, dict):
         for inner in expression.values():
-            yield from _mentions(key, inner)
+            yield from mentions(key, inner)
     elif isinstance(expression, str):
         yield expression, key  # It may be a header as it stands.
         with suppress(InputError):  # Evaluating it names the fault.
@@ -81,21 +81,22 @@ def _mentions(key: str, expression: object) -> Iterator[tuple[str, str]]:
 def named(study: StudyKeys) -> list[tuple[str, str]]:
     """The columns that the config names, each with its role. The first role of a column is its main one."""
     roles = [(study.target, "target")]
-    roles += [(name, role) for role, names in study.marks.items() for name in names]
+    for role, names in study.marks.items():
+        roles += [pair for name in names for pair in (mentions(role, name) if "(" in name else [(name, role)])]
     for role, expression in study.conditions.items():
-        roles += _mentions(role, expression)
+        roles += mentions(role, expression)
     for model in study.options.values():
         columns = model.column.values() if isinstance(model.column, dict) else [model.column]
-        roles += [(name, "prediction") for name in columns if name]
+        roles += [(name, "prediction") for name in (*columns, *model.quantiles.values()) if name]
     for model in study.options.values():
-        roles += [*((name, "feature") for name in model.features or ()), *_mentions("rule", model.rule)]
+        roles += [*((name, "feature") for name in model.features or ()), *mentions("rule", model.rule)]
     roles += [(name, "feature") for name in study.features or ()]
     for costs in (study.costs, *study.scenarios.values()):
-        roles += _mentions("cost", dict(costs or ()))
+        roles += mentions("cost", dict(costs or ()))
     for model in study.options.values():
-        roles += _mentions("cost", model.running_cost and model.running_cost.amount)
+        roles += mentions("cost", model.running_cost and model.running_cost.amount)
     roles += [(study.batch.column, "batch")] if study.batch else []
-    return [*roles, *_mentions("segment", study.segments), *_mentions("filter", study.where)]
+    return [*roles, *mentions("segment", study.segments), *mentions("filter", study.where)]
 
 
 def takes_every_column(study: StudyKeys) -> bool:

@@ -65,6 +65,11 @@ class Quantity(Target):
     """The target of a regression or a forecast."""
 
     signed_costs: bool = False
+    more_baselines: tuple[str, ...] = ()
+    """Built-in ones whose ids are not reserved."""
+
+    def built_in(self, terms: Terms) -> list[str]:
+        return [*super().built_in(terms), *self.more_baselines]
 
     def trained_on(self, terms: Terms, truth: Array) -> Terms:
         return terms.model_copy(update={"centres": {"mean": float(truth.mean()), "median": float(np.median(truth))}})
@@ -76,7 +81,15 @@ class Quantity(Target):
 
     def sheet(self, costs: Costs | None, scenario: Costs | None = None) -> CostSheet:
         costs = costs or ErrorCosts(over=1, under=1)
-        amounts = required(costs.under_scenario(scenario) if scenario else costs, ("over", "under"))
+        costs = costs.under_scenario(scenario) if scenario else costs
+        assert isinstance(costs, ErrorCosts)
+        if costs.formula is not None:
+            if costs.over is not None or costs.under is not None:
+                raise InputError(
+                    "formula stands in place of over and under, in the scenarios too. Give one or the other."
+                )
+            return CostSheet(amounts={}, formula=costs.formula)
+        amounts = required(costs, ("over", "under"))
         for key, amount in amounts.items():
             if isinstance(amount, float) and amount < 0:
                 raise InputError(f"{key} is {amount:g}, which rewards an error without end. Give 0 or more.")

@@ -59,6 +59,12 @@ class ErrorCosts(Costs):
 
     over: Amount | None = None
     under: Amount | None = None
+    formula: str | None = None
+    """In their place: a row's cost, as an expression of `actual`, `predicted` and any column."""
+
+    @property
+    def lopsided(self) -> bool:
+        return self.formula is not None or self.over != self.under
 
 
 class Rate(Keys):

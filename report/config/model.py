@@ -1,5 +1,6 @@
 """A candidate or a baseline: where its predictions come from."""
 
+import re
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, PlainValidator, StrictFloat, model_validator
@@ -13,6 +14,7 @@ _NEEDS = {
     "search": ("estimator",),
     "preprocess": ("estimator",),
     "features": ("estimator", "file"),
+    "quantiles": ("column",),
     "trust": ("file",),
     "trusted_types": ("file",),
     "threshold": ("estimator", "column", "file"),
@@ -34,6 +36,19 @@ def _column(value: Any) -> str | dict[str, str]:
     raise ValueError('write a column\'s name, or one for each class as in { low = "p_low", high = "p_high" }')
 
 
+def _quantiles(value: Any) -> Any:
+    if not isinstance(value, dict):
+        return value
+    # Unquoted, TOML reads 0.9 as a table named 0.
+    flat = {f"0.{key}": name for key, name in value["0"].items()} if isinstance(value.get("0"), dict) else {}
+    levels = {str(level): name for level, name in value.items() if not (flat and level == "0")} | flat
+    if not all(re.fullmatch(r"0?\.\d*[1-9]\d*", level) for level in levels) or len(set(map(float, levels))) < len(
+        levels
+    ):
+        raise ValueError('give each level once, between 0 and 1, as in { "0.1" = "p10", "0.9" = "p90" }')
+    return {level: levels[level] for level in sorted(levels, key=float)}
+
+
 class Model(Keys):
     estimator: Annotated[Any, PlainValidator(_estimator, json_schema_input_type=str)] = None
     """The import path of an estimator class, or of a function that returns an estimator."""
@@ -45,6 +60,8 @@ class Model(Keys):
         str | dict[str, str] | None, PlainValidator(_column, json_schema_input_type=str | dict[str, str])
     ] = None
     """A column of scores, labels or predicted numbers, or a probability column for each class."""
+    quantiles: Annotated[dict[str, str], BeforeValidator(_quantiles)] = {}
+    """Beside a predicted number: the column of each level, as in `{ "0.9" = "p90" }`."""
     file: File | None = None
     """A saved model: skops, or joblib and pickle with `trust`."""
     trust: bool = False

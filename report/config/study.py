@@ -244,6 +244,8 @@ class Classification(TableStudy):
 
     def faults(self) -> Iterator[str]:
         yield from super().faults()
+        for name in (name for name, model in self.options.items() if model.quantiles):
+            yield f"{self.key_of(name)}.quantiles: they are for a predicted number. Remove them."
         if self.acted is not None:
             yield from self._faults_of_acted()
         has_review = self.costs is not None and self.costs.review is not None
@@ -294,6 +296,8 @@ class Windows(Keys):
     folds: Annotated[StrictInt, Field(ge=0)] | None = None
     test_windows: Count | None = None
     align: Literal["time", "series"] = "time"
+    gap: Annotated[StrictInt, Field(ge=0, le=1_000_000)] = 0
+    """The periods between a cutoff and the first one that is forecast: a lead time."""
 
 
 class Backtest(Source):
@@ -312,6 +316,10 @@ class Forecast(StudyKeys):
     series: Names = ()
     season: Count | None = None
     horizon: Count
+    missing: Literal["zero", "zero_between", "skip"] | None = None
+    """What a period without a row is: 0 up to the table's end, 0 up to the series' last row, or unknown."""
+    anonymous: bool = False
+    """Print a code in place of each series' name."""
     derive: Derive = Derive()
     validation: Windows = Windows()
     forecasts: Backtest | None = None

@@ -1,7 +1,8 @@
 """An expression's value on every row of a table."""
 
 import operator
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import reduce
 from itertools import pairwise
@@ -30,6 +31,14 @@ _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     "+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "//": np.floor_divide, "%": np.mod, "**": np.power,
     "==": operator.eq, "!=": operator.ne, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge,
 }  # fmt: skip
+_FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "min": lambda *values: reduce(np.minimum, values),
+    "max": lambda *values: reduce(np.maximum, values),
+    "abs": np.abs,
+    "log": np.log,
+    "exp": np.exp,
+}
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
 
 
@@ -54,6 +63,8 @@ class Expression:
         node = self.root
         if node.operator == "column" and table.kind(node.value) != "boolean":
             return table.column(node.value)
+        if node.operator == "date":
+            return pd.Series(_clock(node, table).local)
         if node.operator == "text":
             return pd.Series(node.value, index=pd.RangeIndex(len(table)), dtype="category")
         if node.operator in (*_CONDITIONS, "column"):
@@ -65,6 +76,39 @@ class Expression:
 def parse(text: str) -> Expression:
     root = tree_of(text)
     return Expression(text, tuple(dict.fromkeys(columns_of(root))), root)
+
+
+def with_dates(table: Table, names: Iterable[str]) -> Table:
+    """With a column for each name that is `date(year, month, day)`, so that it can stand where a column does."""
+    for name in names:
+        if re.match(r"\s*date\(", name, re.IGNORECASE) and name not in table.names:
+            table = table.with_column(name, pa.array(parse(name).values(table.whole())))
+    return table
+
+
+def _clock(node: Node, table: Table) -> Times:
+    if node.operator == "column":
+        return table.clock(node.value)
+    year, month, day = node.operands
+    if month.operator == "column" and table.kind(month.value) == "text":
+        names = table.labels(month.value)
+        known = {name: place for place, name in enumerate(_MONTHS, 1)}
+        months = np.array([*(known.get(name[:3].lower(), 0) for name in names.categories), np.nan])[names.codes]
+    else:
+        months = _number(month, table)
+    parts = np.array([_for_each_row(part, table) for part in (_number(year, table), months, _number(day, table))])
+    absent = np.isnan(parts).any(axis=0)
+    years, months, days = np.where(absent, 1, parts.clip(0, 10_000)).astype(np.int64)
+    firsts = (12 * (years - 1970) + months - 1).astype("datetime64[M]")
+    dates = firsts.astype("datetime64[D]") + (days - 1)
+    wrong = (dates.astype("datetime64[M]") != firsts) | (months < 1) | (months > 12) | (years < 1000) | (years > 9999)
+    if (wrong := (wrong | (parts % 1 != 0).any(axis=0)) & ~absent).any():
+        at = int(wrong.argmax())
+        raise InputError(
+            f"date({', '.join(f'{part:g}' for part in parts[:, at])}) in row {table.row_number(at)} is no date. "
+            "Give a year of four digits, the month's number or English name, and a day of that month."
+        )
+    return Times(np.where(absent, np.datetime64("NaT", "us"), dates.astype("datetime64[us]")), None)
 
 
 def _for_each_row(value: Any, table: Table) -> np.ndarray:
@@ -82,7 +126,7 @@ def _verdict(holds: Any, unknown: Any) -> Any:
 def _kind(node: Node, table: Table) -> str:
     if node.operator == "column":
         return table.kind(node.value)
-    return node.operator if node.operator in ("text", "missing") else "number"
+    return node.operator if node.operator in ("text", "missing", "date") else "number"
 
 
 def _name(node: Node) -> str:
@@ -99,6 +143,11 @@ def _number(node: Node, table: Table) -> Any:
             return table.numbers(node.value, allow_infinite=True)
         case "text" | "missing":
             raise InputError(f"{_name(node)} is not a number. A column's name goes in `backticks`, not in quotes.")
+        case "date":
+            raise InputError("date(...) is a date, not a number. Compare it with another date.")
+        case "call":
+            with np.errstate(all="ignore"):
+                return _finite(_FUNCTIONS[node.value](*(_number(operand, table) for operand in node.operands)))
         case "arithmetic":
             total = _number(node.operands[0], table)
             for symbol, operand in zip(node.value, node.operands[1:], strict=True):
@@ -148,7 +197,7 @@ def _compare(left: Node, symbol: str, right: Node, table: Table) -> Any:
     if "empty" in (kind, other):
         return UNKNOWN
     if kind == "date":
-        one, another = comparable(table.clock(left.value), _moment(right, left, table))
+        one, another = comparable(_clock(left, table), _moment(right, left, table))
         return _verdict(compare(one, another), np.isnat(one) | np.isnat(another))
     if left.operator == "text":
         raise InputError(f"{_name(left)} is text, not a column. A column's name goes in `backticks`, not in quotes.")
@@ -162,7 +211,7 @@ def _compare(left: Node, symbol: str, right: Node, table: Table) -> Any:
 def _rank(node: Node, table: Table) -> int:
     if node.operator == "column":
         return {"date": 5, "text": 4}.get(table.kind(node.value), 3)
-    return {"missing": 0, "text": 2}.get(node.operator, 3 if node.operands else 1)
+    return {"missing": 0, "text": 2, "date": 5}.get(node.operator, 3 if node.operands else 1)
 
 
 def _means_missing(text: str, kind: str) -> bool:
@@ -173,6 +222,8 @@ def _means_missing(text: str, kind: str) -> bool:
 def _is_missing(node: Node, table: Table) -> Any:
     if node.operator in ("text", "missing"):
         return node.operator == "missing"
+    if node.operator == "date":
+        return np.isnat(_clock(node, table).local)
     if _kind(node, table) in ("text", "date"):
         return table.column(node.value).isna().to_numpy()
     return np.isnan(_number(node, table))
@@ -180,11 +231,11 @@ def _is_missing(node: Node, table: Table) -> Any:
 
 def _moment(node: Node, column: Node, table: Table) -> Times:
     if _kind(node, table) == "date":
-        return table.clock(node.value)
+        return _clock(node, table)
     if node.operator == "text":
         read = read_dates(pa.array([node.value]))
         if not (read.ambiguous[0] or np.isnat(read.either[0])):
-            return in_zone(Times(read.either, read.offsets), table.clock(column.value).zone)
+            return in_zone(Times(read.either, read.offsets), _clock(column, table).zone)
     raise InputError(f"{_name(column)} holds dates, and {_name(node)} is not clearly one. Write it as '2026-03-31'.")
 
 

@@ -21,6 +21,8 @@ _TOKEN = re.compile(
 )
 _WORDS = {"and", "or", "not", "in", "is"}
 _CONSTANTS = {"true": "boolean", "false": "boolean", "none": "missing", "null": "missing"}
+# The fewest and the most that each function takes.
+_ARGUMENTS = {"min": (2, 99), "max": (2, 99), "abs": (1, 1), "log": (1, 1), "exp": (1, 1), "date": (3, 3)}
 _SYNONYMS = {"=": "==", "<>": "!=", "≠": "!=", "≤": "<=", "≥": ">=", "−": "-", "×": "*"}
 _HINTS = {
     "&": "Write and.",
@@ -29,7 +31,7 @@ _HINTS = {
     **dict.fromkeys("€$£", "Write amounts without their currency."),
     "^": "Write ** for a power.",
     ",": "Write decimals with a point, and no thousands marks.",
-    "(": "Functions cannot be called; a column's name with brackets goes in `backticks`.",
+    "(": f"The functions are {', '.join(_ARGUMENTS)}; a column's name with brackets goes in `backticks`.",
     **dict.fromkeys("'\"`", "Close the quotation."),
 }
 # `cost (EUR)`, `unit price €`: words and then a unit, which no valid expression and no call looks like.
@@ -181,4 +183,20 @@ class _Parser:
                 return Node("text", value=word)
             case "name" if word in _CONSTANTS:
                 return Node(_CONSTANTS[word], value=word)
+            # With a space before the bracket it may be a header with its unit, such as `max (EUR)`.
+            case "name" if word in _ARGUMENTS and self.peek() == "(" and not _HEADER.fullmatch(self.text.strip()):
+                return self.call(word)
         return Node("column", value=token["column"] or token[0])
+
+    def call(self, name: str) -> Node:
+        self.expect("(")
+        arguments, (fewest, most) = [self.nested(self.either)], _ARGUMENTS[name]
+        while self.accept(","):
+            arguments.append(self.nested(self.either))
+        self.expect(")")
+        if not fewest <= len(arguments) <= most:
+            raise InputError(
+                f"{name} takes {fewest}{' or more' * (most > fewest)} between its brackets, not {len(arguments)}. "
+                "Separate them with commas, and write decimals with a point."
+            )
+        return Node("date" if name == "date" else "call", tuple(arguments), name)

@@ -82,6 +82,11 @@ class Table:
         rows = rows.astype(np.intp, copy=False)
         return replace(self, _rows=rows if self._rows is None else self._rows[rows])
 
+    def with_column(self, name: str, cells: pa.Array) -> "Table":
+        """`cells` are for all of the source's rows."""
+        columns = self._cells | {tidy(name): pa.chunked_array([cells])}
+        return replace(self, names=(*self.names, tidy(name)), _cells=columns)
+
     def whole(self) -> "Table":
         """Undo every `take`."""
         return replace(self, _rows=None)
@@ -125,6 +130,9 @@ class Table:
     def row_number(self, position: int) -> int:
         """The row as a spreadsheet numbers it, in the file that it came from."""
         return self._locate(self._origin(position))[1]
+
+    def row_numbers(self) -> np.ndarray:
+        return self._select(np.concatenate([np.asarray(numbers) for numbers in self._row_numbers]))
 
     def kind(self, name: str) -> ColumnType:
         """Raises where numbers or dates are ambiguous or hold a stray word, so that they never pass for text."""

@@ -74,6 +74,7 @@ def _assumptions(trial: Trial) -> Assumptions:
         priced=terms.priced,
         costs=prices,
         matrix=matrix,
+        formula=sheet.formula,
         success_rate=sheet.success_rate,
         review_accuracy=sheet.review_accuracy,
         limits=terms.limits,

@@ -16,14 +16,20 @@ from report.measure.ledger import INTERVALS
 from report.predictions.table import Predictions
 from report.results.base import Curve
 from report.results.choices import Choice
-from report.results.numbers import ForecastFrame, Miss, SeriesRow, Timeline
+from report.results.numbers import Fan, ForecastFrame, Miss, SeriesRow, Timeline
 from report.results.option import About, FoldFigures, Policy
 from report.results.study import Kept, Study
 from report.results.verdict import Verdict
 
 _R = TypeVar("_R", bound=BaseModel)
 # They need the fits, or the names of the series, which the predictions do not hold.
-_BEYOND_THE_PREDICTIONS = {(FoldFigures, "training"), (Miss, "series"), (SeriesRow, "series"), (Kept, "findings")}
+_BEYOND_THE_PREDICTIONS = {
+    (FoldFigures, "training"),
+    (Miss, "series"),
+    (SeriesRow, "series"),
+    (Fan, "series"),
+    (Kept, "findings"),
+}
 # Every build has these, so one that lacks them has had them struck out.
 _NEVER_ABSENT = {(Verdict, "decline"), (Verdict, "payback")}
 # Sums taken in another order, or by another processor, differ in their last digits. Points to draw have seven.
@@ -128,7 +134,7 @@ class _Comparison:
         if key in self.skipped or archived is again:
             return
         if isinstance(archived, BaseModel) and type(again) is type(archived):
-            relative = _RELATIVE_IF_DRAWN if isinstance(archived, Curve | Timeline) else relative
+            relative = _RELATIVE_IF_DRAWN if isinstance(archived, Curve | Timeline | Fan) else relative
             for name in type(archived).model_fields:
                 has_it = name in archived.model_fields_set or (type(archived), name) in _NEVER_ABSENT
                 if has_it and (type(archived), name) not in _BEYOND_THE_PREDICTIONS:

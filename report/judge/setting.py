@@ -20,10 +20,13 @@ class Rule:
     """Options are compared with their running costs added. Without this, a running cost can only withhold `adopt`."""
     timely: bool = False
     """A decline allows for shocks that rows share in time, and may stand beside a total that it has left unproven."""
+    far: float | None = None
+    """Over windows: a built-in baseline that is not the cheapest, and costs so many times the model, need not be beaten
+    beyond chance. Its cost swings with the season, which would hide any lead."""
 
 
 # Archived builds name these. A name keeps its arithmetic for good, and a better rule gets a new one.
-RULES = {"every_baseline": Rule(), "net_of_running": Rule(net=True, timely=True)}
+RULES = {"every_baseline": Rule(), "net_of_running": Rule(net=True, timely=True, far=1.5)}
 # What new builds are judged by.
 METHODS = Methods(intervals="runs_of_time", verdict="net_of_running")
 

@@ -34,6 +34,7 @@ def verdict(trial: Trial, name: str | None) -> Verdict:
         )
     level = _level(trial, name)
     rivals.sort(key=lambda rival: rival != against)
+    rivals = _contenders(trial, name, rivals)
     savings = {rival: trial.saving(name, rival, level=level) for rival in rivals}
     nets = {rival: trial.net(name, rival, level=level) for rival in rivals}
     outcome, because, obstacle = next(_objections(trial, name, savings, nets, level), ("adopt", "proven", None))
@@ -60,6 +61,21 @@ def verdict(trial: Trial, name: str | None) -> Verdict:
         outer_models=[str(choice.model) for choice in trial.choices.outer if name is None],
         decline=decline(trial, name, against, volume, proven=outcome == "adopt") if fallen else None,
     )
+
+
+def _contenders(trial: Trial, name: str | None, rivals: list[str], *, with_margin: bool = False) -> list[str]:
+    """The baselines that have to be beaten beyond chance."""
+    if trial.rule.far is None or trial.test.window is None:
+        return rivals
+    cheapest, about = trial.cheapest(rivals, with_margin=with_margin), trial.setting.about
+    bar = trial.rule.far * (trial.ledger(name, with_margin=with_margin).total + trial.running(name))
+    return [
+        rival
+        for rival in rivals
+        if rival == cheapest
+        or (rival in about and about[rival].source != "builtin")
+        or not 0 <= bar < trial.ledger(rival, with_margin=with_margin).total
+    ]
 
 
 def _level(trial: Trial, name: str | None) -> float:
@@ -99,7 +115,8 @@ def _objections(
     for rival, saving in judged.items():
         if not proven(saving):
             yield "not_proven", "no_interval" if saving.low is None else "uncertain", rival
-    for rival in savings if trial.has_margins else ():
+    in_order = list(dict.fromkeys([*savings, *trial.rivals(name)])) if trial.has_margins else []
+    for rival in in_order and _contenders(trial, name, in_order, with_margin=True):
         if not proven((trial.net if net else trial.saving)(name, rival, level=level, with_margin=True)):
             yield "not_proven", "margin", rival
     if not fits:

@@ -54,13 +54,16 @@ def _changes(trial: Trial, sheet: CostSheet) -> dict[str, Price]:
         return ".".join(["matrix", *cell]) if cell else key
 
     assumed = flat(trial.terms.costs)
+    if sheet.formula != trial.terms.costs.formula:
+        mean = trial.repriced(trial.ledger(trial.recommended), sheet).total / len(trial.test)
+        return {"formula": Price(mean=mean, expression=sheet.formula)}
     return {named(key): price(trial, amount) for key, amount in flat(sheet).items() if amount != assumed.get(key)}
 
 
 def sensitivity(trial: Trial) -> Sensitivity | None:
     """With the decisions held, each option's cost is a straight line in the cost that varies."""
     sheet, keys = trial.terms.costs, trial.kind.cost_ratio
-    if keys is None:
+    if keys is None or sheet.formula:
         return None
     varying, unit = (price(trial, sheet.amounts[key]).mean for key in keys)
     if varying <= 0 or unit <= 0:

@@ -14,15 +14,11 @@ from report.results.base import Figure, Figures
 
 @dataclass(frozen=True)
 class NumberLedger:
-    """A row costs `over × max(predicted − truth, 0) + under × max(truth − predicted, 0)`.
-
-    With `over` 2 and `under` 5, predicting 10 costs 4 where the truth is 8, and 15 where it is 13.
-    """
+    """Predicted numbers, and what each cost."""
 
     truth: Floats
     predicted: Floats
-    over: Floats
-    under: Floats
+    costs: Floats
 
     @property
     def continuous(self) -> bool:
@@ -44,15 +40,13 @@ class NumberLedger:
         return float(self.row_costs().sum())
 
     def row_costs(self) -> Floats:
-        errors = self.errors
-        costs: Floats = np.where(errors > 0, self.over, self.under) * np.abs(errors)
-        return costs
+        return self.costs
 
     def take(self, index: Index) -> "NumberLedger":
-        return NumberLedger(self.truth[index], self.predicted[index], self.over[index], self.under[index])
+        return NumberLedger(self.truth[index], self.predicted[index], self.costs[index])
 
     def followed_by(self, others: Sequence["NumberLedger"]) -> "NumberLedger":
-        columns = zip(*((part.truth, part.predicted, part.over, part.under) for part in (self, *others)), strict=True)
+        columns = zip(*((part.truth, part.predicted, part.costs) for part in (self, *others)), strict=True)
         return NumberLedger(*(np.concatenate(column) for column in columns))
 
     def same_as(self, other: "NumberLedger") -> bool:
@@ -64,13 +58,6 @@ class NumberLedger:
         values, counts = atoms(saved)
         size = typical_size(saved)
         return [Stratum(np.append(values, [size, -size]), np.append(counts, [0.5, 0.5]), len(saved))]
-
-    def best_margin(self) -> float:
-        """The amount that, added to every prediction, costs least: a weighted quantile of the shortfalls."""
-        shortfalls = -self.errors
-        order = np.argsort(shortfalls)
-        slope = np.cumsum((self.over + self.under)[order]) - self.under.sum()
-        return float(shortfalls[order[min(int(np.searchsorted(slope, 0)), len(order) - 1)]])
 
 
 def error_figures(estimates: NumberLedger) -> Figures:

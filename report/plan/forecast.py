@@ -8,7 +8,7 @@ import numpy as np
 
 from report.cases import assemble
 from report.cases.forecast import backtest
-from report.cases.forecast.baselines import Baselines
+from report.cases.forecast.baselines import UNRESERVED, Baselines, often_zero
 from report.cases.forecast.history import SeriesHistory, ShuffledErrors
 from report.cases.forecast.windows import WindowRows, rolling
 from report.cases.profile import Profile, columns_of, sampled
@@ -23,7 +23,7 @@ from report.fit.runner import Job, Runner
 from report.kinds import KINDS
 from report.measure.arrays import Array, evenly, lacking
 from report.plan.evaluation import Evaluation, Plan, hash_of, inputs_of
-from report.plan.forecast_cases import SeriesCases, gather
+from report.plan.forecast_cases import SeriesCases, codes_for, gather
 from report.plan.forecast_frame import frame_of, places, yearly_volume
 from report.predictions.moments import span
 from report.predictions.table import Entry, Predictions, Rows, concatenate
@@ -49,7 +49,12 @@ def plan(study: Forecast, folder: Path, seed: int) -> Plan:
         raise InputError(
             f"derive.fourier: a season of {season} has at most {season // 2} terms. Set season, or lower it."
         )
-    sheets, changes = _sheets(study, kept, season)
+    fallbacks = {model.fallback for model in study.options.values()}
+    wanted = [name for name in UNRESERVED if name != "zero" or name in fallbacks or often_zero(kept.panel)]
+    built_in = [name for name in (*KINDS[kept.terms.kind].reserved, *wanted) if name not in study.options]
+    sheets, changes, ragged = _sheets(study, kept, season, built_in)
+    if ragged:
+        study = study.model_copy(update={"validation": study.validation.model_copy(update={"align": "series"})})
     tested = np.concatenate([sheet.window.rows for sheet in sheets if sheet.window.is_test])
     segments = {name: binned(values, tested) for name, values in kept.segments.items()}
     place = places(study, kept.panel).astype(np.int32)
@@ -63,8 +68,7 @@ def plan(study: Forecast, folder: Path, seed: int) -> Plan:
     terms = kept.terms.model_copy(
         update={
             "segments": {name: bins for name, (_, bins) in segments.items()},
-            "entries": kept.terms.entries
-            | dict.fromkeys(KINDS[kept.terms.kind].reserved, Entry(role="baseline", output="number")),
+            "entries": kept.terms.entries | dict.fromkeys(built_in, Entry(role="baseline", output="number")),
             "window_starts": [float(offset) for offset in offsets],
         }
     )
@@ -95,7 +99,7 @@ def plan(study: Forecast, folder: Path, seed: int) -> Plan:
         {name: own.frame for name, own in kept.saved.items()},
     )
     jobs = _jobs(kept, data)
-    run = partial(_run, study, replace(kept, terms=terms, counts=counts), method, sheets, data, jobs, seed)
+    run = partial(_run, study, replace(kept, terms=terms, counts=counts), method, sheets, data, jobs, seed, ragged)
     return Plan(
         kept.table,
         kept.features,
@@ -117,28 +121,39 @@ def _described(kept: SeriesCases, season: int) -> str:
         else " " + calendar.frequency.replace("_", " ") + "s" * (calendar.every > 1)
     )
     clock = " of real time" if kept.axis.real else " on the wall clock" * (calendar.frequency in ("hour", "minute"))
-    return f"steps of {calendar.every}{unit}{clock}, {season} to a season"
+    told = f"steps of {calendar.every}{unit}{clock}, {season} to a season"
+    if week := calendar.per_week:
+        told += f"; closed times are no periods, so a season spans {season * calendar.open_days / week:.3g} open days"
+    return told + f"; {kept.absent:.1%} of the periods have no row" * (kept.absent > 0)
 
 
-def _sheets(study: Forecast, kept: SeriesCases, season: int) -> tuple[list[_Sheet], dict[str, object]]:
-    """The windows that have rows to evaluate, and how the row counts change."""
+def _sheets(
+    study: Forecast, kept: SeriesCases, season: int, built_in: list[str]
+) -> tuple[list[_Sheet], dict[str, object], bool]:
+    """The windows that have rows to evaluate, how the row counts change, and whether the cutoffs are ragged."""
     panel, dropped, filtered = kept.panel, dict(kept.counts.dropped_for), kept.counts.filtered
-    theirs: list[dict[str, Array]]
+    ragged, sources = False, []
     if kept.backtest is None:
         with keyed("validation"):
             windows = rolling(panel, study, season)
-        theirs = [{} for _ in windows]
     else:
         with keyed("forecasts"):
             joined = backtest.join(kept.backtest, study, panel, kept.calendar, kept.axis, kept.keys)
         windows, filtered = joined.windows, filtered + joined.beyond
-        theirs = [{name: values[rows] for name, values in kept.backtest_outputs.items()} for rows in joined.sources]
+        ragged, sources = joined.ragged, joined.sources
         dropped["target"] = dropped.get("target", 0) + joined.unmatched
     baselines, sheets, set_aside = Baselines(panel, season), [], 0
     test_starts = next(window.starts for window in windows if window.is_test)
-    for window, outputs in zip(windows, theirs, strict=True):
-        rows = kept.rows.take(window.rows)
-        rows, series = replace(rows, outputs=rows.outputs | outputs), panel.series[window.rows]
+    for k, window in enumerate(windows):
+        rows, series = kept.rows.take(window.rows), panel.series[window.rows]
+        if kept.added is not None:
+            _refuse_unforecast(study, rows, kept.added[window.rows])
+        if theirs := kept.backtest_outputs:
+            rows = replace(
+                rows,
+                outputs=rows.outputs | {name: values[sources[k]] for name, values in theirs.outputs.items()},
+                quantiles=rows.quantiles | {key: values[sources[k]] for key, values in theirs.quantiles.items()},
+            )
         # Where windows overlap, a development window must not be scored on the test windows' periods.
         sieve = assemble.Sieve(window.is_test | (panel.position[window.rows] < test_starts[series]), dropped)
         set_aside += int((~sieve.kept).sum())
@@ -150,6 +165,7 @@ def _sheets(study: Forecast, kept: SeriesCases, season: int) -> tuple[list[_Shee
             continue
         window, rows, series = replace(window, rows=window.rows[sieve.kept]), rows.take(sieve.kept), series[sieve.kept]
         forecasts, lacks = baselines.forecasts(window.starts, window.rows)
+        forecasts = {name: forecasts[name] for name in built_in}
         step = (panel.position[window.rows] - window.starts[series] + 1).astype(np.int32)
         rows = replace(rows, outputs=rows.outputs | forecasts, step=step, scale=baselines.scales(window.starts)[series])
         sheets.append(_Sheet(window, rows, int(lacks.sum())))
@@ -157,12 +173,18 @@ def _sheets(study: Forecast, kept: SeriesCases, season: int) -> tuple[list[_Shee
     if not any(sheet.window.is_test for sheet in sheets):
         lacks_what = ", ".join(f"{count:,} lack a {lacked}" for lacked, count in dropped.items())
         raise InputError(f"data: no row of the test windows can be evaluated: {lacks_what}. Fill them in.")
-    return sheets, {
-        "dropped": sum(dropped.values()),
-        "dropped_for": dropped,
-        "filtered": filtered,
-        "set_aside": set_aside,
-    }
+    changes = {"dropped": sum(dropped.values()), "dropped_for": dropped, "filtered": filtered, "set_aside": set_aside}
+    return sheets, changes, ragged
+
+
+def _refuse_unforecast(study: Forecast, rows: Rows, added: Array) -> None:
+    """Dropping them would leave just the periods with sales, which is what `missing` is there to prevent."""
+    for name, output in rows.outputs.items():
+        if not study.options[name].fallback and (lacking(output) & added).any():
+            raise InputError(
+                f"{study.key_of(name)}: it reads the table, so it has no forecast for the periods without a row. "
+                "Export those rows too, import the forecasts under forecasts, or give it a fallback."
+            )
 
 
 def _jobs(kept: SeriesCases, data: SeriesDataset) -> list[Job]:
@@ -185,6 +207,7 @@ def _run(
     data: SeriesDataset,
     jobs: list[Job],
     seed: int,
+    ragged: bool,
     runner: Runner,
 ) -> Evaluation:
     fits = {(job.name, job.where[0]): fit for job, fit in zip(jobs, runner.run(work, data, jobs), strict=True)}
@@ -201,7 +224,8 @@ def _run(
         panel=kept.panel,
         times=times,
         calendar=kept.calendar,
-        names=[" / ".join(labels) for labels in kept.labels],
+        names=codes_for(len(kept.labels)) if study.anonymous else [" / ".join(labels) for labels in kept.labels],
+        absent=kept.absent,
         season=data.season,
         windows=data.windows,
         fallback_rows=sum(sheet.fallback_rows for sheet in sheets[method.folds :]),
@@ -228,7 +252,7 @@ def _run(
         params={name: fits[name, len(sheets) - 1].params for name in kept.recipes},
         fold_fits={name: _fold_fits(kept, name, fits, sheets) for name in kept.recipes},
         history=history,
-        volume=yearly_volume(test, history),
+        volume=yearly_volume(test, history, ended_early=ragged),
         forecast=frame_of(study, history),
         series_names=history.names,
         fallback_rows=dict.fromkeys(("seasonal", "seasonal_trend"), history.fallback_rows),

@@ -8,6 +8,8 @@ import pandas as pd
 
 from report import limits
 from report.cases import assemble, columns
+from report.cases.forecast.absent import Filled, share_absent, with_zeros
+from report.cases.forecast.baselines import UNRESERVED
 from report.cases.forecast.calendar import Calendar, calendar_of
 from report.cases.forecast.clocks import SHORTEST_DAY, Axis, axis_of
 from report.cases.forecast.panel import Panel
@@ -15,6 +17,7 @@ from report.cases.segments import read_segments
 from report.cases.targets import Quantity
 from report.config.study import Forecast
 from report.data import Table, label_key, read
+from report.data.expression import parse, with_dates
 from report.errors import InputError, Problems, keyed, listing
 from report.fit.forecast import derived_names
 from report.fit.handed import Handed, for_saved
@@ -43,8 +46,12 @@ class SeriesCases:
     saved: dict[str, Handed]
     segments: dict[str, pd.Series]
     backtest: Table | None
-    backtest_outputs: dict[str, Array]
+    backtest_outputs: Rows | None
     counts: RowCounts
+    absent: float
+    """The share of the periods inside the series that had no row."""
+    added: Array | None
+    """Which rows stand for such a period."""
 
     @property
     def keys(self) -> list[tuple[str, ...]]:
@@ -56,6 +63,7 @@ def gather(study: Forecast, folder: Path, seed: int) -> SeriesCases:
     problems, saved = Problems(), any(model.file for model in study.options.values())
     with keyed("data"):
         whole = read(study.data, None if saved else [name for name, _ in columns.named(study)])
+        whole = with_dates(whole, [study.time])
     wanted = assemble.filtered(whole, study.where)
     table = whole if wanted is None else whole.take(wanted)
     with problems.noted("target: "):
@@ -84,40 +92,110 @@ def gather(study: Forecast, folder: Path, seed: int) -> SeriesCases:
         filtered=len(whole) - len(table),
         blank=whole.skipped,
     )
-    table, times, target = table.take(kept), times[kept], Quantity(kind=study.kind, truth=truth[kept])
+    origins = kept if wanted is None else wanted[kept]
+    table, times = table.take(kept), times[kept]
     with problems.noted("time: "):
         _refuse_repeats(table, study, axis, codes)
-        calendar = calendar_of(axis.values, codes)
+        calendar = calendar_of(axis.values, codes, sparse=study.missing is not None)
+    problems.raise_any()
+    panel, filled, present = Panel(codes, calendar.positions(axis.values), truth[kept]), None, table
+    unusable = _unusable(whole, origins, study, labels, axis, calendar)
+    absent = share_absent(panel, unusable)
+    if study.missing in ("zero", "zero_between"):
+        with keyed("missing"):
+            filled = with_zeros(panel, unusable, to_the_end=study.missing == "zero")
+        known, firsts = np.unique(panel.position, return_index=True)
+        times = calendar.times(np.arange(known[-1] + 1), known, times[firsts])[filled.panel.position]
+        table, panel = table.take(filled.source), filled.panel
+        counts = counts.model_copy(update={"total": len(table), "zeros": int(filled.added.sum())})
+    target = Quantity(kind=study.kind, truth=panel.truth, more_baselines=UNRESERVED)
 
     priced = assemble.priced(table, study, target, problems)
     elsewhere = [
         name for name, model in study.options.items() if backtest and _made_elsewhere(model.column, backtest, table)
     ]
-    outputs = assemble.given(table, study, target, [name for name in study.options if name not in elsewhere], problems)
-    theirs = assemble.given(backtest, study, target, elsewhere, problems) if backtest else {}
+    outputs = _given(table, study, target, [name for name in study.options if name not in elsewhere], problems)
+    theirs = _given(backtest, study, target, elsewhere, problems) if backtest else None
     made = recipes(study, (), folder, seed, problems)
     features = _features(table, study, made, problems)
     segments = read_segments(table, study, problems)
     terms = assemble.with_entries(priced.terms, study, dict.fromkeys(study.options, "number"))
     assemble.refuse_unknown_fallbacks(study, target, terms, problems)
     problems.raise_any()
-    rows = Rows(target.truth, {name: values for name, (values, _) in outputs.items()}, priced.costs)
+    saved_frames = for_saved(table, made, features.of, derived_names(study.derive))
+    if filled:
+        outputs = _without_guesses(outputs, study, present, filled)
+        features = replace(features, frame=filled.by_period(features.frame))
+        saved_frames = {name: replace(own, frame=filled.by_period(own.frame)) for name, own in saved_frames.items()}
+    line = table.row_numbers() if terms.costs.formula else None
     return SeriesCases(
         table=table,
-        rows=replace(rows, series=codes, time=times),
+        rows=replace(outputs, costs=priced.costs, series=panel.series, time=times, line=line),
         terms=terms,
-        panel=Panel(codes, calendar.positions(axis.values), target.truth),
+        panel=panel,
         calendar=calendar,
         axis=axis,
         labels=labels,
         features=features,
         recipes=made,
-        saved=for_saved(table, made, features.of, derived_names(study.derive)),
-        segments=segments,
+        saved=saved_frames,
+        segments=_coded(segments, study) if study.anonymous else segments,
         backtest=backtest,
-        backtest_outputs={name: values for name, (values, _) in theirs.items()},
+        backtest_outputs=theirs,
         counts=counts,
+        absent=absent,
+        added=filled.added if filled else None,
     )
+
+
+def _given(table: Table, study: Forecast, target: Quantity, names: list[str], problems: Problems) -> Rows:
+    outputs = {name: values for name, (values, _) in assemble.given(table, study, target, names, problems).items()}
+    return Rows(target.truth, outputs, quantiles=assemble.quantiles(table, study, names, problems))
+
+
+def _without_guesses(given: Rows, study: Forecast, present: Table, filled: Filled) -> Rows:
+    """A period without a row has no forecast either, unless that is the same throughout each series."""
+    outputs = {}
+    for name, values in given.outputs.items():
+        model = study.options[name]
+        read = parse(model.rule).columns if model.rule else [str(model.column)]
+        known = all(filled.repeated(present.column(column)) for column in read)
+        outputs[name] = values if known else np.where(filled.added, np.nan, values)
+    quantiles = {key: np.where(filled.added, np.nan, values) for key, values in given.quantiles.items()}
+    return replace(given, outputs=outputs, quantiles=quantiles)
+
+
+def _unusable(
+    whole: Table, used: Array, study: Forecast, labels: list[tuple[str, ...]], axis: Axis, calendar: Calendar
+) -> Panel | None:
+    """The series' rows that `where` left out, or that lack their value. Their periods are neither absent nor zero."""
+    if len(used) == len(whole):
+        return None
+    rest = whole.take(np.bincount(used, minlength=len(whole)) == 0)
+    rest = rest.take(~np.isnan(rest.times(study.time)))
+    series = np.zeros(len(rest), dtype=np.intp)
+    if labels:
+        own = [np.array([*c.categories, ""], dtype=object)[c.codes] for c in map(rest.labels, study.series)]
+        series = pd.MultiIndex.from_tuples(labels).get_indexer(pd.MultiIndex.from_arrays(own))
+    times = rest.clock(study.time).instants() if axis.real else rest.times(study.time)
+    return Panel(series[series >= 0], calendar.positions(times[series >= 0]), np.empty(0))
+
+
+def _coded(segments: dict[str, pd.Series], study: Forecast) -> dict[str, pd.Series]:
+    """A segment by a column of `series` would print the names."""
+    series = set(map(label_key, study.series))
+    return {
+        name: values.astype("category")
+        .cat.remove_unused_categories()
+        .cat.rename_categories(codes_for(values.nunique()))
+        if label_key(study.segments[name].strip("` ")) in series
+        else values
+        for name, values in segments.items()
+    }
+
+
+def codes_for(count: int) -> list[str]:
+    return [f"#{number:0{len(str(count))}}" for number in range(1, count + 1)]
 
 
 def _backtest(study: Forecast) -> Table | None:

@@ -19,13 +19,17 @@ def places(study: Forecast, panel: Panel) -> Array:
     return np.asarray(panel.position - panel.position[panel.lasts][panel.series])
 
 
-def yearly_volume(test: Rows, history: SeriesHistory) -> Volume | None:
+def yearly_volume(test: Rows, history: SeriesHistory, *, ended_early: bool) -> Volume | None:
     """The rows in a year, where the dates tell."""
     assert test.window is not None
-    assert test.series is not None
     if history.calendar.per_year is None:
         return None
-    series = len(np.unique(test.series[test.window == test.window.max()]))
+    last = test.take(test.window == test.window.max())
+    assert last.series is not None
+    assert last.step is not None
+    tested, ends = np.unique(last.series), history.panel.position[history.panel.lasts]
+    # A series that has ended is tested, but saves nothing next year.
+    series = int(np.count_nonzero(ends[tested] > ends[tested].max() - last.step.max())) if ended_early else len(tested)
     return Volume(count=history.calendar.per_year * series, per="year", stated=False)
 
 
@@ -42,6 +46,10 @@ def frame_of(study: Forecast, history: SeriesHistory) -> ForecastFrame:
         lags=list(study.derive.lags),
         series=history.panel.count,
         timeline=_timeline(study, history),
+        gap=study.validation.gap,
+        missing=study.missing,
+        per_week=history.calendar.per_week,
+        open_days=history.calendar.open_days,
         flaws=history.flaws(),
     )
 
@@ -65,10 +73,5 @@ def _timeline(study: Forecast, history: SeriesHistory) -> Timeline:
 
 
 def _times(history: SeriesHistory, first: int, last: int) -> Array:
-    """The time of each period; that of a missing one lies evenly between its neighbours'."""
     known, rows = np.unique(history.panel.position, return_index=True)
-    times = history.times[rows]
-    if times.dtype.kind != "M":
-        return np.asarray(np.interp(np.arange(first, last + 1), known, times))
-    seconds = np.interp(np.arange(first, last + 1), known, times.astype("datetime64[s]").view(np.int64))
-    return np.asarray(seconds.round().astype(np.int64).view("datetime64[s]"))
+    return history.calendar.times(np.arange(first, last + 1), known, history.times[rows])

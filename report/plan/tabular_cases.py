@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from report.cases.targets import Target
 from report.cases.unanswered import harder
 from report.config.study import TableStudy
 from report.data import Table, parse, read
+from report.data.expression import with_dates
 from report.errors import Problems, keyed
 from report.fit.handed import Handed, for_saved
 from report.fit.recipes import Recipe, recipes
@@ -62,7 +64,7 @@ def gather(read_target: ReadTarget, study: TableStudy, folder: Path, seed: int) 
     """Errors start with their key, relative to the study."""
     problems = Problems()
     with keyed("data"):
-        whole = _read(study)
+        whole = with_dates(_read(study), chain(*study.marks.values()))
     wanted = assemble.filtered(whole, study.where)
     with keyed("period"):
         waiting = periods.pending(whole, whole if wanted is None else whole.take(wanted), study.period)
@@ -95,6 +97,8 @@ def gather(read_target: ReadTarget, study: TableStudy, folder: Path, seed: int) 
         target.truth, {name: values for name, (values, _) in outputs.items()}, priced.costs, group=marks.get("group")
     )
     rows = replace(rows, time=marks.get("period", marks.get("time")), acted=marks.get("acted"))
+    quantiles = assemble.quantiles(table, study, study.options, problems)
+    rows = replace(rows, quantiles=quantiles, line=table.row_numbers() if terms.costs.formula else None)
     with_unseen = rows if lacking(rows.truth).any() else None
     sieve = assemble.Sieve(np.ones(len(table), dtype=bool))
     with problems.noted():

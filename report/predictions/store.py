@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 from report.measure.arrays import Array
 from report.predictions.table import Predictions, Rows, Terms
 
-_PREFIXES = {"outputs": "output", "costs": "cost", "segments": "segment"}
+_PREFIXES = {"outputs": "output", "costs": "cost", "segments": "segment", "quantiles": "quantile"}
 _ROLES = ("development", "test")
 _TERMS = b"model-report"
 
@@ -60,9 +60,9 @@ def _rows(table: pa.Table, terms: Terms) -> Rows:
         else np.column_stack([columns[f"{key}:{k}"] for k in range(len(terms.classes))])
         for name in terms.entries
     }
-    costs, segments = (
+    costs, segments, quantiles = (
         {name.removeprefix(prefix): values for name, values in columns.items() if name.startswith(prefix)}
-        for prefix in ("cost:", "segment:")
+        for prefix in ("cost:", "segment:", "quantile:")
     )
     marks = {name: values for name, values in columns.items() if ":" not in name}
-    return Rows(outputs=outputs, costs=costs, segments=segments, **marks)
+    return Rows(outputs=outputs, costs=costs, segments=segments, quantiles=quantiles, **marks)

@@ -14,12 +14,18 @@ Output = Literal["probability", "score", "label", "number"]
 RETUNED = "incumbent_retuned"
 
 
+def quantile_key(name: str, level: float) -> str:
+    return f"{name}:{level!r}"
+
+
 class CostSheet(Record):
     amounts: dict[str, float | str]
     """A number, or the expression under which `Rows.costs` holds one for each row. The cells of a matrix are
     keyed `<true>,<predicted>`, by class index."""
     success_rate: float = 1
     review_accuracy: float = 1
+    formula: str | None = None
+    """Numbers: in place of the amounts."""
 
 
 class Entry(Record):
@@ -34,6 +40,8 @@ class Entry(Record):
     """Its running cost for each row: a number, or an expression under `Rows.costs`."""
     fallback: str | None = None
     """The baseline that decides the rows on which its output is lacking."""
+    levels: list[float] = []
+    """Of its quantiles, lowest first."""
 
 
 class Bin(Record):
@@ -142,6 +150,10 @@ class Rows:
     """One value for each row, or one for each row and class."""
     costs: dict[str, Floats] = field(default_factory=dict)
     segments: dict[str, Array] = field(default_factory=dict)
+    quantiles: dict[str, Floats] = field(default_factory=dict)
+    """By `quantile_key`."""
+    line: Array | None = None
+    """With a cost formula: the row's number in its file, for the message where that is not finite."""
     outer: Array | None = None
     repeat: Array | None = None
     fold: Array | None = None

@@ -40,10 +40,10 @@ def render(
     destination: Path,
     *,
     formats: Collection[str],
-    style_folder: Path,
+    folder: Path,
     language: Language | None = None,
 ) -> None:
-    """Write the documents of `formats` ("html", "pdf", "xlsx") into a folder."""
+    """Write the documents of `formats` ("html", "pdf", "xlsx") into `destination`. `folder` is the build's own."""
     # Each format imports its own libraries, which take up to half a second.
     from report.render.outline import outline_of
 
@@ -54,7 +54,7 @@ def render(
     if "xlsx" in formats:
         from report.render.workbook import write_workbook
 
-        write_workbook(outline, destination / "tables.xlsx")
+        write_workbook(outline, destination / "tables.xlsx", folder)
     if "html" not in formats and "pdf" not in formats:
         return
 
@@ -62,9 +62,9 @@ def render(
 
     style = results.style
     house = read_house_style(
-        logo=style_folder / style.logo if style.logo else None,
-        css=style_folder / style.css if style.css else None,
-        templates=[style_folder / name for name in style.templates],
+        logo=folder / style.logo if style.logo else None,
+        css=folder / style.css if style.css else None,
+        templates=[folder / name for name in style.templates],
     )
     pages = Pages(outline, house)
     if "html" in formats:

@@ -126,6 +126,10 @@ class Voice(Formats):
             return say.plural("{number} error", "{number} errors", n, number=self.number(value, digits))
         return say.plural("{number} unit of error", "{number} units of error", n, number=self.number(value, digits))
 
+    def total(self, value: float) -> str:
+        """An amount over the test rows, for a sentence."""
+        return self.amount(value, 0 if abs(value) >= 100 else None)
+
     def rate(self, amount: str, per: Per) -> str:
         """`€1,200 a day`."""
         return self(_RATES[per], amount=amount)

@@ -12,12 +12,15 @@ from xlsxwriter import Workbook
 from xlsxwriter.exceptions import FileCreateError
 from xlsxwriter.utility import quote_sheetname
 
+from report.archive import layout
 from report.render.formats import one_line, printable
 from report.render.outline import Outline
 from report.render.parts import MONEY, Column, Notation, ReportTable, Styled, Tally, Value, exhibits, number_of
+from report.render.sections.forecast import every_series
 from report.render.tables import decimals
 from report.render.voice import Voice
 from report.render.wording.metrics import why_undefined
+from report.results import series
 from report.results.base import Figure
 
 _HEADER_ROW = 3
@@ -31,7 +34,7 @@ class _SheetColumn:
     """Each value with its number format."""
 
 
-def write_workbook(outline: Outline, path: Path) -> None:
+def write_workbook(outline: Outline, path: Path, build: Path) -> None:
     say = outline.say
     book = Workbook(path, {"in_memory": True, "remove_timezone": True})
     book.set_properties({"title": outline.title, "company": outline.organisation, "created": outline.results.built})
@@ -44,10 +47,15 @@ def write_workbook(outline: Outline, path: Path) -> None:
     contents.set_column(1, 2, 70)
     line = _HEADER_ROW
     for chapter in outline.chapters:
-        for table, _ in exhibits(part for section in chapter.sections for part in section.parts):
+        tables = [table for table, _ in exhibits(part for section in chapter.sections for part in section.parts)]
+        if chapter.study_id and (file := build / layout.series_file(chapter.study_id)).is_file():
+            tables.append(every_series(series.read(file), chapter.say))
+        for table in tables:
             if not isinstance(table, ReportTable):
                 continue
-            name = one_line(_BANNED_IN_NAMES.sub(" ", f"{outline.numbers[table]} {table.title}"))[:31].strip()
+            name = one_line(_BANNED_IN_NAMES.sub(" ", f"{outline.numbers.get(table, line + 1000)} {table.title}"))[
+                :31
+            ].strip()
             context = " · ".join(filter(None, (chapter.title, chapter.covers, outline.confidentiality)))
             _fill(book.add_worksheet(name), table, context, chapter.say, style)
             line += 1

@@ -10,6 +10,7 @@ FindingCode = Literal[
     "unknown_to_model",
     "outcomes_changed",
     "outcomes_unseen",
+    "periods_missing",
     "duplicate_rows",
     "group_overlap",
     "time_ignored",

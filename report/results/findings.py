@@ -199,3 +199,7 @@ class OutcomesUnseen(Measured):
     flagged: float
     """The share of the rows that it flags which lack their outcome, as `passed` is of the others."""
     passed: float
+
+
+class PeriodsMissing(Measured):
+    share: float

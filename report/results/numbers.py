@@ -53,6 +53,17 @@ class SeriesRow(Record):
     saving: float
 
 
+class Fan(Record):
+    """The quantiles of the largest series, over its latest test periods. Those of a sum are not known."""
+
+    series: str
+    time: list[Moment]
+    truth: list[float | None]
+    predicted: list[float | None]
+    quantiles: list[list[float | None]]
+    """One list for each of the subject's levels."""
+
+
 class Flaw(Record):
     """Something amiss in the history, with the first few places."""
 
@@ -76,6 +87,13 @@ class ForecastFrame(Record):
     trend: bool
     fourier: int
     lags: list[int]
+    gap: int = 0
+    """The periods between a cutoff and the first one that is forecast."""
+    missing: Literal["zero", "zero_between", "skip"] | None = None
+    per_week: int | None = None
+    """The periods in a week, where some days or hours are closed."""
+    open_days: int = 7
+    """In a week."""
     series: int
     timeline: Timeline
     flaws: dict[Literal["missing_periods", "short_series"], Flaw]
@@ -90,6 +108,12 @@ class ForecastDetails(ForecastFrame):
     series_won: float | None
     """The share of series in which it was; None for one series."""
     worst_series: list[SeriesRow]
+    best_series: list[SeriesRow] = []
+    series_lost: float | None = None
+    """The share of series in which that baseline was cheaper."""
+    volume_lost: float | None = None
+    """Their share of the true values' sizes."""
+    fan: Fan | None = None
 
     @property
     def test_windows(self) -> int:

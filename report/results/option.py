@@ -186,6 +186,29 @@ class Example(Record):
     decision: Literal["pass", "review", "act"]
 
 
+class Quantile(Record):
+    level: float
+    pinball: Figure
+    """The mean of level × the shortfall and (1 − level) × the excess."""
+    below: Figure
+    """The share of outcomes at or under it."""
+
+
+class Ordering(Record):
+    """Deciding on the quantile that the costs call for, in place of the predicted number."""
+
+    level: float
+    """under / (over + under); its mean where that varies by row."""
+    within: bool
+    """It lies between the levels that are given. If not, the nearest stands in."""
+    cost: Figure
+    gain: Figure
+    """Over the predicted number."""
+    against: str
+    """The baseline that is cheapest with its margin."""
+    saving: Figure
+
+
 class Running(Record):
     """The cost of keeping the option in use."""
 
@@ -244,6 +267,8 @@ class OptionDetails(Record):
     lean: Lean | None = None
     examples: list[Example] = []
     profit: Profit | None = None
+    quantiles: list[Quantile] = []
+    ordering: Ordering | None = None
 
     windows: list[Figures] = []
     """Forecast: one for each of `Study.forecast.windows`."""

@@ -43,6 +43,8 @@ class RowCounts(Record):
     """Kept out of development because of the gap, or because their group or time is among the test rows'."""
     filtered: int = 0
     """Left out by `where`."""
+    zeros: int = 0
+    """Among the total: a forecast's periods that had no row, and count as 0."""
     blank: int = 0
     """Empty lines of the file."""
     dropped_for: dict[Literal["target", "prediction", "cost", "time", "history"], int] = {}
@@ -107,6 +109,8 @@ class Assumptions(Record):
     costs: dict[str, Price]
     """By the config's keys; those of a matrix are in `matrix`."""
     matrix: list[list[Price]] | None = None
+    formula: str | None = None
+    """Numbers: a row's cost, in place of `over` and `under`."""
     success_rate: float = 1
     review_accuracy: float = 1
     limits: dict[Literal["flagged", "reviewed"], float] = {}

@@ -90,7 +90,7 @@ def _table(found: Survey) -> Iterator[str]:
             yield f"# validation.{key} = {quoted(names[0])}" + f"  # or one of {_listed(names[1:6])}" * (len(names) > 1)
     if found.date_parts and not found.dates:
         yield f"# The rows seem to be dated, but only in parts: {_listed(found.date_parts[:3])}."
-        yield "# If the model will be used on later rows, export the whole date and name it as validation.time."
+        yield '# If the model will be used on later rows, join them, as in validation.time = "date(year, month, 1)".'
 
 
 def _exclusions(found: Survey) -> Iterator[str]:
@@ -119,6 +119,10 @@ def _forecast(found: Survey, timeline: TimeColumns) -> Iterator[str]:
         yield f"series = {_listed(timeline.series)}"
     yield f"season = {season}  # Periods until the pattern repeats; 1 for none."
     yield f"horizon = {horizon}  # A guess: set it to how many periods ahead you plan."
+    if timeline.absent:
+        guess = "zero" if timeline.never_zero and timeline.absent > 0.05 else "skip"
+        yield f"# {timeline.absent:.1%} of the periods have no row."
+        yield f'missing = "{guess}"  # A guess: "zero" if nothing happened in them, "skip" if they are unknown.'
     seasonal = 1 < season <= timeline.periods // 3
     lags = [1, season] if seasonal else [1]
     yield f"derive = {{ trend = true, fourier = {min(season // 2, 2)}, lags = {lags} }}"

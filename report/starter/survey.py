@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 
 from report.cases.columns import is_identifier, named_like_identifier, words
+from report.cases.forecast.absent import share_absent
 from report.cases.forecast.calendar import calendar_of
+from report.cases.forecast.panel import Panel
 from report.data import Table, label_key
 from report.errors import InputError, keyed
 from report.kinds import kinds_for
@@ -47,6 +49,10 @@ class TimeColumns:
     series: list[str]
     season: int
     periods: int
+    absent: float
+    """The share of the periods inside the series that have no row."""
+    never_zero: bool
+    """All values are above zero, as in a list of sales."""
 
 
 @dataclass(frozen=True)
@@ -104,7 +110,7 @@ def survey(table: Table, target: str, *, kind: str | None, positive: str | None)
     plain = {name: column for name, column in columns.items() if name not in (*identifiers, *parts, *costs.values())}
     scored = scores(table, plain, truth, positive)
     features = [name for name in plain if name not in scored.columns]
-    timeline = None if classes or kind == "regression" else _timeline(table, columns)
+    timeline = None if classes or kind == "regression" else _timeline(table, columns, target, asked=kind == "forecast")
     frame = pd.DataFrame({name: columns[name] for name in features}, pd.RangeIndex(len(table)), copy=False)
     suspects = leaks(frame, pd.Series(table.labels(target) if classes else table.numbers(target)), timed=bool(timeline))
     return Survey(
@@ -184,7 +190,7 @@ def _holds_groups(name: str, column: pd.Series) -> bool:
     return bool(names_things and 20 <= distinct <= 0.95 * column.count())
 
 
-def _timeline(table: Table, columns: dict[str, pd.Series]) -> TimeColumns | None:
+def _timeline(table: Table, columns: dict[str, pd.Series], target: str, *, asked: bool) -> TimeColumns | None:
     times = [name for name in columns if table.kind(name) == "date"]
     times += [name for name in columns if table.kind(name) == "number" and _SEASONS.keys() & set(words(name))]
     keys = [
@@ -202,11 +208,17 @@ def _timeline(table: Table, columns: dict[str, pd.Series]) -> TimeColumns | None
             series = series if dated.duplicated([time, *fewer]).any() else fewer
         codes = dated.groupby(series, dropna=False).ngroup().to_numpy() if series else np.zeros(len(dated), dtype=int)
         order = np.lexsort((dated[time].to_numpy(), codes))
-        moments, codes, periods = dated[time].to_numpy()[order], codes[order], int(np.median(np.bincount(codes)))
+        moments, codes = dated[time].to_numpy()[order], codes[order]
         with suppress(InputError):  # The times are not evenly spaced.
-            calendar = calendar_of(moments, codes)
-            steps = np.diff(calendar.positions(moments))[np.diff(codes) == 0]
-            if periods >= _FEWEST_PERIODS and np.mean(steps == 1) >= 0.9:
+            calendar = calendar_of(moments, codes, sparse=asked)
+            panel = Panel(codes, calendar.positions(moments), np.zeros(len(codes)))
+            periods = int(np.median(panel.position[panel.lasts] - panel.position[panel.firsts])) + 1
+            absent, steps = share_absent(panel, None), np.diff(panel.position)[np.diff(codes) == 0]
+            # A few rows for each customer are separate cases. A few for each product are slow sales.
+            plainly = asked or any(_SERIES_WORDS & set(words(name)) for name in series) or absent < 0.3
+            if periods >= _FEWEST_PERIODS and (plainly or np.mean(steps == 1) >= 0.9):
                 named = max(_SEASONS.get(word, 1) for word in ["", *words(time)]) if moments.dtype.kind == "f" else 0
-                return TimeColumns(time, series, named or calendar.usual_season, periods)
+                return TimeColumns(
+                    time, series, named or calendar.usual_season, periods, absent, bool(table.column(target).min() > 0)
+                )
     return None

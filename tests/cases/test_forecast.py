@@ -16,7 +16,7 @@ def stores(periods=48, count=3):
 
 
 def same_forecasts(one, other, rows=slice(None)):
-    assert len(one.outputs) == 7
+    assert len(one.outputs) == 8
     return all(np.allclose(output[rows], other.outputs[name][rows]) for name, output in one.outputs.items())
 
 

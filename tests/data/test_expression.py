@@ -90,7 +90,7 @@ def test_numbers(text, expected):
         ("shop == 7", "Write the text in 'quotes'"),
         ("ordered > '03/04/2026'", "not clearly one"),
         ("ordered + 1 > 2", "is a date"),
-        ("__import__('os').system('true')", "cannot be called"),
+        ("__import__('os').system('true')", "The functions are"),
         ("amount.__class__ > 1", "is not in"),
         ("amount[0] > 1", "at character 7"),
         ("(" * 51 + "gift" + ")" * 51, "nested more than 50"),

@@ -245,7 +245,7 @@ def text(markup):
 
 
 def document(results, folder):
-    render(results, folder, formats=["html"], style_folder=folder)
+    render(results, folder, formats=["html"], folder=folder)
     return (folder / "report.html").read_text(encoding="utf-8")
 
 

@@ -42,7 +42,7 @@ def drawn(results, folder, *, sections=None, template=None, language=None):
     if template:
         (folder / "house.html").write_text(template)
     styled = results.model_copy(update={"style": Style(sections=sections, templates=["house.html"] * bool(template))})
-    render(styled, folder, formats=["html"], style_folder=folder, language=language)
+    render(styled, folder, formats=["html"], folder=folder, language=language)
     return (folder / "report.html").read_text("utf-8")
 
 

@@ -24,7 +24,9 @@ class Joined:
     unmatched: int
     """Forecasts for which the history has no true value."""
     beyond: int
-    """Forecasts further ahead than the horizon."""
+    """Forecasts further ahead than the horizon, or inside the gap."""
+    ragged: bool
+    """No series has all the cutoffs, so each counts back from its own last one."""
 
 
 def _column(table: Table, *names: str) -> str:
@@ -69,17 +71,22 @@ def join(
     known = calendar.positions(cutoffs)
     unseen_period = calendar.positions(distinct[np.minimum(seen + 1, len(distinct) - 1)]) == known
     start = known + 1 - unseen_period
-    beyond = (rows >= 0) & (position - start >= study.horizon)
+    ahead = position - start - study.validation.gap
+    beyond = (rows >= 0) & ((ahead < 0) | (ahead >= study.horizon))
     used = np.flatnonzero((rows >= 0) & ~beyond)
     if not len(used):
-        raise InputError(f"all its forecasts are more than {study.horizon} periods ahead. Raise horizon.")
+        raise InputError(
+            f"all its forecasts lie inside the gap, or over {study.horizon} periods past it. Check horizon."
+        )
     frame = pd.DataFrame({"series": series[used], "start": start[used], "row": rows[used]}, index=used)
     if (repeated := frame.duplicated()).any():
         examples = listing(dict.fromkeys(moment(one) for one in table.times(time)[frame.index[repeated]][:3]))
         raise InputError(
             f"{repeated.sum():,} rows repeat a series, a cutoff and a time, such as {examples}. Keep one of each."
         )
-    starts = frame.groupby("series")["start"] if study.validation.align == "series" else frame["start"]
+    own_starts = frame.groupby("series")["start"]
+    ragged = "align" not in study.validation.model_fields_set and own_starts.nunique().max() < frame["start"].nunique()
+    starts = own_starts if ragged or study.validation.align == "series" else frame["start"]
     frame["back"] = starts.rank(method="dense", ascending=False).astype(int)
     available = int(frame["back"].max())
     folds, tests = _counts(available, study)
@@ -91,12 +98,12 @@ def join(
         each[own["series"]] = own["start"]
         windows.append(WindowRows(each, own["row"].to_numpy(), int(str(back)) <= tests))
         sources.append(own.index.to_numpy())
-    return Joined(windows, sources, int((rows < 0).sum()), int(beyond.sum()))
+    return Joined(windows, sources, int((rows < 0).sum()), int(beyond.sum()), bool(ragged))
 
 
 def _counts(available: int, study: Forecast) -> tuple[int, int]:
     folds, tests = study.validation.folds, study.validation.test_windows
-    nothing_to_choose = len(study.models) < 2 and (not study.costs or study.costs.over == study.costs.under)
+    nothing_to_choose = len(study.models) < 2 and not (study.costs and study.costs.lopsided)
     if folds is None:
         folds = available - tests if tests else 0 if nothing_to_choose else shared_out(available, study)[0]
     tests = tests or available - folds

@@ -1,4 +1,4 @@
-"""The six forecasts that need no model. Each reads only the rows before the window's start."""
+"""The forecasts that need no model. Each reads only the rows before the window's start."""
 
 import numpy as np
 
@@ -6,6 +6,14 @@ from report.cases.forecast.panel import Panel
 from report.measure.arrays import Array, Floats
 
 _RECENT = 4
+_SEASONS = 8
+_MANY_ZEROS = 0.2
+# They came after the first release, so a config's own ids win over them.
+UNRESERVED = ("seasonal_mean", "zero")
+
+
+def often_zero(panel: Panel) -> bool:
+    return bool(np.count_nonzero(panel.truth == 0) >= _MANY_ZEROS * len(panel.truth))
 
 
 class Baselines:
@@ -37,11 +45,17 @@ class Baselines:
         same_period = panel.at(series, position - seasons * self.season)
         lacks = same_period < 0
         growth = np.nan_to_num(self._mean(self._changes, past & self._paired))[series]
+        mean, sums, counts = self._mean(truth, past)[series], np.zeros(len(rows)), np.zeros(len(rows))
+        for back in range(_SEASONS):
+            found = panel.at(series, position - (seasons + back) * self.season)
+            sums, counts = sums + np.where(found >= 0, truth[found], 0), counts + (found >= 0)
         return {
             "last": truth[last],
-            "mean": self._mean(truth, past)[series],
+            "mean": mean,
             "recent_mean": self._mean(truth, recent)[series],
             "drift": truth[last] + slope * (position - panel.position[last]),
             "seasonal": np.where(lacks, truth[last], truth[same_period]),
             "seasonal_trend": np.where(lacks, truth[last], truth[same_period] + seasons * growth),
+            "seasonal_mean": np.where(counts > 0, sums / np.maximum(counts, 1), mean),
+            "zero": np.zeros(len(rows)),
         }, lacks

@@ -36,7 +36,9 @@ def axis_of(table: Table, name: str, series: Array) -> Axis:
         return Axis(times, times.local, real=False)
     instants = times.instants(_second_pass(times, series))
     # Shifts that start at 6, 14 and 22 all year are even on the wall only.
-    if _step(times.local) > _step(instants):
+    # So do opening hours, where they leave out the night in which the clocks change.
+    hours = np.unique(times.local.astype("datetime64[h]").view(np.int64) % 24)
+    if _step(times.local) > _step(instants) or (wall.sum() >= 3 * SHORTEST_DAY and not np.isin(hours, (1, 2)).any()):
         return Axis(times, times.local, real=False)
     _refuse_skipped(table, times)
     return Axis(times, instants, real=True)

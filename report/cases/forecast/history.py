@@ -30,6 +30,8 @@ class SeriesHistory:
     calendar: Calendar
     names: list[str]
     """Of the series; empty where there is one."""
+    absent: float
+    """The share of the periods inside the series that had no row."""
     season: int
     windows: tuple[WindowRows, ...]
     fallback_rows: int

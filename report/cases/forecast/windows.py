@@ -18,7 +18,7 @@ _FEWEST_TRAINING_PERIODS = 8
 @dataclass(frozen=True)
 class WindowRows:
     starts: Array
-    """For each series, the first period to forecast. Everything before it may be learnt from."""
+    """For each series, the first period after the cutoff. Everything before it may be learnt from."""
     rows: Array
     """The panel's rows that are forecast, in order."""
     is_test: bool
@@ -37,7 +37,8 @@ def rolling(panel: Panel, study: Forecast, season: int) -> list[WindowRows]:
     horizon, ends = study.horizon, panel.position[panel.lasts] + 1
     if study.validation.align == "time":
         ends = np.full(panel.count, ends.max())
-    lengths = ends - panel.position[panel.firsts]
+    gap = study.validation.gap
+    lengths = ends - gap - panel.position[panel.firsts]
     # The first window should have a season behind it, for the baselines' sake, and about half of the history.
     length, longest_lag = int(np.median(lengths)), max(study.derive.lags, default=0)
     learnt_from = max(season, longest_lag + _FEWEST_TRAINING_PERIODS)
@@ -46,12 +47,12 @@ def rolling(panel: Panel, study: Forecast, season: int) -> list[WindowRows]:
     count = folds + tests
     if lengths.max() - count * horizon < 2:
         raise InputError(
-            f"{count} windows of {horizon} periods leave too little of the {lengths.max():,} periods of history to "
-            "learn from. Shorten the horizon, or lower folds and test_windows."
+            f"{count} windows of {horizon} periods leave too little of the {lengths.max() + gap:,} periods of history "
+            f"to learn from. Shorten the horizon{' or the gap' * bool(gap)}, or lower folds and test_windows."
         )
     windows = []
     for k in range(count):
-        starts = ends - (count - k) * horizon
-        step = panel.position - starts[panel.series]
+        starts = ends - (count - k) * horizon - gap
+        step = panel.position - (starts + gap)[panel.series]
         windows.append(WindowRows(starts, np.flatnonzero((step >= 0) & (step < horizon)), k >= folds))
     return windows

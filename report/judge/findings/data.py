@@ -1,12 +1,13 @@
 """Checks on the rows and on how they were split."""
 
-from report.judge.findings.evidence import NOT_APPLICABLE, PASSED, Evidence, check, warns_if
+from report.judge.findings.evidence import NOT_APPLICABLE, PASSED, Evidence, check, fails, warns_if
 from report.measure.evidence import LEVEL, higher_rate
 from report.results.findings import (
     DuplicateRows,
     FewCases,
     GroupOverlap,
     LabelsLate,
+    PeriodsMissing,
     RowsDropped,
     ShuffledTime,
     TimeIgnored,
@@ -16,6 +17,7 @@ from report.results.verdict import Finding
 _REPEATED_SHARE = 0.02
 # Features that go together repeat more often than shuffled ones do, with no row copied.
 _TIMES_CHANCE = 3
+_ABSENT_SHARE = 0.05
 _OVERLAP_SHARE = 0.05
 _FEWEST_TEST_ROWS = 100
 _FEWEST_IN_A_CLASS = 30
@@ -98,3 +100,14 @@ def labels_late(evidence: Evidence) -> Finding:
         and higher_rate(late.newest_missing, late.newest, older_missing, older) < LEVEL
     )
     return warns_if(raised, LabelsLate(column=late.column, newest=late.newest, share=share, older_share=older_share))
+
+
+@check("periods_missing")
+def periods_missing(evidence: Evidence) -> Finding:
+    history, frame = evidence.evaluation.history, evidence.evaluation.forecast
+    if history is None or frame is None:
+        return NOT_APPLICABLE
+    measured = PeriodsMissing(share=history.absent)
+    if frame.missing is None and history.absent > _ABSENT_SHARE:
+        return fails(measured, options=evidence.trial.terms.entries)
+    return warns_if(False, measured)

@@ -1,11 +1,14 @@
 """The figures of a forecast: those of any number, and its windows, series and timeline."""
 
+from typing import Any
+
 import numpy as np
 
 from report.choose.rules import ledger
 from report.judge.kinds import numbers
 from report.judge.kinds.errors import errors
 from report.judge.kinds.numbers import figures, tallies
+from report.judge.kinds.quantiles import fan
 from report.judge.trial import Trial
 from report.measure.arrays import Array, curve, listed, members
 from report.measure.estimates import NumberLedger
@@ -17,7 +20,7 @@ from report.results.study import StudyDetails
 
 __all__ = ["figures", "option_details", "study_details", "tallies"]
 
-_WORST_SERIES = 10
+_NAMED_SERIES = 10
 
 
 def _windows(rows: Rows, *names: str) -> list[Rows]:
@@ -42,12 +45,8 @@ def option_details(trial: Trial, name: str) -> OptionDetails:
     assert rows.step is not None
     counts, sizes = np.bincount(rows.step), np.bincount(rows.step, np.abs(_ledger(trial, rows, name).errors))
     steps = np.flatnonzero(counts)
-    return OptionDetails(
-        test=details.test,
-        margin=details.margin,
-        steps=curve(steps, sizes[steps] / counts[steps]),
-        windows=[figures(_ledger(trial, own, name), own, trial.terms, name) for own in _all_windows(trial, name)],
-    )
+    windows = [figures(_ledger(trial, own, name), own, trial.terms, name) for own in _all_windows(trial, name)]
+    return details.model_copy(update={"steps": curve(steps, sizes[steps] / counts[steps]), "windows": windows})
 
 
 def study_details(trial: Trial) -> StudyDetails:
@@ -57,9 +56,17 @@ def study_details(trial: Trial) -> StudyDetails:
     pair = trial.subject, trial.against
     own, theirs = (np.bincount(rows.series, trial.ledger(name).row_costs()) for name in pair)
     tested = np.flatnonzero(np.bincount(rows.series))
-    worst = tested[np.argsort((theirs - own)[tested], kind="stable")[:_WORST_SERIES]]
+    ranked, lost = tested[np.argsort((theirs - own)[tested], kind="stable")], theirs < own
+    volumes = np.bincount(rows.series, np.abs(rows.truth))
     windows, several, dated = _all_windows(trial, *pair), frame.series > 1, frame.align == "time"
     first_test = len(windows) - len(_windows(rows))
+
+    def lines(series: Array) -> list[SeriesRow]:
+        return [
+            SeriesRow(series=names[k] if names else "", cost=own[k], baseline_cost=theirs[k], saving=theirs[k] - own[k])
+            for k in (series[:_NAMED_SERIES] if several else ())
+        ]
+
     details = ForecastDetails(
         **dict(frame.model_copy(update={"timeline": _timeline(trial, frame.timeline, windows, pair)})),
         overlapping=bool((np.diff(trial.terms.window_starts) < 1).any()),
@@ -74,12 +81,34 @@ def study_details(trial: Trial) -> StudyDetails:
         ],
         windows_won=sum(_ledger(trial, one, pair[0]).total < _ledger(trial, one, pair[1]).total for one in windows),
         series_won=float(np.mean(own[tested] < theirs[tested])) if several else None,
-        worst_series=[
-            SeriesRow(series=names[k] if names else "", cost=own[k], baseline_cost=theirs[k], saving=theirs[k] - own[k])
-            for k in (worst if several else ())
-        ],
+        worst_series=lines(ranked),
+        best_series=lines(ranked[::-1]),
+        series_lost=float(lost[tested].mean()) if several else None,
+        volume_lost=float(volumes[lost].sum() / volumes.sum()) if several and volumes.any() else None,
+        fan=fan(trial),
     )
     return StudyDetails(errors=errors(trial), forecast=details)
+
+
+def every_series(trial: Trial) -> dict[str, list[Any]]:
+    """Column by column, the greatest loss first. It grows with the series, and so is kept apart from the results."""
+    rows, names = trial.test, trial.setting.series_names
+    assert rows.series is not None
+    codes, options = rows.series, list(trial.policies)
+    costs = np.array([np.bincount(codes, trial.ledger(name).row_costs()) for name in options])
+    own, theirs = costs[options.index(trial.subject)], costs[options.index(trial.against)]
+    errors, sizes = trial.ledger(trial.subject).decided - rows.truth, np.bincount(codes)
+    volume, bias, absolute, whole = (np.bincount(codes, v) for v in (rows.truth, errors, abs(errors), abs(rows.truth)))
+    order = np.flatnonzero(sizes)[np.argsort((theirs - own)[sizes > 0], kind="stable")]
+    return {
+        "name": [names[k] if names else "" for k in order],
+        "volume": volume[order].tolist(),
+        "cost": own[order].tolist(),
+        "saving": (theirs - own)[order].tolist(),
+        "bias": (bias[order] / sizes[order]).tolist(),
+        "wape": [float(absolute[k] / whole[k]) if whole[k] else None for k in order],
+        "cheapest": [options[k] for k in costs.argmin(axis=0)[order]],
+    }
 
 
 def _timeline(trial: Trial, history: Timeline, windows: list[Rows], names: tuple[str, str]) -> Timeline:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from report.judge.kinds.errors import errors
+from report.judge.kinds.quantiles import by_level, ordering
 from report.judge.trial import Trial
 from report.measure.arrays import Array, Floats
 from report.measure.estimates import NumberLedger, error_figures, mase
@@ -30,7 +31,12 @@ def option_details(trial: Trial, name: str) -> OptionDetails:
         shifted = trial.ledger(name, with_margin=True)
         assert isinstance(shifted, NumberLedger)
         margin = figures(shifted, rows, terms, name) | {"gain": saving(shifted, ledger, trial.chance)}
-    return OptionDetails(test=figures(ledger, rows, terms, name), margin=margin)
+    return OptionDetails(
+        test=figures(ledger, rows, terms, name),
+        margin=margin,
+        quantiles=by_level(trial, name),
+        ordering=ordering(trial, name),
+    )
 
 
 def study_details(trial: Trial) -> StudyDetails:

@@ -103,6 +103,11 @@ class Canvas:
             fill = None if hollow else to_rgb(colour)
             self._renderer.draw_path(self._style(colour, 0.7 * hollow), path, IdentityTransform(), fill)
 
+    def area(self, corners: Sequence[tuple[float, float]], colour: str) -> None:
+        if corners:
+            path = Path([*corners, corners[0]], closed=True)
+            self._renderer.draw_path(self._style(colour, 0), path, IdentityTransform(), to_rgb(colour))
+
     def text(
         self,
         x: float,

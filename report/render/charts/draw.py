@@ -110,6 +110,12 @@ def _series(
 ) -> None:
     x, y = [x_of(value) for value in series.x], [y_of(value) for value in series.y]
     ranges = [(at, y_of(low), at, y_of(high)) for at, (low, high) in zip(x, series.ranges, strict=False)]
+    if series.shape == "band":
+        known = [(at, low, high) for at, low, _, high in ranges if not math.isnan(low + high)]
+        canvas.area(
+            [(at, low) for at, low, _ in known] + [(at, high) for at, _, high in known[::-1]], series.pen.colour
+        )
+        return
     _strokes(canvas, ranges, Pen(series.pen.colour, width=0.7))
     shown = [i for i, value in enumerate(series.y) if value is not None]
     if series.shape == "columns":

@@ -7,6 +7,8 @@ INK = "#1c2430"
 MUTED = "#566070"
 RULE = "#dde1e6"
 WASH = "#e9eff6"
+# Outermost first.
+BANDS = ("#d3e0f0", "#b4cae5", "#93b2d9")
 BASELINE = "#a3abb5"
 REFERENCE = Pen(MUTED, "dotted", 0.8)
 

@@ -37,9 +37,9 @@ class Series:
     pen: Pen
     label: str = ""
     """For the legend."""
-    shape: Literal["line", "dots", "cloud", "columns"] = "line"
+    shape: Literal["line", "dots", "cloud", "columns", "band"] = "line"
     ranges: Sequence[tuple[float | None, float | None]] = ()
-    """An interval for each point."""
+    """An interval for each point. A band is nothing else."""
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from report.render.voice import Voice, later
 from report.results.base import Language
 from report.results.numbers import ForecastDetails
 from report.results.study import Noun, Study
+from report.results.verdict import Verdict
 
 _OBSERVATION: dict[Language, Noun] = {
     "en": Noun(one="observation", other="observations", gender="f"),
@@ -38,12 +39,25 @@ def _too_short(study: Study, say: Voice) -> str:
     )
 
 
+def _work(model: str, verdict: Verdict, study: Study, say: Voice) -> str:
+    advised, weak = study.as_advised, None
+    details = advised.forecast
+    if details and details.series_lost is not None and model == advised.subject:
+        weak = say(
+            "{baseline} is cheaper in {series} of the series, which hold {volume} of the volume.",
+            baseline=say.name(verdict.against),
+            series=say.share(details.series_lost),
+            volume=say.share(details.volume_lost or 0),
+        )
+    return joined(regression.TELLING.work(model, verdict, study, say), weak)
+
+
 def _method(study: Study, say: Voice) -> list[tuple[str, str]]:
     assert study.forecast
-    return [(say("Forecast"), _forecast(study.forecast, say))]
+    return [(say("Forecast"), _forecast(study.forecast, say, far=study.methods.verdict != "every_baseline"))]
 
 
-def _forecast(details: ForecastDetails, say: Voice) -> str:
+def _forecast(details: ForecastDetails, say: Voice, *, far: bool) -> str:
     return joined(
         say(
             "Horizon: {horizon}. Season: {season}. Windows: {windows}, with {tested} for the test. Series: {series}.",
@@ -55,6 +69,19 @@ def _forecast(details: ForecastDetails, say: Voice) -> str:
         ),
         say("The forecasts were made elsewhere; baselines saw the history up to each cutoff.")
         if details.backtest
+        else None,
+        say("Lead time, in periods between the cutoff and the first one forecast: {n}.", n=details.gap)
+        if details.gap
+        else None,
+        say(
+            "Closed days and hours are not periods: a week has {n}, and a season spans {days} open days.",
+            n=details.per_week,
+            days=say.number(details.season * details.open_days / details.per_week),
+        )
+        if details.per_week
+        else None,
+        say("A built-in baseline that costs over 1.5 times the model, and is not the cheapest, counts as beaten.")
+        if far
         else None,
         say("The windows overlap, and the ranges allow for it.") if details.overlapping else None,
         say("Fitted models were given a trend.") if details.trend else None,
@@ -79,7 +106,10 @@ TELLING = replace(
         "drift": later("Last period plus trend"),
         "seasonal": later("Same as last season"),
         "seasonal_trend": later("Last season plus growth"),
+        "seasonal_mean": later("Average of the last seasons"),
+        "zero": later("Always zero"),
     },
+    work=_work,
     glossary=_TERMS,
     too_short=_too_short,
     method=_method,

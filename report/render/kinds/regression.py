@@ -25,6 +25,8 @@ def _work(model: str, verdict: Verdict, study: Study, say: Voice) -> str | None:
 
 
 def _margin(option: Option, say: Voice) -> str | None:
+    if option.ordering and option.ordering.gain.number > (number_of((option.margin or {}).get("gain")) or 0):
+        return numbers.ordering(option, say)
     if not option.policy.margin or not option.margin or (number_of(option.margin.get("gain")) or 0) <= 0:
         return None
     margin = say.number(abs(option.policy.margin))
@@ -34,6 +36,8 @@ def _margin(option: Option, say: Voice) -> str | None:
 
 
 def _costs(study: Study, say: Voice) -> str:
+    if formula := study.assumptions.formula:
+        return say("The cost of each {unit} is {formula}.", formula=say.quote(formula))
     return say("Each unit too high costs {over}, and each unit too low {under}.", **prices(study, say))
 
 

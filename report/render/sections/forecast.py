@@ -1,8 +1,9 @@
 """A forecast through time: the history, each window, each step ahead and each series."""
 
 from dataclasses import replace
+from typing import Any
 
-from report.render.charts.palette import INK, pens
+from report.render.charts.palette import BANDS, INK, SUBJECT, pens
 from report.render.charts.plots import Pen, Plot, Series, Shading
 from report.render.parts import Chart, Column, ReportTable, Row, Section, joined, number_of, paired, paragraph, section
 from report.render.sections.common import (
@@ -14,7 +15,7 @@ from report.render.sections.common import (
 )
 from report.render.voice import Voice, kind_of
 from report.render.wording.metrics import metric_column
-from report.results.numbers import ForecastDetails, Window
+from report.results.numbers import Fan, ForecastDetails, Window
 from report.results.study import Study
 
 
@@ -25,6 +26,7 @@ def over_time(study: Study, say: Voice) -> Section | None:
     return section(
         say("The forecast over time"),
         _timeline(details, study, say),
+        _fan(details.fan, study, say) if details.fan else None,
         paragraph(*_flaws(details, study, say)),
         *paired(_by_window(details, study, say), _by_step(study, say)),
         _windows(details, study, say),
@@ -64,8 +66,37 @@ def _timeline(details: ForecastDetails, study: Study, say: Voice) -> Chart | Non
     return Chart(title, Plot(x, y, series, band=band, tall=True), description)
 
 
+def _fan(fan: Fan, study: Study, say: Voice) -> Chart:
+    places, levels = range(len(fan.time)), [quantile.level for quantile in study.options[study.subject].quantiles]
+    series = [
+        Series(places, fan.truth, Pen(INK, width=0.7), say("What happened")),
+        Series(places, fan.predicted, SUBJECT, say.label(study.subject)),
+    ]
+    for k in reversed(range((len(levels) + 1) // 2)):
+        ends = [say.share(level) for level in (levels[k], levels[-1 - k])]
+        ranges = list(zip(fan.quantiles[k], fan.quantiles[-1 - k], strict=True))
+        if ends[0] == ends[1]:
+            series.append(Series(places, fan.quantiles[k], Pen(SUBJECT.colour, "dotted"), ends[0]))
+        else:
+            label = say("{low} to {high}", low=ends[0], high=ends[1])
+            series.append(Series(places, [], Pen(BANDS[min(k, 2)], width=5), label, "band", ranges))
+    x, y = (
+        labelled_axis("", [say.moment(time) for time in fan.time], most=7),
+        number_axis(say.text(study.target_unit) or study.target, say),
+    )
+    return Chart(
+        say("The range that {model} forecast, and what happened", model=say.name(study.subject)),
+        Plot(x, y, series),
+        say("The test periods of the largest series, {series}.", series=say.quote(fan.series))
+        if fan.series
+        else say("The test periods."),
+    )
+
+
 def _flaws(details: ForecastDetails, study: Study, say: Voice) -> list[str | None]:
     sentences: list[str | None] = []
+    if study.rows.zeros:
+        sentences.append(say("Periods without a row count as zero: {n}.", n=say.count(study.rows.zeros)))
     if flaw := details.flaws.get("missing_periods"):
         sentences.append(
             say.plural(
@@ -182,17 +213,27 @@ def _series(details: ForecastDetails, study: Study, say: Voice) -> list[ReportTa
     if details.series_won is None or not details.worst_series:
         return []
     title = say(
-        "{model} beats {baseline} in {share} of the {total} series; these are its worst",
+        "{model} beats {baseline} in {share} of the {total} series; these gain and lose most",
         share=say.share(details.series_won),
         total=say.count(details.series),
         **rival_names(study, say),
     )
-    columns = [
-        Column(say("Series")),
-        Column(say("Cost of the model"), "cost"),
-        Column(say("Cost of the baseline"), "cost"),
-    ]
-    rows = [Row([line.series, line.cost, line.baseline_cost, line.saving]) for line in details.worst_series]
-    return [
-        ReportTable(title, [*columns, metric_column("saving", say)], rows, say("A negative saving is a loss."), most=10)
-    ]
+    columns = [Column(say("Series")), Column(say("Cost of the model"), "cost")]
+    columns += [Column(say("Cost of the baseline"), "cost"), metric_column("saving", say)]
+    best, worst = details.best_series, details.worst_series
+    named = {line.series: line for line in ([*best[:5], *worst[:5]] if best else worst)}
+    ranked = sorted(named.values(), key=lambda line: -line.saving)
+    rows = [Row([line.series, line.cost, line.baseline_cost, line.saving]) for line in ranked]
+    note = joined(
+        say("A negative saving is a loss."), say("The build’s tables folder lists every series.") if best else None
+    )
+    return [ReportTable(title, columns, rows, note, most=10)]
+
+
+def every_series(lines: list[dict[str, Any]], say: Voice) -> ReportTable:
+    """For the workbook."""
+    keys = ("cost", "saving", "bias", "wape")
+    columns = [Column(say("Series")), Column(say("Volume"), "number"), *(metric_column(key, say) for key in keys)]
+    rows = [Row([line["name"], line["volume"], *map(line.get, keys), say.label(line["cheapest"])]) for line in lines]
+    note = say("The cheapest option of one series is picked with hindsight, so part of its lead is luck.")
+    return ReportTable(say("Every series"), [*columns, Column(say("Cheapest option"))], rows, note, most=0)

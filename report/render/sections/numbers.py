@@ -5,13 +5,14 @@ from itertools import pairwise
 
 from report.render.charts.palette import INK, REFERENCE, SUBJECT, fills
 from report.render.charts.plots import Guide, Pen, Plot, Series
-from report.render.parts import Chart, Column, ReportTable, Row, Section, number_of, paired, paragraph, section
+from report.render.parts import Chart, Column, ReportTable, Row, Section, joined, number_of, paired, paragraph, section
 from report.render.sections.common import number_axis
 from report.render.sections.options import in_order
 from report.render.voice import Voice
 from report.render.wording.metrics import metric_column
 from report.render.wording.operations import in_units
 from report.results.numbers import Errors
+from report.results.option import Option
 from report.results.study import Study
 
 
@@ -19,7 +20,48 @@ def errors(study: Study, say: Voice) -> Section | None:
     if not study.errors:
         return None
     charts = paired(_scatter(study.errors, study, say), _histogram(study.errors, study, say))
-    return section(say("Where the errors fall"), *charts, _largest(study.errors, study, say))
+    return section(
+        say("Where the errors fall"),
+        *charts,
+        _quantiles(study, say),
+        paragraph(ordering(study.options[study.subject], say)),
+        _largest(study.errors, study, say),
+    )
+
+
+def _quantiles(study: Study, say: Voice) -> ReportTable | None:
+    rows = [
+        Row([say.label(name), quantile.level, quantile.below, quantile.pinball])
+        for name in in_order(study)
+        for quantile in study.options[name].quantiles
+    ]
+    columns = [Column(say("Option")), Column(say("Quantile"), "share")]
+    columns += [Column(say("Outcomes at or under it"), "share", interval=True), Column(say("Pinball loss"), "number")]
+    note = say("A quantile holds if its level lies in the likely range. A lower pinball loss is better.")
+    return ReportTable(say("How often each quantile held"), columns, rows, note) if rows else None
+
+
+def ordering(option: Option, say: Voice) -> str | None:
+    if not (found := option.ordering):
+        return None
+    values = {
+        "level": say.share(found.level),
+        "gap": say.total(abs(found.gain.number)),
+        "cost": say.total(found.cost.number),
+    }
+    return joined(
+        say(
+            "These costs call for ordering at the {level} quantile. That would cost {cost}, which is {gap} less.",
+            **values,
+        )
+        if found.gain.number >= 0
+        else say(
+            "These costs call for ordering at the {level} quantile. That would cost {cost}, which is {gap} more.",
+            **values,
+        ),
+        None if found.within else say("That level is not among those given, so the nearest stands in."),
+        say("The difference may be chance.") if (found.gain.low or 0) <= 0 <= (found.gain.high or 0) else None,
+    )
 
 
 def _scatter(found: Errors, study: Study, say: Voice) -> Chart | None:
@@ -102,7 +144,7 @@ def margins(study: Study, say: Voice) -> Section | None:
         say("What a safety margin would save"),
         paragraph(
             say(
-                "Too high and too low do not cost the same, so the cheapest prediction leans to the cheaper side. "
+                "Too high and too low may not cost the same, so the cheapest prediction leans to the cheaper side. "
                 "Every option gets its own margin here, so that none wins merely by leaning the right way."
             )
         ),

@@ -17,6 +17,7 @@ COST_NAMES = {
     "review": later("Review"),
     "over": later("Each unit too high"),
     "under": later("Each unit too low"),
+    "formula": later("Cost of an error"),
     "success_rate": later("Share of actions that work"),
     "review_accuracy": later("Share of reviews that are right"),
 }
@@ -40,6 +41,7 @@ _GRAVEST_FIRST: tuple[FindingCode, ...] = (
     "unknown_to_model",
     "outcomes_unseen",
     "outcomes_changed",
+    "periods_missing",
     "score_inverted",
     "labels_late",
     "duplicate_rows",

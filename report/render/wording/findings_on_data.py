@@ -8,6 +8,7 @@ from report.results.findings import (
     FewCases,
     GroupOverlap,
     LabelsLate,
+    PeriodsMissing,
     RowsDropped,
     ShiftedColumn,
     TargetLeak,
@@ -212,4 +213,17 @@ def labels_late(found: LabelsLate, study: Study, say: Voice) -> FindingText:
         ),
         remedy=say("Set period.label_delay to the time that an outcome takes to be known."),
         caveat=say("Many recent outcomes are not known yet, which distorts the figures."),
+    )
+
+
+@worded("periods_missing", PeriodsMissing, later("Periods without a row"))
+def periods_missing(found: PeriodsMissing, study: Study, say: Voice) -> FindingText:
+    return FindingText(
+        measured=say("{share} of the periods have no row.", share=say.share(found.share)),
+        consequence=say(
+            "If those are periods without sales, only the busy ones are scored, "
+            "and any forecast that aims high looks good."
+        ),
+        remedy=say('Write missing = "zero" if nothing happened in them, or missing = "skip" if they are unknown.'),
+        caveat=say("Many periods are absent from the data, so these figures cannot be trusted."),
     )

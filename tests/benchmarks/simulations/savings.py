@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.signal import lfilter
 from scipy.special import ndtri
 
-from tests.benchmarks.simulations import decisions, in_use
+from tests.benchmarks.simulations import decisions, forecasts, in_use
 from tests.benchmarks.simulations.lines import Line
 from tests.support import LINEAR, LOGISTIC, study_of
 
@@ -172,6 +172,7 @@ NO_BETTER = (
     }
     | decisions.NO_BETTER
     | in_use.NO_BETTER
+    | forecasts.NO_BETTER
 )
 POWER = (
     {"AUC 0.84, scored elsewhere": Orders(), "AUC 0.84, fitted here": Orders(fitted=True)}

@@ -8,7 +8,7 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from tests.benchmarks.speed.inputs import raw_orders, scores, series
+from tests.benchmarks.speed.inputs import raw_orders, scores, series, sparse_sales
 from tests.benchmarks.speed.processes import Usage, measured
 
 MILLION = 1_000_000
@@ -97,10 +97,16 @@ def applying(folder, rounds):
     return f"{shown(usage)} (at most 10 s and 1,024 MiB)", usage.seconds <= 10 and usage.mebibytes <= 1024
 
 
+def sparse(folder, rounds):
+    (usage,) = in_turn(rounds, partial(ours, sparse_sales(folder)))
+    return f"{shown(usage)} (at most 90 s and 2,048 MiB)", usage.seconds <= 90 and usage.mebibytes <= 2048
+
+
 LINES = {
     **{name: partial(against_skore, name=name) for name in AGAINST_SKORE},
     **{f"ten times the {name}": partial(tenfold, name=name) for name in TENFOLD},
     "apply, 1M rows": applying,
+    "10,000 sparse series": sparse,
     "100M rows": largest,
 }
 

@@ -70,3 +70,20 @@ def series(folder, count):
     keys = 'kind = "forecast"\ntarget = "y"\ntime = "week"\nseries = ["store"]\nseason = 52\nhorizon = 13\n'
     model = 'derive = { trend = true, fourier = 1, lags = [1, 52] }\nmodels.m.estimator = "sklearn.linear_model.Ridge"'
     return _config(file, f"[studies.job]\n{keys}{model}\n")
+
+
+def sparse_sales(folder, count=10_000, days=730):
+    """A till export, with no row for a day without sales, and eight fortnights of forecasts made elsewhere."""
+    rng, dates = np.random.default_rng(0), pd.date_range("2025-01-01", periods=days)
+    rates, names = rng.lognormal(-1.5, 1, count), pd.Index(range(count)).map("sku-{}".format)
+    sold = rng.poisson(rates[:, None], (count, days))
+    sku, day = np.nonzero(sold)
+    pd.DataFrame({"sku": names[sku], "day": dates[day], "y": sold[sku, day]}).to_parquet(
+        file := folder / "till.parquet"
+    )
+    sku, day = np.repeat(np.arange(count), 112), np.tile(np.arange(days - 112, days), count)
+    cutoffs = dates[day - (day - days) % 14 - 1]
+    forecasts = pd.DataFrame({"sku": names[sku], "day": dates[day], "cutoff": cutoffs, "m": rates[sku]})
+    forecasts.to_parquet(folder / "backtest.parquet")
+    keys = 'kind = "forecast"\ntarget = "y"\ntime = "day"\nseries = ["sku"]\nhorizon = 14\nmissing = "zero"\n'
+    return _config(file, f'[studies.job]\n{keys}forecasts.path = "backtest.parquet"\nmodels.m.column = "m"\n')
