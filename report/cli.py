@@ -80,6 +80,9 @@ def init(
         Literal["classification", "regression", "forecast"] | None, Option(help="[default: what the target suggests]")
     ] = None,
     positive: Annotated[str | None, Option(metavar="LABEL", help="The class to act on.")] = None,
+    acted: Annotated[
+        str | None, Option(metavar="COLUMN", help="For an experiment: the column or condition that marks the action.")
+    ] = None,
     sheet: Annotated[str | None, Option(metavar="NAME", help="The workbook's sheet.")] = None,
     encoding: Annotated[str | None, Option(metavar="NAME", help="If not UTF-8, UTF-16 or Windows-1252.")] = None,
     decimal: Annotated[str | None, Option(metavar="MARK", help="A point or a comma, where both would fit.")] = None,
@@ -90,7 +93,16 @@ def init(
 
     reading = {"sheet": sheet, "encoding": encoding, "decimal": decimal, "date_format": date_format}
     with shown() as progress:
-        write(data, target, destination=output, progress=progress, kind=kind, positive=positive, reading=reading)
+        write(
+            data,
+            target,
+            destination=output,
+            progress=progress,
+            kind=kind,
+            positive=positive,
+            acted=acted,
+            reading=reading,
+        )
     tell(f"Wrote {output}. Read it, add the costs, and run: model-report build {shlex.quote(str(output))}")
 
 

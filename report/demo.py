@@ -1,4 +1,4 @@
-"""The bundled example: a shop's returns and its weekly demand."""
+"""The bundled example: a shop's returns, its weekly demand and a campaign."""
 
 import shutil
 from pathlib import Path
@@ -17,6 +17,7 @@ def demo_config(folder: Path) -> Path:
     for name in ("demo.toml", "demand.csv"):
         shutil.copyfile(bundled("assets") / "demo" / name, folder / name)
     orders().to_csv(folder / "orders.csv", index=False, lineterminator="\n")
+    campaign().to_csv(folder / "campaign.csv", index=False, lineterminator="\n")
     return folder / "demo.toml"
 
 
@@ -56,3 +57,18 @@ def orders(count: int = 3000, seed: int = 0) -> pd.DataFrame:
     for name, share in {"age": 0.08, "payment": 0.04, "delivery_days": 0.05}.items():
         table[name] = table[name].convert_dtypes().mask(rng.random(count) < share)
     return table
+
+
+def campaign(count: int = 12_000, seed: int = 0) -> pd.DataFrame:
+    """Made-up customers, half of whom got a voucher. It sways those who have lately drifted away, and nobody else."""
+    rng = np.random.default_rng(seed)
+    idle, voucher = rng.integers(1, 25, count), rng.random(count) < 0.5
+    buys = rng.random(count) < 0.45 * np.exp(-idle / 8) + 0.16 * voucher * (idle > 4) * (idle <= 12)
+    return pd.DataFrame(
+        {
+            "months_idle": idle,
+            "channel": rng.choice(["web", "shop"], count),
+            "voucher": voucher.astype(int),
+            "bought": buys.astype(int),
+        }
+    )

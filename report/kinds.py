@@ -7,7 +7,9 @@ import pkgutil
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, cast
 
-from report.config.study import Classification, Forecast, Regression, StudyKeys
+from report.config.experiment import Experiment
+from report.config.forecast import Forecast
+from report.config.study import Classification, Regression, StudyKeys
 
 if TYPE_CHECKING:
     from report.apply.kinds import Applying
@@ -49,6 +51,8 @@ class Kind:
     """Its policies pass a row, send it to review or act on it."""
     classifies: bool = False
     """Its options predict the class of the target."""
+    randomised: bool = False
+    """Its costs are estimates from rows that were acted on at random, and an option may have none."""
     cost_ratio: tuple[str, str] | None = None
     """The cost that is varied to see whether the lead lasts, and the one that it is a multiple of."""
     stages: Stages
@@ -167,7 +171,26 @@ _FORECAST = replace(
     ),
 )
 
-KINDS = {kind.name: kind for kind in (_TWO_CLASSES, _SEVERAL_CLASSES, _REGRESSION, _FORECAST)}
+_EXPERIMENT = Kind(
+    name="experiment",
+    asked_as="experiment",
+    keys=Experiment,
+    reserved=("flag_none", "flag_all", "blind"),
+    metrics=("cost", "cost_per_row", "flagged"),
+    headline_metrics=("flagged",),
+    fold_metric="flagged",
+    sections=_chapter("effect"),
+    acts=True,
+    randomised=True,
+    stages=Stages(
+        plan="report.plan.tabular:experiment",
+        choose="report.choose.experiment",
+        judge="report.judge.kinds.experiment",
+        render="report.render.kinds.experiment:TELLING",
+        apply="report.apply.kinds:EXPERIMENT",
+    ),
+)
+KINDS = {kind.name: kind for kind in (_TWO_CLASSES, _SEVERAL_CLASSES, _REGRESSION, _FORECAST, _EXPERIMENT)}
 
 
 def kinds_for(asked: str) -> list[Kind]:

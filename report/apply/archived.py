@@ -115,7 +115,7 @@ def open_study(build: Path, name: str | None) -> Archived:
 def recommended(study: Study) -> str:
     """What page one says to use; where it says nothing is proven, what is in use, or else the chosen model."""
     if study.verdict.standing == "adopt" or study.incumbent is None:
-        return study.subject
+        return study.verdict.model or study.subject
     if study.retuned and study.retuned.standing == "adopt":
         return RETUNED
     return study.in_use or study.subject

@@ -41,7 +41,7 @@ def apply(archived: Archived, source: Source, *, option: str | None, keep: Seque
     if applying is None:
         raise InputError(
             f"study {archived.name} is a {study.kind}, which has no policy for separate rows. "
-            "apply is for classification and regression."
+            "apply is for classification, regression and experiments."
         )
     name = recommended(study) if option is None else option
     if name not in study.options:
@@ -153,7 +153,7 @@ def _out_of_scope(table: Table, where: str | None) -> Iterator[str]:
 
 
 def _workload(decision: Any, terms: Terms) -> Iterator[str]:
-    if not terms.classes:
+    if not (terms.classes or KINDS[terms.kind].acts):
         return
     counts = decision.value_counts().sort_index()
     yield "Decisions: " + ", ".join(f"{label} {count:,}" for label, count in counts.items()) + "."

@@ -63,6 +63,11 @@ def _number_output(table: Table, model: Model, output: Output, classes: Sequence
     return table.numbers(str(model.column)) if model.rule is None else parse(model.rule).numbers(table)
 
 
+def _ranking_output(table: Table, model: Model, output: Output, classes: Sequence[str]) -> Array:
+    values = table.numbers(str(model.column)) if model.rule is None else parse(model.rule).mask(table)
+    return np.nan_to_num(values, nan=-1).astype(np.int8) if output == "label" else values
+
+
 def _chosen(decided: Decisions) -> Array:
     return np.asarray(decided.mixes.argmax(axis=1)[decided.codes])
 
@@ -95,4 +100,5 @@ def _numbers(decided: Floats, output: Array | None, terms: Terms) -> dict[str, A
 
 TWO_CLASSES = Applying(_class_output, lambda terms, output, policy: policy.on == "gain", _actions)
 SEVERAL_CLASSES = Applying(_class_output, lambda terms, output, policy: output not in (None, "label"), _classes)
+EXPERIMENT = Applying(_ranking_output, TWO_CLASSES.reads_costs, _actions)
 NUMBERS = Applying(_number_output, lambda terms, output, policy: False, _numbers)

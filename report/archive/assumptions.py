@@ -59,6 +59,7 @@ def _of_results(asked: _Keys, study: Study) -> Iterator[_Pair]:
     yield from _of_limits(asked, assumed.limits)
     yield "prevalence", asked.get("prevalence"), assumed.prevalence
     yield "acted", asked.get("acted"), assumed.acted
+    yield "probability", asked.get("probability"), assumed.probability
     yield "incumbent", asked.get("incumbent"), study.incumbent and study.incumbent.model
     volume = assumed.volume if assumed.volume and assumed.volume.stated else None
     yield from _of_table("volume", asked.get("volume"), volume)
@@ -81,6 +82,7 @@ def _of_terms(asked: _Keys, terms: Terms) -> Iterator[_Pair]:
     yield "decide", asked.get("decide", "score"), terms.decide
     yield "prevalence", asked.get("prevalence"), terms.prevalence
     yield "acted", asked.get("acted"), terms.acted
+    yield "probability", asked.get("probability"), terms.probability
     for key, name, model in _options(asked):
         entry, threshold = terms.entries[name], model.get("threshold")
         band = model.get("band") if threshold is None else [threshold, threshold]

@@ -13,7 +13,7 @@ from report.cases.batches import with_limits
 from report.cases.targets import Target, required
 from report.config.costs import ClassCosts, Costs
 from report.config.model import Model
-from report.config.study import Classification
+from report.config.study import Classification, Decided
 from report.data import Table, label_key, parse
 from report.errors import InputError, keyed, listing, suggestion
 from report.measure.arrays import Array, lacking
@@ -247,12 +247,22 @@ def read_classes(table: Table, study: Classification) -> Target:
     if len(named) > 2:
         _refuse_two_class_keys(study, named)
         return SeveralClasses(classes=named, truth=_coded(labels, named), study=study)
+    classes, truth = two_classes_of(table, study)
+    return TwoClasses(classes=classes, truth=truth, study=study)
+
+
+def two_classes_of(table: Table, study: Decided) -> tuple[tuple[str, ...], Array]:
+    """The negative and the positive class, and each row's."""
+    labels = table.labels(study.target)
+    classes = tuple(map(str, labels.categories))
+    if len(classes) != 2:
+        raise InputError(f"target: {study.target!r} has the values {listing(classes)}. Name two classes, or a number.")
     positive = _positive(study, classes)
     classes = (classes[1 - positive], classes[positive])
-    return TwoClasses(classes=classes, truth=_coded(labels, classes), study=study)
+    return classes, _coded(labels, classes)
 
 
-def _positive(study: Classification, classes: tuple[str, ...]) -> int:
+def _positive(study: Decided, classes: tuple[str, ...]) -> int:
     if study.positive is not None:
         index = class_index(study.positive, classes)
         if index is None:

@@ -83,7 +83,7 @@ def named(study: StudyKeys) -> list[tuple[str, str]]:
     roles = [(study.target, "target")]
     for role, names in study.marks.items():
         roles += [pair for name in names for pair in (mentions(role, name) if "(" in name else [(name, role)])]
-    for role, expression in study.conditions.items():
+    for role, expression in (study.conditions | study.formulas).items():
         roles += mentions(role, expression)
     for model in study.options.values():
         columns = model.column.values() if isinstance(model.column, dict) else [model.column]
@@ -102,7 +102,9 @@ def named(study: StudyKeys) -> list[tuple[str, str]]:
 def takes_every_column(study: StudyKeys) -> bool:
     if study.excluded is None or study.features is not None:
         return False
-    return any(model.features is None and not (model.column or model.rule) for model in study.options.values())
+    return study.adjusts or any(
+        model.features is None and not (model.column or model.rule) for model in study.options.values()
+    )
 
 
 @dataclass(frozen=True)
@@ -143,7 +145,7 @@ def select(table: Table, study: StudyKeys, own: dict[str, tuple[str, ...] | None
         for name, asked in own.items()
     }
     shared = listed("features", study.features or ())
-    if takes_every_column(study) and None in wanted.values():
+    if takes_every_column(study) and (study.adjusts or None in wanted.values()):
         roles = named(study)
         for name, role in roles:
             # What a rule decides by was known beforehand, although it also tells which rows were acted on.
@@ -162,7 +164,7 @@ def select(table: Table, study: StudyKeys, own: dict[str, tuple[str, ...] | None
         name: shared if names is None else listed(f"{study.key_of(name)}.features", names)
         for name, names in wanted.items()
     }
-    used = dict.fromkeys(header for names in of.values() for header in names)
+    used = dict.fromkeys(header for names in (shared * study.adjusts, *of.values()) for header in names)
     frame, watched = (
         pd.DataFrame({header: columns[header] for header in headers}, index=pd.RangeIndex(len(table)), copy=False)
         for headers in (used, columns)

@@ -1,11 +1,13 @@
 """What each kind of study makes of its target, its costs and its columns of predictions."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
+from report.cases.split import Split
 from report.config.costs import Costs, ErrorCosts
 from report.config.model import Model
 from report.config.study import StudyKeys
@@ -13,7 +15,7 @@ from report.data import Table, parse
 from report.errors import InputError, keyed
 from report.kinds import KINDS
 from report.measure.arrays import Array
-from report.predictions.table import CostSheet, Output, Terms
+from report.predictions.table import CostSheet, Output, Rows, Terms
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +41,18 @@ class Target(ABC):
     def completed(self, terms: Terms) -> Terms:
         """With what the kind's own keys say."""
         return terms
+
+    def marked(self, rows: Rows) -> Rows:
+        """With the kind's own columns."""
+        return rows
+
+    def fitted_output(self, output: Output, *, saved: bool) -> Output:
+        """What an estimator's output is to the study."""
+        return output
+
+    def adjusted(self, rows: Rows, features: pd.DataFrame, splits: Sequence[Split], seed: int) -> Rows:
+        """With what the evaluation itself learns from the features."""
+        return rows
 
     def trained_on(self, terms: Terms, truth: Array) -> Terms:
         """With what its baselines learn from all the development rows, where the oldest ones only train."""

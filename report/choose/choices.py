@@ -6,7 +6,7 @@ import numpy as np
 
 from report.choose import fallback
 from report.choose.limits import over_limit, rows_behind, thinned_to_fit
-from report.choose.rules import ledger
+from report.choose.rules import ledger, priceable
 from report.measure.ledger import Ledger
 from report.predictions.table import Predictions, Rows, Terms
 from report.results.choices import Choice
@@ -31,9 +31,13 @@ def choose(predictions: Predictions) -> Choices:
 def _choice(rows: Rows, terms: Terms, *, tune: bool) -> Choice:
     policies = fallback.policies(rows, terms, tune=tune)
 
-    def rank(name: str) -> tuple[bool, float]:
+    def rank(name: str) -> tuple[bool, bool, float]:
         own = ledger(rows, terms, name, policies[name])
-        return over_limit(own, rows, terms), own.total / len(rows) + terms.mean_running(name, rows)
+        return (
+            not priceable(own, rows),
+            over_limit(own, rows, terms),
+            own.total / len(rows) + terms.mean_running(name, rows),
+        )
 
     return Choice(policies=policies, model=min(terms.models, key=rank, default=None))
 

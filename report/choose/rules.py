@@ -9,6 +9,7 @@ from report.kinds import KINDS
 from report.measure.arrays import interleaved
 from report.measure.decisions import Decisions, among_classes, drawn, merged
 from report.measure.ledger import Ledger
+from report.measure.prices import ACT
 from report.predictions.table import Rows, Terms
 from report.results.option import Policy
 
@@ -49,6 +50,14 @@ def decisions(rows: Rows, terms: Terms, name: str, policy: Policy, *, seed: int 
     lots = None if seed is None else np.random.default_rng(seed).permutation(len(rows))
     held = rationed(decided if lots is None else drawn(decided, lots), rows, terms, lots)
     return among_classes(held, decided.unreviewed) if decided.unreviewed else held
+
+
+def priceable(own: Ledger, rows: Rows) -> bool:
+    """Whether an experiment could give each row the arm that the option does."""
+    if rows.chance is None:
+        return True
+    acts = own.decided.mixes[own.decided.codes, ACT]
+    return not ((acts > 0) & (rows.chance == 0) | (acts < 1) & (rows.chance == 1)).any()
 
 
 def ledger(

@@ -67,6 +67,15 @@ class ErrorCosts(Costs):
         return self.formula is not None or self.over != self.under
 
 
+class ActionCosts(Costs):
+    """The costs of an experiment. A negative cost is a gain."""
+
+    action: Amount = 0.0
+    """For each row that is acted on."""
+    outcome: Amount | None = None
+    """For each unit of the target."""
+
+
 class Rate(Keys):
     """So many rows in a period of time."""
 

@@ -135,6 +135,16 @@ class StudyKeys(Keys):
         return {}
 
     @property
+    def adjusts(self) -> bool:
+        """Whether the evaluation itself reads the features, whatever the models are."""
+        return False
+
+    @property
+    def formulas(self) -> dict[str, str]:
+        """Its kind's other expressions, by their role. Their columns can be features too."""
+        return {}
+
+    @property
     def excluded(self) -> Names | None:
         """Every other column is a feature. None where only those that are named are."""
         return None
@@ -202,14 +212,34 @@ class TableStudy(StudyKeys):
             yield "exclude: give features or exclude, not both."
 
 
-class Classification(TableStudy):
-    kind: Literal["classification"]
+class Decided(TableStudy):
+    """A study whose options decide which rows get the work that there is room for."""
+
     positive: Label | None = None
+    limits: Limits = Limits()
+
+    @property
+    def batch(self) -> Batch | None:
+        return self.limits.batch
+
+    def faults(self) -> Iterator[str]:
+        yield from super().faults()
+        for name in (name for name, model in self.options.items() if model.quantiles):
+            yield f"{self.key_of(name)}.quantiles: they are for a predicted number. Remove them."
+        if self.limits.batch and not self.limits.given:
+            yield "limits.batch: there is no limit to hold in each batch. Add flagged or reviewed."
+        for key, limit in self.limits.given.items():
+            if limit.rate and not self.volume:
+                example = 'volume = { count = 3000, per = "day" }'
+                yield f"limits.{key}: a count needs the volume. Add one, such as {example}."
+
+
+class Classification(Decided):
+    kind: Literal["classification"]
     costs: ClassCosts | None = None
     scenarios: dict[Id, ClassCosts] = {}
     decide: Literal["score", "gain"] = "score"
     """What the rows are ranked by: the model's score, or the expected gain of acting on each."""
-    limits: Limits = Limits()
     prevalence: Annotated[float, Field(gt=0, lt=1)] | None = None
     """The real share of positives, where the table is oversampled."""
     acted: str | None = None
@@ -219,10 +249,6 @@ class Classification(TableStudy):
     @property
     def presentation(self) -> Presentation:
         return Presentation(present=self.present)
-
-    @property
-    def batch(self) -> Batch | None:
-        return self.limits.batch
 
     @property
     def conditions(self) -> dict[str, str]:
@@ -244,24 +270,16 @@ class Classification(TableStudy):
 
     def faults(self) -> Iterator[str]:
         yield from super().faults()
-        for name in (name for name, model in self.options.items() if model.quantiles):
-            yield f"{self.key_of(name)}.quantiles: they are for a predicted number. Remove them."
         if self.acted is not None:
             yield from self._faults_of_acted()
         has_review = self.costs is not None and self.costs.review is not None
         for name, model in self.options.items():
             if model.band and model.band[0] < model.band[1] and not has_review:
                 yield f"{self.key_of(name)}.band: reviews have no price. Add costs.review, or give one threshold."
-        if self.limits.batch and not self.limits.given:
-            yield "limits.batch: there is no limit to hold in each batch. Add flagged or reviewed."
         if self.limits.batch and self.prevalence:
             yield "limits.batch: an oversampled table does not hold the real batches. Remove batch or prevalence."
         if self.decide == "gain" and not self.costs:
             yield 'decide: "gain" needs costs. Add them.'
-        for key, limit in self.limits.given.items():
-            if limit.rate and not self.volume:
-                example = 'volume = { count = 3000, per = "day" }'
-                yield f"limits.{key}: a count needs the volume. Add one, such as {example}."
         if self.limits.reviewed and not has_review:
             yield "limits.reviewed: reviews have no price, so nothing is reviewed. Add costs.review, or limit flagged."
         if self.present == "profit" and not self.costs:
@@ -282,67 +300,3 @@ class Regression(TableStudy):
     def faults(self) -> Iterator[str]:
         yield from super().faults()
         yield from self._faults_of_numbers()
-
-
-class Derive(Keys):
-    trend: bool = False
-    fourier: Annotated[StrictInt, Field(ge=0, le=100)] = 0
-    lags: tuple[Count, ...] = ()
-
-
-class Windows(Keys):
-    """Rolling windows of one horizon, the test ones last."""
-
-    folds: Annotated[StrictInt, Field(ge=0)] | None = None
-    test_windows: Count | None = None
-    align: Literal["time", "series"] = "time"
-    gap: Annotated[StrictInt, Field(ge=0, le=1_000_000)] = 0
-    """The periods between a cutoff and the first one that is forecast: a lead time."""
-
-
-class Backtest(Source):
-    """Forecasts made elsewhere."""
-
-    cutoff: str = "cutoff"
-    time: str | None = None
-    """Its time column, where that is named neither as in the history nor `ds`."""
-    series: Names | None = None
-    """Its series columns, where they are named neither as in the history nor `unique_id`."""
-
-
-class Forecast(StudyKeys):
-    kind: Literal["forecast"]
-    time: str
-    series: Names = ()
-    season: Count | None = None
-    horizon: Count
-    missing: Literal["zero", "zero_between", "skip"] | None = None
-    """What a period without a row is: 0 up to the table's end, 0 up to the series' last row, or unknown."""
-    anonymous: bool = False
-    """Print a code in place of each series' name."""
-    derive: Derive = Derive()
-    validation: Windows = Windows()
-    forecasts: Backtest | None = None
-    costs: ErrorCosts | None = None
-    scenarios: dict[Id, ErrorCosts] = {}
-    target_unit: Text | None = None
-
-    @property
-    def tables(self) -> list[Source]:
-        return [self.data, self.forecasts] if self.forecasts else [self.data]
-
-    @property
-    def marks(self) -> dict[str, Names]:
-        return {"time": (self.time,), "series": self.series}
-
-    @property
-    def presentation(self) -> Presentation:
-        return Presentation(target_unit=self.target_unit)
-
-    def feature_choices(self) -> list[object]:
-        return [self.features, dict(self.derive)]
-
-    def faults(self) -> Iterator[str]:
-        yield from self._faults_of_numbers()
-        if self.forecasts and self.validation.align == "series" and not self.series:
-            yield 'validation.align: "series" needs series, the columns that tell the series apart.'

@@ -41,6 +41,14 @@ class Fit:
     warnings: tuple[str, ...] = ()
 
 
+@dataclass(frozen=True)
+class ByArm:
+    """One fit on each arm of an experiment. Its output is the difference. Archived models name this class."""
+
+    passed: Any
+    acted: Any
+
+
 @cache
 def _thread_pools() -> Any:
     from threadpoolctl import ThreadpoolController
@@ -171,6 +179,8 @@ def _as_expected(recipe: Recipe, estimator: Any, frame: pd.DataFrame) -> pd.Data
 
 def predict(recipe: Recipe, estimator: Any, frame: pd.DataFrame) -> Array:
     """Numbers, class codes, the positive class's score, or a score for each class."""
+    if isinstance(estimator, ByArm):
+        return predict(recipe, estimator.acted, frame) - predict(recipe, estimator.passed, frame)
     frame = _as_expected(recipe, estimator, frame)
     method = {"probability": "predict_proba", "score": "decision_function"}.get(recipe.output, "predict")
     raw = np.asarray(getattr(estimator, method)(frame))

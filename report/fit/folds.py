@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from report.cases.split import Layout, Split, fenced
-from report.fit.estimator import Fit, fit, predict, repeatable, worded
+from report.fit.estimator import ByArm, Fit, fit, predict, repeatable, worded
 from report.fit.kept import IMPORTANCE_ROWS, KEPT_FOLDS, FoldFit, training_sample
 from report.fit.recipes import Recipe
 from report.fit.runner import Job, Runner
@@ -28,6 +28,8 @@ class Dataset:
     splits: tuple[Split, ...]
     saved: dict[str, pd.DataFrame] = field(default_factory=dict)
     """What each saved model gets in place of `frame`."""
+    arms: Array | None = None
+    """In an experiment, which rows were acted on."""
 
     def frame_for(self, job: Job) -> pd.DataFrame:
         return self.saved.get(job.name, self.frame)[list(job.features)]
@@ -69,7 +71,9 @@ def _work(dataset: Dataset, job: Job) -> Fit:
     recipe, frame = job.recipe, dataset.frame_for(job)
     train, held = dataset.sides(job.where)
     with repeatable(recipe) as caught:
-        estimator, params = fit(recipe, frame.iloc[train], dataset.truth[train], dataset.layout.take(train))
+        arms = [train] if dataset.arms is None or recipe.fitted else [train[dataset.arms[train] == k] for k in (0, 1)]
+        fits = [fit(recipe, frame.iloc[own], dataset.truth[own], dataset.layout.take(own)) for own in arms]
+        estimator, params = fits[0] if len(fits) == 1 else (ByArm(fits[0][0], fits[1][0]), fits[1][1])
         outcome = Fit(predict(recipe, estimator, frame.iloc[held]), params=params)
         if job.keep and not recipe.fitted:
             training = predict(recipe, estimator, frame.iloc[training_sample(train)])

@@ -9,7 +9,7 @@ import pandas as pd
 from report.cases.forecast.panel import Panel
 from report.cases.forecast.windows import WindowRows
 from report.cases.split import Layout
-from report.config.study import Derive
+from report.config.forecast import Derive
 from report.errors import InputError
 from report.fit.estimator import Fit, fit, predict, repeatable, worded
 from report.fit.kept import training_sample

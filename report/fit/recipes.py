@@ -55,22 +55,27 @@ def blamed(what: str, remedy: str) -> Iterator[None]:
 
 
 def recipes(
-    study: StudyKeys, classes: tuple[str, ...], folder: Path, seed: int, problems: Problems
+    study: StudyKeys, classes: tuple[str, ...], folder: Path, seed: int, problems: Problems, *, by_arm: bool = False
 ) -> dict[str, Recipe]:
     found = {}
     for name, model in study.options.items():
         if model.estimator is not None or model.file is not None:
             with problems.noted(f"{study.key_of(name)}: "):
-                found[name] = _recipe(study.key_of(name), model, classes, folder, seed)
+                found[name] = _recipe(study.key_of(name), model, classes, folder, seed, by_arm=by_arm)
     return found
 
 
-def _recipe(key: str, model: Model, classes: tuple[str, ...], folder: Path, seed: int) -> Recipe:
+def _recipe(key: str, model: Model, classes: tuple[str, ...], folder: Path, seed: int, *, by_arm: bool) -> Recipe:
+    from sklearn.base import is_regressor
     from sklearn.frozen import FrozenEstimator
 
     estimator = load_saved(model) if model.file else _constructed(model)
     # A frozen estimator ignores `fit`, so it is a saved model whose training rows are unknown.
     fitted = model.file is not None or isinstance(estimator, FrozenEstimator)
+    if by_arm and hasattr(estimator, "__sklearn_tags__") and is_regressor(estimator):
+        classes = ()  # Only the mean of each arm matters, and that of two classes is a number too.
+    if by_arm and classes and not fitted and not hasattr(estimator, "predict_proba"):
+        raise InputError("an effect needs probabilities, and it gives none. Name another classifier, or a regressor.")
     if not fitted:
         estimator = _configured(estimator, model, seed)
     with blamed("it cannot be sent to a worker", "Use an estimator that can be pickled."):

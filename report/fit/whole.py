@@ -15,7 +15,7 @@ from report.config.source import Source
 from report.data import Table, label_key, read
 from report.data.spelling import MISSING
 from report.errors import Problems
-from report.fit.estimator import predict, repeatable
+from report.fit.estimator import ByArm, predict, repeatable
 from report.fit.handed import handed_again
 from report.fit.recipes import Recipe
 from report.measure.arrays import Array
@@ -46,9 +46,13 @@ class WholeModel(BaseEstimator):  # type: ignore[misc]
     def __sklearn_clone__(self) -> "WholeModel":
         return self
 
+    @property
+    def _classifies(self) -> bool:
+        return bool(self.recipe.classes) and not isinstance(self.estimator, ByArm)
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        if self.recipe.classes:
+        if self._classifies:
             return replace(tags, estimator_type="classifier", classifier_tags=ClassifierTags())
         return replace(tags, estimator_type="regressor", regressor_tags=RegressorTags())
 
@@ -62,16 +66,16 @@ class WholeModel(BaseEstimator):  # type: ignore[misc]
         return np.array(self.recipe.classes, dtype=object)
 
     def predict(self, frame: pd.DataFrame) -> Array:
-        """The number, or the likeliest class. The report's policy is no part of it."""
+        """The number, the likeliest class or an experiment's effect. The report's policy is no part of it."""
         output = self._of_frame(frame)
-        if not self.recipe.classes:
+        if not self._classifies:
             return output
         if self.recipe.output != "label":
             middle = 0.5 if self.recipe.output == "probability" else 0
             output = output.argmax(axis=1) if output.ndim > 1 else (output > middle).astype(int)
         return np.asarray(self.classes_[output])
 
-    @available_if(lambda self: self.recipe.output == "probability")  # type: ignore[untyped-decorator]
+    @available_if(lambda self: self._classifies and self.recipe.output == "probability")  # type: ignore[untyped-decorator]
     def predict_proba(self, frame: pd.DataFrame) -> Array:
         output = self._of_frame(frame)
         return output if output.ndim > 1 else np.column_stack([1 - output, output])

@@ -29,10 +29,10 @@ def change(trial: Trial, every: str, decline: Decline | None) -> Change | None:
         return None
     latest = test.period == firsts[-1]
     index = np.concatenate([np.flatnonzero(np.isin(test.period, firsts[:-1])), np.flatnonzero(latest)])
-    sides, option = _sides(trial, index, firsts, int(latest.sum())), terms.incumbent or trial.subject
+    sides, option = _sides(trial, index, firsts, int(latest.sum())), trial.incumbent or trial.subject
     saved = (trial.ledger(periods_against(trial)).row_costs() - trial.ledger(option).row_costs())[index]
     segments = {name: codes[index].astype(np.intp) for name, codes in test.segments.items()}
-    truth = test.truth[index].astype(np.intp) if terms.classes else None
+    truth = test.truth[index].astype(np.intp) if trial.kind.classifies else None
     varying = dict.fromkeys(amount for amount in terms.costs.amounts.values() if isinstance(amount, str))
 
     segment = max(segments, key=lambda name: _strength_of_mix(sides, saved, segments[name]), default=None)

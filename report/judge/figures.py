@@ -30,7 +30,7 @@ def figures(trial: Trial) -> StudyFigures:
         retuned=verdict(trial, trial.retuned) if trial.retuned else None,
         subject=trial.subject,
         models={name: judged[name] for name in terms.models},
-        baselines={name: judged[name] for name in trial.baselines},
+        baselines={name: option for name, option in judged.items() if name not in terms.models},
         tuned_on="test" if predictions.tuning is trial.test else "development",
         tuned_rows=len(predictions.tuning) // predictions.tuning_repeats,
         tuned_costs=tuned,
@@ -47,7 +47,7 @@ def figures(trial: Trial) -> StudyFigures:
 def of_subject(trial: Trial) -> SubjectFigures:
     return SubjectFigures(
         **dict(trial.kind.scoring.study_details(trial)),
-        comparisons={name: _comparison(trial, name) for name in trial.terms.models if name != trial.subject},
+        comparisons={name: _comparison(trial, name) for name in trial.models if name != trial.subject},
         scenarios=what_if.scenarios(trial),
         sensitivity=what_if.sensitivity(trial),
         segments=segments(trial),
@@ -81,6 +81,7 @@ def _assumptions(trial: Trial) -> Assumptions:
         batches=terms.batches,
         prevalence=terms.prevalence,
         acted=terms.acted,
+        probability=terms.probability,
         volume=trial.setting.volume,
         cost_sources=trial.setting.cost_sources,
     )

@@ -6,6 +6,7 @@ from report.choose.rules import ledger
 from report.judge.folds import by_fold
 from report.judge.trial import Trial
 from report.judge.verdict import within_limits
+from report.results.base import Figure
 from report.results.choices import Choice
 from report.results.option import About, Option, Unanswered
 
@@ -20,7 +21,7 @@ def options(trial: Trial, tuned: dict[str, float]) -> dict[str, Option]:
     predictions, terms, volume, folds = trial.predictions, trial.terms, trial.setting.volume, by_fold(trial)
     tuned_rows = len(predictions.tuning) / predictions.tuning_repeats
     found = {}
-    for name in [*terms.models, *trial.baselines]:
+    for name in [*trial.models, *trial.baselines]:
         per_row = trial.ledger(name).total / len(trial.test)
         rivals = trial.rivals(name) if name in (*terms.models, terms.incumbent, trial.retuned) else []
         found[name] = Option(
@@ -41,6 +42,17 @@ def options(trial: Trial, tuned: dict[str, float]) -> dict[str, Option]:
             },
             cv=folds.get(name, {}),
         )
+    for name, policy in trial.choices.final.policies.items():
+        if name not in found:
+            found[name] = Option(
+                **dict(trial.setting.about.get(name, About(source="builtin"))),
+                test={"cost": Figure(value=None, reason="arm_missing")},
+                output=terms.entries[name].output if name in terms.entries else "none",
+                policy=policy,
+                outer_policies=[choice.policies[name] for choice in trial.choices.outer],
+                fallback=_unanswered(trial, name),
+                cost_per_row=None,
+            )
     return found
 
 

@@ -12,7 +12,7 @@ from report.results.insight import PendingPeriod, PeriodFigures
 
 
 def periods_against(trial: Trial) -> str:
-    return trial.cheapest(trial.rivals(trial.terms.incumbent))
+    return trial.cheapest(trial.rivals(trial.terms.incumbent) or [trial.subject])
 
 
 def settled(trial: Trial) -> Array | None:
@@ -68,7 +68,7 @@ def periods(trial: Trial, every: str) -> list[PeriodFigures]:
                 complete=start not in terms.incomplete,
                 end=str(last_day(firsts[k].astype("datetime64[D]"), every)),
                 rows=len(part),
-                models={name: figures[name] for name in terms.models},
+                models={name: figures[name] for name in trial.models},
                 baselines={name: figures[name] for name in trial.baselines if name in figures},
             )
         )

@@ -61,7 +61,7 @@ def recompute(predictions: Predictions, study: Study) -> Recomputed:
     skipped = set(trial.aside.lacking)
     if study.forecast and predictions.test.place is None:
         skipped.add("forecast.timeline")
-    largest = max(abs(option.cost_per_row) for option in again.options.values()) * len(predictions.test)
+    largest = max(abs(option.cost_per_row or 0) for option in again.options.values()) * len(predictions.test)
     found = list(_Comparison(skipped, slack=1e-9 + 1e-13 * largest).of("", study, again))
     more = len(found) - _MOST_NAMED
     needing_the_data = (

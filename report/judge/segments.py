@@ -85,7 +85,7 @@ def segments(trial: Trial) -> dict[str, list[SegmentGroup]]:
     clusters = trial.chance.clusters
     if rows.window is not None and rows.series is not None:
         clusters = rows.series.astype(np.int64) * len(trial.terms.window_starts) + rows.window
-    burdens = [key for key in _BURDENS if key in measures]
+    burdens = [key for key in _BURDENS if key in measures and not trial.kind.randomised]
     comparisons = len(burdens) * sum(max(len(groups) - 1, 1) for groups in bins.values())
     found: dict[str, list[SegmentGroup]] = {name: [] for name in bins}
     for name, groups in bins.items():

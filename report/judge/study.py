@@ -66,9 +66,9 @@ def judge(
         test_rows_hash=evaluation.test_rows_hash,
         choices_hash=choices_hash(config, asked),
     )
-    found = findings(Evidence(study, evaluation, trial, past), asked.accept)
+    found = findings(Evidence(study.compared, evaluation, trial, past), asked.accept)
     study = in_view_of_findings(study.model_copy(update={"findings": found}))
-    if not (study.models and study.in_use) or study.verdict.standing == "adopt":
+    if not (trial.model and trial.incumbent) or study.verdict.standing == "adopt":
         return study
     study = with_kept(study, trial)
     assert study.kept

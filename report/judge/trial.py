@@ -7,6 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from report.choose.choices import Choices, applied, choose
+from report.choose.rules import priceable
+from report.errors import InputError
 from report.judge.setting import RULES, Rule, Setting
 from report.kinds import KINDS, Kind
 from report.measure.intervals import jackknife
@@ -53,7 +55,13 @@ class Trial:
 
     @classmethod
     def of(cls, predictions: Predictions, setting: Setting) -> "Trial":
-        return cls(predictions, choose(predictions), setting)
+        trial = cls(predictions, choose(predictions), setting)
+        if not trial.policies:
+            raise InputError(
+                "probability: every option needs an arm that some rows could not get, so none has a cost. "
+                "Keep the rows that could get either with where."
+            )
+        return trial
 
     @property
     def kind(self) -> Kind:
@@ -71,9 +79,27 @@ class Trial:
     def test(self) -> Rows:
         return self.predictions.test
 
-    @property
+    @cached_property
     def policies(self) -> dict[str, Policy]:
-        return self.choices.final.policies
+        """Of the options that have a cost."""
+        return {name: policy for name, policy in self.choices.final.policies.items() if self._priceable(name)}
+
+    def _priceable(self, name: str | None) -> bool:
+        return not self.kind.randomised or priceable(self.ledger(name), self.test)
+
+    @property
+    def models(self) -> list[str]:
+        return [name for name in self.terms.models if name in self.policies]
+
+    @cached_property
+    def model(self) -> str | None:
+        """The chosen one, if it has a cost."""
+        chosen = self.choices.final.model
+        return chosen if chosen in self.policies and self._priceable(None) else None
+
+    @property
+    def incumbent(self) -> str | None:
+        return self.terms.incumbent if self.terms.incumbent in self.policies else None
 
     @cached_property
     def chance(self) -> Chance:
@@ -92,18 +118,16 @@ class Trial:
     @property
     def subject(self) -> str:
         """The chosen model, or else the incumbent."""
-        subject = self.focus or self.choices.final.model or self.terms.incumbent
-        assert subject is not None
-        return subject
+        return self.focus or self.model or self.incumbent or next(iter(self.policies))
 
     @property
     def recommended(self) -> str | None:
         """The subject, as the key of its ledger."""
-        return None if self.terms.models and not self.focus else self.subject
+        return None if self.model and not self.focus else self.subject
 
     @property
     def of_incumbent(self) -> "Trial":
-        return replace(self, focus=self.terms.incumbent)
+        return replace(self, focus=self.incumbent)
 
     @property
     def hindsight(self) -> bool:
@@ -121,7 +145,7 @@ class Trial:
 
     def rivals(self, name: str | None) -> list[str]:
         """Whether the incumbent still pays does not depend on whether it could do better."""
-        apart = self.retuned if name == self.terms.incumbent or not (name or self.terms.models) else None
+        apart = self.retuned if name == self.terms.incumbent or not (name or self.model) else None
         return [baseline for baseline in self.baselines if baseline not in (name, apart)]
 
     def running(self, name: str | None) -> float:
@@ -137,7 +161,7 @@ class Trial:
     @property
     def against(self) -> str:
         """The baseline that the subject is set against."""
-        return self.cheapest(self.rivals(self.recommended))
+        return self.cheapest(self.rivals(self.recommended) or [self.subject])
 
     def _key(self, name: str | None) -> str | None:
         return name if self.choices.outer else name or self.choices.final.model
@@ -180,7 +204,7 @@ class Trial:
         """This trial's subject and incumbent, unchanged, at the other's costs and against the other's baselines."""
         final = Choice(policies=other.policies, model=self.choices.final.model)
         mixed = Trial(other.predictions, Choices(final, other.choices.outer), self.setting, focus=self.focus)
-        for name in {self.recommended, self.terms.incumbent or self.recommended}:
+        for name in {self.recommended, self.incumbent or self.recommended}:
             for with_margin in (False, True):
                 kept = self.repriced(self.ledger(name, with_margin=with_margin), other.terms.costs)
                 mixed._ledgers[mixed._key(name), with_margin] = kept

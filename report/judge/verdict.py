@@ -1,7 +1,7 @@
 """Adopt, not proven or keep the baseline."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -27,11 +27,16 @@ _RISK_AT_EACH_LOOK = 0.01
 def verdict(trial: Trial, name: str | None) -> Verdict:
     """On the chosen model (None) or the incumbent, against every other baseline. Findings have no say yet."""
     rivals, rows, volume = trial.rivals(name), len(trial.test), trial.setting.volume
-    against, model = trial.cheapest(rivals), name or trial.choices.final.model
-    if model is None:
+    chosen = name or trial.choices.final.model
+    against, model = trial.cheapest(rivals or [trial.subject]), name or trial.model
+    if chosen is None:
         return Verdict(
             outcome="keep_baseline", because="no_challenger", model=None, against=against, saving=Figure(value=0)
         )
+    if model not in trial.policies or not rivals:
+        unknown = Figure(value=None, reason="arm_missing")
+        return Verdict(outcome="not_proven", because="not_comparable", model=chosen, against=against, saving=unknown)
+    assert model is not None
     level = _level(trial, name)
     rivals.sort(key=lambda rival: rival != against)
     rivals = _contenders(trial, name, rivals)
@@ -40,7 +45,14 @@ def verdict(trial: Trial, name: str | None) -> Verdict:
     outcome, because, obstacle = next(_objections(trial, name, savings, nets, level), ("adopt", "proven", None))
     saving, baseline_cost = savings[against], trial.ledger(against).total
     at_volume = saving.times(volume.count / rows) if volume else None
-    needed = _rows_needed(nets if trial.rule.net else savings, rows, level) if because == "uncertain" else None
+    open_ones = list((nets if trial.rule.net else savings).values()) if because == "uncertain" else []
+    behind = [saving for saving in open_ones if saving.number < 0]
+    # An experiment is run to find out, so its size is worth knowing for a no as well.
+    needed = rows_needed(open_ones, rows, level, sign=1) or (
+        rows_needed([min(behind, key=lambda saving: saving.number)], rows, level, sign=-1)
+        if behind and trial.kind.randomised
+        else None
+    )
     fallen = outcome == "adopt" or (trial.rule.timely and because == "uncertain")
     return Verdict(
         outcome=outcome,
@@ -161,11 +173,11 @@ def _payback(trial: Trial, model: str, against: str, net: Figure) -> Payback | N
     )
 
 
-def _rows_needed(savings: Mapping[str, Figure], rows: int, level: float) -> int | None:
-    """For the baseline that is hardest to beat. An interval narrows with the root of the rows."""
-    if any(saving.number <= 0 or saving.low is None for saving in savings.values()):
+def rows_needed(savings: Sequence[Figure], rows: int, level: float, *, sign: float) -> int | None:
+    """To prove that all of them have this sign. An interval narrows with the root of the rows."""
+    if not savings or any(sign * saving.number <= 0 or saving.low is None for saving in savings):
         return None
-    widest = max(1 - (saving.low or 0) / saving.number for saving in savings.values())
+    widest = max(1 - ((saving.low if sign > 0 else saving.high) or 0) / saving.number for saving in savings)
     needed = rows * (widest * (1 + _Z_OF_POWER / z_of(level))) ** 2
     return math.ceil(needed) if needed < 1e12 else None
 

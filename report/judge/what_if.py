@@ -29,7 +29,7 @@ def scenarios(trial: Trial) -> dict[str, Scenario]:
 def _scenario(trial: Trial, own: Trial) -> Scenario:
     """Numbers are compared with their margins, since a margin is all the policy that they have."""
     kept, name = trial.against_those_of(own), trial.recommended
-    against = kept.cheapest(kept.rivals(name), with_margin=True)
+    against = kept.cheapest(kept.rivals(name) or [kept.subject], with_margin=True)
     ours, theirs, best = (t.ledger(key, with_margin=True) for t, key in ((kept, name), (kept, against), (own, name)))
     return Scenario(
         costs=_changes(trial, own.terms.costs),

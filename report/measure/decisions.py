@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -128,10 +129,10 @@ class ClassLedger:
         chances: Floats = self.mixes[:, actions].sum(axis=1)[self.codes]
         return chances
 
-    def take(self, index: Index) -> "ClassLedger":
+    def take(self, index: Index) -> Self:
         return replace(self, truth=self.truth[index], codes=self.codes[index], prices=self.prices.take(index))
 
-    def followed_by(self, others: Sequence["ClassLedger"]) -> "ClassLedger":
+    def followed_by(self, others: Sequence[Self]) -> Self:
         parts = [self, *others]
         mixes, recoded = np.unique(np.concatenate([part.mixes for part in parts]), axis=0, return_inverse=True)
         offsets = np.cumsum([0] + [len(part.mixes) for part in parts])
@@ -145,7 +146,7 @@ class ClassLedger:
         if prices.prevented:
             acted = np.concatenate([part.prices.prevented.acted for part in parts if part.prices.prevented])
             prices = replace(prices, prevented=replace(prices.prevented, acted=acted))
-        return ClassLedger(truth, np.concatenate(codes), mixes, prices, self.possible)
+        return replace(self, truth=truth, codes=np.concatenate(codes), mixes=mixes, prices=prices)
 
     def _paired_counts(self, other: "ClassLedger") -> Floats:
         shape = len(self.prices.constant), len(self.mixes), len(other.mixes)

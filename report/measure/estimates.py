@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from report.measure.arrays import Array, Floats, Index, ratio
-from report.measure.intervals import Stratum, atoms
-from report.measure.ledger import typical_size
+from report.measure.intervals import Stratum
+from report.measure.ledger import either_way
 from report.results.base import Figure, Figures
 
 
@@ -54,10 +54,7 @@ class NumberLedger:
         return bool(np.abs(self.predicted - other.predicted).max() <= 1e-12 * np.abs(other.predicted).max())
 
     def saved_over(self, baseline: "NumberLedger") -> list[Stratum]:
-        saved = baseline.row_costs() - self.row_costs()
-        values, counts = atoms(saved)
-        size = typical_size(saved)
-        return [Stratum(np.append(values, [size, -size]), np.append(counts, [0.5, 0.5]), len(saved))]
+        return either_way(baseline.row_costs() - self.row_costs())
 
 
 def error_figures(estimates: NumberLedger) -> Figures:

@@ -8,7 +8,7 @@ from typing import Any, Protocol, Self
 import numpy as np
 
 from report.measure.arrays import Array, Floats, Index
-from report.measure.intervals import RUNS, Interval, Stratum, dirichlet, jackknife, over_windows, runs_of
+from report.measure.intervals import RUNS, Interval, Stratum, atoms, dirichlet, jackknife, over_windows, runs_of
 from report.results.base import Figure
 
 _TIMELESS = "dirichlet_jackknife"
@@ -121,3 +121,9 @@ def typical_size(values: Floats) -> float:
     """Σv²/Σ|v|, with the sign of the sum: the size of the rows that carry most of a skewed total."""
     mass = float(np.abs(values).sum())
     return float(np.copysign(values @ values / mass, values.sum())) if mass else 0.0
+
+
+def either_way(saved: Floats) -> list[Stratum]:
+    """The savings of single rows, with half a pseudo-row of their typical size on each side of zero."""
+    (values, counts), size = atoms(saved), typical_size(saved)
+    return [Stratum(np.append(values, [size, -size]), np.append(counts, [0.5, 0.5]), len(saved))]

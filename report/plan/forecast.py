@@ -13,7 +13,7 @@ from report.cases.forecast.history import SeriesHistory, ShuffledErrors
 from report.cases.forecast.windows import WindowRows, rolling
 from report.cases.profile import Profile, columns_of, sampled
 from report.cases.segments import binned
-from report.config.study import Forecast
+from report.config.forecast import Forecast
 from report.errors import InputError, keyed
 from report.fit.estimator import Fit
 from report.fit.forecast import SHUFFLED, SeriesDataset, derived_names, work

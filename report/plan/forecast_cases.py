@@ -15,7 +15,7 @@ from report.cases.forecast.clocks import SHORTEST_DAY, Axis, axis_of
 from report.cases.forecast.panel import Panel
 from report.cases.segments import read_segments
 from report.cases.targets import Quantity
-from report.config.study import Forecast
+from report.config.forecast import Forecast
 from report.data import Table, label_key, read
 from report.data.expression import parse, with_dates
 from report.errors import InputError, Problems, keyed, listing

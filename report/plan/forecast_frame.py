@@ -4,7 +4,7 @@ import numpy as np
 
 from report.cases.forecast.history import SeriesHistory
 from report.cases.forecast.panel import Panel
-from report.config.study import Forecast
+from report.config.forecast import Forecast
 from report.measure.arrays import CURVE_POINTS, Array, listed
 from report.predictions.moments import moment
 from report.predictions.table import Rows

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from report.cases.arms import read_arms
 from report.cases.assemble import refuse_unusable
 from report.cases.classes import read_classes
 from report.cases.periods import incomplete, latest
@@ -40,7 +41,8 @@ def plan(read_target: ReadTarget, study: TableStudy, folder: Path, seed: int) ->
 
     tested = np.concatenate([part.test for part in splits]) if len(splits) > 1 else splits[0].test
     segments = {name: binned(values, tested) for name, values in kept.segments.items()}
-    rows = replace(kept.rows, segments={name: codes for name, (codes, _) in segments.items()})
+    rows = kept.target.adjusted(kept.rows, kept.features.frame, splits, seed)
+    rows = replace(rows, segments={name: codes for name, (codes, _) in segments.items()})
     terms = kept.terms.model_copy(
         update={"segments": {name: bins for name, (_, bins) in segments.items()}, "repeats": study.validation.repeats}
     )
@@ -55,7 +57,12 @@ def plan(read_target: ReadTarget, study: TableStudy, folder: Path, seed: int) ->
     )
     method = _method(study, kept, splits, test)
     dataset = Dataset(
-        kept.features.frame, rows.truth, layout, tuple(splits), {name: own.frame for name, own in kept.saved.items()}
+        kept.features.frame,
+        rows.truth,
+        layout,
+        tuple(splits),
+        {name: own.frame for name, own in kept.saved.items()},
+        rows.acted if KINDS[terms.kind].randomised else None,
     )
     jobs = jobs_for(dataset, kept.recipes, kept.features.of)
     run = partial(_run, study, replace(kept, rows=rows, terms=terms, counts=counts), method, dataset, jobs, seed)
@@ -65,6 +72,7 @@ def plan(read_target: ReadTarget, study: TableStudy, folder: Path, seed: int) ->
 
 
 classification, regression = partial(plan, read_classes), partial(plan, read_quantity)
+experiment = partial(plan, read_arms)
 
 
 def _run(

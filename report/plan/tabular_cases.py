@@ -22,6 +22,7 @@ from report.data.expression import with_dates
 from report.errors import Problems, keyed
 from report.fit.handed import Handed, for_saved
 from report.fit.recipes import Recipe, recipes
+from report.kinds import KINDS
 from report.measure.arrays import Array, lacking
 from report.predictions.table import Rows, Terms
 from report.results.study import RowCounts
@@ -87,8 +88,10 @@ def gather(read_target: ReadTarget, study: TableStudy, folder: Path, seed: int) 
     assert target is not None
     priced = assemble.priced(table, study, target, problems)
     outputs = assemble.given(table, study, target, study.options, problems)
-    made = recipes(study, target.classes, folder, seed, problems)
-    kinds = {name: output for name, (_, output) in outputs.items()} | {name: r.output for name, r in made.items()}
+    made = recipes(study, target.classes, folder, seed, problems, by_arm=KINDS[target.kind].randomised)
+    kinds = {name: output for name, (_, output) in outputs.items()} | {
+        name: target.fitted_output(r.output, saved=r.fitted) for name, r in made.items()
+    }
     terms = assemble.with_entries(priced.terms, study, kinds)
     assemble.refuse_unusable(study, target, terms, problems, tunes=True)
     assemble.refuse_unknown_fallbacks(study, target, terms, problems)
@@ -99,6 +102,7 @@ def gather(read_target: ReadTarget, study: TableStudy, folder: Path, seed: int) 
     rows = replace(rows, time=marks.get("period", marks.get("time")), acted=marks.get("acted"))
     quantiles = assemble.quantiles(table, study, study.options, problems)
     rows = replace(rows, quantiles=quantiles, line=table.row_numbers() if terms.costs.formula else None)
+    rows = target.marked(rows)
     with_unseen = rows if lacking(rows.truth).any() else None
     sieve = assemble.Sieve(np.ones(len(table), dtype=bool))
     with problems.noted():

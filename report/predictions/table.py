@@ -67,6 +67,8 @@ class Terms(Record):
     prevalence: float | None = None
     acted: str | None = None
     """The column or condition behind `Rows.acted`."""
+    probability: float | str | None = None
+    """As the config gives `Rows.chance`."""
     repeats: int = 1
     entries: dict[str, Entry] = {}
     incumbent: str | None = None
@@ -167,6 +169,11 @@ class Rows:
     batch: Array | None = None
     acted: Array | None = None
     """Whether the row was acted on before its outcome was recorded."""
+    chance: Floats | None = None
+    """An experiment's probability of that."""
+    if_passed: Floats | None = None
+    """With `if_acted`: the outcome that is expected in each arm, by a model that has not seen the row."""
+    if_acted: Floats | None = None
     series: Array | None = None
     time: Array | None = None
     period: Array | None = None

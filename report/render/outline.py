@@ -68,8 +68,7 @@ def outline_of(results: Results, language: Language) -> Outline:
 
 
 def _chapter(study_id: str, results: Results, say: Voice) -> Chapter:
-    study = results.studies[study_id].as_advised
-    say = say.about(study)
+    study, say = results.studies[study_id].as_advised, say.about(results.studies[study_id])
     kind, gates = kind_of(study), [gate for gate in results.gates if gate.study == study_id]
     builders: dict[str, SectionBuilder] = {
         "options": options.side_by_side,

@@ -13,6 +13,7 @@ from report.render.wording import verdict as wording
 from report.render.wording.assumptions import assumed, main_caveat
 from report.render.wording.gates import unmet
 from report.render.wording.operations import examples, operations
+from report.results.base import Figure
 from report.results.codes import Outcome
 from report.results.option import Option
 from report.results.report import Results
@@ -67,7 +68,7 @@ def summaries(results: Results, say: Voice) -> list[Summary]:
 
 
 def _summary(study_id: str, results: Results, say: Voice) -> Summary:
-    study = results.studies[study_id]
+    study, telling = results.studies[study_id].compared, kind_of(results.studies[study_id]).telling
     caveat = main_caveat(study.as_advised, say, checks_shown=results.style.shows("checks"))
     fallen = change.of_decline(study)
     # The costs over the whole test would hide the fall that the headline is about.
@@ -77,6 +78,7 @@ def _summary(study_id: str, results: Results, say: Voice) -> Summary:
         (say("Why it changed"), change.in_words(fallen, study, say) if fallen else ""),
         (say("In practice"), operations(study, say)),
         (say("Examples"), examples(study, say)),
+        (say("Not compared"), reasons.not_compared(say)),
         (say("Main caveat"), caveat),
     ]
     notes.append((say("Needs attention"), unmet([gate for gate in results.gates if gate.study == study_id], say)))
@@ -86,7 +88,7 @@ def _summary(study_id: str, results: Results, say: Voice) -> Summary:
         outcome=wording.deciding(study).standing,
         badge=wording.badge(study, say),
         headline=wording.headline(study, say),
-        answers=reasons.questions(study, say) or [("", reasons.explanation(study.verdict, study, say))],
+        answers=telling.answers(study, say) + reasons.questions(study, say),
         figures=_key_figures(study, say),
         notes=[(title, text) for title, text in notes if text] + [(say("Assumptions"), assumed(study, say))],
         chart=change.chart(fallen, study, say)
@@ -124,7 +126,12 @@ def _key_figures(study: Study, say: Voice) -> list[KeyFigure]:
 def _shown_options(study: Study, most: int) -> list[str]:
     """Those that the verdicts name, then the cheapest baselines and models in turn."""
     verdicts = [verdict for verdict in (wording.deciding(study), study.verdict, study.incumbent) if verdict]
-    named = [option for verdict in verdicts for option in (verdict.model, verdict.against, verdict.obstacle) if option]
+    named = [
+        option
+        for verdict in verdicts
+        for option in (verdict.model, verdict.against, verdict.obstacle)
+        if option in study.options
+    ]
     ranks = {
         option: rank
         for group in (study.baselines, study.models)
@@ -151,6 +158,7 @@ def _cost_chart(study: Study, say: Voice, *, alone: bool) -> Chart:
     saving = verdict.payback.net if verdict.payback else verdict.at_volume or verdict.saving
     # As fine as the saving, so that the bars' difference is the saving; but two to four digits for a typical bar.
     typical = sorted(map(abs, values.values()))[len(values) // 2]
+    saving = Figure(value=0) if saving.value is None else saving
     digits = min(max(supported_places(saving), places(typical, 2)), places(typical, 4))
     if verdict.model and verdict.model in values:
         ends = [round(values[option], digits) for option in (verdict.model, verdict.against)]

@@ -35,6 +35,10 @@ class Telling:
     """The names of its built-in baselines, by id. An id may end in `*`, which is `{label}` in the name."""
     glossary: tuple[tuple[str, str], ...] = ()
 
+    answers: Callable[[Study, Voice], list[tuple[str, str]]] = lambda *_: []
+    """For page one: its own questions, each with its answer. They come before those on the options."""
+    question: str = ""
+    """What the verdict then answers."""
     work: Callable[[str, Verdict, Study, Voice], str | None] = _nothing
     """For page one: what a model, which is that of the verdict, does to the day's work."""
     rule: Callable[[Option, Voice], str | None] = _nothing

@@ -11,6 +11,7 @@ FindingCode = Literal[
     "outcomes_changed",
     "outcomes_unseen",
     "periods_missing",
+    "not_random",
     "duplicate_rows",
     "group_overlap",
     "time_ignored",
@@ -43,6 +44,7 @@ Undefined = Literal[
     "zero_in_target",  # MAPE, and WAPE where all are zero
     "flat_history",  # MASE of flat or short series
     "no_rows",
+    "arm_missing",  # the option needs an arm of the experiment that some rows could not get
 ]
 
 # Why a verdict is what it is.
@@ -54,6 +56,7 @@ Because = Literal[
     "running_cost",  # keep_baseline or not_proven: the saving does not, or may not, cover the running cost
     "uncertain",  # not_proven: the interval against `obstacle` holds zero
     "no_interval",  # not_proven: too few test windows, groups or rows for an interval
+    "not_comparable",  # not_proven: the model, or every baseline, has no cost in this experiment
     "margin",  # not_proven: the lead is not proven once every option has its margin
     "over_limit",  # not_proven: the policy passes a capacity limit on the test rows, beyond chance
     "finding_failed",  # not_proven: a failed finding says that the figures cannot be trusted

@@ -203,3 +203,19 @@ class OutcomesUnseen(Measured):
 
 class PeriodsMissing(Measured):
     share: float
+
+
+class Balance(Measured):
+    name: str
+    difference: float
+    """Between the arms' weighted means, in standard deviations; for text, that of the value which differs most."""
+    off: bool
+
+
+class NotRandom(Measured):
+    expected: float
+    """The share acted on by design, among the rows that could get either arm."""
+    observed: float
+    share_off: bool
+    columns: list[Balance]
+    """The 20 features, scores and rules that differ most."""

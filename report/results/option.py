@@ -285,7 +285,8 @@ class Option(OptionDetails, About):
     within_limits: bool = True
     cost_within_limits: float | None = None
     """Where it passes a limit on the test rows: its cost there if only as much as fits were carried out, at random."""
-    cost_per_row: float
+    cost_per_row: float | None
+    """None where an experiment cannot price it."""
     cost_at_volume: float | None = None
     """In one `volume.per`."""
     development_cost: float | None = None
@@ -302,5 +303,7 @@ class Option(OptionDetails, About):
 
     def surcharge(self, test_rows: int) -> float:
         """What the cost of its decisions on the test rows leaves out: running it, and keeping to the limits."""
-        limited = 0 if self.cost_within_limits is None else self.cost_within_limits - self.cost_per_row * test_rows
+        limited = (
+            0 if self.cost_within_limits is None else self.cost_within_limits - (self.cost_per_row or 0) * test_rows
+        )
         return self.running_cost + max(limited, 0)

@@ -2,10 +2,11 @@
 
 from typing import Literal
 
-from report.results.base import Every, Language, Moment, Per, Record, Text
+from report.results.base import Every, Figure, Language, Moment, Per, Record, Text
 from report.results.change import Change
 from report.results.choices import Choice, Methods
 from report.results.codes import FindingCode
+from report.results.experiment import ExperimentDetails
 from report.results.insight import (
     Capacity,
     Comparison,
@@ -119,6 +120,8 @@ class Assumptions(Record):
     prevalence: float | None = None
     acted: str | None = None
     """The rows that were acted on. The figures include the positives that `success_rate` prevented there."""
+    probability: float | str | None = None
+    """An experiment's, where the config gives it."""
     volume: Volume | None = None
     cost_sources: dict[str, Text] = {}
 
@@ -133,6 +136,11 @@ class StudyDetails(Record):
     retuning: Retuning | None = None
     errors: Errors | None = None
     forecast: ForecastDetails | None = None
+    effect: Figure | None = None
+    """An experiment's mean change in the target from acting, over all rows that could get either arm."""
+    success_rate: Figure | None = None
+    """With two classes: the share of the costly outcomes that acting turns into the other."""
+    experiment: ExperimentDetails | None = None
 
 
 class SubjectFigures(StudyDetails):
@@ -238,9 +246,19 @@ class Study(StudyFigures):
     """Tells whether it did so with the same models, policies and costs."""
 
     @property
-    def as_advised(self) -> "Study":
-        """With the incumbent as its subject, where that is kept."""
-        if self.kept is None:
+    def compared(self) -> "Study":
+        """Without the options that have no cost."""
+        if all(option.cost_per_row is not None for option in self.options.values()):
             return self
+        groups = {"models": self.models, "baselines": self.baselines}
+        return self.model_copy(
+            update={key: {n: o for n, o in own.items() if o.cost_per_row is not None} for key, own in groups.items()}
+        )
+
+    @property
+    def as_advised(self) -> "Study":
+        """As `compared`, and with the incumbent as its subject where that is kept."""
+        if self.kept is None:
+            return self.compared
         own = {"subject": self.in_use, "findings": self.findings | self.kept.findings, "importance": None, "kept": None}
-        return self.model_copy(update=dict(self.kept) | own)
+        return self.compared.model_copy(update=dict(self.kept) | own)

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from report.kinds import KINDS
+from report.starter.design import Design
 from report.starter.survey import Survey, TimeColumns
 
 _TEST = "'test'"
@@ -36,7 +37,7 @@ def _slug(text: str, otherwise: str) -> str:
     return "_".join(re.findall("[a-z0-9]+", letters.lower()))[:60] or otherwise
 
 
-def draft(found: Survey, data: dict[str, str]) -> str:
+def draft(found: Survey, data: dict[str, str], design: Design | None = None) -> str:
     """`data` holds the keys of the source."""
     study = f"studies.{_slug(found.target, 'main')}"
     kind = "classification" if found.classes else "forecast" if found.timeline else "regression"
@@ -48,12 +49,12 @@ def draft(found: Survey, data: dict[str, str]) -> str:
         'currency = "EUR"',
         "",
         f"[{study}]",
-        f'kind = "{kind}"',
+        f'kind = "{"experiment" if design else kind}"',
         f"data = {quoted(data['path']) if len(data) == 1 else f'{{ {keys} }}'}{_on_reading(found, data)}",
         f"target = {quoted(found.target)}",
-        *(_forecast(found, found.timeline) if found.timeline else _table(found)),
+        *(_forecast(found, found.timeline) if found.timeline else _table(found, design)),
         "",
-        *_costs(found),
+        *(_costs_of_acting(design) if design else _costs(found)),
         "",
         f"[{study}.models]",
         *_models(found),
@@ -71,13 +72,29 @@ def _on_reading(found: Survey, data: dict[str, str]) -> str:
     return f"  # {' '.join(notes)}" if notes else ""
 
 
-def _table(found: Survey) -> Iterator[str]:
+def _experiment(design: Design) -> Iterator[str]:
+    yield f"acted = {quoted(design.acted)}"
+    if design.where:
+        yield f"where = {quoted(design.where)}  # Give each further arm a study of its own: {_listed(design.others)}."
+    yield f"# probability = ...  # of being acted on, by design. Until it is given, {design.share:.1%}, as observed."
+
+
+def _costs_of_acting(design: Design) -> Iterator[str]:
+    yield "# These two are guesses, and the advice rests on them. Put in your own, and then remove cost_sources."
+    yield "costs.action = 0  # for each action"
+    yield f"costs.outcome = {-1 if design.wanted else 1}  # for each unit of the target; negative if it is a gain"
+    yield 'cost_sources = { action = "A first guess", outcome = "A first guess" }'
+    yield '# volume = { count = ..., per = "month" }  # cases in real use, to scale the saving'
+
+
+def _table(found: Survey, design: Design | None) -> Iterator[str]:
+    yield from _experiment(design) if design else ()
     if found.positive is not None:
         counts = ", ".join(f"{count:,} {quoted(label)}" for label, count in found.classes.items())
         yield f"positive = {quoted(found.positive)}  # The class to act on. The table has {counts}."
     yield ""
-    if found.fits:
-        yield from _exclusions(found)
+    if found.fits or design:
+        yield from _exclusions(found, design.unbalanced if design else [])
     if found.parts:
         yield "# The table marks its own test rows. To use them:"
         yield f"# validation.test = {quoted(f'`{found.parts[0]}` == {_TEST}')}"
@@ -93,20 +110,21 @@ def _table(found: Survey) -> Iterator[str]:
         yield '# If the model will be used on later rows, join them, as in validation.time = "date(year, month, 1)".'
 
 
-def _exclusions(found: Survey) -> Iterator[str]:
+def _exclusions(found: Survey, unbalanced: list[str]) -> Iterator[str]:
     reasons = (
         dict.fromkeys(found.identifiers, "an identifier")
         | dict.fromkeys(found.parts, "marks the test rows")
         | dict.fromkeys(found.scores.columns, "seems to be a model's output")
         | dict.fromkeys(found.costs.values(), "a cost")
+        | dict.fromkeys(unbalanced, "differs between the arms: if it was known before the action, put it back")
         | found.unreadable
     )
     lines = [f"    {quoted(name)},  # {reason}" for name, reason in reasons.items()]
     unsure = [name for name in found.scores.possible if name not in found.leaks]
     lines += [f"    # {quoted(name)},  # may be a model's output; if so, take the # off" for name in unsure]
-    if found.leaks:
+    if leaks := {name: reason for name, reason in found.leaks.items() if name not in reasons}:
         lines.append("    # Likely leaks. Take the # off each one that is known only after the outcome:")
-        lines += [f"    # {quoted(name)},  # {reason}" for name, reason in found.leaks.items()]
+        lines += [f"    # {quoted(name)},  # {reason}" for name, reason in leaks.items()]
     yield "# Every other column is a feature. Exclude any that is not known when the prediction is made."
     yield from ("exclude = [", *lines, "]") if lines else ["exclude = []"]
 

@@ -12,9 +12,11 @@ from report.config.problems import describe
 from report.config.report import Config
 from report.config.source import Source
 from report.data import read
+from report.data.expression import parse
 from report.errors import InputError, Problems, listing
 from report.plan.plans import plans
 from report.progress import Progress, Silent
+from report.starter.design import design_of
 from report.starter.draft import draft
 from report.starter.survey import survey
 
@@ -30,6 +32,7 @@ def init(
     progress: Progress,
     kind: str | None = None,
     positive: str | None = None,
+    acted: str | None = None,
     reading: Mapping[str, str | None] | None = None,
 ) -> Path:
     """Write the config, once it is known to pass `check`. `reading` holds further keys of the source."""
@@ -41,7 +44,9 @@ def init(
     progress.step(f"Reading {data.name}")
     try:
         table = read(Source.model_validate({"path": data} | keys))
-        found = survey(table, target, kind=kind, positive=positive)
+        design = design_of(table, acted, target) if acted else None
+        table = table.take(parse(design.where).mask(table)) if design and design.where else table
+        found = survey(table, target, kind=design.reads_as if design else kind, positive=positive)
     except ValidationError as error:
         raise InputError(*describe(error)) from None
     except InputError as error:
@@ -51,7 +56,7 @@ def init(
             "kind: no column holds evenly spaced times with one row for each, in each series, over 24 periods or "
             "more. Sum the rows by day, week or month, or use --kind regression."
         )
-    if not (found.features or found.scores.usable or found.timeline):
+    if not (design or found.features or found.scores.usable or found.timeline):
         raise InputError(
             *map(_with_option, found.unreadable.values()),
             *(
@@ -60,7 +65,7 @@ def init(
             ),
             f"{data.name} has no column to predict {found.target!r} from. Export features or a model's scores with it.",
         )
-    text = draft(found, {"path": _as_seen_from(destination, data)} | keys)
+    text = draft(found, {"path": _as_seen_from(destination, data)} | keys, design)
     _rehearse(text, destination)
     try:
         with destination.open("x", encoding="utf-8", errors="surrogateescape") as file:
@@ -73,8 +78,14 @@ def init(
         progress.note(f"{name!r} is left out: {_with_option(reason)}")
     for name, doubt in found.scores.doubtful.items():
         progress.note(f"{name!r} is left out: it {doubt}.")
-    if found.leaks and found.fits and not found.timeline:
-        progress.note(f"The config points out likely leaks of the target: {listing(found.leaks)}. Read it first.")
+    if design and design.unbalanced:
+        progress.note(
+            f"The arms differ in {listing(design.unbalanced)}, which are excluded as measured after the action. "
+            "If any was known before it, the arms were not dealt at random: put it back."
+        )
+    leaks = [name for name in found.leaks if not design or name not in design.unbalanced]
+    if leaks and found.fits and not found.timeline:
+        progress.note(f"The config points out likely leaks of the target: {listing(leaks)}. Read it first.")
     return destination
 
 

@@ -9,7 +9,7 @@ from report.cases.forecast.calendar import Calendar
 from report.cases.forecast.clocks import Axis, placed
 from report.cases.forecast.panel import Panel
 from report.cases.forecast.windows import WindowRows, shared_out
-from report.config.study import Backtest, Forecast
+from report.config.forecast import Backtest, Forecast
 from report.data import Table, label_key
 from report.errors import InputError, listing
 from report.measure.arrays import Array

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from report.cases.forecast.panel import Panel
-from report.config.study import Forecast
+from report.config.forecast import Forecast
 from report.errors import InputError
 from report.measure.arrays import Array
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import get_args
 
-from report.judge.findings import data, drift, leak, models, outcomes, process  # noqa: F401 (they fill CHECKS)
+from report.judge.findings import arms, data, drift, leak, models, outcomes, process  # noqa: F401 (they fill CHECKS)
 from report.judge.findings.evidence import CHECKS, Evidence
 from report.results.codes import FindingCode
 from report.results.verdict import Finding

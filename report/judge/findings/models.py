@@ -176,7 +176,7 @@ def _miscounted(given: Array, rows: Rows, classes: list[str]) -> Calibration | N
 @check("segment_burden")
 def segment_burden(evidence: Evidence) -> Finding:
     segments = evidence.study.segments
-    if not segments:
+    if not segments or evidence.kind.randomised:
         return NOT_APPLICABLE
     burdened = [
         BurdenedGroup(segment=name, group=k, figures=group.burdens)

@@ -35,7 +35,7 @@ def leading(study: Study) -> list[str]:
 def by_cost(study: Study, options: list[str]) -> list[str]:
     """The subject first, then the cheapest."""
     known = study.options
-    return sorted(options, key=lambda option: (option != study.subject, known[option].cost_per_row))
+    return sorted(options, key=lambda option: (option != study.subject, known[option].cost_per_row or 0))
 
 
 def pens(study: Study) -> dict[str, Pen]:

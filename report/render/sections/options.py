@@ -162,7 +162,7 @@ def _against_each(study: Study, say: Voice) -> ReportTable | None:
     return ReportTable(title, columns, rows, most=20) if rows else None
 
 
-def _questions(study: Study, say: Voice) -> ReportTable:
+def _questions(study: Study, say: Voice) -> ReportTable | None:
     subject, against = (study.options[name] for name in rivals(study))
     rows = [
         Row([say(m.name), say(m.question), Styled(subject.test[key], m.style), Styled(against.test.get(key), m.style)])
@@ -177,7 +177,7 @@ def _questions(study: Study, say: Voice) -> ReportTable:
         say("Reviewed {units} count as flagged.") if "review" in study.assumptions.costs else None,
         say("Errors are in {target_unit}.", target_unit=unit) if unit else None,
     )
-    return ReportTable(say("What each metric says"), columns, rows, note)
+    return ReportTable(say("What each metric says"), columns, rows, note) if rows else None
 
 
 def _every_figure(study: Study, say: Voice) -> ReportTable:

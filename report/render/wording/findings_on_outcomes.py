@@ -5,7 +5,7 @@ import json
 from report.render.parts import joined
 from report.render.voice import Voice, later
 from report.render.wording.findings_text import FindingText, worded
-from report.results.findings import OutcomesChanged, OutcomesUnseen
+from report.results.findings import NotRandom, OutcomesChanged, OutcomesUnseen
 from report.results.study import Study
 
 _EXPERIMENT = later(
@@ -101,4 +101,22 @@ def outcomes_unseen(found: OutcomesUnseen, study: Study, say: Voice) -> FindingT
             "were let through regardless, keep only those with where."
         ),
         caveat=say("The outcome is mostly unknown on one side of the decision, so these figures cannot be trusted."),
+    )
+
+
+@worded("not_random", NotRandom, later("Arms dealt at random"))
+def not_random(found: NotRandom, study: Study, say: Voice) -> FindingText:
+    columns = [say.quote(column.name) for column in found.columns if column.off]
+    shares = {"observed": say.share(found.observed), "expected": say.share(found.expected)}
+    return FindingText(
+        measured=joined(
+            say("{observed} were acted on, where the design says {expected}.", **shares) if found.share_off else None,
+            say("The arms differ in {columns} by more than chance.", columns=say.some(columns)) if columns else None,
+        ),
+        consequence=say("What looks like an effect of the action may be a difference between those who got it."),
+        remedy=joined(
+            say("Correct probability, and look for rows that were lost from one arm."),
+            say("If a column was measured after the action, list it under exclude.") if columns else None,
+        ),
+        caveat=say("The action does not seem to have been dealt at random, so these figures cannot be trusted."),
     )

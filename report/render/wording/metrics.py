@@ -46,6 +46,7 @@ METRICS = {
     "saving": Metric(later("Saving"), "cost"),
     "cumulative_cost": Metric(later("Cumulative cost"), "cost"),
     "cumulative_saving": Metric(later("Cumulative saving"), "cost"),
+    "effect": Metric(later("Effect"), "number"),
     "flagged": Metric(later("Flagged"), "share"),
     "false_alarm_rate": Metric(later("False-alarm rate"), "share"),
     "miss_rate": Metric(later("Miss rate"), "share"),
@@ -68,6 +69,7 @@ _UNDEFINED: dict[Undefined, str] = {
     "constant_target": later("Undefined: the true value never changes."),
     "zero_in_target": later("Undefined: it would divide by a true value of zero."),
     "flat_history": later("Undefined: the history is flat, or no longer than a season."),
+    "arm_missing": later("Undefined: the experiment never tried this on some {units}."),
     "no_rows": later("Undefined: there are no {units}."),
 }
 

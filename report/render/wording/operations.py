@@ -14,7 +14,7 @@ from report.results.verdict import Verdict
 def operations(study: Study, say: Voice) -> str:
     """For page one."""
     verdict = deciding(study)
-    if verdict.model is None:
+    if verdict.model not in study.options or verdict.model is None:
         return ""
     option, adopted, telling = study.options[verdict.model], _adopts(verdict, study), kind_of(study).telling
     fallback = say("The cheapest option without a new model is {baseline}.", baseline=say.name(verdict.against))
@@ -89,17 +89,21 @@ def workload(model: str, verdict: Verdict, study: Study, say: Voice) -> str | No
 
 def rule(option: Option, say: Voice) -> str:
     """A policy as an instruction."""
+    first = gain.instruction(option.policy, say) if option.policy.on == "gain" else _on_the_score(option, say)
+    return joined(first, in_each_batch(option, say))
+
+
+def in_each_batch(option: Option, say: Voice) -> str | None:
     policy, batches = option.policy, say.study and say.study.assumptions.batches
-    first = gain.instruction(policy, say) if policy.on == "gain" else _on_the_score(option, say)
     if not batches or (policy.on == "score" and policy.low is None):
-        return first
+        return None
     if policy.on == "gain":
         order = later("Take the largest gains first, up to the limit {in_each_batch}.")
     elif option.output == "label":
         order = later("Pick among them at random, up to the limit {in_each_batch}.")
     else:
         order = later("Take the highest scores first, up to the limit {in_each_batch}.")
-    return joined(first, say(order, in_each_batch=each_batch(batches, say)))
+    return say(order, in_each_batch=each_batch(batches, say))
 
 
 def _on_the_score(option: Option, say: Voice) -> str:

@@ -24,6 +24,8 @@ def explanation(verdict: Verdict, study: Study, say: Voice) -> str:
             return _cheaper_to_run(verdict, verdict.payback, study, say)
         case "proven":
             return joined(_proven(verdict, study, say), payback(verdict, study, say))
+        case "not_comparable":
+            return say("This experiment cannot set {model} against a baseline.", **names)
         case "same_decisions":
             return say("In the test, {model} made exactly the same decisions as {baseline}.", **names)
         case "finding_failed":
@@ -209,9 +211,10 @@ def payback(verdict: Verdict, study: Study, say: Voice) -> str:
 
 def questions(study: Study, say: Voice) -> list[tuple[str, str]]:
     """With an incumbent there are two, each with its answer, and a third where retuning it pays."""
-    if not study.incumbent or not study.incumbent.model:
-        return []
     answers = {"adopt": say("Yes."), "not_proven": say("Not proven."), "keep_baseline": say("No.")}
+    if not study.incumbent or not study.incumbent.model:
+        question, why = kind_of(study).telling.question, explanation(study.verdict, study, say)
+        return [(say(question), joined(answers[study.verdict.standing], why)) if question else ("", why)]
     asked = (
         (say("Does {model}, in use today, still pay?", model=say.name(study.incumbent.model)), study.incumbent),
         (say("Is a challenger better?"), study.verdict),
@@ -225,6 +228,16 @@ def questions(study: Study, say: Voice) -> list[tuple[str, str]]:
         answer = _split(retuned, study, say) if split else explanation(retuned, study, say)
         told.append((say("Does retuning today’s model pay?"), joined(answers["adopt"], answer)))
     return told
+
+
+def not_compared(say: Voice) -> str:
+    options = [name for name, option in say.study.options.items() if option.cost_per_row is None] if say.study else []
+    if not options:
+        return ""
+    return say(
+        "No cost can be given for {options}: that needs a decision which the experiment never tried on some {units}.",
+        options=say.names(options),
+    )
 
 
 def _split(retuned: Verdict, study: Study, say: Voice) -> str:

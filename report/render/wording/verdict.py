@@ -120,6 +120,7 @@ def headline(study: Study, say: Voice) -> str:
         "finding_failed": later("Do not adopt {model} yet: its figures cannot be trusted."),
         "over_limit": later("Do not adopt {model} yet: it needs more capacity than there is."),
         "running_cost": later("Do not adopt {model} yet: it may not cover its running costs."),
+        "not_comparable": later("Do not adopt {model} yet: this experiment cannot judge it."),
         "no_interval": later("Do not adopt {model} yet: the test is too short to tell."),
     }
     return say(

@@ -5,13 +5,25 @@ import sys
 
 from joblib import Parallel, delayed
 
-from tests.benchmarks.simulations import causes, decisions, declines, faults, forecasts, in_use, savings, thresholds
+from tests.benchmarks.simulations import (
+    causes,
+    decisions,
+    declines,
+    experiments,
+    faults,
+    forecasts,
+    in_use,
+    savings,
+    thresholds,
+)
 
 TABLES = {
     savings.false_adoptions: savings.NO_BETTER,
     savings.power: savings.POWER,
     savings.coverage: savings.COVERAGE,
     forecasts.true_mean: forecasts.TRUE_MEAN,
+    experiments.five_errors: experiments.FIVE_ERRORS,
+    experiments.not_random: experiments.DEALT,
     in_use.twelve_looks: in_use.LOOKS,
     in_use.failed_without_cause: in_use.SOUND,
     in_use.failed_with_cause: in_use.UNDECLARED,

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.signal import lfilter
 from scipy.special import ndtri
 
-from tests.benchmarks.simulations import decisions, forecasts, in_use
+from tests.benchmarks.simulations import decisions, experiments, forecasts, in_use
 from tests.benchmarks.simulations.lines import Line
 from tests.support import LINEAR, LOGISTIC, study_of
 
@@ -173,13 +173,15 @@ NO_BETTER = (
     | decisions.NO_BETTER
     | in_use.NO_BETTER
     | forecasts.NO_BETTER
+    | experiments.NO_BETTER
 )
 POWER = (
     {"AUC 0.84, scored elsewhere": Orders(), "AUC 0.84, fitted here": Orders(fitted=True)}
     | decisions.POWER
     | in_use.POWER
 )
-COVERAGE = _GOOD | {"16%, against a rival of AUC 0.80": Orders(rival=0.8)} | _NUMBERS | decisions.GOOD | in_use.GOOD
+_FIELD = decisions.GOOD | in_use.GOOD | experiments.GOOD
+COVERAGE = _GOOD | {"16%, against a rival of AUC 0.80": Orders(rival=0.8)} | _NUMBERS | _FIELD
 
 
 def _adopted(world, studies):
@@ -202,7 +204,5 @@ def coverage(setting, studies):
         verdict, saving = study.verdict, study.verdict.saving
         truth = study.rows.test * (world.true_cost(study, verdict.against) - world.true_cost(study, verdict.model))
         held += saving.low is not None and saving.low <= truth <= saving.high
-    plain = setting in decisions.GOOD | in_use.GOOD or (
-        isinstance(world, Orders) and not world.skewed and not world.grouped
-    )
+    plain = setting in _FIELD or (isinstance(world, Orders) and not world.skewed and not world.grouped)
     return Line("interval holds the saving", setting, held / studies, least=0.92 if plain else 0.88)

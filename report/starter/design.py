@@ -1,0 +1,78 @@
+"""What a table seems to say of the experiment that it comes from."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from report.cases.acted import read_acted
+from report.cases.columns import words
+from report.data.expression import parse
+from report.data.table import Table
+from report.errors import InputError, keyed, listing
+from report.measure.evidence import bins_of, shift
+
+_CONTROL = re.compile(r"\b(control|holdout|held|placebo|none|no|not|untreated|sin|sense)\b", re.IGNORECASE)
+_WANTED = {"spend", "revenue", "sales", "profit", "conversion", "converted", "visit", "purchase", "bought", "renewed"}
+# So many columns are tried, and so much rests on the answer, that only a plain difference counts.
+_LEVEL = 1e-4
+
+
+@dataclass(frozen=True)
+class Design:
+    acted: str
+    where: str | None
+    """Leaves out further arms."""
+    others: list[str]
+    """Their names."""
+    share: float
+    unbalanced: list[str]
+    """Columns that differ between the arms, and so seem to come after the action."""
+    reads_as: str
+    """The kind of study whose target is like this one's."""
+    wanted: bool
+    """By its name, more of the target is better."""
+
+
+def design_of(table: Table, acted: str, target: str) -> Design:
+    where, others = None, []
+    with keyed("acted"):
+        condition = parse(acted if acted not in table.names else f"`{acted}`")
+        if condition.root.operator == "column" and table.kind(column := condition.columns[0]) == "text":
+            arms = list(table.labels(column).categories)
+            controls = [arm for arm in arms if _CONTROL.search(arm)]
+            if len(controls) != 1 or len(arms) < 2:
+                raise InputError(
+                    f"{column!r} holds {listing(arms)}, and it is unclear which was held out. "
+                    f'Give a condition, as in --acted "{column} == {_text(arms[0])}".'
+                )
+            first, *others = (arm for arm in arms if arm not in controls)
+            acted = f"`{column}` == {_text(first)}"
+            where = f"`{column}` in ({_text(first)}, {_text(controls[0])})" if others else None
+            table = table.take(parse(where).mask(table)) if where else table
+        arm = read_acted(table, acted, target, known=True)
+    apart = {table.resolve(name) for name in (target, *condition.columns)}
+    return Design(
+        acted=acted,
+        where=where,
+        others=others,
+        share=float(arm.mean()),
+        unbalanced=[
+            name for name in table.names if name not in apart and 0 < arm.mean() < 1 and _differs(table, name, arm)
+        ],
+        reads_as="classification" if len(table.labels(target).categories) == 2 else "regression",
+        wanted=bool(_WANTED & set(words(target))),
+    )
+
+
+def _text(label: str) -> str:
+    return "'" + label.replace("'", "''") + "'"
+
+
+def _differs(table: Table, name: str, arm: np.ndarray) -> bool:
+    try:
+        numeric = table.kind(name) == "number"
+        codes = bins_of(table.feature(name).to_numpy(), 10) if numeric else table.labels(name).codes.astype(int) + 1
+    except InputError:  # The survey names the fault.
+        return False
+    return shift(codes[arm], codes[~arm])[1] < _LEVEL
