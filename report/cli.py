@@ -60,7 +60,11 @@ def _options(
 
 @app.command()
 def demo(
-    output: _Output = Path("output"), formats: _Formats = _ALL_FORMATS, jobs: _Jobs = None, no_cache: _NoCache = False
+    output: _Output = Path("output"),
+    formats: _Formats = _ALL_FORMATS,
+    jobs: _Jobs = None,
+    no_cache: _NoCache = False,
+    language: Annotated[Literal["en", "ca", "es"], Option(help="Of the documents.")] = "en",
 ) -> None:
     """Build the bundled example. It needs no input."""
     from tempfile import TemporaryDirectory
@@ -68,7 +72,7 @@ def demo(
     from report.demo import demo_config
 
     with TemporaryDirectory() as folder:
-        build(demo_config(Path(folder)), output=output, formats=formats, jobs=jobs, no_cache=no_cache)
+        build(demo_config(Path(folder), language), output=output, formats=formats, jobs=jobs, no_cache=no_cache)
 
 
 @app.command()

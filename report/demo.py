@@ -12,10 +12,11 @@ _CATEGORIES = {"fashion": 1.1, "shoes": 0.9, "electronics": 0.0, "home": -0.3, "
 _RETURN_RATE = 0.164
 
 
-def demo_config(folder: Path) -> Path:
+def demo_config(folder: Path, language: str = "en") -> Path:
     """Write the example's data and config into `folder`, and return the config's path."""
-    for name in ("demo.toml", "demand.csv"):
-        shutil.copyfile(bundled("assets") / "demo" / name, folder / name)
+    shutil.copyfile(bundled("assets") / "demo" / "demand.csv", folder / "demand.csv")
+    config = (bundled("assets") / "demo" / "demo.toml").read_text("utf-8")
+    (folder / "demo.toml").write_text(config.replace('language = "en"', f'language = "{language}"'), "utf-8")
     orders().to_csv(folder / "orders.csv", index=False, lineterminator="\n")
     campaign().to_csv(folder / "campaign.csv", index=False, lineterminator="\n")
     return folder / "demo.toml"

@@ -10,8 +10,9 @@ from typing import Any
 from report.archive import layout
 from report.cases.classes import class_codes
 from report.config.base import DAYS
+from report.config.costs import NO_COSTS
 from report.errors import InputError
-from report.predictions.table import CostSheet, Terms
+from report.predictions.table import CostSheet, Terms, WhatIf
 from report.results.insight import Price
 from report.results.report import Results
 from report.results.study import Study
@@ -77,6 +78,13 @@ def _of_terms(asked: _Keys, terms: Terms) -> Iterator[_Pair]:
     for name, scenario in terms.scenarios.items():
         stated = _stated((asked.get("scenarios") or {}).get(name, {}), sheet, terms.classes, asked.get("costs"))
         yield from _of_costs(f"scenarios.{name}", stated, _sheet(scenario), sheet)
+        own = asked["scenarios"][name]
+        limits = (asked.get("limits") or {}) | (own.get("limits") or {})
+        for key, share, used in _of_limits({**asked, "limits": limits}, terms.in_scenario(name).limits):
+            yield f"scenarios.{name}.{key}", share, used
+        extra = own.get("extra_cost") or {"amount": 0, "per": "row"}
+        per_row = extra["amount"] if extra["per"] == "row" else _daily(extra, "amount") / _daily(asked["volume"])
+        yield f"scenarios.{name}.extra_cost, per row,", per_row, terms.what_ifs.get(name, WhatIf()).extra
     yield from _of_limits(asked, terms.limits)
     yield from _of_table("limits.batch", (asked.get("limits") or {}).get("batch"), terms.batches)
     yield "decide", asked.get("decide", "score"), terms.decide
@@ -115,7 +123,7 @@ def _of_costs(part: str, stated: _Keys, used: _Keys, inherited: _Keys) -> Iterat
 
 def _stated(costs: _Keys, sheet: _Keys, classes: Sequence[str], inherited: _Keys | None = None) -> dict[str, Any]:
     """Keyed as `sheet` is, which holds a matrix by its cells or as the four outcomes."""
-    stated = {key: value for key, value in costs.items() if key not in ("matrix", "error")}
+    stated = {key: value for key, value in costs.items() if key not in ("matrix", "error", *NO_COSTS)}
     matrix = costs.get("matrix") or {}
     for true, row in zip(class_codes(matrix, classes), matrix.values(), strict=True):
         for predicted, amount in zip(class_codes(row, classes), row.values(), strict=True):

@@ -99,6 +99,7 @@ def gather(draft: Draft, studies: dict[str, Study], inputs: dict[str, list[Input
         title=config.title,
         language=config.language,
         currency=config.currency,
+        names=config.names,
         seed=config.seed,
         style=draft.made_from.style,
         audit=Audit(**dict(config.audit)),
@@ -140,12 +141,18 @@ def seal(draft: Draft, results: Results) -> Path:
 
 def _signpost(draft: Draft, builds: list[Earlier]) -> None:
     """`latest` and index.html. The build is published by now, so a failure here must not read as its failure."""
-    from report.render.index import index_page
+    from report.render.index import Listed, index_page
 
     scratch = draft.folder.parent
     try:
         publish.point_latest(builds[-1].folder, draft=scratch)
-        page = index_page([(build.results, build.manifest.files) for build in builds], draft.config.language)
+        page = index_page(
+            [
+                Listed(b.results, b.manifest.files, {n: history.past_build(b.results, n) for n in b.results.studies})
+                for b in builds
+            ],
+            draft.config.language,
+        )
         publish.replace_file(draft.report / layout.INDEX, page.encode(), draft=scratch)
     except OSError as error:
         draft.progress.note(f"The build is published, but `latest` or index.html was not brought up to date: {error}")

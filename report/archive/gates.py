@@ -1,6 +1,7 @@
 """The config's gates, held against a study's results and those of the last build."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from report.archive.history import changes, raised
 from report.config.gates import PERIOD_FIGURES, Bounds, Gates, OptionGates
@@ -54,7 +55,18 @@ def check(name: str, gates: Gates, study: Study, before: Study | None) -> list[G
     if gates.unchanged:
         changed = [what for what in changes(before, study) if what in set[str](gates.unchanged)] if before else None
         checks.append(("unchanged", list(gates.unchanged), changed, not changed))
-    return [Gate(study=name, key=key, required=need, found=found, passed=ok) for key, need, found, ok in checks]
+    return [
+        Gate(study=name, key=key, required=need, found=found, passed=ok, interval=_on_a_bound(gates, key))
+        for key, need, found, ok in checks
+    ]
+
+
+def _on_a_bound(gates: Gates, key: str) -> bool:
+    *steps, last = key.split(".")
+    node: Any = gates
+    for step in steps:
+        node = node[step] if isinstance(node, dict) else getattr(node, step)
+    return isinstance(node, Bounds) and node.interval and last in ("min", "max")
 
 
 def _option_checks(gates: OptionGates, study: Study, before: Study | None, *, incumbent: bool) -> Iterator[_Check]:

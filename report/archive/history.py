@@ -18,6 +18,7 @@ from report.results.study import Study
 from report.results.verdict import Verdict
 
 _MOST_SHOWN = 200
+_MOST_CELLS = 36
 
 # Nine tenths of a results.json, which nothing reads in an earlier build. Hundreds of them would take seconds and
 # gigabytes as records.
@@ -31,6 +32,10 @@ _STUDY_BULK = (
     "errors",
     "comparisons",
     "profile",
+    "kept",
+    "side_choices",
+    "grades",
+    "experiment",
 )
 _OPTION_BULK = (
     *("roc", "precision_recall", "cost_by_share", "cost_by_threshold", "thresholds", "reliability"),
@@ -148,7 +153,7 @@ def histories(results: Results, earlier: Sequence[Earlier], *, config_sha256: st
 
 
 def past_build(results: Results, name: str) -> PastBuild:
-    study = results.studies[name]
+    study, given = results.studies[name], results.studies[name].assumptions
     return PastBuild(
         build=results.build,
         built=results.built,
@@ -158,7 +163,21 @@ def past_build(results: Results, name: str) -> PastBuild:
         incumbent=_past_verdict(study.incumbent) if study.incumbent else None,
         raised=raised(study),
         gates_passed=all(gate.passed for gate in results.gates if gate.study == name),
+        unit=results.currency if given.priced else "errors" if len(study.classes) > 1 else "units",
+        per=given.volume.per if given.volume else None,
+        stated=_stated(study),
     )
+
+
+def _stated(study: Study) -> dict[str, float | str]:
+    given, labels = study.assumptions, study.classes
+    cells = {f"{labels[t]} → {labels[p]}": own for t, row in enumerate(given.matrix or ()) for p, own in enumerate(row)}
+    costs = given.costs | (cells if len(cells) <= _MOST_CELLS else {})
+    stated = {key: price.expression or price.mean for key, price in costs.items() if given.priced}
+    stated |= {"success_rate": given.success_rate, "review_accuracy": given.review_accuracy}
+    stated |= {f"limits.{key}": share for key, share in given.limits.items()}
+    stated |= {"volume": given.volume.count} if given.volume and given.volume.stated else {}
+    return stated | ({"formula": given.formula} if given.formula else {})
 
 
 def _past_verdict(verdict: Verdict) -> PastVerdict:

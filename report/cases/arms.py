@@ -31,7 +31,7 @@ class Arms(Target):
     kind: str = "experiment"
 
     def completed(self, terms: Terms) -> Terms:
-        terms = with_limits(terms, self.study.limits, self.study.volume)
+        terms = with_limits(terms, self.study)
         return terms.model_copy(update={"acted": self.study.acted, "probability": self.study.probability})
 
     def marked(self, rows: Rows) -> Rows:

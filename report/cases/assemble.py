@@ -14,7 +14,7 @@ from report.data import Table, parse
 from report.data.formula import formula_of
 from report.errors import InputError, Problems, keyed, suggestion
 from report.measure.arrays import Array, Floats, lacking
-from report.predictions.table import Entry, Output, Rows, Terms, quantile_key
+from report.predictions.table import Entry, Output, Rows, Terms, WhatIf, quantile_key
 
 
 @dataclass
@@ -85,7 +85,7 @@ class Priced:
 
 def priced(table: Table, study: StudyKeys, target: Target, problems: Problems) -> Priced:
     """The study's terms, as yet without its options, and the costs that vary by row."""
-    sheets, costs = {}, {}
+    sheets, costs, daily = {}, {}, study.volume.daily if study.volume else 1
     for key, scenario in {"costs": None, **{f"scenarios.{k}": v for k, v in study.scenarios.items()}}.items():
         with problems.noted(f"{key}: "):
             sheets[key] = target.sheet(study.costs, scenario)
@@ -109,6 +109,11 @@ def priced(table: Table, study: StudyKeys, target: Target, problems: Problems) -
         priced=study.costs is not None,
         costs=sheets.pop("costs", None) or target.sheet(None),
         scenarios={key.removeprefix("scenarios."): sheet for key, sheet in sheets.items()},
+        what_ifs={
+            name: WhatIf(extra=extra.amount if extra.per == "row" else extra.amount / DAYS[extra.per] / daily)
+            for name, scenario in study.scenarios.items()
+            if (extra := scenario.extra_cost)
+        },
         incumbent=study.incumbent,
     )
     return Priced(target.completed(terms), costs)
@@ -173,7 +178,7 @@ def with_entries(terms: Terms, study: StudyKeys, outputs: dict[str, Output]) -> 
 
 
 def refuse_unknown_fallbacks(study: StudyKeys, target: Target, terms: Terms, problems: Problems) -> None:
-    in_scenarios = [target.built_in(terms.under(sheet)) for sheet in terms.scenarios.values()]
+    in_scenarios = [target.built_in(terms.in_scenario(name)) for name in terms.scenarios]
     known = [*study.baselines, *(name for name in target.built_in(terms) if all(name in own for own in in_scenarios))]
     for name, model in study.options.items():
         if model.fallback is not None and (model.fallback not in known or model.fallback in study.models):

@@ -109,9 +109,14 @@ class TwoClasses(Target):
     kind: str = "two_classes"
 
     def completed(self, terms: Terms) -> Terms:
-        terms = with_limits(terms, self.study.limits, self.study.volume)
+        terms = with_limits(terms, self.study)
         return terms.model_copy(
-            update={"prevalence": self.study.prevalence, "decide": self.study.decide, "acted": self.study.acted}
+            update={
+                "prevalence": self.study.prevalence,
+                "decide": self.study.decide,
+                "acted": self.study.acted,
+                "grades": self.study.grades,
+            }
         )
 
     def unusable(self, terms: Terms, name: str, *, tunes: bool) -> str | None:
@@ -186,7 +191,7 @@ class SeveralClasses(Target):
     held_out: float = 1.0
 
     def completed(self, terms: Terms) -> Terms:
-        terms = with_limits(terms, self.study.limits, self.study.volume)
+        terms = with_limits(terms, self.study)
         return terms.model_copy(update={"decide": self.study.decide})
 
     def unusable(self, terms: Terms, name: str, *, tunes: bool) -> str | None:
@@ -300,8 +305,10 @@ def _classes_named(table: Table, study: Classification, classes: tuple[str, ...]
 
 
 def _refuse_two_class_keys(study: Classification, classes: tuple[str, ...]) -> None:
-    keys: list[str] = [key for key in ("positive", "prevalence", "acted") if key in study.model_fields_set]
-    keys += ["limits.flagged"] * (study.limits.flagged is not None)
+    keys: list[str] = [
+        key for key in ("positive", "prevalence", "acted", "grades", "actions") if key in study.model_fields_set
+    ]
+    keys += ["limits.flagged"] * any(limits.flagged for limits in study.every_limits.values())
     keys += ["present"] * (study.present == "profit")
     keys += [f"the threshold of {name}" for name, model in study.options.items() if model.fixed]
     if keys:

@@ -109,5 +109,13 @@ def _tuned(rows: Rows, terms: Terms, name: str) -> Policy:
         cuts = np.append(cuts[cuts > tried.min()], tried.min())
     if len(tried) and len(ever) and ever.min() > tried.max() and np.mean(scores >= tried.max()) <= room(terms).flagged:
         cuts = np.append(tried.max(), cuts[cuts < tried.max()])
+    on_gain = terms.entries[name].output == "number"
+    cuts = np.union1d(cuts, [0.0])[::-1] if on_gain and cuts[-1] < 0 < cuts[0] else cuts
     swept = sweep(ranking, cuts, scores=scores, truth=one_class, prices=prices(rows, terms), repeats=terms.repeats)
-    return policy_at(swept, optimum.steady_minimum(swept, optimum.Room(1 if terms.batches else room(terms).flagged)))
+    limits = optimum.Room(1 if terms.batches else room(terms).flagged)
+    band = optimum.steady_minimum(swept, limits)
+    # A gain is taken at its word, unless another threshold is clearly cheaper.
+    for zero in np.flatnonzero(cuts == 0).tolist() if on_gain else ():
+        if swept.flagged[zero] <= limits.flagged and swept.act.within_one_error(band.low, swept.rows)[zero]:
+            band = optimum.Band(zero, zero)
+    return policy_at(swept, band)

@@ -27,6 +27,9 @@ def faults(study: StudyKeys) -> Iterator[str]:
             yield f"{key}.running_cost: it is set against the cost of the errors. Add costs."
         elif model.running_cost and model.running_cost.per != "row" and not (study.volume and study.costs):
             yield f"{key}.running_cost: it is set against the saving at a volume. Add volume and costs."
+    for name, scenario in study.scenarios.items():
+        if scenario.extra_cost and not (study.costs and (study.volume or scenario.extra_cost.per == "row")):
+            yield f"scenarios.{name}.extra_cost: it is set against the saving at a volume. Add volume and costs."
     yield from study.faults()
 
 

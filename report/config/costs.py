@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, PlainValidator, model_validator
+from pydantic import BeforeValidator, Field, PlainValidator, model_validator
 
 from report.config.base import DAYS, Keys, Per, Positive, Share
 from report.results.base import Every
@@ -19,11 +19,15 @@ def _amount(value: Any) -> float | str:
 Amount = Annotated[float | str, PlainValidator(_amount, json_schema_input_type=float | str)]
 
 
+# The keys of a scenario that are no costs.
+NO_COSTS = frozenset({"limits", "extra_cost"})
+
+
 class Costs(Keys):
     """Keys that a scenario leaves out keep the study's values."""
 
     def under_scenario(self, scenario: Self) -> Self:
-        return self.model_copy(update={key: getattr(scenario, key) for key in scenario.model_fields_set})
+        return self.model_copy(update={key: getattr(scenario, key) for key in scenario.model_fields_set - NO_COSTS})
 
 
 class ClassCosts(Costs):
@@ -134,6 +138,9 @@ class Limits(Keys):
     def given(self) -> dict[str, Limit]:
         return {key: limit for key, limit in {"flagged": self.flagged, "reviewed": self.reviewed}.items() if limit}
 
+    def under_scenario(self, scenario: Self) -> Self:
+        return self.model_copy(update={key: getattr(scenario, key) for key in scenario.model_fields_set})
+
     def shares(self, volume: Rate | None) -> dict[str, float]:
         shares = {}
         for key, limit in self.given.items():
@@ -142,3 +149,30 @@ class Limits(Keys):
             elif limit.rate and volume:
                 shares[key] = min(limit.rate.daily / volume.daily, 1.0)
         return shares
+
+
+class ExtraCost(Keys):
+    amount: Annotated[float, Field(ge=0, lt=1e100, strict=True)]
+    per: Per | Literal["row"]
+
+
+class Scenario(Costs):
+    extra_cost: ExtraCost | None = None
+    """What the scenario itself costs, such as the wages of more reviewers. The model bears it."""
+
+
+class LimitedScenario(Scenario):
+    limits: Limits | None = None
+    """In place of the study's, key by key."""
+
+
+class ClassScenario(ClassCosts, LimitedScenario):
+    pass
+
+
+class ErrorScenario(ErrorCosts, Scenario):
+    pass
+
+
+class ActionScenario(ActionCosts, LimitedScenario):
+    pass

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Literal
 
 from report.config.base import Id, Text
-from report.config.costs import ActionCosts, Amount
+from report.config.costs import ActionCosts, ActionScenario, Amount
 from report.config.study import Decided, Presentation
 
 
@@ -15,7 +15,7 @@ class Experiment(Decided):
     probability: Amount | None = None
     """Of being acted on, by design. By default the share that was."""
     costs: ActionCosts | None = None
-    scenarios: dict[Id, ActionCosts] = {}
+    scenarios: dict[Id, ActionScenario] = {}
     target_unit: Text | None = None
 
     @property
@@ -32,12 +32,12 @@ class Experiment(Decided):
 
     @property
     def presentation(self) -> Presentation:
-        return Presentation(target_unit=self.target_unit)
+        return Presentation(target_unit=self.target_unit, actions=self.actions)
 
     def faults(self) -> Iterator[str]:
         yield from super().faults()
-        if self.limits.reviewed:
-            yield "limits.reviewed: an experiment has no review. Limit flagged."
+        for place in (place for place, limits in self.every_limits.items() if limits.reviewed):
+            yield f"{place}.reviewed: an experiment has no review. Limit flagged."
         for name, model in self.options.items():
             if model.band or isinstance(model.column, dict):
                 yield f"{self.key_of(name)}: an experiment takes one column and one threshold. Remove the others."

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field, StrictInt
 
 from report.config.base import Id, Keys, Names, Text
-from report.config.costs import ErrorCosts
+from report.config.costs import ErrorCosts, ErrorScenario
 from report.config.source import Source
 from report.config.study import Count, Presentation, StudyKeys
 
@@ -51,7 +51,7 @@ class Forecast(StudyKeys):
     validation: Windows = Windows()
     forecasts: Backtest | None = None
     costs: ErrorCosts | None = None
-    scenarios: dict[Id, ErrorCosts] = {}
+    scenarios: dict[Id, ErrorScenario] = {}
     target_unit: Text | None = None
 
     @property

@@ -67,6 +67,8 @@ class Config(Keys):
     currency: Annotated[str, AfterValidator(_currency)] = "EUR"
     seed: Annotated[StrictInt, Field(ge=0, lt=2**32)] = 42
     studies: Annotated[dict[Id, _Study], Field(min_length=1, max_length=limits.STUDIES)]
+    names: dict[str, Text] = {}
+    """What the documents call columns, values, segments and scenarios."""
     gates: Gates | None = None
     """For every study that has none of its own."""
     style: StyleKeys = StyleKeys()

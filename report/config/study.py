@@ -1,15 +1,35 @@
 """A study: one question on one table."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, PlainValidator, StrictInt, StringConstraints, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PlainValidator,
+    StrictFloat,
+    StrictInt,
+    StringConstraints,
+    model_validator,
+)
 
 from report import limits
 from report.config.base import Duration, Id, Keys, Label, Names, Text, parse_duration
-from report.config.costs import Batch, ClassCosts, Costs, ErrorCosts, Limits, Rate
+from report.config.costs import (
+    Batch,
+    ClassCosts,
+    ClassScenario,
+    Costs,
+    ErrorCosts,
+    ErrorScenario,
+    LimitedScenario,
+    Limits,
+    Rate,
+    Scenario,
+)
 from report.config.gates import Gates
 from report.config.model import Model, ModelOrEstimator
 from report.config.source import Data, Source
@@ -45,6 +65,12 @@ def _segments(value: Any) -> Any:
     if isinstance(names, list | tuple) and all(isinstance(name, str) for name in names):
         return {name: name for name in names}
     return value
+
+
+def _rising(cuts: tuple[float, ...]) -> tuple[float, ...]:
+    if list(cuts) != sorted(set(cuts)):
+        raise ValueError("list each score once, the lowest first")
+    return cuts
 
 
 class Validation(Keys):
@@ -84,6 +110,7 @@ class Period(Keys):
 class Presentation:
     present: Literal["cost", "profit"] = "cost"
     target_unit: Text | None = None
+    actions: dict[Literal["act", "pass"], Text] = field(default_factory=dict)
 
 
 class StudyKeys(Keys):
@@ -100,7 +127,7 @@ class StudyKeys(Keys):
     """The id of the baseline that is in use today."""
     segments: Annotated[dict[str, str], BeforeValidator(_segments, json_schema_input_type=Names | dict[str, str])] = {}
     costs: Costs | None = None
-    scenarios: Mapping[Id, Costs] = {}
+    scenarios: Mapping[Id, Scenario] = {}
     volume: Rate | None = None
     accept: dict[FindingCode, Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]] = {}
     """For each finding, the reason why the figures stand in spite of it."""
@@ -217,6 +244,17 @@ class Decided(TableStudy):
 
     positive: Label | None = None
     limits: Limits = Limits()
+    actions: dict[Literal["act", "pass"], Text] = {}
+    """The user's own verbs for the two decisions, such as "reject" and "approve"."""
+
+    @property
+    def every_limits(self) -> dict[str, Limits]:
+        """The study's own and those of the scenarios that change them, by where they stand in the config."""
+        return {"limits": self.limits} | {
+            f"scenarios.{name}.limits": self.limits.under_scenario(scenario.limits)
+            for name, scenario in self.scenarios.items()
+            if isinstance(scenario, LimitedScenario) and scenario.limits
+        }
 
     @property
     def batch(self) -> Batch | None:
@@ -228,16 +266,18 @@ class Decided(TableStudy):
             yield f"{self.key_of(name)}.quantiles: they are for a predicted number. Remove them."
         if self.limits.batch and not self.limits.given:
             yield "limits.batch: there is no limit to hold in each batch. Add flagged or reviewed."
-        for key, limit in self.limits.given.items():
-            if limit.rate and not self.volume:
+        for place, own in self.every_limits.items():
+            if own.batch != self.limits.batch:
+                yield f"{place}.batch: a scenario keeps the study's batches. Remove it."
+            for key in (key for key, limit in own.given.items() if limit.rate and not self.volume):
                 example = 'volume = { count = 3000, per = "day" }'
-                yield f"limits.{key}: a count needs the volume. Add one, such as {example}."
+                yield f"{place}.{key}: a count needs the volume. Add one, such as {example}."
 
 
 class Classification(Decided):
     kind: Literal["classification"]
     costs: ClassCosts | None = None
-    scenarios: dict[Id, ClassCosts] = {}
+    scenarios: dict[Id, ClassScenario] = {}
     decide: Literal["score", "gain"] = "score"
     """What the rows are ranked by: the model's score, or the expected gain of acting on each."""
     prevalence: Annotated[float, Field(gt=0, lt=1)] | None = None
@@ -245,10 +285,12 @@ class Classification(Decided):
     acted: str | None = None
     """A column or a condition: the rows that were acted on before their outcome was recorded."""
     present: Literal["cost", "profit"] = "cost"
+    grades: Annotated[tuple[StrictFloat, ...], Field(max_length=100), AfterValidator(_rising)] | None = None
+    """The scores at which one grade ends and the next begins. By default the rows are cut into tenths."""
 
     @property
     def presentation(self) -> Presentation:
-        return Presentation(present=self.present)
+        return Presentation(present=self.present, actions=self.actions)
 
     @property
     def conditions(self) -> dict[str, str]:
@@ -289,7 +331,7 @@ class Classification(Decided):
 class Regression(TableStudy):
     kind: Literal["regression"]
     costs: ErrorCosts | None = None
-    scenarios: dict[Id, ErrorCosts] = {}
+    scenarios: dict[Id, ErrorScenario] = {}
     target_unit: Text | None = None
     """What the target counts, such as "kWh"."""
 

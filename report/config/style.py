@@ -68,5 +68,8 @@ class AuditKeys(Keys):
     intended_use: Text | None = None
     limits: Text | None = None
     data_origin: Text | None = None
+    conditions: Text | None = None
+    """Of the approval, for the sign-off."""
+    next_review: Text | None = None
     sign_off: tuple[Text, ...] = ()
     """The roles that sign the report."""

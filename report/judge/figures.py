@@ -1,6 +1,7 @@
 """All of a study's results that follow from its predictions and its choices. `verify` takes them again."""
 
 from report.judge import periods, what_if
+from report.judge.break_even import break_even
 from report.judge.change import change
 from report.judge.options import options, tuned_costs
 from report.judge.segments import segments
@@ -50,6 +51,7 @@ def of_subject(trial: Trial) -> SubjectFigures:
         comparisons={name: _comparison(trial, name) for name in trial.models if name != trial.subject},
         scenarios=what_if.scenarios(trial),
         sensitivity=what_if.sensitivity(trial),
+        break_even=break_even(trial),
         segments=segments(trial),
     )
 
@@ -59,7 +61,14 @@ def with_kept(study: Study, trial: Trial) -> Study:
     own = of_subject(trial.of_incumbent)
     doubted = study.incumbent and study.incumbent.because == "finding_failed"
     kept = Kept(**dict(own) | ({"scenarios": _unproven(own.scenarios)} if doubted else {}))
-    return study.model_copy(update={"kept": kept, "side_choices": dict(trial.aside.kept)})
+    return study.model_copy(
+        update={
+            "kept": kept,
+            "grades": own.grades,
+            "break_even": own.break_even,
+            "side_choices": dict(trial.aside.kept),
+        }
+    )
 
 
 def _unproven(scenarios: dict[str, Scenario]) -> dict[str, Scenario]:

@@ -57,6 +57,7 @@ def judge(
         target=asked.target,
         unit={config.language if key == "*" else key: Noun(**dict(noun)) for key, noun in asked.unit.items()},
         target_unit=asked.presentation.target_unit,
+        actions=asked.presentation.actions,
         covers=evaluation.covers,
         rows=evaluation.counts,
         method=evaluation.method,

@@ -194,16 +194,22 @@ class Trial:
     def repriced(self, ledger: Ledger, costs: CostSheet) -> Ledger:
         return self.kind.rules.price(ledger.decided, self.test, self.terms.under(costs))
 
-    def under(self, costs: CostSheet, key: str) -> "Trial | None":
-        """With every choice made for other costs. None where an archive lacks those choices."""
-        predictions = self.predictions.under(costs)
-        made = self.aside.get(key, lambda: [(own := choose(predictions)).final, *own.outer])
+    def in_scenario(self, name: str) -> "Trial | None":
+        """With every choice made afresh. None where an archive lacks those choices."""
+        terms = self.terms.in_scenario(name, self.terms.models if self.recommended is None else [self.subject])
+        predictions = replace(self.predictions, terms=terms)
+        made = self.aside.get(f"scenarios.{name}", lambda: [(own := choose(predictions)).final, *own.outer])
         return Trial(predictions, Choices(made[0], tuple(made[1:])), self.setting, focus=self.focus) if made else None
 
     def against_those_of(self, other: "Trial") -> "Trial":
-        """This trial's subject and incumbent, unchanged, at the other's costs and against the other's baselines."""
-        final = Choice(policies=other.policies, model=self.choices.final.model)
+        """This trial's subject and incumbent, unchanged, at the other's costs and against the other's baselines.
+
+        Other limits are there to be used, so under them the policies are the other's.
+        """
+        final = Choice(policies=other.choices.final.policies, model=self.choices.final.model)
         mixed = Trial(other.predictions, Choices(final, other.choices.outer), self.setting, focus=self.focus)
+        if other.terms.limits != self.terms.limits:
+            return mixed
         for name in {self.recommended, self.incumbent or self.recommended}:
             for with_margin in (False, True):
                 kept = self.repriced(self.ledger(name, with_margin=with_margin), other.terms.costs)

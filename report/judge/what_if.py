@@ -22,7 +22,7 @@ def price(trial: Trial, amount: float | str) -> Price:
 
 
 def scenarios(trial: Trial) -> dict[str, Scenario]:
-    rechosen = {name: trial.under(sheet, f"scenarios.{name}") for name, sheet in trial.terms.scenarios.items()}
+    rechosen = {name: trial.in_scenario(name) for name in trial.terms.scenarios}
     return {name: _scenario(trial, own) for name, own in rechosen.items() if own}
 
 
@@ -31,7 +31,12 @@ def _scenario(trial: Trial, own: Trial) -> Scenario:
     kept, name = trial.against_those_of(own), trial.recommended
     against = kept.cheapest(kept.rivals(name) or [kept.subject], with_margin=True)
     ours, theirs, best = (t.ledger(key, with_margin=True) for t, key in ((kept, name), (kept, against), (own, name)))
+    extra, unchanged = kept.running(name) - trial.running(name), trial.repriced(trial.ledger(name), own.terms.costs)
+    limited = own.terms.limits != trial.terms.limits
     return Scenario(
+        limits=own.terms.limits if limited else None,
+        extra_cost=extra,
+        gain=saving(ours, unchanged, trial.chance).plus(-extra) if limited else None,
         costs=_changes(trial, own.terms.costs),
         cost=Figure(value=ours.total),
         against=against,
@@ -45,19 +50,23 @@ def _scenario(trial: Trial, own: Trial) -> Scenario:
     )
 
 
+def named(trial: Trial, key: str) -> str:
+    """A cost's key as the config has it."""
+    cell = [trial.terms.classes[int(index)] for index in key.split(",") if index.isdigit()]
+    return ".".join(["matrix", *cell]) if cell else key
+
+
 def _changes(trial: Trial, sheet: CostSheet) -> dict[str, Price]:
     def flat(costs: CostSheet) -> dict[str, float | str]:
         return costs.amounts | {"success_rate": costs.success_rate, "review_accuracy": costs.review_accuracy}
-
-    def named(key: str) -> str:
-        cell = [trial.terms.classes[int(index)] for index in key.split(",") if index.isdigit()]
-        return ".".join(["matrix", *cell]) if cell else key
 
     assumed = flat(trial.terms.costs)
     if sheet.formula != trial.terms.costs.formula:
         mean = trial.repriced(trial.ledger(trial.recommended), sheet).total / len(trial.test)
         return {"formula": Price(mean=mean, expression=sheet.formula)}
-    return {named(key): price(trial, amount) for key, amount in flat(sheet).items() if amount != assumed.get(key)}
+    return {
+        named(trial, key): price(trial, amount) for key, amount in flat(sheet).items() if amount != assumed.get(key)
+    }
 
 
 def sensitivity(trial: Trial) -> Sensitivity | None:

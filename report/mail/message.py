@@ -28,7 +28,7 @@ _TYPES = {
 
 def report_message(build: Path, results: Results, mail: Mail) -> tuple[EmailMessage, list[str]]:
     """The message, and the attachments that did not fit. Those that the config lists first are the first to be kept."""
-    say, summary = Voice(results.language, results.currency), brief(results)
+    say, summary = Voice.of(results), brief(results)
     files = [build / name for name in dict.fromkeys(mail.attach) if (build / name).is_file()]
     # With this line, every recipient holds proof of what the archive said on the day.
     named, digest = f"{results.name}/{results.build}", link_to(build).manifest_sha256

@@ -39,9 +39,13 @@ def higher_rate(hits: float, rows: float, other_hits: float, other_rows: float, 
 
 def off_expectation(hits: float, rows: float, expected: float, *, inflation: float = 1) -> float:
     """The two-sided p-value of `hits` where `expected` were due."""
+    return float(chdtrc(1, surprise(hits, rows, expected) / inflation))
+
+
+def surprise(hits: float, rows: float, expected: float) -> float:
+    """The statistic behind that, which still tells cases apart where the p-value rounds to 0."""
     expected = min(max(expected, 1e-9), rows - 1e-9)
-    statistic = _likelihood_ratio(np.array([hits, rows - hits]), np.array([expected, rows - expected]))
-    return float(chdtrc(1, statistic / inflation))
+    return _likelihood_ratio(np.array([hits, max(rows - hits, 0)]), np.array([expected, rows - expected]))
 
 
 def bins_of(values: Floats, count: int) -> Array:

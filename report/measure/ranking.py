@@ -105,13 +105,17 @@ class Ranking:
         >>> Ranking.of(scores, positive).grouped_auc_error(scores, positive, groups=np.array([0, 1, 1, 0]))
         0.5
         """
+        influence, count = self.influence(scores, positive), max(int(np.count_nonzero(np.bincount(groups))), 2)
+        return float(np.sqrt((np.bincount(groups, influence) ** 2).sum() * count / (count - 1)))
+
+    def influence(self, scores: Array, positive: Array) -> Floats:
+        """What each of these rows adds to the AUC."""
         influence = np.empty(len(scores))
         for members, others, sign in ((positive, self.negatives, 1), (~positive, self.positives, -1)):
             own = scores[members]
             placed = (np.searchsorted(others, own, "left") + np.searchsorted(others, own, "right")) / (2 * len(others))
             influence[members] = sign * (placed - placed.mean()) / len(own)
-        count = max(int(np.count_nonzero(np.bincount(groups))), 2)
-        return float(np.sqrt((np.bincount(groups, influence) ** 2).sum() * count / (count - 1)))
+        return influence
 
     def average_precision(self, negative_weight: float = 1) -> float:
         """The mean, over the positives, of the precision at that positive's score.

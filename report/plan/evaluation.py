@@ -66,6 +66,7 @@ class Plan:
     method: Method
     fits: int
     run: Callable[[Runner], Evaluation]
+    baselines: list[str]
     calendar: str = ""
     """How a forecast counts its periods, for `check`."""
     decisions: tuple[str, ...] = ()

@@ -108,6 +108,7 @@ def plan(study: Forecast, folder: Path, seed: int) -> Plan:
         method,
         len(jobs),
         run,
+        [*study.baselines, *built_in],
         _described(kept, season),
         decisions(kept.recipes, kept.saved),
     )

@@ -25,6 +25,7 @@ from report.kinds import KINDS
 from report.plan.evaluation import Evaluation, Plan, hash_of, inputs_of
 from report.plan.tabular_cases import ReadTarget, TableCases, gather
 from report.predictions.moments import span
+from report.predictions.table import RETUNED
 from report.results.study import Method
 
 _DAY = timedelta(days=1)
@@ -66,8 +67,20 @@ def plan(read_target: ReadTarget, study: TableStudy, folder: Path, seed: int) ->
     )
     jobs = jobs_for(dataset, kept.recipes, kept.features.of)
     run = partial(_run, study, replace(kept, rows=rows, terms=terms, counts=counts), method, dataset, jobs, seed)
+    # Limits rule out the baselines that act on every row or review it, though these can still be a fallback.
+    limited = {"flag_all": terms.limits.get("flagged", 1) < 1, "review_all": min(terms.limits.values(), default=1) < 1}
+    built_in = [name for name in kept.target.built_in(terms) if not limited.get(name)]
+    baselines = [*study.baselines, *[RETUNED] * (terms.incumbent in terms.scored and development > 0), *built_in]
     return Plan(
-        kept.table, kept.features, terms, counts, method, len(jobs), run, decisions=decisions(kept.recipes, kept.saved)
+        kept.table,
+        kept.features,
+        terms,
+        counts,
+        method,
+        len(jobs),
+        run,
+        baselines,
+        decisions=decisions(kept.recipes, kept.saved),
     )
 
 

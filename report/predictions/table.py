@@ -1,6 +1,6 @@
 """The predictions table: all that choosing, judging and verifying need. It holds no features."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal
 
@@ -53,6 +53,15 @@ class Bin(Record):
     high: float | None = None
 
 
+class WhatIf(Record):
+    """What a scenario changes beside the costs."""
+
+    limits: dict[Literal["flagged", "reviewed"], float] | None = None
+    batches: Batches | None = None
+    extra: float = 0
+    """Its own cost for each row, at the stated volume."""
+
+
 class Terms(Record):
     """What is the same for all rows. It is archived with them."""
 
@@ -61,6 +70,7 @@ class Terms(Record):
     priced: bool
     costs: CostSheet
     scenarios: dict[str, CostSheet] = {}
+    what_ifs: dict[str, WhatIf] = {}
     limits: dict[Literal["flagged", "reviewed"], float] = {}
     batches: Batches | None = None
     decide: Literal["score", "gain"] = "score"
@@ -69,6 +79,7 @@ class Terms(Record):
     """The column or condition behind `Rows.acted`."""
     probability: float | str | None = None
     """As the config gives `Rows.chance`."""
+    grades: tuple[float, ...] | None = None
     repeats: int = 1
     entries: dict[str, Entry] = {}
     incumbent: str | None = None
@@ -141,6 +152,16 @@ class Terms(Record):
 
     def under(self, costs: CostSheet) -> "Terms":
         return self.model_copy(update={"costs": costs})
+
+    def in_scenario(self, name: str, payers: Collection[str] = ()) -> "Terms":
+        """`payers` are the options that bear its extra cost."""
+        change = self.what_ifs.get(name, WhatIf())
+        entries = {
+            key: entry.model_copy(update={"overhead": entry.overhead + change.extra * (key in payers)})
+            for key, entry in self.entries.items()
+        }
+        limited = {} if change.limits is None else {"limits": change.limits, "batches": change.batches}
+        return self.model_copy(update={"costs": self.scenarios[name], "entries": entries, **limited})
 
 
 @dataclass(frozen=True)
@@ -231,6 +252,3 @@ class Predictions:
     @property
     def tuning_repeats(self) -> int:
         return self.terms.repeats if self.tuning is self.development else 1
-
-    def under(self, costs: CostSheet) -> "Predictions":
-        return replace(self, terms=self.terms.under(costs))

@@ -21,7 +21,7 @@ class Brief:
 
 
 def brief(results: Results, language: Language | None = None) -> Brief:
-    say = Voice(language or results.language, results.currency)
+    say = Voice.of(results, language)
     title, studies = report_title(results, say), summaries(results, say)
     mark = one_line(say.text(results.style.confidentiality))
     byline = " · ".join(filter(None, (one_line(say.text(results.style.organisation)), stamp(results, say), mark)))

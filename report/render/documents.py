@@ -42,6 +42,7 @@ def render(
     formats: Collection[str],
     folder: Path,
     language: Language | None = None,
+    in_archive: bool = False,
 ) -> None:
     """Write the documents of `formats` ("html", "pdf", "xlsx") into `destination`. `folder` is the build's own."""
     # Each format imports its own libraries, which take up to half a second.
@@ -49,7 +50,9 @@ def render(
 
     if "pdf" in formats:
         _require_pango()
-    outline = outline_of(results, language or results.language)
+    files = ["report.pdf"] * ("pdf" in formats) + ["tables.xlsx"] * ("xlsx" in formats)
+    files += ["../index.html"] * in_archive
+    outline = outline_of(results, language or results.language, files)
     destination.mkdir(parents=True, exist_ok=True)
     if "xlsx" in formats:
         from report.render.workbook import write_workbook

@@ -2,8 +2,8 @@
 
 import math
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from datetime import date, datetime
 from decimal import Decimal
 from functools import cached_property
@@ -38,11 +38,13 @@ def places(value: float, significant: int = 3) -> int:
 
 
 def supported_places(figure: Figure) -> int:
-    """The decimal places that a figure's interval supports: two digits of its half-width if that starts with 1 or 2,
-    else one. Without an interval, two digits of the value."""
+    """The decimal places that a figure's interval supports: the last is at most a tenth of its width.
+
+    Without an interval, two digits of the value.
+    """
     if figure.low is None or figure.high is None or figure.high <= figure.low:
         return places(figure.number, 2)
-    return places((figure.high - figure.low) / 6, 1)
+    return places((figure.high - figure.low) / 10, 1)
 
 
 def rounded(figure: Figure) -> Figure:
@@ -64,6 +66,8 @@ def rounded(figure: Figure) -> Figure:
 class Formats:
     language: Language
     currency: str
+    own_names: Mapping[str, Text] = field(default_factory=dict)
+    """What the user calls columns, values, segments and scenarios."""
 
     @cached_property
     def _locale(self) -> Locale:
@@ -146,8 +150,11 @@ class Formats:
             return text.get(self.language) or next(iter(text.values()), "")
         return text or ""
 
+    def called(self, name: str) -> str:
+        return self.text(self.own_names.get(name)) or name
+
     def quote(self, text: str) -> str:
-        return _QUOTES[self.language].format(one_line(text))
+        return _QUOTES[self.language].format(one_line(self.called(text)))
 
     def listing(self, items: Iterable[str]) -> str:
         """`a, b and c`."""

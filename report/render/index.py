@@ -1,14 +1,18 @@
 """The static index.html of a report's archive."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
 
 from report.render.environment import environment, stylesheet
 from report.render.formats import printable
+from report.render.parts import joined
 from report.render.summary import covered, report_title, study_title
 from report.render.voice import Voice, later
+from report.render.wording.history import changed_assumptions, past_saving
 from report.render.wording.verdict import badge, deciding, headline
 from report.results.base import Language
-from report.results.report import Results
+from report.results.report import PastBuild, Results
 
 _FILES = {
     "summary.pdf": later("Summary (PDF)"),
@@ -19,21 +23,33 @@ _FILES = {
 }
 
 
-def index_page(entries: Sequence[tuple[Results, Collection[str]]], language: Language) -> str:
-    """`entries` holds each build's results and the names of its files, oldest first. The page starts with the last."""
-    builds = [_build(results, files, Voice(language, results.currency)) for results, files in reversed(entries)]
-    say = Voice(language, entries[-1][0].currency if entries else "EUR")
-    title = report_title(entries[-1][0], say) if entries else say("The reports so far")
+@dataclass(frozen=True)
+class Listed:
+    results: Results
+    files: Collection[str]
+    studies: Mapping[str, PastBuild]
+
+
+def index_page(entries: Sequence[Listed], language: Language) -> str:
+    """`entries` are oldest first. The page starts with the last."""
+    builds = [
+        _build(entry, before, Voice.of(entry.results, language))
+        for before, entry in pairwise([None, *entries])
+        if entry
+    ]
+    say = Voice(language, "EUR")
+    title = report_title(entries[-1].results, say) if entries else say("The reports so far")
     template = environment().get_template("index.html")
-    return printable(template.render(title=title, builds=builds, say=say, css=stylesheet("base", "screen")))
+    return printable(template.render(title=title, builds=builds[::-1], say=say, css=stylesheet("base", "screen")))
 
 
-def _build(results: Results, files: Collection[str], say: Voice) -> dict[str, object]:
+def _build(entry: Listed, before: Listed | None, say: Voice) -> dict[str, object]:
+    results = entry.results
     return {
         "id": results.build,
         "date": say.day(results.built.date()),
         "gates_passed": all(gate.passed for gate in results.gates),
-        "links": [(name, say(label)) for name, label in _FILES.items() if name in files],
+        "links": [(name, say(label)) for name, label in _FILES.items() if name in entry.files],
         "studies": [
             {
                 "title": study_title(study_id, study, say),
@@ -41,7 +57,20 @@ def _build(results: Results, files: Collection[str], say: Voice) -> dict[str, ob
                 "badge": badge(study, say),
                 "headline": headline(study, say.about(study)),
                 "covers": covered(study, say.about(study)),
+                "note": _note(
+                    entry.studies[study_id], before.studies.get(study_id) if before else None, say.about(study)
+                ),
             }
             for study_id, study in results.studies.items()
         ],
     }
+
+
+def _note(now: PastBuild, before: PastBuild | None, say: Voice) -> str:
+    verdict = now.incumbent or now.verdict
+    trusted = say.study and (say.study.incumbent or say.study.verdict).because != "finding_failed"
+    saving = past_saving(now, verdict, say) if trusted else None
+    return joined(
+        saving and say("Saving measured for {model}: {saving}.", model=say.name(verdict.model or ""), saving=saving),
+        changed_assumptions(before, now, say) if before else None,
+    )

@@ -1,11 +1,12 @@
 """The whole report as chapters of sections, before it is HTML, PDF or a workbook."""
 
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import partial
 
 from report.render.formats import one_line
-from report.render.parts import Chart, ReportTable, Section, exhibits
+from report.render.parts import Chart, Facts, ReportTable, Section, exhibits
 from report.render.sections import (
     appendix,
     change,
@@ -46,12 +47,13 @@ class Outline:
     stamp: str
     summaries: list[Summary]
     chapters: list[Chapter]
+    sign_off: list[Facts]
     numbers: dict[ReportTable | Chart, int]
     """Tables and charts are counted apart. Tables that only the workbook has come after the printed ones."""
 
 
-def outline_of(results: Results, language: Language) -> Outline:
-    say = Voice(language, results.currency)
+def outline_of(results: Results, language: Language, files: Collection[str] = ()) -> Outline:
+    say = Voice.of(results, language, files)
     chapters = [_chapter(study_id, results, say) for study_id in results.studies]
     chapters.append(Chapter(say("Appendix"), "", say, [appendix.glossary(results, say), appendix.audit(results, say)]))
     return Outline(
@@ -63,6 +65,7 @@ def outline_of(results: Results, language: Language) -> Outline:
         stamp=stamp(results, say),
         summaries=summaries(results, say),
         chapters=chapters,
+        sign_off=appendix.sign_off(results, say),
         numbers=_numbers(chapters),
     )
 

@@ -10,8 +10,8 @@ from markupsafe import Markup, escape
 from report.errors import InputError
 from report.render.charts.canvas import house_settings
 from report.render.charts.draw import draw
-from report.render.charts.palette import DASHES, SUBJECT, WASH
-from report.render.charts.plots import Drawing, Pen, Plot
+from report.render.charts.palette import DASHES, SUBJECT, WASH, readable
+from report.render.charts.plots import Drawing, Grid, Pen, Plot
 from report.render.environment import environment, stylesheet
 from report.render.filters import house_filters
 from report.render.fonts import font_faces
@@ -23,7 +23,9 @@ from report.render.tables import PrintedTable, printed
 
 # The width of the text on A4, in points, and of each half of a pair.
 _FULL, _HALF = 493, 236
-STUDIES_PER_PAGE = 2
+# Of a chart on a phone, and of one beside the text of a summary that shares its page.
+_NARROW, _BESIDE = 250, 215
+STUDIES_PER_PAGE = 3
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class DrawnChart:
     legend: list[tuple[str, str]]
     """The image of each key, with its words."""
     wide: bool
+    drawing: Drawing
 
     @property
     def url(self) -> str:
@@ -42,7 +45,12 @@ class DrawnChart:
     @property
     def inline(self) -> Markup:
         """Browsers lend the page's font only to inline SVG. matplotlib has escaped the texts in it."""
-        return Markup(self.svg.replace("<svg ", f'<svg role="img" aria-label="{escape(self.label)}" ', 1))
+        svgs = {"any": self.svg}
+        if self.wide and not isinstance(self.drawing, Grid):
+            with house_settings():
+                svgs = {"broad": self.svg, "narrow": draw(self.drawing, _NARROW)}
+        named = 'role="img" aria-label="' + str(escape(self.label))
+        return Markup("".join(svg.replace("<svg ", f'<svg class="{key}" {named}" ', 1) for key, svg in svgs.items()))
 
 
 class Pages:
@@ -51,7 +59,7 @@ class Pages:
         self._ready: dict[ReportTable | Chart, PrintedTable | DrawnChart] = {}
         with house_settings():
             for summary in outline.summaries:
-                self._ready[summary.chart] = _drawn(summary.chart, _FULL if len(outline.summaries) == 1 else _HALF)
+                self._ready[summary.chart] = _drawn(summary.chart, _FULL if len(outline.summaries) == 1 else _BESIDE)
             for chapter in outline.chapters:
                 for exhibit, half in exhibits(part for section in chapter.sections for part in section.parts):
                     width = _HALF if half else _FULL
@@ -78,7 +86,7 @@ class Pages:
     @property
     def summary_sizes(self) -> tuple[float, ...]:
         """The sizes of type to try for the summary, in points."""
-        return (10.5, 9.5, 8.5, 7.5) if len(self._outline.summaries) == 1 else (9.2, 8.5, 7.8, 7.1, 6.4)
+        return (10.5, 9.5, 8.5, 7.5) if len(self._outline.summaries) == 1 else (9.2, 8.5, 8, 7.5, 7, 6.4)
 
     def for_screen(self) -> str:
         fonts = font_faces("woff2", lambda path: data_url(path.read_bytes(), "font/woff2"))
@@ -91,7 +99,8 @@ class Pages:
     def _html(self, *, screen: bool, css: Markup, summary_only: bool) -> str:
         outline = self._outline
         # WeasyPrint resolves a CSS variable afresh for every element, so the accent is written into the rules.
-        accented = css.replace(SUBJECT.colour, outline.results.style.accent or SUBJECT.colour)
+        accent = outline.results.style.accent or SUBJECT.colour
+        accented = css.replace(f"solid {SUBJECT.colour}", f"solid {accent}").replace(SUBJECT.colour, readable(accent))
         try:
             html = self._environment.get_template(self._name).render(
                 title=outline.title,
@@ -116,14 +125,14 @@ class Pages:
 
 def _drawn(chart: Chart, width: float) -> DrawnChart:
     label = f"{chart.title}. {chart.description}"
-    return DrawnChart(draw(chart.drawing, width), label, _legend(chart.drawing), wide=width == _FULL)
+    return DrawnChart(draw(chart.drawing, width), label, _legend(chart.drawing), width == _FULL, chart.drawing)
 
 
 def _legend(drawing: Drawing) -> list[tuple[str, str]]:
     """Legends are HTML, where long names wrap."""
     if not isinstance(drawing, Plot):
         return []
-    keys = [(_key(series.pen, dot=series.shape != "line"), series.label) for series in drawing.series]
+    keys = [(_key(series.pen, dot=series.shape not in ("line", "band")), series.label) for series in drawing.series]
     keys += [(_key(guide.pen, dot=False), guide.label) for guide in drawing.guides]
     if drawing.band:
         keys.append((_key(Pen(WASH, width=7), dot=False), drawing.band.label))

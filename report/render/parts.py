@@ -7,7 +7,7 @@ from typing import ClassVar, Literal
 from report.render.charts.plots import Drawing
 from report.results.base import Figure
 
-# A "cost" is a total, and a "price" is money for one row or unit.
+# A "cost" is a total, which is printed in the headline's unit. A "price" is money that is printed as it is.
 Notation = Literal["text", "count", "cost", "price", "share", "ratio", "number", "exact", "moment"]
 MONEY: tuple[Notation, ...] = ("cost", "price")
 
@@ -54,6 +54,8 @@ class Row:
     colour: str | None = None
     """Of the option that it is about."""
     strong: bool = False
+    behind: float | None = None
+    """The rows that its costs are totals over, where those are no part of the test rows' total."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +69,8 @@ class ReportTable:
     """How many rows are printed; with 0 the table is in the workbook only."""
     latest: bool = False
     """The last rows are printed, and not the first."""
+    sheet: str = ""
+    """Its name in the workbook, where the title is a sentence."""
 
 
 @dataclass(frozen=True, eq=False)

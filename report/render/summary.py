@@ -2,20 +2,20 @@
 
 from dataclasses import dataclass
 
+from report.config.base import DAYS
 from report.render.charts.palette import by_cost, fills
 from report.render.charts.plots import Bar, Bars
-from report.render.formats import one_line, places, rounded, supported_places
+from report.render.formats import one_line, places, supported_places
 from report.render.parts import Chart, joined
 from report.render.sections import change, periods
 from report.render.voice import Voice, kind_of
 from report.render.wording import reasons
 from report.render.wording import verdict as wording
-from report.render.wording.assumptions import assumed, main_caveat
+from report.render.wording.assumptions import assumed
+from report.render.wording.caveats import main_caveat, what_if
 from report.render.wording.gates import unmet
 from report.render.wording.operations import examples, operations
-from report.results.base import Figure
 from report.results.codes import Outcome
-from report.results.option import Option
 from report.results.report import Results
 from report.results.study import Study
 
@@ -57,7 +57,7 @@ def study_title(study_id: str, study: Study, say: Voice) -> str:
 def covered(study: Study, say: Voice) -> str:
     cases = say.cases(study.rows.test)
     if study.covers is None:
-        return say("Tested on {cases} · Undated data", cases=cases)
+        return say("Tested on {cases}", cases=cases)
     if isinstance(study.covers.first, str):
         return say("Tested on {cases} · Data: {span}", cases=cases, span=say.span(study.covers))
     return say("Tested on {cases} · Data: periods {span}", cases=cases, span=say.span(study.covers))
@@ -79,6 +79,7 @@ def _summary(study_id: str, results: Results, say: Voice) -> Summary:
         (say("In practice"), operations(study, say)),
         (say("Examples"), examples(study, say)),
         (say("Not compared"), reasons.not_compared(say)),
+        (say("What if"), what_if(study.as_advised, say)),
         (say("Main caveat"), caveat),
     ]
     notes.append((say("Needs attention"), unmet([gate for gate in results.gates if gate.study == study_id], say)))
@@ -89,33 +90,26 @@ def _summary(study_id: str, results: Results, say: Voice) -> Summary:
         badge=wording.badge(study, say),
         headline=wording.headline(study, say),
         answers=telling.answers(study, say) + reasons.questions(study, say),
-        figures=_key_figures(study, say),
+        figures=_key_figures(study, say) if len(results.studies) == 1 else [],
         notes=[(title, text) for title, text in notes if text] + [(say("Assumptions"), assumed(study, say))],
         chart=change.chart(fallen, study, say)
         if fallen and leads
-        else _cost_chart(study, say, alone=len(results.studies) == 1),
+        else _saving_chart(study, say, alone=len(results.studies) == 1),
     )
 
 
 def _key_figures(study: Study, say: Voice) -> list[KeyFigure]:
-    """Only a saving that is proven, and has not fallen since, is set in large type."""
-    verdict = wording.deciding(study)
+    """What follows from the headline's saving. Only one that is proven, and has not fallen since, is in large type."""
+    verdict, volume, figures = wording.deciding(study), study.assumptions.volume, []
     if verdict.standing != "adopt" or verdict.decline or not say.priced:
         return []
-    volume = study.assumptions.volume
-    scales = [(verdict.at_volume, volume.per) if volume else (verdict.saving, None)]
-    title = say("Saving") if volume else say("Saving on the {cases} tested", cases=say.cases(study.rows.test))
-    if verdict.payback:
-        title = say("Saving after running costs") if volume else title
-        scales = [(verdict.payback.net, volume.per) if volume else (verdict.payback.net, None)]
-    elif volume and volume.per != "year":
-        scales.append((verdict.per_year, "year"))
-    figures = []
-    for figure, per in scales:
-        if figure:
-            value, low, high = wording.roughly(figure, say)
-            shown = say.rate(value, per) if per else value
-            figures.append(KeyFigure(title, shown, say("Likely range: {low} to {high}", low=low, high=high)))
+    if volume and volume.per != "year" and verdict.per_year:
+        yearly = verdict.payback.net.times(DAYS["year"] / DAYS[volume.per]) if verdict.payback else verdict.per_year
+        value, low, high = wording.roughly(yearly, say)
+        title = say("Saving after running costs") if verdict.payback else say("Saving")
+        figures.append(
+            KeyFigure(title, say.rate(value, "year"), say("Likely range: {low} to {high}", low=low, high=high))
+        )
     if verdict.relative and verdict.relative <= 1 and not verdict.payback and study.present == "cost":
         share = say.share(verdict.relative, 0 if 0.03 < verdict.relative < 0.99 else None)
         against = say("Against {baseline}", baseline=say.name(verdict.against))
@@ -140,49 +134,39 @@ def _shown_options(study: Study, most: int) -> list[str]:
     return list(dict.fromkeys(named + sorted(ranks, key=ranks.__getitem__)))[:most]
 
 
-def _cost_chart(study: Study, say: Voice, *, alone: bool) -> Chart:
+def _saving_chart(study: Study, say: Voice, *, alone: bool) -> Chart:
     verdict, options, colours = wording.deciding(study), study.options, fills(study)
-    volume = study.assumptions.volume if verdict.at_volume else None
-    shown = _shown_options(study, 9 if alone else 8)
+    shown = _shown_options(study, 8 if alone else 5)
     profit = study.present == "profit" and all(options[option].profit for option in shown)
+    zero = "flag_none" if profit else verdict.against
 
-    def height(option: Option) -> float:
-        extra = option.surcharge(study.rows.test) * (volume.count / study.rows.test if volume else 1)
-        if profit and option.profit:
-            return ((option.profit.gain_at_volume or 0) if volume else option.profit.gain.number) - extra
-        cost = option.test["cost"]
-        return extra + ((option.cost_at_volume or 0) if volume else cost if isinstance(cost, int) else cost.number)
+    def cost(name: str) -> float:
+        return (
+            (options[name].cost_per_row or 0) * study.rows.test + options[name].surcharge(study.rows.test)
+        ) * say.scale()
 
-    shown.sort(key=lambda option: height(options[option]), reverse=profit)
-    values = {option: height(options[option]) for option in shown}
+    values = {name: cost(zero) - cost(name) for name in sorted(shown, key=cost)}
     saving = verdict.payback.net if verdict.payback else verdict.at_volume or verdict.saving
-    # As fine as the saving, so that the bars' difference is the saving; but two to four digits for a typical bar.
-    typical = sorted(map(abs, values.values()))[len(values) // 2]
-    saving = Figure(value=0) if saving.value is None else saving
-    digits = min(max(supported_places(saving), places(typical, 2)), places(typical, 4))
-    if verdict.model and verdict.model in values:
-        ends = [round(values[option], digits) for option in (verdict.model, verdict.against)]
-        stated = abs(rounded(saving).number)
-        digits += abs(ends[0] - ends[1]) > stated + 1e-9  # Rounded apart, they would show more than was saved.
-    # A short solid bar would read as a saving.
+    # As fine as the headline, but with a digit for a bar that is smaller than its last.
+    digits = supported_places(saving) if saving.value else places(max(map(abs, values.values())), 2)
+    # A solid bar would read as a proven saving.
     proven = [v.model for v in (verdict, study.verdict, study.incumbent) if v and v.standing == "adopt"]
     judged = {*study.models, verdict.model} if study.verdict.standing != "adopt" else set()
     unproven = judged.intersection(shown).difference(proven)
     bars = []
     for option, value in values.items():
-        text = say.cost(round(value, digits), 2 if digits == 1 and say.priced else max(0, digits))
+        own = max(digits, places(value, 1)) if abs(value) > 1e-9 * abs(cost(zero)) else 0
+        text = say.cost(round(value, own), 2 if own == 1 and say.priced else max(0, own))
         strong = option == (verdict.model if verdict.standing == "adopt" else verdict.against)
         label = say("{option} (in use)", option=say.label(option)) if option == study.in_use else say.label(option)
         bars.append(Bar(label, value, text, colours[option], strong, hollow=option in unproven))
-    unit = say.symbol if say.priced else say("errors") if kind_of(study).classifies else say("units of error")
-    scale = wording.at_scale(unit, study, say, at_volume=bool(volume))
     title = (
-        say("Net gain of each option, in {scale}", scale=scale)
+        say("Net gain of each option, in {scale}", scale=say.money_unit)
         if profit
-        else say("Cost of each option, in {scale}", scale=scale)
+        else say("Saving against {baseline}, in {scale}", baseline=say.name(zero), scale=say.money_unit)
     )
     description = joined(
-        say("Longer is better.") if profit else say("Shorter is better."),
+        say("Below zero is a loss."),
         say("Grey bars need no new model.") if study.models else None,
         say("Hollow bars have no proven advantage.") if unproven else None,
         say("Running costs are included.") if any(options[option].running for option in shown) else None,

@@ -17,6 +17,7 @@ _TYPE = 8
 _PADDING = 9
 _TEXT_PADDING = 15
 _LEAST_TEXT = 84
+_PHONE = 200
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,11 @@ class ColumnGroup:
     widths: list[float]
     """In percent."""
 
+    @property
+    def crowded(self) -> bool:
+        """Too wide for a phone, where each row is then set as a card."""
+        return sum(column.least for column in self.columns) > _PHONE
+
 
 @dataclass(frozen=True)
 class PrintedTable:
@@ -90,7 +96,10 @@ def printed(table: ReportTable, say: Voice, *, width: float) -> PrintedTable:
     rows = table.rows[-table.most :] if table.latest else table.rows[: table.most]
     reasons: dict[str, str] = {}
     columns = []
-    by_column = [(column, [row.values[index] for row in rows]) for index, column in enumerate(table.columns)]
+    by_column = [
+        (column, [_scaled(row.values[index], column, say.scale(row.behind)) for row in rows])
+        for index, column in enumerate(table.columns)
+    ]
     # Totals are compared across columns, so they share their decimal places.
     totals = [value for column, values in by_column if column.style == "cost" for value in values]
     for column, values in by_column:
@@ -99,14 +108,32 @@ def printed(table: ReportTable, say: Voice, *, width: float) -> PrintedTable:
             columns += _columns(column, values, digits, reasons, say)
     cap = None
     if len(rows) < len(table.rows):
-        counts = {"shown": say.count(len(rows)), "total": say.count(len(table.rows))}
+        counts = {"shown": say.count(len(rows)), "total": say.count(len(table.rows)), "file": say.details}
         cap = (
-            say("The last {shown} of {total} lines are shown; tables.xlsx has them all.", **counts)
+            say("The last {shown} of {total} lines are shown; {file} has them all.", **counts)
             if table.latest
-            else say("The first {shown} of {total} lines are shown; tables.xlsx has them all.", **counts)
+            else say("The first {shown} of {total} lines are shown; {file} has them all.", **counts)
         )
-    note = joined(table.note, *(f"{mark}{NBSP}{reason}" for reason, mark in reasons.items()), cap)
+    has_totals = any(c.printed and c.style == "cost" and any(map(_is_total, values)) for c, values in by_column)
+    unit = say("Amounts are in {scale}.", scale=say.money_unit) if has_totals and say.study else None
+    note = joined(unit, table.note, *(f"{mark}{NBSP}{reason}" for reason, mark in reasons.items()), cap)
     return PrintedTable(rows, [_fitted(group, width) for group in _groups(columns, width)], note)
+
+
+def _is_total(value: Value) -> bool:
+    return number_of(value) is not None and not isinstance(value, Tally)
+
+
+def _scaled(value: Value, column: Column, factor: float) -> Value:
+    if column.style != "cost":
+        return value
+    return (
+        value.times(factor)
+        if isinstance(value, Figure)
+        else value * factor
+        if isinstance(value, int | float)
+        else value
+    )
 
 
 def _columns(
@@ -119,11 +146,14 @@ def _columns(
         cells.append(_cell(value, style, digits, reasons, say))
         if isinstance(value, Figure) and value.low is not None and value.high is not None:
             bare: Notation = "number" if style in MONEY else style
+            # Rounding moves an end by half of the last place, and that may be a tenth of the width at most.
+            if 1e-9 * abs(value.high) < (span := value.high - value.low):
+                digits = max(digits, min(places(span * (20 if style == "share" else 0.2), 1), 8))
             low, high = (written(bound, bare, digits, say) for bound in (value.low, value.high))
             ranges.append(Cell(say("{low} to {high}", low=low, high=high), tone="range"))
         else:
             ranges.append(Cell(""))
-    result = [PrintedColumn(column.title, column.style not in ("text", "moment"), cells)]
+    result = [PrintedColumn(say.called(column.title), column.style not in ("text", "moment"), cells)]
     if column.interval and any(cell.text for cell in ranges):
         result.append(PrintedColumn(say("Likely range"), True, ranges))
     return result
@@ -131,12 +161,14 @@ def _columns(
 
 def _cell(value: Value, style: Notation, digits: int, reasons: dict[str, str], say: Voice) -> Cell:
     if isinstance(value, Tally):
-        return Cell(say.count(value.count), say.cost(value.cost, digits) if say.priced else "", value.tone)
+        # The count is of the test rows, and must not stand beside money at another volume.
+        alike = say.priced and not (say.study and say.study.assumptions.volume)
+        return Cell(say.count(value.count), say.cost(value.cost, digits) if alike else "", value.tone)
     if isinstance(value, Figure) and value.reason:
         mark = reasons.setdefault(why_undefined(value.reason, say), f"({chr(ord('a') + len(reasons))})")
         return Cell(mark, tone="range")
     if isinstance(value, str):
-        return Cell(say.moment(value) if style == "moment" else value)
+        return Cell(say.moment(value) if style == "moment" else say.called(value))
     number = number_of(value)
     return Cell("" if number is None else written(number, style, digits, say))
 

@@ -5,15 +5,16 @@ and `{Units}` for what the study calls a row, and `{g:masculine|feminine}` for t
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import cache, cached_property
 
 from report.files import bundled
 from report.kinds import KINDS, Kind
-from report.render.formats import NBSP, Formats, one_line
+from report.render.formats import NBSP, Formats, one_line, places
 from report.results.base import Language, Per
+from report.results.report import Results
 from report.results.study import Noun, Study
 
 UNIT_PLACEHOLDERS = frozenset({"unit", "units", "Units", "g"})
@@ -46,6 +47,46 @@ _RATES: dict[Per, str] = {
 }
 
 
+# What is said in place of a message where a study has `actions`. {verb} is the user's for acting, {other} for passing.
+WITH_VERBS = {
+    "Do nothing": later("{Other} every {unit}"),
+    "Act on every {unit}": later("{Verb} every {unit}"),
+    "Let every {unit} pass.": later("{Other} every {unit}."),
+    "Act on every {unit}.": later("{Verb} every {unit}."),
+    "Let pass": later("{Other}"),
+    "Act": later("{Verb}"),
+    "Act from": later("{Verb} from"),
+    "Act on the {units} that it flags.": later("{Verb} the {units} that it flags."),
+    "Act at a score of {high} or more.": later("{Verb} at a score of {high} or more."),
+    "Act at a score of {high} or more, and review the rest.": later(
+        "{Verb} at a score of {high} or more, and review the rest."
+    ),
+    "Review from a score of {low}, and act from {high}.": later(
+        "Review from a score of {low}, and {verb} from {high}."
+    ),
+    "Act where it is above {high}.": later("{Verb} where it is above {high}."),
+    "Act where the predicted gain is {amount} or more.": later("{Verb} where the predicted gain is {amount} or more."),
+    "Act or review, whichever gains more, where it is above {high}.": later(
+        "{Verb} or review, whichever gains more, where it is above {high}."
+    ),
+    "Act where it is above {high}, or review where it is above {low}, whichever clears its bar by more.": later(
+        "{Verb} where it is above {high}, or review where it is above {low}, whichever clears its bar by more."
+    ),
+    "{row}: acting gains {gain}, so act.": later("{row}: the gain is {gain}, so {verb}."),
+    "{row}: the gain is {gain}, so let pass.": later("{row}: the gain is {gain}, so {other}."),
+    "Of {total}, act on {act} and let {passed} pass.": later("Of {total}, {verb} {act} and {other} {passed}."),
+    "Of {total}, act on {act}, send {review} to review and let {passed} pass.": later(
+        "Of {total}, {verb} {act}, send {review} to review and {other} {passed}."
+    ),
+    "Of {total}, {model} acts on {act} and lets {passed} pass.": later(
+        "Of {total}, {model} says to {verb} {act} and {other} {passed}."
+    ),
+    "Of {total}, {model} acts on {act}, sends {review} to review and lets {passed} pass.": later(
+        "Of {total}, {model} says to {verb} {act}, review {review} and {other} {passed}."
+    ),
+}
+
+
 @cache
 def catalogue(language: Language) -> dict[str, tuple[str, ...]]:
     """The translations of every .po file of a language: for each message, its singular and any plural."""
@@ -74,13 +115,31 @@ class Voice(Formats):
     """Call it `say`: that name, `plural` and `later` are what `make messages` looks for."""
 
     study: Study | None = None
+    files: Collection[str] = ()
+    """Those beside the document, which it may point to."""
+
+    @classmethod
+    def of(cls, results: Results, language: Language | None = None, files: Collection[str] = ()) -> "Voice":
+        return cls(language or results.language, results.currency, results.names, files=files)
 
     def about(self, study: Study) -> "Voice":
         """The same voice, knowing a study's unit, options and whether it has prices."""
         return replace(self, study=study)
 
     def __call__(self, message: str, /, **values: object) -> str:
+        if self.study and self.study.actions and message in WITH_VERBS:
+            message, values = WITH_VERBS[message], self._verbs | values
         return self._fill(catalogue(self.language).get(message, (message,))[0], values)
+
+    @cached_property
+    def _verbs(self) -> dict[str, object]:
+        say, given = self, self.study.actions if self.study else {}
+        verbs = {
+            "verb": self.text(given.get("act")) or say("act on"),
+            "other": self.text(given.get("pass")) or say("pass over"),
+        }
+        verbs = {key: one_line(verb) for key, verb in verbs.items()}
+        return verbs | {key.title(): verb[:1].upper() + verb[1:] for key, verb in verbs.items()}
 
     def plural(self, one: str, other: str, n: float, /, **values: object) -> str:
         """The form that agrees with `n`, which is `{n}` in the message."""
@@ -126,9 +185,38 @@ class Voice(Formats):
             return say.plural("{number} error", "{number} errors", n, number=self.number(value, digits))
         return say.plural("{number} unit of error", "{number} units of error", n, number=self.number(value, digits))
 
-    def total(self, value: float) -> str:
-        """An amount over the test rows, for a sentence."""
-        return self.amount(value, 0 if abs(value) >= 100 else None)
+    def scale(self, rows: float | None = None) -> float:
+        """From a total over so many rows, or over the test rows, to the headline's unit."""
+        if self.study is None:
+            return 1.0
+        volume, tested = self.study.assumptions.volume, self.study.rows.test
+        return (volume.count if volume else tested) / (rows or tested)
+
+    def at_scale(self, amount: str) -> str:
+        """`€1,200 a day`, or `€300 on the 750 orders tested`."""
+        say = self
+        assert self.study
+        if volume := self.study.assumptions.volume:
+            return self.rate(amount, volume.per)
+        return say("{amount} on the {cases} tested", amount=amount, cases=self.cases(self.study.rows.test))
+
+    def total(self, value: float, rows: float | None = None, *, significant: int = 3) -> str:
+        """Such a total, for a sentence."""
+        scaled = value * self.scale(rows)
+        return self.at_scale(self.amount(round(scaled, places(scaled, significant))))
+
+    @property
+    def money_unit(self) -> str:
+        """`€ a day`, for an axis or a note."""
+        say = self
+        assert self.study
+        counted = say("errors") if kind_of(self.study).classifies else say("units of error")
+        return self.at_scale(self.symbol if self.priced else counted)
+
+    @property
+    def details(self) -> str:
+        """The file that has every table whole."""
+        return "tables.xlsx" if "tables.xlsx" in self.files else "results.json"
 
     def rate(self, amount: str, per: Per) -> str:
         """`€1,200 a day`."""
@@ -143,8 +231,8 @@ class Voice(Formats):
         if self.study and (found is None or found.source == "builtin"):
             for pattern, name in kind_of(self.study).telling.baselines.items():
                 if fnmatchcase(option, pattern):
-                    return say(name, label=one_line(option.removeprefix(pattern.removesuffix("*"))))
-        return option
+                    return say(name, label=one_line(self.called(option.removeprefix(pattern.removesuffix("*")))))
+        return self.called(option)
 
     def name(self, option: str) -> str:
         """What it is called inside a sentence."""

@@ -15,16 +15,18 @@ from xlsxwriter.utility import quote_sheetname
 from report.archive import layout
 from report.render.formats import one_line, printable
 from report.render.outline import Outline
-from report.render.parts import MONEY, Column, Notation, ReportTable, Styled, Tally, Value, exhibits, number_of
+from report.render.parts import MONEY, Column, Notation, ReportTable, Styled, Tally, Value, exhibits, joined, number_of
 from report.render.sections.forecast import every_series
 from report.render.tables import decimals
 from report.render.voice import Voice
 from report.render.wording.metrics import why_undefined
+from report.render.worksheet import write_summary
 from report.results import series
 from report.results.base import Figure
 
 _HEADER_ROW = 3
-_BANNED_IN_NAMES = re.compile(r"[\[\]:*?/\\'\"]")
+_BANNED_IN_NAMES = re.compile(r"[\[\]:*?/\\'\"“”«»]")
+_LONGEST_NAME = 31
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,7 @@ def write_workbook(outline: Outline, path: Path, build: Path) -> None:
     book = Workbook(path, {"in_memory": True, "remove_timezone": True})
     book.set_properties({"title": outline.title, "company": outline.organisation, "created": outline.results.built})
     style = cache(lambda **properties: book.add_format(properties))
+    write_summary(book.add_worksheet(say("Summary")), outline, style)
     contents = book.add_worksheet(say("Contents"))
     contents.write_string(0, 0, outline.title, style(bold=True, font_size=14))
     contents.write_string(1, 0, outline.stamp)
@@ -46,21 +49,18 @@ def write_workbook(outline: Outline, path: Path, build: Path) -> None:
     contents.set_column(0, 0, 40)
     contents.set_column(1, 2, 70)
     line = _HEADER_ROW
-    for chapter in outline.chapters:
+    for place, chapter in enumerate(outline.chapters, 1):
         tables = [table for table, _ in exhibits(part for section in chapter.sections for part in section.parts)]
         if chapter.study_id and (file := build / layout.series_file(chapter.study_id)).is_file():
             tables.append(every_series(series.read(file), chapter.say))
-        for table in tables:
-            if not isinstance(table, ReportTable):
-                continue
-            name = one_line(_BANNED_IN_NAMES.sub(" ", f"{outline.numbers.get(table, line + 1000)} {table.title}"))[
-                :31
-            ].strip()
+        for number, table in enumerate((table for table in tables if isinstance(table, ReportTable)), 1):
+            name = _name(f"{place if chapter.study_id else 'A'}.{number}", table)
             context = " · ".join(filter(None, (chapter.title, chapter.covers, outline.confidentiality)))
             _fill(book.add_worksheet(name), table, context, chapter.say, style)
             line += 1
             contents.write_url(line, 0, f"internal:{quote_sheetname(name)}!A1", string=name)
-            contents.write_string(line, 1, one_line(table.title))
+            printed = say("Table {n}", n=outline.numbers[table]) if table.most and table in outline.numbers else None
+            contents.write_string(line, 1, " · ".join(filter(None, (printed, one_line(table.title)))))
             contents.write_string(line, 2, context)
     try:
         book.close()
@@ -69,10 +69,20 @@ def write_workbook(outline: Outline, path: Path, build: Path) -> None:
         raise error.args[0] from None
 
 
+def _name(number: str, table: ReportTable) -> str:
+    whole = one_line(_BANNED_IN_NAMES.sub(" ", f"{number} {table.sheet or table.title}")).replace(" ,", ",")
+    if len(whole) <= _LONGEST_NAME:
+        return whole
+    cut = whole[:_LONGEST_NAME].rpartition(" ")[0]
+    return (cut if len(cut) > _LONGEST_NAME / 2 else whole[: _LONGEST_NAME - 1]).rstrip(", ") + "…"
+
+
 def _fill(sheet: Any, table: ReportTable, context: str, say: Voice, style: Any) -> None:
     """Texts go through `write_string`, which never makes a formula or a link of one."""
     sheet.write_string(0, 0, one_line(table.title), style(bold=True, font_size=12))
-    sheet.write_string(1, 0, context, style(font_color="#566070"))
+    has_totals = any(column.style == "cost" for column in table.columns)
+    unit = "· " + say("Totals are over the rows evaluated, and are not scaled to a volume.") if has_totals else None
+    sheet.write_string(1, 0, joined(context, unit), style(font_color="#566070"))
     columns = [
         expanded
         for index, column in enumerate(table.columns)
@@ -82,11 +92,11 @@ def _fill(sheet: Any, table: ReportTable, context: str, say: Voice, style: Any) 
     for x, column in enumerate(columns):
         words = all(not isinstance(value, int | float) for value, _ in column.cells)
         header = style(bold=True, bottom=1, text_wrap=True, bg_color="#e9eff6", align="left" if words else "right")
-        sheet.write_string(_HEADER_ROW, x, one_line(column.title), header)
+        sheet.write_string(_HEADER_ROW, x, one_line(say.called(column.title)), header)
         width = min(22, len(column.title))
         for y, (value, number_format) in enumerate(column.cells, _HEADER_ROW + 1):
             if isinstance(value, str):
-                sheet.write_string(y, x, printable(value), style(text_wrap=words, valign="top"))
+                sheet.write_string(y, x, printable(say.called(value)), style(text_wrap=words, valign="top"))
                 width = max(width, min(60 if words else 22, len(value)))
             elif value is not None:
                 sheet.write(y, x, value, style(num_format=number_format, valign="top"))

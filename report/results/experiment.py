@@ -20,7 +20,7 @@ class ExperimentDetails(Record):
     rows_needed: int | None
     """The order of magnitude of such rows that would settle an effect of the size seen, where it is open."""
     gain_of_all: Figure
-    """Of acting on every such test row."""
+    """Of acting on every one of them, scaled to as many as the test has."""
     gains: list[GainPoint]
     """Acting on those that the subject ranks first."""
     chosen: GainPoint

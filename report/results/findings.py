@@ -112,8 +112,11 @@ class ScoreInverted(Measured):
 class Calibration(Measured):
     gap: float
     predicted: float
-    """In the bin that is furthest off, as is `observed`."""
+    """In the stretch of scores whose gap is most significant, as is `observed`."""
     observed: float
+    rows: int | None = None
+    place: Literal["all", "lowest", "middle", "highest"] | None = None
+    """Of that stretch among the scores."""
     label: str | None = None
     """Several classes: the class whose expected and observed shares those are, in place of a bin's."""
 

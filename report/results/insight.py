@@ -48,6 +48,35 @@ class Scenario(Record):
     best_cost: Figure
     regret: Figure
     """What the recommended policy costs over the scenario's own."""
+    limits: dict[Literal["flagged", "reviewed"], float] | None = None
+    """As shares, where they differ from the study's. The recommended model's policy is then chosen for them."""
+    extra_cost: float = 0
+    """On the test rows. `outcome` counts it, and `saving` does not."""
+    gain: Figure | None = None
+    """With `limits`: what they save over the study's own, less `extra_cost`."""
+
+
+class BreakEven(Record):
+    """The values of one cost between which the recommended policy beats every baseline; None where there is no end.
+
+    For a cost that varies by row they are its mean. The decisions are held, and chance is left aside.
+    """
+
+    low: float | None
+    high: float | None
+
+
+class Grade(Record):
+    """A band of scores, with its lower edge."""
+
+    low: float | None
+    high: float | None
+    rows: int
+    expected: float | None
+    """Positives, by the sum of the probabilities. None for raw scores, and with `prevalence`."""
+    observed: int
+    p_value: float | None
+    """Jeffreys's, one-sided: it is small where there are more positives than the scores allow."""
 
 
 class Sensitivity(Record):

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Literal
 
-from report.results.base import Figure, Language, Record, Text
+from report.results.base import Figure, Language, Per, Record, Text
 from report.results.codes import FindingCode, Outcome
 from report.results.study import Span, Study
 
@@ -31,6 +31,8 @@ class Audit(Record):
     intended_use: Text | None = None
     limits: Text | None = None
     data_origin: Text | None = None
+    conditions: Text | None = None
+    next_review: Text | None = None
     sign_off: list[Text] = []
 
 
@@ -49,6 +51,8 @@ class Gate(Record):
     required: float | str | list[str]
     found: float | str | list[str] | None
     passed: bool
+    interval: bool = False
+    """`found` is an end of the figure's interval."""
 
 
 class PastVerdict(Record):
@@ -59,6 +63,7 @@ class PastVerdict(Record):
     per_row: Figure | None
     standing: Outcome
     """`not_proven` where the outcome is `adopt` and the latest periods show no saving."""
+    at_volume: Figure | None = None
 
 
 class PastBuild(Record):
@@ -72,6 +77,12 @@ class PastBuild(Record):
     incumbent: PastVerdict | None
     raised: list[FindingCode]
     gates_passed: bool
+    unit: str | None = None
+    """Of its money: a currency's code or, with no costs, `errors` or `units`. Older builds do not say."""
+    per: Per | None = None
+    """Of `at_volume`."""
+    stated: dict[str, float | str] = {}
+    """Its costs, rates, limits and volume, by their keys."""
 
 
 class History(Record):
@@ -94,6 +105,7 @@ class Results(Record):
     title: Text | None = None
     language: Language = "en"
     currency: str = "EUR"
+    names: dict[str, Text] = {}
     seed: int
     style: Style = Style()
     audit: Audit = Audit()

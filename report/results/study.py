@@ -8,8 +8,10 @@ from report.results.choices import Choice, Methods
 from report.results.codes import FindingCode
 from report.results.experiment import ExperimentDetails
 from report.results.insight import (
+    BreakEven,
     Capacity,
     Comparison,
+    Grade,
     Importance,
     LiftRow,
     PendingPeriod,
@@ -133,6 +135,8 @@ class StudyDetails(Record):
     """Two classes: the share of positives among the test rows, or the prevalence."""
     capacity: Capacity | None = None
     lift: list[LiftRow] = []
+    grades: list[Grade] = []
+    """Like `break_even`, of the incumbent where that is kept."""
     retuning: Retuning | None = None
     errors: Errors | None = None
     forecast: ForecastDetails | None = None
@@ -149,6 +153,8 @@ class SubjectFigures(StudyDetails):
     comparisons: dict[str, Comparison] = {}
     scenarios: dict[str, Scenario] = {}
     sensitivity: Sensitivity | None = None
+    break_even: dict[str, BreakEven] = {}
+    """By the key of a cost or a rate. Empty unless the policy is the cheapest at the assumed ones."""
     segments: dict[str, list[SegmentGroup]] = {}
 
 
@@ -227,6 +233,7 @@ class Study(StudyFigures):
     unit: dict[Language, Noun] = {}
     """What a row is called."""
     target_unit: Text | None = None
+    actions: dict[Literal["act", "pass"], Text] = {}
     covers: Span | None = None
     """The dates of the rows that were kept."""
     rows: RowCounts

@@ -73,6 +73,8 @@ class Finding(Record):
     status: Status
     measured: dict[str, Any] = {}
     """What the check measured. The keys are those of its record in `findings.py`."""
+    value: float | None = None
+    """The figure that it holds against its limit, where `measured` lacks that."""
     options: list[str] = []
     """Those whose figures a failed finding puts in doubt."""
     accepted: str | None = None

@@ -3,11 +3,14 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
+import pandas as pd
+
 from report.cases.classes import sorted_classes
 from report.cases.columns import holds_row_numbers, named
 from report.config.report import Config, home
 from report.config.study import StudyKeys
 from report.data import Table, read
+from report.data.expression import parse
 from report.errors import InputError, Problems, listing
 from report.fit.local_code import importable
 from report.plan.evaluation import Plan
@@ -15,6 +18,7 @@ from report.plan.plans import plans
 from report.predictions.table import Terms
 from report.progress import Progress
 from report.results.study import Method, Span
+from report.starter.leaks import leaks
 
 _WIDEST_NAME = 40
 _SPLITS = {
@@ -45,7 +49,7 @@ def check(config: Config, problems: Problems, progress: Progress) -> str:
             if decisions := [*table.decisions(), *(_decisions(study, plan) if plan else ())]:
                 blocks.append("\n".join(f"  {'read':<10}{text}" for text in decisions))
         if plan:
-            blocks.append("\n".join(f"  {label:<10}{text}" for label, text in _facts(plan)))
+            blocks.append("\n".join(f"  {label:<10}{text}" for label, text in (*_facts(plan), *_warnings(study, plan))))
     return "\n\n".join(blocks)
 
 
@@ -108,6 +112,7 @@ def _facts(plan: Plan) -> Iterator[tuple[str, str]]:
     if classes:
         yield "classes", listing(classes) + f"; the positive one is {classes[1]!r}" * (len(classes) == 2)
     yield from _deciding(plan.terms)
+    yield "baselines", listing(plan.baselines, most=12)
     yield "test", f"{counts.test:,} rows{_between(method.test_span)}: {_SPLITS[method.split].format(**dict(method))}"
     if counts.development:
         yield "develop", f"{counts.development:,} rows{_between(method.development_span)}{_folds(method)}"
@@ -128,14 +133,38 @@ def _facts(plan: Plan) -> Iterator[tuple[str, str]]:
 def _deciding(terms: Terms) -> Iterator[tuple[str, str]]:
     if terms.decide == "gain":
         yield "decide", "by each row's expected gain"
-    if "action" in terms.costs.amounts:
-        yield "action", "costs.action is paid for every row that is acted on"
+    sheet = terms.costs
+    cells = {
+        key: " for ".join(repr(terms.classes[int(k)]) for k in key.split(",")[::-1])
+        for key in sheet.amounts
+        if "," in key
+    }
+    costs = [f"{cells.get(key, key)} = {_amount(amount)}" for key, amount in sheet.amounts.items() if amount]
+    costs += [f"{key} = {_amount(own)}" for key, own in sheet if key != "amounts" and own not in (None, 1)]
+    told = ", ".join(costs[:12]) + f" and {len(costs) - 12:,} more" * (len(costs) > 12)
+    yield "costs", told if terms.priced else "none: errors are counted, and no money is shown"
     for name in filter(terms.fallback, terms.entries):
         yield "fallback", f"{terms.fallback(name)} decides the rows on which {name} gives no answer"
-    if batches := terms.batches:
-        counts = {key: f"{count:,g} rows" for key, count in batches.counts.items()}
+    if terms.limits:
+        batches = terms.batches
+        counts = {key: f"{count:,g} rows" for key, count in batches.counts.items()} if batches else {}
         limits = ", ".join(f"{counts.get(key, f'{share:.2%}')} {key}" for key, share in terms.limits.items())
-        yield "limits", f"at most {limits} in each {batches.every or 'value'} of {batches.column!r}"
+        held = f"in each {batches.every or 'value'} of {batches.column!r}" if batches else "on average"
+        yield "limits", f"at most {limits} {held}"
+
+
+def _amount(amount: float | str) -> str:
+    return repr(amount) if isinstance(amount, str) else f"{amount:,g}"
+
+
+def _warnings(study: StudyKeys, plan: Plan) -> Iterator[tuple[str, str]]:
+    table, target = plan.table, plan.table.resolve(study.target)
+    for name, model in study.options.items():
+        if model.rule and target in map(table.resolve, parse(model.rule).columns):
+            yield "warning", f"the rule of {name} reads the target {target!r}, which is not known when it decides"
+    truth = pd.Series(table.labels(target) if plan.terms.classes else table.numbers(target))
+    for name, reason in leaks(plan.features.frame, truth, timed=bool(plan.calendar)).items():
+        yield "warning", f"the feature {name!r} {reason}. Exclude it, unless it is known before the outcome"
 
 
 def _between(span: Span | None) -> str:

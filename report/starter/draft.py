@@ -77,6 +77,7 @@ def _experiment(design: Design) -> Iterator[str]:
     if design.where:
         yield f"where = {quoted(design.where)}  # Give each further arm a study of its own: {_listed(design.others)}."
     yield f"# probability = ...  # of being acted on, by design. Until it is given, {design.share:.1%}, as observed."
+    yield "validation.test = 0.5  # Effects are small, and take many rows to prove."
 
 
 def _costs_of_acting(design: Design) -> Iterator[str]:
@@ -95,6 +96,9 @@ def _table(found: Survey, design: Design | None) -> Iterator[str]:
     yield ""
     if found.fits or design:
         yield from _exclusions(found, design.unbalanced if design else [])
+    if not found.fits and not design and len(found.classes) <= 2:
+        yield "# Half of the rows are held back to choose on, and the other half test. For a model that was chosen"
+        yield "# beforehand, give it its threshold, or write validation.test = 1.0 to test on every row."
     if found.parts:
         yield "# The table marks its own test rows. To use them:"
         yield f"# validation.test = {quoted(f'`{found.parts[0]}` == {_TEST}')}"
@@ -158,6 +162,9 @@ def _costs(found: Survey) -> Iterator[str]:
         yield 'decide = "gain"  # Rank the rows by the expected gain of acting on each, not by the score alone.'
     else:
         yield from _unknown_costs(found)
+    if len(found.classes) <= 2:
+        example = "amount > 300" if found.classes else "last_year * 1.05"
+        yield f'# baselines.today = {{ rule = "..." }}  # how it is decided today, such as "{example}"'
     if not found.timeline:
         yield '# volume = { count = ..., per = "month" }  # cases in real use, to scale the saving'
     if len(found.classes) == 2 and found.dates:
@@ -173,6 +180,8 @@ def _unknown_costs(found: Survey) -> Iterator[str]:
     elif len(found.classes) == 2:
         yield "# costs.false_positive = ...  # acting on a case that did not need it"
         yield "# costs.false_negative = ...  # missing one that did"
+        yield "# costs.action = ...          # each action, needed or not"
+        yield "# costs.success_rate = ...    # the share of actions that avoid the loss; without it, all do"
         yield '# If a cost is a formula of the row, such as "0.2 * amount", add decide = "gain".'
     else:
         yield "# Each true class needs a line, with the cost of predicting each of the others:"

@@ -78,6 +78,8 @@ def init(
         progress.note(f"{name!r} is left out: {_with_option(reason)}")
     for name, doubt in found.scores.doubtful.items():
         progress.note(f"{name!r} is left out: it {doubt}.")
+    if not found.fits and not design and len(found.classes) <= 2:
+        progress.note("Half of the rows are held back to choose on. The config says how to test on all of them.")
     if design and design.unbalanced:
         progress.note(
             f"The arms differ in {listing(design.unbalanced)}, which are excluded as measured after the action. "

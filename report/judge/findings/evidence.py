@@ -50,8 +50,14 @@ def check(code: FindingCode) -> Callable[[Check], Check]:
     return lambda function: CHECKS.setdefault(code, function)
 
 
-def warns_if(raised: object, measured: Measured) -> Finding:
-    return Finding(status="warning" if raised else "passed", measured=measured.model_dump(exclude_unset=True))
+def warns_if(raised: object, measured: Measured, value: float | None = None) -> Finding:
+    return Finding(
+        status="warning" if raised else "passed", measured=measured.model_dump(exclude_unset=True), value=value
+    )
+
+
+def passes(value: float) -> Finding:
+    return Finding(status="passed", value=value)
 
 
 def fails(measured: Measured, *, options: Iterable[str]) -> Finding:

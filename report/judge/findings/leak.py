@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from report.cases.profile import Feature, Sample
-from report.judge.findings.evidence import NOT_APPLICABLE, PASSED, Evidence, check, fails
+from report.judge.findings.evidence import NOT_APPLICABLE, Evidence, check, fails, passes
 from report.measure.arrays import Array, Floats
 from report.measure.evidence import LEVEL, above, auc_above_chance, bins_of
 from report.measure.ranking import Ranking
@@ -36,10 +36,11 @@ def target_leak(evidence: Evidence) -> Finding:
     sample, kind = evidence.evaluation.profile.sample, evidence.kind
     if not (sample.features or kind.classifies or "mae" in kind.metrics):
         return NOT_APPLICABLE
-    telling = telling_features(sample, coded=bool(evidence.study.classes))
+    strengths = _strengths(sample, coded=bool(evidence.study.classes))
+    telling = [found for found, sure in strengths if sure]
     perfect = [*_without_error(evidence), *_always_right(evidence)]
     if not telling and not perfect:
-        return PASSED
+        return passes(max(found.strength for found, _ in strengths)) if strengths else NOT_APPLICABLE
     names, features = {found.feature for found in telling}, evidence.evaluation.features
     users = [name for name, own in features.items() if names.intersection(own)]
     options = list(dict.fromkeys(users + [fit.option for fit in perfect]))
@@ -49,21 +50,23 @@ def target_leak(evidence: Evidence) -> Finding:
 
 def telling_features(sample: Sample, *, coded: bool) -> list[TellingFeature]:
     """`coded` says that the target holds the codes of classes, and not amounts."""
-    found = (
+    return [found for found, sure in _strengths(sample, coded=coded) if sure]
+
+
+def _strengths(sample: Sample, *, coded: bool) -> list[tuple[TellingFeature, bool]]:
+    return [
         _telling(name, feature, sample.rows, LEVEL / len(sample.features), coded=coded)
         for name, feature in sample.features.items()
-    )
-    return [telling for telling in found if telling]
+        if len(sample.rows) >= _FEWEST_ROWS
+    ]
 
 
-def _telling(name: str, feature: Feature, rows: Rows, level: float, *, coded: bool) -> TellingFeature | None:
-    """The AUC, or the R² of ranks, that the feature reaches alone, where it is too high to be honest."""
-    if len(rows) < _FEWEST_ROWS:
-        return None
+def _telling(name: str, feature: Feature, rows: Rows, level: float, *, coded: bool) -> tuple[TellingFeature, bool]:
+    """The AUC, or the R² of ranks, that the feature reaches alone, and whether it is too high to be honest."""
     if not coded:
         strength, count = _on_changes(feature, rows) if rows.series is not None else _on_numbers(feature, rows.truth)
         sure = strength >= _TELLING and above((strength * count) ** 0.5) < level
-        return TellingFeature(feature=name, strength=strength, empty=False) if sure else None
+        return TellingFeature(feature=name, strength=strength, empty=False), sure
     empty, codes = np.isnan(feature.values), _coded(feature)
     few = feature.kind == "text" or np.count_nonzero(np.bincount(codes)) <= _FEW_VALUES
     tried = [(empty.astype(int), True, _TELLING_WITH_FEW_VALUES)] if empty.any() else []
@@ -73,8 +76,8 @@ def _telling(name: str, feature: Feature, rows: Rows, level: float, *, coded: bo
         members = (rows.truth == k for k in present[len(present) == 2 :])
         strength = float(np.mean([_auc_alone(feature, own, member, ranks=not by_emptiness) for member in members]))
         if strength >= bar and auc_above_chance(strength, len(rows) - sizes.max(), sizes.max()) < level:
-            return TellingFeature(feature=name, strength=strength, empty=by_emptiness)
-    return None
+            return TellingFeature(feature=name, strength=strength, empty=by_emptiness), True
+    return TellingFeature(feature=name, strength=strength, empty=False), False
 
 
 def _coded(feature: Feature) -> Array:

@@ -1,6 +1,7 @@
 """Checks on the models' figures."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from scipy.special import stdtr
@@ -8,7 +9,7 @@ from scipy.special import stdtr
 from report.judge.findings.evidence import NOT_APPLICABLE, PASSED, Evidence, check, fails, warns_if
 from report.judge.kinds.classes import reliability
 from report.measure.arrays import Array
-from report.measure.evidence import LEVEL, above, auc_above_chance, off_expectation
+from report.measure.evidence import LEVEL, above, auc_above_chance, off_expectation, surprise
 from report.measure.intervals import design_effect, z_of
 from report.measure.ranking import Ranking
 from report.predictions.table import Rows
@@ -33,6 +34,12 @@ _OVERFIT_GAP = 0.1
 _OVERFIT_ERROR = 0.6
 _INVERTED_AUC = 0.45
 # The mean gap between probability and rate that matters: five points, or a fifth of a rare class's rate.
+_PLACES: dict[tuple[bool, bool], Any] = {
+    (True, True): "all",
+    (True, False): "lowest",
+    (False, True): "highest",
+    (False, False): "middle",
+}
 _CALIBRATION_GAP = 0.05
 _CALIBRATION_PART = 0.2
 
@@ -71,7 +78,8 @@ def overfit(evidence: Evidence) -> Finding:
         return gap.training - gap.held >= _OVERFIT_GAP
 
     raised = [gap for gap, chance in gaps if matters(gap) and chance < LEVEL / len(gaps)]
-    return warns_if(raised, Overfit(models=raised))
+    sizes = (1 - g.training / (g.held or 1) if g.metric == "mae" else g.training - g.held for g, _ in gaps)
+    return warns_if(raised, Overfit(models=raised), max(sizes))
 
 
 def _gaps(evidence: Evidence) -> Iterator[tuple[TrainingGap, float]]:
@@ -129,7 +137,9 @@ def score_inverted(evidence: Evidence) -> Finding:
         # Its own interval allows for groups.
         and 0.5 - auc.number > z_of(1 - 2 * level) * ((auc.high or auc.number) - auc.number) / z_of(0.95)
     ]
-    return warns_if(raised, ScoreInverted(models=raised))
+    return warns_if(
+        raised, ScoreInverted(models=raised), min(auc.number for auc in aucs.values() if auc.value is not None)
+    )
 
 
 @check("calibration")
@@ -154,9 +164,20 @@ def calibration(evidence: Evidence) -> Finding:
     ]
     chance = min(off_expectation(*part, inflation=inflation) for part in parts) * len(parts)
     gaps, rate = np.abs(predicted - observed), sizes @ observed / len(rows)
-    gap, worst = float(sizes @ gaps / len(rows)), int((sizes * gaps).argmax())
+    gap, sums = float(sizes @ gaps / len(rows)), np.array(parts[:-1])
+    # Neighbours that err the same way say more together than the worst of them does alone.
+    stretches = [(start, end) for end in range(1, len(sums) + 1) for start in range(end)]
+    start, end = max(stretches, key=lambda ends: surprise(*sums[slice(*ends)].sum(axis=0)))
+    found, count, expected = sums[start:end].sum(axis=0).tolist()
+    measured = Calibration(
+        gap=gap,
+        predicted=expected / count,
+        observed=found / count,
+        rows=round(count),
+        place=_PLACES[start == 0, end == len(sums)],
+    )
     raised = chance < LEVEL and gap >= min(_CALIBRATION_GAP, _CALIBRATION_PART * min(rate, 1 - rate))
-    return warns_if(raised, Calibration(gap=gap, predicted=float(predicted[worst]), observed=float(observed[worst])))
+    return warns_if(raised, measured)
 
 
 def _miscounted(given: Array, rows: Rows, classes: list[str]) -> Calibration | None:
@@ -176,7 +197,7 @@ def _miscounted(given: Array, rows: Rows, classes: list[str]) -> Calibration | N
 @check("segment_burden")
 def segment_burden(evidence: Evidence) -> Finding:
     segments = evidence.study.segments
-    if not segments or evidence.kind.randomised:
+    if all(len(groups) < 2 for groups in segments.values()) or evidence.kind.randomised:
         return NOT_APPLICABLE
     burdened = [
         BurdenedGroup(segment=name, group=k, figures=group.burdens)
@@ -184,4 +205,4 @@ def segment_burden(evidence: Evidence) -> Finding:
         for k, group in enumerate(groups)
         if group.burdens
     ]
-    return warns_if(burdened, SegmentBurden(groups=burdened))
+    return warns_if(burdened, SegmentBurden(groups=burdened), len(burdened))

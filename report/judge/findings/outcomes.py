@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from report.choose import two_classes
-from report.judge.findings.evidence import NOT_APPLICABLE, PASSED, Evidence, check, fails, warns_if
+from report.judge.findings.evidence import NOT_APPLICABLE, PASSED, Evidence, check, fails, passes, warns_if
 from report.judge.trial import Trial
 from report.measure.arrays import Array, evenly, lacking
 from report.measure.evidence import LEVEL, above, bins_of, higher_rate, off_expectation
@@ -61,7 +61,7 @@ def outcomes_changed(evidence: Evidence) -> Finding:
         if any(above(side * jump.z) < level and jump.odds_ratio**-side <= _ODDS_RATIO for side in sides):
             measured = OutcomesChanged(threshold=cut, below=jump.below, above=jump.above)
             return warns_if(True, measured) if prevented else fails(measured, options=terms.entries)
-    return PASSED
+    return passes(max(found, key=lambda pair: abs(pair[1].z))[1].odds_ratio)
 
 
 def _too_high(rows: Rows, success_rate: float) -> float | None:
@@ -81,13 +81,13 @@ def outcomes_unseen(evidence: Evidence) -> Finding:
     if not (evidence.kind.acts and evidence.kind.classifies):
         return NOT_APPLICABLE
     if rows is None:
-        return PASSED
+        return passes(0)
     rows = rows.take(evenly(len(rows), _MOST_ROWS))
     names = sorted(rows.outputs, key=lambda name: name != trial.terms.incumbent)
     found = [own for name in names for own in _one_sided(trial, rows, name, _LEVEL / (2 * len(names)))]
     if found := found or list(_never_seen_to_act(trial, rows)):
         return fails(found[0], options=trial.terms.entries)
-    return PASSED if names else NOT_APPLICABLE
+    return passes(float(lacking(rows.truth).mean())) if names else NOT_APPLICABLE
 
 
 def _one_sided(trial: Trial, rows: Rows, name: str, level: float) -> Iterator[OutcomesUnseen]:

@@ -27,11 +27,13 @@ def cost_sensitive(evidence: Evidence) -> Finding:
         return NOT_APPLICABLE
     changes: dict[str, ScenarioChange] = {}
     for name, scenario in study.scenarios.items():
+        if scenario.limits is not None and not scenario.costs:  # A choice that is open, and no doubt about the costs.
+            continue
         if scenario.outcome != study.subject_verdict.outcome:
             changes[name] = "verdict"
         elif proven(scenario.regret) and scenario.regret.number >= _REGRET * abs(scenario.best_cost.number):
             changes[name] = "policy" if scenario.best_model == study.subject else "model"
-    return warns_if(changes, CostSensitive(scenarios=changes))
+    return warns_if(changes, CostSensitive(scenarios=changes), len(changes))
 
 
 @check("money_left")

@@ -59,7 +59,7 @@ def study_details(trial: Trial) -> StudyDetails:
         acted_rows=int(rows.acted.sum()),
         without=outcomes(rows)[0].mean(),
         rows_needed=needed and int(float(f"{needed:.1e}")),
-        gain_of_all=gains[-1].gain,
+        gain_of_all=_gain_of_all(trial, rows, trial.terms).times(int(either(trial.test).sum())),
         gains=gains,
         chosen=chosen,
         effects={
@@ -86,7 +86,11 @@ def _all_rows(trial: Trial) -> Rows:
 
 def _effect(trial: Trial, rows: Rows) -> Figure:
     """What acting on all saves where a unit of the target earns 1 and the action is free."""
-    terms = trial.terms.under(CostSheet(amounts={"action": 0, "outcome": -1}))
+    return _gain_of_all(trial, rows, trial.terms.under(CostSheet(amounts={"action": 0, "outcome": -1})))
+
+
+def _gain_of_all(trial: Trial, rows: Rows, terms: Terms) -> Figure:
+    """For each row."""
     acting, passing = (price(always(np.eye(3)[arm], len(rows)), rows, terms) for arm in (ACT, PASS))
     return saving(acting, passing, trial.chance_among(rows)).times(1 / len(rows))
 

@@ -222,9 +222,8 @@ def retuning(trial: Trial) -> Retuning | None:
     return Retuning(policy=policy, saving=saved, pays=proven(saved))
 
 
-def lift(trial: Trial) -> list[LiftRow]:
-    rows, weights = trial.terms.answered(trial.subject, trial.test), rules.prices(trial.test, trial.terms).class_weights
-    ranking = rules.ranked(rows, trial.terms, trial.subject)
+def lift(trial: Trial, ranking: Ranking) -> list[LiftRow]:
+    weights = rules.prices(trial.test, trial.terms).class_weights
     if not ranking.has_both:
         return []
     above = np.transpose(ranking.flagged(np.append(ranking.tenths(candidates(ranking), weights), -np.inf)))

@@ -7,7 +7,7 @@ import numpy as np
 
 from report.choose import two_classes as rules
 from report.choose.limits import shares
-from report.judge.kinds import thresholds
+from report.judge.kinds import annex, thresholds
 from report.judge.kinds.classes import confusion_of, reliability, undefined
 from report.judge.kinds.examples import examples
 from report.judge.trial import Trial
@@ -100,7 +100,7 @@ def option_details(trial: Trial, name: str) -> OptionDetails:
     tried = thresholds.along(trial, name) if scored else thresholds.Tried()
     specificity, recall, precision = (_value(own.test[key]) for key in ("specificity", "recall", "precision"))
     return OptionDetails(
-        test=own.test,
+        test=own.test | annex.of_decisions(trial, ledger, own.test),
         expected=ledger.random,
         confusion=confusion_of(ledger, _flagged_or_not(ledger.weighted_counts)),
         zones=_zones(ledger, rows, volume),
@@ -125,11 +125,15 @@ def option_details(trial: Trial, name: str) -> OptionDetails:
 
 def study_details(trial: Trial) -> StudyDetails:
     scored = trial.subject in trial.terms.scored
+    ranking = (
+        rules.ranked(trial.terms.answered(trial.subject, trial.test), trial.terms, trial.subject) if scored else None
+    )
     always_answers = trial.terms.gaps(trial.subject, trial.predictions.tuning) is None
     return StudyDetails(
         positive_rate=rules.positive_rate(trial.test, trial.terms),
         capacity=thresholds.capacity(trial) if scored and always_answers else None,
-        lift=thresholds.lift(trial) if scored else [],
+        lift=thresholds.lift(trial, ranking) if ranking else [],
+        grades=annex.grades(trial, ranking) if ranking else [],
         retuning=thresholds.retuning(trial),
     )
 
@@ -142,11 +146,13 @@ def _of_scores(trial: Trial, name: str, ledger: ClassLedger) -> OptionDetails:
     rows, terms, weights = trial.terms.answered(name, trial.test), trial.terms, ledger.prices.class_weights
     labels, prevented = rules.labels(rows, terms, name), rules.prevented(rows, terms)
     ranking, inflation = Ranking.of(rows.outputs[name], labels), prevented.inflation(rows.truth) if prevented else 1.0
-    error = ranking.auc_error
+    error = alone = ranking.auc_error
     clusters = (trial.chance if rows is trial.test else trial.chance_among(rows)).clusters
     if error is not None and clusters is not None:
         error = max(error, ranking.grouped_auc_error(rows.outputs[name], labels.astype(bool), clusters))
     of_scores = _ranked(ranking, weights, error and error * inflation**0.5) | _probable(ranking, terms, name)
+    widening = inflation * (error / alone) ** 2 if error and alone else inflation
+    of_scores |= annex.of_scores(ranking, rows.outputs[name], labels, clusters, widening, of_scores)
     roc = precision_recall = at_default = None
     if ranking.has_both:
         alarms, found = ranking.flagged(np.append(np.inf, ranking.landmarks(_LANDMARKS)[::-1]))
@@ -159,7 +165,7 @@ def _of_scores(trial: Trial, name: str, ledger: ClassLedger) -> OptionDetails:
         )
         at_default = _decided(default, rows) | of_scores | {"gain": saving(ledger, default, trial.chance)}
     return OptionDetails(
-        test=_decided(ledger, rows) | of_scores,
+        test=_decided(ledger, rows) | of_scores | annex.over_incumbent(trial, name),
         roc=roc,
         precision_recall=precision_recall,
         at_default=at_default,

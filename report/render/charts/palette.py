@@ -3,6 +3,8 @@
 from report.render.charts.plots import Dashes, Pen
 from report.results.study import Study
 
+# The relative luminance of the box behind the key figures.
+_PALEST = 0.91
 INK = "#1c2430"
 MUTED = "#566070"
 RULE = "#dde1e6"
@@ -61,3 +63,16 @@ def fills(study: Study) -> dict[str, str]:
 def on_curves(study: Study) -> list[str]:
     """The options that a chart of lines has room for: the leading ones and the cheapest other models."""
     return list(dict.fromkeys([*leading(study), *by_cost(study, list(study.models))]))[: 1 + len(_MODELS)]
+
+
+def readable(colour: str) -> str:
+    """The colour, darkened until text in it has WCAG's contrast of 4.5 on the page's palest grey."""
+    channels = [float(channel) for channel in bytes.fromhex(colour[1:])]
+
+    def luminance() -> float:
+        linear = (c / 3294.6 if c <= 10 else ((c / 255 + 0.055) / 1.055) ** 2.4 for c in map(int, channels))
+        return float(sum(weight * c for weight, c in zip((0.2126, 0.7152, 0.0722), linear, strict=True)))
+
+    while (_PALEST + 0.05) / (luminance() + 0.05) < 4.5:
+        channels = [0.97 * channel for channel in channels]
+    return "#" + bytes(map(int, channels)).hex()

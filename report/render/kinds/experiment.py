@@ -8,7 +8,7 @@ from report.render.voice import Voice, later
 from report.render.wording import operations
 from report.render.wording.assumptions import positive, price
 from report.render.wording.gain import bar
-from report.render.wording.verdict import at_scale, roughly
+from report.render.wording.verdict import roughly
 from report.results.base import Figure
 from report.results.option import Option
 from report.results.study import Study
@@ -50,14 +50,14 @@ def _pays(study: Study, say: Voice) -> str:
     only_chosen = (everyone.low or 0) <= 0 < (chosen.gain.low or 0)
     volume = study.assumptions.volume
     scaled = everyone.times(volume.count / study.rows.test) if volume else everyone
-    size = at_scale(roughly(scaled, say)[0], study, say, at_volume=True)
+    size = say.at_scale(roughly(scaled, say)[0])
     return joined(
         say("Yes, for those that {model} picks.", model=say.name(study.subject))
         if only_chosen
         else _answer(everyone, 1, say),
-        say("Acting on all that were open to the draw gains about {amount} over doing nothing.", amount=size)
+        say("Over the whole experiment, not just its test rows, acting on all gains about {amount}.", amount=size)
         if everyone.number >= 0
-        else say("Acting on all that were open to the draw loses about {amount} against doing nothing.", amount=size),
+        else say("Over the whole experiment, not just its test rows, acting on all loses about {amount}.", amount=size),
         say("That may be chance.") if (everyone.low or 0) <= 0 <= (everyone.high or 0) else None,
     )
 

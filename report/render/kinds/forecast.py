@@ -34,7 +34,7 @@ def _too_short(study: Study, say: Voice) -> str:
             model=say.name(study.subject),
             baseline=say.name(study.subject_verdict.against),
         ),
-        say.plural("The test has {n} window.", "The test has {n} windows.", study.forecast.test_windows),
+        say.plural("Of those, {n} is a test window.", "Of those, {n} are test windows.", study.forecast.test_windows),
         say("It takes three separate test windows to rule out chance: supply more history or shorten the horizon."),
     )
 

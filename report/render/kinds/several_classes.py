@@ -18,7 +18,7 @@ def _reviewed(option: Option) -> float:
 
 def _errors(study: Study, say: Voice) -> Section | None:
     decisions = [Decision(label, index) for index, label in enumerate(study.classes)]
-    decisions += [Decision(say(ZONES["review"]), None)] * ("review" in study.assumptions.costs)
+    decisions += [Decision(say(ZONES["review"]), None, optional=True)] * ("review" in study.assumptions.costs)
     note = joined(say("Columns are the predicted classes."), _left_out(study, say))
     return classes.errors(
         study, say, decisions=decisions, printed=[study.subject], note=note, left_out=_left_out(study, say)
@@ -81,8 +81,8 @@ def _argument(study: Study, say: Voice) -> str | None:
             "The probabilities of {model} were recalibrated on the development data, where that was cheaper. "
             "In the test it costs {after} that way, and {before} with the raw ones.",
             model=say.name(study.subject),
-            before=say.cost(before, 0 if abs(before) >= 100 else None),
-            after=say.cost(after, 0 if abs(after) >= 100 else None),
+            before=say.total(before),
+            after=say.total(after),
         )
     return joined(raw, _left_out(study, say)) or None
 

@@ -23,9 +23,10 @@ _TERMS = (
 
 def _errors(study: Study, say: Voice) -> Section | None:
     decisions = [
-        Decision(say(policy.ZONES[zone]), right) for zone, right in (("pass", 0), ("review", None), ("act", 1))
+        Decision(say(policy.ZONES[zone]), int(zone != "pass"), optional=zone == "review") for zone in policy.ZONES
     ]
-    return classes.errors(study, say, decisions=decisions, printed=rivals(study))
+    note = say("Reviewed {units} count as flagged.") if "review" in study.assumptions.costs else None
+    return classes.errors(study, say, decisions=decisions, printed=rivals(study), note=note)
 
 
 def _costs(study: Study, say: Voice) -> str:
@@ -83,8 +84,8 @@ def _accuracy(study: Study, say: Voice) -> str | None:
         model=say.name(study.subject),
         right=say.share(right),
         idle_right=say.share(idle_right),
-        cost=say.cost(cost, 0 if abs(cost) >= 100 else None),
-        idle_cost=say.cost(idle_cost, 0 if abs(idle_cost) >= 100 else None),
+        cost=say.total(cost),
+        idle_cost=say.total(idle_cost),
     )
 
 

@@ -1,8 +1,13 @@
 """The glossary, and what an auditor asks first."""
 
-from report.render.parts import Column, Facts, Paragraph, ReportTable, Row, Section
+from report.render.parts import Column, Facts, Paragraph, ReportTable, Row, Section, joined
 from report.render.summary import study_title
 from report.render.voice import Voice, kind_of, later
+from report.render.wording.assumptions import raised
+from report.render.wording.caveats import tolerances
+from report.render.wording.findings import finding_title
+from report.render.wording.gates import unmet
+from report.render.wording.verdict import headline
 from report.results.report import Results
 
 _TERMS = (
@@ -63,3 +68,22 @@ def audit(results: Results, say: Voice) -> Section:
         columns = [Column(say("Study")), Column(say("Input")), Column(say("Rows"), "count"), Column("SHA-256")]
         parts.append(ReportTable(say("Inputs"), columns, rows, most=8))
     return Section(say("For the auditor"), parts)
+
+
+def sign_off(results: Results, say: Voice) -> list[Facts]:
+    """What is being signed."""
+    found = []
+    for study_id, whole in results.studies.items():
+        study, own = whole.as_advised, say.about(whole)
+        gates = [gate for gate in results.gates if gate.study == study_id]
+        conditions = joined(
+            tolerances(study, own) if study.subject_verdict.standing == "adopt" else None,
+            unmet(gates, own) or (say("Every condition set for this report is met.") if gates else None),
+        )
+        open_ones = [finding_title(code, say) for code in raised(study) if study.findings[code].status != "accepted"]
+        items = [(say("Decision"), headline(whole.compared, own)), (say("Conditions"), conditions or say("none"))]
+        items.append((say("Open findings"), " · ".join(open_ones) or say("none")))
+        found.append(Facts(items, study_title(study_id, whole, say)))
+    given = results.audit
+    terms = [(say("Conditions"), say.text(given.conditions))] * bool(given.conditions)
+    return [*found, Facts([*terms, (say("Next review"), say.text(given.next_review) or say("not provided"))])]

@@ -21,7 +21,9 @@ class Decision:
 
     title: str
     right_for: int | None
-    """The class for which it is right. None for a review, whose column is left out when it is empty."""
+    """The class for which it is right. None where the rates leave its rows out."""
+    optional: bool = False
+    """Its column is left out when it is empty."""
 
     def tone(self, truth: int) -> Literal["right", "wrong", "review"]:
         return "review" if self.right_for is None else "right" if self.right_for == truth else "wrong"
@@ -58,7 +60,7 @@ def _matrix(
     kept = {
         j: decision
         for j, decision in enumerate(decisions)
-        if decision.right_for is not None or any(row[j] for row in confusion.counts)
+        if not decision.optional or any(row[j] for row in confusion.counts)
     }
     rows = [
         Row([label, *(Tally(confusion.counts[i][j], confusion.costs[i][j], kept[j].tone(i)) for j in kept)])
@@ -68,7 +70,7 @@ def _matrix(
     columns += [Column(decision.title, "cost") for decision in kept.values()]
     note = joined(
         say("{Units} tested and their cost; errors are shaded.")
-        if say.priced
+        if say.priced and not study.assumptions.volume
         else say("{Units} tested; errors are shaded."),
         note,
         say("Counts are rounded expectations.") if study.options[name].expected else None,
@@ -84,7 +86,7 @@ def _shaded(confusion: Confusion, study: Study, say: Voice) -> Chart:
     shares = [row[: len(study.classes)] for row in confusion.shares]
     return Chart(
         title,
-        Grid(study.classes, shares, say("True class"), say("Predicted class")),
+        Grid(list(map(say.called, study.classes)), shares, say("True class"), say("Predicted class")),
         say("The darker a cell, the larger its share of its row. Right decisions lie on the diagonal."),
     )
 
@@ -120,5 +122,6 @@ def _per_class(confusion: Confusion, left_out: str | None, study: Study, say: Vo
         joined(
             say("Precision: how often a predicted class is right. Recall: how much of a true class is found."), left_out
         ),
-        most=32,
+        most=32 * (len(study.classes) > 2),
+        sheet=say("Class by class"),
     )

@@ -52,7 +52,17 @@ def number_axis(title: str, say: Voice, *, zero: bool = False) -> Axis:
 
 
 def cost_axis(title: str, say: Voice, *, zero: bool = True) -> Axis:
-    return number_axis(f"{title} ({say.symbol})" if say.priced else title, say, zero=zero)
+    return number_axis(f"{title} ({say.money_unit})", say, zero=zero)
+
+
+def scaled(values: Iterable[float | None], say: Voice, rows: float | None = None) -> list[float | None]:
+    """Totals, for a `cost_axis`."""
+    return [None if value is None else value * say.scale(rows) for value in values]
+
+
+def own_rows(rows: int, study: Study) -> int | None:
+    """For a period or a window. With a volume each stands at that volume, and without one it is a part of the test."""
+    return rows if study.assumptions.volume else None
 
 
 def labelled_axis(title: str, labels: Sequence[str], *, most: int = 5, inset: float = 0.6) -> Axis:

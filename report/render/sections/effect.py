@@ -62,11 +62,11 @@ def in_words(study: Study, say: Voice) -> str:
 def _gains(details: ExperimentDetails, study: Study, say: Voice) -> Chart:
     shares, gains, chosen = (
         [point.share for point in details.gains],
-        [point.gain for point in details.gains],
+        [point.gain.times(say.scale()) for point in details.gains],
         details.chosen,
     )
     series = [
-        Series([chosen.share], [chosen.gain.value], Pen(INK), say("Policy"), "dots"),
+        Series([chosen.share], [chosen.gain.number * say.scale()], Pen(INK), say("Policy"), "dots"),
         Series(shares, [gain.value for gain in gains], SUBJECT, say.label(study.subject)),
         Series(shares, [], Pen(BANDS[0], width=5), say("Likely range"), "band", [(g.low, g.high) for g in gains]),
     ]

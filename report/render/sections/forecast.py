@@ -10,6 +10,7 @@ from report.render.sections.common import (
     cost_axis,
     labelled_axis,
     number_axis,
+    own_rows,
     rival_names,
     rivals,
 )
@@ -132,28 +133,29 @@ def _flaws(details: ForecastDetails, study: Study, say: Voice) -> list[str | Non
 def _by_window(details: ForecastDetails, study: Study, say: Voice) -> Chart | None:
     if len(details.windows) < 2:
         return None
-    pen, places = pens(study), range(len(details.windows))
-    series = []
-    for name in rivals(study):
-        costs = [number_of(figures.get("cost")) for figures in study.options[name].windows]
-        if len(costs) == len(places):
-            series += [
-                Series(places, costs, pen[name], say.label(name)),
-                Series(places, costs, pen[name], shape="dots"),
-            ]
+    places, (ours, theirs) = range(len(details.windows)), (study.options[name].windows for name in rivals(study))
+    savings = [
+        ((number_of(b.get("cost")) or 0) - (number_of(a.get("cost")) or 0)) * say.scale(own_rows(window.rows, study))
+        for window, a, b in zip(details.windows, ours, theirs, strict=True)
+    ]
+    series = [Series(places, savings, SUBJECT, shape="columns")]
     tested = [i for i, window in enumerate(details.windows) if window.role == "test"]
     x = labelled_axis(say("Window"), [str(i + 1) for i in places], most=12)
     return Chart(
         say(
-            "{model} is the cheaper in {won} of {total} windows",
+            "{model} is the cheaper in {won} of {total} windows, of which {tested} are the test",
             model=say.name(study.subject),
             won=details.windows_won,
             total=len(places),
+            tested=len(tested),
         ),
         Plot(
-            x, cost_axis(say("Cost"), say), series, band=Shading(tested[0] - 0.5, tested[-1] + 0.5, say("Test windows"))
+            x,
+            cost_axis(say("Saving"), say),
+            series,
+            band=Shading(tested[0] - 0.5, tested[-1] + 0.5, say("Test windows")),
         ),
-        say("The cost of the errors in each window, oldest first."),
+        say("The saving against {baseline} in each window, oldest first.", **rival_names(study, say)),
     )
 
 
@@ -189,7 +191,10 @@ def _windows(details: ForecastDetails, study: Study, say: Voice) -> ReportTable 
     columns += [Column(say("MAE of the model"), "number"), Column(say("MAE of the baseline"), "number")]
     columns += [Column(say("Cost of the model"), "cost"), Column(say("Cost of the baseline"), "cost")]
     rows = [
-        Row([i, _use(window, say), window.start, window.end, a.get("mae"), b.get("mae"), a.get("cost"), b.get("cost")])
+        Row(
+            [i, _use(window, say), window.start, window.end, a.get("mae"), b.get("mae"), a.get("cost"), b.get("cost")],
+            behind=own_rows(window.rows, study),
+        )
         for i, (window, a, b) in enumerate(zip(details.windows, ours, theirs, strict=False), 1)
     ]
     note = say("The model is {model} and the baseline is {baseline}.", **rival_names(study, say))
@@ -227,7 +232,7 @@ def _series(details: ForecastDetails, study: Study, say: Voice) -> list[ReportTa
     note = joined(
         say("A negative saving is a loss."), say("The build’s tables folder lists every series.") if best else None
     )
-    return [ReportTable(title, columns, rows, note, most=10)]
+    return [ReportTable(title, columns, rows, note, most=10, sheet=say("Best and worst series"))]
 
 
 def every_series(lines: list[dict[str, Any]], say: Voice) -> ReportTable:

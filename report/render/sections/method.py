@@ -57,7 +57,7 @@ def _matrix(study: Study, say: Voice) -> ReportTable | None:
     if not given.priced or not given.matrix:
         return None
     rows = [Row([label, *(cost.mean for cost in row)]) for label, row in zip(study.classes, given.matrix, strict=True)]
-    columns = [Column(say("True class")), *(Column(label, "cost") for label in study.classes)]
+    columns = [Column(say("True class")), *(Column(label, "price") for label in study.classes)]
     sources = "; ".join(map(say.text, given.cost_sources.values())) or say("not provided")
     note = joined(say("Columns are the predicted classes."), say("Source: {source}.", source=sources))
     return ReportTable(say("The cost of each decision"), columns, rows, note, most=len(rows) if len(rows) <= 8 else 0)
@@ -123,8 +123,8 @@ def _fold_costs(study: Study, say: Voice) -> ReportTable | None:
         if name in (*rivals(study), *on_curves(study)) and len(cost.folds) == folds
     ]
     titles = [*(say("Fold {n}", n=i + 1) for i in range(folds)), say("Mean"), say("± sd")]
-    columns = [Column(say("Option")), *(Column(title, "cost") for title in titles)]
-    return ReportTable(say("Cost per {unit} in each fold"), columns, rows)
+    columns = [Column(say("Option")), *(Column(title, "price") for title in titles)]
+    return ReportTable(say("Cost per {unit} in each fold"), columns, rows, most=0)
 
 
 def _every_fold(study: Study, say: Voice) -> ReportTable | None:

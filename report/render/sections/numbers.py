@@ -9,7 +9,6 @@ from report.render.parts import Chart, Column, ReportTable, Row, Section, joined
 from report.render.sections.common import number_axis
 from report.render.sections.options import in_order
 from report.render.voice import Voice
-from report.render.wording.metrics import metric_column
 from report.render.wording.operations import in_units
 from report.results.numbers import Errors
 from report.results.option import Option
@@ -110,11 +109,11 @@ def _largest(found: Errors, study: Study, say: Voice) -> ReportTable | None:
         Column(say("True value"), "number"),
         Column(say("Predicted"), "number"),
         Column(say("Error"), "number"),
-        metric_column("cost", say, printed=say.priced),
+        Column(say("Cost"), "price", printed=say.priced),
     ]
     rows = [Row([miss.time, miss.series, miss.truth, miss.predicted, miss.error, miss.cost]) for miss in found.largest]
     title = say("The largest errors of {model}", model=say.name(study.subject))
-    return ReportTable(title, columns, rows, most=10) if rows else None
+    return ReportTable(title, columns, rows, most=6, sheet=say("The largest errors")) if rows else None
 
 
 def margins(study: Study, say: Voice) -> Section | None:

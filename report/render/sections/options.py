@@ -1,5 +1,6 @@
 """Models and baselines side by side."""
 
+from report.config.base import DAYS
 from report.render.charts.palette import by_cost, fills
 from report.render.parts import (
     Column,
@@ -31,6 +32,7 @@ def side_by_side(study: Study, say: Voice) -> Section | None:
         paragraph(*_choice(study, say), *reservations(study, say), kind_of(study).telling.argument(study, say)),
         Paragraph(remarks, say("The author’s remarks."), "quote") if remarks else None,
         _main_table(study, say),
+        _bridge(study, say),
         _profit(study, say),
         _against_each(study, say),
         _questions(study, say),
@@ -102,9 +104,8 @@ def _main_table(study: Study, say: Voice) -> ReportTable:
         if study.subject_verdict.outcome == "adopt"
         else say("The verdict claims no saving for {model}.", model=say.name(subject)),
         say(
-            "Totals over the test data ({cases}). Savings are against {baseline}, the cheapest baseline. "
+            "Savings are against {baseline}, the cheapest baseline. "
             "A negative saving is a loss, and one whose range includes zero is not proven.",
-            cases=say.cases(study.rows.test),
             baseline=say.name(against),
         ),
         say("Costs and savings are before running costs, which the verdict also counts.") if running else None,
@@ -118,6 +119,35 @@ def _main_table(study: Study, say: Voice) -> ReportTable:
     return ReportTable(say("Cost and quality of each option"), columns, rows, note, most=max(40, len(rows)))
 
 
+def _bridge(study: Study, say: Voice) -> ReportTable | None:
+    """From the test rows to the headline."""
+    verdict, volume, rows = study.subject_verdict, study.assumptions.volume, study.rows.test
+    verdict = wording.deciding(study) if wording.deciding(study) is study.retuned else verdict
+    if verdict.model is None or verdict.saving.value is None or not (volume or verdict.payback):
+        return None
+    theirs, saving = (study.options[verdict.against].cost_per_row or 0) * rows, verdict.saving.number
+    lines = {
+        say("Cost of {option}", option=say.name(verdict.against)): theirs,
+        say("Cost of {option}", option=say.name(verdict.model)): theirs - saving,
+        say("Saving"): saving,
+    }
+    if verdict.payback:
+        running = verdict.payback.running_cost / say.scale()
+        lines |= {say("Extra running costs"): running, say("Saving after running costs"): saving - running}
+    scales, note = {say("On the {cases} tested", cases=say.cases(rows)): 1.0}, ""
+    if volume:
+        scales[say.rate(say.cases(volume.count), volume.per)] = say.scale()
+        if volume.per != "year":
+            scales[say("A year")] = say.scale() * DAYS["year"] / DAYS[volume.per]
+        note = say("Page one rounds to what the likely range supports.")
+    table = [
+        Row([title, *(value * k for k in scales.values())], strong=title == [*lines][-1])
+        for title, value in lines.items()
+    ]
+    columns = [Column(say("Step")), *(Column(title, "price") for title in scales)]
+    return ReportTable(say("From the test to the headline"), columns, table, note)
+
+
 def _profit(study: Study, say: Voice) -> ReportTable | None:
     options, colours = study.options, fills(study)
     rows = [
@@ -128,8 +158,7 @@ def _profit(study: Study, say: Voice) -> ReportTable | None:
     if study.present != "profit" or not rows:
         return None
     money = [Column(say("Spend"), "cost"), Column(say("Return"), "cost"), Column(say("Net gain"), "cost", True)]
-    note = say("On the test data ({cases}).", cases=say.cases(study.rows.test))
-    return ReportTable(say("Net gain over doing nothing"), [Column(say("Option")), *money], rows, note)
+    return ReportTable(say("Net gain over doing nothing"), [Column(say("Option")), *money], rows)
 
 
 def _reading(saving: Figure, other: str, study: Study, say: Voice) -> str:
@@ -159,7 +188,7 @@ def _against_each(study: Study, say: Voice) -> ReportTable | None:
     ]
     columns = [Column(say("Against")), metric_column("saving", say, interval=True), Column(say("Outcome"))]
     title = say("How {model} compares with each other option", model=say.name(study.subject))
-    return ReportTable(title, columns, rows, most=20) if rows else None
+    return ReportTable(title, columns, rows, most=20, sheet=say("Comparisons")) if rows else None
 
 
 def _questions(study: Study, say: Voice) -> ReportTable | None:
@@ -167,7 +196,7 @@ def _questions(study: Study, say: Voice) -> ReportTable | None:
     rows = [
         Row([say(m.name), say(m.question), Styled(subject.test[key], m.style), Styled(against.test.get(key), m.style)])
         for key, m in METRICS.items()
-        if m.question and key in subject.test
+        if m.question and key in subject.test and key not in ("macro_f1", "weighted_f1") * (len(study.classes) == 2)
     ]
     columns = [Column(say("Metric")), Column(say("The question that it answers"))]
     columns += [Column(say("Model"), "number", interval=True), Column(say("Baseline"), "number")]

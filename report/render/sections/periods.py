@@ -3,7 +3,7 @@
 from report.render.charts.palette import BASELINE, pens
 from report.render.charts.plots import Pen, Plot, Series
 from report.render.parts import Chart, Column, ReportTable, Row, Section, joined, number_of, paired, paragraph, section
-from report.render.sections.common import cost_axis, keys_of, labelled_axis
+from report.render.sections.common import cost_axis, keys_of, labelled_axis, own_rows
 from report.render.voice import Voice, kind_of
 from report.render.wording.metrics import metric_column
 from report.render.wording.verdict import roughly
@@ -42,7 +42,9 @@ def latest(study: Study, say: Voice) -> str:
         return ""
     if verdict.because == "finding_failed" or (verdict.decline and study.change):
         return ""
-    values = {"model": say.name(focus), "baseline": say.name(study.periods_against), "gap": roughly(saving, say)[0]}
+    gap = roughly(saving.times(say.scale(own_rows(period.rows, study))), say)[0]
+    gap = say.at_scale(gap) if study.assumptions.volume else gap
+    values = {"model": say.name(focus), "baseline": say.name(study.periods_against), "gap": gap}
     values |= {"period": period_name(period.start, study, say), "cases": say.cases(period.rows)}
     return joined(
         say("{period} is the latest complete period, with {cases}.", **values)
@@ -74,7 +76,12 @@ def _of(option: str, period: PeriodFigures) -> Figures:
 def _charts(focus: str, labels: list[str], names: dict[str, str], study: Study, say: Voice) -> list[Chart]:
     waiting = [period_name(period.start, study, say) + "†" for period in _waiting(study)]
     pen, places, x = pens(study), range(len(labels)), labelled_axis("", labels + waiting, most=4)
-    savings = [_of(focus, period).get("saving") for period in study.periods]
+    savings = [
+        saving.times(say.scale(own_rows(period.rows, study)))
+        if isinstance(saving := _of(focus, period).get("saving"), Figure)
+        else None
+        for period in study.periods
+    ]
     values = [number_of(saving) for saving in savings]
     ranges = [(saving.low, saving.high) if isinstance(saving, Figure) else (None, None) for saving in savings]
     marks = [
@@ -92,6 +99,8 @@ def _charts(focus: str, labels: list[str], names: dict[str, str], study: Study, 
         Plot(x, cost_axis(say("Saving"), say), marks),
         joined(say("The saving in each period; below zero is a loss. Lines show likely ranges."), _marks(study, say)),
     )
+    if study.assumptions.volume:  # Savings at a volume are rates, which do not add up.
+        return [each]
     totals = {
         name: [number_of(_of(name, period).get("cumulative_saving")) for period in study.periods]
         for name in dict.fromkeys([focus, study.subject])
@@ -110,16 +119,21 @@ def _charts(focus: str, labels: list[str], names: dict[str, str], study: Study, 
 
 def _table(focus: str, labels: list[str], names: dict[str, str], study: Study, say: Voice) -> ReportTable:
     keys = (*kind_of(study).headline_metrics[-3:], "cost", "saving", "cumulative_saving")
-    columns = [Column(say("Period")), Column(say("{Units}"), "count")]
-    columns += [metric_column(key, say, interval=key == "saving") for key in keys]
+    columns = [Column(say("Period")), Column(say("{Units} tested"), "count")]
+    columns += [
+        metric_column(
+            key, say, interval=key == "saving", printed=key != "cumulative_saving" or not study.assumptions.volume
+        )
+        for key in keys
+    ]
     rows = [
-        Row([label, period.rows, *map(_of(focus, period).get, keys)])
+        Row([label, period.rows, *map(_of(focus, period).get, keys)], behind=own_rows(period.rows, study))
         for label, period in zip(labels, study.periods, strict=True)
     ]
     rows += [Row([period_name(p.start, study, say) + "†", p.rows, *[None] * len(keys)]) for p in _waiting(study)]
     note = joined(say("A negative saving is a loss."), _marks(study, say))
     title = say("{model} against {baseline}, period by period", **names)
-    return ReportTable(title, columns, rows, note, most=13, latest=True)
+    return ReportTable(title, columns, rows, note, most=13, latest=True, sheet=say("Period by period"))
 
 
 def _every_option(study: Study, say: Voice) -> ReportTable:
@@ -139,7 +153,9 @@ def _retuning(focus: str, study: Study, say: Voice) -> str | None:
     model = say.name(focus)
     if not retuning.pays:
         return say("Retuning {model} on the earlier periods would not have clearly paid in the latest.", model=model)
-    saving, low, high = roughly(retuning.saving, say)
+    rows = own_rows(study.latest_period.rows, study) if study.latest_period else None
+    saving, low, high = roughly(retuning.saving.times(say.scale(rows)), say)
+    saving = say.at_scale(saving) if rows else saving
     return joined(
         say(
             "Retuning {model} on the earlier periods would have saved about {saving} in the latest "

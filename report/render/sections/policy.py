@@ -1,7 +1,5 @@
 """Two classes: where to draw the lines, what they cost and what capacity is worth."""
 
-from collections.abc import Collection
-
 from report.render.charts.palette import INK, SUBJECT, by_cost, leading, on_curves, pens
 from report.render.charts.plots import Guide, Pen, Plot, Series
 from report.render.formats import places
@@ -18,9 +16,19 @@ from report.render.parts import (
     paragraph,
     section,
 )
-from report.render.sections.common import cost_axis, number_axis, policy_columns, policy_values, share_axis, tuning_rows
+from report.render.sections.common import (
+    cost_axis,
+    number_axis,
+    policy_columns,
+    policy_values,
+    rivals,
+    scaled,
+    share_axis,
+    tuning_rows,
+)
 from report.render.voice import Voice, later
 from report.render.wording.assumptions import COST_NAMES, positive
+from report.render.wording.caveats import capacity
 from report.render.wording.metrics import metric_column
 from report.render.wording.operations import rule
 from report.render.wording.verdict import deciding
@@ -52,6 +60,7 @@ def policy(study: Study, say: Voice) -> Section | None:
         paragraph(meaning),
         *(part(name, study, say) for name in told for part in (_in_words, _examples, _zones)),
         *paired(_threshold_curve(study, say), _cost_curve(study, say), *_capacity(study, say)),
+        paragraph(capacity(study, say)),
         _alternatives(subject, study, say),
         *(_thresholds(name, study, say) for name in by_cost(study, list(study.options))),
     )
@@ -64,7 +73,7 @@ def _in_words(name: str, study: Study, say: Voice) -> Paragraph | None:
         rule(option, say),
         origin and say(origin),
         *_limits(option, study, say),
-        _tuning_gain(option, say),
+        _tuning_gain(option, study, say),
         lead=say("The policy of {model}.", model=say.name(name)),
     )
 
@@ -91,7 +100,7 @@ def _zones(name: str, study: Study, say: Voice) -> ReportTable | None:
     subject, volume = study.options[name], study.assumptions.volume
     columns = [
         Column(say("Decision")),
-        Column(say("{Units} tested"), "count"),
+        Column(say("{Units} tested"), "count", printed=volume is None),
         Column(say("Share"), "share"),
         Column(say.rate(say("{Units}"), volume.per) if volume else "", "count"),
         Column(say("Positives among them"), "share", interval=True),
@@ -119,20 +128,27 @@ def _limits(subject: Option, study: Study, say: Voice) -> list[str]:
     ]
 
 
-def _tuning_gain(subject: Option, say: Voice) -> str | None:
-    cost, gain = (number_of((subject.at_default or {}).get(key)) for key in ("cost", "gain"))
-    if cost is None or not gain:
+def _tuning_gain(subject: Option, study: Study, say: Voice) -> str | None:
+    figures = {key: number_of(value) for key, value in (subject.at_default or {}).items()}
+    if not (gain := figures.get("gain")):
         return None
-    digits = 0 if abs(cost) >= 100 else None
-    values = {"cost": say.amount(cost, digits), "gap": say.amount(abs(gain), digits)}
+    rate, limit = study.positive_rate or 0, study.assumptions.limits.get("flagged", 1)
+    flagged = rate * (figures.get("recall") or 0) + (1 - rate) * (1 - (figures.get("specificity") or 0))
+    if flagged > limit + 1e-9 and not study.assumptions.batches:
+        return say("The usual threshold of 0.5 would flag {share}, which breaks the limit.", share=say.share(flagged))
     if gain > 0:
-        return say("At the usual threshold of 0.5 the same model would cost {cost}, which is {gap} more.", **values)
-    return say("At the usual threshold of 0.5 the same model would cost {cost}, which is {gap} less.", **values)
+        return say("At the usual threshold of 0.5 the same model would cost {gap} more.", gap=say.total(gain))
+    return say("At the usual threshold of 0.5 the same model would cost {gap} less.", gap=say.total(-gain))
 
 
-def _baseline_costs(drawn: Collection[str], study: Study, say: Voice) -> list[Guide]:
-    names = [name for name in by_cost(study, list(study.baselines)) if name in study.tuned_costs and name not in drawn]
-    return [Guide("y", study.tuned_costs[name], pens(study)[name], say.label(name)) for name in names[:3]]
+def _savings(curve: Curve, study: Study, say: Voice) -> list[float | None]:
+    """Against the baseline of the verdict, on the rows that the curve is from."""
+    theirs = study.tuned_costs.get(rivals(study)[1], 0)
+    return scaled((theirs - cost for cost in curve.y), say, study.tuned_rows)
+
+
+def _source(study: Study, say: Voice) -> str:
+    return joined(say("Against {baseline}.", baseline=say.name(rivals(study)[1])), tuning_rows(study, say))
 
 
 def _threshold_curve(study: Study, say: Voice) -> Chart | None:
@@ -149,11 +165,11 @@ def _threshold_curve(study: Study, say: Voice) -> Chart | None:
     )
     plot = Plot(
         number_axis(say("Threshold"), say),
-        cost_axis(say("Cost"), say),
-        [Series(curve.x, curve.y, SUBJECT, say.label(study.subject))],
-        guides + _baseline_costs([study.subject], study, say),
+        cost_axis(say("Saving"), say),
+        [Series(curve.x, _savings(curve, study, say), SUBJECT, say.label(study.subject))],
+        guides,
     )
-    return Chart(title, plot, joined(say("Acting at each score or more, without review."), tuning_rows(study, say)))
+    return Chart(title, plot, joined(say("Acting at each score or more, without review."), _source(study, say)))
 
 
 def _cost_curve(study: Study, say: Voice) -> Chart | None:
@@ -162,20 +178,21 @@ def _cost_curve(study: Study, say: Voice) -> Chart | None:
     share = options[study.subject].cheapest_share
     if study.subject not in curves or share is None:
         return None
-    guides = _baseline_costs(curves, study, say)
-    series = [Series(curve.x, curve.y, pen[name], say.label(name)) for name, curve in curves.items()]
+    series = [
+        Series(curve.x, _savings(curve, study, say), pen[name], say.label(name)) for name, curve in curves.items()
+    ]
     return Chart(
         say(
             "{model} costs least when it flags about {share}",
             model=say.name(study.subject),
             share=say.share(share, 0 if share >= 0.05 else None),
         ),
-        Plot(share_axis(say("Share flagged"), say), cost_axis(say("Cost"), say), series, guides),
+        Plot(share_axis(say("Share flagged"), say), cost_axis(say("Saving"), say), series),
         joined(
-            say("Cost of acting on those that each option ranks first, without review or limits.")
+            say("Acting on those that each option ranks first, without review or limits.")
             if any(options[name].policy.on == "gain" for name in curves)
-            else say("Cost of acting on the highest scores, without review or limits."),
-            tuning_rows(study, say),
+            else say("Acting on the highest scores, without review or limits."),
+            _source(study, say),
         ),
     )
 
@@ -212,8 +229,13 @@ def _capacity_chart(curve: Curve, enough: float, study: Study, say: Voice, *, re
     )
     return Chart(
         title,
-        Plot(x, cost_axis(say("Cost"), say), [Series(curve.x, curve.y, SUBJECT, say.label(study.subject))], guides),
-        joined(say("The lowest cost that each limit would allow."), tuning_rows(study, say)),
+        Plot(
+            x,
+            cost_axis(say("Saving"), say),
+            [Series(curve.x, _savings(curve, study, say), SUBJECT, say.label(study.subject))],
+            guides,
+        ),
+        joined(say("The greatest saving that each limit would allow."), _source(study, say)),
     )
 
 
@@ -240,13 +262,17 @@ def _thresholds(name: str, study: Study, say: Voice) -> ReportTable | None:
     if not lines:
         return None
     keys, scenarios = ("flagged", "tp", "fp", "fn", "tn", "precision", "recall", "cost"), list(lines[0].scenarios)
-    columns = [Column(say("Threshold"), "exact"), *(metric_column(key, say, printed=key != "tn") for key in keys)]
+    hidden = ("tp", "fp", "fn", "tn") if study.assumptions.volume or study.tuned_rows != study.rows.test else ("tn",)
+    columns = [Column(say("Threshold"), "exact"), *(metric_column(key, say, printed=key not in hidden) for key in keys)]
     columns += [
         Column(say("Cost in {scenario}", scenario=say.quote(scenario)), "cost", printed=place < 2)
         for place, scenario in enumerate(scenarios)
     ]
     rows = [
-        Row([line.threshold, *(getattr(line, key) for key in keys), *map(line.scenarios.get, scenarios)])
+        Row(
+            [line.threshold, *(getattr(line, key) for key in keys), *map(line.scenarios.get, scenarios)],
+            behind=study.tuned_rows,
+        )
         for line in lines
     ]
     return ReportTable(

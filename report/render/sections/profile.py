@@ -16,7 +16,7 @@ def features(study: Study, say: Voice) -> Section | None:
     moved = {name: column for name, column in ranked.items() if column.moved}
     return section(
         say("The data"),
-        paragraph(_finding(list(moved), study, say), say("Every feature is described in tables.xlsx.")),
+        paragraph(_finding(list(moved), study, say), say("Every feature is described in {file}.", file=say.details)),
         _moved(moved, study, say) if moved else None,
         _every_feature(ranked, say),
     )
@@ -36,7 +36,7 @@ def _finding(moved: list[str], study: Study, say: Voice) -> str:
 
 
 def _listed(shares: dict[str, float], say: Voice) -> list[str]:
-    return [f"{one_line(value)} ({say.share(share, 0)})" for value, share in shares.items()]
+    return [f"{one_line(say.called(value))} ({say.share(share, 0)})" for value, share in shares.items()]
 
 
 def _in_words(side: Contents | None, say: Voice) -> str | None:

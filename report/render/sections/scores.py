@@ -2,17 +2,25 @@
 
 from report.render.charts.palette import REFERENCE, SUBJECT, on_curves, pens
 from report.render.charts.plots import Bar, Bars, Guide, Plot, Series
-from report.render.parts import Chart, Column, ReportTable, Row, Section, joined, number_of, paired, section
+from report.render.formats import supported_places
+from report.render.parts import Chart, Column, ReportTable, Row, Section, joined, number_of, paired, paragraph, section
 from report.render.sections.common import share_axis
 from report.render.tables import decimals
 from report.render.voice import Voice
 from report.render.wording.metrics import metric_column
+from report.results.base import Figure
 from report.results.study import Study
 
 
 def scores(study: Study, say: Voice) -> Section | None:
     charts = paired(_roc(study, say), _precision_recall(study, say), _reliability(study, say))
-    return section(say("How good the scores are"), *charts, _lift(study, say))
+    return section(
+        say("How good the scores are"),
+        *charts,
+        paragraph(_over_incumbent(study, say)),
+        _grades(study, say),
+        _lift(study, say),
+    )
 
 
 def drivers(study: Study, say: Voice) -> Section | None:
@@ -96,9 +104,10 @@ def _reliability(study: Study, say: Voice) -> Chart | None:
 def _importance(study: Study, say: Voice) -> Chart | None:
     if not study.importance or not study.importance.features:
         return None
-    features = list(study.importance.features.items())[:10]
-    digits = decimals("cost", [features[0][1]])
-    bars = [Bar(name, figure.number, say.cost(figure.number, digits), SUBJECT.colour) for name, figure in features]
+    features = list(study.importance.features.items())[:8]
+    values = {say.called(name): figure.number * say.scale() for name, figure in features}
+    digits = decimals("cost", [features[0][1].times(say.scale())])
+    bars = [Bar(name, value, say.cost(value, digits), SUBJECT.colour) for name, value in values.items()]
     first, model = features[0], say.name(study.subject)
     title = (
         say("{model} leans most on {feature}", model=model, feature=say.quote(first[0]))
@@ -107,7 +116,7 @@ def _importance(study: Study, say: Voice) -> Chart | None:
     )
     description = joined(
         say("How much the cost rises when a column is shuffled. This shows reliance, not cause."),
-        say("Measured on development data and scaled to the size of the test."),
+        say("Measured on development data, in {scale}.", scale=say.money_unit),
     )
     return Chart(title, Bars(bars), description)
 
@@ -137,4 +146,49 @@ def _lift(study: Study, say: Voice) -> ReportTable | None:
         "The test data in tenths, highest scores first. Lift is how many times more positives a tenth holds than "
         "chance would give. The first and last columns are cumulative."
     )
-    return ReportTable(say("Lift of {model}", model=say.name(study.subject)), columns, rows, note) if rows else None
+    title = say("Lift of {model}", model=say.name(study.subject))
+    return ReportTable(title, columns, rows, note, most=0 if study.grades else 24) if rows else None
+
+
+def _over_incumbent(study: Study, say: Voice) -> str | None:
+    model = study.verdict.model
+    gap = study.options[model].test.get("auc_difference") if model in study.options else None
+    if not isinstance(gap, Figure) or gap.low is None or gap.high is None or not model:
+        return None
+    digits = max(3, supported_places(gap))
+    value, low, high = ("+" * (end > 0) + say.number(end, digits) for end in (gap.number, gap.low, gap.high))
+    return say(
+        "The AUC of {model} differs from that of {baseline} by {value} (likely range: {low} to {high}).",
+        model=say.name(model),
+        baseline=say.name(study.in_use or ""),
+        value=value,
+        low=low,
+        high=high,
+    )
+
+
+def _grades(study: Study, say: Voice) -> ReportTable | None:
+    columns = [
+        Column(say("Grade"), "count"),
+        Column(say("From score"), "exact"),
+        Column(say("{Units} tested"), "count"),
+    ]
+    columns += [
+        Column(say("Positives expected"), "number"),
+        Column(say("Positives"), "count"),
+        Column(say("p-value"), "ratio"),
+    ]
+    rows = [
+        Row(
+            [k, own.low, own.rows, own.expected, own.observed, own.p_value],
+            strong=(own.p_value or 1) < 0.05 or own.p_value == 0,
+        )
+        for k, own in enumerate(study.grades, 1)
+    ]
+    note = say("Jeffreys’s one-sided test: a p-value under 0.05, in bold, says that the scores understate the risk.")
+    tested = any(own.p_value is not None for own in study.grades)
+    return (
+        ReportTable(say("Grades of {model}", model=say.name(study.subject)), columns, rows, note * tested)
+        if rows
+        else None
+    )

@@ -38,7 +38,7 @@ def burdens(study: Study, say: Voice) -> Section | None:
             *(named[:5] or [say("No group carries clearly more than its share, once chance is allowed for.")]),
             say("Any that does is in bold.") if len(named) > 5 else None,
             say("The model is {model} and the baseline is {baseline}.", **rival_names(study, say)),
-            None if all(table.most for table in tables) else say("The other segments are in tables.xlsx."),
+            None if all(table.most for table in tables) else say("The other segments are in {file}.", file=say.details),
         ),
         *tables,
     )
@@ -50,7 +50,7 @@ def group_name(group: SegmentGroup | GroupChange, say: Voice) -> str:
     if group.kind == "pooled":
         return say("(small groups, pooled)")
     if group.low is None or group.high is None:
-        return group.label or ""
+        return say.called(group.label or "")
     low, high = say.number(group.low), say.number(group.high)
     return low if low == high else say("{low} to {high}", low=low, high=high)
 
@@ -58,7 +58,7 @@ def group_name(group: SegmentGroup | GroupChange, say: Voice) -> str:
 def _table(name: str, groups: list[SegmentGroup], say: Voice, *, printed: bool) -> ReportTable:
     present = keys_of(dict(group.figures) for group in groups)
     keys = [key for key in _ORDER if key in present]
-    columns = [Column(say("Group")), Column(say("{Units}"), "count")]
+    columns = [Column(say("Group")), Column(say("{Units} tested"), "count")]
     # Two rates with their ranges leave no room for the total cost.
     crowded = sum(key in _WITH_RANGES for key in keys) > 1
     columns += [

@@ -4,10 +4,11 @@ import math
 
 from report.render.charts.palette import INK, SUBJECT
 from report.render.charts.plots import Axis, Guide, Pen, Plot, Series
-from report.render.parts import Chart, Column, ReportTable, Row, Section, paragraph, section
-from report.render.sections.common import cost_axis, policy_columns, policy_values
+from report.render.parts import Chart, Column, Notation, ReportTable, Row, Section, Styled, paragraph, section
+from report.render.sections.common import cost_axis, policy_columns, policy_values, scaled
 from report.render.voice import Voice, kind_of
-from report.render.wording.assumptions import COST_NAMES, SHARES, price
+from report.render.wording.assumptions import SHARES, price
+from report.render.wording.caveats import assumed_value, cost_name
 from report.render.wording.metrics import metric_column
 from report.render.wording.verdict import outcome_name
 from report.results.insight import Scenario, Sensitivity
@@ -15,13 +16,32 @@ from report.results.study import Study
 
 
 def other_costs(study: Study, say: Voice) -> Section | None:
-    found = study.sensitivity
+    found = None if study.break_even else study.sensitivity
     return section(
         say("What if the costs are wrong?"),
+        _break_even(study, say),
         paragraph(_ratio(found, study, say), _range(found, study, say)) if found else None,
         _chart(found, study, say) if found else None,
         *(_scenarios(study, say) if study.scenarios else ()),
     )
+
+
+def _break_even(study: Study, say: Voice) -> ReportTable | None:
+    rows = []
+    for key, ends in study.break_even.items():
+        value = assumed_value(key, study)
+        style: Notation = "share" if key in SHARES else "price"
+        bounds = [say("no end") if end is None else Styled(end, style) for end in (ends.low, ends.high)]
+        rows += [Row([cost_name(key, say), Styled(value, style), *bounds])] * bool(value)
+    columns = [
+        Column(say("Assumption")),
+        *(Column(title, "number") for title in (say("Value"), say("From"), say("To"))),
+    ]
+    title = say("Between which values {model} beats every baseline", model=say.name(study.subject))
+    note = say(
+        "One at a time, with the decisions unchanged. That leaves chance aside, so the lead is unsure near an end."
+    )
+    return ReportTable(title, columns, rows, note, most=10, sheet=say("Break-even values")) if rows else None
 
 
 def _ratio(found: Sensitivity, study: Study, say: Voice) -> str:
@@ -32,21 +52,15 @@ def _range(found: Sensitivity, study: Study, say: Voice) -> str:
     model = say.name(study.subject)
     if not found.wins:
         return say("At that ratio {model} does not beat the cheapest baseline.", model=model)
-    low, high = say.number(found.low or found.saving.x[0]), say.number(found.high or found.saving.x[-1])
     if found.low is None and found.high is None:
-        return say(
-            "In the test, {model} costs less than every baseline at all the ratios tried, from {low} to {high}. "
-            "That leaves chance aside.",
-            model=model,
-            low=low,
-            high=high,
-        )
+        return say("In the test, {model} beats the baselines at every cost ratio tried", model=model) + "."
+    low, high = say.number(found.low or 0), say.number(found.high or 0)
+    bounds = say("under {high}", high=high) if found.low is None else say("over {low}", low=low)
     return say(
-        "In the test, {model} costs less than every baseline at any ratio from {low} to {high}. "
+        "In the test, {model} costs less than every baseline at any ratio {bounds}. "
         "That leaves chance aside, so the lead is unsure near the point where it ends.",
         model=model,
-        low=low,
-        high=high,
+        bounds=say("between {low} and {high}", low=low, high=high) if found.low and found.high else bounds,
     )
 
 
@@ -80,7 +94,7 @@ def _chart(found: Sensitivity, study: Study, say: Voice) -> Chart | None:
     plot = Plot(
         Axis(say("Cost ratio (logarithmic scale)"), lambda tick: say.number(10**tick), ticks=ticks),
         cost_axis(say("Saving"), say),
-        [Series(x, y, SUBJECT, say.label(study.subject))],
+        [Series(x, scaled(y, say), SUBJECT, say.label(study.subject))],
         [Guide("x", math.log10(found.ratio), Pen(INK, "dotted"), say("Assumed ratio"))],
     )
     return Chart(
@@ -90,7 +104,9 @@ def _chart(found: Sensitivity, study: Study, say: Voice) -> Chart | None:
 
 def _changes(scenario: Scenario, say: Voice) -> str:
     costs = {key: say.share(cost.mean) if key in SHARES else price(cost, say) for key, cost in scenario.costs.items()}
-    return "; ".join(f"{say(COST_NAMES[key]) if key in COST_NAMES else key}: {cost}" for key, cost in costs.items())
+    costs |= {f"limits.{key}": say.share(share) for key, share in (scenario.limits or {}).items()}
+    costs |= {"extra_cost": say.total(scenario.extra_cost)} if scenario.extra_cost else {}
+    return "; ".join(f"{cost_name(key, say)}: {cost}" for key, cost in costs.items())
 
 
 def _scenarios(study: Study, say: Voice) -> list[ReportTable]:
@@ -108,7 +124,7 @@ def _scenarios(study: Study, say: Voice) -> list[ReportTable]:
         )
         for name, s in study.scenarios.items()
     ]
-    kept_columns = [Column(say("Scenario")), Column(say("Changed costs")), metric_column("cost", say)]
+    kept_columns = [Column(say("Scenario")), Column(say("What changes")), metric_column("cost", say)]
     kept_columns += [Column(say("Against")), metric_column("saving", say, interval=True), Column(say("Verdict"))]
     afresh = [
         Row([name, say.label(s.best_model), *policy_values(s.best_policy, study, say), s.best_cost, s.regret])
@@ -116,7 +132,8 @@ def _scenarios(study: Study, say: Voice) -> list[ReportTable]:
     ]
     afresh_columns = [Column(say("Scenario")), Column(say("Model")), *policy_columns(study, say)]
     afresh_columns += [metric_column("cost", say), Column(say("Gain from choosing afresh"), "cost", interval=True)]
+    note = say("Its policy is unchanged, unless the limits change. The verdict counts any extra cost.")
     return [
-        ReportTable(say("{model}, unchanged, in each scenario", model=say.name(study.subject)), kept_columns, kept),
+        ReportTable(say("{model} in each scenario", model=say.name(study.subject)), kept_columns, kept, note),
         ReportTable(say("Choosing afresh for each scenario"), afresh_columns, afresh),
     ]

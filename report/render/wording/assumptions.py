@@ -2,8 +2,6 @@
 
 from report.render.parts import joined
 from report.render.voice import Voice, kind_of, later
-from report.render.wording.findings import finding_text
-from report.render.wording.verdict import deciding
 from report.results.codes import FindingCode
 from report.results.insight import Price
 from report.results.study import Batches, Study
@@ -19,6 +17,10 @@ COST_NAMES = {
     "under": later("Each unit too low"),
     "outcome": later("Each unit of the outcome"),
     "formula": later("Cost of an error"),
+    "limits.flagged": later("Limit on flagging"),
+    "limits.reviewed": later("Limit on reviews"),
+    "extra_cost": later("Extra cost"),
+    "volume": later("Volume"),
     "success_rate": later("Share of actions that work"),
     "review_accuracy": later("Share of reviews that are right"),
 }
@@ -35,7 +37,7 @@ _BATCHES = {
     None: later("for each value of {column}"),
 }
 SHARES = ("success_rate", "review_accuracy")
-_ABOUT_THE_FIT: tuple[FindingCode, ...] = ("unstable", "calibration", "overfit", "accuracy_misleads")
+ABOUT_THE_FIT: tuple[FindingCode, ...] = ("unstable", "calibration", "overfit", "accuracy_misleads")
 # Among warnings, those that put the saving itself in doubt come first.
 _GRAVEST_FIRST: tuple[FindingCode, ...] = (
     "target_leak",
@@ -58,7 +60,7 @@ _GRAVEST_FIRST: tuple[FindingCode, ...] = (
     "cost_sensitive",
     "segment_burden",
     "rows_dropped",
-    *_ABOUT_THE_FIT,
+    *ABOUT_THE_FIT,
 )
 
 
@@ -68,7 +70,7 @@ def price(cost: Price, say: Voice) -> str:
 
 def positive(study: Study, say: Voice) -> str:
     """`“returned = yes”`."""
-    return say.quote(f"{study.target} = {study.classes[-1]}")
+    return say.quote(f"{say.called(study.target)} = {say.called(study.classes[-1])}")
 
 
 def assumed(study: Study, say: Voice) -> str:
@@ -150,36 +152,3 @@ def reservations(study: Study, say: Voice) -> list[str]:
     if verdict.approximate:
         sentences.append(say("The ranges are approximate, because the test has few independent groups or dates."))
     return sentences
-
-
-def main_caveat(study: Study, say: Voice, *, checks_shown: bool = True) -> str:
-    codes = raised(study)
-    # How a challenger that is turned down was fitted has no bearing on keeping the incumbent.
-    beside_the_point = _ABOUT_THE_FIT if deciding(study).model != study.subject else ()
-    if "overfit" in codes and all(
-        gap["option"] != study.subject for gap in study.findings["overfit"].measured["models"]
-    ):
-        beside_the_point += ("overfit",)
-    gravest = [code for code in codes if code not in beside_the_point][:1]
-    sentences = [finding_text(code, study.findings[code], study, say).caveat for code in gravest]
-    if gravest and study.findings[gravest[0]].status == "accepted":
-        accepted = later("The author has accepted this, and the report gives the reason.")
-        sentences.append(
-            say(accepted) if checks_shown else say("The author has accepted this; results.json gives the reason.")
-        )
-    sentences += reservations(study, say)
-    sentences = sentences or [say("The result holds only while the future resembles the data that was tested.")]
-    more = len(codes) - len(gravest)
-    if more and not checks_shown:
-        sentences.append(
-            say.plural(
-                "This report leaves out {n} warning; see results.json.",
-                "This report leaves out {n} warnings; see results.json.",
-                more,
-            )
-        )
-    elif not gravest and codes:
-        sentences.append(say.plural("The report has {n} warning.", "The report has {n} warnings.", len(codes)))
-    elif more:
-        sentences.append(say.plural("The report has {n} more warning.", "The report has {n} more warnings.", more))
-    return joined(*sentences)

@@ -2,7 +2,7 @@
 
 import re
 
-from report.render.formats import places
+from report.render.parts import joined
 from report.render.voice import Voice, later
 from report.render.wording.findings_text import FindingText, worded
 from report.results.findings import (
@@ -27,6 +27,12 @@ _GAPS = {
     "auc": later("{model} has an AUC of {training} on its training rows and of {held} on others."),
     "accuracy": later("{model} has an accuracy of {training} on its training rows and of {held} on others."),
     "mae": later("{model} has a mean error of {training} on its training rows and of {held} on others."),
+}
+_PLACES = {
+    "all": later("the {cases} tested"),
+    "lowest": later("the {cases} with the lowest scores"),
+    "middle": later("{cases} with middling scores"),
+    "highest": later("the {cases} with the highest scores"),
 }
 _CHANGES = {
     "verdict": later("Under the scenario {scenario} the verdict changes."),
@@ -153,7 +159,24 @@ def calibration(found: Calibration, study: Study, say: Voice) -> FindingText:
         "predicted": say.share(found.predicted),
         "observed": say.share(found.observed),
     }
-    if found.label is None:
+    if found.rows and found.place:
+        counts = {
+            key: say.number(share * found.rows, 0 if share * found.rows >= 3 else 1)
+            for key, share in (("expected", found.predicted), ("found", found.observed))
+        }
+        counts["found"] = say.count(found.observed * found.rows)
+        cited = (
+            later("Of {rows}, {found} were positives, where {model} expects {expected}.")
+            if len(study.classes) == 2
+            else later("Of {rows}, {model} was right on {found}, and claims to be on {expected}.")
+        )
+        measured = joined(
+            say(cited, rows=say(_PLACES[found.place], cases=say.cases(found.rows)), **counts | values),
+            say("Its probabilities there are too low.")
+            if found.observed > found.predicted
+            else say("Its probabilities there are too high."),
+        )
+    elif found.label is None:
         measured = say(
             "Where {model} gives a probability of {predicted}, the observed rate is {observed}. "
             "The mean gap is {gap} points.",
@@ -216,12 +239,7 @@ def cost_sensitive(found: CostSensitive, study: Study, say: Voice) -> FindingTex
 
 @worded("money_left", MoneyLeft, later("Savings left unused"))
 def money_left(found: MoneyLeft, study: Study, say: Voice) -> FindingText:
-    volume = study.assumptions.volume
-    if volume and found.at_volume is not None:
-        amount = say.rate(say.amount(round(found.at_volume, places(found.at_volume, 2))), volume.per)
-    else:
-        amount = say.amount(round(found.saving, places(found.saving, 2)))
-        amount = say("{amount} on the {cases} tested", amount=amount, cases=say.cases(study.rows.test))
+    amount = say.total(found.saving, significant=2)
     left = say("Weighing each score by the amount at stake would cut the cost by about {amount}.", amount=amount)
     return FindingText(
         measured=left,

@@ -1,34 +1,100 @@
-"""The gates that failed, in a manager's words."""
+"""The gates, in a manager's words."""
 
 from collections.abc import Sequence
+from typing import Any
 
+from report.render.parts import joined
 from report.render.voice import Voice, later
+from report.render.wording.findings_text import TITLES
 from report.render.wording.metrics import METRICS, metric_name
+from report.render.wording.verdict import outcome_name
 from report.results.report import Gate
 
 _ABOUT = {
     "verdict": later("the verdict"),
+    "incumbent": later("the verdict on the option in use"),
+    "model": later("the chosen model"),
+    "policy": later("the policy"),
     "saving": later("the saving"),
     "saving_per_row": later("the saving per {unit}"),
     "findings": later("the checks on the evaluation"),
     "unchanged": later("changes since the last report"),
 }
+_BROKEN = {
+    "min": later("{figure} is {found}, and must be at least {required}."),
+    "max": later("{figure} is {found}, and must be at most {required}."),
+    "max_drop": later("{figure} fell by {found} since the last report, and may fall by {required}."),
+    "max_rise": later("{figure} rose by {found} since the last report, and may rise by {required}."),
+}
+_MOST_TOLD = 3
 
 
 def unmet(gates: Sequence[Gate], say: Voice) -> str:
-    failed = list(dict.fromkeys(_subject(gate.key, say) for gate in gates if not gate.passed))
+    failed = [_failure(gate, say) for gate in gates if not gate.passed]
     if not failed:
         return ""
-    return say.plural(
-        "A condition set for this report is not met: {gates}.",
-        "Conditions set for this report are not met: {gates}.",
-        len(failed),
-        gates=say.some(failed, most=3),
+    first = say.plural(
+        "A condition set for this report is not met.", "{n} conditions set for this report are not met.", len(failed)
+    )
+    return joined(first, *(text[:1].upper() + text[1:] for text in failed[:_MOST_TOLD]))
+
+
+def _failure(gate: Gate, say: Voice) -> str:
+    values = {
+        "figure": subject(gate, say),
+        "found": shown(gate.found, gate, say),
+        "required": shown(gate.required, gate, say),
+    }
+    if gate.found is None:
+        return say("{figure} has no value.", **values)
+    if (last := gate.key.rpartition(".")[2]) in _BROKEN:
+        return say(_BROKEN[last], **values)
+    if last == "verdict":
+        return say("{figure} is {found}, and must be {required}.", **values)
+    return (
+        say("This has changed: {found}.", **values)
+        if last == "unchanged"
+        else say("These checks were raised: {found}.", **values)
     )
 
 
-def _subject(key: str, say: Voice) -> str:
-    first, *rest = key.removeprefix("incumbent.").split(".")
-    name = rest[0] if first in ("metrics", "latest_period") else first
-    figure = say(_ABOUT[name]) if name in _ABOUT else say.quote(metric_name(name, say) if name in METRICS else name)
-    return say("{figure} in the latest period", figure=figure) if first == "latest_period" else figure
+def _figure_of(gate: Gate) -> str:
+    first, *rest = gate.key.removeprefix("incumbent.").split(".")
+    return rest[0] if first in ("metrics", "latest_period") else first
+
+
+def subject(gate: Gate, say: Voice) -> str:
+    name = _figure_of(gate)
+    figure = say(_ABOUT[name]) if name in _ABOUT else say.quote(metric_name(name, say))
+    if "latest_period." in gate.key:
+        figure = say("{figure} in the latest period", figure=figure)
+    elif name in ("saving", "cost"):
+        figure = say("{figure} on the test rows", figure=figure)
+    if gate.key.startswith("incumbent."):
+        figure = say("{figure} (option in use)", figure=figure)
+    if not gate.interval:
+        return figure
+    if gate.key.endswith(".min"):
+        return say("the low end of the likely range of {figure}", figure=figure)
+    return say("the high end of the likely range of {figure}", figure=figure)
+
+
+def shown(value: Any, gate: Gate, say: Voice) -> str:
+    name = _figure_of(gate)
+    if isinstance(value, list):
+        return ", ".join(shown(item, gate, say) for item in value) or say("none")
+    if value is None:
+        return say("no value")
+    if name == "verdict":
+        return say.quote(outcome_name(value, say, incumbent=gate.key.startswith("incumbent")))
+    if isinstance(value, str):
+        return (
+            say(_ABOUT[value]) if value in _ABOUT else say.quote(say(dict[str, str](TITLES.items()).get(value, value)))
+        )
+    # Enough digits that a near miss does not look like a match.
+    other = gate.found if value is gate.required else gate.required
+    digits = next((k for k in range(3, 12) if not isinstance(other, float) or f"{value:.{k}g}" != f"{other:.{k}g}"), 6)
+    short, style = float(f"{value:.{digits}g}"), METRICS[name].style if name in METRICS else "price"
+    if style in ("cost", "price") and say.priced and digits == 3:
+        return say.money(value)
+    return say.exact(short)

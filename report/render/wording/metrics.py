@@ -24,6 +24,7 @@ METRICS = {
     "weighted_f1": Metric(later("Weighted F1"), "ratio", later("How good is F1 when each class counts by its size?")),
     "mcc": Metric(later("MCC"), "ratio", later("Do decisions follow outcomes? 0 is chance and 1 is perfect.")),
     "auc": Metric(later("AUC"), "ratio", later("How often does a positive outscore a negative? 0.5 is chance.")),
+    "auc_difference": Metric(later("AUC over the option in use"), "ratio", later("By how much does it rank better?")),
     "gini": Metric(later("Gini"), "ratio", later("How far is the ranking from chance (0) towards perfect (1)?")),
     "ks": Metric(later("KS"), "ratio", later("How far apart are the scores of the two classes? 1 is fully.")),
     "average_precision": Metric(

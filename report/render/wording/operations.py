@@ -5,7 +5,7 @@ from report.render.parts import joined
 from report.render.voice import Voice, kind_of, later
 from report.render.wording import gain
 from report.render.wording.assumptions import each_batch
-from report.render.wording.verdict import at_scale, deciding
+from report.render.wording.verdict import deciding
 from report.results.option import Cut, Option, Policy, Zone
 from report.results.study import Study
 from report.results.verdict import Verdict
@@ -141,12 +141,12 @@ def _profit(option: Option, study: Study, say: Voice) -> str | None:
     if study.present != "profit" or not option.profit:
         return None
     spend, returned, net = (
-        say.amount(round(value, places(value, 3)))
+        say.amount(round(value * say.scale(), places(value * say.scale(), 3)))
         for value in (option.profit.spend, option.profit.returned, option.profit.gain.number)
     )
     return say(
         "It spends {spend} and brings back {returned}: a net gain over doing nothing of {gain}.",
         spend=spend,
         returned=returned,
-        gain=at_scale(net, study, say, at_volume=False),
+        gain=say.at_scale(net),
     )

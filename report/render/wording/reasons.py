@@ -6,10 +6,12 @@ from report.render.formats import places
 from report.render.parts import joined
 from report.render.voice import Voice, kind_of, later
 from report.render.wording.findings import causes_and_remedies, finding_title
-from report.render.wording.verdict import at_scale, net_in_words, paying_retuning, roughly, saving_in_words
+from report.render.wording.verdict import deciding, net_in_words, paying_retuning, roughly, saving_in_words
 from report.results.base import Figure
 from report.results.study import Study
 from report.results.verdict import Decline, Payback, Verdict
+
+_MOST_WINDOWS = 100
 
 
 def explanation(verdict: Verdict, study: Study, say: Voice) -> str:
@@ -45,7 +47,7 @@ def explanation(verdict: Verdict, study: Study, say: Voice) -> str:
         case "no_interval":
             return joined(_observed(verdict, study, say), kind_of(study).telling.too_short(study, say))
     counted = say("That counts its lower running costs.") if _credit(verdict, study) else None
-    return joined(_observed(verdict, study, say), counted, _doubt(verdict, study, say), _needed(verdict, say))
+    return joined(_observed(verdict, study, say), counted, _doubt(verdict, study, say), _needed(verdict, study, say))
 
 
 def failure(study: Study, say: Voice, *, in_full: bool = True) -> str:
@@ -72,12 +74,11 @@ def _cheaper_to_run(verdict: Verdict, back: Payback, study: Study, say: Voice) -
             sides,
             model=say.name(verdict.model or study.subject),
             baseline=say.name(verdict.against),
-            running=at_scale(say.amount(-back.running_cost), study, say, at_volume=True),
+            running=say.at_scale(say.amount(-back.running_cost)),
             gap=roughly(errors, say)[0],
         ),
         say(
-            "In all it saves about {saving}, and very probably between {low} and {high}.",
-            saving=net_in_words(verdict, study, say),
+            "In all, the saving is very probably between {low} and {high}.",
             low=low,
             high=high,
         ),
@@ -85,33 +86,32 @@ def _cheaper_to_run(verdict: Verdict, back: Payback, study: Study, say: Voice) -
 
 
 def _proven(verdict: Verdict, study: Study, say: Voice) -> str:
-    value, low, high = roughly(verdict.at_volume or verdict.saving, say)
-    challenger = later(
-        "Against {baseline}, the cheapest option without a new model, {model} saves about {saving}, "
-        "and very probably between {low} and {high}."
-    )
-    incumbent = later(
-        "Against {baseline}, the cheapest fallback, {model} saves about {saving}, "
-        "and very probably between {low} and {high}."
-    )
-    retuned = later("Against {baseline}, retuning saves about {saving}, and very probably between {low} and {high}.")
-    return say(
-        incumbent if verdict is study.incumbent else retuned if verdict is study.retuned else challenger,
-        baseline=say.name(verdict.against),
-        model=say.name(verdict.model or study.subject),
-        saving=at_scale(value, study, say, at_volume=verdict.at_volume is not None),
-        low=low,
-        high=high,
-    )
+    _, low, high = roughly(verdict.at_volume or verdict.saving, say)
+    if verdict is study.incumbent:
+        sentence = later(
+            "Against {baseline}, the cheapest fallback, {model} saves about {saving}, "
+            "and very probably between {low} and {high}."
+        )
+    elif verdict is deciding(study) and not verdict.payback:  # The headline has stated it.
+        sentence = later(
+            "The saving is against {baseline}, the cheapest alternative. It is very probably between {low} and {high}."
+        )
+    elif verdict is study.retuned:
+        sentence = later(
+            "Against {baseline}, retuning saves about {saving}, and very probably between {low} and {high}."
+        )
+    else:
+        sentence = later(
+            "Against {baseline}, the cheapest option without a new model, {model} saves about {saving}, "
+            "and very probably between {low} and {high}."
+        )
+    names = {"baseline": say.name(verdict.against), "model": say.name(verdict.model or study.subject)}
+    return say(sentence, saving=saving_in_words(verdict, study, say), low=low, high=high, **names)
 
 
 def _declined(verdict: Verdict, decline: Decline, study: Study, say: Voice) -> str:
-    figure, volume = decline.at_volume or decline.saving, study.assumptions.volume
-    gap = roughly(figure, say)[0]
-    if decline.at_volume and volume:
-        gap = say.rate(gap, volume.per)
-    else:
-        gap = say("{amount} on the {cases} tested", amount=gap, cases=say.cases(decline.rows))
+    figure = decline.saving.times(say.scale(decline.rows))
+    gap = say.at_scale(roughly(figure, say)[0])
     values = {"model": say.name(verdict.model or study.subject), "baseline": say.name(verdict.against)}
     lately = (
         later("Since {date} it has done worse, by about {gap}.")
@@ -137,22 +137,20 @@ def _credit(verdict: Verdict, study: Study) -> float:
     return max(rival.running_cost - own.running_cost, 0) if study.methods.verdict == "net_of_running" else 0
 
 
-def _against_obstacle(verdict: Verdict, study: Study) -> tuple[str, Figure, bool]:
-    """The baseline in the way, the saving against it, and whether that is at the stated volume."""
+def _against_obstacle(verdict: Verdict, study: Study, say: Voice) -> tuple[str, Figure]:
+    """The baseline in the way, and the saving against it in the headline's unit."""
     savings, credit = study.options[verdict.model or study.subject].savings, _credit(verdict, study)
     if verdict.obstacle and verdict.obstacle != verdict.against and verdict.obstacle in savings:
-        return verdict.obstacle, savings[verdict.obstacle].plus(credit), False
-    if credit and verdict.payback:
-        return verdict.against, verdict.payback.net, verdict.at_volume is not None
-    return verdict.against, verdict.at_volume or verdict.saving, verdict.at_volume is not None
+        return verdict.obstacle, savings[verdict.obstacle].plus(credit).times(say.scale())
+    return verdict.against, verdict.payback.net if credit and verdict.payback else verdict.at_volume or verdict.saving
 
 
 def _observed(verdict: Verdict, study: Study, say: Voice) -> str:
-    baseline, figure, at_volume = _against_obstacle(verdict, study)
+    baseline, figure = _against_obstacle(verdict, study, say)
     names = {"model": say.name(verdict.model or study.subject), "baseline": say.name(baseline)}
     if not figure.value:
         return say("In the test, {model} and {baseline} cost the same.", **names)
-    gap = at_scale(roughly(figure, say)[0], study, say, at_volume=at_volume)
+    gap = say.at_scale(roughly(figure, say)[0])
     if figure.value < 0:
         return say("In the test, {model} did worse than {baseline}, by about {gap}.", gap=gap, **names)
     return say(
@@ -161,7 +159,7 @@ def _observed(verdict: Verdict, study: Study, say: Voice) -> str:
 
 
 def _doubt(verdict: Verdict, study: Study, say: Voice) -> str | None:
-    _, figure, _ = _against_obstacle(verdict, study)
+    _, figure = _against_obstacle(verdict, study, say)
     if figure.low is None or figure.high is None:
         return None
     _, low, high = roughly(figure, say)
@@ -172,9 +170,16 @@ def _doubt(verdict: Verdict, study: Study, say: Voice) -> str | None:
     return None
 
 
-def _needed(verdict: Verdict, say: Voice) -> str | None:
+def _needed(verdict: Verdict, study: Study, say: Voice) -> str | None:
     if not verdict.rows_needed:
         return None
+    if study.forecast:
+        windows = verdict.rows_needed / study.rows.test * study.forecast.test_windows
+        if windows > _MOST_WINDOWS:
+            return say("The lead is too small beside its swings for any practical test to settle it.")
+        return say(
+            "About {n} test windows would settle it.", n=say.count(max(windows, study.forecast.test_windows + 1))
+        )
     if verdict.periods_needed:
         return say.plural(
             "About {n} more period like these would settle it.",
@@ -190,7 +195,7 @@ def payback(verdict: Verdict, study: Study, say: Voice) -> str:
     if not back or back.running_cost <= 0:
         return ""
     net, low, high = roughly(back.net, say)
-    running, net = (at_scale(amount, study, say, at_volume=True) for amount in (say.amount(back.running_cost), net))
+    running, net = (say.at_scale(amount) for amount in (say.amount(back.running_cost), net))
     if back.net.number <= 0:
         result = say("After extra running costs of {running}, it loses about {net}.", running=running, net=net)
     elif back.net.low is not None and back.net.low > 0:

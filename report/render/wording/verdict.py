@@ -58,22 +58,14 @@ def roughly(figure: Figure, say: Voice) -> tuple[str, str, str]:
     return size(short.value), size(short.low), size(short.high)
 
 
-def at_scale(amount: str, study: Study, say: Voice, *, at_volume: bool) -> str:
-    """`€1,200 a day`, or `€300 on the 750 orders tested`."""
-    if at_volume and study.assumptions.volume:
-        return say.rate(amount, study.assumptions.volume.per)
-    return say("{amount} on the {cases} tested", amount=amount, cases=say.cases(study.rows.test))
-
-
 def saving_in_words(verdict: Verdict, study: Study, say: Voice) -> str:
-    value, _, _ = roughly(verdict.at_volume or verdict.saving, say)
-    return at_scale(value, study, say, at_volume=verdict.at_volume is not None)
+    return say.at_scale(roughly(verdict.at_volume or verdict.saving, say)[0])
 
 
 def net_in_words(verdict: Verdict, study: Study, say: Voice) -> str:
     if not verdict.payback:
         return saving_in_words(verdict, study, say)
-    return at_scale(roughly(verdict.payback.net, say)[0], study, say, at_volume=True)
+    return say.at_scale(roughly(verdict.payback.net, say)[0])
 
 
 def headline(study: Study, say: Voice) -> str:
