@@ -58,7 +58,7 @@ def _build(config: Config, options: Options, progress: Progress) -> Build:
         results = gather(draft, *_evaluate(draft, options))
         if options.formats:
             progress.step("Drawing the documents")
-            documents.render(results, draft.folder, formats=options.formats, folder=draft.folder, in_archive=True)
+            documents.render(results, draft.folder, formats=options.formats, folder=draft.folder)
         if key:
             signing.sign(draft.folder, key)
         progress.step("Publishing")

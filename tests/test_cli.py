@@ -47,7 +47,7 @@ def test_standard_output_is_the_folder_alone_even_where_a_model_prints(project):
         (STUDY.replace('"score"', '"scores"'), ["models.vendor", "'scores'", "'score'"]),
         (STUDY + 'where = "returned == 0"', ["target", "returned", "only the class '0'"]),
         (STUDY + 'where = "risk > 99"', ["where", "no row"]),
-        (STUDY + "where = \"__import__('os')\"", ["where", "cannot be called"]),
+        (STUDY + "where = \"__import__('os')\"", ["where", "The functions are"]),
         (STUDY + 'positive = "yes"', ["positive", "'yes'"]),
         (STUDY + 'incumbent = "live"', ["incumbent", "live"]),
         (STUDY + 'baselines.flag_all = { rule = "risk > 0" }', ["flag_all", "built-in"]),

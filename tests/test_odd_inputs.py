@@ -80,7 +80,7 @@ models.line.estimator = "sklearn.linear_model.LinearRegression"
 """
     found = study({"t": range(40), "y": [6] * 36 + [6, 8, 5, 11]}, keys, "forecast")
     options = [*found["models"].values(), *found["baselines"].values()]
-    assert [figures(option, "mae", "mase") for option in options] == [[pytest.approx(2), None]] * 7
+    assert [figures(option, "mae", "mase") for option in options] == [[pytest.approx(2), None]] * 8
 
 
 def test_the_positive_class_may_sort_first(study):

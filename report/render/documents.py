@@ -42,7 +42,6 @@ def render(
     formats: Collection[str],
     folder: Path,
     language: Language | None = None,
-    in_archive: bool = False,
 ) -> None:
     """Write the documents of `formats` ("html", "pdf", "xlsx") into `destination`. `folder` is the build's own."""
     # Each format imports its own libraries, which take up to half a second.
@@ -50,8 +49,7 @@ def render(
 
     if "pdf" in formats:
         _require_pango()
-    files = ["report.pdf"] * ("pdf" in formats) + ["tables.xlsx"] * ("xlsx" in formats)
-    files += ["../index.html"] * in_archive
+    files = ["../index.html"] + ["report.pdf"] * ("pdf" in formats) + ["tables.xlsx"] * ("xlsx" in formats)
     outline = outline_of(results, language or results.language, files)
     destination.mkdir(parents=True, exist_ok=True)
     if "xlsx" in formats:

@@ -98,7 +98,14 @@ def test_a_failed_gate_publishes_says_why_and_exits_3(project):
     auc = results["studies"]["returns"]["models"]["vendor"]["test"]["auc"]["value"]
     assert f"Gate failed in returns: metrics.auc.min = 0.99, found {auc:.6g}." in done.err
     assert results["gates"] == [
-        {"study": "returns", "key": "metrics.auc.min", "required": 0.99, "found": auc, "passed": False}
+        {
+            "study": "returns",
+            "key": "metrics.auc.min",
+            "required": 0.99,
+            "found": auc,
+            "passed": False,
+            "interval": False,
+        }
     ]
     assert "Needs attention" in (project.report / "index.html").read_text("utf-8")
     project.verifies()

@@ -73,11 +73,12 @@ def spills(results, language):
 
 
 def test_the_demo(demo):
-    assert [study.verdict.outcome for study in demo.results.studies.values()] == ["adopt", "not_proven"]
+    assert [study.verdict.outcome for study in demo.results.studies.values()] == ["adopt", "not_proven", "adopt"]
     assert max(demo.pdf.stat().st_size, demo.html.stat().st_size) < 1_000_000
     reader = PdfReader(demo.pdf)
     assert json.loads(reader.attachments["results.json"][0]) == json.loads((demo.folder / "results.json").read_bytes())
     assert len(reader.outline) > 1
+    assert len(reader.pages) <= 2 + 7 * len(demo.results.studies)
     assert reader.pages[0].extract_text() == PdfReader(demo.summary_pdf).pages[0].extract_text()
     assert not re.search(r"AUC|interval|statistic", text_of(demo.summary_pdf))
     assert run("verify", demo.folder).code == 0
@@ -104,32 +105,48 @@ def test_users_words_stay_text_and_identifiers_stay_out(hostile):
     cells = [cell for sheet in openpyxl.load_workbook(hostile.xlsx) for row in sheet.iter_rows() for cell in row]
     assert "<script" not in html + hostile._repr_html_() + (hostile.folder.parent / "index.html").read_text("utf-8")
     assert all(words in pdf for words in HOSTILE)
-    assert {cell.data_type for cell in cells} == {"s", "n"}
+    assert all(re.fullmatch(r"=(SUM)?[BCD\d*/+:()-]+", cell.value) for cell in cells if cell.data_type == "f")
     assert set(HOSTILE) <= {cell.value for cell in cells}
     assert "Client-" not in html + pdf + str([cell.value for cell in cells])
     assert b"Client-" not in (hostile.folder / "predictions/s.parquet").read_bytes()
 
 
 def test_the_workbook_holds_numbers_under_frozen_headers(demo):
-    sheets = openpyxl.load_workbook(demo.xlsx).worksheets[1:]
+    sheets = openpyxl.load_workbook(demo.xlsx).worksheets[2:]
     cost = demo.results.studies["returns"].models["logistic"].test["cost"].value
     formats = {cell.number_format for row in sheets[0].iter_rows() for cell in row if cell.value == pytest.approx(cost)}
     assert all(sheet.freeze_panes for sheet in sheets)
     assert ["€" in number_format for number_format in formats] == [True]
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
-def test_the_page_fits_a_phone_and_asks_for_nothing(demo, hostile):
+# The texts of page one, and all table cells, that are cut off or lie outside the window. A chart has two drawings.
+HIDDEN = """[...document.querySelectorAll('#summary svg text, #summary p, td:not(:empty)')].filter(element => {
+    const box = element.getBoundingClientRect(), svg = element.closest('svg');
+    if (svg && !svg.checkVisibility()) return ![...svg.parentNode.children].some(other => other.checkVisibility());
+    const frame = (svg || element.closest('.scroll') || document.body).getBoundingClientRect();
+    const small = svg && box.height < 9;
+    return !box.width || small || box.left < frame.left - 2 || box.right > Math.min(frame.right, innerWidth) + 2;
+}).map(element => element.textContent)"""
+
+
+@pytest.mark.parametrize("width", [390, 1280])
+@pytest.mark.parametrize("name", ["chromium", "firefox"])
+def test_the_page_hides_no_value_and_asks_for_nothing(demo, hostile, name, width):
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        # Playwright drives only its own build of Firefox.
+        program = shutil.which(name) if name == "chromium" else shutil.which(playwright.firefox.executable_path)
+        if not program:
+            pytest.skip(f"needs {name}")
+        browser = getattr(playwright, name).launch(executable_path=program)
         for build in (hostile, demo):
-            page, asked = browser.new_page(viewport={"width": 375, "height": 700}), []
+            page, asked = browser.new_page(viewport={"width": width, "height": 700}), []
             page.on("request", lambda request, asked=asked: asked.append(request.url))
             page.goto(build.html.as_uri())
             assert [url for url in asked if not url.startswith("data:")] == [build.html.as_uri()]
-            assert page.evaluate("[document.scripts.length, document.documentElement.scrollWidth]") == [0, 375]
-            links = page.evaluate("[...document.links].map(a => !!document.getElementById(a.hash.slice(1)))")
-            assert set(links) == {True}
+            assert page.evaluate("[document.scripts.length, document.documentElement.scrollWidth]") == [0, width]
+            assert page.evaluate(HIDDEN) == []
+            for link in page.evaluate("[...document.links].map(a => a.getAttribute('href'))"):
+                assert page.query_selector(link) if link.startswith("#") else (build.folder / link).is_file()
         assert "Adopt “Logistic regression”" in page.inner_text("body")
         browser.close()
 

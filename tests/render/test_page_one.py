@@ -38,7 +38,7 @@ def running(outcome, because, cost):
 
 
 def declined(daily, *, pays):
-    decline = Decline(since="2024-03-01", rows=100, saving=daily, at_volume=daily, pays=pays)
+    decline = Decline(since="2024-03-01", rows=60, saving=daily, at_volume=daily, pays=pays)
     return ruled("adopt", "proven", GAIN, decline=decline)
 
 
@@ -54,7 +54,7 @@ CHALLENGERS = [
         PROVEN,
         "Adopt",
         "Adopt New: it saves about €300 a day.",
-        "New saves about €300 a day, and very probably between €200 and €400.",
+        "The saving is against BASELINE, the cheapest alternative. It is very probably between €200 and €400.",
     ),
     (
         running("adopt", "proven", 100),
@@ -67,7 +67,7 @@ CHALLENGERS = [
         "Adopt",
         "Adopt New: it saves about €700 a day after its running costs.",
         "New costs €1,000 a day less to run than BASELINE, and its errors cost about €300 more. "
-        "In all it saves about €700 a day, and very probably between €600 and €800.",
+        "In all, the saving is very probably between €600 and €800.",
     ),
     (
         SHRUNK,
@@ -118,6 +118,12 @@ CHALLENGERS = [
         "Not proven",
         "Do not adopt New yet: it may not cover its running costs.",
         "costs of €250 a day, it is not proven that anything is left.",
+    ),
+    (
+        ruled("not_proven", "not_comparable", figure(0)),
+        "Not proven",
+        "Do not adopt New yet: this experiment cannot judge it.",
+        "cannot set New against a baseline",
     ),
     (HELD, "Not proven", "Do not adopt New yet: its figures cannot be trusted.", "No saving is claimed"),
     (
@@ -289,8 +295,8 @@ def test_each_failed_finding_has_its_cause_and_remedy_once(results, incumbent):
 @pytest.mark.parametrize(
     ("verdict", "large"),
     [
-        (PROVEN, ["€300 a day", "€110,000 a year", "25%"]),
-        (running("adopt", "proven", 100), ["€200 a day"]),
+        (PROVEN, ["€110,000 a year", "25%"]),
+        (running("adopt", "proven", 100), ["€73,000 a year"]),
         (UNCERTAIN, []),
         (SHRUNK, []),
         (WORSE, []),
@@ -370,12 +376,13 @@ def test_a_policy_on_the_gain_is_told_in_money_with_rows_that_add_up(tmp_path):
 def test_running_costs_per_row_need_no_volume_and_are_in_the_bars(tmp_path):
     results = built(tmp_path, models={"new": {"column": "p", "running_cost": {"amount": 0.5, "per": "row"}}})
     assert "After extra running costs of €500 on the 1,000 cases tested, about" in brief(results).text
-    assert bars(results)["new"] == pytest.approx(results.studies["s"].models["new"].test["cost"].value + 500)
+    assert bars(results)["new"] == pytest.approx(results.studies["s"].verdict.saving.value - 500)
 
 
 def test_a_model_over_a_limit_is_not_drawn_or_called_cheaper_for_it(tmp_path):
     results = built(tmp_path, models={"new": {"column": "p", "threshold": 0.25}}, limits={"flagged": 0.05})
     model = results.studies["s"].models["new"]
-    assert bars(results)["new"] == pytest.approx(model.cost_within_limits)
+    blind = results.studies["s"].baselines["blind"].test["cost"].value
+    assert bars(results)["new"] == pytest.approx(blind - model.cost_within_limits)
     assert model.cost_within_limits > model.test["cost"].value
     assert "Clearly cheaper" not in document(results, tmp_path)
