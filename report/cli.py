@@ -4,8 +4,11 @@ import atexit
 import gc
 import io
 import shlex
+import signal
 import sys
-from collections.abc import Iterable
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -13,7 +16,7 @@ import typer
 from typer import Argument, Option
 
 from report.console import Lines, answer, shown, stdout_diverted, tell
-from report.errors import InputError, Problems, ReportError
+from report.errors import InputError, Problems, ReportError, Stopped
 
 if TYPE_CHECKING:
     from report.archive.verify import Checked
@@ -121,7 +124,7 @@ def check(config: Annotated[Path, Argument(metavar="CONFIG", help="The report's 
     with shown() as progress:
         description = describe(settings, problems, progress)
         with problems.noted():
-            pipeline.preflight(settings, pipeline.FORMATS)
+            pipeline.preflight(settings, pipeline.FORMATS, progress)
     answer(description)
     problems.raise_any()
     tell("\nThe config and its data are ready to build.")
@@ -139,15 +142,16 @@ def build(
         bool, Option("--if-changed", help="Keep the last build if its data, config and code are the same.")
     ] = False,
     send: Annotated[bool, Option("--send", help="Mail the build to those who are owed it.")] = False,
+    wait: Annotated[float, Option(metavar="SECONDS", min=0, help="For another run in the same archive.")] = 7200,
 ) -> None:
     """Evaluate the models and publish the report. Prints the build's folder."""
     from report import pipeline
     from report.config.load import load
 
-    options = pipeline.Options(output, pipeline.formats_in(formats), jobs, not no_cache, dask, if_changed, send)
+    options = pipeline.Options(output, pipeline.formats_in(formats), jobs, not no_cache, dask, if_changed, send, wait)
     published: list[Build] = []
     try:
-        with stdout_diverted(), shown() as progress:
+        with _stoppable(), stdout_diverted(), shown() as progress:
             built = pipeline.run(load(config), options, progress, published=published.append)
     finally:  # Also where the mail failed.
         for build in published:
@@ -201,22 +205,34 @@ def send(
     build: _Build,
     config: Annotated[Path, Option("--config", metavar="CONFIG", help="The TOML file with the [mail] table.")],
     again: Annotated[bool, Option("--again", help="Also to those who have had this build.")] = False,
+    unconfirmed: Annotated[bool, Option("--unconfirmed", help="Also to those who may or may not have it.")] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Write the message as an .eml file, and send nothing.")] = False,
     output: Annotated[Path, Option(metavar="DIR", help="Where --dry-run writes.")] = Path(),
 ) -> None:
     """Mail a build to those who have not had it, whatever mail.when says."""
     from report.archive import integrity, layout
     from report.config.load import load
-    from report.mail.deliver import deliver, write_eml
-    from report.mail.smtp import server_of
+    from report.config.report import home
+    from report.mail.deliver import deliver, owe, write_eml
+    from report.mail.server import server_of
 
     folder, settings = layout.one_build(build), load(config)
     _, results = integrity.opened(folder)
     if dry_run and settings.mail:
         print(write_eml(folder, results, settings.mail, output).absolute())
         return
+    server = server_of(settings.mail, home(settings), unset := Problems())
+    unset.raise_any()
     with shown() as progress:
-        deliver(folder, results, server_of(settings.mail), progress, when=["always"], again=again)
+        owe(
+            folder.parent,
+            results,
+            server.mail,
+            progress,
+            when=["always"],
+            again="all" if again else "unconfirmed" if unconfirmed else None,
+        )
+        deliver(folder.parent, server, progress)
 
 
 @app.command()
@@ -279,6 +295,24 @@ def _list(checks: Iterable["Checked"]) -> int:
     return count
 
 
+@contextmanager
+def _stoppable() -> Iterator[None]:
+    """SIGTERM, which schedulers send at their time-out, becomes an exception that can be reported."""
+
+    def stop(*_: object) -> None:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        raise Stopped("the build was stopped by SIGTERM, as at a scheduler's time-out or a shutdown.")
+
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = signal.signal(signal.SIGTERM, stop)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
+
+
 def _announce(built: "Build") -> None:
     from report.archive.gates import failure
 
@@ -301,6 +335,9 @@ def main() -> None:
         for problem in error.problems:
             tell(f"Error: {problem}")
         sys.exit(error.exit_code)
+    except Stopped as stop:
+        tell(f"Error: {stop}")
+        sys.exit(128 + signal.SIGTERM)
     except MemoryError:
         tell("Error: the machine ran out of memory. Try a lower --jobs, or fewer rows with where.")
         sys.exit(1)

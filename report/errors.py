@@ -36,6 +36,10 @@ class MailError(ReportError):
     exit_code = 4
 
 
+class Stopped(BaseException):
+    """SIGTERM arrived. Like an interrupt, it passes through handlers that blame the user's code."""
+
+
 class Problems:
     """Gathers input errors, so that the user hears of all of them at once."""
 

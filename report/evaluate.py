@@ -30,6 +30,7 @@ class Evaluated:
     reading: Reading | None
     models: dict[str, bytes]
     """With `keep_model`, by option."""
+    depends: dict[str, str]
     series: dict[str, list[Any]] | None
     """A forecast's table of every series, by column."""
 
@@ -55,5 +56,8 @@ def _judged(config: Config, name: str, evaluation: Evaluation, past: Sequence[St
     study = judge(config, config.studies[name], evaluation, trial, permuted, past)
     keep, used = evaluation.whole_model, (study.subject, trial.terms.incumbent)
     models = {option: keep(option) for option in evaluation.recipes if keep and option in used}
+    depends = {key: digest for recipe in evaluation.recipes.values() for key, digest in recipe.depends.items()}
     series = every_series(trial.of_incumbent if study.kept else trial) if study.forecast else None
-    return Evaluated(name, study, evaluation.predictions, evaluation.inputs, evaluation.reading, models, series)
+    return Evaluated(
+        name, study, evaluation.predictions, evaluation.inputs, evaluation.reading, models, depends, series
+    )

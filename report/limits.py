@@ -4,7 +4,13 @@ CONFIG_BYTES = 1 << 20
 STUDIES = 100
 MODELS = 200
 SEARCH_POINTS = 10_000
+FOLDS = 10_000
 FITS = 100_000
+# With those inside a search, over all studies.
+ALL_FITS = 1_000_000
+# Each outer fold and each repeat has its own copy of the development rows.
+COPIED_ROWS = 1_000_000_000
+SEGMENTS = 200
 CLASSES = 100
 SERIES = 1_000_000
 FILLED_ROWS = 30_000_000
@@ -16,3 +22,7 @@ MAGNITUDE = 1e100
 EXPRESSION_CHARACTERS = 10_000
 EXPRESSION_DEPTH = 50
 WORKBOOK_UNPACKED_BYTES = 2 << 30
+# Of the rectangle around a sheet's cells, which its reader holds whole, where nine tenths of it are empty.
+SPARSE_SHEET_CELLS = 10_000_000
+# A gzip file may expand to the first size whatever its own, and to so many times its own up to the last.
+GZIP_ANY_BYTES, GZIP_TIMES, GZIP_BYTES = 256 << 20, 100, 8 << 30

@@ -2,18 +2,19 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from report.archive import gates, history, integrity, layout, provenance, publish, signing
 from report.archive.draft import Draft, gather, open_draft, reusable, seal
-from report.config.report import Config
+from report.config.report import Config, home
 from report.errors import InputError, Problems, suggestion
 from report.progress import Progress
 from report.published import Build
 from report.render import documents
 from report.results import series
 from report.results.base import Language
-from report.results.report import Input
+from report.results.report import Input, Results
 from report.results.study import Study
 
 FORMATS = ("html", "pdf", "xlsx")
@@ -28,6 +29,7 @@ class Options:
     dask: str | None = None
     if_changed: bool = False
     send: bool = False
+    wait: float = publish.WAIT
 
 
 def run(
@@ -37,23 +39,29 @@ def run(
     if not options.send:
         published(built := _build(config, options, progress))
         return built
-    from report.mail.deliver import deliver, telling_of_failure
-    from report.mail.smtp import server_of
+    from report.mail.deliver import deliver, owe, telling_of_failure
+    from report.mail.server import server_of
 
-    server = server_of(config.mail)
-    with telling_of_failure(config, server, progress):
-        built = _build(config, options, progress)
+    server, report = server_of(config.mail, home(config), unset := Problems()), options.output.absolute() / config.name
+    with telling_of_failure(config, report, server, progress):
+        unset.raise_any()
+        built = _build(
+            config, options, progress, partial(owe, report, mail=server.mail, progress=progress, when=server.mail.when)
+        )
     published(built)
-    deliver(built.folder, built.results, server, progress, when=server.mail.when)
+    deliver(report, server, progress)
     return built
 
 
-def _build(config: Config, options: Options, progress: Progress) -> Build:
-    key = preflight(config, options.formats)
+def _build(
+    config: Config, options: Options, progress: Progress, owe: Callable[[Results], None] = lambda _: None
+) -> Build:
+    key = preflight(config, options.formats, progress)
     made_from = provenance.provenance(config, formats=options.formats, signing_key=key.sha256 if key else None)
-    with open_draft(config, made_from, options.output.absolute(), progress) as draft:
+    with open_draft(config, made_from, options.output.absolute(), progress, options.wait) as draft:
         if options.if_changed and (last := reusable(draft)):
             progress.note("Nothing has changed since the last build, so no new one is made.")
+            owe(last[1])
             return Build(*last, reused=True)
         results = gather(draft, *_evaluate(draft, options))
         if options.formats:
@@ -62,6 +70,7 @@ def _build(config: Config, options: Options, progress: Progress) -> Build:
         if key:
             signing.sign(draft.folder, key)
         progress.step("Publishing")
+        owe(results)
         return Build(seal(draft, results), results, reused=False)
 
 
@@ -85,7 +94,7 @@ def formats_in(names: str | Collection[str]) -> tuple[str, ...]:
     return tuple(name for name in FORMATS if name in asked)
 
 
-def preflight(config: Config, formats: Collection[str]) -> signing.Key | None:
+def preflight(config: Config, formats: Collection[str], progress: Progress) -> signing.Key | None:
     """Raise now what would stop the build after all the fitting. Returns the key to sign with."""
     problems, style, key = Problems(), config.style, None
     problems.found += [*gates.faults(config), *provenance.faults(config)]
@@ -94,6 +103,8 @@ def preflight(config: Config, formats: Collection[str]) -> signing.Key | None:
     with problems.noted():
         key = signing.load_key(config.signing) if config.signing and "pdf" in formats else None
     problems.raise_any()
+    if key and key.doubt:
+        progress.note(key.doubt)
     return key
 
 
@@ -114,6 +125,7 @@ def _evaluate(draft: Draft, options: Options) -> tuple[dict[str, Study], dict[st
             draft.file(layout.model_file(done.name, option)).write_bytes(done.models[option])
         if done.series:
             series.write(done.series, draft.file(layout.series_file(done.name)))
+        draft.depends.update(done.depends)
         if done.reading:
             draft.readings[done.name] = done.reading
         studies[done.name], inputs[done.name] = done.study, done.inputs

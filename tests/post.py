@@ -1,5 +1,7 @@
 """An SMTP server on loopback, with TLS and a login, that can be told to misbehave."""
 
+import asyncio
+import json
 import socket
 import ssl
 from contextlib import contextmanager
@@ -9,7 +11,11 @@ import trustme
 from aiosmtpd.controller import Controller
 from aiosmtpd.smtp import AuthResult
 
+from tests.project import STUDY
+
 PASSWORD = "correct horse battery"
+TOKEN = "eyJ" + "t0ken" * 140
+BOSS, FINANCE = "boss@example.com", "finance@example.com"
 
 
 def free_port():
@@ -24,8 +30,13 @@ class Post:
         self.messages, self.recipients = [], []
         self.refusals = {}
         self.replies_to_data = []
+        self.seconds_to_answer = 0
+        self.most_recipients, self.too_many = None, "452 Too many recipients"
+        self.largest = None
 
     async def handle_RCPT(self, server, session, envelope, address, options):
+        if len(envelope.rcpt_tos) == self.most_recipients:
+            return self.too_many
         if address not in self.refusals:
             envelope.rcpt_tos.append(address)
         return self.refusals.get(address, "250 OK")
@@ -33,16 +44,25 @@ class Post:
     async def handle_DATA(self, server, session, envelope):
         if self.replies_to_data:
             return self.replies_to_data.pop(0)
+        if self.largest and len(envelope.content) > self.largest:
+            return "552 Message too large"
         self.messages.append(message_from_bytes(envelope.content, policy=policy.default))
         self.recipients.append(envelope.rcpt_tos)
+        await asyncio.sleep(self.seconds_to_answer)
         return "250 OK"
+
+    async def auth_XOAUTH2(self, server, arguments):
+        if await server.challenge_auth("") == f"user=reports\1auth=Bearer {TOKEN}\1\1".encode():
+            return AuthResult(success=True)
+        await server.challenge_auth('{"status":"401"}')
+        return AuthResult(success=False, handled=False)
 
     def authenticate(self, server, session, envelope, mechanism, login):
         return AuthResult(success=(login.login, login.password) == (b"reports", self.password.encode()), handled=False)
 
 
 @contextmanager
-def serving(folder, *, security="starttls", name="127.0.0.1"):
+def serving(folder, *, security="starttls", name="127.0.0.1", **more):
     """Its authority's certificate is written to `folder` as ca.pem."""
     authority, tls = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     authority.issue_cert(name).configure_cert(tls)
@@ -52,9 +72,16 @@ def serving(folder, *, security="starttls", name="127.0.0.1"):
         options = {"ssl_context": tls, "auth_require_tls": False}
     else:
         options = {"tls_context": tls, "require_starttls": True, "auth_required": True}
-    server = Controller(post, "127.0.0.1", post.port, authenticator=post.authenticate, **options)
+    server = Controller(post, "127.0.0.1", post.port, authenticator=post.authenticate, **options, **more)
     server.start()
     try:
         yield post
     finally:
         server.stop()
+
+
+def configure(project, port, top="", study=STUDY, **changes):
+    keys = {"host": "127.0.0.1", "port": port, "ca_file": "ca.pem", "username": "reports", "backoff_seconds": 0}
+    keys |= {"password_env": "SMTP_PASSWORD", "sender": "Reports <reports@example.com>", "to": [BOSS, FINANCE]}
+    lines = [f"{key} = {json.dumps(value)}" for key, value in (keys | changes).items() if value is not None]
+    project.write("\n".join([top, study, "[mail]", *lines]))

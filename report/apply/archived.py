@@ -92,7 +92,7 @@ class Archived:
             raise ArchiveError(f"{self.folder}: {file} was changed.")
         try:
             model: WholeModel = pickle.loads(content)
-        except Exception as error:  # Unpickling can raise anything.
+        except (Exception, SystemExit) as error:  # Unpickling can raise anything.
             raise InputError(
                 f"{file} cannot be loaded: {type(error).__name__}: {error}. "
                 f"Install the versions that {layout.MANIFEST} lists, or build again."

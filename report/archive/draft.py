@@ -14,6 +14,7 @@ from report.archive.manifest import Manifest, checksum, file_sha256, link_to, st
 from report.archive.provenance import Provenance, machine, same_inputs
 from report.config.report import Config, gates_of, home
 from report.errors import ArchiveError
+from report.fit.dependencies import digests
 from report.progress import Progress
 from report.results.reading import Reading
 from report.results.report import Audit, Input, Results
@@ -33,6 +34,7 @@ class Draft:
     background: ThreadPoolExecutor
     hashes: dict[str, Future[str]] = field(default_factory=dict)
     readings: dict[str, Reading] = field(default_factory=dict)
+    depends: dict[str, str] = field(default_factory=dict)
 
     def file(self, name: str) -> Path:
         (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
@@ -50,10 +52,12 @@ def _flushed_sha256(file: Path) -> str:
 
 
 @contextmanager
-def open_draft(config: Config, made_from: Provenance, output: Path, progress: Progress) -> Iterator[Draft]:
+def open_draft(
+    config: Config, made_from: Provenance, output: Path, progress: Progress, wait: float = publish.WAIT
+) -> Iterator[Draft]:
     """The report's lock is held from reading the history to publishing."""
     report = output / config.name
-    with publish.drafting(report, progress) as scratch, ThreadPoolExecutor(1) as background:
+    with publish.drafting(report, progress, wait) as scratch, ThreadPoolExecutor(1) as background:
         (scratch / "build").mkdir()
         earlier = history.read_history(report, progress)
         draft = Draft(config, made_from, report, scratch / "build", earlier, progress, background)
@@ -69,6 +73,9 @@ def reusable(draft: Draft) -> tuple[Path, Results] | None:
         return None
     manifest = last.manifest
     if (manifest.sources, manifest.version) != (draft.made_from.sources, version("model-report")):
+        return None
+    runs_code = any(not (m.column or m.rule) for study in draft.config.studies.values() for m in study.options.values())
+    if runs_code and (not manifest.depends or manifest.depends != digests(manifest.depends, home(draft.config))):
         return None
     if not all(same_inputs(study, manifest.studies[name].inputs) for name, study in draft.config.studies.items()):
         return None
@@ -127,6 +134,7 @@ def seal(draft: Draft, results: Results) -> Path:
         sources=draft.made_from.sources,
         studies=study_facts(results),
         readings=draft.readings,
+        depends=draft.depends,
         environment=machine(home(draft.config)),
         files={name: draft.hashes[name].result() for name in sorted(draft.hashes)},
     )

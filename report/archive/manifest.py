@@ -67,6 +67,8 @@ class Manifest(Record):
     studies: dict[str, StudyFacts]
     readings: dict[str, Reading] = {}
     """By study, for `apply`."""
+    depends: dict[str, str] = {}
+    """The hashes of the modules, files and libraries behind the models that were fitted or loaded."""
     environment: Machine
     files: dict[str, str]
     """The SHA-256 of every file, but for the manifest and its checksum."""

@@ -9,7 +9,6 @@ import subprocess
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
-from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +20,7 @@ from report.config.report import Config, home, origin
 from report.config.study import StudyKeys
 from report.errors import InputError
 from report.fit import local_code
+from report.fit.dependencies import packages
 from report.results.report import Input, Style
 
 _SECRET_KEY = re.compile(r"(password|passwd|secret(_?key)?|api_?key|(access|auth|api)_?(token|key))$", re.I)
@@ -73,6 +73,7 @@ def _style(config: Config) -> tuple[Style, dict[str, bytes]]:
 def _masked(text: str, config: Config) -> str:
     """A secret belongs in the environment, but someone may have left a copy in a comment."""
     variables = [section.password_env for section in (config.mail, config.signing) if section]
+    variables += [config.mail.token_env] if config.mail else []
     variables += [table.url_env for study in config.studies.values() for table in study.tables]
     for secret in (os.environ.get(variable, "") for variable in variables if variable):
         if len(secret) >= _SHORTEST_MASKED:
@@ -143,31 +144,22 @@ def same_inputs(study: StudyKeys, archived: Collection[Input]) -> bool:
     from report.data import fingerprint
 
     try:
-        now = {(item.name, item.sha256) for table in study.tables for item in fingerprint(table)}
-        now |= {(model.file.name, sha256(model.file.read_bytes())) for model in study.options.values() if model.file}
+        now = [(item.name, item.sha256) for table in study.tables for item in fingerprint(table)]
+        files = dict.fromkeys(model.file for model in study.options.values() if model.file)
+        now += [(file.name, sha256(file.read_bytes())) for file in files]
     except (InputError, OSError):  # The build names the fault, with its key and beside any others.
         return False
-    return now == {(item.name, item.sha256) for item in archived}
+    # In order, since two files of one name may have changed places.
+    return now == [(item.name, item.sha256) for item in archived]
 
 
 def machine(folder: Path) -> Machine:
     return Machine(
         python=platform.python_version(),
         platform=f"{platform.system()} {platform.machine()}",
-        packages=dict(sorted(_packages().items(), key=lambda item: item[0].lower())),
+        packages=dict(sorted(packages().items(), key=lambda item: item[0].lower())),
         git=_git(folder),
     )
-
-
-def _packages() -> dict[str, str]:
-    found: dict[str, str] = {}
-    for distribution in distributions():
-        # `distribution.metadata` parses each package's whole README, which adds a tenth of a second to a build.
-        text = distribution.read_text("METADATA") or distribution.read_text("PKG-INFO") or ""
-        name, version = (re.search(rf"^{key}: *(\S+)", text, re.MULTILINE) for key in ("Name", "Version"))
-        if name and version:
-            found.setdefault(name[1], version[1])  # Of a package that is installed twice, Python imports the first.
-    return found
 
 
 def _git(folder: Path) -> Git | None:

@@ -14,17 +14,24 @@ from report.errors import InputError, ReportError
 from report.progress import Progress
 
 _LOCK = ".lock"
+# For another run to finish, in seconds.
+WAIT = 7200
 
 
 @contextmanager
-def locked(folder: Path, progress: Progress, *, name: str = _LOCK) -> Iterator[None]:
+def locked(folder: Path, progress: Progress, wait: float = WAIT, *, name: str = _LOCK) -> Iterator[None]:
     """The operating system frees the lock of a process that dies, so none is ever stale."""
-    lock, told = FileLock(folder / name), False
+    lock, told, deadline = FileLock(folder / name), False, time.monotonic() + wait
     while True:
         try:
             lock.acquire(timeout=0)
             break
         except (Timeout, FileNotFoundError):  # A first build that failed has just removed the folder.
+            if time.monotonic() >= deadline:
+                raise ReportError(
+                    f"{folder}: another run was still working there after {wait:,g} s. Stop it if it hangs, "
+                    "or give a longer --wait."
+                ) from None
             if not told:
                 progress.note(f"Waiting for another run that is working in {folder}.")
             told = True
@@ -37,7 +44,7 @@ def locked(folder: Path, progress: Progress, *, name: str = _LOCK) -> Iterator[N
 
 
 @contextmanager
-def drafting(report: Path, progress: Progress) -> Iterator[Path]:
+def drafting(report: Path, progress: Progress, wait: float = WAIT) -> Iterator[Path]:
     """An empty folder to write in, under the report's lock. What is left in it is deleted, now or by the next run."""
     layout.refuse_inside_build(report)
     try:
@@ -45,7 +52,7 @@ def drafting(report: Path, progress: Progress) -> Iterator[Path]:
     except (FileExistsError, NotADirectoryError, PermissionError) as error:
         raise InputError(f"{report} cannot be made: {error.strerror}. Name another output folder.") from None
     draft = report / layout.DRAFT
-    with writing(report), locked(report, progress):
+    with writing(report), locked(report, progress, wait):
         shutil.rmtree(draft, ignore_errors=True)
         draft.mkdir()
         try:

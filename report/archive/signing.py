@@ -16,6 +16,7 @@ from report.config.mail import Signing
 from report.errors import ArchiveError, InputError
 
 SIGNED = ("report.pdf", "summary.pdf")
+_USAGES = {"digital_signature", "non_repudiation"}
 _INSTALL = "needs pyHanko. Install model-report with its extra `sign`."
 
 
@@ -25,6 +26,17 @@ class Key:
     settings: Signing
     sha256: str
     """Of the certificate."""
+
+    @property
+    def doubt(self) -> str | None:
+        """Why `verify --trust` would reject what it signs."""
+        usage = self.signer.signing_cert.key_usage_value
+        if usage is not None and _USAGES & usage.native:
+            return None
+        return (
+            "Warning: signing.file: the certificate has no keyUsage of digitalSignature or nonRepudiation, so "
+            "verify --trust will reject its signatures. Have it issued with one."
+        )
 
 
 def installed() -> bool:
@@ -105,7 +117,7 @@ def signer_of(build: Path, certificate_sha256: str, roots: Sequence[Any], *, sig
                 reader = PdfFileReader(io.BytesIO((build / name).read_bytes()))
                 # As of the build's date: an auditor comes years after the certificate has run out.
                 context = ValidationContext(trust_roots=list(roots), moment=signed, allow_fetching=False)
-                usage = KeyUsageConstraints(key_usage={"digital_signature", "non_repudiation"})
+                usage = KeyUsageConstraints(key_usage=_USAGES)
                 (signature,) = reader.embedded_signatures
                 status = validate_pdf_signature(signature, context, key_usage_settings=usage, skip_diff=True)
                 attached = _attachment(reader) if name == "report.pdf" else None

@@ -6,6 +6,7 @@ from datetime import timedelta
 import numpy as np
 import pandas as pd
 
+from report import clock
 from report.cases.columns import named_like_date
 from report.cases.profile import Lateness, date_columns, lateness
 from report.config.study import Period, TableStudy
@@ -14,6 +15,7 @@ from report.errors import InputError
 from report.measure.arrays import Array
 
 _FEWEST_MISSING = 5
+_FEW_WILD = 3
 _DAY = np.timedelta64(1, "D")
 _USUAL_GAPS = 0.95
 
@@ -25,6 +27,30 @@ def dates_of(table: Table, period: Period) -> Array:
     return dates
 
 
+def wild(dates: Array) -> Array:
+    """The few dates that lie far past all others: by a year and by their whole span or, in the future, by a month."""
+    days = dates.astype("datetime64[D]")
+    few = min(max(_FEW_WILD, len(days) // 1000), len(days) // 20)
+    if not few or np.isnat(first := np.fmin.reduce(days)):
+        return np.zeros(len(dates), dtype=bool)
+    latest = np.sort(np.partition(np.fmax(days, first).view(np.int64), -few - 1)[-few - 1 :]).view(days.dtype)
+    gaps, today = np.diff(latest), np.datetime64(clock.now().date())
+    far = (gaps > np.maximum(latest[:-1] - first, 365 * _DAY)) | (
+        (gaps > np.maximum((latest[:-1] - first) // 4, 31 * _DAY)) & (latest[1:] > today)
+    )
+    return np.asarray(days > latest[far.argmax() if far.any() else -1])
+
+
+def refuse_wild(table: Table, column: str) -> None:
+    dates = table.times(column)
+    if dates.dtype.kind == "M" and (found := wild(dates)).any():
+        at, newest = int(found.argmax()), np.fmax.reduce(dates[~found]).astype("datetime64[D]")
+        raise InputError(
+            f"{column!r} is {dates[at].astype('datetime64[D]')} in row {table.row_number(at)}, far past the other "
+            f"dates, which end on {newest}. Correct it, or leave it out with where."
+        )
+
+
 def pending(whole: Table, table: Table, period: Period | None) -> Array:
     """Rows within `label_delay` of the newest date in the whole table, whatever `where` kept of it."""
     if period is None or period.label_delay is None:
@@ -32,7 +58,7 @@ def pending(whole: Table, table: Table, period: Period | None) -> Array:
     dates, every = dates_of(table, period), dates_of(whole, period)
     if period.label_delay % timedelta(days=1):  # Whole days are those of the wall clock, however many hours they have.
         dates, every = table.instants(period.column), whole.instants(period.column)
-    waiting: Array = dates > np.fmax.reduce(every) - np.timedelta64(period.label_delay)
+    waiting: Array = dates > np.fmax.reduce(every[~wild(every)]) - np.timedelta64(period.label_delay)
     if waiting.all():
         raise InputError("every row is within label_delay of the newest date. Shorten it, or export older rows too.")
     return waiting

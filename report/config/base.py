@@ -88,7 +88,7 @@ def parse_duration(value: Any) -> timedelta:
     return timedelta(hours=int(match[1]) * {"h": 1, "d": 24, "w": 24 * 7, "y": 24 * 365}[match[2]])
 
 
-def _listed(value: Any) -> Any:
+def listed(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
 
@@ -97,6 +97,6 @@ Id = Annotated[str, AfterValidator(_identifier)]
 Text = Annotated[str | dict[Language, str], PlainValidator(_text, json_schema_input_type=str | dict[Language, str])]
 Label = Annotated[str, BeforeValidator(_label, json_schema_input_type=str | float | bool)]
 Duration = Annotated[timedelta, PlainValidator(parse_duration, json_schema_input_type=str)]
-Names = Annotated[tuple[str, ...], BeforeValidator(_listed, json_schema_input_type=str | list[str])]
+Names = Annotated[tuple[str, ...], BeforeValidator(listed, json_schema_input_type=str | list[str])]
 Share = Annotated[float, Field(ge=0, le=1, strict=True)]
 Positive = Annotated[float, Field(gt=0, strict=True)]

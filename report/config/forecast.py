@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, StrictInt
 
+from report import limits
 from report.config.base import Id, Keys, Names, Text
 from report.config.costs import ErrorCosts, ErrorScenario
 from report.config.source import Source
@@ -20,8 +21,8 @@ class Derive(Keys):
 class Windows(Keys):
     """Rolling windows of one horizon, the test ones last."""
 
-    folds: Annotated[StrictInt, Field(ge=0)] | None = None
-    test_windows: Count | None = None
+    folds: Annotated[StrictInt, Field(ge=0, le=limits.FOLDS)] | None = None
+    test_windows: Annotated[Count, Field(le=limits.FOLDS)] | None = None
     align: Literal["time", "series"] = "time"
     gap: Annotated[StrictInt, Field(ge=0, le=1_000_000)] = 0
     """The periods between a cutoff and the first one that is forecast: a lead time."""

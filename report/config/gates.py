@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field, StrictFloat, model_validator
 
-from report.config.base import Keys
+from report.config.base import Keys, listed
 from report.errors import suggestion
 from report.results.codes import FindingCode, Outcome
 
@@ -13,10 +13,6 @@ PERIOD_FIGURES = ("saving", "saving_per_row")
 
 Change = Literal["verdict", "incumbent", "model", "policy"]
 _Distance = Annotated[float, Field(ge=0, strict=True)]
-
-
-def listed(value: Any) -> Any:
-    return [value] if isinstance(value, str) else value
 
 
 class Bounds(Keys):

@@ -8,12 +8,23 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, StrictInt, model_validator
 
-from report.config.base import File, Keys, Positive
-from report.config.gates import listed
+from report.config.base import File, Keys, Positive, listed
 from report.errors import InputError
 
 When = Literal["always", "verdict_changed", "gate_failed"]
 Attachable = Literal["summary.pdf", "report.pdf", "report.html", "tables.xlsx", "results.json"]
+
+
+def ascii_domain(domain: str) -> str:
+    """By IDNA 2008. Python's own codec follows the rules of 2003, which turn straße into another owner's strasse."""
+    if domain.isascii():
+        return domain
+    import idna
+
+    try:
+        return idna.encode(domain, uts46=True).decode()
+    except idna.IDNAError as error:
+        raise ValueError(f"the domain is not a valid international name ({error}). Correct it") from None
 
 
 def mailbox(text: str) -> Address:
@@ -25,10 +36,13 @@ def mailbox(text: str) -> Address:
         (found,) = header.addresses
         # A full stop in a name, as in J. Puig, is obsolete syntax that every mail program takes.
         sound = all(type(defect).__name__ == "ObsoleteHeaderDefect" for defect in header.defects)
-        if sound and found.username and found.username.isascii() and found.domain and not re.search(r"[\r\n]", text):
-            return Address(found.display_name, found.username, found.domain.encode("idna").decode())
+        sound = sound and found.username and found.domain and not re.search(r"[\r\n]", text)
     except (ValueError, IndexError, AttributeError, HeaderParseError):
-        pass
+        sound = False
+    if not text.rpartition("<")[2].partition("@")[0].isascii() and "@" in text:
+        raise ValueError("the part before the @ is not ASCII, which many servers cannot carry. Give an ASCII alias")
+    if sound:
+        return Address(found.display_name, found.username, ascii_domain(found.domain))
     raise ValueError('write one address in each text, as in ["ana@example.com", "Finance <finance@example.com>"]')
 
 
@@ -49,20 +63,23 @@ class _WithPassword(Keys):
     @model_validator(mode="before")
     @classmethod
     def _names_a_variable(cls, keys: Any) -> Any:
-        name = keys.get("password_env") if isinstance(keys, dict) else None
-        if name is not None and not (isinstance(name, str) and re.fullmatch(r"[A-Z_][A-Z0-9_]*", name)):
-            raise ValueError('password_env is not the name of a variable. Write one in capitals, as in "SMTP_PASSWORD"')
+        for key in ("password_env", "token_env"):
+            name = keys.get(key) if isinstance(keys, dict) else None
+            if name is not None and not (isinstance(name, str) and re.fullmatch(r"[A-Z_][A-Z0-9_]*", name)):
+                raise ValueError(f'{key} is not the name of a variable. Write one in capitals, as in "SMTP_PASSWORD"')
         return keys
 
     def password(self, section: str) -> str | None:
-        if self.password_env is None:
-            return None
-        if not os.environ.get(self.password_env):
-            raise InputError(
-                f"{section}.password_env: the environment variable {self.password_env} is not set. "
-                "Set it to the password; cron and systemd do not pass on your shell's variables."
-            )
-        return os.environ[self.password_env]
+        return secret(f"{section}.password_env", self.password_env)
+
+
+def secret(key: str, variable: str | None) -> str | None:
+    if variable is not None and not os.environ.get(variable):
+        raise InputError(
+            f"{key}: the environment variable {variable} is not set. "
+            "Set it; cron and systemd do not pass on your shell's variables."
+        )
+    return os.environ[variable] if variable else None
 
 
 class Mail(_WithPassword):
@@ -73,6 +90,10 @@ class Mail(_WithPassword):
     ca_file: File | None = None
     """The certificates to trust in place of the system's, as PEM."""
     username: str | None = None
+    token_env: str | None = None
+    """In place of a password: the environment variable that holds an OAuth 2 access token."""
+    token_command: Annotated[tuple[str, ...], Field(min_length=1)] | None = None
+    """Or the program that prints one, with its arguments."""
     sender: _Address
     reply_to: _Address | None = None
     to: _Addresses = ()
@@ -97,8 +118,10 @@ class Mail(_WithPassword):
     def _consistent(self) -> Self:
         if not (self.to or self.cc or self.bcc):
             raise ValueError("there is no recipient. Add to, cc or bcc")
-        if (self.username is None) != (self.password_env is None):
-            raise ValueError("username and password_env go together")
+        secrets = [key for key in (self.password_env, self.token_env, self.token_command) if key is not None]
+        if len(secrets) != (self.username is not None):
+            raise ValueError("username goes together with one of password_env, token_env and token_command")
+        ascii_domain(self.host)
         if self.security == "none" and self.ca_file:
             raise ValueError('ca_file has no meaning with security = "none". Remove one of them')
         if self.security == "none" and self.username and self.host not in ("localhost", "127.0.0.1", "::1"):

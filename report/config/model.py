@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, PlainValidator, StrictFloat, model_validator
 
-from report.config.base import File, Keys, Names, Text
+from report.config.base import File, Keys, Names, Text, listed
 from report.config.costs import RunningCost
 
 _ORIGINS = ("estimator", "column", "file", "rule")
@@ -15,6 +15,7 @@ _NEEDS = {
     "preprocess": ("estimator",),
     "features": ("estimator", "file"),
     "quantiles": ("column",),
+    "depends": ("estimator", "file"),
     "trust": ("file",),
     "trusted_types": ("file",),
     "threshold": ("estimator", "column", "file"),
@@ -64,6 +65,8 @@ class Model(Keys):
     """Beside a predicted number: the column of each level, as in `{ "0.9" = "p90" }`."""
     file: File | None = None
     """A saved model: skops, or joblib and pickle with `trust`."""
+    depends: Annotated[tuple[File, ...], BeforeValidator(listed, json_schema_input_type=str | list[str])] = ()
+    """Files and folders that its code reads. A change in one refits it."""
     trust: bool = False
     trusted_types: Names = ()
     rule: str | None = None

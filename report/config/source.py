@@ -55,6 +55,8 @@ class Source(Keys):
     url_env: str | None = None
     """The environment variable that holds an SQLAlchemy URL."""
     query: str | None = None
+    timeout_seconds: Annotated[float, Field(gt=0, le=1e6, strict=True)] = 3600
+    """For the query, from connecting to its last row."""
     frame: SkipJsonSchema[Any] = Field(default=None, exclude=True, repr=False)
 
     # On the table and not on the key, so that the message does not show the value: a URL may hold a password.

@@ -49,9 +49,9 @@ def _test(value: Any) -> float | str:
 
 
 def _folds(value: Any) -> int | str:
-    if value == "leave_one_out" or (type(value) is int and value >= 2):
+    if value == "leave_one_out" or (type(value) is int and 2 <= value <= limits.FOLDS):
         return value  # type: ignore[no-any-return]
-    raise ValueError('write a whole number from 2, or "leave_one_out"')
+    raise ValueError(f'write a whole number from 2 to {limits.FOLDS:,}, or "leave_one_out"')
 
 
 def _gap(value: Any) -> float | timedelta:
@@ -125,7 +125,11 @@ class StudyKeys(Keys):
     baselines: Annotated[dict[Id, ModelOrEstimator], Field(max_length=limits.MODELS)] = {}
     incumbent: str | None = None
     """The id of the baseline that is in use today."""
-    segments: Annotated[dict[str, str], BeforeValidator(_segments, json_schema_input_type=Names | dict[str, str])] = {}
+    segments: Annotated[
+        dict[str, str],
+        BeforeValidator(_segments, json_schema_input_type=Names | dict[str, str]),
+        Field(max_length=limits.SEGMENTS),
+    ] = {}
     costs: Costs | None = None
     scenarios: Mapping[Id, Scenario] = {}
     volume: Rate | None = None

@@ -3,6 +3,7 @@
 import glob
 import gzip
 import hashlib
+import io
 import re
 import zlib
 from collections.abc import Collection, Iterator
@@ -16,7 +17,7 @@ from urllib.parse import unquote
 import numpy as np
 import pyarrow as pa
 
-from report import clock
+from report import clock, limits
 from report.config.source import Source
 from report.data.cells import Cells, Wanted, positions
 from report.data.delimited import read_delimited
@@ -47,7 +48,7 @@ def read(source: Source, columns: Collection[str] | None = None, *, also: Wanted
         name = "query" if source.url_env else "DataFrame"
         with _about(name):
             if source.url_env:
-                cells, digest = read_query(source.url_env, source.query or "", wanted)
+                cells, digest = read_query(source.url_env, source.query or "", wanted, source.timeout_seconds)
             else:
                 cells, digest = read_frame(source.frame, wanted)
         return join([(Origin(name, digest, len(cells.row_numbers)), cells)], source)
@@ -104,8 +105,21 @@ def _read_file(path: Path, source: Source, wanted: Wanted) -> tuple[Cells, str]:
     if magic in _WORKBOOK_MAGIC:
         return read_workbook(data, wanted, sheet=source.sheet), digest
     if magic.startswith(b"\x1f\x8b"):
-        data = gzip.decompress(data)
+        data = _expanded(data)
     return read_delimited(data, wanted, encoding=source.encoding, decimal=source.decimal), digest
+
+
+def _expanded(packed: bytes) -> bytes:
+    most = min(max(limits.GZIP_TIMES * len(packed), limits.GZIP_ANY_BYTES), limits.GZIP_BYTES)
+    with gzip.open(io.BytesIO(packed)) as stream, io.BytesIO() as content:
+        while content.tell() <= most and (chunk := stream.read(1 << 22)):
+            content.write(chunk)
+        if content.tell() > most:
+            raise InputError(
+                f"it expands to over {most:,} bytes, which is the limit for a gzip file of its size. "
+                "Unpack it first, or export Parquet."
+            )
+        return content.getvalue()
 
 
 def _files(path: Path, source: Source) -> list[tuple[Path, dict[str, str]]]:

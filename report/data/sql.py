@@ -1,10 +1,14 @@
 """The result of a query. The URL may hold a password, so no message repeats any of it."""
 
+import multiprocessing
 import os
 import re
+from collections.abc import Sequence
 from functools import partial
+from multiprocessing.pool import ThreadPool
 from pathlib import Path
-from typing import TYPE_CHECKING
+from threading import Thread
+from typing import TYPE_CHECKING, Any
 
 from report.data.as_pandas import from_records
 from report.data.cells import Cells, Wanted, from_values
@@ -18,21 +22,35 @@ if TYPE_CHECKING:
 _SECRET_KEY = re.compile("pass|pwd|secret|token|key|credential|odbc_connect", re.IGNORECASE)
 
 
-def read_query(url_env: str, query: str, wanted: Wanted) -> tuple[Cells, str]:
+def read_query(url_env: str, query: str, wanted: Wanted, seconds: float) -> tuple[Cells, str]:
     """The cells, and a hash of the whole result. The transaction is never committed."""
     try:
         import sqlalchemy
     except ImportError:
         raise InputError("it needs SQLAlchemy. Install the extra sql.") from None
     url = _url(url_env)
-    try:
+    opened: list[Any] = []
+
+    def fetched() -> tuple[list[str], Sequence[Any]]:
         engine = sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool)
         with engine.connect().execution_options(no_parameters=True, postgresql_readonly=True) as connection:
+            opened.append(connection.connection.driver_connection)
             if engine.name == "sqlite":  # Its driver commits a change of schema by itself.
                 connection.exec_driver_sql("pragma query_only = on")
             # Straight to the driver, so that : and % in the query are not taken for parameters.
             result = connection.exec_driver_sql(query)
-            names, rows = list(result.keys()), result.fetchall()
+            return list(result.keys()), result.fetchall()
+
+    # Drivers have no time-out in common. This pool's thread is a daemon, so one that hangs cannot hold up the exit.
+    pool = ThreadPool(1)
+    try:
+        names, rows = pool.apply_async(fetched).get(seconds)
+    except multiprocessing.TimeoutError:
+        for stop in (getattr(own, name, None) for own in opened for name in ("interrupt", "cancel")):
+            Thread(target=stop, daemon=True).start()
+        raise InputError(
+            f"it had no answer after {seconds:,g} s. Check the database, or raise timeout_seconds."
+        ) from None
     except (ImportError, sqlalchemy.exc.NoSuchModuleError) as error:
         remedy = f"Install it, or name another in {url_env}, as in postgresql+psycopg://..."
         raise InputError(f"the database's driver is missing ({_masked(error, url)}). {remedy}") from None
@@ -40,6 +58,8 @@ def read_query(url_env: str, query: str, wanted: Wanted) -> tuple[Cells, str]:
         raise
     except Exception as error:  # Drivers raise errors of their own for options that they do not know.
         raise InputError(f"it failed ({_masked(error, url)}). Check the query and the URL in {url_env}.") from None
+    finally:
+        pool.close()
     columns = [from_values([row[at] for row in rows]) for at in range(len(names))]
     return assemble(names, columns, len(rows), wanted, partial(from_records, rows))
 

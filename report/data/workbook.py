@@ -1,8 +1,14 @@
 """Excel and OpenDocument workbooks. Cells keep the types that the spreadsheet gave them."""
 
 import io
+import posixpath
+import re
 import zipfile
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import reduce
 from typing import Any
+from xml.etree import ElementTree
 
 import numpy as np
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
@@ -13,10 +19,12 @@ from report.data.as_pandas import from_workbook
 from report.data.spelling import header_key
 from report.errors import InputError, listing, suggestion
 
+_FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]{1,3})(\d+)"[^>]*(?<!/)>\s*<(?!/)')
+
 
 def read_workbook(data: bytes, wanted: cells.Wanted, *, sheet: str | None) -> cells.Cells:
     try:
-        _check_size(data)
+        _check_size(data, sheet)
         with CalamineWorkbook.from_filelike(io.BytesIO(data)) as workbook:
             found = _sheet(workbook, sheet)
             rows: list[list[Any]] = found.to_python()
@@ -52,7 +60,7 @@ def read_workbook(data: bytes, wanted: cells.Wanted, *, sheet: str | None) -> ce
     )
 
 
-def _check_size(data: bytes) -> None:
+def _check_size(data: bytes, sheet: str | None) -> None:
     if data.startswith(b"PK"):
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             size = sum(member.file_size for member in archive.infolist())
@@ -61,6 +69,40 @@ def _check_size(data: bytes) -> None:
                 f"it unpacks to {size:,} bytes, and the limit is {limits.WORKBOOK_UNPACKED_BYTES:,}. "
                 "Export the table as CSV or Parquet."
             )
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            for name, member in _members(archive, sheet):
+                _refuse_stray_cell(name, archive.read(member))
+
+
+def _members(archive: zipfile.ZipFile, sheet: str | None) -> Iterator[tuple[str, str]]:
+    """The sheets of an xlsx file that will be opened, each with its file."""
+    with suppress(KeyError, ElementTree.ParseError):  # Another format, or a fault that the reader names.
+        links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+        files = {link.get("Id"): posixpath.join("xl", link.get("Target", "")).lstrip("/") for link in links}
+        for own in ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet"):
+            name, link = own.get("name", ""), next(value for key, value in own.items() if key.endswith("}id"))
+            opened = (
+                own.get("state", "visible") == "visible" if sheet is None else header_key(name) == header_key(sheet)
+            )
+            if opened and files[link] in archive.namelist():
+                yield name, files[link]
+
+
+def _refuse_stray_cell(sheet: str, xml: bytes) -> None:
+    """The reader allocates the whole rectangle around the cells, and ends the process if it cannot."""
+    columns, count, last = dict[bytes, bytes](), 0, None
+    for count, last in enumerate(_FILLED_CELL.finditer(xml), 1):  # noqa: B007
+        columns[last[1]] = last[2]
+    if last is None:
+        return
+    letters = max(columns, key=lambda own: (len(own), own))
+    width, height = reduce(lambda so_far, letter: 26 * so_far + letter - 64, letters, 0), int(last[2])
+    if width * height > max(limits.SPARSE_SHEET_CELLS, 10 * count):
+        cells = dict.fromkeys([(last[1] + last[2]).decode(), (letters + columns[letters]).decode()])
+        raise InputError(
+            f"sheet {sheet!r} reaches to cell {' and to '.join(cells)}, far outside its table. "
+            "Delete the stray cell, and save it again."
+        )
 
 
 def _sheet(workbook: CalamineWorkbook, name: str | None) -> CalamineSheet:

@@ -6,12 +6,10 @@ It only ever saves time: an entry that cannot be read or written is passed over.
 import hashlib
 import os
 import pickle
-import sys
 import tempfile
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -23,9 +21,8 @@ _CHECKSUM = hashlib.sha256().digest_size
 
 @cache
 def environment() -> str:
-    """A hash of what every fit depends on: Python, the libraries and this package's own code."""
-    libraries = [version(name) for name in ("numpy", "pandas", "scikit-learn", "scipy")]
-    digest = hashlib.sha256(repr([sys.version, *libraries]).encode())
+    """A hash of this package's own code."""
+    digest = hashlib.sha256()
     package = Path(__file__).parents[1]
     for file in sorted(package.rglob("*.py")):
         digest.update(file.read_bytes())

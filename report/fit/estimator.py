@@ -21,7 +21,7 @@ from report.fit.recipes import Recipe, blamed
 from report.measure.arrays import Array
 from report.measure.ranking import Ranking, log_loss
 
-_SEARCH_FOLDS = 3
+SEARCH_FOLDS = 3
 
 
 @dataclass(frozen=True)
@@ -118,7 +118,7 @@ def fit(recipe: Recipe, frame: pd.DataFrame, truth: Array, layout: Layout) -> tu
 
 
 def _search_folds(recipe: Recipe, truth: Array, layout: Layout) -> list[tuple[Array, Array]]:
-    dealt = deal(layout, _SEARCH_FOLDS, np.random.default_rng(recipe.seed))
+    dealt = deal(layout, SEARCH_FOLDS, np.random.default_rng(recipe.seed))
     folds = [(fenced(layout, dealt == fold), dealt == fold) for fold in np.unique(dealt[dealt >= 0])]
     usable = [
         (np.flatnonzero(train), np.flatnonzero(held))

@@ -2,9 +2,10 @@
 
 import hashlib
 import inspect
+import io
 import math
+import os
 import pkgutil
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -17,7 +18,7 @@ from report import limits
 from report.config.model import Model
 from report.config.study import StudyKeys
 from report.errors import InputError, Problems, listing, suggestion
-from report.fit import local_code
+from report.fit import dependencies, local_code
 from report.fit.encoders import parts_of
 from report.fit.saved import load_saved
 from report.predictions.table import Output
@@ -40,6 +41,8 @@ class Recipe:
     """The columns that a saved model was trained on, where it remembers them."""
     notes: tuple[str, ...] = ()
     """How its parameters and its output are understood."""
+    depends: dict[str, str] = field(default_factory=dict, repr=False)
+    """The hashes of its code, its files and the libraries, by the keys of `dependencies`."""
 
 
 @contextmanager
@@ -49,7 +52,7 @@ def blamed(what: str, remedy: str) -> Iterator[None]:
         yield
     except (InputError, MemoryError):
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         cause = " ".join(str(error).split())[:500].rstrip(".")
         raise InputError(f"{what}: {type(error).__name__}: {cause}. {remedy}") from error
 
@@ -69,6 +72,8 @@ def _recipe(key: str, model: Model, classes: tuple[str, ...], folder: Path, seed
     from sklearn.base import is_regressor
     from sklearn.frozen import FrozenEstimator
 
+    if absent := [path for path in model.depends if not path.exists()]:
+        raise InputError(f"depends: there is no {absent[0]}. Paths are relative to the config file.")
     estimator = load_saved(model) if model.file else _constructed(model)
     # A frozen estimator ignores `fit`, so it is a saved model whose training rows are unknown.
     fitted = model.file is not None or isinstance(estimator, FrozenEstimator)
@@ -82,11 +87,12 @@ def _recipe(key: str, model: Model, classes: tuple[str, ...], folder: Path, seed
         # A margin for each pair of classes says nothing of one class, and the shape changes no prediction.
         for part in parts_of(estimator, "decision_function_shape") if len(classes) > 2 else ():
             part.decision_function_shape = "ovr"
-        identity, pickled = _identity(estimator, model, folder), _by_value(estimator, folder)
+        (identity, depends), pickled = _identity(estimator, model, folder), _by_value(estimator, folder)
     return Recipe(
         key=key,
         pickled=pickled,
         identity=identity,
+        depends=depends,
         output=_output(estimator, classes),
         classes=classes,
         fitted=fitted,
@@ -182,15 +188,29 @@ def _by_value(estimator: Any, folder: Path) -> bytes:
             cloudpickle.unregister_pickle_by_value(module)
 
 
-def _identity(estimator: Any, model: Model, folder: Path) -> str:
-    digest = hashlib.sha256(model.file.read_bytes() if model.file else cloudpickle.dumps((estimator, model.search)))
-    parts = [estimator, *(estimator.get_params(deep=True).values() if hasattr(estimator, "get_params") else ())]
-    modules = sorted({name for part in parts if isinstance(name := getattr(part, "__module__", None), str)})
-    for name in modules:
-        digest.update(f"{name} {getattr(sys.modules.get(name.partition('.')[0]), '__version__', '')}".encode())
-        # A package installed for editing keeps its version while its code changes.
-        if name != "__main__" and (file := getattr(sys.modules.get(name), "__file__", None)) and Path(file).is_file():
-            digest.update(Path(file).read_bytes())
-    named = [model.estimator] if isinstance(model.estimator, str) else []
-    digest.update(repr(local_code.digests(folder, [*modules, *named])).encode())
-    return digest.hexdigest()
+class _Noting(cloudpickle.Pickler):  # type: ignore[misc]
+    """Notes the module of every class and function inside what it pickles."""
+
+    def __init__(self, file: io.BytesIO) -> None:
+        super().__init__(file)
+        self.modules: set[str] = set()
+
+    def reducer_override(self, thing: Any) -> Any:
+        if inspect.ismodule(thing):
+            self.modules.add(thing.__name__)
+        elif callable(thing) and isinstance(module := getattr(thing, "__module__", None), str):
+            self.modules.add(module)
+        return super().reducer_override(thing)
+
+
+def _identity(estimator: Any, model: Model, folder: Path) -> tuple[str, dict[str, str]]:
+    pickler = _Noting(content := io.BytesIO())
+    pickler.dump((estimator, model.search))
+    named = model.estimator if isinstance(model.estimator, str) else getattr(model.estimator, "__module__", "")
+    own = estimator.get_params(deep=True) if hasattr(estimator, "get_params") else {}
+    keys = {"packages", *(f"file:{os.path.relpath(path, folder)}" for path in model.depends)}
+    keys |= dependencies.of_modules([*pickler.modules, named.partition(":")[0]], folder)
+    depends = dependencies.digests(keys | dependencies.of_params([model.params, model.search, own], folder), folder)
+    digest = hashlib.sha256(model.file.read_bytes() if model.file else content.getvalue())
+    digest.update(repr(depends).encode())
+    return digest.hexdigest(), depends

@@ -1,15 +1,16 @@
 """Running the fits: from the cache, in this process, in a pool of processes or on a Dask cluster."""
 
+import math
 import time
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from report import limits
 from report.errors import InputError, ReportError
 from report.fit.cache import environment, private_cache
-from report.fit.estimator import Fit
+from report.fit.estimator import SEARCH_FOLDS, Fit
 from report.fit.recipes import Recipe
 from report.progress import Progress, Silent
 
@@ -34,6 +35,16 @@ Work = Callable[[Any, Job], Fit]
 _Done = Iterator[tuple[int, Fit]]
 
 
+def fits_in(recipes: Iterable[Recipe], each: int) -> int:
+    """With those inside a search, where every estimator is fitted `each` times."""
+    own = [recipe for recipe in recipes if not recipe.fitted]
+    if (jobs := each * len(own)) > limits.FITS:
+        raise InputError(
+            f"validation: it takes {jobs:,} fits, and at most {limits.FITS:,} are allowed. Use fewer folds."
+        )
+    return jobs + each * sum(SEARCH_FOLDS * math.prod(map(len, r.search.values())) for r in own if r.search)
+
+
 @dataclass(frozen=True)
 class Runner:
     jobs: int | None = None
@@ -46,10 +57,6 @@ class Runner:
         """`work(data, job)` for each job, with the same results wherever it runs."""
         if not jobs:
             return []
-        if len(jobs) > limits.FITS:
-            raise InputError(
-                f"validation: it takes {len(jobs):,} fits, and at most {limits.FITS:,} are allowed. Use fewer folds."
-            )
         cache = private_cache() if self.cache else None
         keys = _keys(work, data, jobs) if cache else []
         fits = {k: fit for k, key in enumerate(keys) if cache and (fit := cache.get(key)) is not None}

@@ -15,7 +15,7 @@ def load_saved(model: Model) -> Any:
         return _skops(model) if file.suffix.lower() == ".skops" else _pickle(model)
     except InputError:
         raise
-    except Exception as error:  # Unpickling can raise anything.
+    except (Exception, SystemExit) as error:  # Unpickling can raise anything.
         raise InputError(
             f"{file.name} cannot be loaded: {type(error).__name__}: {error}. "
             "Save it again with the library versions that are installed here."

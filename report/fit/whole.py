@@ -134,5 +134,7 @@ def whole(recipe: Recipe, pickled: bytes, handed: pd.DataFrame, table: Table) ->
         str(name): Feature(own.dtype, bool(table.infinite(str(name))) and not own.isin([np.inf, -np.inf]).any())
         for name, own in handed.items()
     }
-    model = WholeModel(pickle.loads(pickled), replace(recipe, pickled=b"", search={}), features, table.reading())
+    model = WholeModel(
+        pickle.loads(pickled), replace(recipe, pickled=b"", search={}, depends={}), features, table.reading()
+    )
     return bytes(cloudpickle.dumps(model))

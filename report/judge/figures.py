@@ -37,6 +37,7 @@ def figures(trial: Trial) -> StudyFigures:
         tuned_costs=tuned,
         every=setting.every,
         periods=periods.periods(trial, setting.every) if setting.every else [],
+        periods_omitted=periods.omitted(trial),
         pending=periods.pending(terms, setting.every) if setting.every else [],
         periods_against=periods.periods_against(trial) if setting.every else None,
         change=change(trial, setting.every, (incumbent or chosen).decline) if setting.every else None,

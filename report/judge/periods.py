@@ -24,6 +24,10 @@ def settled(trial: Trial) -> Array | None:
     return None if kept.all() else kept
 
 
+def omitted(trial: Trial) -> int:
+    return 0 if trial.test.period is None else max(len(np.unique(trial.test.period)) - CURVE_POINTS, 0)
+
+
 def pending(terms: Terms, every: str) -> list[PendingPeriod]:
     return [
         PendingPeriod(start=start, end=str(last_day(np.datetime64(start), every)), rows=rows)

@@ -1,51 +1,164 @@
 """Who is owed a build, and seeing that they get it."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+import secrets
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, field
+from email import message_from_string
+from email.message import EmailMessage
 from pathlib import Path
+from typing import Literal
 
 from report import clock
-from report.archive import layout, publish
+from report.archive import integrity, layout, publish
 from report.config.mail import Mail, When, mailbox
 from report.config.report import Config
-from report.errors import MailError, ReportError
-from report.mail import log
-from report.mail.message import failure_message, report_message
-from report.mail.smtp import Server, transmit
+from report.errors import ArchiveError, MailError, ReportError, Stopped
+from report.mail import log, outbox
+from report.mail.message import POLICY, failure_message, report_message
+from report.mail.outbox import Owed
+from report.mail.server import Refusal, Server
+from report.mail.smtp import Transmission
 from report.progress import Progress
 from report.results.report import Results
 
+_LOCK = ".mail.lock"
+_ON_REQUEST = "It is not sent again, unless you run model-report send with --unconfirmed."
 
-def deliver(
-    build: Path, results: Results, server: Server, progress: Progress, *, when: Collection[When], again: bool = False
+
+def owe(
+    report: Path,
+    results: Results,
+    mail: Mail,
+    progress: Progress,
+    *,
+    when: Collection[When],
+    again: Literal["all", "unconfirmed"] | None = None,
 ) -> None:
-    """Mail those who are owed this build. Raises `MailError`, naming each one who was not reached."""
-    report, mail = build.parent, server.mail
-    with _logging(report), publish.locked(report, progress, name=".mail.lock"):
-        everyone = _envelope((*mail.to, *mail.cc, *mail.bcc))
-        owed = everyone if again else _owed(everyone, results, log.deliveries(report), when)
-        if not owed:
+    """Note who is to get this build. Done before it is published, no crash can come between the two."""
+    with _logging(report), publish.locked(report, progress, name=_LOCK):
+        everyone, past = _envelope((*mail.to, *mail.cc, *mail.bcc)), list(log.deliveries(report))
+        entries = [own for own in outbox.owed(report) if (report / own.name).is_dir()]
+        entry = next((own for own in entries if own.name == results.build), None)
+        entry = entry or Owed(name=results.build, since=clock.now(), waiting=[], verdicts=_verdicts(results))
+        due = everyone if again == "all" else _due(everyone, results, past, entries, when)
+        if again == "unconfirmed":
+            latest = {own.recipient.lower(): own for own in past if own.build == results.build}
+            due += [
+                address for address in everyone if address.lower() in latest and latest[address.lower()].unconfirmed
+            ]
+        outbox.keep(report, entry.model_copy(update={"waiting": _envelope([*entry.waiting, *due])}))
+
+
+def deliver(report: Path, server: Server, progress: Progress, *, attempts: int | None = None) -> None:
+    """All that is owed, the oldest first. Raises `MailError`, naming each one who was not reached."""
+    with _logging(report), publish.locked(report, progress, name=_LOCK):
+        round_ = _Round(report, server, progress, attempts or server.mail.attempts)
+        entries = outbox.owed(report)
+        for entry in entries:
+            round_.send(entry)
+        if not entries:
             progress.note("No mail is owed for this build.")
+        outbox.tidy(report)
+    if round_.problems:
+        raise MailError(*dict.fromkeys(round_.problems))
+
+
+@dataclass
+class _Round:
+    report: Path
+    server: Server
+    progress: Progress
+    attempts: int
+    problems: list[str] = field(default_factory=list)
+    down: Refusal | None = None
+    """Once the server has been given up on, the other messages wait for the next run."""
+
+    def send(self, entry: Owed) -> None:
+        entry, build, mail = self._after_a_crash(entry), self.report / entry.name, self.server.mail
+        listed = {own.lower() for own in _envelope(mail.on_error if entry.failure else (*mail.to, *mail.cc, *mail.bcc))}
+        if not entry.failure and not build.is_dir():
+            # It may be about to be published. Once its number has gone to another build, it never will be.
+            if layout.sequence(entry.name) < publish.next_number(self.report):
+                outbox.keep(self.report, entry.model_copy(update={"waiting": []}))
             return
-        message, left_out = report_message(build, results, mail)
+        entry = entry.model_copy(
+            update={"waiting": [address for address in entry.waiting if address.lower() in listed]}
+        )
+        outbox.keep(self.report, entry)
+        if not entry.waiting:
+            return
+        try:
+            messages = self._messages(entry)
+        except ArchiveError as error:
+            self.problems.append(f"The mail of {entry.name} is still owed, but its build is damaged: {error}")
+            return
+        self._transmit(entry.model_copy(update={"message_id": str(messages[0]["Message-ID"])}), messages)
+
+    def _after_a_crash(self, entry: Owed) -> Owed:
+        if not entry.sending:
+            return entry
+        logged = {
+            own.recipient
+            for own in log.deliveries(self.report)
+            if own.message_id == entry.message_id and (own.delivered or own.unconfirmed)
+        }
+        if unknown := [address for address in entry.sending if address not in logged]:
+            refusal = Refusal("a run was stopped while the message was going.", unconfirmed=True)
+            self._log(entry, unknown, refusal)
+            self.problems += _by_reason(dict.fromkeys(unknown, refusal), entry)
+        outbox.keep(self.report, entry := entry.model_copy(update={"sending": []}))
+        return entry
+
+    def _messages(self, entry: Owed) -> list[EmailMessage]:
+        if entry.failure:
+            return [message_from_string(entry.failure, policy=POLICY)]
+        build, mail = self.report / entry.name, self.server.mail
+        _, results = integrity.opened(build)
+        whole, left_out = report_message(build, results, mail)
         for absent in (name for name in mail.attach if not (build / name).is_file()):
-            progress.note(f"{absent} is not attached: the build was made without it. Check --format.")
+            self.progress.note(f"{absent} is not attached: the build was made without it. Check --format.")
         for name in left_out:
-            progress.note(f"{name} is not attached: the message would pass mail.max_megabytes.")
+            self.progress.note(f"{name} is not attached: the message would pass mail.max_megabytes.")
+        alone = report_message(build, results, mail.model_copy(update={"max_megabytes": 0}))[0]
+        alone.replace_header("Message-ID", whole["Message-ID"])
+        return [whole, alone] if any(whole.iter_attachments()) else [whole]
 
-        def record(addresses: Sequence[str], reasons: dict[str, str] | None = None) -> None:
-            about = {"time": clock.now(), "build": results.build, "message_id": message["Message-ID"]}
-            about |= {"verdicts": _verdicts(results), "delivered": reasons is None}
-            log.record(report, [log.Delivery(recipient=a, reason=(reasons or {}).get(a), **about) for a in addresses])
+    def _transmit(self, entry: Owed, messages: list[EmailMessage]) -> None:
+        waiting, asked = list(entry.waiting), entry.waiting
 
-        record([])  # A log that cannot be written should stop the mail before it is sent, not after.
-        progress.step("Mailing")
-        failed = transmit(server, message, owed, progress, record)
-        record(list(failed), failed)
-    if reached := [address for address in owed if address not in failed]:
-        progress.note(f"Mailed to {', '.join(reached)}.")
-    if failed:
-        raise MailError(*_by_reason(failed))
+        def committing(addresses: list[str]) -> None:
+            rest = [address for address in waiting if address not in addresses]
+            with _logging(self.report):
+                outbox.keep(self.report, entry.model_copy(update={"waiting": rest, "sending": addresses}))
+
+        def settled(addresses: list[str], refusal: Refusal | None) -> None:
+            with _logging(self.report):
+                if refusal is None or refusal.unconfirmed:
+                    self._log(entry, addresses, refusal)
+                    waiting[:] = [address for address in waiting if address not in addresses]
+                outbox.keep(self.report, entry.model_copy(update={"waiting": waiting}))
+
+        failed = dict.fromkeys(asked, self.down) if self.down else {}
+        if not self.down:
+            log.record(self.report, [])  # A log that cannot be written should stop the mail before it is sent.
+            self.progress.step("Mailing")
+            sent = Transmission(self.server, list(map(bytes, messages)), self.progress, committing, settled)
+            sent.run(asked, self.attempts)
+            failed = sent.failed
+            self.down = None if sent.reached else failed[asked[0]]
+        for address in waiting:
+            self._log(entry, [address], failed[address])
+        if reached := [address for address in asked if address not in failed]:
+            self.progress.note(f"Mailed to {', '.join(reached)}.")
+        self.problems += _by_reason(failed, entry)
+
+    def _log(self, entry: Owed, addresses: list[str], refusal: Refusal | None) -> None:
+        unconfirmed = bool(refusal and refusal.unconfirmed)
+        about = {"time": clock.now(), "build": entry.name, "message_id": entry.message_id, "verdicts": entry.verdicts}
+        about |= {"delivered": refusal is None, "unconfirmed": unconfirmed}
+        reason = refusal and "unconfirmed: " * unconfirmed + refusal.reason
+        log.record(self.report, [log.Delivery(recipient=address, reason=reason, **about) for address in addresses])
 
 
 def write_eml(build: Path, results: Results, mail: Mail, folder: Path) -> Path:
@@ -58,18 +171,30 @@ def write_eml(build: Path, results: Results, mail: Mail, folder: Path) -> Path:
 
 
 @contextmanager
-def telling_of_failure(config: Config, server: Server, progress: Progress) -> Iterator[None]:
-    """Mail `on_error` if the block raises. The exception goes on, whether or not that mail arrives."""
+def telling_of_failure(config: Config, report: Path, server: Server, progress: Progress) -> Iterator[None]:
+    """If the block raises, `on_error` is owed the news. The exception goes on, whether or not that mail arrives."""
     try:
         yield
-    except Exception as error:
-        if server.mail.on_error:
-            # Another library's message could hold anything, so only its kind leaves the machine.
-            problems = error.problems if isinstance(error, ReportError) else [f"{type(error).__name__}. See the log."]
-            message = failure_message(config, server.mail, problems)
-            failed = transmit(server, message, _envelope(server.mail.on_error), progress, lambda _: None)
-            for line in _by_reason(failed):
-                progress.note(line)
+    except (Exception, SystemExit, Stopped) as error:
+        # Another library's message could hold anything, so only its kind leaves the machine.
+        known = isinstance(error, ReportError | Stopped)
+        problems = [str(error)] if known else [f"{type(error).__name__}. See the log."]
+        message, now = failure_message(config, server.mail, problems), clock.now()
+        name, waiting = f"failure-{now:%Y%m%dT%H%M%SZ}-{secrets.token_hex(4)}", _envelope(server.mail.on_error)
+        # Whoever asked the process to stop will not wait for long.
+        attempts = 1 if isinstance(error, Stopped) else server.mail.attempts
+        try:
+            outbox.keep(report, Owed(name=name, since=now, waiting=waiting, failure=message.as_string()))
+        except OSError:  # The disk may be the very trouble.
+            sent = Transmission(server, [bytes(message)], progress, lambda _: None, lambda *_: None)
+            sent.run(waiting, attempts if waiting else 0)
+        else:
+            try:
+                if outbox.owed(report):
+                    deliver(report, server, progress, attempts=attempts)
+            except ReportError as unsent:
+                for line in unsent.problems:
+                    progress.note(line)
         raise
 
 
@@ -100,11 +225,19 @@ def _verdicts(results: Results) -> dict[str, list[str | None]]:
     }
 
 
-def _owed(everyone: Sequence[str], results: Results, past: Iterable[log.Delivery], when: Collection[When]) -> list[str]:
-    """A verdict has changed if it is not the one that the recipient last got, so a lost mail is made good later."""
-    delivered = sorted((entry for entry in past if entry.delivered), key=lambda entry: layout.sequence(entry.build))
-    have_it = {entry.recipient.lower() for entry in delivered if entry.build == results.build}
-    last_heard = {entry.recipient.lower(): entry.verdicts for entry in delivered}
+def _due(
+    everyone: Sequence[str],
+    results: Results,
+    past: Iterable[log.Delivery],
+    owed: Iterable[Owed],
+    when: Collection[When],
+) -> list[str]:
+    """A verdict has changed if it is not the one that the recipient last got, or is about to."""
+    told = [(own.build, own.recipient, own.verdicts) for own in past if own.delivered or own.unconfirmed]
+    told += [(own.name, address, own.verdicts) for own in owed for address in (*own.waiting, *own.sending)]
+    told = sorted((item for item in told if item[2]), key=lambda item: layout.sequence(item[0]))
+    have_it = {address.lower() for build, address, _ in told if build == results.build}
+    last_heard = {address.lower(): verdicts for _, address, verdicts in told}
     to_all = "always" in when or ("gate_failed" in when and not all(gate.passed for gate in results.gates))
     return [
         address
@@ -114,8 +247,12 @@ def _owed(everyone: Sequence[str], results: Results, past: Iterable[log.Delivery
     ]
 
 
-def _by_reason(failed: dict[str, str]) -> list[str]:
-    return [
-        f"Mail did not reach {', '.join(address for address in failed if failed[address] == reason)}: {reason}"
-        for reason in dict.fromkeys(failed.values())
-    ]
+def _by_reason(failed: Mapping[str, Refusal], entry: Owed) -> list[str]:
+    lines = []
+    for refusal in dict.fromkeys(failed.values()):
+        addresses = ", ".join(address for address in failed if failed[address] == refusal)
+        if refusal.unconfirmed:
+            lines.append(f"The mail of {entry.name} to {addresses} is unconfirmed: {refusal.reason} {_ON_REQUEST}")
+        else:
+            lines.append(f"Mail did not reach {addresses}: {refusal.reason}")
+    return lines

@@ -1,11 +1,13 @@
 """deliveries.jsonl: who was mailed which build. It lies beside the builds, since they never change."""
 
+import operator
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
+from typing import Annotated
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from report.archive.publish import flush
 from report.results.base import Record
@@ -19,6 +21,8 @@ class Delivery(Record):
     recipient: str
     delivered: bool
     """The server accepted it. What becomes of it afterwards, only a bounce can tell."""
+    unconfirmed: Annotated[bool, Field(exclude_if=operator.not_)] = False
+    """The whole message went, and no answer came."""
     reason: str | None = None
     message_id: str
     verdicts: dict[str, list[str | None]]

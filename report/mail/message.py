@@ -17,7 +17,7 @@ from report.render.voice import Voice
 from report.results.report import Results
 
 # Seven bits pass every server, whether or not it offers 8BITMIME.
-_POLICY = SMTP.clone(cte_type="7bit")
+POLICY = SMTP.clone(cte_type="7bit")
 _TYPES = {
     ".pdf": "application/pdf",
     ".html": "text/html",
@@ -67,7 +67,7 @@ def failure_message(config: Config, mail: Mail, problems: Sequence[str]) -> Emai
 
 
 def _addressed(subject: str, mail: Mail, *, to: Sequence[str], cc: Sequence[str]) -> EmailMessage:
-    message, sender = EmailMessage(_POLICY), mailbox(mail.sender)
+    message, sender = EmailMessage(POLICY), mailbox(mail.sender)
     # The library would decode "=?utf-8?q?=0A?=" in a title, and so put a line break in the header.
     message["Subject"] = one_line(subject).replace("=?", "= ?")
     message["From"] = sender

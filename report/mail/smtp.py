@@ -1,153 +1,124 @@
-"""One message to an SMTP server, over verified TLS, until each recipient is accepted or refused for good."""
+"""One message to its recipients, until each is accepted, refused for good or left unconfirmed."""
 
-import base64
+import re
 import smtplib
-import ssl
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from email.message import EmailMessage
 
-from report.config.mail import Mail, mailbox
-from report.errors import InputError, Problems
+from report.config.mail import mailbox
+from report.mail.server import Refusal, Server
 from report.progress import Progress
 
-_PORTS = {"starttls": 587, "tls": 465, "none": 25}
 _LONGEST_WAIT = 3600
+# RFC 5321, 4.5.3.1.10: after some recipients were taken, both mean that there are too many for one message.
+_TOO_MANY = (452, 552)
+_TOO_LARGE = 552
 
 
-@dataclass(frozen=True)
-class Server:
-    mail: Mail
-    tls: ssl.SSLContext
-    password: str | None = field(repr=False)
+@dataclass
+class Transmission:
+    server: Server
+    versions: list[bytes]
+    """The message and then, for a server that finds it too large, the summary alone."""
+    progress: Progress
+    committing: Callable[[list[str]], None]
+    """Hears of the recipients just before the line after which the message cannot be called back."""
+    settled: Callable[[list[str], Refusal | None], None]
+    """Hears at once what became of those."""
+    failed: dict[str, Refusal] = field(default_factory=dict)
+    reached: bool = False
+    """The server got as far as discussing a recipient."""
+    _done: set[str] = field(default_factory=set)
+    """Delivered, unconfirmed or refused for good."""
 
-    @property
-    def port(self) -> int:
-        return self.mail.port or _PORTS[self.mail.security]
+    def run(self, recipients: Sequence[str], attempts: int) -> None:
+        waiting = list(recipients)
+        for attempt in range(1, attempts + 1):
+            asked, left = waiting, waiting
+            try:
+                with self.server.session() as smtp:
+                    while left:
+                        left = self._transaction(smtp, left)
+            except OSError as error:
+                self.failed |= {address: self.server.refusal(error) for address in left if address not in self._done}
+            waiting = [address for address in asked if address in self.failed and self.failed[address].temporary]
+            if not waiting or attempt == attempts:
+                return
+            seconds = min(self.server.mail.backoff_seconds * 3 ** (attempt - 1), _LONGEST_WAIT)
+            self.progress.note(f"Mail is delayed: {self.failed[waiting[0]].reason} Trying again in {seconds:g} s.")
+            time.sleep(seconds)
 
+    def _transaction(self, smtp: smtplib.SMTP, recipients: list[str]) -> list[str]:
+        """Returns those who need a transaction of their own."""
+        size, limit = len(self.versions[0]), smtp.esmtp_features.get("size", "")
+        too_large = limit.isdigit() and 0 < int(limit) < size
+        if too_large and self._shortened():
+            return recipients
+        code, reply = smtp.mail(mailbox(self.server.mail.sender).addr_spec, [f"SIZE={size}"] * smtp.has_extn("size"))
+        if code == _TOO_LARGE and self._shortened():
+            return recipients
+        if code != 250:
+            raise smtplib.SMTPResponseException(code, reply)
+        taken: list[str] = []
+        later: list[str] = []
+        for place, address in enumerate(recipients):
+            code, reply = smtp.rcpt(address)
+            self.reached = True
+            if code in (250, 251):
+                taken.append(address)
+            elif code in _TOO_MANY and taken:
+                later = recipients[place:]
+                break
+            else:
+                self._refused([address], self.server.refusal(smtplib.SMTPResponseException(code, reply)))
+        if not taken:
+            return []
+        code, reply = self._data(smtp, taken)
+        if code == _TOO_LARGE and self._shortened():
+            self.settled(taken, Refusal("the message was too large.", temporary=True))
+            smtp.rset()
+            return taken + later
+        refusal = None if code == 250 else self.server.refusal(smtplib.SMTPResponseException(code, reply))
+        self._settle(taken, refusal)
+        if refusal and later:
+            smtp.rset()
+        return later
 
-@dataclass(frozen=True)
-class Refusal:
-    reason: str
-    temporary: bool
+    def _data(self, smtp: smtplib.SMTP, taken: list[str]) -> tuple[int, bytes]:
+        """As `smtp.data`, which cannot tell a failure before the last line from one after it."""
+        code, reply = smtp.docmd("DATA")
+        if code != 354:
+            return code, reply
+        smtp.send(re.sub(rb"(?m)^\.", b"..", self.versions[0]).removesuffix(b"\r\n") + b"\r\n")
+        self.committing(taken)
+        try:
+            smtp.send(b".\r\n")
+            code, reply = smtp.getreply()
+            if code < 200:
+                raise smtplib.SMTPServerDisconnected
+        except OSError:
+            self._settle(
+                taken, Refusal(f"{self.server.where} got the whole message and did not answer.", unconfirmed=True)
+            )
+            raise
+        return code, reply
 
+    def _shortened(self) -> bool:
+        if len(self.versions) == 1:
+            return False
+        self.progress.note(f"The message is too large for {self.server.where}, so the summary goes alone.")
+        del self.versions[0]
+        return True
 
-def server_of(mail: Mail | None) -> Server:
-    """Raises for what is amiss on this side, before any work is done."""
-    if mail is None:
-        raise InputError("mail: the config has no [mail] table. Add one, with host, sender and to.")
-    problems, password = Problems(), None
-    with problems.noted():
-        password = mail.password("mail")
-    try:
-        tls = ssl.create_default_context(cafile=mail.ca_file)
-    except OSError as error:
-        reason = "it holds no certificate" if isinstance(error, ssl.SSLError) else error.strerror
-        problems.add(f"mail.ca_file: {mail.ca_file}: {reason}. Give a PEM file, with a path relative to the config.")
-    problems.raise_any()
-    return Server(mail, tls, password)
+    def _settle(self, addresses: list[str], refusal: Refusal | None) -> None:
+        if refusal:
+            self._refused(addresses, refusal)
+        else:
+            self._done.update(addresses)
+            self.failed = {address: why for address, why in self.failed.items() if address not in addresses}
+        self.settled(addresses, refusal)
 
-
-def transmit(
-    server: Server,
-    message: EmailMessage,
-    recipients: Sequence[str],
-    progress: Progress,
-    accepted: Callable[[list[str]], None],
-) -> dict[str, str]:
-    """Returns why each recipient was not reached. `accepted` hears of the others the moment the server has them."""
-    mail, content = server.mail, bytes(message)
-    waiting, failed = list(recipients), dict[str, Refusal]()
-    for attempt in range(1, mail.attempts + 1):
-        with _attempt(server, content, waiting) as refused:
-            if taken := [address for address in waiting if address not in refused]:
-                accepted(taken)
-        failed = {address: why for address, why in (failed | refused).items() if address not in taken}
-        waiting = [address for address, why in refused.items() if why.temporary]
-        if not waiting or attempt == mail.attempts:
-            break
-        seconds = min(mail.backoff_seconds * 3 ** (attempt - 1), _LONGEST_WAIT)
-        progress.note(f"Mail is delayed: {refused[waiting[0]].reason} Trying again in {seconds:g} s.")
-        time.sleep(seconds)
-    return {address: why.reason for address, why in failed.items()}
-
-
-@contextmanager
-def _attempt(server: Server, content: bytes, recipients: Sequence[str]) -> Iterator[dict[str, Refusal]]:
-    """The block runs before QUIT, which may hang or fail when the message has long been accepted."""
-    try:
-        smtp = _connected(server)
-    except OSError as error:
-        yield dict.fromkeys(recipients, _refusal(server, error))
-        return
-    with closing(smtp):
-        yield _offered(smtp, server, content, recipients)
-        with suppress(OSError):
-            smtp.quit()
-
-
-def _connected(server: Server) -> smtplib.SMTP:
-    mail = server.mail
-    if mail.security == "tls":
-        return smtplib.SMTP_SSL(mail.host, server.port, timeout=mail.timeout_seconds, context=server.tls)
-    return smtplib.SMTP(mail.host, server.port, timeout=mail.timeout_seconds)
-
-
-def _offered(smtp: smtplib.SMTP, server: Server, content: bytes, recipients: Sequence[str]) -> dict[str, Refusal]:
-    mail = server.mail
-    try:
-        if mail.security == "starttls":
-            smtp.starttls(context=server.tls)
-        if mail.username and server.password:
-            _log_in(smtp, mail.username, server.password)
-        replies = smtp.sendmail(mailbox(mail.sender).addr_spec, recipients, content)
-    except smtplib.SMTPRecipientsRefused as error:
-        # No message went out. After a 421 the exception lists only the recipients that had been tried.
-        replies = dict.fromkeys(recipients, (421, b"the server closed the connection")) | error.recipients
-    except OSError as error:  # Every exception of smtplib and ssl is one.
-        return dict.fromkeys(recipients, _refusal(server, error))
-    return {address: _refusal(server, smtplib.SMTPResponseException(*reply)) for address, reply in replies.items()}
-
-
-def _log_in(smtp: smtplib.SMTP, username: str, password: str) -> None:
-    if (username + password).isascii():
-        smtp.login(username, password)
-        return
-    # smtplib sends only ASCII, where RFC 4616 has UTF-8.
-    smtp.ehlo_or_helo_if_needed()
-    code, reply = smtp.docmd("AUTH", f"PLAIN {_plain(username, password)}")
-    if code != 235:
-        raise smtplib.SMTPAuthenticationError(code, reply)
-
-
-def _plain(username: str, password: str) -> str:
-    return _base64(f"\0{username}\0{password}")
-
-
-def _base64(text: str) -> str:
-    return base64.b64encode(text.encode(errors="surrogateescape")).decode()
-
-
-def _refusal(server: Server, error: OSError) -> Refusal:
-    mail = server.mail
-    where = f"{mail.host}:{server.port}"
-    if isinstance(error, ssl.SSLCertVerificationError):
-        remedy = "Check mail.host, or give its authority's certificate as mail.ca_file."
-        return Refusal(f"the certificate of {where} is not trusted ({error.verify_message}). {remedy}", False)
-    if isinstance(error, smtplib.SMTPResponseException):
-        reply = error.smtp_error
-        text = reply.decode(errors="replace") if isinstance(reply, bytes) else reply
-        if server.password:  # Some servers repeat the command that they refuse.
-            for secret in (_plain(mail.username or "", server.password), _base64(server.password), server.password):
-                text = text.replace(secret, "***")
-        said = f"{where} answered {error.smtp_code} {' '.join(text.split())[:300].rstrip('.')}."
-        if isinstance(error, smtplib.SMTPAuthenticationError):
-            said = f"the login was refused: {said} Check mail.username and {mail.password_env}."
-        return Refusal(said, 400 <= error.smtp_code < 500)
-    reason = str(error.strerror or error).rstrip(".")
-    dropped = isinstance(error, smtplib.SMTPServerDisconnected | ssl.SSLEOFError)
-    if isinstance(error, smtplib.SMTPException | ssl.SSLError) and not dropped:
-        return Refusal(f"{where} does not speak as expected ({reason}). Check mail.security and mail.port.", False)
-    return Refusal(f"{where} cannot be reached ({reason}). Check mail.host, mail.port and mail.security.", True)
+    def _refused(self, addresses: list[str], refusal: Refusal) -> None:
+        self.failed |= dict.fromkeys(addresses, refusal)
+        self._done.update(() if refusal.temporary else addresses)

@@ -19,7 +19,7 @@ from report.fit.estimator import Fit
 from report.fit.forecast import SHUFFLED, SeriesDataset, derived_names, work
 from report.fit.handed import decisions, unknown_values
 from report.fit.kept import IMPORTANCE_ROWS, KEPT_FOLDS, FoldFit, training_sample
-from report.fit.runner import Job, Runner
+from report.fit.runner import Job, Runner, fits_in
 from report.kinds import KINDS
 from report.measure.arrays import Array, evenly, lacking
 from report.plan.evaluation import Evaluation, Plan, hash_of, inputs_of
@@ -106,7 +106,7 @@ def plan(study: Forecast, folder: Path, seed: int) -> Plan:
         terms,
         counts,
         method,
-        len(jobs),
+        fits_in(kept.recipes.values(), len(windows) + 1),
         run,
         [*study.baselines, *built_in],
         _described(kept, season),

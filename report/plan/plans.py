@@ -1,5 +1,6 @@
 """Each study's plan, whatever its kind."""
 
+from report import limits
 from report.config import checks
 from report.config.report import Config, home
 from report.errors import Problems
@@ -18,4 +19,9 @@ def plans(config: Config, problems: Problems, progress: Progress) -> dict[str, P
         with problems.noted(f"studies.{name}."):
             plan = kinds_for(study.kind)[0].planner(study, home(config), config.seed)
             made |= {} if faults else {name: plan}
+    if (fits := sum(plan.fits for plan in made.values())) > limits.ALL_FITS:
+        problems.found.append(
+            f"studies: they need up to {fits:,} fits, and at most {limits.ALL_FITS:,} are allowed. "
+            "Use fewer folds, repeats, models or points to search."
+        )
     return made

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from report import limits
 from report.cases.arms import read_arms
 from report.cases.assemble import refuse_unusable
 from report.cases.classes import read_classes
@@ -20,7 +21,7 @@ from report.config.study import TableStudy, Validation
 from report.errors import InputError, Problems, keyed
 from report.fit.folds import Dataset, final_fit, fit_folds, jobs_for
 from report.fit.handed import decisions, unknown_values
-from report.fit.runner import Job, Runner
+from report.fit.runner import Job, Runner, fits_in
 from report.kinds import KINDS
 from report.plan.evaluation import Evaluation, Plan, hash_of, inputs_of
 from report.plan.tabular_cases import ReadTarget, TableCases, gather
@@ -34,9 +35,10 @@ _DAY = timedelta(days=1)
 def plan(read_target: ReadTarget, study: TableStudy, folder: Path, seed: int) -> Plan:
     """Given a reader of its target, this is the `Planner` of any kind whose rows are separate cases."""
     kept = gather(read_target, study, folder, seed)
+    test = _test_setting(study, kept)
+    fits = _sized(kept, study.validation, test)
     with keyed("validation"):
         layout = _layout(kept, study.validation)
-        test = _test_setting(study, kept)
         splits = _splits(kept, layout, study.validation, test, seed)
     _check_splits(study, kept, splits)
 
@@ -77,7 +79,7 @@ def plan(read_target: ReadTarget, study: TableStudy, folder: Path, seed: int) ->
         terms,
         counts,
         method,
-        len(jobs),
+        fits,
         run,
         baselines,
         decisions=decisions(kept.recipes, kept.saved),
@@ -155,6 +157,21 @@ def _test_setting(study: TableStudy, kept: TableCases) -> float | str:
         return 0.25
     settled = all(entry.fixed or entry.output == "label" for entry in kept.terms.entries.values())
     return 1.0 if settled else kept.target.held_out
+
+
+def _sized(kept: TableCases, validation: Validation, test: float | str) -> int:
+    """At most how many fits it takes. It refuses what is too large before any split is made."""
+    rows = len(kept.rows)
+    units = rows if kept.rows.group is None else len(np.unique(kept.rows.group))
+    left = units if isinstance(test, str) else units - int(test * units)
+    folds = min(units, left if validation.folds == "leave_one_out" else validation.folds)
+    outer = folds if test == "cross" else 1
+    if (copied := outer * validation.repeats * rows) > max(limits.COPIED_ROWS, rows):
+        raise InputError(
+            f"validation: its folds and repeats hold {copied:,} rows, and at most {limits.COPIED_ROWS:,} are allowed. "
+            "Use fewer."
+        )
+    return fits_in(kept.recipes.values(), outer * (1 + validation.repeats * folds))
 
 
 def _splits(kept: TableCases, layout: Layout, validation: Validation, test: float | str, seed: int) -> list[Split]:

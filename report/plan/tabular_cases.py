@@ -68,7 +68,10 @@ def gather(read_target: ReadTarget, study: TableStudy, folder: Path, seed: int) 
         whole = with_dates(_read(study), chain(*study.marks.values()))
     wanted = assemble.filtered(whole, study.where)
     with keyed("period"):
-        waiting = periods.pending(whole, whole if wanted is None else whole.take(wanted), study.period)
+        asked = whole if wanted is None else whole.take(wanted)
+        if study.period:
+            periods.refuse_wild(asked, study.period.column)
+        waiting = periods.pending(whole, asked, study.period)
     filtered_out = 0 if wanted is None else len(whole) - len(wanted)
     pending = {}
     if study.period and waiting.any():

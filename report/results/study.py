@@ -196,6 +196,8 @@ class StudyFigures(SubjectFigures):
     every: Every | None = None
     periods: list[PeriodFigures] = []
     """Oldest first: the latest 200."""
+    periods_omitted: int = 0
+    """Older ones, which the totals and the cumulative figures include."""
     pending: list[PendingPeriod] = []
     """The periods that have rows within `label_delay` of the newest date."""
     periods_against: str | None = None

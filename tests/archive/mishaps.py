@@ -7,6 +7,7 @@ import signal
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from itertools import count
+from pathlib import Path
 
 from tests.project import run
 
@@ -50,6 +51,22 @@ def short_of_space(size_and_arguments):
     sys.dont_write_bytecode = True
     resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
     return run(*arguments)
+
+
+def _apart(setting):
+    arguments, path, memory, variables = setting
+    sys.dont_write_bytecode = True
+    sys.path[:0] = map(str, path)
+    os.environ.update(variables)
+    if memory:
+        used = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_AS, (used + memory, used + memory))
+    return run(*arguments)
+
+
+def apart(arguments, *, path=(), memory=None, **variables):
+    """The command as a scheduler runs it, in a new process, which may take that many more bytes of `memory`."""
+    return in_processes(_apart, (arguments, path, memory, variables))[0]
 
 
 def together(barrier, arguments):

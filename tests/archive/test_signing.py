@@ -5,6 +5,7 @@ import pytest
 import trustme
 from cryptography import x509
 from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.serialization import pkcs12
 from pypdf import PdfReader
 
@@ -109,3 +110,15 @@ def test_a_key_that_cannot_sign_stops_the_build_before_the_work(tmp_path, monkey
     assert message in done.err
     assert "Reading" not in done.err
     assert not password or password not in done.err
+
+
+def test_a_certificate_that_verify_would_reject_is_warned_of(tmp_path, monkeypatch):
+    monkeypatch.setenv("KEY_PASSWORD", PASSWORD)
+    project = with_key(tmp_path)
+    assert "keyUsage" not in run("check", project.config).err
+    key, issued, _ = pkcs12.load_key_and_certificates((tmp_path / "key.p12").read_bytes(), PASSWORD.encode())
+    dates = issued.not_valid_before_utc, issued.not_valid_after_utc
+    bare = x509.CertificateBuilder(issued.subject, issued.subject, key.public_key(), 1, *dates).sign(key, SHA256())
+    encryption = serialization.BestAvailableEncryption(PASSWORD.encode())
+    (tmp_path / "key.p12").write_bytes(pkcs12.serialize_key_and_certificates(b"key", key, bare, None, encryption))
+    assert "has no keyUsage" in run("check", project.config).err

@@ -3,28 +3,8 @@ from email import message_from_bytes, policy
 
 import pytest
 
-from tests.post import PASSWORD, free_port, serving
-from tests.project import STUDY, orders, run, snapshot
-
-BOSS, FINANCE = "boss@example.com", "finance@example.com"
-
-
-@pytest.fixture(autouse=True)
-def _password(monkeypatch):
-    monkeypatch.setenv("SMTP_PASSWORD", PASSWORD)
-
-
-@pytest.fixture
-def post(tmp_path):
-    with serving(tmp_path) as server:
-        yield server
-
-
-def configure(project, port, top="", **changes):
-    keys = {"host": "127.0.0.1", "port": port, "ca_file": "ca.pem", "username": "reports", "backoff_seconds": 0}
-    keys |= {"password_env": "SMTP_PASSWORD", "sender": "Reports <reports@example.com>", "to": [BOSS, FINANCE]}
-    lines = [f"{key} = {json.dumps(value)}" for key, value in (keys | changes).items() if value is not None]
-    project.write("\n".join([top, STUDY, "[mail]", *lines]))
+from tests.post import BOSS, FINANCE, PASSWORD, configure, free_port, serving
+from tests.project import orders, run, snapshot
 
 
 def test_the_summary_is_the_body_and_the_pdfs_are_attached(project, post):

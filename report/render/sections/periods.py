@@ -23,6 +23,15 @@ def by_period(study: Study, say: Voice) -> Section | None:
     names = {"model": say.name(focus), "baseline": say.name(study.periods_against)}
     return section(
         say("Period by period"),
+        paragraph(
+            say(
+                "Only the latest {shown} of the {total} periods are listed. The totals and the verdict cover them all.",
+                shown=say.count(len(labels)),
+                total=say.count(len(labels) + study.periods_omitted),
+            )
+        )
+        if study.periods_omitted
+        else None,
         *(paired(*_charts(focus, labels, names, study, say)) if len(labels) > 1 else ()),
         _table(focus, labels, names, study, say),
         paragraph(_retuning(focus, study, say)),
