@@ -114,6 +114,7 @@ def test_a_key_that_cannot_sign_stops_the_build_before_the_work(tmp_path, monkey
 
 def test_a_certificate_that_verify_would_reject_is_warned_of(tmp_path, monkeypatch):
     monkeypatch.setenv("KEY_PASSWORD", PASSWORD)
+    monkeypatch.setenv("SOURCE_DATE_EPOCH", str(int(SIGNED_ON.timestamp())))
     project = with_key(tmp_path)
     assert "keyUsage" not in run("check", project.config).err
     key, issued, _ = pkcs12.load_key_and_certificates((tmp_path / "key.p12").read_bytes(), PASSWORD.encode())

@@ -84,3 +84,11 @@ def test_a_pickle_is_opened_only_with_trust(trained, tmp_path):
     with pytest.raises(InputError, match="trust = true"):
         auc_of_saved(file=file)
     assert auc_of_saved(file=file, trust=True) < 0.2
+
+
+def test_a_wide_table_is_screened_for_the_features_that_matter():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(900, 130))).add_prefix("x")
+    table["y"] = (2 * table["x7"] - 2 * table["x121"] + rng.logistic(size=900) > 0).astype(int)
+    study = study_of(table, models={"m": {"estimator": "sklearn.linear_model.LogisticRegression"}})
+    assert set(list(study.importance.features)[:2]) == {"x7", "x121"}

@@ -73,7 +73,7 @@ def test_a_late_answer_is_unconfirmed_and_is_sent_again_only_on_request(project,
 )
 def test_an_estimator_that_exits_and_a_sigterm_are_failures_that_are_mailed(project, post, leaving, code, said):
     (project.folder / "leaving.py").write_text(ESTIMATOR.format(leaving))
-    configure(project, post.port, study=STUDY + 'models.own = "leaving.Leaving"', on_error=[TEAM])
+    configure(project, post.port, study=STUDY + 'models.own.estimator = "leaving.Leaving"', on_error=[TEAM])
     done = apart(project.arguments("--send", "--jobs", "1"), SMTP_PASSWORD=PASSWORD)
     assert (done.code, project.builds()) == (code, [])
     assert post.recipients == [[TEAM]]

@@ -87,7 +87,7 @@ def test_the_calibration_warning_cites_the_most_significant_gap(tmp_path):
     table = scored(3000)
     table["p"] = table["p"].where(table["p"] > 0.25, table["p"] / 8)
     cited = re.search(
-        r"Of the [\d,]+ cases with the lowest scores, (\d+) were positives, where “m” expects (\d+)\. "
+        r"Of [\d,]+ cases with [a-z ]+ scores, (\d+) were positives, where “m” expects (\d+)\. "
         r"Its probabilities there are too low",
         words(built(tmp_path, data=table).html),
     )

@@ -8,15 +8,15 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from tests.benchmarks.speed.inputs import raw_orders, scores, series, sparse_sales
+from tests.benchmarks.speed.inputs import raw_orders, scores, series, sparse_sales, wide
 from tests.benchmarks.speed.processes import Usage, measured
 
 MILLION = 1_000_000
 # The input, the greatest share of skore's time, and the most MiB.
 AGAINST_SKORE = {
-    "A: 3,000 rows, five models": (raw_orders, 0.40, 600),
-    "B: 1M rows": (partial(scores, rows=MILLION), 0.50, 700),
-    "B: 10M rows": (partial(scores, rows=10 * MILLION), 0.15, 1536),
+    "A: 3,000 rows, five models": (raw_orders, 0.30, 500),
+    "B: 1M rows": (partial(scores, rows=MILLION), 0.25, 500),
+    "B: 10M rows": (partial(scores, rows=10 * MILLION), 0.07, 1024),
 }
 # The input for a size, and the smaller size.
 TENFOLD = {
@@ -25,6 +25,7 @@ TENFOLD = {
     "models": (lambda folder, count: scores(folder, MILLION, models=count), 3),
     "segments": (lambda folder, count: scores(folder, MILLION, segments=count), 2),
     "series": (series, 1000),
+    "columns": (wide, 100),
 }
 
 
@@ -68,12 +69,14 @@ def tenfold(folder, rounds, name):
     make, size = TENFOLD[name]
     small, large = in_turn(rounds, partial(ours, make(folder, size)), partial(ours, make(folder, 10 * size)))
     ratio = large.seconds / small.seconds
-    return f"from {size:,}: {shown(small)}; then {shown(large)}; {ratio:.1f} times (at most 12)", ratio <= 12
+    return f"from {size:,}: {shown(small)}; then {shown(large)}; {ratio:.1f} times (at most 10)", ratio <= 10
 
 
 def largest(folder, rounds):
-    usage = ours(scores(folder, 100 * MILLION))
-    return f"{shown(usage)} (at most 12,288 MiB)", usage.mebibytes <= 12 * 1024
+    tenth, usage = (ours(scores(folder, rows * MILLION)) for rows in (10, 100))
+    ratio = usage.seconds / tenth.seconds
+    text = f"{shown(usage)}; {ratio:.1f} times 10M rows (at most 10 and 6,144 MiB)"
+    return text, ratio <= 10 and usage.mebibytes <= 6 * 1024
 
 
 def applying(folder, rounds):

@@ -38,6 +38,15 @@ def raw_orders(folder, rows=3000):
     return _config(folder / "orders.csv", _STUDY + _FIVE_MODELS)
 
 
+def wide(folder, columns, rows=3000):
+    """A model that is fitted on many numeric columns, of which ten matter."""
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(rows, columns)).round(4)).add_prefix("x")
+    urge = table.iloc[:, :10].sum(axis=1) / 2 + rng.logistic(size=rows)
+    table.assign(y=(urge > urge.quantile(1 - RATE)).astype(int)).to_csv(file := folder / f"{columns}.csv", index=False)
+    return _config(file, _STUDY + 'models.m.estimator = "sklearn.linear_model.LogisticRegression"\n')
+
+
 def scores(folder, rows, models=3, segments=0, banded=False):
     """Calibrated scores. `banded` adds a cost per row, a review band and limits."""
     file, rng = folder / f"scores-{rows}-{models}-{segments}-{banded:d}.parquet", np.random.default_rng(0)
