@@ -1,0 +1,63 @@
+"""The manual's cron line and workflow, run as they are written."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import yaml
+
+from tests.post import BOSS, FINANCE, configure
+from tests.project import run
+
+MANUAL = (Path(__file__).parents[2] / "docs/scheduling.md").read_text("utf-8")
+
+
+def shell(script, folder, *flags):
+    path = f"{folder.parent / 'bin'}:{os.environ['PATH']}"
+    variables = os.environ | {"PATH": path, "GIT_CONFIG_GLOBAL": os.devnull}
+    return subprocess.run(["sh", *flags, "-c", script], cwd=folder, env=variables, capture_output=True, text=True)
+
+
+def install(folder):
+    folder.mkdir(parents=True)
+    (folder / "model-report").write_text(f'#!/bin/sh\nexec "{sys.executable}" -m report "$@" --format json\n')
+    (folder / "model-report").chmod(0o755)
+
+
+def test_cron_keeps_a_password_whole_and_prints_only_a_failure(project, post):
+    line = re.search(r"^0 6 \* \* \* (.*)", MANUAL, re.M)[1].replace("/srv/reports", str(project.folder))
+    install(project.folder / ".venv/bin")
+    project.config = project.folder / "report.toml"
+    configure(project, post.port)
+    post.password = "pa$$ & w0rd's"
+    (project.folder / "smtp-password").write_text(post.password + "\n")
+    assert (shell(line, project.folder).stdout, post.recipients) == ("", [[BOSS, FINANCE]])
+    project.write("not toml")
+    assert re.search(r"exit 2\n.*Error: ", shell(line, project.folder).stdout, re.S)
+
+
+def test_the_workflow_mails_only_what_it_has_pushed_and_only_once(project, post):
+    steps = yaml.safe_load(re.search(r"```yaml\n(.*?)```", MANUAL, re.S)[1])["jobs"]["build"]["steps"]
+    home, project.config = project.folder, project.folder / "report.toml"
+    configure(project, post.port)
+    install(home / "bin")
+    start = """git init -q --bare origin.git; git clone -q origin.git first; cp report.toml orders.csv ca.pem first
+        cd first; echo '*.parquet' > .gitignore; git add .; git -c user.name=a -c user.email=a@example.com commit -qm a
+        git push -q"""
+    assert shell(start, home, "-e").returncode == 0
+
+    def job(name):
+        shell(f"git clone -q origin.git {name}", home)
+        return all(shell(step["run"], home / name, "-e").returncode == 0 for step in steps if "name" in step)
+
+    (hook := home / "origin.git/hooks/pre-receive").write_text("#!/bin/sh\nexit 1\n")
+    hook.chmod(0o755)
+    assert (job("rejected"), post.messages) == (False, [])
+    hook.unlink()
+    assert job("monday")
+    assert job("tuesday")
+    assert post.recipients == [[BOSS, FINANCE]]
+    assert len(list((home / "tuesday/archive/report").glob("[0-9]*"))) == 1
+    assert run("verify", home / "tuesday/archive").code == 0
