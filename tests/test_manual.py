@@ -53,7 +53,7 @@ def test_every_piece_of_config_is_valid(text):
 
 def test_every_command_is_one_that_the_program_takes():
     blocks = "\n".join(example.text for page in PAGES for example in examples(page))
-    found = re.findall(r"model-report ([a-z]+) ([^>\n]*)", blocks)
+    found = re.findall(r"model-report ([a-z]+) ([^>|\n]*)", blocks)
     commands = get_command(cli.app).commands
     assert len(found) > 10
     for name, arguments in found:
