@@ -137,8 +137,8 @@ def _tuning_gain(subject: Option, study: Study, say: Voice) -> str | None:
     if flagged > limit + 1e-9 and not study.assumptions.batches:
         return say("The usual threshold of 0.5 would flag {share}, which breaks the limit.", share=say.share(flagged))
     if gain > 0:
-        return say("At the usual threshold of 0.5 the same model would cost {gap} more.", gap=say.total(gain))
-    return say("At the usual threshold of 0.5 the same model would cost {gap} less.", gap=say.total(-gain))
+        return say("At the usual threshold of 0.5 the same model would cost more, by {gap}.", gap=say.total(gain))
+    return say("At the usual threshold of 0.5 the same model would cost less, by {gap}.", gap=say.total(-gain))
 
 
 def _savings(curve: Curve, study: Study, say: Voice) -> list[float | None]:
