@@ -58,6 +58,9 @@ def test_one_wild_date_is_named_by_its_row(project):
     project.export(table)
     project.write(STUDY + MONTHLY)
     refused(project, "'day' is 2062-03-26 in row 300")
+    forecast = 'kind = "forecast"\ndata = "orders.csv"\ntarget = "risk"\ntime = "day"\nhorizon = 7\nmissing = "zero"'
+    project.write(f'[studies.risk]\n{forecast}\nmodels.m.column = "score"')
+    refused(project, "'day' is 2062-03-26 in row 300")
     project.write(STUDY + MONTHLY + "where = \"day < '2030-01-01'\"")
     assert sum(own["rows"] for own in read(project.build().folder)["studies"]["returns"]["pending"]) == 30
 

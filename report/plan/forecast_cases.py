@@ -13,6 +13,7 @@ from report.cases.forecast.baselines import UNRESERVED
 from report.cases.forecast.calendar import Calendar, calendar_of
 from report.cases.forecast.clocks import SHORTEST_DAY, Axis, axis_of
 from report.cases.forecast.panel import Panel
+from report.cases.periods import refuse_wild
 from report.cases.segments import read_segments
 from report.cases.targets import Quantity
 from report.config.forecast import Forecast
@@ -70,6 +71,7 @@ def gather(study: Forecast, folder: Path, seed: int) -> SeriesCases:
         truth = table.numbers(study.target)
     with problems.noted("time: "):
         times = table.times(study.time)
+        refuse_wild(table, study.time)
     with problems.noted("series: "):
         series = [table.labels(name) for name in study.series]
     with problems.noted("forecasts: "):
