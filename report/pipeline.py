@@ -7,6 +7,7 @@ from pathlib import Path
 
 from report.archive import gates, history, integrity, layout, provenance, publish, signing
 from report.archive.draft import Draft, gather, open_draft, reusable, seal
+from report.collector import collector_paused
 from report.config.report import Config, home
 from report.errors import InputError, Problems, suggestion
 from report.progress import Progress
@@ -111,9 +112,10 @@ def preflight(config: Config, formats: Collection[str], progress: Progress) -> s
 def _evaluate(draft: Draft, options: Options) -> tuple[dict[str, Study], dict[str, list[Input]]]:
     """Each study's predictions are archived and let go of before the next is fitted, and before any drawing."""
     # A run that finds nothing changed is spared these imports.
-    from report.evaluate import evaluate
-    from report.fit.runner import Runner
-    from report.predictions import store
+    with collector_paused():
+        from report.evaluate import evaluate
+        from report.fit.runner import Runner
+        from report.predictions import store
 
     runner = Runner(jobs=options.jobs, cache=options.cache, dask=options.dask, progress=draft.progress)
     studies, inputs = {}, {}

@@ -1,12 +1,12 @@
 """The way in: results to report.html, report.pdf, summary.pdf and tables.xlsx."""
 
 import contextlib
-import gc
 import io
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from importlib import import_module
 from pathlib import Path
 
+from report.collector import collector_paused
 from report.errors import ReportError
 from report.render.house_style import read_house_style
 from report.results.base import Language
@@ -14,19 +14,7 @@ from report.results.report import Results
 from report.results.serialise import to_json
 
 
-@contextlib.contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Imports and layout make millions of objects that stay in use: looking for garbage among them adds a third."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
-
-
-@_collector_paused()
+@collector_paused()
 def preflight(*, formats: Collection[str], logo: Path | None, css: Path | None, templates: Sequence[Path]) -> None:
     """Raise now what would stop the documents from being written after all the fitting."""
     read_house_style(logo=logo, css=css, templates=templates)
@@ -34,7 +22,7 @@ def preflight(*, formats: Collection[str], logo: Path | None, css: Path | None, 
         _require_pango()
 
 
-@_collector_paused()
+@collector_paused()
 def render(
     results: Results,
     destination: Path,
