@@ -10,11 +10,11 @@ from report.errors import InputError, MailError, ReportError
 
 if _typing.TYPE_CHECKING:
     from report.api import build
-    from report.config.report import Config
-    from report.published import Build
+    from report.load import Config
+    from report.pipeline import Build
 else:
     # Loaded on first use, so that the command line and the workers start without them.
-    _HOMES = {"build": "report.api", "Config": "report.config.report", "Build": "report.published"}
+    _HOMES = {"build": "report.api", "Config": "report.load", "Build": "report.pipeline"}
 
     def __getattr__(name: str) -> object:
         if name not in _HOMES:

@@ -6,10 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from report import pipeline
-from report.config.load import load
-from report.config.report import Config
 from report.errors import InputError
-from report.published import Build
+from report.load import Config, load
+from report.pipeline import Build
 
 
 class _Notes:

@@ -17,10 +17,11 @@ from typer import Argument, Option
 
 from report.console import Lines, answer, shown, stdout_diverted, tell
 from report.errors import InputError, Problems, ReportError, Stopped
+from report.runtime import collector_paused
 
 if TYPE_CHECKING:
     from report.archive.verify import Checked
-    from report.published import Build
+    from report.pipeline import Build
 
 app = typer.Typer(
     help="Is this model worth deploying, at what threshold, and how sure are we?",
@@ -117,7 +118,7 @@ def init(
 def check(config: Annotated[Path, Argument(metavar="CONFIG", help="The report's TOML file.")]) -> None:
     """Validate a config and its data without fitting, and print how each column was read."""
     from report import pipeline
-    from report.config.load import load
+    from report.load import load
     from report.starter.check import check as describe
 
     settings, problems = load(config), Problems()
@@ -145,8 +146,9 @@ def build(
     wait: Annotated[float, Option(metavar="SECONDS", min=0, help="For another run in the same archive.")] = 7200,
 ) -> None:
     """Evaluate the models and publish the report. Prints the build's folder."""
-    from report import pipeline
-    from report.config.load import load
+    with collector_paused():
+        from report import pipeline
+        from report.load import load
 
     options = pipeline.Options(output, pipeline.formats_in(formats), jobs, not no_cache, dask, if_changed, send, wait)
     published: list[Build] = []
@@ -180,7 +182,7 @@ def apply(
     data: Annotated[Path, Argument(metavar="DATA", help="New rows, in a CSV, Excel or Parquet file.")],
     output: Annotated[Path, Option(metavar="FILE", help="The .csv, .parquet or .xlsx file to write.")],
     study: Annotated[str | None, Option(metavar="ID", help="Where the build has several.")] = None,
-    option: Annotated[str | None, Option(metavar="ID", help="[default: what page one recommends]")] = None,
+    option: Annotated[str | None, Option(metavar="ID", help="[default: what page one advises]")] = None,
     keep: Annotated[list[str] | None, Option(metavar="COLUMN", help="Copy this column, such as an id.")] = None,
     trust: Annotated[bool, Option("--trust", help="Load the build's kept model, which can run code.")] = False,
     sheet: Annotated[str | None, Option(metavar="NAME", help="The workbook's sheet.  [default: the build's]")] = None,
@@ -211,8 +213,8 @@ def send(
 ) -> None:
     """Mail a build to those who have not had it, whatever mail.when says."""
     from report.archive import integrity, layout
-    from report.config.load import load
     from report.config.report import home
+    from report.load import load
     from report.mail.deliver import deliver, owe, write_eml
     from report.mail.server import server_of
 
@@ -255,7 +257,7 @@ def prune(
     dry_run: Annotated[bool, Option("--dry-run", help="Say what would be deleted, and delete nothing.")] = False,
 ) -> None:
     """Delete old builds' predictions, and record it so that the rest still verifies."""
-    from report.archive.prune import prune
+    from report.archive.verify import prune
     from report.config.base import parse_duration
 
     try:
@@ -314,7 +316,7 @@ def _stoppable() -> Iterator[None]:
 
 
 def _announce(built: "Build") -> None:
-    from report.archive.gates import failure
+    from report.judge.gates import failure
 
     tell(f"\n{built}")
     for gate in built.results.gates:

@@ -1,4 +1,4 @@
-"""Progress on standard error: a live line on a terminal, and plain lines in a log."""
+"""How a build tells what it is doing: a live line on a terminal, and plain lines in a log."""
 
 import os
 import re
@@ -6,14 +6,28 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
-from typing import TYPE_CHECKING
-
-from report.progress import Progress
+from typing import TYPE_CHECKING, Protocol
 
 if TYPE_CHECKING:
     import rich.progress
 
 _SECONDS_BETWEEN_LINES = 10
+
+
+class Progress(Protocol):
+    def step(self, what: str, done: int = 0, total: int = 0) -> None:
+        """Work has started or, with `total`, has come this far."""
+
+    def note(self, message: str) -> None:
+        """Something that the user should know, such as an estimator's warning."""
+
+
+class Silent:
+    def step(self, what: str, done: int = 0, total: int = 0) -> None:
+        pass
+
+    def note(self, message: str) -> None:
+        pass
 
 
 def harmless(text: str) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from report.files import bundled
+from report.runtime import bundled
 
 _CATEGORIES = {"fashion": 1.1, "shoes": 0.9, "electronics": 0.0, "home": -0.3, "books": -1.0}
 _RETURN_RATE = 0.164

@@ -30,6 +30,14 @@ class ArchiveError(ReportError):
     exit_code = 3
 
 
+class TooNew(ArchiveError):
+    """A later version made the build, and this one cannot read it. That is no sign of damage."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(f"{reason}. Use the version that made the build, or a later one.")
+        self.reason = reason
+
+
 class MailError(ReportError):
     """Mail did not reach everyone. The build is published and whole, and a rerun mails those who are still owed it."""
 

@@ -16,7 +16,7 @@ KEYWORDS = {"say": None, "later": None, "plural": (1, 2)}
 
 def domain_of(path: Path) -> str:
     name = path.relative_to(ROOT).as_posix()
-    if name.startswith("report/render/wording/findings"):
+    if "checks" in path.with_suffix("").parts[-2:] and not name.startswith("report/render/"):
         return "findings"
     return "mail" if name.startswith("report/mail/") else "documents"
 

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from report.archive.manifest import Manifest
-from report.config.report import Config
+from report.load import Config
 from report.results.report import Results
 
 FOLDER = Path(__file__).resolve().parent.parent / "schemas"

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from report.config.report import Config
+from report.console import Silent
 from report.evaluate import evaluate
 from report.fit.runner import Runner
-from report.progress import Silent
+from report.load import Config
 
 COSTS = {"false_positive": 5, "false_negative": 30}
 LOGISTIC = {"estimator": "sklearn.linear_model.LogisticRegression"}

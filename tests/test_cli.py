@@ -89,4 +89,4 @@ def test_render_needs_only_the_build(project, tmp_path):
     (project.folder / "orders.csv").unlink()
     assert run("render", build, "--output", tmp_path / "again", "--format", "html").code == 0
     assert (tmp_path / "again/report.html").read_bytes() == (build / "report.html").read_bytes()
-    assert read(build)["format"] == 1
+    assert read(build)["format"] == 2

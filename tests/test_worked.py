@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from report.files import bundled
+from report.runtime import bundled
 from tests.support import COSTS, LINEAR, study_of
 
 RETURNS = Path(__file__).with_name("returns_scored.csv")

@@ -1,17 +1,17 @@
 """What a build holds for deciding new rows. All but a kept model outlives `prune`."""
 
-import pickle
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from report.archive import integrity, layout
+from report.archive.formats import FORMATS
 from report.archive.manifest import Manifest, content_of, sha256
 from report.config.model import Model
+from report.core import Entry, Terms
 from report.errors import ArchiveError, InputError, listing, suggestion
-from report.predictions.table import RETUNED, CostSheet, Entry, Terms
-from report.results.reading import Reading
-from report.results.study import Study
+from report.kinds import kind_of
+from report.results import Reading, Study
 
 if TYPE_CHECKING:
     from report.fit.whole import WholeModel
@@ -34,26 +34,16 @@ class Archived:
 
     @property
     def reading(self) -> Reading:
-        """An older build has only what its config states."""
-        stated = {key: self.data_keys[key] for key in ("decimal", "date_format") if key in self.data_keys}
-        return self.manifest.readings.get(self.name) or Reading(**stated)
+        return self.manifest.readings.get(self.name) or FORMATS[self.manifest.format].reading(self.data_keys)
 
     @property
     def terms(self) -> Terms:
         """As far as deciding reads them."""
-        study, assumed = self.study, self.study.assumptions
-        cells = {f"{t},{p}": price for t, row in enumerate(assumed.matrix or ()) for p, price in enumerate(row)}
-        amounts = {key: price.expression or price.mean for key, price in (cells | assumed.costs).items()}
+        study = self.study
         return Terms(
-            kind=study.kind,
+            **dict(study.assumptions),
+            kind=kind_of(study),
             classes=study.classes,
-            priced=assumed.priced,
-            costs=CostSheet(
-                amounts=amounts, success_rate=assumed.success_rate, review_accuracy=assumed.review_accuracy
-            ),
-            limits=assumed.limits,
-            batches=assumed.batches,
-            prevalence=assumed.prevalence,
             incumbent=study.in_use,
             entries={
                 name: Entry(
@@ -91,7 +81,7 @@ class Archived:
         if sha256(content) != self.manifest.files[file]:
             raise ArchiveError(f"{self.folder}: {file} was changed.")
         try:
-            model: WholeModel = pickle.loads(content)
+            model: WholeModel = FORMATS[self.manifest.format].load_model(content)
         except (Exception, SystemExit) as error:  # Unpickling can raise anything.
             raise InputError(
                 f"{file} cannot be loaded: {type(error).__name__}: {error}. "
@@ -110,22 +100,3 @@ def open_study(build: Path, name: str | None) -> Archived:
         raise InputError(f"the build has no study {name!r}. {suggestion(name, results.studies)}")
     keys = (integrity.config_keys(folder, manifest) or {}).get("studies", {}).get(name, {})
     return Archived(folder, manifest, name, results.studies[name], keys)
-
-
-def recommended(study: Study) -> str:
-    """What page one says to use; where it says nothing is proven, what is in use, or else the chosen model."""
-    if study.verdict.standing == "adopt" or study.incumbent is None:
-        return study.verdict.model or study.subject
-    if study.retuned and study.retuned.standing == "adopt":
-        return RETUNED
-    return study.in_use or study.subject
-
-
-def doubt(study: Study, name: str) -> str | None:
-    """Why the report does not stand behind an option, if so."""
-    verdict = next((v for v in (study.verdict, study.retuned, study.incumbent) if v and v.model == name), None)
-    if verdict and verdict.standing != "adopt":
-        return f"the verdict on {name} is {verdict.standing}, not adopt. Read page one before acting on these rows."
-    if name != recommended(study):
-        return f"the report's choice is {recommended(study)}, not {name}."
-    return None

@@ -7,20 +7,19 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from report.apply.archived import Archived, doubt, recommended
-from report.apply.kinds import Applying
-from report.cases.batches import batch_codes
+from report.apply.archived import Archived
 from report.cases.columns import mentions
+from report.cases.periods import batch_codes
+from report.cases.targets import Applying
 from report.choose.rules import decisions
 from report.config.model import Model
 from report.config.source import Source
+from report.core import Rows, Terms
 from report.data import Table, parse, read
 from report.data.expression import with_dates
-from report.errors import InputError, Problems, suggestion
-from report.kinds import KINDS
+from report.errors import InputError, Problems, listing, suggestion
 from report.measure.arrays import Array, lacking
-from report.predictions.table import Rows, Terms
-from report.results.option import Policy
+from report.results import Advice, Policy
 
 if TYPE_CHECKING:
     from report.fit.whole import WholeModel
@@ -37,13 +36,18 @@ class Applied:
 
 def apply(archived: Archived, source: Source, *, option: str | None, keep: Sequence[str], trust: bool) -> Applied:
     study, terms = archived.study, archived.terms
-    applying = KINDS[study.kind].applying if study.kind in KINDS else None
-    if applying is None:
+    applying = terms.kind.merged(Applying)
+    if not terms.kind.design.separate:
         raise InputError(
             f"study {archived.name} is a {study.kind}, which has no policy for separate rows. "
             "apply is for classification, regression and experiments."
         )
-    name = recommended(study) if option is None else option
+    name = study.advice.option if option is None else option
+    if name is None:
+        raise InputError(
+            f"the advice of study {archived.name} is to {study.advice.action}, so it names no option to apply. "
+            f"To apply one all the same, give --option with one of {listing(study.options, most=30)}."
+        )
     if name not in study.options:
         raise InputError(f"study {archived.name} has no option {name!r}. {suggestion(name, study.options)}")
     policy = study.options[name].policy
@@ -51,17 +55,16 @@ def apply(archived: Archived, source: Source, *, option: str | None, keep: Seque
     deciders = dict(zip(terms.chain(name), _in_turn(policy), strict=True))
     scorers = {own: archived.scorer(own, trust=trust) for own in deciders if own in terms.entries}
     priced = any(
-        applying.reads_costs(terms, terms.entries[own].output if own in scorers else None, deciders[own])
-        for own in deciders
+        applying.reads_costs(deciders[own], terms.entries[own].output if own in scorers else None) for own in deciders
     )
-    costs = [amount for amount in terms.costs.amounts.values() if priced and isinstance(amount, str)]
+    costs = terms.expressions if priced else []
 
     needed = [column for scorer in scorers.values() for column in _columns_of(scorer)]
     needed += [*_mentioned(*costs, study.method.where), *_batched_by(terms)]
     table = read(source, [*keep, *needed]).following(archived.reading)
     table = with_dates(table, _batched_by(terms)[:1])
     notes = [f"Applying {name} of study {archived.name}, build {archived.manifest.build}."]
-    notes += [f"Warning: {reason}"] if (reason := doubt(study, name)) else []
+    notes += _doubts(study.advice, name)
     problems, headers, outputs, amounts, batch = Problems(), [], {}, {}, None
     for column in keep:
         with problems.noted("keep: "):
@@ -90,6 +93,14 @@ def apply(archived: Archived, source: Source, *, option: str | None, keep: Seque
     if table.skipped:
         notes.append(f"Blank lines were skipped: {table.skipped:,}.")
     return Applied(table, _named(headers, list(columns)), columns, notes)
+
+
+def _doubts(advice: Advice, name: str) -> list[str]:
+    if advice.option and name != advice.option:
+        return [f"Warning: the report's advice is {advice.option}, not {name}."]
+    if advice.action in ("mend", "wait"):
+        return [f"Warning: the report's advice is to {advice.action}. Read page one before acting on these rows."]
+    return []
 
 
 def _batched_by(terms: Terms) -> list[str]:
@@ -153,11 +164,11 @@ def _out_of_scope(table: Table, where: str | None) -> Iterator[str]:
 
 
 def _workload(decision: Any, terms: Terms) -> Iterator[str]:
-    if not (terms.classes or KINDS[terms.kind].acts):
+    if not (terms.classes or terms.kind.decider.acts):
         return
     counts = decision.value_counts().sort_index()
     yield "Decisions: " + ", ".join(f"{label} {count:,}" for label, count in counts.items()) + "."
-    reviewed = counts.get("(review)" if "review" in terms.classes and not KINDS[terms.kind].acts else "review", 0)
+    reviewed = counts.get("(review)" if "review" in terms.classes and not terms.kind.decider.acts else "review", 0)
     used = {"reviewed": reviewed, "flagged": reviewed + counts.get("act", 0)}
     for key, limit in terms.limits.items():
         if not terms.batches and used[key] > limit * len(decision) + 1e-9:

@@ -1,4 +1,4 @@
-"""What the archived config states, held against what the results and the predictions were priced with.
+"""What the archived config states, held against what the study assumed.
 
 The config is read as plain data, key by key. Today's `Config` would add today's defaults, which the build never had.
 """
@@ -9,20 +9,17 @@ from typing import Any
 
 from report.archive import layout
 from report.cases.classes import class_codes
-from report.config.base import DAYS
 from report.config.costs import NO_COSTS
+from report.core import Terms
 from report.errors import InputError
-from report.predictions.table import CostSheet, Terms, WhatIf
-from report.results.insight import Price
-from report.results.report import Results
-from report.results.study import Study
+from report.results import DAYS, RATES, Assumptions, Results, Study, as_written
 
 _Keys = Mapping[str, Any]
 # A key of the config, what the config states, and what was used. None is for neither stated nor used.
 _Pair = tuple[str, Any, Any]
 _CELLS = {"0,0": "true_negative", "0,1": "false_positive", "1,0": "false_negative", "1,1": "true_positive"}
 # The keys of `costs` that are no amounts, each with the value that it has when left out.
-_RATES = {key: field.default for key, field in CostSheet.model_fields.items() if key != "amounts"}
+_RATES = {key: Assumptions.model_fields[key].default for key in (*RATES, "formula")}
 
 
 def faults(config: _Keys, results: Results, name: str, terms: Terms | None) -> list[str]:
@@ -45,72 +42,62 @@ def faults(config: _Keys, results: Results, name: str, terms: Terms | None) -> l
 
 
 def _of_results(asked: _Keys, study: Study) -> Iterator[_Pair]:
-    assumed = study.assumptions
-    cells = {f"{t},{p}": price for t, row in enumerate(assumed.matrix or ()) for p, price in enumerate(row)}
-    sheet = _amounts(assumed.costs | cells) | {key: value for key, value in assumed if key in _RATES}
-    yield from _of_study(asked, sheet, study.classes, priced=assumed.priced, scenarios=list(study.scenarios))
-    labels = list(enumerate(study.classes))
-    cell_of = {f"matrix.{true}.{predicted}": f"{t},{p}" for t, true in labels for p, predicted in labels}
+    """The study's `assumptions` are the predictions' own, which recomputing shows."""
+    assumed, costs, sheet = study.assumptions, asked.get("costs"), _sheet(study.assumptions)
+    yield "costs", None if costs is None else "given", "given" if assumed.priced else None
+    if costs is not None and assumed.priced:
+        yield from _of_costs("costs", _stated(costs, sheet, study.classes), sheet, {})
+    yield "scenarios", sorted(asked.get("scenarios") or {}), sorted(study.scenarios)
+    flat = {as_written(key, study.classes): key for key in sheet}
     for name, scenario in study.scenarios.items():
         # The results list what a scenario changes, but not a cost that it takes away.
-        stated = _stated((asked.get("scenarios") or {}).get(name, {}), sheet, study.classes, asked.get("costs"))
+        stated = _stated((asked.get("scenarios") or {}).get(name, {}), sheet, study.classes, costs)
         given = {key: value for key, value in stated.items() if value is not None}
-        changed = {cell_of.get(key, key): amount for key, amount in _amounts(scenario.costs).items()}
+        changed = {flat.get(key, key): price.amount for key, price in scenario.costs.items()}
         yield from _of_costs(f"scenarios.{name}", given, sheet | changed, sheet)
     yield from _of_limits(asked, assumed.limits)
-    yield "prevalence", asked.get("prevalence"), assumed.prevalence
-    yield "acted", asked.get("acted"), assumed.acted
-    yield "probability", asked.get("probability"), assumed.probability
-    yield "incumbent", asked.get("incumbent"), study.incumbent and study.incumbent.model
-    volume = assumed.volume if assumed.volume and assumed.volume.stated else None
-    yield from _of_table("volume", asked.get("volume"), volume)
+    yield from _of_table("limits.batch", (asked.get("limits") or {}).get("batch"), assumed.batches)
+    yield from ((key, asked.get(key), getattr(assumed, key)) for key in ("prevalence", "acted", "probability"))
+    yield "incumbent", asked.get("incumbent"), study.in_use
+    yield from _of_table(
+        "volume", asked.get("volume"), assumed.volume if assumed.volume and assumed.volume.stated else None
+    )
     yield "models", sorted(asked.get("models", {})), sorted(study.models)
     for key, name, model in _options(asked):
         running, fallback = study.options[name].running, study.options[name].fallback
         yield f"{key}.fallback", model.get("fallback"), fallback and fallback.baseline
-        stated_as = running and running.model_copy(update={"amount": running.expression or running.amount})
+        stated_as = running and running.but(amount=running.expression or running.amount)
         yield from _of_table(f"{key}.running_cost", model.get("running_cost"), stated_as)
 
 
 def _of_terms(asked: _Keys, terms: Terms) -> Iterator[_Pair]:
-    sheet = _sheet(terms.costs)
-    yield from _of_study(asked, sheet, terms.classes, priced=terms.priced, scenarios=list(terms.scenarios))
+    """What only the predictions hold."""
+
+    def per_row(cost: _Keys | None) -> Any:
+        if not cost or cost["per"] == "row":
+            return cost["amount"] if cost else 0
+        return _daily(cost, "amount") / _daily(asked["volume"])
+
+    yield "scenarios", sorted(asked.get("scenarios") or {}), sorted(terms.scenarios)
     for name, scenario in terms.scenarios.items():
-        stated = _stated((asked.get("scenarios") or {}).get(name, {}), sheet, terms.classes, asked.get("costs"))
+        own, sheet = (asked.get("scenarios") or {}).get(name, {}), _sheet(terms)
+        stated = _stated(own, sheet, terms.classes, asked.get("costs"))
         yield from _of_costs(f"scenarios.{name}", stated, _sheet(scenario), sheet)
-        own = asked["scenarios"][name]
         limits = (asked.get("limits") or {}) | (own.get("limits") or {})
-        for key, share, used in _of_limits({**asked, "limits": limits}, terms.in_scenario(name).limits):
+        for key, share, used in _of_limits({**asked, "limits": limits}, scenario.limits):
             yield f"scenarios.{name}.{key}", share, used
-        extra = own.get("extra_cost") or {"amount": 0, "per": "row"}
-        per_row = extra["amount"] if extra["per"] == "row" else _daily(extra, "amount") / _daily(asked["volume"])
-        yield f"scenarios.{name}.extra_cost, per row,", per_row, terms.what_ifs.get(name, WhatIf()).extra
-    yield from _of_limits(asked, terms.limits)
-    yield from _of_table("limits.batch", (asked.get("limits") or {}).get("batch"), terms.batches)
+        yield f"scenarios.{name}.extra_cost, per row,", per_row(own.get("extra_cost")), scenario.extra_cost
     yield "decide", asked.get("decide", "score"), terms.decide
-    yield "prevalence", asked.get("prevalence"), terms.prevalence
-    yield "acted", asked.get("acted"), terms.acted
-    yield "probability", asked.get("probability"), terms.probability
     for key, name, model in _options(asked):
         entry, threshold = terms.entries[name], model.get("threshold")
         band = model.get("band") if threshold is None else [threshold, threshold]
         yield f"the fixed policy of {key}", band, entry.fixed and list(entry.fixed)
-        yield f"{key}.fallback", model.get("fallback"), entry.fallback
-        running, volume = model.get("running_cost") or {}, asked.get("volume")
-        by_row = running.get("per") == "row"
-        overhead = _daily(running, "amount") / _daily(volume) if running and volume and not by_row else 0
-        yield f"{key}.running_cost, for each row,", running["amount"] if by_row else 0, entry.per_row
-        yield f"{key}.running_cost, per row,", overhead, entry.overhead
-
-
-def _of_study(
-    asked: _Keys, sheet: _Keys, classes: Sequence[str], *, priced: bool, scenarios: Sequence[str]
-) -> Iterator[_Pair]:
-    costs = asked.get("costs")
-    yield "costs", None if costs is None else "given", "given" if priced else None
-    if costs is not None and priced:
-        yield from _of_costs("costs", _stated(costs, sheet, classes), sheet, {})
-    yield "scenarios", sorted(asked.get("scenarios") or {}), sorted(scenarios)
+        used = (
+            entry.per_row
+            if isinstance(entry.per_row, str) and not entry.overhead
+            else float(entry.per_row) + entry.overhead
+        )
+        yield f"{key}.running_cost, per row,", per_row(model.get("running_cost")), used
 
 
 def _of_costs(part: str, stated: _Keys, used: _Keys, inherited: _Keys) -> Iterator[_Pair]:
@@ -158,12 +145,8 @@ def _options(asked: _Keys) -> Iterator[tuple[str, str, _Keys]]:
         yield from ((f"{part}.{name}", name, model) for name, model in asked.get(part, {}).items())
 
 
-def _sheet(sheet: CostSheet) -> dict[str, Any]:
-    return sheet.amounts | {key: getattr(sheet, key) for key in _RATES}
-
-
-def _amounts(prices: Mapping[str, Price]) -> dict[str, Any]:
-    return {key: price.expression or price.mean for key, price in prices.items()}
+def _sheet(assumed: Assumptions) -> dict[str, Any]:
+    return {key: price.amount for key, price in assumed.prices.items()} | {key: getattr(assumed, key) for key in _RATES}
 
 
 def _daily(rate: _Keys, key: str = "count") -> float:

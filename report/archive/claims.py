@@ -1,15 +1,21 @@
-"""What a build's results say of its gates and its history, taken again from its config and the earlier builds."""
+"""A build's advice, gates and history, taken again from its verdicts, its config and the earlier builds."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from report.archive import gates, history, layout
+from report.archive import history, layout
+from report.archive.formats import FORMATS, Format
 from report.archive.history import Earlier
+from report.archive.manifest import Manifest
 from report.config.gates import Gates
-from report.results.base import Figure, Record
-from report.results.report import Gate, Results
+from report.errors import TooNew
+from report.judge import gates
+from report.judge.advice import advised, after_gates
+from report.kinds import kind_of
+from report.results import Advice, Figure, Gate, Record, Results
 
 _ABOUT_A_CHANGE = ("max_drop", "max_rise", "forbid_new", "unchanged")
 
@@ -27,9 +33,11 @@ def agrees(archived: object, again: object) -> bool:
 
 
 def faults(
-    results: Results, config: Mapping[str, Any] | None, config_sha256: str, others: Sequence[Earlier]
+    results: Results, config: Mapping[str, Any] | None, manifest: Manifest, others: Sequence[Earlier]
 ) -> Iterator[str]:
     """What rests on an earlier build is checked only where that build is among `others`."""
+    # A build saw those of its own format as they were judged.
+    others = [replace(own, results=own.judged) if own.manifest.format == manifest.format else own for own in others]
     for name, study in results.studies.items():
         models = {verdict.model for verdict in (study.verdict, study.incumbent) if verdict and verdict.model}
         if strangers := (models | {study.subject}) - study.options.keys():
@@ -40,17 +48,30 @@ def faults(
         earlier = [build for build in history.holding(others, name) if build.folder.name in named]
         at_hand = len(earlier) == len(named)
         if told and at_hand:
-            sound = agrees(told, history.histories(results, earlier, config_sha256=config_sha256).get(name))
+            sound = agrees(told, history.histories(results, earlier, config_sha256=manifest.sources.config).get(name))
         else:
             sound = not told or agrees(told.builds[-1:], [history.past_build(results, name)])
         found = [] if sound else ["its history is not what the builds in it say."]
+        if "advice" in study.model_fields_set and not agrees(study.advice, _advice(results, name)):
+            found.append("its advice is not what its verdicts, findings and gates give.")
         if config is not None:
-            found += _gate_faults(results, name, config, earlier if at_hand else None)
+            found += _gate_faults(results, name, config, earlier if at_hand else None, FORMATS[manifest.format])
         yield from (f"{layout.RESULTS}, study {name}: {fault}" for fault in found)
 
 
+def _advice(results: Results, name: str) -> Advice | None:
+    study = results.studies[name]
+    try:
+        again = advised(study, randomised=not kind_of(study).outcomes.observed)
+    except TooNew:
+        return study.advice
+    except LookupError:
+        return None
+    return after_gates(again, [gate for gate in results.gates if gate.study == name]).advice
+
+
 def _gate_faults(
-    results: Results, name: str, config: Mapping[str, Any], earlier: Sequence[Earlier] | None
+    results: Results, name: str, config: Mapping[str, Any], earlier: Sequence[Earlier] | None, form: Format
 ) -> Iterator[str]:
     try:
         own = config["studies"][name].get("gates")
@@ -67,7 +88,7 @@ def _gate_faults(
         }
 
     before = earlier[-1].results.studies[name] if earlier else None
-    archived, again = by_key(results.gates), by_key(gates.check(name, asked, results.studies[name], before))
+    archived, again = by_key(results.gates), by_key(gates.check(name, asked, results.studies[name], before, form.seen))
     # A gate that a later version applies unasked was none of this build's.
     for key in archived | {key: gate for key, gate in again.items() if _written(asked, key)}:
         if not agrees(archived.get(key), again.get(key)):

@@ -8,10 +8,7 @@ from typing import Any
 
 from report.archive.integrity import config_keys, opened
 from report.archive.manifest import Manifest
-from report.results.base import Figure
-from report.results.option import Policy
-from report.results.report import Results
-from report.results.study import Study
+from report.results import Figure, Policy, Results, Study, on_gain
 
 _Facts = dict[str, Any]
 _ABSENT = object()
@@ -66,10 +63,15 @@ def _verdict(results: Results, name: str) -> _Facts:
     study = results.studies[name]
     keys = ("outcome", "because", "model", "against", "saving", "per_row")
     verdicts = {"verdict": study.verdict, "incumbent": study.incumbent}
-    return {part: {key: getattr(verdict, key) for key in keys} for part, verdict in verdicts.items() if verdict} | {
-        "findings": {code: finding.status for code, finding in study.findings.items()},
-        "gates": {gate.key: "passed" if gate.passed else "failed" for gate in results.gates if gate.study == name},
-    }
+    advice = {"advice": {key: getattr(study.advice, key) for key in ("action", "option", "against", "saving")}}
+    return (
+        advice
+        | {part: {key: getattr(verdict, key) for key in keys} for part, verdict in verdicts.items() if verdict}
+        | {
+            "findings": {code: finding.status for code, finding in study.findings.items()},
+            "gates": {gate.key: "passed" if gate.passed else "failed" for gate in results.gates if gate.study == name},
+        }
+    )
 
 
 def _figures(study: Study) -> _Facts:
@@ -84,7 +86,7 @@ def _figures(study: Study) -> _Facts:
 
 def _policy(policy: Policy) -> dict[str, Any]:
     """Thresholds on the gain are money, so they get names that no threshold on a score is set beside."""
-    names = {"low": "review_above_gain", "high": "act_above_gain"} if policy.on == "gain" else {}
+    names = {"low": "review_above_gain", "high": "act_above_gain"} if on_gain(policy) else {}
     facts = policy.model_dump(exclude_none=True, exclude={"calibration"} if names else None)
     return {names.get(key, key): value for key, value in facts.items()}
 

@@ -7,24 +7,23 @@ from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
 
-from report import clock
-from report.archive import gates, history, integrity, layout, publish
+from report.archive import history, integrity, layout, publish
 from report.archive.history import Earlier
 from report.archive.manifest import Manifest, checksum, file_sha256, link_to, study_facts
 from report.archive.provenance import Provenance, machine, same_inputs
-from report.config.report import Config, gates_of, home
-from report.errors import ArchiveError
+from report.config.report import Settings, home
+from report.console import Progress
+from report.errors import ArchiveError, TooNew
 from report.fit.dependencies import digests
-from report.progress import Progress
-from report.results.reading import Reading
-from report.results.report import Audit, Input, Results
-from report.results.serialise import to_json
-from report.results.study import Study
+from report.kinds import kind_of
+from report.render.index import Listed, index_page
+from report.results import Audit, Gate, Input, Reading, Results, Study, to_json
+from report.runtime import now
 
 
 @dataclass(frozen=True)
 class Draft:
-    config: Config
+    config: Settings
     made_from: Provenance
     report: Path
     folder: Path
@@ -53,7 +52,7 @@ def _flushed_sha256(file: Path) -> str:
 
 @contextmanager
 def open_draft(
-    config: Config, made_from: Provenance, output: Path, progress: Progress, wait: float = publish.WAIT
+    config: Settings, made_from: Provenance, output: Path, progress: Progress, wait: float = publish.WAIT
 ) -> Iterator[Draft]:
     """The report's lock is held from reading the history to publishing."""
     report = output / config.name
@@ -89,15 +88,9 @@ def reusable(draft: Draft) -> tuple[Path, Results] | None:
     return last.folder, results
 
 
-def gather(draft: Draft, studies: dict[str, Study], inputs: dict[str, list[Input]]) -> Results:
-    """The build's results, with their gates and their history."""
-    config, built = draft.config, clock.now()
-    past = history.past_studies(draft.earlier)
-    checked = [
-        gate
-        for name, study in studies.items()
-        for gate in gates.check(name, gates_of(config, name)[1], study, past[name][-1] if name in past else None)
-    ]
+def gather(draft: Draft, studies: dict[str, Study], inputs: dict[str, list[Input]], gates: list[Gate]) -> Results:
+    """The build's results, with their history."""
+    config, built = draft.config, now()
     results = Results(
         name=config.name,
         build=layout.build_id(publish.next_number(draft.report), built),
@@ -112,10 +105,10 @@ def gather(draft: Draft, studies: dict[str, Study], inputs: dict[str, list[Input
         audit=Audit(**dict(config.audit)),
         inputs=inputs,
         studies=studies,
-        gates=checked,
+        gates=gates,
     )
     since = history.histories(results, draft.earlier, config_sha256=draft.made_from.sources.config)
-    return results.model_copy(update={"history": since})
+    return results.but(history=since)
 
 
 def seal(draft: Draft, results: Results) -> Path:
@@ -143,14 +136,12 @@ def seal(draft: Draft, results: Results) -> Path:
         draft.file(name).write_bytes(text)
         publish.flush(draft.folder / name)
     folder = publish.publish(draft.folder, draft.report / results.build)
-    _signpost(draft, [*draft.earlier, Earlier(folder, manifest, results)])
+    _signpost(draft, [*draft.earlier, Earlier(folder, manifest, results, results)])
     return folder
 
 
 def _signpost(draft: Draft, builds: list[Earlier]) -> None:
     """`latest` and index.html. The build is published by now, so a failure here must not read as its failure."""
-    from report.render.index import Listed, index_page
-
     scratch = draft.folder.parent
     try:
         publish.point_latest(builds[-1].folder, draft=scratch)
@@ -160,7 +151,8 @@ def _signpost(draft: Draft, builds: list[Earlier]) -> None:
                 for b in builds
             ],
             draft.config.language,
+            kind_of,
         )
         publish.replace_file(draft.report / layout.INDEX, page.encode(), draft=scratch)
-    except OSError as error:
+    except (OSError, TooNew) as error:
         draft.progress.note(f"The build is published, but `latest` or index.html was not brought up to date: {error}")

@@ -9,13 +9,11 @@ from pydantic import ValidationError
 from pydantic_core import from_json
 
 from report.archive import layout
+from report.archive.formats import FORMATS
 from report.archive.manifest import Manifest, content_of, read_manifest, sha256, unreadable
-from report.errors import ArchiveError
-from report.progress import Progress
-from report.results.codes import FindingCode
-from report.results.report import History, PastBuild, PastVerdict, Results
-from report.results.study import Study
-from report.results.verdict import Verdict
+from report.console import Progress
+from report.errors import ArchiveError, TooNew
+from report.results import History, PastBuild, PastVerdict, Results, Study, SubjectFigures, Verdict
 
 _MOST_SHOWN = 200
 _MOST_CELLS = 36
@@ -23,19 +21,10 @@ _MOST_CELLS = 36
 # Nine tenths of a results.json, which nothing reads in an earlier build. Hundreds of them would take seconds and
 # gigabytes as records.
 _STUDY_BULK = (
-    "scenarios",
-    "sensitivity",
-    "capacity",
-    "lift",
+    *SubjectFigures.model_fields.keys() - {"blanket", "experiment", "forecast"},
     "importance",
-    "segments",
-    "errors",
-    "comparisons",
     "profile",
-    "kept",
     "side_choices",
-    "grades",
-    "experiment",
 )
 _OPTION_BULK = (
     *("roc", "precision_recall", "cost_by_share", "cost_by_threshold", "thresholds", "reliability"),
@@ -50,6 +39,8 @@ class Earlier:
     folder: Path
     manifest: Manifest
     results: Results
+    judged: Results
+    """The same, in the shape of their own format."""
 
 
 def read_history(report: Path, progress: Progress) -> list[Earlier]:
@@ -58,7 +49,10 @@ def read_history(report: Path, progress: Progress) -> list[Earlier]:
     for folder in layout.builds(report):
         try:
             manifest = read_manifest(folder)
-            found.append(Earlier(folder, manifest, _outline(results_content(folder, manifest))))
+            judged = _outline(results_content(folder, manifest), FORMATS[manifest.format].results)
+            found.append(Earlier(folder, manifest, FORMATS[manifest.format].presented(judged), judged))
+        except TooNew as error:
+            progress.note(f"The earlier build {folder} is left out of the history: {error}")
         except ArchiveError as error:
             progress.note(f"The earlier build {folder} is damaged, and is left out of the history: {error}")
     return found
@@ -71,7 +65,7 @@ def results_content(build: Path, manifest: Manifest) -> bytes:
     return content
 
 
-def _outline(content: bytes) -> Results:
+def _outline(content: bytes, shape: type[Results]) -> Results:
     try:
         keys = from_json(content)
         keys.pop("history", None)
@@ -81,7 +75,7 @@ def _outline(content: bytes) -> Results:
             _drop(study, _STUDY_BULK)
             for option in (*study["models"].values(), *study["baselines"].values()):
                 _drop(option, _OPTION_BULK)
-        return Results.model_validate(keys)
+        return shape.model_validate(keys)
     except ValidationError as error:
         raise unreadable(layout.RESULTS, error) from None
     except (ValueError, LookupError, TypeError, AttributeError):
@@ -105,32 +99,6 @@ def past_studies(earlier: Sequence[Earlier]) -> dict[str, list[Study]]:
     return past
 
 
-def raised(study: Study) -> list[FindingCode]:
-    """An accepted finding is not among them."""
-    return [code for code, finding in study.findings.items() if finding.status in ("warning", "failed")]
-
-
-def changes(before: Study, now: Study) -> list[str]:
-    """Of the verdicts, the chosen model and its policy."""
-    same_subject = before.subject == now.subject
-    policies = [
-        (before.options[name].policy, now.options[name].policy)
-        for name in (now.subject if same_subject else None, now.incumbent and now.incumbent.model)
-        if name and name in before.options
-    ]
-    differs = {
-        "verdict": before.verdict.standing != now.verdict.standing,
-        "incumbent": _standing(before.incumbent) != _standing(now.incumbent),
-        "model": not same_subject,
-        "policy": any(old != new for old, new in policies),
-    }
-    return [what for what, changed in differs.items() if changed]
-
-
-def _standing(verdict: Verdict | None) -> str | None:
-    return verdict.standing if verdict else None
-
-
 def histories(results: Results, earlier: Sequence[Earlier], *, config_sha256: str) -> dict[str, History]:
     found = {}
     for name, study in results.studies.items():
@@ -144,9 +112,9 @@ def histories(results: Results, earlier: Sequence[Earlier], *, config_sha256: st
         found[name] = History.model_validate(
             {
                 "builds": [past_build(build, name) for build in shown],
-                "changed": [what for what, changed in inputs.items() if changed] + changes(before, study),
-                "new_findings": [code for code in raised(study) if code not in raised(before)],
-                "cleared_findings": [code for code in raised(before) if code not in raised(study)],
+                "changed": [what for what, changed in inputs.items() if changed] + study.changes_since(before),
+                "new_findings": [code for code in study.raised if code not in before.raised],
+                "cleared_findings": [code for code in before.raised if code not in study.raised],
             }
         )
     return found
@@ -161,7 +129,8 @@ def past_build(results: Results, name: str) -> PastBuild:
         covers=study.covers,
         verdict=_past_verdict(study.verdict),
         incumbent=_past_verdict(study.incumbent) if study.incumbent else None,
-        raised=raised(study),
+        advice=study.advice,
+        raised=study.raised,
         gates_passed=all(gate.passed for gate in results.gates if gate.study == name),
         unit=results.currency if given.priced else "errors" if len(study.classes) > 1 else "units",
         per=given.volume.per if given.volume else None,
@@ -173,7 +142,7 @@ def _stated(study: Study) -> dict[str, float | str]:
     given, labels = study.assumptions, study.classes
     cells = {f"{labels[t]} → {labels[p]}": own for t, row in enumerate(given.matrix or ()) for p, own in enumerate(row)}
     costs = given.costs | (cells if len(cells) <= _MOST_CELLS else {})
-    stated = {key: price.expression or price.mean for key, price in costs.items() if given.priced}
+    stated = {key: price.amount for key, price in costs.items() if given.priced}
     stated |= {"success_rate": given.success_rate, "review_accuracy": given.review_accuracy}
     stated |= {f"limits.{key}": share for key, share in given.limits.items()}
     stated |= {"volume": given.volume.count} if given.volume and given.volume.stated else {}

@@ -1,9 +1,10 @@
-"""Whether a build's files are the ones that its manifest lists."""
+"""Whether a build's files are the ones that its manifest lists, and whether a report's builds follow one another."""
 
 import json
 import os
 import re
 import tomllib
+from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -11,11 +12,11 @@ from typing import Any
 from pydantic import ValidationError
 
 from report.archive import layout
+from report.archive.formats import FORMATS
 from report.archive.history import results_content
-from report.archive.manifest import Manifest, content_of, file_sha256, read_manifest, sha256, unreadable
-from report.errors import ArchiveError
-from report.results.report import Results
-from report.results.serialise import from_json
+from report.archive.manifest import Manifest, content_of, file_sha256, link_to, read_manifest, sha256, unreadable
+from report.errors import ArchiveError, TooNew
+from report.results import Results
 
 
 def prune_record(build: Path, when: datetime | str) -> bytes:
@@ -69,8 +70,9 @@ def _altered(file: Path, expected: str) -> str | None:
 
 
 def read_results(build: Path, manifest: Manifest) -> Results:
+    """As they were judged."""
     try:
-        return from_json(results_content(build, manifest))
+        return FORMATS[manifest.format].results.model_validate_json(results_content(build, manifest))
     except ValidationError as error:
         raise unreadable(layout.RESULTS, error) from None
 
@@ -100,10 +102,59 @@ def opened(build: Path) -> tuple[Manifest, Results]:
         ]
         if faults:
             raise ArchiveError(*faults)
-        results = read_results(build, manifest)
+        results = FORMATS[manifest.format].presented(read_results(build, manifest))
         style = results.style
         if outside := {name for name in (style.logo, style.css, *style.templates) if name} - manifest.files.keys():
             raise ArchiveError(f"{layout.RESULTS} names {min(outside)!r}, which is no file of the build.")
     except ArchiveError as error:
         raise ArchiveError(*(f"{build}: {problem}" for problem in error.problems)) from None
     return manifest, results
+
+
+def chain_faults(report: Path) -> Iterator[str]:
+    builds = layout.builds(report)
+    for before, build in zip([None, *builds], builds, strict=False):
+        try:
+            manifest = read_manifest(build)
+        except TooNew:
+            continue
+        except ArchiveError:
+            yield f"the chain cannot be followed through {build.name}."
+            continue
+        link = manifest.previous
+        expected, number = layout.sequence(before.name) + 1 if before else 1, layout.sequence(build.name)
+        if manifest.build != build.name:
+            yield f"{build.name} holds the build {manifest.build}."
+        if number > expected:
+            last = link.build if link and layout.sequence(link.build) == number - 1 else f"{number - 1:04}"
+            which = f"build {last} is" if number - 1 == expected else f"builds {expected:04} to {last} are"
+            yield f"{which} missing from the chain, before {build.name}."
+        elif link != (link_to(before) if before else None):
+            earlier = before.name if before else "the start of the chain"
+            yield f"{build.name} does not follow from {earlier}: one of them was altered or replaced."
+
+
+def latest_faults(report: Path) -> Iterator[str]:
+    """Some ways of copying an archive drop the link. That misleads no reader, and is no fault."""
+    latest, named, builds = report / layout.LATEST, layout.latest_named(report), layout.builds(report)
+    if named and not (report / named).is_dir():
+        yield f"build {named} is missing from the end of the chain: `latest` leads to it."
+    elif builds and (latest.is_symlink() or latest.exists()) and not _leads_to(latest, builds[-1]):
+        yield (
+            f"`latest` does not lead to the newest build, {builds[-1].name}. "
+            "If a run was cut short while publishing, the next one mends it."
+        )
+
+
+def _leads_to(latest: Path, build: Path) -> bool:
+    if latest.is_symlink():
+        return latest.exists() and latest.samefile(build)
+    if not latest.is_dir():
+        return layout.latest_named(latest.parent) == build.name
+    try:  # Zip files and CI artefacts turn the link into a second copy of the build.
+        manifest = read_manifest(latest)
+        return manifest == read_manifest(build) and not file_faults(latest, manifest)
+    except TooNew:
+        return content_of(latest, layout.CHECKSUM) == content_of(build, layout.CHECKSUM)
+    except ArchiveError:
+        return False

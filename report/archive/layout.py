@@ -44,10 +44,6 @@ def predictions_file(study: str) -> str:
     return f"predictions/{study}.parquet"
 
 
-def series_file(study: str) -> str:
-    return f"tables/{study}-series.csv"
-
-
 def model_file(study: str, option: str) -> str:
     return f"models/{study}/{option}.joblib"
 

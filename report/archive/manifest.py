@@ -3,16 +3,15 @@
 import hashlib
 from datetime import datetime
 from pathlib import Path
-from typing import Literal
+from typing import Final, Literal
 
 from pydantic import ValidationError
 
 from report.archive import layout
-from report.errors import ArchiveError
-from report.results.base import Record
-from report.results.reading import Reading
-from report.results.report import Input, Results
-from report.results.study import Method, RowCounts
+from report.errors import ArchiveError, TooNew
+from report.results import Input, Method, Reading, Record, Results, RowCounts
+
+FORMAT: Final = 2
 
 
 class Link(Record):
@@ -54,7 +53,7 @@ class Machine(Record):
 
 
 class Manifest(Record):
-    format: Literal[1] = 1
+    format: Literal[1, 2] = FORMAT
     name: str
     build: str
     built: datetime
@@ -111,8 +110,6 @@ def content_of(build: Path, name: str) -> bytes:
 
 def unreadable(name: str, error: ValidationError) -> ArchiveError:
     first = error.errors()[0]
-    if first["loc"] == ("format",):
-        return ArchiveError(f"{name} is of format {first['input']!r}. Install a later version of model-report.")
     return ArchiveError(f"{name} is not valid: {'.'.join(map(str, first['loc'])) or 'its text'}: {first['msg']}.")
 
 
@@ -123,4 +120,7 @@ def read_manifest(build: Path) -> Manifest:
     try:
         return Manifest.model_validate_json(content)
     except ValidationError as error:
+        for found in (item["input"] for item in error.errors() if item["loc"] == ("format",)):
+            if type(found) is int and found > FORMAT:
+                raise TooNew(f"it is of format {found}, and this version reads up to {FORMAT}") from None
         raise unreadable(layout.MANIFEST, error) from None

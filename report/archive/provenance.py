@@ -16,11 +16,11 @@ from pydantic import BaseModel
 
 from report.archive import layout
 from report.archive.manifest import Git, Machine, Sources, sha256
-from report.config.report import Config, home, origin
+from report.config.report import Settings, home, origin
 from report.config.study import StudyKeys
+from report.data.sources import fingerprint
 from report.errors import InputError
-from report.fit import local_code
-from report.fit.dependencies import packages
+from report.fit.dependencies import local_digests, packages
 from report.results.report import Input, Style
 
 _SECRET_KEY = re.compile(r"(password|passwd|secret(_?key)?|api_?key|(access|auth|api)_?(token|key))$", re.I)
@@ -36,16 +36,16 @@ class Provenance:
     sources: Sources
 
 
-def provenance(config: Config, *, formats: Collection[str], signing_key: str | None) -> Provenance:
+def provenance(config: Settings, *, formats: Collection[str], signing_key: str | None) -> Provenance:
     read = origin(config)
     name, text = ("config.toml", read[1]) if read else ("config.json", _as_json(config))
     content = _masked(text, config).encode()
     style, style_files = _style(config)
     objects = [model.estimator for study in config.studies.values() for model in study.options.values()]
-    modules = [module for thing in objects if isinstance(module := getattr(thing, "__module__", None), str)]
+    modules = [thing if isinstance(thing, str) else getattr(thing, "__module__", None) for thing in objects]
     sources = Sources(
         config=sha256(content),
-        code=local_code.config_digests(config) | local_code.digests(home(config), modules),
+        code=local_digests(filter(None, modules), home(config)),
         style={name: sha256(content) for name, content in style_files.items()},
         signing_key=signing_key,
         formats=sorted(formats),
@@ -53,7 +53,7 @@ def provenance(config: Config, *, formats: Collection[str], signing_key: str | N
     return Provenance({name: content} | style_files, style, sources)
 
 
-def _style(config: Config) -> tuple[Style, dict[str, bytes]]:
+def _style(config: Settings) -> tuple[Style, dict[str, bytes]]:
     """The files get names of the archive's own, since two of the user's may share one."""
     files: dict[str, bytes] = {}
 
@@ -70,7 +70,7 @@ def _style(config: Config) -> tuple[Style, dict[str, bytes]]:
     return Style(**dict(style) | names), files
 
 
-def _masked(text: str, config: Config) -> str:
+def _masked(text: str, config: Settings) -> str:
     """A secret belongs in the environment, but someone may have left a copy in a comment."""
     variables = [section.password_env for section in (config.mail, config.signing) if section]
     variables += [config.mail.token_env] if config.mail else []
@@ -81,7 +81,7 @@ def _masked(text: str, config: Config) -> str:
     return text
 
 
-def faults(config: Config) -> Iterator[str]:
+def faults(config: Settings) -> Iterator[str]:
     """What could not be archived as it stands."""
     if len({name.casefold() for name in config.studies}) < len(config.studies):
         yield "studies: two ids differ only in letter case, so their files would collide on some disks. Rename one."
@@ -102,7 +102,7 @@ def _secret_keys(params: Mapping[Any, Any]) -> Iterator[str]:
             yield key
 
 
-def _as_json(config: Config) -> str:
+def _as_json(config: Settings) -> str:
     return json.dumps(_plain(config), indent=1, ensure_ascii=False) + "\n"
 
 
@@ -141,8 +141,6 @@ def _object_sha256(value: object) -> str:
 
 def same_inputs(study: StudyKeys, archived: Collection[Input]) -> bool:
     """Whether the study would read today what it read then. Files are hashed; a query is run."""
-    from report.data import fingerprint
-
     try:
         now = [(item.name, item.sha256) for table in study.tables for item in fingerprint(table)]
         files = dict.fromkeys(model.file for model in study.options.values() if model.file)

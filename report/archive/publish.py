@@ -10,8 +10,8 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from report.archive import layout
+from report.console import Progress
 from report.errors import InputError, ReportError
-from report.progress import Progress
 
 _LOCK = ".lock"
 # For another run to finish, in seconds.

@@ -10,10 +10,10 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from report import clock
 from report.archive import layout
 from report.config.mail import Signing
 from report.errors import ArchiveError, InputError
+from report.runtime import now
 
 SIGNED = ("report.pdf", "summary.pdf")
 _USAGES = {"digital_signature", "non_repudiation"}
@@ -61,7 +61,7 @@ def load_key(settings: Signing) -> Key:
             "certificate, and that password_env names the variable with its password."
         ) from None
     certificate = signer.signing_cert
-    if not certificate.not_valid_before <= clock.now() <= certificate.not_valid_after:
+    if not certificate.not_valid_before <= now() <= certificate.not_valid_after:
         raise InputError(
             f"signing.file: the certificate is valid from {certificate.not_valid_before:%Y-%m-%d} "
             f"to {certificate.not_valid_after:%Y-%m-%d}. Renew it."

@@ -8,13 +8,13 @@ import numpy as np
 
 from report.cases.columns import named
 from report.cases.targets import Target
-from report.config.base import DAYS
 from report.config.study import StudyKeys
+from report.core import Entry, Kind, Output, Rows, Terms, quantile_key
 from report.data import Table, parse
-from report.data.formula import formula_of
+from report.data.expression import formula_of
 from report.errors import InputError, Problems, keyed, suggestion
 from report.measure.arrays import Array, Floats, lacking
-from report.predictions.table import Entry, Output, Rows, Terms, WhatIf, quantile_key
+from report.results import Assumptions
 
 
 @dataclass
@@ -83,40 +83,38 @@ class Priced:
     costs: dict[str, Floats]
 
 
-def priced(table: Table, study: StudyKeys, target: Target, problems: Problems) -> Priced:
+def priced(table: Table, study: StudyKeys, kind: Kind, target: Target, problems: Problems) -> Priced:
     """The study's terms, as yet without its options, and the costs that vary by row."""
-    sheets, costs, daily = {}, {}, study.volume.daily if study.volume else 1
-    for key, scenario in {"costs": None, **{f"scenarios.{k}": v for k, v in study.scenarios.items()}}.items():
+    sheets: dict[str | None, Assumptions] = {}
+    costs: dict[str, Floats] = {}
+    for name in (None, *study.scenarios):
+        key = "costs" if name is None else f"scenarios.{name}"
         with problems.noted(f"{key}: "):
-            sheets[key] = target.sheet(study.costs, scenario)
-            for name, amount in sheets[key].amounts.items():
-                if isinstance(amount, str) and amount not in costs:
-                    costs[amount] = np.zeros(len(table))  # So that a faulty one is named once.
-                    with problems.noted(f"{key}.{'matrix' if ',' in name else name}: "):
-                        costs[amount] = _per_row(table, amount, signed=target.signed_costs)
-            if text := sheets[key].formula:
+            sheet = target.sheet(study.costs, None if name is None else study.scenarios[name])
+            sheets[name] = sheet.but(**study.assumed(name))
+            for cost, price in sheet.prices.items():
+                if (text := price.expression) and text not in costs:
+                    costs[text] = np.zeros(len(table))  # So that a faulty one is named once.
+                    with problems.noted(f"{key}.{'matrix' if ',' in cost else cost}: "):
+                        costs[text] = _per_row(table, text, signed=target.signed_costs)
+            if sheet.formula:
                 with problems.noted(f"{key}.formula: "):
-                    costs |= {name: part.numbers(table) for name, part in formula_of(text).parts.items()}
-        if "costs" not in sheets:
+                    costs |= {text: part.numbers(table) for text, part in formula_of(sheet.formula).parts.items()}
+        if None not in sheets:
             break
-    for name, model in study.options.items():
+    for option, model in study.options.items():
         if model.running_cost and isinstance(expression := model.running_cost.amount, str):
-            with problems.noted(f"{study.key_of(name)}.running_cost: "):
+            with problems.noted(f"{study.key_of(option)}.running_cost: "):
                 costs[expression] = _per_row(table, expression, signed=False)
     terms = Terms(
-        kind=target.kind,
+        **dict(sheets.pop(None) if None in sheets else target.sheet(None)),
+        **study.among("decide", "grades"),
+        kind=kind,
         classes=list(target.classes),
-        priced=study.costs is not None,
-        costs=sheets.pop("costs", None) or target.sheet(None),
-        scenarios={key.removeprefix("scenarios."): sheet for key, sheet in sheets.items()},
-        what_ifs={
-            name: WhatIf(extra=extra.amount if extra.per == "row" else extra.amount / DAYS[extra.per] / daily)
-            for name, scenario in study.scenarios.items()
-            if (extra := scenario.extra_cost)
-        },
+        scenarios=sheets,
         incumbent=study.incumbent,
     )
-    return Priced(target.completed(terms), costs)
+    return Priced(terms, costs)
 
 
 def _per_row(table: Table, expression: str, *, signed: bool) -> Floats:
@@ -162,8 +160,8 @@ def with_entries(terms: Terms, study: StudyKeys, outputs: dict[str, Output]) -> 
         per_row: float | str = 0.0
         if running and running.per == "row":
             per_row = running.amount
-        elif running and running.per != "row" and study.volume:
-            overhead = float(running.amount) / DAYS[running.per] / study.volume.daily
+        elif running:
+            overhead = study.per_row(float(running.amount), running.per)
         role: Any = "model" if name in study.models else "baseline"
         entries[name] = Entry(
             role=role,
@@ -174,7 +172,7 @@ def with_entries(terms: Terms, study: StudyKeys, outputs: dict[str, Output]) -> 
             fallback=model.fallback,
             levels=[float(level) for level in model.quantiles],
         )
-    return terms.model_copy(update={"entries": entries})
+    return terms.but(entries=entries)
 
 
 def refuse_unknown_fallbacks(study: StudyKeys, target: Target, terms: Terms, problems: Problems) -> None:
@@ -182,8 +180,9 @@ def refuse_unknown_fallbacks(study: StudyKeys, target: Target, terms: Terms, pro
     known = [*study.baselines, *(name for name in target.built_in(terms) if all(name in own for own in in_scenarios))]
     for name, model in study.options.items():
         if model.fallback is not None and (model.fallback not in known or model.fallback in study.models):
+            where = " in every scenario" * (model.fallback in target.built_in(terms))
             problems.add(
-                f"{study.key_of(name)}.fallback: {model.fallback!r} is not among this study's baselines. "
+                f"{study.key_of(name)}.fallback: {model.fallback!r} is not among this study's baselines{where}. "
                 + suggestion(model.fallback, [other for other in known if other not in (name, *study.models)])
             )
 
@@ -192,3 +191,16 @@ def refuse_unusable(study: StudyKeys, target: Target, terms: Terms, problems: Pr
     for name in terms.entries:
         if reason := target.unusable(terms, name, tunes=tunes):
             problems.add(f"{study.key_of(name)}: {reason}")
+
+
+def read_acted(table: Table, acted: str, target: str, *, known: bool = False) -> Array:
+    """`acted` is a column of yes and no, or a condition. A row that leaves it unknown was not acted on, unless it
+    has to be `known`.
+    """
+    condition = parse(acted) if acted not in table.names else parse(f"`{acted}`")
+    if table.resolve(target) in map(table.resolve, condition.columns):
+        raise InputError(f"{acted!r} uses the target, which came after the action. Name what records the action.")
+    if known and (unknown := ~(condition.mask(table) | parse(f"not ({condition.text})").mask(table))).any():
+        row = table.row_number(int(unknown.argmax()))
+        raise InputError(f"{acted!r} is empty in row {row}. Fill it in, or leave such rows out with where.")
+    return np.asarray(condition.mask(table), dtype=bool)

@@ -6,15 +6,15 @@ from datetime import timedelta
 import numpy as np
 import pandas as pd
 
-from report import clock
-from report.cases.columns import named_like_date
-from report.cases.profile import Lateness, date_columns, lateness
-from report.config.study import Period, TableStudy
-from report.data import Table, read
+from report.config.costs import Batch
+from report.config.study import Period
+from report.data import Table
 from report.errors import InputError
 from report.measure.arrays import Array
+from report.results import Batches
+from report.runtime import now
 
-_FEWEST_MISSING = 5
+FEWEST_MISSING = 5
 _FEW_WILD = 3
 _DAY = np.timedelta64(1, "D")
 _USUAL_GAPS = 0.95
@@ -34,7 +34,7 @@ def wild(dates: Array) -> Array:
     if not few or np.isnat(first := np.fmin.reduce(days)):
         return np.zeros(len(dates), dtype=bool)
     latest = np.sort(np.partition(np.fmax(days, first).view(np.int64), -few - 1)[-few - 1 :]).view(days.dtype)
-    gaps, today = np.diff(latest), np.datetime64(clock.now().date())
+    gaps, today = np.diff(latest), np.datetime64(now().date())
     far = (gaps > np.maximum(latest[:-1] - first, 365 * _DAY)) | (
         (gaps > np.maximum((latest[:-1] - first) // 4, 31 * _DAY)) & (latest[1:] > today)
     )
@@ -126,13 +126,15 @@ def latest(periods: Array, incomplete: Collection[str]) -> np.datetime64:
     return np.datetime64((complete if len(complete) else periods).max())
 
 
-def late_labels(table: Table, study: TableStudy, missing: Array, kept: Array | None) -> Lateness | None:
-    """By the study's own time column, or else by any column of dates. `kept` is what `table` holds of the source."""
-    named = study.period.column if study.period else study.validation.time
-    columns = [named] if named else date_columns(table)
-    if not columns and np.count_nonzero(missing) >= _FEWEST_MISSING:
-        table = read(study.data, (study.target,), also=named_like_date)
-        table = table if kept is None else table.take(kept)
-        columns = date_columns(table) if len(table) == len(missing) else []
-    found = [late for column in columns if (late := lateness(column, table.times(column), missing))]
-    return max(found, key=lambda late: late.newest_missing / late.newest, default=None)
+def batch_codes(table: Table, batch: Batch | Batches) -> Array:
+    """From 0, with none unused."""
+    if batch.every:
+        values = first_days(dates_of(table, Period(column=batch.column)), batch.every)
+        blank = np.isnat(values)
+    else:
+        values = table.labels(batch.column).codes
+        blank = values < 0
+    if blank.any():
+        row = table.row_number(int(blank.argmax()))
+        raise InputError(f"{batch.column!r} is blank in row {row}, which so belongs to no batch. Fill it in.")
+    return np.unique(values, return_inverse=True)[1].astype(np.int32)

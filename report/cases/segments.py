@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 
 from report.config.study import StudyKeys
+from report.core import moment
 from report.data import Table, parse
 from report.errors import Problems
 from report.measure.arrays import Array, evenly
-from report.predictions.moments import moment
-from report.predictions.table import Bin
+from report.results import Bin
 
 _RANGES = 5
 _MOST_NUMBERS = 12

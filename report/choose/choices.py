@@ -1,15 +1,14 @@
 """Every option's policy and then the model, chosen without the test rows' labels wherever that is possible."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from report.choose import fallback
 from report.choose.limits import over_limit, rows_behind, thinned_to_fit
-from report.choose.rules import ledger, priceable
-from report.measure.ledger import Ledger
-from report.predictions.table import Predictions, Rows, Terms
-from report.results.choices import Choice
+from report.choose.rules import ledger, priceable, wished, without_margin
+from report.core import RETUNED, Ledger, Predictions, Rows, Terms
+from report.measure.prices import PASS, REVIEW, prevalence_weights
+from report.results import Choice, Policy
 
 
 @dataclass(frozen=True)
@@ -25,16 +24,16 @@ def choose(predictions: Predictions) -> Choices:
     if not predictions.crossed:
         return Choices(_held_to_limits(_choice(predictions.tuning, terms, tune=len(development) > 0), predictions))
     outer = tuple(_choice(development.take(part), terms, tune=True) for part in _outer_parts(development))
-    return Choices(_choice(predictions.test, terms.model_copy(update={"repeats": 1}), tune=True), outer)
+    return Choices(_choice(predictions.test, terms.but(repeats=1), tune=True), outer)
 
 
 def _choice(rows: Rows, terms: Terms, *, tune: bool) -> Choice:
-    policies = fallback.policies(rows, terms, tune=tune)
+    policies = _policies(rows, terms, tune=tune)
 
     def rank(name: str) -> tuple[bool, bool, float]:
         own = ledger(rows, terms, name, policies[name])
         return (
-            not priceable(own, rows),
+            not priceable(own, rows, terms),
             over_limit(own, rows, terms),
             own.total / len(rows) + terms.mean_running(name, rows),
         )
@@ -72,3 +71,47 @@ def applied(predictions: Predictions, choices: Choices, name: str | None, *, wit
         return part(test, choices.final)
     first, *rest = (part(test.take(rows), own) for rows, own in zip(_outer_parts(test), choices.outer, strict=True))
     return first.followed_by(rest)
+
+
+def _policies(rows: Rows, terms: Terms, *, tune: bool) -> dict[str, Policy]:
+    """The decider's own. An option with a fallback is tuned on the rows that it answers, in the room that is left."""
+
+    def among(names: list[str], part: Rows, given: Terms) -> dict[str, Policy]:
+        entries = {name: terms.entries[name].but(fallback=None) for name in names}
+        incumbent = terms.incumbent if terms.incumbent in names else None
+        return terms.kind.decider.policies(part, given.but(entries=entries, incumbent=incumbent), tune)
+
+    found = among([name for name in terms.entries if not terms.fallback(name)], rows, terms)
+    for name in sorted(filter(terms.fallback, terms.entries), key=lambda name: len(terms.chain(name))):
+        fallback = terms.chain(name)[1]
+        # Reviewing every row may break a limit that reviewing the unanswered ones does not.
+        unlimited = terms.but(limits={}, batches=None)
+        theirs = found.get(fallback) or among([], rows, unlimited)[fallback]
+        for key, own in among([name], *left_to(rows, terms, name, theirs)).items():
+            if terms.source(key) == name:
+                # A margin that a baseline learnt on the test rows must not help a model.
+                backing = theirs if own.origin == "tuned" else without_margin(theirs)
+                found[key] = own.but(fallback=backing)
+        if terms.limits and name not in terms.models:
+            found[name] = thinned_to_fit(found[name], ledger(rows, terms, name, found[name]), terms)
+    return {name: found[name] for name in (*terms.entries, RETUNED) if name in found} | found
+
+
+def left_to(rows: Rows, terms: Terms, name: str, fallback: Policy | None) -> tuple[Rows, Terms]:
+    """The rows that an option answers, with the prevalence and the limits that hold among them."""
+    gaps = terms.gaps(name, rows)
+    if gaps is None or fallback is None:
+        return rows, terms
+    if gaps.all():  # Labels or numbers. With no error to learn from, it is taken at its word.
+        return replace(rows, outputs={name: rows.truth}), terms
+    own, by_class = rows.take(~gaps), prevalence_weights(rows.truth, terms.prevalence)
+    weights = np.ones(len(rows)) if by_class is None else by_class[rows.truth]
+    answered, used = weights[~gaps].sum(), {"flagged": 0.0, "reviewed": 0.0}
+    if terms.limits and not terms.batches:
+        theirs = wished(rows.take(gaps), terms, terms.chain(name)[1], fallback)
+        by_action = weights[gaps] @ theirs.mixes[theirs.codes]
+        used = {"flagged": by_action.sum() - by_action[PASS], "reviewed": by_action[REVIEW]}
+    limits = {k: float(np.clip((share * len(rows) - used[k]) / answered, 0, 1)) for k, share in terms.limits.items()}
+    weighted = terms.prevalence and own.truth.min() < own.truth.max()
+    prevalence = float(weights[~gaps] @ own.truth / answered) if weighted else None
+    return own, terms.but(limits=limits, prevalence=prevalence)

@@ -8,20 +8,20 @@ from report.measure.arrays import Array, Floats, evenly
 from report.measure.decisions import Decisions, Ranks
 from report.measure.optimum import Room
 from report.measure.prices import ACT, PASS, REVIEW, Prices
-from report.results.option import Policy
+from report.results import ByGain
 
 _MOST_ROWS = 200_000
 # Gains that differ by less are tied, so that rounding on another machine changes no decision.
 _TIED = 1e-9
 
 
-def probabilities(scores: Array, policy: Policy) -> Floats:
+def probabilities(scores: Array, policy: ByGain) -> Floats:
     if policy.constant is not None:
         return np.broadcast_to(policy.constant, len(scores))
     return scores if policy.calibration is None else np.interp(scores, policy.calibration.x, policy.calibration.y)
 
 
-def gains(scores: Array, prices: Prices, policy: Policy) -> Ranks:
+def gains(scores: Array, prices: Prices, policy: ByGain) -> Ranks:
     probability = probabilities(scores, policy)
     review = np.broadcast_to(-np.inf, len(scores)) if policy.low is None else prices.gain(REVIEW, probability)
     return Ranks(prices.gain(ACT, probability), review, are_gains=True)
@@ -34,9 +34,8 @@ def _actions(ranks: Ranks, low: float, high: float, leaning: float) -> Array:
     return np.where(review > np.maximum(act, 0), np.int8(REVIEW), np.where(act > 0, np.int8(ACT), np.int8(PASS)))
 
 
-def decide(ranks: Ranks, policy: Policy) -> Decisions:
-    assert isinstance(policy.high, float)
-    low = policy.low if isinstance(policy.low, float) else np.inf
+def decide(ranks: Ranks, policy: ByGain) -> Decisions:
+    low = np.inf if policy.low is None else policy.low
     codes, mixes = _actions(ranks, low, policy.high, -1), np.eye(3)
     if policy.ties:
         codes = 3 * codes + _actions(ranks, low, policy.high, 1)
@@ -50,7 +49,7 @@ def decide(ranks: Ranks, policy: Policy) -> Decisions:
     return Decisions(lookup[codes], distinct, ranks)
 
 
-def within(room: Room, ranks: Ranks, weights: Floats) -> Policy:
+def within(room: Room, ranks: Ranks, weights: Floats) -> ByGain:
     """The lowest thresholds that keep the rows, weighted so, within the room. They read no outcome."""
     some = evenly(len(weights), _MOST_ROWS)
     ranks, weights = replace(ranks, act=ranks.act[some], review=ranks.review[some]), weights[some] / weights[some].sum()
@@ -84,7 +83,7 @@ def within(room: Room, ranks: Ranks, weights: Floats) -> Policy:
         cuts = printed
     elif (more := with_ties > sure).any():
         ties = float(np.clip(((limits - 1e-12 - sure)[more] / (with_ties - sure)[more]).min(), 0, 1))
-    return Policy(on="gain", low=cuts[0] if room.reviewed else None, high=cuts[1], ties=ties or None)
+    return ByGain(low=cuts[0] if room.reviewed else None, high=cuts[1], ties=ties or None)
 
 
 def _rounded_up(cut: float) -> float:

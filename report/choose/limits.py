@@ -1,20 +1,20 @@
-"""How much of the rows a policy flags and reviews, and whether that is more than the limits allow."""
+"""The limits: whether a policy keeps them on average, and how each batch takes its best rows until the room is used."""
 
 import numpy as np
 
-from report.measure.decisions import ClassLedger
+from report.core import Ledger, Predictions, Rows, Terms
+from report.measure.arrays import Array, Floats
+from report.measure.decisions import ClassLedger, Decisions, Ranks
 from report.measure.evidence import LEVEL, above
 from report.measure.intervals import design_effect
-from report.measure.ledger import Ledger
 from report.measure.optimum import Room
-from report.measure.prices import ACT, REVIEW
-from report.predictions.table import Predictions, Rows, Terms
-from report.results.option import Policy
+from report.measure.prices import ACT, PASS, REVIEW
+from report.results import Limit, Policy
 
 
 def room(terms: Terms) -> Room:
     flagged = terms.limits.get("flagged", 1.0)
-    return Room(flagged, min(terms.limits.get("reviewed", 1.0), flagged) if "review" in terms.costs.amounts else 0.0)
+    return Room(flagged, min(terms.limits.get("reviewed", 1.0), flagged) if "review" in terms.costs else 0.0)
 
 
 def _limited(decisions: ClassLedger) -> tuple[tuple[int, ...], tuple[int]]:
@@ -74,4 +74,56 @@ def thinned_to_fit(policy: Policy, decisions: Ledger, terms: Terms) -> Policy:
 def _thinned(policy: Policy, more: tuple[float, float]) -> Policy:
     reviews, actions = policy.thinning or (1, 1)
     fallback = policy.fallback and _thinned(policy.fallback, more)
-    return policy.model_copy(update={"thinning": (reviews * more[0], actions * more[1]), "fallback": fallback})
+    return policy.but(thinning=(reviews * more[0], actions * more[1]), fallback=fallback)
+
+
+def rationed(decided: Decisions, rows: Rows, terms: Terms, lots: Array | None = None) -> Decisions:
+    """Rows that tie for the last places share them, unless `lots`, one for each row, break the tie.
+
+    With `lots` the rows are real batches, so a count holds as it is written. Otherwise they are a sample of them.
+    """
+    if terms.batches is None or rows.batch is None:
+        return decided
+    batch = rows.batch if rows.repeat is None else rows.batch.astype(np.int64) * terms.repeats + rows.repeat
+    sizes, counts = np.bincount(batch), terms.batches.counts
+    alike = np.broadcast_to(0.0, len(rows))
+    ranks = decided.ranks or Ranks(alike, alike)
+
+    def places(key: Limit) -> Floats:
+        if key in counts and lots is not None:
+            return np.full(len(sizes), np.floor(counts[key]))
+        among = np.full(len(sizes), sizes[sizes > 0].mean()) if key in counts else sizes
+        return np.floor(terms.limits[key] * among + 1e-9)
+
+    review, act = (decided.mixes[decided.codes, action] for action in (REVIEW, ACT))
+    if "reviewed" in terms.limits:
+        # On the gain, a row that finds no reviewer is acted on if that pays.
+        instead = np.maximum(ranks.act, 0) if ranks.are_gains else np.zeros(len(rows))
+        taken = review * _taken(review, ranks.review - instead, batch, places("reviewed"), lots)
+        review, act = taken, act + (review - taken) * (instead > 0)
+    if "flagged" in terms.limits:
+        kept = _taken(review + act, np.where(review > 0, ranks.review, ranks.act), batch, places("flagged"), lots)
+        review, act = review * kept, act * kept
+    pairs, codes = np.unique(review + 1j * act, return_inverse=True)
+    mixes = np.column_stack([1 - pairs.real - pairs.imag, pairs.real, pairs.imag])
+    can_happen = decided.mixes.any(axis=0) | (np.arange(3) == PASS)
+    return Decisions(codes, mixes, decided.ranks, possible=np.eye(3)[can_happen])
+
+
+def _taken(wanted: Floats, rank: Array, batch: Array, places: Floats, lots: Array | None) -> Floats:
+    """The part of its wish that each row gets, highest ranks first within its batch."""
+    asking = np.flatnonzero(wanted)
+    keys = [-rank[asking].astype(float), batch[asking]]
+    keys = keys if lots is None else [lots[asking], *keys]
+    order = np.lexsort(keys)
+    asking, opens = asking[order], np.zeros(len(asking), dtype=bool)
+    opens[:1] = True
+    for key in keys:
+        opens[1:] |= key[order][1:] != key[order][:-1]
+    tie, own = np.cumsum(opens) - 1, batch[asking][opens]
+    asked = np.bincount(tie, wanted[asking])
+    before = np.cumsum(asked) - asked
+    before -= before[np.searchsorted(own, own)]
+    part = np.zeros(len(wanted))
+    part[asking] = np.clip((places[own] - before) / asked, 0, 1).round(9)[tie]
+    return part

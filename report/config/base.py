@@ -20,12 +20,9 @@ from pydantic import (
 from pydantic_core import InitErrorDetails, PydanticCustomError
 
 from report.errors import suggestion
-from report.results.base import Language as Language
-from report.results.base import Per as Per
+from report.results import Language
 
 LANGUAGES: tuple[Language, ...] = ("en", "ca", "es")
-
-DAYS: dict[Per, float] = {"hour": 1 / 24, "day": 1, "week": 7, "month": 365 / 12, "quarter": 365 / 4, "year": 365}
 
 
 class Keys(BaseModel):

@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, PlainValidator, model_validator
 
-from report.config.base import DAYS, Keys, Per, Positive, Share
-from report.results.base import Every
+from report.config.base import Keys, Positive, Share
+from report.results.base import DAYS, Every, Per
 
 
 def _amount(value: Any) -> float | str:
@@ -26,58 +26,13 @@ NO_COSTS = frozenset({"limits", "extra_cost"})
 class Costs(Keys):
     """Keys that a scenario leaves out keep the study's values."""
 
-    def under_scenario(self, scenario: Self) -> Self:
-        return self.model_copy(update={key: getattr(scenario, key) for key in scenario.model_fields_set - NO_COSTS})
-
-
-class ClassCosts(Costs):
-    """The cost of each outcome of a decision. A negative cost is a gain."""
-
-    false_positive: Amount | None = None
-    false_negative: Amount | None = None
-    true_positive: Amount = 0.0
-    true_negative: Amount = 0.0
-    action: Amount | None = None
-    """Paid for every row that is acted on, positive or not."""
-    review: Amount | None = None
-    """The price of one human review. Without it nothing is reviewed."""
-    success_rate: Share = 1.0
-    """The share of actions on a true case that avoid its loss."""
-    review_accuracy: Share = 1.0
-    """The share of reviews that reach the right decision."""
-    matrix: dict[str, dict[str, Amount]] | None = None
-    """`matrix.<true>.<predicted>`, for several classes."""
-    error: Amount | None = None
-    """The cost of every error that is not priced by name."""
-
-    def under_scenario(self, scenario: Self) -> Self:
-        merged = super().under_scenario(scenario)
-        if not (self.matrix and scenario.matrix):
-            return merged
-        changed = {true: self.matrix.get(true, {}) | row for true, row in scenario.matrix.items()}
-        return merged.model_copy(update={"matrix": self.matrix | changed})
-
-
-class ErrorCosts(Costs):
-    """The cost of each unit by which a prediction is too high or too low."""
-
-    over: Amount | None = None
-    under: Amount | None = None
-    formula: str | None = None
-    """In their place: a row's cost, as an expression of `actual`, `predicted` and any column."""
-
     @property
     def lopsided(self) -> bool:
-        return self.formula is not None or self.over != self.under
+        """Whether a predicted number would gain from a margin."""
+        return False
 
-
-class ActionCosts(Costs):
-    """The costs of an experiment. A negative cost is a gain."""
-
-    action: Amount = 0.0
-    """For each row that is acted on."""
-    outcome: Amount | None = None
-    """For each unit of the target."""
+    def under_scenario(self, scenario: Self) -> Self:
+        return self.model_copy(update={key: getattr(scenario, key) for key in scenario.model_fields_set - NO_COSTS})
 
 
 class Rate(Keys):
@@ -106,7 +61,7 @@ class RunningCost(Keys):
         return self
 
 
-class Limit(Keys):
+class LimitKeys(Keys):
     """A share of the rows, or a count in a period."""
 
     share: Share | None = None
@@ -114,7 +69,7 @@ class Limit(Keys):
 
 
 def _limit(value: Any) -> Any:
-    if isinstance(value, Limit):
+    if isinstance(value, LimitKeys):
         return value
     return {"rate": value} if isinstance(value, dict) else {"share": value}
 
@@ -127,15 +82,15 @@ class Batch(Keys):
 
 
 class Limits(Keys):
-    flagged: Annotated[Limit, BeforeValidator(_limit, json_schema_input_type=Share | Rate)] | None = None
+    flagged: Annotated[LimitKeys, BeforeValidator(_limit, json_schema_input_type=Share | Rate)] | None = None
     """Rows acted on and rows reviewed, together."""
-    reviewed: Annotated[Limit, BeforeValidator(_limit, json_schema_input_type=Share | Rate)] | None = None
+    reviewed: Annotated[LimitKeys, BeforeValidator(_limit, json_schema_input_type=Share | Rate)] | None = None
 
     batch: Batch | None = None
     """With it the limits hold in every batch, and not only on average."""
 
     @property
-    def given(self) -> dict[str, Limit]:
+    def given(self) -> dict[str, LimitKeys]:
         return {key: limit for key, limit in {"flagged": self.flagged, "reviewed": self.reviewed}.items() if limit}
 
     def under_scenario(self, scenario: Self) -> Self:
@@ -156,23 +111,11 @@ class ExtraCost(Keys):
     per: Per | Literal["row"]
 
 
-class Scenario(Costs):
+class ScenarioKeys(Costs):
     extra_cost: ExtraCost | None = None
     """What the scenario itself costs, such as the wages of more reviewers. The model bears it."""
 
 
-class LimitedScenario(Scenario):
+class LimitedScenario(ScenarioKeys):
     limits: Limits | None = None
     """In place of the study's, key by key."""
-
-
-class ClassScenario(ClassCosts, LimitedScenario):
-    pass
-
-
-class ErrorScenario(ErrorCosts, Scenario):
-    pass
-
-
-class ActionScenario(ActionCosts, LimitedScenario):
-    pass

@@ -1,17 +1,16 @@
 """Conditions that a build must meet to exit 0."""
 
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, StrictFloat, model_validator
+from pydantic import BeforeValidator, Field, StrictFloat, model_validator
 
-from report.config.base import Keys, listed
-from report.errors import suggestion
-from report.results.codes import FindingCode, Outcome
+from report.config.base import Keys, Names, listed
+from report.results import Action, Outcome
 
 # A period has these beside the metrics.
 PERIOD_FIGURES = ("saving", "saving_per_row")
 
-Change = Literal["verdict", "incumbent", "model", "policy"]
+Change = Literal["advice", "verdict", "incumbent", "model", "policy"]
 _Distance = Annotated[float, Field(ge=0, strict=True)]
 
 
@@ -38,28 +37,18 @@ class Bounds(Keys):
         return self
 
 
-def _codes(codes: tuple[str, ...]) -> tuple[str, ...]:
-    known = ("any", *get_args(FindingCode))
-    for code in codes:
-        if code not in known:
-            raise ValueError(f"{code!r} is not a finding. {suggestion(code, known)}")
-    return codes
-
-
 _Outcomes = Annotated[
     tuple[Outcome, ...], Field(min_length=1), BeforeValidator(listed, json_schema_input_type=Outcome | list[Outcome])
 ]
-_Codes = Annotated[
-    tuple[str, ...],
-    BeforeValidator(listed, json_schema_input_type=Literal["any"] | FindingCode | list[FindingCode]),
-    AfterValidator(_codes),
+_Actions = Annotated[
+    tuple[Action, ...], Field(min_length=1), BeforeValidator(listed, json_schema_input_type=Action | list[Action])
 ]
 
 
 class FindingGates(Keys):
-    forbid: _Codes = ()
+    forbid: Names = ()
     """Findings that must neither warn nor fail, or "any"."""
-    forbid_new: _Codes = ()
+    forbid_new: Names = ()
     """The same, but only where the last build had not raised them."""
 
 
@@ -69,11 +58,12 @@ class OptionGates(Keys):
     verdict: _Outcomes | None = None
     """The outcomes that pass."""
     saving: Bounds | None = None
-    """The headline saving, over all the test rows."""
+    """After running costs, in one `volume.per`: the headline or, under `incumbent`, its own saving."""
     saving_per_row: Bounds | None = None
     metrics: dict[str, Bounds] = {}
     latest_period: dict[str, Bounds] = {}
     """The metrics, `saving` and `saving_per_row`, in the study's latest period alone."""
+    findings: FindingGates = FindingGates()
 
 
 def _verdict_alone(value: Any) -> Any:
@@ -87,6 +77,7 @@ class Gates(OptionGates):
         OptionGates | None,
         BeforeValidator(_verdict_alone, json_schema_input_type=Outcome | list[Outcome] | OptionGates),
     ] = None
-    findings: FindingGates = FindingGates()
+    advice: _Actions | None = None
+    """The actions that pass."""
     unchanged: Annotated[tuple[Change, ...], BeforeValidator(listed, json_schema_input_type=Change | list[Change])] = ()
     """What must be as it was in the last build."""

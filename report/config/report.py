@@ -1,33 +1,63 @@
 """The whole of report.toml."""
 
-import operator
 from collections.abc import Mapping
-from functools import reduce
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Literal
 
 from babel.numbers import is_currency
-from pydantic import (
-    AfterValidator,
-    Field,
-    PlainValidator,
-    PrivateAttr,
-    SerializeAsAny,
-    StrictInt,
-    ValidationError,
-    ValidationInfo,
-)
-from pydantic_core import PydanticCustomError
+from pydantic import AfterValidator, Field, PrivateAttr, StrictInt
 
-from report import limits
-from report.config.base import Id, Keys, Language, Text
+from report.config.base import File, Id, Keys, Text
 from report.config.gates import Gates
 from report.config.mail import Mail, Signing
-from report.config.problems import describe
 from report.config.study import StudyKeys
-from report.config.style import AuditKeys, StyleKeys
-from report.errors import InputError
-from report.kinds import KINDS, kinds_for
+from report.errors import suggestion
+from report.results import Language
+
+# Of a chapter, in their usual order. A kind has those that it or the shared outline can build.
+SECTIONS = (
+    *("options", "history", "periods", "change", "forecast", "effect", "policy", "errors", "scores", "margin"),
+    *("importance", "what_if", "segments", "profile", "checks", "method"),
+)
+
+
+def _sections(keys: tuple[str, ...]) -> tuple[str, ...]:
+    for key in keys:
+        if key not in SECTIONS:
+            raise ValueError(f"unknown section {key!r}. {suggestion(key, SECTIONS)}")
+        if keys.count(key) > 1:
+            raise ValueError(f"{key!r} is listed twice. Keep one")
+    return keys
+
+
+class StyleKeys(Keys):
+    organisation: Text | None = None
+    logo: File | None = None
+    """A PNG, JPEG or SVG file."""
+    accent: Annotated[str, Field(pattern=r"^#[0-9a-fA-F]{6}$")] | None = None
+    paper: Literal["A4", "letter"] = "A4"
+    confidentiality: Text | None = None
+    """A mark for every page, such as "Internal"."""
+    css: File | None = None
+    templates: tuple[File, ...] = ()
+    """Jinja files that override the named blocks of the documents."""
+    sections: Annotated[tuple[str, ...], AfterValidator(_sections)] | None = None
+    """The keys of the sections to show, in order. By default, all."""
+
+
+class AuditKeys(Keys):
+    """What an auditor asks first. The report says "not provided" for each one that is absent."""
+
+    owner: Text | None = None
+    purpose: Text | None = None
+    intended_use: Text | None = None
+    limits: Text | None = None
+    data_origin: Text | None = None
+    conditions: Text | None = None
+    """Of the approval, for the sign-off."""
+    next_review: Text | None = None
+    sign_off: tuple[Text, ...] = ()
+    """The roles that sign the report."""
 
 
 def _currency(code: str) -> str:
@@ -36,29 +66,8 @@ def _currency(code: str) -> str:
     return code.upper()
 
 
-def _study(keys: Any, info: ValidationInfo) -> StudyKeys:
-    """Read as the kind that it names."""
-    if isinstance(keys, StudyKeys):
-        return keys
-    if not isinstance(keys, Mapping):
-        raise ValueError("it should be a table of keys, as in { key = value }")
-    if kinds := kinds_for(str(keys.get("kind"))):
-        return kinds[0].keys.model_validate(keys, context=info.context)
-    *others, last = dict.fromkeys(f'"{kind.asked_as}"' for kind in KINDS.values())
-    problem = PydanticCustomError("kind", "write {kinds}", {"kinds": f"{', '.join(others)} or {last}"})
-    found = keys.get("kind", {})  # A table is never shown.
-    raise ValidationError.from_exception_data("Study", [{"type": problem, "loc": ("kind",), "input": found}])
-
-
-_EVERY_KIND = reduce(operator.or_, (kind.keys for kind in KINDS.values()))
-_Study = SerializeAsAny[Annotated[StudyKeys, PlainValidator(_study, json_schema_input_type=_EVERY_KIND)]]
-
-
-class Config(Keys):
-    """What to evaluate and how to present it. It takes the keys of report.toml, as nested dicts.
-
-    A study's `data` may be a DataFrame, and a model may be an estimator object.
-    """
+class Settings(Keys):
+    """The keys of a report. `Config` adds the kinds of study."""
 
     title: Text | None = None
     name: Id = "report"
@@ -66,7 +75,7 @@ class Config(Keys):
     language: Language = "en"
     currency: Annotated[str, AfterValidator(_currency)] = "EUR"
     seed: Annotated[StrictInt, Field(ge=0, lt=2**32)] = 42
-    studies: Annotated[dict[Id, _Study], Field(min_length=1, max_length=limits.STUDIES)]
+    studies: Mapping[Id, StudyKeys]
     names: dict[str, Text] = {}
     """What the documents call columns, values, segments and scenarios."""
     gates: Gates | None = None
@@ -79,36 +88,18 @@ class Config(Keys):
     _file: Path | None = PrivateAttr(default=None)
     _text: str | None = PrivateAttr(default=None)
 
-    def __init__(self, **keys: Any) -> None:
-        try:
-            super().__init__(**keys)
-        except ValidationError as error:
-            raise InputError(*describe(error)) from None
 
-    # Pydantic would otherwise route `model_validate` through `__init__`, and lose the folder in its context.
-    __init__.__pydantic_base_init__ = True  # type: ignore[attr-defined]
-
-    @classmethod
-    def _from_file(cls, keys: dict[str, Any], file: Path, text: str) -> Self:
-        try:
-            config = cls.model_validate(keys, context={"folder": file.parent})
-        except ValidationError as error:
-            raise InputError(*describe(error)) from None
-        config._file, config._text = file, text
-        return config
-
-
-def origin(config: Config) -> tuple[Path, str] | None:
+def origin(config: Settings) -> tuple[Path, str] | None:
     """The file that a config was read from, and its text then; None for one made in Python."""
     return None if config._file is None or config._text is None else (config._file, config._text)
 
 
-def home(config: Config) -> Path:
+def home(config: Settings) -> Path:
     """The folder in which the models' own modules are looked for."""
     return config._file.parent if config._file else Path.cwd()
 
 
-def gates_of(config: Config, study: str) -> tuple[str, Gates]:
+def gates_of(config: Settings, study: str) -> tuple[str, Gates]:
     """The gates that apply to a study, and their key in the config."""
     own = config.studies[study].gates
     return ("gates", config.gates or Gates()) if own is None else (f"studies.{study}.gates", own)

@@ -2,11 +2,11 @@
 
 import operator
 import re
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from functools import reduce
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cache, reduce
 from itertools import pairwise
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -40,6 +40,9 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
 }
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
+
+
+WORDS = ("actual", "predicted")
 
 
 @dataclass(frozen=True)
@@ -294,3 +297,54 @@ def _is_slip(typed: str, known: str) -> bool:
     if len(short) < len(long):
         return long[at].isalpha() and short == long[:at] + long[at + 1 :] and len(long.split()[-1]) > 3
     return len(short) > 3 and short == long[:at] + long[at : at + 2][::-1] + long[at + 2 :]
+
+
+@dataclass(frozen=True)
+class Formula:
+    """A cost in `actual` and `predicted`. All else in it is worked out once, so pricing needs only the predictions."""
+
+    root: Node
+    parts: dict[str, Expression]
+    """Its largest pieces that read other columns, by the key under which their values are kept."""
+
+    def costs(self, actual: np.ndarray, predicted: np.ndarray, parts: Mapping[str, np.ndarray]) -> np.ndarray:
+        """NaN where it is not finite."""
+        known = _Numbers({**parts, "actual": actual, "predicted": predicted})
+        return Expression("", (), self.root).numbers(cast(Table, known))
+
+
+@dataclass(frozen=True)
+class _Numbers:
+    """As much of a table as an expression over numbers asks for."""
+
+    columns: Mapping[str, np.ndarray]
+
+    def __len__(self) -> int:
+        return len(self.columns["actual"])
+
+    def kind(self, name: str) -> str:
+        return "number"
+
+    def numbers(self, name: str, *, allow_infinite: bool = False) -> np.ndarray:
+        return self.columns[name]
+
+    def whole(self) -> "_Numbers":
+        return self
+
+
+@cache
+def formula_of(text: str) -> Formula:
+    parts: dict[str, Expression] = {}
+
+    def split(node: Node) -> Node:
+        names = tuple(columns_of(node))
+        if names and not any(name.lower() in WORDS for name in names):
+            parts[key := f"{text} #{len(parts) + 1}"] = Expression(text, names, node)
+            return Node("column", value=key)
+        value = node.value.lower() if node.operator == "column" else node.value
+        return replace(node, operands=tuple(map(split, node.operands)), value=value)
+
+    root = split(tree_of(text))
+    if "predicted" not in columns_of(root):
+        raise InputError(f"{text!r} is the same for every option. Write it with the words actual and predicted.")
+    return Formula(root, parts)

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from datetime import date
 from functools import cached_property
 
 import numpy as np
@@ -12,11 +14,10 @@ import pyarrow.compute as pc
 from report.data import dates, numerals
 from report.data.cells import from_values, is_text
 from report.data.labels import distinct_texts, keys_of, tally
-from report.data.numerals import LARGEST_EXACT, matches
-from report.data.precision import widened
+from report.data.numerals import LARGEST_EXACT, matches, widened
 from report.data.spelling import ALWAYS_MISSING, BOOLEANS, MISSING, label_key
 from report.data.zones import Times, in_zone, of_stamps
-from report.results.reading import ColumnType, Reading
+from report.results import ColumnType, Reading
 
 _FEW_LEVELS = 12
 _ANSWERS = [{"yes", "no"}, {"sí", "no"}, {"si", "no"}, {"y", "n"}]
@@ -297,3 +298,31 @@ def force_numbers(column: Typed, conventions: Conventions) -> Typed | Fault:
     if (long := np.abs(read.either) >= LARGEST_EXACT).any():
         return _first(long, known.values, "has too many digits to compute with. Name a column of numbers.")
     return _measure(read, known.values, conventions)
+
+
+def infer_without(cells: pa.ChunkedArray, conventions: Conventions) -> Typed:
+    """`infer`, where the words match text as labels do, and numbers and dates by value: -999 is also -999,00."""
+    if not conventions.missing:
+        return infer(cells, conventions)
+    before = cells.null_count
+    if is_text(cells.type):
+        cells = cells.cast(pa.large_string())
+        texts = cells.unique().drop_null()
+        keys = pa.array(map(label_key, conventions.missing), texts.type)
+        cells = pc.if_else(pc.is_in(cells, texts.filter(pc.is_in(keys_of(texts), keys))), None, cells)
+    typed, count = infer(cells, conventions), cells.null_count - before
+    for word in conventions.missing if typed.kind in ("number", "date") else ():
+        with suppress(ValueError):  # The word is no number, or no date.
+            value, nothing = (
+                (float(word), np.nan) if typed.kind == "number" else (_day(word), np.datetime64("NaT", "us"))
+            )
+            if (found := typed.values == value).any():
+                typed, count = replace(typed, values=np.where(found, nothing, typed.values)), count + int(found.sum())
+    if typed.kind in ("number", "date") and np.isnan(typed.values).all():
+        typed = Typed("empty", np.full(len(cells), np.nan))
+    note = f"data.missing empties {count:,} of its cells"
+    return replace(typed, note="; ".join(filter(None, (typed.note, note)))) if count else typed
+
+
+def _day(word: str) -> np.datetime64:
+    return np.datetime64(date.fromisoformat(word), "us")

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 
 from report.data.as_pandas import from_parquet
 from report.data.cells import SAMPLE_ROWS, Cells, Wanted, is_text, positions, sample_of
-from report.data.precision import widened
+from report.data.numerals import widened
 from report.data.spelling import tidy
 from report.errors import InputError
 

@@ -17,7 +17,7 @@ from urllib.parse import unquote
 import numpy as np
 import pyarrow as pa
 
-from report import clock, limits
+from report import limits
 from report.config.source import Source
 from report.data.cells import Cells, Wanted, positions
 from report.data.delimited import read_delimited
@@ -28,6 +28,7 @@ from report.data.sql import read_query
 from report.data.table import Origin, Table, join
 from report.data.workbook import read_workbook
 from report.errors import InputError, suggestion
+from report.runtime import now
 
 _WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 # What is left beside the parts of a table by the job that wrote them, and Excel's lock files.
@@ -129,7 +130,7 @@ def _files(path: Path, source: Source) -> list[tuple[Path, dict[str, str]]]:
         files = [file for match in found for file in _expand(match)]
         newest = max((file for file, _ in files), key=lambda file: file.stat().st_mtime)
         changed = datetime.fromtimestamp(newest.stat().st_mtime, UTC)
-    if source.max_age is not None and (age := clock.now() - changed) > source.max_age:
+    if source.max_age is not None and (age := now() - changed) > source.max_age:
         unit, seconds = ("days", 86_400) if source.max_age.days > 2 else ("hours", 3_600)
         raise InputError(
             f"{newest.name}: it was last changed on {changed:%Y-%m-%d}, {age.total_seconds() / seconds:,.1f} {unit} "

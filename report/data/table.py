@@ -13,12 +13,11 @@ from report.config.source import Source
 from report.data import labels, lists
 from report.data.as_pandas import Part, read_again
 from report.data.cells import Cells, concatenate
-from report.data.inference import Conventions, Fault, Typed, conformed, force_numbers
-from report.data.missing import infer_without
+from report.data.inference import Conventions, Fault, Typed, conformed, force_numbers, infer_without
 from report.data.spelling import header_key, tidy
 from report.data.zones import Times
 from report.errors import InputError, listing, suggestion
-from report.results.reading import ColumnType, Reading
+from report.results import ColumnType, Reading
 
 
 @dataclass(frozen=True)

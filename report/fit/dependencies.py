@@ -5,14 +5,16 @@ Each has a key, from which its hash can be taken again: `module:<name>`, `file:<
 
 import ast
 import hashlib
+import importlib
 import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.metadata import distributions
 from importlib.util import resolve_name
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 _INSTALLERS = ("pip", "setuptools", "uv", "wheel")
@@ -66,6 +68,18 @@ def of_modules(names: Iterable[str], folder: Path) -> set[str]:
     return {f"module:{name}" for name in found}
 
 
+def local_digests(names: Iterable[str], folder: Path) -> dict[str, str]:
+    """The SHA-256 of those of their modules that lie beside the config, by their paths from there."""
+    modules = (key.partition(":")[2] for key in of_modules([name.partition(":")[0] for name in names], folder))
+    found = ((module.partition(".")[0], _source(module, folder)) for module in modules)
+    files = (
+        file for top, file in found if file and (file == folder / f"{top}.py" or file.is_relative_to(folder / top))
+    )
+    return {
+        file.relative_to(folder).as_posix(): hashlib.sha256(file.read_bytes()).hexdigest() for file in sorted(files)
+    }
+
+
 def _source(module: str, folder: Path) -> Path | None:
     top, *rest = module.split(".")
     spec: ModuleSpec | None = None
@@ -105,3 +119,33 @@ def of_params(value: Any, folder: Path) -> set[str]:
             ):
                 return {f"file:{text}"}
     return set()
+
+
+def loaded(folder: Path) -> list[ModuleType]:
+    """The modules in use that were imported from `folder` itself, and not from an environment inside it."""
+    tops = {entry.name.removesuffix(".py") for entry in folder.iterdir()} - {__name__.partition(".")[0]}
+    return [
+        module
+        for name, module in list(sys.modules.items())
+        if (top := name.partition(".")[0]) in tops
+        and (file := getattr(module, "__file__", None))
+        and (Path(file) == folder / f"{top}.py" or Path(file).is_relative_to(folder / top))
+    ]
+
+
+@contextmanager
+def importable(folder: Path) -> Iterator[None]:
+    """Let the modules in `folder` be imported, then forget them, so that a later build sees their files afresh."""
+    before, bytecode = set(sys.modules), sys.dont_write_bytecode
+    # Last, so that a stray random.py hides no library. Bytecode is dated to the second and could hide an edit.
+    sys.path.append(str(folder))
+    sys.dont_write_bytecode = True
+    importlib.invalidate_caches()
+    try:
+        yield
+    finally:
+        sys.dont_write_bytecode = bytecode
+        del sys.path[len(sys.path) - 1 - sys.path[::-1].index(str(folder))]
+        for module in loaded(folder):
+            if module.__name__ not in before:
+                sys.modules.pop(module.__name__, None)

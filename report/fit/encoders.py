@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from report.data.spelling import label_key
-from report.results.findings import UnknownValues
+from report.results import UnknownValues
 
 _MOST_UNKNOWN = 0.5
 # Among very many categories, or beside a list that the author picked, most values may be new in earnest.

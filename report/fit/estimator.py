@@ -1,4 +1,4 @@
-"""Fitting one estimator once, and reading its output."""
+"""Fitting one estimator once, reading its output, and what is kept of the fit."""
 
 import pickle
 import random
@@ -14,14 +14,20 @@ import pandas as pd
 
 from report.cases.classes import class_codes
 from report.cases.split import Layout, deal, fenced
-from report.data.precision import widened
+from report.data.numerals import widened
 from report.data.spelling import header_key, tidy
 from report.errors import InputError
 from report.fit.recipes import Recipe, blamed
-from report.measure.arrays import Array
+from report.measure.arrays import Array, sample
 from report.measure.ranking import Ranking, log_loss
 
 SEARCH_FOLDS = 3
+
+
+# Training figures and importance come from the first folds and a sample of their rows: more would only cost time.
+KEPT_FOLDS = 10
+IMPORTANCE_ROWS = 2000
+_TRAINING_ROWS = 1000
 
 
 @dataclass(frozen=True)
@@ -43,7 +49,7 @@ class Fit:
 
 @dataclass(frozen=True)
 class ByArm:
-    """One fit on each arm of an experiment. Its output is the difference. Archived models name this class."""
+    """One fit on each arm of an experiment. Its output is the difference."""
 
     passed: Any
     acted: Any
@@ -86,8 +92,7 @@ def fit(recipe: Recipe, frame: pd.DataFrame, truth: Array, layout: Layout) -> tu
     from sklearn.model_selection import GridSearchCV
     from sklearn.pipeline import Pipeline
 
-    from report.fit.labels import Coded
-    from report.fit.preprocess import preprocessing
+    from report.fit.preprocess import Coded, preprocessing
 
     estimator, prefix = pickle.loads(recipe.pickled), ""
     if recipe.fitted:
@@ -218,3 +223,18 @@ def _codes(recipe: Recipe, labels: Array) -> Array:
         return class_codes(labels, recipe.classes)
     except InputError as error:
         raise InputError(f"{recipe.key}: its class {error}") from None
+
+
+@dataclass(frozen=True)
+class FoldFit:
+    """A fitted estimator, with rows that it did not see."""
+
+    recipe: Recipe
+    pickled: bytes
+    frame: pd.DataFrame
+    positions: Array
+    """Of those rows, in `Predictions.tuning`."""
+
+
+def training_sample(train: Array) -> Array:
+    return np.asarray(train[sample(len(train), _TRAINING_ROWS, 0)])

@@ -10,12 +10,22 @@ import numpy as np
 import pandas as pd
 
 from report.cases.split import Layout, Split, fenced
-from report.fit.estimator import ByArm, Fit, fit, predict, repeatable, worded
-from report.fit.kept import IMPORTANCE_ROWS, KEPT_FOLDS, FoldFit, training_sample
+from report.core import Predictions, Rows, Terms, concatenate
+from report.fit.estimator import (
+    IMPORTANCE_ROWS,
+    KEPT_FOLDS,
+    ByArm,
+    Fit,
+    FoldFit,
+    fit,
+    predict,
+    repeatable,
+    training_sample,
+    worded,
+)
 from report.fit.recipes import Recipe
 from report.fit.runner import Job, Runner
 from report.measure.arrays import Array, evenly
-from report.predictions.table import Predictions, Rows, Terms, concatenate
 
 
 @dataclass(frozen=True)

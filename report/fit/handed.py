@@ -15,7 +15,7 @@ from report.fit.encoders import Watch
 from report.fit.estimator import names_for, predict, repeatable
 from report.fit.recipes import Recipe
 from report.measure.arrays import sample
-from report.results.findings import UnknownValues
+from report.results import UnknownValues
 
 _TRIAL_ROWS = 2000
 _MARKS = ({"decimal": ","}, {"decimal": ",", "thousands": "."}, {"thousands": ","})
@@ -61,7 +61,7 @@ def handed(table: Table, recipe: Recipe, features: Sequence[str], derived: Seque
             continue
         headers = {own: header for header, own in names.items()}
         unknown = [
-            item.model_copy(update={"column": headers.get(item.column, item.column)})
+            item.but(column=headers.get(item.column, item.column))
             for item in watch.unknown(trial[list(features)].rename(columns=names))
             if item.column not in derived
         ]

@@ -17,11 +17,10 @@ import cloudpickle
 from report import limits
 from report.config.model import Model
 from report.config.study import StudyKeys
+from report.core import Output
 from report.errors import InputError, Problems, listing, suggestion
-from report.fit import dependencies, local_code
+from report.fit import dependencies
 from report.fit.encoders import parts_of
-from report.fit.saved import load_saved
-from report.predictions.table import Output
 
 
 @dataclass(frozen=True)
@@ -74,7 +73,7 @@ def _recipe(key: str, model: Model, classes: tuple[str, ...], folder: Path, seed
 
     if absent := [path for path in model.depends if not path.exists()]:
         raise InputError(f"depends: there is no {absent[0]}. Paths are relative to the config file.")
-    estimator = load_saved(model) if model.file else _constructed(model)
+    estimator = _load_saved(model) if model.file else _constructed(model)
     # A frozen estimator ignores `fit`, so it is a saved model whose training rows are unknown.
     fitted = model.file is not None or isinstance(estimator, FrozenEstimator)
     if by_arm and hasattr(estimator, "__sklearn_tags__") and is_regressor(estimator):
@@ -117,7 +116,7 @@ def _asks_for(estimator: Any) -> tuple[str, ...] | None:
 
 
 def _notes(estimator: Any, model: Model, classes: tuple[str, ...], *, fitted: bool) -> Iterator[str]:
-    from report.fit.labels import by_class
+    from report.fit.preprocess import by_class
 
     searched = [{name: value} for name, values in model.search.items() for value in values]
     for params in () if fitted else (estimator.get_params(deep=True), *searched):
@@ -178,7 +177,7 @@ def _output(estimator: Any, classes: tuple[str, ...]) -> Output:
 def _by_value(estimator: Any, folder: Path) -> bytes:
     """With the user's local classes and functions inside, so that a worker needs no copy of their files."""
     registered = cloudpickle.list_registry_pickle_by_value()
-    modules = [module for module in local_code.loaded(folder) if module.__name__ not in registered]
+    modules = [module for module in dependencies.loaded(folder) if module.__name__ not in registered]
     for module in modules:
         cloudpickle.register_pickle_by_value(module)
     try:
@@ -214,3 +213,46 @@ def _identity(estimator: Any, model: Model, folder: Path) -> tuple[str, dict[str
     digest = hashlib.sha256(model.file.read_bytes() if model.file else content.getvalue())
     digest.update(repr(depends).encode())
     return digest.hexdigest(), depends
+
+
+def _load_saved(model: Model) -> Any:
+    file = model.file
+    assert file is not None
+    if not file.is_file():
+        raise InputError(f"file {str(file)!r} does not exist. Paths are relative to the config.")
+    try:
+        return _skops(model) if file.suffix.lower() == ".skops" else _pickle(model)
+    except InputError:
+        raise
+    except (Exception, SystemExit) as error:  # Unpickling can raise anything.
+        raise InputError(
+            f"{file.name} cannot be loaded: {type(error).__name__}: {error}. "
+            "Save it again with the library versions that are installed here."
+        ) from error
+
+
+def _skops(model: Model) -> Any:
+    try:
+        from skops import io
+    except ImportError:
+        raise InputError(
+            "a .skops file needs the skops package. Install model-report with its extra `skops`."
+        ) from None
+    unknown = io.get_untrusted_types(file=model.file)
+    if not model.trust and not set(unknown) <= set(model.trusted_types):
+        quoted = ", ".join(f'"{name}"' for name in unknown)
+        raise InputError(
+            f"the file holds types that could run code. If you know them all, write trusted_types = [{quoted}]."
+        )
+    return io.load(model.file, trusted=unknown)
+
+
+def _pickle(model: Model) -> Any:
+    import joblib
+
+    if not model.trust:
+        raise InputError(
+            "loading a joblib or pickle file runs whatever code is in it. "
+            "Write trust = true if you know where it came from, or save it with skops."
+        )
+    return joblib.load(model.file)

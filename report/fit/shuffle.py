@@ -7,8 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from report.fit.estimator import predict, repeatable
-from report.fit.kept import FoldFit
+from report.fit.estimator import FoldFit, predict, repeatable
 from report.measure.arrays import Array, sample
 
 _FEWEST_ROWS = 20

@@ -1,10 +1,9 @@
-"""A model with all that was done to its columns, as one estimator. Archived files name this module and its class."""
+"""A model with all that was done to its columns, as one estimator."""
 
 import pickle
 from dataclasses import dataclass, replace
 from typing import Any
 
-import cloudpickle
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
@@ -19,7 +18,7 @@ from report.fit.estimator import ByArm, predict, repeatable
 from report.fit.handed import handed_again
 from report.fit.recipes import Recipe
 from report.measure.arrays import Array
-from report.results.reading import Reading
+from report.results import Reading
 
 _BLOCK_ROWS = 100_000
 
@@ -128,13 +127,12 @@ def _with_old_codes(values: "pd.Series[Any]", dtype: Any) -> "pd.Series[Any]":
     return pd.Series(pd.Categorical.from_codes(np.array([*recode, -1])[values.cat.codes], dtype=wider))
 
 
-def whole(recipe: Recipe, pickled: bytes, handed: pd.DataFrame, table: Table) -> bytes:
-    """The file of a fitted estimator that was handed these columns of the table."""
+def whole(recipe: Recipe, pickled: bytes, handed: pd.DataFrame, table: Table) -> WholeModel:
+    """A fitted estimator that was handed these columns of the table."""
     features = {
         str(name): Feature(own.dtype, bool(table.infinite(str(name))) and not own.isin([np.inf, -np.inf]).any())
         for name, own in handed.items()
     }
-    model = WholeModel(
+    return WholeModel(
         pickle.loads(pickled), replace(recipe, pickled=b"", search={}, depends={}), features, table.reading()
     )
-    return bytes(cloudpickle.dumps(model))

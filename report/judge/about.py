@@ -1,25 +1,49 @@
-"""What the config says of each option."""
+"""What the config says of a study and of each option."""
 
 import hashlib
 import inspect
 import json
 import re
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from report.config.model import Model
-from report.config.report import Config, home
+from report.config.report import Settings, home
 from report.config.study import StudyKeys
-from report.fit.local_code import digests
-from report.plan.evaluation import Evaluation
-from report.predictions.table import RETUNED
+from report.core import RETUNED
+from report.fit.dependencies import local_digests
+from report.fit.plan import Evaluation
+from report.judge.trial import Setting
+from report.judge.verdict import rule
+from report.results import Study
 from report.results.option import About, Running
 
 _SECRET = re.compile(r"password|secret|credential|(^|_)token$|api_?key", re.IGNORECASE)
 
 
-def about(asked: StudyKeys, evaluation: Evaluation) -> dict[str, About]:
+def setting_of(asked: StudyKeys, evaluation: Evaluation, past: Sequence[Study] = ()) -> Setting:
+    return Setting(
+        rule=rule,
+        about=_about(asked, evaluation),
+        **asked.among("present"),
+        every=asked.periods.every if asked.periods else None,
+        repeated_looks=_looks_again(asked, evaluation, past),
+        forecast=evaluation.forecast,
+        series_names=evaluation.series_names,
+        training=evaluation.training,
+    )
+
+
+def _looks_again(asked: StudyKeys, evaluation: Evaluation, past: Sequence[Study]) -> bool:
+    """Whether the question is one that a schedule asks again and again, of more rows each time."""
+    test, design = evaluation.predictions.test, evaluation.predictions.terms.kind.design
+    grew = any(old.rows.test < len(test) and old.method.split == evaluation.method.split for old in past)
+    return design.separate and bool(asked.periods or (asked.incumbent and test.time is not None) or grew)
+
+
+def _about(asked: StudyKeys, evaluation: Evaluation) -> dict[str, About]:
     built_in = {name: About(source="builtin", fallback_rows=rows) for name, rows in evaluation.fallback_rows.items()}
     if asked.incumbent:
         running = _running(asked.incumbent, asked.options[asked.incumbent], evaluation)
@@ -87,13 +111,13 @@ def _plain(value: Any) -> Any:
     return json.loads(json.dumps(value, default=stand_in, skipkeys=True), parse_constant=str)
 
 
-def choices_hash(config: Config, asked: StudyKeys) -> str:
+def choices_hash(config: Settings, asked: StudyKeys) -> str:
     """Of what the author chose. Costs and labels are left out: they are facts and wording."""
     models = {
         name: [_definition(model), _params(model), model.search, model.features, model.fixed, model.preprocess]
         for name, model in asked.options.items()
     }
     models |= {name: [*models[name], model.fallback] for name, model in asked.options.items() if model.fallback}
-    code = digests(home(config), [m.estimator for m in asked.options.values() if isinstance(m.estimator, str)])
+    code = local_digests([m.estimator for m in asked.options.values() if isinstance(m.estimator, str)], home(config))
     chosen = _plain([models, code, asked.feature_choices()])
     return hashlib.sha256(json.dumps(chosen, sort_keys=True).encode()).hexdigest()

@@ -15,8 +15,8 @@ from report.judge.sides import Estimate, Sides
 from report.judge.trial import Trial
 from report.measure.arrays import Array, Floats
 from report.measure.evidence import LEVEL
-from report.results.change import Cause, Change, GroupChange
-from report.results.verdict import Decline
+from report.results import Decline
+from report.results.insight import Cause, Change, GroupChange
 
 # Of the largest cause, or of the whole change for a group. On many rows, far less is beyond chance.
 _WORTH_NAMING = 0.2
@@ -32,11 +32,10 @@ def change(trial: Trial, every: str, decline: Decline | None) -> Change | None:
     sides, option = _sides(trial, index, firsts, int(latest.sum())), trial.incumbent or trial.subject
     saved = (trial.ledger(periods_against(trial)).row_costs() - trial.ledger(option).row_costs())[index]
     segments = {name: codes[index].astype(np.intp) for name, codes in test.segments.items()}
-    truth = test.truth[index].astype(np.intp) if trial.kind.classifies else None
-    varying = dict.fromkeys(amount for amount in terms.costs.amounts.values() if isinstance(amount, str))
+    truth = test.truth[index].astype(np.intp) if terms.kind.classifies else None
 
     segment = max(segments, key=lambda name: _strength_of_mix(sides, saved, segments[name]), default=None)
-    amounts = [test.costs[amount][index] for amount in varying]
+    amounts = [test.costs[amount][index] for amount in terms.expressions]
     parts = _per_row(sides, saved, None if segment is None else segments[segment], truth, amounts)
     level = LEVEL / (len(parts) + 1)
     # Rounding leaves crumbs, with no variance, in a part that is nothing.

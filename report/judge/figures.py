@@ -1,29 +1,39 @@
 """All of a study's results that follow from its predictions and its choices. `verify` takes them again."""
 
+from collections.abc import Iterable
+from typing import Any, TypeVar
+
+from report.choose.choices import Choices, applied
+from report.choose.limits import thinned_to_fit
+from report.choose.rules import ledger
 from report.judge import periods, what_if
-from report.judge.break_even import break_even
 from report.judge.change import change
-from report.judge.options import options, tuned_costs
+from report.judge.folds import by_fold
 from report.judge.segments import segments
 from report.judge.trial import Trial
-from report.judge.verdict import held, verdict
-from report.results.insight import Comparison, Scenario
-from report.results.study import Assumptions, Kept, Study, StudyFigures, SubjectFigures
+from report.judge.verdict import held, verdict, within_limits
+from report.judge.what_if import break_even
+from report.results import Assumptions, Choice, Figure, Record
+from report.results.insight import Comparison
+from report.results.option import About, Option, OptionDetails, Unanswered
+from report.results.study import Examined, StudyFigures, SubjectFigures
+
+_E = TypeVar("_E", bound=Examined)
 
 
 def figures(trial: Trial) -> StudyFigures:
-    predictions, terms, setting, tuned = trial.predictions, trial.terms, trial.setting, tuned_costs(trial)
-    judged = options(trial, tuned)
+    predictions, terms, setting, tuned = trial.predictions, trial.terms, trial.setting, _tuned_costs(trial)
+    judged = _options(trial, tuned)
     own, incumbent = of_subject(trial), verdict(trial, terms.incumbent) if terms.incumbent else None
-    tied = [name for name, comparison in own.comparisons.items() if comparison.tied]
-    chosen = verdict(trial, None).model_copy(update={"tied": tied})
+    tied = [name for name in trial.models if trial.model not in (None, name) and trial.tied(str(trial.model), name)]
+    chosen = verdict(trial, None).but(tied=tied)
+    means = {key: trial.measured(price) for key, price in terms.prices.items() if price.expression}
     return StudyFigures(
         **dict(own),
-        kind=terms.kind,
+        kind=terms.kind.name,
         classes=terms.classes,
         present=setting.present,
-        assumptions=_assumptions(trial),
-        methods=setting.methods,
+        assumptions=terms.with_prices(means).narrowed(Assumptions),
         repeated_looks=setting.repeated_looks,
         runs_of_time=None if trial.chance.runs is None else int(trial.chance.runs.max()) + 1,
         verdict=chosen,
@@ -48,70 +58,95 @@ def figures(trial: Trial) -> StudyFigures:
 
 def of_subject(trial: Trial) -> SubjectFigures:
     return SubjectFigures(
-        **dict(trial.kind.scoring.study_details(trial)),
-        comparisons={name: _comparison(trial, name) for name in trial.models if name != trial.subject},
+        **_added(details(trial) for details in trial.scoring.of_study),
+        comparisons={
+            name: Comparison(saving=trial.saving(trial.subject, name), tied=trial.tied(trial.subject, name))
+            for name in trial.models
+            if name != trial.subject
+        },
         scenarios=what_if.scenarios(trial),
-        sensitivity=what_if.sensitivity(trial),
         break_even=break_even(trial),
         segments=segments(trial),
     )
 
 
-def with_kept(study: Study, trial: Trial) -> Study:
-    """With the incumbent's own figures. `study` is in view of its findings."""
-    own = of_subject(trial.of_incumbent)
-    doubted = study.incumbent and study.incumbent.because == "finding_failed"
-    kept = Kept(**dict(own) | ({"scenarios": _unproven(own.scenarios)} if doubted else {}))
-    return study.model_copy(
-        update={
-            "kept": kept,
-            "grades": own.grades,
-            "break_even": own.break_even,
-            "side_choices": dict(trial.aside.kept),
-        }
-    )
-
-
-def _unproven(scenarios: dict[str, Scenario]) -> dict[str, Scenario]:
-    return {name: own.model_copy(update={"outcome": "not_proven"}) for name, own in scenarios.items()}
-
-
-def _assumptions(trial: Trial) -> Assumptions:
-    terms, sheet, size = trial.terms, trial.terms.costs, range(len(trial.terms.classes))
-    prices = {key: what_if.price(trial, amount) for key, amount in sheet.amounts.items()}
-    matrix = [[prices.pop(f"{true},{predicted}") for predicted in size] for true in size] if "0,0" in prices else None
-    return Assumptions(
-        priced=terms.priced,
-        costs=prices,
-        matrix=matrix,
-        formula=sheet.formula,
-        success_rate=sheet.success_rate,
-        review_accuracy=sheet.review_accuracy,
-        limits=terms.limits,
-        batches=terms.batches,
-        prevalence=terms.prevalence,
-        acted=terms.acted,
-        probability=terms.probability,
-        volume=trial.setting.volume,
-        cost_sources=trial.setting.cost_sources,
-    )
-
-
-def _comparison(trial: Trial, other: str) -> Comparison:
-    saving = trial.saving(trial.subject, other)
-    lead = trial.net(trial.subject, other) if trial.rule.net else saving
-    return Comparison(saving=saving, tied=lead.low is None or lead.high is None or lead.low <= 0 <= lead.high)
-
-
-def in_view_of_findings(study: Study) -> Study:
-    """A failed finding holds the verdict at `not_proven`, and the incumbent's too if it names the incumbent."""
+def in_view_of_findings(study: _E) -> _E:
+    """A failed finding holds the verdicts at `not_proven`, but for the incumbent's where that is not in doubt."""
     failed = [finding for finding in study.findings.values() if finding.status == "failed"]
     if not failed:
         return study
-    incumbent, retuned = study.incumbent, study.retuned
-    if incumbent and any(incumbent.model in finding.options for finding in failed):
-        incumbent, retuned = held(incumbent), retuned and held(retuned)
-    scenarios = _unproven(study.scenarios)
-    return study.model_copy(
-        update={"verdict": held(study.verdict), "incumbent": incumbent, "retuned": retuned, "scenarios": scenarios}
-    )
+    doubted = any(study.in_use in finding.options for finding in failed)
+    verdicts = {key: getattr(study, key) for key in ("verdict", "blanket", *("incumbent", "retuned") * doubted)}
+    scenarios = {name: own.but(outcome="not_proven") for name, own in study.scenarios.items()}
+    return study.but(**{key: own and held(own) for key, own in verdicts.items()}, scenarios=scenarios)
+
+
+def _tuned_costs(trial: Trial) -> dict[str, float]:
+    """Each option's cost on the rows that its policy was chosen on."""
+    rows, terms, repeats = trial.predictions.tuning, trial.terms, trial.predictions.tuning_repeats
+    return {name: ledger(rows, terms, name, policy).total / repeats for name, policy in trial.policies.items()}
+
+
+def _bare(trial: Trial, name: str) -> OptionDetails:
+    return OptionDetails(test=trial.scoring.figures(trial.ledger(name), trial.test, trial.terms, name))
+
+
+def _added(details: Iterable[Record]) -> dict[str, Any]:
+    """The fields that the parts of a kind have filled in."""
+    return {key: getattr(own, key) for own in details for key in own.model_fields_set}
+
+
+def _options(trial: Trial, tuned: dict[str, float]) -> dict[str, Option]:
+    predictions, terms, volume, folds = trial.predictions, trial.terms, trial.terms.volume, by_fold(trial)
+    tuned_rows = len(predictions.tuning) / predictions.tuning_repeats
+    found = {}
+    for name in [*trial.models, *trial.baselines]:
+        per_row = trial.ledger(name).total / len(trial.test)
+        rivals = trial.rivals(name) if name in (*terms.models, terms.incumbent, trial.retuned) else []
+        found[name] = Option(
+            **dict(trial.setting.about.get(name, About(source="builtin"))),
+            **_added(details(trial, name) for details in trial.scoring.of_option or [_bare]),
+            output=terms.entries[name].output if name in terms.entries else "none",
+            policy=trial.policies[name],
+            outer_policies=[choice.policies[name] for choice in trial.choices.outer],
+            fallback=_unanswered(trial, name),
+            within_limits=(fits := within_limits(trial, name)),
+            cost_within_limits=None if fits else _cost_within_limits(trial, name),
+            cost_per_row=per_row,
+            cost_at_volume=per_row * volume.count if volume else None,
+            development_cost=tuned[name] / tuned_rows if len(predictions.development) else None,
+            savings={rival: trial.saving(name, rival) for rival in rivals},
+            margin_savings={
+                rival: trial.saving(name, rival, with_margin=True) for rival in rivals if trial.has_margins
+            },
+            cv=folds.get(name, {}),
+        )
+    for name, policy in trial.choices.final.policies.items():
+        if name not in found:
+            found[name] = Option(
+                **dict(trial.setting.about.get(name, About(source="builtin"))),
+                test={"cost": Figure(value=None, reason="arm_missing")},
+                output=terms.entries[name].output if name in terms.entries else "none",
+                policy=policy,
+                outer_policies=[choice.policies[name] for choice in trial.choices.outer],
+                fallback=_unanswered(trial, name),
+                cost_per_row=None,
+            )
+    return found
+
+
+def _unanswered(trial: Trial, name: str) -> Unanswered | None:
+    if (baseline := trial.terms.fallback(name)) is None:
+        return None
+    if (gaps := trial.terms.gaps(name, trial.test)) is None:
+        return Unanswered(baseline=baseline, rows=0, share=0, cost=0)
+    return Unanswered(baseline=baseline, rows=gaps.sum(), share=gaps.mean(), cost=trial.ledger(name).take(gaps).total)
+
+
+def _cost_within_limits(trial: Trial, name: str) -> float:
+    def fitting(choice: Choice) -> Choice:
+        policy = thinned_to_fit(choice.policies[name], trial.ledger(name), trial.terms)
+        return Choice(policies={name: policy})
+
+    choices = Choices(fitting(trial.choices.final), tuple(map(fitting, trial.choices.outer)))
+    return applied(trial.predictions, choices, name).total

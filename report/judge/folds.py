@@ -1,25 +1,31 @@
-"""Each option's figures fold by fold, and on its own training rows."""
+"""What the development rows show: each option's figures fold by fold, and what each feature is worth in money."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from report.choose import rules
+from report.choose.rules import ledger
+from report.core import Ledger, Rows, saving
+from report.fit.shuffle import Shuffled
 from report.judge.trial import Trial
 from report.measure.arrays import Array
-from report.measure.ledger import Ledger
-from report.predictions.table import Rows
-from report.results.base import Figure
-from report.results.option import FoldFigures
+from report.results import Figure, FoldFigures
+from report.results.insight import Importance
 
 _MOST_FOLDS = 100
 _Metrics = dict[str, float | None]
 
 
+_MOST_FEATURES = 50
+
+
 def by_fold(trial: Trial) -> dict[str, dict[str, FoldFigures]]:
     """By option and metric. Development rows are judged under the policy to apply, outer folds under their own."""
-    rows, folds, training = trial.predictions.tuning, _folds(trial), trial.setting.training
-    if folds is None:
+    rows, training = trial.predictions.tuning, trial.setting.training
+    folds = rows.outer if trial.predictions.crossed else trial.terms.kind.design.folds(rows, trial.terms)
+    if folds is None or not len(trial.predictions.development):
         return {}
     sizes = np.bincount(folds)
     pooled = bool(np.count_nonzero(sizes) > _MOST_FOLDS or sizes.max() == 1)
@@ -32,20 +38,9 @@ def by_fold(trial: Trial) -> dict[str, dict[str, FoldFigures]]:
     trained: dict[str, list[_Metrics]] = {}
     if training is not None and training.fold is not None:
         for part in map(training.take, _parts(training.fold)):
-            for name in part.outputs:
+            for name in found.keys() & part.outputs.keys():
                 trained.setdefault(name, []).append(_metrics(trial, _applied(trial, part, name, rows), part, name))
     return {name: _summaries(metrics, trained.get(name, []), pooled=pooled) for name, metrics in found.items()}
-
-
-def _folds(trial: Trial) -> Array | None:
-    rows = trial.predictions.development
-    if trial.predictions.crossed:
-        return trial.test.outer
-    if not len(rows):
-        return None
-    if rows.fold is None or rows.repeat is None or trial.terms.repeats == 1:
-        return rows.window if rows.fold is None else rows.fold
-    return rows.repeat.astype(np.int32) * (int(rows.fold.max()) + 1) + rows.fold
 
 
 def _parts(codes: Array) -> Iterator[Array]:
@@ -57,7 +52,7 @@ def _applied(trial: Trial, part: Rows, name: str, whole: Rows) -> Ledger:
 
 
 def _metrics(trial: Trial, ledger: Ledger, rows: Rows, name: str) -> _Metrics:
-    figures = trial.kind.scoring.figures(ledger, rows, trial.terms, name)
+    figures = trial.scoring.figures(ledger, rows, trial.terms, name)
     values = {key: figure.value for key, figure in figures.items() if isinstance(figure, Figure)}
     return values | {"cost": ledger.total / len(rows)}
 
@@ -74,3 +69,17 @@ def _summaries(folds: list[_Metrics], trained: list[_Metrics], *, pooled: bool) 
                 training=float(np.mean(on_training)) if on_training else None,
             )
     return summaries
+
+
+def importance(trial: Trial, shuffled: Shuffled) -> Importance:
+    name, terms, whole = trial.subject, trial.terms, trial.predictions.tuning
+    rows, policy = whole.of(name).take(shuffled.positions), trial.policies[name]
+    intact = ledger(rows, terms, name, policy, whole)
+    broken = {
+        feature: ledger(replace(rows, outputs={name: output}), terms, name, policy, whole)
+        for feature, output in shuffled.outputs.items()
+    }
+    largest = sorted(broken, key=lambda feature: -broken[feature].total)[:_MOST_FEATURES]
+    chance = trial.chance_among(rows)
+    scale = len(trial.test) / len(rows)
+    return Importance(rows=len(rows), features={f: saving(intact, broken[f], chance).times(scale) for f in largest})

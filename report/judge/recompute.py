@@ -1,40 +1,40 @@
 """A study's figures taken again from its archived predictions, under its archived choices and methods."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
 from report.choose.choices import Choices
-from report.judge.figures import figures, in_view_of_findings, with_kept
-from report.judge.setting import RULES, Setting
-from report.judge.trial import SideChoices, Trial
-from report.kinds import KINDS
-from report.measure.ledger import INTERVALS
-from report.predictions.table import Predictions
-from report.results.base import Curve
-from report.results.choices import Choice
-from report.results.numbers import Fan, ForecastFrame, Miss, SeriesRow, Timeline
-from report.results.option import About, FoldFigures, Policy
-from report.results.study import Kept, Study
-from report.results.verdict import Verdict
+from report.core import Predictions
+from report.judge.figures import figures, in_view_of_findings
+from report.judge.trial import Ruling, Setting, SideChoices, Trial
+from report.judge.verdict import rule, settled
+from report.results import (
+    About,
+    Choice,
+    Curve,
+    Fan,
+    FoldFigures,
+    ForecastFrame,
+    Miss,
+    Record,
+    SeriesRow,
+    Study,
+    Timeline,
+    Verdict,
+)
 
-_R = TypeVar("_R", bound=BaseModel)
+_S = TypeVar("_S", bound=Study)
+
 # They need the fits, or the names of the series, which the predictions do not hold.
-_BEYOND_THE_PREDICTIONS = {
-    (FoldFigures, "training"),
-    (Miss, "series"),
-    (SeriesRow, "series"),
-    (Fan, "series"),
-    (Kept, "findings"),
-}
+_BEYOND_THE_PREDICTIONS = {(FoldFigures, "training"), (Miss, "series"), (SeriesRow, "series"), (Fan, "series")}
 # Every build has these, so one that lacks them has had them struck out.
 _NEVER_ABSENT = {(Verdict, "decline"), (Verdict, "payback")}
 # Sums taken in another order, or by another processor, differ in their last digits. Points to draw have seven.
 _RELATIVE, _RELATIVE_IF_DRAWN = 1e-9, 2e-6
-_MOST_NAMED = 20
 
 
 @dataclass(frozen=True)
@@ -42,91 +42,55 @@ class Recomputed:
     differences: list[str] = field(default_factory=list)
     """A sentence for each archived figure that the predictions do not give."""
     only_hashed: list[str] = field(default_factory=list)
-    """The keys of the results that could not be taken again."""
-    unknown_method: str | None = None
-    """A method or a kind that this version lacks. Nothing was recomputed."""
+    """The keys of the figures that could not be taken again."""
 
 
 def recompute(predictions: Predictions, study: Study) -> Recomputed:
-    for name, known in ((study.kind, KINDS), (study.methods.intervals, INTERVALS), (study.methods.verdict, RULES)):
-        if name not in known:
-            return Recomputed(unknown_method=name)
-    try:
-        trial = trial_of(predictions, study)
-        rows = study.rows.model_copy(update={"test": len(predictions.test)})
-        again = in_view_of_findings(study.model_copy(update=dict(figures(trial)) | {"rows": rows}))
-        again = with_kept(again, trial) if study.kept else again
-    except (LookupError, ValueError, TypeError, AssertionError) as error:
-        return Recomputed([f"its options and policies do not fit the predictions ({type(error).__name__}: {error})."])
-    skipped = set(trial.aside.lacking)
-    if study.forecast and predictions.test.place is None:
-        skipped.add("forecast.timeline")
-    largest = max(abs(option.cost_per_row or 0) for option in again.options.values()) * len(predictions.test)
-    found = list(_Comparison(skipped, slack=1e-9 + 1e-13 * largest).of("", study, again))
-    more = len(found) - _MOST_NAMED
-    needing_the_data = (
-        ["findings"] + ["importance"] * (study.importance is not None) + ["profile"] * bool(study.profile)
-    )
-    return Recomputed(
-        found[:_MOST_NAMED] + [f"{more:,} more figures differ."] * (more > 0), needing_the_data + sorted(skipped)
-    )
+    trial = settled(trial_of(predictions, study, rule))
+    found = differences(study, again(trial, study), trial)
+    return Recomputed(found + [f"side_choices lacks {key}." for key in sorted(trial.aside.lacking)])
 
 
-def trial_of(predictions: Predictions, study: Study) -> Trial:
+def again(trial: Trial, study: _S) -> _S:
+    taken = {key: value for key, value in figures(trial) if key != "methods"}
+    return in_view_of_findings(study.but(**taken, rows=study.rows.but(test=len(trial.test))))
+
+
+def differences(
+    archived: Record, taken: Record, trial: Trial, skipped: Collection[str] = (), at: str = ""
+) -> list[str]:
+    """A sentence for each figure that the predictions do not give."""
+    slack = 1e-9 + 1e-13 * max(abs(trial.ledger(name).total) for name in trial.policies)
+    return list(_Comparison(skipped, slack).of(at, archived, taken))
+
+
+def trial_of(predictions: Predictions, study: Study, by: Callable[..., Ruling], sort: type[Trial] = Trial) -> Trial:
     """As it was archived."""
-    options = study.options
+    options, chosen = study.options, study.verdict.replaces or study.verdict.model
     models: list[str | None] = [*study.verdict.outer_models] or [None] * len(options[study.subject].outer_policies)
     choices = Choices(
-        Choice(policies={name: option.policy for name, option in options.items()}, model=study.verdict.model),
+        Choice(policies={name: option.policy for name, option in options.items()}, model=chosen),
         tuple(
             Choice(policies={name: option.outer_policies[k] for name, option in options.items()}, model=model)
             for k, model in enumerate(models)
         ),
     )
     setting = Setting(
-        methods=study.methods,
-        about={name: _narrowed(option, About) for name, option in options.items()},
-        volume=study.assumptions.volume,
+        rule=by,
+        about={name: option.narrowed(About) for name, option in options.items()},
         present=study.present,
         every=study.every,
         repeated_looks=study.repeated_looks,
-        cost_sources=study.assumptions.cost_sources,
-        forecast=_narrowed(study.forecast, ForecastFrame) if study.forecast else None,
+        forecast=study.forecast and study.forecast.narrowed(ForecastFrame),
     )
-    kept = study.side_choices if "side_choices" in study.model_fields_set else _shown_choices(study)
-    return Trial(predictions, choices, setting, SideChoices(kept, archived=True))
-
-
-def _narrowed(record: BaseModel, base: type[_R]) -> _R:
-    return base(**{key: getattr(record, key) for key in base.model_fields})
-
-
-def _shown_choices(study: Study) -> dict[str, list[Choice]]:
-    """For a build without `side_choices`: those that its figures show in full."""
-    shown: dict[str, dict[str, Policy]] = {
-        f"models.{name}.lean": {name: option.lean.policy} if option.lean else {}
-        for name, option in study.models.items()
-    }
-    if study.retuning and study.incumbent:
-        shown["retuning"] = {str(study.incumbent.model): study.retuning.policy}
-    kept = {key: [Choice(policies=policies)] for key, policies in shown.items()}
-    policies = {name: option.policy for name, option in study.options.items()}
-    for name, scenario in study.scenarios.items():
-        # A scenario shows its best model's policy alone. The baselines' stand where no cost could have moved them.
-        others = [option.policy for option in study.baselines.values()]
-        moved = any(p.origin in ("tuned", "implied") or p.mix or p.margin is not None for p in others)
-        if not moved and scenario.best_policy.margin is None and not study.options[study.subject].outer_policies:
-            model = scenario.best_model if study.models else None
-            own = policies | {scenario.best_model: scenario.best_policy}
-            kept[f"scenarios.{name}"] = [Choice(policies=own, model=model)]
-    return kept
+    return sort(predictions, choices, setting, SideChoices(study.side_choices, archived=True))
 
 
 @dataclass(frozen=True)
 class _Comparison:
     """Of the keys that the archived build has: a later version may give more."""
 
-    skipped: set[str]
+    skipped: Collection[str]
     slack: float
 
     def of(self, path: str, archived: Any, again: Any, relative: float = _RELATIVE) -> Iterator[str]:

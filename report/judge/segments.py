@@ -4,15 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from report.core import saving
 from report.judge.trial import Trial
 from report.measure.arrays import Array, Floats, members, ratio
 from report.measure.decisions import ClassLedger
 from report.measure.evidence import LEVEL, above, higher_rate
 from report.measure.intervals import design_effect, rate
-from report.measure.ledger import saving
-from report.results.base import Figure
-from report.results.codes import Undefined
-from report.results.insight import SegmentGroup
+from report.results import Figure, SegmentGroup, Undefined
 
 _RATES: dict[str, Undefined] = {
     "flagged": "no_rows",
@@ -20,7 +18,6 @@ _RATES: dict[str, Undefined] = {
     "miss_rate": "no_positives",
     "error_rate": "no_rows",
 }
-_BURDENS = ("false_alarm_rate", "miss_rate", "error_rate", "cost_per_row")
 # How many times the other rows' figure a group must bear for it to matter.
 _TIMES_THE_REST = 1.25
 
@@ -80,12 +77,9 @@ def segments(trial: Trial) -> dict[str, list[SegmentGroup]]:
     rows, bins = trial.test, trial.terms.segments
     if not bins:
         return {}
-    ledger, baseline = trial.ledger(trial.recommended), trial.ledger(trial.against)
-    measures = trial.kind.scoring.tallies(ledger) | {"cost_per_row": (ledger.row_costs(), None)}
-    clusters = trial.chance.clusters
-    if rows.window is not None and rows.series is not None:
-        clusters = rows.series.astype(np.int64) * len(trial.terms.window_starts) + rows.window
-    burdens = [key for key in _BURDENS if key in measures and not trial.kind.randomised]
+    ledger, baseline = trial.ledger(trial.subject_key), trial.ledger(trial.against)
+    measures = trial.scoring.tallies(ledger) | {"cost_per_row": (ledger.row_costs(), None)}
+    clusters, burdens = trial.chance.cells, [key for key in trial.scoring.burdens if key in measures]
     comparisons = len(burdens) * sum(max(len(groups) - 1, 1) for groups in bins.values())
     found: dict[str, list[SegmentGroup]] = {name: [] for name in bins}
     for name, groups in bins.items():
@@ -98,7 +92,7 @@ def segments(trial: Trial) -> dict[str, list[SegmentGroup]]:
             figures = {key: tally.figure(key, k) for key, tally in tallies.items()}
             figures |= {
                 "cost": Figure(value=own.total),
-                "saving": saving(own, baseline.take(index), trial.chance.take(index)),
+                "saving": saving(own, baseline.take(index), trial.chance.take(index), level=trial.level(trial.subject)),
             }
             if isinstance(own, ClassLedger) and own.prices.weights is not None:
                 figures["flagged"] = Figure(value=1 - own.weighted_counts[:, 0].sum() / own.weighted_counts.sum())

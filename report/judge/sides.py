@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from report.measure.arrays import Array, Floats
-from report.results.base import Figure
+from report.results import Figure
 
 # With fewer, the swings from one period to the next cannot be told from a step.
 _PERIODS_FOR_SWINGS = 8

@@ -1,22 +1,22 @@
 """The choices applied to the test rows. Every figure of a study starts here."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any, Literal
 
 import numpy as np
 
 from report.choose.choices import Choices, applied, choose
 from report.choose.rules import priceable
-from report.errors import InputError
-from report.judge.setting import RULES, Rule, Setting
-from report.kinds import KINDS, Kind
+from report.core import RETUNED, Chance, Ledger, Predictions, Rows, Terms, saving
+from report.measure.arrays import Array, Floats
 from report.measure.intervals import jackknife
-from report.measure.ledger import Chance, Ledger, saving
-from report.predictions.table import RETUNED, CostSheet, Predictions, Rows, Terms
-from report.results.base import Figure
-from report.results.choices import Choice
-from report.results.option import Policy
+from report.results import About, ByNumber, Choice, Decline, ForecastFrame, OptionDetails, Policy, Price, StudyDetails
+from report.results.base import Because, Every, Figure, Figures, Outcome
+
+# Twelve looks at a growing export then adopt an equal model less often than one look at 5% may.
+_RISK_AT_EACH_LOOK = 0.01
 
 
 @dataclass(frozen=True)
@@ -41,39 +41,72 @@ class SideChoices:
 
 
 @dataclass(frozen=True)
+class Ruling:
+    """What a rule finds of one option against some baselines."""
+
+    outcome: Outcome
+    because: Because
+    obstacle: str | None
+    level: float
+    rows_needed: int | None
+    decline: Decline | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Setting:
+    """What the figures need beside the predictions and the choices. It comes from the config, or from the archive."""
+
+    rule: Callable[["Trial", str | None, list[str]], Ruling]
+    """Of an option and its rivals, the cheapest first."""
+    about: Mapping[str, About] = field(default_factory=dict)
+    present: Literal["cost", "profit"] = "cost"
+    every: Every | None = None
+    repeated_looks: bool = False
+    forecast: ForecastFrame | None = None
+    series_names: Sequence[str] = ()
+    training: Rows | None = None
+    """The fitted options' output on samples of their own training rows, by fold."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scoring:
+    """What the parts of a kind add to its figures. Each ledger is one that they priced."""
+
+    figures: Callable[[Any, Rows, Terms, str], Figures] = lambda ledger, *_: {"cost": Figure(value=ledger.total)}
+    """An option's `cost` and metrics on some rows: a fold, a period or all the test rows."""
+    tallies: Callable[[Any], dict[str, tuple[Floats, Array | None]]] = lambda _: {}
+    """What segments are compared by: each row's value, and which rows count."""
+    burdens: tuple[str, ...] = ()
+    """The tallies of which a group may bear too much."""
+    rates: tuple[str, ...] = ()
+    """The assumed rates that have a break-even value."""
+    of_option: tuple[Callable[["Trial", str], OptionDetails], ...] = ()
+    of_study: tuple[Callable[["Trial"], StudyDetails], ...] = ()
+    series: Callable[["Trial"], dict[str, list[Any]] | None] = lambda _: None
+    """A table that grows with the data, and so is kept apart from the results."""
+
+
+@dataclass(frozen=True)
 class Trial:
-    """In place of an option's id, None stands for the chosen model: with `test = "cross"`, each outer fold's own."""
+    """In place of an option's id, None stands for the judged model: with `test = "cross"`, each outer fold's own."""
 
     predictions: Predictions
     choices: Choices
     setting: Setting
     aside: SideChoices = field(default_factory=SideChoices)
-    focus: str | None = None
-    """The subject, where that is to be the incumbent although there are models."""
+    instead: str | None = None
+    """The model that is judged in place of the chosen one."""
+    about_incumbent: bool = False
     _ledgers: dict[tuple[str | None, bool], Ledger] = field(default_factory=dict)
     _savings: dict[tuple[str | None, str, float, bool], Figure] = field(default_factory=dict)
-
-    @classmethod
-    def of(cls, predictions: Predictions, setting: Setting) -> "Trial":
-        trial = cls(predictions, choose(predictions), setting)
-        if not trial.policies:
-            raise InputError(
-                "probability: every option needs an arm that some rows could not get, so none has a cost. "
-                "Keep the rows that could get either with where."
-            )
-        return trial
-
-    @property
-    def kind(self) -> Kind:
-        return KINDS[self.terms.kind]
-
-    @property
-    def rule(self) -> Rule:
-        return RULES[self.setting.methods.verdict]
 
     @property
     def terms(self) -> Terms:
         return self.predictions.terms
+
+    @property
+    def scoring(self) -> Scoring:
+        return self.terms.kind.merged(Scoring)
 
     @property
     def test(self) -> Rows:
@@ -85,7 +118,7 @@ class Trial:
         return {name: policy for name, policy in self.choices.final.policies.items() if self._priceable(name)}
 
     def _priceable(self, name: str | None) -> bool:
-        return not self.kind.randomised or priceable(self.ledger(name), self.test)
+        return priceable(self.ledger(name), self.test, self.terms)
 
     @property
     def models(self) -> list[str]:
@@ -93,8 +126,8 @@ class Trial:
 
     @cached_property
     def model(self) -> str | None:
-        """The chosen one, if it has a cost."""
-        chosen = self.choices.final.model
+        """The one that is judged, if it has a cost."""
+        chosen = self.instead or self.choices.final.model
         return chosen if chosen in self.policies and self._priceable(None) else None
 
     @property
@@ -106,8 +139,7 @@ class Trial:
         return self.chance_among(self.test)
 
     def chance_among(self, rows: Rows) -> Chance:
-        starts = np.array(self.terms.window_starts)
-        return Chance(self.setting.methods.intervals, rows.group, rows.window, starts, rows.time)
+        return self.terms.kind.design.chance(rows, self.terms)
 
     @cached_property
     def baselines(self) -> list[str]:
@@ -117,73 +149,79 @@ class Trial:
 
     @property
     def subject(self) -> str:
-        """The chosen model, or else the incumbent."""
-        return self.focus or self.model or self.incumbent or next(iter(self.policies))
+        """The option that the details are about."""
+        first = self.incumbent if self.about_incumbent else self.model
+        return first or self.incumbent or self.model or next(iter(self.policies))
 
     @property
-    def recommended(self) -> str | None:
+    def subject_key(self) -> str | None:
         """The subject, as the key of its ledger."""
-        return None if self.model and not self.focus else self.subject
-
-    @property
-    def of_incumbent(self) -> "Trial":
-        return replace(self, focus=self.incumbent)
+        return None if self.subject == self.model else self.subject
 
     @property
     def hindsight(self) -> bool:
         """Whether the model was picked on the rows that test it."""
-        return not len(self.predictions.development) and len(self.terms.models) > 1
+        return bool(self.instead) or (not len(self.predictions.development) and len(self.terms.models) > 1)
 
     @property
     def has_margins(self) -> bool:
-        return any(policy.margin is not None for policy in self.policies.values())
+        return any(isinstance(policy, ByNumber) and policy.margin is not None for policy in self.policies.values())
 
     @property
     def retuned(self) -> str | None:
         """The id of the incumbent with its policy chosen afresh, where there is that baseline."""
-        return RETUNED if RETUNED in self.policies and RETUNED not in self.terms.entries else None
+        return RETUNED if RETUNED in self.policies else None
 
     def rivals(self, name: str | None) -> list[str]:
         """Whether the incumbent still pays does not depend on whether it could do better."""
         apart = self.retuned if name == self.terms.incumbent or not (name or self.model) else None
         return [baseline for baseline in self.baselines if baseline not in (name, apart)]
 
+    def level(self, *names: str | None) -> float:
+        """Of every saving between these options. Each further chance for luck to pass as a saving asks for stronger
+        proof of a change: a model, or the incumbent retuned.
+        """
+        risk = _RISK_AT_EACH_LOOK if self.setting.repeated_looks else 0.05
+        if any(name is None or name in self.terms.models for name in names):
+            return 1 - risk / (len(self.terms.models) if self.hindsight else 1)
+        return 1 - risk if RETUNED in names else 0.95
+
     def running(self, name: str | None) -> float:
         """An option's running costs on the test rows."""
-        return self.terms.mean_running(name or self.subject, self.test) * len(self.test)
+        return self.terms.mean_running(name or self.model or self.subject, self.test) * len(self.test)
 
     def cheapest(self, names: list[str], *, with_margin: bool = False) -> str:
-        def cost(name: str) -> float:
-            return self.ledger(name, with_margin=with_margin).total + (self.running(name) if self.rule.net else 0)
-
-        return min(names, key=cost)
+        return min(names, key=lambda name: self.ledger(name, with_margin=with_margin).total + self.running(name))
 
     @property
     def against(self) -> str:
         """The baseline that the subject is set against."""
-        return self.cheapest(self.rivals(self.recommended) or [self.subject])
+        return self.cheapest(self.rivals(self.subject_key) or [self.subject])
 
     def _key(self, name: str | None) -> str | None:
-        return name if self.choices.outer else name or self.choices.final.model
+        return name or self.instead or (None if self.choices.outer else self.choices.final.model)
 
-    def ledger(self, name: str | None, *, with_margin: bool = False) -> Ledger:
+    def ledger(self, name: str | None, *, with_margin: bool = False) -> Any:
+        """A `Ledger`, of the type that the kind's parts price in."""
         key = self._key(name), with_margin
         if key not in self._ledgers:
             self._ledgers[key] = applied(self.predictions, self.choices, key[0], with_margin=with_margin)
         return self._ledgers[key]
 
-    def saving(self, name: str | None, other: str, *, level: float = 0.95, with_margin: bool = False) -> Figure:
+    def saving(self, name: str | None, other: str, *, level: float | None = None, with_margin: bool = False) -> Figure:
+        level = level or self.level(name, other)
         key = self._key(name), other, level, with_margin
         if key not in self._savings:
             own, theirs = (self.ledger(option, with_margin=with_margin) for option in (name, other))
             self._savings[key] = saving(own, theirs, self.chance, level=level)
         return self._savings[key]
 
-    def net(self, name: str | None, other: str, *, level: float = 0.95, with_margin: bool = False) -> Figure:
+    def net(self, name: str | None, other: str, *, level: float | None = None, with_margin: bool = False) -> Figure:
         """The saving after both sides' running costs. Where those vary by row, their own interval is added."""
+        level = level or self.level(name, other)
         gross = self.saving(name, other, level=level, with_margin=with_margin)
         net = gross.plus(self.running(other) - self.running(name))
-        own, theirs = (self.terms.running(option, self.test)[1] for option in (name or self.subject, other))
+        own, theirs = (self.terms.running(key, self.test)[1] for key in (name or self.model or self.subject, other))
         extra = np.asarray(own - theirs)
         bounds = jackknife(extra, self.test.group, level) if extra.ndim else None
         if bounds is None or net.low is None or net.high is None:
@@ -191,15 +229,26 @@ class Trial:
         half = (bounds[1] - bounds[0]) / 2
         return Figure(value=net.value, low=net.low - half, high=net.high + half)
 
-    def repriced(self, ledger: Ledger, costs: CostSheet) -> Ledger:
-        return self.kind.rules.price(ledger.decided, self.test, self.terms.under(costs))
+    def tied(self, name: str, other: str) -> bool:
+        lead = self.net(name, other)
+        return lead.low is None or lead.high is None or lead.low <= 0 <= lead.high
+
+    def measured(self, price: Price) -> Price:
+        """With its mean over the test rows."""
+        return price.but(mean=float(np.mean(self.test.amount(price)))) if price.expression else price
+
+    def repriced(self, ledger: Ledger, terms: Terms) -> Ledger:
+        return terms.kind.outcomes.price(ledger.decided, self.test, terms, None)
 
     def in_scenario(self, name: str) -> "Trial | None":
         """With every choice made afresh. None where an archive lacks those choices."""
-        terms = self.terms.in_scenario(name, self.terms.models if self.recommended is None else [self.subject])
+        terms = self.terms.in_scenario(name, self.terms.models if self.subject_key is None else [self.subject])
         predictions = replace(self.predictions, terms=terms)
         made = self.aside.get(f"scenarios.{name}", lambda: [(own := choose(predictions)).final, *own.outer])
-        return Trial(predictions, Choices(made[0], tuple(made[1:])), self.setting, focus=self.focus) if made else None
+        return self._afresh(predictions, Choices(made[0], tuple(made[1:]))) if made else None
+
+    def _afresh(self, predictions: Predictions, choices: Choices) -> "Trial":
+        return replace(self, predictions=predictions, choices=choices, _ledgers={}, _savings={})
 
     def against_those_of(self, other: "Trial") -> "Trial":
         """This trial's subject and incumbent, unchanged, at the other's costs and against the other's baselines.
@@ -207,11 +256,11 @@ class Trial:
         Other limits are there to be used, so under them the policies are the other's.
         """
         final = Choice(policies=other.choices.final.policies, model=self.choices.final.model)
-        mixed = Trial(other.predictions, Choices(final, other.choices.outer), self.setting, focus=self.focus)
+        mixed = self._afresh(other.predictions, Choices(final, other.choices.outer))
         if other.terms.limits != self.terms.limits:
             return mixed
-        for name in {self.recommended, self.incumbent or self.recommended}:
+        for name in {self.subject_key, self.incumbent or self.subject_key}:
             for with_margin in (False, True):
-                kept = self.repriced(self.ledger(name, with_margin=with_margin), other.terms.costs)
+                kept = self.repriced(self.ledger(name, with_margin=with_margin), other.terms)
                 mixed._ledgers[mixed._key(name), with_margin] = kept
         return mixed

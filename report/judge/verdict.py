@@ -1,86 +1,101 @@
 """Adopt, not proven or keep the baseline."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from report.choose.limits import over_limit, rows_behind
-from report.config.base import DAYS
-from report.judge.decline import decline
-from report.judge.trial import Trial
+from report.judge.periods import decline
+from report.judge.trial import Ruling, Trial
 from report.measure.intervals import z_of
-from report.results.base import Figure
-from report.results.codes import Because, Outcome
-from report.results.verdict import Payback, Verdict
-
-_Ruling = tuple[Outcome, Because, str | None]
+from report.results import DAYS, Because, Figure, Outcome, Payback, Verdict
 
 _FEWEST_GROUPS = 30
 _FEWEST_GROUPS_WITH_SKEW = 100
 # Enough rows to prove a saving of the size seen four times in five, not just every other time.
 _Z_OF_POWER = 0.84
-# Twelve looks at a growing export then adopt an equal model less often than one look at 5% may.
-_RISK_AT_EACH_LOOK = 0.01
 
 
-def verdict(trial: Trial, name: str | None) -> Verdict:
-    """On the chosen model (None) or the incumbent, against every other baseline. Findings have no say yet."""
-    rivals, rows, volume = trial.rivals(name), len(trial.test), trial.setting.volume
+def settled(trial: Trial) -> Trial:
+    """With its subject. A model that the test proves cheaper is judged in the chosen one's place."""
+    while (model := trial.model) and (
+        cheaper := [m for m in trial.models if m != model and _beats(trial, m, model) and within_limits(trial, m)]
+    ):
+        trial = replace(trial, instead=trial.cheapest(cheaper))
+    return replace(trial, about_incumbent=bool(trial.incumbent) and verdict(trial, None).standing != "adopt")
+
+
+def _beats(trial: Trial, name: str, other: str) -> bool:
+    return trial.net(other, name).reversed().proven
+
+
+def verdict(trial: Trial, name: str | None, rivals: list[str] | None = None) -> Verdict:
+    """On the model (None) or a baseline, by default against every other baseline. Findings have no say yet."""
+    rivals, rows, volume = trial.rivals(name) if rivals is None else rivals, len(trial.test), trial.terms.volume
     chosen = name or trial.choices.final.model
     against, model = trial.cheapest(rivals or [trial.subject]), name or trial.model
     if chosen is None:
         return Verdict(
             outcome="keep_baseline", because="no_challenger", model=None, against=against, saving=Figure(value=0)
         )
-    if model not in trial.policies or not rivals:
+    if model is None or model not in trial.policies or not rivals:
         unknown = Figure(value=None, reason="arm_missing")
         return Verdict(outcome="not_proven", because="not_comparable", model=chosen, against=against, saving=unknown)
-    assert model is not None
-    level = _level(trial, name)
-    rivals.sort(key=lambda rival: rival != against)
-    rivals = _contenders(trial, name, rivals)
-    savings = {rival: trial.saving(name, rival, level=level) for rival in rivals}
-    nets = {rival: trial.net(name, rival, level=level) for rival in rivals}
-    outcome, because, obstacle = next(_objections(trial, name, savings, nets, level), ("adopt", "proven", None))
-    saving, baseline_cost = savings[against], trial.ledger(against).total
-    at_volume = saving.times(volume.count / rows) if volume else None
-    open_ones = list((nets if trial.rule.net else savings).values()) if because == "uncertain" else []
-    behind = [saving for saving in open_ones if saving.number < 0]
-    # An experiment is run to find out, so its size is worth knowing for a no as well.
-    needed = rows_needed(open_ones, rows, level, sign=1) or (
-        rows_needed([min(behind, key=lambda saving: saving.number)], rows, level, sign=-1)
-        if behind and trial.kind.randomised
-        else None
+    found = trial.setting.rule(trial, name, sorted(rivals, key=lambda rival: rival != against))
+    saving, baseline_cost = trial.saving(name, against, level=found.level), trial.ledger(against).total
+    at_volume, needed, margin = (
+        saving.times(volume.count / rows) if volume else None,
+        found.rows_needed,
+        found.because == "margin",
     )
-    fallen = outcome == "adopt" or (trial.rule.timely and because == "uncertain")
+    still_open = None
+    if found.obstacle and (margin or found.obstacle != against):
+        still_open = trial.net(name, found.obstacle, level=found.level, with_margin=margin)
     return Verdict(
-        outcome=outcome,
-        because=because,
+        outcome=found.outcome,
+        because=found.because,
         model=model,
         against=against,
         saving=saving,
-        obstacle=obstacle,
-        level=level,
+        obstacle=found.obstacle,
+        open=still_open and still_open.times(volume.count / rows if volume else 1),
+        replaces=None if model == chosen else chosen,
+        level=found.level,
         approximate=_approximate(trial),
         relative=saving.number / baseline_cost if baseline_cost > 0 else None,
         per_row=saving.times(1 / rows),
         at_volume=at_volume,
         per_year=at_volume.times(DAYS["year"] / DAYS[volume.per]) if at_volume and volume else None,
-        payback=_payback(trial, model, against, nets[against]),
+        payback=_payback(trial, model, against, trial.net(name, against, level=found.level)),
         rows_needed=needed and int(float(f"{needed:.0e}")),
         periods_needed=needed and _periods_needed(trial, needed),
         outer_models=[str(choice.model) for choice in trial.choices.outer if name is None],
-        decline=decline(trial, name, against, volume, proven=outcome == "adopt") if fallen else None,
+        decline=found.decline,
     )
+
+
+def rule(trial: Trial, name: str | None, rivals: list[str]) -> Ruling:
+    against, rivals, level = rivals[0], _contenders(trial, name, rivals), trial.level(name)
+    outcome, because, obstacle = next(_objections(trial, name, rivals), ("adopt", "proven", None))
+    open_ones = [trial.net(name, rival) for rival in rivals] if because == "uncertain" else []
+    needed = rows_needed(open_ones, len(trial.test), level, sign=1)
+    # An experiment is run to find out, so its size is worth knowing for a no as well.
+    if open_ones and not needed and not trial.terms.kind.outcomes.observed:
+        needed = rows_needed([min(open_ones, key=lambda saving: saving.number)], len(trial.test), level, sign=-1)
+    fallen = None
+    if because in ("proven", "uncertain"):
+        fallen = decline(trial, name, against, trial.running(name) - trial.running(against), proven=outcome == "adopt")
+    return Ruling(outcome, because, obstacle, level, needed, fallen)
 
 
 def _contenders(trial: Trial, name: str | None, rivals: list[str], *, with_margin: bool = False) -> list[str]:
     """The baselines that have to be beaten beyond chance."""
-    if trial.rule.far is None or trial.test.window is None:
+    if (far := trial.terms.kind.design.far) is None:
         return rivals
     cheapest, about = trial.cheapest(rivals, with_margin=with_margin), trial.setting.about
-    bar = trial.rule.far * (trial.ledger(name, with_margin=with_margin).total + trial.running(name))
+    bar = far * (trial.ledger(name, with_margin=with_margin).total + trial.running(name))
     return [
         rival
         for rival in rivals
@@ -90,62 +105,37 @@ def _contenders(trial: Trial, name: str | None, rivals: list[str], *, with_margi
     ]
 
 
-def _level(trial: Trial, name: str | None) -> float:
-    """Each further chance for luck to pass as a saving asks for stronger proof. The incumbent is no change."""
-    risk = _RISK_AT_EACH_LOOK if trial.setting.repeated_looks and name in (None, trial.retuned) else 0.05
-    return 1 - risk / (len(trial.terms.models) if name is None and trial.hindsight else 1)
-
-
 def held(verdict: Verdict) -> Verdict:
     """The verdict once a finding has failed."""
-    changes = {
-        "outcome": "not_proven",
-        "because": "finding_failed",
-        "obstacle": None,
-        "rows_needed": None,
-        "periods_needed": None,
-        "decline": None,
-    }
-    return verdict if verdict.model is None else verdict.model_copy(update=changes)
+    void = dict.fromkeys(("obstacle", "open", "rows_needed", "periods_needed", "decline"))
+    return verdict if verdict.model is None else verdict.but(outcome="not_proven", because="finding_failed", **void)
 
 
-def _objections(
-    trial: Trial, name: str | None, savings: Mapping[str, Figure], nets: Mapping[str, Figure], level: float
-) -> Iterator[_Ruling]:
+def _objections(trial: Trial, name: str | None, rivals: list[str]) -> Iterator[tuple[Outcome, Because, str | None]]:
     """Whatever stands in the way of `adopt`, gravest first."""
-    ledger, net, fits = trial.ledger(name), trial.rule.net, within_limits(trial, name)
-    # Errors alone decide against a rival, unless the rule credits the model with being cheaper to run.
-    credited = {rival for rival in savings if net and nets[rival].number > savings[rival].number}
-    judged = {rival: (nets if rival in credited else savings)[rival] for rival in savings}
-    for rival in savings:
-        if rival not in credited and ledger.same_as(trial.ledger(rival)):
+    savings, nets = ({rival: of(name, rival) for rival in rivals} for of in (trial.saving, trial.net))
+    # Errors alone decide against a rival, unless the model is cheaper to run.
+    credited = {rival for rival in rivals if nets[rival].number > savings[rival].number}
+    judged = {rival: (nets if rival in credited else savings)[rival] for rival in rivals}
+    for rival in rivals:
+        if rival not in credited and trial.ledger(name).same_as(trial.ledger(rival)):
             yield "keep_baseline", "same_decisions", rival
-    yield from (("keep_baseline", "no_better", rival) for rival, saving in judged.items() if _refuted(saving))
-    yield from (("keep_baseline", "running_cost", rival) for rival, saving in nets.items() if _refuted(saving))
-    if net and not fits:  # First, since a lead that was won by doing too much is not worth weighing.
+    yield from (("keep_baseline", "no_better", rival) for rival, saving in judged.items() if saving.refuted)
+    yield from (("keep_baseline", "running_cost", rival) for rival, saving in nets.items() if saving.refuted)
+    if not within_limits(trial, name):  # A lead that was won by doing too much is not worth weighing.
         yield "not_proven", "over_limit", None
     for rival, saving in judged.items():
-        if not proven(saving):
+        if not saving.proven:
             yield "not_proven", "no_interval" if saving.low is None else "uncertain", rival
-    in_order = list(dict.fromkeys([*savings, *trial.rivals(name)])) if trial.has_margins else []
-    for rival in in_order and _contenders(trial, name, in_order, with_margin=True):
-        if not proven((trial.net if net else trial.saving)(name, rival, level=level, with_margin=True)):
-            yield "not_proven", "margin", rival
-    if not fits:
-        yield "not_proven", "over_limit", None
-    yield from (("not_proven", "running_cost", rival) for rival, saving in nets.items() if not proven(saving))
-
-
-def proven(saving: Figure) -> bool:
-    return saving.low is not None and saving.low > 0
-
-
-def _refuted(saving: Figure) -> bool:
-    return saving.high is not None and saving.high <= 0
+    if trial.has_margins:
+        for rival in _contenders(trial, name, [*dict.fromkeys([*rivals, *trial.rivals(name)])], with_margin=True):
+            if not trial.net(name, rival, with_margin=True).proven:
+                yield "not_proven", "margin", rival
+    yield from (("not_proven", "running_cost", rival) for rival, saving in nets.items() if not saving.proven)
 
 
 def within_limits(trial: Trial, name: str | None) -> bool:
-    tuned_rows = rows_behind(trial.policies[name or trial.subject], trial.predictions)
+    tuned_rows = rows_behind(trial.policies[name or trial.model or trial.subject], trial.predictions)
     return not over_limit(trial.ledger(name), trial.test, trial.terms, tuned_rows=tuned_rows)
 
 
@@ -154,13 +144,13 @@ def _approximate(trial: Trial) -> bool:
         return True
     if trial.test.group is None:
         return False
-    skewed = trial.terms.varying or trial.ledger(trial.recommended).continuous
+    skewed = trial.terms.expressions or trial.ledger(trial.subject_key).continuous
     groups = int(np.count_nonzero(np.bincount(trial.test.group)))
     return groups < (_FEWEST_GROUPS_WITH_SKEW if skewed else _FEWEST_GROUPS)
 
 
 def _payback(trial: Trial, model: str, against: str, net: Figure) -> Payback | None:
-    own, theirs, rows, volume = trial.running(model), trial.running(against), len(trial.test), trial.setting.volume
+    own, theirs, rows, volume = trial.running(model), trial.running(against), len(trial.test), trial.terms.volume
     if not own and not theirs:
         return None
     count = volume.count if volume else rows

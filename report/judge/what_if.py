@@ -1,24 +1,15 @@
-"""What if the costs are other than assumed?"""
+"""What if the costs are other than assumed? Scenarios, and how wrong each guess may be."""
 
 import numpy as np
 
-from report.choose.rules import ledger
+from report.core import Terms, saving
 from report.judge.trial import Trial
 from report.judge.verdict import verdict
-from report.measure.arrays import curve
-from report.measure.ledger import Ledger, saving
-from report.predictions.table import CostSheet
-from report.results.base import Figure
-from report.results.insight import Price, Scenario, Sensitivity
-from report.results.option import Policy
+from report.measure.arrays import Floats
+from report.results import RATES, BreakEven, Figure, Price, Scenario, as_written
 
-_REACH = 32.0
-_POINTS = 121
-
-
-def price(trial: Trial, amount: float | str) -> Price:
-    mean = float(np.mean(trial.test.amount(amount)))
-    return Price(mean=mean, expression=amount if isinstance(amount, str) else None)
+_MOST_COSTS = 30
+_RATES_TRIED = np.linspace(0, 1, 100_001)[:-1]
 
 
 def scenarios(trial: Trial) -> dict[str, Scenario]:
@@ -28,16 +19,16 @@ def scenarios(trial: Trial) -> dict[str, Scenario]:
 
 def _scenario(trial: Trial, own: Trial) -> Scenario:
     """Numbers are compared with their margins, since a margin is all the policy that they have."""
-    kept, name = trial.against_those_of(own), trial.recommended
+    kept, name = trial.against_those_of(own), trial.subject_key
     against = kept.cheapest(kept.rivals(name) or [kept.subject], with_margin=True)
     ours, theirs, best = (t.ledger(key, with_margin=True) for t, key in ((kept, name), (kept, against), (own, name)))
-    extra, unchanged = kept.running(name) - trial.running(name), trial.repriced(trial.ledger(name), own.terms.costs)
+    extra, unchanged = kept.running(name) - trial.running(name), trial.repriced(trial.ledger(name), own.terms)
     limited = own.terms.limits != trial.terms.limits
     return Scenario(
         limits=own.terms.limits if limited else None,
         extra_cost=extra,
         gain=saving(ours, unchanged, trial.chance).plus(-extra) if limited else None,
-        costs=_changes(trial, own.terms.costs),
+        costs=_changes(trial, own.terms),
         cost=Figure(value=ours.total),
         against=against,
         baseline_cost=Figure(value=theirs.total),
@@ -50,68 +41,68 @@ def _scenario(trial: Trial, own: Trial) -> Scenario:
     )
 
 
-def named(trial: Trial, key: str) -> str:
-    """A cost's key as the config has it."""
-    cell = [trial.terms.classes[int(index)] for index in key.split(",") if index.isdigit()]
-    return ".".join(["matrix", *cell]) if cell else key
+def _changes(trial: Trial, other: Terms) -> dict[str, Price]:
+    def flat(terms: Terms) -> dict[str, Price]:
+        return terms.prices | {key: Price(mean=getattr(terms, key)) for key in RATES}
 
-
-def _changes(trial: Trial, sheet: CostSheet) -> dict[str, Price]:
-    def flat(costs: CostSheet) -> dict[str, float | str]:
-        return costs.amounts | {"success_rate": costs.success_rate, "review_accuracy": costs.review_accuracy}
-
-    assumed = flat(trial.terms.costs)
-    if sheet.formula != trial.terms.costs.formula:
-        mean = trial.repriced(trial.ledger(trial.recommended), sheet).total / len(trial.test)
-        return {"formula": Price(mean=mean, expression=sheet.formula)}
+    if other.formula != trial.terms.formula:
+        mean = trial.repriced(trial.ledger(trial.subject_key), other).total / len(trial.test)
+        return {"formula": Price(mean=mean, expression=other.formula)}
+    assumed = flat(trial.terms)
     return {
-        named(trial, key): price(trial, amount) for key, amount in flat(sheet).items() if amount != assumed.get(key)
+        as_written(key, other.classes): trial.measured(price)
+        for key, price in flat(other).items()
+        if price != assumed.get(key)
     }
 
 
-def sensitivity(trial: Trial) -> Sensitivity | None:
-    """With the decisions held, each option's cost is a straight line in the cost that varies."""
-    sheet, keys = trial.terms.costs, trial.kind.cost_ratio
-    if keys is None or sheet.formula:
-        return None
-    varying, unit = (price(trial, sheet.amounts[key]).mean for key in keys)
-    if varying <= 0 or unit <= 0:
-        return None
-    without = _with(sheet, keys[0], 0)
+def break_even(trial: Trial) -> dict[str, BreakEven]:
+    """With the decisions held, an option's cost is a straight line in each cost."""
+    terms, name = trial.terms, trial.subject_key
+    options = [name, *trial.rivals(name)]
+    running = np.array([trial.running(option) for option in options])
 
-    def line(name: str | None, option: Ledger) -> tuple[float, float]:
-        rest = trial.repriced(option, without).total
-        return rest + (trial.running(name) if trial.rule.net else 0), option.total - rest
+    def leads(other: Terms | None = None) -> Floats:
+        """Over each baseline."""
+        ledgers = [trial.repriced(trial.ledger(o), other) if other else trial.ledger(o) for o in options]
+        totals = running + [ledger.total for ledger in ledgers]
+        return np.asarray(totals[1:] - totals[0])
 
-    rivals = [line(rival, trial.ledger(rival)) for rival in trial.rivals(trial.recommended)]
-    rivals += [line("blind", mix) for mix in _blind_mixes(trial, keys[0], varying)]
-    starts, slopes = (np.array(rivals) - line(trial.recommended, trial.ledger(trial.recommended))).T
-    wins = bool((starts + slopes > 0).all())
-    with np.errstate(divide="ignore", invalid="ignore"):
-        crossings = -starts / slopes
-    low, high = crossings[slopes > 0].max(initial=0), crossings[slopes < 0].min(initial=np.inf)
-    shown = [bound if wins and 1 / _REACH < bound < _REACH else None for bound in (low, high)]
-    factors = np.union1d(np.geomspace(1 / _REACH, _REACH, _POINTS), [bound for bound in shown if bound])
-    ratio = varying / unit
-    low, high = (bound and bound * ratio for bound in shown)
-    savings = (starts + factors[:, None] * slopes).min(axis=1)
-    return Sensitivity(ratio=ratio, saving=curve(factors * ratio, savings), wins=wins, low=low, high=high)
+    now = leads()
+    if not terms.priced or not len(now) or (now <= 0).any():
+        return {}
+    found, means = {}, {key: trial.measured(price).mean for key, price in terms.prices.items()}
+    keys = [key for key, mean in means.items() if mean or (key in terms.costs and not terms.costs[key].expression)]
+    for key in sorted(keys, key=lambda key: -abs(means[key]) * (len(keys) > _MOST_COSTS))[:_MOST_COSTS]:
+        other = 0.0 if means[key] else 1.0
+        changed = leads(terms.with_prices({key: Price(mean=other)}))
+        # A cost does not turn into a gain, nor a gain into a cost.
+        ends = (0 if means[key] > 0 else -np.inf), (0 if means[key] < 0 else np.inf)
+        found[as_written(key, terms.classes)] = _on_a_line(means[key], now, changed - now, other, *ends)
+    for key in (*trial.scoring.rates, *["review_accuracy"] * ("review" in means)):
+        value, other = getattr(terms, key), 0.0 if getattr(terms, key) else 0.5
+        if key == "success_rate" and terms.kind.outcomes.hidden(trial.test, terms):
+            points = np.array([0, 0.5, 0.75])
+            found[key] = _with_prevented(value, points, np.array([leads(terms.but(**{key: s})) for s in points]))
+        else:
+            found[key] = _on_a_line(value, now, leads(terms.but(**{key: other})) - now, other, 0, 1)
+    return found
 
 
-def _with(sheet: CostSheet, key: str, amount: float) -> CostSheet:
-    return sheet.model_copy(update={"amounts": sheet.amounts | {key: amount}})
+def _on_a_line(value: float, now: Floats, change: Floats, other: float, least: float, most: float) -> BreakEven:
+    """The leads are `now` at `value`, and differ by `change` at `other`."""
+    slopes = np.where(np.abs(change) > 1e-9 * now, change, 0) / (other - value)
+    crossings, slack = value - now / np.where(slopes, slopes, np.nan), 1e-9 * abs(value - other)
+    low, high = crossings[slopes > 0].max(initial=-np.inf), crossings[slopes < 0].min(initial=np.inf)
+    return BreakEven(low=low if low > least + slack else None, high=high if high < most - slack else None)
 
 
-def _blind_mixes(trial: Trial, key: str, amount: float) -> list[Ledger]:
-    """Under limits the cheapest random mix changes with the ratio, and the policy has to beat whichever it is."""
-    if "blind" not in trial.policies:
-        return []
-    rows, terms = trial.predictions.tuning, trial.terms.model_copy(update={"entries": {}, "incumbent": None})
+def _with_prevented(value: float, points: Floats, leads: Floats) -> BreakEven:
+    """The success rate s also says how many outcomes were prevented, so a lead is a + b·s + c / (1 − s)."""
 
-    def mixes() -> dict[str, Policy]:
-        sheets = {f"{f:.3g}": _with(terms.costs, key, amount * f) for f in np.geomspace(1 / _REACH, _REACH, 6)}
-        built_in = trial.kind.rules.policies
-        return {factor: built_in(rows, terms.under(sheet), tune=False)["blind"] for factor, sheet in sheets.items()}
+    def terms(rates: Floats) -> Floats:
+        return np.column_stack([np.ones(len(rates)), rates, 1 / (1 - rates)])
 
-    policies = dict.fromkeys(trial.aside.policies("sensitivity", mixes).values())
-    return [ledger(trial.test, terms, "blind", policy) for policy in policies]
+    lost = _RATES_TRIED[(terms(_RATES_TRIED) @ np.linalg.solve(terms(points), leads)).min(axis=1) < -1e-6]
+    below, above = lost[lost < value], lost[lost > value]
+    return BreakEven(low=below[-1] if len(below) else None, high=above[0] if len(above) else None)

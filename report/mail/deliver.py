@@ -9,18 +9,17 @@ from email.message import EmailMessage
 from pathlib import Path
 from typing import Literal
 
-from report import clock
 from report.archive import integrity, layout, publish
 from report.config.mail import Mail, When, mailbox
-from report.config.report import Config
+from report.config.report import Settings
+from report.console import Progress
 from report.errors import ArchiveError, MailError, ReportError, Stopped
 from report.mail import log, outbox
 from report.mail.message import POLICY, failure_message, report_message
 from report.mail.outbox import Owed
-from report.mail.server import Refusal, Server
-from report.mail.smtp import Transmission
-from report.progress import Progress
-from report.results.report import Results
+from report.mail.server import Refusal, Server, Transmission
+from report.results import Results
+from report.runtime import now
 
 _LOCK = ".mail.lock"
 _ON_REQUEST = "It is not sent again, unless you run model-report send with --unconfirmed."
@@ -40,7 +39,7 @@ def owe(
         everyone, past = _envelope((*mail.to, *mail.cc, *mail.bcc)), list(log.deliveries(report))
         entries = [own for own in outbox.owed(report) if (report / own.name).is_dir()]
         entry = next((own for own in entries if own.name == results.build), None)
-        entry = entry or Owed(name=results.build, since=clock.now(), waiting=[], verdicts=_verdicts(results))
+        entry = entry or Owed(name=results.build, since=now(), waiting=[], verdicts=_verdicts(results))
         due = everyone if again == "all" else _due(everyone, results, past, entries, when)
         if again == "unconfirmed":
             latest = {own.recipient.lower(): own for own in past if own.build == results.build}
@@ -155,7 +154,7 @@ class _Round:
 
     def _log(self, entry: Owed, addresses: list[str], refusal: Refusal | None) -> None:
         unconfirmed = bool(refusal and refusal.unconfirmed)
-        about = {"time": clock.now(), "build": entry.name, "message_id": entry.message_id, "verdicts": entry.verdicts}
+        about = {"time": now(), "build": entry.name, "message_id": entry.message_id, "verdicts": entry.verdicts}
         about |= {"delivered": refusal is None, "unconfirmed": unconfirmed}
         reason = refusal and "unconfirmed: " * unconfirmed + refusal.reason
         log.record(self.report, [log.Delivery(recipient=address, reason=reason, **about) for address in addresses])
@@ -171,7 +170,7 @@ def write_eml(build: Path, results: Results, mail: Mail, folder: Path) -> Path:
 
 
 @contextmanager
-def telling_of_failure(config: Config, report: Path, server: Server, progress: Progress) -> Iterator[None]:
+def telling_of_failure(config: Settings, report: Path, server: Server, progress: Progress) -> Iterator[None]:
     """If the block raises, `on_error` is owed the news. The exception goes on, whether or not that mail arrives."""
     try:
         yield
@@ -179,12 +178,12 @@ def telling_of_failure(config: Config, report: Path, server: Server, progress: P
         # Another library's message could hold anything, so only its kind leaves the machine.
         known = isinstance(error, ReportError | Stopped)
         problems = [str(error)] if known else [f"{type(error).__name__}. See the log."]
-        message, now = failure_message(config, server.mail, problems), clock.now()
-        name, waiting = f"failure-{now:%Y%m%dT%H%M%SZ}-{secrets.token_hex(4)}", _envelope(server.mail.on_error)
+        message, when = failure_message(config, server.mail, problems), now()
+        name, waiting = f"failure-{when:%Y%m%dT%H%M%SZ}-{secrets.token_hex(4)}", _envelope(server.mail.on_error)
         # Whoever asked the process to stop will not wait for long.
         attempts = 1 if isinstance(error, Stopped) else server.mail.attempts
         try:
-            outbox.keep(report, Owed(name=name, since=now, waiting=waiting, failure=message.as_string()))
+            outbox.keep(report, Owed(name=name, since=when, waiting=waiting, failure=message.as_string()))
         except OSError:  # The disk may be the very trouble.
             sent = Transmission(server, [bytes(message)], progress, lambda _: None, lambda *_: None)
             sent.run(waiting, attempts if waiting else 0)
@@ -215,14 +214,7 @@ def _envelope(addresses: Iterable[str]) -> list[str]:
 
 
 def _verdicts(results: Results) -> dict[str, list[str | None]]:
-    return {
-        name: [
-            study.verdict.standing,
-            study.verdict.model if study.verdict.standing == "adopt" else None,
-            study.incumbent.standing if study.incumbent else None,
-        ]
-        for name, study in results.studies.items()
-    }
+    return {name: [study.advice.action, study.advice.option] for name, study in results.studies.items()}
 
 
 def _due(
@@ -232,7 +224,7 @@ def _due(
     owed: Iterable[Owed],
     when: Collection[When],
 ) -> list[str]:
-    """A verdict has changed if it is not the one that the recipient last got, or is about to."""
+    """The advice has changed if it is not the one that the recipient last got, or is about to."""
     told = [(own.build, own.recipient, own.verdicts) for own in past if own.delivered or own.unconfirmed]
     told += [(own.name, address, own.verdicts) for own in owed for address in (*own.waiting, *own.sending)]
     told = sorted((item for item in told if item[2]), key=lambda item: layout.sequence(item[0]))

@@ -10,7 +10,7 @@ from typing import Annotated
 from pydantic import Field, ValidationError
 
 from report.archive.publish import flush
-from report.results.base import Record
+from report.results import Record
 
 LOG = "deliveries.jsonl"
 
@@ -26,7 +26,7 @@ class Delivery(Record):
     reason: str | None = None
     message_id: str
     verdicts: dict[str, list[str | None]]
-    """By study: the verdict's outcome, the model if it is to be adopted, and the incumbent's outcome."""
+    """By study: the advice's action and option."""
 
 
 def deliveries(report: Path) -> Iterator[Delivery]:

@@ -7,14 +7,14 @@ from email.utils import make_msgid
 from html import escape
 from pathlib import Path
 
-from report import clock
 from report.archive.manifest import link_to
 from report.config.mail import Mail, mailbox
-from report.config.report import Config
-from report.render.brief import brief
-from report.render.formats import one_line, printable
-from report.render.voice import Voice
-from report.results.report import Results
+from report.config.report import Settings
+from report.kinds import kind_of
+from report.render.summary import brief
+from report.results import Results
+from report.runtime import now
+from report.words import Voice, one_line, printable
 
 # Seven bits pass every server, whether or not it offers 8BITMIME.
 POLICY = SMTP.clone(cte_type="7bit")
@@ -28,7 +28,7 @@ _TYPES = {
 
 def report_message(build: Path, results: Results, mail: Mail) -> tuple[EmailMessage, list[str]]:
     """The message, and the attachments that did not fit. Those that the config lists first are the first to be kept."""
-    say, summary = Voice.of(results), brief(results)
+    say, summary = Voice.of(results), brief(results, kind_of)
     files = [build / name for name in dict.fromkeys(mail.attach) if (build / name).is_file()]
     # With this line, every recipient holds proof of what the archive said on the day.
     named, digest = f"{results.name}/{results.build}", link_to(build).manifest_sha256
@@ -57,7 +57,7 @@ def report_message(build: Path, results: Results, mail: Mail) -> tuple[EmailMess
     return composed(kept, left_out), [file.name for file in left_out]
 
 
-def failure_message(config: Config, mail: Mail, problems: Sequence[str]) -> EmailMessage:
+def failure_message(config: Settings, mail: Mail, problems: Sequence[str]) -> EmailMessage:
     say = Voice(config.language, config.currency)
     title = one_line(say.text(config.title)) or config.name
     message = _addressed(say("{title} – the report could not be built", title=title), mail, to=mail.on_error, cc=())
@@ -76,7 +76,7 @@ def _addressed(subject: str, mail: Mail, *, to: Sequence[str], cc: Sequence[str]
         message["Cc"] = [mailbox(address) for address in cc]
     if mail.reply_to:
         message["Reply-To"] = mailbox(mail.reply_to)
-    message["Date"] = clock.now()
+    message["Date"] = now()
     message["Message-ID"] = make_msgid(domain=sender.domain)
     message["Auto-Submitted"] = "auto-generated"  # RFC 3834: no out-of-office replies.
     return message

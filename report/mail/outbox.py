@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from report.archive import layout
 from report.archive.publish import flush
-from report.results.base import Record
+from report.results import Record
 
 _FOLDER = "outbox"
 

@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from report.results.base import Curve, Figure
-from report.results.codes import Undefined
+from report.results import Curve, Figure, Undefined
 
 Array = NDArray[Any]
 Floats = NDArray[np.float64]

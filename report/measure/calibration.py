@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit, log_softmax, logit, ndtri, softmax
 
 from report.measure.arrays import Array, Floats, curve, evenly
-from report.results.base import Curve
+from report.results import Curve
 
 _MOST_OF_A_CLASS = 50_000
 # As shares of the rows. The map's points are dense in both tails, where rare and dear rows are decided.

@@ -3,8 +3,7 @@
 import numpy as np
 
 from report.measure.arrays import Floats, ratio
-from report.results.base import Figures
-from report.results.option import ClassRow
+from report.results import ClassRow, Figures
 
 
 def class_rows(table: Floats, support: Floats) -> list[ClassRow]:

@@ -8,8 +8,7 @@ from typing import Self
 import numpy as np
 
 from report.measure.arrays import Array, Floats, Index, evenly, interleaved
-from report.measure.intervals import Stratum, atoms
-from report.measure.ledger import typical_size
+from report.measure.intervals import Stratum, atoms, typical_size
 from report.measure.prices import ACT, PASS, REVIEW, Prices
 
 _PSEUDO_COUNT = 0.5
@@ -52,6 +51,11 @@ class Decisions:
     """Where every batch adds mixes of its own: the few that the policy has. They stand for all in pseudo-rows."""
     unreviewed: Unreviewed | None = None
     """With it the actions are still pass and review, so that limits work as for two classes. See `among_classes`."""
+
+    @property
+    def likeliest(self) -> Array:
+        """Each row's action."""
+        return np.asarray(self.mixes.argmax(axis=1)[self.codes])
 
     def priced(self, truth: Array, prices: Prices) -> "ClassLedger":
         return ClassLedger(truth, self.codes, self.mixes, prices, self.possible)

@@ -8,8 +8,7 @@ import numpy as np
 from scipy.special import ndtri, stdtrit
 
 from report.measure.arrays import Array, Floats
-from report.results.base import Figure
-from report.results.codes import Undefined
+from report.results import Figure, Undefined
 
 Interval = tuple[float, float]
 
@@ -162,3 +161,15 @@ def design_effect(values: Array, groups: Array | None) -> float:
     centred = values - values.mean()
     sums, spread = np.bincount(groups, centred), float(centred @ centred)
     return max(float(sums @ sums) / spread, 1.0) if spread else 1.0
+
+
+def typical_size(values: Floats) -> float:
+    """Σv²/Σ|v|, with the sign of the sum: the size of the rows that carry most of a skewed total."""
+    mass = float(np.abs(values).sum())
+    return float(np.copysign(values @ values / mass, values.sum())) if mass else 0.0
+
+
+def either_way(saved: Floats) -> list[Stratum]:
+    """The savings of single rows, with half a pseudo-row of their typical size on each side of zero."""
+    (values, counts), size = atoms(saved), typical_size(saved)
+    return [Stratum(np.append(values, [size, -size]), np.append(counts, [0.5, 0.5]), len(saved))]

@@ -6,12 +6,12 @@ from collections.abc import Collection, Sequence
 from importlib import import_module
 from pathlib import Path
 
-from report.collector import collector_paused
 from report.errors import ReportError
 from report.render.house_style import read_house_style
-from report.results.base import Language
-from report.results.report import Results
-from report.results.serialise import to_json
+from report.render.outline import outline_of
+from report.results import Language, Results
+from report.runtime import collector_paused
+from report.words import KindOf
 
 
 @collector_paused()
@@ -25,20 +25,23 @@ def preflight(*, formats: Collection[str], logo: Path | None, css: Path | None, 
 @collector_paused()
 def render(
     results: Results,
+    kind_of: KindOf,
     destination: Path,
     *,
     formats: Collection[str],
     folder: Path,
+    attached: bytes,
     language: Language | None = None,
 ) -> None:
-    """Write the documents of `formats` ("html", "pdf", "xlsx") into `destination`. `folder` is the build's own."""
-    # Each format imports its own libraries, which take up to half a second.
-    from report.render.outline import outline_of
+    """Write the documents of `formats` ("html", "pdf", "xlsx") into `destination`.
 
+    `folder` is the build's own, and `attached` its results.json.
+    """
+    # Each format imports its own libraries, which take up to half a second.
     if "pdf" in formats:
         _require_pango()
     files = ["../index.html"] + ["report.pdf"] * ("pdf" in formats) + ["tables.xlsx"] * ("xlsx" in formats)
-    outline = outline_of(results, language or results.language, files)
+    outline = outline_of(results, kind_of, language or results.language, files)
     destination.mkdir(parents=True, exist_ok=True)
     if "xlsx" in formats:
         from report.render.workbook import write_workbook
@@ -63,7 +66,7 @@ def render(
 
         summary, report = lay_out(pages)
         (destination / "summary.pdf").write_bytes(to_pdf(summary, built=results.built))
-        (destination / "report.pdf").write_bytes(to_pdf(report, built=results.built, results=to_json(results)))
+        (destination / "report.pdf").write_bytes(to_pdf(report, built=results.built, results=attached))
 
 
 def _require_pango() -> None:

@@ -3,22 +3,26 @@
 import base64
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from datetime import date, datetime
 from pathlib import Path
 from xml.etree import ElementTree
 
 from jinja2 import Environment, TemplateSyntaxError, meta, nodes
 
+from report.config.report import SECTIONS
 from report.errors import InputError, Problems, suggestion
-from report.kinds import section_keys
-from report.render.filters import house_filters
-from report.render.formats import Formats
+from report.results.base import Figure, Moment
+from report.words import Formats
 
 _EVERYWHERE = ("title", "organisation", "language", "results")
 _IN_A_STUDY = (*_EVERYWHERE, "study_id", "study")
 _CSS_COMMENT = re.compile(r"/\*.*?\*/", re.S)
 _OUTSIDE_REFERENCE = re.compile(r"""@import[^;]*|url\(\s*+["']?+(?!data:|#)[^)]*\)""", re.I)
+
+
+_MISSING = "–"
 
 
 @dataclass(frozen=True)
@@ -33,7 +37,7 @@ class HouseStyle:
 def public_blocks() -> dict[str, tuple[str, ...]]:
     """The blocks that a template may override, and the variables that each may use."""
     anywhere = dict.fromkeys(("masthead", "summary_note", "introduction", "sign_off", "closing"), _EVERYWHERE)
-    sections = (f"section_{key}" for key in section_keys())
+    sections = (f"section_{key}" for key in SECTIONS)
     return anywhere | dict.fromkeys(("study_start", "study_end", *sections), _IN_A_STUDY)
 
 
@@ -41,7 +45,7 @@ def section_blocks() -> str:
     """A template that gives each section its block. Jinja cannot name a block by a variable."""
     cases = "".join(
         f"{{% elif section.key == {key!r} %}}{{% block section_{key} scoped %}}{{{{ content }}}}{{% endblock %}}"
-        for key in section_keys()
+        for key in SECTIONS
     )
     return "{% block any_section %}{% if not section.key %}{{ content }}" + cases + "{% endif %}{% endblock %}"
 
@@ -131,3 +135,26 @@ def _template(path: Path) -> str:
             problems.add(f"{path}, block {block.name!r}: unknown variable {name!r}. {remedy}")
     problems.raise_any()
     return source
+
+
+def house_filters(formats: Formats) -> dict[str, Callable[..., str]]:
+    def numeric(name: str, write: Callable[[float, int | None], str]) -> Callable[..., str]:
+        def written(value: object, digits: int | None = None) -> str:
+            value = value.value if isinstance(value, Figure) else value
+            if value is None:
+                return _MISSING
+            if not isinstance(value, int | float):
+                raise TypeError(f"the filter {name} takes a number, and was given {str(value)[:60]!r}")
+            return write(value, digits)
+
+        return written
+
+    def day(value: date | Moment | None) -> str:
+        if isinstance(value, str):
+            value = datetime.fromisoformat(value)
+        if isinstance(value, date):
+            return formats.day(date(value.year, value.month, value.day))
+        return _MISSING if value is None else formats.moment(value)
+
+    writers = {"money": formats.money, "share": formats.share, "number": formats.number}
+    return {name: numeric(name, write) for name, write in writers.items()} | {"date": day}

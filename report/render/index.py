@@ -5,14 +5,11 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from report.render.environment import environment, stylesheet
-from report.render.formats import printable
-from report.render.parts import joined
+from report.render.sections.history import changed_assumptions, past_saving
 from report.render.summary import covered, report_title, study_title
-from report.render.voice import Voice, later
-from report.render.wording.history import changed_assumptions, past_saving
-from report.render.wording.verdict import badge, deciding, headline
-from report.results.base import Language
-from report.results.report import PastBuild, Results
+from report.render.wording.verdict import badge, headline, tone
+from report.results import Language, PastBuild, Results
+from report.words import KindOf, Voice, joined, later, printable
 
 _FILES = {
     "summary.pdf": later("Summary (PDF)"),
@@ -30,10 +27,10 @@ class Listed:
     studies: Mapping[str, PastBuild]
 
 
-def index_page(entries: Sequence[Listed], language: Language) -> str:
+def index_page(entries: Sequence[Listed], language: Language, kind_of: KindOf) -> str:
     """`entries` are oldest first. The page starts with the last."""
     builds = [
-        _build(entry, before, Voice.of(entry.results, language))
+        _build(entry, before, Voice.of(entry.results, language), kind_of)
         for before, entry in pairwise([None, *entries])
         if entry
     ]
@@ -43,8 +40,9 @@ def index_page(entries: Sequence[Listed], language: Language) -> str:
     return printable(template.render(title=title, builds=builds[::-1], say=say, css=stylesheet("base", "screen")))
 
 
-def _build(entry: Listed, before: Listed | None, say: Voice) -> dict[str, object]:
+def _build(entry: Listed, before: Listed | None, say: Voice, kind_of: KindOf) -> dict[str, object]:
     results = entry.results
+    voices = {study_id: say.about(study, kind_of(study)) for study_id, study in results.studies.items()}
     return {
         "id": results.build,
         "date": say.day(results.built.date()),
@@ -53,12 +51,12 @@ def _build(entry: Listed, before: Listed | None, say: Voice) -> dict[str, object
         "studies": [
             {
                 "title": study_title(study_id, study, say),
-                "outcome": deciding(study).standing,
-                "badge": badge(study, say),
-                "headline": headline(study, say.about(study)),
-                "covers": covered(study, say.about(study)),
+                "tone": tone(study.advice),
+                "badge": badge(study.advice, say),
+                "headline": headline(study, voices[study_id]),
+                "covers": covered(study, voices[study_id]),
                 "note": _note(
-                    entry.studies[study_id], before.studies.get(study_id) if before else None, say.about(study)
+                    entry.studies[study_id], before.studies.get(study_id) if before else None, voices[study_id]
                 ),
             }
             for study_id, study in results.studies.items()
@@ -67,10 +65,9 @@ def _build(entry: Listed, before: Listed | None, say: Voice) -> dict[str, object
 
 
 def _note(now: PastBuild, before: PastBuild | None, say: Voice) -> str:
-    verdict = now.incumbent or now.verdict
-    trusted = say.study and (say.study.incumbent or say.study.verdict).because != "finding_failed"
-    saving = past_saving(now, verdict, say) if trusted else None
+    saving = past_saving(now, say)
+    option = say.study and (say.study.advice.option or say.study.deciding.model)
     return joined(
-        saving and say("Saving measured for {model}: {saving}.", model=say.name(verdict.model or ""), saving=saving),
+        saving and say("Saving measured for {model}: {saving}.", model=say.name(option or ""), saving=saving),
         changed_assumptions(before, now, say) if before else None,
     )

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import partial
 
-from report.render.formats import one_line
+from report.config.report import SECTIONS
 from report.render.parts import Chart, Facts, ReportTable, Section, exhibits
 from report.render.sections import (
     appendix,
@@ -16,15 +16,13 @@ from report.render.sections import (
     options,
     periods,
     profile,
-    scores,
     segments,
     what_if,
 )
-from report.render.summary import Summary, covered, report_title, stamp, study_title, summaries
-from report.render.telling import SectionBuilder
-from report.render.voice import Voice, kind_of
-from report.results.base import Language
-from report.results.report import Results
+from report.render.summary import Summary, covered, report_title, stamp, study_title, summary, told
+from report.render.telling import SectionBuilder, telling
+from report.results import Language, Results, Study
+from report.words import KindOf, Voice, one_line
 
 
 @dataclass(frozen=True)
@@ -52,10 +50,12 @@ class Outline:
     """Tables and charts are counted apart. Tables that only the workbook has come after the printed ones."""
 
 
-def outline_of(results: Results, language: Language, files: Collection[str] = ()) -> Outline:
+def outline_of(results: Results, kind_of: KindOf, language: Language, files: Collection[str] = ()) -> Outline:
     say = Voice.of(results, language, files)
-    chapters = [_chapter(study_id, results, say) for study_id in results.studies]
-    chapters.append(Chapter(say("Appendix"), "", say, [appendix.glossary(results, say), appendix.audit(results, say)]))
+    voices = {key: say.about(study, kind_of(study)) for key, study in results.studies.items()}
+    studies = {key: told(study) for key, study in results.studies.items()}
+    chapters = [chapter_of(key, study, results, voices[key]) for key, study in studies.items()]
+    chapters.append(Chapter(say("Appendix"), "", say, [appendix.glossary(voices, say), appendix.audit(results, say)]))
     return Outline(
         results=results,
         say=say,
@@ -63,33 +63,30 @@ def outline_of(results: Results, language: Language, files: Collection[str] = ()
         organisation=one_line(say.text(results.style.organisation)),
         confidentiality=one_line(say.text(results.style.confidentiality)),
         stamp=stamp(results, say),
-        summaries=summaries(results, say),
+        summaries=[summary(key, study, results, voices[key]) for key, study in studies.items()],
         chapters=chapters,
-        sign_off=appendix.sign_off(results, say),
+        sign_off=appendix.sign_off(results, voices, say),
         numbers=_numbers(chapters),
     )
 
 
-def _chapter(study_id: str, results: Results, say: Voice) -> Chapter:
-    study, say = results.studies[study_id].as_advised, say.about(results.studies[study_id])
-    kind, gates = kind_of(study), [gate for gate in results.gates if gate.study == study_id]
+def chapter_of(study_id: str, study: Study, results: Results, say: Voice) -> Chapter:
+    gates = [gate for gate in results.gates if gate.study == study_id]
     builders: dict[str, SectionBuilder] = {
         "options": options.side_by_side,
         "history": partial(history.since_last_report, results.history.get(study_id)),
         "periods": periods.by_period,
         "change": change.why_it_changed,
         "profile": profile.features,
-        "importance": scores.drivers,
+        "importance": profile.drivers,
         "what_if": what_if.other_costs,
         "segments": segments.burdens,
         "checks": lambda study, say: checks.checks(study, gates, say),
         "method": method.as_applied,
-        **kind.telling.sections,
+        **telling(say).sections,
     }
-    keys = kind.sections if results.style.sections is None else results.style.sections
-    sections = [
-        replace(found, key=key) for key in keys if key in kind.sections and (found := builders[key](study, say))
-    ]
+    keys = SECTIONS if results.style.sections is None else results.style.sections
+    sections = [replace(found, key=key) for key in keys if key in builders and (found := builders[key](study, say))]
     if sections and sections[0].key != "options" and (warning := options.distrust(study, say)):
         # It comes before any figure, whichever sections are picked.
         sections[0] = replace(sections[0], parts=[warning, *sections[0].parts])

@@ -10,16 +10,13 @@ from markupsafe import Markup, escape
 from report.errors import InputError
 from report.render.charts.canvas import house_settings
 from report.render.charts.draw import draw
-from report.render.charts.palette import DASHES, SUBJECT, WASH, readable
-from report.render.charts.plots import Drawing, Grid, Pen, Plot
-from report.render.environment import environment, stylesheet
-from report.render.filters import house_filters
-from report.render.fonts import font_faces
-from report.render.formats import printable
-from report.render.house_style import HouseStyle, data_url, section_blocks
+from report.render.charts.plots import DASHES, SUBJECT, WASH, Drawing, Grid, Pen, Plot, readable
+from report.render.environment import environment, font_faces, stylesheet
+from report.render.house_style import HouseStyle, data_url, house_filters, section_blocks
 from report.render.outline import Outline
 from report.render.parts import Chart, ReportTable, exhibits
 from report.render.tables import PrintedTable, printed
+from report.words import printable
 
 # The width of the text on A4, in points, and of each half of a pair.
 _FULL, _HALF = 493, 236

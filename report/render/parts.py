@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from typing import ClassVar, Literal
 
 from report.render.charts.plots import Drawing
-from report.results.base import Figure
+from report.results import Figure
+from report.words import Notation, joined
 
-# A "cost" is a total, which is printed in the headline's unit. A "price" is money that is printed as it is.
-Notation = Literal["text", "count", "cost", "price", "share", "ratio", "number", "exact", "moment"]
 MONEY: tuple[Notation, ...] = ("cost", "price")
 
 
@@ -54,8 +53,6 @@ class Row:
     colour: str | None = None
     """Of the option that it is about."""
     strong: bool = False
-    behind: float | None = None
-    """The rows that its costs are totals over, where those are no part of the test rows' total."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,10 +130,6 @@ def paragraph(*sentences: str | None, lead: str = "") -> Paragraph | None:
     return Paragraph(text, lead) if text else None
 
 
-def joined(*sentences: str | None) -> str:
-    return " ".join(filter(None, sentences))
-
-
 def paired(*charts: Chart | ReportTable | None) -> list[Part]:
     """Those that exist, two to a line."""
     present = [chart for chart in charts if chart]
@@ -150,3 +143,14 @@ def exhibits(parts: Iterable[Part]) -> Iterator[tuple[ReportTable | Chart, bool]
         for inner in (part.left, part.right) if isinstance(part, Pair) else (part,):
             if isinstance(inner, ReportTable | Chart):
                 yield inner, isinstance(part, Pair)
+
+
+@dataclass(frozen=True)
+class SumLine:
+    """On the workbook's first sheet."""
+
+    title: str
+    count: float
+    cost: float
+    each: str = ""
+    """The cost of one, as a formula over the assumptions. Without it, that is the mean."""

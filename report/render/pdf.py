@@ -13,7 +13,7 @@ from weasyprint.text.fonts import FontConfiguration
 from weasyprint.urls import FatalURLFetchingError, URLFetcher
 
 from report.errors import InputError
-from report.render.fonts import font_faces
+from report.render.environment import font_faces
 from report.render.pages import Pages
 
 _VARIANT = "pdf/a-3a"

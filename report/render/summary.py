@@ -2,22 +2,20 @@
 
 from dataclasses import dataclass
 
-from report.config.base import DAYS
-from report.render.charts.palette import by_cost, fills
-from report.render.charts.plots import Bar, Bars
-from report.render.formats import one_line, places, supported_places
-from report.render.parts import Chart, joined
+from report.render.charts.plots import Bar, Bars, by_cost, fills
+from report.render.environment import environment
+from report.render.parts import Chart
 from report.render.sections import change, periods
-from report.render.voice import Voice, kind_of
+from report.render.telling import telling
 from report.render.wording import reasons
 from report.render.wording import verdict as wording
 from report.render.wording.assumptions import assumed
 from report.render.wording.caveats import main_caveat, what_if
 from report.render.wording.gates import unmet
-from report.render.wording.operations import examples, operations
-from report.results.codes import Outcome
-from report.results.report import Results
-from report.results.study import Study
+from report.render.wording.reasons import operations, takes_up
+from report.results import Language, Results, Study
+from report.results.scale import on_one_scale
+from report.words import NBSP, KindOf, Voice, joined, one_line, places, printable, supported_places
 
 
 @dataclass(frozen=True)
@@ -31,7 +29,7 @@ class KeyFigure:
 class Summary:
     title: str
     covers: str
-    outcome: Outcome
+    tone: str
     badge: str
     headline: str
     answers: list[tuple[str, str]]
@@ -63,33 +61,36 @@ def covered(study: Study, say: Voice) -> str:
     return say("Tested on {cases} · Data: periods {span}", cases=cases, span=say.span(study.covers))
 
 
-def summaries(results: Results, say: Voice) -> list[Summary]:
-    return [_summary(study_id, results, say.about(study)) for study_id, study in results.studies.items()]
+def told(study: Study) -> Study:
+    """As the documents have it."""
+    return on_one_scale(study.compared)
 
 
-def _summary(study_id: str, results: Results, say: Voice) -> Summary:
-    study, telling = results.studies[study_id].compared, kind_of(results.studies[study_id]).telling
-    caveat = main_caveat(study.as_advised, say, checks_shown=results.style.shows("checks"))
+def summary(study_id: str, study: Study, results: Results, say: Voice) -> Summary:
+    caveat = main_caveat(study, say, checks_shown=results.style.shows("checks"))
     fallen = change.of_decline(study)
     # The costs over the whole test would hide the fall that the headline is about.
-    leads = wording.deciding(study) is (study.incumbent or study.verdict)
+    leads = study.deciding is (study.incumbent or study.verdict)
     notes = [
         (say("Latest period"), periods.latest(study, say)),
         (say("Why it changed"), change.in_words(fallen, study, say) if fallen else ""),
         (say("In practice"), operations(study, say)),
-        (say("Examples"), examples(study, say)),
+        (
+            say("Examples"),
+            telling(say).examples(study.options[str(study.deciding.model)], say) if takes_up(study) else "",
+        ),
         (say("Not compared"), reasons.not_compared(say)),
-        (say("What if"), what_if(study.as_advised, say)),
+        (say("What if"), what_if(study, say)),
         (say("Main caveat"), caveat),
     ]
     notes.append((say("Needs attention"), unmet([gate for gate in results.gates if gate.study == study_id], say)))
     return Summary(
         title=study_title(study_id, study, say),
         covers=covered(study, say),
-        outcome=wording.deciding(study).standing,
-        badge=wording.badge(study, say),
+        tone=wording.tone(study.advice),
+        badge=wording.badge(study.advice, say),
         headline=wording.headline(study, say),
-        answers=telling.answers(study, say) + reasons.questions(study, say),
+        answers=telling(say).answers(study, say) + reasons.questions(study, say),
         figures=_key_figures(study, say) if len(results.studies) == 1 else [],
         notes=[(title, text) for title, text in notes if text] + [(say("Assumptions"), assumed(study, say))],
         chart=change.chart(fallen, study, say)
@@ -100,17 +101,22 @@ def _summary(study_id: str, results: Results, say: Voice) -> Summary:
 
 def _key_figures(study: Study, say: Voice) -> list[KeyFigure]:
     """What follows from the headline's saving. Only one that is proven, and has not fallen since, is in large type."""
-    verdict, volume, figures = wording.deciding(study), study.assumptions.volume, []
-    if verdict.standing != "adopt" or verdict.decline or not say.priced:
+    advice, verdict, volume, figures = study.advice, study.deciding, study.assumptions.volume, []
+    if verdict.standing != "adopt" or advice.action == "mend" or advice.since or not say.priced:
         return []
-    if volume and volume.per != "year" and verdict.per_year:
-        yearly = verdict.payback.net.times(DAYS["year"] / DAYS[volume.per]) if verdict.payback else verdict.per_year
-        value, low, high = wording.roughly(yearly, say)
+    if volume and volume.per != "year" and advice.per_year:
+        value, low, high = wording.roughly(advice.per_year, say)
         title = say("Saving after running costs") if verdict.payback else say("Saving")
         figures.append(
             KeyFigure(title, say.rate(value, "year"), say("Likely range: {low} to {high}", low=low, high=high))
         )
-    if verdict.relative and verdict.relative <= 1 and not verdict.payback and study.present == "cost":
+    if (
+        verdict.relative
+        and verdict.relative <= 1
+        and not verdict.payback
+        and study.present == "cost"
+        and advice.against == verdict.against
+    ):
         share = say.share(verdict.relative, 0 if 0.03 < verdict.relative < 0.99 else None)
         against = say("Against {baseline}", baseline=say.name(verdict.against))
         figures.append(KeyFigure(say("Fall in cost"), share, against))
@@ -119,7 +125,7 @@ def _key_figures(study: Study, say: Voice) -> list[KeyFigure]:
 
 def _shown_options(study: Study, most: int) -> list[str]:
     """Those that the verdicts name, then the cheapest baselines and models in turn."""
-    verdicts = [verdict for verdict in (wording.deciding(study), study.verdict, study.incumbent) if verdict]
+    verdicts = [verdict for verdict in (study.deciding, study.verdict, study.incumbent) if verdict]
     named = [
         option
         for verdict in verdicts
@@ -135,18 +141,16 @@ def _shown_options(study: Study, most: int) -> list[str]:
 
 
 def _saving_chart(study: Study, say: Voice, *, alone: bool) -> Chart:
-    verdict, options, colours = wording.deciding(study), study.options, fills(study)
+    verdict, options, colours = study.deciding, study.options, fills(study)
     shown = _shown_options(study, 8 if alone else 5)
     profit = study.present == "profit" and all(options[option].profit for option in shown)
-    zero = "flag_none" if profit else verdict.against
+    zero = "flag_none" if profit else study.set_against
 
     def cost(name: str) -> float:
-        return (
-            (options[name].cost_per_row or 0) * study.rows.test + options[name].surcharge(study.rows.test)
-        ) * say.scale()
+        return options[name].full_cost
 
     values = {name: cost(zero) - cost(name) for name in sorted(shown, key=cost)}
-    saving = verdict.payback.net if verdict.payback else verdict.at_volume or verdict.saving
+    saving = verdict.net
     # As fine as the headline, but with a digit for a bar that is smaller than its last.
     digits = supported_places(saving) if saving.value else places(max(map(abs, values.values())), 2)
     # A solid bar would read as a proven saving.
@@ -157,7 +161,7 @@ def _saving_chart(study: Study, say: Voice, *, alone: bool) -> Chart:
     for option, value in values.items():
         own = max(digits, places(value, 1)) if abs(value) > 1e-9 * abs(cost(zero)) else 0
         text = say.cost(round(value, own), 2 if own == 1 and say.priced else max(0, own))
-        strong = option == (verdict.model if verdict.standing == "adopt" else verdict.against)
+        strong = option == (study.advice.option or verdict.against)
         label = say("{option} (in use)", option=say.label(option)) if option == study.in_use else say.label(option)
         bars.append(Bar(label, value, text, colours[option], strong, hollow=option in unproven))
     title = (
@@ -178,3 +182,42 @@ def _saving_chart(study: Study, say: Voice, *, alone: bool) -> Chart:
         else None,
     )
     return Chart(title, Bars(bars, roomy=alone), description)
+
+
+@dataclass(frozen=True)
+class Brief:
+    subject: str
+    """One line, with the advice."""
+    text: str
+    html: str
+    """A fragment with inline styles and no image."""
+
+
+def brief(results: Results, kind_of: KindOf, language: Language | None = None) -> Brief:
+    say = Voice.of(results, language)
+    title, studies = (
+        report_title(results, say),
+        [
+            summary(key, told(study), results, say.about(study, kind_of(study)))
+            for key, study in results.studies.items()
+        ],
+    )
+    mark = one_line(say.text(results.style.confidentiality))
+    byline = " · ".join(filter(None, (one_line(say.text(results.style.organisation)), stamp(results, say), mark)))
+    verdicts = [study.badge if len(studies) == 1 else f"{study.title}: {study.badge}" for study in studies[:4]]
+    if len(studies) > len(verdicts):
+        verdicts.append(say("{n} more", n=len(studies) - len(verdicts)))
+    if not all(gate.passed for gate in results.gates):
+        verdicts.insert(0, say("Needs attention"))
+    text = "\n\n".join([f"{title}\n{byline}", *map(_plain, studies)])
+    template = environment().get_template("brief.html")
+    return Brief(
+        subject=one_line(f"{title} – {'; '.join(verdicts)}"),
+        text=printable(text).replace(NBSP, " ") + "\n",
+        html=printable(template.render(title=title, byline=byline, summaries=studies, say=say)),
+    )
+
+
+def _plain(study: Summary) -> str:
+    lines = [f"{study.title} ({study.covers})", study.headline, *(joined(*answer) for answer in study.answers)]
+    return "\n".join(lines + [f"{title}: {text}" for title, text in study.notes])

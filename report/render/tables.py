@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from statistics import median
 
-from report.render.fonts import ems
-from report.render.formats import NBSP, places
-from report.render.parts import MONEY, Column, Notation, ReportTable, Row, Styled, Tally, Value, joined, number_of
-from report.render.voice import Voice
+from report.render.environment import ems
+from report.render.parts import MONEY, Column, ReportTable, Row, Styled, Tally, Value, number_of
 from report.render.wording.metrics import why_undefined
-from report.results.base import Figure
+from report.results import Figure
+from report.words import NBSP, Notation, Voice, joined, places
 
 # In points, as in base.css. WeasyPrint cuts a table that is too wide without a word, and is slow to measure one.
 _TYPE = 8
@@ -96,10 +95,7 @@ def printed(table: ReportTable, say: Voice, *, width: float) -> PrintedTable:
     rows = table.rows[-table.most :] if table.latest else table.rows[: table.most]
     reasons: dict[str, str] = {}
     columns = []
-    by_column = [
-        (column, [_scaled(row.values[index], column, say.scale(row.behind)) for row in rows])
-        for index, column in enumerate(table.columns)
-    ]
+    by_column = [(column, [row.values[index] for row in rows]) for index, column in enumerate(table.columns)]
     # Totals are compared across columns, so they share their decimal places.
     totals = [value for column, values in by_column if column.style == "cost" for value in values]
     for column, values in by_column:
@@ -122,18 +118,6 @@ def printed(table: ReportTable, say: Voice, *, width: float) -> PrintedTable:
 
 def _is_total(value: Value) -> bool:
     return number_of(value) is not None and not isinstance(value, Tally)
-
-
-def _scaled(value: Value, column: Column, factor: float) -> Value:
-    if column.style != "cost":
-        return value
-    return (
-        value.times(factor)
-        if isinstance(value, Figure)
-        else value * factor
-        if isinstance(value, int | float)
-        else value
-    )
 
 
 def _columns(

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cache
 from pathlib import Path
@@ -12,17 +12,14 @@ from xlsxwriter import Workbook
 from xlsxwriter.exceptions import FileCreateError
 from xlsxwriter.utility import quote_sheetname
 
-from report.archive import layout
-from report.render.formats import one_line, printable
-from report.render.outline import Outline
-from report.render.parts import MONEY, Column, Notation, ReportTable, Styled, Tally, Value, exhibits, joined, number_of
-from report.render.sections.forecast import every_series
+from report.render.outline import Chapter, Outline, chapter_of
+from report.render.parts import MONEY, Column, ReportTable, Row, Styled, Tally, Value, exhibits, number_of
 from report.render.tables import decimals
-from report.render.voice import Voice
-from report.render.wording.metrics import why_undefined
+from report.render.wording.metrics import metric_column, why_undefined
 from report.render.worksheet import write_summary
-from report.results import series
-from report.results.base import Figure
+from report.results import Figure
+from report.results.report import read_series, series_file
+from report.words import Notation, Voice, joined, one_line, printable
 
 _HEADER_ROW = 3
 _BANNED_IN_NAMES = re.compile(r"[\[\]:*?/\\'\"“”«»]")
@@ -50,16 +47,19 @@ def write_workbook(outline: Outline, path: Path, build: Path) -> None:
     contents.set_column(1, 2, 70)
     line = _HEADER_ROW
     for place, chapter in enumerate(outline.chapters, 1):
-        tables = [table for table, _ in exhibits(part for section in chapter.sections for part in section.parts)]
-        if chapter.study_id and (file := build / layout.series_file(chapter.study_id)).is_file():
-            tables.append(every_series(series.read(file), chapter.say))
-        for number, table in enumerate((table for table in tables if isinstance(table, ReportTable)), 1):
+        tables, numbers = _tables(chapter), [outline.numbers[table] for table in _tables(chapter)]
+        if key := chapter.study_id:
+            measured = replace(chapter.say, scaled=False)
+            tables = _tables(chapter_of(key, outline.results.studies[key].compared, outline.results, measured))
+            if (file := build / series_file(key)).is_file():
+                tables.append(_every_series(read_series(file), chapter.say))
+        for number, table in enumerate(tables, 1):
             name = _name(f"{place if chapter.study_id else 'A'}.{number}", table)
             context = " · ".join(filter(None, (chapter.title, chapter.covers, outline.confidentiality)))
             _fill(book.add_worksheet(name), table, context, chapter.say, style)
             line += 1
             contents.write_url(line, 0, f"internal:{quote_sheetname(name)}!A1", string=name)
-            printed = say("Table {n}", n=outline.numbers[table]) if table.most and table in outline.numbers else None
+            printed = say("Table {n}", n=numbers[number - 1]) if table.most else None
             contents.write_string(line, 1, " · ".join(filter(None, (printed, one_line(table.title)))))
             contents.write_string(line, 2, context)
     try:
@@ -67,6 +67,11 @@ def write_workbook(outline: Outline, path: Path, build: Path) -> None:
     except FileCreateError as error:
         # Callers expect a full disk to be an OSError, as it is from every other file.
         raise error.args[0] from None
+
+
+def _tables(chapter: Chapter) -> list[ReportTable]:
+    found = exhibits(part for section in chapter.sections for part in section.parts)
+    return [table for table, _ in found if isinstance(table, ReportTable)]
 
 
 def _name(number: str, table: ReportTable) -> str:
@@ -142,3 +147,11 @@ def _number_format(style: Notation, values: list[Value], say: Voice) -> str:
     if style in MONEY and say.priced:
         return f'"{say.symbol}"{digits}' if say.symbol_first else f'{digits} "{say.symbol}"'
     return f"{digits}%" if style == "share" else digits
+
+
+def _every_series(lines: list[dict[str, Any]], say: Voice) -> ReportTable:
+    keys = ("cost", "saving", "bias", "wape")
+    columns = [Column(say("Series")), Column(say("Volume"), "number"), *(metric_column(key, say) for key in keys)]
+    rows = [Row([line["name"], line["volume"], *map(line.get, keys), say.label(line["cheapest"])]) for line in lines]
+    note = say("The cheapest option of one series is picked with hindsight, so part of its lead is luck.")
+    return ReportTable(say("Every series"), [*columns, Column(say("Cheapest option"))], rows, note, most=0)

@@ -5,54 +5,51 @@ All of it is about the study's `subject`, and savings are against the baseline o
 
 from typing import Literal
 
-from report.results.base import Curve, Figure, Figures, Record, lowest_of
-from report.results.codes import Outcome
-from report.results.option import Policy
+from report.results.assumptions import Limit, Price
+from report.results.base import Curve, Figure, Figures, Outcome, Record, Total, TunedTotal, lowest_of
+from report.results.policy import Policy
 
 
-class SegmentGroup(Record):
+class Bin(Record):
+    """One group of a segment."""
+
     kind: Literal["value", "range", "missing", "pooled"]
     label: str | None = None
     low: float | None = None
     """The least value in a range."""
     high: float | None = None
     """The greatest value in a range."""
+
+
+class SegmentGroup(Bin):
     rows: int
-    figures: dict[str, Figure]
+    figures: Total[dict[str, Figure]]
     """`cost`, `cost_per_row` and `saving`; `flagged`, `false_alarm_rate` and `miss_rate` for two classes,
     `error_rate` for several, `mae` and `bias` for numbers."""
     burdens: list[str] = []
     """The figures in which the group carries more than its share."""
 
 
-class Price(Record):
-    """One cost of the config."""
-
-    mean: float
-    """The cost itself, or its mean over the test rows."""
-    expression: str | None = None
-
-
 class Scenario(Record):
     costs: dict[str, Price]
     """Those that differ from the study's."""
-    cost: Figure
+    cost: Total[Figure]
     """Of the recommended model and policy."""
     against: str
-    baseline_cost: Figure
-    saving: Figure
+    baseline_cost: Total[Figure]
+    saving: Total[Figure]
     outcome: Outcome
     best_model: str
     """Chosen afresh under the scenario's costs, as is its policy."""
     best_policy: Policy
-    best_cost: Figure
-    regret: Figure
+    best_cost: Total[Figure]
+    regret: Total[Figure]
     """What the recommended policy costs over the scenario's own."""
-    limits: dict[Literal["flagged", "reviewed"], float] | None = None
+    limits: dict[Limit, float] | None = None
     """As shares, where they differ from the study's. The recommended model's policy is then chosen for them."""
-    extra_cost: float = 0
+    extra_cost: Total[float] = 0
     """On the test rows. `outcome` counts it, and `saving` does not."""
-    gain: Figure | None = None
+    gain: Total[Figure | None] = None
     """With `limits`: what they save over the study's own, less `extra_cost`."""
 
 
@@ -79,37 +76,11 @@ class Grade(Record):
     """Jeffreys's, one-sided: it is small where there are more positives than the scores allow."""
 
 
-class Sensitivity(Record):
-    """The saving of the recommended policy as the cost of a miss (or of a unit under) changes and the rest stay."""
-
-    ratio: float
-    """As assumed: a miss over a false alarm, or a unit under over a unit over."""
-    saving: Curve
-    """The ratio, and the saving against the baseline that is cheapest at that ratio."""
-    wins: bool
-    """Whether the saving is positive at the assumed ratio. If not, the bounds are None."""
-    low: float | None
-    """The ratios between which it stays positive; None where it does so to the end of the curve."""
-    high: float | None
-
-
-class LiftRow(Record):
-    """A tenth of the test rows, highest scores first. Tied scores stay together, so there may be fewer than ten."""
-
-    share: float
-    """Cumulative, like `recall`."""
-    rows: int
-    positives: int
-    positive_rate: float
-    lift: float
-    recall: float
-
-
 class Capacity(Record):
     """The lowest cost that each limit would allow, on the rows that `Study.tuned_on` names."""
 
-    flagged: Curve
-    reviewed: Curve | None = None
+    flagged: TunedTotal[Curve]
+    reviewed: TunedTotal[Curve | None] = None
     enough_flagged: float | None = lowest_of("flagged", within=0.01)
     """The least limit that gives 99% of what capacity can save."""
     enough_reviewed: float | None = lowest_of("reviewed", within=0.01)
@@ -120,14 +91,14 @@ class Importance(Record):
 
     rows: int
     """How many development rows were used."""
-    features: dict[str, Figure]
+    features: Total[dict[str, Figure]]
     """The largest first; at most 50."""
 
 
 class Comparison(Record):
-    """What the chosen model saves over another."""
+    """What the subject saves over a model."""
 
-    saving: Figure
+    saving: Total[Figure]
     tied: bool
 
 
@@ -151,10 +122,60 @@ class PendingPeriod(Record):
     """Those whose outcome is not yet known."""
 
 
-class Retuning(Record):
-    """The incumbent's policy chosen afresh on the earlier periods, and tried on the latest."""
+Cause = Literal["volume", "rate", "mix", "performance"]
 
-    policy: Policy
-    saving: Figure
-    pays: bool
-    """The saving's lower bound is above zero."""
+
+class GroupChange(Bin):
+    segment: str
+    change: float
+    """In the saving on its rows. Groups of different segments overlap."""
+
+
+class Change(Record):
+    """Of `option`, against `Study.periods_against`. Each pair is the earlier periods, then the latest."""
+
+    option: str
+    """The incumbent, or else the chosen model."""
+    start: str
+    """The first day of the latest complete period."""
+    earlier_periods: int
+    """The complete ones before it or, where the option has a `decline`, before that."""
+    earlier_end: str
+    """Their last day."""
+    saving: tuple[float, float]
+    """In one period: the earlier ones are averaged."""
+    rows: tuple[float, float]
+    positive_rate: tuple[float, float] | None = None
+    parts: dict[Cause, Figure]
+    """They add up to the change in `saving`. `rate` needs classes, and `mix` needs segments or costs per row."""
+    segment: str | None = None
+    """The one whose mix is counted: that which moved the saving most clearly."""
+    causes: list[Cause] = []
+    """The parts that are beyond chance and large enough to name: those that go the way of the change, largest first,
+    and then any that offset it."""
+    groups: list[GroupChange] = []
+    """Up to three that account for more than their share of the change, beyond chance."""
+
+
+class GainPoint(Record):
+    share: float
+    """Of the test rows that could get either arm, those acted on."""
+    gain: Total[Figure]
+    """Over acting on none of them."""
+
+
+class ExperimentDetails(Record):
+    rows: int
+    """Development and test rows alike, since nothing is chosen for `effect`."""
+    acted_rows: int
+    without: float
+    """The mean of the target if no row were acted on."""
+    rows_needed: int | None
+    """The order of magnitude of such rows that would settle an effect of the size seen, where it is open."""
+    gain_of_all: Total[Figure]
+    """Of acting on every one of them, scaled to as many as the test has."""
+    gains: list[GainPoint]
+    """Acting on those that the subject ranks first."""
+    chosen: GainPoint
+    effects: dict[str, list[SegmentGroup]]
+    """By segment. Each group has the figure `effect`."""

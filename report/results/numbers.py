@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from report.results.base import Curve, Moment, Record
+from report.results.base import Curve, Moment, Record, Total
 
 
 class Miss(Record):
@@ -48,9 +48,9 @@ class Timeline(Record):
 
 class SeriesRow(Record):
     series: str
-    cost: float
-    baseline_cost: float
-    saving: float
+    cost: Total[float]
+    baseline_cost: Total[float]
+    saving: Total[float]
 
 
 class Fan(Record):
@@ -101,6 +101,8 @@ class ForecastFrame(Record):
 
 
 class ForecastDetails(ForecastFrame):
+    far: float | None = None
+    """A built-in baseline that is not the cheapest, and costs so many times the model, counts as beaten."""
     overlapping: bool
     windows: list[Window]
     windows_won: int

@@ -4,55 +4,8 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from report.results.base import Curve, Figure, Figures, Per, Record, Text, lowest_of
-
-# A threshold: a number, None for never, or "always".
-Cut = float | Literal["always"] | None
-
-
-class Recalibration(Record):
-    """Several classes: the probabilities that an option's output stands for."""
-
-    power: float = 1
-    shifts: list[float] = []
-    """A class's probability is in proportion to (the given one + 0.0001) ^ `power` × e ^ its shift."""
-    rates: list[list[float]] = []
-    """In place of those: the share of each class for each predicted label or, for `by_stake`, among all rows."""
-
-
-class Policy(Record):
-    """How an option's output becomes a decision."""
-
-    on: Literal["score", "gain"] = "score"
-    """What `low` and `high` are thresholds on. With several classes only `low` counts, and is on the gain."""
-    low: Cut = None
-    """On the score: pass below it, review from it. On the gain: the expected gain that a review must exceed."""
-    high: Cut = None
-    """On the score: act from it. On the gain: the expected gain that acting must exceed. A row gets whichever of the
-    two exceeds its threshold by more."""
-    calibration: Curve | None = None
-    """On the gain: scores and the probabilities that they stand for, joined by straight lines. None: as given."""
-    recalibration: Recalibration | None = None
-    ties: float | None = None
-    """On the gain: the share of the rows just at a threshold that are taken, at random."""
-    mix: tuple[float, float] | None = None
-    """The `blind` baseline: the shares reviewed and acted on, at random."""
-    thinning: tuple[float, float] | None = None
-    """A baseline over a limit: the shares of its reviews and of its actions that are carried out, at random."""
-    constant: float | None = None
-    """The prediction of the `mean` and `median` baselines of a regression; the class index of a baseline with one
-    class; the probability that `by_stake` gives every row."""
-    margin: float | None = None
-    """Numbers, where `over` and `under` differ: added to every prediction for the `margin` figures."""
-    origin: Literal["tuned", "fixed", "implied", "none"] = "none"
-    """Chosen by cost on development rows, given in the config, implied by the costs, or with nothing to choose."""
-    fallback: "Policy | None" = None
-    """That of the baseline which decides the rows on which the option gives no answer."""
-
-    @property
-    def reviews(self) -> bool:
-        """Whether its thresholds leave room for a review."""
-        return self.low is not None and (self.on == "gain" or self.low != self.high)
+from report.results.base import Curve, Figure, Figures, Per, Record, Text, Total, TunedTotal, lowest_of
+from report.results.policy import Policy
 
 
 class Unanswered(Record):
@@ -62,7 +15,7 @@ class Unanswered(Record):
     """The fallback, which decides them."""
     rows: int
     share: float
-    cost: float
+    cost: Total[float]
 
 
 class FoldFigures(Record):
@@ -86,8 +39,8 @@ class ThresholdRow(Record):
     """As a share."""
     precision: Figure
     recall: Figure
-    cost: Figure
-    scenarios: dict[str, Figure]
+    cost: TunedTotal[Figure]
+    scenarios: TunedTotal[dict[str, Figure]]
 
 
 class ClassRow(Record):
@@ -118,7 +71,7 @@ class Confusion(Record):
     where it has a price, review."""
 
     counts: list[list[int]]
-    costs: list[list[float]]
+    costs: Total[list[list[float]]]
     classes: list[ClassRow]
     macro: ClassRow
     weighted: ClassRow
@@ -134,7 +87,7 @@ class Zone(Record):
     rows: int
     share: float
     positive_rate: Figure
-    cost: float
+    cost: Total[float]
     at_volume: float | None = None
     """Rows in one `volume.per`."""
 
@@ -159,17 +112,17 @@ class Lean(Record):
 
     policy: Policy
     flagged: float
-    cost: Figure
-    extra_cost: Figure
+    cost: Total[Figure]
+    extra_cost: Total[Figure]
     """Over the chosen policy."""
 
 
 class Profit(Record):
     """Against doing nothing: `gain` is `returned` less `spend`."""
 
-    spend: float
-    returned: float
-    gain: Figure
+    spend: Total[float]
+    returned: Total[float]
+    gain: Total[Figure]
     gain_at_volume: float | None = None
 
 
@@ -201,12 +154,12 @@ class Ordering(Record):
     """under / (over + under); its mean where that varies by row."""
     within: bool
     """It lies between the levels that are given. If not, the nearest stands in."""
-    cost: Figure
-    gain: Figure
+    cost: Total[Figure]
+    gain: Total[Figure]
     """Over the predicted number."""
     against: str
     """The baseline that is cheapest with its margin."""
-    saving: Figure
+    saving: Total[Figure]
 
 
 class Running(Record):
@@ -216,7 +169,7 @@ class Running(Record):
     """For an expression, its mean over the test rows."""
     per: Per | Literal["row"]
     expression: str | None = None
-    on_test_rows: float
+    on_test_rows: Total[float]
     """The part of it that falls on as many rows as were tested, at the stated volume."""
 
 
@@ -239,14 +192,14 @@ class About(Record):
 class OptionDetails(Record):
     """The figures that depend on the kind of study."""
 
-    test: Figures
+    test: Total[Figures] = {}
     expected: bool = False
     """It decides at random: costs are expected values and counts are rounded ones."""
-    margin: Figures | None = None
+    margin: Total[Figures | None] = None
     """Numbers: the figures with `policy.margin` added, and `gain`, which is what the margin saves."""
     confusion: Confusion | None = None
 
-    at_default: Figures | None = None
+    at_default: Total[Figures | None] = None
     """Probabilities: the figures at 0.5 or, where several classes were recalibrated, without that; and `gain`, which
     is what the policy saves over it."""
     zones: dict[Literal["pass", "review", "act"], Zone] = {}
@@ -255,10 +208,10 @@ class OptionDetails(Record):
     """False-alarm rate and recall."""
     precision_recall: Curve | None = None
     """Recall and precision."""
-    cost_by_share: Curve | None = None
+    cost_by_share: TunedTotal[Curve | None] = None
     """The share flagged and the cost of one threshold, without review, on the rows that `Study.tuned_on` names."""
     cheapest_share: float | None = lowest_of("cost_by_share")
-    cost_by_threshold: Curve | None = None
+    cost_by_threshold: TunedTotal[Curve | None] = None
     cheapest_threshold: float | None = lowest_of("cost_by_threshold")
     """The lowest point of that curve. The policy is not chosen by it."""
     thresholds: list[ThresholdRow] = []
@@ -283,7 +236,7 @@ class Option(OptionDetails, About):
     """With `test = "cross"`: the policy of each outer fold. They gave the figures; `policy` is chosen on all rows."""
     fallback: Unanswered | None = None
     within_limits: bool = True
-    cost_within_limits: float | None = None
+    cost_within_limits: Total[float | None] = None
     """Where it passes a limit on the test rows: its cost there if only as much as fits were carried out, at random."""
     cost_per_row: float | None
     """None where an experiment cannot price it."""
@@ -291,9 +244,9 @@ class Option(OptionDetails, About):
     """In one `volume.per`."""
     development_cost: float | None = None
     """Per row: what the model was chosen by."""
-    savings: dict[str, Figure] = {}
-    """Against each baseline. Models and the incumbent have them."""
-    margin_savings: dict[str, Figure] = {}
+    savings: Total[dict[str, Figure]] = {}
+    """Against each baseline, at the level of the verdict. Models and the incumbent have them."""
+    margin_savings: Total[dict[str, Figure]] = {}
     cv: dict[str, FoldFigures] = {}
 
     @property
@@ -301,9 +254,9 @@ class Option(OptionDetails, About):
         """On the test rows."""
         return self.running.on_test_rows if self.running else 0
 
-    def surcharge(self, test_rows: int) -> float:
-        """What the cost of its decisions on the test rows leaves out: running it, and keeping to the limits."""
-        limited = (
-            0 if self.cost_within_limits is None else self.cost_within_limits - (self.cost_per_row or 0) * test_rows
-        )
-        return self.running_cost + max(limited, 0)
+    @property
+    def full_cost(self) -> float:
+        """On the test rows, with running it and with keeping to the limits."""
+        cost = self.test["cost"]
+        own = (cost.value or 0) if isinstance(cost, Figure) else cost
+        return max(own, own if self.cost_within_limits is None else self.cost_within_limits) + self.running_cost

@@ -1,4 +1,4 @@
-"""What the features hold, and how far each has moved."""
+"""What the columns hold, how far each has moved, and how they were read."""
 
 from typing import Literal
 
@@ -28,3 +28,26 @@ class ColumnProfile(Contents):
     before: Contents | None = None
     """With `after`, the two sides of a column that moved."""
     after: Contents | None = None
+
+
+ColumnType = Literal["number", "text", "date", "boolean", "empty"]
+
+
+class Reading(Record):
+    kinds: dict[str, ColumnType] = {}
+    decimal: str | None = None
+    date_format: str | None = None
+    missing: list[str] = []
+    timezone: str | None = None
+    marks: list[str] = []
+    """The decimal marks that the table showed."""
+    orders: list[str] = []
+    """Whether its dates showed the `day` or the `month` first."""
+
+
+class UnknownValues(Record):
+    column: str
+    share: float
+    handed: str | float | None
+    """A value that the encoder does not know. None is a missing one."""
+    known: str | float

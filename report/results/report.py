@@ -1,11 +1,19 @@
-"""The results of a build. Serialised, they are results.json."""
+"""The results of a build: results.json, and beside it a forecast's table of every series."""
 
+import csv
+import re
+from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import Literal
+from pathlib import Path
+from typing import Any, Literal
 
-from report.results.base import Figure, Language, Per, Record, Text
-from report.results.codes import FindingCode, Outcome
+from report.results.base import Figure, Language, Outcome, Per, Record, Text
 from report.results.study import Span, Study
+from report.results.verdict import Advice
+
+# A spreadsheet would run such a name, so it gets an apostrophe. So does one that has its own, to tell them apart.
+_RISKY = re.compile(r"\s*[=+\-@]|'")
+_TEXTS = ("name", "cheapest")
 
 
 class Style(Record):
@@ -75,10 +83,11 @@ class PastBuild(Record):
     covers: Span | None
     verdict: PastVerdict
     incumbent: PastVerdict | None
-    raised: list[FindingCode]
+    advice: Advice | None = None
+    raised: list[str]
     gates_passed: bool
-    unit: str | None = None
-    """Of its money: a currency's code or, with no costs, `errors` or `units`. Older builds do not say."""
+    unit: str = ""
+    """Of its money: a currency's code or, with no costs, `errors` or `units`."""
     per: Per | None = None
     """Of `at_volume`."""
     stated: dict[str, float | str] = {}
@@ -90,13 +99,13 @@ class History(Record):
 
     builds: list[PastBuild]
     """Oldest first, ending with this build: at least 2 and at most 200."""
-    changed: list[Literal["data", "config", "verdict", "incumbent", "model", "policy"]]
-    new_findings: list[FindingCode]
-    cleared_findings: list[FindingCode]
+    changed: list[Literal["data", "config", "advice", "verdict", "incumbent", "model", "policy"]]
+    new_findings: list[str]
+    cleared_findings: list[str]
 
 
 class Results(Record):
-    format: Literal[1] = 1
+    format: Literal[2] = 2
     name: str
     build: str
     built: datetime
@@ -115,3 +124,28 @@ class Results(Record):
     gates: list[Gate] = []
     history: dict[str, History] = {}
     """By study; absent for one that no earlier build holds."""
+
+
+def to_json(results: Results) -> bytes:
+    return results.model_dump_json(indent=1).encode() + b"\n"
+
+
+def write_series(columns: Mapping[str, Sequence[Any]], file: Path) -> None:
+    names = ["'" * bool(_RISKY.match(name)) + name for name in columns["name"]]
+    with file.open("w", encoding="utf-8", newline="") as stream:
+        csv.writer(stream).writerows([columns, *zip(*{**columns, "name": names}.values(), strict=True)])
+
+
+def read_series(file: Path) -> list[dict[str, Any]]:
+    with file.open(encoding="utf-8", newline="") as stream:
+        return [
+            {
+                key: text.removeprefix("'") if key in _TEXTS else float(text) if text else None
+                for key, text in row.items()
+            }
+            for row in csv.DictReader(stream)
+        ]
+
+
+def series_file(study: str) -> str:
+    return f"tables/{study}-series.csv"

@@ -1,31 +1,27 @@
 """The results of one study."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from report.results.base import Every, Figure, Language, Moment, Per, Record, Text
-from report.results.change import Change
-from report.results.choices import Choice, Methods
-from report.results.codes import FindingCode
-from report.results.experiment import ExperimentDetails
+from report.results.assumptions import Assumptions
+from report.results.base import Every, Figure, Language, Moment, Record, Text, TunedTotal
 from report.results.insight import (
     BreakEven,
     Capacity,
+    Change,
     Comparison,
+    ExperimentDetails,
     Grade,
     Importance,
-    LiftRow,
     PendingPeriod,
     PeriodFigures,
-    Price,
-    Retuning,
     Scenario,
     SegmentGroup,
-    Sensitivity,
 )
 from report.results.numbers import Errors, ForecastDetails
 from report.results.option import Option
+from report.results.policy import Choice
 from report.results.profile import ColumnProfile
-from report.results.verdict import Finding, Verdict
+from report.results.verdict import Advice, Finding, Verdict
 
 
 class Noun(Record):
@@ -90,54 +86,20 @@ class Method(Record):
     test_span: Span | None = None
 
 
-class Volume(Record):
-    count: float
-    per: Per
-    stated: bool = True
-    """False where it follows from a forecast's dates."""
+class Methods(Record):
+    """By name; see docs/method.md."""
 
-
-class Batches(Record):
-    """The limits hold in each."""
-
-    column: str
-    every: Every | None = None
-    counts: dict[Literal["flagged", "reviewed"], float] = {}
-    """The limits that are so many rows in each batch, whatever its size."""
-
-
-class Assumptions(Record):
-    priced: bool
-    """False where the config has no costs: errors then count 1 each, or by their size, and there is no currency."""
-    costs: dict[str, Price]
-    """By the config's keys; those of a matrix are in `matrix`."""
-    matrix: list[list[Price]] | None = None
-    formula: str | None = None
-    """Numbers: a row's cost, in place of `over` and `under`."""
-    success_rate: float = 1
-    review_accuracy: float = 1
-    limits: dict[Literal["flagged", "reviewed"], float] = {}
-    """As shares."""
-    batches: Batches | None = None
-    prevalence: float | None = None
-    acted: str | None = None
-    """The rows that were acted on. The figures include the positives that `success_rate` prevented there."""
-    probability: float | str | None = None
-    """An experiment's, where the config gives it."""
-    volume: Volume | None = None
-    cost_sources: dict[str, Text] = {}
+    intervals: str = "runs_of_time"
+    verdict: str = "one_advice"
 
 
 class StudyDetails(Record):
-    """The figures that depend on the kind of study."""
+    """The figures that the parts of a kind add. They are about the subject."""
 
     positive_rate: float | None = None
     """Two classes: the share of positives among the test rows, or the prevalence."""
     capacity: Capacity | None = None
-    lift: list[LiftRow] = []
     grades: list[Grade] = []
-    """Like `break_even`, of the incumbent where that is kept."""
-    retuning: Retuning | None = None
     errors: Errors | None = None
     forecast: ForecastDetails | None = None
     effect: Figure | None = None
@@ -145,6 +107,9 @@ class StudyDetails(Record):
     success_rate: Figure | None = None
     """With two classes: the share of the costly outcomes that acting turns into the other."""
     experiment: ExperimentDetails | None = None
+    blanket: Verdict | None = None
+    """An experiment's answer with no model: the cheaper of acting on all and on none, as `model`, against the other.
+    A baseline of the config stands here if it is proven against both."""
 
 
 class SubjectFigures(StudyDetails):
@@ -152,15 +117,9 @@ class SubjectFigures(StudyDetails):
 
     comparisons: dict[str, Comparison] = {}
     scenarios: dict[str, Scenario] = {}
-    sensitivity: Sensitivity | None = None
     break_even: dict[str, BreakEven] = {}
     """By the key of a cost or a rate. Empty unless the policy is the cheapest at the assumed ones."""
     segments: dict[str, list[SegmentGroup]] = {}
-
-
-class Kept(SubjectFigures):
-    findings: dict[FindingCode, Finding] = {}
-    """Those checks that are about one option."""
 
 
 class StudyFigures(SubjectFigures):
@@ -183,14 +142,15 @@ class StudyFigures(SubjectFigures):
     retuned: Verdict | None = None
     """`incumbent_retuned`, as `model`, against the incumbent and the other baselines: does moving its threshold pay?"""
     subject: str
-    """What the details are about: the chosen model, or the incumbent where there is no model."""
+    """What the details and the findings are about: the model that would be adopted, or else the incumbent, or else the
+    chosen model."""
     models: dict[str, Option]
     baselines: dict[str, Option]
 
     tuned_on: Literal["development", "test"]
     """The rows behind the threshold tables and the cost and capacity curves."""
     tuned_rows: int
-    tuned_costs: dict[str, float] = {}
+    tuned_costs: TunedTotal[dict[str, float]] = {}
     """Each option's cost on those rows."""
 
     every: Every | None = None
@@ -227,7 +187,9 @@ class StudyFigures(SubjectFigures):
         return self.incumbent if self.incumbent and self.subject == self.in_use else self.verdict
 
 
-class Study(StudyFigures):
+class Examined(StudyFigures):
+    """With what only the data and the config can tell."""
+
     title: Text | None = None
     remarks: Text | None = None
     data_origin: Text | None = None
@@ -240,9 +202,9 @@ class Study(StudyFigures):
     """The dates of the rows that were kept."""
     rows: RowCounts
     method: Method
-    findings: dict[FindingCode, Finding] = {}
-    kept: Kept | None = None
-    """Where no challenger is adopted: the incumbent's own of the keys that are about the subject."""
+    findings: dict[str, Finding] = {}
+    incumbent_findings: list[str] = []
+    """The codes that are raised of the incumbent, whichever the subject is."""
     importance: Importance | None = None
     profile: dict[str, ColumnProfile] = {}
     """Of each feature, whether or not a model of the study is fitted on it."""
@@ -255,7 +217,21 @@ class Study(StudyFigures):
     """Tells whether it did so with the same models, policies and costs."""
 
     @property
-    def compared(self) -> "Study":
+    def headline_rows(self) -> float:
+        """The rows that the headline is for: those of one `volume.per`, or the test rows."""
+        return self.assumptions.volume.count if self.assumptions.volume else self.rows.test
+
+    @property
+    def raised(self) -> list[str]:
+        """An accepted finding is not among them."""
+        return [code for code, finding in self.findings.items() if finding.status in ("warning", "failed")]
+
+    def raised_of(self, option: str) -> list[str]:
+        """Without those that are about other options alone."""
+        return [code for code in self.raised if option in (self.findings[code].options or [option])]
+
+    @property
+    def compared(self) -> Self:
         """Without the options that have no cost."""
         if all(option.cost_per_row is not None for option in self.options.values()):
             return self
@@ -264,10 +240,30 @@ class Study(StudyFigures):
             update={key: {n: o for n, o in own.items() if o.cost_per_row is not None} for key, own in groups.items()}
         )
 
+
+class Study(Examined):
+    advice: Advice
+
     @property
-    def as_advised(self) -> "Study":
-        """As `compared`, and with the incumbent as its subject where that is kept."""
-        if self.kept is None:
-            return self.compared
-        own = {"subject": self.in_use, "findings": self.findings | self.kept.findings, "importance": None, "kept": None}
-        return self.compared.model_copy(update=dict(self.kept) | own)
+    def deciding(self) -> Verdict:
+        """The verdict that the advice follows from."""
+        verdict: Verdict = getattr(self, self.advice.basis)
+        return verdict
+
+    @property
+    def set_against(self) -> str:
+        """The baseline of that verdict or, for a retuning, the incumbent."""
+        return (self.in_use if self.advice.action == "retune" else None) or self.deciding.against
+
+    def changes_since(self, before: "Study") -> list[str]:
+        """Of the advice, the verdicts, the chosen model and the policies."""
+        chosen, then = (study.verdict.model or study.subject for study in (self, before))
+        names = [name for name in (chosen if chosen == then else None, self.in_use) if name in before.options]
+        differs = {
+            "advice": (before.advice.action, before.advice.option) != (self.advice.action, self.advice.option),
+            "verdict": before.verdict.standing != self.verdict.standing,
+            "incumbent": len({study.incumbent and study.incumbent.standing for study in (self, before)}) > 1,
+            "model": chosen != then,
+            "policy": any(before.options[name].policy != self.options[name].policy for name in names if name),
+        }
+        return [what for what, changed in differs.items() if changed]

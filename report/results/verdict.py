@@ -1,11 +1,8 @@
 """The answer, and the checks on it."""
 
-from typing import Any
+from typing import Any, Literal
 
-from pydantic import model_validator
-
-from report.results.base import Figure, Record
-from report.results.codes import Because, Outcome, Status
+from report.results.base import Action, Because, Figure, Outcome, Record, Status
 
 
 class Payback(Record):
@@ -41,6 +38,10 @@ class Verdict(Record):
     """Its interval is at `level`."""
     obstacle: str | None = None
     """The baseline that stands in the way of `adopt`. It need not be `against`."""
+    open: Figure | None = None
+    """The saving against `obstacle`, on the scale of `net`, where it is not `net` itself."""
+    replaces: str | None = None
+    """The model that the development rows chose, where the test rows prove `model` cheaper."""
     level: float = 0.95
     """Above 0.95 where the model was picked with hindsight, or the study has `repeated_looks`."""
     approximate: bool = False
@@ -64,24 +65,45 @@ class Verdict(Record):
     """With `period`: beside `adopt`, or beside an uncertain total whose earlier periods had a proven saving."""
 
     @property
+    def net(self) -> Figure:
+        """The saving after running costs, in one `volume.per` or, with no volume, on the test rows."""
+        return self.payback.net if self.payback else self.at_volume or self.saving
+
+    @property
     def standing(self) -> Outcome:
         """What the reader is told: the outcome, unless the saving that it rests on has ceased."""
         return "not_proven" if self.decline and not self.decline.pays else self.outcome
 
 
+class Advice(Record):
+    """What to do. Every document, the gates and `apply` read it; docs/method.md has its table."""
+
+    action: Action
+    option: str | None
+    """What to decide new rows by."""
+    against: str | None
+    saving: Figure
+    """The headline: after running costs, in one `volume.per` or, with no volume, on the test rows. Under `wait` it is
+    the saving that is open."""
+    level: float = 0.95
+    """Of its interval."""
+    per_row: Figure | None = None
+    per_year: Figure | None = None
+    since: str | None = None
+    """After a decline, the saving is that from this day on."""
+    basis: Literal["verdict", "incumbent", "retuned", "blanket"] = "verdict"
+    """The key of the verdict that it follows from."""
+    attention: list[str] = []
+    """What a reader must not miss: `gate`, `decline` and `drift`."""
+
+
 class Finding(Record):
     status: Status
     measured: dict[str, Any] = {}
-    """What the check measured. The keys are those of its record in `findings.py`."""
+    """What the check measured. Its keys differ by check."""
     value: float | None = None
     """The figure that it holds against its limit, where `measured` lacks that."""
     options: list[str] = []
-    """Those whose figures a failed finding puts in doubt."""
+    """Those that it is about, where it is not about the whole study. If it has failed, their figures are in doubt."""
     accepted: str | None = None
     """The reason that the config gives."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _options_of_older_builds(cls, fields: Any) -> Any:
-        measured = fields.get("measured") if isinstance(fields, dict) else None
-        return {"options": measured.get("options", [])} | fields if isinstance(measured, dict) else fields

@@ -7,17 +7,19 @@ import pandas as pd
 
 from report.cases.classes import sorted_classes
 from report.cases.columns import holds_row_numbers, named
-from report.config.report import Config, home
+from report.config.report import home
 from report.config.study import StudyKeys
+from report.console import Progress
+from report.core import Terms
 from report.data import Table, read
 from report.data.expression import parse
 from report.errors import InputError, Problems, listing
-from report.fit.local_code import importable
-from report.plan.evaluation import Plan
-from report.plan.plans import plans
-from report.predictions.table import Terms
-from report.progress import Progress
-from report.results.study import Method, Span
+from report.fit import handed
+from report.fit.dependencies import importable
+from report.fit.plan import Plan
+from report.load import Config
+from report.plans import plans
+from report.results import RATES, Method, Span
 from report.starter.leaks import leaks
 
 _WIDEST_NAME = 40
@@ -43,7 +45,11 @@ def check(config: Config, problems: Problems, progress: Progress) -> str:
         blocks.append(f"Study {name}: {study.kind}")
         plan = made.get(name)
         with suppress(InputError):  # Planning has named the fault.
-            table = plan.table.whole() if plan and plan.table.loaded == plan.table.names else read(study.data)
+            table = (
+                plan.cases.table.whole()
+                if plan and plan.cases.table.loaded == plan.cases.table.names
+                else read(study.data)
+            )
             blocks[-1] += f", {len(table):,} rows from {listing(item.name for item in table.inputs)}"
             blocks.append("\n".join(_columns(table, _roles(table, study, plan))))
             if decisions := [*table.decisions(), *(_decisions(study, plan) if plan else ())]:
@@ -55,23 +61,23 @@ def check(config: Config, problems: Problems, progress: Progress) -> str:
 
 def _decisions(study: StudyKeys, plan: Plan) -> Iterator[str]:
     """What the study makes of a column, beyond its type."""
-    table = plan.table
-    for name in plan.features.identifiers:
+    table = plan.cases.table
+    for name in plan.cases.features.identifiers:
         if holds_row_numbers(name, table.feature(name)):
             yield f"column {name!r}: old row numbers, so no feature unless features lists it"
-    for name, count in plan.features.infinite.items():
+    for name, count in plan.cases.features.infinite.items():
         yield f"column {name!r}: infinite values are missing ({count:,})"
-    for name in dict.fromkeys(name for name, role in named(study) if role == "prediction" and plan.terms.classes):
+    for name in dict.fromkeys(name for name, role in named(study) if role == "prediction" and plan.cases.terms.classes):
         if (scores := table.lists(name)) is not None:
-            order = sorted_classes(table, study.target) if scores.shape[1] > 1 else plan.terms.classes[1:]
+            order = sorted_classes(table, study.target) if scores.shape[1] > 1 else plan.cases.terms.classes[1:]
             yield f"column {name!r}: each cell lists the scores of {listing(order)}, in that order"
 
 
 def _roles(table: Table, study: StudyKeys, plan: Plan | None) -> dict[str, list[str]]:
     given = named(study)
     if plan:
-        given += [(name, "feature") for name in plan.features.frame.columns]
-        given += [(name, "identifier") for name in plan.features.identifiers]
+        given += [(name, "feature") for name in plan.cases.features.frame.columns]
+        given += [(name, "identifier") for name in plan.cases.features.identifiers]
     given += [(name, "excluded") for name in study.excluded or ()]
     roles: dict[str, list[str]] = {name: [] for name in table.names}
     for name, role in given:
@@ -108,10 +114,10 @@ def _contents(table: Table, name: str) -> tuple[str, str]:
 
 
 def _facts(plan: Plan) -> Iterator[tuple[str, str]]:
-    counts, method, classes = plan.counts, plan.method, plan.terms.classes
+    counts, method, classes = plan.cases.counts, plan.method, plan.cases.terms.classes
     if classes:
         yield "classes", listing(classes) + f"; the positive one is {classes[1]!r}" * (len(classes) == 2)
-    yield from _deciding(plan.terms)
+    yield from _deciding(plan.cases.terms)
     yield "baselines", listing(plan.baselines, most=12)
     yield "test", f"{counts.test:,} rows{_between(method.test_span)}: {_SPLITS[method.split].format(**dict(method))}"
     if counts.development:
@@ -126,21 +132,19 @@ def _facts(plan: Plan) -> Iterator[tuple[str, str]]:
     } | {f"without a {lacked}": count for lacked, count in counts.dropped_for.items()}
     if any(left_out.values()):
         yield "left out", ", ".join(f"{count:,} {reason}" for reason, count in left_out.items() if count)
-    yield from (("model", decision) for decision in plan.decisions)
+    yield from (("model", decision) for decision in handed.decisions(plan.cases.recipes, plan.cases.saved))
     yield "fits", f"{plan.fits:,}"
 
 
 def _deciding(terms: Terms) -> Iterator[tuple[str, str]]:
     if terms.decide == "gain":
         yield "decide", "by each row's expected gain"
-    sheet = terms.costs
+    amounts = {key: price.amount for key, price in terms.prices.items()}
     cells = {
-        key: " for ".join(repr(terms.classes[int(k)]) for k in key.split(",")[::-1])
-        for key in sheet.amounts
-        if "," in key
+        key: " for ".join(repr(terms.classes[int(k)]) for k in key.split(",")[::-1]) for key in amounts if "," in key
     }
-    costs = [f"{cells.get(key, key)} = {_amount(amount)}" for key, amount in sheet.amounts.items() if amount]
-    costs += [f"{key} = {_amount(own)}" for key, own in sheet if key != "amounts" and own not in (None, 1)]
+    costs = [f"{cells.get(key, key)} = {_amount(amount)}" for key, amount in amounts.items() if amount]
+    costs += [f"{key} = {_amount(own)}" for key in (*RATES, "formula") if (own := getattr(terms, key)) not in (None, 1)]
     told = ", ".join(costs[:12]) + f" and {len(costs) - 12:,} more" * (len(costs) > 12)
     yield "costs", told if terms.priced else "none: errors are counted, and no money is shown"
     for name in filter(terms.fallback, terms.entries):
@@ -158,12 +162,14 @@ def _amount(amount: float | str) -> str:
 
 
 def _warnings(study: StudyKeys, plan: Plan) -> Iterator[tuple[str, str]]:
-    table, target = plan.table, plan.table.resolve(study.target)
+    table, target = plan.cases.table, plan.cases.table.resolve(study.target)
     for name, model in study.options.items():
         if model.rule and target in map(table.resolve, parse(model.rule).columns):
             yield "warning", f"the rule of {name} reads the target {target!r}, which is not known when it decides"
-    truth = pd.Series(table.labels(target) if plan.terms.classes else table.numbers(target))
-    for name, reason in leaks(plan.features.frame, truth, timed=bool(plan.calendar)).items():
+    truth = pd.Series(table.labels(target) if plan.cases.terms.classes else table.numbers(target))
+    for name, reason in leaks(
+        plan.cases.features.frame, truth, timed=not plan.cases.terms.kind.design.separate
+    ).items():
         yield "warning", f"the feature {name!r} {reason}. Exclude it, unless it is known before the outcome"
 
 

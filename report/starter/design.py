@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from report.cases.acted import read_acted
+from report.cases.assemble import read_acted
 from report.cases.columns import words
 from report.data.expression import parse
 from report.data.table import Table

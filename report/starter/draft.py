@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from report.kinds import KINDS
+from report.kinds import every_kind
 from report.starter.design import Design
 from report.starter.survey import Survey, TimeColumns
 
@@ -191,7 +191,7 @@ def _unknown_costs(found: Survey) -> Iterator[str]:
 
 
 def _models(found: Survey) -> Iterator[str]:
-    taken = {name for kind in KINDS.values() for name in kind.reserved}
+    taken = {name for kind in every_kind() for name in kind.baselines}
     if found.fits:
         taken |= {"logistic", "linear", "forest", "boosting"}
         yield from _estimators(found)

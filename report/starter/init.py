@@ -8,14 +8,13 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from report.config.problems import describe
-from report.config.report import Config
 from report.config.source import Source
+from report.console import Progress, Silent
 from report.data import read
 from report.data.expression import parse
 from report.errors import InputError, Problems, listing
-from report.plan.plans import plans
-from report.progress import Progress, Silent
+from report.load import Config, describe
+from report.plans import plans
 from report.starter.design import design_of
 from report.starter.draft import draft
 from report.starter.survey import survey

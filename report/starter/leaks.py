@@ -5,8 +5,8 @@ import pandas as pd
 
 from report.cases.columns import words
 from report.cases.profile import Sample, sampled
-from report.judge.findings.leak import telling_features
-from report.predictions.table import Rows
+from report.checks.leak import telling_features
+from report.core import Rows
 
 _ROWS_FOR_A_TERM = 10
 _MOST_TERMS = 200

@@ -7,12 +7,11 @@ import numpy as np
 import pandas as pd
 
 from report.cases.columns import is_identifier, named_like_identifier, words
-from report.cases.forecast.absent import share_absent
-from report.cases.forecast.calendar import calendar_of
-from report.cases.forecast.panel import Panel
 from report.data import Table, label_key
+from report.designs.windows.calendar import calendar_of
+from report.designs.windows.panel import Panel, share_absent
 from report.errors import InputError, keyed
-from report.kinds import kinds_for
+from report.kinds import ASKED
 from report.starter.leaks import leaks
 from report.starter.scores import Scores, holds_lists, scores
 
@@ -147,7 +146,7 @@ def _cost_columns(table: Table, columns: dict[str, pd.Series]) -> dict[str, str]
 
 
 def _classes(table: Table, target: str, kind: str | None) -> dict[str, int]:
-    if kind and not any(own.classifies for own in kinds_for(kind)):
+    if kind and not any(own.classifies for own in ASKED[kind].kinds):
         table.numbers(target)
         return {}
     if kind is None and table.kind(target) == "date":

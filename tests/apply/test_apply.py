@@ -73,7 +73,7 @@ def test_several_classes_with_review(tmp_path):
 
 
 def test_a_number_gets_its_margin(tmp_path):
-    table = rows_of(0).assign(y=lambda rows: 3 * rows["x"] + rows["noise"])
+    table = rows_of(0).assign(y=lambda rows: 3 * rows["x"] + 5 * rows["noise"])
     keys = {"costs": {"over": 1, "under": 4}, "features": ["x"], "keep_model": True}
     build = built(table, tmp_path, kind="regression", models={"m": LINEAR}, **keys)
     decided, option = build.apply(table[470:]), build.results.studies["s"].models["m"]

@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 from report import Config, build
-from report.archive import gates, history, integrity
+from report.archive import history, integrity
+from report.judge import gates
 from report.results.report import Gate
 from tests.project import Project, forge, orders, read, run
 

@@ -1,8 +1,8 @@
 import pytest
 
 import report
-from report.archive.gates import check
 from report.config.gates import Gates
+from report.judge.gates import check
 from report.results.base import Figure
 from tests.project import STUDY, Project, orders, read
 
@@ -50,10 +50,10 @@ def test_a_gate_holds_for_the_good_model_and_fails_for_the_bad(studies, keys):
 @pytest.mark.parametrize(
     "keys",
     [
-        {"saving": {"max_drop": 100}},
         {"metrics": {"cost_per_row": {"max_rise": 0.5}}},
         {"findings": {"forbid_new": "any"}},
         {"unchanged": ["verdict", "model"]},
+        {"unchanged": "advice"},
     ],
     ids=str,
 )

@@ -13,7 +13,7 @@ def test_each_build_says_what_changed_since_the_last(project):
     assert since()["changed"] == []
     project.export(orders(skill=0))
     history = since()
-    assert history["changed"] == ["data", "verdict"]
+    assert history["changed"] == ["data", "advice", "verdict"]
     assert "calibration" in history["new_findings"]
     assert [past["verdict"]["outcome"] for past in history["builds"]][:2] == ["adopt", "adopt"]
     assert [past["verdict"]["saving"] for past in history["builds"]] == [
@@ -22,7 +22,7 @@ def test_each_build_says_what_changed_since_the_last(project):
     project.export(orders())
     project.write(STUDY.replace("0.2", "0.25"))
     history = since()
-    assert history["changed"] == ["data", "config", "verdict", "policy"]
+    assert history["changed"] == ["data", "config", "advice", "verdict", "policy"]
     assert "calibration" in history["cleared_findings"]
 
 

@@ -1,14 +1,15 @@
 """A later version judges otherwise, and the builds of this one still verify."""
 
+import json
+
 import numpy as np
 import pytest
 
-from report.choose import choices, two_classes
-from report.judge import study
-from report.measure import ledger, optimum
-from report.results.choices import Methods
-from report.results.option import Policy
-from tests.project import Project, forge, orders, read, run
+from report.choose import choices
+from report.deciders.threshold import policies as two_classes
+from report.measure import optimum
+from report.results.policy import AtRandom
+from tests.project import Project, forge, mend_hashes, orders, read, run
 
 CONFIG = """
 [studies.returns]
@@ -33,16 +34,12 @@ def project(tmp_path):
     return project
 
 
-def test_a_new_interval_and_a_new_baseline_leave_the_older_build_whole(project, monkeypatch):
-    older = project.build().folder
-    released, trivial = ledger.INTERVALS["dirichlet_jackknife"], two_classes.trivial
-    monkeypatch.setitem(ledger.INTERVALS, "wider", lambda *given: released(*given[:3], 0.999))
-    monkeypatch.setattr(study, "METHODS", Methods(intervals="wider"))
-    monkeypatch.setattr(two_classes, "trivial", lambda *given: trivial(*given) | {"tenth": Policy(mix=(0, 0.1))})
+def test_a_new_baseline_leaves_the_older_build_whole(project, monkeypatch):
+    older, trivial = project.build().folder, two_classes.trivial
+    monkeypatch.setattr(two_classes, "trivial", lambda *given: trivial(*given) | {"tenth": AtRandom(mix=(0, 0.1))})
     newer = project.build().folder
 
     old, new = (read(build)["studies"]["returns"] for build in (older, newer))
-    assert new["verdict"]["saving"]["low"] < old["verdict"]["saving"]["low"]
     assert new["baselines"].keys() - old["baselines"].keys() == {"tenth"}
     assert project.verifies().out.count("figures recomputed") == 2
     monkeypatch.setenv("SOURCE_DATE_EPOCH", "4000000000")
@@ -51,11 +48,28 @@ def test_a_new_interval_and_a_new_baseline_leave_the_older_build_whole(project, 
     project.verifies()
 
 
+def test_a_build_of_a_later_format_is_not_verified_and_has_not_failed(project, monkeypatch):
+    project.build()
+    newer = project.build().folder
+    manifest = {"new_key": 1} | read(newer, "manifest.json") | {"format": 3}
+    (newer / "manifest.json").write_text(json.dumps(manifest))
+    mend_hashes(newer)
+    done = run("verify", project.output)
+    assert (done.code, [line.split()[0] for line in done.out.splitlines() if line[0] != " "]) == (
+        3,
+        ["ok", "NOT", "NOT"],
+    )
+    assert "format 3" in done.out
+    assert "a later one" in run("render", newer, "--output", project.folder / "drawn").err
+    monkeypatch.setenv("SOURCE_DATE_EPOCH", "4000000000")
+    assert "NOT VERIFIED" in run("prune", newer, "--older-than", "30d").out
+    assert (newer / "predictions").exists()
+
+
 def test_verify_chooses_nothing(project, monkeypatch):
     build = project.build().folder
     assert read(build)["studies"]["returns"]["side_choices"].keys() == {
-        *("scenarios.dear", "sensitivity", "capacity.flagged", "capacity.reviewed", "retuning", "models.vendor.lean"),
-        *("kept.capacity.flagged", "kept.capacity.reviewed"),
+        *("scenarios.dear", "capacity.flagged", "capacity.reviewed", "models.vendor.lean")
     }
     for module, name in [(choices, "_choice"), (two_classes, "trivial"), (optimum, "_cheapest"), (optimum, "leaner")]:
         monkeypatch.delattr(module, name)

@@ -120,7 +120,7 @@ def test_changed_predictions_no_longer_give_the_figures(builds):
         ("predictions/returns.parquet", lambda file: pq.write_table(pa.table({"a": [1]}), file), "is not a table"),
         ("predictions/returns.parquet", lambda file: file.unlink(), "struck from the manifest"),
         ("results.json", lambda file: file.write_text("[]"), "results.json is not valid"),
-        ("results.json", lambda file: file.write_text('{"format": 2}'), "Install a later version"),
+        ("results.json", lambda file: file.write_text('{"format": 1}'), "results.json is not valid"),
         ("config.toml", lambda file: file.write_text(STUDY), "the archived config is not the one"),
     ],
 )

@@ -76,7 +76,7 @@ def test_a_backtest_meets_its_history_in_any_zone(start, step, zone):
     for forecasts, timezone in ((theirs, None), (in_utc, None), (naive(theirs), zone)):
         test = run(table, timezone, **KEYS, forecasts={"frame": forecasts}).predictions.test
         assert (test.outputs["m"] - test.truth).tolist() == [0.5] * 24
-        assert test.step.tolist() == list(range(1, 9)) * 3
+        assert test["step"].tolist() == list(range(1, 9)) * 3
 
 
 def test_hours_with_offsets_on_one_side_only_need_the_zone():

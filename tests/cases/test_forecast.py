@@ -27,8 +27,8 @@ def test_no_value_from_a_windows_start_on_changes_its_forecasts(window):
     future = table["t"] >= 33 + 5 * window
     table.loc[future, "y"] = np.random.default_rng(1).normal(900, 300, future.sum())
     after = evaluated(table, **keys).predictions.test
-    assert same_forecasts(before, after, before.window == window)
-    assert window == 2 or not same_forecasts(before, after, before.window == window + 1)
+    assert same_forecasts(before, after, before["window"] == window)
+    assert window == 2 or not same_forecasts(before, after, before["window"] == window + 1)
 
 
 def test_the_baselines_by_hand():

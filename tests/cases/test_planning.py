@@ -66,7 +66,7 @@ def test_with_a_gap_nothing_after_the_cutoff_reaches_any_option():
         table = sales()
         table.loc[table["day"] >= changed_from, "y"] *= 50
         done = evaluated(table, **keys)
-        assert done.predictions.test.step.min() == 4
+        assert done.predictions.test["step"].min() == 4
         margins = {name: option.policy.margin for name, option in done.study.options.items()}
         return {name: (margins[name], *output) for name, output in done.predictions.test.outputs.items()}
 

@@ -4,10 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from report.choose import two_classes
 from report.choose.limits import room
+from report.core.rows import Rows
+from report.core.terms import Terms
+from report.deciders.threshold import policies as two_classes
+from report.kinds import TWO_CLASSES
 from report.measure import optimum
-from report.predictions.table import CostSheet, Rows, Terms
+from report.results.assumptions import Price
 from tests.support import COSTS, LINEAR, LOGISTIC, scored, study_of
 
 TREE = {"estimator": "sklearn.tree.DecisionTreeClassifier", "search": {"max_depth": [1, 2, 4]}}
@@ -44,8 +47,8 @@ def test_the_band_search_finds_what_trying_every_pair_finds(seed):
     table = scored(150, seed)
     y, p, miss = table["y"].to_numpy(), table["p"].round(2).to_numpy(), table["amount"].to_numpy()
     limits = {"flagged": 0.4, "reviewed": 0.15} if seed % 2 else {}
-    sheet = CostSheet(amounts={"false_positive": 8, "false_negative": "miss", "review": 2})
-    terms = Terms(kind="two_classes", priced=True, costs=sheet, limits=limits)
+    costs = {"false_positive": Price.of(8), "false_negative": Price.of("miss"), "review": Price.of(2)}
+    terms = Terms(kind=TWO_CLASSES, costs=costs, limits=limits)
 
     def cost(low, high):
         review, act = (p >= low) & (p < high), p >= high
@@ -57,7 +60,7 @@ def test_the_band_search_finds_what_trying_every_pair_finds(seed):
     band = optimum.raw_minimum(sweep, room(terms))
     best = min(cost(*pair) for pair in combinations_with_replacement([*np.unique(p), np.inf], 2))
     assert optimum.cost(sweep, band) == pytest.approx(best)
-    assert cost(*two_classes.bounds(two_classes.policy_at(sweep, band))) == pytest.approx(best)
+    assert cost(*two_classes.policy_at(sweep, band).bounds) == pytest.approx(best)
 
 
 def test_the_printed_threshold_gives_the_printed_counts():

@@ -6,6 +6,7 @@ import pytest
 from scipy.optimize import linprog
 from scipy.special import expit, logit
 
+from report.errors import InputError
 from report.judge.recompute import recompute
 from report.measure.calibration import recalibration
 from tests.support import COSTS, evaluated, scored, study_of
@@ -72,9 +73,9 @@ def test_a_weak_model_loses_to_the_amounts_alone_and_is_told_to_decide_by_gain()
     assert (by_gain.verdict.outcome, by_gain.findings["money_left"].status) == ("adopt", "not_applicable")
 
 
-def test_the_configs_own_id_wins_over_a_newer_baseline():
-    study = verified(scored(), costs=BY_AMOUNT, models=MODEL, baselines={"by_stake": {"rule": "x > 1"}})
-    assert (study.baselines["by_stake"].source, study.baselines["by_stake"].policy.on) == ("rule", "score")
+def test_the_id_of_a_built_in_baseline_is_refused():
+    with pytest.raises(InputError, match="belongs to a built-in baseline"):
+        study_of(scored(), costs=BY_AMOUNT, models=MODEL, baselines={"by_stake": {"rule": "x > 1"}})
 
 
 @pytest.mark.parametrize("publish", [lambda p: expit(3 * logit(p)), np.sqrt, lambda p: 1000 * logit(p) ** 3])

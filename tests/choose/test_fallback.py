@@ -5,6 +5,7 @@ from sklearn.metrics import roc_auc_score
 
 from report.errors import InputError
 from report.judge.recompute import trial_of
+from report.judge.verdict import rule
 from tests.project import forge, orders, read, run
 from tests.support import COSTS, evaluated, scored, study_of
 
@@ -48,7 +49,7 @@ def test_a_batch_holds_both_sides_to_its_limit(fallback, decide):
     limits = {"flagged": 0.2, "batch": {"column": "day", "every": "day"}}
     costs = {"false_positive": 1, "false_negative": "amount"}
     done = evaluated(gappy(), costs=costs, limits=limits, decide=decide, models=model(fallback))
-    trial = trial_of(done.predictions, done.study)
+    trial = trial_of(done.predictions, done.study, rule)
     flagged = np.bincount(trial.test.batch, trial.ledger("m").chance_of(1, 2))
     assert flagged.any()
     assert (flagged <= 0.2 * np.bincount(trial.test.batch) + 1e-6).all()
@@ -112,7 +113,7 @@ def test_an_incumbent_with_gaps_is_retuned_with_its_fallback(test):
     keys = {"incumbent": "m", "baselines": model("flag_none", threshold=0.9), "validation": {"test": test}}
     study = study_of(gappy(), costs=COSTS, period={"column": "day"}, **keys)
     assert study.baselines["incumbent_retuned"].fallback.rows == study.baselines["m"].fallback.rows > 0
-    assert study.retuning.saving.value > 0
+    assert study.retuned.saving.value > 0
 
 
 def test_a_build_says_so_and_verifies(project):

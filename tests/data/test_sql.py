@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from report.config.report import Config
 from report.config.source import Source
 from report.data import fingerprint, read
 from report.errors import InputError
+from report.load import Config
 
 POSTGRES = os.environ.get("MODEL_REPORT_TEST_POSTGRES")
 needs_postgres = pytest.mark.skipif(not POSTGRES, reason="MODEL_REPORT_TEST_POSTGRES names no server")

@@ -16,10 +16,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 from sklearn.svm import SVC
 
-from report.config.report import Config
-from report.data.precision import widened
+from report.console import Silent
+from report.data.numerals import widened
 from report.errors import Problems
-from report.progress import Silent
+from report.load import Config
 from report.starter.check import check
 from tests.support import evaluated, scored, study_of
 

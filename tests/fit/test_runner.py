@@ -8,7 +8,8 @@ import pytest
 from distributed import LocalCluster
 from sklearn.ensemble import RandomForestClassifier
 
-from report.fit import cache, runner
+from report.fit import runner
+from report.fit import runner as cache
 from report.fit.runner import Runner
 from tests.project import STUDY, orders, read, run
 from tests.support import LOGISTIC, scored, study_of

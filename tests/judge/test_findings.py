@@ -1,59 +1,41 @@
-from dataclasses import replace
-from typing import get_args
+import re
+from pathlib import Path
 
 import pytest
 
-from report.judge.findings import findings
-from report.judge.findings.evidence import CHECKS, PASSED, fails
-from report.kinds import KINDS
-from report.render.wording.findings import TEXTS
-from report.results.codes import FindingCode
-from report.results.findings import Measured
-from report.results.verdict import Finding
-from tests.support import COSTS, LINEAR, LOGISTIC, scored, study_of
+from report.checks.base import checks_of
+from report.checks.costs import NoCosts
+from report.checks.drift import Drift
+from report.kinds import TWO_CLASSES, every_kind, finding_codes
+from report.words import Voice
+from tests.support import COSTS, scored, study_of
 
 
-def test_every_code_has_a_check_and_sentences():
-    assert set(get_args(FindingCode)) == set(CHECKS) == set(TEXTS)
+def test_the_manual_lists_every_finding():
+    manual = (Path(__file__).parents[2] / "docs" / "findings.md").read_text("utf-8")
+    assert sorted(finding_codes()) == sorted(re.findall(r"^\| `(\w+)` \|", manual, re.MULTILINE))
 
 
-def test_a_finding_of_an_older_build_has_its_options():
-    assert Finding.model_validate_json('{"status": "failed", "measured": {"options": ["old"]}}').options == ["old"]
+@pytest.mark.parametrize("language", ["en", "ca", "es"])
+def test_every_limit_is_stated_with_its_own_numbers(language):
+    for check in (check for kind in every_kind() for check in checks_of(kind).values()):
+        assert len(re.findall(r"\d+(?:[.,]\d+)?", check.limit.worded(Voice(language, "EUR")))) >= len(check.limit)
 
 
-@pytest.mark.parametrize(("options", "incumbent"), [([], "adopt"), (["new"], "adopt"), (["old"], "not_proven")])
-def test_any_failed_finding_holds_the_incumbent_only_by_naming_it(monkeypatch, options, incumbent):
-    monkeypatch.setitem(CHECKS, "no_costs", lambda evidence: fails(Measured(), options=options))
-    keys = {
-        "models": {"new": {"column": "x"}},
-        "baselines": {"old": {"column": "p", "threshold": 0.15}},
-        "incumbent": "old",
-    }
-    study = study_of(scored(), costs=COSTS, **keys)
-    assert (study.verdict.because, study.incumbent.outcome) == ("finding_failed", incumbent)
+def test_one_limit_feeds_the_check_and_its_sentence(monkeypatch):
+    table = scored(4000).assign(part=lambda rows: rows.index % 2)
+    table.loc[table["part"] == 1, "x"] += 0.5
+    keys = {"costs": COSTS, "features": ["x"], "validation": {"test": "part == 1"}, "models": {"m": {"column": "p"}}}
+    assert study_of(table, **keys).findings["drift"].status == "warning"
+    monkeypatch.setitem(Drift.limit, "psi", 0.9)
+    assert study_of(table, **keys).findings["drift"].status == "passed"
+    assert checks_of(TWO_CLASSES)["drift"].limit.worded(Voice("en", "EUR")) == "Stability index: 0.9"
 
 
-@pytest.mark.parametrize("acts", [True, False])
-@pytest.mark.parametrize(
-    "keys",
-    [
-        {"models": {"m": LOGISTIC}, "costs": COSTS},
-        {"models": {"m": LINEAR}, "kind": "regression", "target": "amount"},
-    ],
-)
-def test_a_kind_with_no_figure_but_cost_passes_through_every_check(monkeypatch, keys, acts):
-    seen = []
-    monkeypatch.setitem(CHECKS, "no_costs", lambda evidence: seen.append(evidence) or PASSED)
-    study = study_of(scored(400), features=["x"], **keys)
-    kind = replace(KINDS[study.kind], name="toy", metrics=("cost",), fold_metric="cost", acts=acts, classifies=False)
-    monkeypatch.setitem(KINDS, "toy", kind)
-
-    def bare(options):
-        gone = {"confusion": None, "reliability": [], "cv": {}}
-        return {name: o.model_copy(update={"test": {"cost": o.test["cost"]}, **gone}) for name, o in options.items()}
-
-    changes = {"kind": "toy", "models": bare(study.models), "baselines": bare(study.baselines), "positive_rate": None}
-    found = findings(replace(seen[0], study=study.model_copy(update=changes)), {})
-    about_the_fit = ("accuracy_misleads", "overfit", "unstable", "score_inverted", "calibration")
-    assert {found[code].status for code in about_the_fit} == {"not_applicable"}
-    assert found["target_leak"].status == found["drift"].status == "passed"
+@pytest.mark.parametrize(("options", "stays"), [([], "old"), (["new"], "old"), (["old"], None)])
+def test_any_failed_finding_holds_the_incumbent_only_by_naming_it(monkeypatch, options, stays):
+    monkeypatch.setattr(NoCosts, "run", lambda evidence: NoCosts().fails(options))
+    keys = {"models": {"new": {"column": "x"}}, "baselines": {"old": {"column": "p", "threshold": 0.15}}}
+    study = study_of(scored(), costs=COSTS, incumbent="old", **keys)
+    assert (study.verdict.because, study.incumbent.outcome) == ("finding_failed", "adopt" if stays else "not_proven")
+    assert (study.advice.action, study.advice.option, study.advice.saving.value) == ("mend", stays, None)

@@ -47,15 +47,13 @@ def test_the_body_explains_a_kept_incumbent(tmp_path):
     config = report.Config(name="r", studies={"s": keys | {"models": {"new": {"column": "noise", "threshold": 0.5}}}})
     built = report.build(config, output=tmp_path, formats=["html"])
     study, html = built.results.studies["s"], built.html.read_text("utf-8")
-    assert study.subject == "new"
-    assert (
-        sum(g.figures["cost"].value for g in study.kept.segments["region"]) == study.options["live"].test["cost"].value
-    )
-    assert study.kept.comparisons["new"].saving.low > 0
+    assert (study.subject, study.verdict.model) == ("live", "new")
+    assert sum(g.figures["cost"].value for g in study.segments["region"]) == study.options["live"].test["cost"].value
+    assert study.comparisons["new"].saving.low > 0
     assert "The probabilities of “live” do not match" in html
     assert "The probabilities of “new”" not in html
     assert run("verify", tmp_path).code == 0
-    forge(built.folder, "studies.s.kept.comparisons.new.saving.value", lambda value: value + 1)
+    forge(built.folder, "studies.s.comparisons.new.saving.value", lambda value: value + 1)
     assert run("verify", tmp_path).code == 3
 
 

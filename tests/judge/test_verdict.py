@@ -90,4 +90,5 @@ def test_a_saving_that_has_fallen_is_not_hidden_in_the_total(separations, since,
 def test_the_range_of_cost_ratios_ends_where_a_baseline_draws_level():
     study = study_of(scored(), costs=COSTS, models=VENDOR)
     tn, fp, fn, tp = (study.models["m"].test[key] for key in ("tn", "fp", "fn", "tp"))
-    assert (study.sensitivity.low, study.sensitivity.high) == pytest.approx((fp / tp, tn / fn), rel=0.01)
+    found = study.break_even["false_negative"]
+    assert (found.low, found.high) == pytest.approx((5 * fp / tp, 5 * tn / fn), rel=0.01)

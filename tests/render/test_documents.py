@@ -11,8 +11,9 @@ from pypdf import PdfReader
 from weasyprint.formatting_structure.boxes import TextBox
 
 import report
-from report.config.load import load
 from report.demo import demo_config
+from report.kinds import kind_of
+from report.load import load
 from report.render.house_style import read_house_style
 from report.render.outline import outline_of
 from report.render.pages import Pages
@@ -43,7 +44,7 @@ def text_of(pdf):
 
 def spills(results, language):
     """The texts that leave the page or their cell, or lie on another. The summary must be one page."""
-    pages = Pages(outline_of(results, language), read_house_style(logo=None, css=None, templates=[]))
+    pages = Pages(outline_of(results, kind_of, language), read_house_style(logo=None, css=None, templates=[]))
     summary, whole = lay_out(pages)
     assert len(summary.pages) == 1
 

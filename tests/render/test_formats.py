@@ -1,8 +1,8 @@
 import pytest
 
-from report.render.formats import Formats, rounded
-from report.render.voice import Voice
 from report.results.base import Figure
+from report.words.formats import Formats, rounded
+from report.words.voice import Voice
 
 
 def plain(text):

@@ -10,9 +10,8 @@ import pytest
 from scipy.stats import beta
 
 import report
-from report.render.brief import brief
-from report.render.formats import rounded
 from report.results.base import Figure
+from report.words.formats import rounded
 from tests.project import STUDY, run
 from tests.support import COSTS, scored, study_of
 
@@ -110,7 +109,7 @@ def test_a_scenario_with_more_capacity_pays_its_wages(tmp_path):
         study.models["m"].test["cost"].value - roomy.models["m"].test["cost"].value - extra
     )
     assert [own.outcome for own in study.scenarios.values()][:2] == ["adopt", "keep_baseline"]
-    page = brief(done.results).text
+    page = str(done)
     assert re.search(r"Main caveat: In the scenario “weak”, \d\d% of the saving is lost", page)
     assert "Twice the capacity to flag would save about" in page
     assert "which breaks the limit" in words(done.html)

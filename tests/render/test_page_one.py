@@ -9,12 +9,12 @@ import pandas as pd
 import pytest
 
 import report
-from report.render.brief import brief
+from report.judge.advice import advised
+from report.kinds import kind_of
 from report.render.documents import render
-from report.render.summary import summaries
-from report.render.voice import Voice
-from report.results.base import Figure
-from report.results.codes import Because
+from report.render.outline import outline_of
+from report.render.summary import brief
+from report.results.base import Because, Figure
 from report.results.verdict import Decline, Finding, Payback, Verdict
 from tests.support import COSTS, scored
 
@@ -72,7 +72,7 @@ CHALLENGERS = [
     (
         SHRUNK,
         "Adopt",
-        "Adopt New, but expect much less than its average saving.",
+        "Adopt New: it saves about €50 a day, much less than it did before 1 March 2024.",
         "its lead has shrunk to about €50 a day.",
     ),
     (
@@ -125,22 +125,22 @@ CHALLENGERS = [
         "Do not adopt New yet: this experiment cannot judge it.",
         "cannot set New against a baseline",
     ),
-    (HELD, "Not proven", "Do not adopt New yet: its figures cannot be trusted.", "No saving is claimed"),
+    (HELD, "Mend first", "Do not adopt New yet: its figures cannot be trusted.", "No saving is claimed"),
     (
         WORSE,
-        "Do not adopt",
+        "Use the baseline",
         "Do not adopt New: it does no better than BASELINE.",
         "New did worse than BASELINE, by about €300 a day. That is more than chance would explain.",
     ),
     (
         ruled("keep_baseline", "same_decisions", figure(0, 0, 0)),
-        "Do not adopt",
+        "Use the baseline",
         "Do not adopt New: it does no better than BASELINE.",
         "New made exactly the same decisions as BASELINE.",
     ),
     (
         UNPAID,
-        "Do not adopt",
+        "Use the baseline",
         "Do not adopt New: it does not cover its running costs.",
         "costs of €500 a day, it loses about €200 a day.",
     ),
@@ -173,11 +173,12 @@ INCUMBENTS = [
         "Yes.",
         "Not proven.",
     ),
+    (HELD, PROVEN, "Mend first", "Keep Old for now: the figures of New cannot be trusted.", "Yes.", "Not proven."),
     (WORSE, SHRUNK, "Still pays", "Keep Old: it still pays, but much less than it did.", "Yes.", "No."),
     (
         WORSE,
         CEASED,
-        "Not proven to pay",
+        "Not proven",
         "Look again at Old: it used to pay, but has shown no clear gain since 1 March 2024.",
         "Not proven.",
         "No.",
@@ -185,7 +186,7 @@ INCUMBENTS = [
     (
         WORSE,
         UNCERTAIN,
-        "Not proven to pay",
+        "Not proven",
         "Look again at Old: it is not proven that it still pays.",
         "Not proven. In the test, Old did better",
         "No.",
@@ -193,17 +194,17 @@ INCUMBENTS = [
     (
         HELD,
         HELD,
-        "Not proven to pay",
-        "Look again at Old: it is not proven that it still pays.",
+        "Mend first",
+        "Look again at Old: its figures cannot be trusted.",
         "Not proven. The check",
         "Not proven. The check",
     ),
-    (WORSE, WORSE, "Does not pay", "Reconsider Old: it does no better than BASELINE.", "No.", "No."),
+    (WORSE, WORSE, "Use the baseline", "Replace Old with BASELINE: that saves about €300 a day.", "No.", "No."),
     (
         NO_CHALLENGER,
         UNPAID,
-        "Does not pay",
-        "Reconsider Old: it does not cover its running costs.",
+        "Use the baseline",
+        "Replace Old with BASELINE: that saves about €200 a day.",
         "No.",
         "No other model",
     ),
@@ -211,7 +212,7 @@ INCUMBENTS = [
 FAILED = {
     "target_leak": Finding(
         status="failed",
-        measured={"features": [{"feature": "refund", "strength": 0.99, "empty": False}], "perfect": [], "options": []},
+        measured={"features": [{"feature": "refund", "strength": 0.99, "empty": False}], "perfect": []},
     ),
     "group_overlap": Finding(status="failed", measured={"column": "customer", "share": 0.4}),
 }
@@ -241,7 +242,7 @@ def telling(results, verdict, incumbent=None, retuned=None):
         "subject": verdict.model or "old",
         "findings": FAILED if verdict is HELD else {},
     }
-    return results.model_copy(update={"studies": {"s": results.studies["s"].model_copy(update=changes)}})
+    return results.but(studies={"s": advised(results.studies["s"].but(**changes), randomised=False)})
 
 
 def text(markup):
@@ -251,7 +252,7 @@ def text(markup):
 
 
 def document(results, folder):
-    render(results, folder, formats=["html"], folder=folder)
+    render(results, kind_of, folder, formats=["html"], folder=folder, attached=b"")
     return (folder / "report.html").read_text(encoding="utf-8")
 
 
@@ -266,7 +267,7 @@ def test_the_tables_hold_every_reason():
 
 @pytest.mark.parametrize(("verdict", "badge", "headline", "reasons"), CHALLENGERS)
 def test_a_challenger_alone(results, verdict, badge, headline, reasons):
-    page = brief(telling(results, verdict)).html
+    page = brief(telling(results, verdict), kind_of).html
     assert_opens_with(page, badge, headline)
     assert reasons in text(page)
     assert verdict.standing == "adopt" or "saves" not in text(page)
@@ -274,7 +275,7 @@ def test_a_challenger_alone(results, verdict, badge, headline, reasons):
 
 @pytest.mark.parametrize(("verdict", "incumbent", "badge", "headline", "still_pays", "better"), INCUMBENTS)
 def test_with_an_incumbent(results, verdict, incumbent, badge, headline, still_pays, better):
-    page = brief(telling(results, verdict, incumbent)).html
+    page = brief(telling(results, verdict, incumbent), kind_of).html
     assert_opens_with(page, badge, headline)
     assert f"Does Old, in use today, still pay? {still_pays}" in text(page)
     assert f"Is a challenger better? {better}" in text(page)
@@ -282,7 +283,7 @@ def test_with_an_incumbent(results, verdict, incumbent, badge, headline, still_p
 
 @pytest.mark.parametrize("incumbent", [None, HELD])
 def test_each_failed_finding_has_its_cause_and_remedy_once(results, incumbent):
-    page = text(brief(telling(results, HELD, incumbent)).html)
+    page = text(brief(telling(results, HELD, incumbent), kind_of).html)
     for words in (
         "refund alone gives",
         "accept.target_leak",
@@ -326,7 +327,7 @@ def built(folder, **keys):
 
 
 def bars(results):
-    return {bar.label: bar.value for bar in summaries(results, Voice("en", "EUR"))[0].chart.drawing.bars}
+    return {bar.label: bar.value for bar in outline_of(results, kind_of, "en").summaries[0].chart.drawing.bars}
 
 
 @pytest.fixture(scope="module")
@@ -337,21 +338,21 @@ def retunable(tmp_path_factory):
 
 
 def test_where_only_retuning_pays_the_advice_is_to_move_the_threshold(retunable):
-    page = brief(telling(retunable, WORSE, PROVEN, PROVEN)).html
+    page = brief(telling(retunable, WORSE, PROVEN, PROVEN), kind_of).html
     assert_opens_with(page, "Keep and retune", "Keep Old and move its threshold: that saves about €300 a day.")
     assert f"Act at a score of {retunable.studies['s'].baselines['incumbent_retuned'].policy.high} or" in text(page)
-    assert "Keep “Old” and move its threshold" in brief(retunable).text
+    assert "Keep “Old” and move its threshold" in brief(retunable, kind_of).text
 
 
 @pytest.mark.parametrize("retuned", [UNCERTAIN, HELD, CEASED])
 def test_retuning_that_is_not_proven_is_not_advised(retunable, retuned):
-    page = brief(telling(retunable, WORSE, PROVEN, retuned)).html
+    page = brief(telling(retunable, WORSE, PROVEN, retuned), kind_of).html
     assert_opens_with(page, "Still pays", "Keep Old: it still pays, and no challenger is proven better.")
 
 
 def test_where_both_pay_the_saving_is_split(retunable):
     challenger = ruled("adopt", "proven", figure(50, 30, 70), against="incumbent_retuned")
-    page = text(brief(telling(retunable, challenger, PROVEN, PROVEN)).html)
+    page = text(brief(telling(retunable, challenger, PROVEN, PROVEN), kind_of).html)
     assert "alone saves about €300 a day against Old. The €50 a day that new saves comes on top." in page
 
 
@@ -359,7 +360,7 @@ def test_a_policy_on_the_gain_is_told_in_money_with_rows_that_add_up(tmp_path):
     costs = {"action": 2, "false_positive": 18, "false_negative": "value"}
     limits = {"flagged": 0.3, "batch": {"column": "day", "every": "week"}}
     results = built(tmp_path, decide="gain", costs=costs, limits=limits)
-    page = brief(results).text
+    page = brief(results, kind_of).text
     assert "Act where it is above €0. Take the largest gains first, up to the limit in each week." in page
     assert "Every action costs €2" in page
     assert "That holds in each week" in page
@@ -375,7 +376,7 @@ def test_a_policy_on_the_gain_is_told_in_money_with_rows_that_add_up(tmp_path):
 
 def test_running_costs_per_row_need_no_volume_and_are_in_the_bars(tmp_path):
     results = built(tmp_path, models={"new": {"column": "p", "running_cost": {"amount": 0.5, "per": "row"}}})
-    assert "After extra running costs of €500 on the 1,000 cases tested, about" in brief(results).text
+    assert "After extra running costs of €500 on the 1,000 cases tested, about" in brief(results, kind_of).text
     assert bars(results)["new"] == pytest.approx(results.studies["s"].verdict.saving.value - 500)
 
 

@@ -1,31 +1,20 @@
 """Sections by key, house blocks and filters, kinds that plug in, and the figures that titles state."""
 
-import json
 import re
-from dataclasses import replace
 
 import pytest
 
-from report.kinds import KINDS
+from report.kinds import kind_of
 from report.render.documents import render
-from report.render.filters import house_filters
-from report.render.formats import NBSP, Formats
+from report.render.house_style import house_filters
 from report.render.outline import outline_of
-from report.render.parts import Paragraph, section
-from report.render.telling import Telling
 from report.results.base import Curve, Figure
 from report.results.insight import Capacity
 from report.results.option import ClassRow, Confusion, Option
-from report.results.report import Style
-from report.results.serialise import from_json
+from report.results.report import Results, Style
 from report.results.verdict import Finding
+from report.words.formats import NBSP, Formats
 from tests.project import STUDY, Project, read, run
-
-BARE = Telling()
-TOY = Telling(
-    sections={"toy": lambda study, say: section("Toys", Paragraph(f"{study.rows.test} toys"))},
-    baselines={"flag_*": "Toy {label}"},
-)
 
 
 @pytest.fixture(scope="module")
@@ -35,14 +24,14 @@ def build(tmp_path_factory):
 
 @pytest.fixture
 def results(build):
-    return from_json((build / "results.json").read_bytes())
+    return Results.model_validate_json((build / "results.json").read_bytes())
 
 
 def drawn(results, folder, *, sections=None, template=None, language=None):
     if template:
         (folder / "house.html").write_text(template)
     styled = results.model_copy(update={"style": Style(sections=sections, templates=["house.html"] * bool(template))})
-    render(styled, folder, formats=["html"], folder=folder, language=language)
+    render(styled, kind_of, folder, formats=["html"], folder=folder, attached=b"", language=language)
     return (folder / "report.html").read_text("utf-8")
 
 
@@ -79,8 +68,12 @@ def test_a_wrong_list_of_sections_is_refused(project, keys, expected):
 def test_hiding_sections_hides_no_doubt(results, tmp_path):
     verdict = results.studies["returns"].verdict
     held = verdict.model_copy(update={"outcome": "not_proven", "because": "finding_failed"})
-    findings = {"no_costs": Finding(status="failed"), "rows_dropped": Finding(status="warning")}
-    html = drawn(changed(results, verdict=held, findings=findings), tmp_path, sections=["errors"])
+    findings = {
+        "no_costs": Finding(status="failed"),
+        "rows_dropped": Finding(status="warning", measured={"rows": 1, "share": 0.1}),
+    }
+    advice = results.studies["returns"].advice.but(action="mend")
+    html = drawn(changed(results, verdict=held, findings=findings, advice=advice), tmp_path, sections=["errors"])
     assert "cannot be trusted" in sections_of(html)["errors"]
     assert "This report leaves out 1 warning" in html
 
@@ -116,28 +109,6 @@ def test_filters_follow_the_language_and_currency(name, arguments, english, span
     assert [text.replace(NBSP, " ") for text in written] == [english, spanish]
 
 
-def register(monkeypatch, telling, sections):
-    like = KINDS["regression"]
-    stages = replace(like.stages, render=f"{__name__}:{telling}")
-    monkeypatch.setitem(KINDS, "toy", replace(like, name="toy", acts=True, sections=sections, stages=stages))
-
-
-def test_a_kind_that_tells_nothing_of_its_own_has_a_whole_report(results, tmp_path, monkeypatch):
-    register(monkeypatch, "BARE", ("options", "history", "periods", "importance", "what_if", "checks", "method"))
-    html = drawn(changed(results, kind="toy"), tmp_path)
-    assert list(sections_of(html)) == ["options", "what_if", "checks", "method"]
-    assert "False alarm: €5. Miss: €30." in html
-    # It has two classes, but is not told as a classification.
-    assert "Each false alarm costs" not in html
-
-
-def test_a_kinds_own_section_has_a_block(results, tmp_path, monkeypatch):
-    register(monkeypatch, "TOY", ("toy", "options"))
-    html = drawn(changed(results, kind="toy"), tmp_path, template="{% block section_toy %}{{ super() }}!{% endblock %}")
-    assert re.search(r"400 toys</p>\s*!", sections_of(html)["toy"])
-    assert "Toy none" in html
-
-
 def test_figures_are_read_off_their_curves_and_counts(results):
     curve = Curve(x=[0.1, 0.2, 0.3, 0.4], y=[200, 100.5, 100, 100])
     fields = results.studies["returns"].models["vendor"].model_dump(exclude={"cheapest_share", "cheapest_threshold"})
@@ -151,15 +122,7 @@ def test_figures_are_read_off_their_curves_and_counts(results):
     assert confusion.costliest == [(1, 2), (0, 1), (1, 0)]
 
 
-def test_a_build_without_those_figures_is_told_alike(build, results):
-    added = {"cheapest_share", "cheapest_threshold", "enough_flagged", "enough_reviewed", "shares", "costliest"}
-    text = (build / "results.json").read_text("utf-8")
-    assert all(f'"{key}":' in text for key in added)
-    older = json.loads(text, object_hook=lambda record: {key: record[key] for key in record if key not in added})
-    assert from_json(json.dumps(older).encode()) == results
-
-
 def test_a_title_states_the_figure_of_the_results(results):
     vendor = results.studies["returns"].models["vendor"].model_copy(update={"cheapest_threshold": 0.77})
-    (chapter, _) = outline_of(changed(results, models={"vendor": vendor}), "en").chapters
+    (chapter, _) = outline_of(changed(results, models={"vendor": vendor}), kind_of, "en").chapters
     assert "costs least near 0.77" in repr(chapter.sections)

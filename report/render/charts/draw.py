@@ -9,8 +9,7 @@ from matplotlib.colors import LinearSegmentedColormap, to_hex
 from matplotlib.ticker import MaxNLocator
 
 from report.render.charts.canvas import TEXT_SIZE, Box, Canvas, shortened, text_width
-from report.render.charts.palette import INK, MUTED, RULE, SUBJECT, WASH
-from report.render.charts.plots import Axis, Bars, Drawing, Grid, Pen, Plot, Series
+from report.render.charts.plots import INK, MUTED, RULE, SUBJECT, WASH, Axis, Bars, Drawing, Grid, Pen, Plot, Series
 
 _SHADES = 10
 

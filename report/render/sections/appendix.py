@@ -1,14 +1,16 @@
 """The glossary, and what an auditor asks first."""
 
-from report.render.parts import Column, Facts, Paragraph, ReportTable, Row, Section, joined
+from collections.abc import Mapping
+
+from report.render.parts import Column, Facts, Paragraph, ReportTable, Row, Section
 from report.render.summary import study_title
-from report.render.voice import Voice, kind_of, later
-from report.render.wording.assumptions import raised
+from report.render.telling import telling
+from report.render.wording.assumptions import finding_title, noted
 from report.render.wording.caveats import tolerances
-from report.render.wording.findings import finding_title
 from report.render.wording.gates import unmet
 from report.render.wording.verdict import headline
-from report.results.report import Results
+from report.results import Results
+from report.words import Voice, joined, later
 
 _TERMS = (
     (later("Baseline"), later("What a model must beat: a simple policy, a manual rule or whatever is in use today.")),
@@ -24,9 +26,19 @@ _TERMS = (
 )
 
 
-def glossary(results: Results, say: Voice) -> Section:
-    terms = {*_TERMS, *(term for study in results.studies.values() for term in kind_of(study).telling.glossary)}
-    return Section(say("Glossary"), [Facts(sorted((say(term), say(meaning)) for term, meaning in terms))])
+def glossary(voices: Mapping[str, Voice], say: Voice) -> Section:
+    """`voices` are those of the studies."""
+    own_terms = (term for own in voices.values() for term in telling(own).glossary)
+    terms = {say(term): say(meaning) for term, meaning in (*_TERMS, *own_terms)}
+    wider = []
+    for study_id, study in ((key, own.study) for key, own in voices.items() if own.study):
+        levels = sorted({own.level for own in (study.verdict, study.retuned) if own and own.level > 0.95})
+        if levels:
+            wider.append(f"{study_title(study_id, study, say)} ({', '.join(map(say.share, levels))})")
+    if wider:
+        stricter = say("A new model or threshold needs stronger proof in {studies}.", studies=say.listing(wider))
+        terms[say("Likely range")] += " " + joined(stricter, say("The range of its saving is then at that level."))
+    return Section(say("Glossary"), [Facts(sorted(terms.items()))])
 
 
 def audit(results: Results, say: Voice) -> Section:
@@ -70,20 +82,22 @@ def audit(results: Results, say: Voice) -> Section:
     return Section(say("For the auditor"), parts)
 
 
-def sign_off(results: Results, say: Voice) -> list[Facts]:
+def sign_off(results: Results, voices: Mapping[str, Voice], say: Voice) -> list[Facts]:
     """What is being signed."""
     found = []
-    for study_id, whole in results.studies.items():
-        study, own = whole.as_advised, say.about(whole)
+    for study_id, study in results.studies.items():
+        own = voices[study_id]
         gates = [gate for gate in results.gates if gate.study == study_id]
         conditions = joined(
-            tolerances(study, own) if study.subject_verdict.standing == "adopt" else None,
+            tolerances(study, own) if study.advice.action in ("adopt", "keep") else None,
             unmet(gates, own) or (say("Every condition set for this report is met.") if gates else None),
         )
-        open_ones = [finding_title(code, say) for code in raised(study) if study.findings[code].status != "accepted"]
-        items = [(say("Decision"), headline(whole.compared, own)), (say("Conditions"), conditions or say("none"))]
+        open_ones = [
+            finding_title(code, own) for code in noted(study, own) if study.findings[code].status != "accepted"
+        ]
+        items = [(say("Decision"), headline(study, own)), (say("Conditions"), conditions or say("none"))]
         items.append((say("Open findings"), " · ".join(open_ones) or say("none")))
-        found.append(Facts(items, study_title(study_id, whole, say)))
+        found.append(Facts(items, study_title(study_id, study, say)))
     given = results.audit
     terms = [(say("Conditions"), say.text(given.conditions))] * bool(given.conditions)
     return [*found, Facts([*terms, (say("Next review"), say.text(given.next_review) or say("not provided"))])]

@@ -2,15 +2,12 @@
 
 from datetime import date
 
-from report.render.charts.palette import BASELINE, SUBJECT
-from report.render.charts.plots import Bar, Bars
-from report.render.formats import places
-from report.render.parts import Chart, Column, ReportTable, Row, Section, joined, paragraph, section
+from report.render.charts.plots import BASELINE, SUBJECT, Bar, Bars
+from report.render.parts import Chart, Column, ReportTable, Row, Section, paragraph, section
 from report.render.sections.periods import period_name
 from report.render.sections.segments import group_name
-from report.render.voice import Voice
-from report.results.change import Cause, Change
-from report.results.study import Study
+from report.results import Cause, Change, Study
+from report.words import Voice, joined, places
 
 
 def why_it_changed(study: Study, say: Voice) -> Section | None:

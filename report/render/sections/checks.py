@@ -1,14 +1,13 @@
 """The findings, raised or not, and the gates."""
 
+from report.checks.base import checks_of
 from report.render.parts import Column, Facts, ReportTable, Row, Section, paragraph, section
-from report.render.voice import Voice, later
-from report.render.wording.assumptions import raised
-from report.render.wording.findings import finding_text, finding_title, shuffling_note
+from report.render.tables import decimals, written
+from report.render.wording.assumptions import finding_text, finding_title, measured, noted
 from report.render.wording.gates import shown, subject
-from report.render.wording.limits import against_its_limit
-from report.results.codes import FindingCode, Status
-from report.results.report import Gate
-from report.results.study import Study
+from report.results import Gate, Study
+from report.results.base import Status
+from report.words import Voice, later, places
 
 _STATUSES: dict[Status, str] = {
     "failed": later("Failed"),
@@ -22,16 +21,18 @@ _STATUSES: dict[Status, str] = {
 def checks(study: Study, gates: list[Gate], say: Voice) -> Section | None:
     return section(
         say("Checks on this evaluation"),
-        *(_finding(code, study, say) for code in raised(study)),
-        paragraph(shuffling_note(study, say)),
+        *(_finding(code, study, say) for code in noted(study, say)),
+        paragraph(
+            *(measured(code, study, say).note(study, say) for code in checks_of(say.kind) if _has_measured(code, study))
+        ),
         _every_check(study, say),
         _gates(gates, say),
     )
 
 
-def _finding(code: FindingCode, study: Study, say: Voice) -> Facts:
+def _finding(code: str, study: Study, say: Voice) -> Facts:
     finding = study.findings[code]
-    text = finding_text(code, finding, study, say)
+    text = finding_text(code, study, say)
     items = [(say("Found"), text.measured), (say("Why it matters"), text.consequence), (say("What to do"), text.remedy)]
     if finding.accepted:
         items.append((say("Reason given"), finding.accepted))
@@ -40,15 +41,13 @@ def _finding(code: FindingCode, study: Study, say: Voice) -> Facts:
 
 
 def _every_check(study: Study, say: Voice) -> ReportTable | None:
-    codes, rows = raised(study), []
-    rest = sorted(
-        study.findings.keys() - {*codes},
-        key=lambda code: (study.findings[code].status != "passed", [*study.findings].index(code)),
-    )
+    codes, rows = noted(study, say), []
+    rest = [code for code in checks_of(say.kind) if code in study.findings and code not in codes]
+    rest.sort(key=lambda code: study.findings[code].status != "passed")
     for code in [*codes, *rest]:
         finding = study.findings[code]
-        value, limit = against_its_limit(code, finding, study, say)
-        found = finding_text(code, finding, study, say).measured if code in codes else None
+        value, limit = _against_its_limit(code, study, say)
+        found = finding_text(code, study, say).measured if code in codes else None
         values = [finding_title(code, say), say(_STATUSES[finding.status]), value, limit, code, found, finding.accepted]
         rows.append(Row(values, strong=code in codes))
     columns = [
@@ -57,6 +56,23 @@ def _every_check(study: Study, say: Voice) -> ReportTable | None:
     columns += [Column(title, printed=False) for title in (say("Code"), say("Found"), say("Reason given"))]
     note = say("A limit counts only where it is passed beyond chance.")
     return ReportTable(say("Checks"), columns, rows, note, most=len(rows)) if rows else None
+
+
+def _has_measured(code: str, study: Study) -> bool:
+    return code in study.findings and bool(study.findings[code].measured)
+
+
+def _against_its_limit(code: str, study: Study, say: Voice) -> tuple[str | None, str]:
+    """Its value, and its limit or the reason why it does not apply."""
+    check, finding = checks_of(say.kind)[code], study.findings[code]
+    if finding.status == "not_applicable":
+        return None, say(check.needs)
+    value = measured(code, study, say).shown if finding.value is None and finding.measured else finding.value
+    if value is None:
+        return None, check.limit.worded(say)
+    if check.style == "cost":
+        return say.at_scale(say.amount(round(value, places(value, 2)))), check.limit.worded(say)
+    return written(value, check.style, decimals(check.style, [value]), say), check.limit.worded(say)
 
 
 def _gates(gates: list[Gate], say: Voice) -> ReportTable | None:

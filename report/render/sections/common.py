@@ -4,11 +4,9 @@ from collections.abc import Iterable, Sequence
 
 from report.render.charts.plots import Axis
 from report.render.parts import Column, Value
-from report.render.voice import Voice, kind_of
-from report.render.wording.operations import cut
-from report.results.base import Figures
-from report.results.option import Policy
-from report.results.study import Study
+from report.render.telling import telling
+from report.results import Figures, Policy, Study
+from report.words import Voice
 
 
 def keys_of(figures: Iterable[Figures]) -> list[str]:
@@ -27,19 +25,18 @@ def rival_names(study: Study, say: Voice) -> dict[str, str]:
 
 
 def policy_columns(study: Study, say: Voice) -> list[Column]:
-    if "review" in study.assumptions.costs:
-        return [Column(say("Review from"), "exact"), Column(say("Act from"), "exact")]
-    return [Column(say("Act from"), "exact")] if kind_of(study).acts else []
+    return [
+        Column(title, "exact") for title in telling(say).policy_cells(study.options[study.subject].policy, study, say)
+    ]
 
 
 def policy_values(policy: Policy | None, study: Study, say: Voice) -> list[Value]:
     """To go under `policy_columns`."""
-    if policy is None:
-        return [None] * len(policy_columns(study, say))
-    high = cut(policy.high, policy, say)
-    if "review" in study.assumptions.costs:
-        return [cut(policy.low if policy.reviews else None, policy, say), high]
-    return [high] if kind_of(study).acts else []
+    return (
+        [*telling(say).policy_cells(policy, study, say).values()]
+        if policy
+        else [None] * len(policy_columns(study, say))
+    )
 
 
 def share_axis(title: str, say: Voice, *, whole_range: bool = True) -> Axis:
@@ -53,16 +50,6 @@ def number_axis(title: str, say: Voice, *, zero: bool = False) -> Axis:
 
 def cost_axis(title: str, say: Voice, *, zero: bool = True) -> Axis:
     return number_axis(f"{title} ({say.money_unit})", say, zero=zero)
-
-
-def scaled(values: Iterable[float | None], say: Voice, rows: float | None = None) -> list[float | None]:
-    """Totals, for a `cost_axis`."""
-    return [None if value is None else value * say.scale(rows) for value in values]
-
-
-def own_rows(rows: int, study: Study) -> int | None:
-    """For a period or a window. With a volume each stands at that volume, and without one it is a part of the test."""
-    return rows if study.assumptions.volume else None
 
 
 def labelled_axis(title: str, labels: Sequence[str], *, most: int = 5, inset: float = 0.6) -> Axis:

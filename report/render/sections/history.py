@@ -1,18 +1,19 @@
-"""Since the last report."""
+"""Since the last report, with each earlier build in its own unit."""
 
-from report.render.charts.palette import SUBJECT
-from report.render.charts.plots import Plot, Series
-from report.render.parts import Chart, Column, ReportTable, Row, Section, joined, paragraph, section
+from dataclasses import replace
+
+from report.render.charts.plots import SUBJECT, Plot, Series
+from report.render.parts import Chart, Column, ReportTable, Row, Section, paragraph, section
 from report.render.sections.common import cost_axis, labelled_axis
-from report.render.voice import Voice, later
-from report.render.wording.findings import finding_title
-from report.render.wording.history import changed_assumptions, past_saving
-from report.render.wording.verdict import outcome_name
-from report.results.base import Figure
-from report.results.report import History, PastBuild, PastVerdict
-from report.results.study import Study
+from report.render.wording.assumptions import finding_title
+from report.render.wording.caveats import cost_name
+from report.render.wording.verdict import badge, outcome_name
+from report.results import RATES, History, PastBuild, Study
+from report.results.scale import past_savings
+from report.words import Voice, joined, later, rounded, supported_places
 
 _CHANGES = {
+    "advice": later("The advice has changed."),
     "data": later("The data has changed."),
     "config": later("The configuration has changed."),
     "verdict": later("The verdict has changed."),
@@ -20,6 +21,9 @@ _CHANGES = {
     "model": later("A different model is chosen."),
     "policy": later("The policy has changed."),
 }
+
+
+_MOST_TOLD = 5
 
 
 def since_last_report(history: History | None, study: Study, say: Voice) -> Section | None:
@@ -46,28 +50,12 @@ def since_last_report(history: History | None, study: Study, say: Voice) -> Sect
     )
 
 
-def _followed(build: PastBuild, study: Study) -> PastVerdict | None:
-    """The verdict that is followed over time: the incumbent's, where the study has one now."""
-    return build.incumbent if study.incumbent else build.verdict
-
-
 def _chart(history: History, study: Study, say: Voice) -> Chart | None:
-    verdicts = [_followed(build, study) for build in history.builds]
-    # Money in another unit has no place on this axis.
-    savings = [
-        verdict.per_row.times(study.rows.test * say.scale())
-        if verdict and verdict.per_row and build.unit == history.builds[-1].unit
-        else Figure(value=None)
-        for build, verdict in zip(history.builds, verdicts, strict=True)
-    ]
+    savings = past_savings(history, study)
     before, now = savings[-2].value, savings[-1].value
     if before is None or now is None or len({saving.value for saving in savings}) < 2:
         return None
-    title = say(
-        "The saving was {before} and is now {now}",
-        before=say.total(before / say.scale()),
-        now=say.total(now / say.scale()),
-    )
+    title = say("The saving was {before} and is now {now}", before=say.total(before), now=say.total(now))
     x = labelled_axis("", [say.moment(build.built.date().isoformat()) for build in history.builds], most=6)
     ranges = [(saving.low, saving.high) for saving in savings]
     series = Series(range(len(savings)), [saving.value for saving in savings], SUBJECT, "", "dots", ranges)
@@ -82,8 +70,8 @@ def _table(history: History, study: Study, say: Voice) -> ReportTable:
     columns = [
         Column(say("Report"), "moment"),
         Column(say("Data up to"), "moment"),
-        Column(say("Model")),
-        Column(say("Verdict")),
+        Column(say("Advice")),
+        Column(say("Option")),
         Column(say("Saving, as it was reported")),
         Column(say("Saving per {unit}"), "number", printed=False),
         Column(say("Unit"), printed=False),
@@ -93,14 +81,14 @@ def _table(history: History, study: Study, say: Voice) -> ReportTable:
     ]
     rows = []
     for build in history.builds:
-        verdict, challenged = _followed(build, study), study.incumbent and build.verdict.model
+        advice, challenged = build.advice, study.incumbent and build.verdict.model
         values = [
             build.built.date().isoformat(),
             build.covers.last if build.covers else None,
-            say.label(verdict.model) if verdict and verdict.model else None,
-            outcome_name(verdict.standing, say, incumbent=bool(study.incumbent)) if verdict else None,
-            past_saving(build, verdict, say) if verdict else None,
-            verdict.per_row if verdict else None,
+            badge(advice, say) if advice else None,
+            say.label(advice.option) if advice and advice.option else None,
+            past_saving(build, say),
+            advice.per_row if advice else None,
             build.unit,
             outcome_name(build.verdict.standing, say) if challenged else None,
             None if build.gates_passed else say("Not met"),
@@ -108,3 +96,45 @@ def _table(history: History, study: Study, say: Voice) -> ReportTable:
         ]
         rows.append(Row(values, strong=build is history.builds[-1]))
     return ReportTable(say("The reports so far"), columns, rows, most=12, latest=True)
+
+
+def _amount(value: float, build: PastBuild, say: Voice, digits: int | None = None) -> str:
+    if build.unit in ("errors", "units"):
+        number, n = say.number(value, digits), 1 if value == 1 else 2
+        if build.unit == "errors":
+            return say.plural("{number} error", "{number} errors", n, number=number)
+        return say.plural("{number} unit of error", "{number} units of error", n, number=number)
+    return replace(say, currency=build.unit).money(value, digits)
+
+
+def past_saving(build: PastBuild, say: Voice) -> str | None:
+    """As its headline had it."""
+    if build.advice is None or (figure := build.advice.saving).value is None:
+        return None
+    digits = max(supported_places(figure), 0)
+    amount = _amount(rounded(figure).number, build, say, None if digits else 0)
+    if build.per:
+        return say.rate(amount, build.per)
+    return say("{amount} on the {cases} tested", amount=amount, cases=say.cases(build.test_rows))
+
+
+def changed_assumptions(before: PastBuild, now: PastBuild, say: Voice) -> str:
+    def shown(key: str, build: PastBuild) -> str:
+        value = build.stated.get(key)
+        if value is None or isinstance(value, str):
+            return say.quote(value) if value else say("none")
+        if key == "volume" and build.per:
+            return say.rate(say.number(value), build.per)
+        return say.share(value) if key in RATES or key.startswith("limits.") else _amount(value, build, say)
+
+    changes = [
+        say("{name}: {before} to {now}", name=cost_name(key, say), before=shown(key, before), now=shown(key, now))
+        for key in before.stated | now.stated
+        if (before.stated.get(key) or 0) != (now.stated.get(key) or 0) or (key == "volume" and before.per != now.per)
+    ]
+    return joined(
+        say("The unit of money has changed, so the savings cannot be compared.") if before.unit != now.unit else None,
+        say("Changed: {changes}.", changes="; ".join(changes[:_MOST_TOLD]) + "; …" * (len(changes) > _MOST_TOLD))
+        if changes
+        else None,
+    )

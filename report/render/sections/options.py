@@ -1,26 +1,17 @@
 """Models and baselines side by side."""
 
-from report.config.base import DAYS
-from report.render.charts.palette import by_cost, fills
-from report.render.parts import (
-    Column,
-    Paragraph,
-    ReportTable,
-    Row,
-    Section,
-    Styled,
-    joined,
-    paragraph,
-    section,
-)
+from report.core import Metrics
+from report.render.charts.plots import by_cost, fills
+from report.render.parts import Column, Paragraph, ReportTable, Row, Section, Styled, paragraph, section
 from report.render.sections.common import keys_of, rival_names, rivals
-from report.render.voice import Voice, kind_of
+from report.render.telling import telling
 from report.render.wording import verdict as wording
 from report.render.wording.assumptions import reservations
 from report.render.wording.metrics import METRICS, metric_column
 from report.render.wording.reasons import failure
-from report.results.base import Figure
-from report.results.study import Study
+from report.results import Figure, Study
+from report.results.scale import bridge
+from report.words import Voice, joined
 
 
 def side_by_side(study: Study, say: Voice) -> Section | None:
@@ -29,7 +20,7 @@ def side_by_side(study: Study, say: Voice) -> Section | None:
         say("The options side by side"),
         Paragraph(wording.headline(study, say), tone="key"),
         distrust(study, say),
-        paragraph(*_choice(study, say), *reservations(study, say), kind_of(study).telling.argument(study, say)),
+        paragraph(*_choice(study, say), *reservations(study, say), telling(say).argument(study, say)),
         Paragraph(remarks, say("The author’s remarks."), "quote") if remarks else None,
         _main_table(study, say),
         _bridge(study, say),
@@ -48,7 +39,7 @@ def distrust(study: Study, say: Voice) -> Paragraph | None:
 
 
 def _held(study: Study) -> bool:
-    return "finding_failed" in (study.verdict.because, study.subject_verdict.because)
+    return study.advice.action == "mend"
 
 
 def in_order(study: Study) -> list[str]:
@@ -60,7 +51,15 @@ def _choice(study: Study, say: Voice) -> list[str]:
     if verdict.model is None or len(study.models) < 2:
         return []
     values = {"model": say.name(verdict.model), "models": say.count(len(study.models))}
-    if not study.rows.development and not verdict.outer_models:
+    if verdict.replaces:
+        text = say(
+            "{chosen} was the cheapest before the test, but the test proves {model} cheaper. So that is judged in its "
+            "place, with a wider range ({level} instead of 95%) to allow for the hindsight.",
+            chosen=say.name(verdict.replaces),
+            level=say.share(verdict.level),
+            **values,
+        )
+    elif not study.rows.development and not verdict.outer_models:
         text = say(
             "{model} was picked from {models} models with hindsight, on the same data that tests it. "
             "To allow for that, the verdict uses a wider range ({level} instead of 95%).",
@@ -90,7 +89,7 @@ def _role(option: str, study: Study, say: Voice) -> str:
 
 def _main_table(study: Study, say: Voice) -> ReportTable:
     subject, against = rivals(study)
-    keys, colours, options = (*kind_of(study).headline_metrics, "cost"), fills(study), study.options
+    keys, colours, options = (*say.kind.merged(Metrics).headline, "cost"), fills(study), study.options
     running = any(option.running for option in options.values())
     rows = []
     for name in in_order(study):
@@ -121,30 +120,24 @@ def _main_table(study: Study, say: Voice) -> ReportTable:
 
 def _bridge(study: Study, say: Voice) -> ReportTable | None:
     """From the test rows to the headline."""
-    verdict, volume, rows = study.subject_verdict, study.assumptions.volume, study.rows.test
-    verdict = wording.deciding(study) if wording.deciding(study) is study.retuned else verdict
+    verdict, volume = study.deciding, study.assumptions.volume
     if verdict.model is None or verdict.saving.value is None or not (volume or verdict.payback):
         return None
-    theirs, saving = (study.options[verdict.against].cost_per_row or 0) * rows, verdict.saving.number
-    lines = {
-        say("Cost of {option}", option=say.name(verdict.against)): theirs,
-        say("Cost of {option}", option=say.name(verdict.model)): theirs - saving,
-        say("Saving"): saving,
-    }
-    if verdict.payback:
-        running = verdict.payback.running_cost / say.scale()
-        lines |= {say("Extra running costs"): running, say("Saving after running costs"): saving - running}
-    scales, note = {say("On the {cases} tested", cases=say.cases(rows)): 1.0}, ""
-    if volume:
-        scales[say.rate(say.cases(volume.count), volume.per)] = say.scale()
-        if volume.per != "year":
-            scales[say("A year")] = say.scale() * DAYS["year"] / DAYS[volume.per]
-        note = say("Page one rounds to what the likely range supports.")
+    against = study.set_against
+    steps = [say("Cost of {option}", option=say.name(name)) for name in (against, verdict.model)] + [say("Saving")]
+    steps += [say("Extra running costs"), say("Saving after running costs")] * bool(
+        verdict.payback and against == verdict.against
+    )
+    titles = {"test": say("On the {cases} tested", cases=say.cases(study.rows.test)), "year": say("A year")}
+    titles |= {volume.per: say.rate(say.cases(volume.count), volume.per)} if volume else {}
+    scales, note = (
+        bridge(study, verdict, against),
+        say("Page one rounds to what the likely range supports.") * bool(volume),
+    )
     table = [
-        Row([title, *(value * k for k in scales.values())], strong=title == [*lines][-1])
-        for title, value in lines.items()
+        Row([step, *(own[k] for own in scales.values())], strong=k == len(steps) - 1) for k, step in enumerate(steps)
     ]
-    columns = [Column(say("Step")), *(Column(title, "price") for title in scales)]
+    columns = [Column(say("Step")), *(Column(titles[scale], "price") for scale in scales)]
     return ReportTable(say("From the test to the headline"), columns, table, note)
 
 

@@ -1,15 +1,14 @@
 """Cost and saving period by period."""
 
-from report.render.charts.palette import BASELINE, pens
-from report.render.charts.plots import Pen, Plot, Series
-from report.render.parts import Chart, Column, ReportTable, Row, Section, joined, number_of, paired, paragraph, section
-from report.render.sections.common import cost_axis, keys_of, labelled_axis, own_rows
-from report.render.voice import Voice, kind_of
+from report.core import Metrics
+from report.render.charts.plots import BASELINE, Pen, Plot, Series, pens
+from report.render.parts import Chart, Column, ReportTable, Row, Section, number_of, paired, paragraph, section
+from report.render.sections.common import cost_axis, keys_of, labelled_axis
 from report.render.wording.metrics import metric_column
 from report.render.wording.verdict import roughly
-from report.results.base import Figure, Figures
+from report.results import Figure, Figures, Study
 from report.results.insight import PendingPeriod, PeriodFigures
-from report.results.study import Study
+from report.words import Voice, joined
 
 _SKELETONS = {"month": "yMMM", "quarter": "yQQQ", "year": "y"}
 
@@ -34,7 +33,6 @@ def by_period(study: Study, say: Voice) -> Section | None:
         else None,
         *(paired(*_charts(focus, labels, names, study, say)) if len(labels) > 1 else ()),
         _table(focus, labels, names, study, say),
-        paragraph(_retuning(focus, study, say)),
         _every_option(study, say),
     )
 
@@ -51,7 +49,7 @@ def latest(study: Study, say: Voice) -> str:
         return ""
     if verdict.because == "finding_failed" or (verdict.decline and study.change):
         return ""
-    gap = roughly(saving.times(say.scale(own_rows(period.rows, study))), say)[0]
+    gap = roughly(saving, say)[0]
     gap = say.at_scale(gap) if study.assumptions.volume else gap
     values = {"model": say.name(focus), "baseline": say.name(study.periods_against), "gap": gap}
     values |= {"period": period_name(period.start, study, say), "cases": say.cases(period.rows)}
@@ -85,12 +83,7 @@ def _of(option: str, period: PeriodFigures) -> Figures:
 def _charts(focus: str, labels: list[str], names: dict[str, str], study: Study, say: Voice) -> list[Chart]:
     waiting = [period_name(period.start, study, say) + "†" for period in _waiting(study)]
     pen, places, x = pens(study), range(len(labels)), labelled_axis("", labels + waiting, most=4)
-    savings = [
-        saving.times(say.scale(own_rows(period.rows, study)))
-        if isinstance(saving := _of(focus, period).get("saving"), Figure)
-        else None
-        for period in study.periods
-    ]
+    savings = [_of(focus, period).get("saving") for period in study.periods]
     values = [number_of(saving) for saving in savings]
     ranges = [(saving.low, saving.high) if isinstance(saving, Figure) else (None, None) for saving in savings]
     marks = [
@@ -127,7 +120,7 @@ def _charts(focus: str, labels: list[str], names: dict[str, str], study: Study, 
 
 
 def _table(focus: str, labels: list[str], names: dict[str, str], study: Study, say: Voice) -> ReportTable:
-    keys = (*kind_of(study).headline_metrics[-3:], "cost", "saving", "cumulative_saving")
+    keys = (*say.kind.merged(Metrics).headline[-3:], "cost", "saving", "cumulative_saving")
     columns = [Column(say("Period")), Column(say("{Units} tested"), "count")]
     columns += [
         metric_column(
@@ -136,7 +129,7 @@ def _table(focus: str, labels: list[str], names: dict[str, str], study: Study, s
         for key in keys
     ]
     rows = [
-        Row([label, period.rows, *map(_of(focus, period).get, keys)], behind=own_rows(period.rows, study))
+        Row([label, period.rows, *map(_of(focus, period).get, keys)])
         for label, period in zip(labels, study.periods, strict=True)
     ]
     rows += [Row([period_name(p.start, study, say) + "†", p.rows, *[None] * len(keys)]) for p in _waiting(study)]
@@ -152,27 +145,4 @@ def _every_option(study: Study, say: Voice) -> ReportTable:
     rows = [Row([period.start, period.end, say.label(name), *map(found.get, keys)]) for period, name, found in lines]
     return ReportTable(
         say("Every option in every period"), columns + [metric_column(key, say) for key in keys], rows, most=0
-    )
-
-
-def _retuning(focus: str, study: Study, say: Voice) -> str | None:
-    retuning = study.retuning
-    if not retuning:
-        return None
-    model = say.name(focus)
-    if not retuning.pays:
-        return say("Retuning {model} on the earlier periods would not have clearly paid in the latest.", model=model)
-    rows = own_rows(study.latest_period.rows, study) if study.latest_period else None
-    saving, low, high = roughly(retuning.saving.times(say.scale(rows)), say)
-    saving = say.at_scale(saving) if rows else saving
-    return joined(
-        say(
-            "Retuning {model} on the earlier periods would have saved about {saving} in the latest "
-            "(likely range: {low} to {high}). The retuned policy is as follows.",
-            model=model,
-            saving=saving,
-            low=low,
-            high=high,
-        ),
-        kind_of(study).telling.rule(study.options[focus].model_copy(update={"policy": retuning.policy}), say),
     )

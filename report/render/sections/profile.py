@@ -1,10 +1,10 @@
-"""The features: those that moved are printed, and the workbook has all."""
+"""The features: those that moved, and those that the model leans on. The workbook has all."""
 
-from report.render.formats import one_line
-from report.render.parts import Column, ReportTable, Row, Section, paragraph, section
-from report.render.voice import Voice, later
-from report.results.profile import ColumnProfile, Contents
-from report.results.study import Study
+from report.render.charts.plots import SUBJECT, Bar, Bars
+from report.render.parts import Chart, Column, ReportTable, Row, Section, paragraph, section
+from report.render.tables import decimals
+from report.results import ColumnProfile, Contents, Study
+from report.words import Voice, joined, later, one_line
 
 _TYPES = {"number": later("Numbers"), "text": later("Text"), "date": later("Dates")}
 
@@ -72,3 +72,36 @@ def _every_feature(profile: dict[str, ColumnProfile], say: Voice) -> ReportTable
         held = [own.missing, own.low, own.median, own.high, commonest or None]
         rows.append(Row([name, say(_TYPES[own.type]), *held, own.psi, say("Yes.") if own.moved else None]))
     return ReportTable(say("Every feature"), columns, rows, most=0)
+
+
+def drivers(study: Study, say: Voice) -> Section | None:
+    return section(say("What the model leans on"), _importance(study, say), _importance_table(study, say))
+
+
+def _importance(study: Study, say: Voice) -> Chart | None:
+    if not study.importance or not study.importance.features:
+        return None
+    features = list(study.importance.features.items())[:8]
+    values = {say.called(name): figure.number for name, figure in features}
+    digits = decimals("cost", [features[0][1]])
+    bars = [Bar(name, value, say.cost(value, digits), SUBJECT.colour) for name, value in values.items()]
+    first, model = features[0], say.name(study.subject)
+    title = (
+        say("{model} leans most on {feature}", model=model, feature=say.quote(first[0]))
+        if (first[1].number if first[1].low is None else first[1].low) > 0
+        else say("No single column clearly matters to {model}", model=model)
+    )
+    description = joined(
+        say("How much the cost rises when a column is shuffled. This shows reliance, not cause."),
+        say("Measured on development data, in {scale}.", scale=say.money_unit),
+    )
+    return Chart(title, Bars(bars), description)
+
+
+def _importance_table(study: Study, say: Voice) -> ReportTable | None:
+    if not study.importance or not study.importance.features:
+        return None
+    rows = [Row([name, figure]) for name, figure in study.importance.features.items()]
+    return ReportTable(
+        say("Importance of each column"), [Column(say("Column")), Column(say("Extra cost"), "cost")], rows, most=0
+    )

@@ -2,11 +2,9 @@
 
 from report.render.parts import Column, ReportTable, Row, Section, paragraph, section
 from report.render.sections.common import keys_of, rival_names
-from report.render.voice import Voice
 from report.render.wording.metrics import metric_column, metric_name
-from report.results.change import GroupChange
-from report.results.insight import SegmentGroup
-from report.results.study import Study
+from report.results import Bin, SegmentGroup, Study
+from report.words import Voice
 
 _ORDER = ("flagged", "false_alarm_rate", "miss_rate", "error_rate", "mae", "bias", "cost", "cost_per_row", "saving")
 _WITH_RANGES = ("false_alarm_rate", "miss_rate", "error_rate", "mae")
@@ -44,7 +42,7 @@ def burdens(study: Study, say: Voice) -> Section | None:
     )
 
 
-def group_name(group: SegmentGroup | GroupChange, say: Voice) -> str:
+def group_name(group: Bin, say: Voice) -> str:
     if group.kind == "missing":
         return say("(empty)")
     if group.kind == "pooled":

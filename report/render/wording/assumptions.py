@@ -1,10 +1,9 @@
-"""What the figures take for granted, and what qualifies them."""
+"""What the figures take for granted, and the findings and reservations that qualify them."""
 
-from report.render.parts import joined
-from report.render.voice import Voice, kind_of, later
-from report.results.codes import FindingCode
-from report.results.insight import Price
-from report.results.study import Batches, Study
+from report.checks.base import Check, FindingText, checks_of
+from report.render.telling import telling
+from report.results import Batches, Price, Study
+from report.words import Voice, joined, later
 
 COST_NAMES = {
     "false_positive": later("False alarm"),
@@ -36,32 +35,6 @@ _BATCHES = {
     "year": later("in each year"),
     None: later("for each value of {column}"),
 }
-SHARES = ("success_rate", "review_accuracy")
-ABOUT_THE_FIT: tuple[FindingCode, ...] = ("unstable", "calibration", "overfit", "accuracy_misleads")
-# Among warnings, those that put the saving itself in doubt come first.
-_GRAVEST_FIRST: tuple[FindingCode, ...] = (
-    "target_leak",
-    "unknown_to_model",
-    "outcomes_unseen",
-    "outcomes_changed",
-    "periods_missing",
-    "not_random",
-    "score_inverted",
-    "labels_late",
-    "duplicate_rows",
-    "group_overlap",
-    "time_ignored",
-    "hindsight",
-    "test_reused",
-    "no_costs",
-    "few_cases",
-    "drift",
-    "money_left",
-    "cost_sensitive",
-    "segment_burden",
-    "rows_dropped",
-    *ABOUT_THE_FIT,
-)
 
 
 def price(cost: Price, say: Voice) -> str:
@@ -77,7 +50,11 @@ def assumed(study: Study, say: Voice) -> str:
     """The costs, the success rate, the limits and the prevalence, in sentences."""
     given = study.assumptions
     return joined(
-        kind_of(study).telling.costs(study, say) if given.priced else _unpriced(study, say),
+        *(
+            [tell(study, say) for tell in telling(say).assumptions or [_listed_costs]]
+            if given.priced
+            else [_unpriced(study, say)]
+        ),
         *_limits(study, say),
         None
         if given.prevalence is None
@@ -109,7 +86,7 @@ def _limits(study: Study, say: Voice) -> list[str]:
 
 
 def _unpriced(study: Study, say: Voice) -> str:
-    if kind_of(study).classifies:
+    if say.kind.classifies:
         return say("No costs were given: every error counts as 1.")
     return say("No costs were given: every error counts by its size.")
 
@@ -118,17 +95,9 @@ def prices(study: Study, say: Voice) -> dict[str, str]:
     return {key: price(cost, say) for key, cost in study.assumptions.costs.items()}
 
 
-def listed_costs(study: Study, say: Voice) -> str:
+def _listed_costs(study: Study, say: Voice) -> str:
     """For a kind that has no sentences of its own."""
     return joined(*(f"{say(COST_NAMES.get(key, key))}: {cost}." for key, cost in prices(study, say).items()))
-
-
-def raised(study: Study) -> list[FindingCode]:
-    """The findings that are not clear, gravest first."""
-    ranks = {"failed": 0, "accepted": 1, "warning": 2}
-    order = {code: place for place, code in enumerate(_GRAVEST_FIRST)}
-    codes = [code for code, finding in study.findings.items() if finding.status in ranks]
-    return sorted(codes, key=lambda code: (ranks[study.findings[code].status], order.get(code, len(order))))
 
 
 def reservations(study: Study, say: Voice) -> list[str]:
@@ -141,14 +110,35 @@ def reservations(study: Study, say: Voice) -> list[str]:
                 model=say.name(study.subject),
             )
         )
-    if study.assumptions.acted and kind_of(study).classifies:
-        sentences.append(
-            say(
-                "The result rests on the assumed success rate of {share}: the outcomes that acting prevented cannot "
-                "be seen, and are estimated from it.",
-                share=say.share(study.assumptions.success_rate),
-            )
-        )
+    sentences += [text for tell in telling(say).reservations if (text := tell(study, say))]
     if verdict.approximate:
         sentences.append(say("The ranges are approximate, because the test has few independent groups or dates."))
     return sentences
+
+
+def finding_title(code: str, say: Voice) -> str:
+    check = checks_of(say.kind).get(code)
+    return say(check.title) if check else code
+
+
+def measured(code: str, study: Study, say: Voice) -> Check:
+    return checks_of(say.kind)[code].model_validate(study.findings[code].measured)
+
+
+def finding_text(code: str, study: Study, say: Voice) -> FindingText:
+    """The sentences of a finding that is among those `noted`."""
+    return measured(code, study, say).tell(study, say)
+
+
+def noted(study: Study, say: Voice) -> list[str]:
+    """The findings that are not clear, gravest first."""
+    codes = [code for code in checks_of(say.kind) if code in study.findings]
+    return [
+        code for status in ("failed", "accepted", "warning") for code in codes if study.findings[code].status == status
+    ]
+
+
+def causes_and_remedies(study: Study, say: Voice) -> str:
+    """For page one: why each failed finding failed, and what mends it."""
+    texts = [finding_text(code, study, say) for code, own in study.findings.items() if own.status == "failed"]
+    return joined(*(sentence for text in texts for sentence in (text.measured, text.remedy)))

@@ -2,18 +2,12 @@
 
 import numpy as np
 
-from report.render.formats import places
-from report.render.parts import joined
-from report.render.voice import Voice, later
-from report.render.wording.assumptions import ABOUT_THE_FIT, COST_NAMES, SHARES, raised, reservations
-from report.render.wording.findings import finding_text
-from report.render.wording.verdict import deciding, outcome_name
-from report.results.codes import FindingCode
-from report.results.insight import Scenario
-from report.results.study import Study
+from report.checks.base import checks_of
+from report.render.wording.assumptions import COST_NAMES, finding_text, measured, noted, reservations
+from report.render.wording.verdict import outcome_name
+from report.results import RATES, Scenario, Study, as_written
+from report.words import Voice, joined, later, places
 
-# They put none of the saving in doubt.
-_MINOR: tuple[FindingCode, ...] = ("segment_burden", *ABOUT_THE_FIT)
 # Of the saving.
 _WORTH_TELLING = 0.2
 _LITTLE = 0.02
@@ -34,17 +28,17 @@ _GUESSES = {
 
 def main_caveat(study: Study, say: Voice, *, checks_shown: bool = True) -> str:
     """A doubt that has no price stands beside the dearest one that has. A minor one gives way to both."""
-    codes = raised(study)
-    # How a challenger that is turned down was fitted has no bearing on keeping the incumbent.
-    beside_the_point = ABOUT_THE_FIT if deciding(study).model != study.subject else ()
-    if "overfit" in codes and all(
-        gap["option"] != study.subject for gap in study.findings["overfit"].measured["models"]
-    ):
-        beside_the_point += ("overfit",)
+    codes, checks = noted(study, say), checks_of(say.kind)
     _, priced, covered = max(_priced_doubts(study, say), default=(0, None, None), key=lambda doubt: doubt[0])
-    beside_the_point += (*_MINOR, "money_left", "cost_sensitive") if priced else ()
-    gravest = [code for code in codes if code not in beside_the_point][:1]
-    sentences = [finding_text(code, study.findings[code], study, say).caveat for code in gravest]
+
+    def to_the_point(code: str) -> bool:
+        about, weight = study.findings[code].options, checks[code].weight
+        if weight == "fit" and (study.deciding.model != study.subject or (about and study.subject not in about)):
+            return False
+        return not priced or not (weight in ("minor", "fit") or code in ("money_left", "cost_sensitive"))
+
+    gravest = list(filter(to_the_point, codes))[:1]
+    sentences = [finding_text(code, study, say).caveat for code in gravest]
     status = study.findings[gravest[0]].status if gravest else None
     if status == "accepted":
         sentences.append(
@@ -74,17 +68,17 @@ def _more(count: int, say: Voice, *, first: bool, checks_shown: bool) -> str | N
     return say.plural("The report has {n} more warning.", "The report has {n} more warnings.", count)
 
 
-def _priced_doubts(study: Study, say: Voice) -> list[tuple[float, str | None, FindingCode | None]]:
-    """Each with its amount on the test rows, and the finding that it stands for."""
-    verdict, doubts = study.subject_verdict, list[tuple[float, str | None, FindingCode | None]]()
-    if "money_left" in raised(study):
-        finding = study.findings["money_left"]
-        doubts.append(
-            (finding.measured["saving"], finding_text("money_left", finding, study, say).caveat, "money_left")
-        )
+def _priced_doubts(study: Study, say: Voice) -> list[tuple[float, str | None, str | None]]:
+    """Each with its amount, and the finding that it stands for."""
+    verdict, doubts = study.subject_verdict, list[tuple[float, str | None, str | None]]()
+    if "money_left" in noted(study, say):
+        left = measured("money_left", study, say)
+        doubts.append((left.shown or 0, left.tell(study, say).caveat, "money_left"))
     if verdict.standing != "adopt" or verdict.model is None:
         return doubts
-    saving = study.options[verdict.model].margin_savings.get(verdict.against, verdict.saving).number
+    saving = (
+        study.options[verdict.model].margin_savings.get(verdict.against, verdict.at_volume or verdict.saving).number
+    )
     for name, scenario in study.scenarios.items():
         lost = saving - scenario.saving.number + scenario.extra_cost
         if saving > 0 and lost >= _WORTH_TELLING * saving and (scenario.costs or scenario.limits is None):
@@ -102,9 +96,9 @@ def _priced_doubts(study: Study, say: Voice) -> list[tuple[float, str | None, Fi
 
 
 def what_if(study: Study, say: Voice) -> str:
-    """For page one. `study` is as advised."""
+    """For page one."""
     verdict = study.subject_verdict
-    if verdict.because == "finding_failed" or deciding(study) is not verdict:
+    if study.advice.action == "mend" or study.deciding is not verdict:
         return ""
     pays = verdict.standing == "adopt"
     scenarios = [_scenario(name, own, study, say) for name, own in list(study.scenarios.items())[: 2 * _MOST_TOLD]]
@@ -113,13 +107,9 @@ def what_if(study: Study, say: Voice) -> str:
 
 def assumed_value(key: str, study: Study) -> float:
     given = study.assumptions
-    if key in SHARES:
+    if key in RATES:
         return float(getattr(given, key))
-    labels = study.classes
-    cells = {
-        f"matrix.{labels[t]}.{labels[p]}": own for t, row in enumerate(given.matrix or ()) for p, own in enumerate(row)
-    }
-    return (given.costs | cells)[key].mean
+    return next(price.mean for own, price in given.prices.items() if as_written(own, study.classes) == key)
 
 
 def tolerances(study: Study, say: Voice) -> str | None:
@@ -133,7 +123,10 @@ def tolerances(study: Study, say: Voice) -> str | None:
     told = [_within(key, study, say) for key in sorted(room, key=room.__getitem__)[:_MOST_TOLD]]
     if not told:
         return say("No single cost, however wrong, would make a baseline cheaper.") if study.break_even else None
-    return say("One guess at a time, it stays the cheapest as long as {conditions}.", conditions=say.listing(told))
+    return say(
+        "One guess at a time, it stays cheaper than every baseline as long as {conditions}.",
+        conditions=say.listing(told),
+    )
 
 
 def _within(key: str, study: Study, say: Voice) -> str:
@@ -143,7 +136,7 @@ def _within(key: str, study: Study, say: Voice) -> str:
     def shown(end: float, inwards: np.ufunc) -> str:
         digits = max(places(end, 2), places(abs(abs(value) - end) / 2, 1))
         short = float(inwards(round(end * 10.0**digits, 6)) / 10.0**digits)
-        return say.share(short) if key in SHARES else say.cost(short)
+        return say.share(short) if key in RATES else say.cost(short)
 
     if low and high:
         bounds = say("between {low} and {high}", low=shown(low, np.ceil), high=shown(high, np.floor))
@@ -173,9 +166,9 @@ def capacity(study: Study, say: Voice) -> str | None:
     if not gains:
         return None
     key = max(gains, key=gains.__getitem__)
-    if gains[key] / study.tuned_rows <= _LITTLE * abs(study.subject_verdict.saving.number) / study.rows.test:
+    if gains[key] <= _LITTLE * abs(study.subject_verdict.net.number):
         return say("More capacity would add little.")
-    amount = say.total(gains[key], study.tuned_rows, significant=2)
+    amount = say.total(gains[key], significant=2)
     if key == "flagged":
         return say("Twice the capacity to flag would save about {amount} more, before what it costs.", amount=amount)
     return say("Twice the capacity to review would save about {amount} more, before what it costs.", amount=amount)

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
-from report.render.parts import joined
-from report.render.voice import Voice, later
-from report.render.wording.findings_text import TITLES
+from report.render.wording.assumptions import finding_title
 from report.render.wording.metrics import METRICS, metric_name
-from report.render.wording.verdict import outcome_name
-from report.results.report import Gate
+from report.render.wording.verdict import ACTIONS, outcome_name
+from report.results import Gate
+from report.words import Voice, joined, later
 
 _ABOUT = {
+    "advice": later("the advice"),
     "verdict": later("the verdict"),
     "incumbent": later("the verdict on the option in use"),
     "model": later("the chosen model"),
@@ -47,9 +47,11 @@ def _failure(gate: Gate, say: Voice) -> str:
     }
     if gate.found is None:
         return say("{figure} has no value.", **values)
-    if (last := gate.key.rpartition(".")[2]) in _BROKEN:
+    if (last := gate.key.rpartition(".")[2]) in _BROKEN and isinstance(gate.found, str):
+        return say("{figure} does not count, since the advice is {found}.", **values)
+    if last in _BROKEN:
         return say(_BROKEN[last], **values)
-    if last == "verdict":
+    if last in ("verdict", "advice"):
         return say("{figure} is {found}, and must be {required}.", **values)
     return (
         say("This has changed: {found}.", **values)
@@ -68,7 +70,7 @@ def subject(gate: Gate, say: Voice) -> str:
     figure = say(_ABOUT[name]) if name in _ABOUT else say.quote(metric_name(name, say))
     if "latest_period." in gate.key:
         figure = say("{figure} in the latest period", figure=figure)
-    elif name in ("saving", "cost"):
+    elif name == "cost":
         figure = say("{figure} on the test rows", figure=figure)
     if gate.key.startswith("incumbent."):
         figure = say("{figure} (option in use)", figure=figure)
@@ -87,10 +89,10 @@ def shown(value: Any, gate: Gate, say: Voice) -> str:
         return say("no value")
     if name == "verdict":
         return say.quote(outcome_name(value, say, incumbent=gate.key.startswith("incumbent")))
+    if isinstance(value, str) and value in ACTIONS:
+        return say.quote(say(ACTIONS[value]))
     if isinstance(value, str):
-        return (
-            say(_ABOUT[value]) if value in _ABOUT else say.quote(say(dict[str, str](TITLES.items()).get(value, value)))
-        )
+        return say(_ABOUT[value]) if value in _ABOUT else say.quote(finding_title(value, say))
     # Enough digits that a near miss does not look like a match.
     other = gate.found if value is gate.required else gate.required
     digits = next((k for k in range(3, 12) if not isinstance(other, float) or f"{value:.{k}g}" != f"{other:.{k}g}"), 6)

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from report.render.parts import Column, Notation
-from report.render.voice import Voice, later
-from report.results.codes import Undefined
+from report.render.parts import Column
+from report.results import Undefined
+from report.words import Notation, Voice, later
 
 
 @dataclass(frozen=True)
@@ -71,6 +71,7 @@ _UNDEFINED: dict[Undefined, str] = {
     "zero_in_target": later("Undefined: it would divide by a true value of zero."),
     "flat_history": later("Undefined: the history is flat, or no longer than a season."),
     "arm_missing": later("Undefined: the experiment never tried this on some {units}."),
+    "finding_failed": later("Not to be trusted"),
     "no_rows": later("Undefined: there are no {units}."),
 }
 

@@ -1,17 +1,13 @@
-"""Why a verdict is what it is."""
+"""Why a verdict is what it is, and what its option does to the day's work."""
 
 from datetime import date
 
-from report.render.formats import places
-from report.render.parts import joined
-from report.render.voice import Voice, kind_of, later
-from report.render.wording.findings import causes_and_remedies, finding_title
-from report.render.wording.verdict import deciding, net_in_words, paying_retuning, roughly, saving_in_words
-from report.results.base import Figure
-from report.results.study import Study
-from report.results.verdict import Decline, Payback, Verdict
-
-_MOST_WINDOWS = 100
+from report.render.telling import telling
+from report.render.wording.assumptions import causes_and_remedies, finding_title
+from report.render.wording.verdict import roughly, saving_in_words
+from report.results import Decline, Figure, Option, Payback, Study, Verdict
+from report.results.scale import saving_of
+from report.words import Voice, joined, later, places
 
 
 def explanation(verdict: Verdict, study: Study, say: Voice) -> str:
@@ -31,7 +27,7 @@ def explanation(verdict: Verdict, study: Study, say: Voice) -> str:
         case "same_decisions":
             return say("In the test, {model} made exactly the same decisions as {baseline}.", **names)
         case "finding_failed":
-            return failure(study, say, in_full=verdict is study.subject_verdict)
+            return failure(study, say, in_full=verdict is study.deciding)
         case "over_limit":
             return say("In the test, {model} went over a capacity limit by more than chance would explain.", **names)
         case "margin":
@@ -45,8 +41,9 @@ def explanation(verdict: Verdict, study: Study, say: Voice) -> str:
         case "running_cost":
             return say("Once running costs are counted, {model} is not proven cheaper than {baseline}.", **names)
         case "no_interval":
-            return joined(_observed(verdict, study, say), kind_of(study).telling.too_short(study, say))
-    counted = say("That counts its lower running costs.") if _credit(verdict, study) else None
+            return joined(_observed(verdict, study, say), telling(say).too_short(study, say))
+    own, rival = (study.options[name] for name in (verdict.model, verdict.obstacle or verdict.against))
+    counted = say("That counts the running costs.") if own.running_cost != rival.running_cost else None
     return joined(_observed(verdict, study, say), counted, _doubt(verdict, study, say), _needed(verdict, study, say))
 
 
@@ -77,11 +74,7 @@ def _cheaper_to_run(verdict: Verdict, back: Payback, study: Study, say: Voice) -
             running=say.at_scale(say.amount(-back.running_cost)),
             gap=roughly(errors, say)[0],
         ),
-        say(
-            "In all, the saving is very probably between {low} and {high}.",
-            low=low,
-            high=high,
-        ),
+        say("In all, the saving is very probably between {low} and {high}.", low=low, high=high),
     )
 
 
@@ -92,7 +85,7 @@ def _proven(verdict: Verdict, study: Study, say: Voice) -> str:
             "Against {baseline}, the cheapest fallback, {model} saves about {saving}, "
             "and very probably between {low} and {high}."
         )
-    elif verdict is deciding(study) and not verdict.payback:  # The headline has stated it.
+    elif verdict is study.deciding and not verdict.payback:  # The headline has stated it.
         sentence = later(
             "The saving is against {baseline}, the cheapest alternative. It is very probably between {low} and {high}."
         )
@@ -110,7 +103,7 @@ def _proven(verdict: Verdict, study: Study, say: Voice) -> str:
 
 
 def _declined(verdict: Verdict, decline: Decline, study: Study, say: Voice) -> str:
-    figure = decline.saving.times(say.scale(decline.rows))
+    figure = saving_of(verdict, study)
     gap = say.at_scale(roughly(figure, say)[0])
     values = {"model": say.name(verdict.model or study.subject), "baseline": say.name(verdict.against)}
     lately = (
@@ -131,22 +124,13 @@ def _declined(verdict: Verdict, decline: Decline, study: Study, say: Voice) -> s
     )
 
 
-def _credit(verdict: Verdict, study: Study) -> float:
-    """How much cheaper to run the model is than the baseline in its way, where the verdict counted that."""
-    own, rival = (study.options[name] for name in (verdict.model or study.subject, verdict.obstacle or verdict.against))
-    return max(rival.running_cost - own.running_cost, 0) if study.methods.verdict == "net_of_running" else 0
-
-
-def _against_obstacle(verdict: Verdict, study: Study, say: Voice) -> tuple[str, Figure]:
-    """The baseline in the way, and the saving against it in the headline's unit."""
-    savings, credit = study.options[verdict.model or study.subject].savings, _credit(verdict, study)
-    if verdict.obstacle and verdict.obstacle != verdict.against and verdict.obstacle in savings:
-        return verdict.obstacle, savings[verdict.obstacle].plus(credit).times(say.scale())
-    return verdict.against, verdict.payback.net if credit and verdict.payback else verdict.at_volume or verdict.saving
+def _against_obstacle(verdict: Verdict) -> tuple[str, Figure]:
+    """The baseline in the way, and the saving against it."""
+    return (verdict.obstacle, verdict.open) if verdict.obstacle and verdict.open else (verdict.against, verdict.net)
 
 
 def _observed(verdict: Verdict, study: Study, say: Voice) -> str:
-    baseline, figure = _against_obstacle(verdict, study, say)
+    baseline, figure = _against_obstacle(verdict)
     names = {"model": say.name(verdict.model or study.subject), "baseline": say.name(baseline)}
     if not figure.value:
         return say("In the test, {model} and {baseline} cost the same.", **names)
@@ -159,7 +143,7 @@ def _observed(verdict: Verdict, study: Study, say: Voice) -> str:
 
 
 def _doubt(verdict: Verdict, study: Study, say: Voice) -> str | None:
-    _, figure = _against_obstacle(verdict, study, say)
+    _, figure = _against_obstacle(verdict)
     if figure.low is None or figure.high is None:
         return None
     _, low, high = roughly(figure, say)
@@ -173,13 +157,8 @@ def _doubt(verdict: Verdict, study: Study, say: Voice) -> str | None:
 def _needed(verdict: Verdict, study: Study, say: Voice) -> str | None:
     if not verdict.rows_needed:
         return None
-    if study.forecast:
-        windows = verdict.rows_needed / study.rows.test * study.forecast.test_windows
-        if windows > _MOST_WINDOWS:
-            return say("The lead is too small beside its swings for any practical test to settle it.")
-        return say(
-            "About {n} test windows would settle it.", n=say.count(max(windows, study.forecast.test_windows + 1))
-        )
+    if own := telling(say).needed(verdict.rows_needed, study, say):
+        return own
     if verdict.periods_needed:
         return say.plural(
             "About {n} more period like these would settle it.",
@@ -218,7 +197,7 @@ def questions(study: Study, say: Voice) -> list[tuple[str, str]]:
     """With an incumbent there are two, each with its answer, and a third where retuning it pays."""
     answers = {"adopt": say("Yes."), "not_proven": say("Not proven."), "keep_baseline": say("No.")}
     if not study.incumbent or not study.incumbent.model:
-        question, why = kind_of(study).telling.question, explanation(study.verdict, study, say)
+        question, why = telling(say).question, explanation(study.verdict, study, say)
         return [(say(question), joined(answers[study.verdict.standing], why)) if question else ("", why)]
     asked = (
         (say("Does {model}, in use today, still pay?", model=say.name(study.incumbent.model)), study.incumbent),
@@ -228,7 +207,7 @@ def questions(study: Study, say: Voice) -> list[tuple[str, str]]:
         (question, joined(answers[verdict.standing] if verdict.model else None, explanation(verdict, study, say)))
         for question, verdict in asked
     ]
-    if retuned := paying_retuning(study):
+    if (retuned := study.retuned) and retuned.standing == "adopt":
         split = study.verdict.standing == "adopt" and study.verdict.against == retuned.model
         answer = _split(retuned, study, say) if split else explanation(retuned, study, say)
         told.append((say("Does retuning today’s model pay?"), joined(answers["adopt"], answer)))
@@ -248,8 +227,61 @@ def not_compared(say: Voice) -> str:
 def _split(retuned: Verdict, study: Study, say: Voice) -> str:
     return say(
         "Retuning alone saves about {retuning} against {baseline}. The {saving} that {model} saves comes on top.",
-        retuning=net_in_words(retuned, study, say),
+        retuning=say.at_scale(roughly(retuned.net, say)[0]),
         baseline=say.name(retuned.against),
-        saving=net_in_words(study.verdict, study, say),
-        model=say.name(study.subject),
+        saving=say.at_scale(roughly(study.verdict.net, say)[0]),
+        model=say.name(study.verdict.model or ""),
+    )
+
+
+def operations(study: Study, say: Voice) -> str:
+    """For page one."""
+    verdict, advice, told = study.deciding, study.advice, telling(say)
+    if verdict.model not in study.options or verdict.model is None:
+        return ""
+    option, adopted = study.options[verdict.model], takes_up(study)
+    fallback = say("The cheapest option without a new model is {baseline}.", baseline=say.name(verdict.against))
+    return joined(
+        None if adopted or study.incumbent or advice.basis == "blanket" else fallback,
+        told.advised(advice.option, study, say) if advice.action == "use_baseline" and advice.option else None,
+        told.work(verdict.model, verdict, study, say),
+        told.rule(option, say) if adopted and advice.basis != "blanket" else None,
+        _unanswered(verdict.model, option, say),
+        _profit(option, study, say) if advice.action in ("adopt", "retune", "keep") else None,
+    )
+
+
+def takes_up(study: Study) -> bool:
+    """Whether the advice is to start on the option of the deciding verdict."""
+    return study.advice.option == study.deciding.model != study.in_use
+
+
+def _unanswered(name: str, option: Option, say: Voice) -> str | None:
+    if not option.fallback or not option.fallback.rows:
+        return None
+    return say(
+        "{model} gave no answer for {share} of the {units}. Those go to {baseline}, and their cost is included.",
+        model=say.name(name),
+        share=say.share(option.fallback.share),
+        baseline=say.name(option.fallback.baseline),
+    )
+
+
+def in_units(value: float, study: Study, say: Voice) -> str:
+    """A number in the units of the target, where they have a name."""
+    return joined(say.number(value), say.text(study.target_unit))
+
+
+def _profit(option: Option, study: Study, say: Voice) -> str | None:
+    if study.present != "profit" or not option.profit:
+        return None
+    spend, returned, net = (
+        say.amount(round(value, places(value, 3)))
+        for value in (option.profit.spend, option.profit.returned, option.profit.gain.number)
+    )
+    return say(
+        "It spends {spend} and brings back {returned}: a net gain over doing nothing of {gain}.",
+        spend=spend,
+        returned=returned,
+        gain=say.at_scale(net),
     )

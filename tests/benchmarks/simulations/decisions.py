@@ -71,7 +71,7 @@ class Stakes:
 
     def true_cost(self, study, name):
         policy, rank = study.options[name].policy, self._population["model"].to_numpy()
-        if policy.mix:
+        if policy.type == "random":
             return self._cost(policy.mix[1])
         if policy.on == "gain":
             learnt = policy.calibration

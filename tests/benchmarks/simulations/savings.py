@@ -80,7 +80,7 @@ class Orders:
         rows, policy = self._population, study.options[name].policy
         y = rows["y"].to_numpy() == 1
         miss = self.miss * (rows["amount"].to_numpy() if self.skewed else 1)
-        if policy.mix:
+        if policy.type == "random":
             review, act = policy.mix
         elif name == "by_stake":
             review, act = 0, policy.constant * miss > 5 * (1 - policy.constant)

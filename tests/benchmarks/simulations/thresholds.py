@@ -3,8 +3,11 @@
 import numpy as np
 from scipy.special import expit, logit, ndtr, ndtri
 
-from report.choose.two_classes import bounds, tuned
-from report.predictions.table import CostSheet, Rows, Terms
+from report.core.rows import Rows
+from report.core.terms import Terms
+from report.deciders.threshold.policies import tuned
+from report.kinds import TWO_CLASSES
+from report.results.assumptions import Price
 from tests.benchmarks.simulations.lines import Line
 
 # Each has the positives' spread, and turns the log-odds of equal spreads into the score that is published.
@@ -41,16 +44,14 @@ def _regrets(auc, rate, miss, rows, spread, publish, studies):
     def true_cost(cuts):
         return costs[np.searchsorted(published, cuts).clip(max=len(grid) - 1)]
 
-    terms = Terms(
-        kind="two_classes", priced=True, costs=CostSheet(amounts={"false_positive": 5, "false_negative": miss})
-    )
+    terms = Terms(kind=TWO_CLASSES, costs={"false_positive": Price.of(5), "false_negative": Price.of(miss)})
     cuts = []
     for seed in range(studies):
         rng = np.random.default_rng(seed)
         y = rng.random(rows) < rate
         scores = publish(logit(rate) + gap * rng.normal(gap * y, np.where(y, spread, 1)) - gap**2 / 2)
         policy = tuned(Rows(y.astype(np.int8), {"model": scores}), terms, "model")
-        cuts.append([bounds(policy)[1], _raw_minimum(scores, y, miss)])
+        cuts.append([policy.bounds[1], _raw_minimum(scores, y, miss)])
     return true_cost(np.array(cuts)).mean(axis=0) / true_cost(published).min() - 1
 
 

@@ -1,0 +1,44 @@
+"""How a build of each format is read and checked. It happens in memory, after the hashes are checked."""
+
+import pickle
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from report.archive.format1 import files, rules, shape
+from report.archive.manifest import FORMAT
+from report.core import Predictions
+from report.judge.gates import Seen, seen_in
+from report.judge.recompute import Recomputed, recompute
+from report.results import Methods, Reading, Results, Study
+
+
+@dataclass(frozen=True, kw_only=True)
+class Format:
+    results: type[Results] = Results
+    """As they were judged, which is what `verify` takes again."""
+    presented: Callable[[Any], Results] = lambda results: results
+    """From those to today's."""
+    terms: Callable[[Any, Study], Any] = lambda keys, _: keys
+    methods: Collection[str] = tuple(Methods().model_dump().values())
+    recompute: Callable[[Predictions, Any], Recomputed] = recompute
+    seen: Callable[..., Seen] = seen_in
+    """What its gates read."""
+    load_model: Callable[[bytes], Any] = pickle.loads
+    reading: Callable[[Mapping[str, Any]], Reading] = lambda _: Reading()
+    """From a study's `data`, where the manifest has none."""
+
+
+FORMATS = {
+    1: Format(
+        results=shape.Results1,
+        presented=shape.presented,
+        terms=files.terms,
+        methods=rules.METHODS,
+        recompute=rules.recompute,
+        seen=rules.seen,
+        load_model=files.load_model,
+        reading=files.reading,
+    ),
+    FORMAT: Format(),
+}

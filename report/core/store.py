@@ -1,0 +1,74 @@
+"""The predictions table as a Parquet file. Its columns are part of the archive's format; see docs/formats.md."""
+
+import json
+from collections.abc import Callable
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from report.core.rows import Rows
+from report.core.terms import Kind, Predictions, Terms
+from report.measure.arrays import Array
+
+_PREFIXES = {"outputs": "output", "costs": "cost", "segments": "segment", "quantiles": "quantile"}
+_ROLES = ("development", "test")
+_TERMS = b"model-report"
+
+
+def write(predictions: Predictions, file: Path) -> None:
+    parts = [_table(rows, role) for role, rows in enumerate((predictions.development, predictions.test))]
+    schema = pa.unify_schemas([part.schema for part in parts])
+    schema = schema.with_metadata({_TERMS: predictions.terms.model_dump_json()})
+    # Scores are all different, so a dictionary or compression would cost much time and save next to nothing.
+    codes = [column.name for column in schema if not pa.types.is_floating(column.type)]
+    with pq.ParquetWriter(file, schema, use_dictionary=codes, compression="none", write_statistics=False) as writer:
+        for part in filter(len, parts):
+            columns = [part[c.name] if c.name in part.column_names else pa.nulls(len(part), c.type) for c in schema]
+            writer.write_table(pa.table(columns, schema=schema))
+
+
+def _table(rows: Rows, role: int) -> pa.Table:
+    columns: dict[str, Any] = {"role": pa.DictionaryArray.from_arrays(np.full(len(rows), role, np.int8), _ROLES)}
+    for column in fields(Rows):
+        value = getattr(rows, column.name)
+        if isinstance(value, dict):
+            for key, values in value.items():
+                name = key if column.name == "own" else f"{_PREFIXES[column.name]}:{key}"
+                columns |= {name: values} if values.ndim == 1 else {f"{name}:{k}": v for k, v in enumerate(values.T)}
+        elif value is not None:
+            columns[column.name] = value
+    return pa.table(columns)
+
+
+def read(file: Path, kind: Kind, upgraded: Callable[[Any], Any] = lambda keys: keys) -> Predictions:
+    """`upgraded` brings the terms of an older format up to date."""
+    table = pq.ParquetFile(file).read()
+    keys = upgraded(json.loads(table.schema.metadata[_TERMS]))
+    terms = Terms.model_validate(keys | {"kind": {kind.name: kind}[keys["kind"]]})
+    test_rows = int(np.count_nonzero(pc.equal(table["role"], "test")))
+    first_test = len(table) - test_rows
+    return Predictions(terms, _rows(table.slice(0, first_test), terms), _rows(table.slice(first_test), terms))
+
+
+def _rows(table: pa.Table, terms: Terms) -> Rows:
+    columns: dict[str, Array] = {
+        name: table[name].to_numpy() for name in table.column_names if name != "role" and not table[name].null_count
+    }
+    outputs = {
+        name: columns[key]
+        if (key := f"output:{name}") in columns
+        else np.column_stack([columns[f"{key}:{k}"] for k in range(len(terms.classes))])
+        for name in terms.entries
+    }
+    costs, segments, quantiles = (
+        {name.removeprefix(prefix): values for name, values in columns.items() if name.startswith(prefix)}
+        for prefix in ("cost:", "segment:", "quantile:")
+    )
+    marks = {name: values for name, values in columns.items() if ":" not in name}
+    shared = {column.name: marks.pop(column.name) for column in fields(Rows) if column.name in marks}
+    return Rows(outputs=outputs, costs=costs, segments=segments, quantiles=quantiles, own=marks, **shared)

@@ -1,0 +1,1 @@
+"""How an output becomes a decision."""

@@ -1,0 +1,1 @@
+"""The class with the lowest expected cost, or a review."""

@@ -1,0 +1,158 @@
+"""Decisions among several classes: each row gets the class with the lowest expected cost, or goes to a person.
+
+The actions are the classes, by index, and then review.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from report.choose import gain
+from report.choose.limits import room
+from report.choose.rules import ledger
+from report.core import RETUNED, Rows, Terms
+from report.measure.arrays import Array
+from report.measure.calibration import by_label, rescaled, rescaling
+from report.measure.decisions import ClassLedger, Decisions, Ranks, Unreviewed, always, thinned
+from report.measure.prices import PASS, REVIEW, Prices
+from report.results.policy import ByClass, ByGain, Policy, Recalibration
+
+_FOLDS = 5
+
+
+def prices(rows: Rows, terms: Terms) -> Prices:
+    """A reviewer who errs picks any of the wrong classes alike."""
+    size, right = len(terms.classes), terms.review_accuracy
+    # Its constant part, and the share of each cost that varies by row.
+    tables = {expression: np.zeros((size, size + 1)) for expression in (None, *terms.expressions)}
+    for true, row in enumerate(terms.matrix or ()):
+        for predicted, cell in enumerate(row):
+            table, part = tables[cell.expression], 1.0 if cell.expression else cell.mean
+            table[true, predicted] = part
+            table[true, size] += part * (right if true == predicted else (1 - right) / (size - 1))
+    if review := terms.costs.get("review"):
+        tables[review.expression][:, size] += 1.0 if review.expression else review.mean
+    return Prices(tables[None], tuple((tables[expression], rows.costs[expression]) for expression in terms.expressions))
+
+
+def price(decided: Decisions, rows: Rows, terms: Terms, whole: Rows | None = None) -> ClassLedger:
+    return decided.priced(rows.truth, prices(rows, terms))
+
+
+def decide(rows: Rows, terms: Terms, name: str, policy: ByClass) -> Decisions:
+    classes, gains = _weighed(rows, terms, name, policy)
+    if gains is None:
+        decided = always(np.eye(3)[REVIEW if policy.low == "always" else PASS], len(rows))
+    else:
+        decided = gain.decide(gains, ByGain(low=policy.low, ties=policy.ties))
+    decided = thinned(decided, *policy.thinning) if policy.thinning else decided
+    possible = np.arange(len(terms.classes)) if name in rows.outputs else np.flatnonzero(np.bincount(classes))
+    return replace(decided, unreviewed=Unreviewed(classes, possible, len(terms.classes)))
+
+
+def _weighed(rows: Rows, terms: Terms, name: str, policy: ByClass) -> tuple[Array, Ranks | None]:
+    """Each row's class and, where the policy goes by it, what a review is expected to save over that class."""
+    if policy.constant is not None:
+        return np.broadcast_to(np.int8(policy.constant), len(rows)), None
+    output, learnt = rows.outputs.get(name), policy.recalibration
+    if output is not None and output.ndim == 1 and not learnt:
+        return output, None
+    if output is None:
+        assert learnt is not None
+        chances = np.tile(learnt.rates[0], (len(rows), 1))
+    elif learnt:
+        chances = np.array(learnt.rates)[output] if learnt.rates else rescaled(output, learnt.power, learnt.shifts)
+    else:
+        chances = output
+    if not terms.priced:
+        return chances.argmax(axis=1).astype(np.int8), None
+    priced = prices(rows, terms)
+    expected = chances @ priced.constant
+    for share, amounts in priced.varying:
+        expected += chances @ share * amounts[:, None]
+    expected, review = expected[:, :-1], expected[:, -1]
+    # Rounding must not settle a tie: the same table has to give the same decisions on another machine.
+    slack = 1e-12 * np.abs(expected).max(axis=1, keepdims=True)
+    classes = (expected <= expected.min(axis=1, keepdims=True) + slack).argmax(axis=1).astype(np.int8)
+    classes = output if output is not None and output.ndim == 1 else classes
+    if policy.on != "gain":
+        return classes, None
+    return classes, Ranks(np.broadcast_to(0.0, len(rows)), expected[np.arange(len(rows)), classes] - review, True)
+
+
+def policies(rows: Rows, terms: Terms, tune: bool) -> dict[str, Policy]:
+    size, reviews = len(terms.classes), room(terms).reviewed > 0
+
+    def helped(name: str) -> ByClass | None:
+        """With what these rows can teach it, if anything."""
+        entry = terms.entries[name]
+        if entry.output == "probability" and tune:
+            return as_given(rows, terms, name, tune=True, learnt=_recalibration(rows, terms, name))
+        # A baseline may learn from the test rows, since that can only count against the model.
+        if entry.output == "label" and reviews and (tune or entry.role == "baseline"):
+            learnt = Recalibration(rates=by_label(rows.outputs[name], rows.truth, size).tolist())
+            return as_given(rows, terms, name, tune=tune, learnt=learnt)
+        return None
+
+    chosen = {
+        name: (None if name == terms.incumbent else helped(name)) or as_given(rows, terms, name, tune=tune)
+        for name in terms.entries
+    }
+    built_in = {f"always_{label}": ByClass(constant=k) for k, label in enumerate(terms.classes)}
+    if reviews:
+        built_in |= _with_reviewers(rows, terms)
+    if terms.expressions:
+        learnt = Recalibration(rates=[(np.bincount(rows.truth, minlength=size) / len(rows)).tolist()])
+        built_in["by_stake"] = as_given(rows, terms, "by_stake", tune=tune, learnt=learnt)
+    if tune and terms.incumbent and (retuned := helped(terms.incumbent)):
+        built_in = {RETUNED: retuned} | built_in
+    return {**chosen, **built_in}
+
+
+def as_given(rows: Rows, terms: Terms, name: str, *, tune: bool, learnt: Recalibration | None = None) -> ByClass:
+    """The policy that is cheapest within the limit if the probabilities are right. It reads no truth."""
+    if not learnt and terms.entries[name].output == "label":
+        return ByClass()
+    limits = room(terms)
+    rationed = 0 < limits.reviewed < 1 and not terms.batches
+    policy = ByClass(recalibration=learnt, origin="tuned" if tune and (learnt or rationed) else "implied")
+    if not limits.reviewed:
+        return policy
+    policy = policy.but(on="gain", low=0.0)
+    if not rationed or (gains := _weighed(rows, terms, name, policy)[1]) is None:
+        return policy
+    cuts = gain.within(limits, gains, np.ones(len(rows)))
+    return policy.but(low=cuts.low, ties=cuts.ties)
+
+
+def _with_reviewers(rows: Rows, terms: Terms) -> dict[str, ByClass]:
+    """With no model. Under a limit the reviewers take rows at random, and the rest get the cheapest single class."""
+    priced, limit = prices(rows, terms), room(terms).reviewed
+    totals = [priced.at(rows.truth, action).sum() for action in range(len(terms.classes) + 1)]
+    best = int(np.argmin(totals[:-1]))
+    if limit == 1:
+        return {"review_all": ByClass(constant=best, low="always")}
+    if totals[best] <= totals[-1]:
+        return {"blind": ByClass(constant=best)}
+    return {"blind": ByClass(constant=best, low="always", thinning=None if terms.batches else (limit, 1))}
+
+
+def _recalibration(rows: Rows, terms: Terms, name: str) -> Recalibration | None:
+    """Only where it is cheaper on rows that it was not learnt from, by more than a standard error."""
+    rows = rows.of(name).once
+    units = np.arange(len(rows)) if rows.group is None else np.unique(rows.group, return_inverse=True)[1]
+    if units.max() < _FOLDS:
+        return None
+    given, folds = rows.outputs[name], np.random.default_rng(0).permutation(int(units.max()) + 1)[units] % _FOLDS
+    unseen = np.empty(given.shape)
+    for held in (folds == fold for fold in range(_FOLDS)):
+        unseen[held] = rescaled(given[held], *rescaling(given[~held], rows.truth[~held]))
+    raw, mended = (
+        ledger(own, terms, name, as_given(own, terms, name, tune=True)).row_costs()
+        for own in (rows, replace(rows, outputs={name: unseen}))
+    )
+    saved = np.bincount(units, raw - mended)
+    if saved.mean() <= saved.std(ddof=1) / len(saved) ** 0.5:
+        return None
+    power, shifts = rescaling(given, rows.truth)
+    return Recalibration(power=power, shifts=shifts)

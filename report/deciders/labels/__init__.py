@@ -1,0 +1,1 @@
+"""What the deciders of two classes and of several have in common."""

@@ -1,0 +1,257 @@
+"""Checks on the scores of classes."""
+
+from typing import Any, Literal
+
+import numpy as np
+
+from report.checks.base import MOST_NAMED, NOT_APPLICABLE, Check, Checks, Criterion, Evidence, FindingText, Measured
+from report.core import Rows
+from report.deciders.labels.figures import reliability
+from report.measure.arrays import Array
+from report.measure.evidence import LEVEL, auc_above_chance, off_expectation, surprise
+from report.measure.intervals import design_effect, z_of
+from report.measure.ranking import Ranking
+from report.results import ByClass, Finding, Study
+from report.words import Voice, joined, later
+
+_PLACE_OF: dict[tuple[bool, bool], Any] = {
+    (True, True): "all",
+    (True, False): "lowest",
+    (False, True): "highest",
+    (False, False): "middle",
+}
+
+
+_PLACES = {
+    "all": later("the {cases} tested"),
+    "lowest": later("the {cases} with the lowest scores"),
+    "middle": later("{cases} with middling scores"),
+    "highest": later("the {cases} with the highest scores"),
+}
+
+
+_RARE_CLASS_PART = 0.2
+
+
+class InvertedScore(Measured):
+    option: str
+    auc: float
+
+
+class ScoreInverted(Check):
+    code = "score_inverted"
+    title = later("Direction of the scores")
+    limit = Criterion(later("Lowest AUC: {auc}"), auc=0.45)
+    needs = later("No option gives scores for classes.")
+    style = "ratio"
+    consequence = later(
+        "The scores rank the classes the wrong way round, so acting on them is worse than acting at random."
+    )
+    remedy = later("Check positive, and that the column holds the score of that class.")
+    caveat = later("A model's scores seem to be the wrong way round, which is probably a mistake in the set-up.")
+
+    models: list[InvertedScore]
+
+    @classmethod
+    def run(cls, evidence: Evidence) -> Finding:
+        aucs = {name: evidence.figure(name, "auc") for name in evidence.trial.terms.scored}
+        if all(auc.value is None for auc in aucs.values()):
+            return NOT_APPLICABLE
+        most, level = max(evidence.class_sizes.values()), LEVEL / len(aucs)
+        raised = [
+            InvertedScore(option=name, auc=auc.number)
+            for name, auc in aucs.items()
+            if auc.number < cls.limit["auc"]
+            and auc_above_chance(1 - auc.number, evidence.study.rows.test - most, most) < level
+            # Its own interval allows for groups.
+            and 0.5 - auc.number > z_of(1 - 2 * level) * ((auc.high or auc.number) - auc.number) / z_of(0.95)
+        ]
+        return cls(models=raised).warns_if(
+            raised,
+            min(auc.number for auc in aucs.values() if auc.value is not None),
+            options=[own.option for own in raised],
+        )
+
+    def cause(self, study: Study, say: Voice) -> str:
+        return " ".join(
+            say(
+                "{model} has an AUC of {value}, and guessing gives 0.5.",
+                model=say.name(item.option),
+                value=say.number(item.auc, 2),
+            )
+            for item in self.models[:MOST_NAMED]
+        )
+
+
+class AccuracyMisleads(Check):
+    code = "accuracy_misleads"
+    title = later("Misleading accuracy")
+    limit = Criterion(later("Accuracy over the commonest class: {lead:points} points"), lead=0.05)
+    needs = later("No row is decided without a review.")
+    style = "share"
+    weight = "fit"
+    of_subject = True
+    consequence = later("Accuracy counts all errors alike, so here it says little about what a model is worth.")
+    remedy = later("Compare the options by their cost.")
+    caveat = later("The share of right answers says little here: compare the costs.")
+
+    accuracy: float
+    majority: float
+    label: str
+
+    @classmethod
+    def run(cls, evidence: Evidence) -> Finding:
+        study = evidence.study
+        if evidence.figure(study.subject, "accuracy").value is None:
+            return NOT_APPLICABLE
+        rate, sizes = study.positive_rate, list(evidence.class_sizes.values())
+        shares = np.array(sizes) / study.rows.test if rate is None else np.array([1 - rate, rate])
+        accuracy, majority = evidence.figure(study.subject, "accuracy").number, float(shares.max())
+        raised = majority >= accuracy - cls.limit["lead"] - 1e-12
+        return cls(accuracy=accuracy, majority=majority, label=study.classes[shares.argmax()]).warns_if(raised)
+
+    def cause(self, study: Study, say: Voice) -> str:
+        return say(
+            "{model} is right in {accuracy} of cases, and always answering {label} is right in {majority}.",
+            model=say.name(study.subject),
+            accuracy=say.share(self.accuracy),
+            label=say.quote(self.label),
+            majority=say.share(self.majority),
+        )
+
+    @property
+    def shown(self) -> float | None:
+        return self.accuracy - self.majority
+
+
+class Calibration(Check):
+    code = "calibration"
+    title = later("Calibration")
+    limit = Criterion(later("Mean gap: {gap:points} points, or a fifth of a rare class"), gap=0.05)
+    needs = later("There are no probabilities, or the recorded rates are not the real ones.")
+    style = "share"
+    weight = "fit"
+    of_subject = True
+    shows = "gap"
+
+    gap: float
+    predicted: float
+    """In the stretch of scores whose gap is most significant, as is `observed`."""
+    observed: float
+    rows: int | None = None
+    place: Literal["all", "lowest", "middle", "highest"] | None = None
+    """Of that stretch among the scores."""
+    label: str | None = None
+    """Several classes: the class whose expected and observed shares those are, in place of a bin's."""
+
+    @classmethod
+    def run(cls, evidence: Evidence) -> Finding:
+        name, rows, terms = evidence.study.subject, evidence.trial.test, evidence.trial.terms
+        # In an oversampled table the observed rates are not the real ones, nor are they where actions changed them.
+        if not terms.gives_probabilities(name) or terms.prevalence or terms.acted:
+            return NOT_APPLICABLE
+        rows = terms.answered(name, rows)
+        given, happened, bins = rows.outputs[name], rows.truth, evidence.study.options[name].reliability
+        if given.ndim == 2:
+            if miscounted := _miscounted(given, rows, terms.classes):
+                return miscounted.warns_if(True)
+            # The counts can be right although the likeliest class is not right as often as it claims.
+            given, happened = given.max(axis=1), given.argmax(axis=1) == rows.truth
+            bins = reliability(Ranking.of(given, happened), given, happened, None)
+        inflation = design_effect(happened - given, evidence.trial.chance_among(rows).clusters)
+        sizes, predicted, observed = np.array([(b.rows, b.predicted, b.observed.number) for b in bins]).T
+        parts = [
+            *zip(sizes * observed, sizes, sizes * predicted, strict=True),
+            (sizes @ observed, len(rows), sizes @ predicted),
+        ]
+        chance = min(off_expectation(*part, inflation=inflation) for part in parts) * len(parts)
+        gaps, rate = np.abs(predicted - observed), sizes @ observed / len(rows)
+        gap, sums = float(sizes @ gaps / len(rows)), np.array(parts[:-1])
+        # Neighbours that err the same way say more together than the worst of them does alone.
+        stretches = [(start, end) for end in range(1, len(sums) + 1) for start in range(end)]
+        start, end = max(stretches, key=lambda ends: surprise(*sums[slice(*ends)].sum(axis=0)))
+        found, count, expected = sums[start:end].sum(axis=0).tolist()
+        measured = cls(
+            gap=gap,
+            predicted=expected / count,
+            observed=found / count,
+            rows=round(count),
+            place=_PLACE_OF[start == 0, end == len(sums)],
+        )
+        raised = chance < LEVEL and gap >= min(Calibration.limit["gap"], _RARE_CLASS_PART * min(rate, 1 - rate))
+        return measured.warns_if(raised)
+
+    def tell(self, study: Study, say: Voice) -> FindingText:
+        values = {
+            "model": say.name(study.subject),
+            "predicted": say.share(self.predicted),
+            "observed": say.share(self.observed),
+        }
+        if self.rows and self.place:
+            counts = {
+                key: say.number(share * self.rows, 0 if share * self.rows >= 3 else 1)
+                for key, share in (("expected", self.predicted), ("found", self.observed))
+            }
+            counts["found"] = say.count(self.observed * self.rows)
+            cited = (
+                later("Of {rows}, {found} were positives, where {model} expects {expected}.")
+                if len(study.classes) == 2
+                else later("Of {rows}, {model} was right on {found}, and claims to be on {expected}.")
+            )
+            measured = joined(
+                say(cited, rows=say(_PLACES[self.place], cases=say.cases(self.rows)), **counts | values),
+                say("Its probabilities there are too low.")
+                if self.observed > self.predicted
+                else say("Its probabilities there are too high."),
+            )
+        elif self.label is None:
+            measured = say(
+                "Where {model} gives a probability of {predicted}, the observed rate is {observed}. "
+                "The mean gap is {gap} points.",
+                gap=say.number(100 * self.gap, 1),
+                **values,
+            )
+        else:
+            measured = say(
+                "By the probabilities of {model}, {predicted} of the {units} should be {label}, and {observed} are.",
+                label=say.quote(self.label),
+                **values,
+            )
+        if isinstance(policy := study.options[study.subject].policy, ByClass) and policy.recalibration:
+            return FindingText(
+                measured=measured,
+                consequence=say(
+                    "The decisions here use recalibrated probabilities. The raw ones would decide otherwise."
+                ),
+                remedy=say("Put the model to use with this report's policy, or calibrate the model itself."),
+                caveat=say("The result holds for the recalibrated probabilities, and not for the model's raw ones."),
+            )
+        return FindingText(
+            measured=measured,
+            consequence=say(
+                "Its scores cannot be read as probabilities. A threshold tuned on data allows for this, but a decision "
+                "worked out from the costs alone does not."
+            ),
+            remedy=say("Calibrate the model, for example with CalibratedClassifierCV."),
+            caveat=say("The model's scores should not be read as real probabilities."),
+        )
+
+
+def _miscounted(given: Array, rows: Rows, classes: list[str]) -> Calibration | None:
+    """The class whose count is furthest from what the probabilities expect, if that matters and is beyond chance."""
+    off = []
+    for k, label in enumerate(classes):
+        happened = rows.truth == k
+        predicted, observed = float(given[:, k].mean()), float(happened.mean())
+        inflation = 1.0 if rows.group is None else design_effect(happened - given[:, k], rows.group)
+        chance = off_expectation(observed * len(rows), len(rows), predicted * len(rows), inflation=inflation)
+        gap, matters = (
+            abs(predicted - observed),
+            min(Calibration.limit["gap"], _RARE_CLASS_PART * min(observed, 1 - observed)),
+        )
+        if chance * len(classes) < LEVEL and gap >= matters:
+            off.append(Calibration(gap=gap, predicted=predicted, observed=observed, label=label))
+    return max(off, key=lambda found: found.gap, default=None)
+
+
+CHECKS = Checks((AccuracyMisleads, Calibration, ScoreInverted))

@@ -1,0 +1,132 @@
+"""The figures of predicted numbers: their errors, how well each quantile held, and what ordering by one would cost."""
+
+import numpy as np
+from scipy.special import ndtri
+
+from report.core import Rows, moment, quantile_key, saving
+from report.deciders.number import policies as numbers
+from report.deciders.number.policies import NumberLedger
+from report.judge.trial import Trial
+from report.measure.arrays import Array, Floats, curve, evenly, ratio
+from report.measure.intervals import design_effect, rate
+from report.results import Errors, Figure, Figures, Miss, StudyDetails
+from report.results.option import OptionDetails, Ordering, Quantile
+
+_LARGEST = 10
+_MOST_BARS = 40
+
+
+def figures(estimates: NumberLedger, *_: object) -> Figures:
+    """With e = predicted − truth, and for a truth of 10 and 20 predicted as 12 and 16:
+
+    mae = mean |e| = 3;  rmse = √mean e² = 3.16;  bias = mean e = −1;  max_error = max |e| = 4;
+    r2 = 1 − mean e² / var(truth) = 0.6;  wape = Σ|e| / Σ|truth| = 0.2;  mape = mean |e / truth| = 0.2.
+    """
+    truth, errors = estimates.truth, estimates.errors
+    sizes, squared = np.abs(errors), float(np.mean(errors**2))
+    r2 = Figure(value=1 - squared / truth.var()) if np.ptp(truth) else Figure(value=None, reason="constant_target")
+    mape = Figure(value=np.mean(sizes / np.abs(truth))) if truth.all() else Figure(value=None, reason="zero_in_target")
+    return {
+        "cost": Figure(value=estimates.total),
+        "mae": Figure(value=sizes.mean()),
+        "rmse": Figure(value=squared**0.5),
+        "r2": r2,
+        "bias": Figure(value=errors.mean()),
+        "max_error": Figure(value=sizes.max()),
+        "wape": ratio(sizes.sum(), np.abs(truth).sum(), "zero_in_target"),
+        "mape": mape,
+    }
+
+
+def tallies(ledger: NumberLedger) -> dict[str, tuple[Floats, Array | None]]:
+    return {"mae": (np.abs(ledger.errors), None), "bias": (ledger.errors, None)}
+
+
+def option_details(trial: Trial, name: str) -> OptionDetails:
+    ledger, rows, terms, margin = trial.ledger(name), trial.test, trial.terms, None
+    if trial.has_margins:
+        shifted = trial.ledger(name, with_margin=True)
+        margin = trial.scoring.figures(shifted, rows, terms, name) | {"gain": saving(shifted, ledger, trial.chance)}
+    return OptionDetails(
+        test=trial.scoring.figures(ledger, rows, terms, name),
+        margin=margin,
+        quantiles=by_level(trial, name),
+        ordering=ordering(trial, name),
+    )
+
+
+def study_details(trial: Trial) -> StudyDetails:
+    return StudyDetails(errors=_errors(trial))
+
+
+def _errors(trial: Trial) -> Errors:
+    ledger, rows, series_names = trial.ledger(trial.subject), trial.test, trial.setting.series_names
+    sizes, costs = np.abs(ledger.errors), ledger.row_costs()
+    worst = np.flatnonzero(sizes >= np.partition(sizes, -min(_LARGEST, len(sizes)))[-min(_LARGEST, len(sizes))])
+    worst = worst[np.argsort(-sizes[worst], kind="stable")[:_LARGEST]]
+    shown = np.argsort(ledger.predicted, kind="stable")[evenly(len(ledger))]
+    # Errors that differ by rounding alone would give bars too narrow to exist.
+    least, most = ledger.errors.min(), ledger.errors.max()
+    pad = 0.5 * max(1, abs(most)) if most - least <= 1e-9 * max(1, abs(most)) else 0
+    bars = int(np.clip(len(ledger) ** 0.5, 5, _MOST_BARS))
+    counts, edges = np.histogram(ledger.errors, bars, (least - pad, most + pad))
+    return Errors(
+        scatter=curve(ledger.truth[shown], ledger.predicted[shown]),
+        edges=edges.tolist(),
+        counts=counts.tolist(),
+        largest=[
+            Miss(
+                truth=ledger.truth[k],
+                predicted=ledger.predicted[k],
+                error=ledger.predicted[k] - ledger.truth[k],
+                cost=costs[k],
+                time=None if rows.time is None else moment(rows.time[k]),
+                series=series_names[rows["series"][k]] if series_names else None,
+            )
+            for k in worst
+        ],
+    )
+
+
+def quantiles_of(trial: Trial, name: str, rows: Rows) -> dict[float, Floats]:
+    entry = trial.terms.entries.get(name)
+    return {level: rows.quantiles[quantile_key(name, level)] for level in (entry.levels if entry else ())}
+
+
+def by_level(trial: Trial, name: str) -> list[Quantile]:
+    """Each on the test rows that have it."""
+    rows, found = trial.test, []
+    clusters = trial.chance.clusters
+    for level, values in quantiles_of(trial, name, rows).items():
+        known = ~np.isnan(values)
+        short = (rows.truth - values)[known]
+        held = (short <= 0).astype(float)
+        inflation = design_effect(held, None if clusters is None else clusters[known])
+        losses = np.maximum(level * short, (level - 1) * short)
+        pinball = Figure(value=losses.mean()) if len(short) else Figure(value=None, reason="no_rows")
+        found.append(
+            Quantile(level=level, pinball=pinball, below=rate(held.sum(), len(held), "no_rows", inflation=inflation))
+        )
+    return found
+
+
+def ordering(trial: Trial, name: str) -> Ordering | None:
+    """Between two levels a quantile is read off as if the errors were normal. A row without any keeps its number."""
+    rows, terms, given = trial.test, trial.terms, quantiles_of(trial, name, trial.test)
+    if not given or not terms.priced or terms.formula:
+        return None
+    (over, under), levels, plain = numbers.sides(rows, terms), np.array(list(given)), trial.ledger(name)
+    wanted = np.divide(under, over + under, out=np.full(len(rows), 0.5), where=over + under > 0)
+    place = np.interp(ndtri(wanted.clip(levels[0], levels[-1])), ndtri(levels), np.arange(len(levels)))
+    weights = [np.maximum(1 - np.abs(place - k), 0) for k in range(len(levels))]
+    orders = np.sum([np.where(w > 0, w * values, 0) for w, values in zip(weights, given.values(), strict=True)], axis=0)
+    own = numbers.price(np.where(np.isnan(orders), plain.decided, orders), rows, terms)
+    against = trial.cheapest(trial.rivals(name), with_margin=True)
+    return Ordering(
+        level=wanted.mean(),
+        within=levels[0] - 1e-9 <= wanted.min() and wanted.max() <= levels[-1] + 1e-9,
+        cost=Figure(value=own.total),
+        gain=saving(own, plain, trial.chance),
+        against=against,
+        saving=saving(own, trial.ledger(against, with_margin=True), trial.chance),
+    )

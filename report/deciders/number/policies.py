@@ -1,0 +1,120 @@
+"""Predicted numbers: the decision is the prediction, with a margin where an error one way costs more."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from report.core import Rows, Terms
+from report.data.expression import formula_of
+from report.errors import InputError
+from report.measure.arrays import Floats, Index, evenly
+from report.measure.intervals import Stratum, either_way
+from report.results import ByNumber, Policy
+
+_MARGINS_TRIED = 101
+_ROWS_FOR_A_SEARCH = 50_000
+
+
+@dataclass(frozen=True)
+class NumberLedger:
+    """Predicted numbers, and what each cost."""
+
+    truth: Floats
+    predicted: Floats
+    costs: Floats
+
+    @property
+    def continuous(self) -> bool:
+        return True
+
+    @property
+    def decided(self) -> Floats:
+        return self.predicted
+
+    def __len__(self) -> int:
+        return len(self.truth)
+
+    @property
+    def errors(self) -> Floats:
+        return self.predicted - self.truth
+
+    @cached_property
+    def total(self) -> float:
+        return float(self.row_costs().sum())
+
+    def row_costs(self) -> Floats:
+        return self.costs
+
+    def take(self, index: Index) -> "NumberLedger":
+        return NumberLedger(self.truth[index], self.predicted[index], self.costs[index])
+
+    def followed_by(self, others: Sequence["NumberLedger"]) -> "NumberLedger":
+        columns = zip(*((part.truth, part.predicted, part.costs) for part in (self, *others)), strict=True)
+        return NumberLedger(*(np.concatenate(column) for column in columns))
+
+    def same_as(self, other: "NumberLedger") -> bool:
+        # A fitted line through a flat series differs from it by rounding alone.
+        return bool(np.abs(self.predicted - other.predicted).max() <= 1e-12 * np.abs(other.predicted).max())
+
+    def saved_over(self, baseline: "NumberLedger") -> list[Stratum]:
+        return either_way(baseline.row_costs() - self.row_costs())
+
+
+def decide(rows: Rows, terms: Terms, name: str, policy: ByNumber) -> Floats:
+    predicted = rows.outputs[name] if policy.constant is None else policy.constant
+    return np.broadcast_to(predicted + policy.margin if policy.margin else predicted, len(rows))
+
+
+def sides(rows: Rows, terms: Terms) -> list[Floats]:
+    """Each row's `over` and `under`."""
+    return [np.broadcast_to(rows.amount(terms.costs[side]), len(rows)) for side in ("over", "under")]
+
+
+def price(decided: Floats, rows: Rows, terms: Terms, whole: Rows | None = None) -> NumberLedger:
+    """With `over` 2 and `under` 5, predicting 10 costs 4 where the truth is 8, and 15 where it is 13."""
+    if terms.formula is None:
+        errors = decided - rows.truth
+        return NumberLedger(rows.truth, decided, np.where(errors > 0, *sides(rows, terms)) * np.abs(errors))
+    costs = formula_of(terms.formula).costs(rows.truth, decided, rows.costs)
+    if (wrong := np.isnan(costs)).any():
+        at = int(wrong.argmax())
+        row = "" if rows.line is None else f" in row {rows.line[at]}"
+        raise InputError(
+            f"costs.formula: {terms.formula!r} is not finite{row}, "
+            f"where actual is {rows.truth[at]:g} and a model or baseline has predicted {decided[at]:g}. "
+            "Guard it, as in max(actual, 1)."
+        )
+    return NumberLedger(rows.truth, decided, costs)
+
+
+def policies(rows: Rows, terms: Terms, tune: bool) -> dict[str, Policy]:
+    plain = dict.fromkeys(terms.entries, ByNumber())
+    if not terms.kind.design.baselines:
+        centres = terms.centres or {"mean": rows.truth.mean(), "median": np.median(rows.truth)}
+        plain |= {name: ByNumber(constant=centre) for name, centre in centres.items()}
+    if not terms.formula and terms.costs["over"].amount == terms.costs["under"].amount:
+        return dict(plain)
+    chosen: dict[str, Policy] = {}
+    for name, policy in plain.items():
+        # With no development rows the baselines learn theirs on the test rows, so that a mere bias still cannot win.
+        learns = tune or (name not in terms.models and name != terms.incumbent)
+        margin = _best_margin(decide(rows, terms, name, policy), rows, terms) if learns else 0.0
+        chosen[name] = policy.but(margin=margin, origin="tuned" if learns else "none")
+    return chosen
+
+
+def _best_margin(predicted: Floats, rows: Rows, terms: Terms) -> float:
+    """The amount that, added to every prediction, costs least: for linear costs, a quantile of the shortfalls."""
+    shortfalls = rows.truth - predicted
+    if terms.formula is None:
+        (over, under), order = sides(rows, terms), np.argsort(shortfalls)
+        slope = np.cumsum((over + under)[order]) - under.sum()
+        return float(shortfalls[order[min(int(np.searchsorted(slope, 0)), len(order) - 1)]])
+    some, formula = evenly(len(rows), _ROWS_FOR_A_SEARCH), formula_of(terms.formula)
+    rows, predicted = rows.of().take(some), predicted[some]
+    # Zero and the smallest come first, so that they win a tie.
+    tried = sorted([0.0, *np.quantile(shortfalls, np.linspace(0, 1, _MARGINS_TRIED))], key=abs)
+    totals = [formula.costs(rows.truth, predicted + margin, rows.costs).sum() for margin in tried]
+    return float(tried[int(np.nan_to_num(totals, nan=np.inf).argmin())])

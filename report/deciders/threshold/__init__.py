@@ -1,0 +1,1 @@
+"""Pass, review or act, by a score or by the expected gain."""

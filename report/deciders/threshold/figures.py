@@ -1,0 +1,328 @@
+"""The figures of a two-class study."""
+
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from scipy.special import betainc
+
+from report.choose import gain
+from report.choose.limits import shares
+from report.core import Rows, Terms, saving
+from report.deciders.labels.figures import confusion_of, reliability, undefined
+from report.deciders.threshold import curves
+from report.deciders.threshold import policies as rules
+from report.judge.trial import Trial
+from report.measure import confusion
+from report.measure.arrays import Array, Floats, curve, evenly, lacking, ratio
+from report.measure.decisions import ClassLedger
+from report.measure.intervals import design_effect, rate
+from report.measure.optimum import candidates
+from report.measure.prices import ACT, PASS, REVIEW, combine, two_class_shares
+from report.measure.ranking import (
+    MOST_ROWS,
+    Ranking,
+    auc_difference,
+    auc_figure,
+    average_precision,
+    ks,
+    log_loss,
+    mean_loss,
+)
+from report.results import ByGain, Figure, Figures, Grade, StudyDetails, Thresholds, Undefined, Volume
+from report.results.option import Example, OptionDetails, Point, Profit, Zone
+
+_BY_RANK = ("auc", "gini", "ks", "average_precision")
+_BY_PROBABILITY = ("brier", "log_loss")
+# Three times this many points, with the two ends, stay within a curve's 200.
+_LANDMARKS = 65
+
+
+_ROWS = 5000
+# Among the rows of each decision, by score: a lowish one that is acted on and a highish one that is not say most.
+_SHOWN = ((ACT, "act", 0.25), (REVIEW, "review", 0.5), (PASS, "pass", 0.9))
+
+
+def of_decisions(trial: Trial, ledger: ClassLedger, figures: Figures) -> Figures:
+    """Precision and recall with Wilson's interval, where plain counts do not give one."""
+    found: Figures = {}
+    prevented, weights, clusters = ledger.prices.prevented, ledger.prices.class_weights, trial.chance.clusters
+    if ledger.random and not trial.terms.batches:
+        return found
+    for key in ("precision", "recall"):
+        own = figures[key]
+        if not isinstance(own, Figure) or own.value is None or (own.low is not None and clusters is None):
+            continue
+        flagged, positive = ledger.chance_of(REVIEW, ACT), ledger.truth == 1
+        values, among = (positive, flagged > 0.5) if key == "precision" else (flagged, positive)
+        inflation = design_effect(values[among].astype(float), None if clusters is None else clusters[among])
+        inflation *= prevented.inflation(ledger.truth) if prevented else 1
+        # The counts are the table's, and a precision is at the real prevalence.
+        odds = weights[1] / weights[0] if key == "precision" else 1.0
+        rows = float(np.count_nonzero(among))
+        plain = rate(rows * own.value / (own.value + odds * (1 - own.value)), rows, "no_rows", inflation=inflation)
+        if plain.low is not None and plain.high is not None:
+            low, high = (odds * end / (odds * end + 1 - end) for end in (plain.low, plain.high))
+            found[key] = Figure(value=own.value, low=min(low, own.value), high=max(high, own.value))
+    return found
+
+
+def _score_ranges(
+    ranking: Ranking, scores: Array, labels: Array, clusters: Array | None, inflation: float, figures: Figures
+) -> Figures:
+    """`inflation` is that of the AUC."""
+    found: Figures = {}
+    values = {key: own.value for key, own in figures.items() if isinstance(own, Figure) and own.value is not None}
+    if ranking.has_both:
+        found["ks"] = ks(ranking, inflation)
+        found["average_precision"] = average_precision(values["average_precision"], len(ranking.positives), inflation)
+    if "brier" in values:
+        some = evenly(len(scores), MOST_ROWS)
+        gaps, groups = np.abs(scores[some] - labels[some].astype(float)), None if clusters is None else clusters[some]
+        losses = {"brier": gaps**2, "log_loss": -np.log(np.maximum(1 - gaps, np.finfo(float).eps))}
+        found |= {key: mean_loss(values[key], own, groups, len(scores)) for key, own in losses.items()}
+    return found
+
+
+def over_incumbent(trial: Trial, name: str) -> Figures:
+    rows, terms, other = trial.test, trial.terms, trial.terms.incumbent
+    if other is None or other not in terms.scored or name not in terms.models:
+        return {}
+    both = rows.of(name, other).take(~lacking(rows.outputs[name]) & ~lacking(rows.outputs[other]))
+    positive = rules.labels(both, terms, other).astype(bool)
+    if positive.all() or not positive.any():
+        return {}
+    clusters = trial.chance_among(both).clusters
+    return {"auc_difference": auc_difference(both.outputs[name], both.outputs[other], positive, clusters)}
+
+
+def grades(trial: Trial, ranking: Ranking) -> list[Grade]:
+    terms = trial.terms
+    cuts = ranking.tenths(candidates(ranking), np.ones(2))[::-1].tolist() if terms.grades is None else terms.grades
+    edges = [-np.inf, *cuts, np.inf]
+    parts = [np.split(scores, np.searchsorted(scores, cuts)) for scores in (ranking.negatives, ranking.positives)]
+    found = []
+    for (low, high), no, yes in zip(pairwise(edges), *parts, strict=True):
+        size, known = len(no) + len(yes), terms.gives_probabilities(trial.subject) and not terms.prevalence
+        expected = float(no.sum() + yes.sum())
+        found.append(
+            Grade(
+                low=None if low == -np.inf else low,
+                high=None if high == np.inf else high,
+                rows=size,
+                expected=expected if known else None,
+                observed=len(yes),
+                p_value=betainc(len(yes) + 0.5, len(no) + 0.5, min(expected / size, 1)) if known and size else None,
+            )
+        )
+    return found
+
+
+def _flagged_or_not(counts: Floats) -> Floats:
+    return np.column_stack([counts[:, PASS], counts[:, REVIEW] + counts[:, ACT]])
+
+
+def _independent(ledger: ClassLedger, rows: Rows) -> bool:
+    """Whether Wilson's interval holds for its rates."""
+    return rows.group is None and ledger.prices.weights is None and not ledger.random and not ledger.prices.prevented
+
+
+def _decided(ledger: ClassLedger, rows: Rows) -> Figures:
+    counts, table = ledger.counts, _flagged_or_not(ledger.weighted_counts)
+    (passed, alarms), (missed, found) = table
+
+    def share(hits: float, among: float, reason: Undefined) -> Figure:
+        return rate(hits, among, reason) if _independent(ledger, rows) else ratio(hits, among, reason)
+
+    whole = {"tn": counts[0, PASS], "fp": counts[0, ACT], "fn": counts[1, PASS], "tp": counts[1, ACT]}
+    whole |= {"reviewed": counts[:, REVIEW].sum(), "reviewed_positive": counts[1, REVIEW]}
+    return {
+        "cost": Figure(value=ledger.total),
+        **{key: round(count) for key, count in whole.items()},
+        **confusion.summary(table),
+        "accuracy": share(passed + found, table.sum(), "no_rows"),
+        "precision": share(found, found + alarms, "nothing_flagged"),
+        "recall": share(found, found + missed, "no_positives"),
+        "specificity": share(passed, passed + alarms, "no_negatives"),
+        "f1": ratio(2 * found, 2 * found + alarms + missed, "no_positives"),
+    }
+
+
+def _ranked(ranking: Ranking, weights: Floats, error: float | None = None) -> Figures:
+    if not ranking.has_both:
+        return undefined(_BY_RANK, "one_class")
+    auc = auc_figure(ranking.auc, error)
+    return {
+        "auc": auc,
+        "gini": auc.times(2).plus(-1),
+        "ks": Figure(value=ranking.ks),
+        "average_precision": Figure(value=ranking.average_precision(weights[0] / weights[1])),
+    }
+
+
+def _probable(ranking: Ranking, terms: Terms, name: str) -> Figures:
+    if not terms.gives_probabilities(name):
+        return undefined(_BY_PROBABILITY, "not_probabilities")
+    negatives, positives = ranking.negatives, ranking.positives
+    rows, shortfalls = len(negatives) + len(positives), 1 - positives
+    if not rows:
+        return undefined(_BY_PROBABILITY, "no_rows")
+    return {
+        "brier": Figure(value=(negatives @ negatives + shortfalls @ shortfalls) / rows),
+        "log_loss": Figure(value=log_loss(1 - negatives, rows) + log_loss(positives, rows)),
+    }
+
+
+def figures(ledger: ClassLedger, rows: Rows, terms: Terms, name: str) -> Figures:
+    if name not in terms.scored:
+        return _decided(ledger, rows) | undefined(_BY_RANK + _BY_PROBABILITY, "no_scores")
+    ranking = rules.ranked(terms.answered(name, rows), terms, name)
+    return _decided(ledger, rows) | _ranked(ranking, ledger.prices.class_weights) | _probable(ranking, terms, name)
+
+
+def option_details(trial: Trial, name: str) -> OptionDetails:
+    ledger, rows, terms, volume = trial.ledger(name), trial.test, trial.terms, trial.terms.volume
+    scored = name in terms.scored
+    own = _of_scores(trial, name, ledger) if scored else OptionDetails(test=figures(ledger, rows, terms, name))
+    tried = curves.along(trial, name) if scored else curves.Tried()
+    specificity, recall, precision = (_value(own.test[key]) for key in ("specificity", "recall", "precision"))
+    return OptionDetails(
+        test=own.test | of_decisions(trial, ledger, own.test),
+        expected=ledger.random,
+        confusion=confusion_of(ledger, _flagged_or_not(ledger.weighted_counts)),
+        zones=_zones(ledger, rows, volume),
+        point=Point(
+            flagged=shares(ledger)[0],
+            false_alarm_rate=None if specificity is None else 1 - specificity,
+            recall=recall,
+            precision=precision,
+        ),
+        profit=_profit(trial, name, volume) if trial.setting.present == "profit" else None,
+        roc=own.roc,
+        precision_recall=own.precision_recall,
+        at_default=own.at_default,
+        reliability=own.reliability,
+        cost_by_share=tried.by_share,
+        cost_by_threshold=tried.by_threshold,
+        thresholds=tried.table,
+        lean=tried.lean,
+        examples=_examples(trial, name, own_policy)
+        if scored and isinstance(own_policy := trial.policies[name], ByGain)
+        else [],
+    )
+
+
+def study_details(trial: Trial) -> StudyDetails:
+    scored = trial.subject in trial.terms.scored
+    ranking = (
+        rules.ranked(trial.terms.answered(trial.subject, trial.test), trial.terms, trial.subject) if scored else None
+    )
+    always_answers = trial.terms.gaps(trial.subject, trial.predictions.tuning) is None
+    return StudyDetails(
+        positive_rate=rules.positive_rate(trial.test, trial.terms),
+        capacity=curves.capacity(trial) if scored and always_answers else None,
+        grades=grades(trial, ranking) if ranking else [],
+    )
+
+
+def _value(figure: int | Figure) -> float | None:
+    return figure.value if isinstance(figure, Figure) else figure
+
+
+def _of_scores(trial: Trial, name: str, ledger: ClassLedger) -> OptionDetails:
+    rows, terms, weights = trial.terms.answered(name, trial.test), trial.terms, ledger.prices.class_weights
+    labels, prevented = rules.labels(rows, terms, name), terms.kind.outcomes.hidden(rows, terms)
+    ranking, inflation = Ranking.of(rows.outputs[name], labels), prevented.inflation(rows.truth) if prevented else 1.0
+    error = alone = ranking.auc_error
+    clusters = (trial.chance if rows is trial.test else trial.chance_among(rows)).clusters
+    if error is not None and clusters is not None:
+        error = max(error, ranking.grouped_auc_error(rows.outputs[name], labels.astype(bool), clusters))
+    of_scores = _ranked(ranking, weights, error and error * inflation**0.5) | _probable(ranking, terms, name)
+    widening = inflation * (error / alone) ** 2 if error and alone else inflation
+    of_scores |= _score_ranges(ranking, rows.outputs[name], labels, clusters, widening, of_scores)
+    roc = precision_recall = at_default = None
+    if ranking.has_both:
+        alarms, found = ranking.flagged(np.append(np.inf, ranking.landmarks(_LANDMARKS)[::-1]))
+        recall = found / len(ranking.positives)
+        precision = found[1:] / (found[1:] + alarms[1:] * weights[0] / weights[1])
+        roc, precision_recall = curve(alarms / len(ranking.negatives), recall), curve(recall[1:], precision)
+    if terms.gives_probabilities(name):
+        default = rules.ledger(
+            trial.test, terms, name, Thresholds(low=0.5, high=0.5, fallback=trial.policies[name].fallback)
+        )
+        at_default = _decided(default, rows) | of_scores | {"gain": saving(ledger, default, trial.chance)}
+    return OptionDetails(
+        test=_decided(ledger, rows) | of_scores | over_incumbent(trial, name),
+        roc=roc,
+        precision_recall=precision_recall,
+        at_default=at_default,
+        reliability=reliability(ranking, rows.outputs[name], labels, clusters, inflation) if at_default else [],
+    )
+
+
+def _profit(trial: Trial, name: str, volume: Volume | None) -> Profit:
+    """Spend is what reviews and actions cost. Return is the losses that they avoid, and any gain."""
+    ledger, terms = trial.ledger(name), trial.terms
+    amounts = {key: trial.test.amount(price) for key, price in terms.costs.items()}
+    outlays = {
+        "review": amounts.get("review", 0.0),
+        "action": amounts.get("action", 0.0),
+        "false_positive": amounts["false_positive"] - amounts["true_negative"],
+        "true_positive": amounts["true_positive"],
+    }
+    parts = two_class_shares(success_rate=terms.success_rate, review_accuracy=terms.review_accuracy)
+    prices = combine(parts, {key: np.maximum(outlay, 0) for key, outlay in outlays.items()}, ledger.prices.weights)
+    prices = replace(prices, prevented=ledger.prices.prevented)
+    spend, gain = replace(ledger, prices=prices).total, trial.saving(name, "flag_none")
+    at_volume = gain.number / len(ledger) * volume.count if volume else None
+    return Profit(spend=spend, returned=gain.number + spend, gain=gain, gain_at_volume=at_volume)
+
+
+def _zones(ledger: ClassLedger, rows: Rows, volume: Volume | None) -> dict[Any, Zone]:
+    weighted, share = ledger.weighted_counts, rate if _independent(ledger, rows) else ratio
+    return {
+        key: Zone(
+            rows=round(ledger.counts[:, action].sum()),
+            share=(part := weighted[:, action].sum() / weighted.sum()),
+            positive_rate=share(weighted[1, action], weighted[:, action].sum(), "no_rows"),
+            cost=ledger.costs[:, action].sum(),
+            at_volume=part * volume.count if volume else None,
+        )
+        for action, key in enumerate(("pass", "review", "act"))
+    }
+
+
+def tallies(ledger: ClassLedger) -> dict[str, tuple[Floats, Array | None]]:
+    flagged, positive = ledger.chance_of(REVIEW, ACT), ledger.truth.astype(bool)
+    negative = ~positive
+    if prevented := ledger.prices.prevented:
+        positive = positive + prevented.behind(ledger.truth)
+        negative = 1 - positive
+    return {"flagged": (flagged, None), "false_alarm_rate": (flagged, negative), "miss_rate": (1 - flagged, positive)}
+
+
+def _examples(trial: Trial, name: str, policy: ByGain) -> list[Example]:
+    """Rows that show how a policy on the gain works."""
+    terms, whole = trial.terms, trial.predictions.tuning
+    whole = terms.answered(name, whole)
+    rows = whole.of(name).take(evenly(len(whole), _ROWS))
+    scores, decided = rows.outputs[name], rules.decide(rows, terms, name, policy)
+    assert decided.ranks is not None
+    varying = {key: rows.costs[price.expression] for key, price in terms.costs.items() if price.expression}
+    found = []
+    for action, decision, place in _SHOWN:
+        own = np.flatnonzero(decided.mixes[decided.codes, action] == 1)
+        if len(own):
+            row = own[np.argsort(scores[own], kind="stable")[int(place * len(own))]]
+            found.append(
+                Example(
+                    score=scores[row],
+                    probability=gain.probabilities(scores, policy)[row],
+                    costs={key: amounts[row] for key, amounts in varying.items()},
+                    gain=decided.ranks.act[row],
+                    review_gain=None if policy.low is None else decided.ranks.review[row],
+                    decision=decision,
+                )
+            )
+    return found

@@ -1,0 +1,1 @@
+"""How rows are sampled, and what varies together."""

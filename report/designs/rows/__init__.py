@@ -1,0 +1,1 @@
+"""Each row is a case of its own, tested after a split."""

@@ -1,0 +1,95 @@
+"""The keys of a study whose rows are separate cases."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, PlainValidator, model_validator
+
+from report import limits
+from report.config.base import Keys, Names, parse_duration
+from report.config.study import Count, Period, StudyKeys
+
+
+def _test(value: Any) -> float | str:
+    if isinstance(value, str):
+        return value
+    if isinstance(value, int | float) and not isinstance(value, bool) and 0 < value <= 1:
+        return float(value)
+    raise ValueError('write a share above 0 and up to 1.0, "cross", or an expression such as "part == \'test\'"')
+
+
+def _folds(value: Any) -> int | str:
+    if value == "leave_one_out" or (type(value) is int and 2 <= value <= limits.FOLDS):
+        return value  # type: ignore[no-any-return]
+    raise ValueError(f'write a whole number from 2 to {limits.FOLDS:,}, or "leave_one_out"')
+
+
+def _gap(value: Any) -> float | timedelta:
+    if isinstance(value, int | float) and not isinstance(value, bool) and value >= 0:
+        return float(value)
+    return parse_duration(value)
+
+
+class Validation(Keys):
+    """How rows are split into test rows and folds."""
+
+    test: Annotated[float | str | None, PlainValidator(_test, json_schema_input_type=float | str)] = None
+    folds: Annotated[
+        int | Literal["leave_one_out"], PlainValidator(_folds, json_schema_input_type=int | Literal["leave_one_out"])
+    ] = 5
+    repeats: Annotated[Count, Field(le=100)] = 1
+    group: str | None = None
+    time: str | None = None
+    gap: Annotated[float | timedelta | None, PlainValidator(_gap, json_schema_input_type=float | str)] = None
+    """Time left out before each cut: a duration, or a number in the time column's units (days for dates)."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.gap is not None and not self.time:
+            raise ValueError("gap needs time, the column that orders the rows")
+        if self.time and (self.repeats > 1 or self.folds == "leave_one_out" or self.test == "cross"):
+            raise ValueError(
+                'a split by time has one order. Remove repeats, "leave_one_out" and "cross", or remove time'
+            )
+        if self.folds == "leave_one_out" and (self.repeats > 1 or self.test == "cross"):
+            raise ValueError('"leave_one_out" goes with neither repeats nor test = "cross". Give a number of folds')
+        return self
+
+
+class RowsKeys(StudyKeys):
+    """A study whose rows are separate cases."""
+
+    exclude: Names = ()
+    validation: Validation = Validation()
+    period: Period | None = None
+    keep_model: bool = False
+    """Archive the chosen model, where it is fitted or loaded, so that `apply` can score new rows."""
+
+    @property
+    def marks(self) -> dict[str, Names]:
+        named = {"group": self.validation.group, "time": self.validation.time}
+        named["period"] = self.period.column if self.period else None
+        named["batch"] = self.batch.column if self.batch and self.batch.every else None
+        return {role: (name,) for role, name in named.items() if name}
+
+    @property
+    def conditions(self) -> dict[str, str]:
+        test = self.validation.test
+        return {"test": test} if isinstance(test, str) and test != "cross" else {}
+
+    @property
+    def excluded(self) -> Names | None:
+        return self.exclude
+
+    @property
+    def periods(self) -> Period | None:
+        return self.period
+
+    def feature_choices(self) -> list[object]:
+        return [self.features, self.exclude]
+
+    def faults(self) -> Iterator[str]:
+        yield from super().faults()
+        if self.features is not None and self.exclude:
+            yield "exclude: give features or exclude, not both."

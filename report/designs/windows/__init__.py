@@ -1,0 +1,1 @@
+"""Series, forecast over rolling windows."""

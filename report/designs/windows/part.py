@@ -1,0 +1,53 @@
+"""The design, put together."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from report.core import Chance, Design, Ledger, Metrics
+from report.designs.windows import checks, figures, telling
+from report.judge.trial import Scoring
+from report.measure.arrays import Array
+from report.measure.intervals import Interval, over_windows
+
+
+@dataclass(frozen=True, kw_only=True)
+class ByWindow(Chance):
+    """The rows of a window share their luck."""
+
+    windows: Array
+    series: Array
+    starts: tuple[float, ...]
+    """Of each window, in horizons."""
+
+    @property
+    def clusters(self) -> Array:
+        return self.windows
+
+    @property
+    def cells(self) -> Array:
+        return self.series.astype(np.int64) * len(self.starts) + self.windows
+
+    def bounds(self, model: Ledger, baseline: Ledger, level: float) -> Interval | None:
+        used = np.flatnonzero(np.bincount(self.windows))
+        totals = np.bincount(self.windows, baseline.row_costs() - model.row_costs())[used]
+        return over_windows(totals.astype(float), np.array(self.starts)[used], level)
+
+
+_METRICS = Metrics(names=("mase",), headline=["mae", "rmse", "bias", "mase"])
+_SCORING = Scoring(
+    figures=figures.figures,
+    of_option=(figures.option_details,),
+    of_study=(figures.study_details,),
+    series=figures.every_series,
+)
+
+WINDOWS = Design(
+    chance=lambda rows, terms: ByWindow(windows=rows["window"], series=rows["series"], starts=(*terms.window_starts,)),
+    folds=lambda rows, terms: rows["window"],
+    separate=False,
+    # Such a baseline's cost swings with the season, which would hide any lead.
+    far=1.5,
+    baselines=tuple(telling.NAMES.baselines),
+    offers=(_METRICS, _SCORING, checks.CHECKS, telling.NAMES, telling.TELLING),
+)

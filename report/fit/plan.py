@@ -1,0 +1,99 @@
+"""What planning hands on: first a plan, made without fitting, and then its outcome."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from report.cases.columns import Features
+from report.cases.profile import Profile
+from report.config.study import StudyKeys
+from report.core import Predictions, Rows, Terms, span
+from report.data import Table
+from report.fit.estimator import FoldFit
+from report.fit.handed import Handed, unknown_values
+from report.fit.recipes import Recipe
+from report.fit.runner import Runner
+from report.measure.arrays import Array
+from report.results import ForecastFrame, Input, Method, Reading, RowCounts, Span, UnknownValues
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cases:
+    """The rows that are kept. A design adds what it alone needs."""
+
+    table: Table
+    rows: Rows
+    terms: Terms
+    counts: RowCounts
+    features: Features
+    recipes: dict[str, Recipe]
+    saved: dict[str, Handed]
+    segments: dict[str, pd.Series]
+
+    def evaluated(self) -> dict[str, Any]:
+        """The fields of an `Evaluation` that no fit changes."""
+        return {
+            "counts": self.counts,
+            "covers": span(self.rows.time),
+            "recipes": self.recipes,
+            "unknown": unknown_values(self.saved),
+            "features": self.features.of,
+        }
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evaluation:
+    predictions: Predictions
+    counts: RowCounts
+    method: Method
+    covers: Span | None
+    inputs: list[Input]
+    test_rows_hash: str
+    profile: Profile
+    recipes: dict[str, Recipe]
+    features: dict[str, tuple[str, ...]]
+    """Of each option that has a recipe."""
+    params: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """What each search picked."""
+    training: Rows | None = None
+    """The fitted options' output on samples of their own training rows, by fold."""
+    fold_fits: dict[str, list[FoldFit]] = field(default_factory=dict)
+    fallback_rows: dict[str, int] = field(default_factory=dict)
+    forecast: ForecastFrame | None = None
+    series_names: Sequence[str] = ()
+    unknown: dict[str, list[UnknownValues]] = field(default_factory=dict)
+    """For each saved model that has an encoder."""
+    reading: Reading | None = None
+    whole_model: Callable[[str], Any] | None = None
+    """With `keep_model`: the `WholeModel` of an option that has a recipe."""
+    with_unseen: Rows | None = None
+    """Where some rows lack their outcome: all rows, before any was dropped, with the columns' and rules' outputs."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    cases: Cases
+    method: Method
+    fits: int
+    run: Callable[[Runner], Evaluation]
+    baselines: list[str]
+    calendar: str = ""
+    """How a forecast counts its periods, for `check`."""
+
+
+def inputs_of(study: StudyKeys, *tables: Table) -> list[Input]:
+    read = [Input(name=item.name, sha256=item.sha256, rows=item.rows) for table in tables for item in table.inputs]
+    files = dict.fromkeys(model.file for model in study.options.values() if model.file)
+    return read + [Input(name=file.name, sha256=hashlib.sha256(file.read_bytes()).hexdigest()) for file in files]
+
+
+def hash_of(*columns: Array | None) -> str:
+    digest = hashlib.sha256()
+    for column in columns:
+        if column is not None:
+            digest.update(np.ascontiguousarray(column).view(np.uint8).data)
+    return digest.hexdigest()

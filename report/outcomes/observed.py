@@ -1,0 +1,56 @@
+"""Each row's truth is on record, so the errors of every option can be counted."""
+
+from report.checks.base import MOST_NAMED, NOT_APPLICABLE, Check, Checks, Criterion, Evidence, FindingText, Measured
+from report.core import Outcomes
+from report.judge.trial import Scoring
+from report.results import Finding, Study
+from report.words import Voice, later
+
+
+class BurdenedGroup(Measured):
+    segment: str
+    group: int
+    figures: list[str]
+
+
+class SegmentBurden(Check):
+    code = "segment_burden"
+    title = later("Burden on a group")
+    limit = Criterion(later("Groups that bear a quarter more: none"))
+    needs = later("No segment has groups whose errors can be compared.")
+    weight = "minor"
+    of_subject = True
+
+    groups: list[BurdenedGroup]
+
+    @classmethod
+    def run(cls, evidence: Evidence) -> Finding:
+        segments = evidence.study.segments
+        if all(len(groups) < 2 for groups in segments.values()):
+            return NOT_APPLICABLE
+        burdened = [
+            BurdenedGroup(segment=name, group=k, figures=group.burdens)
+            for name, groups in segments.items()
+            for k, group in enumerate(groups)
+            if group.burdens
+        ]
+        return cls(groups=burdened).warns_if(burdened, len(burdened))
+
+    def tell(self, study: Study, say: Voice) -> FindingText:
+        segments = say.some(map(say.quote, dict.fromkeys(item.segment for item in self.groups)), most=MOST_NAMED)
+        return FindingText(
+            measured=say.plural(
+                "By {segments}, {n} group bears at least a quarter more errors or cost than the rest, beyond chance.",
+                "By {segments}, {n} groups bear at least a quarter more errors or cost than the rest, beyond chance.",
+                len(self.groups),
+                segments=segments,
+            ),
+            consequence=say("The overall figures hide that some are served worse, which may be unfair to them."),
+            remedy=say("Read the tables by group, and decide whether the difference is acceptable."),
+            caveat=say("The errors fall more heavily on some groups, by {segments}.", segments=segments),
+        )
+
+
+OBSERVED = Outcomes(
+    offers=(Scoring(burdens=("false_alarm_rate", "miss_rate", "error_rate", "cost_per_row")), Checks((SegmentBurden,)))
+)

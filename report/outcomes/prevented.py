@@ -1,0 +1,128 @@
+"""Outcomes that an action may have prevented. The record is corrected by the assumed success rate."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from report.checks.base import PASSED, Checks, Evidence, FindingText
+from report.core import Outcomes, Rows
+from report.deciders.labels.target import ClassKeys
+from report.deciders.threshold.checks import FAILING_LEVEL, TO_EXPERIMENT, OutcomesChanged
+from report.measure.evidence import off_expectation
+from report.measure.intervals import design_effect
+from report.measure.prices import Prevented
+from report.outcomes.observed import OBSERVED
+from report.render.telling import Telling
+from report.results import Finding, Study
+from report.words import Voice, joined
+
+
+class PreventedKeys(ClassKeys):
+    acted: str | None = None
+    """A column or a condition: the rows that were acted on before their outcome was recorded."""
+
+    @property
+    def conditions(self) -> dict[str, str]:
+        return super().conditions | ({} if self.acted is None else {"acted": self.acted})
+
+    def assumed(self, scenario: str | None) -> dict[str, Any]:
+        return super().assumed(scenario) | {"acted": self.acted}
+
+    def faults(self) -> Iterator[str]:
+        yield from super().faults()
+        if self.acted is None:
+            return
+        if self.prevalence:
+            yield "acted: an oversampled table cannot be corrected. Give the whole table, and remove prevalence."
+        rates = {"costs": self.costs.success_rate if self.costs else 1}
+        rates |= {
+            f"scenarios.{k}": v.success_rate for k, v in self.scenarios.items() if "success_rate" in v.model_fields_set
+        }
+        for key in (key for key, rate in rates.items() if rate == 1):
+            yield (
+                f"{key}.success_rate: it is 1, and with acted it must be under 1, since an action that always works "
+                "leaves no positive to count from. Give the share of actions that prevent the outcome, such as 0.7. "
+                "If the action does not change the recorded outcome, remove acted."
+            )
+
+
+class RateOff(OutcomesChanged):
+    """Or more positives remain among the rows acted on than `success_rate` allows."""
+
+    among_acted: float | None = None
+    """The recorded rate there."""
+
+    @classmethod
+    def run(cls, evidence: Evidence) -> Finding:
+        trial = evidence.trial
+        if rate := _too_high(cls.on_record(trial), trial.terms.success_rate):
+            return cls(among_acted=rate).fails(trial.terms.entries)
+        # A corrected rate should run on smoothly. One that jumps either way speaks against the assumed success rate.
+        found = cls.at_the_cuts(trial, sides=(-1, 1)) or PASSED
+        return found.but(status="warning", options=[]) if found.status == "failed" else found
+
+    def tell(self, study: Study, say: Voice) -> FindingText:
+        assumed = say.share(study.assumptions.success_rate)
+        if self.among_acted is not None:
+            measured = say(
+                "Of the rows acted on, {share} were positives all the same, "
+                "so acting cannot work {assumed} of the time.",
+                share=say.share(self.among_acted),
+                assumed=assumed,
+            )
+        else:
+            measured = say(
+                "Corrected for a success rate of {assumed}, the rate of positives still jumps from {below} to {above} "
+                "where the action starts.",
+                assumed=assumed,
+                below=say.share(self.below),
+                above=say.share(self.above),
+            )
+        too_low = self.among_acted is None and self.above < self.below
+        return FindingText(
+            measured=measured,
+            consequence=say("Too few prevented outcomes are counted, which understates what acting saves.")
+            if too_low
+            else say("Outcomes are counted as prevented that never would have happened, which overstates the saving."),
+            remedy=joined(
+                say("Check acted, and raise costs.success_rate.")
+                if too_low
+                else say("Check acted, and lower costs.success_rate."),
+                say(TO_EXPERIMENT),
+            ),
+            caveat=say("The data suggests that acting works more often than assumed, so the saving may be larger.")
+            if too_low
+            else say("The data suggests that acting works less often than assumed, so the saving may be much smaller."),
+        )
+
+
+def _too_high(rows: Rows, success_rate: float) -> float | None:
+    """The rate among the rows acted on, if it is more than the action would leave had they all been positives."""
+    own = rows.take(rows["acted"])
+    hits, most = int(np.count_nonzero(own.truth)), (1 - success_rate) * len(own)
+    inflation = design_effect(own.truth, own.group)
+    return (
+        hits / len(own)
+        if hits > most and off_expectation(hits, len(own), most, inflation=inflation) < FAILING_LEVEL
+        else None
+    )
+
+
+def _costs(study: Study, say: Voice) -> str:
+    return say("Counts, costs and metrics include the cases that it is estimated to have prevented.")
+
+
+def _reservation(study: Study, say: Voice) -> str:
+    return say(
+        "The result rests on the assumed success rate of {share}: the outcomes that acting prevented cannot "
+        "be seen, and are estimated from it.",
+        share=say.share(study.assumptions.success_rate),
+    )
+
+
+PREVENTED = Outcomes(
+    # By the success rate of the costs at hand, so a scenario that doubts it also corrects the record anew.
+    hidden=lambda rows, terms: Prevented(rows["acted"], terms.success_rate),
+    offers=(*OBSERVED.offers, Checks((RateOff,)), Telling(assumptions=(_costs,), reservations=(_reservation,))),
+)

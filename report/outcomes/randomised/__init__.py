@@ -1,0 +1,1 @@
+"""An experiment: the cost of each arm is estimated from rows that got it by chance."""

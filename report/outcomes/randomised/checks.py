@@ -1,0 +1,121 @@
+"""Were an experiment's arms dealt as `probability` says?"""
+
+import numpy as np
+from scipy.special import chdtrc
+
+from report.cases.profile import Feature
+from report.checks.base import Check, Criterion, Evidence, FindingText, Measured
+from report.core import Rows
+from report.measure.arrays import Array, Floats
+from report.measure.evidence import LEVEL, above, bins_of
+from report.measure.intervals import design_effect
+from report.outcomes.randomised.prices import either
+from report.results import Finding, Study
+from report.words import Voice, joined, later
+
+_BINS = 10
+# Of the smaller arm's share: the gaps that matter, in all rows and in some group of them.
+_SHARE_GAP, _GROUP_GAP = 0.02, 0.05
+_LEAST_VARIANCE = 5
+_MOST_LISTED = 20
+
+
+class Balance(Measured):
+    name: str
+    difference: float
+    """Between the arms' weighted means, in standard deviations; for text, that of the value which differs most."""
+    off: bool
+
+
+class NotRandom(Check):
+    code = "not_random"
+    title = later("Arms dealt at random")
+    limit = Criterion(later("Share acted on, and each column: as designed"))
+    style = "share"
+    shows = "observed"
+
+    expected: float
+    """The share acted on by design, among the rows that could get either arm."""
+    observed: float
+    share_off: bool
+    columns: list[Balance]
+    """The 20 features, scores and rules that differ most."""
+
+    @classmethod
+    def run(cls, evidence: Evidence) -> Finding:
+        sample = evidence.evaluation.profile.sample
+        tried = either(sample.rows)
+        rows = sample.rows.take(tried)
+        columns = {name: Feature(values.astype(float), "number") for name, values in sample.rows.outputs.items()}
+        columns |= sample.features
+        surprise, variance = rows["acted"] - rows["chance"], rows["chance"] * (1 - rows["chance"])
+        smaller, inflation = (
+            float(np.minimum(rows["chance"], 1 - rows["chance"]).mean()),
+            design_effect(surprise, rows.group),
+        )
+        chance = 2 * above(abs(surprise.sum()) / (inflation * variance.sum()) ** 0.5)
+        share_off = chance < LEVEL / 2 and abs(surprise.mean()) >= _SHARE_GAP * smaller
+        surprise = surprise - variance * surprise.sum() / variance.sum()
+
+        def is_off(codes: Array) -> bool:
+            codes = np.where(np.bincount(codes, variance)[codes] < _LEAST_VARIANCE, 0, codes + 1)
+            sizes, sums, variances = (np.bincount(codes, weights) for weights in (None, surprise, variance))
+            used = variances >= _LEAST_VARIANCE
+            statistic = float((sums[used] ** 2 / variances[used]).sum()) / inflation
+            clear = used.sum() > 1 and chdtrc(used.sum() - 1, statistic) < LEVEL / 2 / len(columns)
+            return bool(clear and np.abs(sums[used] / sizes[used]).max() >= _GROUP_GAP * smaller)
+
+        found = []
+        for name, column in columns.items():
+            values, text = column.values[tried], column.kind == "text"
+            codes = np.nan_to_num(values + 1).astype(np.intp) if text else bins_of(values, _BINS)
+            found.append(Balance(name=name, difference=_difference(codes if text else values, rows), off=is_off(codes)))
+        if evidence.trial.terms.probability is not None and np.ptp(rows["chance"]):
+            off = is_off(bins_of(rows["chance"], _BINS))
+            found += [Balance(name="probability", difference=_difference(rows["chance"], rows), off=True)] * off
+        found.sort(key=lambda own: (not own.off, -abs(own.difference)))
+        measured = cls(
+            expected=rows["chance"].mean(),
+            observed=rows["acted"].mean(),
+            share_off=share_off,
+            columns=found[:_MOST_LISTED],
+        )
+        if share_off or any(own.off for own in found):
+            return measured.fails(evidence.trial.terms.entries)
+        return measured.warns_if(False)
+
+    def tell(self, study: Study, say: Voice) -> FindingText:
+        columns = [say.quote(column.name) for column in self.columns if column.off]
+        shares = {"observed": say.share(self.observed), "expected": say.share(self.expected)}
+        return FindingText(
+            measured=joined(
+                say("{observed} were acted on, where the design says {expected}.", **shares)
+                if self.share_off
+                else None,
+                say("The arms differ in {columns} by more than chance.", columns=say.some(columns))
+                if columns
+                else None,
+            ),
+            consequence=say("What looks like an effect of the action may be a difference between those who got it."),
+            remedy=joined(
+                say("Correct probability, and look for rows that were lost from one arm."),
+                say("If a column was measured after the action, list it under exclude.") if columns else None,
+            ),
+            caveat=say("The action does not seem to have been dealt at random, so these figures cannot be trusted."),
+        )
+
+
+def _difference(values: Array, rows: Rows) -> float:
+    """Integers are the codes of categories."""
+    known = ~np.isnan(values)
+    weights: list[Floats] = [known * ~rows["acted"] / (1 - rows["chance"]), known * rows["acted"] / rows["chance"]]
+    if not all(arm.any() for arm in weights):
+        return 0.0
+    if values.dtype.kind == "f":
+        passed, acted = (np.array([np.average(values[known], weights=arm[known])]) for arm in weights)
+        spread = np.array([values[known].std()])
+    else:
+        passed, acted = (np.bincount(values, arm) / arm.sum() for arm in weights)
+        spread = np.sqrt((shares := np.bincount(values) / len(values)) * (1 - shares))
+    gaps = np.divide(acted - passed, spread, out=np.zeros(len(spread)), where=spread > 0)
+    return float(gaps[np.abs(gaps).argmax()])

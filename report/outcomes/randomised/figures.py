@@ -1,0 +1,119 @@
+"""The figures of an experiment."""
+
+import numpy as np
+
+from report.choose.limits import shares
+from report.core import Rows, Terms, saving
+from report.deciders.threshold.policies import ranked_by
+from report.judge.trial import Trial
+from report.judge.verdict import rows_needed, verdict
+from report.measure.arrays import Array, Floats, members
+from report.measure.decisions import always, by_thresholds
+from report.measure.intervals import jackknife
+from report.measure.prices import ACT, PASS
+from report.outcomes.randomised.prices import ArmLedger, either, outcomes, price
+from report.results import Figure, Figures, OptionDetails, Price, StudyDetails, Verdict, Zone
+from report.results.insight import ExperimentDetails, GainPoint, SegmentGroup
+
+_POINTS = 20
+
+
+def figures(ledger: ArmLedger, rows: Rows, terms: Terms, name: str) -> Figures:
+    return {"cost": Figure(value=ledger.total), "flagged": Figure(value=shares(ledger)[0])}
+
+
+def tallies(ledger: ArmLedger) -> dict[str, tuple[Floats, Array | None]]:
+    return {"flagged": (ledger.chance_of(ACT), None)}
+
+
+def option_details(trial: Trial, name: str) -> OptionDetails:
+    ledger, volume = trial.ledger(name), trial.terms.volume
+    zones = {
+        key: Zone(
+            rows=round(count := ledger.counts[:, action].sum()),
+            share=count / len(ledger),
+            positive_rate=Figure(value=None, reason="no_scores"),
+            cost=ledger.costs[:, action].sum(),
+            at_volume=count / len(ledger) * volume.count if volume else None,
+        )
+        for key, action in (("pass", PASS), ("act", ACT))
+    }
+    return OptionDetails(test=figures(ledger, trial.test, trial.terms, name), expected=ledger.random, zones=zones)
+
+
+def study_details(trial: Trial) -> StudyDetails:
+    rows = trial.predictions.of().each_once
+    rows = rows.take(either(rows))
+    effect = _effect(trial, rows)
+    open_question = effect.low is not None and effect.high is not None and effect.low <= 0 <= effect.high
+    needed = rows_needed([effect], len(rows), 0.95, sign=np.sign(effect.number)) if open_question else None
+    gains, chosen = _gains(trial)
+    details = ExperimentDetails(
+        rows=len(rows),
+        acted_rows=int(rows["acted"].sum()),
+        without=outcomes(rows)[0].mean(),
+        rows_needed=needed and int(float(f"{needed:.1e}")),
+        gain_of_all=_gain_of_all(trial, rows, trial.terms).times(int(either(trial.test).sum())),
+        gains=gains,
+        chosen=chosen,
+        effects={
+            name: [
+                SegmentGroup(**dict(group), rows=len(own), figures={"effect": _effect(trial, rows.take(own))})
+                for group, own in zip(bins, members(rows.segments[name], len(bins)), strict=True)
+                if len(np.unique(rows["acted"][own])) == 2
+            ]
+            for name, bins in trial.terms.segments.items()
+        },
+    )
+    success = _success_rate(trial, rows) if trial.terms.classes else None
+    return StudyDetails(effect=effect, success_rate=success, experiment=details, blanket=_blanket(trial))
+
+
+def _blanket(trial: Trial) -> Verdict | None:
+    """What to do with no model, where nothing is in use."""
+    sides: list[str] = [name for name in ("flag_none", "flag_all", "blind") if name in trial.policies]
+    if len(sides) < 2 or trial.terms.incumbent:
+        return None
+    if (best := trial.cheapest(trial.baselines)) not in sides and (own := verdict(trial, best)).standing == "adopt":
+        return own
+    cheaper = trial.cheapest(sides)
+    return verdict(trial, cheaper, [name for name in sides if name != cheaper])
+
+
+def _effect(trial: Trial, rows: Rows) -> Figure:
+    """What acting on all saves where a unit of the target earns 1 and the action is free."""
+    return _gain_of_all(trial, rows, trial.terms.with_prices({"action": Price(), "outcome": Price(mean=-1)}))
+
+
+def _gain_of_all(trial: Trial, rows: Rows, terms: Terms) -> Figure:
+    """For each row."""
+    acting, passing = (price(always(np.eye(3)[arm], len(rows)), rows, terms) for arm in (ACT, PASS))
+    return saving(acting, passing, trial.chance_among(rows)).times(1 / len(rows))
+
+
+def _success_rate(trial: Trial, rows: Rows) -> Figure:
+    """One less the ratio of the arms' rates, with the interval of its linear approximation."""
+    passed, acted = outcomes(rows)
+    if np.mean(rows.amount(trial.terms.costs["outcome"])) < 0:
+        passed, acted = 1 - passed, 1 - acted
+    if passed.mean() <= 0:
+        return Figure(value=None, reason="no_positives")
+    left = float(acted.mean() / passed.mean())
+    bounds = jackknife((acted - left * passed) / passed.sum(), trial.chance_among(rows).clusters, 0.95)
+    if bounds is None:
+        return Figure(value=1 - left)
+    return Figure(value=1 - left, low=1 - left - bounds[1], high=1 - left - bounds[0])
+
+
+def _gains(trial: Trial) -> tuple[list[GainPoint], GainPoint]:
+    terms, name, tried = trial.terms, trial.subject, either(trial.test)
+    rows = trial.test.take(tried)
+    chance, idle = trial.chance_among(rows), price(always(np.eye(3)[PASS], len(rows)), rows, terms)
+    ranks = np.nan_to_num(ranked_by(rows, terms, terms.source(name)), nan=-np.inf)
+    cuts = np.unique(np.quantile(ranks, np.arange(_POINTS) / _POINTS, method="lower"))[::-1]
+
+    def point(ledger: ArmLedger) -> GainPoint:
+        return GainPoint(share=shares(ledger)[0], gain=saving(ledger, idle, chance, level=trial.level(name)))
+
+    chosen = trial.ledger(name).take(tried)
+    return [point(idle), *(point(price(by_thresholds(ranks, cut, cut), rows, terms)) for cut in cuts)], point(chosen)

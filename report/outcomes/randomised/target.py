@@ -1,0 +1,158 @@
+"""The keys of an experiment, its target, and how its rows were dealt to the two arms."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from report.cases.assemble import read_acted
+from report.cases.classes import two_classes_of
+from report.cases.split import Split
+from report.cases.targets import Applying, Target, required
+from report.config.base import Id
+from report.config.costs import Amount, Costs, LimitedScenario
+from report.config.model import Model
+from report.config.study import Limited
+from report.core import Output, Rows, Terms
+from report.data.expression import parse
+from report.data.table import Table
+from report.errors import InputError, keyed
+from report.measure.arrays import Array, Floats
+from report.outcomes.randomised.prices import either, expected_outcomes
+from report.results import Assumptions
+from report.results.base import Text
+
+
+class ActionCosts(Costs):
+    """The costs of an experiment. A negative cost is a gain."""
+
+    action: Amount = 0.0
+    """For each row that is acted on."""
+    outcome: Amount | None = None
+    """For each unit of the target."""
+
+
+class ActionScenario(ActionCosts, LimitedScenario):
+    pass
+
+
+class RandomisedKeys(Limited):
+    acted: str
+    """A column or a condition: the rows that got the action."""
+    probability: Amount | None = None
+    """Of being acted on, by design. By default the share that was."""
+    costs: ActionCosts | None = None
+    scenarios: dict[Id, ActionScenario] = {}
+    target_unit: Text | None = None
+
+    @property
+    def adjusts(self) -> bool:
+        return True
+
+    @property
+    def conditions(self) -> dict[str, str]:
+        return super().conditions | {"acted": self.acted}
+
+    @property
+    def formulas(self) -> dict[str, str]:
+        return {"probability": self.probability} if isinstance(self.probability, str) else {}
+
+    def assumed(self, scenario: str | None) -> dict[str, Any]:
+        return super().assumed(scenario) | {"acted": self.acted, "probability": self.probability}
+
+    def faults(self) -> Iterator[str]:
+        yield from super().faults()
+        for place in (place for place, limits in self.every_limits.items() if limits.reviewed):
+            yield f"{place}.reviewed: an experiment has no review. Limit flagged."
+        for name, model in self.options.items():
+            if model.band or isinstance(model.column, dict):
+                yield f"{self.key_of(name)}: an experiment takes one column and one threshold. Remove the others."
+
+
+@dataclass(frozen=True, kw_only=True)
+class Arms(Target):
+    """An option's output is a label, a score, or a number: the predicted effect of acting on the target."""
+
+    def fitted_output(self, output: Output, *, saved: bool) -> Output:
+        return "number" if not saved else "label" if output == "label" else "score"
+
+    def adjusted(self, rows: Rows, features: pd.DataFrame, splits: Sequence[Split], seed: int) -> Rows:
+        sides = [side for side in (splits[0].development, splits[0].test) if len(side) and len(splits) == 1]
+        for side in sides or [np.arange(len(rows))]:
+            if len(np.unique(rows["acted"][side][either(rows)[side]])) < 2:
+                raise InputError(
+                    "acted: the development or the test rows have a single arm, so nothing can be compared. "
+                    "Pick other test rows, or use more rows."
+                )
+        passed, acted = expected_outcomes(rows, features, sides, seed)
+        return rows.with_columns(if_passed=passed, if_acted=acted)
+
+    def built_in(self, terms: Terms) -> list[str]:
+        return ["flag_none", "flag_all", *["blind"] * (terms.limits.get("flagged", 1) < 1)]
+
+    def unusable(self, terms: Terms, name: str, *, tunes: bool) -> str | None:
+        entry = terms.entries[name]
+        if entry.fixed or entry.output == "label":
+            return None
+        if name == terms.incumbent:
+            return "the incumbent's policy is never retuned. Give the threshold in use."
+        if not tunes:
+            return "there are no development rows to choose its threshold on. Give one, or set validation.test below 1."
+        return None
+
+    def given(self, table: Table, model: Model) -> tuple[Array, Output]:
+        values = _ranking(table, model, "score")
+        if model.fixed or not (np.isin(values, (0, 1)) | np.isnan(values)).all():
+            return values, "score"
+        return _ranking(table, model, "label"), "label"
+
+    def sheet(self, costs: Costs | None, scenario: Costs | None = None) -> Assumptions:
+        costs = costs or ActionCosts(outcome=1)
+        return Assumptions(costs=required(costs.under_scenario(scenario) if scenario else costs, ("action", "outcome")))
+
+
+def read_arms(table: Table, study: RandomisedKeys) -> Target:
+    """Errors start with their key."""
+    with keyed("acted"):
+        acted = read_acted(table, study.acted, study.target, known=True)
+        if acted.all() or not acted.any():
+            raise InputError(
+                f"{study.acted!r} holds for {'every' if acted.any() else 'no'} row, so there is a single arm. "
+                "An experiment needs rows that were acted on and rows that were held out."
+            )
+    with keyed("probability"):
+        own = {"acted": acted, "chance": _chance(table, study, acted)}
+    with keyed("target"):
+        values = table.numbers(study.target) if table.kind(study.target) != "text" else None
+    if values is not None and study.positive is None and set(pd.unique(values[~np.isnan(values)])) != {0, 1}:
+        return Arms(truth=values, own=own)
+    classes, truth = two_classes_of(table, study)
+    return Arms(truth=truth, classes=classes, own=own)
+
+
+def _chance(table: Table, study: RandomisedKeys, acted: Array) -> Floats:
+    given = float(acted.mean()) if study.probability is None else study.probability
+    chance = parse(given).numbers(table) if isinstance(given, str) else np.full(len(table), given)
+    faults = {
+        "It must lie between 0 and 1.": ~((chance >= 0) & (chance <= 1)),
+        "Yet that row was acted on. Correct it, or leave such rows out with where.": acted & (chance == 0),
+        "Yet that row was not acted on. Correct it, or leave such rows out with where.": ~acted & (chance == 1),
+    }
+    for remedy, wrong in faults.items():
+        if wrong.any():
+            at = int(wrong.argmax())
+            value = "empty" if np.isnan(chance[at]) else f"{chance[at]:g}"
+            raise InputError(f"it is {value} in row {table.row_number(at)}. {remedy}")
+    if not ((chance > 0) & (chance < 1)).any():
+        raise InputError("it is 0 or 1 in every row, so nothing was left to chance. Hold some rows out at random.")
+    return chance
+
+
+def _ranking(table: Table, model: Model, output: Output, *_: object) -> Array:
+    values = table.numbers(str(model.column)) if model.rule is None else parse(model.rule).mask(table)
+    return np.nan_to_num(values, nan=-1).astype(np.int8) if output == "label" else values
+
+
+APPLYING = Applying(given=_ranking)

@@ -1,0 +1,230 @@
+"""An experiment: does the action work, does it pay, and does choosing whom pay more?"""
+
+from collections.abc import Iterator
+
+from report.outcomes.randomised.checks import NotRandom
+from report.render.charts.plots import BANDS, INK, SUBJECT, Pen, Plot, Series
+from report.render.parts import Chart, Column, ReportTable, Row, Section, SumLine, number_of, paragraph, section
+from report.render.sections.common import cost_axis, share_axis
+from report.render.sections.segments import group_name
+from report.render.telling import Telling, telling
+from report.render.wording.assumptions import positive, price
+from report.render.wording.caveats import cost_name
+from report.render.wording.metrics import metric_column, metric_name
+from report.render.wording.reasons import explanation
+from report.render.wording.verdict import roughly
+from report.results import ExperimentDetails, Figure, Option, Study
+from report.words import Voice, joined, later, rounded, supported_places
+
+
+def of_the_action(study: Study, say: Voice) -> Section | None:
+    if not (details := study.experiment):
+        return None
+    arms = say(
+        "{cases} could get either arm, and {acted} of them got the action.",
+        cases=say.cases(details.rows),
+        acted=say.count(details.acted_rows),
+    )
+    rule = telling(say).rule(study.options[study.subject], say)
+    return section(
+        say("What the action does"),
+        paragraph(arms, in_words(study, say)),
+        paragraph(rule, lead=say("The policy of {model}.", model=say.name(study.subject))),
+        _gains(details, study, say),
+        _balance(study, say),
+    )
+
+
+def in_words(study: Study, say: Voice) -> str:
+    assert study.effect
+    assert study.experiment
+    effect = study.effect.times(100 if study.classes else 1)
+    short, digits = rounded(effect), max(supported_places(effect), 0)
+    value, low, high = (
+        "+" * ((end or 0) > 0) + say.number(end or 0, digits) for end in (short.value, short.low, short.high)
+    )
+    if study.classes:
+        base = say.share(study.experiment.without)
+        told = say(
+            "Acting changes the rate of {target} by {value} points, from {base}.",
+            target=positive(study, say),
+            value=value,
+            base=base,
+        )
+    else:
+        base = say.number(study.experiment.without)
+        told = say(
+            "Acting changes {target} by {value} per {unit}, from {base}.",
+            target=say.quote(study.target),
+            value=value,
+            base=base,
+        )
+    return joined(told, None if effect.low is None else say("Likely range: {low} to {high}", low=low, high=high) + ".")
+
+
+def _gains(details: ExperimentDetails, study: Study, say: Voice) -> Chart:
+    shares, gains, chosen = (
+        [point.share for point in details.gains],
+        [point.gain for point in details.gains],
+        details.chosen,
+    )
+    series = [
+        Series([chosen.share], [chosen.gain.number], Pen(INK), say("Policy"), "dots"),
+        Series(shares, [gain.value for gain in gains], SUBJECT, say.label(study.subject)),
+        Series(shares, [], Pen(BANDS[0], width=5), say("Likely range"), "band", [(g.low, g.high) for g in gains]),
+    ]
+    return Chart(
+        say(
+            "{model} acts on {share} of those open to the draw",
+            model=say.name(study.subject),
+            share=say.share(chosen.share),
+        ),
+        Plot(share_axis(say("Share acted on"), say), cost_axis(say("Net gain"), say), series, tall=True),
+        say("The net gain over doing nothing, in the test, from acting on those that it ranks first."),
+    )
+
+
+def _balance(study: Study, say: Voice) -> ReportTable | None:
+    if not (finding := study.findings.get("not_random")) or not finding.measured:
+        return None
+    found = NotRandom.model_validate(finding.measured)
+    rows = [
+        Row([own.name, own.difference, say("Beyond chance") if own.off else say("Within chance")], strong=own.off)
+        for own in found.columns
+    ]
+    columns = [Column(say("Column")), Column(say("Difference between the arms"), "ratio"), Column(say("Outcome"))]
+    note = joined(
+        say(
+            "{observed} were acted on, where the design says {expected}.",
+            observed=say.share(found.observed),
+            expected=say.share(found.expected),
+        ),
+        say("Differences are in standard deviations, the largest first."),
+    )
+    return ReportTable(say("The balance of the arms"), columns, rows, note, most=8) if rows else None
+
+
+def by_segment(study: Study, say: Voice) -> Section | None:
+    if not study.experiment or not study.experiment.effects:
+        return None
+    effect = Column(metric_name("effect", say), "share" if study.classes else "number", interval=True)
+    columns = [Column(say("Group")), Column(say("{Units}"), "count"), effect]
+    columns += [metric_column("flagged", say), metric_column("saving", say)]
+    tables = []
+    for name, groups in study.experiment.effects.items():
+        tested = {(group.kind, group.label, group.low): group.figures for group in study.segments.get(name, ())}
+        rows = []
+        for group in groups:
+            figures = tested.get((group.kind, group.label, group.low), {})
+            rows.append(
+                Row(
+                    [
+                        group_name(group, say),
+                        group.rows,
+                        group.figures["effect"],
+                        *map(figures.get, ("flagged", "saving")),
+                    ]
+                )
+            )
+        tables.append(ReportTable(say("The effect by {segment}", segment=say.quote(name)), columns, rows, most=12))
+    caution = say("Among many groups, one will stand out by luck. Test a rule that is drawn from them on fresh data.")
+    return section(say("The effect by segment"), paragraph(caution), *tables)
+
+
+def _answers(study: Study, say: Voice) -> list[tuple[str, str]]:
+    if study.findings.get("not_random") and study.findings["not_random"].status == "failed":
+        return []
+    return [(say("Does the action work?"), _works(study, say)), (say("Does it pay?"), _pays(study, say))]
+
+
+def _answer(figure: Figure, sign: float, say: Voice) -> str:
+    if figure.low is None or figure.high is None or figure.low <= 0 <= figure.high:
+        return say("Not proven.")
+    return say("Yes.") if sign * figure.number > 0 else say("No.")
+
+
+def _works(study: Study, say: Voice) -> str:
+    assert study.effect
+    assert study.experiment
+    needed, rate, wanted = study.experiment.rows_needed, study.success_rate, -study.assumptions.costs["outcome"].mean
+    measured = None
+    if rate and rate.low is not None and rate.high is not None and rate.low > 0:
+        shares = {
+            key: say.share(getattr(rate, key), 0 if rate.low > 0.03 else None) for key in ("value", "low", "high")
+        }
+        measured = say("That is a success rate of {value} ({low} to {high}).", **shares)
+    return joined(
+        _answer(study.effect, wanted, say) if say.priced else None,
+        in_words(study, say),
+        measured,
+        say("An experiment on about {cases} would settle it.", cases=say.cases(needed)) if needed else None,
+    )
+
+
+def _pays(study: Study, say: Voice) -> str:
+    assert study.experiment
+    everyone, chosen = study.experiment.gain_of_all, study.experiment.chosen
+    only_chosen = (everyone.low or 0) <= 0 < (chosen.gain.low or 0)
+    if study.advice.action == "use_baseline" and study.blanket:
+        answer = say("No.") if study.advice.option == "flag_none" else say("Yes.")
+        return joined(answer, explanation(study.blanket, study, say))
+    size = say.at_scale(roughly(everyone, say)[0])
+    return joined(
+        say("Yes, for those that {model} picks.", model=say.name(study.subject))
+        if only_chosen
+        else _answer(everyone, 1, say),
+        say("Over the whole experiment, not just its test rows, acting on all gains about {amount}.", amount=size)
+        if everyone.number >= 0
+        else say("Over the whole experiment, not just its test rows, acting on all loses about {amount}.", amount=size),
+        say("That may be chance.") if (everyone.low or 0) <= 0 <= (everyone.high or 0) else None,
+    )
+
+
+def _costs(study: Study, say: Voice) -> str:
+    action, outcome = (study.assumptions.costs[key] for key in ("action", "outcome"))
+    amount = price(outcome.but(mean=abs(outcome.mean)), say)
+    target = positive(study, say) if study.classes else say.quote(study.target)
+    return joined(
+        say("Each action costs {cost}.", cost=price(action, say)),
+        say("Each unit of {target} costs {amount}.", target=target, amount=amount)
+        if outcome.mean >= 0
+        else say("Each unit of {target} earns {amount}.", target=target, amount=amount),
+    )
+
+
+def _method(study: Study, say: Voice) -> list[tuple[str, str]]:
+    given = study.assumptions
+    chance = (
+        say.share(given.probability) if isinstance(given.probability, float) else say.quote(given.probability or "")
+    )
+    text = joined(
+        say("The action was taken where {acted} holds.", acted=say.quote(given.acted or "")),
+        say("Its probability is taken to be the observed share, for all alike.")
+        if given.probability is None
+        else say("Its probability was {probability}, by design.", probability=chance),
+        say(
+            "Costs are doubly robust estimates: each outcome is weighted by the chance of its arm, after taking out "
+            "what the features would lead one to expect."
+        ),
+    )
+    return [(say("Experiment"), text)]
+
+
+def _sums(option: Option, study: Study, say: Voice) -> Iterator[SumLine]:
+    action, outcome = (study.assumptions.costs[key].mean for key in ("action", "outcome"))
+    if outcome and not study.assumptions.expressions:
+        acted = option.zones["act"].share * study.rows.test
+        yield SumLine(cost_name("action", say), acted, acted * action, "{action}")
+        rest = (number_of(option.test["cost"]) or 0) - acted * action
+        yield SumLine(cost_name("outcome", say), rest / outcome, rest, "{outcome}")
+
+
+TELLING = Telling(
+    sections={"effect": of_the_action, "segments": by_segment},
+    glossary=((later("Arm"), later("One side of an experiment: those who got the action, or those held out.")),),
+    answers=_answers,
+    question=later("Does choosing whom beat acting on all or none?"),
+    assumptions=(_costs,),
+    sums=_sums,
+    method=_method,
+)

@@ -1,1 +1,0 @@
-"""From a study's config to its predictions: the cases are checked first, and then the fits are run."""

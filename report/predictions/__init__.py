@@ -1,1 +1,0 @@
-"""The predictions table, which is all that choosing, judging and verifying need."""

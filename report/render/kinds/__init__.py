@@ -1,1 +1,0 @@
-"""How each kind of study is told."""

@@ -1,0 +1,260 @@
+"""Whole sentences in one language, through the gettext catalogues.
+
+Messages are `str.format` patterns. Beside its own placeholders, any message or translation may use `{unit}`, `{units}`
+and `{Units}` for what the study calls a row, and `{g:masculine|feminine}` for the words that agree with it.
+"""
+
+import re
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
+from functools import cache, cached_property
+
+from report.core import Kind
+from report.results import Noun, Results, Study
+from report.results.base import Language, Per
+from report.runtime import bundled
+from report.words.formats import NBSP, Formats, one_line, places
+
+UNIT_PLACEHOLDERS = frozenset({"unit", "units", "Units", "g"})
+
+CASE: dict[Language, Noun] = {
+    "en": Noun(one="case", other="cases", gender="m"),
+    "ca": Noun(one="cas", other="casos", gender="m"),
+    "es": Noun(one="caso", other="casos", gender="m"),
+}
+# Catalan elides "de" before the numbers that are read with a vowel first: un, onze, onze mil, but not mil (1.000).
+_READ_WITH_VOWEL = re.compile(r"(11|1(?!\.))(?!\d)")
+
+
+KindOf = Callable[[Study], Kind]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Naming:
+    """What the parts of a kind call things."""
+
+    noun: dict[Language, Noun] = field(default_factory=dict)
+    """A row, where the config gives no `unit`."""
+    baselines: dict[str, str] = field(default_factory=dict)
+    """The built-in ones, by id. An id may end in `*`, which is `{label}` in the name."""
+
+
+def later(message: str) -> str:
+    """Marks a message for the catalogues where it is written, to be translated where it is used."""
+    return message
+
+
+_RATES: dict[Per, str] = {
+    "hour": later("{amount} an hour"),
+    "day": later("{amount} a day"),
+    "week": later("{amount} a week"),
+    "month": later("{amount} a month"),
+    "quarter": later("{amount} a quarter"),
+    "year": later("{amount} a year"),
+}
+
+
+# What is said in place of a message where a study has `actions`. {verb} is the user's for acting, {other} for passing.
+WITH_VERBS = {
+    "Do nothing": later("{Other} every {unit}"),
+    "Act on every {unit}": later("{Verb} every {unit}"),
+    "Let every {unit} pass.": later("{Other} every {unit}."),
+    "Act on every {unit}.": later("{Verb} every {unit}."),
+    "Let pass": later("{Other}"),
+    "Act": later("{Verb}"),
+    "Act from": later("{Verb} from"),
+    "Act on the {units} that it flags.": later("{Verb} the {units} that it flags."),
+    "Act at a score of {high} or more.": later("{Verb} at a score of {high} or more."),
+    "Act at a score of {high} or more, and review the rest.": later(
+        "{Verb} at a score of {high} or more, and review the rest."
+    ),
+    "Review from a score of {low}, and act from {high}.": later(
+        "Review from a score of {low}, and {verb} from {high}."
+    ),
+    "Act where it is above {high}.": later("{Verb} where it is above {high}."),
+    "Act where the predicted gain is {amount} or more.": later("{Verb} where the predicted gain is {amount} or more."),
+    "Act or review, whichever gains more, where it is above {high}.": later(
+        "{Verb} or review, whichever gains more, where it is above {high}."
+    ),
+    "Act where it is above {high}, or review where it is above {low}, whichever clears its bar by more.": later(
+        "{Verb} where it is above {high}, or review where it is above {low}, whichever clears its bar by more."
+    ),
+    "{row}: acting gains {gain}, so act.": later("{row}: the gain is {gain}, so {verb}."),
+    "{row}: the gain is {gain}, so let pass.": later("{row}: the gain is {gain}, so {other}."),
+    "Of {total}, act on {act} and let {passed} pass.": later("Of {total}, {verb} {act} and {other} {passed}."),
+    "Of {total}, act on {act}, send {review} to review and let {passed} pass.": later(
+        "Of {total}, {verb} {act}, send {review} to review and {other} {passed}."
+    ),
+    "Of {total}, {model} acts on {act} and lets {passed} pass.": later(
+        "Of {total}, {model} says to {verb} {act} and {other} {passed}."
+    ),
+    "Of {total}, {model} acts on {act}, sends {review} to review and lets {passed} pass.": later(
+        "Of {total}, {model} says to {verb} {act}, review {review} and {other} {passed}."
+    ),
+}
+
+
+@cache
+def catalogue(language: Language) -> dict[str, tuple[str, ...]]:
+    """The translations of every .po file of a language: for each message, its singular and any plural."""
+    merged: dict[str, tuple[str, ...]] = {}
+    for path in sorted((bundled("assets") / "locale" / language).glob("*.po")):
+        from babel.messages.pofile import read_po  # English has no files, and is spared the import.
+
+        with path.open("rb") as file:
+            for message in read_po(file):
+                forms = (message.string,) if isinstance(message.string, str) else tuple(message.string or ())
+                if message.id and forms and all(forms) and not message.fuzzy:
+                    merged[message.id if isinstance(message.id, str) else message.id[0]] = forms
+    return merged
+
+
+@dataclass(frozen=True)
+class _Agreement:
+    feminine: bool
+
+    def __format__(self, forms: str) -> str:
+        return forms.split("|")[self.feminine]
+
+
+@dataclass(frozen=True)
+class Voice(Formats):
+    """Call it `say`: that name, `plural` and `later` are what `make messages` looks for."""
+
+    study: Study | None = None
+    files: Collection[str] = ()
+    """Those beside the document, which it may point to."""
+    of_kind: Kind | None = None
+    scaled: bool = True
+    """Totals are on the headline's scale. The workbook has them as they were measured."""
+
+    @classmethod
+    def of(cls, results: Results, language: Language | None = None, files: Collection[str] = ()) -> "Voice":
+        return cls(language or results.language, results.currency, results.names, files=files)
+
+    def about(self, study: Study, kind: Kind) -> "Voice":
+        """The same voice, knowing a study's unit, options and whether it has prices."""
+        return replace(self, study=study, of_kind=kind)
+
+    @property
+    def kind(self) -> Kind:
+        assert self.of_kind, "the voice is about no study"
+        return self.of_kind
+
+    def __call__(self, message: str, /, **values: object) -> str:
+        if self.study and self.study.actions and message in WITH_VERBS:
+            message, values = WITH_VERBS[message], self._verbs | values
+        return self._fill(catalogue(self.language).get(message, (message,))[0], values)
+
+    @cached_property
+    def _verbs(self) -> dict[str, object]:
+        say, given = self, self.study.actions if self.study else {}
+        verbs = {
+            "verb": self.text(given.get("act")) or say("act on"),
+            "other": self.text(given.get("pass")) or say("pass over"),
+        }
+        verbs = {key: one_line(verb) for key, verb in verbs.items()}
+        return verbs | {key.title(): verb[:1].upper() + verb[1:] for key, verb in verbs.items()}
+
+    def plural(self, one: str, other: str, n: float, /, **values: object) -> str:
+        """The form that agrees with `n`, which is `{n}` in the message."""
+        forms = catalogue(self.language).get(one, (one, other))
+        return self._fill(forms[round(n) != 1], {"n": self.count(n)} | values)
+
+    def _fill(self, pattern: str, values: dict[str, object]) -> str:
+        if self.language == "ca":
+            for key, value in values.items():
+                if _READ_WITH_VOWEL.match(str(value)):
+                    pattern = re.sub(rf"\b([Dd])e (?=\{{{key}\}})", r"\1’", pattern)
+        return pattern.format_map(self._unit_values | values)
+
+    @cached_property
+    def noun(self) -> Noun:
+        neutral = (self.study and self.kind.merged(Naming).noun) or CASE
+        return (self.study.unit.get(self.language) if self.study else None) or neutral[self.language]
+
+    @cached_property
+    def _unit_values(self) -> dict[str, object]:
+        one, other = self.noun.one, self.noun.other
+        capital = other[:1].upper() + other[1:]
+        return {"unit": one, "units": other, "Units": capital, "g": _Agreement(self.noun.gender == "f")}
+
+    @property
+    def priced(self) -> bool:
+        return self.study is None or self.study.assumptions.priced
+
+    def cases(self, n: float) -> str:
+        """`3,000 orders`."""
+        return f"{self.number(n)}{NBSP}{self.noun.one if n == 1 else self.noun.other}"
+
+    def cost(self, value: float, digits: int | None = None) -> str:
+        """Money, or a bare number where the study has no prices."""
+        return self.money(value, digits) if self.priced else self.number(value, digits)
+
+    def amount(self, value: float, digits: int | None = None) -> str:
+        """A cost inside a sentence: money, or what is counted in its place."""
+        say, n = self, 1 if value == 1 else 2
+        if self.study is None or self.priced:
+            return self.money(value, digits)
+        if self.kind.classifies:
+            return say.plural("{number} error", "{number} errors", n, number=self.number(value, digits))
+        return say.plural("{number} unit of error", "{number} units of error", n, number=self.number(value, digits))
+
+    def at_scale(self, amount: str) -> str:
+        """`€1,200 a day`, or `€300 on the 750 orders tested`."""
+        volume = self.study and self.study.assumptions.volume
+        return self.rate(amount, volume.per) if volume else self._tested(amount)
+
+    def _tested(self, amount: str) -> str:
+        say = self
+        assert self.study
+        return say("{amount} on the {cases} tested", amount=amount, cases=self.cases(self.study.rows.test))
+
+    def total(self, value: float, *, significant: int = 3) -> str:
+        """One of the study's totals, for a sentence."""
+        amount = self.amount(round(value, places(value, significant)))
+        return self.at_scale(amount) if self.scaled else self._tested(amount)
+
+    @property
+    def money_unit(self) -> str:
+        """`€ a day`, for an axis or a note."""
+        say = self
+        assert self.study
+        counted = say("errors") if self.kind.classifies else say("units of error")
+        return self.at_scale(self.symbol if self.priced else counted)
+
+    @property
+    def details(self) -> str:
+        """The file that has every table whole."""
+        return "tables.xlsx" if "tables.xlsx" in self.files else "results.json"
+
+    def rate(self, amount: str, per: Per) -> str:
+        """`€1,200 a day`."""
+        return self(_RATES[per], amount=amount)
+
+    def label(self, option: str) -> str:
+        """What a model or baseline is called in tables and charts."""
+        say = self
+        found = self.study.options.get(option) if self.study else None
+        if found and found.label:
+            return one_line(self.text(found.label))
+        if self.study and (found is None or found.source == "builtin"):
+            for pattern, name in self.kind.merged(Naming).baselines.items():
+                if fnmatchcase(option, pattern):
+                    return say(name, label=one_line(self.called(option.removeprefix(pattern.removesuffix("*")))))
+        return self.called(option)
+
+    def name(self, option: str) -> str:
+        """What it is called inside a sentence."""
+        return self.quote(self.label(option))
+
+    def some(self, items: Iterable[str], *, most: int = 5) -> str:
+        """`a, b and 3 more`."""
+        say, items = self, list(items)
+        if len(items) <= most:
+            return self.listing(items)
+        return say("{items} and {n} more", items=", ".join(items[:most]), n=self.count(len(items) - most))
+
+    def names(self, options: Iterable[str], *, most: int = 4) -> str:
+        return self.some(map(self.name, options), most=most)

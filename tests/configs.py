@@ -1,0 +1,190 @@
+"""Valid configs, drawn from the documented keys, with the table that they are about. A new key joins a draw here."""
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, softmax
+
+CLASSES = np.array(["a", "b", "c"])
+
+
+def table(rng, rows=640):
+    x, z = rng.normal(size=(2, rows))
+    p = expit(rng.choice([0.2, 2]) * x - 1)
+    y, chances = rng.random(rows) < p, softmax(np.column_stack([x, -x, z]) * 2, axis=1)
+    called, gaps = rng.random(rows) < 0.5, rng.random(rows) < 0.15
+    held = (rng.random(rows) < 0.7) & (p >= 0.25)
+    frame = pd.DataFrame(chances, columns=[f"p_{label}" for label in CLASSES]).assign(
+        x=x,
+        z=z,
+        region=rng.choice(["north", "south"], rows),
+        amount=rng.lognormal(3, 0.5, rows).round(2),
+        day=np.datetime64("2026-01-01") + np.arange(rows) * 120 // rows,
+        customer=rng.integers(rows // 3, size=rows),
+        y=y.astype(int),
+        p=p.round(3),
+        noise=rng.random(rows),
+        flag=(p > 0.4).astype(int),
+        desk=CLASSES[(chances.cumsum(axis=1) > rng.random((rows, 1))).argmax(axis=1)],
+        routed=CLASSES[chances.argmax(axis=1)],
+        minutes=10 + 3 * x + 2 * z,
+        guess=10 + 3 * x,
+        called=called.astype(int),
+        held=held.astype(int),
+        left=(rng.random(rows) < p * (1 - 0.6 * called)).astype(int),
+        lost=(rng.random(rows) < p * (1 - 0.6 * held)).astype(int),
+        week=np.datetime64("2024-01-01") + 7 * (np.arange(rows) // 8),
+        store=np.arange(rows) % 8,
+    )
+    return frame.assign(**{f"gappy_{name}": frame[name].mask(gaps) for name in ("p", "routed", "guess")})
+
+
+class Draw:
+    def __init__(self, seed):
+        self.rng = np.random.default_rng(seed)
+
+    def one(self, *choices):
+        return choices[self.rng.integers(len(choices))]
+
+    def some(self, chance=0.3, **keys):
+        return {key: value for key, value in keys.items() if self.rng.random() < chance}
+
+    def study(self):
+        data = table(self.rng)
+        keys = self.one(
+            self.two_classes, self.two_classes, self.several, self.regression, self.experiment, self.forecast
+        )()
+        keys = {
+            "data": data,
+            "features": ["x", "z", "region"],
+            **self.some(segments=["region", "amount"], where="noise < 2"),
+            **keys,
+        }
+        if keys["kind"] != "forecast":
+            keys |= {"keep_model": True, "validation": self.validation(), **self.some(period={"column": "day"})}
+        counted = any(isinstance(limit, dict) and "count" in limit for limit in keys.get("limits", {}).values())
+        if "costs" in keys and (counted or self.one(True, False)):
+            keys["volume"] = {"count": 200, "per": "week"}
+        for option in (*keys["models"].values(), *keys.get("baselines", {}).values()) if "costs" in keys else ():
+            running = [{"amount": 0.2, "per": "row"}, {"amount": "0.01 * amount", "per": "row"}]
+            option |= self.some(
+                0.2, running_cost=self.one(*running, *[{"amount": 50, "per": "month"}] * ("volume" in keys))
+            )
+        gates = self.some(advice=["adopt", "keep"], saving={"min": 1}, findings={"forbid": "any"}, unchanged="advice")
+        return keys | {
+            "gates": gates | self.some(0.5 * ("incumbent" in keys), incumbent={"findings": {"forbid": "any"}})
+        }
+
+    def validation(self):
+        return {"folds": 2} | self.one(
+            {"test": 0.5},
+            {"test": "cross"},
+            {"test": 0.4, "time": "day"},
+            {"test": 0.5, "group": "customer"},
+            {"test": 0.5, "repeats": 2},
+            {"test": "noise > 0.5"},
+        )
+
+    def options(self, candidates, incumbents, fallbacks):
+        """An option on a column with gaps needs a fallback."""
+        baselines = self.some(0.6, old=dict(self.one(*incumbents)))
+        count = self.one(*[0] * len(baselines), 1, 1, 2)
+        models = {f"m{k}": dict(self.one(*candidates)) for k in range(count)}
+        for name, option in (models | baselines).items():
+            if "gappy" in str(option.get("column")):
+                option["fallback"] = self.one(*fallbacks, *(other for other in baselines if other != name))
+        keys = {"models": models, "baselines": baselines}
+        return keys | ({"incumbent": "old"} if baselines and (not models or self.one(True, True, False)) else {})
+
+    def limits(self, *keys):
+        limits = self.some(0.35, **{key: self.one(0.2, {"count": 30, "per": "week"}) for key in keys})
+        return limits | self.some(
+            0.5 * bool(limits), batch=self.one({"column": "day", "every": "week"}, {"column": "region"})
+        )
+
+    def two_classes(self):
+        costs = {
+            "false_positive": 5,
+            "false_negative": self.one(20, "amount"),
+            **self.some(review=2, success_rate=0.7, review_accuracy=0.9),
+        }
+        costs |= self.some(0.5 * ("success_rate" in costs), action=1)
+        band = [{"column": "p", "band": [0.2, 0.5]}] * ("review" in costs)
+        candidates = [{"column": name} for name in ("p", "x", "noise", "flag", "gappy_p")] + band
+        candidates += [{"rule": "x > 0.5"}, {"estimator": "sklearn.linear_model.LogisticRegression"}]
+        incumbents = [
+            {"column": "p", "threshold": 0.6},
+            {"column": "gappy_p", "threshold": 0.3},
+            {"rule": "z > 0"},
+            *band,
+        ]
+        keys = {
+            "kind": "classification",
+            "target": "y",
+            "costs": costs,
+            "limits": self.limits("flagged", *["reviewed"] * ("review" in costs)),
+        }
+        keys |= self.options(
+            candidates, incumbents, ["flag_none", "flag_all", *["by_stake"] * (costs["false_negative"] == "amount")]
+        )
+        keys |= self.some(
+            decide=self.one("gain", "score"), present="profit", grades=[0.2, 0.5], actions={"act": "call"}
+        )
+        scenarios = self.some(
+            dear={"false_negative": 60 if costs["false_negative"] == 20 else "3 * amount"},
+            roomy={"limits": {"flagged": 0.5}, "extra_cost": {"amount": 0.1, "per": "row"}},
+        )
+        if "success_rate" in costs and self.one(True, False):
+            keys |= {"target": "lost", "acted": "held"}
+        elif "batch" not in keys["limits"]:
+            keys |= self.some(prevalence=0.1)
+        return keys | {"scenarios": scenarios}
+
+    def several(self):
+        costs = {"error": self.one(5, "0.1 * amount"), **self.some(0.6, review=1), **self.some(matrix={"a": {"b": 12}})}
+        priced = self.one(True, True, True, False)
+        scores = {"column": {label: f"p_{label}" for label in CLASSES}}
+        candidates = [scores, {"column": "routed"}, {"column": "gappy_routed"}]
+        options = self.options(
+            [*candidates, {"estimator": "sklearn.naive_bayes.GaussianNB"}],
+            candidates,
+            ["always_a", *["review_all"] * (priced and "review" in costs)],
+        )
+        keys = {
+            "costs": costs,
+            "limits": self.limits(*["reviewed"] * ("review" in costs)),
+            "scenarios": self.some(dear={"error": 9}),
+        }
+        return {"kind": "classification", "target": "desk", **options, **(keys if priced else {})}
+
+    def numbers(self, fallback):
+        columns = [{"column": "guess"}, {"column": "gappy_guess"}, {"rule": "10 + z"}]
+        candidates = [*columns, {"column": "guess", "quantiles": {"0.5": "guess", "0.9": "amount"}}]
+        options = self.options([*candidates, {"estimator": "sklearn.linear_model.Ridge"}], columns, [fallback])
+        return {"target": "minutes", **options} | self.one(
+            {},
+            {"costs": {"over": 1, "under": 1}},
+            {"costs": {"over": 1, "under": self.one(4, "0.1 * amount")}, "scenarios": self.some(dear={"over": 3})},
+            {"costs": {"formula": "max(actual - predicted, 0) * amount + abs(actual - predicted)"}},
+        )
+
+    def regression(self):
+        return {"kind": "regression", **self.numbers("median")}
+
+    def forecast(self):
+        keys = {"kind": "forecast", "time": "week", "series": ["store"], "season": 4, "horizon": self.one(1, 4)}
+        keys |= {"validation": {"test_windows": 4, "folds": self.one(0, 2), **self.some(gap=1)}}
+        return keys | self.numbers("last") | self.some(derive={"trend": True, "lags": [1]}, anonymous=True)
+
+    def experiment(self):
+        arms = self.one(
+            {"target": "left", "acted": "called", **self.some(0.5, probability=0.5)},
+            {"target": "lost", "acted": "held", "probability": "0.7 * (p >= 0.25)"},
+        )
+        candidates = [{"column": "p"}, {"column": "gappy_p"}, {"rule": "x > 0"}, {"column": "flag"}]
+        candidates += [{"estimator": "sklearn.tree.DecisionTreeClassifier", "params": {"max_depth": 2}}]
+        options = self.options(candidates, [{"column": "p", "threshold": 0.25}, {"rule": "z > 0"}], ["flag_none"])
+        keys = {
+            "costs": {"action": self.one(1, 30), "outcome": self.one(100, "3 * amount")},
+            "limits": self.limits("flagged"),
+        }
+        return {"kind": "experiment", **arms, **options, **keys, "scenarios": self.some(dear={"action": 10})}
