@@ -90,6 +90,7 @@ def _described(config: Settings, asked: StudyKeys, evaluation: Evaluation, trial
         profile=with_shifts(evaluation.profile),
         profile_between=between_of(evaluation.profile),
         test_rows_hash=evaluation.test_rows_hash,
+        data_hash=evaluation.data_hash,
         choices_hash=choices_hash(config, asked),
     )
 

@@ -16,6 +16,7 @@ from report.checks.costs import CostSensitive, NoCosts, RowsDropped
 from report.checks.drift import Drift
 from report.checks.leak import TargetLeak
 from report.checks.models import Hindsight, Overfit, ReusedTest, UnknownToModel, Unstable
+from report.checks.seen import SeenInTraining
 from report.config.study import StudyKeys
 from report.core import Kind, Metrics
 from report.data.table import Table
@@ -53,6 +54,7 @@ _SHARED = (
             ReusedTest,
             Hindsight,
             UnknownToModel,
+            SeenInTraining,
             TargetLeak,
         )
     ),

@@ -26,3 +26,7 @@ WORKBOOK_UNPACKED_BYTES = 2 << 30
 SPARSE_SHEET_CELLS = 10_000_000
 # A gzip file may expand to the first size whatever its own, and to so many times its own up to the last.
 GZIP_ANY_BYTES, GZIP_TIMES, GZIP_BYTES = 256 << 20, 100, 8 << 30
+
+
+# Of files that are searched by their values for the rows' date and owner. Larger ones are searched by their headers.
+BYTES_SEARCHED = 100 * 2**20

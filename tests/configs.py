@@ -22,6 +22,7 @@ def table(rng, rows=640):
         customer=rng.integers(rows // 3, size=rows),
         y=y.astype(int),
         p=p.round(3),
+        points=(700 - 300 * p).round(),
         noise=rng.random(rows),
         flag=(p > 0.4).astype(int),
         desk=CLASSES[(chances.cumsum(axis=1) > rng.random((rows, 1))).argmax(axis=1)],
@@ -76,6 +77,8 @@ class Draw:
 
     def validation(self):
         return {"folds": 2} | self.one(
+            {},
+            {"time": False, "group": False},
             {"test": 0.5},
             {"test": "cross"},
             {"test": 0.4, "time": "day"},
@@ -110,10 +113,15 @@ class Draw:
         costs |= self.some(0.5 * ("success_rate" in costs), action=1)
         band = [{"column": "p", "band": [0.2, 0.5]}] * ("review" in costs)
         candidates = [{"column": name} for name in ("p", "x", "noise", "flag", "gappy_p")] + band
-        candidates += [{"rule": "x > 0.5"}, {"estimator": "sklearn.linear_model.LogisticRegression"}]
+        candidates += [
+            {"column": "points", "reversed": True},
+            {"rule": "x > 0.5"},
+            {"estimator": "sklearn.linear_model.LogisticRegression"},
+        ]
         incumbents = [
             {"column": "p", "threshold": 0.6},
             {"column": "gappy_p", "threshold": 0.3},
+            {"column": "points", "reversed": True, "threshold": 600},
             {"rule": "z > 0"},
             *band,
         ]
@@ -186,5 +194,6 @@ class Draw:
         keys = {
             "costs": {"action": self.one(1, 30), "outcome": self.one(100, "3 * amount")},
             "limits": self.limits("flagged"),
+            **self.some(empty=0),
         }
         return {"kind": "experiment", **arms, **options, **keys, "scenarios": self.some(dear={"action": 10})}

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.benchmarks.simulations import declines, faults, savings, thresholds
+from tests.benchmarks.simulations import declines, faults, plain, savings, thresholds
 
 
 @pytest.mark.parametrize("setting", [name for name in savings.NO_BETTER if name.startswith(("noise", "a biased"))])
@@ -36,3 +36,18 @@ def test_planted_faults_are_found(setting):
 @pytest.mark.parametrize("setting", faults.SOUND)
 def test_sound_studies_raise_nothing(setting):
     assert faults.false_findings(setting, 1).value == 0
+
+
+@pytest.mark.parametrize("setting", plain.FAULTS)
+def test_a_plain_config_withholds_the_verdict_on_a_fault(setting):
+    assert plain.withheld(setting, 1).value == 1
+
+
+@pytest.mark.parametrize("setting", plain.LOOK_ALIKES)
+def test_what_only_looks_like_a_fault_is_left_alone(setting):
+    assert plain.left_alone(setting, 1).value == 0
+
+
+@pytest.mark.parametrize("setting", [name for name in plain.TRAPS if name in plain.POWER])
+def test_a_plain_config_does_not_adopt_a_model_that_knows_nothing(setting):
+    assert plain.wrongly_adopted(setting, 1).value == 0

@@ -49,6 +49,7 @@ class Archived:
                 name: Entry(
                     role="model" if name in study.models else "baseline",
                     output=option.output,
+                    reversed=option.reversed,
                     fallback=option.fallback and option.fallback.baseline,
                 )
                 for name, option in study.options.items()

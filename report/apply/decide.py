@@ -88,7 +88,8 @@ def apply(archived: Archived, source: Source, *, option: str | None, keep: Seque
 
     rows = Rows(np.zeros(len(table), dtype=np.int8), outputs, amounts, batch=batch)
     decided = decisions(rows, terms, name, policy, seed=archived.manifest.seed)
-    columns = applying.columns(decided, outputs.get(terms.source(name)), terms)
+    output = outputs.get(terms.source(name))
+    columns = applying.columns(decided, None if output is None else terms.sign(name) * output, terms)
     notes += [*_out_of_scope(table, study.method.where), *_workload(columns["decision"], terms)]
     if table.skipped:
         notes.append(f"Blank lines were skipped: {table.skipped:,}.")
@@ -127,7 +128,7 @@ def _output(
     table: Table, scorer: "Model | WholeModel", name: str, terms: Terms, applying: Applying, notes: list[str]
 ) -> Array:
     if isinstance(scorer, Model):
-        return applying.given(table, scorer, terms.entries[name].output, terms.classes)
+        return terms.sign(name) * applying.given(table, scorer, terms.entries[name].output, terms.classes)
     handed = scorer.handed(table)
     notes += [
         f"Warning: {column!r} has a value that the build never saw, such as {values.iloc[0]!r}, in {len(values):,} "

@@ -27,6 +27,8 @@ def faults(config: _Keys, results: Results, name: str, terms: Terms | None) -> l
     study = results.studies[name]
     try:
         asked = config["studies"][name]
+        if volume := asked.get("volume"):
+            asked = {**asked, "volume": {**volume, "count": volume["count"] * study.assumptions.share_answered}}
         currency = ("currency", config.get("currency", Results.model_fields["currency"].default).upper())
         sides = {layout.RESULTS: [(*currency, results.currency), *_of_results(asked, study)]}
         if terms:
@@ -58,6 +60,9 @@ def _of_results(asked: _Keys, study: Study) -> Iterator[_Pair]:
     yield from _of_limits(asked, assumed.limits)
     yield from _of_table("limits.batch", (asked.get("limits") or {}).get("batch"), assumed.batches)
     yield from ((key, asked.get(key), getattr(assumed, key)) for key in ("prevalence", "acted", "probability"))
+    if assumed.share_answered != 1:
+        labelled = study.rows.total + study.rows.dropped - study.rows.dropped_for.get("target", 0)
+        yield "the share answered", 1 - study.rows.dropped_for["prediction"] / labelled, assumed.share_answered
     yield "incumbent", asked.get("incumbent"), study.in_use
     yield from _of_table(
         "volume", asked.get("volume"), assumed.volume if assumed.volume and assumed.volume.stated else None
@@ -87,11 +92,12 @@ def _of_terms(asked: _Keys, terms: Terms) -> Iterator[_Pair]:
         for key, share, used in _of_limits({**asked, "limits": limits}, scenario.limits):
             yield f"scenarios.{name}.{key}", share, used
         yield f"scenarios.{name}.extra_cost, per row,", per_row(own.get("extra_cost")), scenario.extra_cost
-    yield "decide", asked.get("decide", "score"), terms.decide
+    yield "decide", asked.get("decide") or terms.decide, terms.decide
     for key, name, model in _options(asked):
         entry, threshold = terms.entries[name], model.get("threshold")
         band = model.get("band") if threshold is None else [threshold, threshold]
-        yield f"the fixed policy of {key}", band, entry.fixed and list(entry.fixed)
+        yield f"{key}.reversed", model.get("reversed", False), entry.reversed
+        yield f"the fixed policy of {key}", band, entry.fixed and sorted(entry.sign * cut for cut in entry.fixed)
         used = (
             entry.per_row
             if isinstance(entry.per_row, str) and not entry.overhead

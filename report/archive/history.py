@@ -145,7 +145,9 @@ def _stated(study: Study) -> dict[str, float | str]:
     stated = {key: price.amount for key, price in costs.items() if given.priced}
     stated |= {"success_rate": given.success_rate, "review_accuracy": given.review_accuracy}
     stated |= {f"limits.{key}": share for key, share in given.limits.items()}
-    stated |= {"volume": given.volume.count} if given.volume and given.volume.stated else {}
+    stated |= (
+        {"volume": round(given.volume.count / given.share_answered, 6)} if given.volume and given.volume.stated else {}
+    )
     return stated | ({"formula": given.formula} if given.formula else {})
 
 

@@ -56,6 +56,13 @@ class Sieve:
             raise InputError(f"data: no row is left to evaluate: {counts}. Fill them in, or name other columns.")
 
 
+def answered(rows: Rows, study: StudyKeys) -> float:
+    """The share of the rows with an outcome that no option leaves without a decision. Nothing is saved on the rest."""
+    gaps = [lacking(output) for name, output in rows.outputs.items() if not study.options[name].fallback]
+    labelled = ~lacking(rows.truth)
+    return float((~np.any(gaps, axis=0))[labelled].mean()) or 1.0 if gaps and labelled.any() else 1.0
+
+
 def filtered(table: Table, where: str | None) -> Array | None:
     """The positions of the rows that meet `where`; None for all."""
     if not len(table):
@@ -106,9 +113,12 @@ def priced(table: Table, study: StudyKeys, kind: Kind, target: Target, problems:
         if model.running_cost and isinstance(expression := model.running_cost.amount, str):
             with problems.noted(f"{study.key_of(option)}.running_cost: "):
                 costs[expression] = _per_row(table, expression, signed=False)
+    own, asked = sheets.pop(None) if None in sheets else target.sheet(None), study.among("decide", "grades")
+    if "decide" in asked and not asked["decide"]:
+        asked["decide"] = "gain" if own.expressions and kind.decider.acts else "score"
     terms = Terms(
-        **dict(sheets.pop(None) if None in sheets else target.sheet(None)),
-        **study.among("decide", "grades"),
+        **dict(own),
+        **asked,
         kind=kind,
         classes=list(target.classes),
         scenarios=sheets,
@@ -138,7 +148,10 @@ def given(
             with problems.noted(f"{study.key_of(name)}: "):
                 if model.column == study.target:
                     raise InputError(f"column is the target {study.target!r} itself. Name the column of predictions.")
-                outputs[name] = target.given(table, model)
+                values, output = outputs[name] = target.given(table, model)
+                if model.reversed and (output not in ("probability", "score") or values.ndim > 1):
+                    raise InputError("reversed is for one column of scores. Remove it.")
+                outputs[name] = (-values, "score") if model.reversed else (values, output)
     return outputs
 
 
@@ -170,6 +183,7 @@ def with_entries(terms: Terms, study: StudyKeys, outputs: dict[str, Output]) -> 
             overhead=overhead,
             per_row=per_row,
             fallback=model.fallback,
+            reversed=model.reversed,
             levels=[float(level) for level in model.quantiles],
         )
     return terms.but(entries=entries)

@@ -1,19 +1,18 @@
 """Which columns a study reads, and which of them are features."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
+from report.cases.headers import named_like_identifier
 from report.config.study import StudyKeys
 from report.data import Table, parse
 from report.errors import InputError, Problems
 
-_ID_WORDS = {"id", "ids", "uuid", "guid", "key", "ref", "dni", "nif", "ssn", "iban", "email"}
-_DATE_WORDS = {"date", "time", "timestamp", "datetime", "day", "at", "on", "ds", "data", "dia", "fecha", "día"}
 # With fewer different values than this, a column is a category whatever its name.
 _FEWEST_IDENTIFIERS = 20
 # What exporters call row numbers, with the endings that a second export or a merge adds. `column 3` had no header.
@@ -24,19 +23,6 @@ _ROW_NUMBERS = re.compile(
 )
 # What they call a first column without a header. Real features have such names too, but those repeat their values.
 _UNNAMED = re.compile(r"X(\.\d+|1)?|V1|Var1|C1|F1|_c0|[Cc]olumn_?0*[01]|[Ff]ield_?1|[Oo]bs|rn")
-
-
-def words(name: str) -> list[str]:
-    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
-
-
-def named_like_identifier(name: str) -> bool:
-    parts = words(name)
-    return bool(parts) and (parts[-1] in _ID_WORDS or parts[0] == "id")
-
-
-def named_like_date(name: str) -> bool:
-    return any(word in _DATE_WORDS or word.endswith(("ed", "date")) for word in words(name))
 
 
 def holds_row_numbers(name: str, column: pd.Series) -> bool:
@@ -120,8 +106,18 @@ class Features:
     """How many values of a feature were infinite, and are missing."""
 
 
-def select(table: Table, study: StudyKeys, own: dict[str, tuple[str, ...] | None], problems: Problems) -> Features:
-    """`own` has an entry for each model that takes features: those that a saved model asks for, else None."""
+def select(
+    table: Table,
+    study: StudyKeys,
+    own: dict[str, tuple[str, ...] | None],
+    problems: Problems,
+    *,
+    placing: Collection[str] = (),
+) -> Features:
+    """`own` has an entry for each model that takes features: those that a saved model asks for, else None.
+
+    `placing` are the columns that were found to place a row.
+    """
     columns: dict[str, pd.Series] = {}
     identifiers: list[str] = []
 
@@ -136,7 +132,7 @@ def select(table: Table, study: StudyKeys, own: dict[str, tuple[str, ...] | None
                 found.append(header)
         return tuple(dict.fromkeys(found))
 
-    barred = set()
+    barred = set(placing)
     for name in study.excluded or ():
         with problems.noted("exclude: "):
             barred.add(table.resolve(name))

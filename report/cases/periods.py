@@ -14,7 +14,6 @@ from report.measure.arrays import Array
 from report.results import Batches
 from report.runtime import now
 
-FEWEST_MISSING = 5
 _FEW_WILD = 3
 _DAY = np.timedelta64(1, "D")
 _USUAL_GAPS = 0.95
@@ -62,6 +61,13 @@ def pending(whole: Table, table: Table, period: Period | None) -> Array:
     if waiting.all():
         raise InputError("every row is within label_delay of the newest date. Shorten it, or export older rows too.")
     return waiting
+
+
+def after_the_last_label(times: Array | None, unlabelled: Array) -> Array:
+    """Those rows are pending too, and distort nothing."""
+    if times is None or unlabelled.all() or not unlabelled.any():
+        return np.zeros(len(unlabelled), dtype=bool)
+    return np.asarray(times > np.fmax.reduce(times[~unlabelled]))
 
 
 def first_days(dates: Array, every: str) -> Array:

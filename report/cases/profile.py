@@ -1,7 +1,6 @@
 """A summary of the features, for the findings: samples of their values, and what repeats across the split."""
 
-from collections.abc import Collection, Iterator
-from contextlib import suppress
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context
 from functools import cached_property
@@ -9,18 +8,18 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from report.cases.columns import Features, is_identifier, named_like_identifier
+from report.cases.columns import Features, is_identifier
+from report.cases.headers import named_like_identifier
+from report.cases.owners import Repeats, repeats
 from report.cases.split import Split
 from report.core import Rows
 from report.data import Table
-from report.errors import InputError
 from report.measure.arrays import Array, Floats, lacking, sample
 from report.measure.evidence import bins_of, shift
 from report.results import ColumnProfile, Contents
 
 # Enough to measure any effect that is large enough to matter.
 _SAMPLE = 50_000
-_ROWS_FOR_REPEATS = 2_000_000
 _BINS = 10
 
 
@@ -78,16 +77,6 @@ class Contrast:
 
 
 @dataclass(frozen=True)
-class Repeats:
-    """Test rows whose features all equal a development row's."""
-
-    rows: int
-    repeated: int
-    by_chance: int
-    """The same count once each column is shuffled on its own."""
-
-
-@dataclass(frozen=True)
 class Lateness:
     """Where in time the rows without a target lie."""
 
@@ -96,6 +85,8 @@ class Lateness:
     missing: int
     newest: int
     newest_missing: int
+    days: int | None
+    """How far back from the newest date nearly all of those lie."""
 
 
 @dataclass(frozen=True)
@@ -104,9 +95,8 @@ class Profile:
     contrasts: dict[str, Contrast] = field(default_factory=dict)
     """`test`: development against test rows. `period`: the earlier periods against the latest complete one."""
     repeats: Repeats | None = None
-    overlaps: dict[str, float] | None = None
-    """For each column like an identifier, the share of test rows whose value is among the development rows'."""
-    dates: list[str] = field(default_factory=list)
+    overlap: float | None = None
+    """The share of test rows whose group is among the development rows'."""
     lateness: Lateness | None = None
     columns: dict[str, ColumnProfile] = field(default_factory=dict)
 
@@ -141,12 +131,13 @@ def profile(
     late: Lateness | None,
     latest: np.datetime64 | None,
     group: str | None,
+    fits: bool,
     seed: int,
 ) -> Profile:
     sides, frame = {"test": (split.development, split.test)}, features.frame
     if rows.period is not None and latest is not None:
         sides["period"] = np.flatnonzero(rows.period < latest), np.flatnonzero(rows.period == latest)
-    both_sides = len(split.development) > 0
+    learns = fits and len(split.development) > 0
     return Profile(
         sample=sampled(rows, frame, seed),
         contrasts={
@@ -155,55 +146,28 @@ def profile(
             if len(before)
         },
         columns=columns_of(features.watched, seed, [table.resolve(group)] if group else ()),
-        repeats=_repeats(frame, split, seed) if both_sides and frame.shape[1] else None,
-        overlaps=dict(_overlaps(table, split)) if both_sides and frame.shape[1] else None,
-        dates=date_columns(table),
+        repeats=repeats(frame, split.development, split.test, seed) if learns else None,
+        overlap=float(np.isin(rows.group[split.test], rows.group[split.development]).mean())
+        if learns and group and rows.group is not None
+        else None,
         lateness=late,
     )
 
 
-def date_columns(table: Table) -> list[str]:
-    dates = []
-    for name in table.loaded:
-        with suppress(InputError):  # A column that the study does not use may be as untidy as it likes.
-            dates += [name] * (table.kind(name) == "date")
-    return dates
-
-
-def _repeats(frame: pd.DataFrame, split: Split, seed: int) -> Repeats:
-    development, test = (side[sample(len(side), _ROWS_FOR_REPEATS, seed)] for side in (split.development, split.test))
-    both = frame.iloc[np.concatenate([development, test])]
-    rng = np.random.default_rng(seed)
-    real, shuffled = np.zeros((2, len(both)), dtype=np.uint64)
-    for _, column in both.items():
-        hashes = pd.util.hash_pandas_object(column, index=False).to_numpy()
-        real, shuffled = real * np.uint64(1_000_003) + hashes, shuffled * np.uint64(1_000_003) + rng.permutation(hashes)
-    counts = (pd.Series(rows[len(development) :]).isin(rows[: len(development)]).sum() for rows in (real, shuffled))
-    return Repeats(len(test), *map(int, counts))
-
-
-def _overlaps(table: Table, split: Split) -> Iterator[tuple[str, float]]:
-    for name in table.loaded:
-        with suppress(InputError):
-            by_name = named_like_identifier(name)
-            if not by_name and table.kind(name) != "text":
-                continue
-            column = table.column(name)
-            # Text with a new value every twenty rows names people or things, whatever the column is called.
-            if column.nunique() >= (20 if by_name else max(100, column.count() / 20)):
-                test = column.iloc[split.test]
-                yield name, float((test.isin(column.iloc[split.development]) & test.notna()).mean())
-
-
 def lateness(column: str, times: Array, missing: Array) -> Lateness | None:
     """The newest rows are twice as many as those without a target, and at most half of all."""
+    if not missing.any():
+        return Lateness(column, len(times), 0, 1, 0, None)
     known = ~pd.isna(times)
     times, missing = times[known], missing[known]
     if not len(times):
         return None
     count = min(max(2 * int(missing.sum()), 1), (len(times) + 1) // 2)
     newest = times >= np.partition(times, -count)[-count]
-    return Lateness(column, len(times), int(missing.sum()), int(newest.sum()), int(missing[newest].sum()))
+    late, days = np.sort(times[newest & missing]), None
+    if len(late) and times.dtype.kind == "M":
+        days = int((times.max() - late[len(late) // 100]) / np.timedelta64(1, "D") * 1.02) + 1
+    return Lateness(column, len(times), int(missing.sum()), int(newest.sum()), len(late), days)
 
 
 def described(name: str, column: pd.Series, picked: Array, *, withheld: bool) -> ColumnProfile:

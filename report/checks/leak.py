@@ -22,6 +22,10 @@ _PERFECT_AUC = 0.9995
 _PERFECT_ACCURACY = 0.995
 _FEWEST_IN_A_CLASS = 30
 _PERFECT_ERROR = 0.01
+# A column that is filled in afterwards for a part of a class. The commoner class has honest pure groups.
+_RARER, _PURE, _PART = 0.55, 0.98, 0.1
+# An honest tail fades, so the rows beside it are nearly as pure.
+_BESIDE_AN_EDGE, _JUMP = 0.8, 0.5
 
 
 class TellingFeature(Measured):
@@ -30,6 +34,8 @@ class TellingFeature(Measured):
     """The AUC that it reaches alone; for a target that is a number, the R² of ranks."""
     empty: bool
     """It tells by being empty or not."""
+    part: float | None = None
+    """In place of that: the share of a class that some of its values mark, with next to no row of the other."""
 
 
 class PerfectFit(Measured):
@@ -105,7 +111,8 @@ class TargetLeak(Check):
             strength = float(np.mean([_auc_alone(feature, own, member, ranks=not by_emptiness) for member in members]))
             if strength >= bar and auc_above_chance(strength, len(rows) - sizes.max(), sizes.max()) < level:
                 return TellingFeature(feature=name, strength=strength, empty=by_emptiness), True
-        return TellingFeature(feature=name, strength=strength, empty=False), False
+        part = max(_marked(feature, rows.truth == k) for k in present) if len(present) == 2 else 0
+        return TellingFeature(feature=name, strength=strength, empty=False, part=part or None), part > 0
 
     @staticmethod
     def on_numbers(feature: Feature, rows: Rows) -> tuple[float, int]:
@@ -120,7 +127,15 @@ class TargetLeak(Check):
         sentences = []
         for item in self.features[:MOST_NAMED]:
             values = {"column": say.quote(item.feature), "value": say.number(item.strength, 3)}
-            if item.empty:
+            if item.part:
+                sentences.append(
+                    say(
+                        "Some values of {column} occur with one outcome only, and mark {share} of its cases.",
+                        share=say.share(item.part, 0),
+                        **values,
+                    )
+                )
+            elif item.empty:
                 sentences.append(say("Whether {column} is empty gives the outcome away (AUC {value}).", **values))
             elif study.classes:
                 sentences.append(say("The column {column} alone gives the outcome away (AUC {value}).", **values))
@@ -140,6 +155,37 @@ class TargetLeak(Check):
 def telling_features(sample: Sample, *, coded: bool) -> list[TellingFeature]:
     """`coded` says that the target holds the codes of classes, and not amounts."""
     return [found for found, sure in TargetLeak.strengths(sample, coded=coded) if sure]
+
+
+def _marked(feature: Feature, member: Array) -> float:
+    """The largest share of a class that one value, being filled or empty, or a tail with a sharp edge gives away."""
+    if member.mean() > _RARER:
+        return 0.0
+    empty, fewest = np.isnan(feature.values), max(_FEWEST_IN_A_CLASS, _PART * member.sum())
+    values, own = feature.values[~empty], member[~empty]
+    codes = np.unique(values, return_inverse=True)[1]
+    sizes, hits = np.bincount(codes), np.bincount(codes, own)
+    cells = [(empty.sum(), member[empty].sum()), (len(own), own.sum())]
+    if feature.kind == "text" and len(own):
+        cells += [*zip(sizes, hits, strict=True), (len(own) - sizes.max(), own.sum() - hits[sizes.argmax()])]
+    elif len(own):
+        edges, ranked = np.cumsum([0, *sizes]), np.repeat(hits / sizes, sizes)
+        spans = [(edges[k], edges[k + 1]) for k in np.flatnonzero((hits >= fewest) & (hits >= _PURE * sizes))]
+        for order, rates in ((sizes, ranked), (sizes[::-1], ranked[::-1])):
+            ends = np.cumsum(order)
+            # The tail ends where taking more rows stops paying, which is at its edge if it has one.
+            end = ends[(np.cumsum(rates)[ends - 1] - _BESIDE_AN_EDGE * ends).argmax()]
+            spans.append((0, end) if rates is ranked else (len(own) - end, len(own)))
+        for start, end in spans:
+            beside = [ranked[max(start - _FEWEST_IN_A_CLASS, 0) : start], ranked[end : end + _FEWEST_IN_A_CLASS]]
+            inside = [ranked[start : start + _FEWEST_IN_A_CLASS], ranked[max(end - _FEWEST_IN_A_CLASS, 0) : end]]
+            sharp = all(
+                near.mean() < _JUMP and edge.mean() > 0.9
+                for near, edge in zip(beside, inside, strict=True)
+                if len(near)
+            )
+            cells += [(end - start, ranked[start:end].sum())] * sharp
+    return max((found / member.sum() for size, found in cells if found >= max(fewest, _PURE * size)), default=0.0)
 
 
 def _coded(feature: Feature) -> Array:

@@ -232,18 +232,37 @@ class ReusedTest(Check):
     caveat = later("The same test was used before with other choices, so the result may be too good.")
 
     builds: int
+    redrawn: bool = False
+    """The same question failed on the same data, and passes now that the test rows are drawn again."""
 
     @classmethod
     def run(cls, evidence: Evidence) -> Finding:
         study, past = evidence.study, evidence.past
         if not past:
             return NOT_APPLICABLE
-        same_rows = [earlier for earlier in past if earlier.test_rows_hash == study.test_rows_hash]
+        same_rows = [
+            earlier
+            for earlier in past
+            if earlier.test_rows_hash == study.test_rows_hash
+            or (study.data_hash and earlier.data_hash == study.data_hash)
+        ]
         builds = sum(_choices(earlier) != _choices(study) for earlier in same_rows)
+        if study.verdict.standing == "adopt" and any(_drawn_again(earlier, study) for earlier in same_rows):
+            return cls(builds=builds, redrawn=True).fails(study.models)
         # A growing export has other test rows each time, but those of the last build are among them.
         if not builds and past[-1].choices_hash != study.choices_hash and _share_dates(past[-1], study):
             builds = 1
         return cls(builds=builds).warns_if(builds)
+
+    def tell(self, study: Study, say: Voice) -> FindingText:
+        if not self.redrawn:
+            return super().tell(study, say)
+        return FindingText(
+            measured=say("An earlier build drew other test rows from the same data, and did not adopt the model."),
+            consequence=say("Whoever draws the test again and again will pass by luck."),
+            remedy=say('Put the seed back, or test every row with validation.test = "cross".'),
+            caveat=say("The test was drawn again until it passed, so the result may be luck."),
+        )
 
     def cause(self, study: Study, say: Voice) -> str:
         return say.plural(
@@ -255,7 +274,21 @@ class ReusedTest(Check):
 
 def _choices(study: Examined) -> object:
     policies = {name: o.policy.model_dump(include={"low", "high", "margin"}) for name, o in study.models.items()}
-    return study.choices_hash, study.verdict.model, policies
+    return study.choices_hash, study.test_rows_hash, study.verdict.model, policies
+
+
+def _drawn_again(earlier: Study, study: Examined) -> bool:
+    def question(own: Examined) -> object:
+        costs = {key: price.amount for key, price in own.assumptions.prices.items()}
+        return own.choices_hash, own.method.split, own.method.group, costs, own.assumptions.limits
+
+    return (
+        question(earlier) == question(study)
+        and earlier.test_rows_hash != study.test_rows_hash
+        and study.method.split not in ("expression", "time", "group_and_time")
+        and abs(earlier.rows.test - study.rows.test) <= 0.1 * study.rows.test
+        and earlier.verdict.standing != "adopt"
+    )
 
 
 def _share_dates(earlier: Study, study: Examined) -> bool:

@@ -15,6 +15,7 @@ _NEEDS = {
     "preprocess": ("estimator",),
     "features": ("estimator", "file"),
     "quantiles": ("column",),
+    "reversed": ("column",),
     "depends": ("estimator", "file"),
     "trust": ("file",),
     "trusted_types": ("file",),
@@ -72,6 +73,8 @@ class Model(Keys):
     rule: str | None = None
     """An expression: the rows to flag, or the predicted number."""
     features: Names | None = None
+    reversed: bool = False
+    """A low score means a positive, as on a scorecard. It acts at `threshold` or below."""
     threshold: StrictFloat | None = None
     band: tuple[StrictFloat, StrictFloat] | None = None
     fallback: str | None = None
@@ -97,8 +100,9 @@ class Model(Keys):
 
     @property
     def fixed(self) -> tuple[float, float] | None:
-        """The policy that the config fixes, as `low` and `high`."""
-        return self.band if self.threshold is None else (self.threshold, self.threshold)
+        """The policy that the config fixes, as `low` and `high`. A reversed score and its thresholds are negated."""
+        cuts = self.band if self.threshold is None else (self.threshold, self.threshold)
+        return (-cuts[1], -cuts[0]) if cuts and self.reversed else cuts
 
 
 def _shorthand(value: Any) -> Any:

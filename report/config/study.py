@@ -1,7 +1,7 @@
 """A study: one question on one table."""
 
 from collections.abc import Iterator, Mapping
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, StrictInt, StringConstraints
 
@@ -149,6 +149,11 @@ class StudyKeys(Keys):
             "cost_sources": self.cost_sources,
             "extra_cost": self.per_row(extra.amount, extra.per) if extra else 0,
         }
+
+    def at_share(self, share: float) -> Self:
+        """With only that part of its volume."""
+        volume = self.volume and self.volume.model_copy(update={"count": self.volume.count * share})
+        return self.model_copy(update={"volume": volume})
 
     def per_row(self, amount: float, per: Per | Literal["row"]) -> float:
         """At the stated volume."""

@@ -72,6 +72,15 @@ class Chance:
         """The same, for comparing some of the rows with the rest."""
         return self.clusters
 
+    @property
+    def units(self) -> int | None:
+        """How many the interval's t rests on, where a longer test would have more."""
+        return None
+
+    def caps(self, model: Ledger, baseline: Ledger, level: float) -> bool:
+        """Whether the saving is proven only with its largest part capped."""
+        return False
+
     def bounds(self, model: Ledger, baseline: Ledger, level: float) -> Interval | None:
         """Of the saving: the union of its intervals under each view of what is independent."""
         found = [dirichlet(model.saved_over(baseline), level)]

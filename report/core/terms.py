@@ -142,6 +142,13 @@ class Entry(Record):
     """The baseline that decides the rows on which its output is lacking."""
     levels: list[float] = []
     """Of its quantiles, lowest first."""
+    reversed: bool = False
+    """Its output and `fixed` are negated, so that a high one means a positive."""
+
+    @property
+    def sign(self) -> int:
+        """What turns those into the score's own points."""
+        return -1 if self.reversed else 1
 
 
 class Terms(Assumptions):
@@ -173,6 +180,9 @@ class Terms(Assumptions):
     def scored(self) -> list[str]:
         """The options that rank the rows of a classification."""
         return [name for name, entry in self.entries.items() if entry.output in ("probability", "score")]
+
+    def sign(self, name: str) -> int:
+        return self.entries[source].sign if (source := self.source(name)) in self.entries else 1
 
     def gives_probabilities(self, name: str) -> bool:
         return name in self.entries and self.entries[name].output == "probability"

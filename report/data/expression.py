@@ -38,7 +38,21 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "log": np.log,
     "exp": np.exp,
 }
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+# In English, Catalan and Spanish.
+_MONTHS = (
+    "jan gen ene",
+    "feb",
+    "mar",
+    "apr abr",
+    "may mai",
+    "jun",
+    "jul",
+    "aug ago",
+    "sep set",
+    "oct",
+    "nov",
+    "dec des dic",
+)
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
 
 
@@ -95,7 +109,7 @@ def _clock(node: Node, table: Table) -> Times:
     year, month, day = node.operands
     if month.operator == "column" and table.kind(month.value) == "text":
         names = table.labels(month.value)
-        known = {name: place for place, name in enumerate(_MONTHS, 1)}
+        known = {name: place for place, spelt in enumerate(_MONTHS, 1) for name in spelt.split()}
         months = np.array([*(known.get(name[:3].lower(), 0) for name in names.categories), np.nan])[names.codes]
     else:
         months = _number(month, table)
@@ -109,7 +123,7 @@ def _clock(node: Node, table: Table) -> Times:
         at = int(wrong.argmax())
         raise InputError(
             f"date({', '.join(f'{part:g}' for part in parts[:, at])}) in row {table.row_number(at)} is no date. "
-            "Give a year of four digits, the month's number or English name, and a day of that month."
+            "Give a year of four digits, the month's number or name, and a day of that month."
         )
     return Times(np.where(absent, np.datetime64("NaT", "us"), dates.astype("datetime64[us]")), None)
 

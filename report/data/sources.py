@@ -61,6 +61,11 @@ def read(source: Source, columns: Collection[str] | None = None, *, also: Wanted
     return join(parts, source)
 
 
+def size_of(source: Source) -> int:
+    """Of its files, in bytes. A query and a DataFrame hold only what was asked for, and count as 0."""
+    return sum(path.stat().st_size for path, _ in _files(source.path, source)) if source.path else 0
+
+
 def fingerprint(source: Source) -> tuple[Origin, ...]:
     """What would be read now. Files are hashed and not parsed, so their `rows` are None."""
     if source.path is None:

@@ -108,7 +108,7 @@ def fit(recipe: Recipe, frame: pd.DataFrame, truth: Array, layout: Layout) -> tu
         estimator, prefix = Pipeline([("prepare", prepare), ("model", estimator)]), "model__"
     if recipe.classes:
         estimator, prefix = Coded(estimator, recipe.classes), f"estimator__{prefix}"
-    frame, target = _as_expected(recipe, estimator, frame), truth.astype(np.int64 if recipe.classes else float)
+    frame, target = as_expected(recipe, estimator, frame), truth.astype(np.int64 if recipe.classes else float)
     if not recipe.search:
         estimator.fit(frame, target)
         return estimator, {}
@@ -166,7 +166,7 @@ def names_for(recipe: Recipe, headers: Sequence[str]) -> dict[str, str]:
     return {found[name]: name for name in recipe.asks_for if name in found}
 
 
-def _as_expected(recipe: Recipe, estimator: Any, frame: pd.DataFrame) -> pd.DataFrame:
+def as_expected(recipe: Recipe, estimator: Any, frame: pd.DataFrame) -> pd.DataFrame:
     """A saved model gets its own names. A pipeline that is fitted here gets text, and a bare estimator categories."""
     if recipe.preprocess:
         return frame
@@ -186,7 +186,7 @@ def predict(recipe: Recipe, estimator: Any, frame: pd.DataFrame) -> Array:
     """Numbers, class codes, the positive class's score, or a score for each class."""
     if isinstance(estimator, ByArm):
         return predict(recipe, estimator.acted, frame) - predict(recipe, estimator.passed, frame)
-    frame = _as_expected(recipe, estimator, frame)
+    frame = as_expected(recipe, estimator, frame)
     method = {"probability": "predict_proba", "score": "decision_function"}.get(recipe.output, "predict")
     raw = np.asarray(getattr(estimator, method)(frame))
     if recipe.output == "label":

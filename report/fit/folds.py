@@ -24,6 +24,7 @@ from report.fit.estimator import (
     worded,
 )
 from report.fit.recipes import Recipe
+from report.fit.refit import Refitted, refitted
 from report.fit.runner import Job, Runner
 from report.measure.arrays import Array, evenly
 
@@ -61,6 +62,7 @@ class Fitted:
     params: dict[str, dict[str, Any]]
     training: Rows | None
     fold_fits: dict[str, list[FoldFit]]
+    refitted: dict[str, Refitted]
 
 
 def jobs_for(dataset: Dataset, recipes: dict[str, Recipe], features: dict[str, tuple[str, ...]]) -> list[Job]:
@@ -116,7 +118,16 @@ def fit_folds(dataset: Dataset, jobs: list[Job], rows: Rows, terms: Terms, runne
             development.append(marked(split.development[dealt >= 0], outputs, outer, repeat=repeats, fold=folds))
     all_test = concatenate(test)
     predictions = Predictions(terms, concatenate(development) if development else all_test.take(slice(0)), all_test)
-    return Fitted(predictions, _params(done), _training(dataset, rows, done), _fold_fits(dataset, predictions, done))
+    copies = {
+        job.name: copy
+        for job, outcome in done
+        if not job.where
+        and dataset.arms is None
+        and (copy := refitted(job, dataset.frame_for(job), dataset.truth, outcome.held, runner))
+    }
+    return Fitted(
+        predictions, _params(done), _training(dataset, rows, done), _fold_fits(dataset, predictions, done), copies
+    )
 
 
 def final_fit(dataset: Dataset, job: Job, runner: Runner) -> bytes:

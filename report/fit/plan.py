@@ -1,7 +1,7 @@
 """What planning hands on: first a plan, made without fitting, and then its outcome."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,12 +10,14 @@ import pandas as pd
 
 from report.cases.columns import Features
 from report.cases.profile import Profile
+from report.cases.targets import Target
 from report.config.study import StudyKeys
 from report.core import Predictions, Rows, Terms, span
 from report.data import Table
 from report.fit.estimator import FoldFit
 from report.fit.handed import Handed, unknown_values
 from report.fit.recipes import Recipe
+from report.fit.refit import Refitted
 from report.fit.runner import Runner
 from report.measure.arrays import Array
 from report.results import ForecastFrame, Input, Method, Reading, RowCounts, Span, UnknownValues
@@ -53,6 +55,9 @@ class Evaluation:
     covers: Span | None
     inputs: list[Input]
     test_rows_hash: str
+    data_hash: str | None = None
+    """Of all its rows, where a seed draws the test rows from them."""
+    target: Target | None = None
     profile: Profile
     recipes: dict[str, Recipe]
     features: dict[str, tuple[str, ...]]
@@ -72,6 +77,12 @@ class Evaluation:
     """With `keep_model`: the `WholeModel` of an option that has a recipe."""
     with_unseen: Rows | None = None
     """Where some rows lack their outcome: all rows, before any was dropped, with the columns' and rules' outputs."""
+    by_other_times: Mapping[str, Callable[[], Predictions]] = field(default_factory=dict)
+    """It evaluates the study again, split by a column that may be the rows' time as well."""
+    within_reach: Callable[[], float | None] = lambda: None
+    """The AUC that the columns which no option predicts with reach out of fold, where there are any."""
+    refitted: dict[str, Refitted] = field(default_factory=dict)
+    """For each saved model that can be copied and fitted here."""
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Estimators and saved models, made ready to be sent to any worker."""
 
+import copy
 import hashlib
 import inspect
 import io
@@ -7,7 +8,7 @@ import math
 import os
 import pkgutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -69,13 +70,11 @@ def recipes(
 
 def _recipe(key: str, model: Model, classes: tuple[str, ...], folder: Path, seed: int, *, by_arm: bool) -> Recipe:
     from sklearn.base import is_regressor
-    from sklearn.frozen import FrozenEstimator
 
     if absent := [path for path in model.depends if not path.exists()]:
         raise InputError(f"depends: there is no {absent[0]}. Paths are relative to the config file.")
     estimator = _load_saved(model) if model.file else _constructed(model)
-    # A frozen estimator ignores `fit`, so it is a saved model whose training rows are unknown.
-    fitted = model.file is not None or isinstance(estimator, FrozenEstimator)
+    fitted = model.file is not None or (not model.search and _is_trained(estimator))
     if by_arm and hasattr(estimator, "__sklearn_tags__") and is_regressor(estimator):
         classes = ()  # Only the mean of each arm matters, and that of two classes is a number too.
     if by_arm and classes and not fitted and not hasattr(estimator, "predict_proba"):
@@ -101,6 +100,23 @@ def _recipe(key: str, model: Model, classes: tuple[str, ...], folder: Path, seed
         asks_for=_asks_for(estimator) if fitted else None,
         notes=tuple(_notes(estimator, model, classes, fitted=fitted)) if classes else (),
     )
+
+
+def _is_trained(estimator: Any) -> bool:
+    """It has learnt something that a fresh copy lacks, or it is frozen. Such a model is judged as it is."""
+    from sklearn.base import clone
+    from sklearn.frozen import FrozenEstimator
+    from sklearn.utils.validation import check_is_fitted
+
+    def passes(own: Any) -> bool:
+        with suppress(AttributeError, TypeError, ValueError):
+            check_is_fitted(own)
+            return True
+        return False
+
+    if isinstance(estimator, FrozenEstimator):
+        return True
+    return passes(estimator) and not (hasattr(estimator, "get_params") and passes(clone(estimator)))
 
 
 def _asks_for(estimator: Any) -> tuple[str, ...] | None:
@@ -136,7 +152,14 @@ def _constructed(model: Model) -> Any:
             maker = pkgutil.resolve_name(maker)
     with blamed("the estimator cannot be made", "Check params."):
         if hasattr(maker, "fit") and not inspect.isclass(maker):
-            return clone(maker).set_params(**model.params) if model.params else clone(maker)
+            as_it_is = not (model.params or model.search) and _is_trained(maker)
+            return (
+                copy.deepcopy(maker)
+                if as_it_is
+                else clone(maker).set_params(**model.params)
+                if model.params
+                else clone(maker)
+            )
         return maker(**model.params)
 
 

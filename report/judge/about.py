@@ -47,7 +47,7 @@ def _about(asked: StudyKeys, evaluation: Evaluation) -> dict[str, About]:
     built_in = {name: About(source="builtin", fallback_rows=rows) for name, rows in evaluation.fallback_rows.items()}
     if asked.incumbent:
         running = _running(asked.incumbent, asked.options[asked.incumbent], evaluation)
-        built_in[RETUNED] = About(source="builtin", running=running)
+        built_in[RETUNED] = About(source="builtin", running=running, reversed=asked.options[asked.incumbent].reversed)
     return built_in | {name: _described(name, model, evaluation) for name, model in asked.options.items()}
 
 
@@ -59,6 +59,7 @@ def _described(name: str, model: Model, evaluation: Evaluation) -> About:
         definition=_definition(model),
         params=_plain(_params(model) | evaluation.params.get(name, {})),
         searched=list(model.search),
+        reversed=model.reversed,
         running=_running(name, model, evaluation),
     )
 
@@ -118,6 +119,7 @@ def choices_hash(config: Settings, asked: StudyKeys) -> str:
         for name, model in asked.options.items()
     }
     models |= {name: [*models[name], model.fallback] for name, model in asked.options.items() if model.fallback}
+    models |= {name: [*models[name], "reversed"] for name, model in asked.options.items() if model.reversed}
     code = local_digests([m.estimator for m in asked.options.values() if isinstance(m.estimator, str)], home(config))
     chosen = _plain([models, code, asked.feature_choices()])
     return hashlib.sha256(json.dumps(chosen, sort_keys=True).encode()).hexdigest()

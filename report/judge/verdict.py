@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import stdtrit
 
 from report.choose.limits import over_limit, rows_behind
 from report.judge.periods import decline
@@ -15,7 +16,8 @@ from report.results import DAYS, Because, Figure, Outcome, Payback, Verdict
 _FEWEST_GROUPS = 30
 _FEWEST_GROUPS_WITH_SKEW = 100
 # Enough rows to prove a saving of the size seen four times in five, not just every other time.
-_Z_OF_POWER = 0.84
+_POWER, _Z_OF_POWER = 0.8, 0.84
+_MOST_UNITS = 1000
 
 
 def settled(trial: Trial) -> Trial:
@@ -69,7 +71,8 @@ def verdict(trial: Trial, name: str | None, rivals: list[str] | None = None) -> 
         at_volume=at_volume,
         per_year=at_volume.times(DAYS["year"] / DAYS[volume.per]) if at_volume and volume else None,
         payback=_payback(trial, model, against, trial.net(name, against, level=found.level)),
-        rows_needed=needed and int(float(f"{needed:.0e}")),
+        rows_needed=needed if trial.chance.units else needed and int(float(f"{needed:.0e}")),
+        capped=trial.chance.caps(trial.ledger(name), trial.ledger(against), found.level),
         periods_needed=needed and _periods_needed(trial, needed),
         outer_models=[str(choice.model) for choice in trial.choices.outer if name is None],
         decline=found.decline,
@@ -80,7 +83,7 @@ def rule(trial: Trial, name: str | None, rivals: list[str]) -> Ruling:
     against, rivals, level = rivals[0], _contenders(trial, name, rivals), trial.level(name)
     outcome, because, obstacle = next(_objections(trial, name, rivals), ("adopt", "proven", None))
     open_ones = [trial.net(name, rival) for rival in rivals] if because == "uncertain" else []
-    needed = rows_needed(open_ones, len(trial.test), level, sign=1)
+    needed = rows_needed(open_ones, len(trial.test), level, sign=1, units=trial.chance.units)
     # An experiment is run to find out, so its size is worth knowing for a no as well.
     if open_ones and not needed and not trial.terms.kind.outcomes.observed:
         needed = rows_needed([min(open_ones, key=lambda saving: saving.number)], len(trial.test), level, sign=-1)
@@ -163,11 +166,21 @@ def _payback(trial: Trial, model: str, against: str, net: Figure) -> Payback | N
     )
 
 
-def rows_needed(savings: Sequence[Figure], rows: int, level: float, *, sign: float) -> int | None:
-    """To prove that all of them have this sign. An interval narrows with the root of the rows."""
+def rows_needed(
+    savings: Sequence[Figure], rows: int, level: float, *, sign: float, units: int | None = None
+) -> int | None:
+    """To prove that all of them have this sign. An interval narrows with the root of the rows.
+
+    On a few `units`, such as windows, its t falls too.
+    """
     if not savings or any(sign * saving.number <= 0 or saving.low is None for saving in savings):
         return None
     widest = max(1 - ((saving.low if sign > 0 else saving.high) or 0) / saving.number for saving in savings)
+    if units:
+        counts = np.arange(units + 1, _MOST_UNITS)
+        error = widest / stdtrit(units - 1, (1 + level) / 2) * np.sqrt(units / counts)
+        enough = counts[error * (stdtrit(counts - 1, (1 + level) / 2) + stdtrit(counts - 1, _POWER)) <= 1]
+        return round(rows / units * (enough[0] if len(enough) else _MOST_UNITS))
     needed = rows * (widest * (1 + _Z_OF_POWER / z_of(level))) ** 2
     return math.ceil(needed) if needed < 1e12 else None
 

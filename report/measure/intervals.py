@@ -15,6 +15,8 @@ Interval = tuple[float, float]
 _ATOM_BINS = 512
 _FEWEST_WINDOWS = 3
 _WINDOWS_FOR_AUTOCORRELATION = 8
+# In logarithms of a window's cost: the spread that is wide, and how far one good window may count below the next.
+_WIDE_SWINGS, _LUCKIEST = 0.35, 1.0
 # Fewer and longer runs outlast more of a shock that persists. More of them give a narrower t.
 RUNS = 6
 _FEWEST_RUNS = 4
@@ -142,6 +144,25 @@ def over_windows(totals: Floats, starts: Floats, level: float) -> Interval | Non
     freedom = np.trace(residual) ** 2 / float((residual * residual.T).sum())  # Satterthwaite
     half = float(stdtrit(freedom, (1 + level) / 2)) * math.sqrt(squares / np.trace(residual) * related.sum())
     return float(totals.sum()) - half, float(totals.sum()) + half
+
+
+def with_bad_windows(own: Floats, theirs: Floats, level: float) -> float | None:
+    """The least saving, for a forecast whose cost swings widely from window to window. None for a steady one.
+
+    Such a cost has a long upper tail that a few windows mostly miss. So its mean is bounded as a lognormal's is (Cox),
+    once the swings that it shares with the baseline are taken out.
+    """
+    if min(own.min(), theirs.min()) <= 0:
+        return None
+    logs, shared, count = np.log(own), np.log(theirs) - np.log(theirs).mean(), len(own)
+    shared = shared * np.clip(logs @ shared / (shared @ shared or 1), 0, 1)
+    rest = logs - shared
+    rest = np.maximum(rest, np.sort(rest)[1] - _LUCKIEST)
+    if (variance := float(rest.var(ddof=1))) < _WIDE_SWINGS**2:
+        return None
+    error = math.sqrt(variance / count + variance**2 / 2 / (count - 1))
+    most = rest.mean() + variance / 2 + stdtrit(count - 1, (1 + level) / 2) * error
+    return float(theirs.sum() - np.exp(min(most, logs.max() + 10)) * np.exp(shared).sum())
 
 
 def rate(hits: float, rows: float, reason: Undefined, *, inflation: float = 1) -> Figure:

@@ -16,6 +16,7 @@ from report.render.wording.reasons import operations, takes_up
 from report.results import Language, Results, Study
 from report.results.scale import on_one_scale
 from report.words import NBSP, KindOf, Voice, joined, one_line, places, printable, supported_places
+from report.words.voice import later
 
 
 @dataclass(frozen=True)
@@ -53,12 +54,18 @@ def study_title(study_id: str, study: Study, say: Voice) -> str:
 
 
 def covered(study: Study, say: Voice) -> str:
-    cases = say.cases(study.rows.test)
-    if study.covers is None:
-        return say("Tested on {cases}", cases=cases)
-    if isinstance(study.covers.first, str):
-        return say("Tested on {cases} · Data: {span}", cases=cases, span=say.span(study.covers))
-    return say("Tested on {cases} · Data: periods {span}", cases=cases, span=say.span(study.covers))
+    cases, method = say.cases(study.rows.test), study.method
+    parts = [say("Tested on {cases}", cases=cases)]
+    if method.split.endswith("time") and method.test_span and isinstance(method.test_span.first, str):
+        parts = [say("Tested on the latest {cases}: {span}", cases=cases, span=say.span(method.test_span))]
+    elif study.covers:
+        numbered = not isinstance(study.covers.first, str)
+        parts.append(
+            say(later("Data: periods {span}") if numbered else later("Data: {span}"), span=say.span(study.covers))
+        )
+    if method.split.startswith("group"):
+        parts.append(say("Each {column} on one side", column=say.quote(method.group or "")))
+    return " · ".join(parts)
 
 
 def told(study: Study) -> Study:

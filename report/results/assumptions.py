@@ -60,6 +60,8 @@ class Assumptions(Record):
     probability: float | str | None = None
     """An experiment's, where the config gives it."""
     volume: Volume | None = None
+    share_answered: float = 1
+    """The share of the rows that every option answers. `volume` counts only those."""
     cost_sources: dict[str, Text] = {}
     extra_cost: float = 0
     """A scenario's own cost for each row, at the stated volume."""

@@ -184,6 +184,8 @@ class About(Record):
     params: dict[str, Any] = {}
     """Those of the config, with the ones that a search picked for the final fit."""
     searched: list[str] = []
+    reversed: bool = False
+    """A low score means a positive. Thresholds and grades are in its own points."""
     running: Running | None = None
     fallback_rows: int = 0
     """Seasonal baselines: test rows that lacked last season's value and used the last one."""

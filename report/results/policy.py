@@ -38,11 +38,20 @@ class Thresholds(_Policy):
     """On the gain where the output is an effect, which the row's costs turn into money."""
     low: Cut = None
     high: Cut = None
+    reversed: Annotated[bool | None, absent_if_none] = None
+    """In the points of a score that runs downwards: it reviews at `low` or under, and acts at `high` or under."""
 
     @property
     def bounds(self) -> tuple[float, float]:
-        low, high = (math.inf if c is None else -math.inf if c == "always" else c for c in (self.low, self.high))
+        """On the negated score, if it is reversed."""
+        sign = -1 if self.reversed else 1
+        low, high = (math.inf if c is None else -math.inf if c == "always" else sign * c for c in (self.low, self.high))
         return low, high
+
+    def in_points(self, sign: int) -> "Thresholds":
+        """The same policy. `sign` is −1 where it was chosen on a negated score."""
+        low, high = (0 - cut if isinstance(cut, float) else cut for cut in (self.low, self.high))
+        return self if sign > 0 else self.but(low=low, high=high, reversed=True)
 
 
 class ByGain(_Policy):

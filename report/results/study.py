@@ -37,7 +37,7 @@ class RowCounts(Record):
     test: int
     dropped: int
     pending: int = 0
-    """Within `label_delay` of the newest date."""
+    """Within `label_delay` of the newest date, or after the last row that has its outcome."""
     set_aside: int = 0
     """Kept out of development because of the gap, or because their group or time is among the test rows'."""
     filtered: int = 0
@@ -68,7 +68,12 @@ class Method(Record):
     folds: int = 0
     leave_one_out: bool = False
     repeats: int = 1
+    found: list[str] = []
+    """The keys of `validation` that the table supplied: `time`, `group` or `test`."""
+    copies: bool = False
+    """Rows with the same features were kept on one side."""
     group: str | None = None
+    """The ranges allow for it, as for `time`, whether or not the split goes by it."""
     test_groups: int | None = None
     time: str | None = None
     gap: float | None = None
@@ -213,6 +218,8 @@ class Examined(StudyFigures):
 
     test_rows_hash: str = ""
     """Tells whether another build scored the same test rows."""
+    data_hash: str | None = None
+    """Tells whether it drew them from the same rows."""
     choices_hash: str = ""
     """Tells whether it did so with the same models, policies and costs."""
 

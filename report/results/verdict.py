@@ -44,6 +44,8 @@ class Verdict(Record):
     """The model that the development rows chose, where the test rows prove `model` cheaper."""
     level: float = 0.95
     """Above 0.95 where the model was picked with hindsight, or the study has `repeated_looks`."""
+    capped: bool = False
+    """A forecast's lower bound counts its best window as no better than the second."""
     approximate: bool = False
     """There are too few groups or dates for the interval to be exact."""
     relative: float | None = None

@@ -6,7 +6,7 @@ from contextlib import suppress
 import pandas as pd
 
 from report.cases.classes import sorted_classes
-from report.cases.columns import holds_row_numbers, named
+from report.cases.columns import holds_row_numbers, mentions, named
 from report.config.report import home
 from report.config.study import StudyKeys
 from report.console import Progress
@@ -77,6 +77,7 @@ def _roles(table: Table, study: StudyKeys, plan: Plan | None) -> dict[str, list[
     given = named(study)
     if plan:
         given += [(name, "feature") for name in plan.cases.features.frame.columns]
+        given += [pair for key in ("time", "group") for pair in mentions(key, getattr(plan.method, key))]
         given += [(name, "identifier") for name in plan.cases.features.identifiers]
     given += [(name, "excluded") for name in study.excluded or ()]
     roles: dict[str, list[str]] = {name: [] for name in table.names}
@@ -120,6 +121,7 @@ def _facts(plan: Plan) -> Iterator[tuple[str, str]]:
     yield from _deciding(plan.cases.terms)
     yield "baselines", listing(plan.baselines, most=12)
     yield "test", f"{counts.test:,} rows{_between(method.test_span)}: {_SPLITS[method.split].format(**dict(method))}"
+    yield from _found(method)
     if counts.development:
         yield "develop", f"{counts.development:,} rows{_between(method.development_span)}{_folds(method)}"
     if plan.calendar:
@@ -134,6 +136,17 @@ def _facts(plan: Plan) -> Iterator[tuple[str, str]]:
         yield "left out", ", ".join(f"{count:,} {reason}" for reason, count in left_out.items() if count)
     yield from (("model", decision) for decision in handed.decisions(plan.cases.recipes, plan.cases.saved))
     yield "fits", f"{plan.fits:,}"
+
+
+def _found(method: Method) -> Iterator[tuple[str, str]]:
+    for key, means in (("time", "says when a row happened"), ("group", "says whose a row is")):
+        if key in method.found:
+            use = "the split and the ranges go" if key in method.split else "the ranges go"
+            yield "found", f"{getattr(method, key)!r} {means}, so {use} by it; validation.{key} = false turns that off"
+    if "test" in method.found:
+        yield "found", "the table marks its own test rows; give validation.test to pick others"
+    if method.copies:
+        yield "found", "rows repeat, so their copies stay on one side; validation.group = false turns that off"
 
 
 def _deciding(terms: Terms) -> Iterator[tuple[str, str]]:

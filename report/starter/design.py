@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from report.cases.assemble import read_acted
-from report.cases.columns import words
+from report.cases.headers import words
 from report.data.expression import parse
 from report.data.table import Table
 from report.errors import InputError, keyed, listing

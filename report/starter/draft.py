@@ -77,7 +77,6 @@ def _experiment(design: Design) -> Iterator[str]:
     if design.where:
         yield f"where = {quoted(design.where)}  # Give each further arm a study of its own: {_listed(design.others)}."
     yield f"# probability = ...  # of being acted on, by design. Until it is given, {design.share:.1%}, as observed."
-    yield "validation.test = 0.5  # Effects are small, and take many rows to prove."
 
 
 def _costs_of_acting(design: Design) -> Iterator[str]:
@@ -100,18 +99,14 @@ def _table(found: Survey, design: Design | None) -> Iterator[str]:
         yield "# Half of the rows are held back to choose on, and the other half test. For a model that was chosen"
         yield "# beforehand, give it its threshold, or write validation.test = 1.0 to test on every row."
     if found.parts:
-        yield "# The table marks its own test rows. To use them:"
-        yield f"# validation.test = {quoted(f'`{found.parts[0]}` == {_TEST}')}"
-    for key, names, advice in (
-        ("group", found.groups, "If rows with the same value belong together, keep them on one side of the split"),
-        ("time", found.dates, "If the model will be used on later rows, test it on the latest"),
-    ):
-        if names:
-            yield f"# {advice}:"
-            yield f"# validation.{key} = {quoted(names[0])}" + f"  # or one of {_listed(names[1:6])}" * (len(names) > 1)
-    if found.date_parts and not found.dates:
-        yield f"# The rows seem to be dated, but only in parts: {_listed(found.date_parts[:3])}."
-        yield '# If the model will be used on later rows, join them, as in validation.time = "date(year, month, 1)".'
+        yield f"validation.test = {quoted(f'`{found.parts[0]}` == {_TEST}')}  # The table marks its own test rows."
+    if found.dates:
+        yield f"# The rows are dated by {quoted(found.dates[0])}. A model that is fitted here is tested on the latest."
+        others = f"one of {_listed(found.dates[1:6])}" if found.dates[1:] else "another column"
+        yield f"# validation.time = false  # to turn that off; or name {others}"
+    if found.owner:
+        yield f"# The rows of one {quoted(found.owner)} belong together, and the test allows for that."
+        yield "# validation.group = false  # to turn that off; or name another column"
 
 
 def _exclusions(found: Survey, unbalanced: list[str]) -> Iterator[str]:
@@ -159,7 +154,6 @@ def _costs(found: Survey) -> Iterator[str]:
     if found.costs:
         yield "# By their names, these columns are each row's costs. They must be known before the decision."
         yield from (f"costs.{key} = {quoted(f'`{name}`')}" for key, name in found.costs.items())
-        yield 'decide = "gain"  # Rank the rows by the expected gain of acting on each, not by the score alone.'
     else:
         yield from _unknown_costs(found)
     if len(found.classes) <= 2:
@@ -181,8 +175,8 @@ def _unknown_costs(found: Survey) -> Iterator[str]:
         yield "# costs.false_positive = ...  # acting on a case that did not need it"
         yield "# costs.false_negative = ...  # missing one that did"
         yield "# costs.action = ...          # each action, needed or not"
-        yield "# costs.success_rate = ...    # the share of actions that avoid the loss; without it, all do"
-        yield '# If a cost is a formula of the row, such as "0.2 * amount", add decide = "gain".'
+        yield "# costs.success_rate = ...    # with action: the share of actions that avoid the loss"
+        yield '# A cost may be a formula of the row, such as "0.2 * amount".'
     else:
         yield "# Each true class needs a line, with the cost of predicting each of the others:"
         for true in list(found.classes)[:_MOST_SHOWN_CLASSES]:
@@ -207,6 +201,8 @@ def _models(found: Survey) -> Iterator[str]:
             key = f"column_{key}"
         taken.add(key)
         note = f"  # {_IN_ORDER}" if column in map(quoted, found.lists) else ""
+        if column in map(quoted, scores.downwards):
+            column, note = f"{column}, reversed = true", "  # A scorecard: low points mean a positive."
         yield f"{'# ' * found.fits}{key} = {{ column = {column} }}{note}"
     for name, doubt in scores.doubtful.items():
         yield f"# {quoted(name)} is left out: it {doubt}."

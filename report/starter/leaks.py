@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from report.cases.columns import words
+from report.cases.headers import words
 from report.cases.profile import Sample, sampled
 from report.checks.leak import telling_features
 from report.core import Rows

@@ -1,18 +1,21 @@
 """Columns that hold the output of a model that exists already."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from report.cases.columns import words
+from report.cases.headers import says, words
 from report.data import Table, label_key
 from report.errors import InputError
 
 _WORDS = {"p", "pred", "prob", "proba", "probability", "score", "yhat", "forecast", "propensity", "confidence"}
 _FAMILIES = {"model", "logistic", "logit", "knn", "tree", "forest", "svm", "xgb", "xgboost", "lgbm", "lightgbm"}
 _STEMS = ("predic", "previs", "probab", "puntuaci")
+_POINTS = r"score|\bpoints\b|\bpunt(s|os|uaci)|\bfico\b"
+_FEW_OTHERS = 2
 _CORRELATION = 0.3
 _ROUNDING = 0.03
 
@@ -27,6 +30,8 @@ class Scores:
     """By their values alone, so they stay features."""
     doubtful: dict[str, str]
     """A model's output that may not be the positive class's score, and why."""
+    downwards: Sequence[str] = ()
+    """Those in points that are lower for the positive class."""
 
     @property
     def usable(self) -> list[str]:
@@ -61,7 +66,16 @@ def scores(table: Table, columns: dict[str, pd.Series], truth: dict[str, pd.Seri
     decisions = [pd.Series(table.labels(name)) for name in single]
     doubtful = {name: doubt for name in named if (doubt := _doubt(name, columns[name], positives, decisions))}
     single += listed + [name for name in named if name not in doubtful]
-    return Scores(single, by_class, alike + [name for name in following if name not in named], doubtful)
+    possible = alike + [name for name in following if name not in named]
+    points = {
+        name: _correlation(columns[name], positives)
+        for name in others
+        if says(name, _POINTS) and name not in (*shares, *single) and table.kind(name) == "number"
+    }
+    points = {name: own for name, own in points.items() if abs(own) >= _CORRELATION / 2}
+    # Among many other columns, a bureau's score is a feature like the rest.
+    (single if len(others) - len(single) - len(points) <= _FEW_OTHERS else possible).extend(points)
+    return Scores(single, by_class, possible, doubtful, [name for name, own in points.items() if own < 0])
 
 
 def holds_lists(table: Table, name: str, classes: int) -> bool:

@@ -6,8 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from report.cases.columns import is_identifier, named_like_identifier, words
+from report.cases.columns import is_identifier
+from report.cases.dates import row_times
+from report.cases.headers import named_like_identifier, words
+from report.cases.owners import owner
 from report.data import Table, label_key
+from report.designs.rows.placing import marked_tests
 from report.designs.windows.calendar import calendar_of
 from report.designs.windows.panel import Panel, share_absent
 from report.errors import InputError, keyed
@@ -29,9 +33,7 @@ _SEASONS = {
     "mes": 12,
     "trimestre": 4,
 }
-_DATE_PARTS = {"year", "month", "yr", "mnth", "año", "mes"}
 _SERIES_WORDS = {"series", "store", "shop", "item", "sku", "product", "site", "dept"}
-_PART_WORDS = {"part", "partition", "split", "set", "subset", "sample", "fold"}
 _COST_WORDS = {"c", "cost", "costs", "coste", "costo"}
 _OUTCOMES = {"fp": "false_positive", "fn": "false_negative", "tp": "true_positive", "tn": "true_negative"}
 _STAND_INS = (-9999, -999, -99, 999, 9999, 99999, 999999)
@@ -62,10 +64,9 @@ class Survey:
     """The rows of each class; empty where the target is a quantity."""
     positive: str | None
     identifiers: list[str]
-    groups: list[str]
+    owner: str | None
     dates: list[str]
-    date_parts: list[str]
-    """Years and months, which tell of a date that the table may lack."""
+    """The time of the rows, and then its rivals."""
     leaks: dict[str, str]
     parts: list[str]
     """Columns that say which rows are for testing."""
@@ -101,7 +102,7 @@ def survey(table: Table, target: str, *, kind: str | None, positive: str | None)
 
     lists = [name for name in columns if holds_lists(table, name, len(classes))]
     identifiers = [name for name, column in columns.items() if name not in lists and is_identifier(name, column)]
-    parts = [name for name in columns if _marks_test_rows(table, name)]
+    parts = list(marked_tests(table))
     labels = pd.Series(table.labels(target)) if classes else pd.Series()
     truth = {label: (labels == label).astype(float).where(labels.notna()) for label in classes}
     costs = _cost_columns(table, columns) if len(classes) == 2 else {}
@@ -112,15 +113,16 @@ def survey(table: Table, target: str, *, kind: str | None, positive: str | None)
     timeline = None if classes or kind == "regression" else _timeline(table, columns, target, asked=kind == "forecast")
     frame = pd.DataFrame({name: columns[name] for name in features}, pd.RangeIndex(len(table)), copy=False)
     suspects = leaks(frame, pd.Series(table.labels(target) if classes else table.numbers(target)), timed=bool(timeline))
+    outcome, taken = table.labels(target).codes if classes else table.numbers(target), [target, *scored.columns]
+    whose = owner(table, outcome, fits=len(features) > len(scored.usable), taken=taken)
     return Survey(
         target=target,
         rows=len(table),
         classes=classes,
         positive=positive,
         identifiers=identifiers,
-        groups=[name for name, column in columns.items() if _holds_groups(name, column)],
-        dates=[name for name in columns if table.kind(name) == "date" and name not in suspects],
-        date_parts=[name for name in features if _DATE_PARTS & set(words(name)[-1:])],
+        owner=whose.column if whose else None,
+        dates=row_times(table, outcome, taken=taken, excluded=suspects),
         leaks=suspects,
         parts=parts,
         costs=costs,
@@ -163,12 +165,6 @@ def _classes(table: Table, target: str, kind: str | None) -> dict[str, int]:
     return {str(label): int(count) for label, count in counts.items()}
 
 
-def _marks_test_rows(table: Table, name: str) -> bool:
-    labels = table.labels(name).categories if table.kind(name) == "text" else ()
-    keys = set(map(label_key, labels)) if len(labels) <= 3 else set()
-    return "test" in keys and ("train" in keys or bool(_PART_WORDS & set(words(name))))
-
-
 def _stand_in(table: Table, name: str) -> int | None:
     """A row of nines far outside the other values."""
     if table.kind(name) != "number":
@@ -180,13 +176,6 @@ def _stand_in(table: Table, name: str) -> int | None:
 
 def _alone(column: pd.Series, end: int) -> bool:
     return bool(end < 0 <= column[column != end].min())
-
-
-def _holds_groups(name: str, column: pd.Series) -> bool:
-    """Many values, each of which may come back: customers, and not orders."""
-    is_text, distinct = isinstance(column.dtype, pd.CategoricalDtype), column.nunique()
-    names_things = named_like_identifier(name) or (is_text and distinct >= max(100, column.count() / 20))
-    return bool(names_things and 20 <= distinct <= 0.95 * column.count())
 
 
 def _timeline(table: Table, columns: dict[str, pd.Series], target: str, *, asked: bool) -> TimeColumns | None:

@@ -65,10 +65,9 @@ WITH_VERBS = {
     "Act": later("{Verb}"),
     "Act from": later("{Verb} from"),
     "Act on the {units} that it flags.": later("{Verb} the {units} that it flags."),
-    "Act at a score of {high} or more.": later("{Verb} at a score of {high} or more."),
-    "Act at a score of {high} or more, and review the rest.": later(
-        "{Verb} at a score of {high} or more, and review the rest."
-    ),
+    "Act at a score of {high}.": later("{Verb} at a score of {high}."),
+    "Review at a score of {low}, and act at {high}.": later("Review at a score of {low}, and {verb} at {high}."),
+    "Act at a score of {high}, and review the rest.": later("{Verb} at a score of {high}, and review the rest."),
     "Review from a score of {low}, and act from {high}.": later(
         "Review from a score of {low}, and {verb} from {high}."
     ),

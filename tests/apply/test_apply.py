@@ -10,7 +10,7 @@ import report
 from tests.project import Project, orders, run
 from tests.support import COSTS, LINEAR, LOGISTIC, scored
 
-STAKES = {"action": 4, "false_negative": "amount"}
+STAKES = {"action": 4, "success_rate": 1, "false_negative": "amount"}
 BATCH = {"batch": {"column": "week"}}
 COLUMN = {"m": {"column": "p"}}
 POLICIES = {

@@ -36,7 +36,7 @@ def fits(rows=400, **validation):
     table["customer"] = table["day"].dt.day_of_year * 2 + rng.integers(0, 8, rows)
     with NamedTemporaryFile() as log:
         model = {"estimator": Witness(log.name), "preprocess": False, "features": ["row"]}
-        done = evaluated(table, models={"m": model}, validation=validation)
+        done = evaluated(table, models={"m": model}, validation={"time": False, "group": False} | validation)
         seen = [json.loads(line) for line in log]
     table = table.set_index("row", drop=False)
     assert seen

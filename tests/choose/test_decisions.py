@@ -33,7 +33,7 @@ def cost(option):
 
 def test_a_row_is_acted_on_where_its_expected_gain_is_positive():
     table = pd.DataFrame({"y": [1, 1, 0, 0, 1], "p": [0.1, 0.9, 0.5, 0.1, 0.5], "amount": [100, 2, 20, 10, 6]})
-    costs = {"action": 3, "false_negative": "amount"}
+    costs = {"action": 3, "success_rate": 1, "false_negative": "amount"}
     model = verified(table, costs=costs, models=MODEL, decide="gain", validation={"test": 1.0}).models["m"]
     # The gains are 7, -1.2, 7, -2 and 0: two actions, and misses of 2 and 6.
     assert (model.policy.on, model.test["tp"], model.test["fp"], cost(model)) == ("gain", 1, 1, 14)

@@ -21,7 +21,7 @@ def test_the_interval_covers_the_t_interval_over_six_runs():
     table = dated(60)
     table.loc[table["day"].between("2026-01-11", "2026-01-30"), "y"] = 0
     keys = {"costs": COSTS, "models": FIXED}
-    plain, timed = (study_of(table, validation={"test": 1.0} | v, **keys) for v in ({}, {"time": "day"}))
+    plain, timed = (study_of(table, validation={"test": 1.0} | v, **keys) for v in ({"time": False}, {}))
     saved = np.where(table["p"] >= 0.15, np.where(table["y"], 30, -5), 0).reshape(6, -1).sum(axis=1)
     low, high = stats.t.interval(0.95, 5, saved.mean(), stats.sem(saved))
     figure = timed.models["m"].savings["flag_none"]

@@ -357,7 +357,7 @@ def test_where_both_pay_the_saving_is_split(retunable):
 
 
 def test_a_policy_on_the_gain_is_told_in_money_with_rows_that_add_up(tmp_path):
-    costs = {"action": 2, "false_positive": 18, "false_negative": "value"}
+    costs = {"action": 2, "success_rate": 1, "false_positive": 18, "false_negative": "value"}
     limits = {"flagged": 0.3, "batch": {"column": "day", "every": "week"}}
     results = built(tmp_path, decide="gain", costs=costs, limits=limits)
     page = brief(results, kind_of).text

@@ -12,13 +12,15 @@ from report.archive.format1.shape import Retuning, Study1
 from report.cases.periods import latest
 from report.choose.rules import ledger
 from report.core import RETUNED, Chance, Predictions, Rows, saving
+from report.core.ledger import Ledger
+from report.designs.windows.part import ByWindow
 from report.judge.figures import of_subject
 from report.judge.gates import Seen, seen_in
 from report.judge.periods import decline
 from report.judge.recompute import Recomputed, again, differences, trial_of
 from report.judge.trial import Ruling, Trial
 from report.judge.verdict import within_limits
-from report.measure.intervals import z_of
+from report.measure.intervals import Interval, z_of
 from report.results import AtRandom, Because, ByNumber, Choice, Figure, Methods, Outcome, Policy, Study
 
 METHODS = ("dirichlet_jackknife", "runs_of_time", "every_baseline", "net_of_running")
@@ -32,6 +34,15 @@ class _Timeless(Chance):
     few_dates = False
 
 
+class _PlainWindows(ByWindow):
+    """Student's t alone."""
+
+    units = None
+
+    def bounds(self, model: Ledger, baseline: Ledger, level: float) -> Interval | None:
+        return self.plain(model, baseline, level)
+
+
 @dataclass(frozen=True)
 class _Trial(Trial):
     methods: Methods = field(default_factory=Methods)
@@ -42,6 +53,8 @@ class _Trial(Trial):
 
     def chance_among(self, rows: Rows) -> Chance:
         chance = super().chance_among(rows)
+        if isinstance(chance, ByWindow):
+            return _PlainWindows(windows=chance.windows, series=chance.series, starts=chance.starts)
         if self.methods.intervals == "runs_of_time" or chance.times is None:
             return chance
         return _Timeless(chance.groups, chance.times if self.counts_running else None)

@@ -47,7 +47,7 @@ class ScoreInverted(Check):
     consequence = later(
         "The scores rank the classes the wrong way round, so acting on them is worse than acting at random."
     )
-    remedy = later("Check positive, and that the column holds the score of that class.")
+    remedy = later("Check positive. If a low score means a positive, add reversed = true beside the column.")
     caveat = later("A model's scores seem to be the wrong way round, which is probably a mistake in the set-up.")
 
     models: list[InvertedScore]
@@ -66,11 +66,11 @@ class ScoreInverted(Check):
             # Its own interval allows for groups.
             and 0.5 - auc.number > z_of(1 - 2 * level) * ((auc.high or auc.number) - auc.number) / z_of(0.95)
         ]
-        return cls(models=raised).warns_if(
-            raised,
-            min(auc.number for auc in aucs.values() if auc.value is not None),
-            options=[own.option for own in raised],
-        )
+        lowest, measured = min(auc.number for auc in aucs.values() if auc.value is not None), cls(models=raised)
+        # A model that is fitted here cannot have been set up the wrong way round. It is just a bad one.
+        if given := [own.option for own in raised if evidence.study.options[own.option].source != "estimator"]:
+            return measured.fails(given).but(value=lowest)
+        return measured.warns_if(raised, lowest, options=[own.option for own in raised])
 
     def cause(self, study: Study, say: Voice) -> str:
         return " ".join(
@@ -127,7 +127,9 @@ class AccuracyMisleads(Check):
 class Calibration(Check):
     code = "calibration"
     title = later("Calibration")
-    limit = Criterion(later("Mean gap: {gap:points} points, or a fifth of a rare class"), gap=0.05)
+    limit = Criterion(
+        later("Mean gap: {gap:points} points, a fifth of a rare class, or twofold in some grades"), gap=0.05
+    )
     needs = later("There are no probabilities, or the recorded rates are not the real ones.")
     style = "share"
     weight = "fit"
@@ -169,8 +171,10 @@ class Calibration(Check):
         gap, sums = float(sizes @ gaps / len(rows)), np.array(parts[:-1])
         # Neighbours that err the same way say more together than the worst of them does alone.
         stretches = [(start, end) for end in range(1, len(sums) + 1) for start in range(end)]
-        start, end = max(stretches, key=lambda ends: surprise(*sums[slice(*ends)].sum(axis=0)))
-        found, count, expected = sums[start:end].sum(axis=0).tolist()
+        runs = {ends: sums[slice(*ends)].sum(axis=0) for ends in stretches}
+        twice = [ends for ends, run in runs.items() if _twice_off(run, LEVEL / 2 / len(runs), inflation)]
+        start, end = max(twice or stretches, key=lambda ends: surprise(*runs[ends]))
+        found, count, expected = runs[start, end].tolist()
         measured = cls(
             gap=gap,
             predicted=expected / count,
@@ -179,7 +183,7 @@ class Calibration(Check):
             place=_PLACE_OF[start == 0, end == len(sums)],
         )
         raised = chance < LEVEL and gap >= min(Calibration.limit["gap"], _RARE_CLASS_PART * min(rate, 1 - rate))
-        return measured.warns_if(raised)
+        return measured.warns_if(raised or twice)
 
     def tell(self, study: Study, say: Voice) -> FindingText:
         values = {
@@ -235,6 +239,13 @@ class Calibration(Check):
             remedy=say("Calibrate the model, for example with CalibratedClassifierCV."),
             caveat=say("The model's scores should not be read as real probabilities."),
         )
+
+
+def _twice_off(run: Array, level: float, inflation: float) -> bool:
+    """Among the safe grades a factor of two is a small gap, and matters as much."""
+    found, rows, expected = run.tolist()
+    least, most = sorted((found, expected) if 2 * expected <= rows else (rows - found, rows - expected))
+    return most >= 2 * least and off_expectation(found, rows, expected, inflation=inflation) < level
 
 
 def _miscounted(given: Array, rows: Rows, classes: list[str]) -> Calibration | None:

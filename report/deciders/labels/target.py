@@ -63,8 +63,9 @@ def _rising(cuts: tuple[float, ...]) -> tuple[float, ...]:
 class ClassKeys(Limited):
     costs: ClassCosts | None = None
     scenarios: dict[Id, ClassScenario] = {}
-    decide: Literal["score", "gain"] = "score"
-    """What the rows are ranked by: the model's score, or the expected gain of acting on each."""
+    decide: Literal["score", "gain"] | None = None
+    """What the rows are ranked by: the model's score, or the expected gain of acting on each. By default the gain,
+    where costs vary by row."""
     prevalence: Annotated[float, Field(gt=0, lt=1)] | None = None
     """The real share of positives, where the table is oversampled."""
     present: Literal["cost", "profit"] = "cost"

@@ -13,6 +13,8 @@ from report.measure.arrays import Floats, Index, evenly
 from report.measure.intervals import Stratum, either_way
 from report.results import ByNumber, Policy
 
+UNREADY = "unready_"
+"""Before an id, the column of the rows on which that baseline lacked the history that it will have later."""
 _MARGINS_TRIED = 101
 _ROWS_FOR_A_SEARCH = 50_000
 
@@ -100,9 +102,19 @@ def policies(rows: Rows, terms: Terms, tune: bool) -> dict[str, Policy]:
     for name, policy in plain.items():
         # With no development rows the baselines learn theirs on the test rows, so that a mere bias still cannot win.
         learns = tune or (name not in terms.models and name != terms.incumbent)
-        margin = _best_margin(decide(rows, terms, name, policy), rows, terms) if learns else 0.0
+        margin = (
+            _best_margin(_as_if_ready(decide(rows, terms, name, policy), rows, name), rows, terms) if learns else 0.0
+        )
         chosen[name] = policy.but(margin=margin, origin="tuned" if learns else "none")
     return chosen
+
+
+def _as_if_ready(predicted: Floats, rows: Rows, name: str) -> Floats:
+    """A baseline that lacked history was off by a level that it will not be off by later. Only its spread counts."""
+    unready = rows.own.get(UNREADY + name)
+    if unready is None or not unready.any():
+        return predicted
+    return np.asarray(predicted + unready * (rows.truth - predicted)[unready].mean())
 
 
 def _best_margin(predicted: Floats, rows: Rows, terms: Terms) -> float:

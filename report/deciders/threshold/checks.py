@@ -9,13 +9,14 @@ from report.checks.base import NOT_APPLICABLE, Check, Checks, Criterion, Evidenc
 from report.choose.choices import left_to
 from report.choose.rules import ledger
 from report.core import Rows, saving
+from report.data.expression import parse
 from report.deciders.threshold import policies
 from report.judge.trial import Trial
 from report.measure.arrays import Array, evenly, lacking
 from report.measure.evidence import LEVEL, REACHES, above, bins_of, higher_rate, jumps
 from report.measure.intervals import design_effect
 from report.measure.prices import PASS
-from report.results import Finding, Study, Thresholds, on_gain
+from report.results import Finding, Study, on_gain
 from report.words import Voice, joined, later, places
 
 _MOST_ROWS = 500_000
@@ -23,6 +24,7 @@ _MOST_ROWS = 500_000
 FAILING_LEVEL = LEVEL / 2
 _TIMES_THE_OTHER_SIDE = 3
 _SPANS_OF_TIME = 20
+_FEWEST_NEAR = 40
 
 
 TO_EXPERIMENT = later(
@@ -31,7 +33,7 @@ TO_EXPERIMENT = later(
 
 
 class OutcomesChanged(Check):
-    """The rate of positives jumps at the incumbent's `threshold`."""
+    """The rate of positives jumps at an option's fixed `threshold`."""
 
     code = "outcomes_changed"
     title = later("Outcomes changed by the action")
@@ -39,6 +41,7 @@ class OutcomesChanged(Check):
     needs = later("No score is in use with rows on both sides of its threshold.")
     style = "ratio"
 
+    option: str | None = None
     threshold: float | None = None
     below: float = 0
     """The rate just below it, as `above` is just above. With `acted` both are corrected."""
@@ -56,30 +59,34 @@ class OutcomesChanged(Check):
 
     @classmethod
     def at_the_cuts(cls, trial: Trial, sides: tuple[int, ...]) -> Finding | None:
-        """It fails where the rate of positives falls (−1) or rises (1) just where the incumbent starts to act."""
-        terms, name = trial.terms, trial.terms.incumbent
-        if name is None or name not in terms.scored or not isinstance(policy := trial.policies[name], Thresholds):
-            return None
-        rows = terms.answered(name, cls.on_record(trial, name))
-        hidden, cuts = terms.kind.outcomes.hidden(rows, terms), sorted(set(policy.bounds))
-        positives = rows.truth + (hidden.behind(rows.truth) if hidden else 0.0)
-        found = [(cut, jump) for cut in cuts for jump in jumps(rows.outputs[name], positives, cut, rows.group)]
-        found.sort(key=lambda pair: -abs(pair[1].z))
-        level = FAILING_LEVEL / (len(cuts) * len(REACHES) * len(sides))
-        for cut, jump in found:
+        """It fails where the rate of positives falls (−1) or rises (1) just where an option starts to act.
+
+        Any fixed threshold may be the one in use, whether or not the config calls it the incumbent.
+        """
+        terms, found, cuts = trial.terms, [], _fixed_cuts(trial)
+        for name, cut in cuts:
+            rows = terms.answered(name, cls.on_record(trial, name))
+            hidden = terms.kind.outcomes.hidden(rows, terms)
+            positives = rows.truth + (hidden.behind(rows.truth) if hidden else 0.0)
+            found += [(name, cut, jump) for jump in jumps(rows.outputs[name], positives, cut, rows.group)]
+        found.sort(key=lambda own: -abs(own[2].z))
+        for name, cut, jump in found:
+            level = FAILING_LEVEL / (len(cuts) * len(REACHES) * len(sides))
             if any(above(side * jump.z) < level and jump.odds_ratio**-side <= cls.limit["odds"] for side in sides):
-                return cls(threshold=cut, below=jump.below, above=jump.above).fails(terms.entries)
-        return passes(found[0][1].odds_ratio) if found else None
+                measured = cls(option=name, threshold=terms.sign(name) * cut, below=jump.below, above=jump.above)
+                return measured.fails(terms.entries)
+        return passes(found[0][2].odds_ratio) if found else None
 
     def tell(self, study: Study, say: Voice) -> FindingText:
-        assert study.in_use
+        name = self.option or study.in_use
+        assert name
         assert self.threshold is not None
         return FindingText(
             measured=say(
                 "The rate of positives drops from {below} to {above} just where {model} starts to act.",
                 below=say.share(self.below),
                 above=say.share(self.above),
-                model=say.name(study.in_use),
+                model=say.name(name),
             ),
             consequence=say(
                 "The action seems to prevent outcomes, which are then recorded as negatives. Its successes count as "
@@ -88,7 +95,7 @@ class OutcomesChanged(Check):
             remedy=joined(
                 say(
                     "Name the rows that were acted on, as in {line}, and give costs.success_rate a value under 1.",
-                    line=_acted_line(study, study.in_use, self.threshold),
+                    line=_acted_line(study, name, self.threshold),
                 ),
                 say(TO_EXPERIMENT),
             ),
@@ -96,12 +103,20 @@ class OutcomesChanged(Check):
         )
 
 
-def _acted_line(study: Study, incumbent: str, threshold: float) -> str:
-    option = study.options[incumbent]
+def _fixed_cuts(trial: Trial) -> list[tuple[str, float]]:
+    """Of the scores that may have been in use, the incumbent's first. A model that is fitted here was not."""
+    terms, about = trial.terms, trial.setting.about
+    names = [name for name in terms.scored if name == terms.incumbent or about[name].source != "estimator"]
+    names.sort(key=lambda name: name != terms.incumbent)
+    return [(name, cut) for name in names for cut in sorted(set(terms.entries[name].fixed or ()))]
+
+
+def _acted_line(study: Study, name: str, threshold: float) -> str:
+    option = study.options[name]
     if option.source != "column" or not option.definition or "," in option.definition:
         return 'acted = "<column>"'
     column = option.definition if option.definition.isidentifier() else f"`{option.definition}`"
-    return "acted = " + json.dumps(f"{column} >= {threshold:.15g}", ensure_ascii=False)
+    return "acted = " + json.dumps(f"{column} {'<=' if option.reversed else '>='} {threshold:.15g}", ensure_ascii=False)
 
 
 class OutcomesUnseen(Check):
@@ -124,20 +139,25 @@ class OutcomesUnseen(Check):
     flagged: float
     """The share of the rows that it flags which lack their outcome, as `passed` is of the others."""
     passed: float
+    absent: bool = False
+    """The table lacks the rows that it flags altogether."""
 
     @classmethod
     def run(cls, evidence: Evidence) -> Finding:
         trial, rows = evidence.trial, evidence.evaluation.with_unseen
+        absent = [cls(option=name, flagged=1, passed=0, absent=True) for name in _cut_off(trial)]
         if rows is None:
-            return passes(0)
+            return absent[0].fails(trial.terms.entries) if absent else passes(0)
         rows = rows.take(evenly(len(rows), _MOST_ROWS))
         names = sorted(rows.outputs, key=lambda name: name != trial.terms.incumbent)
         found = [own for name in names for own in _one_sided(trial, rows, name, FAILING_LEVEL / (2 * len(names)))]
-        if found := found or list(_never_seen_to_act(trial, rows)):
+        if found := [*found, *_never_seen_to_act(trial, rows), *absent]:
             return found[0].fails(trial.terms.entries)
         return passes(float(lacking(rows.truth).mean())) if names else NOT_APPLICABLE
 
     def cause(self, study: Study, say: Voice) -> str:
+        if self.absent:
+            return say("The table has next to none of the rows that {model} flags.", model=say.name(self.option))
         return say(
             "The outcome is missing in {flagged} of the rows that {model} flags, and in {passed} of the others.",
             flagged=say.share(self.flagged),
@@ -148,6 +168,27 @@ class OutcomesUnseen(Check):
     @property
     def shown(self) -> float | None:
         return max(self.flagged, self.passed)
+
+
+def _cut_off(trial: Trial) -> Iterator[str]:
+    """The options at whose bar the table ends, as one of approved loans does at the scorecard's."""
+    terms, name = trial.terms, trial.terms.incumbent
+    for own, cut in _fixed_cuts(trial):
+        scores = np.sort(terms.answered(own, OutcomesChanged.on_record(trial, own)).outputs[own])
+        below, near = int(np.searchsorted(scores, cut)), max(_FEWEST_NEAR, len(scores) // 50)
+        if below < 3 * near or (terms.gives_probabilities(own) and cut >= 1):
+            continue
+        flagged, width = len(scores) - below, cut - scores[below - near]
+        # An honest tail thins out on its way to the bar. Scores in a few steps show no such shape.
+        dense = width <= 1.5 * (scores[below - near] - scores[below - 2 * near])
+        few = np.count_nonzero(scores[below:] < cut + width) <= near / 10 and flagged <= near * (own == name)
+        if (dense and few) or (own == name and not flagged and cut - scores[-1] <= scores[-1] - np.median(scores)):
+            yield own
+    if name and terms.entries[name].output == "label" and len(trial.test) >= 3 * _FEWEST_NEAR:
+        about = trial.setting.about[name]
+        reads = about.source == "column" or (about.source == "rule" and parse(str(about.definition)).columns)
+        if reads and not (OutcomesChanged.on_record(trial, name).outputs[name] > 0).any():
+            yield name
 
 
 def _one_sided(trial: Trial, rows: Rows, name: str, level: float) -> Iterator[OutcomesUnseen]:
@@ -234,7 +275,7 @@ class MoneyLeft(Check):
         return FindingText(
             measured=left,
             consequence=say("One threshold on the score treats cheap and dear {units} alike."),
-            remedy=say('Write decide = "gain", and remove the fixed threshold.')
+            remedy=say("Remove the fixed threshold, so that it decides by gain.")
             if self.fixed
             else say('Write decide = "gain".'),
             caveat=left,

@@ -73,17 +73,18 @@ def along(trial: Trial, name: str) -> Tried:
     shown = np.unique(np.concatenate([*spread, band, [costs.argmin()]]).clip(0, len(costs) - 1))
     if policy.on == "gain":  # No threshold on the score stands for it.
         return Tried(by_share=curve(flagged[shown], costs[shown]))
-    finite = shown[np.isfinite(swept.cuts[shown])][::-1]
+    sign = trial.terms.sign(name)
+    finite = shown[np.isfinite(swept.cuts[shown])][::-sign]
     return Tried(
         by_share=curve(flagged[shown], costs[shown]),
-        by_threshold=curve(swept.cuts[finite], costs[finite]),
+        by_threshold=curve(sign * swept.cuts[finite], costs[finite]),
         table=_table(trial, name, ranking, swept.cuts),
         lean=None if trial.terms.batches else _lean(trial, name, swept, band),
     )
 
 
 def _band_of(policy: Any, swept: Sweep) -> Band:
-    cuts = Thresholds(low=policy.low, high=policy.high).bounds
+    cuts = (policy if isinstance(policy, Thresholds) else Thresholds(low=policy.low, high=policy.high)).bounds
     return Band(*(int(np.searchsorted(-swept.cuts, -cut)) for cut in cuts))
 
 
@@ -108,7 +109,7 @@ def _table(trial: Trial, name: str, ranking: Ranking, every_cut: Floats) -> list
         fp, tp = (flagged / repeats).round().astype(int).tolist()
         table.append(
             ThresholdRow(
-                threshold=cuts[k],
+                threshold=terms.sign(name) * cuts[k],
                 tp=tp,
                 fp=fp,
                 fn=sizes[1] // repeats - tp,
@@ -131,7 +132,7 @@ def _lean(trial: Trial, name: str, swept: Sweep, band: Band) -> Lean | None:
     def leaner() -> dict[str, Policy]:
         lean = optimum.leaner(swept, band)
         worth_showing = 0 < swept.flagged[lean.low] <= _LEANER * swept.flagged[band.low]
-        return {name: rules.policy_at(swept, lean)} if worth_showing else {}
+        return {name: rules.policy_at(swept, lean).in_points(trial.terms.sign(name))} if worth_showing else {}
 
     policy = trial.aside.policies(f"models.{name}.lean", leaner).get(name)
     if policy is None:

@@ -98,18 +98,21 @@ def over_incumbent(trial: Trial, name: str) -> Figures:
 
 
 def grades(trial: Trial, ranking: Ranking) -> list[Grade]:
-    terms = trial.terms
-    cuts = ranking.tenths(candidates(ranking), np.ones(2))[::-1].tolist() if terms.grades is None else terms.grades
+    """The safest first. Each holds its safer edge, which is the upper one of a reversed score."""
+    terms, sign = trial.terms, trial.terms.sign(trial.subject)
+    given = terms.grades and sorted(sign * cut for cut in terms.grades)
+    cuts = ranking.tenths(candidates(ranking), np.ones(2))[::-1].tolist() if given is None else given
     edges = [-np.inf, *cuts, np.inf]
     parts = [np.split(scores, np.searchsorted(scores, cuts)) for scores in (ranking.negatives, ranking.positives)]
     found = []
     for (low, high), no, yes in zip(pairwise(edges), *parts, strict=True):
         size, known = len(no) + len(yes), terms.gives_probabilities(trial.subject) and not terms.prevalence
         expected = float(no.sum() + yes.sum())
+        least, most = sorted((sign * low, sign * high))
         found.append(
             Grade(
-                low=None if low == -np.inf else low,
-                high=None if high == np.inf else high,
+                low=None if least == -np.inf else least,
+                high=None if most == np.inf else most,
                 rows=size,
                 expected=expected if known else None,
                 observed=len(yes),
@@ -317,7 +320,7 @@ def _examples(trial: Trial, name: str, policy: ByGain) -> list[Example]:
             row = own[np.argsort(scores[own], kind="stable")[int(place * len(own))]]
             found.append(
                 Example(
-                    score=scores[row],
+                    score=terms.sign(name) * scores[row],
                     probability=gain.probabilities(scores, policy)[row],
                     costs={key: amounts[row] for key, amounts in varying.items()},
                     gain=decided.ranks.act[row],

@@ -103,6 +103,8 @@ def _in_each_batch(policy: Thresholds | ByGain, option: Option, say: Voice) -> s
         order = later("Take the largest gains first, up to the limit {in_each_batch}.")
     elif option.output == "label":
         order = later("Pick among them at random, up to the limit {in_each_batch}.")
+    elif option.reversed:
+        order = later("Take the lowest scores first, up to the limit {in_each_batch}.")
     else:
         order = later("Take the highest scores first, up to the limit {in_each_batch}.")
     return say(order, in_each_batch=each_batch(batches, say))
@@ -116,14 +118,20 @@ def _on_the_score(policy: Thresholds, option: Option, say: Voice) -> str:
         return say("Act on every {unit}.")
     if option.output == "label" and low == high:
         return say("Act on the {units} that it flags.")
+
+    def from_on(cut: float) -> str:
+        return say(later("{score} or less") if policy.reversed else later("{score} or more"), score=say.exact(cut))
+
     if low == "always":
         if high is None:
             return say("Review every {unit}.")
-        return say("Act at a score of {high} or more, and review the rest.", high=say.exact(high))
+        return say("Act at a score of {high}, and review the rest.", high=from_on(high))
     if high is None:
-        return say("Review at a score of {low} or more.", low=say.exact(low))
+        return say("Review at a score of {low}.", low=from_on(low))
     if low == high:
-        return say("Act at a score of {high} or more.", high=say.exact(high))
+        return say("Act at a score of {high}.", high=from_on(high))
+    if policy.reversed:
+        return say("Review at a score of {low}, and act at {high}.", low=from_on(low), high=from_on(high))
     return say("Review from a score of {low}, and act from {high}.", low=say.exact(low), high=say.exact(high))
 
 
@@ -131,6 +139,8 @@ def _cut(value: Cut, policy: Policy, say: Voice) -> Value:
     """One of a policy's thresholds, for a table."""
     if on_gain(policy) and isinstance(value, float):
         return say("gain above {amount}", amount=bar(value, say))
+    if isinstance(policy, Thresholds) and policy.reversed and isinstance(value, float):
+        return say("{score} or less", score=say.exact(value))
     return say("never") if value is None else say("always") if value == "always" else value
 
 

@@ -174,7 +174,9 @@ def policies(rows: Rows, terms: Terms, tune: bool) -> dict[str, Policy]:
     if terms.expressions and terms.kind.classifies:
         rate = ByGain(constant=positive_rate(rows, terms), origin="tuned" if tune else "implied")
         chosen["by_stake"] = within_limits(rows, terms, "", rate)
-    return chosen
+    return {
+        name: own.in_points(terms.sign(name)) if isinstance(own, Thresholds) else own for name, own in chosen.items()
+    }
 
 
 def trivial(rows: Rows, terms: Terms) -> dict[str, Policy]:

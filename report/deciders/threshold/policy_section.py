@@ -1,7 +1,5 @@
 """Where to draw the lines, what they cost and what capacity is worth."""
 
-import math
-
 from report.deciders.labels.sections import ZONES
 from report.deciders.threshold.instructions import rule
 from report.render.charts.plots import INK, SUBJECT, Guide, Pen, Plot, Series, by_cost, leading, on_curves, pens
@@ -155,13 +153,19 @@ def _source(study: Study, say: Voice) -> str:
     return joined(say("Against {baseline}.", baseline=say.name(rivals(study)[1])), tuning_rows(study, say))
 
 
+def _acting(option: Option, say: Voice) -> str:
+    if option.reversed:
+        return say("Acting at each score or less, without review.")
+    return say("Acting at each score or more, without review.")
+
+
 def _threshold_curve(study: Study, say: Voice) -> Chart | None:
     subject = study.options[study.subject]
     curve, best = subject.cost_by_threshold, subject.cheapest_threshold
     if not curve or len(curve.x) < 2 or best is None:
         return None
     cuts = (
-        list(filter(math.isfinite, dict.fromkeys(subject.policy.bounds)))
+        [cut for cut in dict.fromkeys((subject.policy.low, subject.policy.high)) if isinstance(cut, float)]
         if isinstance(subject.policy, Thresholds)
         else []
     )
@@ -177,7 +181,7 @@ def _threshold_curve(study: Study, say: Voice) -> Chart | None:
         [Series(curve.x, _savings(curve, study, say), SUBJECT, say.label(study.subject))],
         guides,
     )
-    return Chart(title, plot, joined(say("Acting at each score or more, without review."), _source(study, say)))
+    return Chart(title, plot, joined(_acting(subject, say), _source(study, say)))
 
 
 def _cost_curve(study: Study, say: Voice) -> Chart | None:
@@ -199,7 +203,7 @@ def _cost_curve(study: Study, say: Voice) -> Chart | None:
         joined(
             say("Acting on those that each option ranks first, without review or limits.")
             if any(on_gain(options[name].policy) for name in curves)
-            else say("Acting on the highest scores, without review or limits."),
+            else say("Acting on the riskiest scores first, without review or limits."),
             _source(study, say),
         ),
     )
@@ -284,6 +288,6 @@ def _thresholds(name: str, study: Study, say: Voice) -> ReportTable | None:
         say("Thresholds of {model}", model=say.name(name)),
         columns,
         rows,
-        joined(say("Acting at each score or more, without review."), tuning_rows(study, say)),
+        joined(_acting(study.options[name], say), tuning_rows(study, say)),
         most=len(rows) if name == study.subject else 0,
     )

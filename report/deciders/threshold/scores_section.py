@@ -104,9 +104,10 @@ def _over_incumbent(study: Study, say: Voice) -> str | None:
 
 
 def _grades(study: Study, say: Voice) -> ReportTable | None:
+    downwards = study.options[study.subject].reversed
     columns = [
         Column(say("Grade"), "count"),
-        Column(say("From score"), "exact"),
+        Column(say("Up to score") if downwards else say("From score"), "exact"),
         Column(say("{Units} tested"), "count"),
     ]
     columns += [
@@ -116,7 +117,7 @@ def _grades(study: Study, say: Voice) -> ReportTable | None:
     ]
     rows = [
         Row(
-            [k, own.low, own.rows, own.expected, own.observed, own.p_value],
+            [k, own.high if downwards else own.low, own.rows, own.expected, own.observed, own.p_value],
             strong=(own.p_value or 1) < 0.05 or own.p_value == 0,
         )
         for k, own in enumerate(study.grades, 1)

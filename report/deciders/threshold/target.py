@@ -81,6 +81,11 @@ class TwoClasses(Target):
         else:
             cells = matrix_of(merged, self.classes)
             amounts = dict(zip(_OUTCOMES, (cells[0, 1], cells[1, 0], cells[1, 1], cells[0, 0]), strict=True))
+        if merged.action and amounts["false_negative"].amount and "success_rate" not in merged.model_fields_set:
+            raise InputError(
+                "action has a price, and nothing says how often it works. Add success_rate, the share of actions "
+                "that avoid the loss, such as 0.3. Write 1 only if they all do."
+            )
         amounts |= {
             key: Price.of(amount) for key in ("review", "action") if (amount := getattr(merged, key)) is not None
         }

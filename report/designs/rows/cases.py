@@ -1,6 +1,7 @@
 """The cases of a study, read from its table."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
@@ -9,17 +10,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from report import limits
 from report.cases import assemble, columns, periods
-from report.cases.columns import named_like_date
-from report.cases.periods import FEWEST_MISSING
-from report.cases.profile import Lateness, date_columns, lateness
+from report.cases.dates import filled
+from report.cases.owners import as_groups
+from report.cases.profile import Lateness, lateness
 from report.cases.segments import read_segments
 from report.cases.targets import Target
 from report.core import Kind, Rows, Terms
 from report.data import Table, parse, read
 from report.data.expression import with_dates
+from report.data.sources import size_of
 from report.designs.rows.keys import RowsKeys
-from report.errors import Problems, keyed
+from report.designs.rows.placing import Placing, may_place, placing
+from report.errors import InputError, Problems, keyed
 from report.fit.handed import for_saved
 from report.fit.plan import Cases
 from report.fit.recipes import recipes
@@ -37,6 +41,7 @@ _TIMES_THE_REST = 1.25
 @dataclass(frozen=True, kw_only=True)
 class TableCases(Cases):
     target: Target
+    placed: Placing
     marked: Array | None
     """The test rows, where an expression names them."""
     order: Array | None
@@ -44,14 +49,16 @@ class TableCases(Cases):
     late: Lateness | None
     with_unseen: Rows | None
 
+    @property
+    def fits(self) -> bool:
+        return any(not recipe.fitted for recipe in self.recipes.values())
+
 
 def _read(study: RowsKeys) -> Table:
-    if columns.takes_every_column(study):
+    if columns.takes_every_column(study) or any(m.file and m.features is None for m in study.options.values()):
         return read(study.data)
-    fits = any(model.estimator is not None for model in study.options.values())
-    peeked = (lambda name: columns.named_like_identifier(name) or columns.named_like_date(name)) if fits else None
-    saved = any(model.file and model.features is None for model in study.options.values())
-    return read(study.data, None if saved else [name for name, _ in columns.named(study)], also=peeked)
+    small = size_of(study.data) <= limits.BYTES_SEARCHED
+    return read(study.data, [name for name, _ in columns.named(study)], also=lambda name: small or may_place(name))
 
 
 def gather(read_target: ReadTarget, study: RowsKeys, folder: Path, seed: int) -> TableCases:
@@ -60,63 +67,67 @@ def gather(read_target: ReadTarget, study: RowsKeys, folder: Path, seed: int) ->
     with keyed("data"):
         whole = with_dates(_read(study), chain(*study.marks.values()))
     wanted = assemble.filtered(whole, study.where)
-    with keyed("period"):
-        asked = whole if wanted is None else whole.take(wanted)
-        if study.period:
-            periods.refuse_wild(asked, study.period.column)
-        waiting = periods.pending(whole, asked, study.period)
-    filtered_out = 0 if wanted is None else len(whole) - len(wanted)
-    pending = {}
-    if study.period and waiting.any():
-        dates = periods.dates_of(whole, study.period)
-        pending = periods.counted((dates if wanted is None else dates[wanted])[waiting], study.period.every)
-        wanted = np.flatnonzero(~waiting) if wanted is None else wanted[~waiting]
     table = whole if wanted is None else whole.take(wanted)
+    filtered_out, pending = len(whole) - len(table), []
+    if study.period:
+        with keyed("period"):
+            periods.refuse_wild(table, study.period.column)
+            if (waiting := periods.pending(whole, table, study.period)).any():
+                pending, table = [periods.dates_of(table, study.period)[waiting]], table.take(~waiting)
 
     found = None
     with problems.noted():
         found = read_target(table, study)
-    marks = _marks(table, study, problems)
     segments = read_segments(table, study, problems)
     if found is None:
+        _marks(table, study, Placing(), problems)
         assemble.name_unknown_columns(table, study, problems)
         problems.raise_any()
     assert found is not None
     kind, target = found
-    priced = assemble.priced(table, study, kind, target, problems)
     outputs = assemble.given(table, study, target, study.options, problems)
     made = recipes(study, target.classes, folder, seed, problems, by_arm=not kind.outcomes.observed)
+    arms = None if kind.outcomes.observed else target.own["acted"]
+    placed = placing(table, study, target.truth, arms, fits=any(not recipe.fitted for recipe in made.values()))
+    table = with_dates(table, [placed.time] if placed.time else [])
+    marks = _marks(table, study, placed, problems)
+    rows = Rows(target.truth, {name: values for name, (values, _) in outputs.items()}, own=target.own)
+    rows = replace(rows, time=marks.get("period", marks.get("time")), group=marks.get("group"))
+
+    answered = assemble.answered(rows, study)
+    priced = assemble.priced(table, study.at_share(answered), kind, target, problems)
     kinds = {name: output for name, (_, output) in outputs.items()} | {
         name: target.fitted_output(r.output, saved=r.fitted) for name, r in made.items()
     }
-    terms = assemble.with_entries(priced.terms, study, kinds)
+    terms = assemble.with_entries(priced.terms.but(share_answered=answered), study.at_share(answered), kinds)
     assemble.refuse_unusable(study, target, terms, problems, tunes=True)
     assemble.refuse_unknown_fallbacks(study, target, terms, problems)
-
-    rows = Rows(
-        target.truth, {name: values for name, (values, _) in outputs.items()}, priced.costs, group=marks.get("group")
-    )
-    rows = replace(rows, time=marks.get("period", marks.get("time")), own=target.own)
     quantiles = assemble.quantiles(table, study, study.options, problems)
-    rows = replace(rows, quantiles=quantiles, line=table.row_numbers() if terms.formula else None)
-    with_unseen = rows if lacking(rows.truth).any() else None
-    sieve = assemble.Sieve(np.ones(len(table), dtype=bool))
+    rows = replace(rows, costs=priced.costs, quantiles=quantiles, line=table.row_numbers() if terms.formula else None)
+
+    due = ~periods.after_the_last_label(rows.time, lacking(rows.truth))
+    pending += [] if rows.time is None else [rows.time[~due]]
+    unlabelled = due & lacking(rows.truth)
+    with_unseen = rows.take(due) if unlabelled.any() else None
+    dated_by = study.period.column if study.period else placed.time
+    late = lateness(dated_by, rows.time[due], unlabelled[due]) if dated_by and rows.time is not None else None
+    sieve = assemble.Sieve(due)
     with problems.noted():
         sieve.drop_incomplete(rows, study, *(marks[key] for key in ("time", "period") if key in marks))
-    late = None if problems.found else _late_labels(table, study, lacking(target.truth), wanted)
     hardness = _harder(rows, terms, sieve.kept) if "prediction" in sieve.dropped else None
-    if sieve.dropped and sieve.kept.any():
+    if not sieve.kept.all() and sieve.kept.any():
         table, rows = table.take(sieve.kept), rows.take(sieve.kept)
         marks = {key: values[sieve.kept] for key, values in marks.items()}
         segments = {name: values[sieve.kept] for name, values in segments.items()}
-    features = columns.select(table, study, {name: recipe.asks_for for name, recipe in made.items()}, problems)
+    asked_for = {name: recipe.asks_for for name, recipe in made.items()}
+    features = columns.select(table, study, asked_for, problems, placing=placed.barred)
     if not problems.found:
         for name in (name for name, names in features.of.items() if not names):
             problems.add(f"{study.key_of(name)}: no column is left as a feature. List some under features.")
     problems.raise_any()
     if study.period:
         rows = replace(rows, period=periods.first_days(marks["period"], study.period.every))
-        terms = terms.but(pending=pending)
+        terms = terms.but(pending=periods.counted(np.concatenate(pending), study.period.every))
     if study.batch:
         with keyed("limits.batch"):
             rows = replace(rows, batch=periods.batch_codes(table, study.batch))
@@ -127,7 +138,7 @@ def gather(read_target: ReadTarget, study: RowsKeys, folder: Path, seed: int) ->
         dropped=sum(sieve.dropped.values()),
         dropped_for=sieve.dropped,
         harder=hardness,
-        pending=int(waiting.sum()),
+        pending=sum(map(len, pending)),
         filtered=filtered_out,
         blank=whole.skipped,
     )
@@ -141,6 +152,7 @@ def gather(read_target: ReadTarget, study: RowsKeys, folder: Path, seed: int) ->
         recipes=made,
         saved=for_saved(table, made, features.of),
         segments=segments,
+        placed=placed,
         marked=marks.get("test"),
         order=marks.get("order"),
         late=late,
@@ -148,38 +160,26 @@ def gather(read_target: ReadTarget, study: RowsKeys, folder: Path, seed: int) ->
     )
 
 
-def _marks(table: Table, study: RowsKeys, problems: Problems) -> dict[str, Array]:
-    marks, validation = {}, study.validation
-    if validation.group:
+def _marks(table: Table, study: RowsKeys, placed: Placing, problems: Problems) -> dict[str, Array]:
+    marks, asked = {}, study.validation
+    if group := asked.group or placed.group:
         with problems.noted("validation.group: "):
-            codes = table.labels(validation.group).codes.astype(np.int32)
-            # A row without a group, such as a guest's order, is a group of its own.
-            codes[codes < 0] = codes.max() + 1 + np.arange(np.count_nonzero(codes < 0))
-            # In order of appearance, so that an archived code says nothing of the identifier.
-            marks["group"] = pd.factorize(codes)[0].astype(np.int32)
-    if validation.time:
-        with problems.noted("validation.time: "):
-            marks["time"] = table.times(validation.time)
-            marks["order"] = table.instants(validation.time)
+            codes = table.labels(group).codes if asked.group else pd.factorize(table.feature(group))[0]
+            usual = np.median(np.bincount(codes[codes >= 0])) if (codes >= 0).any() else 0
+            marks["group"] = as_groups(codes, crowds=np.inf if asked.group else max(len(codes) / 10, 20 * usual))
     if study.period:
         with problems.noted("period.column: "):
             marks["period"] = periods.dates_of(table, study.period)
-    if "test" in study.conditions:
+    if asked.time:
+        with problems.noted("validation.time: "):
+            marks["time"], marks["order"] = table.times(asked.time), table.instants(asked.time)
+    elif placed.time:
+        with suppress(InputError):  # If the config names it elsewhere, that key names the fault.
+            marks["time"], marks["order"] = filled(table.times(placed.time)), filled(table.instants(placed.time))
+    if test := study.conditions.get("test", placed.test):
         with problems.noted("validation.test: "):
-            marks["test"] = parse(study.conditions["test"]).mask(table)
+            marks["test"] = parse(test).mask(table)
     return marks
-
-
-def _late_labels(table: Table, study: RowsKeys, missing: Array, kept: Array | None) -> Lateness | None:
-    """By the study's own time column, or else by any column of dates. `kept` is what `table` holds of the source."""
-    named = study.period.column if study.period else study.validation.time
-    columns = [named] if named else date_columns(table)
-    if not columns and np.count_nonzero(missing) >= FEWEST_MISSING:
-        table = read(study.data, (study.target,), also=named_like_date)
-        table = table if kept is None else table.take(kept)
-        columns = date_columns(table) if len(table) == len(missing) else []
-    found = [late for column in columns if (late := lateness(column, table.times(column), missing))]
-    return max(found, key=lambda late: late.newest_missing / late.newest, default=None)
 
 
 def _harder(rows: Rows, terms: Terms, kept: Array) -> float | None:

@@ -1,13 +1,34 @@
 """Checks on the rows, and on how they were split."""
 
-from report.checks.base import MOST_NAMED, NOT_APPLICABLE, PASSED, Check, Checks, Criterion, Evidence, FindingText
-from report.measure.evidence import LEVEL, higher_rate
-from report.results import Finding, Study
-from report.words import Voice, later
+import json
+from contextlib import suppress
+from dataclasses import replace
 
-# Features that go together repeat more often than shuffled ones do, with no row copied.
-_TIMES_CHANCE = 3
+from report.cases.owners import EXCESS
+from report.checks.base import MOST_NAMED, NOT_APPLICABLE, PASSED, Check, Checks, Criterion, Evidence, FindingText
+from report.choose.choices import choose
+from report.errors import InputError
+from report.judge.trial import Trial
+from report.judge.verdict import settled, verdict
+from report.measure.evidence import LEVEL, higher_rate
+from report.measure.intervals import design_effect
+from report.results import Finding, Study
+from report.results.study import Method
+from report.words import Voice, later
+from report.words.formats import joined
+
 _TIMES_THE_OLDER = 2
+# Of the rows. So few that lack their outcome cannot move a figure far.
+_LATE_ENOUGH = 0.01
+
+
+# How many times the groups inflate the variance of the outcome, where a model gains by knowing them.
+_ALIKE = 1.25
+
+
+def _in_order(method: Method) -> bool:
+    before, after = method.development_span, method.test_span
+    return bool(before and after and before.last <= after.first)  # type: ignore[operator]
 
 
 class LabelsLate(Check):
@@ -27,11 +48,12 @@ class LabelsLate(Check):
     newest: int
     share: float
     older_share: float
+    days: int | None = None
 
     @classmethod
     def run(cls, evidence: Evidence) -> Finding:
         late = evidence.evaluation.profile.lateness
-        if late is None:
+        if late is None or not late.missing:
             return NOT_APPLICABLE
         older, older_missing = late.rows - late.newest, late.missing - late.newest_missing
         share, older_share = late.newest_missing / late.newest, older_missing / max(older, 1)
@@ -40,7 +62,15 @@ class LabelsLate(Check):
             and share >= _TIMES_THE_OLDER * older_share
             and higher_rate(late.newest_missing, late.newest, older_missing, older) < LEVEL
         )
-        return cls(column=late.column, newest=late.newest, share=share, older_share=older_share).warns_if(raised)
+        measured = cls(column=late.column, newest=late.newest, share=share, older_share=older_share, days=late.days)
+        if raised and late.newest_missing >= _LATE_ENOUGH * late.rows:
+            return measured.fails(evidence.trial.terms.entries)
+        return measured.warns_if(raised)
+
+    def tell(self, study: Study, say: Voice) -> FindingText:
+        told = super().tell(study, say)
+        line = f'period = {{ column = {json.dumps(self.column, ensure_ascii=False)}, label_delay = "{self.days}d" }}'
+        return replace(told, remedy=joined(told.remedy, say("Here that is {line}.", line=line))) if self.days else told
 
     def cause(self, study: Study, say: Voice) -> str:
         return say(
@@ -54,12 +84,12 @@ class LabelsLate(Check):
 class DuplicateRows(Check):
     code = "duplicate_rows"
     title = later("Repeated rows")
-    limit = Criterion(later("Test rows repeated: {excess:points} points over chance"), excess=0.02)
+    limit = Criterion(later("Test rows repeated: {excess:points} points over chance"), excess=EXCESS)
     needs = later("Nothing is fitted, or no rows are for development.")
     style = "share"
     shows = "share"
     consequence = later("A model can remember those rows instead of predicting them, which flatters it.")
-    remedy = later("Remove the copies, or keep them on one side with validation.group.")
+    remedy = later("Remove the copies, or leave validation.group out, so that they stay on one side.")
     caveat = later("Part of the test repeats data that the model learnt from, so the result may be too good.")
 
     share: float
@@ -70,9 +100,9 @@ class DuplicateRows(Check):
         repeats = evidence.evaluation.profile.repeats
         if repeats is None:
             return NOT_APPLICABLE
-        excess = (repeats.repeated - repeats.by_chance) / repeats.rows
-        raised = excess >= cls.limit["excess"] and repeats.repeated > _TIMES_CHANCE * (repeats.by_chance + 1)
-        return cls(share=repeats.repeated / repeats.rows, by_chance=repeats.by_chance / repeats.rows).warns_if(raised)
+        return cls(share=repeats.repeated / repeats.rows, by_chance=repeats.by_chance / repeats.rows).warns_if(
+            repeats.beyond_chance
+        )
 
     def cause(self, study: Study, say: Voice) -> str:
         return say(
@@ -95,11 +125,14 @@ class GroupOverlap(Check):
 
     @classmethod
     def run(cls, evidence: Evidence) -> Finding:
-        overlaps = evidence.evaluation.profile.overlaps
-        if evidence.study.method.group or not overlaps:
+        method, profile = evidence.study.method, evidence.evaluation.profile
+        # A later row of a known customer is what real use brings too.
+        if not method.group or profile.overlap is None or method.split != "expression" or _in_order(method):
             return NOT_APPLICABLE
-        column = max(overlaps, key=overlaps.__getitem__)
-        return cls(column=column, share=overlaps[column]).warns_if(overlaps[column] >= cls.limit["share"])
+        measured, rows = cls(column=method.group, share=profile.overlap), profile.sample.rows
+        if profile.overlap >= cls.limit["share"] and design_effect(rows.truth, rows.group) >= _ALIKE:
+            return measured.fails(name for name, recipe in evidence.evaluation.recipes.items() if not recipe.fitted)
+        return measured.warns_if(profile.overlap >= cls.limit["share"])
 
     def tell(self, study: Study, say: Voice) -> FindingText:
         column = say.quote(self.column)
@@ -132,19 +165,40 @@ class TimeIgnored(Check):
     caveat = later("The test mixed past and future, so real results may be worse.")
 
     columns: list[str]
+    compete: bool = False
 
     @classmethod
     def run(cls, evidence: Evidence) -> Finding:
-        study, dates = evidence.study, evidence.evaluation.profile.dates
-        if study.method.time:
+        method, trial = evidence.study.method, evidence.trial
+        if method.time and method.split.endswith("time"):
+            for column, again in evidence.evaluation.by_other_times.items():
+                with suppress(InputError):  # A column that gives no split is no rival.
+                    if _proven(Trial(other := again(), choose(other), trial.setting)) != _proven(trial):
+                        return cls(columns=[method.time, column], compete=True).fails(trial.terms.entries)
             return PASSED
-        if not dates or study.method.split in ("all", "expression"):
+        if not method.time or not evidence.evaluation.profile.repeats:  # Nothing is fitted.
             return NOT_APPLICABLE
-        return cls(columns=dates[:10]).warns_if(True)
+        return PASSED if _in_order(method) else cls(columns=[method.time]).warns_if(True)
+
+    def tell(self, study: Study, say: Voice) -> FindingText:
+        if not self.compete:
+            return super().tell(study, say)
+        first, second = map(say.quote, self.columns)
+        line = f"validation.time = {json.dumps(self.columns[0], ensure_ascii=False)}"
+        return FindingText(
+            measured=say("The verdict is one by {first} and another by {second}.", first=first, second=second),
+            consequence=say("Only the date of the decision tests a model as it will be used."),
+            remedy=say("Name the date on which each row was decided, as in {line}.", line=line),
+            caveat=say("The result depends on which date counts, so these figures cannot be trusted."),
+        )
 
     def cause(self, study: Study, say: Voice) -> str:
         columns = say.some(map(say.quote, self.columns), most=MOST_NAMED)
         return say("The table has dates ({columns}), and the rows were split at random.", columns=columns)
+
+
+def _proven(trial: Trial) -> list[bool]:
+    return [verdict(settled(trial), name).standing == "adopt" for name in dict.fromkeys((None, trial.incumbent))]
 
 
 class FewCases(Check):
@@ -167,7 +221,7 @@ class FewCases(Check):
             rows=study.rows.test,
             rarest=rarest,
             rarest_rows=None if rarest is None else sizes[rarest],
-            cross_helps=study.rows.development > 0 and not study.method.time,
+            cross_helps=study.rows.development > 0 and not study.method.split.endswith("time"),
         ).warns_if(study.rows.test < cls.limit["rows"] or (rarest is not None and sizes[rarest] < cls.limit["rarest"]))
 
     def tell(self, study: Study, say: Voice) -> FindingText:

@@ -31,6 +31,15 @@ def _gap(value: Any) -> float | timedelta:
     return parse_duration(value)
 
 
+def _column(value: Any) -> Any:
+    if value is None or value is False or isinstance(value, str):
+        return value
+    raise ValueError("write a column's name, or false for none. Without the key, the table is searched for one")
+
+
+_Column = Annotated[str | Literal[False] | None, PlainValidator(_column, json_schema_input_type=str | Literal[False])]
+
+
 class Validation(Keys):
     """How rows are split into test rows and folds."""
 
@@ -39,16 +48,23 @@ class Validation(Keys):
         int | Literal["leave_one_out"], PlainValidator(_folds, json_schema_input_type=int | Literal["leave_one_out"])
     ] = 5
     repeats: Annotated[Count, Field(le=100)] = 1
-    group: str | None = None
-    time: str | None = None
+    group: _Column = None
+    """Its values stay on one side of every cut. By default an identifier that repeats; false for none."""
+    time: _Column = None
+    """The past trains and the future tests. By default the date of the rows; false for none."""
     gap: Annotated[float | timedelta | None, PlainValidator(_gap, json_schema_input_type=float | str)] = None
     """Time left out before each cut: a duration, or a number in the time column's units (days for dates)."""
+
+    @property
+    def fixes_order(self) -> bool:
+        """It asks for a split that cannot go by time."""
+        return self.repeats > 1 or self.folds == "leave_one_out" or self.test == "cross"
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if self.gap is not None and not self.time:
             raise ValueError("gap needs time, the column that orders the rows")
-        if self.time and (self.repeats > 1 or self.folds == "leave_one_out" or self.test == "cross"):
+        if self.time and self.fixes_order:
             raise ValueError(
                 'a split by time has one order. Remove repeats, "leave_one_out" and "cross", or remove time'
             )

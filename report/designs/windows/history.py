@@ -40,6 +40,10 @@ class Baselines:
         rows = np.bincount(series, minlength=count)
         return np.where(rows > 0, np.bincount(series, values[among], count) / np.maximum(rows, 1), np.nan)
 
+    def knows_growth(self, starts: Array) -> Array:
+        """For each series, whether some period has its match a season before."""
+        return ~np.isnan(self.scales(starts))
+
     def scales(self, starts: Array) -> Floats:
         """For each series, the mean absolute change over one season: the denominator of MASE."""
         return self._mean(np.abs(self._changes), self.panel.past(starts) & self._paired)

@@ -12,6 +12,7 @@ from report.errors import InputError
 from report.measure.arrays import Array, Floats
 
 _FEWEST_TEST_WINDOWS = 3
+_MOST_GIVEN_WINDOWS = 60
 _MOST_TEST_WINDOWS = 8
 _MOST_FOLDS = 4
 _FEWEST_TRAINING_PERIODS = 8
@@ -78,7 +79,8 @@ def shared_out(available: int, study: WindowsKeys) -> tuple[int, int]:
     return min(max(available - tests, 0), _MOST_FOLDS) if folds is None else folds, tests
 
 
-def rolling(panel: Panel, study: WindowsKeys, season: int) -> list[WindowRows]:
+def rolling(panel: Panel, study: WindowsKeys, season: int, given: Array | None) -> list[WindowRows]:
+    """Where nothing is fitted, `given` says which rows every option has a forecast for."""
     horizon, ends = study.horizon, panel.position[panel.lasts] + 1
     if study.validation.align == "time":
         ends = np.full(panel.count, ends.max())
@@ -89,6 +91,10 @@ def rolling(panel: Panel, study: WindowsKeys, season: int) -> list[WindowRows]:
     learnt_from = max(season, longest_lag + _FEWEST_TRAINING_PERIODS)
     available = min((length - learnt_from) // horizon, max(length // 2 // horizon, _FEWEST_TEST_WINDOWS + 1))
     folds, tests = shared_out(available, study)
+    if given is not None and given.any() and study.validation.test_windows is None:
+        # No model needs the history to learn from, so all of it that the baselines can spare is tested.
+        reach = min(length - learnt_from, int((ends[panel.series] - panel.position)[given].max())) // horizon
+        tests = max(tests, min(reach - folds, _MOST_GIVEN_WINDOWS))
     count = folds + tests
     if lengths.max() - count * horizon < 2:
         raise InputError(

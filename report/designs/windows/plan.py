@@ -10,6 +10,7 @@ from report.cases import assemble
 from report.cases.profile import Profile, columns_of, sampled
 from report.cases.segments import binned
 from report.core import Entry, Kind, Predictions, Rows, concatenate, span
+from report.deciders.number.policies import UNREADY
 from report.designs.windows import backtest
 from report.designs.windows.cases import SeriesCases, codes_for, gather
 from report.designs.windows.fits import SHUFFLED, SeriesDataset, derived_names, work
@@ -128,7 +129,8 @@ def _sheets(
     ragged, sources = False, []
     if kept.backtest is None:
         with keyed("validation"):
-            windows = rolling(panel, study, season)
+            gaps = [lacking(output) for output in kept.rows.outputs.values()]
+            windows = rolling(panel, study, season, None if kept.recipes else ~np.any(gaps, axis=0))
     else:
         with keyed("forecasts"):
             joined = backtest.join(kept.backtest, study, panel, kept.calendar, kept.axis, kept.keys)
@@ -162,6 +164,7 @@ def _sheets(
         step = (panel.position[window.rows] - window.starts[series] + 1).astype(np.int32)
         rows = rows.with_columns(step=step, scale=baselines.scales(window.starts)[series])
         rows = replace(rows, outputs=rows.outputs | forecasts)
+        rows = rows.with_columns(**{UNREADY + "seasonal_trend": ~baselines.knows_growth(window.starts)[series]})
         sheets.append(_Sheet(window, rows, int(lacks.sum())))
     dropped = {lacked: count for lacked, count in dropped.items() if count}
     if not any(sheet.window.is_test for sheet in sheets):

@@ -1,4 +1,7 @@
-"""Were an experiment's arms dealt as `probability` says?"""
+"""Were an experiment's arms dealt as `probability` says, and are its outcomes there?"""
+
+import json
+from typing import cast
 
 import numpy as np
 from scipy.special import chdtrc
@@ -6,10 +9,11 @@ from scipy.special import chdtrc
 from report.cases.profile import Feature
 from report.checks.base import Check, Criterion, Evidence, FindingText, Measured
 from report.core import Rows
-from report.measure.arrays import Array, Floats
+from report.measure.arrays import Array, Floats, lacking
 from report.measure.evidence import LEVEL, above, bins_of
 from report.measure.intervals import design_effect
 from report.outcomes.randomised.prices import either
+from report.outcomes.randomised.target import Arms
 from report.results import Finding, Study
 from report.words import Voice, joined, later
 
@@ -40,6 +44,8 @@ class NotRandom(Check):
     share_off: bool
     columns: list[Balance]
     """The 20 features, scores and rules that differ most."""
+    pooled: list[str] = []
+    """A column of arms, the one acted on, and those that make up the control together."""
 
     @classmethod
     def run(cls, evidence: Evidence) -> Finding:
@@ -48,6 +54,8 @@ class NotRandom(Check):
         rows = sample.rows.take(tried)
         columns = {name: Feature(values.astype(float), "number") for name, values in sample.rows.outputs.items()}
         columns |= sample.features
+        if (times := sample.rows.time) is not None:
+            columns[evidence.study.method.time or "period"] = Feature(times.astype(float), "number")
         surprise, variance = rows["acted"] - rows["chance"], rows["chance"] * (1 - rows["chance"])
         smaller, inflation = (
             float(np.minimum(rows["chance"], 1 - rows["chance"]).mean()),
@@ -79,12 +87,26 @@ class NotRandom(Check):
             observed=rows["acted"].mean(),
             share_off=share_off,
             columns=found[:_MOST_LISTED],
+            pooled=list(cast(Arms, evidence.evaluation.target).pooled),
         )
-        if share_off or any(own.off for own in found):
+        if measured.pooled or share_off or any(own.off for own in found):
             return measured.fails(evidence.trial.terms.entries)
         return measured.warns_if(False)
 
     def tell(self, study: Study, say: Voice) -> FindingText:
+        if self.pooled:
+            column, arm, *others = self.pooled
+            line = "where = " + json.dumps(f"`{column}` in ({arm!r}, <control>)", ensure_ascii=False)
+            return FindingText(
+                measured=say(
+                    "The rows not acted on mix {arms} of {column}.",
+                    arms=say.some(map(say.quote, others)),
+                    column=say.quote(column),
+                ),
+                consequence=say("If some of them got another action, its effect is taken off this one's."),
+                remedy=say("Keep this arm and the control alone, as in {line}.", line=line),
+                caveat=say("The control seems to include another action, so these figures cannot be trusted."),
+            )
         columns = [say.quote(column.name) for column in self.columns if column.off]
         shares = {"observed": say.share(self.observed), "expected": say.share(self.expected)}
         return FindingText(
@@ -102,6 +124,35 @@ class NotRandom(Check):
                 say("If a column was measured after the action, list it under exclude.") if columns else None,
             ),
             caveat=say("The action does not seem to have been dealt at random, so these figures cannot be trusted."),
+        )
+
+
+class OutcomesEmpty(Check):
+    code = "outcomes_unseen"
+    title = later("Empty outcomes")
+    limit = Criterion(
+        later("Outcomes missing: {most:%}, or {amounts:%} of amounts that are never 0"), most=0.5, amounts=0.2
+    )
+    style = "share"
+    shows = "share"
+    consequence = later("If nothing happened in those rows, the action's cost on them is left out and its gain is not.")
+    remedy = later("Write empty = 0 if an empty cell means none. If they are unknown, leave them out with where.")
+    caveat = later("Many outcomes are empty, so these figures cannot be trusted.")
+
+    share: float
+
+    @classmethod
+    def run(cls, evidence: Evidence) -> Finding:
+        rows = evidence.evaluation.with_unseen
+        measured = cls(share=0 if rows is None else lacking(rows.truth).mean())
+        never_zero = not evidence.study.classes and evidence.trial.test.truth.all()
+        if measured.share > cls.limit["amounts" if never_zero else "most"]:
+            return measured.fails(evidence.trial.terms.entries)
+        return measured.warns_if(False)
+
+    def cause(self, study: Study, say: Voice) -> str:
+        return say(
+            "{target} is empty in {share} of the rows.", target=say.quote(study.target), share=say.share(self.share)
         )
 
 

@@ -4,7 +4,7 @@ from report.checks.base import Checks
 from report.core import Metrics, Outcomes
 from report.judge.trial import Scoring
 from report.outcomes.randomised import figures, prices, target, telling
-from report.outcomes.randomised.checks import NotRandom
+from report.outcomes.randomised.checks import NotRandom, OutcomesEmpty
 
 _METRICS = Metrics(names=("flagged",), headline=["flagged"], by_fold="flagged")
 _SCORING = Scoring(
@@ -19,5 +19,5 @@ RANDOMISED = Outcomes(
     price=prices.price,
     barred=prices.barred,
     worth=prices.worth,
-    offers=(_METRICS, _SCORING, Checks((NotRandom,)), telling.TELLING, target.APPLYING),
+    offers=(_METRICS, _SCORING, Checks((OutcomesEmpty, NotRandom)), telling.TELLING, target.APPLYING),
 )

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pydantic import FiniteFloat
 
 from report.cases.assemble import read_acted
 from report.cases.classes import two_classes_of
@@ -23,6 +24,9 @@ from report.measure.arrays import Array, Floats
 from report.outcomes.randomised.prices import either, expected_outcomes
 from report.results import Assumptions
 from report.results.base import Text
+
+# More numbers than this are buckets that the draw made, and no arms.
+_MOST_ARMS = 5
 
 
 class ActionCosts(Costs):
@@ -43,6 +47,8 @@ class RandomisedKeys(Limited):
     """A column or a condition: the rows that got the action."""
     probability: Amount | None = None
     """Of being acted on, by design. By default the share that was."""
+    empty: FiniteFloat | None = None
+    """What an empty target stands for, such as 0 where those who bought nothing have no amount."""
     costs: ActionCosts | None = None
     scenarios: dict[Id, ActionScenario] = {}
     target_unit: Text | None = None
@@ -74,6 +80,9 @@ class RandomisedKeys(Limited):
 @dataclass(frozen=True, kw_only=True)
 class Arms(Target):
     """An option's output is a label, a score, or a number: the predicted effect of acting on the target."""
+
+    pooled: tuple[str, ...] = ()
+    """Where `acted` picks one of three labels or more: the column, that label and the others."""
 
     def fitted_output(self, output: Output, *, saved: bool) -> Output:
         return "number" if not saved else "label" if output == "label" else "score"
@@ -126,10 +135,24 @@ def read_arms(table: Table, study: RandomisedKeys) -> Target:
         own = {"acted": acted, "chance": _chance(table, study, acted)}
     with keyed("target"):
         values = table.numbers(study.target) if table.kind(study.target) != "text" else None
-    if values is not None and study.positive is None and set(pd.unique(values[~np.isnan(values)])) != {0, 1}:
-        return Arms(truth=values, own=own)
-    classes, truth = two_classes_of(table, study)
-    return Arms(truth=truth, classes=classes, own=own)
+    if study.empty is not None:
+        if values is None or study.positive is not None:
+            raise InputError(f"empty: it needs a target of numbers, and no positive. Fill {study.target!r} in.")
+        values = np.where(np.isnan(values), study.empty, values)
+    classes: tuple[str, ...] = ()
+    if values is None or study.positive is not None or set(pd.unique(values[~np.isnan(values)])) == {0, 1}:
+        filled = values is not None and study.empty is not None
+        classes, values = (("0", "1"), np.asarray(values, np.int8)) if filled else two_classes_of(table, study)
+    return Arms(truth=values, classes=classes, own=own, pooled=_pooled(table, study.acted, acted))
+
+
+def _pooled(table: Table, condition: str, acted: Array) -> tuple[str, ...]:
+    columns = [] if condition in table.names else list(parse(condition).columns)
+    if len(columns) != 1 or (table.kind(columns[0]) != "text" and table.column(columns[0]).nunique() > _MOST_ARMS):
+        return ()
+    labels = table.labels(columns[0])
+    picked, others = (list(map(str, labels[side].dropna().unique())) for side in (acted, ~acted))
+    return (columns[0], *picked, *sorted(others)[:_MOST_ARMS]) if len(picked) == 1 < len(others) else ()
 
 
 def _chance(table: Table, study: RandomisedKeys, acted: Array) -> Floats:

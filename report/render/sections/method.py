@@ -205,7 +205,9 @@ def _left_out(study: Study, say: Voice) -> str:
         else None,
         *(say(LACKED[lack], n=say.count(count)) for lack, count in rows.dropped_for.items() if count),
         say(
-            "Pending, because their outcome may not be known yet (the last {days} days): {n}.",
+            later("Pending, because their outcome may not be known yet (the last {days} days): {n}.")
+            if method.label_delay
+            else later("Pending, because they are later than the last known outcome: {n}."),
             days=say.number(method.label_delay or 0),
             n=say.count(rows.pending),
         )
@@ -223,6 +225,15 @@ def _split(study: Study, say: Voice) -> str:
     names = {key: say.quote(getattr(method, key) or "") for key in ("group", "time", "expression")}
     return joined(
         say(_SPLITS[method.split], **names),
+        say("Rows with the same features were kept on one side.") if method.copies else None,
+        *(
+            say("The ranges allow for the {units} of one value of {column} being alike.", column=names[key])
+            for key in ("group", "time")
+            if getattr(method, key) and key not in method.split and method.split != "windows"
+        ),
+        say("The table itself supplied {keys}.", keys=say.listing(f"validation.{key}" for key in method.found))
+        if method.found
+        else None,
         say("Groups in the test: {n}.", n=say.count(method.test_groups)) if method.test_groups else None,
         say("A gap of {gap} (days, or the column’s own units) precedes each cut.", gap=say.number(method.gap))
         if method.gap

@@ -56,6 +56,9 @@ def assumed(study: Study, say: Voice) -> str:
             else [_unpriced(study, say)]
         ),
         *_limits(study, say),
+        say("Only the {share} of the {units} that have a score are counted.", share=say.share(given.share_answered))
+        if given.volume and given.share_answered < 1
+        else None,
         None
         if given.prevalence is None
         else say(
@@ -103,7 +106,8 @@ def _listed_costs(study: Study, say: Voice) -> str:
 def reservations(study: Study, say: Voice) -> list[str]:
     """What qualifies the verdict without being a finding."""
     verdict, sentences = study.subject_verdict, []
-    if study.options[study.subject].source == "file":
+    subject = study.options[study.subject]
+    if subject.source == "file" or (subject.source == "column" and study.subject in study.models):
         sentences.append(
             say(
                 "{model} was trained on unknown data. If that included the {units} tested, the result flatters it.",
@@ -111,6 +115,8 @@ def reservations(study: Study, say: Voice) -> list[str]:
             )
         )
     sentences += [text for tell in telling(say).reservations if (text := tell(study, say))]
+    if verdict.capped:
+        sentences.append(say("One window saved far more than the rest. The low end counts it as the second best."))
     if verdict.approximate:
         sentences.append(say("The ranges are approximate, because the test has few independent groups or dates."))
     return sentences

@@ -13,6 +13,7 @@ from tests.benchmarks.simulations import (
     faults,
     forecasts,
     in_use,
+    plain,
     savings,
     thresholds,
 )
@@ -32,6 +33,13 @@ TABLES = {
     declines.declines: declines.SETTINGS,
     thresholds.regret: thresholds.SETTINGS,
     decisions.gain_regret: decisions.REGRET,
+    plain.wrongly_adopted: plain.TRAPS,
+    plain.adopted: plain.POWER,
+    plain.covered: plain.COVERED,
+    plain.withheld: plain.FAULTS,
+    plain.left_alone: plain.LOOK_ALIKES,
+    plain.effect_covered: plain.EXPERIMENTS,
+    plain.reseeded: ["ten seeds, equal rivals"],
     faults.planted: faults.PLANTED,
     faults.false_findings: faults.SOUND,
 }

@@ -47,11 +47,14 @@ def _leaking_total(rng):
 
 def _copied_rows(rng):
     table = _orders(rng)
-    return pd.concat([table, table.sample(frac=0.03, random_state=rng)], ignore_index=True), _FITTED
+    table = pd.concat([table, table.sample(frac=0.03, random_state=rng)], ignore_index=True)
+    return table, _FITTED | {"validation": {"folds": 3, "group": False}}
 
 
 def _repeat_customers(rng):
-    return _orders(rng).assign(customer_id=[f"C{k}" for k in rng.integers(15_000, size=3000)]), _FITTED
+    return _orders(rng).assign(customer_id=[f"C{k}" for k in rng.integers(15_000, size=3000)]), _FITTED | {
+        "validation": {"folds": 3, "test": "noise > 0.75"}
+    }
 
 
 def _shifted_feature(rng):
@@ -75,8 +78,8 @@ PLANTED = {
     "a feature with an AUC of 0.998": ("target_leak", _leaking_number),
     "a field that is filled for the 2% positives, 1% wrongly": ("target_leak", _leaking_gap),
     "regression: the target plus tax, with 1% noise": ("target_leak", _leaking_total),
-    "3% of the rows copied": ("duplicate_rows", _copied_rows),
-    "one order in six is a repeat customer's": ("group_overlap", _repeat_customers),
+    "3% of the rows copied, and not kept together": ("duplicate_rows", _copied_rows),
+    "one order in six is a repeat customer's, across a given split": ("group_overlap", _repeat_customers),
     "a feature moves by half a standard deviation": ("drift", _shifted_feature),
     "positives go from 16% to 24%": ("drift", _shifted_rate),
     "one region's odds are overstated 2.5 times": ("segment_burden", _burdened_region),

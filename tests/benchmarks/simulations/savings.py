@@ -52,7 +52,7 @@ class Orders:
 
     def study(self, seed):
         costs = {"false_positive": 5, "false_negative": f"{self.miss} * amount" if self.skewed else self.miss}
-        keys = {"costs": costs, "models": {"model": {"column": "model"}}, "validation": {}}
+        keys = {"costs": costs, "models": {"model": {"column": "model"}}, "validation": {}, "decide": "score"}
         if self.rival:
             # At one fixed threshold, two scores with the same AUC cost exactly the same.
             fixed = {"threshold": 5 / (5 + self.miss)} if self.rival == self.auc else {}

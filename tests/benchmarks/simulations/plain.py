@@ -1,0 +1,138 @@
+"""Is the plain config right on ordinary tables, and does it leave the sound ones alone?"""
+
+from functools import partial
+
+import numpy as np
+
+from report.choose.rules import ledger
+from report.core import Rows
+from tests.benchmarks.simulations import tables
+from tests.benchmarks.simulations.lines import Line
+from tests.support import evaluated
+
+_DEPENDENT = {
+    "patients who return": tables.patients,
+    "the same, under a header that says nothing": partial(tables.patients, header="k"),
+    "a rate that swings by week": tables.seasons,
+    "the same, dated in three columns": partial(tables.seasons, parts=True),
+    "copied rows": tables.copies,
+    "rivals by branch, nothing fitted": tables.rivals,
+    "rivals by week, nothing fitted": partial(tables.rivals, dated=True),
+    "a fitted object": tables.handed_in,
+}
+FAULTS = {
+    "a saved model that saw these rows": ("seen_in_training", tables.trained),
+    "a column of its scores": ("seen_in_training", partial(tables.trained, column=True)),
+    "a fee that is filled in for 30% of the positives": ("target_leak", tables.filled_later),
+    "the same, and 0 for the rest": ("target_leak", partial(tables.filled_later, fill=0)),
+    "repayments known after 90 days": ("labels_late", tables.slow_labels),
+    "a scorecard that runs downwards": ("score_inverted", tables.downwards),
+    "a live model under models": ("outcomes_changed", tables.in_use),
+    "approved loans only": ("outcomes_unseen", tables.approved),
+    "the same, with 2% of the others let through": ("outcomes_unseen", partial(tables.approved, overrides=0.02)),
+    "an experiment whose share was raised midway": ("not_random", tables.rolled_out),
+}
+_BEYOND_CURE = {
+    "an erratic forecast, 8 windows": partial(tables.erratic, validation={"test_windows": 8}),
+    "an erratic forecast, 4 windows": partial(tables.erratic, validation={"test_windows": 4}),
+    "a forecast that fails in one window of ten": partial(tables.erratic, sudden=True),
+}
+TRAPS = _DEPENDENT | {"an erratic forecast": tables.erratic} | _BEYOND_CURE
+POWER = {name: partial(draw, skill=1.0 if "rivals" in name else 3.0) for name, draw in _DEPENDENT.items()} | {
+    "costs that vary by row": tables.stakes,
+    "two calls a day": tables.daily_calls,
+    "no score for 35%": tables.unscored,
+    "a forecast with one great window": tables.one_peak,
+    "an erratic forecast with a third of the error": partial(tables.erratic, lead=3),
+}
+COVERED = {name: POWER[name] for name in (*_DEPENDENT, "costs that vary by row", "no score for 35%")}
+LOOK_ALIKES = {
+    "a birth date": tables.born,
+    "the same, under a header that says nothing": partial(tables.born, header="d1"),
+    "150 postcodes": tables.many_values,
+    "150 names, under a header that says nothing": partial(tables.many_values, header="w", names="Vila {}".format),
+    "whole numbers that repeat": tables.counts,
+    "a saved model that was trained on ten times the rows": partial(tables.trained, skill=1.5, on=15_000),
+    "a column of its scores": partial(tables.trained, skill=3, on=15_000, column=True),
+    "honest scores that are far too timid": tables.timid,
+    "an honest forest, made timid by 60 columns of noise": tables.diluted,
+    "a feature with a pure tail": tables.pure_tail,
+    "pending rows, and outcomes lost at random": partial(tables.slow_labels, typical=True),
+    "a fixed threshold that changes no outcome": partial(tables.in_use, works=0),
+    "an incumbent that flags few": partial(tables.approved, cut=1),
+}
+EXPERIMENTS = {"drawn by town": (tables.drawn_by_town, 0), "a later column": (tables.clicked_later, 0.03)}
+
+
+def _studies(draw, count, **more):
+    for seed in range(count):
+        world = draw(np.random.default_rng(seed))
+        yield world, evaluated(world.table, seed=seed, **world.keys, **more)
+
+
+def _share_adopted(draw, studies):
+    return np.mean([done.study.advice.action == "adopt" for _, done in _studies(draw, studies)])
+
+
+def wrongly_adopted(setting, studies):
+    most = None if setting in _BEYOND_CURE else 0.05
+    return Line("plain: wrong adopt", setting, _share_adopted(TRAPS[setting], studies), most=most)
+
+
+def adopted(setting, studies):
+    return Line("plain: power", setting, _share_adopted(POWER[setting], studies), least=0.7)
+
+
+def _true_saving(world, done):
+    """For each row to come, by the policies that were chosen."""
+    study, terms, future = done.study, done.predictions.terms, world.future
+    outputs = {name: future[own.definition].to_numpy() for name, own in study.options.items() if own.source == "column"}
+    for name in done.evaluation.recipes:
+        model = done.evaluation.whole_model(name)
+        outputs[name] = model.predict_proba(future[list(model.features)])[:, 1]
+    rows = Rows(future["y"].to_numpy(np.int8), outputs, {key: future[key].to_numpy() for key in terms.expressions})
+    theirs, own = (ledger(rows, terms, name, study.options[name].policy).total for name in (study.verdict.against, "m"))
+    return (theirs - own) / len(rows)
+
+
+def covered(setting, studies):
+    hits = []
+    for world, done in _studies(COVERED[setting], studies, keep_model=True):
+        saving, volume = done.study.verdict.net, world.keys.get("volume")
+        rows = volume["count"] * 0.65 if volume else done.study.rows.test  # Only those with a score save anything.
+        hits.append(saving.low <= _true_saving(world, done) * rows <= saving.high)
+    return Line("plain: coverage", setting, np.mean(hits), least=0.92)
+
+
+def withheld(setting, studies):
+    code, draw = FAULTS[setting]
+    found = [done.study.findings[code].status == "failed" for _, done in _studies(draw, studies)]
+    return Line(f"plain: {code}", setting, np.mean(found), least=0.95)
+
+
+def left_alone(setting, studies):
+    """A false alarm is a failed check, or a time or a group where there is none."""
+    alarms = [
+        study.advice.action == "mend" or study.method.split not in ("stratified", "all") or bool(study.method.group)
+        for study in (done.study for _, done in _studies(LOOK_ALIKES[setting], studies))
+    ]
+    return Line("plain: false alarm", setting, np.mean(alarms), most=0.05)
+
+
+def effect_covered(setting, studies):
+    draw, truth = EXPERIMENTS[setting]
+    effects = [done.study.effect for _, done in _studies(draw, studies)]
+    return Line("plain: effect covered", setting, np.mean([e.low <= truth <= e.high for e in effects]), least=0.92)
+
+
+def reseeded(setting, studies):
+    """Adopted in any of ten builds of one table."""
+    hits = []
+    for table in range(studies):
+        world, past = tables.rivals(np.random.default_rng(table)), []
+        rows = world.table.sample(2000, random_state=0)
+        keys = world.keys | {"models": {"m": {"column": "p"}}, "baselines": {"old": {"column": "old"}}}
+        for seed in range(10):
+            past.append(evaluated(rows, seed=seed, past=past, **keys).study)
+        hits.append(any(study.advice.action == "adopt" for study in past))
+    return Line("plain: wrong adopt", setting, np.mean(hits), most=0.05)
