@@ -132,11 +132,13 @@ def test_an_experiment_that_tunes_tests_every_row_and_finds_its_unit():
     assert (study.method.split, study.rows.test, study.method.group) == ("cross", 4500, "town")
 
 
-def test_an_empty_target_fails_until_it_is_explained():
+def test_an_empty_target_fails_until_it_is_explained(tmp_path):
     drawn = tables.clicked_later(np.random.default_rng(0))
     spent = drawn.table.assign(y=20.0 * drawn.table["y"])
     gappy = spent.assign(y=spent["y"].replace(0, np.nan))
-    assert study_of(gappy, **drawn.keys).findings["outcomes_unseen"].status == "failed"
+    done = built(tmp_path, data=gappy, **drawn.keys)
+    assert done.results.studies["s"].findings["outcomes_unseen"].status == "failed"
+    assert "Does it pay?" not in str(done)
     assert study_of(gappy, **drawn.keys, empty=0).verdict == study_of(spent, **drawn.keys).verdict
 
 

@@ -132,7 +132,9 @@ def by_segment(study: Study, say: Voice) -> Section | None:
 
 
 def _answers(study: Study, say: Voice) -> list[tuple[str, str]]:
-    if study.findings.get("not_random") and study.findings["not_random"].status == "failed":
+    if any(
+        study.findings[code].status == "failed" for code in study.findings.keys() & {"not_random", "outcomes_unseen"}
+    ):
         return []
     return [(say("Does the action work?"), _works(study, say)), (say("Does it pay?"), _pays(study, say))]
 
