@@ -16,7 +16,7 @@ import typer
 from typer import Argument, Option
 
 from report.console import Lines, answer, shown, stdout_diverted, tell
-from report.errors import InputError, Problems, ReportError, Stopped
+from report.errors import Bounced, InputError, Problems, ReportError, Stopped
 from report.runtime import collector_paused
 
 if TYPE_CHECKING:
@@ -155,6 +155,12 @@ def build(
     try:
         with _stoppable(), stdout_diverted(), shown() as progress:
             built = pipeline.run(load(config), options, progress, published=published.append)
+    except Bounced as error:
+        if published[0].passed:
+            raise
+        built = published[0]  # A wrong address must not hide a failed gate.
+        for line in error.problems:
+            tell(line)
     finally:  # Also where the mail failed.
         for build in published:
             _announce(build)
@@ -186,6 +192,7 @@ def apply(
     keep: Annotated[list[str] | None, Option(metavar="COLUMN", help="Copy this column, such as an id.")] = None,
     trust: Annotated[bool, Option("--trust", help="Load the build's kept model, which can run code.")] = False,
     sheet: Annotated[str | None, Option(metavar="NAME", help="The workbook's sheet.  [default: the build's]")] = None,
+    force: Annotated[bool, Option("--force", help="Decide even rows that are far from the build's.")] = False,
 ) -> None:
     """Decide new rows by a build's policy, limits included. Prints the file's path."""
     from report.apply import archived, decide
@@ -196,7 +203,7 @@ def apply(
     opened = archived.open_study(build, study)
     source = Source(path=data, sheet=sheet or opened.data_keys.get("sheet"), encoding=opened.data_keys.get("encoding"))
     with stdout_diverted():
-        applied = decide.apply(opened, source, option=option, keep=keep or (), trust=trust)
+        applied = decide.apply(opened, source, option=option, keep=keep or (), trust=trust, force=force)
     for note in (*applied.notes, *write(applied, output)):
         tell(note)
     answer(output.absolute())
@@ -232,7 +239,7 @@ def send(
             server.mail,
             progress,
             when=["always"],
-            again="all" if again else "unconfirmed" if unconfirmed else None,
+            again="all" if again else "unconfirmed" if unconfirmed else "lacking",
         )
         deliver(folder.parent, server, progress)
 

@@ -44,6 +44,10 @@ class MailError(ReportError):
     exit_code = 4
 
 
+class Bounced(MailError):
+    """It reached all but mailboxes that do not exist. Those are not tried again with this build."""
+
+
 class Stopped(BaseException):
     """SIGTERM arrived. Like an interrupt, it passes through handlers that blame the user's code."""
 

@@ -19,7 +19,7 @@ from report.fit.shuffle import shuffled
 from report.judge import gates
 from report.judge.about import choices_hash, setting_of
 from report.judge.advice import advised, after_gates
-from report.judge.figures import figures, in_view_of_findings
+from report.judge.figures import discreet, figures, in_view_of_findings
 from report.judge.folds import importance
 from report.judge.segments import segments
 from report.judge.trial import Trial
@@ -62,7 +62,7 @@ def evaluate(
 
 
 def _judged(config: Settings, name: str, evaluation: Evaluation, past: Sequence[Study]) -> Evaluated:
-    asked, predictions = config.studies[name], evaluation.predictions
+    asked, predictions = evaluation.printed or config.studies[name], evaluation.predictions
     trial = Trial(predictions, choose(predictions), setting_of(asked, evaluation, past))
     if not trial.policies:
         raise InputError(
@@ -80,7 +80,7 @@ def _judged(config: Settings, name: str, evaluation: Evaluation, past: Sequence[
 def _described(config: Settings, asked: StudyKeys, evaluation: Evaluation, trial: Trial) -> Examined:
     permuted = shuffled(evaluation.fold_fits.get(trial.subject, ()), config.seed)
     return Examined(
-        **dict(figures(trial)),
+        **dict(discreet(trial, figures(trial))),
         **asked.among("title", "remarks", "data_origin", "target", "target_unit", "actions"),
         unit={config.language if key == "*" else key: Noun(**dict(noun)) for key, noun in asked.unit.items()},
         covers=evaluation.covers,

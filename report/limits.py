@@ -11,6 +11,12 @@ ALL_FITS = 1_000_000
 # Each outer fold and each repeat has its own copy of the development rows.
 COPIED_ROWS = 1_000_000_000
 SEGMENTS = 200
+SCENARIOS = 100
+QUANTILES = 100
+VOLUME = 1e15
+GAP = 1e18
+# Of either arm of an experiment, unless it is 0. A row counts for its inverse.
+LEAST_PROBABILITY = 1e-6
 CLASSES = 100
 SERIES = 1_000_000
 FILLED_ROWS = 30_000_000
@@ -26,7 +32,5 @@ WORKBOOK_UNPACKED_BYTES = 2 << 30
 SPARSE_SHEET_CELLS = 10_000_000
 # A gzip file may expand to the first size whatever its own, and to so many times its own up to the last.
 GZIP_ANY_BYTES, GZIP_TIMES, GZIP_BYTES = 256 << 20, 100, 8 << 30
-
-
 # Of files that are searched by their values for the rows' date and owner. Larger ones are searched by their headers.
 BYTES_SEARCHED = 100 * 2**20

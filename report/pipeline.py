@@ -64,7 +64,13 @@ class Build:
         return self._file("tables.xlsx")
 
     def apply(
-        self, frame: pd.DataFrame, *, study: str | None = None, option: str | None = None, keep: Sequence[str] = ()
+        self,
+        frame: pd.DataFrame,
+        *,
+        study: str | None = None,
+        option: str | None = None,
+        keep: Sequence[str] = (),
+        force: bool = False,
     ) -> pd.DataFrame:
         """Decide new rows as `model-report apply --trust` does. What that would print is in `attrs["notes"]`.
 
@@ -74,7 +80,7 @@ class Build:
         if not isinstance(frame, pd.DataFrame):
             raise InputError(f"frame is a {type(frame).__name__}. Pass a pandas DataFrame.")
         opened, keep = archived.open_study(self.folder, study), [keep] if isinstance(keep, str) else keep
-        applied = decide.apply(opened, Source(frame=frame), option=option, keep=keep, trust=True)
+        applied = decide.apply(opened, Source(frame=frame), option=option, keep=keep, trust=True, force=force)
         kept = {name: applied.table.as_pandas(header) for name, header in applied.kept.items()}
         decided = pd.DataFrame(kept | applied.columns).set_axis(frame.index)
         decided.attrs["notes"] = tuple(applied.notes)
@@ -122,7 +128,7 @@ def run(
             config, options, progress, partial(owe, report, mail=server.mail, progress=progress, when=server.mail.when)
         )
     published(built)
-    deliver(report, server, progress)
+    deliver(report, server, progress, mended=True)
     return built
 
 

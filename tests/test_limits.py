@@ -4,13 +4,16 @@ import gzip
 import sqlite3
 import sys
 
+import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
 from filelock import FileLock
 
+from report.errors import InputError
 from tests.archive.mishaps import apart
 from tests.project import STUDY, orders, read
+from tests.support import scored, study_of
 
 FITTED = STUDY + 'models.own = { estimator = "sklearn.linear_model.LogisticRegression"%s }\n'
 MONTHLY = 'period = { column = "day", every = "month", label_delay = "30d" }\n'
@@ -87,3 +90,20 @@ def test_a_lock_that_is_never_freed(project):
     with FileLock(project.report / ".lock"):
         assert "another run was still working there after 0.1 s" in project.build("--wait", "0.1", code=1).err
     assert len(project.builds()) == 1
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"validation": {"time": "on", "gap": 1e30}}, "gap"),
+        ({"validation": {"time": "on", "gap": 1e17}}, "gap"),
+        ({"volume": {"count": 1e308, "per": "day"}}, "volume"),
+        ({"scenarios": {f"s{k}": {} for k in range(101)}}, "scenarios: there are 101"),
+        ({"models": {"m": {"column": "p", "quantiles": {f"0.{k:03}": "p" for k in range(1, 102)}}}}, "quantiles"),
+        ({"kind": "experiment", "acted": "noise > 0.5", "probability": 1e-300}, "probability"),
+    ],
+)
+def test_absurd_numbers_are_refused_by_name(keys, message):
+    table = scored().assign(on=np.datetime64("2026-01-01") + np.arange(1200))
+    with pytest.raises(InputError, match=message):
+        study_of(table, **{"models": {"m": {"column": "p"}}} | keys)

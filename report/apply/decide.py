@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from report.apply.archived import Archived
+from report.apply.batches import Batched, batched
 from report.cases.columns import mentions
-from report.cases.periods import batch_codes
 from report.cases.targets import Applying
+from report.cases.usual import spoiled
 from report.choose.rules import decisions
 from report.config.model import Model
 from report.config.source import Source
@@ -34,7 +35,9 @@ class Applied:
     notes: list[str]
 
 
-def apply(archived: Archived, source: Source, *, option: str | None, keep: Sequence[str], trust: bool) -> Applied:
+def apply(
+    archived: Archived, source: Source, *, option: str | None, keep: Sequence[str], trust: bool, force: bool = False
+) -> Applied:
     study, terms = archived.study, archived.terms
     applying = terms.kind.merged(Applying)
     if not terms.kind.design.separate:
@@ -60,12 +63,15 @@ def apply(archived: Archived, source: Source, *, option: str | None, keep: Seque
     costs = terms.expressions if priced else []
 
     needed = [column for scorer in scorers.values() for column in _columns_of(scorer)]
-    needed += [*_mentioned(*costs, study.method.where), *_batched_by(terms)]
-    table = read(source, [*keep, *needed]).following(archived.reading)
+    needed += _mentioned(*costs)
+    dated = [name for name, _ in mentions("time", study.method.time)]
+    table = read(source, [*keep, *needed, *_mentioned(study.method.where), *_batched_by(terms), *dated]).following(
+        archived.reading
+    )
     table = with_dates(table, _batched_by(terms)[:1])
     notes = [f"Applying {name} of study {archived.name}, build {archived.manifest.build}."]
     notes += _doubts(study.advice, name)
-    problems, headers, outputs, amounts, batch = Problems(), [], {}, {}, None
+    problems, headers, outputs, amounts, held = Problems(), [], {}, {}, Batched(terms)
     for column in keep:
         with problems.noted("keep: "):
             table.written(column)
@@ -77,17 +83,19 @@ def apply(archived: Archived, source: Source, *, option: str | None, keep: Seque
         with problems.noted("costs: "):
             amounts[expression] = parse(expression).numbers(table)
             _refuse(table, lacking(amounts[expression]), f"{expression!r} has no value", "Fill in its columns.")
-    if terms.batches:
-        with problems.noted("limits.batch: "):
-            batch = batch_codes(table, terms.batches)
+    with problems.noted("limits.batch: "):
+        held = batched(table, terms, archived.keys.get("limits") or {}, study.method.time)
     problems.raise_any()
     if len(outputs) == len(deciders):
         unanswered = np.logical_and.reduce([lacking(output) for output in outputs.values()])
         remedy = "Fill it in, or give the model a fallback and build again."
         _refuse(table, unanswered, f"{' and '.join(outputs)}: there is no score", remedy)
 
-    rows = Rows(np.zeros(len(table), dtype=np.int8), outputs, amounts, batch=batch)
-    decided = decisions(rows, terms, name, policy, seed=archived.manifest.seed)
+    if (odd := list(spoiled(table, needed, archived.reading.usual))) and not force:
+        raise InputError(*odd, "These rows are unlike the build's. Check their units and the export, or add --force.")
+    notes += [*(f"Warning: {fault}" for fault in odd), *filter(None, [held.assumed])]
+    rows = Rows(np.zeros(len(table), dtype=np.int8), outputs, amounts, batch=held.codes)
+    decided = decisions(rows, held.terms, name, policy, seed=archived.manifest.seed)
     output = outputs.get(terms.source(name))
     columns = applying.columns(decided, None if output is None else terms.sign(name) * output, terms)
     notes += [*_out_of_scope(table, study.method.where), *_workload(columns["decision"], terms)]
@@ -169,11 +177,3 @@ def _workload(decision: Any, terms: Terms) -> Iterator[str]:
         return
     counts = decision.value_counts().sort_index()
     yield "Decisions: " + ", ".join(f"{label} {count:,}" for label, count in counts.items()) + "."
-    reviewed = counts.get("(review)" if "review" in terms.classes and not terms.kind.decider.acts else "review", 0)
-    used = {"reviewed": reviewed, "flagged": reviewed + counts.get("act", 0)}
-    for key, limit in terms.limits.items():
-        if not terms.batches and used[key] > limit * len(decision) + 1e-9:
-            yield (
-                f"Warning: {used[key]:,} of {len(decision):,} rows are {key} ({used[key] / len(decision):.1%}), and "
-                f"limits.{key} is {limit:.1%}. It holds only on average: add limits.batch to hold it every time."
-            )

@@ -3,7 +3,8 @@
 import csv
 import io
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from datetime import date
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet as pq
+from filelock import FileLock
 
 from report.apply.decide import Applied
 from report.archive import layout, publish
@@ -19,6 +21,7 @@ from report.data.cells import as_text, is_text
 from report.errors import InputError, listing
 
 _SHEET_ROWS, _CELL_LENGTH, _SHEET_DIGITS = 1_048_575, 32_767, 15
+_SCRATCH, _LOCK = ".model-report-", ".lock"
 _FORMULA = r"^\s*[=+\-@]"
 # Signed amounts and telephone numbers, which can call no function.
 _FIGURE = r"^\s*[+-][\d .,()%€$£-]*([eE][+-]?\d+)?$"
@@ -41,13 +44,24 @@ def write(applied: Applied, file: Path) -> list[str]:
     writer, file = _WRITERS[file.suffix.lower()], file.resolve()
     with publish.writing(file):
         file.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix=".", dir=file.parent) as scratch:
+        with _scratch(file.parent) as scratch:
             notes = writer(table, draft := Path(scratch, file.name))
             publish.flush(draft)
             if file.exists():
                 shutil.copymode(file, draft)
             draft.replace(file)
     return notes
+
+
+@contextmanager
+def _scratch(folder: Path) -> Iterator[str]:
+    """A hidden folder. Those of runs that were killed go first, since they hold their lists."""
+    for lock in folder.glob(f"{_SCRATCH}*/{_LOCK}"):
+        with suppress(OSError):  # Its run is still at work, or is another user's.
+            FileLock(lock).acquire(timeout=0).lock.release()
+            shutil.rmtree(lock.parent)
+    with TemporaryDirectory(prefix=_SCRATCH, dir=folder) as scratch, FileLock(Path(scratch, _LOCK)):
+        yield scratch
 
 
 def _plain(cells: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -10,6 +10,7 @@ from typing import Any
 from report.archive import layout
 from report.cases.classes import class_codes
 from report.config.costs import NO_COSTS
+from report.config.secrets import MASK
 from report.core import Terms
 from report.errors import InputError
 from report.results import DAYS, RATES, Assumptions, Results, Study, as_written
@@ -162,8 +163,8 @@ def _daily(rate: _Keys, key: str = "count") -> float:
 def _same(stated: Any, used: Any) -> bool:
     if isinstance(stated, int | float) and isinstance(used, int | float):
         return abs(stated) < 1e308 and math.isclose(stated, used, rel_tol=1e-12)
-    if isinstance(stated, str) and isinstance(used, str) and layout.MASK in stated:
-        first, *_, last = stated.split(layout.MASK)
+    if isinstance(stated, str) and isinstance(used, str) and MASK in stated:
+        first, *_, last = stated.split(MASK)
         return used.startswith(first) and used.endswith(last)
     return bool(stated == used)
 

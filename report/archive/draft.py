@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from report.archive.history import Earlier
 from report.archive.manifest import Manifest, checksum, file_sha256, link_to, study_facts
 from report.archive.provenance import Provenance, machine, same_inputs
 from report.config.report import Settings, home
-from report.console import Progress
+from report.console import Progress, Silent
 from report.errors import ArchiveError, TooNew
 from report.fit.dependencies import digests
 from report.kinds import kind_of
@@ -28,12 +29,16 @@ class Draft:
     report: Path
     folder: Path
     """Where the new build's files are written."""
-    earlier: list[Earlier]
     progress: Progress
     background: ThreadPoolExecutor
     hashes: dict[str, Future[str]] = field(default_factory=dict)
     readings: dict[str, Reading] = field(default_factory=dict)
     depends: dict[str, str] = field(default_factory=dict)
+
+    @cached_property
+    def earlier(self) -> list[Earlier]:
+        """Oldest first. A run that finds nothing new never asks."""
+        return history.read_history(layout.builds(self.report), self.progress)
 
     def file(self, name: str) -> Path:
         (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
@@ -58,8 +63,7 @@ def open_draft(
     report = output / config.name
     with publish.drafting(report, progress, wait) as scratch, ThreadPoolExecutor(1) as background:
         (scratch / "build").mkdir()
-        earlier = history.read_history(report, progress)
-        draft = Draft(config, made_from, report, scratch / "build", earlier, progress, background)
+        draft = Draft(config, made_from, report, scratch / "build", progress, background)
         for name, content in made_from.files.items():
             draft.file(name).write_bytes(content)
         yield draft
@@ -67,7 +71,7 @@ def open_draft(
 
 def reusable(draft: Draft) -> tuple[Path, Results] | None:
     """The newest build, if it is sound and was made from just what a new one would be."""
-    last = draft.earlier[-1] if draft.earlier else None
+    last = next(iter(history.read_history(layout.builds(draft.report)[-1:], Silent())), None)
     if last is None or layout.sequence(last.folder.name) + 1 != publish.next_number(draft.report):
         return None
     manifest = last.manifest
@@ -84,7 +88,10 @@ def reusable(draft: Draft) -> tuple[Path, Results] | None:
         draft.progress.note(f"The last build is damaged, so a new one is made: {error}")
         return None
     # The run that published it may have been killed before it got this far.
-    _signpost(draft, draft.earlier)
+    index = draft.report / layout.INDEX
+    listed = index.is_file() and last.folder.name.encode() in index.read_bytes()
+    if not listed or layout.latest_named(draft.report) != last.folder.name:
+        _signpost(draft, draft.earlier)
     return last.folder, results
 
 
@@ -116,7 +123,7 @@ def seal(draft: Draft, results: Results) -> Path:
     draft.file(layout.RESULTS).write_bytes(to_json(results))
     for name in integrity.files_of(draft.folder).keys() - draft.hashes.keys():
         draft.finished(name)
-    builds = layout.builds(draft.report)
+    builds, earlier = layout.builds(draft.report), draft.earlier
     manifest = Manifest(
         name=results.name,
         build=results.build,
@@ -136,7 +143,7 @@ def seal(draft: Draft, results: Results) -> Path:
         draft.file(name).write_bytes(text)
         publish.flush(draft.folder / name)
     folder = publish.publish(draft.folder, draft.report / results.build)
-    _signpost(draft, [*draft.earlier, Earlier(folder, manifest, results, results)])
+    _signpost(draft, [*earlier, Earlier(folder, manifest, results, results)])
     return folder
 
 

@@ -43,10 +43,10 @@ class Earlier:
     """The same, in the shape of their own format."""
 
 
-def read_history(report: Path, progress: Progress) -> list[Earlier]:
-    """Oldest first. A damaged build is named and left out."""
+def read_history(folders: Sequence[Path], progress: Progress) -> list[Earlier]:
+    """A damaged build is named and left out."""
     found = []
-    for folder in layout.builds(report):
+    for folder in folders:
         try:
             manifest = read_manifest(folder)
             judged = _outline(results_content(folder, manifest), FORMATS[manifest.format].results)

@@ -15,6 +15,7 @@ from report.archive import layout
 from report.archive.formats import FORMATS
 from report.archive.history import results_content
 from report.archive.manifest import Manifest, content_of, file_sha256, link_to, read_manifest, sha256, unreadable
+from report.config.secrets import MASK
 from report.errors import ArchiveError, TooNew
 from report.results import Results
 
@@ -87,7 +88,7 @@ def config_keys(build: Path, manifest: Manifest) -> dict[str, Any] | None:
         keys = (tomllib.loads if name == "config.toml" else json.loads)(text)
     except (ValueError, RecursionError):
         keys = None
-    if not isinstance(keys, dict) and layout.MASK.encode() not in content:
+    if not isinstance(keys, dict) and MASK.encode() not in content:
         raise ArchiveError(f"{name} cannot be read as a config.")
     return keys if isinstance(keys, dict) else None
 

@@ -14,7 +14,6 @@ LATEST = "latest"
 INDEX = "index.html"
 DRAFT = ".draft"
 # Stands for a secret in the archived config.
-MASK = "***"
 
 _BUILD_ID = re.compile(r"([0-9]{4,})-[0-9]{8}T[0-9]{6}Z")
 # What file managers, and spreadsheets with a workbook open, leave in a folder.

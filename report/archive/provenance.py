@@ -4,7 +4,6 @@ import json
 import math
 import os
 import platform
-import re
 import subprocess
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
@@ -14,16 +13,16 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from report.archive import layout
 from report.archive.manifest import Git, Machine, Sources, sha256
+from report.config import secrets
 from report.config.report import Settings, home, origin
+from report.config.secrets import MASK
 from report.config.study import StudyKeys
 from report.data.sources import fingerprint
 from report.errors import InputError
 from report.fit.dependencies import local_digests, packages
 from report.results.report import Input, Style
 
-_SECRET_KEY = re.compile(r"(password|passwd|secret(_?key)?|api_?key|(access|auth|api)_?(token|key))$", re.I)
 # A shorter password may well be a word that the config needs.
 _SHORTEST_MASKED = 8
 
@@ -39,7 +38,7 @@ class Provenance:
 def provenance(config: Settings, *, formats: Collection[str], signing_key: str | None) -> Provenance:
     read = origin(config)
     name, text = ("config.toml", read[1]) if read else ("config.json", _as_json(config))
-    content = _masked(text, config).encode()
+    content = without_secrets(text, config).encode()
     style, style_files = _style(config)
     objects = [model.estimator for study in config.studies.values() for model in study.options.values()]
     modules = [thing if isinstance(thing, str) else getattr(thing, "__module__", None) for thing in objects]
@@ -70,14 +69,16 @@ def _style(config: Settings) -> tuple[Style, dict[str, bytes]]:
     return Style(**dict(style) | names), files
 
 
-def _masked(text: str, config: Settings) -> str:
-    """A secret belongs in the environment, but someone may have left a copy in a comment."""
+def without_secrets(text: str, config: Settings) -> str:
+    """A secret belongs in the environment, but a comment or an estimator's error may hold a copy."""
     variables = [section.password_env for section in (config.mail, config.signing) if section]
     variables += [config.mail.token_env] if config.mail else []
     variables += [table.url_env for study in config.studies.values() for table in study.tables]
+    models = (model for study in config.studies.values() for model in study.options.values())
+    variables += [name for model in models for name in secrets.variables(model.params)]
     for secret in (os.environ.get(variable, "") for variable in variables if variable):
         if len(secret) >= _SHORTEST_MASKED:
-            text = text.replace(secret, layout.MASK)
+            text = text.replace(secret, MASK)
     return text
 
 
@@ -87,19 +88,11 @@ def faults(config: Settings) -> Iterator[str]:
         yield "studies: two ids differ only in letter case, so their files would collide on some disks. Rename one."
     for name, study in config.studies.items():
         for option, model in study.options.items():
-            for key in _secret_keys(model.params):
+            for key in secrets.literal_secrets({"params": model.params, "search": model.search}):
                 yield (
-                    f"studies.{name}.{study.key_of(option)}.params.{key}: params are archived and printed, and this "
-                    "looks like a secret. Let the estimator's own code read it from the environment."
+                    f"studies.{name}.{study.key_of(option)}.{key}: the config is archived and printed, and this looks "
+                    'like a secret. Put it in the environment, and write { env = "NAME" } under params.'
                 )
-
-
-def _secret_keys(params: Mapping[Any, Any]) -> Iterator[str]:
-    for key, value in params.items():
-        if isinstance(value, Mapping):
-            yield from (f"{key}.{inner}" for inner in _secret_keys(value))
-        elif value and isinstance(value, str) and _SECRET_KEY.search(str(key)):
-            yield key
 
 
 def _as_json(config: Settings) -> str:
@@ -148,7 +141,7 @@ def same_inputs(study: StudyKeys, archived: Collection[Input]) -> bool:
     except (InputError, OSError):  # The build names the fault, with its key and beside any others.
         return False
     # In order, since two files of one name may have changed places.
-    return now == [(item.name, item.sha256) for item in archived]
+    return [(study.shown_name(name), digest) for name, digest in now] == [(item.name, item.sha256) for item in archived]
 
 
 def machine(folder: Path) -> Machine:

@@ -122,7 +122,13 @@ def point_latest(build: Path, *, draft: Path) -> None:
         (draft / link.name).symlink_to(build.name, target_is_directory=True)
     except OSError:  # Windows without the privilege, and many network shares.
         replace_file(link, f"{build.name}\n".encode(), draft=draft)
-    else:
+        return
+    try:
+        (draft / link.name).replace(link)
+    except PermissionError:  # Windows does not replace a link to a folder.
+        if not link.is_symlink():
+            raise
+        link.unlink()
         (draft / link.name).replace(link)
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from report.cases.columns import named
 from report.cases.targets import Target
@@ -129,6 +130,13 @@ def priced(table: Table, study: StudyKeys, kind: Kind, target: Target, problems:
 
 def _per_row(table: Table, expression: str, *, signed: bool) -> Floats:
     amounts = parse(expression).numbers(table)
+    if (gaps := np.flatnonzero(np.isnan(amounts))).size:
+        for name in parse(expression).columns:  # An empty cell explains a gap, and drops its row.
+            own = table.numbers(name, allow_infinite=True) if table.infinite(name) else table.column(name).to_numpy()
+            gaps = gaps[~pd.isna(own[gaps])]
+        if gaps.size:
+            row = table.row_number(int(gaps[0]))
+            raise InputError(f"{expression!r} is not finite in row {row}. Correct it, or leave it out with where.")
     if not signed and (amounts < 0).any():
         first = int(np.argmax(amounts < 0))
         raise InputError(

@@ -19,13 +19,6 @@ _DAY = np.timedelta64(1, "D")
 _USUAL_GAPS = 0.95
 
 
-def dates_of(table: Table, period: Period) -> Array:
-    dates = table.times(period.column)
-    if dates.dtype.kind != "M":
-        raise InputError(f"{period.column!r} holds numbers, such as {dates[0]:g}. Name a column of dates.")
-    return dates
-
-
 def wild(dates: Array) -> Array:
     """The few dates that lie far past all others: by a year and by their whole span or, in the future, by a month."""
     days = dates.astype("datetime64[D]")
@@ -54,7 +47,7 @@ def pending(whole: Table, table: Table, period: Period | None) -> Array:
     """Rows within `label_delay` of the newest date in the whole table, whatever `where` kept of it."""
     if period is None or period.label_delay is None:
         return np.zeros(len(table), dtype=bool)
-    dates, every = dates_of(table, period), dates_of(whole, period)
+    dates, every = table.dates(period.column), whole.dates(period.column)
     if period.label_delay % timedelta(days=1):  # Whole days are those of the wall clock, however many hours they have.
         dates, every = table.instants(period.column), whole.instants(period.column)
     waiting: Array = dates > np.fmax.reduce(every[~wild(every)]) - np.timedelta64(period.label_delay)
@@ -135,7 +128,7 @@ def latest(periods: Array, incomplete: Collection[str]) -> np.datetime64:
 def batch_codes(table: Table, batch: Batch | Batches) -> Array:
     """From 0, with none unused."""
     if batch.every:
-        values = first_days(dates_of(table, Period(column=batch.column)), batch.every)
+        values = first_days(table.dates(batch.column), batch.every)
         blank = np.isnat(values)
     else:
         values = table.labels(batch.column).codes

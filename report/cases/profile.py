@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context
 from functools import cached_property
 
 import numpy as np
@@ -15,6 +14,7 @@ from report.cases.split import Split
 from report.core import Rows
 from report.data import Table
 from report.measure.arrays import Array, Floats, lacking, sample
+from report.measure.coarse import FEWEST_ROWS, end_of, rounded
 from report.measure.evidence import bins_of, shift
 from report.results import ColumnProfile, Contents
 
@@ -23,13 +23,11 @@ _SAMPLE = 50_000
 _BINS = 10
 
 
-# A value is listed only where it is a category: common, and too short to be free text.
-_FEWEST_ROWS = 20
 _LEAST_SHARE = 0.05
 _LONGEST = 40
 _MOST_LISTED = 5
 # Too few for an account or a telephone number.
-_DIGITS = 4
+_DIGITS = 3
 
 
 @dataclass(frozen=True)
@@ -181,11 +179,10 @@ def described(name: str, column: pd.Series, picked: Array, *, withheld: bool) ->
     found = ColumnProfile(type="date" if column.dtype.kind == "M" else "number", missing=missing, withheld=withheld)
     if withheld or missing == 1:
         return found
-    low, high = column.min(), column.max()
     if found.type == "date":
-        return found.but(low=low.date().isoformat(), high=high.date().isoformat())
-    median = contents(some.to_numpy(), None).median
-    return found.but(low=_rounded(low, ROUND_FLOOR), high=_rounded(high, ROUND_CEILING), median=median)
+        return found.but(low=f"{column.min().year:04}-01-01", high=f"{column.max().year:04}-12-31")
+    median, values = contents(some.to_numpy(), None).median, column.to_numpy()
+    return found.but(low=end_of(values, -1), high=end_of(values, 1), median=median)
 
 
 def contents(values: Floats, labels: pd.Index | None) -> Contents:
@@ -193,15 +190,11 @@ def contents(values: Floats, labels: pd.Index | None) -> Contents:
     known = values[~np.isnan(values)]
     missing = 1 - len(known) / len(values)
     if labels is None:
-        return Contents(missing=missing, median=_rounded(np.median(known), ROUND_HALF_EVEN) if len(known) else None)
+        return Contents(missing=missing, median=rounded(np.median(known), _DIGITS) if len(known) else None)
     codes, counts = np.unique(known.astype(np.intp), return_counts=True)
     commonest = {}
     for k in np.argsort(-counts, kind="stable")[:_MOST_LISTED]:
         label, share = str(labels[codes[k]]), float(counts[k] / len(values))
-        if counts[k] >= _FEWEST_ROWS and share >= _LEAST_SHARE and len(label) <= _LONGEST and "@" not in label:
+        if counts[k] >= FEWEST_ROWS and share >= _LEAST_SHARE and len(label) <= _LONGEST and "@" not in label:
             commonest[label] = share
     return Contents(missing=missing, commonest=commonest)
-
-
-def _rounded(value: float, rounding: str) -> float:
-    return float(Context(prec=_DIGITS, rounding=rounding).create_decimal(repr(float(value))))

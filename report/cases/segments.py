@@ -8,13 +8,12 @@ from report.core import moment
 from report.data import Table, parse
 from report.errors import Problems
 from report.measure.arrays import Array, evenly
+from report.measure.coarse import FEWEST_ROWS, between, end_of
 from report.results import Bin
 
 _RANGES = 5
 _MOST_NUMBERS = 12
 _MOST_GROUPS = 60
-# A smaller group says nothing, and its label could point at one person.
-_FEWEST_ROWS = 20
 
 
 def read_segments(table: Table, study: StudyKeys, problems: Problems) -> dict[str, pd.Series]:
@@ -37,14 +36,21 @@ def binned(values: pd.Series, test: Array) -> tuple[Array, list[Bin]]:
     codes[codes < 0] = len(distinct)
     sizes = np.bincount(codes[test], minlength=len(distinct) + 1)
     largest = np.argsort(-sizes, kind="stable")[:_MOST_GROUPS]
-    shown = np.sort(largest[sizes[largest] >= _FEWEST_ROWS])
+    shown = np.sort(largest[sizes[largest] >= FEWEST_ROWS])
+
+    def edge(code: int, side: int) -> float:
+        """Of a range. It is a row's own value only where many share it."""
+        own, beside = (values.to_numpy()[test][codes[test] == at] for at in (code, code + side))
+        end, beyond = (own.max() if side > 0 else own.min()), end_of(own, side)
+        if beyond == end or not 0 <= code + side < len(distinct) or not len(beside):
+            return beyond
+        return between(*sorted((end, beside.min() if side > 0 else beside.max())))
 
     def describe(code: int) -> Bin:
         if code == len(distinct):
             return Bin(kind="missing")
         if ranged:
-            own = values.to_numpy()[test][codes[test] == code]
-            return Bin(kind="range", low=own.min(), high=own.max())
+            return Bin(kind="range", low=edge(code, -1), high=edge(code, 1))
         label = distinct[code]
         return Bin(kind="value", label=str(label).lower() if values.dtype.kind == "b" else _text(label))
 

@@ -4,7 +4,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, PlainValidator, model_validator
 
-from report.config.base import Keys, Positive, Share
+from report import limits
+from report.config.base import Keys, Share
 from report.results.base import DAYS, Every, Per
 
 
@@ -38,12 +39,15 @@ class Costs(Keys):
 class Rate(Keys):
     """So many rows in a period of time."""
 
-    count: Positive
+    count: Annotated[float, Field(ge=1 / limits.VOLUME, le=limits.VOLUME, strict=True)]
     per: Per
 
     @property
     def daily(self) -> float:
         return self.count / DAYS[self.per]
+
+    def within(self, period: Per) -> float:
+        return self.count * (DAYS[period] / DAYS[self.per])
 
 
 class RunningCost(Keys):

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, PlainValidator, StrictFloat, model_validator
 
+from report import limits
 from report.config.base import File, Keys, Names, Text, listed
 from report.config.costs import RunningCost
 
@@ -62,7 +63,7 @@ class Model(Keys):
         str | dict[str, str] | None, PlainValidator(_column, json_schema_input_type=str | dict[str, str])
     ] = None
     """A column of scores, labels or predicted numbers, or a probability column for each class."""
-    quantiles: Annotated[dict[str, str], BeforeValidator(_quantiles)] = {}
+    quantiles: Annotated[dict[str, str], BeforeValidator(_quantiles), Field(max_length=limits.QUANTILES)] = {}
     """Beside a predicted number: the column of each level, as in `{ "0.9" = "p90" }`."""
     file: File | None = None
     """A saved model: skops, or joblib and pickle with `trust`."""

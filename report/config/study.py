@@ -91,6 +91,10 @@ class StudyKeys(Keys):
         """The models, then the baselines that the config names."""
         return self.models | self.baselines
 
+    def shown_name(self, file: str) -> str:
+        """Of a file that it reads, in the results."""
+        return file
+
     def key_of(self, option: str) -> str:
         """Where an option stands in the config."""
         return f"{'models' if option in self.models else 'baselines'}.{option}"
@@ -161,6 +165,8 @@ class StudyKeys(Keys):
 
     def faults(self) -> Iterator[str]:
         """Those that lie between its keys. Each starts with its key, relative to the study."""
+        if len(self.scenarios) > limits.SCENARIOS:
+            yield f"scenarios: there are {len(self.scenarios):,}, and at most {limits.SCENARIOS} are allowed."
         if not self.models and self.incumbent is None:
             example = 'models.logistic = { estimator = "..." } or { column = "score" }'
             yield f"models: there is none. Add one, such as {example}."
@@ -216,7 +222,7 @@ class Limited(StudyKeys):
         own, batches = self.every_limits.get(f"scenarios.{scenario}.limits", self.limits), None
         if batch := own.batch:
             rates = {key: limit.rate for key, limit in own.given.items() if limit.rate}
-            counts: dict[Any, float] = {key: rate.count for key, rate in rates.items() if rate.per == batch.every}
+            counts: dict[Any, float] = {key: rate.within(batch.every) for key, rate in rates.items() if batch.every}
             batches = Batches(column=batch.column, every=batch.every, counts=counts)
         return super().assumed(scenario) | {"limits": own.shares(self.volume), "batches": batches}
 

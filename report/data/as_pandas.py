@@ -48,7 +48,7 @@ def _parsed(cells: pa.ChunkedArray, empty_rows: bool, options: dict[str, Any]) -
 def from_parquet(path: Path, names: Sequence[str], at: int) -> "pd.Series[Any] | None":
     if at >= len(names):  # The folder's name holds it.
         return None
-    frame = pd.read_parquet(path, columns=[names[at]], partitioning=None)
+    frame = pd.read_parquet(path, columns=[names[at]], partitioning=None, coerce_int96_timestamp_unit="us")
     return frame.iloc[:, 0] if frame.shape[1] else pd.Series(frame.index.get_level_values(names[at]))
 
 

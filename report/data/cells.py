@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, datetime
 from decimal import Decimal
 from typing import Any
@@ -41,6 +41,8 @@ class Cells:
     native: Native | None = None
     empty_rows: bool = False
     """Whether rows of bare delimiters were skipped. pandas keeps them, which turns its whole numbers into floats."""
+    unusable: dict[int, str] = field(default_factory=dict)
+    """By position, the end of a sentence on why. It stops only a study that uses the column."""
 
 
 def positions(headers: Sequence[str], wanted: Wanted) -> list[int]:

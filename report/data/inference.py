@@ -8,6 +8,7 @@ from datetime import date
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -20,6 +21,13 @@ from report.data.zones import Times, in_zone, of_stamps
 from report.results import ColumnType, Reading
 
 _FEW_LEVELS = 12
+_MOST_SLOTS = 100
+_LARGEST_SCORE = 1024
+# From 1982 to 2064.
+_SERIALS = (30_000, 60_000)
+_STAND_INS = np.array(["1899-12-30", "1899-12-31", "1900-01-01", "2099-12-31", "2262-04-11"], "datetime64[D]")
+_DURATION = r"^(-?\d{1,4} days?,? \+?)?\d{1,5}:[0-5]\d:[0-5]\d(\.\d+)?$"
+_SECONDS = "its durations are in seconds"
 _ANSWERS = [{"yes", "no"}, {"sí", "no"}, {"si", "no"}, {"y", "n"}]
 _CODE = r"^\S*(\pL\S*\d|\d\S*\pL)\S*$"
 # Digits and letters as East Asian keyboards type them.
@@ -82,6 +90,8 @@ def infer(cells: pa.ChunkedArray, conventions: Conventions) -> Typed:
         return _dated(of_stamps(cells.to_pandas()), conventions)
     if pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type):
         return _dated(Times(_to_numpy(cells.cast(pa.timestamp("us"), safe=False))), conventions)
+    if pa.types.is_duration(cells.type):
+        return Typed("number", cells.to_pandas().dt.total_seconds().to_numpy(), note=_SECONDS)
     if pa.types.is_decimal(cells.type):
         return _from_text(cells.cast(pa.string()), Conventions(decimal="."))
     if not (pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type)):
@@ -93,7 +103,7 @@ def infer(cells: pa.ChunkedArray, conventions: Conventions) -> Typed:
             return spelled
     if whole and max(map(abs, pc.min_max(cells).as_py().values())) >= LARGEST_EXACT:
         return _from_text(cells.cast(pa.string()), conventions)
-    values = _to_numpy(cells) if whole else widened(_to_numpy(cells))
+    values = _to_numpy(cells) if whole else _as_printed(widened(_to_numpy(cells)))
     return Typed("empty" if np.isnan(values[0]) and np.isnan(values).all() else "number", values)
 
 
@@ -108,6 +118,8 @@ def conformed(typed: Typed, cells: pa.ChunkedArray, kind: ColumnType, convention
         return _without(texts, _among(keys_of(texts.texts), [label_key(word) for word in conventions.missing]))
     if typed.fault:
         return typed
+    if kind == "date" and (serial := from_serials(typed)).kind == "date":
+        return serial
     forced = force_numbers(typed, conventions) if typed.kind == "text" else typed
     if isinstance(forced, Fault):
         position = forced.position
@@ -150,6 +162,7 @@ def _from_text(cells: pa.ChunkedArray, conventions: Conventions) -> Typed:
         if set(keys) in _ANSWERS:
             return known
     typed = _as_dates(known.texts, known.values, conventions) or _as_numbers(known.texts, known.values, conventions)
+    typed = typed or _as_durations(known.texts, known.values)
     return replace(column, fault=typed) if isinstance(typed, Fault) else typed or column
 
 
@@ -157,7 +170,7 @@ def _as_programs_write(cells: pa.ChunkedArray, conventions: Conventions) -> Type
     if conventions.date_format:
         return None
     if conventions.decimal != "," and (values := numerals.plain_numbers(cells)) is not None:
-        return Typed("number", values)
+        return Typed("number", _as_printed(values))
     return None if (times := dates.iso_dates(cells)) is None else _dated(times, conventions)
 
 
@@ -213,6 +226,8 @@ def _as_dates(texts: pa.Array, codes: np.ndarray, conventions: Conventions) -> T
     read = dates.read_dates(texts)
     if (bad := np.isnat(read.either)).any():
         reason = "is not a date, as the other cells are. Correct the cell, or leave it empty."
+        if matches(texts.filter(bad), r"(?i)w53").all():
+            reason = "is a week that its year lacks in the ISO calendar. Give each week as the date of its first day."
         return _first(bad, codes, reason) if _are_few(bad, codes) else None
     if (left := dates.half_converted(texts, read)).any():
         reason = (
@@ -241,6 +256,41 @@ def _as_dates(texts: pa.Array, codes: np.ndarray, conventions: Conventions) -> T
         return _first(np.isnat(moments), codes, f"has day and month the other way round from {against}. Correct one.")
     chosen = min(orders) if read.ambiguous.any() else None
     return _for_rows(_dated(Times(moments, read.offsets), conventions, chosen), codes)
+
+
+def _as_durations(texts: pa.Array, codes: np.ndarray) -> Typed | None:
+    """A few times of day, such as those of shifts, stay labels."""
+    many = len(texts) > min(_MOST_SLOTS, max(_FEW_LEVELS, np.count_nonzero(codes >= 0) / 2))
+    if not many or not matches(texts[:200], _DURATION).all() or not matches(texts, _DURATION).all():
+        return None
+    seconds = pd.to_timedelta(texts.to_pandas()).dt.total_seconds().to_numpy()
+    return Typed("number", _spread(seconds, codes), note=_SECONDS)
+
+
+def _as_printed(values: np.ndarray) -> np.ndarray:
+    """Scores in single precision that a database or an export has widened: 0.699999988079071 was 0.7."""
+    for part in (values[:100], values):
+        if not np.fmax.reduce(np.abs(part), initial=0) <= _LARGEST_SCORE:
+            return values
+        if not np.array_equal(part, part.astype(np.float32), equal_nan=True):
+            return values
+    return widened(values.astype(np.float32))
+
+
+def from_serials(typed: Typed) -> Typed:
+    """Spreadsheets count days from the end of 1899. Other numbers stay as they are."""
+    values = typed.values
+    if typed.kind != "number" or not _SERIALS[0] <= np.nanmin(values) <= np.nanmax(values) <= _SERIALS[1]:
+        return typed
+    moments = np.datetime64("1899-12-30", "us") + np.rint(values * 86_400).astype("timedelta64[s]")
+    return Typed("date", moments, note="its numbers are a spreadsheet's dates")
+
+
+def without_stand_ins(moments: np.ndarray) -> np.ndarray:
+    """Warehouses write a far date where there is none."""
+    days = moments.astype("datetime64[D]")
+    far = (days >= np.datetime64("2999-01-01")) | (days <= np.datetime64("1753-01-01")) | np.isin(days, _STAND_INS)
+    return np.where(far, dates.NAT, moments) if far.any() else moments
 
 
 def _are_few(bad: np.ndarray, codes: np.ndarray) -> bool:

@@ -21,10 +21,12 @@ _INDEX = ("__index_level_", "__null_dask_index__")
 
 def read_parquet(path: Path, wanted: Wanted) -> Cells:
     try:
-        fields = list(pq.read_schema(path))
+        # In nanoseconds, Spark's timestamps would overflow past the year 2262.
+        with pq.ParquetFile(path, coerce_int96_timestamp_unit="us") as file:
+            fields = list(file.schema_arrow)
         texts = [field.name for field in fields if is_text(field.type)]
         headers = ["" if field.name.startswith(_INDEX) else tidy(field.name) for field in fields]
-        with pq.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False) as file:
+        with pq.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False, coerce_int96_timestamp_unit="us") as file:
             columns = {at: _column(file, fields[at]) for at in positions(headers, wanted)}
             needs_sample = any(is_text(cells.type) for cells in columns.values())
             head = next(file.iter_batches(SAMPLE_ROWS, columns=texts), None) if needs_sample else None
@@ -34,6 +36,28 @@ def read_parquet(path: Path, wanted: Wanted) -> Cells:
             return Cells(headers, columns, range(1, file.metadata.num_rows + 1), 0, sample, notes, native)
     except (pa.ArrowException, OSError, UnicodeError) as error:
         raise InputError(f"it cannot be read as Parquet ({str(error).strip()}). Export it again.") from None
+
+
+def read_delta(folder: Path, wanted: Wanted) -> Cells:
+    """Its current version."""
+    try:
+        from deltalake import DeltaTable
+        from deltalake.exceptions import DeltaError
+    except ImportError:
+        raise InputError("a Delta table needs deltalake. Install model-report with its extra `delta`.") from None
+    try:
+        dataset = DeltaTable(folder).to_pyarrow_dataset()
+        headers = list(map(tidy, dataset.schema.names))
+        places = positions(headers, wanted)
+        names = [dataset.schema.names[at] for at in places]
+        parts = sorted(dataset.get_fragments(), key=lambda part: part.path)  # The log lists them in any order.
+        tables = [part.to_table(schema=dataset.schema, columns=names) for part in parts]
+    except (DeltaError, pa.ArrowException) as error:
+        raise InputError(f"it cannot be read as a Delta table ({str(error).strip()}). Export it as Parquet.") from None
+    table = pa.concat_tables(tables) if tables else dataset.schema.empty_table().select(names)
+    columns = dict(zip(places, table.columns, strict=True))
+    rows = range(1, sum(map(len, tables)) + 1)
+    return Cells(headers, columns, rows, sample=sample_of(table.columns), native=lambda at: columns[at].to_pandas())
 
 
 def _column(file: pq.ParquetFile, field: pa.Field) -> pa.ChunkedArray:

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from sqlalchemy import URL
 
 _SECRET_KEY = re.compile("pass|pwd|secret|token|key|credential|odbc_connect", re.IGNORECASE)
+# At its end, and not inside a window or a subquery.
+_ORDERED = re.compile(r"\border\s+by\b(?:[^()]|\([^()]*\))*$", re.IGNORECASE)
 
 
 def read_query(url_env: str, query: str, wanted: Wanted, seconds: float) -> tuple[Cells, str]:
@@ -60,6 +62,8 @@ def read_query(url_env: str, query: str, wanted: Wanted, seconds: float) -> tupl
         raise InputError(f"it failed ({_masked(error, url)}). Check the query and the URL in {url_env}.") from None
     finally:
         pool.close()
+    # A database may give them in any order, and the split must not depend on that.
+    rows = rows if _ORDERED.search(query) else sorted(rows, key=lambda row: repr(tuple(row)))
     columns = [from_values([row[at] for row in rows]) for at in range(len(names))]
     return assemble(names, columns, len(rows), wanted, partial(from_records, rows))
 

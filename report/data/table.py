@@ -1,5 +1,6 @@
 """The table that the rest of the program sees."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NoReturn
@@ -13,11 +14,22 @@ from report.config.source import Source
 from report.data import labels, lists
 from report.data.as_pandas import Part, read_again
 from report.data.cells import Cells, concatenate
-from report.data.inference import Conventions, Fault, Typed, conformed, force_numbers, infer_without
+from report.data.inference import (
+    Conventions,
+    Fault,
+    Typed,
+    conformed,
+    force_numbers,
+    from_serials,
+    infer_without,
+    without_stand_ins,
+)
 from report.data.spelling import header_key, tidy
 from report.data.zones import Times
 from report.errors import InputError, listing, suggestion
 from report.results import ColumnType, Reading
+
+_DATE_HEADER = re.compile(r"(?i)(\b|_)(date|fecha|data|d[ií]a|day)(\b|_)|(?-i:[a-z]Date)|_(at|on)$")
 
 
 @dataclass(frozen=True)
@@ -39,8 +51,8 @@ class Table:
     names: tuple[str, ...]
     inputs: tuple[Origin, ...]
     skipped: int
-    _cells: dict[str, pa.ChunkedArray | None]
-    """None where different columns share the name."""
+    _cells: dict[str, pa.ChunkedArray | str]
+    """Of a column that cannot be used, the end of a sentence on why."""
     _row_numbers: Sequence[range | np.ndarray]
     _conventions: Conventions
     _notes: Sequence[str] = ()
@@ -101,6 +113,7 @@ class Table:
             timezone=own.timezone,
             marks=sorted(own.marks),
             orders=sorted(own.orders),
+            stand_ins=True,
         )
 
     def following(self, earlier: Reading) -> "Table":
@@ -122,8 +135,8 @@ class Table:
         name = self.resolve(name)
         if name not in self._cells:
             raise LookupError(f"column {name!r} was not among those passed to read()")
-        if (cells := self._cells[name]) is None:
-            raise InputError(f"column {name!r} is in {self.inputs[0].name} more than once. Rename all but one.")
+        if isinstance(cells := self._cells[name], str):
+            raise InputError(f"column {name!r} {cells}")
         return cells
 
     def row_number(self, position: int) -> int:
@@ -147,7 +160,9 @@ class Table:
         return pd.Series(values, name=self.resolve(name), copy=False)
 
     def feature(self, name: str) -> "pd.Series[Any]":
-        """As `column`, but an infinite number, such as a ratio over zero, is missing."""
+        """As `column`, but an infinite number and a date that stands for none, such as 9999-12-31, are missing."""
+        if self.kind(name) == "date" and (not (earlier := self._conventions.earlier) or earlier.stand_ins):
+            return pd.Series(without_stand_ins(self.times(name)), name=self.resolve(name), copy=False)
         if not self.infinite(name):
             return self.column(name)
         values = self._select(self._type(name).values)
@@ -159,9 +174,8 @@ class Table:
     def lists(self, name: str) -> np.ndarray | None:
         """A row of numbers for each cell such as `[0.2, 0.8]`, NaN where it is empty. None for other columns."""
         if (name := self.resolve(name)) not in self._lists:
-            cells = self._cells.get(name)
-            typed = None if cells is not None and pa.types.is_nested(cells.type) else self._type(name)
-            assert cells is not None
+            cells = self.written(name)
+            typed = None if pa.types.is_nested(cells.type) else self._type(name)
             self._lists[name] = lists.from_nested(cells) if typed is None else lists.from_text(typed)
         if isinstance(found := self._lists[name], Fault):
             self._refuse(name, found)
@@ -223,6 +237,13 @@ class Table:
             self._refuse(name, Fault(fault.position, reason))
         return self.numbers(name)
 
+    def dates(self, name: str) -> np.ndarray:
+        """`times` where only dates will do, so that a spreadsheet's numbers for them count."""
+        times = self.times(name)
+        if times.dtype.kind != "M" and (times := from_serials(Typed("number", times)).values).dtype.kind != "M":
+            raise InputError(f"{name!r} holds numbers, such as {times[0]:g}. Name a column of dates.")
+        return times
+
     def decisions(self) -> list[str]:
         """What reading decided, about the files and about each column that has been used."""
         notes = ((name, self._typed[name].note) for name in self.names if name in self._typed)
@@ -251,6 +272,8 @@ class Table:
             kinds = {header_key(header): kind for header, kind in earlier.kinds.items()} if earlier else {}
             if earlier and (kind := earlier.kinds.get(name) or kinds.get(header_key(name))):
                 self._typed[name] = conformed(self._typed[name], cells, kind, self._conventions)
+            elif re.search(_DATE_HEADER, name):
+                self._typed[name] = from_serials(self._typed[name])
             self._typed[name].values.flags.writeable = False
         return self._typed[name]
 
@@ -277,27 +300,27 @@ class Table:
 
 
 def join(parts: Sequence[tuple[Origin, Cells]], source: Source) -> Table:
-    """One table from files with the same headers, in any order."""
+    """One table from files with their headers in any order."""
     inputs = tuple(described for described, _ in parts)
     filled = [(described, cells) for described, cells in parts if described.rows]
     if not filled:
         what = "has no rows" if parts[0][1].headers else "is empty"
         raise InputError(f"{inputs[0].name}: it {what}. Export the table again.")
-    names = tuple(dict.fromkeys(filter(None, filled[0][1].headers)))
-    pieces: dict[str, list[pa.ChunkedArray | None]] = {}
+    names: list[str] = []
+    pieces: dict[str, dict[str, pa.ChunkedArray | str]] = {}
     again = []
     for described, cells in filled:
-        spelling = _align(names, cells.headers, described.name, filled[0][0].name)
+        spelling = _spelled_as(names, cells.headers)
+        names += [name for name in dict.fromkeys(spelling.values()) if name not in names]
         places = {spelling[cells.headers[at]]: at for at in cells.columns}
         again.append(Part(places, len(cells.row_numbers), cells.native, cells.empty_rows))
-        own: dict[str, pa.ChunkedArray | None] = {}
         for at, column in cells.columns.items():
+            own = pieces.setdefault(spelling[cells.headers[at]], {})
+            known = own.setdefault(described.name, cells.unusable.get(at, column))
             # A join in SQL repeats its key, which does no harm.
-            name = spelling[cells.headers[at]]
-            own[name] = column if name not in own or (own[name] is not None and column.equals(own[name])) else None
-        for name, piece in own.items():
-            pieces.setdefault(name, []).append(piece)
-    columns = {name: None if any(p is None for p in found) else concatenate(found) for name, found in pieces.items()}
+            if not isinstance(known, str) and known is not column and not column.equals(known):
+                own[described.name] = f"is in {described.name} more than once. Rename all but one."
+    columns = {name: _whole(own, [described.name for described, _ in filled]) for name, own in pieces.items()}
     sample = [texts for _, cells in parts for texts in cells.sample]
     conventions = Conventions(
         source.decimal, source.date_format, sample, missing=source.missing, timezone=source.timezone
@@ -306,16 +329,19 @@ def join(parts: Sequence[tuple[Origin, Cells]], source: Source) -> Table:
     notes = [f"{described.name}: {note}" for described, cells in parts for note in cells.notes]
     if empty := [described.name for described in inputs if not described.rows]:
         notes.append(f"skipped for having no rows: {listing(empty)}")
-    return Table(names, inputs, skipped, columns, [cells.row_numbers for _, cells in parts], conventions, notes, again)
+    return Table(
+        tuple(names), inputs, skipped, columns, [cells.row_numbers for _, cells in parts], conventions, notes, again
+    )
 
 
-def _align(names: Sequence[str], headers: Sequence[str], file: str, first: str) -> dict[str, str]:
-    """Each header of a file as the first file spells it."""
+def _spelled_as(names: Sequence[str], headers: Sequence[str]) -> dict[str, str]:
+    """Each header of a file as the earlier files spell it."""
     exact, by_key = set(names), {header_key(name): name for name in names}
-    spelling = {h: h if h in exact else by_key.get(header_key(h), h) for h in headers if h}
-    if differing := sorted(exact ^ set(spelling.values())):
-        raise InputError(
-            f"{file}: its columns differ from those of {first} in {listing(differing)}. "
-            "Give all the files the same headers, or narrow the path."
-        )
-    return spelling
+    return {h: h if h in exact else by_key.get(header_key(h), h) for h in headers if h}
+
+
+def _whole(pieces: dict[str, pa.ChunkedArray | str], files: Sequence[str]) -> pa.ChunkedArray | str:
+    if lacking := [file for file in files if file not in pieces]:
+        return f"is in {next(iter(pieces))}, and not in {lacking[0]}. Add it there, do without it, or narrow the path."
+    found = list(pieces.values())
+    return next((own for own in found if isinstance(own, str)), None) or concatenate(found)

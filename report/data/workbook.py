@@ -20,6 +20,8 @@ from report.data.spelling import header_key
 from report.errors import InputError, listing, suggestion
 
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]{1,3})(\d+)"[^>]*(?<!/)>\s*<(?!/)')
+_FORMULA = re.compile(rb'<c r="([A-Z]{1,3})(\d+)"([^>]*)>\s*<f(?:[^>]*/>|[^>]*>[^<]*</f>)\s*(?:<v>([^<]*))?')
+_UNCALCULATED = "holds formulas that were never calculated. Open the workbook in a spreadsheet, and save it."
 
 
 def read_workbook(data: bytes, wanted: cells.Wanted, *, sheet: str | None) -> cells.Cells:
@@ -28,6 +30,7 @@ def read_workbook(data: bytes, wanted: cells.Wanted, *, sheet: str | None) -> ce
         with CalamineWorkbook.from_filelike(io.BytesIO(data)) as workbook:
             found = _sheet(workbook, sheet)
             rows: list[list[Any]] = found.to_python()
+        blank = _uncalculated(data, found.name)
     except (CalamineError, zipfile.BadZipFile) as error:
         remedy = "Save the table alone in a new workbook, without a password. Unpack a zip archive first."
         raise InputError(f"it cannot be read as a workbook ({error}). {remedy}") from None
@@ -40,6 +43,11 @@ def read_workbook(data: bytes, wanted: cells.Wanted, *, sheet: str | None) -> ce
     if len(kept) > 1:
         *above, last = ([str(cell) for cell in rows[at]] for at in kept[-cells.SAMPLE_ROWS :])
         cells.refuse_totals(last, above, numbers[-1])
+    first, left = found.start or (0, 0)
+    for (start, column), (end, _) in found.merged_cell_ranges or ():  # One that is merged down stands for each row.
+        if start - first > top and 0 <= column - left < len(headers):
+            for row in rows[start - first + 1 : end - first + 1]:
+                row[column - left] = rows[start - first][column - left]
     # Empty cells and formulas' error values both arrive as "".
     columns = {
         at: cells.from_values([None if rows[row][at] == "" else rows[row][at] for row in kept])
@@ -48,7 +56,6 @@ def read_workbook(data: bytes, wanted: cells.Wanted, *, sheet: str | None) -> ce
     # A number cell says nothing about how its author types numbers into text cells.
     typed = zip(*rows[top + 1 : cells.SAMPLE_ROWS], strict=True)
     texts = [cells.from_values([cell for cell in column if isinstance(cell, str)]) for column in typed]
-    first, left = found.start or (0, 0)
     return cells.Cells(
         headers,
         columns,
@@ -57,7 +64,29 @@ def read_workbook(data: bytes, wanted: cells.Wanted, *, sheet: str | None) -> ce
         cells.sample_of(texts),
         cells.row_numbers_in(headers, head[top + 1 :]),
         from_workbook(data, found.name, first + top + 1, numbers, left),
+        unusable={column - left: _UNCALCULATED for column, row in blank.items() if row > first + top + 1},
     )
+
+
+def _uncalculated(data: bytes, sheet: str) -> dict[int, int]:
+    """The columns, each with its last such row. A program that writes a formula stores no result, or 0."""
+    results: dict[bytes, dict[int, bytes]] = {}
+    stale = False
+    with suppress(zipfile.BadZipFile, KeyError), zipfile.ZipFile(io.BytesIO(data)) as archive:
+        stale = bool(re.search(rb'fullCalcOnLoad="(1|true)"', archive.read("xl/workbook.xml")))
+        for _, member in _members(archive, sheet):
+            for letters, row, rest, value in _FORMULA.findall(archive.read(member)):
+                if value or b't="str"' not in rest:  # An empty text is a result.
+                    results.setdefault(letters, {})[int(row)] = value
+    return {
+        _column_number(letters) - 1: max(own)
+        for letters, own in results.items()
+        if not all(own.values()) or (stale and set(own.values()) == {b"0"})
+    }
+
+
+def _column_number(letters: bytes) -> int:
+    return reduce(lambda so_far, letter: 26 * so_far + letter - 64, letters, 0)
 
 
 def _check_size(data: bytes, sheet: str | None) -> None:
@@ -96,7 +125,7 @@ def _refuse_stray_cell(sheet: str, xml: bytes) -> None:
     if last is None:
         return
     letters = max(columns, key=lambda own: (len(own), own))
-    width, height = reduce(lambda so_far, letter: 26 * so_far + letter - 64, letters, 0), int(last[2])
+    width, height = _column_number(letters), int(last[2])
     if width * height > max(limits.SPARSE_SHEET_CELLS, 10 * count):
         cells = dict.fromkeys([(last[1] + last[2]).decode(), (letters + columns[letters]).decode()])
         raise InputError(

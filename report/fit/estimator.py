@@ -17,7 +17,7 @@ from report.cases.split import Layout, deal, fenced
 from report.data.numerals import widened
 from report.data.spelling import header_key, tidy
 from report.errors import InputError
-from report.fit.recipes import Recipe, blamed
+from report.fit.recipes import Recipe, blamed, is_booster
 from report.measure.arrays import Array, sample
 from report.measure.ranking import Ranking, log_loss
 
@@ -188,7 +188,7 @@ def predict(recipe: Recipe, estimator: Any, frame: pd.DataFrame) -> Array:
         return predict(recipe, estimator.acted, frame) - predict(recipe, estimator.passed, frame)
     frame = as_expected(recipe, estimator, frame)
     method = {"probability": "predict_proba", "score": "decision_function"}.get(recipe.output, "predict")
-    raw = np.asarray(getattr(estimator, method)(frame))
+    raw = np.asarray(getattr(estimator, "predict" if is_booster(estimator) else method)(frame))
     if recipe.output == "label":
         return _coded(recipe, raw)
     raw = widened(raw)
@@ -197,7 +197,7 @@ def predict(recipe: Recipe, estimator: Any, frame: pd.DataFrame) -> Array:
     if not recipe.classes:
         return raw.reshape(len(frame))
     if raw.ndim == 1:
-        raw = np.column_stack([-raw, raw])
+        raw = np.column_stack([(recipe.output == "probability") - raw, raw])
     # The columns follow `classes_`, in which the positive class may come first, and which may lack a rare class.
     scores = np.full((len(raw), len(recipe.classes)), 0.0 if recipe.output == "probability" else raw.min() - 1)
     scores[:, _codes(recipe, getattr(estimator, "classes_", np.arange(raw.shape[1])))] = raw

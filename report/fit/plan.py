@@ -58,6 +58,8 @@ class Evaluation:
     data_hash: str | None = None
     """Of all its rows, where a seed draws the test rows from them."""
     target: Target | None = None
+    printed: StudyKeys | None = None
+    """The keys as they may be printed, where that is not as they are written."""
     profile: Profile
     recipes: dict[str, Recipe]
     features: dict[str, tuple[str, ...]]
@@ -97,9 +99,15 @@ class Plan:
 
 
 def inputs_of(study: StudyKeys, *tables: Table) -> list[Input]:
-    read = [Input(name=item.name, sha256=item.sha256, rows=item.rows) for table in tables for item in table.inputs]
+    read = [
+        Input(name=study.shown_name(item.name), sha256=item.sha256, rows=item.rows)
+        for table in tables
+        for item in table.inputs
+    ]
     files = dict.fromkeys(model.file for model in study.options.values() if model.file)
-    return read + [Input(name=file.name, sha256=hashlib.sha256(file.read_bytes()).hexdigest()) for file in files]
+    return read + [
+        Input(name=study.shown_name(file.name), sha256=hashlib.sha256(file.read_bytes()).hexdigest()) for file in files
+    ]
 
 
 def hash_of(*columns: Array | None) -> str:

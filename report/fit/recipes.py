@@ -7,6 +7,8 @@ import io
 import math
 import os
 import pkgutil
+import re
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -17,6 +19,7 @@ import cloudpickle
 
 from report import limits
 from report.config.model import Model
+from report.config.secrets import resolved
 from report.config.study import StudyKeys
 from report.core import Output
 from report.errors import InputError, Problems, listing, suggestion
@@ -39,6 +42,8 @@ class Recipe:
     seed: int
     asks_for: tuple[str, ...] | None
     """The columns that a saved model was trained on, where it remembers them."""
+    saved_under: str | None = None
+    """The version of scikit-learn that saved it, where that is another."""
     notes: tuple[str, ...] = ()
     """How its parameters and its output are understood."""
     depends: dict[str, str] = field(default_factory=dict, repr=False)
@@ -73,7 +78,10 @@ def _recipe(key: str, model: Model, classes: tuple[str, ...], folder: Path, seed
 
     if absent := [path for path in model.depends if not path.exists()]:
         raise InputError(f"depends: there is no {absent[0]}. Paths are relative to the config file.")
-    estimator = _load_saved(model) if model.file else _constructed(model)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        estimator = _load_saved(model) if model.file else _constructed(model)
+    versions = [getattr(own.message, "original_sklearn_version", None) for own in caught]
     fitted = model.file is not None or (not model.search and _is_trained(estimator))
     if by_arm and hasattr(estimator, "__sklearn_tags__") and is_regressor(estimator):
         classes = ()  # Only the mean of each arm matters, and that of two classes is a number too.
@@ -97,6 +105,7 @@ def _recipe(key: str, model: Model, classes: tuple[str, ...], folder: Path, seed
         preprocess=model.preprocess and not fitted,
         search=model.search,
         seed=seed,
+        saved_under=next(filter(None, versions), None),
         asks_for=_asks_for(estimator) if fitted else None,
         notes=tuple(_notes(estimator, model, classes, fitted=fitted)) if classes else (),
     )
@@ -119,10 +128,17 @@ def _is_trained(estimator: Any) -> bool:
     return passes(estimator) and not (hasattr(estimator, "get_params") and passes(clone(estimator)))
 
 
+def is_booster(estimator: Any) -> bool:
+    """LightGBM's. It takes columns by position, and its `predict` gives probabilities."""
+    return callable(getattr(estimator, "feature_name", None))
+
+
 def _asks_for(estimator: Any) -> tuple[str, ...] | None:
     """Without the file's row numbers, which pandas names and our table lacks, where its first step drops them."""
     if (trained_on := getattr(estimator, "feature_names_in_", None)) is None:
-        return None
+        # LightGBM's and CatBoost's own, which are mere numbers for a model that was trained on an array.
+        own = estimator.feature_name() if is_booster(estimator) else getattr(estimator, "feature_names_", None) or ()
+        return tuple(own) if any(not re.fullmatch(r"(Column_)?\d+", name) for name in own) else None
     first = estimator
     while hasattr(first, "steps"):
         first = first.steps[0][1]
@@ -145,7 +161,7 @@ def _notes(estimator: Any, model: Model, classes: tuple[str, ...], *, fitted: bo
 def _constructed(model: Model) -> Any:
     from sklearn.base import clone
 
-    maker = model.estimator
+    maker, params = model.estimator, resolved(model.params)
     if isinstance(maker, str):
         remedy = "Check its spelling, and that its package is installed or its module lies beside the config."
         with blamed(f"estimator {maker!r} cannot be imported", remedy):
@@ -156,11 +172,11 @@ def _constructed(model: Model) -> Any:
             return (
                 copy.deepcopy(maker)
                 if as_it_is
-                else clone(maker).set_params(**model.params)
+                else clone(maker).set_params(**params)
                 if model.params
                 else clone(maker)
             )
-        return maker(**model.params)
+        return maker(**params)
 
 
 def _configured(estimator: Any, model: Model, seed: int) -> Any:
@@ -185,6 +201,8 @@ def _output(estimator: Any, classes: tuple[str, ...]) -> Output:
     from sklearn.base import is_classifier, is_regressor
 
     name = type(estimator).__name__
+    if classes and is_booster(estimator):
+        return "probability"
     if hasattr(estimator, "__sklearn_tags__") and (is_regressor if classes else is_classifier)(estimator):
         found, wanted = ("numbers", "classifier") if classes else ("classes", "regressor")
         raise InputError(f"{name} predicts {found}, and this study needs a {wanted}. Name one, or change kind.")

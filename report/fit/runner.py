@@ -26,6 +26,7 @@ from report.fit.recipes import Recipe
 _SECONDS_A_POOL_MUST_SAVE = 15.0
 _CONNECT_SECONDS = 15
 _WORKER_SECONDS = 300
+_LOOK_SECONDS = 2
 
 
 MOST_BYTES = 2 << 30
@@ -198,7 +199,7 @@ def _held(box: list[object]) -> object:
 
 def _on_cluster(address: str, work: Work, data: object, jobs: dict[int, Job]) -> _Done:
     try:
-        from distributed import Client, KilledWorker, as_completed
+        from distributed import Client, KilledWorker, wait
     except ImportError:
         raise InputError("--dask needs Dask. Install model-report with its extra `dask`.") from None
     try:
@@ -208,7 +209,14 @@ def _on_cluster(address: str, work: Work, data: object, jobs: dict[int, Job]) ->
             warnings.filterwarnings("ignore", "Sending large graph")
             shared = client.submit(_held, [data], pure=False)
             futures = {client.submit(work, shared, job, pure=False): k for k, job in jobs.items()}
-            for future in as_completed(futures, loop=client.loop):
-                yield futures[future], future.result()
+            while futures:
+                try:
+                    with client.as_current():
+                        done = wait(list(futures), _LOOK_SECONDS, "FIRST_COMPLETED").done
+                except TimeoutError:  # The scheduler would keep its tasks for ever.
+                    client.wait_for_workers(1, timeout=_WORKER_SECONDS)
+                    continue
+                for future in done:
+                    yield futures.pop(future), future.result()
     except (OSError, ValueError, KilledWorker) as error:
         raise ReportError(f"--dask {address}: {error}. Check that the scheduler is up and has workers.") from None

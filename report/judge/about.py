@@ -3,7 +3,6 @@
 import hashlib
 import inspect
 import json
-import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,6 +10,7 @@ import numpy as np
 
 from report.config.model import Model
 from report.config.report import Settings, home
+from report.config.secrets import masked
 from report.config.study import StudyKeys
 from report.core import RETUNED
 from report.fit.dependencies import local_digests
@@ -19,8 +19,6 @@ from report.judge.trial import Setting
 from report.judge.verdict import rule
 from report.results import Study
 from report.results.option import About, Running
-
-_SECRET = re.compile(r"password|secret|credential|(^|_)token$|api_?key", re.IGNORECASE)
 
 
 def setting_of(asked: StudyKeys, evaluation: Evaluation, past: Sequence[Study] = ()) -> Setting:
@@ -60,6 +58,7 @@ def _described(name: str, model: Model, evaluation: Evaluation) -> About:
         params=_plain(_params(model) | evaluation.params.get(name, {})),
         searched=list(model.search),
         reversed=model.reversed,
+        saved_under=evaluation.recipes[name].saved_under if name in evaluation.recipes else None,
         running=_running(name, model, evaluation),
     )
 
@@ -98,9 +97,9 @@ def _params(model: Model) -> dict[str, Any]:
         parameter = inspect.signature(type(found.get(owner, estimator))).parameters.get(name)
         # A class that takes `**kwargs`, as XGBoost's do, has None where nothing was set.
         default = parameter.default if parameter else None
-        if _plain(value) != _plain(default) and not _SECRET.search(name):
+        if _plain(value) != _plain(default):
             changed[key] = value
-    return changed | model.params
+    return masked(changed) | model.params
 
 
 def _plain(value: Any) -> Any:

@@ -19,6 +19,7 @@ from report.results.option import About, Option, OptionDetails, Unanswered
 from report.results.study import Examined, StudyFigures, SubjectFigures
 
 _E = TypeVar("_E", bound=Examined)
+_F = TypeVar("_F", bound=StudyFigures)
 
 
 def figures(trial: Trial) -> StudyFigures:
@@ -150,3 +151,10 @@ def _cost_within_limits(trial: Trial, name: str) -> float:
 
     choices = Choices(fitting(trial.choices.final), tuple(map(fitting, trial.choices.outer)))
     return applied(trial.predictions, choices, name).total
+
+
+def discreet(trial: Trial, found: _F) -> _F:
+    """As they are published."""
+    for step in trial.scoring.discreet:
+        found = step(trial, found)
+    return found

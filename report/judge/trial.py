@@ -82,6 +82,8 @@ class Scoring:
     """The assumed rates that have a break-even value."""
     of_option: tuple[Callable[["Trial", str], OptionDetails], ...] = ()
     of_study: tuple[Callable[["Trial"], StudyDetails], ...] = ()
+    discreet: tuple[Callable[["Trial", Any], Any], ...] = ()
+    """Each gives a study's figures without the values of single rows."""
     series: Callable[["Trial"], dict[str, list[Any]] | None] = lambda _: None
     """A table that grows with the data, and so is kept apart from the results."""
 

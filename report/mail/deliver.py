@@ -1,19 +1,22 @@
 """Who is owed a build, and seeing that they get it."""
 
+import re
 import secrets
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from datetime import timedelta
 from email import message_from_string
 from email.message import EmailMessage
 from pathlib import Path
 from typing import Literal
 
 from report.archive import integrity, layout, publish
+from report.archive.provenance import without_secrets
 from report.config.mail import Mail, When, mailbox
 from report.config.report import Settings
 from report.console import Progress
-from report.errors import ArchiveError, MailError, ReportError, Stopped
+from report.errors import ArchiveError, Bounced, MailError, ReportError, Stopped
 from report.mail import log, outbox
 from report.mail.message import POLICY, failure_message, report_message
 from report.mail.outbox import Owed
@@ -22,6 +25,8 @@ from report.results import Results
 from report.runtime import now
 
 _LOCK = ".mail.lock"
+# An alert that waited so long says in its subject which day it is about.
+_LATE = timedelta(hours=20)
 _ON_REQUEST = "It is not sent again, unless you run model-report send with --unconfirmed."
 
 
@@ -32,35 +37,59 @@ def owe(
     progress: Progress,
     *,
     when: Collection[When],
-    again: Literal["all", "unconfirmed"] | None = None,
+    again: Literal["all", "unconfirmed", "lacking"] | None = None,
 ) -> None:
-    """Note who is to get this build. Done before it is published, no crash can come between the two."""
+    """Note who is to get this build. Done before it is published, no crash can come between the two.
+
+    `again` is for a build that somebody asks to send.
+    """
     with _logging(report), publish.locked(report, progress, name=_LOCK):
         everyone, past = _envelope((*mail.to, *mail.cc, *mail.bcc)), list(log.deliveries(report))
         entries = [own for own in outbox.owed(report) if (report / own.name).is_dir()]
         entry = next((own for own in entries if own.name == results.build), None)
         entry = entry or Owed(name=results.build, since=now(), waiting=[], verdicts=_verdicts(results))
         due = everyone if again == "all" else _due(everyone, results, past, entries, when)
+        latest = {own.recipient.lower(): own for own in past if own.build == results.build}
+        due = [
+            address for address in due if again or address.lower() not in latest or not latest[address.lower()].bounced
+        ]
         if again == "unconfirmed":
-            latest = {own.recipient.lower(): own for own in past if own.build == results.build}
-            due += [
-                address for address in everyone if address.lower() in latest and latest[address.lower()].unconfirmed
-            ]
-        outbox.keep(report, entry.model_copy(update={"waiting": _envelope([*entry.waiting, *due])}))
+            doubted = {address: own for address, own in latest.items() if own.unconfirmed}
+            due += [address for address in everyone if address.lower() in doubted]
+            # Under the same id, a mail program shows it once to those who did get it.
+            entry = entry.but(message_id=next((own.message_id for own in doubted.values()), entry.message_id))
+        lapses = not again and all(gate.passed for gate in results.gates)
+        outbox.keep(report, entry.but(waiting=_envelope([*entry.waiting, *due]), lapses=lapses))
 
 
-def deliver(report: Path, server: Server, progress: Progress, *, attempts: int | None = None) -> None:
-    """All that is owed, the oldest first. Raises `MailError`, naming each one who was not reached."""
+def deliver(
+    report: Path, server: Server, progress: Progress, *, attempts: int | None = None, mended: bool = False
+) -> None:
+    """All that is owed, the oldest first. Raises `MailError`, naming each one who was not reached.
+
+    `mended` says that the report has just been built, so the news of earlier failures is stale.
+    """
     with _logging(report), publish.locked(report, progress, name=_LOCK):
         round_ = _Round(report, server, progress, attempts or server.mail.attempts)
         entries = outbox.owed(report)
-        for entry in entries:
+        for place, entry in enumerate(entries):
+            later = [own for own in entries[place + 1 :] if bool(own.failure) == bool(entry.failure)]
+            told = {
+                own.lower()
+                for other in later
+                if other.failure or (report / other.name).is_dir()
+                for own in other.waiting
+            }
+            stale = [own for own in entry.waiting if own.lower() in told or (mended and entry.failure)]
+            if stale and (entry.failure or entry.lapses):
+                progress.note(f"The mail of {entry.name} is superseded, and does not go to {', '.join(stale)}.")
+                entry = entry.but(waiting=[own for own in entry.waiting if own not in stale])
             round_.send(entry)
         if not entries:
             progress.note("No mail is owed for this build.")
         outbox.tidy(report)
     if round_.problems:
-        raise MailError(*dict.fromkeys(round_.problems))
+        raise (MailError if round_.pending else Bounced)(*dict.fromkeys(round_.problems))
 
 
 @dataclass
@@ -70,6 +99,8 @@ class _Round:
     progress: Progress
     attempts: int
     problems: list[str] = field(default_factory=list)
+    pending: bool = False
+    """Some problem is more than a mailbox that does not exist."""
     down: Refusal | None = None
     """Once the server has been given up on, the other messages wait for the next run."""
 
@@ -90,6 +121,7 @@ class _Round:
         try:
             messages = self._messages(entry)
         except ArchiveError as error:
+            self.pending = True
             self.problems.append(f"The mail of {entry.name} is still owed, but its build is damaged: {error}")
             return
         self._transmit(entry.model_copy(update={"message_id": str(messages[0]["Message-ID"])}), messages)
@@ -105,6 +137,7 @@ class _Round:
         if unknown := [address for address in entry.sending if address not in logged]:
             refusal = Refusal("a run was stopped while the message was going.", unconfirmed=True)
             self._log(entry, unknown, refusal)
+            self.pending = True
             self.problems += _by_reason(dict.fromkeys(unknown, refusal), entry)
         outbox.keep(self.report, entry := entry.model_copy(update={"sending": []}))
         return entry
@@ -120,7 +153,11 @@ class _Round:
         for name in left_out:
             self.progress.note(f"{name} is not attached: the message would pass mail.max_megabytes.")
         alone = report_message(build, results, mail.model_copy(update={"max_megabytes": 0}))[0]
-        alone.replace_header("Message-ID", whole["Message-ID"])
+        identity = entry.message_id or whole["Message-ID"]
+        late = f" ({results.built:%Y-%m-%d})" * (now() - results.built > _LATE)
+        for message in (whole, alone):
+            message.replace_header("Message-ID", identity)
+            message.replace_header("Subject", f"{message['Subject']}{late}")
         return [whole, alone] if any(whole.iter_attachments()) else [whole]
 
     def _transmit(self, entry: Owed, messages: list[EmailMessage]) -> None:
@@ -148,6 +185,8 @@ class _Round:
             self.down = None if sent.reached else failed[asked[0]]
         for address in waiting:
             self._log(entry, [address], failed[address])
+        outbox.keep(self.report, entry.but(waiting=[address for address in waiting if not failed[address].bounced]))
+        self.pending |= not all(refusal.bounced for refusal in failed.values())
         if reached := [address for address in asked if address not in failed]:
             self.progress.note(f"Mailed to {', '.join(reached)}.")
         self.problems += _by_reason(failed, entry)
@@ -155,7 +194,11 @@ class _Round:
     def _log(self, entry: Owed, addresses: list[str], refusal: Refusal | None) -> None:
         unconfirmed = bool(refusal and refusal.unconfirmed)
         about = {"time": now(), "build": entry.name, "message_id": entry.message_id, "verdicts": entry.verdicts}
-        about |= {"delivered": refusal is None, "unconfirmed": unconfirmed}
+        about |= {
+            "delivered": refusal is None,
+            "unconfirmed": unconfirmed,
+            "bounced": bool(refusal and refusal.bounced),
+        }
         reason = refusal and "unconfirmed: " * unconfirmed + refusal.reason
         log.record(self.report, [log.Delivery(recipient=address, reason=reason, **about) for address in addresses])
 
@@ -177,7 +220,11 @@ def telling_of_failure(config: Settings, report: Path, server: Server, progress:
     except (Exception, SystemExit, Stopped) as error:
         # Another library's message could hold anything, so only its kind leaves the machine.
         known = isinstance(error, ReportError | Stopped)
-        problems = [str(error)] if known else [f"{type(error).__name__}. See the log."]
+        problems = (
+            [_without_cells(without_secrets(str(error), config))]
+            if known
+            else [f"{type(error).__name__}. See the log."]
+        )
         message, when = failure_message(config, server.mail, problems), now()
         name, waiting = f"failure-{when:%Y%m%dT%H%M%SZ}-{secrets.token_hex(4)}", _envelope(server.mail.on_error)
         # Whoever asked the process to stop will not wait for long.
@@ -195,6 +242,12 @@ def telling_of_failure(config: Settings, report: Path, server: Server, progress:
                 for line in unsent.problems:
                     progress.note(line)
         raise
+
+
+def _without_cells(text: str) -> str:
+    """An error quotes the cell at fault. The row's number is enough to find it."""
+    text = re.sub(r"""(, row \d+ of [^:]*): ('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|\S+)""", r"\1: it", text)
+    return re.sub(r" is \S+ (in row \d+)", r" is wrong \1", text)
 
 
 @contextmanager

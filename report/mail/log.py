@@ -23,6 +23,8 @@ class Delivery(Record):
     """The server accepted it. What becomes of it afterwards, only a bounce can tell."""
     unconfirmed: Annotated[bool, Field(exclude_if=operator.not_)] = False
     """The whole message went, and no answer came."""
+    bounced: Annotated[bool, Field(exclude_if=operator.not_)] = False
+    """There is no such mailbox."""
     reason: str | None = None
     message_id: str
     verdicts: dict[str, list[str | None]]

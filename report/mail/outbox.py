@@ -22,6 +22,8 @@ class Owed(Record):
     """Those to whom it is going just now. After a crash, nobody knows whether they have it."""
     message_id: str = ""
     verdicts: dict[str, list[str | None]] = {}
+    lapses: bool = False
+    """A later build makes it needless: it failed no gate, and nobody asked for just this one."""
     failure: str | None = None
     """The whole message, where it is no build's."""
 

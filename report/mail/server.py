@@ -5,13 +5,14 @@ Each recipient ends up accepted, refused for good or unconfirmed.
 
 import base64
 import re
+import select
 import smtplib
 import ssl
 import subprocess
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from report.config.mail import Mail, ascii_domain, mailbox, secret
@@ -24,7 +25,13 @@ _PORTS = {"starttls": 587, "tls": 465, "none": 25}
 _LONGEST_WAIT = 3600
 # RFC 5321, 4.5.3.1.10: after some recipients were taken, both mean that there are too many for one message.
 _TOO_MANY = (452, 552)
-_TOO_LARGE = 552
+# RFC 1870 and RFC 3463: by its code, or by the status that opens its text.
+_TOO_LARGE = re.compile(rb"552 |5\d\d 5\.(3\.4|2\.3)\b")
+# For a recipient: there is no such mailbox. Status 5.7 is the server's policy, which may be mended.
+_NO_MAILBOX = re.compile(rb"55[013] (?!5\.7\.)(?!.*relay)", re.IGNORECASE)
+# RFC 5321, 4.5.3.2.6: giving up sooner after the final dot makes duplicates.
+_SECONDS_AFTER_THE_DOT = 600
+_SECONDS_BEFORE_THE_DOT = 0.1
 
 
 @dataclass(frozen=True)
@@ -33,6 +40,8 @@ class Refusal:
     temporary: bool = False
     unconfirmed: bool = False
     """The whole message went, and no answer came. The server may well have it."""
+    bounced: bool = False
+    """There is no such mailbox, so trying again is of no use."""
 
 
 class _NoTokenError(OSError):
@@ -77,7 +86,7 @@ class Server:
                 smtp.quit()
 
     def _token(self) -> str:
-        """Asked for at each connection, since a build may outlast one. Its output is never shown."""
+        """Asked for at each connection, since a build may outlast one. Its standard output is never shown."""
         command, seconds = self.mail.token_command or (), self.mail.timeout_seconds
         try:
             done = subprocess.run(
@@ -86,7 +95,11 @@ class Server:
         except (OSError, subprocess.TimeoutExpired) as error:
             raise _NoTokenError(getattr(error, "strerror", None) or f"no answer in {seconds:g} s") from None
         if done.returncode or len(words := done.stdout.decode(errors="replace").split()) != 1:
-            raise _NoTokenError(f"exit code {done.returncode}" if done.returncode else "it must print the token alone")
+            said = re.sub(r"[\w.~+/=-]{40,}", "***", " ".join(done.stderr.decode(errors="replace").split()))
+            for word in filter(None, done.stdout.decode(errors="replace").split()):
+                said = said.replace(word, "***")
+            why = f"exit code {done.returncode}" if done.returncode else "it must print the token alone"
+            raise _NoTokenError(f"{why}: {said[-300:]}" if said else why)
         return words[0]
 
     def _log_in(self, smtp: smtplib.SMTP, username: str, credential: str) -> None:
@@ -194,7 +207,7 @@ class Transmission:
         if too_large and self._shortened():
             return recipients
         code, reply = smtp.mail(mailbox(self.server.mail.sender).addr_spec, [f"SIZE={size}"] * smtp.has_extn("size"))
-        if code == _TOO_LARGE and self._shortened():
+        if _TOO_LARGE.match(b"%d %s" % (code, reply)) and self._shortened():
             return recipients
         if code != 250:
             raise smtplib.SMTPResponseException(code, reply)
@@ -208,12 +221,17 @@ class Transmission:
             elif code in _TOO_MANY and taken:
                 later = recipients[place:]
                 break
+            elif _TOO_LARGE.match(answer := b"%d %s" % (code, reply)) and b"5.2.2" not in reply and self._shortened():
+                smtp.rset()
+                return recipients
             else:
-                self._refused([address], self.server.refusal(smtplib.SMTPResponseException(code, reply)))
+                why = self.server.refusal(smtplib.SMTPResponseException(code, reply))
+                temporary, bounced = why.temporary or code in _TOO_MANY, bool(_NO_MAILBOX.match(answer))
+                self._refused([address], replace(why, temporary=temporary, bounced=bounced))
         if not taken:
             return []
         code, reply = self._data(smtp, taken)
-        if code == _TOO_LARGE and self._shortened():
+        if _TOO_LARGE.match(b"%d %s" % (code, reply)) and self._shortened():
             self.settled(taken, Refusal("the message was too large.", temporary=True))
             smtp.rset()
             return taken + later
@@ -229,17 +247,26 @@ class Transmission:
         if code != 354:
             return code, reply
         smtp.send(re.sub(rb"(?m)^\.", b"..", self.versions[0]).removesuffix(b"\r\n") + b"\r\n")
+        assert smtp.sock
+        if select.select([smtp.sock], [], [], _SECONDS_BEFORE_THE_DOT)[0]:  # It has hung up, or refuses already.
+            raise smtplib.SMTPResponseException(*smtp.getreply())
         self.committing(taken)
+        mail = self.server.mail
         try:
             smtp.send(b".\r\n")
+            smtp.sock.settimeout(
+                mail.timeout_seconds if "timeout_seconds" in mail.model_fields_set else _SECONDS_AFTER_THE_DOT
+            )
             code, reply = smtp.getreply()
             if code < 200:
                 raise smtplib.SMTPServerDisconnected
-        except OSError:
-            self._settle(
-                taken, Refusal(f"{self.server.where} got the whole message and did not answer.", unconfirmed=True)
-            )
+        except OSError as error:
+            # A connection is reset when its other end closes with data unread, so the message was not whole.
+            cut = isinstance(error.__context__, ConnectionResetError | BrokenPipeError)
+            silence = Refusal(f"{self.server.where} got the whole message and did not answer.", unconfirmed=True)
+            self._settle(taken, self.server.refusal(error) if cut else silence)
             raise
+        smtp.sock.settimeout(mail.timeout_seconds)
         return code, reply
 
     def _shortened(self) -> bool:

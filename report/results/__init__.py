@@ -9,7 +9,7 @@ from report.results.insight import Bin, BreakEven, Cause, Change, ExperimentDeta
 from report.results.numbers import Errors, Fan, Flaw, ForecastDetails, ForecastFrame, Miss, SeriesRow, Timeline, Window
 from report.results.option import About, ClassRow, Confusion, Example, FoldFigures, Lean, Option, OptionDetails, Zone
 from report.results.policy import AtRandom, ByClass, ByGain, ByNumber, Choice, Cut, Policy, Thresholds, on_gain
-from report.results.profile import ColumnProfile, ColumnType, Contents, Reading, UnknownValues
+from report.results.profile import ColumnProfile, ColumnType, Contents, Reading, UnknownValues, Usual
 from report.results.report import Audit, Gate, History, Input, PastBuild, PastVerdict, Results, series_file, to_json
 from report.results.study import Examined, Method, Methods, Noun, RowCounts, Span, Study, StudyDetails, SubjectFigures
 from report.results.verdict import Advice, Decline, Finding, Payback, Verdict

@@ -8,8 +8,9 @@ from report.results.base import Curve, Moment, Record, Total
 class Miss(Record):
     """One of the largest errors."""
 
-    truth: float
-    predicted: float
+    truth: float | None = None
+    """With `predicted` and `time`, only of a forecast's period. Any other row may be a person."""
+    predicted: float | None = None
     error: float
     cost: float
     time: Moment | None = None
@@ -18,7 +19,7 @@ class Miss(Record):
 
 class Errors(Record):
     scatter: Curve
-    """True and predicted values of rows evenly spaced in the order of the predictions."""
+    """True and predicted values of rows evenly spaced in the order of the predictions, on a coarse grid."""
     edges: list[float]
     """Of the histogram of predicted minus true."""
     counts: list[int]

@@ -127,7 +127,7 @@ class Profit(Record):
 
 
 class Example(Record):
-    """The arithmetic of a policy on the gain, for one of the rows that it was chosen on."""
+    """The arithmetic of a policy on the gain, for a row like those that it was chosen on."""
 
     score: float
     probability: float
@@ -184,6 +184,8 @@ class About(Record):
     params: dict[str, Any] = {}
     """Those of the config, with the ones that a search picked for the final fit."""
     searched: list[str] = []
+    saved_under: str | None = None
+    """The version of scikit-learn that saved it, where that is not the one that ran it."""
     reversed: bool = False
     """A low score means a positive. Thresholds and grades are in its own points."""
     running: Running | None = None

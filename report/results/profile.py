@@ -19,7 +19,7 @@ class ColumnProfile(Contents):
     withheld: bool = False
     """It looks like an identifier, so none of its values is given."""
     low: float | str | None = None
-    """With `high`, its range: ISO dates, or numbers rounded outwards to four digits."""
+    """With `high`, its range: whole years, or numbers that are rounded outwards unless many rows share them."""
     high: float | str | None = None
     psi: float | None = None
     """The population stability index between the two sides that `Study.profile_between` names. Dates have none."""
@@ -33,6 +33,16 @@ class ColumnProfile(Contents):
 ColumnType = Literal["number", "text", "date", "boolean", "empty"]
 
 
+class Usual(Record):
+    """What a column held."""
+
+    missing: float
+    low: float | None = None
+    high: float | None = None
+    labels: list[str] = []
+    """The common ones, where they cover nearly all rows."""
+
+
 class Reading(Record):
     kinds: dict[str, ColumnType] = {}
     decimal: str | None = None
@@ -43,6 +53,10 @@ class Reading(Record):
     """The decimal marks that the table showed."""
     orders: list[str] = []
     """Whether its dates showed the `day` or the `month` first."""
+    stand_ins: bool = False
+    """Whether a feature's dates that stand for none were taken as missing."""
+    usual: dict[str, Usual] = {}
+    """Of the columns that decisions rest on."""
 
 
 class UnknownValues(Record):

@@ -54,11 +54,12 @@ def test_the_test_rows_get_the_reports_counts_within_each_batchs_limit(policy, s
     build, new = built(table, tmp_path, **keys), table[table["test"]].drop(columns="y")
     for name, option in build.results.studies["s"].options.items():
         decided = build.apply(new, option=name)["decision"]
-        if not option.expected:
+        limits, shares = keys.get("limits", {}), {key: zone.share for key, zone in option.zones.items()}
+        used = {"flagged": 1 - shares["pass"], "reviewed": shares.get("review", 0)}
+        if not option.expected and all(used[key] <= limits.get(key, 1) for key in used):
             assert {key: (decided == key).sum() for key in option.zones} == {k: z.rows for k, z in option.zones.items()}
         for key, taken in {"flagged": decided != "pass", "reviewed": decided == "review"}.items():
-            if "batch" in (limits := keys.get("limits", {})) and key in limits:
-                assert (taken.groupby(new["week"]).mean() <= limits[key]).all()
+            assert (taken.groupby(new["week"] * ("batch" in limits)).mean() <= limits.get(key, 1)).all()
 
 
 def test_several_classes_with_review(tmp_path):

@@ -1,3 +1,6 @@
+from pathlib import Path
+
+from report.archive import history as archived
 from tests.project import STUDY, orders, read, run
 
 
@@ -87,3 +90,23 @@ def test_diff_of_a_reports_folder_suggests_latest(project):
     done = run("diff", project.build().folder, project.report)
     assert done.code == 2
     assert f"Did you mean {project.report / 'latest'}?" in done.err
+
+
+def test_a_run_that_finds_nothing_new_reads_only_the_last_build(project, monkeypatch):
+    for _ in range(3):
+        last = project.build().folder
+    opened, real = [], archived.read_manifest
+    monkeypatch.setattr(archived, "read_manifest", lambda folder: opened.append(folder) or real(folder))
+    assert project.build("--if-changed").folder == last
+    assert opened == [last]
+
+
+def test_latest_moves_where_a_link_to_a_folder_cannot_be_replaced(project, monkeypatch):
+    def replace(self, target, real=Path.replace):
+        if Path(target).is_symlink():
+            raise PermissionError(13, "Access is denied")
+        return real(self, target)
+
+    monkeypatch.setattr(Path, "replace", replace)
+    last = [project.build().folder for _ in range(2)][-1]
+    assert (project.report / "latest").resolve() == last

@@ -93,7 +93,11 @@ def test_its_kept_models_and_policies_decide_as_they_did(every_kind):
         arguments = ("--study", expected.stem, "--trust", "--output", folder / "now.csv")
         done = run("apply", every_kind.report / "latest", folder / "new.csv", *arguments)
         assert done.code == 0, done.err
-        pd.testing.assert_frame_equal(pd.read_csv(folder / "now.csv"), pd.read_csv(expected))
+        now, then = pd.read_csv(folder / "now.csv"), pd.read_csv(expected)
+        # That release passed a limit on reviews that this one keeps.
+        over = (then["decision"] == "review") & (now["decision"] != "review")
+        assert over.sum() == 2 * (expected.stem == "desk")
+        pd.testing.assert_frame_equal(now[~over], then[~over])
 
 
 @pytest.mark.parametrize(

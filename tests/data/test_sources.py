@@ -32,10 +32,12 @@ def test_all_exports_are_joined_by_header(exports):
         table.numbers("b")
 
 
-def test_exports_with_other_columns_are_refused(exports):
+def test_a_column_that_some_exports_lack_stops_only_those_who_use_it(exports):
     exports.with_name("export_11.csv").write_text("a,c\n1,2\n")
-    with pytest.raises(InputError, match=r"export_11\.csv: its columns differ .* 'b', 'c'"):
-        read(Source(path=exports, pick="all"))
+    table = read(Source(path=exports, pick="all"))
+    assert table.numbers("a")[-1] == 1
+    with pytest.raises(InputError, match=r"'b' is in .*, and not in export_11\.csv"):
+        table.numbers("b")
 
 
 def test_paths_that_lead_nowhere(exports):

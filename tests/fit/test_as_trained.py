@@ -85,7 +85,7 @@ def stored(form, table, folder, monkeypatch):
         monkeypatch.setenv("TABLE_URL", f"sqlite:///{file}")
         with closing(sqlite3.connect(file)) as connection:
             table.to_sql("cases", connection, index=False)
-            return {"url_env": "TABLE_URL", "query": "select * from cases"}, pd.read_sql(
+            return {"url_env": "TABLE_URL", "query": "select * from cases order by rowid"}, pd.read_sql(
                 "select * from cases", connection
             )
     table = table.set_axis(table.index[::-1])

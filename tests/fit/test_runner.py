@@ -1,5 +1,6 @@
 import os
 import signal
+import time
 from functools import partial
 from itertools import count
 from types import SimpleNamespace
@@ -8,6 +9,8 @@ import pytest
 from distributed import LocalCluster
 from sklearn.ensemble import RandomForestClassifier
 
+from report.console import Silent
+from report.errors import ReportError
 from report.fit import runner
 from report.fit import runner as cache
 from report.fit.runner import Runner
@@ -55,6 +58,26 @@ def test_a_cluster_that_loses_a_worker_midway_gives_the_same_results(tmp_path):
     assert log.with_suffix(".killed").exists()
     assert len(log.read_text().split()) > 6
     assert remote == study_of(TABLE, models=models)
+
+
+def test_a_cluster_that_loses_its_last_worker_ends_the_build(tmp_path, monkeypatch):
+    monkeypatch.setattr("report.fit.runner._WORKER_SECONDS", 1)
+    options = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": None, "local_directory": tmp_path}
+    with LocalCluster(n_workers=1, threads_per_worker=1, processes=False, protocol="tcp", **options) as cluster:
+
+        class Closing(Silent):
+            def step(self, label, done=None, total=None):
+                if done == 1:
+                    cluster.scale(0)
+
+        class Slow(RandomForestClassifier):
+            def fit(self, features, y):
+                time.sleep(0.5)
+                return super().fit(features, y)
+
+        runner = Runner(cache=False, dask=cluster.scheduler_address, progress=Closing())
+        with pytest.raises(ReportError, match="has workers"):
+            study_of(TABLE, models={"f": Slow(n_estimators=2)}, runner=runner)
 
 
 MODULE = """

@@ -48,17 +48,26 @@ def test_a_temporary_failure_is_retried_with_longer_waits(project, post):
     assert post.recipients == [[BOSS, FINANCE]]
 
 
-def test_a_refused_recipient_is_named_and_is_the_only_one_mailed_by_a_rerun(project, post):
+@pytest.mark.parametrize(("refusal", "by_itself"), [("550 No such mailbox", False), ("550 5.7.1 Not allowed", True)])
+def test_a_refused_recipient_is_named_and_is_the_only_one_mailed_later(project, post, refusal, by_itself):
     configure(project, post.port)
-    post.refusals = {FINANCE: "550 No such mailbox"}
+    post.refusals = {FINANCE: refusal}
     done = project.build("--send", code=4)
     assert f"Mail did not reach {FINANCE}:" in done.err
-    assert "550 No such mailbox" in done.err
+    assert refusal in done.err
     published, post.refusals = snapshot(done.folder), {}
     project.build("--send", "--if-changed")
     assert "No mail is owed" in project.build("--send", "--if-changed").err
+    assert post.recipients == [[BOSS], *[[FINANCE]] * by_itself]
+    assert run("send", done.folder, "--config", project.config).code == 0
     assert post.recipients == [[BOSS], [FINANCE]]
     assert snapshot(done.folder) == published
+
+
+def test_a_mailbox_that_does_not_exist_hides_no_failed_gate(project, post):
+    configure(project, post.port, top="gates.metrics.auc.min = 0.999")
+    post.refusals = {FINANCE: "550 5.1.1 Unknown"}
+    assert FINANCE in project.build("--send", code=3).err
 
 
 def test_a_rejected_password_is_not_retried_and_is_written_nowhere(project, post):

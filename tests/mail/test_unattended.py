@@ -2,7 +2,9 @@
 
 import json
 import os
+import socket
 import sys
+import threading
 from collections import Counter
 
 import numpy as np
@@ -13,6 +15,8 @@ from tests.post import BOSS, FINANCE, PASSWORD, configure, free_port, serving
 from tests.project import STUDY, orders, read, run
 
 TEAM = "team@example.com"
+# Every build fails this gate, so none is superseded.
+ALERTING = "gates.metrics.auc.min = 0.999"
 ESTIMATOR = """
 import os, signal, sys
 from sklearn.linear_model import LogisticRegression
@@ -41,16 +45,79 @@ def test_the_alert_of_a_drop_outlives_the_build_that_takes_it_as_its_baseline(pr
     project.verifies()
 
 
-def test_the_news_of_a_failure_waits_for_the_server(project, post):
+@pytest.mark.parametrize("mended", [False, True])
+def test_only_the_newest_failure_is_told_and_none_once_it_is_mended(project, post, mended):
     configure(project, free_port(), on_error=[TEAM], attempts=1)
     project.export(orders().drop(columns="returned"))
-    project.build("--send", code=2)
-    project.export(orders())
+    for _ in range(2):
+        project.build("--send", code=2)
+    project.export(orders() if mended else orders().drop(columns="score"))
     configure(project, post.port, on_error=[TEAM])
-    project.build("--send")
-    project.build("--send", "--if-changed")
-    assert post.recipients == [[BOSS, FINANCE], [TEAM]]
-    assert "'returned'" in post.messages[1].get_body(["plain"]).get_content()
+    project.build("--send", code=0 if mended else 2)
+    assert post.recipients == [[BOSS, FINANCE] if mended else [TEAM]]
+    assert mended or "'score'" in post.messages[0].get_body(["plain"]).get_content()
+    assert not (project.report / "outbox").exists()
+
+
+def test_after_an_outage_only_the_alerts_and_the_newest_report_go(project, post):
+    gate, builds = "gates.metrics.auc.min = 0.7", []
+    configure(project, free_port(), top=gate, attempts=1)
+    for seed, skill in enumerate([2.5, 0, 2.5]):
+        project.export(orders(seed=seed, skill=skill))
+        builds.append(project.build("--send", code=4).folder.name)
+    configure(project, post.port, top=gate)
+    builds.append(project.build("--send").folder.name)
+    texts = [message.get_body(["plain"]).get_content() for message in post.messages]
+    assert [next(name for name in builds if name in text) for text in texts] == [builds[1], builds[3]]
+
+
+def test_a_mail_that_is_sent_again_keeps_its_id(project, post):
+    configure(project, post.port, timeout_seconds=1)
+    post.seconds_to_answer = 60
+    build = project.build("--send", code=4).folder
+    post.seconds_to_answer = 0
+    for flag in ("--unconfirmed", "--again"):
+        assert run("send", build, "--config", project.config, flag).code == 0
+    first, second, third = (message["Message-ID"] for message in post.messages)
+    assert first == second != third
+
+
+@pytest.mark.parametrize("lines", [3, 10_000])
+def test_a_connection_that_is_cut_in_the_middle_leaves_the_mail_owed(project, post, lines):
+    """After so many lines of the message, or just before its end."""
+
+    def serve(listener):
+        with listener.accept()[0] as link, link.makefile("rb") as heard:
+            link.sendall(b"220 Here\r\n")
+            while not heard.readline().startswith(b"DATA"):
+                link.sendall(b"250 OK\r\n")
+            link.sendall(b"354 Go on\r\n")
+            for _ in range(lines):
+                if heard.readline().endswith(b"==--\r\n"):
+                    break
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=serve, args=[listener], daemon=True).start()
+        plain = {"security": "none", "username": None, "password_env": None, "ca_file": None}
+        configure(project, listener.getsockname()[1], attempts=1, **plain)
+        assert "unconfirmed" not in project.build("--send", code=4).err
+    configure(project, post.port)
+    run("send", project.builds()[0], "--config", project.config)
+    assert post.recipients == [[BOSS, FINANCE]]
+
+
+def test_a_token_command_that_fails_says_why(project, post):
+    command = [sys.executable, "-c", "raise SystemExit('Please log in again')"]
+    configure(project, post.port, password_env=None, token_command=command, attempts=1)
+    assert "exit code 1: Please log in again" in project.build("--send", code=4).err
+
+
+def test_the_news_of_a_failure_quotes_no_cell(project, post):
+    configure(project, post.port, on_error=[TEAM])
+    project.export(orders().astype({"score": str}).replace({"score": {str(orders()["score"][7]): "Anna owes 912"}}))
+    assert "Anna" in project.build("--send", code=2).err
+    text = post.messages[0].get_body(["plain"]).get_content()
+    assert ("row 9" in text, "Anna" in text) == (True, False)
 
 
 def test_a_late_answer_is_unconfirmed_and_is_sent_again_only_on_request(project, post):
@@ -81,7 +148,7 @@ def test_an_estimator_that_exits_and_a_sigterm_are_failures_that_are_mailed(proj
     assert said in post.messages[0].get_body(["plain"]).get_content()
 
 
-def test_an_unset_secret_is_mailed_now_or_once_the_login_works(project, post, monkeypatch):
+def test_an_unset_secret_is_mailed_now_or_is_owed(project, post, monkeypatch):
     study = STUDY.replace('"orders.csv"', '{ url_env = "UNSET_URL", query = "select 1" }')
     configure(project, post.port, study=study, on_error=[TEAM])
     project.build("--send", code=2)
@@ -90,8 +157,8 @@ def test_an_unset_secret_is_mailed_now_or_once_the_login_works(project, post, mo
     with monkeypatch.context() as patch:
         patch.delenv("SMTP_PASSWORD")
         project.build("--send", code=2)
-    project.build("--send")
-    assert "SMTP_PASSWORD is not set" in post.messages[-1].get_body(["plain"]).get_content()
+    (owed,) = (project.report / "outbox").iterdir()
+    assert "SMTP_PASSWORD is not set" in owed.read_text()
 
 
 def _killed(step, folder, arguments):
@@ -127,15 +194,16 @@ def test_a_year_of_bad_luck(project):
     with serving(project.folder) as post:
         for month, trouble in enumerate(rng.permutation(["down", "slow", "busy", "refusing", "killed", "killed"] * 2)):
             project.export(orders(seed=month))
-            configure(project, free_port() if trouble == "down" else post.port, attempts=2, timeout_seconds=1)
+            port = free_port() if trouble == "down" else post.port
+            configure(project, port, top=ALERTING, attempts=2, timeout_seconds=1)
             post.seconds_to_answer = 60 * (trouble == "slow")
             post.replies_to_data = ["451 Try later"] * 50 * (trouble == "busy")
-            post.refusals = {FINANCE: "550 No such mailbox"} if trouble == "refusing" else {}
+            post.refusals = {FINANCE: "554 5.7.1 Not now"} if trouble == "refusing" else {}
             if trouble == "killed":
                 endings.add(exit_code(_killed, rng.integers(1, 30), project.output, project.arguments("--send")))
             else:
                 project.build("--send", code=4)
-        configure(project, post.port)
+        configure(project, post.port, top=ALERTING)
         post.seconds_to_answer, post.replies_to_data, post.refusals = 0, [], {}
         run(*project.arguments("--send", "--if-changed"))
     assert -9 in endings

@@ -3,7 +3,8 @@
 The actions are the classes, by index, and then review.
 """
 
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -11,28 +12,51 @@ from report.choose import gain
 from report.choose.limits import room
 from report.choose.rules import ledger
 from report.core import RETUNED, Rows, Terms
-from report.measure.arrays import Array
+from report.measure.arrays import Array, Floats
 from report.measure.calibration import by_label, rescaled, rescaling
 from report.measure.decisions import ClassLedger, Decisions, Ranks, Unreviewed, always, thinned
 from report.measure.prices import PASS, REVIEW, Prices
+from report.results.assumptions import Price
 from report.results.policy import ByClass, ByGain, Policy, Recalibration
 
 _FOLDS = 5
 
 
+@dataclass(frozen=True)
+class _Matrix:
+    """Equal only to the very same cells, which are too many to compare."""
+
+    identity: int
+    cells: list[list[Price]] = field(compare=False)
+
+
+@lru_cache(maxsize=4)
+def _parts(matrix: _Matrix) -> dict[str | None, Floats]:
+    """Its constant part, and the share of each cost that varies by row. Every option is priced by the same."""
+    size = len(matrix.cells)
+    tables: dict[str | None, Floats] = {None: np.zeros((size, size))}
+    for true, row in enumerate(matrix.cells):
+        for predicted, cell in enumerate(row):
+            if cell.expression not in tables:
+                tables[cell.expression] = np.zeros((size, size))
+            tables[cell.expression][true, predicted] = 1.0 if cell.expression else cell.mean
+    return tables
+
+
 def prices(rows: Rows, terms: Terms) -> Prices:
     """A reviewer who errs picks any of the wrong classes alike."""
     size, right = len(terms.classes), terms.review_accuracy
-    # Its constant part, and the share of each cost that varies by row.
-    tables = {expression: np.zeros((size, size + 1)) for expression in (None, *terms.expressions)}
-    for true, row in enumerate(terms.matrix or ()):
-        for predicted, cell in enumerate(row):
-            table, part = tables[cell.expression], 1.0 if cell.expression else cell.mean
-            table[true, predicted] = part
-            table[true, size] += part * (right if true == predicted else (1 - right) / (size - 1))
+    reached = np.where(np.eye(size, dtype=bool), right, (1 - right) / (size - 1))
+    tables = {
+        expression: np.column_stack([part, (part * reached).sum(axis=1)])
+        for expression, part in _parts(_Matrix(id(terms.matrix), terms.matrix or [])).items()
+    }
     if review := terms.costs.get("review"):
-        tables[review.expression][:, size] += 1.0 if review.expression else review.mean
-    return Prices(tables[None], tuple((tables[expression], rows.costs[expression]) for expression in terms.expressions))
+        table = tables.setdefault(review.expression, np.zeros((size, size + 1)))
+        table[:, size] += 1.0 if review.expression else review.mean
+    return Prices(
+        tables[None], tuple((own, rows.costs[expression]) for expression, own in tables.items() if expression)
+    )
 
 
 def price(decided: Decisions, rows: Rows, terms: Terms, whole: Rows | None = None) -> ClassLedger:

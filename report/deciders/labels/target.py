@@ -21,6 +21,9 @@ from report.errors import InputError, keyed, listing
 from report.measure.arrays import Array
 from report.results import Price
 
+# By so much, probabilities may pass 0 or 1.
+_ROUNDING = 1e-4
+
 
 class ClassCosts(Costs):
     """The cost of each outcome of a decision. A negative cost is a gain."""
@@ -164,9 +167,16 @@ def output_of(table: Table, model: Model, classes: Sequence[str], *, labels: boo
     """
     if model.rule is not None:
         return parse(model.rule).mask(table).astype(np.int8)
-    first, *others = names = columns_for(model, classes)
+    names = columns_for(model, classes)
     if labels:
-        return coded(table.labels(first), classes)
+        return coded(table.labels(names[0]), classes)
+    scores = _scores(table, names, classes, target)
+    beyond = max(-np.fmin.reduce(scores, axis=None), np.fmax.reduce(scores, axis=None) - 1)
+    return scores.clip(0, 1) if 0 < beyond <= _ROUNDING else scores
+
+
+def _scores(table: Table, names: list[str], classes: Sequence[str], target: str | None) -> Array:
+    first, *others = names
     if others:
         return np.column_stack([table.numbers(name) for name in names])
     if (scores := table.lists(first)) is None:

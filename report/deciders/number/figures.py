@@ -8,10 +8,13 @@ from report.deciders.number import policies as numbers
 from report.deciders.number.policies import NumberLedger
 from report.judge.trial import Trial
 from report.measure.arrays import Array, Floats, curve, evenly, ratio
+from report.measure.coarse import on_a_grid, rounded
 from report.measure.intervals import design_effect, rate
 from report.results import Errors, Figure, Figures, Miss, StudyDetails
 from report.results.option import OptionDetails, Ordering, Quantile
+from report.results.study import StudyFigures
 
+_GRID = 100
 _LARGEST = 10
 _MOST_BARS = 40
 
@@ -86,6 +89,14 @@ def _errors(trial: Trial) -> Errors:
             for k in worst
         ],
     )
+
+
+def without_rows(trial: Trial, found: StudyFigures) -> StudyFigures:
+    if not (errors := found.errors) or not trial.terms.kind.design.separate:
+        return found
+    points = on_a_grid(np.array([errors.scatter.x, errors.scatter.y], dtype=float), _GRID)
+    largest = [Miss(error=rounded(miss.error, 3), cost=rounded(miss.cost, 3)) for miss in errors.largest]
+    return found.but(errors=errors.but(scatter=curve(*points), largest=largest))
 
 
 def quantiles_of(trial: Trial, name: str, rows: Rows) -> dict[float, Floats]:

@@ -15,6 +15,7 @@ _SCORING = Scoring(
     tallies=figures.tallies,
     of_option=(figures.option_details,),
     of_study=(figures.study_details,),
+    discreet=(figures.without_rows,),
 )
 _NAMES = Naming(baselines={"mean": later("Always the average"), "median": later("Always the median")})
 

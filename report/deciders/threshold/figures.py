@@ -16,6 +16,7 @@ from report.deciders.threshold import policies as rules
 from report.judge.trial import Trial
 from report.measure import confusion
 from report.measure.arrays import Array, Floats, curve, evenly, lacking, ratio
+from report.measure.coarse import rounded
 from report.measure.decisions import ClassLedger
 from report.measure.intervals import design_effect, rate
 from report.measure.optimum import candidates
@@ -31,7 +32,9 @@ from report.measure.ranking import (
     mean_loss,
 )
 from report.results import ByGain, Figure, Figures, Grade, StudyDetails, Thresholds, Undefined, Volume
-from report.results.option import Example, OptionDetails, Point, Profit, Zone
+from report.results.assumptions import Price
+from report.results.option import Example, Option, OptionDetails, Point, Profit, Zone
+from report.results.study import StudyFigures
 
 _BY_RANK = ("auc", "gini", "ks", "average_precision")
 _BY_PROBABILITY = ("brier", "log_loss")
@@ -329,3 +332,26 @@ def _examples(trial: Trial, name: str, policy: ByGain) -> list[Example]:
                 )
             )
     return found
+
+
+def with_round_examples(trial: Trial, found: StudyFigures) -> StudyFigures:
+    """Each is worked out again for round costs, and is dropped if that changes its decision."""
+
+    def worked(example: Example, policy: ByGain) -> Example | None:
+        costs, risk = {key: rounded(cost) for key, cost in example.costs.items()}, rounded(example.probability)
+        terms = trial.terms.with_prices({key: Price(mean=cost) for key, cost in costs.items()})
+        ranks = gain.gains(np.array([risk]), rules.stated(Rows(np.zeros(1)), terms), policy.but(calibration=None))
+        if ("pass", "review", "act")[gain.decide(ranks, policy).likeliest[0]] != example.decision:
+            return None
+        gains = {"gain": float(ranks.act[0]), "review_gain": None if policy.low is None else float(ranks.review[0])}
+        return example.but(score=rounded(example.score), probability=risk, costs=costs, **gains)
+
+    def each(options: dict[str, Option]) -> dict[str, Option]:
+        return {
+            name: own.but(examples=[new for example in own.examples if (new := worked(example, own.policy))])
+            if isinstance(own.policy, ByGain)
+            else own
+            for name, own in options.items()
+        }
+
+    return found.but(models=each(found.models), baselines=each(found.baselines))

@@ -22,6 +22,7 @@ _SCORING = Scoring(
     rates=("success_rate",),
     of_option=(figures.option_details,),
     of_study=(figures.study_details,),
+    discreet=(figures.with_round_examples,),
 )
 _NAMES = Naming(
     baselines={

@@ -41,6 +41,8 @@ _TIMES_THE_REST = 1.25
 @dataclass(frozen=True, kw_only=True)
 class TableCases(Cases):
     target: Target
+    as_given: Table
+    """With the rows that were dropped."""
     placed: Placing
     marked: Array | None
     """The test rows, where an expression names them."""
@@ -73,7 +75,7 @@ def gather(read_target: ReadTarget, study: RowsKeys, folder: Path, seed: int) ->
         with keyed("period"):
             periods.refuse_wild(table, study.period.column)
             if (waiting := periods.pending(whole, table, study.period)).any():
-                pending, table = [periods.dates_of(table, study.period)[waiting]], table.take(~waiting)
+                pending, table = [table.dates(study.period.column)[waiting]], table.take(~waiting)
 
     found = None
     with problems.noted():
@@ -115,6 +117,7 @@ def gather(read_target: ReadTarget, study: RowsKeys, folder: Path, seed: int) ->
     with problems.noted():
         sieve.drop_incomplete(rows, study, *(marks[key] for key in ("time", "period") if key in marks))
     hardness = _harder(rows, terms, sieve.kept) if "prediction" in sieve.dropped else None
+    as_given = table
     if not sieve.kept.all() and sieve.kept.any():
         table, rows = table.take(sieve.kept), rows.take(sieve.kept)
         marks = {key: values[sieve.kept] for key, values in marks.items()}
@@ -153,6 +156,7 @@ def gather(read_target: ReadTarget, study: RowsKeys, folder: Path, seed: int) ->
         saved=for_saved(table, made, features.of),
         segments=segments,
         placed=placed,
+        as_given=as_given,
         marked=marks.get("test"),
         order=marks.get("order"),
         late=late,
@@ -169,7 +173,7 @@ def _marks(table: Table, study: RowsKeys, placed: Placing, problems: Problems) -
             marks["group"] = as_groups(codes, crowds=np.inf if asked.group else max(len(codes) / 10, 20 * usual))
     if study.period:
         with problems.noted("period.column: "):
-            marks["period"] = periods.dates_of(table, study.period)
+            marks["period"] = table.dates(study.period.column)
     if asked.time:
         with problems.noted("validation.time: "):
             marks["time"], marks["order"] = table.times(asked.time), table.instants(asked.time)

@@ -27,6 +27,8 @@ def _folds(value: Any) -> int | str:
 
 def _gap(value: Any) -> float | timedelta:
     if isinstance(value, int | float) and not isinstance(value, bool) and value >= 0:
+        if value >= limits.GAP:
+            raise ValueError(f"it must be under {limits.GAP:g}")
         return float(value)
     return parse_duration(value)
 

@@ -11,6 +11,7 @@ from report.cases.columns import named
 from report.cases.periods import incomplete, latest
 from report.cases.profile import profile
 from report.cases.segments import binned
+from report.cases.usual import usual
 from report.core import RETUNED, Chance, Design, Rows, Terms
 from report.core.terms import Predictions
 from report.designs.rows.cases import ReadTarget, TableCases, gather
@@ -80,7 +81,8 @@ def _run(
         job = next(job for job in jobs if job.name == name)
         return whole(job.recipe, final_fit(dataset, job, runner), dataset.frame_for(job), kept.table)
 
-    reading = kept.table.reading()
+    decisive = [name for name, role in named(study) if role in ("prediction", "rule", "cost")]
+    reading = kept.table.reading().but(usual=usual(kept.as_given, [*decisive, *kept.features.frame.columns]))
     predicted = [kept.table.resolve(name) for name, role in named(study) if role in ("target", "prediction")]
     fitted = fit_folds(dataset, jobs, kept.rows, kept.terms, runner)
     test = fitted.predictions.test

@@ -84,6 +84,7 @@ def _layout(kept: TableCases, validation: Validation, groups: Array | None) -> L
         times = _by_batch(times, rows.batch)
     strata = rows.truth if kept.terms.classes else np.zeros(len(rows), dtype=np.int8)
     if times is not None and times.dtype.kind == "M":
+        gap = gap if isinstance(gap, timedelta) else min(gap, 1e6)  # Longer than any calendar.
         microseconds = (gap if isinstance(gap, timedelta) else gap * _DAY) // timedelta(microseconds=1)
         return Layout(strata, groups, times.astype("datetime64[us]").view(np.int64), microseconds)
     if isinstance(gap, timedelta):

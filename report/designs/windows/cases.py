@@ -1,5 +1,6 @@
 """A forecast's table as a panel of series."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from report.core import Kind, Rows, moment
 from report.data import Table, label_key, read
 from report.data.expression import parse, with_dates
 from report.deciders.number.target import Quantity
+from report.designs.windows import anonymous
 from report.designs.windows.calendar import Calendar, calendar_of
 from report.designs.windows.clocks import SHORTEST_DAY, Axis, axis_of
 from report.designs.windows.fits import derived_names
@@ -26,11 +28,16 @@ from report.fit.recipes import Recipe, recipes
 from report.measure.arrays import Array
 from report.results import RowCounts
 
+_FEWEST_BEFORE, _PERIODS_BEFORE = 12, 400
+# Of the steepest fall so far.
+_STUB = 0.6
+
 
 @dataclass(frozen=True, kw_only=True)
 class SeriesCases(Cases):
     """Those with a time and a true value, in the panel's order. Forecasts and costs may lack outside the windows."""
 
+    printed: WindowsKeys
     panel: Panel
     calendar: Calendar
     axis: Axis
@@ -67,8 +74,13 @@ def gather(kind: Kind, study: WindowsKeys, folder: Path, seed: int) -> SeriesCas
         backtest = _backtest(study)
     problems.raise_any()
 
+    masked = anonymous.masker(whole, study) if study.anonymous else lambda text: text
+    problems.found += anonymous.faults(study, masked)
+    printed = anonymous.as_printed(study, masked)
     sieve = assemble.Sieve(np.ones(len(table), dtype=bool))
     sieve.drop_incomplete(Rows(truth), study, times)
+    stub = _cut_short(times, truth, _series(series, sieve.kept)[0], sieve.kept)
+    sieve.kept = sieve.kept & ~stub
     codes, labels = _series(series, sieve.kept)
     with keyed("time"):
         axis = axis_of(table.take(sieve.kept), study.time, codes)
@@ -80,6 +92,7 @@ def gather(kind: Kind, study: WindowsKeys, folder: Path, seed: int) -> SeriesCas
         test=0,
         dropped=sum(sieve.dropped.values()),
         dropped_for=sieve.dropped,
+        pending=int(stub.sum()),
         filtered=len(whole) - len(table),
         blank=whole.skipped,
     )
@@ -122,7 +135,8 @@ def gather(kind: Kind, study: WindowsKeys, folder: Path, seed: int) -> SeriesCas
     return SeriesCases(
         table=table,
         rows=replace(outputs, costs=priced.costs, time=times, line=line, own={"series": panel.series}),
-        terms=terms,
+        terms=terms.but(cost_sources=printed.cost_sources),
+        printed=printed,
         panel=panel,
         calendar=calendar,
         axis=axis,
@@ -130,12 +144,25 @@ def gather(kind: Kind, study: WindowsKeys, folder: Path, seed: int) -> SeriesCas
         features=features,
         recipes=made,
         saved=saved_frames,
-        segments=_coded(segments, study) if study.anonymous else segments,
+        segments=_coded(segments, study, masked) if study.anonymous else segments,
         backtest=backtest,
         backtest_outputs=theirs,
         counts=counts,
         absent=absent,
         added=filled.added if filled else None,
+    )
+
+
+def _cut_short(times: Array, truth: Array, series: Array, kept: Array) -> Array:
+    """The rows of a last period that the export ran into: its total is far under any before it, and falls like none."""
+    own, last = times[kept], times[kept].max()
+    alive = np.isin(series, series[own == last])
+    totals = pd.Series(truth[kept][alive]).groupby(own[alive]).sum().to_numpy()[-_PERIODS_BEFORE - 1 :]
+    if len(totals) <= _FEWEST_BEFORE or totals[:-1].min() <= 0 or totals[-1] < 0:
+        return np.zeros(len(times), dtype=bool)
+    steps = totals[1:] / totals[:-1]
+    return np.asarray(
+        kept & (times == last) & (totals[-1] < totals[:-1].min() and steps[-1] < _STUB * steps[:-1].min())
     )
 
 
@@ -172,16 +199,16 @@ def _unusable(
     return Panel(series[series >= 0], calendar.positions(times[series >= 0]), np.empty(0))
 
 
-def _coded(segments: dict[str, pd.Series], study: WindowsKeys) -> dict[str, pd.Series]:
+def _coded(segments: dict[str, pd.Series], study: WindowsKeys, masked: Callable[[str], str]) -> dict[str, pd.Series]:
     """A segment by a column of `series` would print the names."""
     series = set(map(label_key, study.series))
     return {
-        name: values.astype("category")
+        name if masked(name) == name else f"{masked(name)} ({place})": values.astype("category")
         .cat.remove_unused_categories()
         .cat.rename_categories(codes_for(values.nunique()))
         if label_key(study.segments[name].strip("` ")) in series
         else values
-        for name, values in segments.items()
+        for place, (name, values) in enumerate(segments.items(), 1)
     }
 
 

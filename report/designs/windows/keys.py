@@ -7,6 +7,7 @@ from pydantic import Field, StrictInt
 
 from report import limits
 from report.config.base import Keys, Names
+from report.config.secrets import MASK
 from report.config.source import Source
 from report.config.study import Count, StudyKeys
 
@@ -60,6 +61,11 @@ class WindowsKeys(StudyKeys):
 
     def feature_choices(self) -> list[object]:
         return [self.features, dict(self.derive)]
+
+    def shown_name(self, file: str) -> str:
+        """One of several files may be named after its series."""
+        several = any(table.path and (table.pick == "all" or table.path.is_dir()) for table in self.tables)
+        return MASK if self.anonymous and several else file
 
     def faults(self) -> Iterator[str]:
         yield from super().faults()

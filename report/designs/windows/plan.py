@@ -79,7 +79,7 @@ def plan(kind: Kind, study: WindowsKeys, folder: Path, seed: int) -> Plan:
     past = kept.panel.past(first_test.starts)
     method = Method(
         split="windows",
-        where=study.where,
+        where=kept.printed.where,
         folds=sum(not sheet.window.is_test for sheet in sheets),
         time=study.time,
         features=[*kept.features.frame.columns, *derived_names(study.derive)] if kept.recipes else [],
@@ -246,6 +246,7 @@ def _run(
         params={name: fits[name, len(sheets) - 1].params for name in kept.recipes},
         fold_fits={name: _fold_fits(kept, name, fits, sheets) for name in kept.recipes},
         history=history,
+        printed=kept.printed,
         forecast=frame_of(study, history),
         series_names=history.names,
         fallback_rows=dict.fromkeys(("seasonal", "seasonal_trend"), history.fallback_rows),

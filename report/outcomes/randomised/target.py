@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from pydantic import FiniteFloat
 
+from report import limits
 from report.cases.assemble import read_acted
 from report.cases.classes import two_classes_of
 from report.cases.split import Split
@@ -70,7 +71,7 @@ class RandomisedKeys(Limited):
 
     def faults(self) -> Iterator[str]:
         yield from super().faults()
-        for place in (place for place, limits in self.every_limits.items() if limits.reviewed):
+        for place in (place for place, own in self.every_limits.items() if own.reviewed):
             yield f"{place}.reviewed: an experiment has no review. Limit flagged."
         for name, model in self.options.items():
             if model.band or isinstance(model.column, dict):
@@ -160,6 +161,8 @@ def _chance(table: Table, study: RandomisedKeys, acted: Array) -> Floats:
     chance = parse(given).numbers(table) if isinstance(given, str) else np.full(len(table), given)
     faults = {
         "It must lie between 0 and 1.": ~((chance >= 0) & (chance <= 1)),
+        f"It must be 0, 1 or at least {limits.LEAST_PROBABILITY:g} from both.": (chance % 1 > 0)
+        & (np.minimum(chance, 1 - chance) < limits.LEAST_PROBABILITY),
         "Yet that row was acted on. Correct it, or leave such rows out with where.": acted & (chance == 0),
         "Yet that row was not acted on. Correct it, or leave such rows out with where.": ~acted & (chance == 1),
     }

@@ -7,7 +7,7 @@ from report.render.parts import Column, Facts, ReportTable, Row, Section, Styled
 from report.render.sections.common import policy_columns, policy_values
 from report.render.sections.options import in_order
 from report.render.telling import telling
-from report.render.wording.assumptions import COST_NAMES, assumed
+from report.render.wording.assumptions import COST_NAMES, CUT_SHORT, assumed
 from report.render.wording.metrics import METRICS, metric_column, metric_name
 from report.results import Option, Study
 from report.words import Voice, joined, later
@@ -211,8 +211,9 @@ def _left_out(study: Study, say: Voice) -> str:
             days=say.number(method.label_delay or 0),
             n=say.count(rows.pending),
         )
-        if rows.pending
+        if rows.pending and method.split != "windows"
         else None,
+        say(CUT_SHORT) if rows.pending and method.split == "windows" else None,
         say("Set aside to keep development and test apart: {n}.", n=say.count(rows.set_aside))
         if rows.set_aside
         else None,

@@ -23,6 +23,7 @@ COST_NAMES = {
     "success_rate": later("Share of actions that work"),
     "review_accuracy": later("Share of reviews that are right"),
 }
+CUT_SHORT = later("The last period seems incomplete, since its total is far under any other, and was left out.")
 _LIMITS = {
     "flagged": (later("At most {share} of the {units} can be flagged."), later("At most {cases} can be flagged.")),
     "reviewed": (later("At most {share} of the {units} can be reviewed."), later("At most {cases} can be reviewed.")),
@@ -115,6 +116,12 @@ def reservations(study: Study, say: Voice) -> list[str]:
             )
         )
     sentences += [text for tell in telling(say).reservations if (text := tell(study, say))]
+    if study.forecast and study.rows.pending:
+        sentences.append(say(CUT_SHORT))
+    for name, option in study.options.items():
+        if option.saved_under:
+            told = later("{model} was saved under scikit-learn {version}, and may predict otherwise under this one.")
+            sentences.append(say(told, model=say.name(name), version=option.saved_under))
     if verdict.capped:
         sentences.append(say("One window saved far more than the rest. The low end counts it as the second best."))
     if verdict.approximate:

@@ -1,6 +1,7 @@
 """Run the benchmarks, print a line for each, and exit 1 if one misses its bound."""
 
 import argparse
+import shutil
 import subprocess
 import sys
 from functools import partial
@@ -8,7 +9,7 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from tests.benchmarks.speed.inputs import raw_orders, scores, series, sparse_sales, wide
+from tests.benchmarks.speed.inputs import classes, raw_orders, scores, series, sparse_sales, wide
 from tests.benchmarks.speed.processes import Usage, measured
 
 MILLION = 1_000_000
@@ -26,6 +27,7 @@ TENFOLD = {
     "segments": (lambda folder, count: scores(folder, MILLION, segments=count), 2),
     "series": (series, 1000),
     "columns": (wide, 100),
+    "classes": (classes, 10),
 }
 
 
@@ -100,6 +102,22 @@ def applying(folder, rounds):
     return f"{shown(usage)} (at most 10 s and 1,024 MiB)", usage.seconds <= 10 and usage.mebibytes <= 1024
 
 
+def long_archive(folder, rounds, builds=1100):
+    """Copies of one build stand for the earlier ones, since such a run does not check the chain."""
+    config = scores(folder, 1000)
+    with TemporaryDirectory(dir=folder) as output:
+        command = (sys.executable, "-m", "report", "build", config, "--output", output, "--format", "json")
+        measured(*command)
+        (one,) = in_turn(rounds, partial(measured, *command, "--if-changed"))
+        first = Path(output, config.stem, "latest").resolve()
+        for number in range(2, builds):
+            shutil.copytree(first, first.with_name(f"{number:04}{first.name[4:]}"))
+        measured(*command)
+        (many,) = in_turn(rounds, partial(measured, *command, "--if-changed"))
+    text = f"after one {shown(one)}; after {builds:,} {shown(many)} (at most twice)"
+    return text, many.seconds <= 2 * one.seconds and many.mebibytes <= 2 * one.mebibytes
+
+
 def sparse(folder, rounds):
     (usage,) = in_turn(rounds, partial(ours, sparse_sales(folder)))
     return f"{shown(usage)} (at most 90 s and 2,048 MiB)", usage.seconds <= 90 and usage.mebibytes <= 2048
@@ -109,6 +127,7 @@ LINES = {
     **{name: partial(against_skore, name=name) for name in AGAINST_SKORE},
     **{f"ten times the {name}": partial(tenfold, name=name) for name in TENFOLD},
     "apply, 1M rows": applying,
+    "nothing new, in a long archive": long_archive,
     "10,000 sparse series": sparse,
     "100M rows": largest,
 }

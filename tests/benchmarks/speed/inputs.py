@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
-from scipy.special import expit, logit
+from scipy.special import expit, logit, softmax
 
 RATE = 0.16
 _STUDY = '[studies.job]\nkind = "classification"\ntarget = "y"\ncosts = { false_positive = 5, false_negative = 30 }\n'
@@ -68,6 +68,16 @@ def scores(folder, rows, models=3, segments=0, banded=False):
     if banded:
         text = text.replace("= 30", '= "10 + amount", review = 3') + "limits = { flagged = 0.3, reviewed = 0.2 }\n"
     return _config(file, text + "".join(f'models.m{k}.column = "score{k}"\n' for k in range(models)))
+
+
+def classes(folder, count, rows=20_000):
+    """A probability for each class, and a review."""
+    rng, names = np.random.default_rng(0), [f"c{k}" for k in range(count)]
+    y = rng.integers(count, size=rows)
+    table = pd.DataFrame(softmax(rng.normal(size=(rows, count)) + 3 * np.eye(count)[y], axis=1), columns=names)
+    table.assign(y=np.array(names)[y]).to_parquet(file := folder / f"classes-{count}.parquet")
+    keys = 'kind = "classification"\ntarget = "y"\ncosts = { error = 5, review = 1 }\n'
+    return _config(file, f"[studies.job]\n{keys}" + "".join(f'models.m.column.{name} = "{name}"\n' for name in names))
 
 
 def series(folder, count):
