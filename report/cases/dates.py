@@ -10,6 +10,7 @@ from report.cases.headers import named_like_date, says, words
 from report.cases.periods import wild
 from report.data import Table
 from report.data.expression import with_dates
+from report.data.inference import SERIALS
 from report.errors import InputError
 from report.measure.arrays import Array, Floats, evenly, lacking
 from report.measure.ranking import Ranking
@@ -92,12 +93,15 @@ def _candidates(table: Table, names: list[str]) -> Iterator[tuple[str, list[str]
 
 
 def _counts_time(table: Table, name: str, own: list[str]) -> bool:
-    """Seconds or milliseconds since 1970, or numbered periods."""
+    """Seconds or milliseconds since 1970, a spreadsheet's days, or numbered periods."""
     if table.kind(name) != "number":
         return False
     low, high = (end(table.feature(name)) for end in (pd.Series.min, pd.Series.max))
     since_1970 = any(6e8 * unit < low <= high < 4e9 * unit for unit in (1, 1000))
-    return bool((since_1970 and named_like_date(name)) or (len(own) == 1 and high > _CYCLES.get(own[0], np.inf)))
+    serial = len(own) == 1 and says(name, _EVENT) and SERIALS[0] <= low <= high <= SERIALS[1]
+    return bool(
+        ((since_1970 or serial) and named_like_date(name)) or (len(own) == 1 and high > _CYCLES.get(own[0], np.inf))
+    )
 
 
 def _can_be(times: Array, order: "pd.Series[float]", truth: Array, *, vouched: bool) -> bool:

@@ -24,7 +24,7 @@ _FEW_LEVELS = 12
 _MOST_SLOTS = 100
 _LARGEST_SCORE = 1024
 # From 1982 to 2064.
-_SERIALS = (30_000, 60_000)
+SERIALS = (30_000, 60_000)
 _STAND_INS = np.array(["1899-12-30", "1899-12-31", "1900-01-01", "2099-12-31", "2262-04-11"], "datetime64[D]")
 _DURATION = r"^(-?\d{1,4} days?,? \+?)?\d{1,5}:[0-5]\d:[0-5]\d(\.\d+)?$"
 _SECONDS = "its durations are in seconds"
@@ -280,7 +280,7 @@ def _as_printed(values: np.ndarray) -> np.ndarray:
 def from_serials(typed: Typed) -> Typed:
     """Spreadsheets count days from the end of 1899. Other numbers stay as they are."""
     values = typed.values
-    if typed.kind != "number" or not _SERIALS[0] <= np.nanmin(values) <= np.nanmax(values) <= _SERIALS[1]:
+    if typed.kind != "number" or not SERIALS[0] <= np.nanmin(values) <= np.nanmax(values) <= SERIALS[1]:
         return typed
     moments = np.datetime64("1899-12-30", "us") + np.rint(values * 86_400).astype("timedelta64[s]")
     return Typed("date", moments, note="its numbers are a spreadsheet's dates")

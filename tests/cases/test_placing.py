@@ -47,6 +47,7 @@ def method(table, keys=FITTED, **more):
         ({"Año": DAYS.year, "MES": DAYS.month, "Día": DAYS.day}, "date(Año, MES, Día)"),
         ({"any venda": DAYS.year, "mes venda": MONTHS[DAYS.month - 1]}, "date(`any venda`, `mes venda`, 1)"),
         ({"createdAt": (DAYS - pd.Timestamp(0)).total_seconds()}, "createdAt"),
+        ({"ordered": 45_000 + DAYS.day_of_year}, "ordered"),
         ({"week": DAYS.day_of_year}, "week"),
         ({"signup_date": OTHER_DAYS, "shipped": DAYS + pd.Timedelta("3D"), "when": DAYS}, "when"),
         ({"when": DAYS.where(np.arange(600) % 30 > 0)}, "when"),
