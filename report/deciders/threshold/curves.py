@@ -14,7 +14,7 @@ from report.core import Terms, saving
 from report.deciders.threshold import policies as rules
 from report.judge.trial import Trial
 from report.measure import optimum
-from report.measure.arrays import CURVE_POINTS, Floats, curve, ratio
+from report.measure.arrays import CURVE_POINTS, Floats, curve, evenly, ratio
 from report.measure.optimum import Band, Room, Sweep, sweep
 from report.measure.ranking import Ranking
 from report.results import ByGain, Curve, Figure, Policy, Thresholds
@@ -26,6 +26,7 @@ _FEWEST_DISTINCT_ROWS = 3
 # A leaner policy is worth showing when it flags at most this part of what the chosen one does.
 _LEANER = 0.9
 _LIMITS_TRIED = 101
+_ROWS_FOR_BARS = 50_000
 _FEW_LIMITS = np.array([0, 0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.7, 1])
 
 
@@ -186,7 +187,8 @@ def _lowest_by_applying(trial: Trial, key: str, rooms: dict[float, Room]) -> Cur
     def cuts() -> dict[str, Policy]:
         if not isinstance(policy, ByGain):
             return dict.fromkeys(map(repr, rooms), policy)
-        return {repr(k): rules.within_limits(rows, under(k), name, policy).but(calibration=None) for k in rooms}
+        some = rows.take(evenly(len(rows), _ROWS_FOR_BARS))
+        return {repr(k): rules.within_limits(some, under(k), name, policy).but(calibration=None) for k in rooms}
 
     policies = trial.aside.policies(f"capacity.{key}", cuts)
     learnt = {"calibration": policy.calibration} if isinstance(policy, ByGain) else {}
