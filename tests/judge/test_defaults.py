@@ -130,6 +130,9 @@ def test_an_effect_is_adjusted_only_on_listed_features():
 def test_an_experiment_that_tunes_tests_every_row_and_finds_its_unit():
     study = world(tables.drawn_by_town, models={"m": {"column": "a"}})
     assert (study.method.split, study.rows.test, study.method.group) == ("cross", 4500, "town")
+    assert study.experiment.gain_of_all.value == pytest.approx(
+        study.baselines["flag_none"].test["cost"].value - study.baselines["flag_all"].test["cost"].value
+    )
 
 
 def test_an_empty_target_fails_until_it_is_explained(tmp_path):

@@ -56,7 +56,7 @@ class _Trial(Trial):
         if isinstance(chance, ByWindow):
             return _PlainWindows(windows=chance.windows, series=chance.series, starts=chance.starts)
         if self.methods.intervals == "runs_of_time" or chance.times is None:
-            return chance
+            return Chance(chance.groups, chance.times)
         return _Timeless(chance.groups, chance.times if self.counts_running else None)
 
     @property

@@ -1,6 +1,6 @@
 """The design of separate rows: their split, and the fits."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from report.cases.profile import profile
 from report.cases.segments import binned
 from report.cases.usual import usual
 from report.core import RETUNED, Chance, Design, Rows, Terms
+from report.core.ledger import Ledger
 from report.core.terms import Predictions
 from report.designs.rows.cases import ReadTarget, TableCases, gather
 from report.designs.rows.checks import CHECKS
@@ -23,6 +24,7 @@ from report.fit.plan import Evaluation, Plan, hash_of, inputs_of
 from report.fit.refit import within_reach
 from report.fit.runner import Job, Runner
 from report.measure.arrays import Array
+from report.measure.intervals import Interval, jackknife
 from report.results import Method
 
 
@@ -128,4 +130,24 @@ def _folds(rows: Rows, terms: Terms) -> Array | None:
     return rows.repeat.astype(np.int32) * (int(rows.fold.max()) + 1) + rows.fold
 
 
-ROWS = Design(chance=lambda rows, _: Chance(rows.group, rows.time), folds=_folds, separate=True, offers=(CHECKS,))
+@dataclass(frozen=True, kw_only=True)
+class Crossed(Chance):
+    """A policy that is chosen on the other folds leans against its own fold's luck. Where effects are faint that
+    understates the saving, so the upper end also allows for the swings between the folds.
+    """
+
+    outer: Array
+
+    def bounds(self, model: Ledger, baseline: Ledger, level: float) -> Interval | None:
+        found = super().bounds(model, baseline, level)
+        by_fold = jackknife(baseline.row_costs() - model.row_costs(), self.outer, level)
+        return (found[0], max(found[1], by_fold[1])) if found and by_fold else found
+
+
+def _chance(rows: Rows, terms: Terms) -> Chance:
+    if rows.outer is None or terms.kind.outcomes.observed:
+        return Chance(rows.group, rows.time)
+    return Crossed(rows.group, rows.time, outer=rows.outer)
+
+
+ROWS = Design(chance=_chance, folds=_folds, separate=True, offers=(CHECKS,))
