@@ -140,6 +140,8 @@ class Crossed(Chance):
 
     def bounds(self, model: Ledger, baseline: Ledger, level: float) -> Interval | None:
         found = super().bounds(model, baseline, level)
+        if not np.ptp(model.decided.codes):  # Acting on all, or on none, is no choice.
+            return found
         by_fold = jackknife(baseline.row_costs() - model.row_costs(), self.outer, level)
         return (found[0], max(found[1], by_fold[1])) if found and by_fold else found
 
