@@ -46,7 +46,8 @@ def verify(path: Path, *, trust: Sequence[Path] = ()) -> Iterator[Checked]:
             yield Checked(path, faults)
         return
     for report in layout.reports_in(folder):
-        builds, others = layout.builds(report), read_history(layout.builds(report), Silent())
+        builds = layout.builds(report)
+        others = read_history(builds, Silent())
         yield from (verify_build(build, roots, others) for build in builds)
         newer = len(others) < len(builds) and any(map(_is_newer, builds))
         latest = "`latest` leads to the newest" if (report / layout.LATEST).exists() else "there is no `latest`"

@@ -155,7 +155,7 @@ def profile(
 def lateness(column: str, times: Array, missing: Array) -> Lateness | None:
     """The newest rows are twice as many as those without a target, and at most half of all."""
     if not missing.any():
-        return Lateness(column, len(times), 0, 1, 0, None)
+        return None
     known = ~pd.isna(times)
     times, missing = times[known], missing[known]
     if not len(times):

@@ -7,7 +7,7 @@ from scipy.special import expit, logit
 
 from report.checks.base import NOT_APPLICABLE, PASSED, Check, Criterion, Evidence, Measured
 from report.fit.refit import Refitted
-from report.measure.arrays import Array, Floats, evenly
+from report.measure.arrays import Array, Floats
 from report.measure.evidence import LEVEL, above
 from report.measure.ranking import Ranking
 from report.results import Finding, Study
@@ -17,7 +17,6 @@ from report.words import Voice, later
 _SHARPER, _HIGH_AUC, _LEAST_SPREAD, _MEAN_OFF = 3, 0.9, 0.5, 0.25
 _NEAR = 0.75
 _FEWEST_IN_A_CLASS = 30
-_MOST_ROWS = 50_000
 
 
 class Seen(Measured):
@@ -110,7 +109,7 @@ def _too_sharp(evidence: Evidence) -> Iterator[tuple[Seen, bool]]:
     if len(terms.classes) != 2 or not terms.kind.classifies or terms.prevalence or terms.acted:
         return
     for name in filter(terms.gives_probabilities, sample.outputs):
-        rows = terms.answered(name, sample.take(evenly(len(sample), _MOST_ROWS)))
+        rows = terms.answered(name, sample)
         scores, rate = rows.outputs[name], float(rows.truth.mean())
         if min(rate, 1 - rate) * len(rows) >= _FEWEST_IN_A_CLASS:
             auc, odds = Ranking.of(scores, rows.truth).auc, logit(np.clip(scores, 1e-3, 1 - 1e-3))

@@ -10,7 +10,6 @@ from report.kinds import every_kind
 from report.starter.design import Design
 from report.starter.survey import Survey, TimeColumns
 
-_TEST = "'test'"
 _FOREST_ROWS = 20_000
 _MOST_SHOWN_CLASSES = 4
 # Boosting holds back a stratified tenth of a large table, which needs every class on both sides.
@@ -98,8 +97,8 @@ def _table(found: Survey, design: Design | None) -> Iterator[str]:
     if not found.fits and not design and len(found.classes) <= 2:
         yield "# Half of the rows are held back to choose on, and the other half test. For a model that was chosen"
         yield "# beforehand, give it its threshold, or write validation.test = 1.0 to test on every row."
-    if found.parts:
-        yield f"validation.test = {quoted(f'`{found.parts[0]}` == {_TEST}')}  # The table marks its own test rows."
+    if test := next(iter(found.parts.values()), None):
+        yield f"validation.test = {quoted(test)}  # The table marks its own test rows."
     if found.dates:
         yield f"# The rows are dated by {quoted(found.dates[0])}. A model that is fitted here is tested on the latest."
         others = f"one of {_listed(found.dates[1:6])}" if found.dates[1:] else "another column"

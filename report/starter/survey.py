@@ -68,8 +68,8 @@ class Survey:
     dates: list[str]
     """The time of the rows, and then its rivals."""
     leaks: dict[str, str]
-    parts: list[str]
-    """Columns that say which rows are for testing."""
+    parts: dict[str, str]
+    """Columns that say which rows are for testing, each with the expression for those."""
     costs: dict[str, str]
     """Columns named as the cost of an outcome, by the config's keys."""
     scores: Scores
@@ -102,7 +102,7 @@ def survey(table: Table, target: str, *, kind: str | None, positive: str | None)
 
     lists = [name for name in columns if holds_lists(table, name, len(classes))]
     identifiers = [name for name, column in columns.items() if name not in lists and is_identifier(name, column)]
-    parts = list(marked_tests(table))
+    parts = marked_tests(table)
     labels = pd.Series(table.labels(target)) if classes else pd.Series()
     truth = {label: (labels == label).astype(float).where(labels.notna()) for label in classes}
     costs = _cost_columns(table, columns) if len(classes) == 2 else {}

@@ -97,11 +97,12 @@ def gather(read_target: ReadTarget, study: RowsKeys, folder: Path, seed: int) ->
     rows = replace(rows, time=marks.get("period", marks.get("time")), group=marks.get("group"))
 
     answered = assemble.answered(rows, study)
-    priced = assemble.priced(table, study.at_share(answered), kind, target, problems)
+    scaled = study.at_share(answered)
+    priced = assemble.priced(table, scaled, kind, target, problems)
     kinds = {name: output for name, (_, output) in outputs.items()} | {
         name: target.fitted_output(r.output, saved=r.fitted) for name, r in made.items()
     }
-    terms = assemble.with_entries(priced.terms.but(share_answered=answered), study.at_share(answered), kinds)
+    terms = assemble.with_entries(priced.terms.but(share_answered=answered), scaled, kinds)
     assemble.refuse_unusable(study, target, terms, problems, tunes=True)
     assemble.refuse_unknown_fallbacks(study, target, terms, problems)
     quantiles = assemble.quantiles(table, study, study.options, problems)
