@@ -40,7 +40,9 @@ _ALL_FORMATS = "html,pdf,xlsx"
 _Build = Annotated[Path, Argument(metavar="BUILD", help="A build's folder, such as output/NAME/latest.")]
 _Archive = Annotated[Path, Argument(metavar="PATH", help="A build's folder, a report's, or an output folder.")]
 _Output = Annotated[Path, Option(metavar="DIR", help="The folder that holds the builds.")]
-_Formats = Annotated[str, Option("--format", metavar="LIST", help="Any of html,pdf,xlsx; json for the results alone.")]
+_Formats = Annotated[
+    str, Option("--format", metavar="LIST", help="Any of html,pdf,xlsx,md; json for the results alone.")
+]
 _Jobs = Annotated[
     int | None, Option(min=1, metavar="N", help="Fits at a time.  [default: every core, where that is quicker]")
 ]
@@ -173,12 +175,25 @@ def render(
     build: _Build,
     output: Annotated[Path, Option(metavar="DIR", help="The folder to write the documents in.")],
     language: Annotated[Literal["en", "ca", "es"] | None, Option(help="[default: the build's own]")] = None,
-    formats: Annotated[str, Option("--format", metavar="LIST", help="Any of html,pdf,xlsx.")] = _ALL_FORMATS,
+    formats: Annotated[str, Option("--format", metavar="LIST", help="Any of html,pdf,xlsx,md.")] = _ALL_FORMATS,
 ) -> None:
     """Draw an archived build again, from its results alone."""
     from report import pipeline
 
     pipeline.redraw(build, output, formats=pipeline.formats_in(formats), language=language)
+    print(output.absolute())
+
+
+@app.command()
+def overview(
+    folders: Annotated[list[Path], Argument(metavar="FOLDER...", help="Folders that have reports under them.")],
+    output: Annotated[Path, Option(metavar="DIR", help="Where to write overview.html and overview.pdf.")],
+    language: Annotated[Literal["en", "ca", "es"] | None, Option(help="[default: that of most reports]")] = None,
+) -> None:
+    """List the latest advice of many reports, the worst first."""
+    from report.portfolio import overview
+
+    overview(folders, output, language)
     print(output.absolute())
 
 

@@ -10,7 +10,15 @@ from functools import reduce
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import Field, PlainValidator, SerializeAsAny, ValidationError, ValidationInfo
+from pydantic import (
+    Field,
+    ModelWrapValidatorHandler,
+    PlainValidator,
+    SerializeAsAny,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
 from pydantic_core import PydanticCustomError
 
 from report import limits
@@ -37,6 +45,20 @@ def _study(keys: Any, info: ValidationInfo) -> StudyKeys:
     raise ValidationError.from_exception_data("Study", [{"type": problem, "loc": ("kind",), "input": found}])
 
 
+def _taken(defaults: Mapping[str, Any], own: Any, info: ValidationInfo) -> dict[str, str | None]:
+    """The defaults that a study lacks, each with the reason why it cannot take that, if it cannot."""
+    if not isinstance(own, Mapping):
+        return {}
+    found: dict[str, str | None] = dict.fromkeys(key for key in defaults if key not in own)
+    try:
+        _study({**defaults, **own}, info)
+    except ValidationError as error:
+        for item in error.errors():
+            if item["type"] == "unknown_key" and item["loc"][0] in found:
+                found[str(item["loc"][0])] = f"{'.'.join(map(str, item['loc']))}: {item['msg']}"
+    return found
+
+
 _EVERY_KIND = reduce(operator.or_, (asked.keys for asked in ASKED.values()))
 _Study = SerializeAsAny[Annotated[StudyKeys, PlainValidator(_study, json_schema_input_type=_EVERY_KIND)]]
 
@@ -57,6 +79,22 @@ class Config(Settings):
 
     # Pydantic would otherwise route `model_validate` through `__init__`, and lose the folder in its context.
     __init__.__pydantic_base_init__ = True  # type: ignore[attr-defined]
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _with_defaults(cls, keys: Any, handler: ModelWrapValidatorHandler[Self], info: ValidationInfo) -> Self:
+        defaults, studies = (keys.get(key) if isinstance(keys, dict) else None for key in ("defaults", "studies"))
+        if not defaults or not isinstance(defaults, Mapping) or not isinstance(studies, Mapping):
+            return handler(keys)
+        offered = {name: _taken(defaults, own, info) for name, own in studies.items()}
+        taken = {name: [key for key, why in own.items() if not why] for name, own in offered.items()}
+        refused = {key: why for own in offered.values() for key, why in own.items() if why}
+        if unused := [why for key, why in refused.items() if not any(key in own for own in taken.values())]:
+            raise InputError(*(f"defaults.{why.rstrip('.')}{'' if why.endswith('?') else '.'}" for why in unused))
+        merged = {name: {key: defaults[key] for key in own} | studies[name] for name, own in taken.items() if own}
+        config = handler(keys | {"studies": {**studies, **merged}})
+        config._defaulted = {name: taken[name] for name in merged}
+        return config
 
     @classmethod
     def _from_file(cls, keys: dict[str, Any], file: Path, text: str) -> Self:

@@ -23,7 +23,7 @@ from report.mail.deliver import deliver, owe, telling_of_failure
 from report.mail.server import server_of
 from report.plans import unknown_names
 from report.render import documents
-from report.render.summary import brief
+from report.render.brief import summary_of
 from report.results import Language, Study
 from report.results.report import Gate, Input, Results, series_file, to_json, write_series
 
@@ -94,11 +94,11 @@ class Build:
 
     def __str__(self) -> str:
 
-        return brief(self.results, kind_of).text
+        return summary_of(self.results, kind_of).text
 
     def _repr_html_(self) -> str:
 
-        return brief(self.results, kind_of).html
+        return summary_of(self.results, kind_of).html
 
 
 @dataclass(frozen=True)
@@ -158,7 +158,7 @@ def _build(
 def redraw(build: Path, output: Path, *, formats: Collection[str], language: Language | None) -> None:
     """An archived build's documents, into a folder outside the archive."""
     if not formats:
-        raise InputError("json is not a document. Choose from 'html', 'pdf' and 'xlsx'.")
+        raise InputError("json is not a document. Choose from 'html', 'pdf', 'xlsx' and 'md'.")
     folder = layout.one_build(build)
     _, results = integrity.opened(folder)
     layout.refuse_inside_build(output)
@@ -171,9 +171,9 @@ def formats_in(names: str | Collection[str]) -> tuple[str, ...]:
     """The documents that `html,pdf` asks for. `json` adds none: results.json is always written."""
     asked = [name.strip().lower() for name in (names.split(",") if isinstance(names, str) else names)]
     for name in asked:
-        if name not in (*FORMATS, "json"):
-            raise InputError(f"{name!r} is not a format. {suggestion(name, (*FORMATS, 'json'))}")
-    return tuple(name for name in FORMATS if name in asked)
+        if name not in (known := (*FORMATS, "md", "json")):
+            raise InputError(f"{name!r} is not a format. {suggestion(name, known)}")
+    return tuple(name for name in (*FORMATS, "md") if name in asked)
 
 
 def preflight(config: Config, formats: Collection[str], progress: Progress) -> signing.Key | None:

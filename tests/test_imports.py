@@ -12,7 +12,21 @@ ROOT = Path(__file__).parents[1]
 ORDER = [
     *("limits", "errors", "text", "runtime", "console", "results", "config", "data", "measure", "core", "words"),
     *("cases", "fit", "kept", "choose", "judge", "checks", "render", "deciders", "outcomes", "designs", "kinds"),
-    *("load", "plans", "evaluate", "archive", "mail", "apply", "starter", "demo", "pipeline", "api", "cli", "__main__"),
+    *(
+        "load",
+        "plans",
+        "evaluate",
+        "archive",
+        "mail",
+        "apply",
+        "starter",
+        "demo",
+        "portfolio",
+        "pipeline",
+        "api",
+        "cli",
+        "__main__",
+    ),
 ]
 FILES = {
     ".".join(file.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): file

@@ -12,7 +12,7 @@ from report.archive import history, integrity, layout, publish
 from report.archive.history import Earlier
 from report.archive.manifest import Manifest, checksum, file_sha256, link_to, study_facts
 from report.archive.provenance import Provenance, machine, same_inputs
-from report.config.report import Settings, home
+from report.config.report import Settings, defaulted, home
 from report.console import Progress, Silent
 from report.errors import ArchiveError, TooNew
 from report.fit.dependencies import digests
@@ -135,6 +135,7 @@ def seal(draft: Draft, results: Results) -> Path:
         studies=study_facts(results),
         readings=draft.readings,
         depends=draft.depends,
+        defaults=defaulted(draft.config),
         environment=machine(home(draft.config)),
         files={name: draft.hashes[name].result() for name in sorted(draft.hashes)},
     )

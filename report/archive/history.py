@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
-from pydantic_core import from_json
+from pydantic_core import from_json, to_json
 
 from report.archive import layout
 from report.archive.formats import FORMATS
 from report.archive.manifest import Manifest, content_of, read_manifest, sha256, unreadable
 from report.console import Progress
 from report.errors import ArchiveError, TooNew
-from report.results import History, PastBuild, PastVerdict, Results, Study, SubjectFigures, Verdict
+from report.results import History, PastBuild, PastVerdict, Policy, Results, Study, SubjectFigures, Thresholds, Verdict
 
 _MOST_SHOWN = 200
 _MOST_CELLS = 36
@@ -21,7 +21,7 @@ _MOST_CELLS = 36
 # Nine tenths of a results.json, which nothing reads in an earlier build. Hundreds of them would take seconds and
 # gigabytes as records.
 _STUDY_BULK = (
-    *SubjectFigures.model_fields.keys() - {"blanket", "experiment", "forecast"},
+    *SubjectFigures.model_fields.keys() - {"blanket", "experiment", "forecast", "scenarios"},
     "importance",
     "profile",
     "side_choices",
@@ -135,7 +135,31 @@ def past_build(results: Results, name: str) -> PastBuild:
         unit=results.currency if given.priced else "errors" if len(study.classes) > 1 else "units",
         per=given.volume.per if given.volume else None,
         stated=_stated(study),
+        threshold=_threshold(study.options[study.subject].policy),
+        digests={key: sha256(to_json(value))[:12] for key, value in _defining(results, name).items()},
     )
+
+
+def _threshold(policy: Policy) -> float | None:
+    return (
+        policy.high
+        if isinstance(policy, Thresholds) and policy.on == "score" and isinstance(policy.high, float)
+        else None
+    )
+
+
+def _defining(results: Results, name: str) -> dict[Any, object]:
+    study = results.studies[name]
+    return {
+        "data": sorted(item.sha256 for item in results.inputs.get(name, [])),
+        "scenarios": {
+            key: ({k: c.amount for k, c in own.costs.items()}, own.limits) for key, own in study.scenarios.items()
+        },
+        "options": {
+            key: (own.definition, {k: v for k, v in own.params.items() if k not in own.searched})
+            for key, own in study.options.items()
+        },
+    }
 
 
 def _stated(study: Study) -> dict[str, float | str]:

@@ -79,7 +79,7 @@ def read_results(build: Path, manifest: Manifest) -> Results:
 
 
 def config_keys(build: Path, manifest: Manifest) -> dict[str, Any] | None:
-    """The archived config as plain data. None where masking a secret has spoilt its syntax."""
+    """The archived config as plain data, with its defaults given out. None where a secret's mask spoils it."""
     name = "config.toml" if "config.toml" in manifest.files else "config.json"
     content = content_of(build, name)
     try:
@@ -90,7 +90,14 @@ def config_keys(build: Path, manifest: Manifest) -> dict[str, Any] | None:
         keys = None
     if not isinstance(keys, dict) and MASK.encode() not in content:
         raise ArchiveError(f"{name} cannot be read as a config.")
-    return keys if isinstance(keys, dict) else None
+    if not isinstance(keys, dict):
+        return None
+    try:
+        for study, taken in manifest.defaults.items():
+            keys["studies"][study] = {key: keys["defaults"][key] for key in taken} | keys["studies"][study]
+    except (LookupError, TypeError):
+        raise ArchiveError(f"{name} lacks defaults that the manifest names.") from None
+    return keys
 
 
 def opened(build: Path) -> tuple[Manifest, Results]:

@@ -68,6 +68,8 @@ class Manifest(Record):
     """By study, for `apply`."""
     depends: dict[str, str] = {}
     """The hashes of the modules, files and libraries behind the models that were fitted or loaded."""
+    defaults: dict[str, list[str]] = {}
+    """The keys that each study took from the config's `defaults`."""
     environment: Machine
     files: dict[str, str]
     """The SHA-256 of every file, but for the manifest and its checksum."""

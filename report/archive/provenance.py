@@ -15,7 +15,7 @@ from pydantic import BaseModel
 
 from report.archive.manifest import Git, Machine, Sources, sha256
 from report.config import secrets
-from report.config.report import Settings, home, origin
+from report.config.report import Settings, defaulted, home, origin
 from report.config.secrets import MASK
 from report.config.study import StudyKeys
 from report.data.sources import fingerprint
@@ -86,6 +86,9 @@ def faults(config: Settings) -> Iterator[str]:
     """What could not be archived as it stands."""
     if len({name.casefold() for name in config.studies}) < len(config.studies):
         yield "studies: two ids differ only in letter case, so their files would collide on some disks. Rename one."
+    unused = config.defaults.keys() - {key for own in defaulted(config).values() for key in own}
+    for key in secrets.literal_secrets({key: config.defaults[key] for key in unused & {"models", "baselines"}}):
+        yield f"defaults.{key}: the config is archived, and this looks like a secret that no study takes. Remove it."
     for name, study in config.studies.items():
         for option, model in study.options.items():
             for key in secrets.literal_secrets({"params": model.params, "search": model.search}):

@@ -1,5 +1,6 @@
 """How a finding is declared: one class holds what it measures, its limit, its check and its sentences."""
 
+import json
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -17,8 +18,8 @@ from report.words import Notation, Voice
 NOT_APPLICABLE = Finding(status="not_applicable")
 PASSED = Finding(status="passed")
 MOST_NAMED = 3
-# Gravest first: it flatters the saving, it qualifies it, it leaves it alone, it is about how a model was fitted.
-Weight = Literal["flatters", "qualifies", "minor", "fit"]
+# Gravest first: it flatters the saving, it qualifies it, or it leaves it alone.
+Weight = Literal["flatters", "qualifies", "minor"]
 
 
 @dataclass(frozen=True)
@@ -49,12 +50,12 @@ class Evidence:
 @dataclass(frozen=True)
 class FindingText:
     measured: str
-    """The cause. Page one has it too where the finding fails, and the remedy after it."""
+    """The cause. The decision page has it where the finding fails, and the remedy after it."""
     consequence: str
     remedy: str
     """It names the key of the config that mends the fault, if one does."""
-    caveat: str
-    """One sentence for page one, without jargon."""
+    caveat: str = ""
+    """One sentence for the decision page, without jargon, where it could change the advice."""
 
 
 class Criterion(dict[str, float]):
@@ -91,8 +92,6 @@ class Check(Measured):
     title: ClassVar[str]
     """A few words that name it, whether it passed or not."""
     limit: ClassVar[Criterion]
-    needs: ClassVar[str] = ""
-    """Why it does not apply, where it does not."""
     shows: ClassVar[str] = ""
     """The field that is held against the limit."""
     style: ClassVar[Notation] = "count"
@@ -101,7 +100,7 @@ class Check(Measured):
     """Another subject may give another finding."""
     consequence: ClassVar[str]
     remedy: ClassVar[str]
-    caveat: ClassVar[str]
+    caveat: ClassVar[str] = ""
 
     @classmethod
     @abstractmethod
@@ -112,7 +111,9 @@ class Check(Measured):
 
     def tell(self, study: Study, say: Voice) -> FindingText:
         """Where it was raised. A check overrides this where more than its cause depends on what it measured."""
-        return FindingText(self.cause(study, say), say(self.consequence), say(self.remedy), say(self.caveat))
+        return FindingText(
+            self.cause(study, say), say(self.consequence), say(self.remedy), self.caveat and say(self.caveat)
+        )
 
     def note(self, study: Study, say: Voice) -> str | None:
         """What is worth telling although it passed."""
@@ -130,6 +131,11 @@ class Check(Measured):
     def fails(self, options: Iterable[str]) -> Finding:
         """The advice is then to mend it. The incumbent stays in use unless it is among the `options` in doubt."""
         return self.warns_if(True, options=options).but(status="failed")
+
+
+def config_line(key: str, value: object) -> str:
+    """For a remedy. JSON's texts and lists are TOML's too."""
+    return f"{key} = {json.dumps(value, ensure_ascii=False)}"
 
 
 def passes(value: float) -> Finding:

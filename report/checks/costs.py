@@ -7,6 +7,8 @@ from report.results import Finding, Study
 from report.words import Voice, later
 
 _REGRET = 0.05
+# Of the rows.
+_WORTH_TELLING = 0.05
 
 
 ScenarioChange = Literal["verdict", "model", "policy"]
@@ -31,7 +33,7 @@ LACKED = {
 class NoCosts(Check):
     code = "no_costs"
     title = later("Costs of errors")
-    limit = Criterion(later("Costs are given"))
+    limit = Criterion(later("Studies without costs: none"))
     weight = "qualifies"
     consequence = later("All errors weigh the same, so the best option here may not be the cheapest in practice.")
     remedy = later("Add costs to the study. Rough ones are better than none.")
@@ -49,7 +51,6 @@ class CostSensitive(Check):
     code = "cost_sensitive"
     title = later("Dependence on the costs")
     limit = Criterion(later("Scenarios that change the advice: none"))
-    needs = later("No scenario is given.")
     weight = "qualifies"
     of_subject = True
 
@@ -78,9 +79,9 @@ class CostSensitive(Check):
             measured=" ".join(say(_CHANGES[change], scenario=say.quote(name)) for name, change in changes),
             consequence=say("The recommendation depends on which costs are the true ones."),
             remedy=say("Agree on the costs with whoever bears them before deciding."),
-            caveat=say(
-                "With the costs of the scenario {scenario}, the recommendation would be different.",
-                scenario=say.quote(changes[0][0]),
+            # The decision page tells of a changed verdict with its money.
+            caveat=next(
+                (say(_CHANGES[own], scenario=say.quote(name)) for name, own in changes if own != "verdict"), ""
             ),
         )
 
@@ -124,5 +125,6 @@ class RowsDropped(Check):
             measured=measured,
             consequence=say("If those rows are unlike the rest, the figures do not describe them."),
             remedy=say("Fill in what they lack, or leave them out on purpose with where."),
-            caveat=say("{share} of the data was incomplete and was left out.", share=values["share"]),
+            caveat=say("{share} of the data was incomplete and was left out.", **values)
+            * (self.share >= _WORTH_TELLING),
         )

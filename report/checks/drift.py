@@ -31,7 +31,6 @@ class Drift(Check):
     code = "drift"
     title = later("Change in the data")
     limit = Criterion(later("Stability index: {psi}"), psi=0.1)
-    needs = later("There are no earlier rows to compare with.")
     style = "ratio"
     weight = "qualifies"
 

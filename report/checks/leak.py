@@ -1,12 +1,23 @@
 """Does something give the target away?"""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from report.cases.profile import Feature, Sample
-from report.checks.base import MOST_NAMED, NOT_APPLICABLE, Check, Criterion, Evidence, Measured, passes
+from report.checks.base import (
+    MOST_NAMED,
+    NOT_APPLICABLE,
+    Check,
+    Criterion,
+    Evidence,
+    FindingText,
+    Measured,
+    config_line,
+    passes,
+)
 from report.core import Metrics, Rows
 from report.measure.arrays import Array, Floats
 from report.measure.evidence import LEVEL, above, auc_above_chance, bins_of
@@ -53,7 +64,6 @@ class TargetLeak(Check):
         alone=0.98,
         category=0.95,
     )
-    needs = later("No feature is used.")
     style = "ratio"
     consequence = later(
         "This usually means that something is used that is only known after the outcome. It will not be there when "
@@ -123,10 +133,21 @@ class TargetLeak(Check):
         explained = float(1 - np.mean((ranks - _by_code(_coded(feature), ranks)) ** 2) / ranks.var())
         return max(explained, 0 if feature.kind == "text" else rank_correlation(feature.values, truth) ** 2), len(truth)
 
+    def tell(self, study: Study, say: Voice) -> FindingText:
+        told = super().tell(study, say)
+        if not self.features:
+            return told
+        remedy = say(
+            "Leave out what is filled in after the decision, as in {line}. If it is known in time, say so in "
+            "accept.target_leak.",
+            line=config_line("exclude", [item.feature for item in self.features]),
+        )
+        return replace(told, remedy=remedy)
+
     def cause(self, study: Study, say: Voice) -> str:
         sentences = []
         for item in self.features[:MOST_NAMED]:
-            values = {"column": say.quote(item.feature), "value": say.number(item.strength, 3)}
+            values = {"column": say.quote(item.feature)}
             if item.part:
                 sentences.append(
                     say(
@@ -136,11 +157,9 @@ class TargetLeak(Check):
                     )
                 )
             elif item.empty:
-                sentences.append(say("Whether {column} is empty gives the outcome away (AUC {value}).", **values))
-            elif study.classes:
-                sentences.append(say("The column {column} alone gives the outcome away (AUC {value}).", **values))
+                sentences.append(say("Whether {column} is empty gives the outcome away.", **values))
             else:
-                sentences.append(say("The column {column} alone gives the outcome away (R² {value}).", **values))
+                sentences.append(say("The column {column} alone gives the outcome away.", **values))
         if perfect := [item.option for item in self.perfect]:
             sentences.append(
                 say("There is next to no error in the predictions of {models}.", models=say.names(perfect))

@@ -33,7 +33,6 @@ class UnknownToModel(Check):
     code = "unknown_to_model"
     title = later("Values unknown to a saved model")
     limit = Criterion(later("Columns with values that it does not know: none"))
-    needs = later("No saved model has an encoder.")
     consequence = later("The model cannot use what it does not recognise, so these figures may not be its real ones.")
     remedy = later(
         "Write the values as they were in training, or save the cleaning steps with the model. If they really are "
@@ -85,16 +84,12 @@ class Overfit(Check):
     code = "overfit"
     title = later("Overfitting")
     limit = Criterion(later("Better in training: by {gap}, or {error} of the error"), gap=0.1, error=0.4)
-    needs = later("No fit has a figure on its training rows.")
     style = "ratio"
-    weight = "fit"
+    weight = "minor"
     consequence = later(
         "Part of what was learnt is noise. The test figures already allow for this, but a simpler model may do better."
     )
     remedy = later("Limit the depth, regularise more, or add data.")
-    caveat = later(
-        "The model partly memorises its examples. The figures allow for that, but a simpler one may do better."
-    )
 
     models: list[TrainingGap]
 
@@ -144,9 +139,8 @@ class Unstable(Check):
     code = "unstable"
     title = later("Stability of the lead")
     limit = Criterion(later("Lead over its spread between folds: 1"))
-    needs = later("No model was chosen on folds.")
     style = "number"
-    weight = "fit"
+    weight = "minor"
     of_subject = True
 
     rival: str
@@ -184,7 +178,6 @@ class Unstable(Check):
             ),
             consequence=say("Another sample could have put the two in the opposite order."),
             remedy=say("Prefer whichever is simpler to run, or compare them on more data."),
-            caveat=say("The lead of {model} over {rival} was small and uneven when the choice was made.", **names),
         )
 
     @property
@@ -196,7 +189,6 @@ class Hindsight(Check):
     code = "hindsight"
     title = later("Choice with hindsight")
     limit = Criterion(later("Models, if picked on the test rows: 1"))
-    needs = later("There is no challenger.")
     shows = "models"
 
     models: int
@@ -225,7 +217,6 @@ class ReusedTest(Check):
     code = "test_reused"
     title = later("Reuse of the test data")
     limit = Criterion(later("Earlier builds with other choices: none"))
-    needs = later("This is the first build.")
     shows = "builds"
     consequence = later("Changes made after seeing a test fit that test, and the ranges do not allow for it.")
     remedy = later("Confirm the result on data that no build has seen.")

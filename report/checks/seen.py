@@ -33,7 +33,6 @@ class SeenInTraining(Check):
     limit = Criterion(
         later("Lead over a refitted copy: {lead}, and {way:%} of the way to its own rows"), lead=0.05, way=0.7
     )
-    needs = later("No model from elsewhere can be checked.")
     style = "ratio"
     consequence = later("A model remembers the rows that it was trained on, and does far worse on new ones.")
     remedy = later(
@@ -57,8 +56,8 @@ class SeenInTraining(Check):
         values = {"model": say.name(seen.option), "own": say.number(seen.own, 2), "held": say.number(seen.held or 0, 2)}
         if seen.held is None:
             return say(
-                "The scores of {model} part the classes far more sharply than they claim to (AUC {own}), as scores "
-                "of training rows do.",
+                "The scores of {model} part the classes far more sharply than they claim to, as scores of training "
+                "rows do.",
                 **values,
             )
         return say(

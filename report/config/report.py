@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from babel.numbers import is_currency
 from pydantic import AfterValidator, Field, PrivateAttr, StrictInt
@@ -76,6 +76,8 @@ class Settings(Keys):
     currency: Annotated[str, AfterValidator(_currency)] = "EUR"
     seed: Annotated[StrictInt, Field(ge=0, lt=2**32)] = 42
     studies: Mapping[Id, StudyKeys]
+    defaults: dict[str, Any] = {}
+    """Keys for every study that can take them and lacks its own."""
     names: dict[str, Text] = {}
     """What the documents call columns, values, segments and scenarios."""
     gates: Gates | None = None
@@ -85,6 +87,7 @@ class Settings(Keys):
     mail: Mail | None = None
     signing: Signing | None = None
 
+    _defaulted: dict[str, list[str]] = PrivateAttr(default={})
     _file: Path | None = PrivateAttr(default=None)
     _text: str | None = PrivateAttr(default=None)
 
@@ -92,6 +95,11 @@ class Settings(Keys):
 def origin(config: Settings) -> tuple[Path, str] | None:
     """The file that a config was read from, and its text then; None for one made in Python."""
     return None if config._file is None or config._text is None else (config._file, config._text)
+
+
+def defaulted(config: Settings) -> dict[str, list[str]]:
+    """The keys that each study has from `defaults`."""
+    return config._defaulted
 
 
 def home(config: Settings) -> Path:

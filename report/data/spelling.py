@@ -8,6 +8,7 @@ BOOLEANS = {
     **dict.fromkeys(["true", "verdadero", "cert", "vrai", "wahr"], "true"),
     **dict.fromkeys(["false", "falso", "fals", "faux", "falsch"], "false"),
 }
+AFFIRMATIVE = {"1", "true", "yes", "y", "sí", "si"}
 
 # What programs write for nothing. No category is spelled so.
 ALWAYS_MISSING = (

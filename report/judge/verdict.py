@@ -82,7 +82,8 @@ def verdict(trial: Trial, name: str | None, rivals: list[str] | None = None) -> 
 def rule(trial: Trial, name: str | None, rivals: list[str]) -> Ruling:
     against, rivals, level = rivals[0], _contenders(trial, name, rivals), trial.level(name)
     outcome, because, obstacle = next(_objections(trial, name, rivals), ("adopt", "proven", None))
-    open_ones = [trial.net(name, rival) for rival in rivals] if because == "uncertain" else []
+    is_open = outcome == "not_proven" and because in ("uncertain", "margin", "running_cost")
+    open_ones = [trial.net(name, rival, with_margin=because == "margin") for rival in rivals if is_open]
     needed = rows_needed(open_ones, len(trial.test), level, sign=1, units=trial.chance.units)
     # An experiment is run to find out, so its size is worth knowing for a no as well.
     if open_ones and not needed and not trial.terms.kind.outcomes.observed:

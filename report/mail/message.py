@@ -11,7 +11,7 @@ from report.archive.manifest import link_to
 from report.config.mail import Mail, mailbox
 from report.config.report import Settings
 from report.kinds import kind_of
-from report.render.summary import brief
+from report.render.brief import summary_of
 from report.results import Results
 from report.runtime import now
 from report.words import Voice, one_line, printable
@@ -28,7 +28,7 @@ _TYPES = {
 
 def report_message(build: Path, results: Results, mail: Mail) -> tuple[EmailMessage, list[str]]:
     """The message, and the attachments that did not fit. Those that the config lists first are the first to be kept."""
-    say, summary = Voice.of(results), brief(results, kind_of)
+    say, summary = Voice.of(results), summary_of(results, kind_of)
     files = [build / name for name in dict.fromkeys(mail.attach) if (build / name).is_file()]
     # With this line, every recipient holds proof of what the archive said on the day.
     named, digest = f"{results.name}/{results.build}", link_to(build).manifest_sha256

@@ -17,7 +17,6 @@ class SegmentBurden(Check):
     code = "segment_burden"
     title = later("Burden on a group")
     limit = Criterion(later("Groups that bear a quarter more: none"))
-    needs = later("No segment has groups whose errors can be compared.")
     weight = "minor"
     of_subject = True
 
@@ -47,7 +46,6 @@ class SegmentBurden(Check):
             ),
             consequence=say("The overall figures hide that some are served worse, which may be unfair to them."),
             remedy=say("Read the tables by group, and decide whether the difference is acceptable."),
-            caveat=say("The errors fall more heavily on some groups, by {segments}.", segments=segments),
         )
 
 

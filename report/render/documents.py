@@ -1,4 +1,4 @@
-"""The way in: results to report.html, report.pdf, summary.pdf and tables.xlsx."""
+"""The way in: results to report.html, report.pdf, summary.pdf, summary.md and tables.xlsx."""
 
 import contextlib
 import io
@@ -19,7 +19,7 @@ def preflight(*, formats: Collection[str], logo: Path | None, css: Path | None, 
     """Raise now what would stop the documents from being written after all the fitting."""
     read_house_style(logo=logo, css=css, templates=templates)
     if "pdf" in formats:
-        _require_pango()
+        require_pango()
 
 
 @collector_paused()
@@ -33,16 +33,21 @@ def render(
     attached: bytes,
     language: Language | None = None,
 ) -> None:
-    """Write the documents of `formats` ("html", "pdf", "xlsx") into `destination`.
+    """Write the documents of `formats` ("html", "pdf", "xlsx") into `destination`, and summary.md with any.
 
     `folder` is the build's own, and `attached` its results.json.
     """
     # Each format imports its own libraries, which take up to half a second.
     if "pdf" in formats:
-        _require_pango()
-    files = ["../index.html"] + ["report.pdf"] * ("pdf" in formats) + ["tables.xlsx"] * ("xlsx" in formats)
+        require_pango()
+    files = (
+        ["../index.html"] * (destination == folder)
+        + ["report.pdf"] * ("pdf" in formats)
+        + ["tables.xlsx"] * ("xlsx" in formats)
+    )
     outline = outline_of(results, kind_of, language or results.language, files)
     destination.mkdir(parents=True, exist_ok=True)
+    (destination / "summary.md").write_bytes(outline.summary.markdown.encode())
     if "xlsx" in formats:
         from report.render.workbook import write_workbook
 
@@ -69,7 +74,7 @@ def render(
         (destination / "report.pdf").write_bytes(to_pdf(report, built=results.built, results=attached))
 
 
-def _require_pango() -> None:
+def require_pango() -> None:
     try:
         # Without Pango, WeasyPrint prints its own advice on standard output, which belongs to the build's path.
         with contextlib.redirect_stdout(io.StringIO()):

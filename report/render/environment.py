@@ -1,5 +1,6 @@
 """The templates, style sheets and fonts."""
 
+import re
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -7,9 +8,10 @@ from typing import Literal
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from jinja2.sandbox import ImmutableSandboxedEnvironment
-from markupsafe import Markup
+from markupsafe import Markup, escape
 from PIL import ImageFont
 
+from report.render.house_style import data_url
 from report.runtime import bundled
 
 FAMILY = "Source Sans 3"
@@ -22,17 +24,32 @@ Suffix = Literal["ttf", "woff2"]
 @cache
 def environment() -> Environment:
     """Sandboxed, because an archived build brings its own templates to whoever draws it again."""
-    return ImmutableSandboxedEnvironment(
+    made = ImmutableSandboxedEnvironment(
         loader=FileSystemLoader(bundled("templates")),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    made.filters["unbroken"] = _unbroken
+    return made
+
+
+def _unbroken(text: str) -> Markup:
+    """A line may break between a minus and a currency's sign, which would turn a loss into a gain."""
+    return Markup(re.sub(r"−[^\s\d&]+\s?\d", r'<span class="unbroken">\g<0></span>', str(escape(text))))
 
 
 def stylesheet(*names: str) -> Markup:
     return Markup("".join((bundled("assets") / "css" / f"{name}.css").read_text(encoding="utf-8") for name in names))
+
+
+def styles(*, screen: bool, paper: str = "A4") -> Markup:
+    """Of a whole document."""
+    if not screen:
+        return stylesheet("base", "decision", "print") + Markup("@page {{ size: {} }}").format(paper)
+    fonts = font_faces("woff2", lambda path: data_url(path.read_bytes(), "font/woff2"))
+    return Markup(fonts) + stylesheet("base", "decision", "screen")
 
 
 def font_file(weight: int, suffix: Suffix) -> Path:

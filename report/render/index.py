@@ -1,13 +1,14 @@
-"""The static index.html of a report's archive."""
+"""Lines of several builds: the index.html of a report's archive, and the overview of many reports."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from urllib.parse import quote
 
-from report.render.environment import environment, stylesheet
-from report.render.sections.history import changed_assumptions, past_saving
-from report.render.summary import covered, report_title, study_title
-from report.render.wording.verdict import badge, headline, tone
+from report.render.environment import environment, styles
+from report.render.overview import Line, Overview, line_of, overview_of
+from report.render.sections.history import changes_between
+from report.render.titles import covered, report_title, stamp, study_title
 from report.results import Language, PastBuild, Results
 from report.words import KindOf, Voice, joined, later, printable
 
@@ -27,47 +28,49 @@ class Listed:
     studies: Mapping[str, PastBuild]
 
 
+@dataclass(frozen=True)
+class Group:
+    heading: str
+    overview: Overview
+    notes: Sequence[str] = ()
+    links: Sequence[tuple[str, str]] = ()
+
+
+def listing_page(
+    title: str, kicker: str, groups: Sequence[Group], say: Voice, *, mark: str = "", screen: bool = True
+) -> str:
+    values = {"title": title, "kicker": kicker, "groups": groups, "say": say, "mark": mark, "screen": screen}
+    return printable(environment().get_template("listing.html").render(css=styles(screen=screen), **values))
+
+
+def lines_of(
+    results: Results, files: Collection[str], folder: str, language: Language, kind_of: KindOf
+) -> dict[str, Line]:
+    """By study. Each links to its chapter in `folder`, which is a relative address."""
+    say, lines = Voice.of(results, language), {}
+    for number, (key, study) in enumerate(results.studies.items(), 1):
+        target = next((name for name in ("report.html", "report.pdf") if name in files), None)
+        link = f"{quote(folder)}/{target}#s{number}" if target else f"{quote(folder)}/results.json"
+        lines[key] = line_of(key, results, say.about(study, kind_of(study)), link)
+    return lines
+
+
 def index_page(entries: Sequence[Listed], language: Language, kind_of: KindOf) -> str:
     """`entries` are oldest first. The page starts with the last."""
-    builds = [
-        _build(entry, before, Voice.of(entry.results, language), kind_of)
-        for before, entry in pairwise([None, *entries])
-        if entry
-    ]
+    groups = [_build(entry, before, language, kind_of) for before, entry in pairwise([None, *entries]) if entry]
     say = Voice(language, "EUR")
     title = report_title(entries[-1].results, say) if entries else say("The reports so far")
-    template = environment().get_template("index.html")
-    return printable(template.render(title=title, builds=builds[::-1], say=say, css=stylesheet("base", "screen")))
+    return listing_page(title, say("The reports so far"), groups[::-1], say)
 
 
-def _build(entry: Listed, before: Listed | None, say: Voice, kind_of: KindOf) -> dict[str, object]:
-    results = entry.results
-    voices = {study_id: say.about(study, kind_of(study)) for study_id, study in results.studies.items()}
-    return {
-        "id": results.build,
-        "date": say.day(results.built.date()),
-        "gates_passed": all(gate.passed for gate in results.gates),
-        "links": [(name, say(label)) for name, label in _FILES.items() if name in entry.files],
-        "studies": [
-            {
-                "title": study_title(study_id, study, say),
-                "tone": tone(study.advice),
-                "badge": badge(study.advice, say),
-                "headline": headline(study, voices[study_id]),
-                "covers": covered(study, voices[study_id]),
-                "note": _note(
-                    entry.studies[study_id], before.studies.get(study_id) if before else None, voices[study_id]
-                ),
-            }
-            for study_id, study in results.studies.items()
-        ],
-    }
-
-
-def _note(now: PastBuild, before: PastBuild | None, say: Voice) -> str:
-    saving = past_saving(now, say)
-    option = say.study and (say.study.advice.option or say.study.deciding.model)
-    return joined(
-        saving and say("Saving measured for {model}: {saving}.", model=say.name(option or ""), saving=saving),
-        changed_assumptions(before, now, say) if before else None,
-    )
+def _build(entry: Listed, before: Listed | None, language: Language, kind_of: KindOf) -> Group:
+    results, say, notes = entry.results, Voice.of(entry.results, language), []
+    for key, study in results.studies.items():
+        own, then = say.about(study, kind_of(study)), before and before.studies.get(key)
+        named = f"{study_title(key, study, say)}:" * (len(results.studies) > 1)
+        notes.append(
+            joined(named, covered(study, own) + ".", *(changes_between(then, entry.studies[key], own) if then else ()))
+        )
+    lines = lines_of(results, entry.files, results.build, language, kind_of)
+    links = [(f"{quote(results.build)}/{name}", say(label)) for name, label in _FILES.items() if name in entry.files]
+    return Group(stamp(results, say), overview_of(lines.values(), say), notes, links)

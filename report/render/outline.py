@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from report.config.report import SECTIONS
+from report.render.brief import Summary, summary_of
 from report.render.parts import Chart, Facts, ReportTable, Section, exhibits
 from report.render.sections import (
     appendix,
@@ -19,9 +20,10 @@ from report.render.sections import (
     segments,
     what_if,
 )
-from report.render.summary import Summary, covered, report_title, stamp, study_title, summary, told
 from report.render.telling import SectionBuilder, telling
+from report.render.titles import covered, stamp, study_title
 from report.results import Language, Results, Study
+from report.results.scale import on_one_scale
 from report.words import KindOf, Voice, one_line
 
 
@@ -33,6 +35,8 @@ class Chapter:
     sections: list[Section]
     study_id: str | None = None
     """None for the appendix."""
+    omitted: str = ""
+    """Says what the PDF has no room for."""
 
 
 @dataclass(frozen=True)
@@ -43,9 +47,10 @@ class Outline:
     organisation: str
     confidentiality: str
     stamp: str
-    summaries: list[Summary]
+    kicker: str
+    summary: Summary
     chapters: list[Chapter]
-    sign_off: list[Facts]
+    sign_off: Facts
     numbers: dict[ReportTable | Chart, int]
     """Tables and charts are counted apart. Tables that only the workbook has come after the printed ones."""
 
@@ -53,17 +58,19 @@ class Outline:
 def outline_of(results: Results, kind_of: KindOf, language: Language, files: Collection[str] = ()) -> Outline:
     say = Voice.of(results, language, files)
     voices = {key: say.about(study, kind_of(study)) for key, study in results.studies.items()}
-    studies = {key: told(study) for key, study in results.studies.items()}
+    studies = {key: on_one_scale(study) for key, study in results.studies.items()}
     chapters = [chapter_of(key, study, results, voices[key]) for key, study in studies.items()]
     chapters.append(Chapter(say("Appendix"), "", say, [appendix.glossary(voices, say), appendix.audit(results, say)]))
+    summary, organisation = summary_of(results, kind_of, language), one_line(say.text(results.style.organisation))
     return Outline(
         results=results,
         say=say,
-        title=report_title(results, say),
-        organisation=one_line(say.text(results.style.organisation)),
+        title=summary.title,
+        organisation=organisation,
         confidentiality=one_line(say.text(results.style.confidentiality)),
         stamp=stamp(results, say),
-        summaries=[summary(key, study, results, voices[key]) for key, study in studies.items()],
+        kicker=" · ".join(filter(None, (organisation, say.day(results.built.date())))),
+        summary=summary,
         chapters=chapters,
         sign_off=appendix.sign_off(results, voices, say),
         numbers=_numbers(chapters),

@@ -1,7 +1,7 @@
 """An outline as HTML, for the screen or for WeasyPrint. Charts are drawn and tables formatted once for both."""
 
-import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from functools import cache
 
 from jinja2 import ChoiceLoader, DictLoader, TemplateError
@@ -11,7 +11,8 @@ from report.errors import InputError
 from report.render.charts.canvas import house_settings
 from report.render.charts.draw import draw
 from report.render.charts.plots import DASHES, SUBJECT, WASH, Drawing, Grid, Pen, Plot, readable
-from report.render.environment import environment, font_faces, stylesheet
+from report.render.environment import environment, styles
+from report.render.fitting import fitted
 from report.render.house_style import HouseStyle, data_url, house_filters, section_blocks
 from report.render.outline import Outline
 from report.render.parts import Chart, ReportTable, exhibits
@@ -20,9 +21,8 @@ from report.words import printable
 
 # The width of the text on A4, in points, and of each half of a pair.
 _FULL, _HALF = 493, 236
-# Of a chart on a phone, and of one beside the text of a summary that shares its page.
-_NARROW, _BESIDE = 250, 215
-STUDIES_PER_PAGE = 3
+# Of a chart on a phone.
+_NARROW = 250
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,11 @@ class DrawnChart:
     """The image of each key, with its words."""
     wide: bool
     drawing: Drawing
+
+    @property
+    def height(self) -> float:
+        """In points."""
+        return float(self.svg.partition(' height="')[2].partition("pt")[0]) + 14 * bool(self.legend)
 
     @property
     def url(self) -> str:
@@ -52,18 +57,21 @@ class DrawnChart:
 
 class Pages:
     def __init__(self, outline: Outline, house: HouseStyle) -> None:
-        self._outline, self._house = outline, house
+        chapters = [
+            replace(chapter, sections=[replace(own, parts=own.printed) for own in chapter.sections if own.printed])
+            for chapter in outline.chapters
+        ]
+        self.outline, self._house = replace(outline, chapters=chapters), house
         self._ready: dict[ReportTable | Chart, PrintedTable | DrawnChart] = {}
         with house_settings():
-            for summary in outline.summaries:
-                self._ready[summary.chart] = _drawn(summary.chart, _FULL if len(outline.summaries) == 1 else _BESIDE)
-            for chapter in outline.chapters:
+            for chapter in chapters:
                 for exhibit, half in exhibits(part for section in chapter.sections for part in section.parts):
                     width = _HALF if half else _FULL
-                    if isinstance(exhibit, Chart):
-                        self._ready[exhibit] = _drawn(exhibit, width)
-                    elif exhibit.most and exhibit.rows:
-                        self._ready[exhibit] = printed(exhibit, chapter.say, width=width)
+                    self._ready[exhibit] = (
+                        _drawn(exhibit, width)
+                        if isinstance(exhibit, Chart)
+                        else printed(exhibit, chapter.say, width=width)
+                    )
         # Each of the user's templates extends the one before it, on its own first line so that line numbers hold.
         self._name, sources = "report.html", {}
         layers = {"sections": section_blocks()} | house.templates if house.templates else {}
@@ -76,25 +84,26 @@ class Pages:
             self._environment = self._environment.overlay(loader=loader, cache_size=50)
             self._environment.filters = self._environment.filters | house_filters(outline.say)
 
-    @property
-    def summary_pages(self) -> int:
-        return math.ceil(len(self._outline.summaries) / STUDIES_PER_PAGE)
-
-    @property
-    def summary_sizes(self) -> tuple[float, ...]:
-        """The sizes of type to try for the summary, in points."""
-        return (10.5, 9.5, 8.5, 7.5) if len(self._outline.summaries) == 1 else (9.2, 8.5, 8, 7.5, 7, 6.4)
-
     def for_screen(self) -> str:
-        fonts = font_faces("woff2", lambda path: data_url(path.read_bytes(), "font/woff2"))
-        return self._html(screen=True, css=Markup(fonts) + stylesheet("base", "screen"), summary_only=False)
+        return self._html(self.outline, screen=True, summary_only=False)
 
-    def for_print(self, *, summary_size: float, summary_only: bool) -> str:
-        rules = f"@page {{ size: {self._outline.results.style.paper} }} .summary {{ font-size: {summary_size}pt }}"
-        return self._html(screen=False, css=stylesheet("base", "print") + Markup(rules), summary_only=summary_only)
+    def summary(self) -> str:
+        return self._html(self.outline, screen=False, summary_only=True)
 
-    def _html(self, *, screen: bool, css: Markup, summary_only: bool) -> str:
-        outline = self._outline
+    def for_print(self, rooms: Mapping[str, float]) -> str:
+        """`rooms` are the heights that studies may take, in points."""
+        chapters = [
+            fitted(chapter, rooms[str(chapter.study_id)], self._height) if chapter.study_id in rooms else chapter
+            for chapter in self.outline.chapters
+        ]
+        return self._html(replace(self.outline, chapters=chapters), screen=False, summary_only=False)
+
+    def _height(self, exhibit: ReportTable | Chart) -> float:
+        """With its title and its note."""
+        return self._ready[exhibit].height + 50
+
+    def _html(self, outline: Outline, *, screen: bool, summary_only: bool) -> str:
+        css = styles(screen=screen, paper=outline.results.style.paper)
         # WeasyPrint resolves a CSS variable afresh for every element, so the accent is written into the rules.
         accent = outline.results.style.accent or SUBJECT.colour
         accented = css.replace(f"solid {SUBJECT.colour}", f"solid {accent}").replace(SUBJECT.colour, readable(accent))
@@ -111,7 +120,6 @@ class Pages:
                 css=accented + Markup(self._house.css),
                 screen=screen,
                 summary_only=summary_only,
-                per_page=STUDIES_PER_PAGE,
             )
         except (TemplateError, ArithmeticError, LookupError, TypeError, ValueError) as error:
             if not self._house.templates:

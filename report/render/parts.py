@@ -45,6 +45,8 @@ class Column:
     """The intervals of its figures get a column too. The workbook always has them."""
     printed: bool = True
     """False keeps it for the workbook."""
+    income: str = ""
+    """The title under which it is printed, negated, in a study whose costs are earnings."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,10 @@ class ReportTable:
     """The last rows are printed, and not the first."""
     sheet: str = ""
     """Its name in the workbook, where the title is a sentence."""
+    unit: str = ""
+    """Of its totals, where they are not on the headline's scale."""
+    needed: bool = False
+    """The PDF has it, however long its chapter is."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +92,7 @@ class Paragraph:
     text: str
     lead: str = ""
     """A few words in bold before it."""
-    tone: Literal["", "key", "warning", "failed", "quote"] = ""
+    tone: Literal["", "warning", "failed", "quote", "small"] = ""
 
 
 @dataclass(frozen=True)
@@ -117,6 +123,11 @@ class Section:
     parts: Sequence[Part]
     key: str = ""
     """Its public name. Those of the appendix have none."""
+
+    @property
+    def printed(self) -> list[Part]:
+        """Without the tables that only the workbook has."""
+        return [part for part in self.parts if not isinstance(part, ReportTable) or (part.most and part.rows)]
 
 
 def section(title: str, *parts: Part | None) -> Section | None:

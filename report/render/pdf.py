@@ -2,7 +2,7 @@
 
 import io
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
@@ -14,9 +14,13 @@ from weasyprint.urls import FatalURLFetchingError, URLFetcher
 
 from report.errors import InputError
 from report.render.environment import font_faces
+from report.render.fitting import PAGES
 from report.render.pages import Pages
 
 _VARIANT = "pdf/a-3a"
+# In points, between the margins of print.css.
+_TEXT_HEIGHTS = {"A4": 734, "letter": 684}
+_MOST_TRIES = 6
 
 # PDF/A admits the PDF/UA identifier only beside a description of its schema.
 _UNIVERSAL_ACCESS = b"""<rdf:Description rdf:about=""
@@ -38,7 +42,25 @@ _UNIVERSAL_ACCESS = b"""<rdf:Description rdf:about=""
 
 
 def lay_out(pages: Pages) -> tuple[Document, Document]:
-    """The summary and the report. The summary's type shrinks until each page holds the studies meant for it."""
+    """The summary and the report. A chapter is cut to its pages, unless its sections were picked."""
+    laid_out, results = typesetter(), pages.outline.results
+    page = _TEXT_HEIGHTS[results.style.paper]
+    several = len(results.studies) > 1
+    # Some room is lost at the foot of each page, and a lone study shares its first with the contents.
+    rooms = dict.fromkeys(
+        results.studies if results.style.sections is None else (), page * (PAGES - 0.1 - 0.25 * (not several))
+    )
+    for _ in range(_MOST_TRIES):
+        report = laid_out(pages.for_print(rooms))
+        at = {anchor: number for number, own in enumerate(report.pages) for anchor in own.anchors}
+        spans = {key: at[f"end{k}"] - at[f"s{k}"] + (not several) for k, key in enumerate(results.studies, 1)}
+        if not (over := {key: 0.93 * room for key, room in rooms.items() if spans[key] > PAGES}):
+            break
+        rooms |= over
+    return laid_out(pages.summary()), report
+
+
+def typesetter() -> Callable[[str], Document]:
     fonts = FontConfiguration()
     # Parsing the rules is what adds the fonts. Nothing else may read a file.
     own_files = URLFetcher(allowed_protocols={"file"}, fail_on_errors=True)
@@ -49,11 +71,7 @@ def lay_out(pages: Pages) -> tuple[Document, Document]:
         with _only_embedded_files():
             return page.render(font_config=fonts, pdf_variant=_VARIANT)
 
-    for size in pages.summary_sizes:
-        summary = laid_out(pages.for_print(summary_size=size, summary_only=True))
-        if len(summary.pages) <= pages.summary_pages:
-            break
-    return summary, laid_out(pages.for_print(summary_size=size, summary_only=False))
+    return laid_out
 
 
 def to_pdf(document: Document, *, built: datetime, results: bytes | None = None) -> bytes:

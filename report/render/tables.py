@@ -1,7 +1,7 @@
 """A table as it is printed: its values as text, its rows capped and its columns fitted to the page."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import median
 
@@ -67,6 +67,12 @@ class PrintedTable:
     panels: list[ColumnGroup]
     note: str
 
+    @property
+    def height(self) -> float:
+        """In points, roughly."""
+        lines = sum(2 + len(self.rows) + sum(bool(cell.below) for cell in own.columns[-1].cells) for own in self.panels)
+        return 14 * lines + len(self.note) / 14
+
 
 def decimals(style: Notation, values: Sequence[Value]) -> int:
     """The decimal places that suit a column, so that its digits line up."""
@@ -95,7 +101,7 @@ def printed(table: ReportTable, say: Voice, *, width: float) -> PrintedTable:
     rows = table.rows[-table.most :] if table.latest else table.rows[: table.most]
     reasons: dict[str, str] = {}
     columns = []
-    by_column = [(column, [row.values[index] for row in rows]) for index, column in enumerate(table.columns)]
+    by_column = [_as_told(column, [row.values[k] for row in rows], say) for k, column in enumerate(table.columns)]
     # Totals are compared across columns, so they share their decimal places.
     totals = [value for column, values in by_column if column.style == "cost" for value in values]
     for column, values in by_column:
@@ -111,9 +117,16 @@ def printed(table: ReportTable, say: Voice, *, width: float) -> PrintedTable:
             else say("The first {shown} of {total} lines are shown; {file} has them all.", **counts)
         )
     has_totals = any(c.printed and c.style == "cost" and any(map(_is_total, values)) for c, values in by_column)
-    unit = say("Amounts are in {scale}.", scale=say.money_unit) if has_totals and say.study else None
+    unit = say("Amounts are in {scale}.", scale=table.unit or say.money_unit) if has_totals and say.study else None
     note = joined(unit, table.note, *(f"{mark}{NBSP}{reason}" for reason, mark in reasons.items()), cap)
     return PrintedTable(rows, [_fitted(group, width) for group in _groups(columns, width)], note)
+
+
+def _as_told(column: Column, values: list[Value], say: Voice) -> tuple[Column, list[Value]]:
+    if not (column.income and say.study and say.study.earns):
+        return column, values
+    turned = [own.reversed() if isinstance(own, Figure) else -own if isinstance(own, float) else own for own in values]
+    return replace(column, title=column.income), turned
 
 
 def _is_total(value: Value) -> bool:

@@ -4,11 +4,38 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from report.render.parts import Section, SumLine, Value
-from report.results import Option, Policy, Study, Verdict
-from report.words import Voice
+from report.results import Figure, Option, Policy, Study
+from report.words import Voice, later
 
 SectionBuilder = Callable[[Study, Voice], Section | None]
 Sentences = Callable[[Study, Voice], str | None]
+
+
+@dataclass(frozen=True)
+class Gauge:
+    """A range on a line that has zero in its middle. In percent of that line."""
+
+    start: float
+    length: float
+    point: float
+
+    @classmethod
+    def of(cls, figure: Figure) -> "Gauge | None":
+        if figure.low is None or figure.high is None:
+            return None
+        reach = max(abs(figure.low), abs(figure.high), abs(figure.number)) or 1
+        low, high, point = (round(50 + 46 * end / reach, 1) for end in (figure.low, figure.high, figure.number))
+        return cls(low, round(high - low, 1), point)
+
+
+@dataclass(frozen=True)
+class Card:
+    """A figure in large type."""
+
+    title: str
+    value: str
+    caption: str = ""
+    gauge: Gauge | None = None
 
 
 def _nothing(*_: object) -> None:
@@ -16,7 +43,7 @@ def _nothing(*_: object) -> None:
 
 
 def _test_on_more(study: Study, say: Voice) -> str:
-    return say("There is too little data to say how much of that is chance. Test on more.")
+    return say("The test is too small to rule out chance.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,18 +54,23 @@ class Telling:
     """Its own, by key. One with the key of a shared section replaces it."""
     glossary: tuple[tuple[str, str], ...] = ()
 
+    use: str = later("Start using {model}.")
+    """The headline of `adopt`."""
+    lead: Sentences = _nothing
+    """For the decision page: what was found besides the advice."""
+    work: Callable[[str, Study, Voice], Card | None] = _nothing
+    """What an option does to the day's work."""
+    rule: Callable[[Option, Voice], str | None] = _nothing
+    """An option's policy as a short instruction."""
+    beside: Callable[[Option, Study, Voice], dict[str, str]] = lambda *_: {}
+    """An option's few metrics that need no statistics, by their titles."""
+    idle: Callable[[Study], str | None] = _nothing
+    """The option that does nothing, where the others are shown by what they gain over it."""
+
     answers: Callable[[Study, Voice], list[tuple[str, str]]] = lambda *_: []
-    """For page one: its own questions, each with its answer. They come before those on the options."""
+    """For the chapter: its own questions, each with its answer. They come before those on the options."""
     question: str = ""
     """What the verdict then answers."""
-    work: Callable[[str, Verdict, Study, Voice], str | None] = _nothing
-    """For page one: what a model, which is that of the verdict, does to the day's work."""
-    rule: Callable[[Option, Voice], str | None] = _nothing
-    """An option's policy as an instruction."""
-    advised: Callable[[str, Study, Voice], str | None] = _nothing
-    """What a built-in baseline that is advised does, where its name does not say."""
-    examples: Callable[[Option, Voice], str | None] = _nothing
-    """Rows worked out by an option's policy."""
     policy_cells: Callable[[Policy, Study, Voice], dict[str, Value]] = lambda *_: {}
     """A policy for a table, by the columns' titles."""
     sums: Callable[[Option, Study, Voice], Iterable[SumLine]] = lambda *_: ()
@@ -51,8 +83,6 @@ class Telling:
     """The assumed shares that are tabled with the costs, by config key."""
     too_short: Sentences = _test_on_more
     """Why the saving has no range, and the remedy."""
-    needed: Callable[[int, Study, Voice], str | None] = _nothing
-    """How much more would settle an open saving, given the rows that it takes."""
     argument: Sentences = _nothing
     """Ends the paragraph on how the options compare."""
     method: Callable[[Study, Voice], list[tuple[str, str]]] = lambda *_: []

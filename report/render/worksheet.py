@@ -7,6 +7,8 @@ from report.render.outline import Outline
 from report.render.parts import SumLine, number_of
 from report.render.telling import telling
 from report.render.wording.caveats import cost_name
+from report.render.wording.verdict import badge
+from report.render.wording.worth import decision
 from report.results import Option, Study
 from report.results.scale import bridge
 from report.words import Voice, one_line
@@ -21,11 +23,9 @@ def write_summary(sheet: Any, outline: Outline, style: Any) -> None:
     sheet.write_string(1, 0, " · ".join(filter(None, (outline.stamp, outline.confidentiality))))
     sheet.write_string(2, 0, outline.say("Shaded cells can be edited. The decisions stay as they were tested."))
     page = _Page(sheet, style, 4)
-    for summary, chapter, study in zip(
-        outline.summaries, outline.chapters, outline.results.studies.values(), strict=False
-    ):
-        page.text(f"{summary.title}: {summary.badge}", bold=True, font_size=12)
-        page.text(summary.headline)
+    for chapter, study in zip(outline.chapters, outline.results.studies.values(), strict=False):
+        page.text(f"{chapter.title}: {badge(study.advice, chapter.say)}", bold=True, font_size=12)
+        page.text(decision(study, chapter.say))
         _sums(page, study, chapter.say)
         page.row += 1
 

@@ -92,6 +92,10 @@ class PastBuild(Record):
     """Of `at_volume`."""
     stated: dict[str, float | str] = {}
     """Its costs, rates, limits and volume, by their keys."""
+    threshold: float | None = None
+    """From which the subject acts, where that is a score."""
+    digests: dict[Literal["data", "scenarios", "options"], str] = {}
+    """They tell whether these changed."""
 
 
 class History(Record):

@@ -6,9 +6,12 @@ converts them.
 """
 
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from itertools import accumulate
+from typing import Any, TypeVar, cast
 
+from report.results import Decline
 from report.results.base import DAYS, Curve, Figure, Figures, Record
+from report.results.insight import PeriodFigures
 from report.results.option import Option
 from report.results.report import History
 from report.results.study import Examined, Study
@@ -21,8 +24,9 @@ _METRICS = ("test", "margin", "at_default", "figures")
 
 
 def on_one_scale(study: Study) -> Study:
-    """With a volume, each period and window stands at that volume. Without one, it is a part of the test."""
-    rows = study.headline_rows
+    """As the documents have it. With a volume, each period and window stands at that volume. Without one, it is a
+    part of the test."""
+    study, rows = study.compared, study.headline_rows
     scaled = _record(study, {"test": rows / study.rows.test, "tuned": rows / study.tuned_rows})
     if not study.assumptions.volume:
         return scaled
@@ -51,6 +55,21 @@ def saving_of(verdict: Verdict, study: Examined) -> Figure:
     if (fallen := verdict.decline) is None:
         return verdict.net
     return for_headline(fallen.saving, fallen.rows, study).plus(-verdict.payback.running_cost if verdict.payback else 0)
+
+
+def costs_since(fallen: Decline, study: Study) -> dict[str, float]:
+    """Each option's cost in the periods of a decline, on the headline's scale. `study` is on that scale already."""
+    periods = [period for period in study.periods if period.start >= fallen.since]
+    periods = [
+        own for own, rows in zip(periods, accumulate(p.rows for p in periods), strict=True) if rows <= fallen.rows
+    ]
+    rows = sum(period.rows for period in periods)
+
+    def part(period: PeriodFigures, name: str) -> float:
+        cost = cast(Figure, (period.models | period.baselines)[name]["cost"]).number
+        return cost * (period.rows if study.assumptions.volume else study.headline_rows) / rows
+
+    return {name: sum(part(period, name) for period in periods) for name in study.options}
 
 
 def past_savings(history: History, study: Study) -> list[Figure]:

@@ -182,6 +182,11 @@ class StudyFigures(SubjectFigures):
         return self.incumbent.model if self.incumbent else None
 
     @property
+    def earns(self) -> bool:
+        """Some option brings in more than it costs."""
+        return any((option.cost_per_row or 0) < 0 for option in self.options.values())
+
+    @property
     def latest_period(self) -> PeriodFigures | None:
         """The latest complete one or, where none is, the latest."""
         return next(reversed([period for period in self.periods if period.complete] or self.periods), None)

@@ -11,6 +11,7 @@ from report.cases.dates import row_times
 from report.cases.headers import named_like_identifier, words
 from report.cases.owners import owner
 from report.data import Table, label_key
+from report.data.spelling import AFFIRMATIVE
 from report.designs.rows.placing import marked_tests
 from report.designs.windows.calendar import calendar_of
 from report.designs.windows.panel import Panel, share_absent
@@ -19,7 +20,6 @@ from report.kinds import ASKED
 from report.starter.leaks import leaks
 from report.starter.scores import Scores, holds_lists, scores
 
-_AFFIRMATIVE = {"1", "true", "yes", "y", "sí", "si"}
 # The usual season of periods that are numbered, by the name of their column.
 _SEASONS = {
     "day": 7,
@@ -91,7 +91,7 @@ def survey(table: Table, target: str, *, kind: str | None, positive: str | None)
         target = table.resolve(target)
         classes = _classes(table, target, kind)
     if positive is None and len(classes) == 2:
-        positive = min(classes, key=lambda label: (label_key(label) not in _AFFIRMATIVE, classes[label]))
+        positive = min(classes, key=lambda label: (label_key(label) not in AFFIRMATIVE, classes[label]))
     columns, unreadable = {}, {}
     for name in (name for name in table.names if name != target):
         try:

@@ -13,9 +13,10 @@ from babel import Locale
 from babel.dates import format_date, format_skeleton
 from babel.lists import format_list
 from babel.numbers import format_decimal, get_currency_precision, get_currency_symbol
+from babel.units import format_unit
 
 from report.results import Span
-from report.results.base import Figure, Language, Moment, Text
+from report.results.base import Figure, Language, Moment, Per, Text
 
 # The English of the documents is British, and so are its dates and lists.
 _PROSE_LOCALES = {"en": "en_GB", "ca": "ca", "es": "es"}
@@ -140,6 +141,9 @@ class Formats:
 
     def day(self, value: date) -> str:
         return format_date(value, "long", self._prose)
+
+    def duration(self, count: int, unit: Per) -> str:
+        return format_unit(count, f"duration-{unit}", locale=self._prose)
 
     def moment(self, value: Moment, skeleton: str = "yMMMd") -> str:
         """A date, with its time of day where it has one, or a period's number."""

@@ -79,18 +79,8 @@ WITH_VERBS = {
     "Act where it is above {high}, or review where it is above {low}, whichever clears its bar by more.": later(
         "{Verb} where it is above {high}, or review where it is above {low}, whichever clears its bar by more."
     ),
-    "{row}: acting gains {gain}, so act.": later("{row}: the gain is {gain}, so {verb}."),
-    "{row}: the gain is {gain}, so let pass.": later("{row}: the gain is {gain}, so {other}."),
-    "Of {total}, act on {act} and let {passed} pass.": later("Of {total}, {verb} {act} and {other} {passed}."),
-    "Of {total}, act on {act}, send {review} to review and let {passed} pass.": later(
-        "Of {total}, {verb} {act}, send {review} to review and {other} {passed}."
-    ),
-    "Of {total}, {model} acts on {act} and lets {passed} pass.": later(
-        "Of {total}, {model} says to {verb} {act} and {other} {passed}."
-    ),
-    "Of {total}, {model} acts on {act}, sends {review} to review and lets {passed} pass.": later(
-        "Of {total}, {model} says to {verb} {act}, review {review} and {other} {passed}."
-    ),
+    "Act on the {units} that {model} picks.": later("{Verb} the {units} that {model} picks."),
+    "Act on {amount}": later("{Verb} {amount}"),
 }
 
 
@@ -216,12 +206,22 @@ class Voice(Formats):
         return self.at_scale(amount) if self.scaled else self._tested(amount)
 
     @property
+    def counted(self) -> str:
+        """What a study without prices counts."""
+        say = self
+        return say("errors") if self.kind.classifies else say("units of error")
+
+    @property
     def money_unit(self) -> str:
         """`€ a day`, for an axis or a note."""
-        say = self
+        return self.at_scale(self.symbol if self.priced else self.counted)
+
+    def part_unit(self, message: str) -> str:
+        """The same for a period or a window, whose total is for its own rows unless there is a volume."""
         assert self.study
-        counted = say("errors") if self.kind.classifies else say("units of error")
-        return self.at_scale(self.symbol if self.priced else counted)
+        if self.study.assumptions.volume:
+            return self.money_unit
+        return self(message, amount=self.symbol if self.priced else self.counted)
 
     @property
     def details(self) -> str:

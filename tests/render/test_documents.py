@@ -1,3 +1,4 @@
+import io
 import json
 import re
 import shutil
@@ -43,10 +44,13 @@ def text_of(pdf):
 
 
 def spills(results, language):
-    """The texts that leave the page or their cell, or lie on another. The summary must be one page."""
+    """The texts that leave the page or their cell, or lie on another. No decision page is long, and no chapter."""
     pages = Pages(outline_of(results, kind_of, language), read_house_style(logo=None, css=None, templates=[]))
     summary, whole = lay_out(pages)
-    assert len(summary.pages) == 1
+    studies = len(results.studies)
+    assert len(summary.pages) == studies + (studies > 1)
+    assert len(whole.pages) <= 5 * studies + 2
+    assert max(len(page.extract_text().split()) for page in PdfReader(io.BytesIO(summary.write_pdf())).pages) <= 200
 
     def walk(box, left, right, bottom):
         if isinstance(box, TextBox):
@@ -79,9 +83,9 @@ def test_the_demo(demo):
     reader = PdfReader(demo.pdf)
     assert json.loads(reader.attachments["results.json"][0]) == json.loads((demo.folder / "results.json").read_bytes())
     assert len(reader.outline) > 1
-    assert len(reader.pages) <= 2 + 7 * len(demo.results.studies)
-    assert reader.pages[0].extract_text() == PdfReader(demo.summary_pdf).pages[0].extract_text()
-    assert not re.search(r"AUC|interval|statistic", text_of(demo.summary_pdf))
+    assert len(reader.pages) <= 14
+    assert "A change pays in 2 of 3" in reader.pages[0].extract_text()
+    assert not re.search(r"AUC|interval|statistic|quantile|= 1", text_of(demo.summary_pdf))
     assert run("verify", demo.folder).code == 0
 
 
@@ -97,7 +101,7 @@ def test_nor_in_a_crowded_report(studies, tmp_path):
 
 def test_a_loss_is_never_worded_as_a_saving(tmp_path):
     text = str(built(awkward.losing_model(), tmp_path))
-    assert "Do not adopt “vendor”: it does no better than “rule”" in text
+    assert "Choose “rule”, not “vendor”. The model does no better" in text
     assert "sav" not in text.lower()
 
 
@@ -120,13 +124,11 @@ def test_the_workbook_holds_numbers_under_frozen_headers(demo):
     assert ["€" in number_format for number_format in formats] == [True]
 
 
-# The texts of page one, and all table cells, that are cut off or lie outside the window. A chart has two drawings.
-HIDDEN = """[...document.querySelectorAll('#summary svg text, #summary p, td:not(:empty)')].filter(element => {
-    const box = element.getBoundingClientRect(), svg = element.closest('svg');
-    if (svg && !svg.checkVisibility()) return ![...svg.parentNode.children].some(other => other.checkVisibility());
-    const frame = (svg || element.closest('.scroll') || document.body).getBoundingClientRect();
-    const small = svg && box.height < 9;
-    return !box.width || small || box.left < frame.left - 2 || box.right > Math.min(frame.right, innerWidth) + 2;
+# The texts of the decision pages, and all table cells, that are cut off or lie outside the window.
+HIDDEN = """[...document.querySelectorAll('.decision p, .decision li, td:not(:empty, .bars, .head)')].filter(element => {
+    const box = element.getBoundingClientRect();
+    const frame = (element.closest('.scroll') || document.body).getBoundingClientRect();
+    return !box.width || box.left < frame.left - 2 || box.right > Math.min(frame.right, innerWidth) + 2;
 }).map(element => element.textContent)"""
 
 
@@ -148,7 +150,7 @@ def test_the_page_hides_no_value_and_asks_for_nothing(demo, hostile, name, width
             assert page.evaluate(HIDDEN) == []
             for link in page.evaluate("[...document.links].map(a => a.getAttribute('href'))"):
                 assert page.query_selector(link) if link.startswith("#") else (build.folder / link).is_file()
-        assert "Adopt “Logistic regression”" in page.inner_text("body")
+        assert page.locator(".lines .gauge").first.bounding_box()["y"] < 700
         browser.close()
 
 

@@ -110,8 +110,9 @@ def test_a_scenario_with_more_capacity_pays_its_wages(tmp_path):
     )
     assert [own.outcome for own in study.scenarios.values()][:2] == ["adopt", "keep_baseline"]
     page = str(done)
-    assert re.search(r"Main caveat: In the scenario “weak”, \d\d% of the saving is lost", page)
-    assert "Twice the capacity to flag would save about" in page
+    assert re.search(r"- In the scenario “weak”, \d\d% of the saving is lost", page)
+    assert "The scenario “team” would save about" in page
+    assert "Twice the capacity to flag would save about" in words(done.html)
     assert "which breaks the limit" in words(done.html)
 
 

@@ -11,11 +11,10 @@ import pytest
 import report
 from report.judge.advice import advised
 from report.kinds import kind_of
+from report.render.brief import summary_of
 from report.render.documents import render
-from report.render.outline import outline_of
-from report.render.summary import brief
 from report.results.base import Because, Figure
-from report.results.verdict import Decline, Finding, Payback, Verdict
+from report.results.verdict import Finding, Payback, Verdict
 from tests.support import COSTS, scored
 
 
@@ -37,178 +36,78 @@ def running(outcome, because, cost):
     return ruled(outcome, because, GAIN, payback=Payback(running_cost=cost, net=GAIN.plus(-cost), break_even=None))
 
 
-def declined(daily, *, pays):
-    decline = Decline(since="2024-03-01", rows=60, saving=daily, at_volume=daily, pays=pays)
-    return ruled("adopt", "proven", GAIN, decline=decline)
-
-
 PROVEN, UNCERTAIN = ruled("adopt", "proven", GAIN), ruled("not_proven", "uncertain", DOUBTFUL_GAIN, rows_needed=9000)
 WORSE, HELD = ruled("keep_baseline", "no_better", LOSS), ruled("not_proven", "finding_failed", GAIN)
 NO_CHALLENGER = ruled("keep_baseline", "no_challenger", figure(0), model=None)
-SHRUNK, CEASED = declined(figure(50, 30, 70), pays=True), declined(DOUBTFUL_LOSS, pays=False)
 UNPAID = running("keep_baseline", "running_cost", 500)
 
-# The verdict, the badge, the headline and what the reasons must say.
+# The verdict, and how the page starts.
 CHALLENGERS = [
     (
         PROVEN,
-        "Adopt",
-        "Adopt New: it saves about €300 a day.",
-        "The saving is against BASELINE, the cheapest alternative. It is very probably between €200 and €400.",
+        "Adopt – Act on the cases that New picks. Saves: €300 a day (€110,000 a year, against BASELINE) "
+        "Likely range: €200 to €400 (Proven beyond chance) The work: Act on",
     ),
     (
         running("adopt", "proven", 100),
-        "Adopt",
-        "Adopt New: it saves about €200 a day after its running costs.",
-        "costs of €100 a day, about €200 a day is left, and very probably between €100 and €300.",
-    ),
-    (
-        ruled("adopt", "proven", LOSS, payback=Payback(running_cost=-1000, net=LOSS.plus(1000), break_even=0)),
-        "Adopt",
-        "Adopt New: it saves about €700 a day after its running costs.",
-        "New costs €1,000 a day less to run than BASELINE, and its errors cost about €300 more. "
-        "In all, the saving is very probably between €600 and €800.",
-    ),
-    (
-        SHRUNK,
-        "Adopt",
-        "Adopt New: it saves about €50 a day, much less than it did before 1 March 2024.",
-        "its lead has shrunk to about €50 a day.",
-    ),
-    (
-        CEASED,
-        "Not proven",
-        "Do not adopt New yet: it has shown no clear gain since 1 March 2024.",
-        "it has done worse, by about €100 a day.",
+        "Adopt – Act on the cases that New picks. Saves: €200 a day (€73,000 a year, against BASELINE, "
+        "after running costs) Likely range: €100 to €300",
     ),
     (
         UNCERTAIN,
-        "Not proven",
-        "Do not adopt New yet: it is not proven better than BASELINE.",
-        "New did better than BASELINE, by about €100 a day, but that may be luck. In practice it could be anything"
-        " from €200 worse to €400 better. A test on the order of 9,000 cases would settle it.",
+        "Wait – Do not adopt New yet. Ahead, but that may be luck. About 5 months more of data would tell. "
+        "May save: €100 a day (against BASELINE) Likely range: €200 worse to €400 better (Not proven) "
+        "The work, if adopted",
+    ),
+    (
+        ruled("not_proven", "uncertain", figure(200, -50, 450), rows_needed=10**6),
+        "Wait – Do not adopt New yet. Probably better, but not proven. Waiting is unlikely",
     ),
     (
         ruled("not_proven", "uncertain", DOUBTFUL_LOSS),
-        "Not proven",
-        "Do not adopt New yet: it is not proven better than BASELINE.",
-        "New did worse than BASELINE, by about €100 a day. In practice it could be anything from €400 worse to "
-        "€200 better.",
+        "Wait – Do not adopt New yet. Not ahead, though that may be bad luck. Waiting is unlikely to prove it "
+        "better. May lose: €100 a day",
     ),
     (
         ruled("not_proven", "no_interval", figure(300)),
-        "Not proven",
-        "Do not adopt New yet: the test is too short to tell.",
-        "but that may be luck. There is too little data",
+        "Wait – Do not adopt New yet. Ahead so far. The test is too small to rule out chance. May save: €300 a "
+        "day (against BASELINE) Likely range: Not known (Not proven)",
     ),
     (
-        ruled("not_proven", "margin", GAIN),
-        "Not proven",
-        "Do not adopt New yet: it is not proven better than BASELINE.",
-        "Once each has its own, New is not proven cheaper than BASELINE.",
+        ruled("not_proven", "margin", GAIN, obstacle="flag_all", open=figure(-200, -450, 50)),
+        "Wait – Do not adopt New yet. Probably worse.",
     ),
     (
         ruled("not_proven", "over_limit", GAIN),
-        "Not proven",
-        "Do not adopt New yet: it needs more capacity than there is.",
-        "New went over a capacity limit",
+        "Wait – Do not adopt New yet. It needs more capacity than there is. Saving: Not known",
     ),
-    (
-        running("not_proven", "running_cost", 250),
-        "Not proven",
-        "Do not adopt New yet: it may not cover its running costs.",
-        "costs of €250 a day, it is not proven that anything is left.",
-    ),
-    (
-        ruled("not_proven", "not_comparable", figure(0)),
-        "Not proven",
-        "Do not adopt New yet: this experiment cannot judge it.",
-        "cannot set New against a baseline",
-    ),
-    (HELD, "Mend first", "Do not adopt New yet: its figures cannot be trusted.", "No saving is claimed"),
+    (running("not_proven", "running_cost", 250), "Wait – Do not adopt New yet. Probably better, but not proven."),
+    (ruled("not_proven", "not_comparable", figure(0)), "Wait – Do not adopt New yet. This experiment cannot judge it."),
+    (HELD, "Mend – Do not adopt New yet: its figures cannot be trusted. The column refund alone gives"),
     (
         WORSE,
-        "Use the baseline",
-        "Do not adopt New: it does no better than BASELINE.",
-        "New did worse than BASELINE, by about €300 a day. That is more than chance would explain.",
+        "Do not adopt – Choose BASELINE, not New. The model does no better. The model loses: €300 a day "
+        "(€110,000 a year, against BASELINE) Likely range: €200 to €400",
     ),
     (
         ruled("keep_baseline", "same_decisions", figure(0, 0, 0)),
-        "Use the baseline",
-        "Do not adopt New: it does no better than BASELINE.",
-        "New made exactly the same decisions as BASELINE.",
+        "Do not adopt – Choose BASELINE, not New. The model makes the very same decisions. Saving: Nothing",
     ),
     (
         UNPAID,
-        "Use the baseline",
-        "Do not adopt New: it does not cover its running costs.",
-        "costs of €500 a day, it loses about €200 a day.",
+        "Do not adopt – Choose BASELINE, not New. The model does not cover its running costs. The model loses: €200",
     ),
 ]
-# The challenger's verdict, the incumbent's, the badge, the headline and how each of the two answers starts.
+# The challenger's verdict, the incumbent's, how the page starts, and how the chapter answers each of its questions.
 INCUMBENTS = [
-    (PROVEN, PROVEN, "Adopt", "Adopt New: it saves about €300 a day.", "Yes.", "Yes."),
-    (PROVEN, WORSE, "Adopt", "Adopt New: it saves about €300 a day.", "No. In the test, Old did worse", "Yes."),
-    (
-        NO_CHALLENGER,
-        PROVEN,
-        "Still pays",
-        "Keep Old: it still pays.",
-        "Yes. Against BASELINE, the cheapest fallback, Old saves about €300 a day",
-        "No other model",
-    ),
-    (
-        UNCERTAIN,
-        PROVEN,
-        "Still pays",
-        "Keep Old: it still pays, and no challenger is proven better.",
-        "Yes.",
-        "Not proven.",
-    ),
-    (
-        CEASED,
-        PROVEN,
-        "Still pays",
-        "Keep Old: it still pays, and no challenger is proven better.",
-        "Yes.",
-        "Not proven.",
-    ),
-    (HELD, PROVEN, "Mend first", "Keep Old for now: the figures of New cannot be trusted.", "Yes.", "Not proven."),
-    (WORSE, SHRUNK, "Still pays", "Keep Old: it still pays, but much less than it did.", "Yes.", "No."),
-    (
-        WORSE,
-        CEASED,
-        "Not proven",
-        "Look again at Old: it used to pay, but has shown no clear gain since 1 March 2024.",
-        "Not proven.",
-        "No.",
-    ),
-    (
-        WORSE,
-        UNCERTAIN,
-        "Not proven",
-        "Look again at Old: it is not proven that it still pays.",
-        "Not proven. In the test, Old did better",
-        "No.",
-    ),
-    (
-        HELD,
-        HELD,
-        "Mend first",
-        "Look again at Old: its figures cannot be trusted.",
-        "Not proven. The check",
-        "Not proven. The check",
-    ),
-    (WORSE, WORSE, "Use the baseline", "Replace Old with BASELINE: that saves about €300 a day.", "No.", "No."),
-    (
-        NO_CHALLENGER,
-        UNPAID,
-        "Use the baseline",
-        "Replace Old with BASELINE: that saves about €200 a day.",
-        "No.",
-        "No other model",
-    ),
+    (PROVEN, WORSE, "Adopt – Replace Old with New. Saves: €300 a day", "No. In the test, Old did worse", "Yes."),
+    (NO_CHALLENGER, PROVEN, "Keep – Keep Old: it still pays. Saves: €300", "Yes. Against BASELINE", "No other model"),
+    (UNCERTAIN, PROVEN, "Keep – Keep Old: it still pays. No challenger is proven better.", "Yes.", "Not proven."),
+    (WORSE, UNCERTAIN, "Wait – Keep Old for now, but it is not proven that it still pays.", "Not proven.", "No."),
+    (WORSE, WORSE, "Stop – Replace Old with BASELINE. The model does no better. The model loses: €300", "No.", "No."),
+    (NO_CHALLENGER, UNPAID, "Stop – Replace Old with BASELINE. The model does not cover", "No.", "No other model"),
 ]
+
 FAILED = {
     "target_leak": Finding(
         status="failed",
@@ -256,58 +155,69 @@ def document(results, folder):
     return (folder / "report.html").read_text(encoding="utf-8")
 
 
-def assert_opens_with(page, badge, headline):
-    assert text(re.search(r"<b\b.*?</b>", page)[0]) == badge
-    assert text(re.search(r"<h2.*?</h2>", page)[0]) == headline
-
-
 def test_the_tables_hold_every_reason():
     assert {row[0].because for row in CHALLENGERS + INCUMBENTS} == set(get_args(Because))
 
 
-@pytest.mark.parametrize(("verdict", "badge", "headline", "reasons"), CHALLENGERS)
-def test_a_challenger_alone(results, verdict, badge, headline, reasons):
-    page = brief(telling(results, verdict), kind_of).html
-    assert_opens_with(page, badge, headline)
-    assert reasons in text(page)
-    assert verdict.standing == "adopt" or "saves" not in text(page)
+def said(results):
+    """The decision page, from its badge on."""
+    return text(summary_of(results, kind_of).text.split("\n", 4)[4])
 
 
-@pytest.mark.parametrize(("verdict", "incumbent", "badge", "headline", "still_pays", "better"), INCUMBENTS)
-def test_with_an_incumbent(results, verdict, incumbent, badge, headline, still_pays, better):
-    page = brief(telling(results, verdict, incumbent), kind_of).html
-    assert_opens_with(page, badge, headline)
-    assert f"Does Old, in use today, still pay? {still_pays}" in text(page)
-    assert f"Is a challenger better? {better}" in text(page)
+def page_of(results):
+    return summary_of(results, kind_of).pages["s1"]
 
 
-@pytest.mark.parametrize("incumbent", [None, HELD])
-def test_each_failed_finding_has_its_cause_and_remedy_once(results, incumbent):
-    page = text(brief(telling(results, HELD, incumbent), kind_of).html)
-    for words in (
-        "refund alone gives",
-        "accept.target_leak",
-        "In 40% of the test rows",
-        "validation.group to customer",
-    ):
+@pytest.mark.parametrize(("verdict", "start"), CHALLENGERS)
+def test_a_challenger_alone(results, verdict, start):
+    page = said(telling(results, verdict))
+    assert page.startswith(start)
+    assert ("Saves" in page) == (verdict.standing == "adopt")
+
+
+@pytest.mark.parametrize(("verdict", "incumbent", "start", "still_pays", "better"), INCUMBENTS)
+def test_with_an_incumbent(results, verdict, incumbent, start, still_pays, better, tmp_path):
+    told = telling(results, verdict, incumbent)
+    assert said(told).startswith(start)
+    chapter = text(document(told, tmp_path))
+    assert f"Does Old, in use today, still pay? {still_pays}" in chapter
+    assert f"Is a challenger better? {better}" in chapter
+
+
+def test_an_open_challenger_would_change_a_keep(results):
+    assert "New may do better by €100 a day. About 5 months" in said(telling(results, UNCERTAIN, PROVEN))
+
+
+@pytest.mark.parametrize("incumbent", [None, PROVEN, HELD])
+def test_mend_gives_each_cause_and_its_line_and_no_money(results, incumbent):
+    page = said(telling(results, HELD, incumbent))
+    for words in ("refund alone gives", 'exclude = ["refund"]', "In 40% of the test", 'validation.group = "customer"'):
         assert page.count(words) == 1
+    assert "€" not in page
+    assert page_of(telling(results, HELD, incumbent)).table is None
 
 
 @pytest.mark.parametrize(
-    ("verdict", "large"),
+    ("code", "finding", "verdict", "told"),
     [
-        (PROVEN, ["€110,000 a year", "25%"]),
-        (running("adopt", "proven", 100), ["€73,000 a year"]),
-        (UNCERTAIN, []),
-        (SHRUNK, []),
-        (WORSE, []),
+        ("hindsight", Finding(status="warning", measured={"models": 3}, options=["new"]), PROVEN, True),
+        ("hindsight", Finding(status="warning", measured={"models": 3}, options=["new"]), WORSE, False),
+        ("hindsight", Finding(status="warning", measured={"models": 3}, options=["old"]), PROVEN, False),
+        (
+            "accuracy_misleads",
+            Finding(status="warning", measured={"accuracy": 0.8, "majority": 0.8, "label": "0"}),
+            PROVEN,
+            False,
+        ),
+        ("rows_dropped", Finding(status="warning", measured={"rows": 1, "share": 0.001}), PROVEN, False),
+        ("rows_dropped", Finding(status="warning", measured={"rows": 300, "share": 0.2}), WORSE, True),
+        ("target_leak", FAILED["target_leak"].but(status="accepted", accepted="Known"), PROVEN, True),
     ],
 )
-def test_only_a_proven_and_lasting_saving_is_in_large_type(results, tmp_path, verdict, large):
-    figures = "".join(
-        re.findall(r'<div class="figures">.*?</div>', document(telling(results, verdict), tmp_path), re.DOTALL)
-    )
-    assert [text(value) for value in re.findall(r"<b>.*?</b>", figures)] == large
+def test_a_caveat_is_about_the_advice(results, code, finding, verdict, told):
+    plain = telling(results, verdict)
+    study = plain.studies["s"].but(findings={code: finding})
+    assert (page_of(plain.but(studies={"s": study})).changes != page_of(plain).changes) == told
 
 
 def test_a_scenario_is_judged_at_its_own_costs(results, tmp_path):
@@ -326,10 +236,6 @@ def built(folder, **keys):
     return report.build(report.Config(studies={"s": study}), output=folder, formats="json").results
 
 
-def bars(results):
-    return {bar.label: bar.value for bar in outline_of(results, kind_of, "en").summaries[0].chart.drawing.bars}
-
-
 @pytest.fixture(scope="module")
 def retunable(tmp_path_factory):
     keys = {"incumbent": "old", "baselines": {"old": {"column": "p", "threshold": 0.7, "label": "Old"}}}
@@ -337,53 +243,54 @@ def retunable(tmp_path_factory):
     return built(tmp_path_factory.mktemp("retunable"), **keys)
 
 
+def money(results):
+    return {row.label: float(re.sub(r"[^\d.]", "", row.cells[-1])) for row in page_of(results).table.rows}
+
+
 def test_where_only_retuning_pays_the_advice_is_to_move_the_threshold(retunable):
-    page = brief(telling(retunable, WORSE, PROVEN, PROVEN), kind_of).html
-    assert_opens_with(page, "Keep and retune", "Keep Old and move its threshold: that saves about €300 a day.")
-    assert f"Act at a score of {retunable.studies['s'].baselines['incumbent_retuned'].policy.high} or" in text(page)
-    assert "Keep “Old” and move its threshold" in brief(retunable, kind_of).text
+    page = said(retunable)
+    assert page.startswith("Retune – Keep Old, and move its threshold. Saves")
+    assert f"Act at a score of {retunable.studies['s'].baselines['incumbent_retuned'].policy.high} or" in page
+    assert said(telling(retunable, WORSE, PROVEN, UNCERTAIN)).startswith("Keep – Keep Old")
 
 
-@pytest.mark.parametrize("retuned", [UNCERTAIN, HELD, CEASED])
-def test_retuning_that_is_not_proven_is_not_advised(retunable, retuned):
-    page = brief(telling(retunable, WORSE, PROVEN, retuned), kind_of).html
-    assert_opens_with(page, "Still pays", "Keep Old: it still pays, and no challenger is proven better.")
-
-
-def test_where_both_pay_the_saving_is_split(retunable):
+def test_where_both_pay_the_saving_is_split(retunable, tmp_path):
     challenger = ruled("adopt", "proven", figure(50, 30, 70), against="incumbent_retuned")
-    page = text(brief(telling(retunable, challenger, PROVEN, PROVEN), kind_of).html)
+    page = text(document(telling(retunable, challenger, PROVEN, PROVEN), tmp_path))
     assert "alone saves about €300 a day against Old. The €50 a day that new saves comes on top." in page
 
 
-def test_a_policy_on_the_gain_is_told_in_money_with_rows_that_add_up(tmp_path):
+def test_a_policy_on_the_gain_is_one_sentence_and_the_chapter_has_its_bar(tmp_path):
     costs = {"action": 2, "success_rate": 1, "false_positive": 18, "false_negative": "value"}
-    limits = {"flagged": 0.3, "batch": {"column": "day", "every": "week"}}
-    results = built(tmp_path, decide="gain", costs=costs, limits=limits)
-    page = brief(results, kind_of).text
-    assert "Act where it is above €0. Take the largest gains first, up to the limit in each week." in page
-    assert "Every action costs €2" in page
-    assert "That holds in each week" in page
-    rows = re.findall(r"Risk ([\d.]+)%, miss €(\d+): [a-z ]+(−?)€([\d.]+), so (act|let pass)", page)
-    assert [row[-1] for row in rows] == ["act", "let pass"]
-    for percent, miss, minus, gain, _ in rows:
-        risk = float(percent) / 100
-        assert float(gain) * (-1 if minus else 1) == pytest.approx(risk * int(miss) - (1 - risk) * 18 - 2, abs=0.15)
+    results = built(tmp_path, costs=costs, limits={"flagged": 0.3, "batch": {"column": "day", "every": "week"}})
+    assert re.fullmatch(r"[^.€]*model-report apply[^.€]*\.", page_of(results).rule)
     whole = text(document(results, tmp_path))
-    assert "gain above €0" in whole
+    assert "Act where it is above €0. Take the largest gains first, up to the limit in each week." in whole
     assert "at a score of" not in whole
 
 
-def test_running_costs_per_row_need_no_volume_and_are_in_the_bars(tmp_path):
+def test_running_costs_per_row_need_no_volume_and_are_in_the_table(tmp_path):
     results = built(tmp_path, models={"new": {"column": "p", "running_cost": {"amount": 0.5, "per": "row"}}})
-    assert "After extra running costs of €500 on the 1,000 cases tested, about" in brief(results, kind_of).text
-    assert bars(results)["new"] == pytest.approx(results.studies["s"].verdict.saving.value - 500)
+    assert "after running costs" in said(results)
+    assert money(results)["new"] == results.studies["s"].models["new"].test["cost"].value + 500
 
 
 def test_a_model_over_a_limit_is_not_drawn_or_called_cheaper_for_it(tmp_path):
     results = built(tmp_path, models={"new": {"column": "p", "threshold": 0.25}}, limits={"flagged": 0.05})
     model = results.studies["s"].models["new"]
-    blind = results.studies["s"].baselines["blind"].test["cost"].value
-    assert bars(results)["new"] == pytest.approx(blind - model.cost_within_limits)
-    assert model.cost_within_limits > model.test["cost"].value
+    assert money(results)["new"] == round(model.cost_within_limits) > model.test["cost"].value
     assert "Clearly cheaper" not in document(results, tmp_path)
+
+
+@pytest.mark.parametrize("volume", [None, {"count": 3000, "per": "month"}])
+def test_after_a_decline_the_table_is_of_the_periods_since(tmp_path, volume):
+    table = scored(7200).assign(day=pd.date_range("2024-01-01", periods=360).repeat(20))
+    table["p"] = table["p"].where(table["day"] < "2024-09-01", table["noise"] / 5)
+    keys = {"models": {}, "incumbent": "old", "baselines": {"old": {"column": "p", "threshold": 0.15}}}
+    results = built(
+        tmp_path, data=table, costs=COSTS, period={"column": "day"}, volume=volume, validation={"test": 1}, **keys
+    )
+    advice, page, costs = results.studies["s"].advice, said(results), money(results)
+    assert "old used to pay, but has shown no clear gain since 1 September 2024" in page
+    assert ("for every 7,200 cases" in page) == (volume is None)
+    assert costs["old (in use)"] - costs["Act on every case"] == pytest.approx(advice.saving.value, abs=1)

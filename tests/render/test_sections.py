@@ -51,7 +51,7 @@ def test_sections_are_picked_ordered_and_archived(project):
     assert read(folder)["style"]["sections"] == ["method", "forecast", "options"]
     assert set(re.findall(r'<a href="#([^"]+)"', html)) <= set(re.findall(r' id="([^"]+)"', html))
     assert "Where to draw the line" not in html
-    assert "Main caveat" in html
+    assert "What would change this" in html
 
 
 @pytest.mark.parametrize(
@@ -75,7 +75,7 @@ def test_hiding_sections_hides_no_doubt(results, tmp_path):
     advice = results.studies["returns"].advice.but(action="mend")
     html = drawn(changed(results, verdict=held, findings=findings, advice=advice), tmp_path, sections=["errors"])
     assert "cannot be trusted" in sections_of(html)["errors"]
-    assert "This report leaves out 1 warning" in html
+    assert "This report leaves out 2 findings" in html
 
 
 def test_a_block_replaces_or_extends_its_section(results, tmp_path):

@@ -3,9 +3,10 @@
 from report.deciders.labels import sections as classes
 from report.deciders.labels.sections import ZONES, Decision
 from report.render.parts import Section, SumLine, number_of
-from report.render.telling import Telling
+from report.render.telling import Card, Telling
 from report.render.wording.assumptions import price
-from report.results import ByClass, Option, Study, Verdict
+from report.render.wording.metrics import whole_share
+from report.results import ByClass, Option, Study
 from report.words import Voice, joined
 
 
@@ -30,34 +31,27 @@ def _left_out(study: Study, say: Voice) -> str | None:
     )
 
 
-def _work(model: str, verdict: Verdict, study: Study, say: Voice) -> str | None:
-    ours, theirs = (number_of(study.options[option].test.get("accuracy")) for option in (model, verdict.against))
-    if any(_reviewed(study.options[option]) for option in (model, verdict.against)):
-        return joined(*(_sharing(option, study, say) for option in (model, verdict.against) if option != "review_all"))
-    if ours is None or theirs is None:
+def _work(name: str, study: Study, say: Voice) -> Card:
+    option, volume = study.options[name], study.assumptions.volume
+    right, share = whole_share(number_of(option.test.get("accuracy")), say), _reviewed(option) / study.rows.test
+    if not share:
+        return Card(say("Right class"), right, say("of the {units}"))
+    amount = say.rate(say.count(share * volume.count), volume.per) if volume else whole_share(share, say)
+    whole = say("of {cases}", cases=say.cases(volume.count)) if volume else say("of the {units}")
+    return Card(say("The work"), say("Review {amount}", amount=amount), whole)
+
+
+def _beside(option: Option, study: Study, say: Voice) -> dict[str, str]:
+    right = whole_share(number_of(option.test.get("accuracy")), say)
+    if "review" not in study.assumptions.costs:
+        return {say("Right class"): right}
+    return {say("Reviewed"): whole_share(_reviewed(option) / study.rows.test, say), say("Right, of the rest"): right}
+
+
+def _short_rule(option: Option, say: Voice) -> str | None:
+    if not _rule(option, say):
         return None
-    return say(
-        "{model} picks the right class for {ours} of the {units}, and {baseline} for {theirs}.",
-        model=say.name(model),
-        baseline=say.name(verdict.against),
-        ours=say.share(ours),
-        theirs=say.share(theirs),
-    )
-
-
-def _sharing(name: str, study: Study, say: Voice) -> str:
-    """How an option shares the work with the reviewers."""
-    option, model = study.options[name], say.name(name)
-    if (right := number_of(option.test.get("accuracy"))) is None:
-        return say("{model} sends every {unit} to review.", model=model)
-    if not _reviewed(option):
-        return say("{model} picks the right class for {right} of the {units}.", model=model, right=say.share(right))
-    return say(
-        "{model} sends {share} of the {units} to review, and picks the right class for {right} of the rest.",
-        model=model,
-        share=say.share(_reviewed(option) / study.rows.test),
-        right=say.share(right),
-    )
+    return say("Each {unit} gets the decision that is expected to cost least: “model-report apply” works that out.")
 
 
 def _rule(option: Option, say: Voice) -> str | None:
@@ -83,7 +77,7 @@ def _argument(study: Study, say: Voice) -> str | None:
             before=say.total(before),
             after=say.total(after),
         )
-    return joined(raw, _left_out(study, say)) or None
+    return joined(raw, _rule(option, say), _left_out(study, say)) or None
 
 
 def _costs(study: Study, say: Voice) -> str:
@@ -110,7 +104,8 @@ def _sums(option: Option, study: Study, say: Voice) -> list[SumLine]:
 TELLING = Telling(
     sections={"errors": _errors},
     work=_work,
-    rule=_rule,
+    rule=_short_rule,
+    beside=_beside,
     assumptions=(_costs,),
     sums=_sums,
     shares=_shares,

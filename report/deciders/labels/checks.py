@@ -42,7 +42,6 @@ class ScoreInverted(Check):
     code = "score_inverted"
     title = later("Direction of the scores")
     limit = Criterion(later("Lowest AUC: {auc}"), auc=0.45)
-    needs = later("No option gives scores for classes.")
     style = "ratio"
     consequence = later(
         "The scores rank the classes the wrong way round, so acting on them is worse than acting at random."
@@ -75,9 +74,9 @@ class ScoreInverted(Check):
     def cause(self, study: Study, say: Voice) -> str:
         return " ".join(
             say(
-                "{model} has an AUC of {value}, and guessing gives 0.5.",
+                "{model} orders two {units} rightly {share} of the time, and guessing does so half the time.",
                 model=say.name(item.option),
-                value=say.number(item.auc, 2),
+                share=say.share(item.auc, 0),
             )
             for item in self.models[:MOST_NAMED]
         )
@@ -87,13 +86,11 @@ class AccuracyMisleads(Check):
     code = "accuracy_misleads"
     title = later("Misleading accuracy")
     limit = Criterion(later("Accuracy over the commonest class: {lead:points} points"), lead=0.05)
-    needs = later("No row is decided without a review.")
     style = "share"
-    weight = "fit"
+    weight = "minor"
     of_subject = True
     consequence = later("Accuracy counts all errors alike, so here it says little about what a model is worth.")
     remedy = later("Compare the options by their cost.")
-    caveat = later("The share of right answers says little here: compare the costs.")
 
     accuracy: float
     majority: float
@@ -130,9 +127,8 @@ class Calibration(Check):
     limit = Criterion(
         later("Mean gap: {gap:points} points, a fifth of a rare class, or twofold in some grades"), gap=0.05
     )
-    needs = later("There are no probabilities, or the recorded rates are not the real ones.")
     style = "share"
-    weight = "fit"
+    weight = "minor"
     of_subject = True
     shows = "gap"
 
@@ -228,7 +224,6 @@ class Calibration(Check):
                     "The decisions here use recalibrated probabilities. The raw ones would decide otherwise."
                 ),
                 remedy=say("Put the model to use with this report's policy, or calibrate the model itself."),
-                caveat=say("The result holds for the recalibrated probabilities, and not for the model's raw ones."),
             )
         return FindingText(
             measured=measured,
@@ -237,7 +232,6 @@ class Calibration(Check):
                 "worked out from the costs alone does not."
             ),
             remedy=say("Calibrate the model, for example with CalibratedClassifierCV."),
-            caveat=say("The model's scores should not be read as real probabilities."),
         )
 
 

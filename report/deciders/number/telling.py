@@ -8,11 +8,13 @@ from report.render.charts.plots import INK, REFERENCE, SUBJECT, Guide, Pen, Plot
 from report.render.parts import Chart, Column, ReportTable, Row, Section, SumLine, number_of, paired, paragraph, section
 from report.render.sections.common import number_axis
 from report.render.sections.options import in_order
-from report.render.telling import Telling
+from report.render.tables import decimals
+from report.render.telling import Card, Telling
 from report.render.wording.assumptions import prices
 from report.render.wording.caveats import cost_name
+from report.render.wording.metrics import whole_share
 from report.render.wording.reasons import in_units
-from report.results import ByNumber, Errors, Option, Study, Verdict
+from report.results import ByNumber, Errors, Option, Study
 from report.words import Voice, joined
 
 
@@ -114,7 +116,7 @@ def _largest(found: Errors, study: Study, say: Voice) -> ReportTable | None:
     ]
     rows = [Row([miss.time, miss.series, miss.truth, miss.predicted, miss.error, miss.cost]) for miss in found.largest]
     title = say("The largest errors of {model}", model=say.name(study.subject))
-    return ReportTable(title, columns, rows, most=6, sheet=say("The largest errors")) if rows else None
+    return ReportTable(title, columns, rows, most=4, sheet=say("The largest errors")) if rows else None
 
 
 def margins(study: Study, say: Voice) -> Section | None:
@@ -148,7 +150,7 @@ def margins(study: Study, say: Voice) -> Section | None:
                 "Every option gets its own margin here, so that none wins merely by leaning the right way."
             )
         ),
-        ReportTable(say("Each option with its margin"), columns, rows, note),
+        ReportTable(say("Each option with its margin"), columns, rows, note, most=4),
     )
 
 
@@ -156,22 +158,26 @@ def margin_of(option: Option) -> float | None:
     return option.policy.margin if isinstance(option.policy, ByNumber) else None
 
 
-def _work(model: str, verdict: Verdict, study: Study, say: Voice) -> str | None:
-    ours, theirs = (number_of(study.options[option].test.get("mae")) for option in (model, verdict.against))
-    if ours is None or theirs is None:
+def _work(name: str, study: Study, say: Voice) -> Card | None:
+    if (error := number_of(study.options[name].test.get("mae"))) is None:
         return None
-    return say(
-        "{model} is off by {ours} on average, and {baseline} by {theirs}.",
-        model=say.name(model),
-        baseline=say.name(verdict.against),
-        ours=in_units(ours, study, say),
-        theirs=in_units(theirs, study, say),
-    )
+    share = number_of(study.options[name].test.get("wape"))
+    caption = say("{share} of the true values", share=whole_share(share, say)) if share else ""
+    return Card(say("Average error"), in_units(error, study, say), caption)
+
+
+def _beside(option: Option, study: Study, say: Voice) -> dict[str, str]:
+    if (error := number_of(option.test.get("mae"))) is None or (bias := number_of(option.test.get("bias"))) is None:
+        return {}
+    digits = decimals("number", [own.test.get("mae") for own in study.options.values()])
+    signed = "+" * (round(bias, digits) > 0) + say.number(bias, digits)
+    return {say("Average error"): say.number(error, digits), say("Runs high or low"): signed}
 
 
 def _margin(option: Option, say: Voice) -> str | None:
     if option.ordering and option.ordering.gain.number > (number_of((option.margin or {}).get("gain")) or 0):
-        return ordering(option, say)
+        share, more = whole_share(option.ordering.level, say), say.total(option.ordering.gain.number, significant=2)
+        return say("Aiming high enough {share} of the time would save {amount} more.", share=share, amount=more)
     if not (added := margin_of(option)) or not option.margin or (number_of(option.margin.get("gain")) or 0) <= 0:
         return None
     margin = say.number(abs(added))
@@ -195,5 +201,10 @@ def _sums(option: Option, study: Study, say: Voice) -> Iterator[SumLine]:
 
 
 TELLING = Telling(
-    sections={"errors": errors, "margin": margins}, work=_work, rule=_margin, assumptions=(_costs,), sums=_sums
+    sections={"errors": errors, "margin": margins},
+    work=_work,
+    beside=_beside,
+    rule=_margin,
+    assumptions=(_costs,),
+    sums=_sums,
 )

@@ -1,11 +1,10 @@
 """Did the decisions in use change the outcomes or hide them, and does a threshold leave money unused?"""
 
-import json
 from collections.abc import Iterator
 
 import numpy as np
 
-from report.checks.base import NOT_APPLICABLE, Check, Checks, Criterion, Evidence, FindingText, passes
+from report.checks.base import NOT_APPLICABLE, Check, Checks, Criterion, Evidence, FindingText, config_line, passes
 from report.choose.choices import left_to
 from report.choose.rules import ledger
 from report.core import Rows, saving
@@ -38,7 +37,6 @@ class OutcomesChanged(Check):
     code = "outcomes_changed"
     title = later("Outcomes changed by the action")
     limit = Criterion(later("Odds ratio where acting starts: {odds}"), odds=0.8)
-    needs = later("No score is in use with rows on both sides of its threshold.")
     style = "ratio"
 
     option: str | None = None
@@ -116,14 +114,13 @@ def _acted_line(study: Study, name: str, threshold: float) -> str:
     if option.source != "column" or not option.definition or "," in option.definition:
         return 'acted = "<column>"'
     column = option.definition if option.definition.isidentifier() else f"`{option.definition}`"
-    return "acted = " + json.dumps(f"{column} {'<=' if option.reversed else '>='} {threshold:.15g}", ensure_ascii=False)
+    return config_line("acted", f"{column} {'<=' if option.reversed else '>='} {threshold:.15g}")
 
 
 class OutcomesUnseen(Check):
     code = "outcomes_unseen"
     title = later("Outcomes hidden by the decision")
     limit = Criterion(later("Outcomes missing: {gap:points} points more on one side"), gap=0.15)
-    needs = later("No option reads the table.")
     style = "share"
     consequence = later(
         "The decision seems to settle whose outcome is ever seen. The rows that are left cannot show what the others "
@@ -233,7 +230,6 @@ class MoneyLeft(Check):
     code = "money_left"
     title = later("Savings left unused")
     limit = Criterion(later("Saving from deciding by gain: none"))
-    needs = later("No threshold on a score meets costs that vary by row.")
     style = "cost"
     weight = "qualifies"
     of_subject = True

@@ -1,16 +1,11 @@
 """A policy in words. Thresholds on the gain are money, and are never set as if they were scores."""
 
 from report.render.parts import Value
-from report.render.wording.assumptions import COST_NAMES, each_batch
-from report.render.wording.reasons import takes_up
-from report.results import ByGain, Cut, Example, Option, Policy, Study, Thresholds, Verdict, Zone, on_gain
+from report.render.telling import Card
+from report.render.wording.assumptions import each_batch
+from report.render.wording.metrics import whole_share
+from report.results import ByGain, Cut, Option, Policy, Study, Thresholds, Zone, on_gain
 from report.words import Voice, joined, later, places
-
-_CONCLUSIONS = {
-    "act": later("{row}: acting gains {gain}, so act."),
-    "review": later("{row}: a review gains {gain}, so review."),
-    "pass": later("{row}: the gain is {gain}, so let pass."),
-}
 
 
 def bar(gain: float, say: Voice) -> str:
@@ -44,41 +39,51 @@ def _on_the_gain(policy: ByGain, say: Voice) -> str:
     )
 
 
-def _worked(example: Example, say: Voice) -> str:
-    facts = [say("Risk {share}", share=say.share(example.probability))]
-    facts += [f"{say(COST_NAMES[key]).lower()} {say.cost(cost)}" for key, cost in example.costs.items() if cost]
-    gain = example.gain
-    if example.review_gain is not None and example.decision != "act":
-        gain = example.review_gain if example.decision == "review" else max(gain, example.review_gain)
-    return say(_CONCLUSIONS[example.decision], row=", ".join(facts), gain=say.cost(gain))
+def _size(zone: Zone, say: Voice) -> str:
+    if zone.at_volume is None:
+        return whole_share(zone.share, say)
+    rows = zone.at_volume
+    return say.count(rows) if rows >= 10 else say.number(round(rows, places(rows, 2)))
 
 
-def workload(model: str, verdict: Verdict, study: Study, say: Voice) -> str | None:
-    """How many rows a policy passes, sends to review and acts on."""
-    zones, volume, adopted = study.options[model].zones, study.assumptions.volume, takes_up(study)
+def workload(name: str, study: Study, say: Voice) -> Card | None:
+    """How many rows a policy acts on and sends to review."""
+    zones, volume = study.options[name].zones, study.assumptions.volume
     if not zones:
         return None
+    sizes = {key: _size(zone, say) for key, zone in zones.items() if key != "pass" and zone.share}
+    if not sizes:
+        return Card(say("The work"), say("None"))
+    first = sizes.get("act") or sizes["review"]
+    amount = say.rate(first, volume.per) if volume else first
+    value = say("Act on {amount}", amount=amount) if "act" in sizes else say("Review {amount}", amount=amount)
+    whole = say("of {cases}", cases=say.cases(volume.count)) if volume else say("of the {units}")
+    if len(sizes) > 1:
+        whole = say("{whole}, and review {amount} more", whole=whole, amount=sizes["review"])
+    return Card(say("The work"), value, whole)
 
-    def size(zone: Zone | None) -> str:
-        if volume is None:
-            return say.share(zone.share if zone else 0)
-        rows = (zone and zone.at_volume) or 0
-        return say.count(rows) if rows >= 10 else say.number(round(rows, places(rows, 2)))
 
-    total = say.rate(say.cases(volume.count), volume.per) if volume else say("all {units}")
-    values = {"total": total, "act": size(zones.get("act")), "passed": size(zones.get("pass"))}
-    if (review := zones.get("review")) and review.rows:
-        values["review"] = size(review)
-        if adopted:
-            return say("Of {total}, act on {act}, send {review} to review and let {passed} pass.", **values)
-        return say(
-            "Of {total}, {model} acts on {act}, sends {review} to review and lets {passed} pass.",
-            model=say.name(model),
-            **values,
-        )
-    if adopted:
-        return say("Of {total}, act on {act} and let {passed} pass.", **values)
-    return say("Of {total}, {model} acts on {act} and lets {passed} pass.", model=say.name(model), **values)
+def flagged(option: Option, study: Study, say: Voice) -> dict[str, str]:
+    zones = [zone for key, zone in option.zones.items() if key != "pass"]
+    if not zones:
+        return {}
+    volume = sum(zone.at_volume or 0 for zone in zones) if study.assumptions.volume else None
+    both = zones[0].but(share=sum(zone.share for zone in zones), at_volume=volume)
+    return {say("Flagged"): _size(both, say)}
+
+
+def short_rule(option: Option, say: Voice) -> str | None:
+    """A policy on the gain is arithmetic for each row, which nobody does by hand."""
+    policy = option.policy
+    if option.source == "builtin" and policy.origin == "none":
+        return None
+    if not on_gain(policy):
+        return rule(option, say)
+    return say("Each {unit} is decided by what acting is expected to gain: “model-report apply” works that out.")
+
+
+def idle(study: Study) -> str | None:
+    return "flag_none" if study.earns or study.present == "profit" else None
 
 
 def rule(option: Option, say: Voice) -> str:
@@ -142,20 +147,6 @@ def _cut(value: Cut, policy: Policy, say: Voice) -> Value:
     if isinstance(policy, Thresholds) and policy.reversed and isinstance(value, float):
         return say("{score} or less", score=say.exact(value))
     return say("never") if value is None else say("always") if value == "always" else value
-
-
-def examples(option: Option, say: Voice) -> str:
-    return joined(*(_worked(row, say) for row in option.examples))
-
-
-def by_stake(name: str, study: Study, say: Voice) -> str | None:
-    policy = study.options[name].policy
-    if not isinstance(policy, ByGain) or policy.constant is None:
-        return None
-    same = say(
-        "{baseline} takes the risk to be {share} for all.", baseline=say.name(name), share=say.share(policy.constant)
-    )
-    return joined(same, rule(study.options[name], say))
 
 
 def policy_cells(policy: Policy, study: Study, say: Voice) -> dict[str, Value]:

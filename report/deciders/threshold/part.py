@@ -36,9 +36,10 @@ _NAMES = Naming(
 )
 _INSTRUCTIONS = Telling(
     work=instructions.workload,
-    rule=instructions.rule,
-    advised=instructions.by_stake,
-    examples=instructions.examples,
+    use=later("Act on the {units} that {model} picks."),
+    rule=instructions.short_rule,
+    beside=instructions.flagged,
+    idle=instructions.idle,
     policy_cells=instructions.policy_cells,
 )
 

@@ -1,5 +1,7 @@
 """Where to draw the lines, what they cost and what capacity is worth."""
 
+from itertools import accumulate
+
 from report.deciders.labels.sections import ZONES
 from report.deciders.threshold.instructions import rule
 from report.render.charts.plots import INK, SUBJECT, Guide, Pen, Plot, Series, by_cost, leading, on_curves, pens
@@ -48,12 +50,16 @@ def policy(study: Study, say: Voice) -> Section | None:
         "Each {unit} with {positive} is a positive. To flag one is to act on it or send it to review.",
         positive=positive(study, say),
     )
+    charts = paired(_threshold_curve(study, say), _cost_curve(study, say), *_capacity(study, say))
     return section(
         say("Where to draw the line"),
         paragraph(meaning),
-        *(part(name, study, say) for name in told for part in (_in_words, _examples, _zones)),
-        *paired(_threshold_curve(study, say), _cost_curve(study, say), *_capacity(study, say)),
+        *(_in_words(name, study, say) for name in told),
+        *charts[:1],
+        *(_zones(name, study, say) for name in told),
         paragraph(capacity(study, say)),
+        *charts[1:],
+        *(_examples(name, study, say) for name in told),
         _alternatives(subject, study, say),
         *(_thresholds(name, study, say) for name in by_cost(study, list(study.options))),
     )
@@ -139,8 +145,8 @@ def _tuning_gain(subject: Option, study: Study, say: Voice) -> str | None:
     if flagged > limit + 1e-9 and not study.assumptions.batches:
         return say("The usual threshold of 0.5 would flag {share}, which breaks the limit.", share=say.share(flagged))
     if gain > 0:
-        return say("At the usual threshold of 0.5 the same model would cost more, by {gap}.", gap=say.total(gain))
-    return say("At the usual threshold of 0.5 the same model would cost less, by {gap}.", gap=say.total(-gain))
+        return say("At the usual threshold of 0.5 the same model would cost {gap} more.", gap=say.total(gain))
+    return say("At the usual threshold of 0.5 the same model would cost {gap} less.", gap=say.total(-gain))
 
 
 def _savings(curve: Curve, study: Study, say: Voice) -> list[float | None]:
@@ -223,7 +229,9 @@ def _capacity(study: Study, say: Voice) -> list[Chart]:
 def _capacity_chart(curve: Curve, enough: float, study: Study, say: Voice, *, reviewed: bool) -> Chart:
     limit = study.assumptions.limits.get("reviewed" if reviewed else "flagged")
     share = say.share(enough, 0 if enough >= 0.05 else None)
-    if len(set(curve.y)) == 1:
+    # A limit need not be used up, so it allows whatever a lower one does.
+    best = curve.but(y=list(accumulate(curve.y, min)))
+    if len(set(best.y)) == 1:
         title = (
             say("Capacity to review does not lower the cost")
             if reviewed
@@ -244,7 +252,7 @@ def _capacity_chart(curve: Curve, enough: float, study: Study, say: Voice, *, re
         Plot(
             x,
             cost_axis(say("Saving"), say),
-            [Series(curve.x, _savings(curve, study, say), SUBJECT, say.label(study.subject))],
+            [Series(curve.x, _savings(best, study, say), SUBJECT, say.label(study.subject))],
             guides,
         ),
         joined(say("The greatest saving that each limit would allow."), _source(study, say)),

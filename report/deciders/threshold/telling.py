@@ -7,11 +7,13 @@ from report.deciders.labels import sections as classes
 from report.deciders.labels.sections import ZONES, Decision
 from report.deciders.threshold import policy_section as policy
 from report.deciders.threshold import scores_section as scores
+from report.deciders.threshold.instructions import flagged
 from report.measure.prices import two_class_shares
 from report.render.parts import Section, SumLine, number_of
 from report.render.sections.common import rivals
 from report.render.telling import Telling
 from report.render.wording.assumptions import positive, prices
+from report.render.wording.metrics import whole_share
 from report.results import Option, Study, on_gain
 from report.words import Voice, joined, later
 
@@ -77,6 +79,14 @@ def _costs(study: Study, say: Voice) -> str:
     return joined(*sentences)
 
 
+def _beside(option: Option, study: Study, say: Voice) -> dict[str, str]:
+    caught, right = (number_of(option.test.get(key)) for key in ("recall", "precision"))
+    return flagged(option, study, say) | {
+        say("{positive} caught", positive=positive(study, say)): whole_share(caught, say),
+        say("Flags in vain"): whole_share(None if right is None else 1 - right, say),
+    }
+
+
 def _shares(study: Study) -> dict[str, float]:
     given = study.assumptions
     review = {"review_accuracy": given.review_accuracy} if "review" in given.costs else {}
@@ -125,6 +135,7 @@ def _sums(option: Option, study: Study, say: Voice) -> Iterator[SumLine]:
 TELLING = Telling(
     sections={"policy": policy.policy, "errors": _errors, "scores": scores.scores},
     glossary=_TERMS,
+    beside=_beside,
     assumptions=(_costs,),
     sums=_sums,
     shares=_shares,

@@ -5,7 +5,17 @@ from contextlib import suppress
 from dataclasses import replace
 
 from report.cases.owners import EXCESS
-from report.checks.base import MOST_NAMED, NOT_APPLICABLE, PASSED, Check, Checks, Criterion, Evidence, FindingText
+from report.checks.base import (
+    MOST_NAMED,
+    NOT_APPLICABLE,
+    PASSED,
+    Check,
+    Checks,
+    Criterion,
+    Evidence,
+    FindingText,
+    config_line,
+)
 from report.choose.choices import choose
 from report.errors import InputError
 from report.judge.trial import Trial
@@ -35,7 +45,6 @@ class LabelsLate(Check):
     code = "labels_late"
     title = later("Late outcomes")
     limit = Criterion(later("Newest outcomes missing: twice the older ones"))
-    needs = later("No dated row lacks its outcome.")
     style = "share"
     shows = "share"
     consequence = later(
@@ -85,9 +94,7 @@ class DuplicateRows(Check):
     code = "duplicate_rows"
     title = later("Repeated rows")
     limit = Criterion(later("Test rows repeated: {excess:points} points over chance"), excess=EXCESS)
-    needs = later("Nothing is fitted, or no rows are for development.")
     style = "share"
-    shows = "share"
     consequence = later("A model can remember those rows instead of predicting them, which flatters it.")
     remedy = later("Remove the copies, or leave validation.group out, so that they stay on one side.")
     caveat = later("Part of the test repeats data that the model learnt from, so the result may be too good.")
@@ -111,12 +118,15 @@ class DuplicateRows(Check):
             chance=say.share(self.by_chance),
         )
 
+    @property
+    def shown(self) -> float | None:
+        return max(self.share - self.by_chance, 0)
+
 
 class GroupOverlap(Check):
     code = "group_overlap"
     title = later("Same groups on both sides")
     limit = Criterion(later("Test rows with a known identifier: {share:%}"), share=0.05)
-    needs = later("Groups are kept apart, or no identifier is seen.")
     style = "share"
     shows = "share"
 
@@ -145,7 +155,10 @@ class GroupOverlap(Check):
             consequence=say(
                 "A model may recognise who it has already seen, and the ranges are narrower than they should be."
             ),
-            remedy=say("Set validation.group to {column}, so that each value stays on one side.", column=column),
+            remedy=say(
+                "Keep each value on one side, with {line} in place of the test’s expression.",
+                line=config_line("validation.group", self.column),
+            ),
             caveat=say(
                 "The model was tested on values of {column} that it already knew, so it may do worse on new ones.",
                 column=column,
@@ -156,8 +169,7 @@ class GroupOverlap(Check):
 class TimeIgnored(Check):
     code = "time_ignored"
     title = later("Order in time")
-    limit = Criterion(later("Dated rows are split by time"))
-    needs = later("No dated rows are split at random.")
+    limit = Criterion(later("Later rows that help with earlier ones: none"))
     consequence = later(
         "Later rows helped with earlier ones. In real use only the past is known, and results tend to be worse."
     )
@@ -184,7 +196,7 @@ class TimeIgnored(Check):
         if not self.compete:
             return super().tell(study, say)
         first, second = map(say.quote, self.columns)
-        line = f"validation.time = {json.dumps(self.columns[0], ensure_ascii=False)}"
+        line = config_line("validation.time", self.columns[0])
         return FindingText(
             measured=say("The verdict is one by {first} and another by {second}.", first=first, second=second),
             consequence=say("Only the date of the decision tests a model as it will be used."),

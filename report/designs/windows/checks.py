@@ -54,7 +54,6 @@ class FewWindows(Check):
     shows = "windows"
     consequence = later("A saving has a range only with three windows, or more if they overlap, so none can be proven.")
     remedy = later("Raise validation.test_windows, shorten the horizon, or add history.")
-    caveat = later("The forecast was tested on too few periods to say how sure the result is.")
 
     windows: int
 
@@ -74,7 +73,7 @@ class ShuffledTime(Check):
 
     code = "time_ignored"
     title = later("Order in time")
-    limit = Criterion(later("Dated rows are split by time"))
+    limit = Criterion(later("Later rows that help with earlier ones: none"))
     of_subject = True
 
     shuffled_mae: float

@@ -8,7 +8,7 @@ from report.render.parts import Chart, Column, ReportTable, Row, Section, number
 from report.render.sections.common import cost_axis, labelled_axis, number_axis, rival_names, rivals
 from report.render.wording.metrics import metric_column
 from report.results import Fan, ForecastDetails, Study, Window
-from report.words import Voice, joined
+from report.words import Voice, joined, later
 
 
 def over_time(study: Study, say: Voice) -> Section | None:
@@ -20,10 +20,10 @@ def over_time(study: Study, say: Voice) -> Section | None:
         _timeline(details, study, say),
         _fan(details.fan, study, say) if details.fan else None,
         paragraph(*_flaws(details, study, say)),
+        *_series(details, study, say),
         *paired(_by_window(details, study, say), _by_step(study, say)),
         _windows(details, study, say),
         _every_window(details, study, say),
-        *_series(details, study, say),
     )
 
 
@@ -55,7 +55,7 @@ def _timeline(details: ForecastDetails, study: Study, say: Voice) -> Chart | Non
         say("The {n} series are added up.", n=say.count(details.series)) if details.series > 1 else None,
     )
     y = number_axis(say.text(study.target_unit) or study.target, say)
-    return Chart(title, Plot(x, y, series, band=band, tall=True), description)
+    return Chart(title, Plot(x, y, series, band=band), description)
 
 
 def _fan(fan: Fan, study: Study, say: Voice) -> Chart:
@@ -133,15 +133,14 @@ def _by_window(details: ForecastDetails, study: Study, say: Voice) -> Chart | No
     x = labelled_axis(say("Window"), [str(i + 1) for i in places], most=12)
     return Chart(
         say(
-            "{model} is the cheaper in {won} of {total} windows, of which {tested} are the test",
+            "{model} is the cheaper in {won} of the {total} test windows",
             model=say.name(study.subject),
-            won=details.windows_won,
-            total=len(places),
-            tested=len(tested),
+            won=sum(savings[i] > 0 for i in tested),
+            total=len(tested),
         ),
         Plot(
             x,
-            cost_axis(say("Saving"), say),
+            cost_axis(say("Saving"), say, unit=_unit(say)),
             series,
             band=Shading(tested[0] - 0.5, tested[-1] + 0.5, say("Test windows")),
         ),
@@ -166,6 +165,10 @@ def _by_step(study: Study, say: Voice) -> Chart | None:
     return Chart(title, Plot(x, number_axis(say("MAE"), say, zero=True), series), description)
 
 
+def _unit(say: Voice) -> str:
+    return say.part_unit(later("{amount} in each window"))
+
+
 def _use(window: Window, say: Voice) -> str:
     return say("Test") if window.role == "test" else say("Development")
 
@@ -185,7 +188,7 @@ def _windows(details: ForecastDetails, study: Study, say: Voice) -> ReportTable 
         for i, (window, a, b) in enumerate(zip(details.windows, ours, theirs, strict=False), 1)
     ]
     note = say("The model is {model} and the baseline is {baseline}.", **rival_names(study, say))
-    return ReportTable(say("Window by window"), columns, rows, note, most=12, latest=True) if rows else None
+    return ReportTable(say("Window by window"), columns, rows, note, most=0, unit=_unit(say)) if rows else None
 
 
 def _every_window(details: ForecastDetails, study: Study, say: Voice) -> ReportTable:
@@ -205,7 +208,7 @@ def _series(details: ForecastDetails, study: Study, say: Voice) -> list[ReportTa
     if details.series_won is None or not details.worst_series:
         return []
     title = say(
-        "{model} beats {baseline} in {share} of the {total} series; these gain and lose most",
+        "{model} beats {baseline} in {share} of the {total} series; the worst come first",
         share=say.share(details.series_won),
         total=say.count(details.series),
         **rival_names(study, say),
@@ -213,10 +216,10 @@ def _series(details: ForecastDetails, study: Study, say: Voice) -> list[ReportTa
     columns = [Column(say("Series")), Column(say("Cost of the model"), "cost")]
     columns += [Column(say("Cost of the baseline"), "cost"), metric_column("saving", say)]
     best, worst = details.best_series, details.worst_series
-    named = {line.series: line for line in ([*best[:5], *worst[:5]] if best else worst)}
-    ranked = sorted(named.values(), key=lambda line: -line.saving)
+    named = {line.series: line for line in ([*worst[:7], *best[:3]] if best else worst)}
+    ranked = sorted(named.values(), key=lambda line: line.saving)
     rows = [Row([line.series, line.cost, line.baseline_cost, line.saving]) for line in ranked]
     note = joined(
         say("A negative saving is a loss."), say("The build’s tables folder lists every series.") if best else None
     )
-    return [ReportTable(title, columns, rows, note, most=10, sheet=say("Best and worst series"))]
+    return [ReportTable(title, columns, rows, note, most=10, needed=True, sheet=say("Best and worst series"))]

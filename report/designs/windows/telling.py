@@ -1,9 +1,10 @@
 """What is told of a test on rolling windows."""
 
-from report.deciders.number import telling as regression
 from report.designs.windows.sections import over_time
 from report.render.telling import Telling
-from report.results import ForecastDetails, Language, Noun, Study, Verdict
+from report.render.wording.assumptions import CUT_SHORT
+from report.render.wording.metrics import whole_share
+from report.results import ForecastDetails, Language, Noun, Study
 from report.words import Naming, Voice, joined, later
 
 _OBSERVATION: dict[Language, Noun] = {
@@ -11,7 +12,6 @@ _OBSERVATION: dict[Language, Noun] = {
     "ca": Noun(one="observació", other="observacions", gender="f"),
     "es": Noun(one="observación", other="observaciones", gender="f"),
 }
-_MOST_WINDOWS = 100
 _TERMS = (
     (later("Horizon"), later("How many periods ahead each forecast looks.")),
     (later("Window"), later("A stretch of one horizon, forecast from what was known before it began.")),
@@ -20,39 +20,23 @@ _TERMS = (
 
 
 def _too_short(study: Study, say: Voice) -> str:
-    assert study.forecast
-    return joined(
-        say.plural(
-            "{model} beat {baseline} in {won} of {n} window.",
-            "{model} beat {baseline} in {won} of {n} windows.",
-            len(study.forecast.windows),
-            won=say.count(study.forecast.windows_won),
-            model=say.name(study.subject),
-            baseline=say.name(study.subject_verdict.against),
-        ),
-        say.plural("Of those, {n} is a test window.", "Of those, {n} are test windows.", study.forecast.test_windows),
-        say("It takes three separate test windows to rule out chance: supply more history or shorten the horizon."),
+    return say("It takes three separate test windows to rule out chance: supply more history or shorten the horizon.")
+
+
+def _weak_series(study: Study, say: Voice) -> str | None:
+    details = study.forecast
+    if not details or not details.series_lost or study.advice.option != study.subject:
+        return None
+    return say(
+        "{baseline} is cheaper in {series} of the series, which hold {volume} of the volume.",
+        baseline=say.name(study.subject_verdict.against),
+        series=whole_share(details.series_lost, say),
+        volume=whole_share(details.volume_lost or 0, say),
     )
 
 
-def _needed(rows: int, study: Study, say: Voice) -> str:
-    assert study.forecast
-    windows = rows / study.rows.test * study.forecast.test_windows
-    if windows > _MOST_WINDOWS:
-        return say("The lead is too small beside its swings for any practical test to settle it.")
-    return say("About {n} test windows would settle it.", n=say.count(max(windows, study.forecast.test_windows + 1)))
-
-
-def _work(model: str, verdict: Verdict, study: Study, say: Voice) -> str:
-    details, weak = study.forecast, None
-    if details and details.series_lost is not None and model == study.subject:
-        weak = say(
-            "{baseline} is cheaper in {series} of the series, which hold {volume} of the volume.",
-            baseline=say.name(verdict.against),
-            series=say.share(details.series_lost),
-            volume=say.share(details.volume_lost or 0),
-        )
-    return joined(regression.TELLING.work(model, verdict, study, say), weak)
+def _cut_short(study: Study, say: Voice) -> str | None:
+    return say(CUT_SHORT) if study.rows.pending else None
 
 
 def _method(study: Study, say: Voice) -> list[tuple[str, str]]:
@@ -102,7 +86,12 @@ def _forecast(details: ForecastDetails, say: Voice) -> str:
 
 
 TELLING = Telling(
-    sections={"forecast": over_time}, work=_work, glossary=_TERMS, too_short=_too_short, needed=_needed, method=_method
+    sections={"forecast": over_time},
+    lead=_weak_series,
+    reservations=(_cut_short,),
+    glossary=_TERMS,
+    too_short=_too_short,
+    method=_method,
 )
 
 

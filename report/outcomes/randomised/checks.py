@@ -1,13 +1,12 @@
 """Were an experiment's arms dealt as `probability` says, and are its outcomes there?"""
 
-import json
 from typing import cast
 
 import numpy as np
 from scipy.special import chdtrc
 
 from report.cases.profile import Feature
-from report.checks.base import Check, Criterion, Evidence, FindingText, Measured
+from report.checks.base import Check, Criterion, Evidence, FindingText, Measured, config_line
 from report.core import Rows
 from report.measure.arrays import Array, Floats, lacking
 from report.measure.evidence import LEVEL, above, bins_of
@@ -96,7 +95,7 @@ class NotRandom(Check):
     def tell(self, study: Study, say: Voice) -> FindingText:
         if self.pooled:
             column, arm, *others = self.pooled
-            line = "where = " + json.dumps(f"`{column}` in ({arm!r}, <control>)", ensure_ascii=False)
+            line = config_line("where", f"`{column}` in ({arm!r}, <control>)")
             return FindingText(
                 measured=say(
                     "The rows not acted on mix {arms} of {column}.",

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
+from report.deciders.threshold.instructions import rule
 from report.outcomes.randomised.checks import NotRandom
 from report.render.charts.plots import BANDS, INK, SUBJECT, Pen, Plot, Series
 from report.render.parts import Chart, Column, ReportTable, Row, Section, SumLine, number_of, paragraph, section
 from report.render.sections.common import cost_axis, share_axis
 from report.render.sections.segments import group_name
-from report.render.telling import Telling, telling
+from report.render.telling import Telling
 from report.render.wording.assumptions import positive, price
 from report.render.wording.caveats import cost_name
 from report.render.wording.metrics import metric_column, metric_name
@@ -25,17 +26,18 @@ def of_the_action(study: Study, say: Voice) -> Section | None:
         cases=say.cases(details.rows),
         acted=say.count(details.acted_rows),
     )
-    rule = telling(say).rule(study.options[study.subject], say)
     return section(
         say("What the action does"),
         paragraph(arms, in_words(study, say)),
-        paragraph(rule, lead=say("The policy of {model}.", model=say.name(study.subject))),
+        paragraph(
+            rule(study.options[study.subject], say), lead=say("The policy of {model}.", model=say.name(study.subject))
+        ),
         _gains(details, study, say),
         _balance(study, say),
     )
 
 
-def in_words(study: Study, say: Voice) -> str:
+def in_words(study: Study, say: Voice, *, with_range: bool = True) -> str:
     assert study.effect
     assert study.experiment
     effect = study.effect.times(100 if study.classes else 1)
@@ -59,7 +61,12 @@ def in_words(study: Study, say: Voice) -> str:
             value=value,
             base=base,
         )
-    return joined(told, None if effect.low is None else say("Likely range: {low} to {high}", low=low, high=high) + ".")
+    return joined(
+        told,
+        say("Likely range: {low} to {high}", low=low, high=high) + "."
+        if with_range and effect.low is not None
+        else None,
+    )
 
 
 def _gains(details: ExperimentDetails, study: Study, say: Voice) -> Chart:
@@ -79,7 +86,7 @@ def _gains(details: ExperimentDetails, study: Study, say: Voice) -> Chart:
             model=say.name(study.subject),
             share=say.share(chosen.share),
         ),
-        Plot(share_axis(say("Share acted on"), say), cost_axis(say("Net gain"), say), series, tall=True),
+        Plot(share_axis(say("Share acted on"), say), cost_axis(say("Net gain"), say), series),
         say("The net gain over doing nothing, in the test, from acting on those that it ranks first."),
     )
 
@@ -101,7 +108,11 @@ def _balance(study: Study, say: Voice) -> ReportTable | None:
         ),
         say("Differences are in standard deviations, the largest first."),
     )
-    return ReportTable(say("The balance of the arms"), columns, rows, note, most=8) if rows else None
+    return (
+        ReportTable(say("The balance of the arms"), columns, rows, note, most=8 * (finding.status != "passed"))
+        if rows
+        else None
+    )
 
 
 def by_segment(study: Study, say: Voice) -> Section | None:
@@ -131,11 +142,13 @@ def by_segment(study: Study, say: Voice) -> Section | None:
     return section(say("The effect by segment"), paragraph(caution), *tables)
 
 
+def _lead(study: Study, say: Voice) -> str:
+    if study.effect and (study.effect.proven or study.effect.refuted):
+        return in_words(study, say, with_range=False)
+    return say("No effect on all {units} together is proven.")
+
+
 def _answers(study: Study, say: Voice) -> list[tuple[str, str]]:
-    if any(
-        study.findings[code].status == "failed" for code in study.findings.keys() & {"not_random", "outcomes_unseen"}
-    ):
-        return []
     return [(say("Does the action work?"), _works(study, say)), (say("Does it pay?"), _pays(study, say))]
 
 
@@ -224,6 +237,8 @@ def _sums(option: Option, study: Study, say: Voice) -> Iterator[SumLine]:
 TELLING = Telling(
     sections={"effect": of_the_action, "segments": by_segment},
     glossary=((later("Arm"), later("One side of an experiment: those who got the action, or those held out.")),),
+    lead=_lead,
+    idle=lambda _: "flag_none",
     answers=_answers,
     question=later("Does choosing whom beat acting on all or none?"),
     assumptions=(_costs,),

@@ -53,7 +53,7 @@ def _plot(plot: Plot, width: float) -> Canvas:
     y_scale = _scale(plot.y, ys + [guide.at for guide in plot.guides if guide.axis == "y"], outwards=True)
     y_labels = [plot.y.format(tick) for tick in y_scale.ticks]
     left, right = max(map(text_width, y_labels), default=0) + 6, width - 6
-    height = 195 if plot.tall else 142
+    height = 142
     bottom, top = 26 if plot.x.title else 15, height - 19
     x_of, y_of = x_scale.onto(left, right), y_scale.onto(bottom, top)
 
@@ -132,10 +132,10 @@ def _series(
 
 def _bars(chart: Bars, width: float) -> Canvas:
     """Names stand beside the bars where they leave room for them, and else above."""
-    size = 9.5 if chart.roomy else TEXT_SIZE
+    size = TEXT_SIZE
     names = max(text_width(bar.label, size, strong=bar.strong) for bar in chart.bars) + 7
     beside = names < 0.47 * width
-    pitch, thickness = (2.2 * size, 1.35 * size) if chart.roomy else (1.8 * size, 1.1 * size)
+    pitch, thickness = 1.8 * size, 1.1 * size
     if not beside:
         pitch, thickness = 2.4 * size, 0.8 * size
     canvas = Canvas(width, pitch * len(chart.bars) + 2)

@@ -96,7 +96,6 @@ class Plot:
     series: Sequence[Series]
     guides: Sequence[Guide] = ()
     band: Shading | None = None
-    tall: bool = False
 
 
 @dataclass(frozen=True)
@@ -112,7 +111,6 @@ class Bar:
 @dataclass(frozen=True)
 class Bars:
     bars: Sequence[Bar]
-    roomy: bool = False
 
 
 @dataclass(frozen=True)

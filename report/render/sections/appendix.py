@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 
 from report.render.parts import Column, Facts, Paragraph, ReportTable, Row, Section
-from report.render.summary import study_title
 from report.render.telling import telling
+from report.render.titles import study_title
 from report.render.wording.assumptions import finding_title, noted
 from report.render.wording.caveats import tolerances
-from report.render.wording.gates import unmet
-from report.render.wording.verdict import headline
+from report.render.wording.gates import failures
+from report.render.wording.worth import decision
 from report.results import Results
 from report.words import Voice, joined, later
 
@@ -38,7 +38,9 @@ def glossary(voices: Mapping[str, Voice], say: Voice) -> Section:
     if wider:
         stricter = say("A new model or threshold needs stronger proof in {studies}.", studies=say.listing(wider))
         terms[say("Likely range")] += " " + joined(stricter, say("The range of its saving is then at that level."))
-    return Section(say("Glossary"), [Facts(sorted(terms.items()))])
+    return Section(
+        say("Glossary"), [Paragraph(meaning, f"{term}.", "small") for term, meaning in sorted(terms.items())]
+    )
 
 
 def audit(results: Results, say: Voice) -> Section:
@@ -82,22 +84,21 @@ def audit(results: Results, say: Voice) -> Section:
     return Section(say("For the auditor"), parts)
 
 
-def sign_off(results: Results, voices: Mapping[str, Voice], say: Voice) -> list[Facts]:
+def sign_off(results: Results, voices: Mapping[str, Voice], say: Voice) -> Facts:
     """What is being signed."""
     found = []
     for study_id, study in results.studies.items():
         own = voices[study_id]
         gates = [gate for gate in results.gates if gate.study == study_id]
         conditions = joined(
-            tolerances(study, own) if study.advice.action in ("adopt", "keep") else None,
-            unmet(gates, own) or (say("Every condition set for this report is met.") if gates else None),
+            *tolerances(study, own),
+            *failures(gates, own) or [say("Every condition set for this report is met.")] * bool(gates),
         )
         open_ones = [
             finding_title(code, own) for code in noted(study, own) if study.findings[code].status != "accepted"
         ]
-        items = [(say("Decision"), headline(study, own)), (say("Conditions"), conditions or say("none"))]
-        items.append((say("Open findings"), " · ".join(open_ones) or say("none")))
-        found.append(Facts(items, study_title(study_id, study, say)))
+        raised = say("Open findings: {checks}.", checks="; ".join(open_ones)) if open_ones else None
+        found.append((study_title(study_id, study, say), joined(decision(study, own), conditions, raised)))
     given = results.audit
     terms = [(say("Conditions"), say.text(given.conditions))] * bool(given.conditions)
-    return [*found, Facts([*terms, (say("Next review"), say.text(given.next_review) or say("not provided"))])]
+    return Facts([*found, *terms, (say("Next review"), say.text(given.next_review) or say("not provided"))])

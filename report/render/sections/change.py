@@ -1,4 +1,4 @@
-"""Why the saving changed: two sentences and a chart, which page one repeats after a decline."""
+"""Why the saving changed."""
 
 from datetime import date
 
@@ -15,8 +15,8 @@ def why_it_changed(study: Study, say: Voice) -> Section | None:
         return None
     return section(
         say("Why it changed"),
-        paragraph(in_words(change, study, say)),
-        chart(change, study, say),
+        paragraph(_in_words(change, study, say)),
+        _chart(change, study, say),
         _table(change, study, say),
     )
 
@@ -26,8 +26,12 @@ def trusted(study: Study) -> Change | None:
     return None if (study.incumbent or study.verdict).because == "finding_failed" else study.change
 
 
-def of_decline(study: Study) -> Change | None:
-    return trusted(study) if (study.incumbent or study.verdict).decline else None
+def main_cause(study: Study, say: Voice) -> str | None:
+    """Of a decline, for the decision page."""
+    change = trusted(study) if (study.incumbent or study.verdict).decline else None
+    if not change or not change.causes or change.parts[change.causes[0]].number >= 0:
+        return None
+    return say("The main cause is {cause}.", cause=_cause(change.causes[0], change, study, say))
 
 
 def _digits(change: Change) -> int:
@@ -40,7 +44,7 @@ def _signed(value: float, change: Change, say: Voice) -> str:
     return "+" * (round(value, _digits(change)) > 0) + say.cost(value, _digits(change))
 
 
-def in_words(change: Change, study: Study, say: Voice) -> str:
+def _in_words(change: Change, study: Study, say: Voice) -> str:
     before, after = (say.amount(value, _digits(change)) for value in change.saving)
     what = say.plural(
         "The lead of {model} over {baseline} was {after} in the latest complete period ({period}), "
@@ -110,7 +114,7 @@ def _titles(study: Study, say: Voice) -> dict[Cause, str]:
     }
 
 
-def chart(change: Change, study: Study, say: Voice) -> Chart:
+def _chart(change: Change, study: Study, say: Voice) -> Chart:
     titles, whole = _titles(study, say), change.saving[1] - change.saving[0]
     bars = [
         Bar(

@@ -1,61 +1,65 @@
 """The findings, raised or not, and the gates."""
 
 from report.checks.base import checks_of
-from report.render.parts import Column, Facts, ReportTable, Row, Section, paragraph, section
+from report.render.parts import Column, Facts, Paragraph, ReportTable, Row, Section, paragraph, section
 from report.render.tables import decimals, written
 from report.render.wording.assumptions import finding_text, finding_title, measured, noted
 from report.render.wording.gates import shown, subject
 from report.results import Gate, Study
 from report.results.base import Status
-from report.words import Voice, later, places
+from report.words import Voice, joined, later, places
 
 _STATUSES: dict[Status, str] = {
     "failed": later("Failed"),
     "accepted": later("Accepted by the author"),
     "warning": later("Warning"),
     "passed": later("Passed"),
-    "not_applicable": later("Not applicable"),
 }
 
 
 def checks(study: Study, gates: list[Gate], say: Voice) -> Section | None:
+    passed = [finding_title(code, say) for code, own in study.findings.items() if own.status == "passed"]
     return section(
         say("Checks on this evaluation"),
         *(_finding(code, study, say) for code in noted(study, say)),
         paragraph(
-            *(measured(code, study, say).note(study, say) for code in checks_of(say.kind) if _has_measured(code, study))
+            say("Passed: {checks}.", checks="; ".join(passed)) if passed else None,
+            *(
+                measured(code, study, say).note(study, say)
+                for code in checks_of(say.kind)
+                if _has_measured(code, study)
+            ),
         ),
         _every_check(study, say),
         _gates(gates, say),
     )
 
 
-def _finding(code: str, study: Study, say: Voice) -> Facts:
+def _finding(code: str, study: Study, say: Voice) -> Facts | Paragraph:
     finding = study.findings[code]
     text = finding_text(code, study, say)
     items = [(say("Found"), text.measured), (say("Why it matters"), text.consequence), (say("What to do"), text.remedy)]
     if finding.accepted:
         items.append((say("Reason given"), finding.accepted))
     title = f"{say(_STATUSES[finding.status])} · {finding_title(code, say)}"
+    if checks_of(say.kind)[code].weight == "minor":
+        return Paragraph(joined(*(words for _, words in items)), f"{title}.")
     return Facts(items, title, "failed" if finding.status == "failed" else "warning")
 
 
 def _every_check(study: Study, say: Voice) -> ReportTable | None:
     codes, rows = noted(study, say), []
-    rest = [code for code in checks_of(say.kind) if code in study.findings and code not in codes]
-    rest.sort(key=lambda code: study.findings[code].status != "passed")
+    rest = [code for code in checks_of(say.kind) if code in study.findings and study.findings[code].status == "passed"]
     for code in [*codes, *rest]:
         finding = study.findings[code]
         value, limit = _against_its_limit(code, study, say)
         found = finding_text(code, study, say).measured if code in codes else None
         values = [finding_title(code, say), say(_STATUSES[finding.status]), value, limit, code, found, finding.accepted]
         rows.append(Row(values, strong=code in codes))
-    columns = [
-        Column(title) for title in (say("Check"), say("Outcome"), say("Value"), say("Limit, or why it does not apply"))
-    ]
-    columns += [Column(title, printed=False) for title in (say("Code"), say("Found"), say("Reason given"))]
+    columns = [Column(title) for title in (say("Check"), say("Outcome"), say("Value"), say("Limit"))]
+    columns += [Column(title) for title in (say("Code"), say("Found"), say("Reason given"))]
     note = say("A limit counts only where it is passed beyond chance.")
-    return ReportTable(say("Checks"), columns, rows, note, most=len(rows)) if rows else None
+    return ReportTable(say("Checks"), columns, rows, note, most=0) if rows else None
 
 
 def _has_measured(code: str, study: Study) -> bool:
@@ -63,10 +67,7 @@ def _has_measured(code: str, study: Study) -> bool:
 
 
 def _against_its_limit(code: str, study: Study, say: Voice) -> tuple[str | None, str]:
-    """Its value, and its limit or the reason why it does not apply."""
     check, finding = checks_of(say.kind)[code], study.findings[code]
-    if finding.status == "not_applicable":
-        return None, say(check.needs)
     value = measured(code, study, say).shown if finding.value is None and finding.measured else finding.value
     if value is None:
         return None, check.limit.worded(say)
@@ -92,4 +93,6 @@ def _gates(gates: list[Gate], say: Voice) -> ReportTable | None:
     columns = [
         Column(title) for title in (say("Figure"), say("Condition"), say("Required"), say("Found"), say("Outcome"))
     ]
-    return ReportTable(say("Conditions set for this report"), columns, rows, most=len(rows)) if rows else None
+    return (
+        ReportTable(say("Conditions set for this report"), columns, rows, most=len(rows), needed=True) if rows else None
+    )

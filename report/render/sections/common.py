@@ -48,8 +48,8 @@ def number_axis(title: str, say: Voice, *, zero: bool = False) -> Axis:
     return Axis(title, lambda tick: say.number(tick, len(f"{tick:.10f}".rstrip("0").partition(".")[2])), zero=zero)
 
 
-def cost_axis(title: str, say: Voice, *, zero: bool = True) -> Axis:
-    return number_axis(f"{title} ({say.money_unit})", say, zero=zero)
+def cost_axis(title: str, say: Voice, *, unit: str = "") -> Axis:
+    return number_axis(f"{title} ({unit or say.money_unit})", say, zero=True)
 
 
 def labelled_axis(title: str, labels: Sequence[str], *, most: int = 5, inset: float = 0.6) -> Axis:

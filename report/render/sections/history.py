@@ -1,5 +1,6 @@
 """Since the last report, with each earlier build in its own unit."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from report.render.charts.plots import SUBJECT, Plot, Series
@@ -20,6 +21,8 @@ _CHANGES = {
     "incumbent": later("The verdict on the option in use has changed."),
     "model": later("A different model is chosen."),
     "policy": later("The policy has changed."),
+    "scenarios": later("The scenarios have changed."),
+    "options": later("The models or baselines have changed."),
 }
 
 
@@ -37,11 +40,13 @@ def since_last_report(history: History | None, study: Study, say: Voice) -> Sect
         say("Since the last report"),
         paragraph(
             say("The last report is dated {date}.", date=say.day(history.builds[-2].built.date())),
-            *(
-                [say(_CHANGES[change]) for change in history.changed]
-                or [say("The data, configuration and verdict are the same.")]
-            ),
-            changed_assumptions(history.builds[-2], history.builds[-1], say),
+            *dict.fromkeys(
+                [
+                    *(say(_CHANGES[change]) for change in history.changed),
+                    *changes_between(history.builds[-2], history.builds[-1], say),
+                ]
+            )
+            or [say("The data, configuration and verdict are the same.")],
             say("Newly raised: {checks}.", checks=new) if new else None,
             say("No longer raised: {checks}.", checks=cleared) if cleared else None,
         ),
@@ -87,7 +92,7 @@ def _table(history: History, study: Study, say: Voice) -> ReportTable:
             build.covers.last if build.covers else None,
             badge(advice, say) if advice else None,
             say.label(advice.option) if advice and advice.option else None,
-            past_saving(build, say),
+            _past_saving(build, say),
             advice.per_row if advice else None,
             build.unit,
             outcome_name(build.verdict.standing, say) if challenged else None,
@@ -107,7 +112,7 @@ def _amount(value: float, build: PastBuild, say: Voice, digits: int | None = Non
     return replace(say, currency=build.unit).money(value, digits)
 
 
-def past_saving(build: PastBuild, say: Voice) -> str | None:
+def _past_saving(build: PastBuild, say: Voice) -> str | None:
     """As its headline had it."""
     if build.advice is None or (figure := build.advice.saving).value is None:
         return None
@@ -118,7 +123,7 @@ def past_saving(build: PastBuild, say: Voice) -> str | None:
     return say("{amount} on the {cases} tested", amount=amount, cases=say.cases(build.test_rows))
 
 
-def changed_assumptions(before: PastBuild, now: PastBuild, say: Voice) -> str:
+def changes_between(before: PastBuild, now: PastBuild, say: Voice) -> Iterator[str]:
     def shown(key: str, build: PastBuild) -> str:
         value = build.stated.get(key)
         if value is None or isinstance(value, str):
@@ -132,9 +137,14 @@ def changed_assumptions(before: PastBuild, now: PastBuild, say: Voice) -> str:
         for key in before.stated | now.stated
         if (before.stated.get(key) or 0) != (now.stated.get(key) or 0) or (key == "volume" and before.per != now.per)
     ]
-    return joined(
-        say("The unit of money has changed, so the savings cannot be compared.") if before.unit != now.unit else None,
-        say("Changed: {changes}.", changes="; ".join(changes[:_MOST_TOLD]) + "; …" * (len(changes) > _MOST_TOLD))
-        if changes
-        else None,
-    )
+    if before.threshold is not None and now.threshold not in (None, before.threshold):
+        ends = {"before": say.exact(before.threshold), "now": say.exact(now.threshold or 0)}
+        changes.append(say("{name}: {before} to {now}", name=say("Threshold"), **ends))
+    yield from (say(_CHANGES[key]) for key, digest in before.digests.items() if now.digests.get(key) != digest)
+    old, new = (build.advice and build.advice.against for build in (before, now))
+    if old and new and old != new:
+        yield say("It is now set against {now}, and no longer {before}.", now=say.name(new), before=say.name(old))
+    if before.unit != now.unit:
+        yield say("The unit of money has changed, so the savings cannot be compared.")
+    if changes:
+        yield say("Changed: {changes}.", changes="; ".join(changes[:_MOST_TOLD]) + "; …" * (len(changes) > _MOST_TOLD))

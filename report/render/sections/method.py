@@ -43,9 +43,9 @@ def as_applied(study: Study, say: Voice) -> Section | None:
     return section(
         say("Method and assumptions"),
         Facts([*_facts(study, say), (say("Assumptions"), assumed(study, say))]),
+        _definitions(study, say),
         _costs(study, say),
         _matrix(study, say),
-        _definitions(study, say),
         _folds(study, say),
         _every_fold(study, say),
     )
@@ -68,7 +68,10 @@ def _costs(study: Study, say: Voice) -> ReportTable | None:
     columns = [Column(say("Assumption")), Column(say("Value"), "number"), Column(say("Formula")), Column(say("Source"))]
     varies = any(cost.expression for cost in given.costs.values())
     note = say("A cost with a formula is shown at its mean over the test data.") if varies else ""
-    return ReportTable(say("The costs and their sources"), columns, rows, note)
+    # Without sources or formulas, the assumptions above it say as much.
+    return ReportTable(
+        say("The costs and their sources"), columns, rows, note, most=24 * bool(given.cost_sources or varies)
+    )
 
 
 def _matrix(study: Study, say: Voice) -> ReportTable | None:
@@ -126,7 +129,7 @@ def _folds(study: Study, say: Voice) -> ReportTable | None:
         "Mean and standard deviation over the folds of the development data. "
         "A model that does far better in training has learnt noise."
     )
-    return ReportTable(say("Results across the folds"), columns, rows, note) if rows else None
+    return ReportTable(say("Results across the folds"), columns, rows, note, most=0) if rows else None
 
 
 def _every_fold(study: Study, say: Voice) -> ReportTable | None:
@@ -218,7 +221,7 @@ def _left_out(study: Study, say: Voice) -> str:
         if rows.set_aside
         else None,
         say("Empty lines: {n}.", n=say.count(rows.blank)) if rows.blank else None,
-    ) or say("Nothing was left out.")
+    )
 
 
 def _split(study: Study, say: Voice) -> str:

@@ -5,26 +5,31 @@ from report.render.charts.plots import by_cost, fills
 from report.render.parts import Column, Paragraph, ReportTable, Row, Section, Styled, paragraph, section
 from report.render.sections.common import keys_of, rival_names, rivals
 from report.render.telling import telling
-from report.render.wording import verdict as wording
 from report.render.wording.assumptions import reservations
 from report.render.wording.metrics import METRICS, metric_column
-from report.render.wording.reasons import failure
+from report.render.wording.reasons import failure, not_compared, questions
 from report.results import Figure, Study
 from report.results.scale import bridge
-from report.words import Voice, joined
+from report.words import Voice, joined, later
 
 
 def side_by_side(study: Study, say: Voice) -> Section | None:
     remarks = say.text(study.remarks).strip()
+    answers = [] if _held(study) else telling(say).answers(study, say) + questions(study, say)
     return section(
         say("The options side by side"),
-        Paragraph(wording.headline(study, say), tone="key"),
         distrust(study, say),
-        paragraph(*_choice(study, say), *reservations(study, say), telling(say).argument(study, say)),
+        *(Paragraph(answer, question) for question, answer in answers),
+        paragraph(
+            *_choice(study, say),
+            not_compared(say),
+            *reservations(study, say, about=study.options),
+            telling(say).argument(study, say),
+        ),
         Paragraph(remarks, say("The author’s remarks."), "quote") if remarks else None,
         _main_table(study, say),
-        _bridge(study, say),
         _profit(study, say),
+        _bridge(study, say),
         _against_each(study, say),
         _questions(study, say),
         _every_figure(study, say),
@@ -115,7 +120,9 @@ def _main_table(study: Study, say: Voice) -> ReportTable:
     )
     columns = [Column(say("Option")), Column(say("Role")), *(metric_column(key, say) for key in keys)]
     columns += [metric_column("saving", say, interval=True)] + [Column(say("Running cost"), "cost")] * running
-    return ReportTable(say("Cost and quality of each option"), columns, rows, note, most=max(40, len(rows)))
+    return ReportTable(
+        say("Cost and quality of each option"), columns, rows, note, most=max(40, len(rows)), needed=True
+    )
 
 
 def _bridge(study: Study, say: Voice) -> ReportTable | None:
@@ -124,7 +131,8 @@ def _bridge(study: Study, say: Voice) -> ReportTable | None:
     if verdict.model is None or verdict.saving.value is None or not (volume or verdict.payback):
         return None
     against = study.set_against
-    steps = [say("Cost of {option}", option=say.name(name)) for name in (against, verdict.model)] + [say("Saving")]
+    whose = later("Net income of {option}") if study.earns else later("Cost of {option}")
+    steps = [say(whose, option=say.name(name)) for name in (against, verdict.model)] + [say("Saving")]
     steps += [say("Extra running costs"), say("Saving after running costs")] * bool(
         verdict.payback and against == verdict.against
     )
@@ -132,10 +140,12 @@ def _bridge(study: Study, say: Voice) -> ReportTable | None:
     titles |= {volume.per: say.rate(say.cases(volume.count), volume.per)} if volume else {}
     scales, note = (
         bridge(study, verdict, against),
-        say("Page one rounds to what the likely range supports.") * bool(volume),
+        say("The decision page rounds to what the likely range supports.") * bool(volume),
     )
+    signs = [-1 if study.earns and k < 2 else 1 for k in range(len(steps))]
     table = [
-        Row([step, *(own[k] for own in scales.values())], strong=k == len(steps) - 1) for k, step in enumerate(steps)
+        Row([step, *(signs[k] * own[k] for own in scales.values())], strong=k == len(steps) - 1)
+        for k, step in enumerate(steps)
     ]
     columns = [Column(say("Step")), *(Column(titles[scale], "price") for scale in scales)]
     return ReportTable(say("From the test to the headline"), columns, table, note)
@@ -181,7 +191,8 @@ def _against_each(study: Study, say: Voice) -> ReportTable | None:
     ]
     columns = [Column(say("Against")), metric_column("saving", say, interval=True), Column(say("Outcome"))]
     title = say("How {model} compares with each other option", model=say.name(study.subject))
-    return ReportTable(title, columns, rows, most=20, sheet=say("Comparisons")) if rows else None
+    # Against one or two, the main table says as much.
+    return ReportTable(title, columns, rows, most=20 * (len(rows) > 2), sheet=say("Comparisons")) if rows else None
 
 
 def _questions(study: Study, say: Voice) -> ReportTable | None:

@@ -8,7 +8,7 @@ from report.render.wording.metrics import metric_column
 from report.render.wording.verdict import roughly
 from report.results import Figure, Figures, Study
 from report.results.insight import PendingPeriod, PeriodFigures
-from report.words import Voice, joined
+from report.words import Voice, joined, later
 
 _SKELETONS = {"month": "yMMM", "quarter": "yQQQ", "year": "y"}
 
@@ -31,6 +31,7 @@ def by_period(study: Study, say: Voice) -> Section | None:
         )
         if study.periods_omitted
         else None,
+        paragraph(_latest(study, say)),
         *(paired(*_charts(focus, labels, names, study, say)) if len(labels) > 1 else ()),
         _table(focus, labels, names, study, say),
         _every_option(study, say),
@@ -41,13 +42,12 @@ def period_name(start: str, study: Study, say: Voice) -> str:
     return say.moment(start, _SKELETONS.get(study.every or "", "yMMMd"))
 
 
-def latest(study: Study, say: Voice) -> str:
-    """For page one, unless a decline is told there in full or a failed check puts the figures in doubt."""
+def _latest(study: Study, say: Voice) -> str:
     period, focus, verdict = study.latest_period, study.in_use or study.subject, study.incumbent or study.verdict
     saving = _of(focus, period).get("saving") if period else None
     if not period or not isinstance(saving, Figure) or len(study.periods) < 2 or not study.periods_against:
         return ""
-    if verdict.because == "finding_failed" or (verdict.decline and study.change):
+    if verdict.because == "finding_failed" or study.change:
         return ""
     gap = roughly(saving, say)[0]
     gap = say.at_scale(gap) if study.assumptions.volume else gap
@@ -76,6 +76,10 @@ def _marks(study: Study, say: Voice) -> str:
     )
 
 
+def _unit(say: Voice) -> str:
+    return say.part_unit(later("{amount} in each period"))
+
+
 def _of(option: str, period: PeriodFigures) -> Figures:
     return period.models.get(option) or period.baselines.get(option) or {}
 
@@ -98,7 +102,7 @@ def _charts(focus: str, labels: list[str], names: dict[str, str], study: Study, 
             total=len(values),
             **names,
         ),
-        Plot(x, cost_axis(say("Saving"), say), marks),
+        Plot(x, cost_axis(say("Saving"), say, unit=_unit(say)), marks),
         joined(say("The saving in each period; below zero is a loss. Lines show likely ranges."), _marks(study, say)),
     )
     if study.assumptions.volume:  # Savings at a volume are rates, which do not add up.
@@ -115,7 +119,7 @@ def _charts(focus: str, labels: list[str], names: dict[str, str], study: Study, 
         else say("In all, {model} is {amount} behind {baseline}", amount=amount, **names)
     )
     series = [Series(places, line, pen[name], say.label(name)) for name, line in totals.items()]
-    plot = Plot(x, cost_axis(say("Cumulative saving"), say), series)
+    plot = Plot(x, cost_axis(say("Cumulative saving"), say, unit=say.part_unit(later("{amount} so far"))), series)
     return [each, Chart(title, plot, say("The savings of the periods, added up."))]
 
 
@@ -135,7 +139,7 @@ def _table(focus: str, labels: list[str], names: dict[str, str], study: Study, s
     rows += [Row([period_name(p.start, study, say) + "†", p.rows, *[None] * len(keys)]) for p in _waiting(study)]
     note = joined(say("A negative saving is a loss."), _marks(study, say))
     title = say("{model} against {baseline}, period by period", **names)
-    return ReportTable(title, columns, rows, note, most=13, latest=True, sheet=say("Period by period"))
+    return ReportTable(title, columns, rows, note, most=13, latest=True, sheet=say("Period by period"), unit=_unit(say))
 
 
 def _every_option(study: Study, say: Voice) -> ReportTable:

@@ -16,23 +16,19 @@ def features(study: Study, say: Voice) -> Section | None:
     moved = {name: column for name, column in ranked.items() if column.moved}
     return section(
         say("The data"),
-        paragraph(_finding(list(moved), study, say), say("Every feature is described in {file}.", file=say.details)),
+        paragraph(_finding(list(moved), study, say), say("Every feature is described in {file}.", file=say.details))
+        if moved
+        else None,
         _moved(moved, study, say) if moved else None,
         _every_feature(ranked, say),
     )
 
 
 def _finding(moved: list[str], study: Study, say: Voice) -> str:
-    if all(column.psi is None for column in study.profile.values()):
-        return say("The features were not compared over time.")
     names = say.some(map(say.quote, moved))
     if study.profile_between == "period":
-        if moved:
-            return say("The latest period differs from the earlier ones in {columns}.", columns=names)
-        return say("No feature differs clearly between the latest period and the earlier ones.")
-    if moved:
-        return say("The test rows differ from the development rows in {columns}.", columns=names)
-    return say("No feature differs clearly between the test rows and the development rows.")
+        return say("The latest period differs from the earlier ones in {columns}.", columns=names)
+    return say("The test rows differ from the development rows in {columns}.", columns=names)
 
 
 def _listed(shares: dict[str, float], say: Voice) -> list[str]:
@@ -86,11 +82,16 @@ def _importance(study: Study, say: Voice) -> Chart | None:
     digits = decimals("cost", [features[0][1]])
     bars = [Bar(name, value, say.cost(value, digits), SUBJECT.colour) for name, value in values.items()]
     first, model = features[0], say.name(study.subject)
-    title = (
-        say("{model} leans most on {feature}", model=model, feature=say.quote(first[0]))
-        if (first[1].number if first[1].low is None else first[1].low) > 0
-        else say("No single column clearly matters to {model}", model=model)
-    )
+    if first[1].number <= 0:
+        title = say("Shuffling no single column makes {model} dearer", model=model)
+    elif first[1].proven or first[1].low is None:
+        title = say("{model} leans most on {feature}", model=model, feature=say.quote(first[0]))
+    else:
+        title = say(
+            "{model} seems to lean most on {feature}, though that may be chance",
+            model=model,
+            feature=say.quote(first[0]),
+        )
     description = joined(
         say("How much the cost rises when a column is shuffled. This shows reliance, not cause."),
         say("Measured on development data, in {scale}.", scale=say.money_unit),

@@ -28,7 +28,9 @@ def burdens(study: Study, say: Voice) -> Section | None:
     ]
     tables = [
         _table(name, groups, say, printed=place < _ALWAYS_PRINTED or any(group.burdens for group in groups))
-        for place, (name, groups) in enumerate(study.segments.items())
+        for place, (name, groups) in enumerate(
+            sorted(study.segments.items(), key=lambda own: not any(g.burdens for g in own[1]))
+        )
     ]
     return section(
         say("Who bears the errors"),

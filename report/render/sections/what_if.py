@@ -13,8 +13,8 @@ from report.words import Notation, Voice
 def other_costs(study: Study, say: Voice) -> Section | None:
     return section(
         say("What if the costs are wrong?"),
-        _break_even(study, say),
         *(_scenarios(study, say) if study.scenarios else ()),
+        _break_even(study, say),
     )
 
 
@@ -69,5 +69,10 @@ def _scenarios(study: Study, say: Voice) -> list[ReportTable]:
     note = say("Its policy is unchanged, unless the limits change. The verdict counts any extra cost.")
     return [
         ReportTable(say("{model} in each scenario", model=say.name(study.subject)), kept_columns, kept, note),
-        ReportTable(say("Choosing afresh for each scenario"), afresh_columns, afresh),
+        ReportTable(
+            say("Choosing afresh for each scenario"),
+            afresh_columns,
+            afresh,
+            most=24 * any(s.regret.proven for s in study.scenarios.values()),
+        ),
     ]

@@ -1,6 +1,10 @@
 """What the figures take for granted, and the findings and reservations that qualify them."""
 
+from collections.abc import Collection
+
 from report.checks.base import Check, FindingText, checks_of
+from report.data import label_key
+from report.data.spelling import AFFIRMATIVE
 from report.render.telling import telling
 from report.results import Batches, Price, Study
 from report.words import Voice, joined, later
@@ -43,8 +47,9 @@ def price(cost: Price, say: Voice) -> str:
 
 
 def positive(study: Study, say: Voice) -> str:
-    """`“returned = yes”`."""
-    return say.quote(f"{say.called(study.target)} = {say.called(study.classes[-1])}")
+    """`“returned”` where the class is a yes, and else `“status: late”`."""
+    target, label = say.called(study.target), study.classes[-1]
+    return say.quote(target if label_key(label) in AFFIRMATIVE else f"{target}: {say.called(label)}")
 
 
 def assumed(study: Study, say: Voice) -> str:
@@ -104,27 +109,20 @@ def _listed_costs(study: Study, say: Voice) -> str:
     return joined(*(f"{say(COST_NAMES.get(key, key))}: {cost}." for key, cost in prices(study, say).items()))
 
 
-def reservations(study: Study, say: Voice) -> list[str]:
-    """What qualifies the verdict without being a finding."""
-    verdict, sentences = study.subject_verdict, []
-    subject = study.options[study.subject]
-    if subject.source == "file" or (subject.source == "column" and study.subject in study.models):
-        sentences.append(
-            say(
-                "{model} was trained on unknown data. If that included the {units} tested, the result flatters it.",
-                model=say.name(study.subject),
-            )
-        )
-    sentences += [text for tell in telling(say).reservations if (text := tell(study, say))]
-    if study.forecast and study.rows.pending:
-        sentences.append(say(CUT_SHORT))
+def reservations(study: Study, say: Voice, *, about: Collection[str | None]) -> list[str]:
+    """What qualifies the figures of some options without being a finding."""
+    sentences = []
     for name, option in study.options.items():
-        if option.saved_under:
+        if name in about and (option.source == "file" or (option.source == "column" and name in study.models)):
+            told = later("{model} was trained elsewhere. We assume that it never saw the {units} tested.")
+            sentences.append(say(told, model=say.name(name)))
+        if name in about and option.saved_under:
             told = later("{model} was saved under scikit-learn {version}, and may predict otherwise under this one.")
             sentences.append(say(told, model=say.name(name), version=option.saved_under))
-    if verdict.capped:
+    sentences += [text for tell in telling(say).reservations if (text := tell(study, say))]
+    if study.deciding.capped:
         sentences.append(say("One window saved far more than the rest. The low end counts it as the second best."))
-    if verdict.approximate:
+    if study.deciding.approximate:
         sentences.append(say("The ranges are approximate, because the test has few independent groups or dates."))
     return sentences
 
@@ -151,7 +149,7 @@ def noted(study: Study, say: Voice) -> list[str]:
     ]
 
 
-def causes_and_remedies(study: Study, say: Voice) -> str:
-    """For page one: why each failed finding failed, and what mends it."""
-    texts = [finding_text(code, study, say) for code, own in study.findings.items() if own.status == "failed"]
-    return joined(*(sentence for text in texts for sentence in (text.measured, text.remedy)))
+def causes_and_remedies(study: Study, say: Voice) -> list[tuple[str, str]]:
+    """Of each failed finding."""
+    texts = [finding_text(code, study, say) for code in noted(study, say) if study.findings[code].status == "failed"]
+    return [(text.measured, text.remedy) for text in texts]

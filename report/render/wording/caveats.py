@@ -1,11 +1,14 @@
-"""What could change the decision: the caveat with the most money at stake, and how wrong each guess may be."""
+"""What would change the advice: a finding about it, a scenario, an open rival, or a guess that is far enough off."""
+
+from collections.abc import Iterator
 
 import numpy as np
 
 from report.checks.base import checks_of
-from report.render.wording.assumptions import COST_NAMES, finding_text, measured, noted, reservations
-from report.render.wording.verdict import outcome_name
-from report.results import RATES, Scenario, Study, as_written
+from report.render.wording.assumptions import COST_NAMES, finding_text, noted
+from report.render.wording.verdict import roughly
+from report.render.wording.waiting import how_long
+from report.results import RATES, Study, as_written
 from report.words import Voice, joined, later, places
 
 # Of the saving.
@@ -13,96 +16,78 @@ _WORTH_TELLING = 0.2
 _LITTLE = 0.02
 _MOST_TOLD = 3
 _GUESSES = {
-    "false_positive": later("a false alarm costs {bounds}"),
-    "false_negative": later("a miss costs {bounds}"),
-    "true_positive": later("acting on a real case costs {bounds}"),
-    "action": later("an action costs {bounds}"),
-    "review": later("a review costs {bounds}"),
-    "over": later("a unit too high costs {bounds}"),
-    "under": later("a unit too low costs {bounds}"),
-    "outcome": later("a unit of the outcome is worth {bounds}"),
-    "success_rate": later("acting works {bounds} of the time"),
-    "review_accuracy": later("a review is right {bounds} of the time"),
+    "false_positive": later("A false alarm must cost {bounds}."),
+    "false_negative": later("A miss must cost {bounds}."),
+    "true_positive": later("Acting on a real case must cost {bounds}."),
+    "action": later("An action must cost {bounds}."),
+    "review": later("A review must cost {bounds}."),
+    "over": later("A unit too high must cost {bounds}."),
+    "under": later("A unit too low must cost {bounds}."),
+    "outcome": later("Each unit of {target} must be worth {bounds}."),
+    "success_rate": later("Acting must work {bounds} of the time."),
+    "review_accuracy": later("A review must be right {bounds} of the time."),
 }
 
 
-def main_caveat(study: Study, say: Voice, *, checks_shown: bool = True) -> str:
-    """A doubt that has no price stands beside the dearest one that has. A minor one gives way to both."""
-    codes, checks = noted(study, say), checks_of(say.kind)
-    _, priced, covered = max(_priced_doubts(study, say), default=(0, None, None), key=lambda doubt: doubt[0])
-
-    def to_the_point(code: str) -> bool:
-        about, weight = study.findings[code].options, checks[code].weight
-        if weight == "fit" and (study.deciding.model != study.subject or (about and study.subject not in about)):
-            return False
-        return not priced or not (weight in ("minor", "fit") or code in ("money_left", "cost_sensitive"))
-
-    gravest = list(filter(to_the_point, codes))[:1]
-    sentences = [finding_text(code, study, say).caveat for code in gravest]
-    status = study.findings[gravest[0]].status if gravest else None
-    if status == "accepted":
-        sentences.append(
-            say("The author has accepted this, and the report gives the reason.")
-            if checks_shown
-            else say("The author has accepted this; results.json gives the reason.")
-        )
-    if priced and status != "failed":
-        sentences.insert(0, priced)
-    told = len(gravest) + (covered in codes and status != "failed")
-    sentences += reservations(study, say)
-    sentences = sentences or [say("The result holds only while the future resembles the data that was tested.")]
-    return joined(*sentences, _more(len(codes) - told, say, first=not told, checks_shown=checks_shown))
+def changes(study: Study, say: Voice) -> list[str]:
+    """The weightiest first."""
+    found = [*caveats(study, say), *_scenarios(study, say), _open_rival(study, say), *tolerances(study, say)]
+    return [text for text in found if text][:_MOST_TOLD]
 
 
-def _more(count: int, say: Voice, *, first: bool, checks_shown: bool) -> str | None:
-    if not count:
-        return None
-    if not checks_shown:
-        return say.plural(
-            "This report leaves out {n} warning; see results.json.",
-            "This report leaves out {n} warnings; see results.json.",
-            count,
-        )
-    if first:
-        return say.plural("The report has {n} warning.", "The report has {n} warnings.", count)
-    return say.plural("The report has {n} more warning.", "The report has {n} more warnings.", count)
+def caveats(study: Study, say: Voice) -> Iterator[str]:
+    """The findings that bear on the advice, gravest first. One on a model that is not advised does not."""
+    advised, checks = study.advice.option or "", checks_of(say.kind)
+    is_model = advised in study.options and study.options[advised].source != "builtin"
+    for code in noted(study, say):
+        check, finding = checks[code], study.findings[code]
+        if check.weight == "minor" or (check.weight == "flatters" and not is_model):
+            continue
+        if advised not in (finding.options or [advised]) or (check.of_subject and advised != study.subject):
+            continue
+        if caveat := finding_text(code, study, say).caveat:
+            yield joined(caveat, say("The author has accepted this.") if finding.status == "accepted" else None)
 
 
-def _priced_doubts(study: Study, say: Voice) -> list[tuple[float, str | None, str | None]]:
-    """Each with its amount, and the finding that it stands for."""
-    verdict, doubts = study.subject_verdict, list[tuple[float, str | None, str | None]]()
-    if "money_left" in noted(study, say):
-        left = measured("money_left", study, say)
-        doubts.append((left.shown or 0, left.tell(study, say).caveat, "money_left"))
-    if verdict.standing != "adopt" or verdict.model is None:
-        return doubts
+def _is_advised(study: Study) -> bool:
+    """Scenarios and break-even values are about the subject."""
+    return study.advice.action in ("adopt", "keep") and study.advice.option == study.subject
+
+
+def _scenarios(study: Study, say: Voice) -> list[str]:
+    """Those that cost the saving much, or add to it, by the amount."""
+    verdict, found = study.subject_verdict, []
+    if not _is_advised(study):
+        return []
     saving = (
-        study.options[verdict.model].margin_savings.get(verdict.against, verdict.at_volume or verdict.saving).number
+        study.options[study.subject].margin_savings.get(verdict.against, verdict.at_volume or verdict.saving).number
     )
     for name, scenario in study.scenarios.items():
-        lost = saving - scenario.saving.number + scenario.extra_cost
-        if saving > 0 and lost >= _WORTH_TELLING * saving and (scenario.costs or scenario.limits is None):
-            text = (
-                say(
-                    "In the scenario {scenario}, {share} of the saving is lost.",
-                    scenario=say.quote(name),
-                    share=say.share(lost / saving, 0),
-                )
-                if lost < 0.995 * saving
-                else say("In the scenario {scenario}, all of the saving is lost.", scenario=say.quote(name))
-            )
-            doubts.append((lost, text, "cost_sensitive"))
-    return doubts
+        lost, quoted = saving - scenario.saving.number + scenario.extra_cost, say.quote(name)
+        if scenario.gain and not scenario.costs:
+            if scenario.gain.proven:
+                amount = say.total(scenario.gain.number, significant=2)
+                text = say("The scenario {scenario} would save about {amount} more.", scenario=quoted, amount=amount)
+                found.append((scenario.gain.number, text))
+        elif lost >= 0.995 * saving > 0:
+            found.append((lost, say("In the scenario {scenario}, all of the saving is lost.", scenario=quoted)))
+        elif scenario.outcome != "adopt":
+            found.append((saving, say("In the scenario {scenario}, the saving is not proven.", scenario=quoted)))
+        elif lost >= _WORTH_TELLING * saving > 0:
+            told = later("In the scenario {scenario}, {share} of the saving is lost.")
+            found.append((lost, say(told, scenario=quoted, share=say.share(lost / saving, 0))))
+    return [text for _, text in sorted(found, reverse=True)][: _MOST_TOLD - 1]
 
 
-def what_if(study: Study, say: Voice) -> str:
-    """For page one."""
-    verdict = study.subject_verdict
-    if study.advice.action == "mend" or study.deciding is not verdict:
-        return ""
-    pays = verdict.standing == "adopt"
-    scenarios = [_scenario(name, own, study, say) for name, own in list(study.scenarios.items())[: 2 * _MOST_TOLD]]
-    return joined(tolerances(study, say) if pays else None, capacity(study, say) if pays else None, *scenarios)
+def _open_rival(study: Study, say: Voice) -> str | None:
+    """A challenger that is ahead of what is advised, though not proven to be."""
+    verdict = study.verdict
+    lead = verdict.open or verdict.net
+    if verdict is study.deciding or verdict.because != "uncertain" or verdict.decline or lead.number <= 0:
+        return None
+    amount = say.at_scale(roughly(lead, say)[0])
+    ahead = say("{model} may do better by {amount}.", model=say.name(verdict.model or ""), amount=amount)
+    return joined(ahead, how_long(verdict, study, say))
 
 
 def assumed_value(key: str, study: Study) -> float:
@@ -112,21 +97,15 @@ def assumed_value(key: str, study: Study) -> float:
     return next(price.mean for own, price in given.prices.items() if as_written(own, study.classes) == key)
 
 
-def tolerances(study: Study, say: Voice) -> str | None:
+def tolerances(study: Study, say: Voice) -> list[str]:
     """The guesses that may be least wrong."""
     room = {}
-    for key, ends in study.break_even.items():
+    for key, ends in study.break_even.items() if _is_advised(study) and say.priced else ():
         value = abs(assumed_value(key, study))
         known = [abs(end) for end in (ends.low, ends.high) if end]
         if value and known:
             room[key] = min(max(end / value, value / end) for end in known)
-    told = [_within(key, study, say) for key in sorted(room, key=room.__getitem__)[:_MOST_TOLD]]
-    if not told:
-        return say("No single cost, however wrong, would make a baseline cheaper.") if study.break_even else None
-    return say(
-        "One guess at a time, it stays cheaper than every baseline as long as {conditions}.",
-        conditions=say.listing(told),
-    )
+    return [_within(key, study, say) for key in sorted(room, key=room.__getitem__)[:_MOST_TOLD]]
 
 
 def _within(key: str, study: Study, say: Voice) -> str:
@@ -144,11 +123,19 @@ def _within(key: str, study: Study, say: Voice) -> str:
         bounds = (
             say("over {low}", low=shown(low, np.ceil)) if low else say("under {high}", high=shown(high or 0, np.floor))
         )
+    given = say.share(value) if key in RATES else say.cost(abs(value))
     if key in study.assumptions.costs and study.assumptions.costs[key].expression:
-        bounds = say("{amount} on average", amount=bounds)
-    if key in _GUESSES and (value > 0 or key == "outcome"):
-        return say(_GUESSES[key], bounds=bounds)
-    return say("{name} is worth {bounds}", name=say.quote(cost_name(key, say)), bounds=bounds)
+        given = say("{amount} on average", amount=given)
+    needed = (
+        say(_GUESSES[key], bounds=bounds, target=say.quote(study.target))
+        if key in _GUESSES and (value > 0 or key == "outcome")
+        else say(
+            later("{name} must cost {bounds}.") if value > 0 else later("{name} must be worth {bounds}."),
+            name=say.quote(cost_name(key, say)),
+            bounds=bounds,
+        )
+    )
+    return joined(needed, say("We assumed {value}.", value=given))
 
 
 def cost_name(key: str, say: Voice) -> str:
@@ -161,7 +148,7 @@ def capacity(study: Study, say: Voice) -> str | None:
     gains = {}
     for key, limit in study.assumptions.limits.items():
         if (curve := curves.get(key)) and curve.x and 0 < limit < 1:
-            now, doubled = np.interp([limit, min(2 * limit, 1)], curve.x, curve.y)
+            now, doubled = np.interp([limit, min(2 * limit, 1)], curve.x, np.minimum.accumulate(curve.y))
             gains[key] = float(now - doubled)
     if not gains:
         return None
@@ -172,18 +159,3 @@ def capacity(study: Study, say: Voice) -> str | None:
     if key == "flagged":
         return say("Twice the capacity to flag would save about {amount} more, before what it costs.", amount=amount)
     return say("Twice the capacity to review would save about {amount} more, before what it costs.", amount=amount)
-
-
-def _scenario(name: str, scenario: Scenario, study: Study, say: Voice) -> str:
-    verdict = outcome_name(scenario.outcome, say, incumbent=study.subject_verdict is study.incumbent)
-    told = say("Scenario {scenario}: {verdict}.", scenario=say.quote(name), verdict=verdict[:1].lower() + verdict[1:])
-    if not (gain := scenario.gain):
-        return told
-    amount = say.total(abs(gain.number), significant=2)
-    return joined(
-        told,
-        say("Its limits gain about {amount}, after any extra cost.", amount=amount)
-        if gain.number >= 0
-        else say("Its limits lose about {amount}, after any extra cost.", amount=amount),
-        say("That may be chance.") if (gain.low or 0) <= 0 <= (gain.high or 0) else None,
-    )

@@ -29,14 +29,9 @@ _BROKEN = {
 _MOST_TOLD = 3
 
 
-def unmet(gates: Sequence[Gate], say: Voice) -> str:
-    failed = [_failure(gate, say) for gate in gates if not gate.passed]
-    if not failed:
-        return ""
-    first = say.plural(
-        "A condition set for this report is not met.", "{n} conditions set for this report are not met.", len(failed)
-    )
-    return joined(first, *(text[:1].upper() + text[1:] for text in failed[:_MOST_TOLD]))
+def failures(gates: Sequence[Gate], say: Voice) -> list[str]:
+    failed = [_failure(gate, say) for gate in gates if not gate.passed][:_MOST_TOLD]
+    return [joined(say("A condition is not met."), text[:1].upper() + text[1:]) for text in failed]
 
 
 def _failure(gate: Gate, say: Voice) -> str:

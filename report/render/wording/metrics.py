@@ -81,8 +81,14 @@ def metric_name(key: str, say: Voice) -> str:
 
 
 def metric_column(key: str, say: Voice, *, interval: bool = False, printed: bool = True) -> Column:
-    return Column(metric_name(key, say), METRICS[key].style if key in METRICS else "number", interval, printed)
+    income = {"cost": say("Net income"), "cost_per_row": say("Net income per {unit}")}.get(key, "")
+    return Column(metric_name(key, say), METRICS[key].style if key in METRICS else "number", interval, printed, income)
 
 
 def why_undefined(reason: Undefined, say: Voice) -> str:
     return say(_UNDEFINED[reason])
+
+
+def whole_share(value: float | None, say: Voice) -> str:
+    """Without decimals, unless it would then read as all or none."""
+    return "–" if value is None else say.share(value, 0 if 0.01 <= value <= 0.99 else None)

@@ -1,13 +1,43 @@
-"""Why a verdict is what it is, and what its option does to the day's work."""
+"""Why a verdict is what it is: in a sentence for the decision page, and in full for the chapter."""
 
 from datetime import date
 
 from report.render.telling import telling
 from report.render.wording.assumptions import causes_and_remedies, finding_title
-from report.render.wording.verdict import roughly, saving_in_words
-from report.results import Decline, Figure, Option, Payback, Study, Verdict
+from report.render.wording.verdict import rejects, roughly, saving_in_words
+from report.render.wording.waiting import how_long, leaning
+from report.results import Decline, Figure, Payback, Study, Verdict
 from report.results.scale import saving_of
 from report.words import Voice, joined, later, places
+
+
+def reason(study: Study, say: Voice) -> str:
+    """What the headline and its figures leave to be said."""
+    advice, verdict = study.advice, study.deciding
+    fallen = verdict if advice.since else study.incumbent
+    if advice.action != "mend" and fallen and fallen.decline:
+        values = {"model": say.name(fallen.model or ""), "date": say.day(date.fromisoformat(fallen.decline.since))}
+        if fallen.decline.pays:
+            return say("{model} has paid much less since {date}.", **values)
+        return say("{model} used to pay, but has shown no clear gain since {date}.", **values)
+    match advice.action, verdict.because:
+        case "keep", _ if study.verdict.model:
+            return say("No challenger is proven better.")
+        case "use_baseline", "running_cost":
+            return say("The model does not cover its running costs.")
+        case "use_baseline", "same_decisions":
+            return say("The model makes the very same decisions.")
+        case "use_baseline", _ if rejects(advice):
+            return say("The model does no better.")
+        case "use_baseline", _ if study.verdict.model:
+            return say("Choosing whom is not proven to add anything.")
+        case "wait", "over_limit":
+            return say("It needs more capacity than there is.")
+        case "wait", "not_comparable":
+            return say("This experiment cannot judge it.")
+        case "wait", _:
+            return joined(leaning(advice.saving, say), how_long(verdict, study, say))
+    return ""
 
 
 def explanation(verdict: Verdict, study: Study, say: Voice) -> str:
@@ -27,7 +57,7 @@ def explanation(verdict: Verdict, study: Study, say: Voice) -> str:
         case "same_decisions":
             return say("In the test, {model} made exactly the same decisions as {baseline}.", **names)
         case "finding_failed":
-            return failure(study, say, in_full=verdict is study.deciding)
+            return say("The figures of {model} cannot be trusted.", **names)
         case "over_limit":
             return say("In the test, {model} went over a capacity limit by more than chance would explain.", **names)
         case "margin":
@@ -44,10 +74,11 @@ def explanation(verdict: Verdict, study: Study, say: Voice) -> str:
             return joined(_observed(verdict, study, say), telling(say).too_short(study, say))
     own, rival = (study.options[name] for name in (verdict.model, verdict.obstacle or verdict.against))
     counted = say("That counts the running costs.") if own.running_cost != rival.running_cost else None
-    return joined(_observed(verdict, study, say), counted, _doubt(verdict, study, say), _needed(verdict, study, say))
+    needed = how_long(verdict, study, say) if verdict.rows_needed else None
+    return joined(_observed(verdict, study, say), counted, _doubt(verdict, study, say), needed)
 
 
-def failure(study: Study, say: Voice, *, in_full: bool = True) -> str:
+def failure(study: Study, say: Voice) -> str:
     failed = [say.quote(finding_title(code, say)) for code, f in study.findings.items() if f.status == "failed"]
     held = say.plural(
         "The check {checks} failed. No saving is claimed until its cause is put right or explained.",
@@ -55,7 +86,7 @@ def failure(study: Study, say: Voice, *, in_full: bool = True) -> str:
         len(failed),
         checks=say.listing(failed),
     )
-    return joined(held, causes_and_remedies(study, say) if in_full else None)
+    return joined(held, *(joined(*own) for own in causes_and_remedies(study, say)))
 
 
 def _cheaper_to_run(verdict: Verdict, back: Payback, study: Study, say: Voice) -> str:
@@ -84,10 +115,6 @@ def _proven(verdict: Verdict, study: Study, say: Voice) -> str:
         sentence = later(
             "Against {baseline}, the cheapest fallback, {model} saves about {saving}, "
             "and very probably between {low} and {high}."
-        )
-    elif verdict is study.deciding and not verdict.payback:  # The headline has stated it.
-        sentence = later(
-            "The saving is against {baseline}, the cheapest alternative. It is very probably between {low} and {high}."
         )
     elif verdict is study.retuned:
         sentence = later(
@@ -152,20 +179,6 @@ def _doubt(verdict: Verdict, study: Study, say: Voice) -> str | None:
     if figure.low <= 0 < figure.high:
         return say("In practice it could be anything from {low} worse to {high} better.", low=low, high=high)
     return None
-
-
-def _needed(verdict: Verdict, study: Study, say: Voice) -> str | None:
-    if not verdict.rows_needed:
-        return None
-    if own := telling(say).needed(verdict.rows_needed, study, say):
-        return own
-    if verdict.periods_needed:
-        return say.plural(
-            "About {n} more period like these would settle it.",
-            "About {n} more periods like these would settle it.",
-            verdict.periods_needed,
-        )
-    return say("A test on the order of {cases} would settle it.", cases=say.cases(verdict.rows_needed))
 
 
 def payback(verdict: Verdict, study: Study, say: Voice) -> str:
@@ -234,54 +247,6 @@ def _split(retuned: Verdict, study: Study, say: Voice) -> str:
     )
 
 
-def operations(study: Study, say: Voice) -> str:
-    """For page one."""
-    verdict, advice, told = study.deciding, study.advice, telling(say)
-    if verdict.model not in study.options or verdict.model is None:
-        return ""
-    option, adopted = study.options[verdict.model], takes_up(study)
-    fallback = say("The cheapest option without a new model is {baseline}.", baseline=say.name(verdict.against))
-    return joined(
-        None if adopted or study.incumbent or advice.basis == "blanket" else fallback,
-        told.advised(advice.option, study, say) if advice.action == "use_baseline" and advice.option else None,
-        told.work(verdict.model, verdict, study, say),
-        told.rule(option, say) if adopted and advice.basis != "blanket" else None,
-        _unanswered(verdict.model, option, say),
-        _profit(option, study, say) if advice.action in ("adopt", "retune", "keep") else None,
-    )
-
-
-def takes_up(study: Study) -> bool:
-    """Whether the advice is to start on the option of the deciding verdict."""
-    return study.advice.option == study.deciding.model != study.in_use
-
-
-def _unanswered(name: str, option: Option, say: Voice) -> str | None:
-    if not option.fallback or not option.fallback.rows:
-        return None
-    return say(
-        "{model} gave no answer for {share} of the {units}. Those go to {baseline}, and their cost is included.",
-        model=say.name(name),
-        share=say.share(option.fallback.share),
-        baseline=say.name(option.fallback.baseline),
-    )
-
-
 def in_units(value: float, study: Study, say: Voice) -> str:
     """A number in the units of the target, where they have a name."""
     return joined(say.number(value), say.text(study.target_unit))
-
-
-def _profit(option: Option, study: Study, say: Voice) -> str | None:
-    if study.present != "profit" or not option.profit:
-        return None
-    spend, returned, net = (
-        say.amount(round(value, places(value, 3)))
-        for value in (option.profit.spend, option.profit.returned, option.profit.gain.number)
-    )
-    return say(
-        "It spends {spend} and brings back {returned}: a net gain over doing nothing of {gain}.",
-        spend=spend,
-        returned=returned,
-        gain=say.at_scale(net),
-    )

@@ -1,9 +1,9 @@
-"""The advice and the verdicts in plain words. Only what is proven is worded as a saving."""
+"""The advice and the verdicts in plain words."""
 
-from datetime import date
 from typing import Literal
 
 from report.core import RETUNED
+from report.render.telling import telling
 from report.results import Advice, Figure, Outcome, Study, Verdict, on_gain
 from report.words import Voice, later, places, rounded, supported_places
 
@@ -20,19 +20,14 @@ _INCUMBENT_OUTCOMES: dict[Outcome, str] = {
 
 
 ACTIONS: dict[str, str] = {
-    "mend": later("Mend first"),
+    "mend": later("Mend"),
     "adopt": later("Adopt"),
-    "retune": later("Keep and retune"),
+    "retune": later("Retune"),
     "use_baseline": later("Use the baseline"),
-    "keep": later("Still pays"),
-    "wait": later("Not proven"),
+    "keep": later("Keep"),
+    "wait": later("Wait"),
 }
-_OPEN = {
-    "over_limit": later("Do not adopt {model} yet: it needs more capacity than there is."),
-    "running_cost": later("Do not adopt {model} yet: it may not cover its running costs."),
-    "not_comparable": later("Do not adopt {model} yet: this experiment cannot judge it."),
-    "no_interval": later("Do not adopt {model} yet: the test is too short to tell."),
-}
+Tone = Literal["good", "plain", "open", "bad"]
 
 
 def outcome_name(outcome: Outcome, say: Voice, *, incumbent: bool = False) -> str:
@@ -40,14 +35,29 @@ def outcome_name(outcome: Outcome, say: Voice, *, incumbent: bool = False) -> st
 
 
 def badge(advice: Advice, say: Voice) -> str:
-    return say(ACTIONS[advice.action])
+    if advice.action != "use_baseline":
+        return say(ACTIONS[advice.action])
+    if advice.basis == "blanket":
+        return say("Do not act") if advice.option == "flag_none" else say("Go ahead")
+    return say("Stop") if advice.basis == "incumbent" else say("Do not adopt")
 
 
-def tone(advice: Advice) -> Literal["good", "open", "bad"]:
+def stops(advice: Advice) -> bool:
+    return (advice.action, advice.basis) == ("use_baseline", "incumbent")
+
+
+def rejects(advice: Advice) -> bool:
+    """It is for a baseline because a model is no better."""
+    return advice.action == "use_baseline" and advice.basis != "blanket"
+
+
+def tone(advice: Advice) -> Tone:
     """Its colour. What needs attention is never green."""
-    if advice.action == "mend" or (advice.action == "use_baseline" and advice.basis != "blanket"):
+    if advice.action == "mend" or stops(advice):
         return "bad"
-    return "open" if advice.action == "wait" or advice.attention else "good"
+    if advice.action == "wait" or advice.attention:
+        return "open"
+    return "plain" if rejects(advice) or advice.option == "flag_none" else "good"
 
 
 def roughly(figure: Figure, say: Voice) -> tuple[str, str, str]:
@@ -68,20 +78,19 @@ def saving_in_words(verdict: Verdict, study: Study, say: Voice) -> str:
 
 
 def headline(study: Study, say: Voice) -> str:
-    """The advice in a sentence."""
+    """What to do, in a sentence."""
     advice, verdict = study.advice, study.deciding
     values = {
         "model": say.name(verdict.model or study.subject),
         "baseline": say.name(verdict.obstacle or verdict.against),
         "option": say.name(advice.option or ""),
         "against": say.name(advice.against or ""),
-        "saving": say.at_scale(roughly(advice.saving, say)[0]) if advice.saving.value is not None else "",
-        "date": say.day(date.fromisoformat(advice.since)) if advice.since else "",
+        "in_use": say.name(study.in_use or ""),
     }
-    return say(_headline(advice, verdict, study), **values)
+    return say(_headline(advice, verdict, study, say), **values)
 
 
-def _headline(advice: Advice, verdict: Verdict, study: Study) -> str:
+def _headline(advice: Advice, verdict: Verdict, study: Study, say: Voice) -> str:
     match advice.action, advice.basis:
         case "mend", "incumbent":
             return later("Look again at {model}: its figures cannot be trusted.")
@@ -89,42 +98,22 @@ def _headline(advice: Advice, verdict: Verdict, study: Study) -> str:
             return later("Keep {option} for now: the figures of {model} cannot be trusted.")
         case "mend", _:
             return later("Do not adopt {model} yet: its figures cannot be trusted.")
-        case "adopt", _ if advice.since:
-            return later("Adopt {model}: it saves about {saving}, much less than it did before {date}.")
-        case "adopt", _ if verdict.payback:
-            return later("Adopt {model}: it saves about {saving} after its running costs.")
-        case "adopt", _ if not study.assumptions.priced:
-            return later("Adopt {model}: it avoids about {saving}.")
         case "adopt", _:
-            return later("Adopt {model}: it saves about {saving}.")
+            return later("Replace {in_use} with {model}.") if study.in_use else telling(say).use
         case "retune", _ if on_gain(study.options[RETUNED].policy):
-            return later("Keep {against} and decide by expected gain: that saves about {saving}.")
+            return later("Keep {against}, and weigh each {unit} by the amount at stake.")
         case "retune", _:
-            return later("Keep {against} and move its threshold: that saves about {saving}.")
+            return later("Keep {against}, and move its threshold.")
         case "use_baseline", "blanket":
-            return later("Choose {option}: it gains about {saving} over {against}.")
-        case "use_baseline", "incumbent" if advice.since:
-            return later("Replace {model} with {option}: since {date}, that would have saved about {saving}.")
-        case "use_baseline", "incumbent" if advice.saving.proven:
-            return later("Replace {model} with {option}: that saves about {saving}.")
+            return later("Choose {option}: it pays more than {against}.")
         case "use_baseline", "incumbent":
-            return later("Replace {model} with {option}: it does no better than {baseline}.")
-        case "keep", _ if advice.since:
-            return later("Keep {model}: it still pays, but much less than it did.")
-        case "keep", _ if study.verdict.model:
-            return later("Keep {model}: it still pays, and no challenger is proven better.")
+            return later("Replace {model} with {option}.")
+        case "use_baseline", _:
+            return later("Choose {option}, not {model}.")
         case "keep", _:
             return later("Keep {model}: it still pays.")
-        case "wait", "incumbent" if advice.since:
-            return later("Look again at {model}: it used to pay, but has shown no clear gain since {date}.")
         case "wait", "incumbent":
-            return later("Look again at {model}: it is not proven that it still pays.")
+            return later("Keep {model} for now, but it is not proven that it still pays.")
         case "wait", "blanket":
-            return later("Wait: {model} is not proven better than {baseline}, and choosing whom adds nothing.")
-        case "wait", _ if advice.since:
-            return later("Do not adopt {model} yet: it has shown no clear gain since {date}.")
-    if verdict.outcome != "keep_baseline":
-        return _OPEN.get(verdict.because, later("Do not adopt {model} yet: it is not proven better than {baseline}."))
-    if verdict.because == "running_cost":
-        return later("Do not adopt {model}: it does not cover its running costs.")
-    return later("Do not adopt {model}: it does no better than {baseline}.")
+            return later("{model} is not proven better than {baseline}, and choosing whom adds nothing.")
+    return later("Do not adopt {model} yet.")

@@ -1,0 +1,85 @@
+"""The decision page's table: a few options, with their metrics and their money."""
+
+from dataclasses import dataclass
+from datetime import date
+
+from report.render.charts.plots import by_cost
+from report.render.tables import decimals
+from report.render.telling import telling
+from report.results import Study
+from report.results.scale import costs_since
+from report.words import Voice, joined
+
+
+@dataclass(frozen=True)
+class Entrant:
+    label: str
+    cells: list[str]
+    """The last is money."""
+    advised: bool
+    start: float
+    length: float
+    """Of its bar, in percent, as is `start`."""
+    needed: bool
+    """The advice names it."""
+
+
+@dataclass(frozen=True)
+class SideBySide:
+    title: str
+    scale: str
+    columns: list[str]
+    rows: list[Entrant]
+    note: str
+
+
+def side_by_side(study: Study, say: Voice, most: int = 5) -> SideBySide:
+    advice, told, costs = study.advice, telling(say), _costs(study)
+    named = [name for name in (advice.option, study.deciding.model, advice.against, study.in_use) if name in costs]
+    shown = sorted(
+        list(dict.fromkeys([*named, *_ranked(study)]))[:most], key=lambda name: (costs[name], name not in named)
+    )
+    idle = told.idle(study)
+    values = {name: costs[idle] - costs[name] if idle in costs else costs[name] for name in shown}
+    # The metrics are of the whole test, and would hide a fall.
+    metrics = {name: {} if advice.since else told.beside(study.options[name], study, say) for name in shown}
+    titles = list(dict.fromkeys(title for own in metrics.values() for title in own))
+    low, high = min(0, *values.values()), max(0, *values.values())
+    digits, unit = decimals("cost", list(values.values())), 100 / (high - low or 1)
+    rows = [
+        Entrant(
+            say("{option} (in use)", option=say.label(name)) if name == study.in_use else say.label(name),
+            [*(metrics[name].get(title, "–") for title in titles), say.cost(value, digits)],
+            name == advice.option,
+            round(unit * (min(value, 0) - low), 1),
+            round(unit * abs(value), 1),
+            name in named,
+        )
+        for name, value in values.items()
+    ]
+    options, volume = [study.options[name] for name in shown], study.assumptions.volume
+    title, scale = say("Side by side"), volume and say.rate("", volume.per).strip()
+    if advice.since:
+        title = say("Side by side, since {date}", date=say.day(date.fromisoformat(advice.since)))
+    note = joined(
+        say("Running costs are included.") if any(option.running for option in options) else None,
+        say("Work beyond a limit earns nothing.") if any(o.cost_within_limits is not None for o in options) else None,
+        say("The verdict gives each option its safety margin; this table does not.")
+        if study.deciding.because == "margin"
+        else None,
+    )
+    money = say("Net gain") if idle in costs else say("Cost") if say.priced else say.counted.capitalize()
+    return SideBySide(title, scale.capitalize() if scale else say.cases(study.rows.test), [*titles, money], rows, note)
+
+
+def _ranked(study: Study) -> list[str]:
+    """The cheapest baseline, the cheapest model, then the second of each."""
+    groups = (by_cost(study, list(group)) for group in (study.baselines, study.models))
+    ranks = {option: rank for group in groups for rank, option in enumerate(group)}
+    return sorted(ranks, key=ranks.__getitem__)
+
+
+def _costs(study: Study) -> dict[str, float]:
+    if (fallen := study.deciding.decline) and study.advice.since:
+        return {name: cost + study.options[name].running_cost for name, cost in costs_since(fallen, study).items()}
+    return {name: option.full_cost for name, option in study.options.items()}
