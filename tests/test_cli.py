@@ -88,5 +88,6 @@ def test_render_needs_only_the_build(project, tmp_path):
     project.config.unlink()
     (project.folder / "orders.csv").unlink()
     assert run("render", build, "--output", tmp_path / "again", "--format", "html").code == 0
-    assert (tmp_path / "again/report.html").read_bytes() == (build / "report.html").read_bytes()
+    link = ' · <a href="../index.html">The reports so far</a>'
+    assert (tmp_path / "again/report.html").read_text() == (build / "report.html").read_text().replace(link, "")
     assert read(build)["format"] == 2

@@ -54,5 +54,5 @@ def test_the_gate_holds_and_then_fails(tmp_path, monkeypatch):
     assert "Not met" in text
     assert [study["incumbent"]["decline"] for study in studies[:4]] == [None] * 4
     assert {study["incumbent"]["decline"]["since"] for study in studies[4:]} == {"2026-04-01"}
-    assert ["Still pays" in message["Subject"] for message in post.messages] == [True] * 4 + [False] * 2
+    assert [message["Subject"].endswith("Keep") for message in post.messages] == [True] * 4 + [False] * 2
     assert "since 1 April 2026, that would have saved" in " ".join(text.split())

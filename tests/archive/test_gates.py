@@ -107,7 +107,7 @@ def test_a_failed_gate_publishes_says_why_and_exits_3(project):
             "interval": False,
         }
     ]
-    assert "Needs attention" in (project.report / "index.html").read_text("utf-8")
+    assert "A condition is not met." in (project.report / "index.html").read_text("utf-8")
     project.verifies()
 
 

@@ -38,7 +38,14 @@ def test_a_build_killed_at_any_write_is_whole_or_absent(project):
         assert snapshot(first) == before
         assert (project.report / "latest").resolve() in project.builds()
         seen.add((len(project.builds()), frozenset(snapshot(project.report / ".draft" / "build"))))
-    drafted = ["config.toml", "predictions/returns.parquet", "tables.xlsx", "results.json", "manifest.json"]
+    drafted = [
+        "config.toml",
+        "predictions/returns.parquet",
+        "summary.md",
+        "tables.xlsx",
+        "results.json",
+        "manifest.json",
+    ]
     assert seen >= {(1, frozenset(drafted[:k])) for k in range(len(drafted) + 1)} | {(2, frozenset())}
 
 

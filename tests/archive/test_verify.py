@@ -53,7 +53,7 @@ def test_one_changed_byte_of_any_file_is_named(builds):
     files = snapshot(builds[-1])
     assert files.keys() == {
         *("report.html", "report.pdf", "summary.pdf", "tables.xlsx", "results.json", "predictions/returns.parquet"),
-        *("config.toml", "style/style.css", "manifest.json", "manifest.sha256"),
+        *("summary.md", "config.toml", "style/style.css", "manifest.json", "manifest.sha256"),
     }
     for name, content in files.items():
         for place in (0, len(content) // 2, len(content) - 1):

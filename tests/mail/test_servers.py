@@ -42,7 +42,10 @@ def test_past_the_servers_size_limit_the_summary_goes_alone(project, announced):
         assert "the summary goes alone" in project.build("--send", formats="html").err
     (message,) = post.messages
     assert not list(message.iter_attachments())
-    assert all(said in message.get_body(["plain"]).get_content() for said in ("Adopt “vendor”", "report.html"))
+    assert all(
+        said in message.get_body(["plain"]).get_content()
+        for said in ("Adopt – Act on the cases that “vendor” picks", "report.html")
+    )
 
 
 def test_a_domain_follows_idna_2008(project, post):

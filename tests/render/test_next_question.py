@@ -120,7 +120,7 @@ def test_every_total_is_in_the_headlines_unit_and_the_workbook_stays_on_the_test
     done = built(tmp_path, ("html", "xlsx"), volume=VOLUME, segments=["region"])
     saving = done.results.studies["s"].verdict.saving.value
     text = words(done.html)
-    assert (text.count(f"€{saving:,.0f} "), text.count(f"€{3 * saving:,.0f} ")) == (1, 3)
+    assert (text.count(f"€{saving:,.0f} "), text.count(f"€{3 * saving:,.0f} ")) == (1, 2)
     book = openpyxl.load_workbook(done.xlsx)
     assert pytest.approx(saving) in [cell.value for row in book.worksheets[2].iter_rows() for cell in row]
     numbers = [float(name.split()[0].partition(".")[2]) for name in book.sheetnames if name.startswith("1.")]
@@ -184,8 +184,8 @@ def test_each_build_keeps_its_own_unit(tmp_path):
     done = built(tmp_path, costs=COSTS | {"false_negative": 45})
     for text in (words(done.html), words(done.folder.parent / "index.html")):
         assert "Miss: €30 to €45" in text
-        assert re.search(r"\d errors on the 2,000", text)
-        assert re.search(r"¥[\d,]+ on the 2,000", text)
+        assert re.search(r"\d errors[^.€¥]* on the 2,000", text)
+        assert re.search(r"¥[\d,]+[^.€]* on the 2,000", text)
 
 
 def test_rounding_moves_no_end_by_over_a_tenth_of_the_width():

@@ -27,7 +27,7 @@ def mixed(tmp_path_factory):
         "kept": {"incumbent": "m", "baselines": {"m": GOOD}},
         "adopted": {"models": {"m": GOOD}},
         "gated": {"models": {"m": GOOD}, "gates": {"metrics": {"auc": {"min": 0.99}}}},
-        "leaking": {"models": {"m": {"column": "y"}}},
+        "inverted": {"models": {"m": {"column": "p", "reversed": True}}},
         "stopped": {"incumbent": "m", "baselines": {"m": BAD}},
     }
     defaults = {"kind": "classification", "data": scored(), "target": "y", "costs": COSTS}
@@ -41,7 +41,7 @@ def test_the_worst_comes_first_and_a_failed_gate_is_not_green(mixed):
     assert [(line.title, line.badge, line.tone) for line in found.lines] == [
         ("stopped", "Stop", "bad"),
         ("gated", "Adopt", "open"),
-        ("leaking", "Mend", "bad"),
+        ("inverted", "Mend", "bad"),
         ("adopted", "Adopt", "good"),
         ("kept", "Keep", "good"),
     ]
@@ -66,7 +66,7 @@ def test_a_study_takes_the_defaults_that_it_can_and_its_own_key_wins(project):
         positive = 1
         costs = { false_positive = 5, false_negative = 30 }
         models.vendor = { column = "score" }
-        gates = { advice = "adopt" }
+        gates = { advice = ["adopt", "wait"] }
         [studies.plain]
         [studies.dear]
         costs = { false_positive = 5, false_negative = 50 }

@@ -83,7 +83,7 @@ CHALLENGERS = [
     ),
     (running("not_proven", "running_cost", 250), "Wait – Do not adopt New yet. Probably better, but not proven."),
     (ruled("not_proven", "not_comparable", figure(0)), "Wait – Do not adopt New yet. This experiment cannot judge it."),
-    (HELD, "Mend – Do not adopt New yet: its figures cannot be trusted. The column refund alone gives"),
+    (HELD, "Mend – Do not adopt New yet: its figures cannot be trusted. In 40% of the test rows"),
     (
         WORSE,
         "Do not adopt – Choose BASELINE, not New. The model does no better. The model loses: €300 a day "

@@ -53,7 +53,7 @@ def workload(name: str, study: Study, say: Voice) -> Card | None:
         return None
     sizes = {key: _size(zone, say) for key, zone in zones.items() if key != "pass" and zone.share}
     if not sizes:
-        return Card(say("The work"), say("None"))
+        return Card(say("The work"), say("Nothing to do"))
     first = sizes.get("act") or sizes["review"]
     amount = say.rate(first, volume.per) if volume else first
     value = say("Act on {amount}", amount=amount) if "act" in sizes else say("Review {amount}", amount=amount)

@@ -62,9 +62,6 @@ def assumed(study: Study, say: Voice) -> str:
             else [_unpriced(study, say)]
         ),
         *_limits(study, say),
-        say("Only the {share} of the {units} that have a score are counted.", share=say.share(given.share_answered))
-        if given.volume and given.share_answered < 1
-        else None,
         None
         if given.prevalence is None
         else say(
@@ -120,6 +117,8 @@ def reservations(study: Study, say: Voice, *, about: Collection[str | None]) -> 
             told = later("{model} was saved under scikit-learn {version}, and may predict otherwise under this one.")
             sentences.append(say(told, model=say.name(name), version=option.saved_under))
     sentences += [text for tell in telling(say).reservations if (text := tell(study, say))]
+    if study.assumptions.volume and (share := study.assumptions.share_answered) < 1:
+        sentences.append(say("Only the {share} of the {units} that have a score are counted.", share=say.share(share)))
     if study.deciding.capped:
         sentences.append(say("One window saved far more than the rest. The low end counts it as the second best."))
     if study.deciding.approximate:
