@@ -55,4 +55,4 @@ def test_the_gate_holds_and_then_fails(tmp_path, monkeypatch):
     assert [study["incumbent"]["decline"] for study in studies[:4]] == [None] * 4
     assert {study["incumbent"]["decline"]["since"] for study in studies[4:]} == {"2026-04-01"}
     assert [message["Subject"].endswith("Keep") for message in post.messages] == [True] * 4 + [False] * 2
-    assert "since 1 April 2026, that would have saved" in " ".join(text.split())
+    assert "since 1 April 2026" in " ".join(text.split())

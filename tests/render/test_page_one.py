@@ -86,7 +86,7 @@ CHALLENGERS = [
     (HELD, "Mend – Do not adopt New yet: its figures cannot be trusted. In 40% of the test rows"),
     (
         WORSE,
-        "Do not adopt – Choose BASELINE, not New. The model does no better. The model loses: €300 a day "
+        "Do not adopt – Choose BASELINE, not New. The model does worse. The model loses: €300 a day "
         "(€110,000 a year, against BASELINE) Likely range: €200 to €400",
     ),
     (
@@ -104,7 +104,7 @@ INCUMBENTS = [
     (NO_CHALLENGER, PROVEN, "Keep – Keep Old: it still pays. Saves: €300", "Yes. Against BASELINE", "No other model"),
     (UNCERTAIN, PROVEN, "Keep – Keep Old: it still pays. No challenger is proven better.", "Yes.", "Not proven."),
     (WORSE, UNCERTAIN, "Wait – Keep Old for now, but it is not proven that it still pays.", "Not proven.", "No."),
-    (WORSE, WORSE, "Stop – Replace Old with BASELINE. The model does no better. The model loses: €300", "No.", "No."),
+    (WORSE, WORSE, "Stop – Replace Old with BASELINE. The model does worse. The model loses: €300", "No.", "No."),
     (NO_CHALLENGER, UNPAID, "Stop – Replace Old with BASELINE. The model does not cover", "No.", "No other model"),
 ]
 
@@ -285,7 +285,7 @@ def test_a_model_over_a_limit_is_not_drawn_or_called_cheaper_for_it(tmp_path):
 @pytest.mark.parametrize("volume", [None, {"count": 3000, "per": "month"}])
 def test_after_a_decline_the_table_is_of_the_periods_since(tmp_path, volume):
     table = scored(7200).assign(day=pd.date_range("2024-01-01", periods=360).repeat(20))
-    table["p"] = table["p"].where(table["day"] < "2024-09-01", table["noise"] / 5)
+    table["p"] = table["p"].where(table["day"] < "2024-09-01", table["p"].to_numpy()[::-1])
     keys = {"models": {}, "incumbent": "old", "baselines": {"old": {"column": "p", "threshold": 0.15}}}
     results = built(
         tmp_path, data=table, costs=COSTS, period={"column": "day"}, volume=volume, validation={"test": 1}, **keys

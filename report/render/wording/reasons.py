@@ -28,7 +28,7 @@ def reason(study: Study, say: Voice) -> str:
         case "use_baseline", "same_decisions":
             return say("The model makes the very same decisions.")
         case "use_baseline", _ if rejects(advice):
-            return say("The model does no better.")
+            return say("The model does worse.") if advice.saving.proven else say("The model does no better.")
         case "use_baseline", _ if study.verdict.model:
             return say("Choosing whom is not proven to add anything.")
         case "wait", "over_limit":
