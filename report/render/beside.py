@@ -64,7 +64,7 @@ def side_by_side(study: Study, say: Voice, most: int = 5) -> SideBySide:
     note = joined(
         say("Running costs are included.") if any(option.running for option in options) else None,
         say("Work beyond a limit earns nothing.") if any(o.cost_within_limits is not None for o in options) else None,
-        say("The verdict gives each option its safety margin; this table does not.")
+        say("The saving above is what is left once every option has a safety margin. This table has none.")
         if study.deciding.because == "margin"
         else None,
     )

@@ -58,7 +58,10 @@ def decision_page(study_id: str, study: Study, results: Results, say: Voice) -> 
         headline=headline(study, say),
         reason="" if held else joined(reason(study, say), main_cause(study, say), told.lead(study, say)),
         alerts=failures([gate for gate in results.gates if gate.study == study_id], say),
-        repairs=causes_and_remedies(study, say),
+        repairs=[
+            (cause, say("For the analyst: {remedy}", remedy=remedy))
+            for cause, remedy in causes_and_remedies(study, say)
+        ],
         cards=[] if held else list(_cards(study, say)),
         rule=joined(told.rule(used, say), _unanswered(used, say)) if used else "",
         table=None if held else side_by_side(study, say),

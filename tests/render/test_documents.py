@@ -101,7 +101,7 @@ def test_nor_in_a_crowded_report(studies, tmp_path):
 
 def test_a_loss_is_never_worded_as_a_saving(tmp_path):
     text = str(built(awkward.losing_model(), tmp_path))
-    assert "Choose “rule”, not “vendor”. The model does no better" in text
+    assert "Leave “vendor” aside, and choose “rule”. The model does worse" in text
     assert "sav" not in text.lower()
 
 

@@ -61,11 +61,11 @@ CHALLENGERS = [
     ),
     (
         ruled("not_proven", "uncertain", figure(200, -50, 450), rows_needed=10**6),
-        "Wait – Do not adopt New yet. Probably better, but not proven. Waiting is unlikely",
+        "Wait – Do not adopt New yet. Probably better, but not proven. More data is unlikely",
     ),
     (
         ruled("not_proven", "uncertain", DOUBTFUL_LOSS),
-        "Wait – Do not adopt New yet. Not ahead, though that may be bad luck. Waiting is unlikely to prove it "
+        "Wait – Do not adopt New yet. Not ahead, though that may be bad luck. More data is unlikely to prove it "
         "better. May lose: €100 a day",
     ),
     (
@@ -86,16 +86,16 @@ CHALLENGERS = [
     (HELD, "Mend – Do not adopt New yet: its figures cannot be trusted. In 40% of the test rows"),
     (
         WORSE,
-        "Do not adopt – Choose BASELINE, not New. The model does worse. The model loses: €300 a day "
+        "Do not adopt – Leave New aside, and choose BASELINE. The model does worse. The model loses: €300 a day "
         "(€110,000 a year, against BASELINE) Likely range: €200 to €400",
     ),
     (
         ruled("keep_baseline", "same_decisions", figure(0, 0, 0)),
-        "Do not adopt – Choose BASELINE, not New. The model makes the very same decisions. Saving: Nothing",
+        "Do not adopt – Leave New aside, and choose BASELINE. The model makes the very same decisions. Saving: Nothing",
     ),
     (
         UNPAID,
-        "Do not adopt – Choose BASELINE, not New. The model does not cover its running costs. The model loses: €200",
+        "Do not adopt – Leave New aside, and choose BASELINE. The model does not cover its running costs. The model loses: €200",
     ),
 ]
 # The challenger's verdict, the incumbent's, how the page starts, and how the chapter answers each of its questions.
@@ -103,7 +103,7 @@ INCUMBENTS = [
     (PROVEN, WORSE, "Adopt – Replace Old with New. Saves: €300 a day", "No. In the test, Old did worse", "Yes."),
     (NO_CHALLENGER, PROVEN, "Keep – Keep Old: it still pays. Saves: €300", "Yes. Against BASELINE", "No other model"),
     (UNCERTAIN, PROVEN, "Keep – Keep Old: it still pays. No challenger is proven better.", "Yes.", "Not proven."),
-    (WORSE, UNCERTAIN, "Wait – Keep Old for now, but it is not proven that it still pays.", "Not proven.", "No."),
+    (WORSE, UNCERTAIN, "Wait – Keep Old for now, but it is not proven better than BASELINE.", "Not proven.", "No."),
     (WORSE, WORSE, "Stop – Replace Old with BASELINE. The model does worse. The model loses: €300", "No.", "No."),
     (NO_CHALLENGER, UNPAID, "Stop – Replace Old with BASELINE. The model does not cover", "No.", "No other model"),
 ]

@@ -182,8 +182,8 @@ def _margin(option: Option, say: Voice) -> str | None:
         return None
     margin = say.number(abs(added))
     if added > 0:
-        return say("Adding a safety margin of {margin} to each prediction cost less still in the test.", margin=margin)
-    return say("Taking a safety margin of {margin} off each prediction cost less still in the test.", margin=margin)
+        return say("Adding {margin} to each prediction, as a safety margin, would save more.", margin=margin)
+    return say("Taking {margin} off each prediction, as a safety margin, would save more.", margin=margin)
 
 
 def _costs(study: Study, say: Voice) -> str:

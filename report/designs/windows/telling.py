@@ -28,7 +28,7 @@ def _weak_series(study: Study, say: Voice) -> str | None:
     if not details or not details.series_lost or study.advice.option != study.subject:
         return None
     return say(
-        "{baseline} is cheaper in {series} of the series, which hold {volume} of the volume.",
+        "It is not best everywhere: {baseline} wins in {series} of the series, with {volume} of the volume.",
         baseline=say.name(study.subject_verdict.against),
         series=whole_share(details.series_lost, say),
         volume=whole_share(details.volume_lost or 0, say),

@@ -143,9 +143,11 @@ def by_segment(study: Study, say: Voice) -> Section | None:
 
 
 def _lead(study: Study, say: Voice) -> str:
-    if study.effect and (study.effect.proven or study.effect.refuted):
-        return in_words(study, say, with_range=False)
-    return say("No effect on all {units} together is proven.")
+    if not study.effect or not (study.effect.proven or study.effect.refuted):
+        return say("It is not proven that acting changes anything on average.")
+    helps = study.effect.number * study.assumptions.costs["outcome"].mean < 0
+    in_vain = helps and study.advice.option == "flag_none"
+    return joined(in_words(study, say, with_range=False), say("That does not cover its cost.") if in_vain else None)
 
 
 def _answers(study: Study, say: Voice) -> list[tuple[str, str]]:

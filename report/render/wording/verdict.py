@@ -109,11 +109,11 @@ def _headline(advice: Advice, verdict: Verdict, study: Study, say: Voice) -> str
         case "use_baseline", "incumbent":
             return later("Replace {model} with {option}.")
         case "use_baseline", _:
-            return later("Choose {option}, not {model}.")
+            return later("Leave {model} aside, and choose {option}.")
         case "keep", _:
             return later("Keep {model}: it still pays.")
         case "wait", "incumbent":
-            return later("Keep {model} for now, but it is not proven that it still pays.")
+            return later("Keep {model} for now, but it is not proven better than {baseline}.")
         case "wait", "blanket":
             return later("{model} is not proven better than {baseline}, and choosing whom adds nothing.")
     return later("Do not adopt {model} yet.")

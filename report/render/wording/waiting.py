@@ -35,7 +35,7 @@ def how_long(verdict: Verdict, study: Study, say: Voice) -> str | None:
         if days and days <= longest:
             time = say.duration(math.ceil(round(days / DAYS[unit], 6)), unit)
             return say("About {time} more of data would tell.", time=time)
-    return say("Waiting is unlikely to prove it better.")
+    return say("More data is unlikely to prove it better.")
 
 
 def _days_per_row(study: Study) -> float | None:
