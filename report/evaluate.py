@@ -86,6 +86,7 @@ def _described(config: Settings, asked: StudyKeys, evaluation: Evaluation, trial
         covers=evaluation.covers,
         rows=evaluation.counts,
         method=evaluation.method,
+        warning=evaluation.warning(trial.policies),
         importance=importance(trial, permuted) if permuted else None,
         profile=with_shifts(evaluation.profile),
         profile_between=between_of(evaluation.profile),

@@ -7,7 +7,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, model_validator
 
 from report.cases.assemble import read_acted
 from report.cases.targets import Target
@@ -28,7 +30,7 @@ from report.deciders.number.target import NumberKeys, read_quantity
 from report.deciders.threshold.part import THRESHOLD
 from report.deciders.threshold.target import read_two_classes
 from report.designs.rows import plan as rows
-from report.designs.rows.keys import RowsKeys
+from report.designs.rows.keys import RowsKeys, TwoCounts
 from report.designs.rows.plan import ROWS
 from report.designs.windows import plan as windows
 from report.designs.windows.keys import WindowsKeys
@@ -70,6 +72,20 @@ EXPERIMENT = Kind("experiment", ROWS, THRESHOLD, RANDOMISED, _SHARED)
 
 class Classification(PreventedKeys, RowsKeys):
     kind: Literal["classification"]
+    target: Annotated[str, BeforeValidator(lambda name: name, json_schema_input_type=str | TwoCounts)]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _two_counts(cls, keys: Any) -> Any:
+        """A target of two counts is called by its positives."""
+        if not isinstance(keys, dict) or not isinstance(pair := keys.get("target"), dict):
+            return keys
+        if set(pair) != {"positive", "negative"} or keys.get("count") or keys.get("positive"):
+            raise ValueError(
+                'a target of counts is { positive = "<column>", negative = "<column>" }, with no count or positive '
+                "beside it"
+            )
+        return keys | {"target": pair["positive"], "count": pair}
 
 
 class Regression(NumberKeys, RowsKeys):

@@ -17,6 +17,8 @@ VOLUME = 1e15
 GAP = 1e18
 # Of either arm of an experiment, unless it is 0. A row counts for its inverse.
 LEAST_PROBABILITY = 1e-6
+# A table of counts is written out to so many rows. Past that, the copies of a common row are fewer and weigh more.
+WRITTEN_OUT = 2_000_000
 CLASSES = 100
 SERIES = 1_000_000
 FILLED_ROWS = 30_000_000

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from report.apply.alarms import alarms
 from report.apply.archived import Archived
-from report.apply.batches import Batched, batched
+from report.apply.batches import batched
 from report.cases.columns import mentions
 from report.cases.targets import Applying
 from report.cases.usual import spoiled
@@ -16,9 +17,12 @@ from report.choose.rules import decisions
 from report.config.model import Model
 from report.config.source import Source
 from report.core import Rows, Terms
+from report.core.combining import firsts, merged
 from report.data import Table, parse, read
 from report.data.expression import with_dates
-from report.errors import InputError, Problems, listing, suggestion
+from report.designs.rows.joining import agreeing, dealt, timelines
+from report.designs.rows.keys import SHUFFLED
+from report.errors import InputError, Problems, keyed, listing, suggestion
 from report.measure.arrays import Array, lacking
 from report.results import Advice, Policy
 
@@ -55,8 +59,15 @@ def apply(
         raise InputError(f"study {archived.name} has no option {name!r}. {suggestion(name, study.options)}")
     policy = study.options[name].policy
     # Each takes the rows that the one before gave no answer for.
-    deciders = dict(zip(terms.chain(name), _in_turn(policy), strict=True))
-    scorers = {own: archived.scorer(own, trust=trust) for own in deciders if own in terms.entries}
+    deciders, method = dict(zip(terms.chain(name), _in_turn(policy), strict=True)), study.method
+    shuffled = name.startswith(SHUFFLED) and study.options[name].source == "builtin"
+    if shuffled:
+        terms = terms.but(entries=terms.entries | {name: terms.entries[name.removeprefix(SHUFFLED)].but(fallback=None)})
+    scorers = {
+        own: archived.scorer(own.removeprefix(SHUFFLED) if shuffled else own, trust=trust)
+        for own in deciders
+        if own in terms.entries
+    }
     priced = any(
         applying.reads_costs(deciders[own], terms.entries[own].output if own in scorers else None) for own in deciders
     )
@@ -64,14 +75,15 @@ def apply(
 
     needed = [column for scorer in scorers.values() for column in _columns_of(scorer)]
     needed += _mentioned(*costs)
-    dated = [name for name, _ in mentions("time", study.method.time)]
+    dated = [name for name, _ in mentions("time", method.time)]
+    dated += [*method.case, *filter(None, (method.events.by, method.events.time) if method.events else ())]
     table = read(source, [*keep, *needed, *_mentioned(study.method.where), *_batched_by(terms), *dated]).following(
         archived.reading
     )
     table = with_dates(table, _batched_by(terms)[:1])
     notes = [f"Applying {name} of study {archived.name}, build {archived.manifest.build}."]
     notes += _doubts(study.advice, name)
-    problems, headers, outputs, amounts, held = Problems(), [], {}, {}, Batched(terms)
+    problems, headers, outputs, amounts = Problems(), [], {}, {}
     for column in keep:
         with problems.noted("keep: "):
             table.written(column)
@@ -83,9 +95,17 @@ def apply(
         with problems.noted("costs: "):
             amounts[expression] = parse(expression).numbers(table)
             _refuse(table, lacking(amounts[expression]), f"{expression!r} has no value", "Fill in its columns.")
-    with problems.noted("limits.batch: "):
-        held = batched(table, terms, archived.keys.get("limits") or {}, study.method.time)
+    with problems.noted("case: "):
+        cases = agreeing(table, method.case) if method.case else None
+    with problems.noted("events: "):
+        clocks = timelines(with_dates(table, [method.events.time]), method.events) if method.events else None
     problems.raise_any()
+    with keyed("limits.batch"):
+        each = table if cases is None else table.take(firsts(cases))
+        held = batched(each, terms, archived.keys.get("limits") or {}, method.time)
+    outputs |= {name: dealt(outputs[name], np.random.default_rng(archived.manifest.seed))} if shuffled else {}
+    if cases is not None:
+        outputs = {own: merged(output, cases, terms)[cases] for own, output in outputs.items()}
     if len(outputs) == len(deciders):
         unanswered = np.logical_and.reduce([lacking(output) for output in outputs.values()])
         remedy = "Fill it in, or give the model a fallback and build again."
@@ -94,11 +114,18 @@ def apply(
     if (odd := list(spoiled(table, needed, archived.reading.usual))) and not force:
         raise InputError(*odd, "These rows are unlike the build's. Check their units and the export, or add --force.")
     notes += [*(f"Warning: {fault}" for fault in odd), *filter(None, [held.assumed])]
-    rows = Rows(np.zeros(len(table), dtype=np.int8), outputs, amounts, batch=held.codes)
-    decided = decisions(rows, held.terms, name, policy, seed=archived.manifest.seed)
-    output = outputs.get(terms.source(name))
+    rows = Rows(np.zeros(len(table), dtype=np.int8), outputs, amounts)
+    rows = replace(rows if cases is None else rows.take(firsts(cases)), batch=held.codes)
+    if clocks and method.events:
+        decided = alarms(rows, held.terms, name, policy, *clocks, method.events.every, seed=archived.manifest.seed)
+    else:
+        decided = decisions(rows, held.terms, name, policy, seed=archived.manifest.seed)
+    output = rows.outputs.get(terms.source(name))
     columns = applying.columns(decided, None if output is None else terms.sign(name) * output, terms)
-    notes += [*_out_of_scope(table, study.method.where), *_workload(columns["decision"], terms)]
+    notes += [*_out_of_scope(table, method.where), *_workload(columns["decision"], terms)]
+    if cases is not None:
+        columns = {key: values[cases] for key, values in columns.items()}
+        notes.append(f"The {len(table):,} rows are {len(rows):,} cases, and each row has the decision on its case.")
     if table.skipped:
         notes.append(f"Blank lines were skipped: {table.skipped:,}.")
     return Applied(table, _named(headers, list(columns)), columns, notes)

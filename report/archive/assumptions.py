@@ -29,7 +29,8 @@ def faults(config: _Keys, results: Results, name: str, terms: Terms | None) -> l
     try:
         asked = config["studies"][name]
         if volume := asked.get("volume"):
-            asked = {**asked, "volume": {**volume, "count": volume["count"] * study.assumptions.share_answered}}
+            share = study.assumptions.share_answered / study.assumptions.rows_per_case
+            asked = {**asked, "volume": {**volume, "count": volume["count"] * share}}
         currency = ("currency", config.get("currency", Results.model_fields["currency"].default).upper())
         sides = {layout.RESULTS: [(*currency, results.currency), *_of_results(asked, study)]}
         if terms:
@@ -61,7 +62,8 @@ def _of_results(asked: _Keys, study: Study) -> Iterator[_Pair]:
     yield from _of_limits(asked, assumed.limits)
     yield from _of_table("limits.batch", (asked.get("limits") or {}).get("batch"), assumed.batches)
     yield from ((key, asked.get(key), getattr(assumed, key)) for key in ("prevalence", "acted", "probability"))
-    if assumed.share_answered != 1:
+    yield "weight", asked.get("weight"), study.method.weight
+    if assumed.share_answered != 1 and not (study.rows.cases or study.rows.combined or study.rows.counted):
         labelled = study.rows.total + study.rows.dropped - study.rows.dropped_for.get("target", 0)
         yield "the share answered", 1 - study.rows.dropped_for["prediction"] / labelled, assumed.share_answered
     yield "incumbent", asked.get("incumbent"), study.in_use

@@ -14,7 +14,7 @@ from report.core import Entry, Kind, Output, Rows, Terms, quantile_key
 from report.data import Table, parse
 from report.data.expression import formula_of
 from report.errors import InputError, Problems, keyed, suggestion
-from report.measure.arrays import Array, Floats, lacking
+from report.measure.arrays import Array, Floats, lacking, mean, part_of
 from report.results import Assumptions
 
 
@@ -61,7 +61,11 @@ def answered(rows: Rows, study: StudyKeys) -> float:
     """The share of the rows with an outcome that no option leaves without a decision. Nothing is saved on the rest."""
     gaps = [lacking(output) for name, output in rows.outputs.items() if not study.options[name].fallback]
     labelled = ~lacking(rows.truth)
-    return float((~np.any(gaps, axis=0))[labelled].mean()) or 1.0 if gaps and labelled.any() else 1.0
+    return (
+        mean((~np.any(gaps, axis=0))[labelled], part_of(rows.weight, labelled)) or 1.0
+        if gaps and labelled.any()
+        else 1.0
+    )
 
 
 def filtered(table: Table, where: str | None) -> Array | None:

@@ -10,7 +10,7 @@ from report.config.costs import Batch
 from report.config.study import Period
 from report.data import Table
 from report.errors import InputError
-from report.measure.arrays import Array
+from report.measure.arrays import Array, Floats
 from report.results import Batches
 from report.runtime import now
 
@@ -137,3 +137,8 @@ def batch_codes(table: Table, batch: Batch | Batches) -> Array:
         row = table.row_number(int(blank.argmax()))
         raise InputError(f"{batch.column!r} is blank in row {row}, which so belongs to no batch. Fill it in.")
     return np.unique(values, return_inverse=True)[1].astype(np.int32)
+
+
+def in_days(times: Array) -> Floats:
+    """Dates as days, and numbers as they are."""
+    return np.asarray((times - np.datetime64(0, "D")) / np.timedelta64(1, "D") if times.dtype.kind == "M" else times)

@@ -62,7 +62,8 @@ class Contrast:
         both = np.concatenate([old, new])
         both = np.where(lacking(both), -1, both.argmax(axis=1)) if both.ndim == 2 else both
         codes = np.nan_to_num(both + 1.0).astype(np.intp) if coded or both.dtype.kind != "f" else bins_of(both, _BINS)
-        return shift(codes[: len(old)], codes[len(old) :], inflation=self._inflation)
+        weights = self.before.rows.weight, self.after.rows.weight
+        return shift(codes[: len(old)], codes[len(old) :], weights, inflation=self._inflation)
 
     @cached_property
     def features(self) -> dict[str, tuple[float, float]]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from report.errors import InputError
-from report.measure.arrays import Array, Index
+from report.measure.arrays import Array, Floats, Index, part_of
 
 
 @dataclass(frozen=True)
@@ -17,13 +17,15 @@ class Layout:
     groups: Array | None = None
     times: Array | None = None
     gap: float = 0
+    weights: Floats | None = None
+    """For the fits."""
 
     def __len__(self) -> int:
         return len(self.strata)
 
     def take(self, index: Index) -> "Layout":
-        groups, times = (None if marks is None else marks[index] for marks in (self.groups, self.times))
-        return Layout(self.strata[index], groups, times, self.gap)
+        groups, times, weights = (part_of(marks, index) for marks in (self.groups, self.times, self.weights))
+        return Layout(self.strata[index], groups, times, self.gap, weights)
 
 
 @dataclass(frozen=True)

@@ -46,7 +46,7 @@ class Target(ABC):
         """With what the evaluation itself learns from the features."""
         return rows
 
-    def trained_on(self, terms: Terms, truth: Array) -> Terms:
+    def trained_on(self, terms: Terms, rows: Rows) -> Terms:
         """With what its baselines learn from all the development rows, where the oldest ones only train."""
         return terms
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Literal, cast, get_args
 
+import numpy as np
 from pydantic import ConfigDict
 
 from report.core import Kind
@@ -42,9 +43,13 @@ class Evidence:
 
     @property
     def class_sizes(self) -> dict[str, int]:
-        """The test rows of each class that is predicted, by its label."""
-        table = self.study.options[self.study.subject].confusion
-        return dict(zip(self.study.classes, (row.support for row in table.classes), strict=True)) if table else {}
+        """The test rows of each class that is predicted, by its label. They are what chance goes by."""
+        table, rows, classes = self.study.options[self.study.subject].confusion, self.trial.test, self.study.classes
+        if table is None:
+            return {}
+        own = [row.support for row in table.classes]
+        sizes = own if rows.weight is None else np.bincount(rows.truth, minlength=len(classes)).tolist()
+        return dict(zip(classes, sizes, strict=True))
 
 
 @dataclass(frozen=True)
@@ -135,6 +140,8 @@ class Check(Measured):
 
 def config_line(key: str, value: object) -> str:
     """For a remedy. JSON's texts and lists are TOML's too."""
+    if isinstance(value, dict):
+        return f"{key} = {{ {', '.join(config_line(*item) for item in value.items())} }}"
     return f"{key} = {json.dumps(value, ensure_ascii=False)}"
 
 

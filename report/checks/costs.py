@@ -100,7 +100,7 @@ class RowsDropped(Check):
     @classmethod
     def run(cls, evidence: Evidence) -> Finding:
         rows = evidence.study.rows
-        share = rows.dropped / (rows.dropped + rows.total)
+        share = rows.dropped / (rows.dropped + (rows.combined or rows.total))
         return cls(rows=rows.dropped, share=share, harder=rows.harder).warns_if(rows.dropped)
 
     def tell(self, study: Study, say: Voice) -> FindingText:

@@ -117,7 +117,7 @@ def _shifts(contrast: Contrast, *, has_rate: bool) -> Iterator[tuple[ShiftedColu
     before, after = contrast.before.rows, contrast.after.rows
     psi, chance = contrast.compared(before.truth, after.truth)
     if has_rate:
-        old, new = float(before.truth.mean()), float(after.truth.mean())
+        old, new = before.mean(before.truth), after.mean(after.truth)
         yield ShiftedColumn(role="target", name="", psi=psi, before=old, after=new), chance
     else:
         yield ShiftedColumn(role="target", name="", psi=psi), chance

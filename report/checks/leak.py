@@ -266,7 +266,7 @@ def _always_right(evidence: Evidence) -> Iterator[PerfectFit]:
         if (
             "accuracy" in bars
             and isinstance(reviewed, int)
-            and reviewed > (1 - _PERFECT_ACCURACY) * len(evidence.trial.test)
+            and reviewed > (1 - _PERFECT_ACCURACY) * evidence.trial.test.cases
         ):
             continue
         # An easy problem can be flawless on a small test set by luck, but hardly on the folds too.

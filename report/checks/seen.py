@@ -105,7 +105,7 @@ def _placements(scores: Array, positive: Array) -> Floats:
 
 def _too_sharp(evidence: Evidence) -> Iterator[tuple[Seen, bool]]:
     terms, sample = evidence.trial.terms, evidence.evaluation.profile.sample.rows
-    if len(terms.classes) != 2 or not terms.kind.classifies or terms.prevalence or terms.acted:
+    if len(terms.classes) != 2 or not terms.kind.classifies or sample.weight is not None or terms.acted:
         return
     for name in filter(terms.gives_probabilities, sample.outputs):
         rows = terms.answered(name, sample)

@@ -7,7 +7,7 @@ import numpy as np
 from report.choose.limits import over_limit, rows_behind, thinned_to_fit
 from report.choose.rules import ledger, priceable, wished, without_margin
 from report.core import RETUNED, Ledger, Predictions, Rows, Terms
-from report.measure.prices import PASS, REVIEW, prevalence_weights
+from report.measure.prices import PASS, REVIEW
 from report.results import Choice, Policy
 
 
@@ -35,7 +35,7 @@ def _choice(rows: Rows, terms: Terms, *, tune: bool) -> Choice:
         return (
             not priceable(own, rows, terms),
             over_limit(own, rows, terms),
-            own.total / len(rows) + terms.mean_running(name, rows),
+            own.total / rows.cases + terms.mean_running(name, rows),
         )
 
     return Choice(policies=policies, model=min(terms.models, key=rank, default=None))
@@ -65,7 +65,7 @@ def applied(predictions: Predictions, choices: Choices, name: str | None, *, wit
     def part(rows: Rows, choice: Choice) -> Ledger:
         option = name or choice.model
         assert option is not None
-        return ledger(rows, terms, option, choice.policies[option], test, with_margin=with_margin)
+        return ledger(rows, terms, option, choice.policies[option], with_margin=with_margin)
 
     if not choices.outer:
         return part(test, choices.final)
@@ -98,20 +98,16 @@ def _policies(rows: Rows, terms: Terms, *, tune: bool) -> dict[str, Policy]:
 
 
 def left_to(rows: Rows, terms: Terms, name: str, fallback: Policy | None) -> tuple[Rows, Terms]:
-    """The rows that an option answers, with the prevalence and the limits that hold among them."""
+    """The rows that an option answers, with the limits that hold among them."""
     gaps = terms.gaps(name, rows)
     if gaps is None or fallback is None:
         return rows, terms
     if gaps.all():  # Labels or numbers. With no error to learn from, it is taken at its word.
         return replace(rows, outputs={name: rows.truth}), terms
-    own, by_class = rows.take(~gaps), prevalence_weights(rows.truth, terms.prevalence)
-    weights = np.ones(len(rows)) if by_class is None else by_class[rows.truth]
-    answered, used = weights[~gaps].sum(), {"flagged": 0.0, "reviewed": 0.0}
+    own, used = rows.take(~gaps), {"flagged": 0.0, "reviewed": 0.0}
     if terms.limits and not terms.batches:
-        theirs = wished(rows.take(gaps), terms, terms.chain(name)[1], fallback)
-        by_action = weights[gaps] @ theirs.mixes[theirs.codes]
+        theirs = wished(left := rows.take(gaps), terms, terms.chain(name)[1], fallback)
+        by_action = np.bincount(theirs.codes, left.weight, len(theirs.mixes)) @ theirs.mixes
         used = {"flagged": by_action.sum() - by_action[PASS], "reviewed": by_action[REVIEW]}
-    limits = {k: float(np.clip((share * len(rows) - used[k]) / answered, 0, 1)) for k, share in terms.limits.items()}
-    weighted = terms.prevalence and own.truth.min() < own.truth.max()
-    prevalence = float(weights[~gaps] @ own.truth / answered) if weighted else None
-    return own, terms.but(limits=limits, prevalence=prevalence)
+    limits = {k: float(np.clip((share * rows.cases - used[k]) / own.cases, 0, 1)) for k, share in terms.limits.items()}
+    return own, terms.but(limits=limits)

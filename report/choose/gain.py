@@ -49,19 +49,20 @@ def decide(ranks: Ranks, policy: ByGain) -> Decisions:
     return Decisions(lookup[codes], distinct, ranks)
 
 
-def within(room: Room, ranks: Ranks, weights: Floats) -> ByGain:
+def within(room: Room, ranks: Ranks, weights: Floats | None) -> ByGain:
     """The lowest thresholds that keep the rows, weighted so, within the room. They read no outcome."""
-    some = evenly(len(weights), _MOST_ROWS)
-    ranks, weights = replace(ranks, act=ranks.act[some], review=ranks.review[some]), weights[some] / weights[some].sum()
+    some = evenly(len(ranks.act), _MOST_ROWS)
+    each = np.ones(len(some)) if weights is None else weights[some]
+    ranks, shares = replace(ranks, act=ranks.act[some], review=ranks.review[some]), each / each.sum()
 
     def thresholds(review_price: float) -> tuple[float, float]:
         best = np.maximum(ranks.act, ranks.review - review_price)
-        place = np.quantile(-best, min(room.flagged + 1e-9, 1), weights=weights, method="inverted_cdf")
+        place = np.quantile(-best, min(room.flagged + 1e-9, 1), weights=shares, method="inverted_cdf")
         high = max(-float(place), 0.0) if room.flagged < 1 else 0.0
         return high + review_price, high
 
     def used(cuts: tuple[float, float], leaning: float = -1) -> Floats:
-        by_action = np.bincount(_actions(ranks, *cuts, leaning), weights, 3)
+        by_action = np.bincount(_actions(ranks, *cuts, leaning), shares, 3)
         return np.array([1 - by_action[PASS], by_action[REVIEW]])
 
     limits = np.array([room.flagged, room.reviewed]) + 1e-12
@@ -78,7 +79,7 @@ def within(room: Room, ranks: Ranks, weights: Floats) -> ByGain:
     # The printed thresholds serve unless many rows share the last gain, as they do where there are few prices.
     if (used(printed) <= limits).all() and (
         not any(cut for cut in cuts if cut < np.inf)
-        or (np.minimum(with_ties, limits) - used(printed) <= np.maximum(0.01 * limits, 2 * weights.max())).all()
+        or (np.minimum(with_ties, limits) - used(printed) <= np.maximum(0.01 * limits, 2 * shares.max())).all()
     ):
         cuts = printed
     elif (more := with_ties > sure).any():

@@ -3,7 +3,7 @@
 import numpy as np
 
 from report.core import Ledger, Predictions, Rows, Terms
-from report.measure.arrays import Array, Floats
+from report.measure.arrays import Array, Floats, weighed
 from report.measure.decisions import ClassLedger, Decisions, Ranks
 from report.measure.evidence import LEVEL, above
 from report.measure.intervals import design_effect
@@ -24,19 +24,19 @@ def _limited(decisions: ClassLedger) -> tuple[tuple[int, ...], tuple[int]]:
 
 
 def shares(decisions: ClassLedger) -> tuple[float, float]:
-    """The shares flagged and reviewed, at the real prevalence."""
+    """The shares of the cases that are flagged and reviewed."""
     by_action = decisions.weighted_counts.sum(axis=0)
     (flagged, (review,)), total = _limited(decisions), by_action.sum()
     return float(1 - np.delete(by_action, flagged).sum() / total), float(by_action[review] / total)
 
 
-def rows_behind(policy: Policy, predictions: Predictions) -> int:
-    """The number of rows on which a policy was fitted to the limits; 0 if it was not."""
+def rows_behind(policy: Policy, predictions: Predictions) -> float:
+    """The number of cases on which a policy was fitted to the limits; 0 if it was not."""
     fitted = policy.origin == "tuned" or policy.thinning is not None
-    return len(predictions.tuning) // predictions.tuning_repeats if fitted else 0
+    return predictions.tuning.cases / predictions.tuning_repeats if fitted else 0
 
 
-def over_limit(decisions: Ledger, rows: Rows, terms: Terms, *, tuned_rows: int = 0) -> bool:
+def over_limit(decisions: Ledger, rows: Rows, terms: Terms, *, tuned_rows: float = 0) -> bool:
     """Whether a limit is passed beyond chance. A policy tuned up to a limit carries the chance of its own rows too."""
     if not terms.limits or terms.batches:
         return False
@@ -45,8 +45,8 @@ def over_limit(decisions: Ledger, rows: Rows, terms: Terms, *, tuned_rows: int =
         limit = dict[str, float](terms.limits.items()).get(key, 1.0)
         if share <= limit + 1e-12:
             continue
-        inflation = 1.0 if rows.group is None else design_effect(decisions.chance_of(*actions), rows.group)
-        variance = limit * (1 - limit) * inflation * (1 / len(rows) + (1 / tuned_rows if tuned_rows else 0))
+        inflation = design_effect(decisions.chance_of(*actions), rows.group, rows.weight)
+        variance = limit * (1 - limit) * inflation * (1 / rows.cases + (1 / tuned_rows if tuned_rows else 0))
         if not variance or above((share - limit) / variance**0.5) < LEVEL:
             return True
     return False
@@ -85,7 +85,7 @@ def rationed(decided: Decisions, rows: Rows, terms: Terms, lots: Array | None = 
     if terms.batches is None or rows.batch is None:
         return decided
     batch = rows.batch if rows.repeat is None else rows.batch.astype(np.int64) * terms.repeats + rows.repeat
-    sizes, counts = np.bincount(batch), terms.batches.counts
+    sizes, counts = np.bincount(batch, rows.weight), terms.batches.counts
     alike = np.broadcast_to(0.0, len(rows))
     ranks = decided.ranks or Ranks(alike, alike)
 
@@ -99,10 +99,11 @@ def rationed(decided: Decisions, rows: Rows, terms: Terms, lots: Array | None = 
     if "reviewed" in terms.limits:
         # On the gain, a row that finds no reviewer is acted on if that pays.
         instead = np.maximum(ranks.act, 0) if ranks.are_gains else np.zeros(len(rows))
-        taken = review * _taken(review, ranks.review - instead, batch, places("reviewed"), lots)
+        taken = review * _taken(weighed(review, rows.weight), ranks.review - instead, batch, places("reviewed"), lots)
         review, act = taken, act + (review - taken) * (instead > 0)
     if "flagged" in terms.limits:
-        kept = _taken(review + act, np.where(review > 0, ranks.review, ranks.act), batch, places("flagged"), lots)
+        wanted = weighed(review + act, rows.weight)
+        kept = _taken(wanted, np.where(review > 0, ranks.review, ranks.act), batch, places("flagged"), lots)
         review, act = review * kept, act * kept
     pairs, codes = np.unique(review + 1j * act, return_inverse=True)
     mixes = np.column_stack([1 - pairs.real - pairs.imag, pairs.real, pairs.imag])

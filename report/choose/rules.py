@@ -46,9 +46,7 @@ def priceable(own: Ledger, rows: Rows, terms: Terms) -> bool:
     return barred is None or not (barred & (own.decided.mixes[own.decided.codes] > 0)).any()
 
 
-def ledger(
-    rows: Rows, terms: Terms, name: str, policy: Policy, whole: Rows | None = None, *, with_margin: bool = False
-) -> Ledger:
+def ledger(rows: Rows, terms: Terms, name: str, policy: Policy, *, with_margin: bool = False) -> Ledger:
     """An option's decisions, priced."""
     policy = policy if with_margin else without_margin(policy)
-    return terms.kind.outcomes.price(decisions(rows, terms, name, policy), rows, terms, whole)
+    return terms.kind.outcomes.price(decisions(rows, terms, name, policy), rows, terms)

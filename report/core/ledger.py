@@ -8,7 +8,7 @@ from typing import Any, Protocol, Self
 import numpy as np
 
 from report.measure.arrays import Array, Floats, Index
-from report.measure.intervals import RUNS, Interval, Stratum, dirichlet, jackknife, runs_of
+from report.measure.intervals import RUNS, Interval, Stratum, dirichlet, jackknife, levelled, runs_of
 from report.results import Figure
 
 
@@ -24,7 +24,8 @@ class Ledger(Protocol):
     @property
     def total(self) -> float: ...
 
-    def row_costs(self) -> Floats: ...
+    def row_costs(self) -> Floats:
+        """With the rows' weights, so that they add up to the total."""
 
     def take(self, index: Index) -> Self: ...
 
@@ -47,6 +48,7 @@ class Chance:
 
     groups: Array | None = None
     times: Array | None = None
+    weights: Floats | None = None
 
     def take(self, index: Index) -> Self:
         return replace(
@@ -86,7 +88,7 @@ class Chance:
         found = [dirichlet(model.saved_over(baseline), level)]
         if self.groups is None and self.runs is None and not model.continuous:
             return found[0]
-        saved = baseline.row_costs() - model.row_costs()
+        saved = levelled(baseline.row_costs() - model.row_costs(), self.weights)
         if self.groups is not None or model.continuous:
             if (other := jackknife(saved, self.groups, level)) is None:
                 return None

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from report.measure.arrays import Array, Floats, Index
+from report.measure.arrays import Array, Floats, Index, mean, weighed
 from report.results import Price, Span
 from report.results.base import Moment
 
@@ -26,6 +26,8 @@ class Rows:
     segments: dict[str, Array] = field(default_factory=dict)
     quantiles: dict[str, Floats] = field(default_factory=dict)
     """By `quantile_key`."""
+    weight: Floats | None = None
+    """The cases that each row stands for. Every total, count and metric is weighted; chance goes by the rows."""
     line: Array | None = None
     """With a cost formula: the row's number in its file, for the message where that is not finite."""
     outer: Array | None = None
@@ -48,6 +50,14 @@ class Rows:
 
     def __len__(self) -> int:
         return len(self.truth)
+
+    @property
+    def cases(self) -> float:
+        return len(self) if self.weight is None else float(self.weight.sum())
+
+    def mean(self, values: Any) -> float:
+        """Of a value for each row, or of one for all."""
+        return mean(values, self.weight)
 
     def take(self, index: Index) -> "Rows":
         return _combined([self], lambda columns: columns[0][index])
@@ -90,3 +100,12 @@ def moment(time: Any) -> Moment:
 
 def span(times: Array | None) -> Span | None:
     return None if times is None or not len(times) else Span(first=moment(times.min()), last=moment(times.max()))
+
+
+def at_prevalence(rows: Rows, prevalence: float | None) -> Rows:
+    """Weighted to give the positives their real share, among as many cases as before."""
+    if prevalence is None or not len(rows):
+        return rows
+    observed = rows.mean(rows.truth)
+    by_class = np.array([(1 - prevalence) / (1 - observed), prevalence / observed]) if 0 < observed < 1 else np.ones(2)
+    return replace(rows, weight=weighed(by_class[rows.truth], rows.weight))

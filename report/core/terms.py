@@ -53,8 +53,8 @@ class Decider(Part):
     """Of the options and the built-in baselines. The flag says whether the rows are for development."""
     decide: Callable[[Rows, "Terms", str, Any], Any]
     """An option's decisions under its policy. It reads no truth, so it serves new rows too."""
-    price: Callable[[Any, Rows, "Terms", Rows | None], Ledger]
-    """Decisions against each row's truth. Rows that are a part of the last argument are weighted as it is."""
+    price: Callable[[Any, Rows, "Terms"], Ledger]
+    """Decisions against each row's truth."""
     on_truth: tuple[object, ...] = ()
     """What it offers only where the outcomes are observed."""
     acts: bool = False
@@ -62,8 +62,8 @@ class Decider(Part):
     classifies: bool = False
 
 
-def _against_the_truth(decided: Any, rows: Rows, terms: "Terms", whole: Rows | None) -> Ledger:
-    return terms.kind.decider.price(decided, rows, terms, whole)
+def _against_the_truth(decided: Any, rows: Rows, terms: "Terms") -> Ledger:
+    return terms.kind.decider.price(decided, rows, terms)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,7 +72,7 @@ class Outcomes(Part):
 
     observed: bool = True
     """A row's truth tells what every decision on it would have cost."""
-    price: Callable[[Any, Rows, "Terms", Rows | None], Ledger] = _against_the_truth
+    price: Callable[[Any, Rows, "Terms"], Ledger] = _against_the_truth
     hidden: Callable[[Rows, "Terms"], Prevented | None] = lambda *_: None
     """The positives that the record lacks."""
     barred: Callable[[Rows], Array | None] = lambda _: None
@@ -169,6 +169,8 @@ class Terms(Assumptions):
     """The first days of the periods that are cut short."""
     pending: dict[str, int] = {}
     """By the first day of their period, the rows that were left out since their outcome is not yet known."""
+    levels: list[str] = []
+    """The columns that tell a forecast's series apart, where there are several."""
     window_starts: list[float] = []
     """Of a forecast's windows, in horizons."""
 
@@ -220,15 +222,17 @@ class Terms(Assumptions):
         if entry is None:
             return 0.0, 0.0
         fixed, theirs = self.running(entry.fallback, rows) if entry.fallback else (0.0, 0.0)
-        own, gaps = rows.amount(entry.per_row), self.gaps(name, rows) if np.any(theirs) else None
+        own = rows.amount(entry.per_row)
+        own = own if self.rows_per_case == 1 else own * self.rows_per_case
+        gaps = self.gaps(name, rows) if np.any(theirs) else None
         return entry.overhead + fixed, own if gaps is None else own + gaps * theirs
 
     def mean_running(self, name: str, rows: Rows) -> float:
         fixed, own = self.running(name, rows)
-        return fixed + float(np.mean(own))
+        return fixed + rows.mean(own)
 
     def under(self, assumed: Assumptions) -> "Terms":
-        return self.but(**{key: getattr(assumed, key) for key in Assumptions.model_fields})
+        return self.but(**{key: getattr(assumed, key) for key in Assumptions.model_fields.keys() - {"rows_per_case"}})
 
     def in_scenario(self, name: str, payers: Collection[str] = ()) -> "Terms":
         """`payers` are the options that bear its extra cost."""

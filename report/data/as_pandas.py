@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +23,13 @@ class Part:
     rows: int
     native: Native | None
     empty_rows: bool
+
+    def doubled(self) -> "Part":
+        def native(at: int) -> "pd.Series[Any] | None":
+            own = self.native(at) if self.native else None
+            return None if own is None else own.repeat(2)
+
+        return replace(self, rows=2 * self.rows, native=native)
 
 
 def read_again(parts: Sequence[Part], name: str, cells: pa.ChunkedArray, options: dict[str, Any]) -> "pd.Series[Any]":

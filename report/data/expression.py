@@ -362,3 +362,16 @@ def formula_of(text: str) -> Formula:
     if "predicted" not in columns_of(root):
         raise InputError(f"{text!r} is the same for every option. Write it with the words actual and predicted.")
     return Formula(root, parts)
+
+
+def column_or(table: Table, text: str) -> np.ndarray:
+    """Numbers. A text that is a header is that column, and any other is an expression."""
+    try:
+        header = table.resolve(text)
+    except InputError as unknown:
+        try:
+            expression = parse(text)
+        except InputError:
+            raise unknown from None
+        return expression.numbers(table)
+    return table.numbers(header)

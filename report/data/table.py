@@ -1,7 +1,8 @@
 """The table that the rest of the program sees."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, NoReturn
 
@@ -81,6 +82,14 @@ class Table:
             raise InputError(f"column {name!r} could be any of {listing(alike)}. Spell it exactly.")
         raise InputError(f"column {name!r} is not in {self.inputs[0].name}. {suggestion(name, self.names)}")
 
+    def headers(self, names: Iterable[str]) -> set[str]:
+        """Of those that exist. Whoever reads the others names the fault."""
+        found = set()
+        for name in names:
+            with suppress(InputError):
+                found.add(self.resolve(name))
+        return found
+
     def take(self, rows: Any) -> "Table":
         """The rows that a mask or an array of positions selects."""
         rows = np.asarray(rows)
@@ -96,7 +105,15 @@ class Table:
     def with_column(self, name: str, cells: pa.Array) -> "Table":
         """`cells` are for all of the source's rows."""
         columns = self._cells | {tidy(name): pa.chunked_array([cells])}
-        return replace(self, names=(*self.names, tidy(name)), _cells=columns)
+        return replace(self, names=tuple(dict.fromkeys((*self.names, tidy(name)))), _cells=columns)
+
+    def doubled(self) -> "Table":
+        """With each of the source's rows twice running."""
+        twice = np.arange(len(self.whole())).repeat(2)
+        cells = {name: own if isinstance(own, str) else own.take(twice) for name, own in self._cells.items()}
+        rows = None if self._rows is None else (2 * self._rows[:, None] + [0, 1]).ravel()
+        numbers, parts = [np.repeat(own, 2) for own in self._row_numbers], [part.doubled() for part in self._parts]
+        return Table(self.names, self.inputs, self.skipped, cells, numbers, self._conventions, self._notes, parts, rows)
 
     def whole(self) -> "Table":
         """Undo every `take`."""
@@ -142,6 +159,10 @@ class Table:
     def row_number(self, position: int) -> int:
         """The row as a spreadsheet numbers it, in the file that it came from."""
         return self._locate(self._origin(position))[1]
+
+    def sources(self) -> np.ndarray:
+        """Each row's position among the source's."""
+        return np.arange(len(self)) if self._rows is None else self._rows
 
     def row_numbers(self) -> np.ndarray:
         return self._select(np.concatenate([np.asarray(numbers) for numbers in self._row_numbers]))

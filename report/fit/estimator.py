@@ -1,5 +1,6 @@
 """Fitting one estimator once, reading its output, and what is kept of the fit."""
 
+import inspect
 import pickle
 import random
 import warnings
@@ -18,8 +19,8 @@ from report.data.numerals import widened
 from report.data.spelling import header_key, tidy
 from report.errors import InputError
 from report.fit.recipes import Recipe, blamed, is_booster
-from report.measure.arrays import Array, sample
-from report.measure.ranking import Ranking, log_loss
+from report.measure.arrays import Array, mean, sample
+from report.measure.ranking import Ranking, log_losses
 
 SEARCH_FOLDS = 3
 
@@ -103,23 +104,35 @@ def fit(recipe: Recipe, frame: pd.DataFrame, truth: Array, layout: Layout) -> tu
             f"{recipe.key}: a fold leaves it {len(truth):,} rows to learn from{alike}. "
             "Use fewer folds, a smaller gap or more rows."
         )
+    taker = None if layout.weights is None else weight_parameter(estimator)
+    if layout.weights is not None and taker is None:
+        warnings.warn("it takes no sample_weight, so it learns from the rows as they are.", stacklevel=1)
     if recipe.preprocess:
         prepare = preprocessing(frame, classes=len(recipe.classes), seed=recipe.seed)
         estimator, prefix = Pipeline([("prepare", prepare), ("model", estimator)]), "model__"
+    weighted = {prefix + taker: layout.weights} if taker else {}
     if recipe.classes:
         estimator, prefix = Coded(estimator, recipe.classes), f"estimator__{prefix}"
     frame, target = as_expected(recipe, estimator, frame), truth.astype(np.int64 if recipe.classes else float)
     if not recipe.search:
-        estimator.fit(frame, target)
+        estimator.fit(frame, target, **weighted)
         return estimator, {}
     search = GridSearchCV(
         estimator,
         {prefix + name: values for name, values in recipe.search.items()},
-        scoring=partial(_score, recipe),
+        scoring=partial(_score, recipe, None if layout.weights is None else pd.Series(layout.weights, frame.index)),
         cv=_search_folds(recipe, truth, layout),
         error_score="raise",
-    ).fit(frame, target)
+    ).fit(frame, target, **weighted)
     return search.best_estimator_, {name.removeprefix(prefix): value for name, value in search.best_params_.items()}
+
+
+def weight_parameter(estimator: Any) -> str | None:
+    """Under which its `fit` takes the rows' weights. A pipeline hands them to its last step."""
+    if steps := getattr(estimator, "steps", None):
+        inner = weight_parameter(steps[-1][1])
+        return inner and f"{steps[-1][0]}__{inner}"
+    return "sample_weight" if "sample_weight" in inspect.signature(estimator.fit).parameters else None
 
 
 def _search_folds(recipe: Recipe, truth: Array, layout: Layout) -> list[tuple[Array, Array]]:
@@ -137,16 +150,21 @@ def _search_folds(recipe: Recipe, truth: Array, layout: Layout) -> list[tuple[Ar
     return usable
 
 
-def _score(recipe: Recipe, estimator: Any, frame: pd.DataFrame, truth: Array) -> float:
+def _score(
+    recipe: Recipe, by_row: "pd.Series[float] | None", estimator: Any, frame: pd.DataFrame, truth: Array
+) -> float:
     """Free of costs, so that new costs never force a refit."""
-    output = predict(recipe, estimator, frame)
+    output, weights = (
+        predict(recipe, estimator, frame),
+        None if by_row is None else np.asarray(by_row[frame.index], float),
+    )
     if not recipe.classes:
-        return -float(np.abs(output - truth).mean())
+        return -mean(np.abs(output - truth), weights)
     if len(recipe.classes) == 2:
-        return Ranking.of(output, truth).auc
+        return Ranking.of(output, truth, weights).auc
     if recipe.output == "probability":
-        return -log_loss(output[np.arange(len(truth)), truth])
-    return float(np.mean((output if output.ndim == 1 else output.argmax(axis=1)) == truth))
+        return -mean(log_losses(output[np.arange(len(truth)), truth]), weights)
+    return mean((output if output.ndim == 1 else output.argmax(axis=1)) == truth, weights)
 
 
 def names_for(recipe: Recipe, headers: Sequence[str]) -> dict[str, str]:
@@ -233,7 +251,7 @@ class FoldFit:
     pickled: bytes
     frame: pd.DataFrame
     positions: Array
-    """Of those rows, in `Predictions.tuning`."""
+    """Of those rows' cases, in `Predictions.tuning`."""
 
 
 def training_sample(train: Array) -> Array:

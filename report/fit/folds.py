@@ -11,6 +11,7 @@ import pandas as pd
 
 from report.cases.split import Layout, Split, fenced
 from report.core import Predictions, Rows, Terms, concatenate
+from report.core.combining import CASE, numbered, whole_cases
 from report.fit.estimator import (
     IMPORTANCE_ROWS,
     KEPT_FOLDS,
@@ -26,7 +27,7 @@ from report.fit.estimator import (
 from report.fit.recipes import Recipe
 from report.fit.refit import Refitted, refitted
 from report.fit.runner import Job, Runner
-from report.measure.arrays import Array, evenly
+from report.measure.arrays import Array
 
 
 @dataclass(frozen=True)
@@ -183,14 +184,20 @@ def _fold_fits(dataset: Dataset, predictions: Predictions, done: list[tuple[Job,
     )
     parts = tuning.outer if predictions.crossed else tuning.fold
     assert parts is not None
+    cases = numbered(tuning[CASE][: len(sources)]) if CASE in tuning.own else None
     usable = np.flatnonzero(parts[: len(sources)] < KEPT_FOLDS)
-    usable = usable[evenly(len(usable), IMPORTANCE_ROWS)]
+    usable = whole_cases(usable, cases, IMPORTANCE_ROWS)
     fold_fits: dict[str, list[FoldFit]] = {}
     for job, outcome in kept:
         positions = usable[parts[usable] == job.where[-1]] if job.where else usable
         frame = dataset.frame_for(job).iloc[sources[positions]]
         if len(positions):
             fold_fits.setdefault(job.name, []).append(
-                FoldFit(job.recipe, outcome.pickled or job.recipe.pickled, frame, positions)
+                FoldFit(
+                    job.recipe,
+                    outcome.pickled or job.recipe.pickled,
+                    frame,
+                    positions if cases is None else cases[positions],
+                )
             )
     return fold_fits

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from report.cases.columns import Features
+from report.cases.miscounted import Miscounted
 from report.cases.profile import Profile
 from report.cases.targets import Target
 from report.config.study import StudyKeys
@@ -21,6 +22,7 @@ from report.fit.refit import Refitted
 from report.fit.runner import Runner
 from report.measure.arrays import Array
 from report.results import ForecastFrame, Input, Method, Reading, RowCounts, Span, UnknownValues
+from report.results.policy import Policy
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +37,7 @@ class Cases:
     recipes: dict[str, Recipe]
     saved: dict[str, Handed]
     segments: dict[str, pd.Series]
+    miscounted: Miscounted | None = None
 
     def evaluated(self) -> dict[str, Any]:
         """The fields of an `Evaluation` that no fit changes."""
@@ -44,6 +47,7 @@ class Cases:
             "recipes": self.recipes,
             "unknown": unknown_values(self.saved),
             "features": self.features.of,
+            "miscounted": self.miscounted,
         }
 
 
@@ -85,6 +89,9 @@ class Evaluation:
     """The AUC that the columns which no option predicts with reach out of fold, where there are any."""
     refitted: dict[str, Refitted] = field(default_factory=dict)
     """For each saved model that can be copied and fitted here."""
+    warning: Callable[[Mapping[str, Policy]], dict[str, float]] = lambda _: {}
+    """How long before the end of an event each option raises its alarm."""
+    miscounted: Miscounted | None = None
 
 
 @dataclass(frozen=True)

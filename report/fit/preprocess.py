@@ -83,7 +83,7 @@ class Coded(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def __init__(self, estimator: Any, classes: tuple[str, ...]) -> None:
         self.estimator, self.classes = estimator, classes
 
-    def fit(self, frame: Any, truth: Array) -> Self:
+    def fit(self, frame: Any, truth: Array, **weights: Floats) -> Self:
         self.classes_, unbroken = np.unique(truth, return_inverse=True)
         estimator, present = deepcopy(self.estimator), self.classes_.tolist()
         params, changes = estimator.get_params(deep=True), dict[str, Any]()
@@ -98,7 +98,7 @@ class Coded(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 with suppress(InputError, ValueError):  # It means something else, or the estimator will say so.
                     changes[name] = present.index(class_codes([value], self.classes)[0])
         self.estimator_ = estimator.set_params(**changes) if changes else estimator
-        self.estimator_.fit(frame, unbroken)
+        self.estimator_.fit(frame, unbroken, **weights)
         return self
 
     def predict(self, frame: Any) -> Array:

@@ -6,8 +6,6 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from report.config.model import Model
 from report.config.report import Settings, home
 from report.config.secrets import masked
@@ -37,12 +35,16 @@ def setting_of(asked: StudyKeys, evaluation: Evaluation, past: Sequence[Study] =
 def _looks_again(asked: StudyKeys, evaluation: Evaluation, past: Sequence[Study]) -> bool:
     """Whether the question is one that a schedule asks again and again, of more rows each time."""
     test, design = evaluation.predictions.test, evaluation.predictions.terms.kind.design
-    grew = any(old.rows.test < len(test) and old.method.split == evaluation.method.split for old in past)
+    grew = any(old.rows.test < evaluation.counts.test and old.method.split == evaluation.method.split for old in past)
     return design.separate and bool(asked.periods or (asked.incumbent and test.time is not None) or grew)
 
 
 def _about(asked: StudyKeys, evaluation: Evaluation) -> dict[str, About]:
+    entries = evaluation.predictions.terms.entries
     built_in = {name: About(source="builtin", fallback_rows=rows) for name, rows in evaluation.fallback_rows.items()}
+    built_in |= {
+        name: About(source="builtin", reversed=own.reversed) for name, own in entries.items() if name not in built_in
+    }
     if asked.incumbent:
         running = _running(asked.incumbent, asked.options[asked.incumbent], evaluation)
         built_in[RETUNED] = About(source="builtin", running=running, reversed=asked.options[asked.incumbent].reversed)
@@ -67,13 +69,13 @@ def _running(name: str, model: Model, evaluation: Evaluation) -> Running | None:
     if model.running_cost is None:
         return None
     amount, test = model.running_cost.amount, evaluation.predictions.test
-    entry = evaluation.predictions.terms.entries[name]
-    per_row = entry.overhead + float(np.mean(test.amount(entry.per_row)))
+    terms = evaluation.predictions.terms
+    per_row = terms.entries[name].overhead + terms.rows_per_case * test.mean(test.amount(terms.entries[name].per_row))
     return Running(
-        amount=per_row if isinstance(amount, str) else amount,
+        amount=per_row / terms.rows_per_case if isinstance(amount, str) else amount,
         per=model.running_cost.per,
         expression=amount if isinstance(amount, str) else None,
-        on_test_rows=per_row * len(test),
+        on_test_rows=per_row * test.cases,
     )
 
 

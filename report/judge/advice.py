@@ -39,7 +39,7 @@ def _applicable(study: Examined, *, randomised: bool) -> Iterator[Advice]:
     if retuned and retuned.standing == "adopt":
         advice = _for(study, "retune", "retuned")
         if retuned.against != study.in_use:  # It runs at the incumbent's own running costs.
-            saving = for_headline(study.baselines[RETUNED].savings[str(study.in_use)], study.rows.test, study)
+            saving = for_headline(study.baselines[RETUNED].savings[str(study.in_use)], study.rows.tested, study)
             advice = advice.but(against=study.in_use, saving=saving, since=None)
         yield advice
     if incumbent:

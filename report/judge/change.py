@@ -30,7 +30,7 @@ def change(trial: Trial, every: str, decline: Decline | None) -> Change | None:
     latest = test.period == firsts[-1]
     index = np.concatenate([np.flatnonzero(np.isin(test.period, firsts[:-1])), np.flatnonzero(latest)])
     sides, option = _sides(trial, index, firsts, int(latest.sum())), trial.incumbent or trial.subject
-    saved = (trial.ledger(periods_against(trial)).row_costs() - trial.ledger(option).row_costs())[index]
+    saved = (trial.ledger(periods_against(trial)).row_costs() - trial.ledger(option).row_costs())[index] / sides.weight
     segments = {name: codes[index].astype(np.intp) for name, codes in test.segments.items()}
     truth = test.truth[index].astype(np.intp) if terms.kind.classifies else None
 
@@ -39,18 +39,18 @@ def change(trial: Trial, every: str, decline: Decline | None) -> Change | None:
     parts = _per_row(sides, saved, None if segment is None else segments[segment], truth, amounts)
     level = LEVEL / (len(parts) + 1)
     # Rounding leaves crumbs, with no variance, in a part that is nothing.
-    crumb = 1e-9 * float(np.abs(saved[sides.latest]).sum())
+    crumb = 1e-9 * sides.mean(np.abs(saved), sides.latest) * sides.sizes[-1]
     clear = [
         cause
         for cause, part in parts.items()
         if part.clear(level / (max(len(segments), 1) if cause == "mix" else 1)) and abs(part.value) > crumb
     ]
-    rows, mean = float(sides.sizes[:-1].mean()), float(saved[sides.earlier].mean())
+    rows, mean = float(sides.sizes[:-1].mean()), sides.mean(saved, sides.earlier)
     if mean and _volume_moved(sides, firsts, every, level):
         clear.append("volume")
     extra = sides.extra_rows(np.ones(len(firsts)))
     parts = {"volume": Estimate(extra.value * mean, [(v * mean**2, n) for v, n in extra.variances]), **parts}
-    before, after = rows * mean, float(saved[sides.latest].sum())
+    before, after = rows * mean, float(saved[sides.latest] @ sides.weight[sides.latest])
     least = _WORTH_NAMING * max((abs(parts[cause].value) for cause in clear), default=0)
     clear.sort(key=lambda cause: (parts[cause].value * (after - before) < 0, -abs(parts[cause].value)))
     groups = sorted(_groups(trial, sides, saved, segments, after - before), key=lambda group: -abs(group.change))
@@ -60,8 +60,8 @@ def change(trial: Trial, every: str, decline: Decline | None) -> Change | None:
         earlier_periods=len(firsts) - 1,
         earlier_end=str(last_day(firsts[-2].astype("datetime64[D]"), every)),
         saving=(before, after),
-        rows=(rows, sides.count),
-        positive_rate=(truth[sides.earlier].mean(), truth[sides.latest].mean())
+        rows=(rows, sides.sizes[-1]),
+        positive_rate=(sides.mean(truth, sides.earlier), sides.mean(truth, sides.latest))
         if truth is not None and len(terms.classes) == 2 and terms.prevalence is None
         else None,
         parts={cause: part.figure for cause, part in parts.items()},
@@ -88,7 +88,8 @@ def _sides(trial: Trial, index: Array, firsts: Array, count: int) -> Sides:
     period = np.searchsorted(firsts, starts)
     day = (test.time[index].astype("datetime64[D]") - starts.astype("datetime64[D]")).astype(np.intp)
     clusters = [run * len(firsts) + period for run in (day, day // 7)]
-    return Sides(period, count, clusters if test.group is None else [*clusters, test.group[index]])
+    weight = np.broadcast_to(1.0, len(index)) if test.weight is None else test.weight[index]
+    return Sides(period, count, clusters if test.group is None else [*clusters, test.group[index]], weight)
 
 
 def _volume_moved(sides: Sides, firsts: Array, every: str, level: float) -> bool:
@@ -132,7 +133,7 @@ def _per_row(
             inverse = np.linalg.pinv(old.T @ old + 1e-18 * np.diag([own @ own for own in amounts]), hermitian=True)
             dearer[among] = gaps[among] @ (inverse @ (old.T @ rest[sides.earlier][among[sides.earlier]]))
             # The slopes are estimates too.
-            weights[among[sides.earlier]] += old @ (inverse @ now.sum(axis=0))
+            weights[among[sides.earlier]] += old @ (inverse @ (sides.weight[sides.latest][among[sides.latest]] @ now))
     parts: dict[Cause, Estimate] = {}
     if truth is not None:
         parts["rate"] = sides.excess(by_class - by_group, sides.weights(codes))
@@ -148,8 +149,8 @@ def _groups(
     level = LEVEL / max(sum(len(bins) for bins in trial.terms.segments.values()), 1)
     for name, codes in segments.items():
         bins = trial.terms.segments[name]
-        old, new = (np.bincount(codes[side], saved[side], len(bins)) for side in (sides.earlier, sides.latest))
-        rows = np.bincount(codes[sides.earlier], minlength=len(bins))
+        old, new = (sides.summed(saved, codes, side, len(bins)) for side in (sides.earlier, sides.latest))
+        rows = sides.summed(1, codes, sides.earlier, len(bins))
         shares = np.maximum(rows / rows.sum(), np.minimum(old / old.sum(), 1) if old.sum() else 0)
         changes = new - old / (len(sides.sizes) - 1)
         for k in np.argsort(-changes * np.sign(whole), kind="stable")[:_MOST_GROUPS]:

@@ -13,6 +13,7 @@ from report.judge.segments import segments
 from report.judge.trial import Trial
 from report.judge.verdict import held, verdict, within_limits
 from report.judge.what_if import break_even
+from report.measure.arrays import as_count
 from report.results import Assumptions, Choice, Figure, Record
 from report.results.insight import Comparison
 from report.results.option import About, Option, OptionDetails, Unanswered
@@ -44,7 +45,7 @@ def figures(trial: Trial) -> StudyFigures:
         models={name: judged[name] for name in terms.models},
         baselines={name: option for name, option in judged.items() if name not in terms.models},
         tuned_on="test" if predictions.tuning is trial.test else "development",
-        tuned_rows=len(predictions.tuning) // predictions.tuning_repeats,
+        tuned_rows=as_count(predictions.tuning.cases / predictions.tuning_repeats),
         tuned_costs=tuned,
         every=setting.every,
         periods=periods.periods(trial, setting.every) if setting.every else [],
@@ -99,10 +100,10 @@ def _added(details: Iterable[Record]) -> dict[str, Any]:
 
 def _options(trial: Trial, tuned: dict[str, float]) -> dict[str, Option]:
     predictions, terms, volume, folds = trial.predictions, trial.terms, trial.terms.volume, by_fold(trial)
-    tuned_rows = len(predictions.tuning) / predictions.tuning_repeats
+    tuned_rows = predictions.tuning.cases / predictions.tuning_repeats
     found = {}
     for name in [*trial.models, *trial.baselines]:
-        per_row = trial.ledger(name).total / len(trial.test)
+        per_row = trial.ledger(name).total / trial.test.cases
         rivals = trial.rivals(name) if name in (*terms.models, terms.incumbent, trial.retuned) else []
         found[name] = Option(
             **dict(trial.setting.about.get(name, About(source="builtin"))),
@@ -141,7 +142,8 @@ def _unanswered(trial: Trial, name: str) -> Unanswered | None:
         return None
     if (gaps := trial.terms.gaps(name, trial.test)) is None:
         return Unanswered(baseline=baseline, rows=0, share=0, cost=0)
-    return Unanswered(baseline=baseline, rows=gaps.sum(), share=gaps.mean(), cost=trial.ledger(name).take(gaps).total)
+    share, cost = trial.test.mean(gaps), trial.ledger(name).take(gaps).total
+    return Unanswered(baseline=baseline, rows=round(share * trial.test.cases), share=share, cost=cost)
 
 
 def _cost_within_limits(trial: Trial, name: str) -> float:

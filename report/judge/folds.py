@@ -8,6 +8,7 @@ import numpy as np
 from report.choose import rules
 from report.choose.rules import ledger
 from report.core import Ledger, Rows, saving
+from report.core.combining import merged
 from report.fit.shuffle import Shuffled
 from report.judge.trial import Trial
 from report.measure.arrays import Array
@@ -33,13 +34,13 @@ def by_fold(trial: Trial) -> dict[str, dict[str, FoldFigures]]:
     for index in [np.arange(len(rows))] if pooled else _parts(folds):
         part = rows.take(index)
         for name, metrics in found.items():
-            ledger = trial.ledger(name).take(index) if trial.predictions.crossed else _applied(trial, part, name, rows)
+            ledger = trial.ledger(name).take(index) if trial.predictions.crossed else _applied(trial, part, name)
             metrics.append(_metrics(trial, ledger, part, name))
     trained: dict[str, list[_Metrics]] = {}
     if training is not None and training.fold is not None:
         for part in map(training.take, _parts(training.fold)):
             for name in found.keys() & part.outputs.keys():
-                trained.setdefault(name, []).append(_metrics(trial, _applied(trial, part, name, rows), part, name))
+                trained.setdefault(name, []).append(_metrics(trial, _applied(trial, part, name), part, name))
     return {name: _summaries(metrics, trained.get(name, []), pooled=pooled) for name, metrics in found.items()}
 
 
@@ -47,14 +48,14 @@ def _parts(codes: Array) -> Iterator[Array]:
     return (np.flatnonzero(codes == code) for code in np.flatnonzero(np.bincount(codes)).tolist())
 
 
-def _applied(trial: Trial, part: Rows, name: str, whole: Rows) -> Ledger:
-    return rules.ledger(part, trial.terms, name, trial.policies[name], whole)
+def _applied(trial: Trial, part: Rows, name: str) -> Ledger:
+    return rules.ledger(part, trial.terms, name, trial.policies[name])
 
 
 def _metrics(trial: Trial, ledger: Ledger, rows: Rows, name: str) -> _Metrics:
     figures = trial.scoring.figures(ledger, rows, trial.terms, name)
     values = {key: figure.value for key, figure in figures.items() if isinstance(figure, Figure)}
-    return values | {"cost": ledger.total / len(rows)}
+    return values | {"cost": ledger.total / rows.cases}
 
 
 def _summaries(folds: list[_Metrics], trained: list[_Metrics], *, pooled: bool) -> dict[str, FoldFigures]:
@@ -73,13 +74,14 @@ def _summaries(folds: list[_Metrics], trained: list[_Metrics], *, pooled: bool) 
 
 def importance(trial: Trial, shuffled: Shuffled) -> Importance:
     name, terms, whole = trial.subject, trial.terms, trial.predictions.tuning
-    rows, policy = whole.of(name).take(shuffled.positions), trial.policies[name]
-    intact = ledger(rows, terms, name, policy, whole)
+    positions, cases = np.unique(shuffled.positions, return_inverse=True)
+    rows, policy = whole.of(name).take(positions), trial.policies[name]
+    intact = ledger(rows, terms, name, policy)
     broken = {
-        feature: ledger(replace(rows, outputs={name: output}), terms, name, policy, whole)
+        feature: ledger(replace(rows, outputs={name: merged(output, cases, terms)}), terms, name, policy)
         for feature, output in shuffled.outputs.items()
     }
     largest = sorted(broken, key=lambda feature: -broken[feature].total)[:_MOST_FEATURES]
     chance = trial.chance_among(rows)
-    scale = len(trial.test) / len(rows)
+    scale = trial.test.cases / rows.cases
     return Importance(rows=len(rows), features={f: saving(intact, broken[f], chance).times(scale) for f in largest})

@@ -28,7 +28,7 @@ class Seen:
 def seen_in(study: Study, *, incumbent: bool) -> Seen:
     verdict, figures = study.incumbent if incumbent else study.verdict, {}
     if verdict and verdict.model:
-        figures = _keyed("metrics", study.options[verdict.model].test, study.rows.test)
+        figures = _keyed("metrics", study.options[verdict.model].test, study.rows.tested)
         if period := study.latest_period:
             figures |= _keyed("latest_period", (period.models | period.baselines).get(verdict.model, {}), period.rows)
     saving = study.advice.saving
@@ -97,7 +97,7 @@ def _option_checks(gates: OptionGates, now: Seen, then: Seen | None) -> Iterator
             yield f"findings.{key}", list(forbidden), found, not found
 
 
-def _keyed(part: str, figures: Figures, rows: int) -> dict[str, Figure]:
+def _keyed(part: str, figures: Figures, rows: float) -> dict[str, Figure]:
     found = {key: value if isinstance(value, Figure) else Figure(value=value) for key, value in figures.items()}
     found |= {f"{key}_per_row": found[key].times(1 / rows) for key in ("cost", "saving") if key in found and rows}
     return {f"{part}.{key}": figure for key, figure in found.items()}

@@ -5,7 +5,7 @@ import numpy as np
 from report.cases.periods import last_day, latest
 from report.core import Ledger, Terms, saving
 from report.judge.trial import Trial
-from report.measure.arrays import CURVE_POINTS, Array, Floats
+from report.measure.arrays import CURVE_POINTS, Array, Floats, as_count, each_case, mean, weighed
 from report.measure.evidence import LEVEL, above
 from report.measure.intervals import design_effect
 from report.results import Decline, Figure, Figures
@@ -77,7 +77,7 @@ def periods(trial: Trial, every: str) -> list[PeriodFigures]:
                 start=(start := str(firsts[k].astype("datetime64[D]"))),
                 complete=start not in terms.incomplete,
                 end=str(last_day(firsts[k].astype("datetime64[D]"), every)),
-                rows=len(part),
+                rows=as_count(part.cases),
                 models={name: figures[name] for name in trial.models},
                 baselines={name: figures[name] for name in trial.baselines if name in figures},
             )
@@ -96,32 +96,32 @@ def decline(trial: Trial, name: str | None, against: str, running: float, *, pro
         return None
     if (kept := up_to_latest(trial)) is not None:
         periods, own, theirs, chance = periods[kept], own.take(kept), theirs.take(kept), chance.take(kept)
-    firsts, codes, sizes = np.unique(periods, return_inverse=True, return_counts=True)
+    (firsts, codes), weights = np.unique(periods, return_inverse=True), chance.weights
     if len(firsts) < 2:
         return None
-    extra, volume = running / len(trial.test), trial.terms.volume
+    extra, volume = running / trial.test.cases, trial.terms.volume
     credit = max(-extra, 0)
-    saved = theirs.row_costs() - own.row_costs() + credit
+    saved = each_case(theirs.row_costs() - own.row_costs(), weights) + credit
+    columns = [np.bincount(codes, own) for own in (weights, weighed(saved, weights), weighed(saved**2, weights))]
     # For each cut between two periods, over the rows after it.
-    rows, sums, squares = (
-        np.cumsum(column[::-1])[-2::-1] for column in (sizes, np.bincount(codes, saved), np.bincount(codes, saved**2))
-    )
-    late, early = sums / rows, (saved.sum() - sums) / (len(saved) - rows)
+    rows, sums, squares = (np.cumsum(column[::-1])[-2::-1] for column in columns)
+    cases, spread = columns[0].sum(), mean((saved - mean(saved, weights)) ** 2, weights)
+    late, early = sums / rows, (columns[1].sum() - sums) / (cases - rows)
     # The greater of the two variances: a few costly rows then widen the test instead of passing it.
-    variance = np.maximum(squares / rows - late**2, saved.var()) / rows + saved.var() / (len(saved) - rows)
+    variance = np.maximum(squares / rows - late**2, spread) / rows + spread / (cases - rows)
     error = np.sqrt(variance)
     scores = np.divide(early - late, error, out=np.zeros(len(rows)), where=(error > 0) & (late <= _LEFT * early))
     cut = int(scores.argmax())
-    inflation = design_effect(saved, chance.groups)
+    inflation = design_effect(saved, chance.groups, weights)
     if chance.times is not None:
-        inflation = max(inflation, _swings(saved, codes, chance.times, cut))
+        inflation = max(inflation, _swings(saved, weights, codes, chance.times, cut) / (spread or 1))
     if above(scores[cut] / inflation**0.5) >= LEVEL / len(scores):
         return None
-    recent, count = codes > cut, int(rows[cut])
+    recent, count = codes > cut, as_count(rows[cut])
     left = saving(own.take(recent), theirs.take(recent), chance.take(recent))
     if not proven:
         before = saving(own.take(~recent), theirs.take(~recent), chance.take(~recent))
-        if before.low is None or before.low <= extra * (len(saved) - count):
+        if before.low is None or before.low <= extra * (cases - count):
             return None
     return Decline(
         since=str(firsts[cut + 1].astype("datetime64[D]")),
@@ -132,20 +132,20 @@ def decline(trial: Trial, name: str | None, against: str, running: float, *, pro
     )
 
 
-def _swings(saved: Floats, periods: Array, times: Array, cut: int) -> float:
-    """By how much shocks in time inflate the variance of a mean.
+def _swings(saved: Floats, weights: Floats | None, periods: Array, times: Array, cut: int) -> float:
+    """The variance of one case that the shocks in time imply.
 
     A fall must not pass for a shock, so weeks are set against their own period, and only the periods before the cut
     against each other.
     """
-    sizes, sums = np.bincount(periods), np.bincount(periods, saved)
-    means, spread = sums / sizes, float(saved.var()) or 1.0
+    sizes = np.bincount(periods, weights)
+    means = np.bincount(periods, weighed(saved, weights)) / sizes
     weeks = (times.astype("datetime64[D]").view(np.int64) + 3) // 7
     cells = weeks - weeks.min() + periods  # Both rise with time, so their sum tells each week of each period apart.
-    used = np.bincount(cells)
+    used = np.bincount(cells, weights)
     freedom = np.count_nonzero(used) - len(sizes)
-    off = np.bincount(cells, saved - means[periods])[used > 0]
-    within = float(off @ (off / used[used > 0])) / freedom / spread if freedom >= _FEWEST_SWINGS else 1.0
+    off = np.bincount(cells, weighed(saved - means[periods], weights))[used > 0]
+    within = float(off @ (off / used[used > 0])) / freedom if freedom >= _FEWEST_SWINGS else 0
     early = slice(cut + 1)
     apart = float(sizes[early] @ (means[early] - np.average(means[early], weights=sizes[early])) ** 2)
-    return max(within, apart / cut / spread if cut >= _FEWEST_SWINGS else 1.0)
+    return max(within, apart / cut if cut >= _FEWEST_SWINGS else 0)

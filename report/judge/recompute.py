@@ -53,7 +53,7 @@ def recompute(predictions: Predictions, study: Study) -> Recomputed:
 
 def again(trial: Trial, study: _S) -> _S:
     taken = {key: value for key, value in figures(trial) if key != "methods"}
-    return in_view_of_findings(study.but(**taken, rows=study.rows.but(test=len(trial.test))))
+    return in_view_of_findings(study.but(**taken, rows=study.rows.tested_on(len(trial.test), trial.test.cases)))
 
 
 def differences(

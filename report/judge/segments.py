@@ -6,8 +6,7 @@ import numpy as np
 
 from report.core import saving
 from report.judge.trial import Trial
-from report.measure.arrays import Array, Floats, members, ratio
-from report.measure.decisions import ClassLedger
+from report.measure.arrays import Array, Floats, each_case, members, part_of, ratio, weighed
 from report.measure.evidence import LEVEL, above, higher_rate
 from report.measure.intervals import design_effect, rate
 from report.results import Figure, SegmentGroup, Undefined
@@ -53,14 +52,25 @@ class _Tally:
         return above((means[0] - means[1]) / variance**0.5) if variance > 0 else 0.0
 
 
-def _tally(values: Floats, among: Array | None, codes: Array, count: int, clusters: Array | None) -> _Tally:
+def _tally(
+    values: Floats, among: Array | None, codes: Array, count: int, clusters: Array | None, weights: Floats | None
+) -> _Tally:
     if among is not None and among.dtype != bool:
-        return _weighted_rate(values, among, codes, count, clusters)
+        return _weighted_rate(values, weighed(among, weights), codes, count, clusters)
     if among is not None:
-        values, codes, clusters = values[among], codes[among], None if clusters is None else clusters[among]
-    rows, sums, squares = (np.bincount(codes, weights, count).astype(float) for weights in (None, values, values**2))
-    inflation = 1.0 if clusters is None else design_effect(values - (sums / np.maximum(rows, 1))[codes], clusters)
-    return _Tally(rows, sums, squares, inflation)
+        values, codes, clusters, weights = (
+            values[among],
+            codes[among],
+            part_of(clusters, among),
+            part_of(weights, among),
+        )
+    columns = weights, weighed(values, weights), weighed(values**2, weights)
+    rows, sums, squares = (np.bincount(codes, column, count).astype(float) for column in columns)
+    if clusters is None and weights is None:
+        return _Tally(rows, sums, squares, 1.0)
+    return _Tally(
+        rows, sums, squares, design_effect(values - (sums / np.maximum(rows, 1e-300))[codes], clusters, weights)
+    )
 
 
 def _weighted_rate(values: Floats, weights: Floats, codes: Array, count: int, clusters: Array | None) -> _Tally:
@@ -78,13 +88,15 @@ def segments(trial: Trial) -> dict[str, list[SegmentGroup]]:
     if not bins:
         return {}
     ledger, baseline = trial.ledger(trial.subject_key), trial.ledger(trial.against)
-    measures = trial.scoring.tallies(ledger) | {"cost_per_row": (ledger.row_costs(), None)}
+    measures = trial.scoring.tallies(ledger) | {"cost_per_row": (each_case(ledger.row_costs(), rows.weight), None)}
     clusters, burdens = trial.chance.cells, [key for key in trial.scoring.burdens if key in measures]
     comparisons = len(burdens) * sum(max(len(groups) - 1, 1) for groups in bins.values())
     found: dict[str, list[SegmentGroup]] = {name: [] for name in bins}
     for name, groups in bins.items():
         codes = rows.segments[name]
-        tallies = {key: _tally(own, among, codes, len(groups), clusters) for key, (own, among) in measures.items()}
+        tallies = {
+            key: _tally(own, among, codes, len(groups), clusters, rows.weight) for key, (own, among) in measures.items()
+        }
         for k, (group, index) in enumerate(zip(groups, members(codes, len(groups)), strict=True)):
             if not len(index):
                 continue
@@ -94,8 +106,7 @@ def segments(trial: Trial) -> dict[str, list[SegmentGroup]]:
                 "cost": Figure(value=own.total),
                 "saving": saving(own, baseline.take(index), trial.chance.take(index), level=trial.level(trial.subject)),
             }
-            if isinstance(own, ClassLedger) and own.prices.weights is not None:
-                figures["flagged"] = Figure(value=1 - own.weighted_counts[:, 0].sum() / own.weighted_counts.sum())
+            size = len(index) if trial.terms.prevalence else round(tallies["cost_per_row"].rows[k])
             borne = [key for key in burdens if tallies[key].chance_of_excess(key, k) < LEVEL / comparisons]
-            found[name].append(SegmentGroup(**dict(group), rows=len(index), figures=figures, burdens=borne))
+            found[name].append(SegmentGroup(**dict(group), rows=size, figures=figures, burdens=borne))
     return found

@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 from scipy.special import stdtrit
 
-from report.measure.arrays import Array, Floats
+from report.measure.arrays import Array, Floats, mean
+from report.measure.intervals import typical_size
 from report.results import Figure
 
 # With fewer, the swings from one period to the next cannot be told from a step.
@@ -41,6 +42,7 @@ class Sides:
     count: int
     clusters: list[Array]
     """Codes of rows that may share a shock: groups, and days and weeks within a period."""
+    weight: Floats
 
     @property
     def earlier(self) -> slice:
@@ -52,7 +54,13 @@ class Sides:
 
     @cached_property
     def sizes(self) -> Array:
-        return np.bincount(self.period)
+        return np.bincount(self.period, self.weight)
+
+    def summed(self, values: Floats | float, cells: Array, side: slice, size: int) -> Floats:
+        return np.bincount(cells[side], (values * self.weight)[side], size).astype(float)
+
+    def mean(self, values: Array, side: slice) -> float:
+        return mean(values[side], self.weight[side])
 
     @cached_property
     def _freedoms(self) -> list[int]:
@@ -60,28 +68,29 @@ class Sides:
 
     def usual(self, values: Floats, cells: Array) -> Floats:
         """For each row, the earlier mean of its cell; NaN where the cell is new."""
-        size, old = int(cells.max()) + 1, cells[self.earlier]
-        rows, sums = np.bincount(old, minlength=size), np.bincount(old, values[self.earlier], size)
+        size = int(cells.max()) + 1
+        rows, sums = (self.summed(own, cells, self.earlier, size) for own in (1, values))
         means: Floats = np.divide(sums, rows, out=np.full(size, np.nan), where=rows > 0)[cells]
         return means
 
     def weights(self, cells: Array) -> Floats:
         """For each earlier row, how many of the latest rows of its cell it is the yardstick of."""
-        old, new = (np.bincount(cells[side], minlength=cells.max() + 1) for side in (self.earlier, self.latest))
-        weights: Floats = (new / np.maximum(old, 1))[cells[self.earlier]]
+        old, new = (self.summed(1, cells, side, cells.max() + 1) for side in (self.earlier, self.latest))
+        weights: Floats = new[cells[self.earlier]] / old[cells[self.earlier]] * self.weight[self.earlier]
         return weights
 
     def excess(self, values: Floats, weights: Floats | None = None) -> Estimate:
         """The latest period's total of `values`, less what the earlier mean would give."""
-        values = values - values[self.earlier].mean()
-        old, new = values[self.earlier], values[self.latest]
-        weights = np.full(len(old), len(new) / len(old)) if weights is None else weights
+        values, (before, now) = values - self.mean(values, self.earlier), (self.sizes[:-1].sum(), self.sizes[-1])
+        (old, new), (old_each, new_each) = ((own[self.earlier], own[self.latest]) for own in (values, self.weight))
+        weights = old_each * now / before if weights is None else weights
+        own = float(new_each**2 @ (new - self.mean(values, self.latest)) ** 2)
         # The greater of the two variances: a few costly rows then widen the interval instead of passing it.
-        variance = max(len(new) * float(new.var()), float(weights @ old**2)) + float(weights**2 @ old**2)
+        variance = max(own, float(weights * old_each @ old**2)) + float(weights**2 @ old**2)
         variances = [(variance, max(len(values) - 2.0, 1))]
-        means = np.bincount(self.period, values) / self.sizes
+        means = np.bincount(self.period, values * self.weight) / self.sizes
         # Around each period's own mean, so that a real change is not taken for noise.
-        residuals = values - means[self.period]
+        residuals = (values - means[self.period]) * self.weight
         if spread := float(residuals @ residuals):
             for codes, freedom in zip(self.clusters, self._freedoms, strict=True):
                 if freedom >= _FEWEST_DEGREES:
@@ -89,15 +98,16 @@ class Sides:
                     variances.append((variance * float(sums @ sums) / spread * (1 + len(means) / freedom), freedom))
         if len(means) > _PERIODS_FOR_SWINGS:
             steps = np.diff(means[:-1]) ** 2 / (1 / self.sizes[:-2] + 1 / self.sizes[1:-1])
-            variances.append((float(steps.mean()) * len(new) * (1 + len(new) / len(old)), 2 * len(steps) / 3))
-        return Estimate(float(new.sum()), variances)
+            variances.append((float(steps.mean()) * now * (1 + now / before), 2 * len(steps) / 3))
+        return Estimate(float(new @ new_each), variances)
 
     def extra_rows(self, lengths: Floats) -> Estimate:
         """The latest period's rows, less what the earlier pace would give in a period of its length."""
         old, expected = self.sizes[:-1], float(self.sizes[:-1].sum() / lengths[:-1].sum() * lengths[-1])
         # A count is no chance event. It only has to stand out from a Poisson count, and from the earlier swings.
-        variances = [(max(expected, self.count) * (1 + 1 / len(old)), float(self.sizes.sum()))]
+        poisson = max(expected, self.sizes[-1]) * typical_size(self.weight)
+        variances = [(poisson * (1 + 1 / len(old)), float(len(self.period)))]
         if len(old) > _FEWEST_DEGREES:
             steps = np.diff(old / lengths[:-1] * lengths[-1]) ** 2 / 2
-            variances.append((float(steps.mean()) * (1 + 1 / len(old)), float(self.sizes.sum())))
-        return Estimate(self.count - expected, variances)
+            variances.append((float(steps.mean()) * (1 + 1 / len(old)), float(len(self.period))))
+        return Estimate(self.sizes[-1] - expected, variances)

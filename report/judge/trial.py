@@ -10,8 +10,8 @@ import numpy as np
 from report.choose.choices import Choices, applied, choose
 from report.choose.rules import priceable
 from report.core import RETUNED, Chance, Ledger, Predictions, Rows, Terms, saving
-from report.measure.arrays import Array, Floats
-from report.measure.intervals import jackknife
+from report.measure.arrays import Array, Floats, weighed
+from report.measure.intervals import jackknife, levelled
 from report.results import About, ByNumber, Choice, Decline, ForecastFrame, OptionDetails, Policy, Price, StudyDetails
 from report.results.base import Because, Every, Figure, Figures, Outcome
 
@@ -190,7 +190,7 @@ class Trial:
 
     def running(self, name: str | None) -> float:
         """An option's running costs on the test rows."""
-        return self.terms.mean_running(name or self.model or self.subject, self.test) * len(self.test)
+        return self.terms.mean_running(name or self.model or self.subject, self.test) * self.test.cases
 
     def cheapest(self, names: list[str], *, with_margin: bool = False) -> str:
         return min(names, key=lambda name: self.ledger(name, with_margin=with_margin).total + self.running(name))
@@ -225,7 +225,8 @@ class Trial:
         net = gross.plus(self.running(other) - self.running(name))
         own, theirs = (self.terms.running(key, self.test)[1] for key in (name or self.model or self.subject, other))
         extra = np.asarray(own - theirs)
-        bounds = jackknife(extra, self.test.group, level) if extra.ndim else None
+        weights = self.test.weight
+        bounds = jackknife(levelled(weighed(extra, weights), weights), self.test.group, level) if extra.ndim else None
         if bounds is None or net.low is None or net.high is None:
             return net
         half = (bounds[1] - bounds[0]) / 2
@@ -237,10 +238,10 @@ class Trial:
 
     def measured(self, price: Price) -> Price:
         """With its mean over the test rows."""
-        return price.but(mean=float(np.mean(self.test.amount(price)))) if price.expression else price
+        return price.but(mean=self.test.mean(self.test.amount(price))) if price.expression else price
 
     def repriced(self, ledger: Ledger, terms: Terms) -> Ledger:
-        return terms.kind.outcomes.price(ledger.decided, self.test, terms, None)
+        return terms.kind.outcomes.price(ledger.decided, self.test, terms)
 
     def in_scenario(self, name: str) -> "Trial | None":
         """With every choice made afresh. None where an archive lacks those choices."""

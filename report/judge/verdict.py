@@ -35,7 +35,7 @@ def _beats(trial: Trial, name: str, other: str) -> bool:
 
 def verdict(trial: Trial, name: str | None, rivals: list[str] | None = None) -> Verdict:
     """On the model (None) or a baseline, by default against every other baseline. Findings have no say yet."""
-    rivals, rows, volume = trial.rivals(name) if rivals is None else rivals, len(trial.test), trial.terms.volume
+    rivals, rows, volume = trial.rivals(name) if rivals is None else rivals, trial.test.cases, trial.terms.volume
     chosen = name or trial.choices.final.model
     against, model = trial.cheapest(rivals or [trial.subject]), name or trial.model
     if chosen is None:
@@ -84,10 +84,10 @@ def rule(trial: Trial, name: str | None, rivals: list[str]) -> Ruling:
     outcome, because, obstacle = next(_objections(trial, name, rivals), ("adopt", "proven", None))
     is_open = outcome == "not_proven" and because in ("uncertain", "margin", "running_cost")
     open_ones = [trial.net(name, rival, with_margin=because == "margin") for rival in rivals if is_open]
-    needed = rows_needed(open_ones, len(trial.test), level, sign=1, units=trial.chance.units)
+    needed = rows_needed(open_ones, trial.test.cases, level, sign=1, units=trial.chance.units)
     # An experiment is run to find out, so its size is worth knowing for a no as well.
     if open_ones and not needed and not trial.terms.kind.outcomes.observed:
-        needed = rows_needed([min(open_ones, key=lambda saving: saving.number)], len(trial.test), level, sign=-1)
+        needed = rows_needed([min(open_ones, key=lambda saving: saving.number)], trial.test.cases, level, sign=-1)
     fallen = None
     if because in ("proven", "uncertain"):
         fallen = decline(trial, name, against, trial.running(name) - trial.running(against), proven=outcome == "adopt")
@@ -154,7 +154,7 @@ def _approximate(trial: Trial) -> bool:
 
 
 def _payback(trial: Trial, model: str, against: str, net: Figure) -> Payback | None:
-    own, theirs, rows, volume = trial.running(model), trial.running(against), len(trial.test), trial.terms.volume
+    own, theirs, rows, volume = trial.running(model), trial.running(against), trial.test.cases, trial.terms.volume
     if not own and not theirs:
         return None
     count = volume.count if volume else rows
@@ -168,7 +168,7 @@ def _payback(trial: Trial, model: str, against: str, net: Figure) -> Payback | N
 
 
 def rows_needed(
-    savings: Sequence[Figure], rows: int, level: float, *, sign: float, units: int | None = None
+    savings: Sequence[Figure], rows: float, level: float, *, sign: float, units: int | None = None
 ) -> int | None:
     """To prove that all of them have this sign. An interval narrows with the root of the rows.
 
@@ -189,7 +189,8 @@ def rows_needed(
 def _periods_needed(trial: Trial, needed: int) -> int | None:
     if trial.test.period is None:
         return None
-    firsts, sizes = np.unique(trial.test.period, return_counts=True)
+    firsts, codes = np.unique(trial.test.period, return_inverse=True)
+    sizes = np.bincount(codes, trial.test.weight)
     whole = sizes[[str(first) not in trial.terms.incomplete for first in firsts]]
-    more = max(math.ceil((needed - len(trial.test)) / (whole if len(whole) else sizes).mean()), 1)
+    more = max(math.ceil((needed - trial.test.cases) / (whole if len(whole) else sizes).mean()), 1)
     return int(float(f"{more:.2g}"))

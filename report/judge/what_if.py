@@ -46,7 +46,7 @@ def _changes(trial: Trial, other: Terms) -> dict[str, Price]:
         return terms.prices | {key: Price(mean=getattr(terms, key)) for key in RATES}
 
     if other.formula != trial.terms.formula:
-        mean = trial.repriced(trial.ledger(trial.subject_key), other).total / len(trial.test)
+        mean = trial.repriced(trial.ledger(trial.subject_key), other).total / trial.test.cases
         return {"formula": Price(mean=mean, expression=other.formula)}
     assumed = flat(trial.terms)
     return {

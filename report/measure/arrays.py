@@ -18,6 +18,37 @@ def ratio(top: float, bottom: float, reason: Undefined) -> Figure:
     return Figure(value=top / bottom) if bottom else Figure(value=None, reason=reason)
 
 
+def weighed(values: Any, weights: Floats | None) -> Any:
+    return values if weights is None else values * weights
+
+
+def each_case(amounts: Floats, weights: Floats | None) -> Floats:
+    return amounts if weights is None else amounts / weights
+
+
+def part_of(column: Array | None, index: Index) -> Array | None:
+    return None if column is None else column[index]
+
+
+def mean(values: Any, weights: Floats | None) -> float:
+    return float(np.average(values, weights=weights) if np.ndim(values) else values)
+
+
+def as_count(cases: float) -> float:
+    """A whole number where it is one, but for rounding."""
+    return round(cases) if abs(cases - round(cases)) <= 1e-12 * cases else float(cases)
+
+
+def median(values: Floats, weights: Floats | None) -> float:
+    """Whole weights give the median of the values written out."""
+    if weights is None:
+        return float(np.median(values))
+    order = np.argsort(values)
+    reached = np.cumsum(weights[order])
+    middle = np.searchsorted(reached, reached[-1] / 2 * np.array([1 - 1e-12, 1 + 1e-12]))
+    return float(values[order[middle]].mean())
+
+
 def lacking(values: Array) -> Array:
     """Which rows have a gap: NaN among numbers, −1 among class codes."""
     gaps = np.isnan(values) if values.dtype.kind == "f" else values < 0

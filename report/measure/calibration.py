@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import expit, log_softmax, logit, ndtri, softmax
 
-from report.measure.arrays import Array, Floats, curve, evenly
+from report.measure.arrays import Array, Floats, curve, evenly, weighed
 from report.results import Curve
 
 _MOST_OF_A_CLASS = 50_000
@@ -19,7 +19,9 @@ _MOST_CELLS = 200_000
 _LEAST = 1e-4
 
 
-def recalibration(scores: Array, truth: Array, weights: Floats, *, are_probabilities: bool) -> Curve:
+def recalibration(
+    scores: Array, truth: Array, weights: Floats | None, *, repeats: int, are_probabilities: bool
+) -> Curve:
     """A rising map whose log odds are a stiff broken line in the scores' own log odds, or in their normal ranks."""
     from scipy.optimize import minimize
 
@@ -33,7 +35,10 @@ def recalibration(scores: Array, truth: Array, weights: Floats, *, are_probabili
     classes = [scores[truth == label] for label in (0, 1)]
     taken = [own[evenly(len(own), _MOST_OF_A_CLASS)] for own in classes]
     sizes = [len(own) for own in taken]
-    weight = np.repeat(weights * [len(own) for own in classes] / np.maximum(sizes, 1), sizes)
+    weight = np.repeat([len(own) / repeats for own in classes] / np.maximum(sizes, 1), sizes)
+    if weights is not None:
+        by_class = (weights[truth == label] for label in (0, 1))
+        weight *= np.concatenate([own[evenly(len(own), _MOST_OF_A_CLASS)] for own in by_class]) / weights.mean()
     # Platt's targets, which keep a score that separates the classes from claiming certainty.
     target = np.repeat([1 / (len(classes[0]) + 2), 1 - 1 / (len(classes[1]) + 2)], sizes)
     edges = np.unique(np.interp(np.quantile(ordered, [0, *_BENDS, 1]), points, scale))
@@ -63,7 +68,7 @@ def rescaled(probabilities: Array, power: float, shifts: Sequence[float]) -> Flo
     return np.asarray(softmax(power * np.log(probabilities + _LEAST) + np.array(shifts), axis=1))
 
 
-def rescaling(probabilities: Array, truth: Array) -> tuple[float, list[float]]:
+def rescaling(probabilities: Array, truth: Array, weights: Floats | None) -> tuple[float, list[float]]:
     """The likeliest power and shifts, drawn a little towards no change.
 
     The power mends overconfidence, and the shifts undo class weights.
@@ -73,20 +78,21 @@ def rescaling(probabilities: Array, truth: Array) -> tuple[float, list[float]]:
     size = probabilities.shape[1]
     some = np.random.default_rng(0).permutation(len(truth))[: max(_MOST_CELLS // size, 10_000)]
     logs, happened = np.log(probabilities[some] + _LEAST), np.eye(size)[truth[some]]
-    unchanged = np.append(1.0, np.zeros(size))
+    unchanged, each = np.append(1.0, np.zeros(size)), None if weights is None else weights[some, None] / weights.mean()
 
     def loss(line: Floats) -> tuple[float, Floats]:
         fitted, moved = log_softmax(line[0] * logs + line[1:], axis=1), line - unchanged
-        excess = np.exp(fitted) - happened
+        excess = weighed(np.exp(fitted) - happened, each)
         slope = np.append((excess * logs).sum(), excess.sum(axis=0)) + moved
-        return (moved @ moved / 2 - (fitted * happened).sum()) / len(logs), slope / len(logs)
+        return (moved @ moved / 2 - weighed(fitted * happened, each).sum()) / len(logs), slope / len(logs)
 
     bounds = [(0, None)] + [(None, None)] * size
     line = minimize(loss, unchanged, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-10).x.round(6)
     return float(line[0]), line[1:].tolist()
 
 
-def by_label(labels: Array, truth: Array, size: int) -> Floats:
+def by_label(labels: Array, truth: Array, size: int, weights: Floats | None) -> Floats:
     """For each predicted label, the share of each true class. One right row is added, so an unseen label is trusted."""
-    counts = np.bincount(labels.astype(np.int64) * size + truth, minlength=size**2).reshape(size, size) + np.eye(size)
+    each = None if weights is None else weights / weights.mean()
+    counts = np.bincount(labels.astype(np.int64) * size + truth, each, size**2).reshape(size, size) + np.eye(size)
     return np.asarray(counts / counts.sum(axis=1, keepdims=True))

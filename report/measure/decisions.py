@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
-from report.measure.arrays import Array, Floats, Index, evenly, interleaved
-from report.measure.intervals import Stratum, atoms, typical_size
+from report.measure.arrays import Array, Floats, Index, evenly, interleaved, part_of, weighed
+from report.measure.intervals import Stratum, atoms, levelled, typical_size
 from report.measure.prices import ACT, PASS, REVIEW, Prices
 
 _PSEUDO_COUNT = 0.5
@@ -86,7 +86,11 @@ class ClassLedger:
     def _priced(self) -> Prices:
         return self.prices.through(self.mixes)
 
-    def _tally(self, amounts: Floats | None = None) -> Floats:
+    @property
+    def weights(self) -> Floats | None:
+        return self.prices.weights
+
+    def _tally(self, amounts: Floats | None) -> Floats:
         """Rows, or the sum of `amounts`, by class and code."""
         shape = len(self.prices.constant), len(self.mixes)
         table = _tally((self.truth, self.codes), shape, amounts)
@@ -97,25 +101,35 @@ class ClassLedger:
 
     @cached_property
     def _counts(self) -> Floats:
-        return self._tally() @ self.mixes
+        return self._tally(self.weights) @ self.mixes
+
+    def _possible(self, counts: Floats) -> Floats:
+        # By chance, a few rows can seem to hide more prevented positives than they have negatives.
+        return np.clip(counts, 0, counts.sum(axis=0)) if self.prices.prevented else counts
 
     @cached_property
-    def counts(self) -> Floats:
-        """Rows by class and action; expected numbers where the policy is random."""
-        # By chance, a few rows can seem to hide more prevented positives than they have negatives.
-        return np.clip(self._counts, 0, self._counts.sum(axis=0)) if self.prices.prevented else self._counts
+    def weighted_counts(self) -> Floats:
+        """Cases by class and action; expected numbers where the policy is random."""
+        return self._possible(self._counts)
 
     @property
-    def weighted_counts(self) -> Floats:
-        return self.counts * self.prices.class_weights[:, None]
+    def counts(self) -> Floats:
+        """Those to print. A prevalence leaves them as they are in the table."""
+        return self._possible(self._tally(None) @ self.mixes) if self.prices.stratified else self.weighted_counts
+
+    @cached_property
+    def sums(self) -> Floats:
+        """By class and action, the weights and their squares."""
+        squares = self.weighted_counts if self.weights is None else self._tally(self.weights**2) @ self.mixes
+        return np.stack([self.weighted_counts, squares], axis=-1)
 
     @cached_property
     def costs(self) -> Floats:
         """By class and action."""
         costs = self._counts * self.prices.constant
         for share, amounts in self.prices.varying:
-            costs += share * (self._tally(amounts) @ self.mixes)
-        return costs * self.prices.class_weights[:, None]
+            costs += share * (self._tally(weighed(amounts, self.weights)) @ self.mixes)
+        return costs
 
     @property
     def total(self) -> float:
@@ -146,10 +160,11 @@ class ClassLedger:
             for k, (share, _) in enumerate(self.prices.varying)
         )
         truth = np.concatenate([part.truth for part in parts])
-        prices = replace(self.prices, varying=varying)
+        weights = joined_weights(parts)
+        prices = replace(self.prices, varying=varying, weights=weights)
         if prices.prevented:
             acted = np.concatenate([part.prices.prevented.acted for part in parts if part.prices.prevented])
-            prices = replace(prices, prevented=replace(prices.prevented, acted=acted))
+            prices = replace(prices, prevented=replace(prices.prevented, acted=acted, weights=weights))
         return replace(self, truth=truth, codes=np.concatenate(codes), mixes=mixes, prices=prices)
 
     def _paired_counts(self, other: "ClassLedger") -> Floats:
@@ -168,17 +183,24 @@ class ClassLedger:
             cells = np.concatenate([cells, cells[1:] + prevented.odds * (cells[1:] - cells[:1])])
         pseudo = np.full(cells.shape, min(_PSEUDO_COUNT, _MOST_PSEUDO_ROWS / cells.size))
         pseudo.flat[[cells.argmin(), cells.argmax()]] = _PSEUDO_COUNT
-        # A stated prevalence fixes the share of each class, so each class is a stratum of its own.
-        classes = [slice(None)] if self.prices.weights is None else [slice(t, t + 1) for t in range(len(cells))]
-        if not self.prices.varying and not prevented and self.possible is None and baseline.possible is None:
+        classes = [slice(t, t + 1) for t in range(len(cells))] if self.prices.stratified else [slice(None)]
+        labels = np.minimum(np.arange(len(cells)), len(self.prices.constant) - 1)
+        plain = not (self.prices.varying or prevented) and self.weights is None
+        if plain and self.possible is None and baseline.possible is None:
             counts = self._paired_counts(baseline)
-            strata = [Stratum(cells[t].ravel(), (counts + pseudo)[t].ravel(), int(counts[t].sum())) for t in classes]
-        else:
-            saved, strata = baseline.row_costs() - self.row_costs(), []
-            for t in classes:
-                own = saved if t.start is None else saved[self.truth == t.start]
-                values, counts = atoms(own)
-                strata.append(Stratum(np.append(values, cells[t]), np.append(counts, pseudo[t]), len(own)))
+            return [Stratum(cells.ravel(), (counts + pseudo).ravel(), len(self))] * bool(len(self))
+        saved, strata = baseline.row_costs() - self.row_costs(), []
+        for t in classes:
+            among = slice(None) if t.start is None else self.truth == t.start
+            own, weights, unseen = saved[among], part_of(self.weights, among), cells[t]
+            if (
+                weights is not None and self.weights is not None and len(own)
+            ):  # A pseudo-row weighs as the typical one of its class.
+                sizes = [typical_size(self.weights[self.truth == k]) for k in labels]
+                each = np.array([size or typical_size(weights) for size in sizes])[t, None, None]
+                unseen = each * unseen - (each - weights.mean()) * own.sum() / weights.sum()
+            values, counts = atoms(levelled(own, weights))
+            strata.append(Stratum(np.append(values, unseen), np.append(counts, pseudo[t]), len(own)))
         return [stratum for stratum in strata if stratum.rows]
 
     def _cell_savings(self, baseline: "ClassLedger") -> Floats:
@@ -195,6 +217,10 @@ class ClassLedger:
         for t, a, b in np.ndindex(cells.shape):
             cells[t, a, b] = typical_size(other.at(t, b) - own.at(t, a))
         return cells
+
+
+def joined_weights(ledgers: Sequence[Any]) -> Floats | None:
+    return None if ledgers[0].weights is None else np.concatenate([ledger.weights for ledger in ledgers])
 
 
 def _tally(codes: tuple[Array, ...], shape: tuple[int, ...], amounts: Floats | None = None) -> Floats:

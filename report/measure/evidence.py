@@ -1,14 +1,14 @@
 """P-values and effect sizes for the findings."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import chdtrc, expit, logit, ndtr, ndtri, xlogy
 
-from report.measure.arrays import Array, Floats
-from report.measure.intervals import design_effect
+from report.measure.arrays import Array, Floats, part_of, weighed
+from report.measure.intervals import design_effect, typical_size
 
 # Every statistical check holds its chance of a false warning to this, over all of its comparisons together.
 LEVEL = 0.01
@@ -70,11 +70,17 @@ def bins_of(values: Floats, count: int) -> Array:
     return np.where(np.isnan(values), len(edges) + 1, np.searchsorted(edges, values))
 
 
-def shift(before: Array, after: Array, *, inflation: float = 1) -> tuple[float, float]:
+def shift(
+    before: Array, after: Array, weights: Sequence[Floats | None] = (None, None), *, inflation: float = 1
+) -> tuple[float, float]:
     """The population stability index between two samples of codes, and the p-value that they differ."""
     size = int(max(before.max(), after.max())) + 1
     table = np.array([np.bincount(codes, minlength=size) for codes in (before, after)], dtype=float)
     rare = table.sum(axis=0) * min(len(before), len(after)) / table.sum() < 5
+    for side, codes, own in zip(table, (before, after), weights, strict=True):
+        if own is not None:  # As so many rows of equal weight, by the code whose rows weigh most.
+            sums, squares = (np.bincount(codes, power, size) for power in (own, own**2))
+            side[:] = sums / max(typical_size(own), (squares / np.maximum(sums, 1e-300))[~rare].max(initial=0))
     table = np.column_stack([table[:, ~rare], table[:, rare].sum(axis=1)])
     table = table[:, table.sum(axis=0) > 0]
     if table.shape[1] < 2:
@@ -96,8 +102,8 @@ class Jump:
         return float(np.exp(logit(self.above) - logit(self.below)))
 
 
-def jumps(scores: Array, positives: Floats, cut: float, groups: Array | None) -> Iterator[Jump]:
-    """One for each reach that has the rows. `positives` is how many each row stands for.
+def jumps(scores: Array, positives: Floats, cut: float, groups: Array | None, each: Floats | None) -> Iterator[Jump]:
+    """One for each reach that has the rows. `positives` is how many a case stands for, and `each` the weights.
 
     The log odds are a line with a step at `cut`, along the score's normal ranks or its own log odds, whichever fits
     better. Steps and bends elsewhere show as misfit, so a score that is uneven everywhere proves nothing here.
@@ -120,10 +126,11 @@ def jumps(scores: Array, positives: Floats, cut: float, groups: Array | None) ->
             continue
         near, sizes = slice(edges[0], edges[-1]), np.diff(edges)
         bins, own = np.repeat(np.arange(len(sizes)), sizes), positives[near]
-        rates = np.minimum(np.bincount(bins, own) / sizes, 1)
-        inflation = design_effect(own - rates[bins], None if groups is None else groups[order[near]])
+        cases = np.bincount(bins, weight := part_of(each, order[near]))
+        rates = np.minimum(np.bincount(bins, weighed(own, weight)) / cases, 1)
+        inflation = design_effect(own - rates[bins], part_of(groups, order[near]), weight)
         beyond = edges[:-1] >= first
-        weights = sizes / inflation
+        weights = cases / inflation
         for side in (beyond, ~beyond):  # Rows that stand for several positives tell less than their number.
             held = own[side[bins]]
             if held.max() > 1:

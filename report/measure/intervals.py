@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
-from report.measure.arrays import Array, Floats
+from report.measure.arrays import Array, Floats, mean, weighed
 from report.results import Figure, Undefined
 
 Interval = tuple[float, float]
@@ -175,13 +175,40 @@ def rate(hits: float, rows: float, reason: Undefined, *, inflation: float = 1) -
     return Figure(value=share, low=min(max(centre - half, 0), share), high=max(min(centre + half, 1), share))
 
 
-def design_effect(values: Array, groups: Array | None) -> float:
-    """By how much groups inflate the variance of the mean of `values`; at least 1."""
-    if groups is None or len(values) < 2:
+def weight_in_a_rate(hits: Floats, others: Floats) -> float:
+    """So many cases tell as much of a rate as one row. Each side is the sum of its weights and of their squares."""
+    cases, squares = hits + others
+    own, theirs = (side[1] / side[0] if side[0] else squares / (cases or 1) for side in (hits, others))
+    return float((own * others[0] + theirs * hits[0]) / (cases or 1))
+
+
+def weighted_rate(hits: Floats, others: Floats, reason: Undefined, *, inflation: float = 1) -> Figure:
+    return rate(hits[0], hits[0] + others[0], reason, inflation=inflation * weight_in_a_rate(hits, others))
+
+
+def design_effect(values: Array, groups: Array | None, weights: Floats | None = None) -> float:
+    """The variance of the mean of `values`, over what it would be with a separate row for each case."""
+    if (groups is None and weights is None) or not len(values):
         return 1.0
-    centred = values - values.mean()
-    sums, spread = np.bincount(groups, centred), float(centred @ centred)
-    return max(float(sums @ sums) / spread, 1.0) if spread else 1.0
+    plain = values - mean(values, weights)
+    centred = weighed(plain, weights)
+    spread, of_weights = float(centred @ centred), 1.0
+    if weights is not None:
+        of_weights = spread / float(centred @ plain) if np.ptp(values.astype(float)) else typical_size(weights)
+    if groups is None or not spread:
+        return of_weights
+    sums = np.bincount(groups, centred)
+    return of_weights * max(float(sums @ sums) / spread, 1.0)
+
+
+def levelled(amounts: Floats, weights: Floats | None) -> Floats:
+    """Weighted amounts with the same total, less the swings that come from how many cases the rows stand for.
+
+    A saving is wanted for a given number of cases, so a sample that happens to stand for more has not saved more.
+    """
+    if weights is None or not len(weights):
+        return amounts
+    return np.asarray(amounts - (weights - weights.mean()) * (amounts.sum() / weights.sum()))
 
 
 def typical_size(values: Floats) -> float:

@@ -1,7 +1,7 @@
 """The cost at every candidate threshold, and the cheapest of them."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -43,7 +43,7 @@ class Sweep:
 
     cuts: Floats
     flagged: Floats
-    """As a share of the rows, at the real prevalence."""
+    """As a share of the cases."""
     rows: float
     passing: float
     """The cost of passing every row."""
@@ -72,23 +72,29 @@ def candidates(ranking: Ranking) -> Floats:
 
 def sweep(ranking: Ranking, cuts: Floats, *, scores: Array, truth: Array, prices: Prices, repeats: int = 1) -> Sweep:
     """Price each of the descending `cuts`. A row that stands `repeats` times in the table counts once."""
-    counts = np.array(ranking.flagged(cuts), dtype=float) / repeats
-    sizes = np.array([len(ranking.negatives), len(ranking.positives)]) / repeats
-    priced = prices.through(np.eye(3))
-    first_cut = np.searchsorted(-cuts, -scores.astype(float)) if priced.varying or priced.prevented else None
+    counts, priced = np.array(ranking.flagged(cuts), dtype=float) / repeats, prices.through(np.eye(3))
+    by_row = priced.varying or priced.prevented or priced.weights is not None
+    first_cut = np.searchsorted(-cuts, -scores.astype(float)) if by_row else None
+
+    def summed(values: Floats) -> Floats:
+        return np.cumsum(np.bincount(cast(Array, first_cut), values, len(cuts) + 1)[:-1]) / repeats
 
     def change(before: int, after: int) -> Change:
-        if first_cut is None:
+        if not by_row:
             step = priced.constant[:, after] - priced.constant[:, before]
             return Change(step @ counts, np.abs(step) @ counts, step**2 @ counts)
         step = priced.paid(truth, after) - priced.paid(truth, before)
-        sums = (np.bincount(first_cut, of(step), len(cuts) + 1)[:-1] for of in (np.asarray, np.abs, np.square))
-        return Change(*(np.cumsum(part) / repeats for part in sums))
+        return Change(summed(step), summed(np.abs(step)), summed(np.square(step)))
 
-    passing = priced.constant[:, PASS] @ sizes if first_cut is None else priced.paid(truth, PASS).sum() / repeats
-    flagged = prices.class_weights @ counts / (prices.class_weights @ sizes)
+    passing = priced.paid(truth, PASS).sum() if by_row else priced.constant[:, PASS] @ ranking.sizes
+    weights = priced.weights
+    flagged = (
+        counts.sum(axis=0) / len(scores)
+        if weights is None
+        else np.minimum(summed(weights / weights.sum()), 1 / repeats)
+    )
     changes = change(PASS, ACT), change(PASS, REVIEW), change(REVIEW, ACT)
-    return Sweep(cuts, flagged, float(sizes.sum()), float(passing), *changes)
+    return Sweep(cuts, flagged * repeats, len(scores) / repeats, float(passing / repeats), *changes)
 
 
 @dataclass(frozen=True)

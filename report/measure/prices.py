@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from report.measure.arrays import Array, Floats, Index
+from report.measure.arrays import Array, Floats, Index, mean, part_of, weighed
 
 PASS, REVIEW, ACT = range(3)
 
@@ -20,6 +20,7 @@ class Prevented:
 
     acted: Array
     success_rate: float
+    weights: Floats | None = None
 
     @property
     def odds(self) -> float:
@@ -27,7 +28,7 @@ class Prevented:
         return self.success_rate / (1 - self.success_rate)
 
     def take(self, index: Index) -> "Prevented":
-        return replace(self, acted=self.acted[index])
+        return replace(self, acted=self.acted[index], weights=part_of(self.weights, index))
 
     def behind(self, truth: Array) -> Floats:
         """For each row, the prevented positives that it stands for besides itself.
@@ -39,7 +40,8 @@ class Prevented:
 
     def inflation(self, truth: Array) -> float:
         """By how much the variance of the corrected rate among the rows acted on exceeds that of a seen one."""
-        rate = min((1 + self.odds) * float(truth[self.acted].sum()) / max(int(self.acted.sum()), 1), 0.9)
+        seen = mean(truth[self.acted], part_of(self.weights, self.acted)) if self.acted.any() else 0
+        rate = min((1 + self.odds) * seen, 0.9)
         return float(1 + self.odds / (1 - rate))
 
     def relabelled(self, truth: Array, scores: Array) -> Array:
@@ -50,7 +52,10 @@ class Prevented:
         """
         own = np.flatnonzero(self.acted)
         own = own[np.lexsort((truth[own], scores[own]))[::-1]]
-        due, negatives = np.floor(self.odds * np.cumsum(truth[own]) + 0.5 + 1e-9), np.cumsum(truth[own] == 0)
+        found = truth[own]
+        if self.weights is not None and not found.all():  # In rows like the negatives, since those are turned.
+            found = found * self.weights[own] / self.weights[own][found == 0].mean()
+        due, negatives = np.floor(self.odds * np.cumsum(found) + 0.5 + 1e-9), np.cumsum(truth[own] == 0)
         turned = negatives + np.minimum.accumulate(np.minimum(due - negatives, 0))
         labels = truth.copy()
         labels[own[np.diff(turned, prepend=0) > 0]] = 1
@@ -67,23 +72,21 @@ class Prices:
     constant: Floats
     varying: tuple[tuple[Floats, Floats], ...] = ()
     weights: Floats | None = None
-    """For each class, the real rows that one row of an oversampled table stands for."""
+    """For each row, the cases that it stands for."""
+    stratified: bool = False
+    """The weights were set to give each class its share, which is then no matter of chance."""
     prevented: Prevented | None = None
     """It changes what rows are found to have cost, and never what an action is expected to gain."""
 
-    @property
-    def class_weights(self) -> Floats:
-        return np.ones(len(self.constant)) if self.weights is None else self.weights
-
     def take(self, index: Index) -> "Prices":
         varying = tuple((share, amounts[index]) for share, amounts in self.varying)
-        return replace(self, varying=varying, prevented=self.prevented and self.prevented.take(index))
+        prevented = self.prevented and self.prevented.take(index)
+        return replace(self, varying=varying, weights=part_of(self.weights, index), prevented=prevented)
 
     def through(self, mixes: Floats) -> "Prices":
-        """The weighted prices of the given mixes of actions, one column for each."""
-        scale = self.class_weights[:, None]
-        varying = tuple((scale * share @ mixes.T, amounts) for share, amounts in self.varying)
-        return Prices(scale * self.constant @ mixes.T, varying, prevented=self.prevented)
+        """The prices of the given mixes of actions, one column for each."""
+        varying = tuple((share @ mixes.T, amounts) for share, amounts in self.varying)
+        return replace(self, constant=self.constant @ mixes.T, varying=varying)
 
     def at(self, truth: Array | int, columns: Array | int) -> Floats:
         """The price of each row."""
@@ -93,11 +96,11 @@ class Prices:
         return np.asarray(prices)
 
     def paid(self, truth: Array, columns: Array | int) -> Floats:
-        """The cost of each row, with that of the prevented positives that it stands for."""
+        """The cost of all that each row stands for: its cases, and the positives that were prevented."""
         prices = self.at(truth, columns)
-        if self.prevented is None:
-            return prices
-        return prices + self.prevented.behind(truth) * (prices - self.at(0, columns))
+        if self.prevented:
+            prices = prices + self.prevented.behind(truth) * (prices - self.at(0, columns))
+        return np.asarray(weighed(prices, self.weights))
 
     def gain(self, action: int, probability: Floats | float) -> Floats:
         """Of two classes: what `action` is expected to save over passing, on rows that are positive so often."""
@@ -105,7 +108,7 @@ class Prices:
         return np.asarray(negative + probability * (positive - negative))
 
     def mean(self) -> Floats:
-        table: Floats = self.constant + sum(share * amounts.mean() for share, amounts in self.varying)
+        table: Floats = self.constant + sum(share * mean(amounts, self.weights) for share, amounts in self.varying)
         return table
 
 
@@ -142,11 +145,3 @@ def combine(shares: Mapping[str, Floats], amounts: Mapping[str, float | Floats],
         else:
             constant += shares[name] * amount
     return Prices(constant, tuple(varying), weights)
-
-
-def prevalence_weights(truth: Array, prevalence: float | None) -> Floats | None:
-    """Weights that give the positives their real share, and still sum to the number of rows."""
-    if prevalence is None:
-        return None
-    observed = np.count_nonzero(truth) / len(truth)
-    return np.array([(1 - prevalence) / (1 - observed), prevalence / observed])

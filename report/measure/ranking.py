@@ -4,14 +4,17 @@ In the intervals, `inflation` is the design effect of rows that vary together.
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from scipy.special import expit, logit
 
-from report.measure.arrays import Array, Floats, evenly
-from report.measure.intervals import design_effect, z_of
+from report.measure.arrays import Array, Floats, evenly, mean, part_of, weighed
+from report.measure.intervals import design_effect, levelled, typical_size, z_of
 from report.results import Figure
 
 # A spread needs no more.
@@ -24,14 +27,55 @@ class Ranking:
 
     negatives: Floats
     positives: Floats
+    weights: tuple[Floats, Floats] | None = None
+    """Of those rows. Every figure is then weighted."""
 
     @classmethod
-    def of(cls, scores: Array, positive: Array) -> "Ranking":
+    def of(cls, scores: Array, positive: Array, weights: Floats | None = None) -> "Ranking":
         positive = positive.astype(bool, copy=False)
-        classes = [np.compress(members, scores).astype(float, copy=False) for members in (~positive, positive)]
-        for own in classes:
-            own.sort()
-        return cls(*classes)
+        no, yes = (np.compress(members, scores).astype(float, copy=False) for members in (~positive, positive))
+        if weights is not None:
+            low, high = no.argsort(), yes.argsort()
+            return cls(no[low], yes[high], (weights[~positive][low], weights[positive][high]))
+        no.sort()
+        yes.sort()
+        return cls(no, yes)
+
+    @cached_property
+    def _cumulated(self) -> list[Floats]:
+        return [np.append(0, np.cumsum(own)) for own in self.weights or ()]
+
+    def _lowest(self, label: int, rows: Any) -> Any:
+        """The cases that so many of a class's lowest rows stand for."""
+        return self._cumulated[label][rows] if self.weights else rows
+
+    def _weights(self, label: int) -> Floats | None:
+        return self.weights[label] if self.weights else None
+
+    @property
+    def sizes(self) -> Array:
+        """The negatives and the positives."""
+        return np.array([self._lowest(0, len(self.negatives)), self._lowest(1, len(self.positives))])
+
+    @property
+    def effective_sizes(self) -> Array:
+        """So many rows of equal weight would tell as much (Kish)."""
+        return self.sizes / [typical_size(own) for own in self.weights] if self.weights else self.sizes
+
+    def mean(self, of_negatives: Floats, of_positives: Floats) -> float:
+        """Over all cases."""
+        sums = (weighed(values, self._weights(k)).sum() for k, values in enumerate((of_negatives, of_positives)))
+        return float(sum(sums) / self.sizes.sum())
+
+    def bands(self, cuts: Any) -> Iterator[tuple[Floats, Floats, float]]:
+        """Between ascending `cuts`: for each class Σ weights and Σ their squares, and then the sum of the scores."""
+        sides = []
+        for label, scores in enumerate((self.negatives, self.positives)):
+            edges, weights = [0, *np.searchsorted(scores, cuts), len(scores)], self._weights(label)
+            parts = [(scores[a:b], part_of(weights, slice(a, b))) for a, b in pairwise(edges)]
+            sides.append([(len(s), len(s), s.sum()) if w is None else (w.sum(), w @ w, w @ s) for s, w in parts])
+        for no, yes in zip(*sides, strict=True):
+            yield np.array(no[:2], dtype=float), np.array(yes[:2], dtype=float), float(no[2] + yes[2])
 
     @property
     def has_both(self) -> bool:
@@ -40,8 +84,8 @@ class Ranking:
     def flagged(self, cuts: Floats) -> tuple[Array, Array]:
         """How many negatives and positives have `score >= cut`."""
         return (
-            len(self.negatives) - np.searchsorted(self.negatives, cuts),
-            len(self.positives) - np.searchsorted(self.positives, cuts),
+            self.sizes[0] - self._lowest(0, np.searchsorted(self.negatives, cuts)),
+            self.sizes[1] - self._lowest(1, np.searchsorted(self.positives, cuts)),
         )
 
     def landmarks(self, each: int) -> Floats:
@@ -55,9 +99,9 @@ class Ranking:
             positives = positives[evenly(len(positives), 3 * each)]
         return np.unique(np.concatenate([negatives, positives]))
 
-    def tenths(self, cuts: Floats, weights: Floats) -> Floats:
+    def tenths(self, cuts: Floats) -> Floats:
         """Those of the descending `cuts` that come nearest to flagging 10%, 20% … 90%, without repeats."""
-        flagged = weights @ np.array(self.flagged(cuts)) / (weights @ [len(self.negatives), len(self.positives)])
+        flagged = np.sum(self.flagged(cuts), axis=0) / self.sizes.sum()
         nearest = np.unique(np.abs(flagged - np.arange(1, 10)[:, None] / 10).argmin(axis=1))
         return np.asarray(cuts[nearest][np.isfinite(cuts[nearest])])
 
@@ -68,7 +112,7 @@ class Ranking:
         tied = self.negatives[np.minimum(below, len(self.negatives) - 1)] == self.positives
         with_ties = below.copy()
         with_ties[tied] = np.searchsorted(self.negatives, self.positives[tied], "right")
-        return below, with_ties
+        return self._lowest(0, below), self._lowest(0, with_ties)
 
     @cached_property
     def auc(self) -> float:
@@ -80,7 +124,9 @@ class Ranking:
         0.75
         """
         below, with_ties = self._negatives_below
-        return (int(below.sum()) + int(with_ties.sum())) / (2 * len(self.negatives) * len(self.positives))
+        return min(
+            float(weighed(below + with_ties, self._weights(1)).sum() / (2.0 * self.sizes[0] * self.sizes[1])), 1.0
+        )
 
     @property
     def auc_error(self) -> float | None:
@@ -95,6 +141,9 @@ class Ranking:
         negatives, positives = len(self.negatives), len(self.positives)
         if min(negatives, positives) < 2:
             return None
+        if self.weights:
+            parts = [self._influence(k, own, self.weights[k]) for k, own in enumerate((self.negatives, self.positives))]
+            return float(sum(own @ own * len(own) / (len(own) - 1) for own in parts) ** 0.5)
         below, with_ties = self._negatives_below
         # Twice the positives below a negative rises by one at each of these ranks, and is flat between them.
         steps = np.concatenate([[0], below, with_ties, [negatives]])
@@ -104,7 +153,7 @@ class Ranking:
         among_positives = ((below + with_ties) / (2 * negatives)).var(ddof=1)
         return float(np.sqrt(among_negatives / negatives + among_positives / positives))
 
-    def grouped_auc_error(self, scores: Array, positive: Array, groups: Array) -> float:
+    def grouped_auc_error(self, scores: Array, positive: Array, groups: Array, weights: Floats | None = None) -> float:
         """The same, with each group's rows moving together (Obuchowski, 1997).
 
         √(g / (g − 1) · Σ s²) over the `g` groups, where `s` sums what each of a group's rows adds to the AUC.
@@ -113,29 +162,33 @@ class Ranking:
         >>> Ranking.of(scores, positive).grouped_auc_error(scores, positive, groups=np.array([0, 1, 1, 0]))
         0.5
         """
-        influence, count = self.influence(scores, positive), max(int(np.count_nonzero(np.bincount(groups))), 2)
+        influence, count = self.influence(scores, positive, weights), max(int(np.count_nonzero(np.bincount(groups))), 2)
         return float(np.sqrt((np.bincount(groups, influence) ** 2).sum() * count / (count - 1)))
 
-    def influence(self, scores: Array, positive: Array) -> Floats:
+    def influence(self, scores: Array, positive: Array, weights: Floats | None) -> Floats:
         """What each of these rows adds to the AUC."""
         influence = np.empty(len(scores))
-        for members, others, sign in ((positive, self.negatives, 1), (~positive, self.positives, -1)):
-            own = scores[members]
-            placed = (np.searchsorted(others, own, "left") + np.searchsorted(others, own, "right")) / (2 * len(others))
-            influence[members] = sign * (placed - placed.mean()) / len(own)
+        for label, members in enumerate((~positive, positive)):
+            influence[members] = self._influence(label, scores[members], part_of(weights, members))
         return influence
 
-    def average_precision(self, negative_weight: float = 1) -> float:
+    def _influence(self, label: int, scores: Array, weights: Floats | None) -> Floats:
+        others = self.negatives if label else self.positives
+        placed = sum(self._lowest(1 - label, np.searchsorted(others, scores, side)) for side in ("left", "right"))
+        centred = weighed(placed - mean(placed, weights), weights) / (2 * self.sizes[1 - label])
+        return np.asarray((2 * label - 1) * centred / (len(scores) if weights is None else weights.sum()))
+
+    def average_precision(self) -> float:
         """The mean, over the positives, of the precision at that positive's score.
 
-        Precision = found / (found + negative_weight · false alarms). Here it is 2/3 at 2, and 1 at 4:
+        Precision = found / (found + false alarms). Here it is 2/3 at 2, and 1 at 4:
 
         >>> round(Ranking(negatives=np.array([1, 3]), positives=np.array([2, 4])).average_precision(), 3)
         0.833
         """
-        found = len(self.positives) - np.searchsorted(self.positives, self.positives, "left")
-        alarms = len(self.negatives) - self._negatives_below[0]
-        return float(np.mean(found / (found + negative_weight * alarms)))
+        found = self.sizes[1] - self._lowest(1, np.searchsorted(self.positives, self.positives, "left"))
+        alarms = self.sizes[0] - self._negatives_below[0]
+        return mean(found / np.maximum(found + alarms, 1e-300), self._weights(1))
 
     @property
     def ks(self) -> float:
@@ -145,8 +198,8 @@ class Ranking:
         0.5
         """
         below, with_ties = self._negatives_below
-        steps = np.arange(len(self.positives) + 1) / len(self.positives)
-        ahead, behind = below / len(self.negatives) - steps[:-1], steps[1:] - with_ties / len(self.negatives)
+        steps = self._lowest(1, np.arange(len(self.positives) + 1)) / self.sizes[1]
+        ahead, behind = below / self.sizes[0] - steps[:-1], steps[1:] - with_ties / self.sizes[0]
         return float(max(ahead.max(), behind.max()))
 
 
@@ -158,21 +211,23 @@ def auc_figure(auc: float, error: float | None) -> Figure:
     return Figure(value=auc, low=max(auc - half, 0), high=min(auc + half, 1))
 
 
-def log_loss(probability_of_truth: Floats, rows: int | None = None) -> float:
-    """−Σ ln(p) / rows. Clipped as in scikit-learn, so that one certain, wrong prediction leaves it finite.
+def log_losses(probability_of_truth: Floats) -> Floats:
+    """−ln(p). Clipped as in scikit-learn, so that one certain, wrong prediction leaves the mean finite.
 
-    >>> round(log_loss(np.array([0.5, 0.25])), 2)
-    1.04
+    >>> log_losses(np.array([0.5, 0.25])).round(2).tolist()
+    [0.69, 1.39]
     """
     tiny = np.finfo(float).eps
     logs = np.clip(probability_of_truth, tiny, 1 - tiny)
-    return float(-np.log(logs, out=logs).sum() / (rows or len(logs)))
+    return np.negative(np.log(logs, out=logs), out=logs)
 
 
-def mean_loss(value: float, losses: Floats, groups: Array | None, rows: int) -> Figure:
+def mean_loss(value: float, losses: Floats, groups: Array | None, weights: Floats | None, rows: int) -> Figure:
     """On the scale of logarithms, since a few rows carry most of it. `losses` may be a sample of the rows."""
     if value <= 0 or len(losses) < 2:
         return Figure(value=value)
+    if weights is not None:
+        losses = levelled(losses * weights, weights) / weights.mean()
     error = float(losses.std(ddof=1)) * math.sqrt(_inflation(losses, groups, rows) / rows)
     reach = math.exp(min(z_of(0.95) * error / value, 5))
     return Figure(value=value, low=value / reach, high=value * reach)
@@ -184,14 +239,14 @@ def _inflation(values: Floats, groups: Array | None, rows: int) -> float:
 
 def ks(ranking: Ranking, inflation: float) -> Figure:
     """As the difference of two rates, at the cut where they are furthest apart."""
-    sizes = np.array([[len(ranking.negatives)], [len(ranking.positives)]])
-    flagged = np.array(ranking.flagged(ranking.positives[evenly(len(ranking.positives), 1000)]))
+    sizes, cuts = ranking.effective_sizes[:, None], ranking.positives[evenly(len(ranking.positives), 1000)]
+    flagged = np.array(ranking.flagged(cuts)) * (sizes / ranking.sizes[:, None])
     rates = ((flagged + 1) / (sizes + 2))[:, [np.abs(np.diff(flagged / sizes, axis=0)).argmax()]]
     half = z_of(0.95) * math.sqrt(inflation * float((rates * (1 - rates) / sizes).sum()))
     return Figure(value=ranking.ks, low=max(ranking.ks - half, 0), high=min(ranking.ks + half, 1))
 
 
-def average_precision(value: float, positives: int, inflation: float) -> Figure:
+def average_precision(value: float, positives: float, inflation: float) -> Figure:
     """Boyd, Eng and Page's (2013), on the scale of log odds."""
     if not 0 < value < 1:
         return Figure(value=value)
@@ -199,13 +254,14 @@ def average_precision(value: float, positives: int, inflation: float) -> Figure:
     return Figure(value=value, low=expit(logit(value) - half), high=expit(logit(value) + half))
 
 
-def auc_difference(own: Array, theirs: Array, positive: Array, groups: Array | None) -> Figure:
+def auc_difference(own: Array, theirs: Array, positive: Array, groups: Array | None, weights: Floats | None) -> Figure:
     """DeLong's, paired."""
-    first, second = (Ranking.of(scores, positive) for scores in (own, theirs))
+    first, second = (Ranking.of(scores, positive, weights) for scores in (own, theirs))
     some = evenly(len(own), MOST_ROWS)
     if min(np.count_nonzero(positive[some]), np.count_nonzero(~positive[some])) < 2:
         return Figure(value=first.auc - second.auc)
-    influence = first.influence(own[some], positive[some]) - second.influence(theirs[some], positive[some])
-    inflation = _inflation(influence, None if groups is None else groups[some], len(own))
+    among = positive[some], part_of(weights, some)
+    influence = first.influence(own[some], *among) - second.influence(theirs[some], *among)
+    inflation = _inflation(influence, part_of(groups, some), len(own))
     half = z_of(0.95) * math.sqrt(float(influence @ influence) * len(influence) / len(own) * inflation)
     return Figure(value=(value := first.auc - second.auc), low=value - half, high=value + half)

@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
-
 from report.checks.base import PASSED, Checks, Evidence, FindingText
 from report.core import Outcomes, Rows
 from report.deciders.labels.target import ClassKeys
@@ -100,13 +98,11 @@ class RateOff(OutcomesChanged):
 def _too_high(rows: Rows, success_rate: float) -> float | None:
     """The rate among the rows acted on, if it is more than the action would leave had they all been positives."""
     own = rows.take(rows["acted"])
-    hits, most = int(np.count_nonzero(own.truth)), (1 - success_rate) * len(own)
-    inflation = design_effect(own.truth, own.group)
-    return (
-        hits / len(own)
-        if hits > most and off_expectation(hits, len(own), most, inflation=inflation) < FAILING_LEVEL
-        else None
-    )
+    if not len(own) or (rate := own.mean(own.truth)) <= 1 - success_rate:
+        return None
+    inflation = design_effect(own.truth, own.group, own.weight)
+    chance = off_expectation(rate * own.cases, own.cases, (1 - success_rate) * own.cases, inflation=inflation)
+    return rate if chance < FAILING_LEVEL else None
 
 
 def _costs(study: Study, say: Voice) -> str:
@@ -123,6 +119,6 @@ def _reservation(study: Study, say: Voice) -> str:
 
 PREVENTED = Outcomes(
     # By the success rate of the costs at hand, so a scenario that doubts it also corrects the record anew.
-    hidden=lambda rows, terms: Prevented(rows["acted"], terms.success_rate),
+    hidden=lambda rows, terms: Prevented(rows["acted"], terms.success_rate, rows.weight),
     offers=(*OBSERVED.offers, Checks((RateOff,)), Telling(assumptions=(_costs,), reservations=(_reservation,))),
 )

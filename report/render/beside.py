@@ -69,7 +69,9 @@ def side_by_side(study: Study, say: Voice, most: int = 5) -> SideBySide:
         else None,
     )
     money = say("Net gain") if idle in costs else say("Cost") if say.priced else say.counted.capitalize()
-    return SideBySide(title, scale.capitalize() if scale else say.cases(study.rows.test), [*titles, money], rows, note)
+    return SideBySide(
+        title, scale.capitalize() if scale else say.cases(study.rows.tested), [*titles, money], rows, note
+    )
 
 
 def _ranked(study: Study) -> list[str]:

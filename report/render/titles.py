@@ -20,7 +20,9 @@ def study_title(study_id: str, study: Study, say: Voice) -> str:
 
 
 def covered(study: Study, say: Voice) -> str:
-    cases, method = say.cases(study.rows.test), study.method
+    cases, method = say.cases(study.rows.tested), study.method
+    if study.rows.cases:
+        cases = say("{n} rows that stand for {cases}", n=say.count(study.rows.test), cases=cases)
     parts = [say("Tested on {cases}", cases=cases)]
     if method.split.endswith(("time", "windows")) and method.test_span and isinstance(method.test_span.first, str):
         parts = [say("Tested on the latest {cases}: {span}", cases=cases, span=say.span(method.test_span))]

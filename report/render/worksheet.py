@@ -58,7 +58,7 @@ class _Page:
 
 
 def _sums(page: _Page, study: Study, say: Voice) -> None:
-    verdict, given, rows = study.deciding, study.assumptions, study.rows.test
+    verdict, given, rows = study.deciding, study.assumptions, study.rows.tested
     if verdict.model is None or verdict.saving.value is None:
         return
     against = study.set_against
@@ -93,5 +93,5 @@ def _sums(page: _Page, study: Study, say: Voice) -> None:
 
 
 def _lines(option: Option, study: Study, say: Voice) -> list[SumLine]:
-    whole = SumLine(say("{Units}"), study.rows.test, number_of(option.test["cost"]) or 0)
+    whole = SumLine(say("{Units}"), study.rows.tested, number_of(option.test["cost"]) or 0)
     return [*telling(say).sums(option, study, say)] or [whole]

@@ -11,5 +11,16 @@ from report.results.option import About, ClassRow, Confusion, Example, FoldFigur
 from report.results.policy import AtRandom, ByClass, ByGain, ByNumber, Choice, Cut, Policy, Thresholds, on_gain
 from report.results.profile import ColumnProfile, ColumnType, Contents, Reading, UnknownValues, Usual
 from report.results.report import Audit, Gate, History, Input, PastBuild, PastVerdict, Results, series_file, to_json
-from report.results.study import Examined, Method, Methods, Noun, RowCounts, Span, Study, StudyDetails, SubjectFigures
+from report.results.study import (
+    Events,
+    Examined,
+    Method,
+    Methods,
+    Noun,
+    RowCounts,
+    Span,
+    Study,
+    StudyDetails,
+    SubjectFigures,
+)
 from report.results.verdict import Advice, Decline, Finding, Payback, Verdict

@@ -62,6 +62,8 @@ class Assumptions(Record):
     volume: Volume | None = None
     share_answered: float = 1
     """The share of the rows that every option answers. `volume` counts only those."""
+    rows_per_case: float = 1
+    """With `events` or `totals`. The config's volume counts rows, and `volume` here counts cases."""
     cost_sources: dict[str, Text] = {}
     extra_cost: float = 0
     """A scenario's own cost for each row, at the stated volume."""

@@ -12,6 +12,9 @@ Text = str | dict[Language, str]
 # An ISO date, an ISO date and time, or a period's number.
 Moment = str | int | float
 
+# Whole, unless rows are weighted.
+CaseCount = int | float
+
 absent_if_none = Field(exclude_if=lambda value: value is None)
 
 _R = TypeVar("_R", bound="Record")
@@ -38,6 +41,7 @@ Undefined = Literal[
     "constant_target",  # R²
     "zero_in_target",  # MAPE, and WAPE where all are zero
     "flat_history",  # MASE of flat or short series
+    "summed",  # MASE of totals
     "no_rows",
     "arm_missing",  # the option needs an arm of the experiment that some rows could not get
     "finding_failed",  # the advice's saving, where the figures cannot be trusted

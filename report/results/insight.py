@@ -6,7 +6,7 @@ All of it is about the study's `subject`, and savings are against the baseline o
 from typing import Literal
 
 from report.results.assumptions import Limit, Price
-from report.results.base import Curve, Figure, Figures, Outcome, Record, Total, TunedTotal, lowest_of
+from report.results.base import CaseCount, Curve, Figure, Figures, Outcome, Record, Total, TunedTotal, lowest_of
 from report.results.policy import Policy
 
 
@@ -108,7 +108,7 @@ class PeriodFigures(Record):
 
     start: str
     end: str
-    rows: int
+    rows: CaseCount
     complete: bool = True
     """False where the test rows start late in it or end early, or some of its rows are pending."""
     models: dict[str, Figures]

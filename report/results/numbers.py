@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from report.results.base import Curve, Moment, Record, Total
+from report.results.base import Curve, Figure, Moment, Record, Total
 
 
 class Miss(Record):
@@ -74,6 +74,17 @@ class Flaw(Record):
     """Those after which periods are missing."""
 
 
+class Level(Record):
+    """The error where forecasts are summed, as a share of what happened."""
+
+    over: Literal["judged", "horizon", "column", "all", "total"]
+    """As they are judged; over each window; by one column in each period; over all series in each period; or over the
+    whole test, which is the bias and has a sign."""
+    column: str | None = None
+    error: Figure
+    baseline_error: Figure
+
+
 class ForecastFrame(Record):
     """What the predictions cannot tell of a forecast."""
 
@@ -95,6 +106,9 @@ class ForecastFrame(Record):
     """The periods in a week, where some days or hours are closed."""
     open_days: int = 7
     """In a week."""
+    summed_periods: int = 1
+    summed_by: list[str] | None = None
+    """With `summed_periods`, the config's `totals`."""
     series: int
     timeline: Timeline
     flaws: dict[Literal["missing_periods", "short_series"], Flaw]
@@ -117,6 +131,7 @@ class ForecastDetails(ForecastFrame):
     volume_lost: float | None = None
     """Their share of the true values' sizes."""
     fan: Fan | None = None
+    levels: list[Level] = []
 
     @property
     def test_windows(self) -> int:

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from report.results.base import Curve, Figure, Figures, Per, Record, Text, Total, TunedTotal, lowest_of
+from report.results.base import CaseCount, Curve, Figure, Figures, Per, Record, Text, Total, TunedTotal, lowest_of
 from report.results.policy import Policy
 
 
@@ -104,7 +104,7 @@ class Point(Record):
 class ReliabilityBin(Record):
     predicted: float
     observed: Figure
-    rows: int
+    rows: CaseCount
 
 
 class Lean(Record):

@@ -27,11 +27,11 @@ def on_one_scale(study: Study) -> Study:
     """As the documents have it. With a volume, each period and window stands at that volume. Without one, it is a
     part of the test."""
     study, rows = study.compared, study.headline_rows
-    scaled = _record(study, {"test": rows / study.rows.test, "tuned": rows / study.tuned_rows})
+    scaled = _record(study, {"test": rows / study.rows.tested, "tuned": rows / study.tuned_rows})
     if not study.assumptions.volume:
         return scaled
 
-    def each(figures: Mapping[str, Figures], behind: int) -> dict[str, Figures]:
+    def each(figures: Mapping[str, Figures], behind: float) -> dict[str, Figures]:
         return {name: _metrics(own, rows / behind) for name, own in figures.items()}
 
     def by_window(option: Option) -> Option:
@@ -61,7 +61,9 @@ def costs_since(fallen: Decline, study: Study) -> dict[str, float]:
     """Each option's cost in the periods of a decline, on the headline's scale. `study` is on that scale already."""
     periods = [period for period in study.periods if period.start >= fallen.since]
     periods = [
-        own for own, rows in zip(periods, accumulate(p.rows for p in periods), strict=True) if rows <= fallen.rows
+        own
+        for own, rows in zip(periods, accumulate(p.rows for p in periods), strict=True)
+        if rows <= fallen.rows * (1 + 1e-9)
     ]
     rows = sum(period.rows for period in periods)
 
@@ -87,9 +89,9 @@ def past_savings(history: History, study: Study) -> list[Figure]:
 def bridge(study: Study, verdict: Verdict, against: str) -> dict[str, list[float]]:
     """The baseline's cost, the option's, the saving, the extra running costs and what is left, at each scale."""
     theirs, cheapest = (study.options[name].cost_per_row or 0 for name in (against, verdict.against))
-    saving = verdict.saving.number / study.rows.test + theirs - cheapest
+    saving = verdict.saving.number / study.rows.tested + theirs - cheapest
     running = verdict.payback.running_cost / study.headline_rows if verdict.payback else 0
-    scales = {"test": float(study.rows.test)}
+    scales = {"test": float(study.rows.tested)}
     if volume := study.assumptions.volume:
         scales |= {volume.per: volume.count, "year": volume.count * DAYS["year"] / DAYS[volume.per]}
     steps = theirs, theirs - saving, saving, running, saving - running

@@ -1,9 +1,10 @@
 """The results of one study."""
 
-from typing import Literal, Self
+import math
+from typing import Annotated, Literal, Self
 
 from report.results.assumptions import Assumptions
-from report.results.base import Every, Figure, Language, Moment, Record, Text, TunedTotal
+from report.results.base import CaseCount, Every, Figure, Language, Moment, Record, Text, TunedTotal, absent_if_none
 from report.results.insight import (
     BreakEven,
     Capacity,
@@ -35,6 +36,12 @@ class RowCounts(Record):
     """Kept: development, test and set aside. With `test = "cross"` every row is a test row."""
     development: int
     test: int
+    cases: Annotated[float | None, absent_if_none] = None
+    """Where rows are weighted: the cases that the test rows stand for."""
+    counted: bool = False
+    """The table gave counts, and these figures are of the table written out in full."""
+    combined: int | None = None
+    """With `case`, `events` or `totals` these figures count cases. They were made of so many rows."""
     dropped: int
     pending: int = 0
     """Within `label_delay` of the newest date, or after the last row that has its outcome."""
@@ -52,10 +59,27 @@ class RowCounts(Record):
     """Where those without a prediction are clearly harder than the rest: how many times the errors that a constant,
     or another option, makes on them."""
 
+    @property
+    def tested(self) -> float:
+        """The cases that totals are over."""
+        return self.cases or self.test
+
+    def tested_on(self, rows: int, cases: float) -> Self:
+        rows = round(cases) if self.counted else rows
+        return self.but(test=rows, cases=None if math.isclose(cases, rows) else cases)
+
 
 class Span(Record):
     first: Moment
     last: Moment
+
+
+class Events(Record):
+    by: str | None
+    time: str
+    every: float
+    days: bool
+    """`every` and the times of warning are in days, and not in the units of a column of numbers."""
 
 
 class Method(Record):
@@ -80,6 +104,9 @@ class Method(Record):
     """In days, or in the units of a numeric time column."""
     label_delay: float | None = None
     """In days."""
+    weight: str | None = None
+    case: list[str] = []
+    events: Events | None = None
     features: list[str] = []
     identifiers: list[str] = []
     """Columns kept from the features because they look like identifiers."""
@@ -154,7 +181,7 @@ class StudyFigures(SubjectFigures):
 
     tuned_on: Literal["development", "test"]
     """The rows behind the threshold tables and the cost and capacity curves."""
-    tuned_rows: int
+    tuned_rows: CaseCount
     tuned_costs: TunedTotal[dict[str, float]] = {}
     """Each option's cost on those rows."""
 
@@ -215,6 +242,8 @@ class Examined(StudyFigures):
     findings: dict[str, Finding] = {}
     incumbent_findings: list[str] = []
     """The codes that are raised of the incumbent, whichever the subject is."""
+    warning: dict[str, float] = {}
+    """With `events`, by option: the median time from its first alarm in an event to the event's last row."""
     importance: Importance | None = None
     profile: dict[str, ColumnProfile] = {}
     """Of each feature, whether or not a model of the study is fitted on it."""
@@ -231,7 +260,7 @@ class Examined(StudyFigures):
     @property
     def headline_rows(self) -> float:
         """The rows that the headline is for: those of one `volume.per`, or the test rows."""
-        return self.assumptions.volume.count if self.assumptions.volume else self.rows.test
+        return self.assumptions.volume.count if self.assumptions.volume else self.rows.tested
 
     @property
     def raised(self) -> list[str]:

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from report.results.base import Action, Because, Figure, Outcome, Record, Status
+from report.results.base import Action, Because, CaseCount, Figure, Outcome, Record, Status
 
 
 class Payback(Record):
@@ -20,7 +20,7 @@ class Decline(Record):
 
     since: str
     """The first day of the first of them."""
-    rows: int
+    rows: CaseCount
     saving: Figure
     at_volume: Figure | None
     pays: bool

@@ -7,6 +7,7 @@ import pandas as pd
 
 from report.cases.classes import sorted_classes
 from report.cases.columns import holds_row_numbers, mentions, named
+from report.checks.base import config_line
 from report.config.report import home
 from report.config.study import StudyKeys
 from report.console import Progress
@@ -47,7 +48,7 @@ def check(config: Config, problems: Problems, progress: Progress) -> str:
         with suppress(InputError):  # Planning has named the fault.
             table = (
                 plan.cases.table.whole()
-                if plan and plan.cases.table.loaded == plan.cases.table.names
+                if plan and plan.cases.table.loaded == plan.cases.table.names and not plan.cases.counts.counted
                 else read(study.data)
             )
             blocks[-1] += f", {len(table):,} rows from {listing(item.name for item in table.inputs)}"
@@ -121,6 +122,8 @@ def _facts(plan: Plan) -> Iterator[tuple[str, str]]:
     yield from _deciding(plan.cases.terms)
     yield "baselines", listing(plan.baselines, most=12)
     yield "test", f"{counts.test:,} rows{_between(method.test_span)}: {_SPLITS[method.split].format(**dict(method))}"
+    if counts.counted or counts.combined:
+        yield "cases", f"{counts.total:,}, " + ("by the counts" if counts.counted else f"of {counts.combined:,} rows")
     yield from _found(method)
     if counts.development:
         yield "develop", f"{counts.development:,} rows{_between(method.development_span)}{_folds(method)}"
@@ -179,6 +182,8 @@ def _warnings(study: StudyKeys, plan: Plan) -> Iterator[tuple[str, str]]:
     for name, model in study.options.items():
         if model.rule and target in map(table.resolve, parse(model.rule).columns):
             yield "warning", f"the rule of {name} reads the target {target!r}, which is not known when it decides"
+    if found := plan.cases.miscounted:
+        yield "warning", f"a row does not seem to be one case. Write {config_line(found.key, found.value)}"
     truth = pd.Series(table.labels(target) if plan.cases.terms.classes else table.numbers(target))
     for name, reason in leaks(
         plan.cases.features.frame, truth, timed=not plan.cases.terms.kind.design.separate

@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from report.checks.base import config_line
 from report.kinds import every_kind
 from report.starter.design import Design
 from report.starter.survey import Survey, TimeColumns
@@ -15,6 +16,12 @@ _MOST_SHOWN_CLASSES = 4
 # Boosting holds back a stratified tenth of a large table, which needs every class on both sides.
 _FEWEST_TO_STRATIFY = 20
 _IN_ORDER = "Each cell lists the classes' probabilities, taken in sorted order, which check shows."
+_STANDS_FOR = {
+    "weight": "The rows seem to be a sample, in which each stands for so many cases.",
+    "count": "Each row seems to be so many identical cases.",
+    "case": "A join seems to have repeated these.",
+    "events": "One outcome runs over several rows. One alarm is taken to cover as long as a run.",
+}
 _PICKS = {
     "latest": 'Only the last file by name is read. If the files are parts of one table, write pick = "all".',
     "all": 'The files are read as parts of one table. For the last one alone, write pick = "latest".',
@@ -50,7 +57,9 @@ def draft(found: Survey, data: dict[str, str], design: Design | None = None) -> 
         f"[{study}]",
         f'kind = "{"experiment" if design else kind}"',
         f"data = {quoted(data['path']) if len(data) == 1 else f'{{ {keys} }}'}{_on_reading(found, data)}",
-        f"target = {quoted(found.target)}",
+        f"target = {{ positive = {quoted(found.target)}, negative = {quoted(found.negatives)} }}  # Two counts."
+        if found.negatives
+        else f"target = {quoted(found.target)}",
         *(_forecast(found, found.timeline) if found.timeline else _table(found, design)),
         "",
         *(_costs_of_acting(design) if design else _costs(found)),
@@ -91,6 +100,8 @@ def _table(found: Survey, design: Design | None) -> Iterator[str]:
     if found.positive is not None:
         counts = ", ".join(f"{count:,} {quoted(label)}" for label, count in found.classes.items())
         yield f"positive = {quoted(found.positive)}  # The class to act on. The table has {counts}."
+    if (odd := found.miscounted) and not design:
+        yield f"{config_line(odd.key, odd.value)}  # {_STANDS_FOR[odd.key]} If each row is one case, remove this."
     yield ""
     if found.fits or design:
         yield from _exclusions(found, design.unbalanced if design else [])

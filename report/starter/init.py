@@ -4,6 +4,7 @@ import os
 import re
 import tomllib
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -12,12 +13,14 @@ from report.config.source import Source
 from report.console import Progress, Silent
 from report.data import read
 from report.data.expression import parse
+from report.designs.rows.keys import TwoCounts
+from report.designs.rows.standing import weighted
 from report.errors import InputError, Problems, listing
 from report.load import Config, describe
 from report.plans import plans
 from report.starter.design import design_of
 from report.starter.draft import draft
-from report.starter.survey import survey
+from report.starter.survey import of_counts, survey
 
 _READING_KEY = re.compile(r"\b(sheet|encoding|decimal|date_format) = ")
 _PARTS = re.compile(r"(\bpart[-_.]?\d*|\bchunk[-_]?|\bshard[-_]?|=)\*", re.IGNORECASE)
@@ -45,7 +48,11 @@ def init(
         table = read(Source.model_validate({"path": data} | keys))
         design = design_of(table, acted, target) if acted else None
         table = table.take(parse(design.where).mask(table)) if design and design.where else table
+        if negatives := not design and kind in (None, "classification") and of_counts(table, target):
+            table, _ = weighted(table, None, TwoCounts(positive=target, negative=negatives))
+            table = replace(table, names=tuple(name for name in table.names if name != negatives))
         found = survey(table, target, kind=design.reads_as if design else kind, positive=positive)
+        found = replace(found, negatives=negatives, positive=None, miscounted=None, owner=None) if negatives else found
     except ValidationError as error:
         raise InputError(*describe(error)) from None
     except InputError as error:

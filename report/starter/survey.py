@@ -8,7 +8,8 @@ import pandas as pd
 
 from report.cases.columns import is_identifier
 from report.cases.dates import row_times
-from report.cases.headers import named_like_identifier, words
+from report.cases.headers import named_like_identifier, says, words
+from report.cases.miscounted import Miscounted, miscounted
 from report.cases.owners import owner
 from report.data import Table, label_key
 from report.data.spelling import AFFIRMATIVE
@@ -17,6 +18,7 @@ from report.designs.windows.calendar import calendar_of
 from report.designs.windows.panel import Panel, share_absent
 from report.errors import InputError, keyed
 from report.kinds import ASKED
+from report.measure.arrays import lacking
 from report.starter.leaks import leaks
 from report.starter.scores import Scores, holds_lists, scores
 
@@ -36,6 +38,13 @@ _SEASONS = {
 _SERIES_WORDS = {"series", "store", "shop", "item", "sku", "product", "site", "dept"}
 _COST_WORDS = {"c", "cost", "costs", "coste", "costo"}
 _OUTCOMES = {"fp": "false_positive", "fn": "false_negative", "tp": "true_positive", "tn": "true_negative"}
+_COUNTED = (
+    ("bads?|malos|dolents", "goods?|buenos|bons"),
+    ("pos|positives?|positivos|positius", "neg|negatives?|negativos|negatius"),
+    ("events?", "non ?events?"),
+    ("defaults?", "non ?defaults?|goods?"),
+    ("yes", "no"),
+)
 _STAND_INS = (-9999, -999, -99, 999, 9999, 99999, 999999)
 # Whole numbers with no more values than this are grades, such as stars.
 _MOST_GRADES = 10
@@ -79,6 +88,9 @@ class Survey:
     """Columns with a number that seems to stand for a missing value."""
     features: list[str]
     timeline: TimeColumns | None
+    miscounted: Miscounted | None
+    negatives: str | None = None
+    """Where the target is a count of positives: that of the others."""
 
     @property
     def fits(self) -> bool:
@@ -115,14 +127,28 @@ def survey(table: Table, target: str, *, kind: str | None, positive: str | None)
     suspects = leaks(frame, pd.Series(table.labels(target) if classes else table.numbers(target)), timed=bool(timeline))
     outcome, taken = table.labels(target).codes if classes else table.numbers(target), [target, *scored.columns]
     whose = owner(table, outcome, fits=len(features) > len(scored.usable), taken=taken)
+    dates, labelled = row_times(table, outcome, taken=taken, excluded=suspects), ~lacking(outcome)
+    coded = (np.asarray(labels == positive) if len(classes) == 2 else outcome)[labelled]
+    given = [
+        table.numbers(name)[labelled] for name in scored.single if name not in lists and table.kind(name) == "number"
+    ]
+    odd = miscounted(
+        table.take(labelled), coded, given, classes=len(classes), taken=taken, time=next(iter(dates), None)
+    )
+    if odd and odd.key in ("weight", "count"):
+        features, suspects = (
+            [name for name in features if name != odd.column],
+            {k: v for k, v in suspects.items() if k != odd.column},
+        )
     return Survey(
+        miscounted=None if timeline else odd,
         target=target,
         rows=len(table),
         classes=classes,
         positive=positive,
         identifiers=identifiers,
         owner=whose.column if whose else None,
-        dates=row_times(table, outcome, taken=taken, excluded=suspects),
+        dates=dates,
         leaks=suspects,
         parts=parts,
         costs=costs,
@@ -133,6 +159,15 @@ def survey(table: Table, target: str, *, kind: str | None, positive: str | None)
         features=features,
         timeline=timeline,
     )
+
+
+def of_counts(table: Table, target: str) -> str | None:
+    """The column that counts the negatives, where the target counts the positives."""
+    for positives, negatives in _COUNTED:
+        others = [name for name in table.names if says(name, f"^(n |num )?({negatives})( count)?$")]
+        if says(target, f"^(n |num )?({positives})( count)?$") and others and table.kind(others[0]) == "number":
+            return others[0] if table.kind(target) == "number" and table.column(target).max() > 1 else None
+    return None
 
 
 def _cost_columns(table: Table, columns: dict[str, pd.Series]) -> dict[str, str]:

@@ -23,6 +23,11 @@ CASE: dict[Language, Noun] = {
     "ca": Noun(one="cas", other="casos", gender="m"),
     "es": Noun(one="caso", other="casos", gender="m"),
 }
+_STRETCH: dict[Language, Noun] = {
+    "en": Noun(one="stretch", other="stretches", gender="m"),
+    "ca": Noun(one="tram", other="trams", gender="m"),
+    "es": Noun(one="tramo", other="tramos", gender="m"),
+}
 # Catalan elides "de" before the numbers that are read with a vowel first: un, onze, onze mil, but not mil (1.000).
 _READ_WITH_VOWEL = re.compile(r"(11|1(?!\.))(?!\d)")
 
@@ -160,7 +165,7 @@ class Voice(Formats):
 
     @cached_property
     def noun(self) -> Noun:
-        neutral = (self.study and self.kind.merged(Naming).noun) or CASE
+        neutral = (self.study and (_STRETCH if self.study.method.events else self.kind.merged(Naming).noun)) or CASE
         return (self.study.unit.get(self.language) if self.study else None) or neutral[self.language]
 
     @cached_property
@@ -175,7 +180,7 @@ class Voice(Formats):
 
     def cases(self, n: float) -> str:
         """`3,000 orders`."""
-        return f"{self.number(n)}{NBSP}{self.noun.one if n == 1 else self.noun.other}"
+        return f"{self.number(round(n) if n > 100 else n)}{NBSP}{self.noun.one if n == 1 else self.noun.other}"
 
     def cost(self, value: float, digits: int | None = None) -> str:
         """Money, or a bare number where the study has no prices."""
@@ -198,7 +203,7 @@ class Voice(Formats):
     def _tested(self, amount: str) -> str:
         say = self
         assert self.study
-        return say("{amount} on the {cases} tested", amount=amount, cases=self.cases(self.study.rows.test))
+        return say("{amount} on the {cases} tested", amount=amount, cases=self.cases(self.study.rows.tested))
 
     def total(self, value: float, *, significant: int = 3) -> str:
         """One of the study's totals, for a sentence."""

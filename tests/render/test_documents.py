@@ -125,7 +125,7 @@ def test_the_workbook_holds_numbers_under_frozen_headers(demo):
 
 
 # The texts of the decision pages, and all table cells, that are cut off or lie outside the window.
-HIDDEN = """[...document.querySelectorAll('.decision p, .decision li, td:not(:empty, .bars, .head)')].filter(element => {
+HIDDEN = """[...document.querySelectorAll('.decision p, .decision li, td:not(:empty, .bars)')].filter(element => {
     const box = element.getBoundingClientRect();
     const frame = (element.closest('.scroll') || document.body).getBoundingClientRect();
     return !box.width || box.left < frame.left - 2 || box.right > Math.min(frame.right, innerWidth) + 2;

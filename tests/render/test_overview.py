@@ -112,7 +112,8 @@ def test_the_overview_of_many_reports(tmp_path, monkeypatch):
     assert run("overview", tmp_path / "a", tmp_path, "--output", tmp_path / "all").code == 0
     page = words(tmp_path / "all/overview.html")
     assert re.search(
-        r"2 of 3 need attention.*cannot be read.*b/daily Overdue: last built on 12 March.*Saves €.*weekly #1 Act.*Saves \$",
+        r"2 of 3 need attention.*cannot be read.*b/daily Overdue: last built on 12 March.*Saves €"
+        r".*weekly #1 Act.*Saves \$",
         page,
     )
     links = re.findall(r'href="(\.[^"#]+)#s1"', (tmp_path / "all/overview.html").read_text("utf-8"))

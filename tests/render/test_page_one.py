@@ -95,7 +95,8 @@ CHALLENGERS = [
     ),
     (
         UNPAID,
-        "Do not adopt – Leave New aside, and choose BASELINE. The model does not cover its running costs. The model loses: €200",
+        "Do not adopt – Leave New aside, and choose BASELINE. The model does not cover its running costs. "
+        "The model loses: €200",
     ),
 ]
 # The challenger's verdict, the incumbent's, how the page starts, and how the chapter answers each of its questions.

@@ -4,15 +4,20 @@
 """
 
 import math
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import cast
+
+import numpy as np
 
 from report.archive.format1.shape import Retuning, Study1
 from report.cases.periods import latest
 from report.choose.rules import ledger
 from report.core import RETUNED, Chance, Predictions, Rows, saving
 from report.core.ledger import Ledger
+from report.core.rows import at_prevalence
+from report.core.terms import Terms
 from report.designs.windows.part import ByWindow
 from report.judge.figures import of_subject
 from report.judge.gates import Seen, seen_in
@@ -20,11 +25,14 @@ from report.judge.periods import decline
 from report.judge.recompute import Recomputed, again, differences, trial_of
 from report.judge.trial import Ruling, Trial
 from report.judge.verdict import within_limits
+from report.measure.arrays import weighed
+from report.measure.decisions import Decisions
 from report.measure.intervals import Interval, z_of
 from report.results import AtRandom, Because, ByNumber, Choice, Figure, Methods, Outcome, Policy, Study
 
 METHODS = ("dirichlet_jackknife", "runs_of_time", "every_baseline", "net_of_running")
 _FAR, _Z_OF_POWER = 1.5, 0.84
+_WEIGHTED = re.compile(r".*\.(average_precision|precision_recall|thresholds|figures\.flagged)[. ]")
 
 
 class _Timeless(Chance):
@@ -56,7 +64,7 @@ class _Trial(Trial):
         if isinstance(chance, ByWindow):
             return _PlainWindows(windows=chance.windows, series=chance.series, starts=chance.starts)
         if self.methods.intervals == "runs_of_time" or chance.times is None:
-            return Chance(chance.groups, chance.times)
+            return Chance(chance.groups, chance.times, chance.weights)
         return _Timeless(chance.groups, chance.times if self.counts_running else None)
 
     @property
@@ -138,6 +146,27 @@ def _needed(savings: list[Figure], rows: int, level: float, sign: int) -> int | 
 
 
 def recompute(predictions: Predictions, study: Study1) -> Recomputed:
+    """A prevalence weighted the prices, and of all that is not priced only a few figures."""
+    terms, sides = predictions.terms, (predictions.development, predictions.test)
+    if terms.prevalence is None:
+        return _recompute(predictions, study)
+    weighted = [at_prevalence(rows, terms.prevalence) for rows in sides]
+
+    def price(decided: Decisions, rows: Rows, terms: Terms) -> Ledger:
+        return terms.kind.decider.price(decided, replace(rows, weight=rows["weight"]), terms)
+
+    kind = replace(terms.kind, outcomes=replace(terms.kind.outcomes, price=price))
+    priced = [
+        replace(rows, weight=None).with_columns(weight=weighed(np.ones(len(rows)), rows.weight)) for rows in weighted
+    ]
+    most, few = (
+        _recompute(own, study) for own in (Predictions(terms.but(kind=kind), *priced), Predictions(terms, *weighted))
+    )
+    found = [line for line in most.differences if not _WEIGHTED.match(line)]
+    return replace(most, differences=found + list(filter(_WEIGHTED.match, few.differences)))
+
+
+def _recompute(predictions: Predictions, study: Study1) -> Recomputed:
     only_hashed = {key for key in ("sensitivity", "lift") if getattr(study, key)}
     if study.forecast and "place" not in predictions.test.own:
         only_hashed.add("forecast.timeline")
@@ -167,7 +196,7 @@ def _retuning(trial: Trial, archived: Retuning) -> Retuning:
     rows, name = trial.test, str(trial.terms.incumbent)
     assert rows.period is not None
     last = rows.period == latest(rows.period, trial.terms.incomplete)
-    retuned = ledger(rows.take(last), trial.terms, name, archived.policy, rows)
+    retuned = ledger(rows.take(last), trial.terms, name, archived.policy)
     saved = saving(retuned, trial.ledger(name).take(last), trial.chance.take(last))
     return archived.but(saving=saved, pays=saved.proven)
 

@@ -10,8 +10,8 @@ from report.judge.trial import Trial
 from report.measure import confusion
 from report.measure.arrays import Array, Floats
 from report.measure.decisions import ClassLedger
-from report.measure.intervals import rate
-from report.measure.ranking import Ranking, log_loss
+from report.measure.intervals import weighted_rate
+from report.measure.ranking import Ranking, log_losses
 from report.results import ByClass, Figure, Figures, OptionDetails
 
 
@@ -20,7 +20,8 @@ def figures(ledger: ClassLedger, rows: Rows, terms: Terms, name: str) -> Figures
     table = ledger.counts[:, :-1]
     found: Figures = {"cost": Figure(value=ledger.total), **confusion.summary(table)}
     if rows.group is None and not ledger.random:
-        found["accuracy"] = rate(np.trace(table), round(table.sum()), "no_rows")
+        right, every = np.trace(ledger.sums[:, :-1]), ledger.sums[:, :-1].sum(axis=(0, 1))
+        found["accuracy"] = weighted_rate(right, every - right, "no_rows")
     if "review" in terms.costs:
         found["reviewed"] = round(ledger.counts[:, -1].sum())
     if name not in terms.scored:
@@ -29,12 +30,14 @@ def figures(ledger: ClassLedger, rows: Rows, terms: Terms, name: str) -> Figures
         return found | undefined(("auc", "log_loss"), "no_rows")
     scores, present = rows.outputs[name], np.flatnonzero(np.bincount(rows.truth))
     if len(present) > 1:
-        found["auc"] = Figure(value=np.mean([Ranking.of(scores[:, k], rows.truth == k).auc for k in present]))
+        found["auc"] = Figure(
+            value=np.mean([Ranking.of(scores[:, k], rows.truth == k, rows.weight).auc for k in present])
+        )
     else:
         found |= undefined(["auc"], "one_class")
     if not terms.gives_probabilities(name):
         return found | undefined(["log_loss"], "not_probabilities")
-    return found | {"log_loss": Figure(value=log_loss(scores[np.arange(len(rows)), rows.truth]))}
+    return found | {"log_loss": Figure(value=rows.mean(log_losses(scores[np.arange(len(rows)), rows.truth])))}
 
 
 def option_details(trial: Trial, name: str) -> OptionDetails:

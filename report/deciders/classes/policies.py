@@ -12,7 +12,7 @@ from report.choose import gain
 from report.choose.limits import room
 from report.choose.rules import ledger
 from report.core import RETUNED, Rows, Terms
-from report.measure.arrays import Array, Floats
+from report.measure.arrays import Array, Floats, part_of
 from report.measure.calibration import by_label, rescaled, rescaling
 from report.measure.decisions import ClassLedger, Decisions, Ranks, Unreviewed, always, thinned
 from report.measure.prices import PASS, REVIEW, Prices
@@ -54,12 +54,11 @@ def prices(rows: Rows, terms: Terms) -> Prices:
     if review := terms.costs.get("review"):
         table = tables.setdefault(review.expression, np.zeros((size, size + 1)))
         table[:, size] += 1.0 if review.expression else review.mean
-    return Prices(
-        tables[None], tuple((own, rows.costs[expression]) for expression, own in tables.items() if expression)
-    )
+    varying = tuple((own, rows.costs[expression]) for expression, own in tables.items() if expression)
+    return Prices(tables[None], varying, rows.weight)
 
 
-def price(decided: Decisions, rows: Rows, terms: Terms, whole: Rows | None = None) -> ClassLedger:
+def price(decided: Decisions, rows: Rows, terms: Terms) -> ClassLedger:
     return decided.priced(rows.truth, prices(rows, terms))
 
 
@@ -114,7 +113,7 @@ def policies(rows: Rows, terms: Terms, tune: bool) -> dict[str, Policy]:
             return as_given(rows, terms, name, tune=True, learnt=_recalibration(rows, terms, name))
         # A baseline may learn from the test rows, since that can only count against the model.
         if entry.output == "label" and reviews and (tune or entry.role == "baseline"):
-            learnt = Recalibration(rates=by_label(rows.outputs[name], rows.truth, size).tolist())
+            learnt = Recalibration(rates=by_label(rows.outputs[name], rows.truth, size, rows.weight).tolist())
             return as_given(rows, terms, name, tune=tune, learnt=learnt)
         return None
 
@@ -126,7 +125,7 @@ def policies(rows: Rows, terms: Terms, tune: bool) -> dict[str, Policy]:
     if reviews:
         built_in |= _with_reviewers(rows, terms)
     if terms.expressions:
-        learnt = Recalibration(rates=[(np.bincount(rows.truth, minlength=size) / len(rows)).tolist()])
+        learnt = Recalibration(rates=[(np.bincount(rows.truth, rows.weight, size) / rows.cases).tolist()])
         built_in["by_stake"] = as_given(rows, terms, "by_stake", tune=tune, learnt=learnt)
     if tune and terms.incumbent and (retuned := helped(terms.incumbent)):
         built_in = {RETUNED: retuned} | built_in
@@ -145,14 +144,14 @@ def as_given(rows: Rows, terms: Terms, name: str, *, tune: bool, learnt: Recalib
     policy = policy.but(on="gain", low=0.0)
     if not rationed or (gains := _weighed(rows, terms, name, policy)[1]) is None:
         return policy
-    cuts = gain.within(limits, gains, np.ones(len(rows)))
+    cuts = gain.within(limits, gains, rows.weight)
     return policy.but(low=cuts.low, ties=cuts.ties)
 
 
 def _with_reviewers(rows: Rows, terms: Terms) -> dict[str, ByClass]:
     """With no model. Under a limit the reviewers take rows at random, and the rest get the cheapest single class."""
     priced, limit = prices(rows, terms), room(terms).reviewed
-    totals = [priced.at(rows.truth, action).sum() for action in range(len(terms.classes) + 1)]
+    totals = [priced.paid(rows.truth, action).sum() for action in range(len(terms.classes) + 1)]
     best = int(np.argmin(totals[:-1]))
     if limit == 1:
         return {"review_all": ByClass(constant=best, low="always")}
@@ -170,7 +169,7 @@ def _recalibration(rows: Rows, terms: Terms, name: str) -> Recalibration | None:
     given, folds = rows.outputs[name], np.random.default_rng(0).permutation(int(units.max()) + 1)[units] % _FOLDS
     unseen = np.empty(given.shape)
     for held in (folds == fold for fold in range(_FOLDS)):
-        unseen[held] = rescaled(given[held], *rescaling(given[~held], rows.truth[~held]))
+        unseen[held] = rescaled(given[held], *rescaling(given[~held], rows.truth[~held], part_of(rows.weight, ~held)))
     raw, mended = (
         ledger(own, terms, name, as_given(own, terms, name, tune=True)).row_costs()
         for own in (rows, replace(rows, outputs={name: unseen}))
@@ -178,5 +177,5 @@ def _recalibration(rows: Rows, terms: Terms, name: str) -> Recalibration | None:
     saved = np.bincount(units, raw - mended)
     if saved.mean() <= saved.std(ddof=1) / len(saved) ** 0.5:
         return None
-    power, shifts = rescaling(given, rows.truth)
+    power, shifts = rescaling(given, rows.truth, rows.weight)
     return Recalibration(power=power, shifts=shifts)

@@ -33,7 +33,7 @@ def _left_out(study: Study, say: Voice) -> str | None:
 
 def _work(name: str, study: Study, say: Voice) -> Card:
     option, volume = study.options[name], study.assumptions.volume
-    right, share = whole_share(number_of(option.test.get("accuracy")), say), _reviewed(option) / study.rows.test
+    right, share = whole_share(number_of(option.test.get("accuracy")), say), _reviewed(option) / study.rows.tested
     if not share:
         return Card(say("Right class"), right, say("of the {units}"))
     amount = say.rate(say.count(share * volume.count), volume.per) if volume else whole_share(share, say)
@@ -45,7 +45,7 @@ def _beside(option: Option, study: Study, say: Voice) -> dict[str, str]:
     right = whole_share(number_of(option.test.get("accuracy")), say)
     if "review" not in study.assumptions.costs:
         return {say("Right class"): right}
-    return {say("Reviewed"): whole_share(_reviewed(option) / study.rows.test, say), say("Right, of the rest"): right}
+    return {say("Reviewed"): whole_share(_reviewed(option) / study.rows.tested, say), say("Right, of the rest"): right}
 
 
 def _short_rule(option: Option, say: Voice) -> str | None:

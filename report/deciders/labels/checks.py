@@ -9,7 +9,8 @@ from report.core import Rows
 from report.deciders.labels.figures import reliability
 from report.measure.arrays import Array
 from report.measure.evidence import LEVEL, auc_above_chance, off_expectation, surprise
-from report.measure.intervals import design_effect, z_of
+from report.measure.intervals import design_effect, weight_in_a_rate, z_of
+from report.measure.optimum import candidates
 from report.measure.ranking import Ranking
 from report.results import ByClass, Finding, Study
 from report.words import Voice, joined, later
@@ -61,7 +62,7 @@ class ScoreInverted(Check):
             InvertedScore(option=name, auc=auc.number)
             for name, auc in aucs.items()
             if auc.number < cls.limit["auc"]
-            and auc_above_chance(1 - auc.number, evidence.study.rows.test - most, most) < level
+            and auc_above_chance(1 - auc.number, len(evidence.trial.test) - most, most) < level
             # Its own interval allows for groups.
             and 0.5 - auc.number > z_of(1 - 2 * level) * ((auc.high or auc.number) - auc.number) / z_of(0.95)
         ]
@@ -101,8 +102,8 @@ class AccuracyMisleads(Check):
         study = evidence.study
         if evidence.figure(study.subject, "accuracy").value is None:
             return NOT_APPLICABLE
-        rate, sizes = study.positive_rate, list(evidence.class_sizes.values())
-        shares = np.array(sizes) / study.rows.test if rate is None else np.array([1 - rate, rate])
+        rate, rows = study.positive_rate, evidence.trial.test
+        shares = np.bincount(rows.truth, rows.weight) / rows.cases if rate is None else np.array([1 - rate, rate])
         accuracy, majority = evidence.figure(study.subject, "accuracy").number, float(shares.max())
         raised = majority >= accuracy - cls.limit["lead"] - 1e-12
         return cls(accuracy=accuracy, majority=majority, label=study.classes[shares.argmax()]).warns_if(raised)
@@ -145,8 +146,8 @@ class Calibration(Check):
     @classmethod
     def run(cls, evidence: Evidence) -> Finding:
         name, rows, terms = evidence.study.subject, evidence.trial.test, evidence.trial.terms
-        # In an oversampled table the observed rates are not the real ones, nor are they where actions changed them.
-        if not terms.gives_probabilities(name) or terms.prevalence or terms.acted:
+        # Where actions changed the outcomes, the observed rates are not those that the scores speak of.
+        if not terms.gives_probabilities(name) or terms.acted:
             return NOT_APPLICABLE
         rows = terms.answered(name, rows)
         given, happened, bins = rows.outputs[name], rows.truth, evidence.study.options[name].reliability
@@ -155,20 +156,30 @@ class Calibration(Check):
                 return miscounted.warns_if(True)
             # The counts can be right although the likeliest class is not right as often as it claims.
             given, happened = given.max(axis=1), given.argmax(axis=1) == rows.truth
-            bins = reliability(Ranking.of(given, happened), given, happened, None)
-        inflation = design_effect(happened - given, evidence.trial.chance_among(rows).clusters)
+            bins = reliability(Ranking.of(given, happened, rows.weight))
+        inflation = design_effect(happened - given, evidence.trial.chance_among(rows).clusters, rows.weight)
         sizes, predicted, observed = np.array([(b.rows, b.predicted, b.observed.number) for b in bins]).T
         parts = [
             *zip(sizes * observed, sizes, sizes * predicted, strict=True),
-            (sizes @ observed, len(rows), sizes @ predicted),
+            (sizes @ observed, rows.cases, sizes @ predicted),
         ]
-        chance = min(off_expectation(*part, inflation=inflation) for part in parts) * len(parts)
-        gaps, rate = np.abs(predicted - observed), sizes @ observed / len(rows)
-        gap, sums = float(sizes @ gaps / len(rows)), np.array(parts[:-1])
+        # Rows weigh differently from one stretch of scores to another, so each is told by its own.
+        each = np.append(
+            _weights_by_bin(given, happened, rows, len(bins)), design_effect(happened - given, None, rows.weight)
+        )
+        inflation /= each[-1]
+        chances = (off_expectation(*part, inflation=inflation * own) for part, own in zip(parts, each, strict=True))
+        chance = min(chances) * len(parts)
+        gaps, rate = np.abs(predicted - observed), sizes @ observed / rows.cases
+        gap, sums = float(sizes @ gaps / rows.cases), np.array(parts[:-1])
         # Neighbours that err the same way say more together than the worst of them does alone.
         stretches = [(start, end) for end in range(1, len(sums) + 1) for start in range(end)]
         runs = {ends: sums[slice(*ends)].sum(axis=0) for ends in stretches}
-        twice = [ends for ends, run in runs.items() if _twice_off(run, LEVEL / 2 / len(runs), inflation)]
+        twice = [
+            ends
+            for ends, run in runs.items()
+            if _twice_off(run, LEVEL / 2 / len(runs), inflation * each[slice(*ends)].max())
+        ]
         start, end = max(twice or stretches, key=lambda ends: surprise(*runs[ends]))
         found, count, expected = runs[start, end].tolist()
         measured = cls(
@@ -235,6 +246,14 @@ class Calibration(Check):
         )
 
 
+def _weights_by_bin(given: Array, happened: Array, rows: Rows, bins: int) -> list[float]:
+    if rows.weight is None:
+        return [1.0] * bins
+    ranking = Ranking.of(given, happened, rows.weight)
+    bands = ranking.bands(ranking.tenths(candidates(ranking))[::-1])
+    return [weight_in_a_rate(yes, no) for no, yes, _ in bands if no[0] + yes[0]]
+
+
 def _twice_off(run: Array, level: float, inflation: float) -> bool:
     """Among the safe grades a factor of two is a small gap, and matters as much."""
     found, rows, expected = run.tolist()
@@ -247,9 +266,9 @@ def _miscounted(given: Array, rows: Rows, classes: list[str]) -> Calibration | N
     off = []
     for k, label in enumerate(classes):
         happened = rows.truth == k
-        predicted, observed = float(given[:, k].mean()), float(happened.mean())
-        inflation = 1.0 if rows.group is None else design_effect(happened - given[:, k], rows.group)
-        chance = off_expectation(observed * len(rows), len(rows), predicted * len(rows), inflation=inflation)
+        predicted, observed = rows.mean(given[:, k]), rows.mean(happened)
+        inflation = design_effect(happened - given[:, k], rows.group, rows.weight)
+        chance = off_expectation(observed * rows.cases, rows.cases, predicted * rows.cases, inflation=inflation)
         gap, matters = (
             abs(predicted - observed),
             min(Calibration.limit["gap"], _RARE_CLASS_PART * min(observed, 1 - observed)),

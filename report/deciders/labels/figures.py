@@ -1,14 +1,13 @@
 """The confusion matrix and the reliability of probabilities."""
 
 from collections.abc import Iterable
-from itertools import pairwise
 
 import numpy as np
 
 from report.measure import confusion
-from report.measure.arrays import Array, Floats
+from report.measure.arrays import Floats, as_count
 from report.measure.decisions import ClassLedger
-from report.measure.intervals import design_effect, rate
+from report.measure.intervals import weighted_rate
 from report.measure.optimum import candidates
 from report.measure.ranking import Ranking
 from report.results import Figure, Figures, Undefined
@@ -20,8 +19,10 @@ def undefined(keys: Iterable[str], reason: Undefined) -> Figures:
 
 
 def confusion_of(ledger: ClassLedger, table: Floats, columns: int = 3) -> Confusion:
-    """`table` is square, and at the real prevalence. `columns` is the number of actions to show."""
-    macro, weighted = confusion.averages(table, len(ledger))
+    """`table` is square, and weighted. `columns` is the number of actions to show."""
+    macro, weighted = confusion.averages(
+        table, round(ledger.counts.sum()) if ledger.weights is not None else len(ledger)
+    )
     return Confusion(
         counts=ledger.counts[:, :columns].round().astype(np.int64).tolist(),
         costs=ledger.costs[:, :columns].tolist(),
@@ -31,22 +32,14 @@ def confusion_of(ledger: ClassLedger, table: Floats, columns: int = 3) -> Confus
     )
 
 
-def reliability(
-    ranking: Ranking, probabilities: Array, happened: Array, groups: Array | None, inflation: float = 1
-) -> list[ReliabilityBin]:
-    """The mean probability and the observed rate in each tenth of the rows, lowest first."""
-    edges = np.concatenate([[-np.inf], ranking.tenths(candidates(ranking), np.ones(2))[::-1], [np.inf]])
-    negatives, positives = (
-        [scores[start:end] for start, end in pairwise(np.searchsorted(scores, edges))]
-        for scores in (ranking.negatives, ranking.positives)
-    )
-    inflation *= 1.0 if groups is None else design_effect(happened - probabilities, groups)
+def reliability(ranking: Ranking, inflation: float = 1) -> list[ReliabilityBin]:
+    """The mean probability and the observed rate in each tenth of the cases, lowest first."""
     return [
         ReliabilityBin(
-            predicted=(no.sum() + yes.sum()) / rows,
-            observed=rate(len(yes), rows, "no_rows", inflation=inflation),
-            rows=rows,
+            predicted=expected / cases,
+            observed=weighted_rate(yes, no, "no_rows", inflation=inflation),
+            rows=as_count(cases),
         )
-        for no, yes in zip(negatives, positives, strict=True)
-        if (rows := len(no) + len(yes))
+        for no, yes, expected in ranking.bands(ranking.tenths(candidates(ranking))[::-1])
+        if (cases := no[0] + yes[0])
     ]

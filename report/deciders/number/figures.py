@@ -1,5 +1,7 @@
 """The figures of predicted numbers: their errors, how well each quantile held, and what ordering by one would cost."""
 
+from functools import partial
+
 import numpy as np
 from scipy.special import ndtri
 
@@ -7,7 +9,7 @@ from report.core import Rows, moment, quantile_key, saving
 from report.deciders.number import policies as numbers
 from report.deciders.number.policies import NumberLedger
 from report.judge.trial import Trial
-from report.measure.arrays import Array, Floats, curve, evenly, ratio
+from report.measure.arrays import Array, Floats, curve, evenly, mean, part_of, ratio, weighed
 from report.measure.coarse import on_a_grid, rounded
 from report.measure.intervals import design_effect, rate
 from report.results import Errors, Figure, Figures, Miss, StudyDetails
@@ -25,18 +27,18 @@ def figures(estimates: NumberLedger, *_: object) -> Figures:
     mae = mean |e| = 3;  rmse = √mean e² = 3.16;  bias = mean e = −1;  max_error = max |e| = 4;
     r2 = 1 − mean e² / var(truth) = 0.6;  wape = Σ|e| / Σ|truth| = 0.2;  mape = mean |e / truth| = 0.2.
     """
-    truth, errors = estimates.truth, estimates.errors
-    sizes, squared = np.abs(errors), float(np.mean(errors**2))
-    r2 = Figure(value=1 - squared / truth.var()) if np.ptp(truth) else Figure(value=None, reason="constant_target")
-    mape = Figure(value=np.mean(sizes / np.abs(truth))) if truth.all() else Figure(value=None, reason="zero_in_target")
+    truth, errors, average = estimates.truth, estimates.errors, partial(mean, weights=estimates.weights)
+    sizes, squared, spread = np.abs(errors), average(errors**2), average((truth - average(truth)) ** 2)
+    r2 = Figure(value=1 - squared / spread) if np.ptp(truth) else Figure(value=None, reason="constant_target")
+    mape = Figure(value=average(sizes / np.abs(truth))) if truth.all() else Figure(value=None, reason="zero_in_target")
     return {
         "cost": Figure(value=estimates.total),
-        "mae": Figure(value=sizes.mean()),
+        "mae": Figure(value=average(sizes)),
         "rmse": Figure(value=squared**0.5),
         "r2": r2,
-        "bias": Figure(value=errors.mean()),
+        "bias": Figure(value=average(errors)),
         "max_error": Figure(value=sizes.max()),
-        "wape": ratio(sizes.sum(), np.abs(truth).sum(), "zero_in_target"),
+        "wape": ratio(average(sizes), average(np.abs(truth)), "zero_in_target"),
         "mape": mape,
     }
 
@@ -64,7 +66,7 @@ def study_details(trial: Trial) -> StudyDetails:
 
 def _errors(trial: Trial) -> Errors:
     ledger, rows, series_names = trial.ledger(trial.subject), trial.test, trial.setting.series_names
-    sizes, costs = np.abs(ledger.errors), ledger.row_costs()
+    sizes, costs = np.abs(ledger.errors), ledger.costs
     worst = np.flatnonzero(sizes >= np.partition(sizes, -min(_LARGEST, len(sizes)))[-min(_LARGEST, len(sizes))])
     worst = worst[np.argsort(-sizes[worst], kind="stable")[:_LARGEST]]
     shown = np.argsort(ledger.predicted, kind="stable")[evenly(len(ledger))]
@@ -72,11 +74,11 @@ def _errors(trial: Trial) -> Errors:
     least, most = ledger.errors.min(), ledger.errors.max()
     pad = 0.5 * max(1, abs(most)) if most - least <= 1e-9 * max(1, abs(most)) else 0
     bars = int(np.clip(len(ledger) ** 0.5, 5, _MOST_BARS))
-    counts, edges = np.histogram(ledger.errors, bars, (least - pad, most + pad))
+    counts, edges = np.histogram(ledger.errors, bars, (least - pad, most + pad), weights=ledger.weights)
     return Errors(
         scatter=curve(ledger.truth[shown], ledger.predicted[shown]),
         edges=edges.tolist(),
-        counts=counts.tolist(),
+        counts=counts.round().astype(int).tolist(),
         largest=[
             Miss(
                 truth=ledger.truth[k],
@@ -111,12 +113,16 @@ def by_level(trial: Trial, name: str) -> list[Quantile]:
     for level, values in quantiles_of(trial, name, rows).items():
         known = ~np.isnan(values)
         short = (rows.truth - values)[known]
-        held = (short <= 0).astype(float)
-        inflation = design_effect(held, None if clusters is None else clusters[known])
+        held, weights = (short <= 0).astype(float), part_of(rows.weight, known)
+        inflation, cases = design_effect(held, part_of(clusters, known), weights), weighed(known, rows.weight).sum()
         losses = np.maximum(level * short, (level - 1) * short)
-        pinball = Figure(value=losses.mean()) if len(short) else Figure(value=None, reason="no_rows")
+        pinball = Figure(value=mean(losses, weights)) if len(short) else Figure(value=None, reason="no_rows")
         found.append(
-            Quantile(level=level, pinball=pinball, below=rate(held.sum(), len(held), "no_rows", inflation=inflation))
+            Quantile(
+                level=level,
+                pinball=pinball,
+                below=rate(weighed(held, weights).sum(), cases, "no_rows", inflation=inflation),
+            )
         )
     return found
 
@@ -134,7 +140,7 @@ def ordering(trial: Trial, name: str) -> Ordering | None:
     own = numbers.price(np.where(np.isnan(orders), plain.decided, orders), rows, terms)
     against = trial.cheapest(trial.rivals(name), with_margin=True)
     return Ordering(
-        level=wanted.mean(),
+        level=rows.mean(wanted),
         within=levels[0] - 1e-9 <= wanted.min() and wanted.max() <= levels[-1] + 1e-9,
         cost=Figure(value=own.total),
         gain=saving(own, plain, trial.chance),

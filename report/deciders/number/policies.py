@@ -9,8 +9,9 @@ import numpy as np
 from report.core import Rows, Terms
 from report.data.expression import formula_of
 from report.errors import InputError
-from report.measure.arrays import Floats, Index, evenly
-from report.measure.intervals import Stratum, either_way
+from report.measure.arrays import Floats, Index, evenly, median, part_of, weighed
+from report.measure.decisions import joined_weights
+from report.measure.intervals import Stratum, either_way, levelled
 from report.results import ByNumber, Policy
 
 UNREADY = "unready_"
@@ -26,6 +27,8 @@ class NumberLedger:
     truth: Floats
     predicted: Floats
     costs: Floats
+    """Of one case."""
+    weights: Floats | None
 
     @property
     def continuous(self) -> bool:
@@ -47,21 +50,21 @@ class NumberLedger:
         return float(self.row_costs().sum())
 
     def row_costs(self) -> Floats:
-        return self.costs
+        return np.asarray(weighed(self.costs, self.weights))
 
     def take(self, index: Index) -> "NumberLedger":
-        return NumberLedger(self.truth[index], self.predicted[index], self.costs[index])
+        return NumberLedger(self.truth[index], self.predicted[index], self.costs[index], part_of(self.weights, index))
 
     def followed_by(self, others: Sequence["NumberLedger"]) -> "NumberLedger":
         columns = zip(*((part.truth, part.predicted, part.costs) for part in (self, *others)), strict=True)
-        return NumberLedger(*(np.concatenate(column) for column in columns))
+        return NumberLedger(*(np.concatenate(column) for column in columns), joined_weights([self, *others]))  # type: ignore[call-arg]
 
     def same_as(self, other: "NumberLedger") -> bool:
         # A fitted line through a flat series differs from it by rounding alone.
         return bool(np.abs(self.predicted - other.predicted).max() <= 1e-12 * np.abs(other.predicted).max())
 
     def saved_over(self, baseline: "NumberLedger") -> list[Stratum]:
-        return either_way(baseline.row_costs() - self.row_costs())
+        return either_way(levelled(baseline.row_costs() - self.row_costs(), self.weights))
 
 
 def decide(rows: Rows, terms: Terms, name: str, policy: ByNumber) -> Floats:
@@ -74,11 +77,13 @@ def sides(rows: Rows, terms: Terms) -> list[Floats]:
     return [np.broadcast_to(rows.amount(terms.costs[side]), len(rows)) for side in ("over", "under")]
 
 
-def price(decided: Floats, rows: Rows, terms: Terms, whole: Rows | None = None) -> NumberLedger:
+def price(decided: Floats, rows: Rows, terms: Terms) -> NumberLedger:
     """With `over` 2 and `under` 5, predicting 10 costs 4 where the truth is 8, and 15 where it is 13."""
     if terms.formula is None:
         errors = decided - rows.truth
-        return NumberLedger(rows.truth, decided, np.where(errors > 0, *sides(rows, terms)) * np.abs(errors))
+        return NumberLedger(
+            rows.truth, decided, np.where(errors > 0, *sides(rows, terms)) * np.abs(errors), rows.weight
+        )
     costs = formula_of(terms.formula).costs(rows.truth, decided, rows.costs)
     if (wrong := np.isnan(costs)).any():
         at = int(wrong.argmax())
@@ -88,13 +93,17 @@ def price(decided: Floats, rows: Rows, terms: Terms, whole: Rows | None = None) 
             f"where actual is {rows.truth[at]:g} and a model or baseline has predicted {decided[at]:g}. "
             "Guard it, as in max(actual, 1)."
         )
-    return NumberLedger(rows.truth, decided, costs)
+    return NumberLedger(rows.truth, decided, costs, rows.weight)
+
+
+def centres_of(rows: Rows) -> dict[str, float]:
+    return {"mean": rows.mean(rows.truth), "median": median(rows.truth, rows.weight)}
 
 
 def policies(rows: Rows, terms: Terms, tune: bool) -> dict[str, Policy]:
     plain = dict.fromkeys(terms.entries, ByNumber())
     if not terms.kind.design.baselines:
-        centres = terms.centres or {"mean": rows.truth.mean(), "median": np.median(rows.truth)}
+        centres = terms.centres or centres_of(rows)
         plain |= {name: ByNumber(constant=centre) for name, centre in centres.items()}
     if not terms.formula and terms.costs["over"].amount == terms.costs["under"].amount:
         return dict(plain)
@@ -122,11 +131,11 @@ def _best_margin(predicted: Floats, rows: Rows, terms: Terms) -> float:
     shortfalls = rows.truth - predicted
     if terms.formula is None:
         (over, under), order = sides(rows, terms), np.argsort(shortfalls)
-        slope = np.cumsum((over + under)[order]) - under.sum()
+        slope = np.cumsum(weighed(over + under, rows.weight)[order]) - weighed(under, rows.weight).sum()
         return float(shortfalls[order[min(int(np.searchsorted(slope, 0)), len(order) - 1)]])
     some, formula = evenly(len(rows), _ROWS_FOR_A_SEARCH), formula_of(terms.formula)
     rows, predicted = rows.of().take(some), predicted[some]
     # Zero and the smallest come first, so that they win a tie.
     tried = sorted([0.0, *np.quantile(shortfalls, np.linspace(0, 1, _MARGINS_TRIED))], key=abs)
-    totals = [formula.costs(rows.truth, predicted + margin, rows.costs).sum() for margin in tried]
+    totals = [rows.mean(formula.costs(rows.truth, predicted + margin, rows.costs)) for margin in tried]
     return float(tried[int(np.nan_to_num(totals, nan=np.inf).argmin())])

@@ -12,8 +12,10 @@ from report.config.costs import Amount, Costs, ScenarioKeys
 from report.config.model import Model
 from report.config.study import StudyKeys
 from report.core import Output, Terms
+from report.core.rows import Rows
 from report.data.expression import parse
 from report.data.table import Table
+from report.deciders.number.policies import centres_of
 from report.errors import InputError, keyed
 from report.measure.arrays import Array, Floats
 from report.results import Assumptions
@@ -56,8 +58,8 @@ class Quantity(Target):
 
     signed_costs: bool = False
 
-    def trained_on(self, terms: Terms, truth: Array) -> Terms:
-        return terms.but(centres={"mean": float(truth.mean()), "median": float(np.median(truth))})
+    def trained_on(self, terms: Terms, rows: Rows) -> Terms:
+        return terms.but(centres=centres_of(rows))
 
     def given(self, table: Table, model: Model) -> tuple[Array, Output]:
         return _numbers(table, model), "number"

@@ -81,7 +81,7 @@ def _scatter(found: Errors, study: Study, say: Voice) -> Chart | None:
         say(
             "Predicted against true, for {shown} of the {total} tested.",
             shown=say.count(len(points.x)),
-            total=say.cases(study.rows.test),
+            total=say.cases(study.rows.tested),
         ),
     )
 
@@ -193,7 +193,7 @@ def _costs(study: Study, say: Voice) -> str:
 
 
 def _sums(option: Option, study: Study, say: Voice) -> Iterator[SumLine]:
-    given, rows = study.assumptions, study.rows.test
+    given, rows = study.assumptions, study.rows.tested
     mae, bias = (number_of(option.test[key]) or 0 for key in ("mae", "bias"))
     for key, units in (("over", rows * (mae + bias) / 2), ("under", rows * (mae - bias) / 2)):
         if not given.formula and not given.expressions:

@@ -66,7 +66,7 @@ class OutcomesChanged(Check):
             rows = terms.answered(name, cls.on_record(trial, name))
             hidden = terms.kind.outcomes.hidden(rows, terms)
             positives = rows.truth + (hidden.behind(rows.truth) if hidden else 0.0)
-            found += [(name, cut, jump) for jump in jumps(rows.outputs[name], positives, cut, rows.group)]
+            found += [(name, cut, jump) for jump in jumps(rows.outputs[name], positives, cut, rows.group, rows.weight)]
         found.sort(key=lambda own: -abs(own[2].z))
         for name, cut, jump in found:
             level = FAILING_LEVEL / (len(cuts) * len(REACHES) * len(sides))
@@ -104,7 +104,7 @@ class OutcomesChanged(Check):
 def _fixed_cuts(trial: Trial) -> list[tuple[str, float]]:
     """Of the scores that may have been in use, the incumbent's first. A model that is fitted here was not."""
     terms, about = trial.terms, trial.setting.about
-    names = [name for name in terms.scored if name == terms.incumbent or about[name].source != "estimator"]
+    names = [name for name in terms.scored if name == terms.incumbent or about[name].source in ("column", "file")]
     names.sort(key=lambda name: name != terms.incumbent)
     return [(name, cut) for name in names for cut in sorted(set(terms.entries[name].fixed or ()))]
 
@@ -256,10 +256,10 @@ class MoneyLeft(Check):
         terms = terms.but(repeats=1)
         learnt = policies.by_gain(*left_to(rows, terms, name, policy.fallback), name, tune=True)
         by_gain = ledger(rows, terms, name, learnt.but(fallback=policy.fallback))
-        per_row = saving(by_gain, ledger(rows, terms, name, policy), trial.chance_among(rows)).times(1 / len(rows))
+        per_row = saving(by_gain, ledger(rows, terms, name, policy), trial.chance_among(rows)).times(1 / rows.cases)
         measured = cls(
-            saving=per_row.number * len(trial.test),
-            low=(per_row.low or 0) * len(trial.test),
+            saving=per_row.number * trial.test.cases,
+            low=(per_row.low or 0) * trial.test.cases,
             at_volume=per_row.number * volume.count if volume else None,
             fixed=policy.origin == "fixed",
         )

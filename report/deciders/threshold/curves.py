@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from report.deciders.threshold import policies as rules
 from report.judge.trial import Trial
 from report.measure import optimum
 from report.measure.arrays import CURVE_POINTS, Floats, curve, evenly, ratio
+from report.measure.decisions import ClassLedger
 from report.measure.optimum import Band, Room, Sweep, sweep
 from report.measure.ranking import Ranking
 from report.results import ByGain, Curve, Figure, Policy, Thresholds
@@ -51,8 +52,10 @@ def _unanswered(trial: Trial, name: str, terms: Terms) -> _Rest:
     rows = trial.predictions.tuning
     if (gaps := terms.gaps(name, rows)) is None:
         return _Rest()
-    own = rules.price(wished(rows, terms, name, trial.policies[name]), rows, terms).take(gaps)
-    share = own.weighted_counts.sum() / len(rows)
+    own = cast(
+        ClassLedger, terms.kind.outcomes.price(wished(rows, terms, name, trial.policies[name]), rows, terms)
+    ).take(gaps)
+    share = own.weighted_counts.sum() / rows.cases
     return _Rest(own.total / trial.predictions.tuning_repeats, share, share * shares(own)[0])
 
 
@@ -64,7 +67,7 @@ def along(trial: Trial, name: str) -> Tried:
         ranks = gain.gains(rows.outputs[name], rules.stated(rows, trial.terms), policy)
         rows = replace(rows, outputs={name: ranks.act})
     ranking = rules.ranked(rows, trial.terms, name)
-    swept = rules.swept(rows, trial.terms, name, repeats=repeats, ranking=ranking, whole=whole)
+    swept = rules.swept(rows, trial.terms, name, repeats=repeats, ranking=ranking)
     rest = _unanswered(trial, name, trial.terms)
     costs, band = swept.passing + swept.act.total + rest.cost, _band_of(policy, swept)
     flagged = rest.flagged + (1 - rest.share) * swept.flagged
@@ -91,32 +94,35 @@ def _band_of(policy: Any, swept: Sweep) -> Band:
 
 def _table(trial: Trial, name: str, ranking: Ranking, every_cut: Floats) -> list[ThresholdRow]:
     whole, terms, repeats = trial.predictions.tuning, trial.terms, trial.predictions.tuning_repeats
-    weights, rows = rules.idle(whole, terms).prices.class_weights, terms.answered(name, whole)
-    cuts = ranking.tenths(every_cut, weights)
+    rows, cuts = terms.answered(name, whole), ranking.tenths(every_cut)
     distinct_on_grid = len(np.unique(np.sum(ranking.flagged(_GRID), axis=0)))
     if terms.gives_probabilities(name) and distinct_on_grid >= min(_FEWEST_DISTINCT_ROWS, len(cuts)):
         cuts = _GRID
 
     def costs(under: Terms) -> list[Figure]:
-        prices, rest = rules.idle(rows, under, whole).prices, _unanswered(trial, name, under)
+        prices, rest = rules.idle(rows, under).prices, _unanswered(trial, name, under)
         swept = sweep(ranking, cuts, scores=rows.outputs[name], truth=rows.truth, prices=prices, repeats=repeats)
         return [Figure(value=cost + rest.cost) for cost in swept.passing + swept.act.total]
 
     own = costs(terms)
     scenarios = {key: costs(terms.under(sheet)) for key, sheet in terms.scenarios.items()}
-    sizes = np.array([len(ranking.negatives), len(ranking.positives)])
+    sizes, printed = ranking.sizes, replace(ranking, weights=None) if terms.prevalence else ranking
+    counts, (negatives, positives) = (
+        np.transpose(printed.flagged(cuts)),
+        np.round(printed.sizes / repeats, 6).astype(int),
+    )
     table = []
     for k, flagged in enumerate(np.transpose(ranking.flagged(cuts))):
-        fp, tp = (flagged / repeats).round().astype(int).tolist()
+        fp, tp = (counts[k] / repeats).round().astype(int).tolist()
         table.append(
             ThresholdRow(
                 threshold=terms.sign(name) * cuts[k],
                 tp=tp,
                 fp=fp,
-                fn=sizes[1] // repeats - tp,
-                tn=sizes[0] // repeats - fp,
-                flagged=Figure(value=weights @ flagged / (weights @ sizes)),
-                precision=ratio(weights[1] * flagged[1], weights @ flagged, "nothing_flagged"),
+                fn=max(positives - tp, 0),
+                tn=max(negatives - fp, 0),
+                flagged=Figure(value=flagged.sum() / sizes.sum()),
+                precision=ratio(flagged[1], flagged.sum(), "nothing_flagged"),
                 recall=ratio(flagged[1], sizes[1], "no_positives"),
                 cost=own[k],
                 scenarios={key: figures[k] for key, figures in scenarios.items()},

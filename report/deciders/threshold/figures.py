@@ -1,6 +1,7 @@
 """The figures of a two-class study."""
 
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -15,10 +16,10 @@ from report.deciders.threshold import curves
 from report.deciders.threshold import policies as rules
 from report.judge.trial import Trial
 from report.measure import confusion
-from report.measure.arrays import Array, Floats, curve, evenly, lacking, ratio
+from report.measure.arrays import Array, Floats, curve, evenly, lacking, part_of, ratio
 from report.measure.coarse import rounded
 from report.measure.decisions import ClassLedger
-from report.measure.intervals import design_effect, rate
+from report.measure.intervals import design_effect, rate, weight_in_a_rate, weighted_rate
 from report.measure.optimum import candidates
 from report.measure.prices import ACT, PASS, REVIEW, combine, two_class_shares
 from report.measure.ranking import (
@@ -28,7 +29,7 @@ from report.measure.ranking import (
     auc_figure,
     average_precision,
     ks,
-    log_loss,
+    log_losses,
     mean_loss,
 )
 from report.results import ByGain, Figure, Figures, Grade, StudyDetails, Thresholds, Undefined, Volume
@@ -50,7 +51,7 @@ _SHOWN = ((ACT, "act", 0.25), (REVIEW, "review", 0.5), (PASS, "pass", 0.9))
 def of_decisions(trial: Trial, ledger: ClassLedger, figures: Figures) -> Figures:
     """Precision and recall with Wilson's interval, where plain counts do not give one."""
     found: Figures = {}
-    prevented, weights, clusters = ledger.prices.prevented, ledger.prices.class_weights, trial.chance.clusters
+    prevented, clusters = ledger.prices.prevented, trial.chance.clusters
     if ledger.random and not trial.terms.batches:
         return found
     for key in ("precision", "recall"):
@@ -59,11 +60,11 @@ def of_decisions(trial: Trial, ledger: ClassLedger, figures: Figures) -> Figures
             continue
         flagged, positive = ledger.chance_of(REVIEW, ACT), ledger.truth == 1
         values, among = (positive, flagged > 0.5) if key == "precision" else (flagged, positive)
-        inflation = design_effect(values[among].astype(float), None if clusters is None else clusters[among])
+        # The interval is the rows' own, moved by the odds between the weights of the two classes.
+        usual, weights = _by_class(ledger, among)
+        rows, odds = float(np.count_nonzero(among)), usual[1] / usual[0] if key == "precision" else 1.0
+        inflation = design_effect(values[among].astype(float), part_of(clusters, among), weights)
         inflation *= prevented.inflation(ledger.truth) if prevented else 1
-        # The counts are the table's, and a precision is at the real prevalence.
-        odds = weights[1] / weights[0] if key == "precision" else 1.0
-        rows = float(np.count_nonzero(among))
         plain = rate(rows * own.value / (own.value + odds * (1 - own.value)), rows, "no_rows", inflation=inflation)
         if plain.low is not None and plain.high is not None:
             low, high = (odds * end / (odds * end + 1 - end) for end in (plain.low, plain.high))
@@ -71,20 +72,32 @@ def of_decisions(trial: Trial, ledger: ClassLedger, figures: Figures) -> Figures
     return found
 
 
+def _by_class(ledger: ClassLedger, among: Array) -> tuple[Floats, Floats | None]:
+    """Each class's mean weight among some rows, and each of those rows' weight over that."""
+    if (weights := ledger.weights) is None:
+        return np.ones(2), None
+    sides = [(weights[among & own], weights[own], weights) for own in (ledger.truth == 0, ledger.truth == 1)]
+    usual = np.array([next(own for own in side if len(own)).mean() for side in sides])
+    return usual, weights[among] / usual[ledger.truth[among]]
+
+
 def _score_ranges(
-    ranking: Ranking, scores: Array, labels: Array, clusters: Array | None, inflation: float, figures: Figures
+    ranking: Ranking, scored: Rows, name: str, clusters: Array | None, inflation: float, figures: Figures
 ) -> Figures:
     """`inflation` is that of the AUC."""
     found: Figures = {}
     values = {key: own.value for key, own in figures.items() if isinstance(own, Figure) and own.value is not None}
     if ranking.has_both:
         found["ks"] = ks(ranking, inflation)
-        found["average_precision"] = average_precision(values["average_precision"], len(ranking.positives), inflation)
+        found["average_precision"] = average_precision(
+            values["average_precision"], ranking.effective_sizes[1], inflation
+        )
     if "brier" in values:
-        some = evenly(len(scores), MOST_ROWS)
-        gaps, groups = np.abs(scores[some] - labels[some].astype(float)), None if clusters is None else clusters[some]
+        some = evenly(len(scored), MOST_ROWS)
+        gaps = np.abs(scored.outputs[name][some] - scored.truth[some].astype(float))
         losses = {"brier": gaps**2, "log_loss": -np.log(np.maximum(1 - gaps, np.finfo(float).eps))}
-        found |= {key: mean_loss(values[key], own, groups, len(scores)) for key, own in losses.items()}
+        among = part_of(clusters, some), part_of(scored.weight, some), len(scored)
+        found |= {key: mean_loss(values[key], own, *among) for key, own in losses.items()}
     return found
 
 
@@ -97,65 +110,64 @@ def over_incumbent(trial: Trial, name: str) -> Figures:
     if positive.all() or not positive.any():
         return {}
     clusters = trial.chance_among(both).clusters
-    return {"auc_difference": auc_difference(both.outputs[name], both.outputs[other], positive, clusters)}
+    return {"auc_difference": auc_difference(both.outputs[name], both.outputs[other], positive, clusters, both.weight)}
 
 
 def grades(trial: Trial, ranking: Ranking) -> list[Grade]:
     """The safest first. Each holds its safer edge, which is the upper one of a reversed score."""
     terms, sign = trial.terms, trial.terms.sign(trial.subject)
+    ranking = replace(ranking, weights=None) if terms.prevalence else ranking
     given = terms.grades and sorted(sign * cut for cut in terms.grades)
-    cuts = ranking.tenths(candidates(ranking), np.ones(2))[::-1].tolist() if given is None else given
+    cuts = ranking.tenths(candidates(ranking))[::-1].tolist() if given is None else given
     edges = [-np.inf, *cuts, np.inf]
-    parts = [np.split(scores, np.searchsorted(scores, cuts)) for scores in (ranking.negatives, ranking.positives)]
-    found = []
-    for (low, high), no, yes in zip(pairwise(edges), *parts, strict=True):
-        size, known = len(no) + len(yes), terms.gives_probabilities(trial.subject) and not terms.prevalence
-        expected = float(no.sum() + yes.sum())
-        least, most = sorted((sign * low, sign * high))
+    found, known = [], terms.gives_probabilities(trial.subject) and not terms.prevalence
+    for (low, high), (no, yes, expected) in zip(pairwise(edges), ranking.bands(cuts), strict=True):
+        size, (least, most), chance = no[0] + yes[0], sorted((sign * low, sign * high)), None
+        if known and size:
+            each = weight_in_a_rate(yes, no)
+            chance = betainc(yes[0] / each + 0.5, no[0] / each + 0.5, min(expected / size, 1))
         found.append(
             Grade(
                 low=None if least == -np.inf else least,
                 high=None if most == np.inf else most,
-                rows=size,
+                rows=round(size),
                 expected=expected if known else None,
-                observed=len(yes),
-                p_value=betainc(len(yes) + 0.5, len(no) + 0.5, min(expected / size, 1)) if known and size else None,
+                observed=round(yes[0]),
+                p_value=chance,
             )
         )
     return found
 
 
 def _flagged_or_not(counts: Floats) -> Floats:
-    return np.column_stack([counts[:, PASS], counts[:, REVIEW] + counts[:, ACT]])
+    return np.stack([counts[:, PASS], counts[:, REVIEW] + counts[:, ACT]], axis=1)
 
 
-def _independent(ledger: ClassLedger, rows: Rows) -> bool:
-    """Whether Wilson's interval holds for its rates."""
-    return rows.group is None and ledger.prices.weights is None and not ledger.random and not ledger.prices.prevented
+def _share(ledger: ClassLedger, rows: Rows, hits: Floats, others: Floats, reason: Undefined) -> Figure:
+    """Of two of the ledger's `sums`, with Wilson's interval where that holds."""
+    if rows.group is None and not (ledger.prices.stratified or ledger.random or ledger.prices.prevented):
+        return weighted_rate(hits, others, reason)
+    return ratio(hits[0], hits[0] + others[0], reason)
 
 
 def _decided(ledger: ClassLedger, rows: Rows) -> Figures:
-    counts, table = ledger.counts, _flagged_or_not(ledger.weighted_counts)
-    (passed, alarms), (missed, found) = table
-
-    def share(hits: float, among: float, reason: Undefined) -> Figure:
-        return rate(hits, among, reason) if _independent(ledger, rows) else ratio(hits, among, reason)
-
+    counts, table, share = ledger.counts, _flagged_or_not(ledger.weighted_counts), partial(_share, ledger, rows)
+    (passed, alarms), (missed, found) = _flagged_or_not(ledger.sums)
     whole = {"tn": counts[0, PASS], "fp": counts[0, ACT], "fn": counts[1, PASS], "tp": counts[1, ACT]}
     whole |= {"reviewed": counts[:, REVIEW].sum(), "reviewed_positive": counts[1, REVIEW]}
     return {
         "cost": Figure(value=ledger.total),
         **{key: round(count) for key, count in whole.items()},
         **confusion.summary(table),
-        "accuracy": share(passed + found, table.sum(), "no_rows"),
-        "precision": share(found, found + alarms, "nothing_flagged"),
-        "recall": share(found, found + missed, "no_positives"),
-        "specificity": share(passed, passed + alarms, "no_negatives"),
-        "f1": ratio(2 * found, 2 * found + alarms + missed, "no_positives"),
+        "accuracy": share(passed + found, alarms + missed, "no_rows"),
+        "precision": share(found, alarms, "nothing_flagged"),
+        "recall": share(found, missed, "no_positives"),
+        "specificity": share(passed, alarms, "no_negatives"),
+        "f1": ratio(2 * found[0], (2 * found + alarms + missed)[0], "no_positives"),
     }
 
 
-def _ranked(ranking: Ranking, weights: Floats, error: float | None = None) -> Figures:
+def _ranked(ranking: Ranking, error: float | None = None) -> Figures:
     if not ranking.has_both:
         return undefined(_BY_RANK, "one_class")
     auc = auc_figure(ranking.auc, error)
@@ -163,7 +175,7 @@ def _ranked(ranking: Ranking, weights: Floats, error: float | None = None) -> Fi
         "auc": auc,
         "gini": auc.times(2).plus(-1),
         "ks": Figure(value=ranking.ks),
-        "average_precision": Figure(value=ranking.average_precision(weights[0] / weights[1])),
+        "average_precision": Figure(value=ranking.average_precision()),
     }
 
 
@@ -171,12 +183,11 @@ def _probable(ranking: Ranking, terms: Terms, name: str) -> Figures:
     if not terms.gives_probabilities(name):
         return undefined(_BY_PROBABILITY, "not_probabilities")
     negatives, positives = ranking.negatives, ranking.positives
-    rows, shortfalls = len(negatives) + len(positives), 1 - positives
-    if not rows:
+    if not len(negatives) + len(positives):
         return undefined(_BY_PROBABILITY, "no_rows")
     return {
-        "brier": Figure(value=(negatives @ negatives + shortfalls @ shortfalls) / rows),
-        "log_loss": Figure(value=log_loss(1 - negatives, rows) + log_loss(positives, rows)),
+        "brier": Figure(value=ranking.mean(negatives**2, (1 - positives) ** 2)),
+        "log_loss": Figure(value=ranking.mean(log_losses(1 - negatives), log_losses(positives))),
     }
 
 
@@ -184,7 +195,7 @@ def figures(ledger: ClassLedger, rows: Rows, terms: Terms, name: str) -> Figures
     if name not in terms.scored:
         return _decided(ledger, rows) | undefined(_BY_RANK + _BY_PROBABILITY, "no_scores")
     ranking = rules.ranked(terms.answered(name, rows), terms, name)
-    return _decided(ledger, rows) | _ranked(ranking, ledger.prices.class_weights) | _probable(ranking, terms, name)
+    return _decided(ledger, rows) | _ranked(ranking) | _probable(ranking, terms, name)
 
 
 def option_details(trial: Trial, name: str) -> OptionDetails:
@@ -237,34 +248,41 @@ def _value(figure: int | Figure) -> float | None:
 
 
 def _of_scores(trial: Trial, name: str, ledger: ClassLedger) -> OptionDetails:
-    rows, terms, weights = trial.terms.answered(name, trial.test), trial.terms, ledger.prices.class_weights
+    rows, terms = trial.terms.answered(name, trial.test), trial.terms
     labels, prevented = rules.labels(rows, terms, name), terms.kind.outcomes.hidden(rows, terms)
-    ranking, inflation = Ranking.of(rows.outputs[name], labels), prevented.inflation(rows.truth) if prevented else 1.0
+    ranking = Ranking.of(rows.outputs[name], labels, rows.weight)
+    inflation = prevented.inflation(rows.truth) if prevented else 1.0
     error = alone = ranking.auc_error
     clusters = (trial.chance if rows is trial.test else trial.chance_among(rows)).clusters
     if error is not None and clusters is not None:
-        error = max(error, ranking.grouped_auc_error(rows.outputs[name], labels.astype(bool), clusters))
-    of_scores = _ranked(ranking, weights, error and error * inflation**0.5) | _probable(ranking, terms, name)
+        error = max(error, ranking.grouped_auc_error(rows.outputs[name], labels.astype(bool), clusters, rows.weight))
+    of_scores = _ranked(ranking, error and error * inflation**0.5) | _probable(ranking, terms, name)
     widening = inflation * (error / alone) ** 2 if error and alone else inflation
-    of_scores |= _score_ranges(ranking, rows.outputs[name], labels, clusters, widening, of_scores)
+    of_scores |= _score_ranges(ranking, replace(rows, truth=labels), name, clusters, widening, of_scores)
     roc = precision_recall = at_default = None
     if ranking.has_both:
         alarms, found = ranking.flagged(np.append(np.inf, ranking.landmarks(_LANDMARKS)[::-1]))
-        recall = found / len(ranking.positives)
-        precision = found[1:] / (found[1:] + alarms[1:] * weights[0] / weights[1])
-        roc, precision_recall = curve(alarms / len(ranking.negatives), recall), curve(recall[1:], precision)
+        recall = found / ranking.sizes[1]
+        precision = found[1:] / (found[1:] + alarms[1:])
+        roc, precision_recall = curve(alarms / ranking.sizes[0], recall), curve(recall[1:], precision)
     if terms.gives_probabilities(name):
         default = rules.ledger(
             trial.test, terms, name, Thresholds(low=0.5, high=0.5, fallback=trial.policies[name].fallback)
         )
+        inflation *= 1 if clusters is None else _alike(labels - rows.outputs[name], clusters, rows.weight)
         at_default = _decided(default, rows) | of_scores | {"gain": saving(ledger, default, trial.chance)}
     return OptionDetails(
         test=_decided(ledger, rows) | of_scores | over_incumbent(trial, name),
         roc=roc,
         precision_recall=precision_recall,
         at_default=at_default,
-        reliability=reliability(ranking, rows.outputs[name], labels, clusters, inflation) if at_default else [],
+        reliability=reliability(ranking, inflation) if at_default else [],
     )
+
+
+def _alike(surprises: Floats, clusters: Array | None, weights: Floats | None) -> float:
+    """The part of the design effect that clusters cause."""
+    return design_effect(surprises, clusters, weights) / design_effect(surprises, None, weights)
 
 
 def _profit(trial: Trial, name: str, volume: Volume | None) -> Profit:
@@ -281,17 +299,17 @@ def _profit(trial: Trial, name: str, volume: Volume | None) -> Profit:
     prices = combine(parts, {key: np.maximum(outlay, 0) for key, outlay in outlays.items()}, ledger.prices.weights)
     prices = replace(prices, prevented=ledger.prices.prevented)
     spend, gain = replace(ledger, prices=prices).total, trial.saving(name, "flag_none")
-    at_volume = gain.number / len(ledger) * volume.count if volume else None
+    at_volume = gain.number / trial.test.cases * volume.count if volume else None
     return Profit(spend=spend, returned=gain.number + spend, gain=gain, gain_at_volume=at_volume)
 
 
 def _zones(ledger: ClassLedger, rows: Rows, volume: Volume | None) -> dict[Any, Zone]:
-    weighted, share = ledger.weighted_counts, rate if _independent(ledger, rows) else ratio
+    weighted, sums = ledger.weighted_counts, ledger.sums
     return {
         key: Zone(
             rows=round(ledger.counts[:, action].sum()),
             share=(part := weighted[:, action].sum() / weighted.sum()),
-            positive_rate=share(weighted[1, action], weighted[:, action].sum(), "no_rows"),
+            positive_rate=_share(ledger, rows, sums[1, action], sums[0, action], "no_rows"),
             cost=ledger.costs[:, action].sum(),
             at_volume=part * volume.count if volume else None,
         )

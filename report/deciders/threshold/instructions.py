@@ -4,6 +4,7 @@ from report.render.parts import Value
 from report.render.telling import Card
 from report.render.wording.assumptions import each_batch
 from report.render.wording.metrics import whole_share
+from report.render.wording.waiting import time_of
 from report.results import ByGain, Cut, Option, Policy, Study, Thresholds, Zone, on_gain
 from report.words import Voice, joined, later, places
 
@@ -58,6 +59,8 @@ def workload(name: str, study: Study, say: Voice) -> Card | None:
     amount = say.rate(first, volume.per) if volume else first
     value = say("Act on {amount}", amount=amount) if "act" in sizes else say("Review {amount}", amount=amount)
     whole = say("of {cases}", cases=say.cases(volume.count)) if volume else say("of the {units}")
+    if events := study.method.events:
+        whole = say("with at most one alarm in {time} for each", time=time_of(events.every, events, say))
     if len(sizes) > 1:
         whole = say("{whole}, and review {amount} more", whole=whole, amount=sizes["review"])
     return Card(say("The work"), value, whole)

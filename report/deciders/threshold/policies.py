@@ -13,26 +13,26 @@ from report.measure.arrays import Array, Floats
 from report.measure.calibration import recalibration
 from report.measure.decisions import ClassLedger, Decisions, Ranks, always, by_thresholds, thinned
 from report.measure.optimum import Band, Change, Room, Sweep, candidates, sweep
-from report.measure.prices import ACT, PASS, REVIEW, Prices, combine, prevalence_weights, two_class_shares
+from report.measure.prices import ACT, PASS, REVIEW, Prices, combine, two_class_shares
 from report.measure.ranking import Ranking
 from report.results import AtRandom, ByGain, Cut, Policy, Thresholds
 
 
-def stated(rows: Rows, terms: Terms, weights: Floats | None = None) -> Prices:
+def stated(rows: Rows, terms: Terms) -> Prices:
     """What each action costs on a negative and on a positive row."""
     shares = two_class_shares(success_rate=terms.success_rate, review_accuracy=terms.review_accuracy)
-    return combine(shares, {name: rows.amount(price) for name, price in terms.costs.items()}, weights)
+    return combine(shares, {name: rows.amount(price) for name, price in terms.costs.items()}, rows.weight)
 
 
-def price(decided: Decisions, rows: Rows, terms: Terms, whole: Rows | None = None) -> ClassLedger:
-    weights = prevalence_weights((rows if whole is None else whole).truth, terms.prevalence)
-    prices = replace(stated(rows, terms, weights), prevented=terms.kind.outcomes.hidden(rows, terms))
+def price(decided: Decisions, rows: Rows, terms: Terms) -> ClassLedger:
+    hidden = terms.kind.outcomes.hidden(rows, terms)
+    prices = replace(stated(rows, terms), prevented=hidden, stratified=bool(terms.prevalence))
     return decided.priced(rows.truth, prices)
 
 
-def idle(rows: Rows, terms: Terms, whole: Rows | None = None) -> ClassLedger:
+def idle(rows: Rows, terms: Terms) -> ClassLedger:
     """The ledger of passing every row. It holds the prices of all actions, however the outcomes are known."""
-    return cast(ClassLedger, terms.kind.outcomes.price(always(np.eye(3)[PASS], len(rows)), rows, terms, whole))
+    return cast(ClassLedger, terms.kind.outcomes.price(always(np.eye(3)[PASS], len(rows)), rows, terms))
 
 
 def labels(rows: Rows, terms: Terms, name: str) -> Array:
@@ -42,13 +42,12 @@ def labels(rows: Rows, terms: Terms, name: str) -> Array:
 
 
 def ranked(rows: Rows, terms: Terms, name: str) -> Ranking:
-    return Ranking.of(rows.outputs[name], labels(rows, terms, name))
+    return Ranking.of(rows.outputs[name], labels(rows, terms, name), rows.weight)
 
 
 def positive_rate(rows: Rows, terms: Terms) -> float:
     hidden = terms.kind.outcomes.hidden(rows, terms)
-    positives = np.count_nonzero(rows.truth) + (hidden.behind(rows.truth).sum() if hidden else 0)
-    return terms.prevalence or min(float(positives / len(rows)), 1.0)
+    return terms.prevalence or min(rows.mean(rows.truth + hidden.behind(rows.truth) if hidden else rows.truth), 1.0)
 
 
 def _cut(value: float) -> Cut:
@@ -82,14 +81,12 @@ def decide(rows: Rows, terms: Terms, name: str, policy: Thresholds | ByGain | At
     return thinned(decisions, *policy.thinning) if policy.thinning else decisions
 
 
-def ledger(rows: Rows, terms: Terms, name: str, policy: Policy, whole: Rows | None = None) -> ClassLedger:
-    return cast(ClassLedger, rules.ledger(rows, terms, name, policy, whole))
+def ledger(rows: Rows, terms: Terms, name: str, policy: Policy) -> ClassLedger:
+    return cast(ClassLedger, rules.ledger(rows, terms, name, policy))
 
 
-def swept(
-    rows: Rows, terms: Terms, name: str, *, repeats: int = 1, ranking: Ranking | None = None, whole: Rows | None = None
-) -> Sweep:
-    scores, passed = ranked_by(rows, terms, name), idle(rows, terms, whole)
+def swept(rows: Rows, terms: Terms, name: str, *, repeats: int = 1, ranking: Ranking | None = None) -> Sweep:
+    scores, passed = ranked_by(rows, terms, name), idle(rows, terms)
     ranking = ranking or Ranking.of(scores, passed.truth)
     cuts = _priceable(candidates(ranking), scores, rows, terms)
     cuts = np.union1d(cuts, [0.0])[::-1] if _is_effect(terms, name) and cuts[-1] < 0 < cuts[0] else cuts
@@ -136,8 +133,8 @@ def by_gain(rows: Rows, terms: Terms, name: str, *, tune: bool) -> ByGain:
     """With the option's scores recalibrated on these rows, or as they are given."""
     if not tune:
         return within_limits(rows, terms, name, ByGain(origin="implied"))
-    weights, given = idle(rows, terms).prices.class_weights / terms.repeats, terms.gives_probabilities(name)
-    learnt = recalibration(rows.outputs[name], labels(rows, terms, name), weights, are_probabilities=given)
+    truth, given = labels(rows, terms, name), terms.gives_probabilities(name)
+    learnt = recalibration(rows.outputs[name], truth, rows.weight, repeats=terms.repeats, are_probabilities=given)
     return within_limits(rows, terms, name, ByGain(calibration=learnt, origin="tuned"))
 
 
@@ -147,7 +144,7 @@ def within_limits(rows: Rows, terms: Terms, name: str, policy: ByGain) -> ByGain
     cuts = ByGain(low=0 if limits.reviewed else None)
     if limits.flagged < 1 or 0 < limits.reviewed < 1:
         ranks = gain.gains(ranked_by(rows, terms, name), priced, policy.but(low=cuts.low))
-        cuts = gain.within(limits, ranks, priced.class_weights[rows.truth])
+        cuts = gain.within(limits, ranks, rows.weight)
     return policy.but(low=cuts.low, high=cuts.high, ties=cuts.ties)
 
 

@@ -282,7 +282,7 @@ def _thresholds(name: str, study: Study, say: Voice) -> ReportTable | None:
     if not lines:
         return None
     keys, scenarios = ("flagged", "tp", "fp", "fn", "tn", "precision", "recall", "cost"), list(lines[0].scenarios)
-    hidden = ("tp", "fp", "fn", "tn") if study.assumptions.volume or study.tuned_rows != study.rows.test else ("tn",)
+    hidden = ("tp", "fp", "fn", "tn") if study.assumptions.volume or study.tuned_rows != study.rows.tested else ("tn",)
     columns = [Column(say("Threshold"), "exact"), *(metric_column(key, say, printed=key not in hidden) for key in keys)]
     columns += [
         Column(say("Cost in {scenario}", scenario=say.quote(scenario)), "cost", printed=place < 2)

@@ -14,6 +14,7 @@ from report.render.sections.common import rivals
 from report.render.telling import Telling
 from report.render.wording.assumptions import positive, prices
 from report.render.wording.metrics import whole_share
+from report.render.wording.waiting import time_of
 from report.results import Option, Study, on_gain
 from report.words import Voice, joined, later
 
@@ -82,9 +83,25 @@ def _costs(study: Study, say: Voice) -> str:
 def _beside(option: Option, study: Study, say: Voice) -> dict[str, str]:
     caught, right = (number_of(option.test.get(key)) for key in ("recall", "precision"))
     return flagged(option, study, say) | {
-        say("{positive} caught", positive=positive(study, say)): whole_share(caught, say),
+        say("Events caught")
+        if study.method.events
+        else say("{positive} caught", positive=positive(study, say)): whole_share(caught, say),
         say("Flags in vain"): whole_share(None if right is None else 1 - right, say),
     }
+
+
+def _caught(study: Study, say: Voice) -> str | None:
+    name, events = study.advice.option or study.deciding.model or "", study.method.events
+    if not events or name not in study.warning:
+        return None
+    test = study.options[name].test
+    caught, missed, reviewed = (number_of(test[key]) or 0 for key in ("tp", "fn", "reviewed_positive"))
+    return say(
+        "In the test it caught {caught} of {total} events, typically with {time} of warning.",
+        caught=say.count(caught + reviewed),
+        total=say.count(caught + reviewed + missed),
+        time=time_of(study.warning[name], events, say),
+    )
 
 
 def _shares(study: Study) -> dict[str, float]:
@@ -135,6 +152,7 @@ def _sums(option: Option, study: Study, say: Voice) -> Iterator[SumLine]:
 TELLING = Telling(
     sections={"policy": policy.policy, "errors": _errors, "scores": scores.scores},
     glossary=_TERMS,
+    lead=_caught,
     beside=_beside,
     assumptions=(_costs,),
     sums=_sums,

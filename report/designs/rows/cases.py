@@ -13,29 +13,36 @@ import pandas as pd
 from report import limits
 from report.cases import assemble, columns, periods
 from report.cases.dates import filled
+from report.cases.miscounted import Miscounted, may_count, miscounted
 from report.cases.owners import as_groups
 from report.cases.profile import Lateness, lateness
 from report.cases.segments import read_segments
 from report.cases.targets import Target
 from report.core import Kind, Rows, Terms
+from report.core.combining import CASE, firsts, numbered
 from report.data import Table, parse, read
 from report.data.expression import with_dates
 from report.data.sources import size_of
+from report.designs.rows.joining import case_codes, events_of, timelines, without_gaps
 from report.designs.rows.keys import RowsKeys
 from report.designs.rows.placing import Placing, may_place, placing
+from report.designs.rows.standing import weighted
 from report.errors import InputError, Problems, keyed
 from report.fit.handed import for_saved
 from report.fit.plan import Cases
 from report.fit.recipes import recipes
-from report.measure.arrays import Array, Floats, lacking
+from report.measure.arrays import Array, Floats, lacking, part_of
 from report.measure.evidence import LEVEL, above
+from report.measure.intervals import typical_size
 from report.results import RowCounts
+from report.results.study import Events
 
 ReadTarget = Callable[[Table, Any], tuple[Kind, Target]]
 """Of a table and the study's own keys. Errors start with their key."""
 
 
 _TIMES_THE_REST = 1.25
+_FEWEST_PLACES = 10
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,6 +57,7 @@ class TableCases(Cases):
     """The times that the split goes by."""
     late: Lateness | None
     with_unseen: Rows | None
+    events: Events | None
 
     @property
     def fits(self) -> bool:
@@ -60,7 +68,11 @@ def _read(study: RowsKeys) -> Table:
     if columns.takes_every_column(study) or any(m.file and m.features is None for m in study.options.values()):
         return read(study.data)
     small = size_of(study.data) <= limits.BYTES_SEARCHED
-    return read(study.data, [name for name, _ in columns.named(study)], also=lambda name: small or may_place(name))
+    return read(
+        study.data,
+        [name for name, _ in columns.named(study)],
+        also=lambda name: small or may_place(name) or may_count(name),
+    )
 
 
 def gather(read_target: ReadTarget, study: RowsKeys, folder: Path, seed: int) -> TableCases:
@@ -71,11 +83,13 @@ def gather(read_target: ReadTarget, study: RowsKeys, folder: Path, seed: int) ->
     wanted = assemble.filtered(whole, study.where)
     table = whole if wanted is None else whole.take(wanted)
     filtered_out, pending = len(whole) - len(table), []
+    table, weights = weighted(table, study.weight, study.count)
     if study.period:
         with keyed("period"):
             periods.refuse_wild(table, study.period.column)
             if (waiting := periods.pending(whole, table, study.period)).any():
                 pending, table = [table.dates(study.period.column)[waiting]], table.take(~waiting)
+                weights = part_of(weights, ~waiting)
 
     found = None
     with problems.noted():
@@ -90,23 +104,41 @@ def gather(read_target: ReadTarget, study: RowsKeys, folder: Path, seed: int) ->
     outputs = assemble.given(table, study, target, study.options, problems)
     made = recipes(study, target.classes, folder, seed, problems, by_arm=not kind.outcomes.observed)
     arms = None if kind.outcomes.observed else target.own["acted"]
-    placed = placing(table, study, target.truth, arms, fits=any(not recipe.fitted for recipe in made.values()))
+    cases = _cases(table, study, kind, target)
+    one_each = (
+        firsts(numbered(table.sources()))
+        if study.count
+        else firsts(cases)
+        if study.case and cases is not None
+        else None
+    )
+    some, fits = slice(None) if one_each is None else one_each, any(not recipe.fitted for recipe in made.values())
+    placed = placing(
+        table if one_each is None else table.take(one_each), study, target.truth[some], part_of(arms, some), fits=fits
+    )
     table = with_dates(table, [placed.time] if placed.time else [])
     marks = _marks(table, study, placed, problems)
     rows = Rows(target.truth, {name: values for name, (values, _) in outputs.items()}, own=target.own)
-    rows = replace(rows, time=marks.get("period", marks.get("time")), group=marks.get("group"))
+    rows = replace(rows, time=marks.get("period", marks.get("time")), group=marks.get("group"), weight=weights)
+    rows = rows if cases is None else rows.with_columns(**{CASE: cases})
+    if events := events_of(table, study.events) if study.events else None:
+        rows = rows.with_columns(moment=timelines(table, events)[1])
 
+    labelled = ~lacking(rows.truth)
+    each = labelled.sum() / len(np.unique(rows[CASE][labelled])) if events and labelled.any() else 1.0
+    rows = without_gaps(rows, target)
     answered = assemble.answered(rows, study)
-    scaled = study.at_share(answered)
+    scaled = study.at_share(answered / each)
     priced = assemble.priced(table, scaled, kind, target, problems)
     kinds = {name: output for name, (_, output) in outputs.items()} | {
         name: target.fitted_output(r.output, saved=r.fitted) for name, r in made.items()
     }
-    terms = assemble.with_entries(priced.terms.but(share_answered=answered), scaled, kinds)
+    terms = assemble.with_entries(priced.terms.but(share_answered=answered, rows_per_case=each), scaled, kinds)
     assemble.refuse_unusable(study, target, terms, problems, tunes=True)
     assemble.refuse_unknown_fallbacks(study, target, terms, problems)
     quantiles = assemble.quantiles(table, study, study.options, problems)
     rows = replace(rows, costs=priced.costs, quantiles=quantiles, line=table.row_numbers() if terms.formula else None)
+    rows = without_gaps(rows, target)
 
     due = ~periods.after_the_last_label(rows.time, lacking(rows.truth))
     pending += [] if rows.time is None else [rows.time[~due]]
@@ -135,6 +167,9 @@ def gather(read_target: ReadTarget, study: RowsKeys, folder: Path, seed: int) ->
     if study.batch:
         with keyed("limits.batch"):
             rows = replace(rows, batch=periods.batch_codes(table, study.batch))
+            _refuse_thin_batches(rows, terms)
+    if cases is not None:
+        rows = rows.with_columns(**{CASE: numbered(rows[CASE])})
     counts = RowCounts(
         total=len(rows),
         development=0,
@@ -145,6 +180,8 @@ def gather(read_target: ReadTarget, study: RowsKeys, folder: Path, seed: int) ->
         pending=sum(map(len, pending)),
         filtered=filtered_out,
         blank=whole.skipped,
+        counted=study.count is not None,
+        combined=None if cases is None else len(rows),
     )
     return TableCases(
         table=table,
@@ -162,7 +199,36 @@ def gather(read_target: ReadTarget, study: RowsKeys, folder: Path, seed: int) ->
         order=marks.get("order"),
         late=late,
         with_unseen=with_unseen,
+        events=events,
+        miscounted=None if study.says_what_a_row_is else _miscounted(table, study, rows, terms, placed),
     )
+
+
+def _cases(table: Table, study: RowsKeys, kind: Kind, target: Target) -> Array | None:
+    key, size = "events" if study.events else "case", len(target.classes)
+    if (study.events or study.case) and not (kind.outcomes.observed and (size == 2 or (not size and key == "case"))):
+        takers = "a target of two classes" + " or a regression" * (key == "case")
+        raise InputError(f"{key}: it is for {takers}. Export one row for each case.")
+    return case_codes(table, study, target.truth)
+
+
+def _miscounted(table: Table, study: RowsKeys, rows: Rows, terms: Terms, placed: Placing) -> Miscounted | None:
+    if not terms.kind.outcomes.observed:
+        return None
+    scores = [output for name, output in rows.outputs.items() if terms.entries[name].output != "label"]
+    taken = table.headers(name for name, role in columns.named(study) if role in ("target", "prediction"))
+    return miscounted(table, rows.truth, scores, classes=len(terms.classes), taken=taken, time=placed.time)
+
+
+def _refuse_thin_batches(rows: Rows, terms: Terms) -> None:
+    """A sample lacks most of the rows that would compete for a few places, and so flatters any ranking."""
+    if rows.weight is not None and rows.batch is not None and rows.weight.max() > 1:
+        places = min(terms.limits.values()) * np.median(np.bincount(rows.batch, rows.weight))
+        if 0 < places < _FEWEST_PLACES * (each := typical_size(rows.weight)):
+            raise InputError(
+                f"a batch has about {places:,.0f} places, and a row stands for {each:,.3g} cases, so the rows cannot "
+                "tell who would get them. Remove batch, or evaluate every case of a shorter time."
+            )
 
 
 def _marks(table: Table, study: RowsKeys, placed: Placing, problems: Problems) -> dict[str, Array]:

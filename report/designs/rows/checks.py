@@ -1,6 +1,5 @@
 """Checks on the rows, and on how they were split."""
 
-import json
 from contextlib import suppress
 from dataclasses import replace
 
@@ -41,6 +40,38 @@ def _in_order(method: Method) -> bool:
     return bool(before and after and before.last <= after.first)  # type: ignore[operator]
 
 
+_SIGNS = {
+    "weight": later("{column} looks like the weight of a sample that kept more of one outcome."),
+    "count": later("Each row looks like a group, with its number of cases in {column}."),
+    "case": later("The rows of one {column} look like one case that a join has repeated."),
+    "events": later("One outcome runs over several rows of each {column}, and would be priced once for each."),
+}
+
+
+class RowsNotCases(Check):
+    code = "rows_not_cases"
+    title = later("One case in each row")
+    limit = Criterion(later("Signs of weights, counts or repeated cases: none"))
+    consequence = later("Every row was counted as one case, so the rates, the threshold and the money are all off.")
+    remedy = later("Write {line}. If each row really is one case, say so in accept.rows_not_cases.")
+    caveat = later("A row of the table does not seem to be one case, so these figures cannot be trusted.")
+
+    key: str
+    column: str
+    line: str
+
+    @classmethod
+    def run(cls, evidence: Evidence) -> Finding:
+        if (found := evidence.evaluation.miscounted) is None:
+            return PASSED
+        measured = cls(key=found.key, column=found.column, line=config_line(found.key, found.value))
+        return measured.fails(evidence.trial.terms.entries)
+
+    def tell(self, study: Study, say: Voice) -> FindingText:
+        measured = say(_SIGNS[self.key], column=say.quote(self.column))
+        return FindingText(measured, say(self.consequence), say(self.remedy, line=self.line), say(self.caveat))
+
+
 class LabelsLate(Check):
     code = "labels_late"
     title = later("Late outcomes")
@@ -78,7 +109,7 @@ class LabelsLate(Check):
 
     def tell(self, study: Study, say: Voice) -> FindingText:
         told = super().tell(study, say)
-        line = f'period = {{ column = {json.dumps(self.column, ensure_ascii=False)}, label_delay = "{self.days}d" }}'
+        line = config_line("period", {"column": self.column, "label_delay": f"{self.days}d"})
         return replace(told, remedy=joined(told.remedy, say("Here that is {line}.", line=line))) if self.days else told
 
     def cause(self, study: Study, say: Voice) -> str:
@@ -258,4 +289,4 @@ class FewCases(Check):
         return self.rows if self.rarest_rows is None else self.rarest_rows
 
 
-CHECKS = Checks((FewCases, TimeIgnored, GroupOverlap, DuplicateRows, LabelsLate))
+CHECKS = Checks((FewCases, TimeIgnored, GroupOverlap, DuplicateRows, LabelsLate, RowsNotCases))

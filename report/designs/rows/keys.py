@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import timedelta
+from itertools import combinations
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PlainValidator, model_validator
@@ -9,6 +10,11 @@ from pydantic import Field, PlainValidator, model_validator
 from report import limits
 from report.config.base import Keys, Names, parse_duration
 from report.config.study import Count, Period, StudyKeys
+
+SHUFFLED = "shuffled_"
+"""Before an option's id: the baseline that has its outputs, dealt to the rows at random."""
+_ONE_OF = ("weight", "count", "prevalence", "case", "events")
+_TOGETHER = ({"weight", "case"}, {"prevalence", "case"}, {"prevalence", "count"})
 
 
 def _test(value: Any) -> float | str:
@@ -75,12 +81,40 @@ class Validation(Keys):
         return self
 
 
+class TwoCounts(Keys):
+    positive: str
+    negative: str
+
+
+class EventKeys(Keys):
+    """Each run of positive rows is one event, and the quiet rows between are cut into stretches."""
+
+    by: str | None = None
+    """Whose rows they are, such as a machine's."""
+    time: str
+    every: Annotated[float | timedelta, PlainValidator(_gap, json_schema_input_type=float | str)]
+    """One alarm covers so long: a duration, or a number in the time column's units."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if not self.every:
+            raise ValueError("every is 0. Give the time that one alarm covers")
+        return self
+
+
 class RowsKeys(StudyKeys):
     """A study whose rows are separate cases."""
 
     exclude: Names = ()
     validation: Validation = Validation()
     period: Period | None = None
+    weight: str | None = None
+    """A column or an expression: the real cases that a sampled row stands for."""
+    count: str | TwoCounts | None = None
+    """A column or an expression: the identical cases that a row is."""
+    case: Names = ()
+    """Rows that agree in these columns are one case."""
+    events: EventKeys | None = None
     keep_model: bool = False
     """Archive the chosen model, where it is fitted or loaded, so that `apply` can score new rows."""
 
@@ -89,12 +123,14 @@ class RowsKeys(StudyKeys):
         named = {"group": self.validation.group, "time": self.validation.time}
         named["period"] = self.period.column if self.period else None
         named["batch"] = self.batch.column if self.batch and self.batch.every else None
-        return {role: (name,) for role, name in named.items() if name}
+        named |= {"event's time": self.events.time, "event's owner": self.events.by} if self.events else {}
+        named["negatives"] = self.count.negative if isinstance(self.count, TwoCounts) else None
+        return {role: (name,) for role, name in named.items() if name} | ({"case": self.case} if self.case else {})
 
     @property
     def conditions(self) -> dict[str, str]:
-        test = self.validation.test
-        return {"test": test} if isinstance(test, str) and test != "cross" else {}
+        given = {"test": self.validation.test, "weight": self.weight, "count": self.count}
+        return {role: own for role, own in given.items() if isinstance(own, str) and (role, own) != ("test", "cross")}
 
     @property
     def excluded(self) -> Names | None:
@@ -104,6 +140,10 @@ class RowsKeys(StudyKeys):
     def periods(self) -> Period | None:
         return self.period
 
+    @property
+    def says_what_a_row_is(self) -> bool:
+        return any(self.among(*_ONE_OF).values())
+
     def feature_choices(self) -> list[object]:
         return [self.features, self.exclude]
 
@@ -111,3 +151,12 @@ class RowsKeys(StudyKeys):
         yield from super().faults()
         if self.features is not None and self.exclude:
             yield "exclude: give features or exclude, not both."
+        given = [key for key, own in self.among(*_ONE_OF).items() if own]
+        for first, second in combinations(sorted(given, key=_ONE_OF.index), 2):
+            if {first, second} not in _TOGETHER:
+                yield f"{second}: it cannot go with {first}, since each says what a row stands for. Keep one."
+        for name in self.options if self.case or self.events else ():
+            if name.startswith(SHUFFLED):
+                yield f"{self.key_of(name)}: this id belongs to a built-in baseline. Rename it."
+            if self.options[name].quantiles:
+                yield f"{self.key_of(name)}.quantiles: those of a sum are not known. Remove them, or case."

@@ -3,14 +3,13 @@
 The config's word counts first, and the table's own for the rest. `init`, `check` and `build` all read it here.
 """
 
-from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 
 from report.cases.columns import mentions, named
 from report.cases.dates import may_date, row_times
 from report.cases.headers import words
-from report.cases.owners import may_own, owner
+from report.cases.owners import Owner, may_own, owner
 from report.data import Table, label_key
 from report.designs.rows.keys import RowsKeys
 from report.errors import InputError
@@ -57,7 +56,9 @@ def marked_tests(table: Table) -> dict[str, str]:
 def placing(table: Table, study: RowsKeys, truth: Array, arms: Array | None, *, fits: bool) -> Placing:
     """`fits` says that some model is fitted here. One that is not cannot learn from the split, whatever it is."""
     asked, roles = study.validation, named(study)
-    taken = _headers(table, [name for name, role in roles if role in ("target", "prediction", "acted")])
+    taken = table.headers(
+        [name for name, role in roles if role in ("target", "prediction", "acted", "weight", "count")]
+    )
     found: dict[str, str] = {}
     test, rivals, whose = study.conditions.get("test"), list[str](), None
     # A model from elsewhere was presumably trained on the other rows.
@@ -67,14 +68,19 @@ def placing(table: Table, study: RowsKeys, truth: Array, arms: Array | None, *, 
             found["test"], test = name, expression
     time = asked.time or None
     if asked.time is None:
-        dated = study.marks.get("period") or study.marks.get("batch")
-        if times := dated or row_times(table, truth, taken=taken, excluded=_headers(table, study.exclude)):
+        dated = study.marks.get("period") or study.marks.get("batch") or study.marks.get("event's time")
+        if times := dated or row_times(table, truth, taken=taken, excluded=table.headers(study.exclude)):
             time, *rivals = times
             found["time"] = times[0]
     by_time = bool(asked.time or (time and fits and not (test or asked.group or asked.fixes_order or asked.test == 1)))
     if asked.group is None:
-        marks = _headers(table, [*(name for name, _ in mentions("", time)), study.batch.column if study.batch else ""])
-        whose = owner(table, truth, fits=fits, taken=taken | marks, arms=arms)
+        marks = table.headers([*(name for name, _ in mentions("", time)), study.batch.column if study.batch else ""])
+        # A band of a table of counts repeats, and is nobody.
+        marks |= table.headers(study.case) | {name for name in table.loaded if study.count and not may_own(name)}
+        if study.events:
+            whose = Owner(study.events.by, apart=True) if study.events.by else None
+        else:
+            whose = owner(table, truth, fits=fits, taken=taken | marks, arms=arms)
         found |= {"group": whose.column} if whose else {}
     return Placing(
         time=time,
@@ -89,12 +95,3 @@ def placing(table: Table, study: RowsKeys, truth: Array, arms: Array | None, *, 
             | {found[key] for key in ("test", "group") if key in found and (key == "test" or (whose and whose.labels))}
         ),
     )
-
-
-def _headers(table: Table, names: Collection[str]) -> set[str]:
-    """Of those that exist. Whoever reads the others names the fault."""
-    found = set()
-    for name in names:
-        with suppress(InputError):
-            found.add(table.resolve(name))
-    return found

@@ -13,24 +13,30 @@ from report.cases.profile import profile
 from report.cases.segments import binned
 from report.cases.usual import usual
 from report.core import RETUNED, Chance, Design, Rows, Terms
+from report.core.combining import CASE, combined, firsts
 from report.core.ledger import Ledger
+from report.core.rows import at_prevalence, concatenate
 from report.core.terms import Predictions
 from report.designs.rows.cases import ReadTarget, TableCases, gather
 from report.designs.rows.checks import CHECKS
-from report.designs.rows.keys import RowsKeys
+from report.designs.rows.joining import as_cases, on_rows, warning_times
+from report.designs.rows.keys import SHUFFLED, RowsKeys
 from report.designs.rows.splitting import divided
 from report.fit.folds import Dataset, final_fit, fit_folds, jobs_for
 from report.fit.plan import Evaluation, Plan, hash_of, inputs_of
 from report.fit.refit import within_reach
 from report.fit.runner import Job, Runner
-from report.measure.arrays import Array
-from report.measure.intervals import Interval, jackknife
+from report.measure.arrays import Array, Index, part_of
+from report.measure.intervals import Interval, jackknife, levelled
 from report.results import Method
+from report.results.study import RowCounts
+from report.words.voice import Naming, later
 
 
 def plan(read_target: ReadTarget, study: RowsKeys, folder: Path, seed: int) -> Plan:
     """Everything short of fitting. Errors start with their key, relative to the study."""
-    parts = divided(study, gather(read_target, study, folder, seed), seed)
+    whole = gather(read_target, study, folder, seed)
+    parts = divided(study, _by_case(whole), seed)
     kept, layout, splits, method = parts.kept, parts.layout, parts.splits, parts.method
     tested = np.concatenate([part.test for part in splits]) if len(splits) > 1 else splits[0].test
     segments = {name: binned(values, tested) for name, values in kept.segments.items()}
@@ -45,13 +51,19 @@ def plan(read_target: ReadTarget, study: RowsKeys, folder: Path, seed: int) -> P
         short = incomplete(rows.time[tested], study.period.every, terms.pending)
         terms = terms.but(incomplete=short)
     if splits[0].folds and splits[0].folds[0].min() < 0:
-        terms = kept.target.trained_on(terms, rows.truth[splits[0].development])
-    development = 0 if method.split == "cross" else len(splits[0].development)
-    counts = kept.counts.but(development=development, test=len(tested), set_aside=len(rows) - development - len(tested))
+        terms = kept.target.trained_on(terms, Rows(rows.truth, weight=rows.weight).take(splits[0].development))
+    development = splits[0].development[: 0 if method.split == "cross" else None]
+    counts = _counts(kept.counts, rows, development, tested)
+    if CASE in whole.rows.own:  # The models learn from the rows, each on its case's side.
+        cases, own = whole.rows[CASE], whole.rows
+        rows = replace(rows.take(cases), truth=own.truth, outputs=own.outputs, own=own.own)
+        layout, splits = layout.take(cases), [on_rows(part, cases) for part in splits]
+        layout = replace(layout, groups=cases) if layout.groups is None else layout
+        kept = replace(kept, features=whole.features)
     dataset = Dataset(
         kept.features.frame,
         rows.truth,
-        layout,
+        replace(layout, weights=at_prevalence(rows, terms.prevalence).weight),
         tuple(splits),
         {name: own.frame for name, own in kept.saved.items()},
         None if terms.kind.outcomes.observed else rows["acted"],
@@ -70,8 +82,42 @@ def plan(read_target: ReadTarget, study: RowsKeys, folder: Path, seed: int) -> P
     # Limits rule out the baselines that act on every row or review it, though these can still be a fallback.
     limited = {"flag_all": terms.limits.get("flagged", 1) < 1, "review_all": min(terms.limits.values(), default=1) < 1}
     built_in = [name for name in kept.target.built_in(terms) if not limited.get(name)]
-    baselines = [*study.baselines, *[RETUNED] * (terms.incumbent in terms.scored and development > 0), *built_in]
+    baselines = [*study.baselines, *[RETUNED] * (terms.incumbent in terms.scored and len(development) > 0), *built_in]
     return Plan(kept, method, parts.fits, run, baselines)
+
+
+def _by_case(kept: TableCases) -> TableCases:
+    """For the split, with a row for each case."""
+    if CASE not in kept.rows.own:
+        return kept
+    first, features = firsts(kept.rows[CASE]), kept.features
+    return replace(
+        kept,
+        rows=combined(kept.rows, kept.terms),
+        features=replace(features, frame=features.frame.iloc[first]),
+        segments={name: values.iloc[first] for name, values in kept.segments.items()},
+        marked=part_of(kept.marked, first),
+        order=part_of(kept.order, first),
+    )
+
+
+def _counts(counts: RowCounts, rows: Rows, development: Array, test: Array) -> RowCounts:
+    def size(index: Index, count: int) -> int:
+        return round(rows.weight[index].sum()) if counts.counted and rows.weight is not None else count
+
+    total, held, learnt = size(slice(None), len(rows)), size(test, len(test)), size(development, len(development))
+    return counts.but(total=total, development=learnt, test=held, set_aside=max(total - learnt - held, 0))
+
+
+def _weighted(predictions: Predictions) -> Predictions:
+    """A prevalence holds on each side of a cut."""
+    rate, development = predictions.terms.prevalence, predictions.development
+    if rate is None:
+        return predictions
+    outer = np.zeros(len(development)) if development.outer is None else development.outer
+    parts = [at_prevalence(development.take(outer == own), rate) for own in np.unique(outer)]
+    test = at_prevalence(predictions.test, rate)
+    return replace(predictions, development=concatenate(parts) if parts else test.take(slice(0)), test=test)
 
 
 def _run(
@@ -87,24 +133,25 @@ def _run(
     reading = kept.table.reading().but(usual=usual(kept.as_given, [*decisive, *kept.features.frame.columns]))
     predicted = [kept.table.resolve(name) for name, role in named(study) if role in ("target", "prediction")]
     fitted = fit_folds(dataset, jobs, kept.rows, kept.terms, runner)
-    test = fitted.predictions.test
+    predictions = _weighted(as_cases(fitted.predictions, seed))
+    test, rows = predictions.test, replace(kept.rows, weight=dataset.layout.weights)
     last = None if test.period is None else latest(test.period, kept.terms.incomplete)
     summary = profile(
         kept.table,
-        kept.rows,
+        rows,
         kept.features,
         dataset.splits[0],
         late=kept.late,
         latest=last,
         group=method.group,
-        fits=kept.fits,
+        fits=kept.fits and not study.count,
         seed=seed,
     )
     if fitted.predictions.crossed:
         summary = replace(summary, contrasts={k: v for k, v in summary.contrasts.items() if k != "test"})
     return Evaluation(
-        predictions=fitted.predictions,
-        **kept.evaluated(),
+        predictions=predictions,
+        **replace(kept, counts=kept.counts.tested_on(len(test), test.cases)).evaluated(),
         method=method,
         inputs=inputs_of(study, kept.table),
         test_rows_hash=hash_of(*(part.test for part in dataset.splits), test.truth, test.time),
@@ -117,7 +164,8 @@ def _run(
         profile=summary,
         with_unseen=kept.with_unseen,
         params=fitted.params,
-        training=fitted.training,
+        training=None if CASE in rows.own else fitted.training,
+        warning=partial(warning_times, fitted.predictions.test, kept.terms) if kept.events else lambda _: {},
         fold_fits=fitted.fold_fits,
         reading=reading,
         whole_model=whole_model if study.keep_model else None,
@@ -142,14 +190,15 @@ class Crossed(Chance):
         found = super().bounds(model, baseline, level)
         if not np.ptp(model.decided.codes):  # Acting on all, or on none, is no choice.
             return found
-        by_fold = jackknife(baseline.row_costs() - model.row_costs(), self.outer, level)
+        by_fold = jackknife(levelled(baseline.row_costs() - model.row_costs(), self.weights), self.outer, level)
         return (found[0], max(found[1], by_fold[1])) if found and by_fold else found
 
 
 def _chance(rows: Rows, terms: Terms) -> Chance:
     if rows.outer is None or terms.kind.outcomes.observed:
-        return Chance(rows.group, rows.time)
-    return Crossed(rows.group, rows.time, outer=rows.outer)
+        return Chance(rows.group, rows.time, rows.weight)
+    return Crossed(rows.group, rows.time, rows.weight, outer=rows.outer)
 
 
-ROWS = Design(chance=_chance, folds=_folds, separate=True, offers=(CHECKS,))
+_NAMES = Naming(baselines={SHUFFLED + "*": later("{label}, shuffled over the rows")})
+ROWS = Design(chance=_chance, folds=_folds, separate=True, offers=(CHECKS, _NAMES))

@@ -57,7 +57,7 @@ def _learnable(found: Divided) -> bool:
 def _divided(study: RowsKeys, kept: TableCases, seed: int) -> Divided:
     test, placed, copies = _test_setting(study, kept), kept.placed, None
     groups = kept.rows.group if placed.by_group else None
-    if kept.fits and not placed.by_time and study.validation.group is not False:
+    if kept.fits and not placed.by_time and study.validation.group is not False and not study.count:
         copies = with_copies(kept.features.frame, groups, seed)
     if copies is not None:
         groups = copies
@@ -200,6 +200,9 @@ def _method(study: RowsKeys, kept: TableCases, splits: list[Split], test: float 
         found=list(placed.found),
         gap=validation.gap / _DAY if isinstance(validation.gap, timedelta) else validation.gap,
         label_delay=delay / _DAY if delay else None,
+        weight=study.weight,
+        case=list(study.case),
+        events=kept.events,
         features=list(kept.features.frame.columns),
         identifiers=list(kept.features.identifiers),
         infinite=kept.features.infinite,

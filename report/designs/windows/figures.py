@@ -9,6 +9,7 @@ from report.core import Rows, moment
 from report.deciders.number.figures import figures as number_figures
 from report.deciders.number.figures import quantiles_of
 from report.deciders.number.policies import NumberLedger
+from report.designs.windows.totals import levels
 from report.judge.trial import Trial
 from report.measure.arrays import CURVE_POINTS, Array, Floats, curve, listed, members, ratio
 from report.results import (
@@ -27,6 +28,8 @@ _NAMED_SERIES = 10
 
 
 def figures(ledger: NumberLedger, rows: Rows, *_: object) -> Figures:
+    if "periods" in rows.own:
+        return number_figures(ledger) | {"mase": Figure(value=None, reason="summed")}
     return number_figures(ledger) | {"mase": mase(ledger.errors, rows["scale"], rows["series"])}
 
 
@@ -104,6 +107,7 @@ def study_details(trial: Trial) -> StudyDetails:
         series_lost=float(lost[tested].mean()) if several else None,
         volume_lost=float(volumes[lost].sum() / volumes.sum()) if several and volumes.any() else None,
         fan=_fan(trial),
+        levels=levels(trial),
     )
     return StudyDetails(forecast=details)
 
@@ -130,7 +134,12 @@ def every_series(trial: Trial) -> dict[str, list[Any]]:
 
 def _timeline(trial: Trial, history: Timeline, windows: list[Rows], names: tuple[str, str]) -> Timeline:
     """The history with the forecasts laid over it. It ends with the last period that was forecast."""
-    places = [window["place"] for window in windows]
+    # A total over several periods is spread evenly among them.
+    lengths = [window.own.get("periods", np.ones(len(window), dtype=np.int32)) for window in windows]
+    places = [
+        window["place"].repeat(own) + np.arange(own.sum()) - (np.cumsum(own) - own).repeat(own)
+        for window, own in zip(windows, lengths, strict=True)
+    ]
     count, last = len(history.time), max(int(place.max()) for place in places)
     truth, numbered = np.array(history.truth, dtype=float), np.full(count, -1)
     forecasts = {name: np.full(count, np.nan) for name in names}
@@ -139,12 +148,14 @@ def _timeline(trial: Trial, history: Timeline, windows: list[Rows], names: tuple
         slots = place - last + count - 1
         return np.bincount(slots[slots >= 0], values[slots >= 0], count)
 
-    for k, (window, place) in enumerate(zip(windows, places, strict=True)):
+    for k, (window, place, own) in enumerate(zip(windows, places, lengths, strict=True)):
         covered = summed(place, np.ones(len(place))) > 0
         # The truth of the very rows that were forecast, so that a series without a forecast looks like no error.
-        truth[covered], numbered[covered] = summed(place, window.truth)[covered], k
+        truth[covered], numbered[covered] = summed(place, (window.truth / own).repeat(own))[covered], k
         for name in names:
-            forecasts[name][covered] = summed(place, _ledger(trial, window, name).predicted)[covered]
+            forecasts[name][covered] = summed(place, (_ledger(trial, window, name).predicted / own).repeat(own))[
+                covered
+            ]
     return Timeline(
         time=history.time,
         truth=listed(truth),

@@ -156,6 +156,8 @@ def frame_of(study: WindowsKeys, history: SeriesHistory) -> ForecastFrame:
         trend=study.derive.trend,
         fourier=study.derive.fourier,
         lags=list(study.derive.lags),
+        summed_periods=study.totals.periods if study.totals else 1,
+        summed_by=list(study.totals.by) if study.totals and study.totals.by is not None else None,
         series=history.panel.count,
         timeline=_timeline(study, history),
         gap=study.validation.gap,

@@ -28,6 +28,15 @@ class Windows(Keys):
     """The periods between a cutoff and the first one that is forecast: a lead time."""
 
 
+class Totals(Keys):
+    """The forecast is judged on sums."""
+
+    periods: Count = 1
+    """Over each run of so many periods from its cutoff."""
+    by: Names | None = None
+    """Over the series that agree in these columns; none for the grand total. By default each series stays apart."""
+
+
 class Backtest(Source):
     """Forecasts made elsewhere."""
 
@@ -50,6 +59,7 @@ class WindowsKeys(StudyKeys):
     derive: Derive = Derive()
     validation: Windows = Windows()
     forecasts: Backtest | None = None
+    totals: Totals | None = None
 
     @property
     def tables(self) -> list[Source]:
@@ -58,6 +68,10 @@ class WindowsKeys(StudyKeys):
     @property
     def marks(self) -> dict[str, Names]:
         return {"time": (self.time,), "series": self.series}
+
+    @property
+    def formulas(self) -> dict[str, str]:
+        return {f"totals by {name}": name for name in (self.totals and self.totals.by) or ()}
 
     def feature_choices(self) -> list[object]:
         return [self.features, dict(self.derive)]
@@ -71,3 +85,7 @@ class WindowsKeys(StudyKeys):
         yield from super().faults()
         if self.forecasts and self.validation.align == "series" and not self.series:
             yield 'validation.align: "series" needs series, the columns that tell the series apart.'
+        if self.totals and self.totals.periods > self.horizon:
+            yield f"totals.periods: it is {self.totals.periods}, and the horizon only {self.horizon}. Raise horizon."
+        for name in (name for name, model in self.options.items() if model.quantiles and self.totals):
+            yield f"{self.key_of(name)}.quantiles: those of a sum are not known. Remove them, or totals."

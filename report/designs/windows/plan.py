@@ -10,6 +10,7 @@ from report.cases import assemble
 from report.cases.profile import Profile, columns_of, sampled
 from report.cases.segments import binned
 from report.core import Entry, Kind, Predictions, Rows, concatenate, span
+from report.core.combining import CASE, combined, whole_cases
 from report.deciders.number.policies import UNREADY
 from report.designs.windows import backtest
 from report.designs.windows.cases import SeriesCases, codes_for, gather
@@ -26,11 +27,12 @@ from report.designs.windows.history import (
 )
 from report.designs.windows.keys import WindowsKeys
 from report.designs.windows.panel import WindowRows, rolling
+from report.designs.windows.totals import in_cases, marked, units_of
 from report.errors import InputError, keyed
 from report.fit.estimator import IMPORTANCE_ROWS, KEPT_FOLDS, Fit, FoldFit, training_sample
 from report.fit.plan import Evaluation, Plan, hash_of, inputs_of
 from report.fit.runner import Job, Runner, fits_in
-from report.measure.arrays import Array, evenly, lacking
+from report.measure.arrays import Array, lacking
 from report.results import Method
 
 _FEWEST_SHUFFLED_ROWS = 10
@@ -43,6 +45,10 @@ class _Sheet:
     window: WindowRows
     rows: Rows
     fallback_rows: int
+
+    @property
+    def cases(self) -> int:
+        return int(self.rows[CASE].max()) + 1 if CASE in self.rows.own else len(self.rows)
 
 
 def plan(kind: Kind, study: WindowsKeys, folder: Path, seed: int) -> Plan:
@@ -61,17 +67,22 @@ def plan(kind: Kind, study: WindowsKeys, folder: Path, seed: int) -> Plan:
     tested = np.concatenate([sheet.window.rows for sheet in sheets if sheet.window.is_test])
     segments = {name: binned(values, tested) for name, values in kept.segments.items()}
     place = places(study, kept.panel).astype(np.int32)
+    offsets = [
+        np.median((s.window.starts - sheets[-1].window.starts)[s.rows["series"]]) / study.horizon for s in sheets
+    ]
+    units = units_of(study, kept)
     for k, sheet in enumerate(sheets):
         own = {name: codes[sheet.window.rows] for name, (codes, _) in segments.items()}
         numbers = np.full(len(sheet.rows), k, dtype=np.int32)
         rows = replace(sheet.rows, segments=own).with_columns(window=numbers, place=place[sheet.window.rows])
-        sheets[k] = replace(sheet, rows=rows)
-    offsets = [
-        np.median((s.window.starts - sheets[-1].window.starts)[s.rows["series"]]) / study.horizon for s in sheets
-    ]
+        sheets[k] = replace(sheet, rows=marked(rows, sheet.window.rows, units, study))
+    cases = sum(sheet.cases for sheet in sheets if sheet.window.is_test)
+    if (each := len(tested) / cases) != 1:
+        kept = replace(kept, terms=in_cases(kept.terms, each))
     terms = kept.terms.but(
         segments={name: bins for name, (_, bins) in segments.items()},
         entries=kept.terms.entries | dict.fromkeys(built_in, Entry(role="baseline", output="number")),
+        levels=list(units.levels),
         window_starts=[float(offset) for offset in offsets],
     )
     times, first_test = kept.rows.time, next(sheet.window for sheet in sheets if sheet.window.is_test)
@@ -88,7 +99,8 @@ def plan(kind: Kind, study: WindowsKeys, folder: Path, seed: int) -> Plan:
         development_span=span(times[past]),
         test_span=span(times[tested]),
     )
-    counts = kept.counts.model_copy(update=changes | {"development": int(past.sum()), "test": len(tested)})
+    counts = kept.counts.model_copy(update=changes | {"development": int(past.sum()), "test": cases})
+    counts = counts.but(combined=len(tested) if study.totals else None)
     derive, windows = study.derive, tuple(sheet.window for sheet in sheets)
     data = SeriesDataset(
         kept.panel,
@@ -102,7 +114,7 @@ def plan(kind: Kind, study: WindowsKeys, folder: Path, seed: int) -> Plan:
     )
     jobs = _jobs(kept, data)
     kept = replace(kept, terms=terms, counts=counts)
-    run = partial(_run, study, kept, method, sheets, data, jobs, seed, ragged)
+    run = partial(_run, study, kept, method, sheets, data, jobs, seed, ragged, units.names)
     fits = fits_in(kept.recipes.values(), len(windows) + 1)
     return Plan(kept, method, fits, run, [*study.baselines, *built_in], _described(kept, season))
 
@@ -205,6 +217,7 @@ def _run(
     jobs: list[Job],
     seed: int,
     ragged: bool,
+    names: list[str],
     runner: Runner,
 ) -> Evaluation:
     fits = {(job.name, job.where[0]): fit for job, fit in zip(jobs, runner.run(work, data, jobs), strict=True)}
@@ -212,6 +225,8 @@ def _run(
         replace(sheet.rows, outputs=sheet.rows.outputs | {name: fits[name, k].held for name in kept.recipes})
         for k, sheet in enumerate(sheets)
     ]
+    in_rows = parts[-1].with_columns(series=kept.panel.series[sheets[-1].window.rows])
+    parts = [combined(part, kept.terms) for part in parts]
     test = concatenate(parts[method.folds :])
     development = concatenate(parts[: method.folds]) if method.folds else test.take(slice(0))
     times, truth = kept.rows.time, kept.panel.truth
@@ -229,10 +244,12 @@ def _run(
         shuffled={
             name: ShuffledErrors(np.abs(fit.held - truth[held]), np.abs(fit.training - truth[training_sample(train)]))
             for (name, number), fit in fits.items()
-            if number == SHUFFLED and fit.training is not None
+            if number == SHUFFLED and fit.training is not None and not study.totals
         },
     )
-    terms = kept.terms.but(volume=kept.terms.volume or yearly_volume(test, history, ended_early=ragged))
+    terms = kept.terms
+    if not terms.volume and (yearly := yearly_volume(in_rows, history, ended_early=ragged)):
+        terms = terms.but(volume=yearly.but(count=yearly.count / terms.rows_per_case))
     return Backtested(
         predictions=Predictions(terms, development, test),
         **kept.evaluated(),
@@ -247,8 +264,8 @@ def _run(
         fold_fits={name: _fold_fits(kept, name, fits, sheets) for name in kept.recipes},
         history=history,
         printed=kept.printed,
-        forecast=frame_of(study, history),
-        series_names=history.names,
+        forecast=frame_of(study, history).but(series=len(names)),
+        series_names=names,
         fallback_rows=dict.fromkeys(("seasonal", "seasonal_trend"), history.fallback_rows),
     )
 
@@ -256,8 +273,16 @@ def _run(
 def _fold_fits(kept: SeriesCases, name: str, fits: dict[tuple[str, int], Fit], sheets: list[_Sheet]) -> list[FoldFit]:
     fold_fits, first = [], 0
     for k, sheet in enumerate(sheets):
-        fit, some = fits[name, k], evenly(len(sheet.rows), IMPORTANCE_ROWS // 4)
+        fit, cases = fits[name, k], sheet.rows.own.get(CASE)
+        some = whole_cases(np.arange(len(sheet.rows)), cases, IMPORTANCE_ROWS // 4)
         if fit.pickled is not None and fit.frame is not None:
-            fold_fits.append(FoldFit(kept.recipes[name], fit.pickled, fit.frame.iloc[some], first + some))
-        first += len(sheet.rows)
+            fold_fits.append(
+                FoldFit(
+                    kept.recipes[name],
+                    fit.pickled,
+                    fit.frame.iloc[some],
+                    first + (some if cases is None else cases[some]),
+                )
+            )
+        first += sheet.cases
     return fold_fits

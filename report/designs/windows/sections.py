@@ -10,6 +10,14 @@ from report.render.wording.metrics import metric_column
 from report.results import Fan, ForecastDetails, Study, Window
 from report.words import Voice, joined, later
 
+_LEVELS = {
+    "judged": later("Nothing more: as it is judged"),
+    "horizon": later("The whole horizon"),
+    "column": later("Each {column}"),
+    "all": later("All series"),
+    "total": later("The whole test: the bias"),
+}
+
 
 def over_time(study: Study, say: Voice) -> Section | None:
     details = study.forecast
@@ -20,6 +28,7 @@ def over_time(study: Study, say: Voice) -> Section | None:
         _timeline(details, study, say),
         _fan(details.fan, study, say) if details.fan else None,
         paragraph(*_flaws(details, study, say)),
+        _levels(details, study, say),
         *_series(details, study, say),
         *paired(_by_window(details, study, say), _by_step(study, say)),
         _windows(details, study, say),
@@ -202,6 +211,16 @@ def _every_window(details: ForecastDetails, study: Study, say: Voice) -> ReportT
     return ReportTable(
         say("Every option in every window"), columns + [metric_column(key, say) for key in keys], rows, most=0
     )
+
+
+def _levels(details: ForecastDetails, study: Study, say: Voice) -> ReportTable | None:
+    rows = [
+        Row([say(_LEVELS[own.over], column=say.quote(own.column or "")), own.error, own.baseline_error])
+        for own in details.levels
+    ]
+    columns = [Column(say("Summed over")), *(Column(say.label(name), "share") for name in rivals(study))]
+    note = say("Each error is a share of the true total. A negative bias is a forecast that runs low.")
+    return ReportTable(say("The error on totals"), columns, rows, note, needed=True) if rows else None
 
 
 def _series(details: ForecastDetails, study: Study, say: Voice) -> list[ReportTable]:

@@ -35,6 +35,17 @@ def _weak_series(study: Study, say: Voice) -> str | None:
     )
 
 
+def _summed(study: Study, say: Voice) -> str | None:
+    if not (details := study.forecast):
+        return None
+    by, periods = details.summed_by, details.summed_periods
+    return joined(
+        say("It is judged on totals over {n} periods.", n=periods) if periods > 1 else None,
+        say("It is judged on the totals by {columns}.", columns=say.some(map(say.quote, by))) if by else None,
+        say("It is judged on the total of all series.") if by == [] else None,
+    )
+
+
 def _cut_short(study: Study, say: Voice) -> str | None:
     return say(CUT_SHORT) if study.rows.pending else None
 
@@ -88,7 +99,7 @@ def _forecast(details: ForecastDetails, say: Voice) -> str:
 TELLING = Telling(
     sections={"forecast": over_time},
     lead=_weak_series,
-    reservations=(_cut_short,),
+    reservations=(_summed, _cut_short),
     glossary=_TERMS,
     too_short=_too_short,
     method=_method,

@@ -8,7 +8,7 @@ from scipy.special import chdtrc
 from report.cases.profile import Feature
 from report.checks.base import Check, Criterion, Evidence, FindingText, Measured, config_line
 from report.core import Rows
-from report.measure.arrays import Array, Floats, lacking
+from report.measure.arrays import Array, Floats, lacking, weighed
 from report.measure.evidence import LEVEL, above, bins_of
 from report.measure.intervals import design_effect
 from report.outcomes.randomised.prices import either
@@ -55,7 +55,8 @@ class NotRandom(Check):
         columns |= sample.features
         if (times := sample.rows.time) is not None:
             columns[evidence.study.method.time or "period"] = Feature(times.astype(float), "number")
-        surprise, variance = rows["acted"] - rows["chance"], rows["chance"] * (1 - rows["chance"])
+        each = np.ones(len(rows)) if rows.weight is None else rows.weight / rows.weight.mean()
+        surprise, variance = each * (rows["acted"] - rows["chance"]), each**2 * rows["chance"] * (1 - rows["chance"])
         smaller, inflation = (
             float(np.minimum(rows["chance"], 1 - rows["chance"]).mean()),
             design_effect(surprise, rows.group),
@@ -66,7 +67,7 @@ class NotRandom(Check):
 
         def is_off(codes: Array) -> bool:
             codes = np.where(np.bincount(codes, variance)[codes] < _LEAST_VARIANCE, 0, codes + 1)
-            sizes, sums, variances = (np.bincount(codes, weights) for weights in (None, surprise, variance))
+            sizes, sums, variances = (np.bincount(codes, weights) for weights in (each, surprise, variance))
             used = variances >= _LEAST_VARIANCE
             statistic = float((sums[used] ** 2 / variances[used]).sum()) / inflation
             clear = used.sum() > 1 and chdtrc(used.sum() - 1, statistic) < LEVEL / 2 / len(columns)
@@ -82,8 +83,8 @@ class NotRandom(Check):
             found += [Balance(name="probability", difference=_difference(rows["chance"], rows), off=True)] * off
         found.sort(key=lambda own: (not own.off, -abs(own.difference)))
         measured = cls(
-            expected=rows["chance"].mean(),
-            observed=rows["acted"].mean(),
+            expected=rows.mean(rows["chance"]),
+            observed=rows.mean(rows["acted"]),
             share_off=share_off,
             columns=found[:_MOST_LISTED],
             pooled=list(cast(Arms, evidence.evaluation.target).pooled),
@@ -158,7 +159,8 @@ class OutcomesEmpty(Check):
 def _difference(values: Array, rows: Rows) -> float:
     """Integers are the codes of categories."""
     known = ~np.isnan(values)
-    weights: list[Floats] = [known * ~rows["acted"] / (1 - rows["chance"]), known * rows["acted"] / rows["chance"]]
+    each = weighed(known, rows.weight)
+    weights: list[Floats] = [each * ~rows["acted"] / (1 - rows["chance"]), each * rows["acted"] / rows["chance"]]
     if not all(arm.any() for arm in weights):
         return 0.0
     if values.dtype.kind == "f":

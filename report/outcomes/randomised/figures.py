@@ -7,7 +7,7 @@ from report.core import Rows, Terms, saving
 from report.deciders.threshold.policies import ranked_by
 from report.judge.trial import Trial
 from report.judge.verdict import rows_needed, verdict
-from report.measure.arrays import Array, Floats, members
+from report.measure.arrays import Array, Floats, members, weighed
 from report.measure.decisions import always, by_thresholds
 from report.measure.intervals import jackknife
 from report.measure.prices import ACT, PASS
@@ -31,10 +31,10 @@ def option_details(trial: Trial, name: str) -> OptionDetails:
     zones = {
         key: Zone(
             rows=round(count := ledger.counts[:, action].sum()),
-            share=count / len(ledger),
+            share=count / trial.test.cases,
             positive_rate=Figure(value=None, reason="no_scores"),
             cost=ledger.costs[:, action].sum(),
-            at_volume=count / len(ledger) * volume.count if volume else None,
+            at_volume=count / trial.test.cases * volume.count if volume else None,
         )
         for key, action in (("pass", PASS), ("act", ACT))
     }
@@ -46,19 +46,23 @@ def study_details(trial: Trial) -> StudyDetails:
     rows = rows.take(either(rows))
     effect = _effect(trial, rows)
     open_question = effect.low is not None and effect.high is not None and effect.low <= 0 <= effect.high
-    needed = rows_needed([effect], len(rows), 0.95, sign=np.sign(effect.number)) if open_question else None
+    needed = rows_needed([effect], rows.cases, 0.95, sign=np.sign(effect.number)) if open_question else None
     gains, chosen = _gains(trial)
     details = ExperimentDetails(
-        rows=len(rows),
-        acted_rows=int(rows["acted"].sum()),
-        without=outcomes(rows)[0].mean(),
+        rows=round(rows.cases),
+        acted_rows=round(rows.mean(rows["acted"]) * rows.cases),
+        without=rows.mean(outcomes(rows)[0]),
         rows_needed=needed and int(float(f"{needed:.1e}")),
-        gain_of_all=_gain_of_all(trial, rows, trial.terms).times(int(either(trial.test).sum())),
+        gain_of_all=_gain_of_all(trial, rows, trial.terms).times(
+            trial.test.mean(either(trial.test)) * trial.test.cases
+        ),
         gains=gains,
         chosen=chosen,
         effects={
             name: [
-                SegmentGroup(**dict(group), rows=len(own), figures={"effect": _effect(trial, rows.take(own))})
+                SegmentGroup(
+                    **dict(group), rows=round((part := rows.take(own)).cases), figures={"effect": _effect(trial, part)}
+                )
                 for group, own in zip(bins, members(rows.segments[name], len(bins)), strict=True)
                 if len(np.unique(rows["acted"][own])) == 2
             ]
@@ -88,18 +92,19 @@ def _effect(trial: Trial, rows: Rows) -> Figure:
 def _gain_of_all(trial: Trial, rows: Rows, terms: Terms) -> Figure:
     """For each row."""
     acting, passing = (price(always(np.eye(3)[arm], len(rows)), rows, terms) for arm in (ACT, PASS))
-    return saving(acting, passing, trial.chance_among(rows)).times(1 / len(rows))
+    return saving(acting, passing, trial.chance_among(rows)).times(1 / rows.cases)
 
 
 def _success_rate(trial: Trial, rows: Rows) -> Figure:
     """One less the ratio of the arms' rates, with the interval of its linear approximation."""
     passed, acted = outcomes(rows)
-    if np.mean(rows.amount(trial.terms.costs["outcome"])) < 0:
+    if rows.mean(rows.amount(trial.terms.costs["outcome"])) < 0:
         passed, acted = 1 - passed, 1 - acted
-    if passed.mean() <= 0:
+    if (without := rows.mean(passed)) <= 0:
         return Figure(value=None, reason="no_positives")
-    left = float(acted.mean() / passed.mean())
-    bounds = jackknife((acted - left * passed) / passed.sum(), trial.chance_among(rows).clusters, 0.95)
+    left = rows.mean(acted) / without
+    parts = weighed(acted - left * passed, rows.weight) / (without * rows.cases)
+    bounds = jackknife(parts, trial.chance_among(rows).clusters, 0.95)
     if bounds is None:
         return Figure(value=1 - left)
     return Figure(value=1 - left, low=1 - left - bounds[1], high=1 - left - bounds[0])

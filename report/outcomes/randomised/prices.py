@@ -8,10 +8,10 @@ import pandas as pd
 from scipy import sparse
 
 from report.core import Rows, Terms
-from report.measure.arrays import Array, Floats, evenly
+from report.measure.arrays import Array, Floats, evenly, mean, part_of, weighed
 from report.measure.decisions import ClassLedger, Decisions
 from report.measure.evidence import bins_of
-from report.measure.intervals import Stratum, either_way
+from report.measure.intervals import Stratum, either_way, levelled
 from report.measure.prices import ACT, PASS, Prices
 
 _FOLDS = 5
@@ -31,7 +31,7 @@ class ArmLedger(ClassLedger):
         return True
 
     def saved_over(self, baseline: ClassLedger) -> list[Stratum]:
-        return either_way(baseline.row_costs() - self.row_costs())
+        return either_way(levelled(baseline.row_costs() - self.row_costs(), self.weights))
 
 
 def either(rows: Rows) -> Array:
@@ -51,10 +51,12 @@ def outcomes(rows: Rows) -> tuple[Floats, Floats]:
     return np.where(open_to_both, passed, rows.truth), np.where(open_to_both, acted, rows.truth)
 
 
-def price(decided: Decisions, rows: Rows, terms: Terms, whole: Rows | None = None) -> ArmLedger:
+def price(decided: Decisions, rows: Rows, terms: Terms) -> ArmLedger:
     action, outcome = rows.amount(terms.costs["action"]), rows.amount(terms.costs["outcome"])
     (passed, acted), arms = outcomes(rows), np.eye(3)[:, None].repeat(2, axis=1)
-    prices = Prices(np.zeros((2, 3)), ((arms[PASS], outcome * passed), (arms[ACT], action + outcome * acted)))
+    prices = Prices(
+        np.zeros((2, 3)), ((arms[PASS], outcome * passed), (arms[ACT], action + outcome * acted)), rows.weight
+    )
     return ArmLedger(np.zeros(len(rows), np.int8), decided.codes, decided.mixes, prices, decided.possible)
 
 
@@ -74,7 +76,7 @@ def expected_outcomes(rows: Rows, features: pd.DataFrame, sides: Sequence[Array]
     plain additive model, shrunk hard.
     """
     truth, chance, expected = rows.truth.astype(float), rows["chance"], np.zeros((2, len(rows)))
-    weights = ((chance > 0) & (chance < 1)) / np.where(rows["acted"], chance, 1 - chance)
+    weights = weighed(either(rows) / np.where(rows["acted"], chance, 1 - chance), rows.weight)
     units = np.arange(len(rows)) if rows.group is None else rows.group
     folds = np.random.default_rng([seed, 1]).integers(_FOLDS, size=units.max() + 1)[units]
     design, earlier = _design(features), np.arange(0)
@@ -87,7 +89,7 @@ def expected_outcomes(rows: Rows, features: pd.DataFrame, sides: Sequence[Array]
                 train = np.concatenate([earlier[rows["acted"][earlier] == arm], own[folds[own] != fold]])
                 if len(train) and design is not None:
                     train, held = train[evenly(len(train), _MOST_ROWS)], side[folds[side] == fold]
-                    expected[arm, held] = _ridge(design[train], truth[train], design[held])
+                    expected[arm, held] = _ridge(design[train], truth[train], design[held], part_of(rows.weight, train))
         earlier = side
     return expected
 
@@ -110,7 +112,8 @@ def coded(column: pd.Series) -> Array:
     return bins_of(np.where(column.isna(), np.nan, column.to_numpy().astype(float)), _BINS)
 
 
-def _ridge(design: sparse.csr_array, truth: Floats, held: sparse.csr_array) -> Floats:
-    size, mean = design.shape[1], truth.mean()
-    products = (design.T @ design).toarray() + max(_LEAST_SHRINKAGE, size) * np.eye(size)
-    return np.asarray(mean + held @ np.linalg.solve(products, design.T @ (truth - mean)))
+def _ridge(design: sparse.csr_array, truth: Floats, held: sparse.csr_array, weights: Floats | None) -> Floats:
+    size, centre = design.shape[1], mean(truth, weights)
+    weighted = design.T if weights is None else design.T * (weights / weights.mean())
+    products = (weighted @ design).toarray() + max(_LEAST_SHRINKAGE, size) * np.eye(size)
+    return np.asarray(centre + held @ np.linalg.solve(products, weighted @ (truth - centre)))

@@ -230,7 +230,7 @@ def _method(study: Study, say: Voice) -> list[tuple[str, str]]:
 def _sums(option: Option, study: Study, say: Voice) -> Iterator[SumLine]:
     action, outcome = (study.assumptions.costs[key].mean for key in ("action", "outcome"))
     if outcome and not study.assumptions.expressions:
-        acted = option.zones["act"].share * study.rows.test
+        acted = option.zones["act"].share * study.rows.tested
         yield SumLine(cost_name("action", say), acted, acted * action, "{action}")
         rest = (number_of(option.test["cost"]) or 0) - acted * action
         yield SumLine(cost_name("outcome", say), rest / outcome, rest, "{outcome}")

@@ -1,5 +1,7 @@
 """The method as applied: the rows, the folds, the options and the costs."""
 
+from collections.abc import Iterator
+
 from report.checks.costs import LACKED
 from report.core import Metrics
 from report.render.charts.plots import fills
@@ -9,6 +11,7 @@ from report.render.sections.options import in_order
 from report.render.telling import telling
 from report.render.wording.assumptions import COST_NAMES, CUT_SHORT, assumed
 from report.render.wording.metrics import METRICS, metric_column, metric_name
+from report.render.wording.waiting import time_of
 from report.results import Option, Study
 from report.words import Voice, joined, later
 
@@ -194,10 +197,32 @@ def _data(study: Study, say: Voice) -> str:
         say("{total} in all.", **counts)
         if rows.test == rows.total
         else say("{total} in all: {development} for development and {test} for the test.", **counts),
+        *_what_a_row_is(study, say),
         say("Development data: {span}.", span=say.span(method.development_span)) if method.development_span else None,
         say("Test data: {span}.", span=say.span(method.test_span)) if method.test_span else None,
         say("Positives make up {share}.", share=say.share(study.positive_rate)) if study.positive_rate else None,
     )
+
+
+def _what_a_row_is(study: Study, say: Voice) -> Iterator[str]:
+    rows, method = study.rows, study.method
+    if method.weight:
+        told = later(
+            "Each row is weighted by {weight}, so that the test stands for {cases}. The ranges go by the rows."
+        )
+        yield say(told, weight=say.quote(method.weight), cases=say.cases(rows.tested))
+    if rows.counted:
+        yield say("The table gave counts, and every figure is that of the table written out in full.")
+    if method.case:
+        columns = say.some(map(say.quote, method.case))
+        told = later("They were made of {n} rows: those that agree in {columns} are one.")
+        yield say(told, n=say.count(rows.combined or 0), columns=columns)
+    if events := method.events:
+        told = later(
+            "They were made of {n} rows: each run of positive rows is one event, and the quiet rows between are cut "
+            "into stretches of {every}. Each has its highest score."
+        )
+        yield say(told, n=say.count(rows.combined or 0), every=time_of(events.every, events, say))
 
 
 def _left_out(study: Study, say: Voice) -> str:

@@ -136,7 +136,7 @@ def _bridge(study: Study, say: Voice) -> ReportTable | None:
     steps += [say("Extra running costs"), say("Saving after running costs")] * bool(
         verdict.payback and against == verdict.against
     )
-    titles = {"test": say("On the {cases} tested", cases=say.cases(study.rows.test)), "year": say("A year")}
+    titles = {"test": say("On the {cases} tested", cases=say.cases(study.rows.tested)), "year": say("A year")}
     titles |= {volume.per: say.rate(say.cases(volume.count), volume.per)} if volume else {}
     scales, note = (
         bridge(study, verdict, against),

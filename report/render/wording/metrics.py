@@ -70,6 +70,7 @@ _UNDEFINED: dict[Undefined, str] = {
     "constant_target": later("Undefined: the true value never changes."),
     "zero_in_target": later("Undefined: it would divide by a true value of zero."),
     "flat_history": later("Undefined: the history is flat, or no longer than a season."),
+    "summed": later("Undefined for sums."),
     "arm_missing": later("Undefined: the experiment never tried this on some {units}."),
     "finding_failed": later("Not to be trusted"),
     "no_rows": later("Undefined: there are no {units}."),

@@ -6,6 +6,7 @@ from datetime import datetime
 from report.render.telling import telling
 from report.results import Figure, Study, Verdict
 from report.results.base import DAYS, Per
+from report.results.study import Events
 from report.words import Voice, places
 
 # In days: the longest wait that is told in each unit. Nobody waits for longer than the last.
@@ -25,8 +26,8 @@ def leaning(figure: Figure, say: Voice) -> str:
 def how_long(verdict: Verdict, study: Study, say: Voice) -> str | None:
     if verdict.because == "no_interval":
         return telling(say).too_short(study, say)
-    rows, pace = verdict.rows_needed, _days_per_row(study)
-    days = rows and pace and max(rows - study.rows.test, 0.1 * study.rows.test) * pace
+    rows, pace, tested = verdict.rows_needed, _days_per_row(study), study.rows.tested
+    days = rows and pace and max(rows - tested, 0.1 * tested) * pace
     if verdict.periods_needed and study.every:
         days = verdict.periods_needed * DAYS[study.every]
     if rows and not days:
@@ -43,6 +44,16 @@ def _days_per_row(study: Study) -> float | None:
     dated = (study.method.test_span, study.rows.test) if study.method.split.endswith(("time", "windows")) else None
     span, rows = dated or (study.covers, study.rows.total)
     if span and isinstance(span.first, str) and isinstance(span.last, str) and span.first < span.last:
-        return (datetime.fromisoformat(span.last) - datetime.fromisoformat(span.first)).total_seconds() / 86400 / rows
+        return (
+            (datetime.fromisoformat(span.last) - datetime.fromisoformat(span.first)).total_seconds()
+            / 86400
+            / (rows * study.rows.tested / study.rows.test)
+        )
     volume = study.assumptions.volume
     return DAYS[volume.per] / volume.count if volume else None
+
+
+def time_of(length: float, events: Events, say: Voice) -> str:
+    if not events.days:
+        return say.number(length)
+    return say.duration(round(length), "day") if length >= 2 or not length else say.duration(round(24 * length), "hour")

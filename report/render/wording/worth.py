@@ -47,7 +47,7 @@ def worth(study: Study, say: Voice) -> Worth | None:
     figure = advice.saving.reversed() if turned else advice.saving
     proven = advice.action != "wait" and (figure.refuted or figure.proven)
     amount, low, high = roughly(figure, say)
-    volume, cases = study.assumptions.volume, say.cases(study.rows.test)
+    volume, cases = study.assumptions.volume, say.cases(study.rows.tested)
     scale = say("for every {cases}", cases=cases) if advice.since else say("on the {cases} tested", cases=cases)
     other = say.name((advice.option if turned else advice.against) or "")
     if advice.since:
