@@ -33,6 +33,9 @@ def table(rng, rows=640):
         held=held.astype(int),
         left=(rng.random(rows) < p * (1 - 0.6 * called)).astype(int),
         lost=(rng.random(rows) < p * (1 - 0.6 * held)).astype(int),
+        w=rng.lognormal(0, 1, rows),
+        n=rng.integers(4, size=rows),
+        order=np.arange(rows) * 2 // 3,
         week=np.datetime64("2024-01-01") + 7 * (np.arange(rows) // 8),
         store=np.arange(rows) % 8,
     )
@@ -62,6 +65,7 @@ class Draw:
         }
         if keys["kind"] != "forecast":
             keys |= {"keep_model": True, "validation": self.validation(), **self.some(period={"column": "day"})}
+        keys |= self.some(**self.what_a_row_is(keys))
         counted = any(isinstance(limit, dict) and "count" in limit for limit in keys.get("limits", {}).values())
         if "costs" in keys and (counted or self.one(True, False)):
             keys["volume"] = {"count": 200, "per": "week"}
@@ -74,6 +78,20 @@ class Draw:
         return keys | {
             "gates": gates | self.some(0.5 * ("incumbent" in keys), incumbent={"findings": {"forbid": "any"}})
         }
+
+    def what_a_row_is(self, keys):
+        quantiles = any("quantiles" in option for option in keys["models"].values())
+        if keys["kind"] == "forecast":
+            return {} if quantiles else {"totals": self.one({"periods": keys["horizon"]}, {"by": []})}
+        choices = [{"count": "n"}]
+        if "prevalence" not in keys:
+            choices += [{"weight": "w"}] * ("batch" not in keys.get("limits", {}))
+            choices += [{"events": {"by": "store", "time": "day", "every": "4d"}}] * (
+                keys["target"] in ("y", "lost") and keys["kind"] != "experiment"
+            )
+        if keys["target"] in ("y", "minutes") and not quantiles:
+            choices.append({"case": ["order"]})
+        return self.one(*choices)
 
     def validation(self):
         return {"folds": 2} | self.one(

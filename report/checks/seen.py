@@ -105,8 +105,10 @@ def _placements(scores: Array, positive: Array) -> Floats:
 
 def _too_sharp(evidence: Evidence) -> Iterator[tuple[Seen, bool]]:
     terms, sample = evidence.trial.terms, evidence.evaluation.profile.sample.rows
-    if len(terms.classes) != 2 or not terms.kind.classifies or sample.weight is not None or terms.acted:
+    if len(terms.classes) != 2 or not terms.kind.classifies or terms.acted:
         return
+    if sample.weight is not None:  # Thinned until every row weighs the same.
+        sample = sample.take(np.random.default_rng(0).random(len(sample)) * sample.weight.max() < sample.weight)
     for name in filter(terms.gives_probabilities, sample.outputs):
         rows = terms.answered(name, sample)
         scores, rate = rows.outputs[name], float(rows.truth.mean())

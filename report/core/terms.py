@@ -169,6 +169,8 @@ class Terms(Assumptions):
     """The first days of the periods that are cut short."""
     pending: dict[str, int] = {}
     """By the first day of their period, the rows that were left out since their outcome is not yet known."""
+    stretch: int | None = None
+    """With `events`, the rows of a whole quiet case."""
     levels: list[str] = []
     """The columns that tell a forecast's series apart, where there are several."""
     window_starts: list[float] = []

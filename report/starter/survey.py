@@ -135,9 +135,10 @@ def survey(table: Table, target: str, *, kind: str | None, positive: str | None)
     odd = miscounted(
         table.take(labelled), coded, given, classes=len(classes), taken=taken, time=next(iter(dates), None)
     )
-    if odd and odd.key in ("weight", "count"):
+    if odd:
+        placing = odd.value.values() if odd.key == "events" else [odd.column]
         features, suspects = (
-            [name for name in features if name != odd.column],
+            [name for name in features if name not in placing],
             {k: v for k, v in suspects.items() if k != odd.column},
         )
     return Survey(

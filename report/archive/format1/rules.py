@@ -54,6 +54,8 @@ class _PlainWindows(ByWindow):
 @dataclass(frozen=True)
 class _Trial(Trial):
     methods: Methods = field(default_factory=Methods)
+    named: tuple[str | None, ...] = ()
+    """The baselines that the build set something against."""
 
     @property
     def counts_running(self) -> bool:
@@ -76,9 +78,15 @@ class _Trial(Trial):
         return 0.95
 
     def cheapest(self, names: list[str], *, with_margin: bool = False) -> str:
-        if self.counts_running:
-            return super().cheapest(names, with_margin=with_margin)
-        return min(names, key=lambda name: self.ledger(name, with_margin=with_margin).total)
+        """With a prevalence the sums are now taken in another order, so a tie goes as rounding then made it go."""
+        costs = {
+            n: self.ledger(n, with_margin=with_margin).total + self.counts_running * self.running(n) for n in names
+        }
+        least = min(names, key=costs.__getitem__)
+        tied = [
+            name for name in names if self.terms.prevalence and math.isclose(costs[name], costs[least], rel_tol=1e-12)
+        ]
+        return next((name for name in self.named if name in tied), least)
 
     def tied(self, name: str, other: str) -> bool:
         lead = self.net(name, other) if self.counts_running else self.saving(name, other)
@@ -174,7 +182,8 @@ def _recompute(predictions: Predictions, study: Study1) -> Recomputed:
         predictions = Predictions(predictions.terms, development, test)
     choices = study.side_choices if "side_choices" in study.model_fields_set else _shown_choices(study)
     trial = cast(_Trial, trial_of(predictions, study.but(side_choices=choices), _rule, _Trial))
-    trial = replace(trial, methods=study.methods)
+    against = [own.against for own in (study.verdict, study.incumbent, *study.scenarios.values()) if own]
+    trial = replace(trial, methods=study.methods, named=(*against, study.periods_against))
     taken = again(trial, study).but(retuning=study.retuning and _retuning(trial, study.retuning))
     if study.kept:
         own = {

@@ -59,8 +59,12 @@ def workload(name: str, study: Study, say: Voice) -> Card | None:
     amount = say.rate(first, volume.per) if volume else first
     value = say("Act on {amount}", amount=amount) if "act" in sizes else say("Review {amount}", amount=amount)
     whole = say("of {cases}", cases=say.cases(volume.count)) if volume else say("of the {units}")
-    if events := study.method.events:
-        whole = say("with at most one alarm in {time} for each", time=time_of(events.every, events, say))
+    if (events := study.method.events) and events.by:
+        whole = say(
+            "at most one alarm in {time} for each {owner}",
+            time=time_of(events.every, events, say),
+            owner=say.called(events.by),
+        )
     if len(sizes) > 1:
         whole = say("{whole}, and review {amount} more", whole=whole, amount=sizes["review"])
     return Card(say("The work"), value, whole)

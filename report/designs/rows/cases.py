@@ -23,7 +23,7 @@ from report.core.combining import CASE, firsts, numbered
 from report.data import Table, parse, read
 from report.data.expression import with_dates
 from report.data.sources import size_of
-from report.designs.rows.joining import case_codes, events_of, timelines, without_gaps
+from report.designs.rows.joining import case_codes, events_of, sizes_of, timelines, without_gaps
 from report.designs.rows.keys import RowsKeys
 from report.designs.rows.placing import Placing, may_place, placing
 from report.designs.rows.standing import weighted
@@ -124,8 +124,7 @@ def gather(read_target: ReadTarget, study: RowsKeys, folder: Path, seed: int) ->
     if events := events_of(table, study.events) if study.events else None:
         rows = rows.with_columns(moment=timelines(table, events)[1])
 
-    labelled = ~lacking(rows.truth)
-    each = labelled.sum() / len(np.unique(rows[CASE][labelled])) if events and labelled.any() else 1.0
+    each, stretch = sizes_of(rows) if events else (1.0, None)
     rows = without_gaps(rows, target)
     answered = assemble.answered(rows, study)
     scaled = study.at_share(answered / each)
@@ -133,7 +132,9 @@ def gather(read_target: ReadTarget, study: RowsKeys, folder: Path, seed: int) ->
     kinds = {name: output for name, (_, output) in outputs.items()} | {
         name: target.fitted_output(r.output, saved=r.fitted) for name, r in made.items()
     }
-    terms = assemble.with_entries(priced.terms.but(share_answered=answered, rows_per_case=each), scaled, kinds)
+    terms = assemble.with_entries(
+        priced.terms.but(share_answered=answered, rows_per_case=each, stretch=stretch), scaled, kinds
+    )
     assemble.refuse_unusable(study, target, terms, problems, tunes=True)
     assemble.refuse_unknown_fallbacks(study, target, terms, problems)
     quantiles = assemble.quantiles(table, study, study.options, problems)

@@ -68,6 +68,12 @@ def _runs(table: Table, events: Events, truth: Array) -> Array:
     return numbered(codes)
 
 
+def sizes_of(rows: Rows) -> tuple[float, int]:
+    """The mean rows of a case, and the commonest number in a quiet one."""
+    known, quiet = (np.unique(rows[CASE][among], return_counts=True)[1] for among in (rows.truth >= 0, rows.truth == 0))
+    return float(known.mean()), int(np.bincount(quiet, quiet).argmax())
+
+
 def without_gaps(rows: Rows, target: Target) -> Rows:
     """A case is not lost, nor its positive row, for a score or a cost that another of its rows has."""
     if CASE not in rows.own or not target.classes:

@@ -1,6 +1,6 @@
 """The design of separate rows: their split, and the fits."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,12 +12,12 @@ from report.cases.periods import incomplete, latest
 from report.cases.profile import profile
 from report.cases.segments import binned
 from report.cases.usual import usual
-from report.core import RETUNED, Chance, Design, Rows, Terms
+from report.core import RETUNED, Design, Rows, Terms
 from report.core.combining import CASE, combined, firsts
-from report.core.ledger import Ledger
 from report.core.rows import at_prevalence, concatenate
 from report.core.terms import Predictions
 from report.designs.rows.cases import ReadTarget, TableCases, gather
+from report.designs.rows.chance import chance_of
 from report.designs.rows.checks import CHECKS
 from report.designs.rows.joining import as_cases, on_rows, warning_times
 from report.designs.rows.keys import SHUFFLED, RowsKeys
@@ -27,7 +27,6 @@ from report.fit.plan import Evaluation, Plan, hash_of, inputs_of
 from report.fit.refit import within_reach
 from report.fit.runner import Job, Runner
 from report.measure.arrays import Array, Index, part_of
-from report.measure.intervals import Interval, jackknife, levelled
 from report.results import Method
 from report.results.study import RowCounts
 from report.words.voice import Naming, later
@@ -178,27 +177,5 @@ def _folds(rows: Rows, terms: Terms) -> Array | None:
     return rows.repeat.astype(np.int32) * (int(rows.fold.max()) + 1) + rows.fold
 
 
-@dataclass(frozen=True, kw_only=True)
-class Crossed(Chance):
-    """A policy that is chosen on the other folds leans against its own fold's luck. Where effects are faint that
-    understates the saving, so the upper end also allows for the swings between the folds.
-    """
-
-    outer: Array
-
-    def bounds(self, model: Ledger, baseline: Ledger, level: float) -> Interval | None:
-        found = super().bounds(model, baseline, level)
-        if not np.ptp(model.decided.codes):  # Acting on all, or on none, is no choice.
-            return found
-        by_fold = jackknife(levelled(baseline.row_costs() - model.row_costs(), self.weights), self.outer, level)
-        return (found[0], max(found[1], by_fold[1])) if found and by_fold else found
-
-
-def _chance(rows: Rows, terms: Terms) -> Chance:
-    if rows.outer is None or terms.kind.outcomes.observed:
-        return Chance(rows.group, rows.time, rows.weight)
-    return Crossed(rows.group, rows.time, rows.weight, outer=rows.outer)
-
-
 _NAMES = Naming(baselines={SHUFFLED + "*": later("{label}, shuffled over the rows")})
-ROWS = Design(chance=_chance, folds=_folds, separate=True, offers=(CHECKS, _NAMES))
+ROWS = Design(chance=chance_of, folds=_folds, separate=True, offers=(CHECKS, _NAMES))

@@ -58,7 +58,7 @@ def marked(rows: Rows, positions: Array, units: Units, study: WindowsKeys) -> Ro
     if not study.totals:
         return rows.with_columns(**own)
     series = units.codes[positions].astype(np.int32)
-    cases = numbered(series, (rows["step"] - 1) // study.totals.periods)
+    cases = numbered(series, (rows["step"] - 1 - study.validation.gap) // study.totals.periods)
     periods = np.bincount(cases[firsts(numbered(cases, rows["step"]))]).astype(np.int32)
     return replace(rows, quantiles={}).with_columns(**own, **{CASE: cases}, series=series, periods=periods[cases])
 

@@ -15,6 +15,7 @@ from tests.benchmarks.simulations import (
     in_use,
     plain,
     savings,
+    standing,
     thresholds,
 )
 
@@ -40,6 +41,10 @@ TABLES = {
     plain.left_alone: plain.LOOK_ALIKES,
     plain.effect_covered: plain.EXPERIMENTS,
     plain.reseeded: ["ten seeds, equal rivals"],
+    standing.covered: standing.GOOD,
+    standing.wrongly_adopted: standing.NO_BETTER,
+    standing.found: standing.UNDECLARED,
+    standing.left_alone: standing.LOOK_ALIKES,
     faults.planted: faults.PLANTED,
     faults.false_findings: faults.SOUND,
 }
@@ -53,7 +58,7 @@ tasks = (
     delayed(table)(setting, options.studies)
     for table, settings in TABLES.items()
     for setting in settings
-    if options.only in f"{table.__name__} {setting}"
+    if options.only in f"{table.__module__}.{table.__name__} {setting}"
 )
 missed = 0
 for line in Parallel(options.jobs, return_as="generator")(tasks):
