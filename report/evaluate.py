@@ -21,6 +21,7 @@ from report.judge.about import choices_hash, setting_of
 from report.judge.advice import advised, after_gates
 from report.judge.figures import discreet, figures, in_view_of_findings
 from report.judge.folds import importance
+from report.judge.outlook import looking_back, outlook
 from report.judge.segments import segments
 from report.judge.trial import Trial
 from report.judge.verdict import settled
@@ -72,6 +73,8 @@ def _judged(config: Settings, name: str, evaluation: Evaluation, past: Sequence[
     trial = settled(trial)
     examined = _checked(Evidence(_described(config, asked, evaluation, trial), evaluation, trial, past), asked.accept)
     study = advised(in_view_of_findings(examined), randomised=not trial.terms.kind.outcomes.observed)
+    ahead = outlook(trial, study.advice)
+    study = study.but(outlook=ahead, expected=looking_back(trial, past, ahead), side_choices=trial.aside.kept)
     held = gates.check(name, gates_of(config, name)[1], study, past[-1] if past else None)
     models = _kept_models(evaluation, study)
     return Evaluated(name, after_gates(study, held), held, evaluation, models, trial.scoring.series(trial))

@@ -3,7 +3,7 @@
 Only the commands import this module. They hand a `Kind` down to the stages.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -24,6 +24,8 @@ from report.core import Kind, Metrics
 from report.data.table import Table
 from report.deciders.classes.part import CLASSES
 from report.deciders.classes.target import read_several
+from report.deciders.estimate.part import ESTIMATE
+from report.deciders.estimate.target import read_probability, read_rate
 from report.deciders.labels.target import classes_of
 from report.deciders.number.part import NUMBER
 from report.deciders.number.target import NumberKeys, read_quantity
@@ -35,7 +37,7 @@ from report.designs.rows.plan import ROWS
 from report.designs.windows import plan as windows
 from report.designs.windows.keys import WindowsKeys
 from report.designs.windows.part import WINDOWS
-from report.errors import TooNew, keyed
+from report.errors import InputError, TooNew, keyed
 from report.fit.plan import Plan
 from report.outcomes.observed import OBSERVED
 from report.outcomes.prevented import PREVENTED, PreventedKeys
@@ -66,6 +68,7 @@ TWO_CLASSES = Kind("two_classes", ROWS, THRESHOLD, OBSERVED, _SHARED)
 ACTED_ON = Kind("two_classes", ROWS, THRESHOLD, PREVENTED, _SHARED)
 SEVERAL_CLASSES = Kind("several_classes", ROWS, CLASSES, OBSERVED, _SHARED)
 REGRESSION = Kind("regression", ROWS, NUMBER, OBSERVED, _SHARED)
+ESTIMATES = Kind("estimate", ROWS, ESTIMATE, OBSERVED, _SHARED)
 FORECAST = Kind("forecast", WINDOWS, NUMBER, OBSERVED, _SHARED)
 EXPERIMENT = Kind("experiment", ROWS, THRESHOLD, RANDOMISED, _SHARED)
 
@@ -90,6 +93,19 @@ class Classification(PreventedKeys, RowsKeys):
 
 class Regression(NumberKeys, RowsKeys):
     kind: Literal["regression"]
+    exposure: str | None = None
+    """A column or an expression. The target is a row's total, and every prediction a rate for one unit of this."""
+
+    @property
+    def conditions(self) -> dict[str, str]:
+        return super().conditions | ({"exposure": self.exposure} if self.exposure else {})
+
+    def faults(self) -> Iterator[str]:
+        yield from super().faults()
+        if self.exposure and not self.loss:
+            yield 'exposure: a rate is judged by a loss. Add loss = "poisson", or { tweedie = 1.5 } for amounts.'
+        if self.exposure and self.case:
+            yield "exposure: it cannot go with case. Export one row for each case."
 
 
 class Forecast(NumberKeys, WindowsKeys):
@@ -102,12 +118,20 @@ class Experiment(RandomisedKeys, RowsKeys):
 
 def _classified(table: Table, study: Classification) -> tuple[Kind, Target]:
     if len(classes := classes_of(table, study)) > 2:
+        if study.loss:
+            raise InputError(f"loss: it is for two classes, and there are {len(classes)}. Remove it.")
         return SEVERAL_CLASSES, read_several(table, study, classes)
+    if study.loss:
+        return ESTIMATES, read_probability(table, study)
     if study.acted is None:
         return TWO_CLASSES, read_two_classes(table, study)
     with keyed("acted"):
         acted = read_acted(table, study.acted, study.target)
     return ACTED_ON, read_two_classes(table, study, acted=acted)
+
+
+def _measured(table: Table, study: Regression) -> tuple[Kind, Target]:
+    return (ESTIMATES, read_rate(table, study)) if study.loss else (REGRESSION, read_quantity(table, study))
 
 
 @dataclass(frozen=True)
@@ -122,8 +146,10 @@ class Asked:
 
 
 ASKED = {
-    "classification": Asked(Classification, partial(rows.plan, _classified), (TWO_CLASSES, ACTED_ON, SEVERAL_CLASSES)),
-    "regression": Asked(Regression, partial(rows.plan, lambda *of: (REGRESSION, read_quantity(*of))), (REGRESSION,)),
+    "classification": Asked(
+        Classification, partial(rows.plan, _classified), (TWO_CLASSES, ACTED_ON, SEVERAL_CLASSES, ESTIMATES)
+    ),
+    "regression": Asked(Regression, partial(rows.plan, _measured), (REGRESSION, ESTIMATES)),
     "forecast": Asked(Forecast, partial(windows.plan, FORECAST), (FORECAST,)),
     "experiment": Asked(Experiment, partial(rows.plan, lambda *of: (EXPERIMENT, read_arms(*of))), (EXPERIMENT,)),
 }

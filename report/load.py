@@ -25,7 +25,7 @@ from report import limits
 from report.config.base import Id
 from report.config.model import Model
 from report.config.report import Settings
-from report.config.study import StudyKeys
+from report.config.study import WITH_COSTS, StudyKeys
 from report.errors import InputError
 from report.kinds import ASKED
 from report.text import decoded
@@ -50,6 +50,7 @@ def _taken(defaults: Mapping[str, Any], own: Any, info: ValidationInfo) -> dict[
     if not isinstance(own, Mapping):
         return {}
     found: dict[str, str | None] = dict.fromkeys(key for key in defaults if key not in own)
+    found |= {key: f"{key}: every study has a loss" for key in found if key in WITH_COSTS and "loss" in own}
     try:
         _study({**defaults, **own}, info)
     except ValidationError as error:

@@ -9,9 +9,10 @@ from report.config.report import Settings, gates_of, home
 from report.config.study import StudyKeys
 from report.console import Progress
 from report.core import Metrics
+from report.core.terms import Kind
 from report.errors import Problems, suggestion
 from report.fit.plan import Plan
-from report.kinds import ASKED, finding_codes
+from report.kinds import ASKED, ESTIMATES, finding_codes
 
 
 def plans(config: Settings, problems: Problems, progress: Progress) -> dict[str, Plan]:
@@ -34,8 +35,12 @@ def plans(config: Settings, problems: Problems, progress: Progress) -> dict[str,
 
 def _reserved(study: StudyKeys) -> Iterator[str]:
     for name in study.options:
-        if any(fnmatchcase(name, pattern) for kind in ASKED[study.kind].kinds for pattern in kind.baselines):
+        if any(fnmatchcase(name, pattern) for kind in _possible(study) for pattern in kind.baselines):
             yield f"{study.key_of(name)}: this id belongs to a built-in baseline. Rename it."
+
+
+def _possible(study: StudyKeys) -> list[Kind]:
+    return [kind for kind in ASKED[study.kind].kinds if kind is not ESTIMATES or study.judged_by]
 
 
 def unknown_names(config: Settings) -> Iterator[str]:

@@ -19,7 +19,7 @@ from report.config.source import Source
 from report.core import Rows, Terms
 from report.core.combining import firsts, merged
 from report.data import Table, parse, read
-from report.data.expression import with_dates
+from report.data.expression import with_dates, with_formulas
 from report.designs.rows.joining import agreeing, dealt, timelines
 from report.designs.rows.keys import SHUFFLED
 from report.errors import InputError, Problems, keyed, listing, suggestion
@@ -154,16 +154,16 @@ def _mentioned(*expressions: str | None) -> list[str]:
 def _columns_of(scorer: "Model | WholeModel") -> list[str]:
     if not isinstance(scorer, Model):
         return list(scorer.features)
-    if scorer.column is None:
-        return _mentioned(scorer.rule)
-    return list(scorer.column.values()) if isinstance(scorer.column, dict) else [scorer.column]
+    return _mentioned(scorer.rule) + [name for text in scorer.columns for name, _ in mentions("", text)]
 
 
 def _output(
     table: Table, scorer: "Model | WholeModel", name: str, terms: Terms, applying: Applying, notes: list[str]
 ) -> Array:
     if isinstance(scorer, Model):
-        return terms.sign(name) * applying.given(table, scorer, terms.entries[name].output, terms.classes)
+        return terms.sign(name) * applying.given(
+            with_formulas(table, scorer.columns), scorer, terms.entries[name].output, terms.classes
+        )
     handed = scorer.handed(table)
     notes += [
         f"Warning: {column!r} has a value that the build never saw, such as {values.iloc[0]!r}, in {len(values):,} "
@@ -200,7 +200,7 @@ def _out_of_scope(table: Table, where: str | None) -> Iterator[str]:
 
 
 def _workload(decision: Any, terms: Terms) -> Iterator[str]:
-    if not (terms.classes or terms.kind.decider.acts):
+    if not (terms.kind.decider.classifies or terms.kind.decider.acts):
         return
     counts = decision.value_counts().sort_index()
     yield "Decisions: " + ", ".join(f"{label} {count:,}" for label, count in counts.items()) + "."

@@ -61,7 +61,11 @@ def _of_results(asked: _Keys, study: Study) -> Iterator[_Pair]:
         yield from _of_costs(f"scenarios.{name}", given, sheet | changed, sheet)
     yield from _of_limits(asked, assumed.limits)
     yield from _of_table("limits.batch", (asked.get("limits") or {}).get("batch"), assumed.batches)
-    yield from ((key, asked.get(key), getattr(assumed, key)) for key in ("prevalence", "acted", "probability"))
+    yield from (
+        (key, asked.get(key), getattr(assumed, key)) for key in ("prevalence", "acted", "probability", "exposure")
+    )
+    loss = asked.get("loss")
+    yield "loss", loss["tweedie"] if isinstance(loss, dict) else loss, assumed.loss
     yield "weight", asked.get("weight"), study.method.weight
     if assumed.share_answered != 1 and not (study.rows.cases or study.rows.combined or study.rows.counted):
         labelled = study.rows.total + study.rows.dropped - study.rows.dropped_for.get("target", 0)

@@ -125,14 +125,20 @@ def past_build(results: Results, name: str) -> PastBuild:
     return PastBuild(
         build=results.build,
         built=results.built,
-        test_rows=study.rows.test,
+        test_rows=round(study.rows.tested),
         covers=study.covers,
         verdict=_past_verdict(study.verdict),
         incumbent=_past_verdict(study.incumbent) if study.incumbent else None,
         advice=study.advice,
         raised=study.raised,
         gates_passed=all(gate.passed for gate in results.gates if gate.study == name),
-        unit=results.currency if given.priced else "errors" if len(study.classes) > 1 else "units",
+        unit=results.currency
+        if given.priced
+        else "loss"
+        if given.loss
+        else "errors"
+        if len(study.classes) > 1
+        else "units",
         per=given.volume.per if given.volume else None,
         stated=_stated(study),
         threshold=_threshold(study.options[study.subject].policy),
@@ -170,7 +176,9 @@ def _stated(study: Study) -> dict[str, float | str]:
     stated |= {"success_rate": given.success_rate, "review_accuracy": given.review_accuracy}
     stated |= {f"limits.{key}": share for key, share in given.limits.items()}
     stated |= (
-        {"volume": round(given.volume.count / given.share_answered, 6)} if given.volume and given.volume.stated else {}
+        {"volume": round(given.volume.count * given.rows_per_case / given.share_answered, 6)}
+        if given.volume and given.volume.stated
+        else {}
     )
     return stated | ({"formula": given.formula} if given.formula else {})
 

@@ -121,7 +121,9 @@ def _studies(build: Path, manifest: Manifest, results: Results, config: Mapping[
         faults += [f"{layout.RESULTS}, study {name}: {sentence}" for sentence in again.differences]
         recomputed.append(name)
         hashed.update(
-            again.only_hashed, ["findings"], (key for key in ("importance", "profile") if getattr(study, key))
+            again.only_hashed,
+            ["findings"],
+            (key for key in ("importance", "profile", "warning", "expected") if getattr(study, key)),
         )
     if config is not None and isinstance(asked := config.get("studies"), dict):
         faults += [

@@ -12,7 +12,7 @@ from report.cases.targets import Target
 from report.config.study import StudyKeys
 from report.core import Entry, Kind, Output, Rows, Terms, quantile_key
 from report.data import Table, parse
-from report.data.expression import formula_of
+from report.data.expression import columns_in, formula_of, with_formulas
 from report.errors import InputError, Problems, keyed, suggestion
 from report.measure.arrays import Array, Floats, lacking, mean, part_of
 from report.results import Assumptions
@@ -86,7 +86,7 @@ def name_unknown_columns(table: Table, study: StudyKeys, problems: Problems) -> 
     for name, role in named(study):
         if role in ("prediction", "feature"):
             with problems.noted("models: " if role == "prediction" else "features: "):
-                table.resolve(name)
+                list(map(table.resolve, columns_in(table, name)))
 
 
 @dataclass(frozen=True)
@@ -118,7 +118,10 @@ def priced(table: Table, study: StudyKeys, kind: Kind, target: Target, problems:
         if model.running_cost and isinstance(expression := model.running_cost.amount, str):
             with problems.noted(f"{study.key_of(option)}.running_cost: "):
                 costs[expression] = _per_row(table, expression, signed=False)
-    own, asked = sheets.pop(None) if None in sheets else target.sheet(None), study.among("decide", "grades")
+    own, asked = (
+        sheets.pop(None) if None in sheets else target.sheet(None),
+        study.among("decide", "grades", "protected", "favourable"),
+    )
     if "decide" in asked and not asked["decide"]:
         asked["decide"] = "gain" if own.expressions and kind.decider.acts else "score"
     terms = Terms(
@@ -158,9 +161,10 @@ def given(
         model = study.options[name]
         if model.column is not None or model.rule is not None:
             with problems.noted(f"{study.key_of(name)}: "):
-                if model.column == study.target:
+                read = table.headers(name for text in model.columns for name in columns_in(table, text))
+                if read & table.headers([study.target]):
                     raise InputError(f"column is the target {study.target!r} itself. Name the column of predictions.")
-                values, output = outputs[name] = target.given(table, model)
+                values, output = outputs[name] = target.given(with_formulas(table, model.columns), model)
                 if model.reversed and (output not in ("probability", "score") or values.ndim > 1):
                     raise InputError("reversed is for one column of scores. Remove it.")
                 outputs[name] = (-values, "score") if model.reversed else (values, output)

@@ -11,6 +11,7 @@ import pandas as pd
 from report.cases.headers import named_like_identifier
 from report.config.study import StudyKeys
 from report.data import Table, parse
+from report.data.expression import columns_in
 from report.errors import InputError, Problems
 
 # With fewer different values than this, a column is a category whatever its name.
@@ -72,8 +73,8 @@ def named(study: StudyKeys) -> list[tuple[str, str]]:
     for role, expression in (study.conditions | study.formulas).items():
         roles += mentions(role, expression)
     for model in study.options.values():
-        columns = model.column.values() if isinstance(model.column, dict) else [model.column]
-        roles += [(name, "prediction") for name in (*columns, *model.quantiles.values()) if name]
+        roles += [(name, "prediction") for name in (*model.columns, *model.quantiles.values())]
+        roles += [pair for text in model.columns for pair in mentions("in a prediction", text) if pair[0] != text]
     for model in study.options.values():
         roles += [*((name, "feature") for name in model.features or ()), *mentions("rule", model.rule)]
     roles += [(name, "feature") for name in study.features or ()]
@@ -121,13 +122,17 @@ def select(
     columns: dict[str, pd.Series] = {}
     identifiers: list[str] = []
 
-    def listed(key: str, names: tuple[str, ...]) -> tuple[str, ...]:
+    def listed(key: str, names: tuple[str, ...], *, asked: bool = False) -> tuple[str, ...]:
         found = []
         for name in names:
             with problems.noted(f"{key}: "):
                 header = table.resolve(name)
                 if header == table.resolve(study.target):
                     raise InputError(f"{name!r} is the target, which no model may see. Remove it.")
+                if header in table.headers(study.marks.get("protected", ())) and not asked:
+                    raise InputError(
+                        f"{name!r} is protected, so no model may be fitted on it. Remove it here or there."
+                    )
                 columns[header] = table.feature(header)
                 found.append(header)
         return tuple(dict.fromkeys(found))
@@ -150,6 +155,8 @@ def select(
             ):
                 with suppress(InputError):
                     barred.add(table.resolve(name))
+        texts = (text for model in study.options.values() for text in model.columns)
+        barred |= table.headers(name for text in texts for name in columns_in(table, text))
         for header in (header for header in table.names if header not in barred):
             with problems.noted("features: "):
                 if is_identifier(header, table.feature(header)):
@@ -157,7 +164,7 @@ def select(
                 elif table.kind(header) != "empty":
                     shared += listed("features", (header,))
     of = {
-        name: shared if names is None else listed(f"{study.key_of(name)}.features", names)
+        name: shared if names is None else listed(f"{study.key_of(name)}.features", names, asked=names is own[name])
         for name, names in wanted.items()
     }
     used = dict.fromkeys(header for names in (shared * study.adjusts, *of.values()) for header in names)

@@ -29,6 +29,10 @@ _PEOPLE = {
 }
 _PLACES = {"shop", "store", "branch", "outlet", "site", "school", "hospital", "clinic", "office", "botiga", "tienda"}
 _PLACES |= {"sucursal", "oficina", "escola", "escuela", "centre", "centro"}
+_TRAITS = (
+    r"\b(sex[eo]?|gender|genero|genere|race|raza|raca|ethnic\w*|etni\w*|religio\w*|disab\w*|discapac\w*|pregnan\w*"
+    r"|nationality|nacionali\w+|citizenship|foreign worker|marital|married|estad?[ot] civil|sexual)\b"
+)
 _CATEGORY = re.compile(
     r"\b(categ|type|tipus|tipo|class|clase|segment|region?\b|countr|pais|provinc|state|county|comarca|city|ciutat|ciudad"
     r"|town|munici|pobla|district|distrito|barri|zon[ae]|area|zip|post|cp\b|produ|sku|item|artic|brand|marca|model"
@@ -73,3 +77,8 @@ def names_a_person(name: str) -> bool:
 
 def names_a_place(name: str) -> bool:
     return _names_one_of(name, _PLACES)
+
+
+def sensitive(name: str) -> bool:
+    """It seems to hold a trait that the law protects."""
+    return says(name, _TRAITS)

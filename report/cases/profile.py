@@ -50,9 +50,11 @@ class Sample:
 class Contrast:
     before: Sample
     after: Sample
+    aside: frozenset[str] = frozenset()
+    """Columns that no model is known to read. They are named only beside a score that has moved."""
 
     @cached_property
-    def _inflation(self) -> float:
+    def inflation(self) -> float:
         # A feature may be the same throughout a group, which then counts as one row.
         groups = [np.bincount(side.rows.group) for side in (self.before, self.after) if side.rows.group is not None]
         return max((float(sizes @ sizes / sizes.sum()) for sizes in groups), default=1.0)
@@ -63,7 +65,7 @@ class Contrast:
         both = np.where(lacking(both), -1, both.argmax(axis=1)) if both.ndim == 2 else both
         codes = np.nan_to_num(both + 1.0).astype(np.intp) if coded or both.dtype.kind != "f" else bins_of(both, _BINS)
         weights = self.before.rows.weight, self.after.rows.weight
-        return shift(codes[: len(old)], codes[len(old) :], weights, inflation=self._inflation)
+        return shift(codes[: len(old)], codes[len(old) :], weights, inflation=self.inflation)
 
     @cached_property
     def features(self) -> dict[str, tuple[float, float]]:
@@ -92,7 +94,8 @@ class Lateness:
 class Profile:
     sample: Sample
     contrasts: dict[str, Contrast] = field(default_factory=dict)
-    """`test`: development against test rows. `period`: the earlier periods against the latest complete one."""
+    """`test`: development against test rows. `period`: the earlier periods against the latest complete one.
+    `pending` and `newest`: the rows with an outcome against those still without, and against the latest of those."""
     repeats: Repeats | None = None
     overlap: float | None = None
     """The share of test rows whose group is among the development rows'."""
@@ -140,7 +143,7 @@ def profile(
     return Profile(
         sample=sampled(rows, frame, seed),
         contrasts={
-            name: Contrast(*(sampled(rows, features.watched, seed, side) for side in (before, after)))
+            name: Contrast(sampled(rows, features.watched, seed, before), sampled(rows, features.watched, seed, after))
             for name, (before, after) in sides.items()
             if len(before)
         },

@@ -18,8 +18,9 @@ _MOST_GROUPS = 60
 
 def read_segments(table: Table, study: StudyKeys, problems: Problems) -> dict[str, pd.Series]:
     values = {}
-    for name, expression in study.segments.items():
-        with problems.noted(f"segments.{name}: "):
+    for name, expression in study.every_segment.items():
+        with problems.noted(f"segments.{name}: " if name in study.segments else "protected: "):
+            expression = next(iter(table.headers([expression])), expression)
             own = table.column(expression) if expression in table.names else parse(expression).values(table)
             values[name] = (
                 own.astype("boolean") if expression in table.names and table.kind(expression) == "boolean" else own

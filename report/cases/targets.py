@@ -13,7 +13,7 @@ from report.config.model import Model
 from report.core import Output, Rows, Terms
 from report.data import Table
 from report.errors import InputError
-from report.measure.arrays import Array
+from report.measure.arrays import Array, Floats
 from report.results import Assumptions, Price
 
 
@@ -45,6 +45,10 @@ class Target(ABC):
     def adjusted(self, rows: Rows, features: pd.DataFrame, splits: Sequence[Split], seed: int) -> Rows:
         """With what the evaluation itself learns from the features."""
         return rows
+
+    def learnt(self, rows: Rows) -> tuple[Array, Floats | None]:
+        """What an estimator is fitted on, and with which weights."""
+        return rows.truth, rows.weight
 
     def trained_on(self, terms: Terms, rows: Rows) -> Terms:
         """With what its baselines learn from all the development rows, where the oldest ones only train."""

@@ -41,7 +41,8 @@ class NoCosts(Check):
 
     @classmethod
     def run(cls, evidence: Evidence) -> Finding:
-        return cls().warns_if(not evidence.study.assumptions.priced)
+        given = evidence.study.assumptions
+        return NOT_APPLICABLE if given.loss else cls().warns_if(not given.priced)
 
     def cause(self, study: Study, say: Voice) -> str:
         return say("The study gives no costs.")

@@ -1,17 +1,26 @@
 """Do the test rows, or the latest complete period, differ from the rows before them?"""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from datetime import date
 from typing import Literal
+
+import numpy as np
 
 from report.cases.profile import Contrast, Profile, contents
 from report.checks.base import MOST_NAMED, NOT_APPLICABLE, Check, Criterion, Evidence, FindingText, Measured
-from report.measure.evidence import LEVEL
+from report.judge.trial import Trial
+from report.measure.arrays import lacking
+from report.measure.evidence import LEVEL, shift
 from report.results import ColumnProfile, Contents, Finding, Study
 from report.words import Voice, later
 
 # The index hardly moves when a rare class doubles, though the costs do.
 _CHANGE_IN_RATE = 0.25
 _MOST_NAMED = 10
+_ORDER = ("newest", "pending", "period", "test")
+_WAITING = frozenset(_ORDER[:2])
+_BREAK = 0.25
 
 
 # Changes that say more of a feature than its stability index does.
@@ -19,11 +28,11 @@ _MORE_EMPTY, _OTHER_MEDIAN = 0.1, 0.1
 
 
 class ShiftedColumn(Measured):
-    role: Literal["target", "score", "feature"]
+    role: Literal["target", "score", "flagged", "feature"]
     name: str
     psi: float
     before: float | None = None
-    """The rate of positives, as is `after`, for a target of two classes."""
+    """As is `after`: the rate of positives for a target of two classes, or the share flagged."""
     after: float | None = None
 
 
@@ -35,7 +44,11 @@ class Drift(Check):
     weight = "qualifies"
 
     between: str
-    """`test` or `period`."""
+    """A key of the profile's contrasts."""
+    since: str | None = None
+    """The first day of the pending rows that differ."""
+    broken: bool = False
+    """They differ so much that page one leads with it."""
     count: int = 0
     columns: list[ShiftedColumn] = []
     psi: float | None = None
@@ -47,18 +60,42 @@ class Drift(Check):
         if not contrasts:
             return NOT_APPLICABLE
         has_rate = len(evidence.study.classes) == 2
-        measured = {key: list(_shifts(sides, has_rate=has_rate)) for key, sides in contrasts.items()}
-        level = _level(contrasts)
-        for between in sorted(measured, key=lambda key: key != "period"):
-            if moved := [found for found, chance in measured[between] if chance < level and _matters(found)]:
-                moved.sort(key=lambda found: (found.role != "target", -found.psi))
-                return cls(between=between, count=len(moved), columns=moved[:_MOST_NAMED]).warns_if(True)
-        between = "period" if "period" in measured else "test"
-        return cls(between=between, psi=max(found.psi for found, _ in measured[between])).warns_if(False)
+        measured = {
+            key: list(_shifts(sides, has_rate=has_rate, known=key not in _WAITING)) for key, sides in contrasts.items()
+        }
+        for key in measured.keys() & _WAITING:
+            measured[key] += _flagged(contrasts[key], evidence.trial)
+        level, raised = _level(contrasts), []
+        for between in sorted(measured, key=_ORDER.index):
+            moved = [found for found, chance in measured[between] if chance < level and _matters(found)]
+            if any(found.role != "feature" or found.name not in contrasts[between].aside for found in moved):
+                scores_moved, starts = (
+                    any(own.role in ("score", "flagged") for own in moved),
+                    contrasts[between].after.rows.period,
+                )
+                moved = [own for own in moved if scores_moved or own.name not in contrasts[between].aside]
+                moved.sort(key=lambda found: (found.role != "target", found.role == "flagged", -found.psi))
+                waits = between in _WAITING
+                since = str(np.fmin.reduce(starts)) if waits and starts is not None else None
+                broken = waits and any(map(_is_a_break, moved))
+                raised.append(
+                    cls(between=between, since=since, broken=broken, count=len(moved), columns=moved[:_MOST_NAMED])
+                )
+        if raised:
+            # All pending rows are named where they have moved nearly as far as the newest.
+            return max(
+                raised, key=lambda own: (own.broken, own.broken and (own.shown or 0) * (1 + (own.between == "pending")))
+            ).warns_if(True)
+        between = min(measured, key=lambda key: (key in _WAITING, _ORDER.index(key)))
+        psi = max(
+            (found.psi for found, _ in measured[between] if found.name not in contrasts[between].aside), default=0
+        )
+        return cls(between=between, psi=psi).warns_if(False)
 
     def tell(self, study: Study, say: Voice) -> FindingText:
         def named(item: ShiftedColumn) -> str:
             name = say.name(item.name) if item.role == "score" else say.quote(item.name or study.target)
+            name = say("the share flagged") if item.role == "flagged" else name
             if item.before is not None and item.after is not None:
                 return say(
                     "{name} (from {before} to {after})",
@@ -83,7 +120,15 @@ class Drift(Check):
 
         listed = [named(item) for item in self.columns]
         columns = say.some(listed + [""] * (self.count - len(listed)), most=MOST_NAMED + 1)
-        if self.between == "period":
+        if self.between in _WAITING:
+            when = say("Since {date}", date=say.day(date.fromisoformat(self.since))) if self.since else say("Lately")
+            measured = say(
+                "{when}, the {units} still without an outcome differ in {columns}.", when=when, columns=columns
+            )
+            caveat = (
+                "" if self.broken else say("The newest {units}, which have no outcome yet, differ from those tested.")
+            )
+        elif self.between == "period":
             measured = say("The latest period differs from the earlier ones in {columns}.", columns=columns)
             caveat = say(
                 "The latest period differs from the earlier ones in {columns}, so past results may not last.",
@@ -113,19 +158,46 @@ def _matters(found: ShiftedColumn) -> bool:
     return found.psi >= Drift.limit["psi"] or abs(after - before) >= _CHANGE_IN_RATE * min(before, 1 - before)
 
 
-def _shifts(contrast: Contrast, *, has_rate: bool) -> Iterator[tuple[ShiftedColumn, float]]:
+def _shifts(contrast: Contrast, *, has_rate: bool, known: bool) -> Iterator[tuple[ShiftedColumn, float]]:
     before, after = contrast.before.rows, contrast.after.rows
     psi, chance = contrast.compared(before.truth, after.truth)
-    if has_rate:
+    if has_rate and known:
         old, new = before.mean(before.truth), after.mean(after.truth)
         yield ShiftedColumn(role="target", name="", psi=psi, before=old, after=new), chance
-    else:
+    elif known:
         yield ShiftedColumn(role="target", name="", psi=psi), chance
     for name, output in before.outputs.items():
         psi, chance = contrast.compared(output, after.outputs[name])
         yield ShiftedColumn(role="score", name=name, psi=psi), chance
     for name, (psi, chance) in contrast.features.items():
         yield ShiftedColumn(role="feature", name=name, psi=psi), chance
+
+
+def _flagged(contrast: Contrast, trial: Trial) -> Iterator[tuple[ShiftedColumn, float]]:
+    name = trial.incumbent or trial.subject
+    needed = [link for link in trial.terms.chain(name) if link in trial.terms.entries]
+    if not set(needed) <= contrast.before.rows.outputs.keys():
+        return
+    sides = [replace(own.rows, batch=None) for own in (contrast.before, contrast.after)]
+    sides = [
+        own.take(~lacking(own.outputs[needed[-1]])) if needed and not trial.terms.fallback(name) else own
+        for own in sides
+    ]
+    shares = [trial.scoring.expects(trial, own, name, None)[0] if len(own) else None for own in sides]
+    if shares[0] is not None and shares[1] is not None:
+        codes, weights = [(own > 0.5).astype(np.intp) for own in (shares[0], shares[1])], [own.weight for own in sides]
+        psi, chance = shift(codes[0], codes[1], weights, inflation=contrast.inflation)
+        yield (
+            ShiftedColumn(
+                role="flagged", name=name, psi=psi, before=sides[0].mean(shares[0]), after=sides[1].mean(shares[1])
+            ),
+            chance,
+        )
+
+
+def _is_a_break(found: ShiftedColumn) -> bool:
+    before, after = found.before, found.after
+    return found.psi >= _BREAK or (before is not None and after is not None and not before / 2 < after < 2 * before)
 
 
 def _level(contrasts: dict[str, Contrast]) -> float:

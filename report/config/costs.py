@@ -1,11 +1,12 @@
 """What outcomes cost, and how much work the organisation can take."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, cast
 
 from pydantic import BeforeValidator, Field, PlainValidator, model_validator
 
 from report import limits
 from report.config.base import Keys, Share
+from report.results.assumptions import Loss
 from report.results.base import DAYS, Every, Per
 
 
@@ -34,6 +35,14 @@ class Costs(Keys):
 
     def under_scenario(self, scenario: Self) -> Self:
         return self.model_copy(update={key: getattr(scenario, key) for key in scenario.model_fields_set - NO_COSTS})
+
+
+class Tweedie(Keys):
+    tweedie: Annotated[float, Field(ge=1, le=4)]
+
+
+def as_loss(loss: Any) -> Loss | None:
+    return loss.tweedie if isinstance(loss, Tweedie) else cast(Loss | None, loss)
 
 
 class Rate(Keys):

@@ -62,7 +62,7 @@ class Model(Keys):
     column: Annotated[
         str | dict[str, str] | None, PlainValidator(_column, json_schema_input_type=str | dict[str, str])
     ] = None
-    """A column of scores, labels or predicted numbers, or a probability column for each class."""
+    """A column or an expression: scores, labels or predicted numbers. Or one of probabilities for each class."""
     quantiles: Annotated[dict[str, str], BeforeValidator(_quantiles), Field(max_length=limits.QUANTILES)] = {}
     """Beside a predicted number: the column of each level, as in `{ "0.9" = "p90" }`."""
     file: File | None = None
@@ -98,6 +98,11 @@ class Model(Keys):
         if self.band and self.band[0] > self.band[1]:
             raise ValueError(f"band is {list(self.band)}. Write the lower threshold first")
         return self
+
+    @property
+    def columns(self) -> list[str]:
+        """Each is a header or an expression."""
+        return list(self.column.values()) if isinstance(self.column, dict) else list(filter(None, [self.column]))
 
     @property
     def fixed(self) -> tuple[float, float] | None:

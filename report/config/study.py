@@ -7,14 +7,16 @@ from pydantic import BeforeValidator, Field, StrictInt, StringConstraints
 
 from report import limits
 from report.config.base import Duration, Id, Keys, Label, Names, Text
-from report.config.costs import Batch, Costs, LimitedScenario, Limits, Rate, ScenarioKeys
+from report.config.costs import Batch, Costs, LimitedScenario, Limits, Rate, ScenarioKeys, as_loss
 from report.config.gates import Gates
 from report.config.model import Model, ModelOrEstimator
 from report.config.source import Data, Source
 from report.errors import suggestion
 from report.results import Batches, Volume
+from report.results.assumptions import Loss
 from report.results.base import DAYS, Every, Language, Per
 
+WITH_COSTS = frozenset({"costs", "scenarios", "limits", "acted", "decide", "present", "actions"})
 Count = Annotated[StrictInt, Field(ge=1)]
 
 
@@ -136,6 +138,15 @@ class StudyKeys(Keys):
     def batch(self) -> Batch | None:
         return None
 
+    @property
+    def judged_by(self) -> Loss | None:
+        """In place of costs."""
+        return as_loss(self.among("loss").get("loss"))
+
+    @property
+    def every_segment(self) -> dict[str, str]:
+        return self.segments
+
     def among(self, *keys: str) -> dict[str, Any]:
         """Those of these keys that its kind has."""
         return {key: value for key, value in self if key in keys}
@@ -149,6 +160,8 @@ class StudyKeys(Keys):
         extra = self.scenarios[scenario].extra_cost if scenario else None
         return {
             "priced": self.costs is not None,
+            "loss": self.judged_by,
+            **self.among("exposure"),
             "volume": self.volume and Volume(count=self.volume.count, per=self.volume.per),
             "cost_sources": self.cost_sources,
             "extra_cost": self.per_row(extra.amount, extra.per) if extra else 0,
@@ -167,6 +180,9 @@ class StudyKeys(Keys):
         """Those that lie between its keys. Each starts with its key, relative to the study."""
         if len(self.scenarios) > limits.SCENARIOS:
             yield f"scenarios: there are {len(self.scenarios):,}, and at most {limits.SCENARIOS} are allowed."
+        for key in sorted(self.model_fields_set & WITH_COSTS) if self.judged_by else ():
+            if getattr(self, key) != type(self).model_fields[key].default:
+                yield f"{key}: with loss there is no policy and no money. Remove one of the two."
         if not self.models and self.incumbent is None:
             example = 'models.logistic = { estimator = "..." } or { column = "score" }'
             yield f"models: there is none. Add one, such as {example}."
@@ -202,6 +218,8 @@ class Limited(StudyKeys):
 
     positive: Label | None = None
     limits: Limits = Limits()
+    favourable: Literal["pass", "act"] = "pass"
+    """The decision that a protected group would wish for: "act" where acting is an offer."""
     actions: dict[Literal["act", "pass"], Text] = {}
     """The user's own verbs for the two decisions, such as "reject" and "approve"."""
 

@@ -16,12 +16,13 @@ from report.core.terms import Kind, Predictions, Terms
 from report.measure.arrays import Array
 
 _PREFIXES = {"outputs": "output", "costs": "cost", "segments": "segment", "quantiles": "quantile"}
-_ROLES = ("development", "test")
+_ROLES = ("development", "test", "waiting")
 _TERMS = b"model-report"
 
 
 def write(predictions: Predictions, file: Path) -> None:
-    parts = [_table(rows, role) for role, rows in enumerate((predictions.development, predictions.test))]
+    sides = (predictions.development, predictions.test, predictions.waiting)
+    parts = [_table(rows, role) for role, rows in enumerate(sides) if rows is not None]
     schema = pa.unify_schemas([part.schema for part in parts])
     schema = schema.with_metadata({_TERMS: predictions.terms.model_dump_json()})
     # Scores are all different, so a dictionary or compression would cost much time and save next to nothing.
@@ -50,9 +51,10 @@ def read(file: Path, kind: Kind, upgraded: Callable[[Any], Any] = lambda keys: k
     table = pq.ParquetFile(file).read()
     keys = upgraded(json.loads(table.schema.metadata[_TERMS]))
     terms = Terms.model_validate(keys | {"kind": {kind.name: kind}[keys["kind"]]})
-    test_rows = int(np.count_nonzero(pc.equal(table["role"], "test")))
-    first_test = len(table) - test_rows
-    return Predictions(terms, _rows(table.slice(0, first_test), terms), _rows(table.slice(first_test), terms))
+    sizes = [int(np.count_nonzero(pc.equal(table["role"], role))) for role in _ROLES]
+    parts = (table.slice(sum(sizes[:k]), size) for k, size in enumerate(sizes))
+    development, test, waiting = (_rows(part, terms) for part in parts)
+    return Predictions(terms, development, test, waiting if len(waiting) else None)
 
 
 def _rows(table: pa.Table, terms: Terms) -> Rows:
@@ -64,6 +66,7 @@ def _rows(table: pa.Table, terms: Terms) -> Rows:
         if (key := f"output:{name}") in columns
         else np.column_stack([columns[f"{key}:{k}"] for k in range(len(terms.classes))])
         for name in terms.entries
+        if f"output:{name}" in columns or f"output:{name}:0" in columns
     }
     costs, segments, quantiles = (
         {name.removeprefix(prefix): values for name, values in columns.items() if name.startswith(prefix)}

@@ -163,6 +163,9 @@ class Terms(Assumptions):
     entries: dict[str, Entry] = {}
     incumbent: str | None = None
     segments: dict[str, list[Bin]] = {}
+    protected: list[str] = []
+    """Among the segments."""
+    favourable: Literal["pass", "act"] = "pass"
     centres: dict[str, float] = {}
     """A regression's mean and median, where the oldest development rows only train and so are not in the table."""
     incomplete: list[str] = []
@@ -253,6 +256,8 @@ class Predictions:
     terms: Terms
     development: Rows
     test: Rows
+    waiting: Rows | None = None
+    """Those whose outcome is not known. They are no part of any figure but the outlook."""
 
     @property
     def crossed(self) -> bool:

@@ -2,7 +2,8 @@
 
 import operator
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, reduce
 from itertools import pairwise
@@ -364,14 +365,20 @@ def formula_of(text: str) -> Formula:
     return Formula(root, parts)
 
 
+def columns_in(table: Table, text: str) -> Sequence[str]:
+    """A text that is a header is that column, and any other is an expression, if it can be."""
+    with suppress(InputError):
+        return [text] if table.headers([text]) else parse(text).columns
+    return [text]
+
+
+def with_formulas(table: Table, texts: Iterable[str]) -> Table:
+    """With a column for each text that is an expression, so that it can stand where a column does."""
+    for text in texts:
+        if list(columns_in(table, text)) != [text]:
+            table = table.with_column(text, pa.array(parse(text).numbers(table.whole()), from_pandas=True))
+    return table
+
+
 def column_or(table: Table, text: str) -> np.ndarray:
-    """Numbers. A text that is a header is that column, and any other is an expression."""
-    try:
-        header = table.resolve(text)
-    except InputError as unknown:
-        try:
-            expression = parse(text)
-        except InputError:
-            raise unknown from None
-        return expression.numbers(table)
-    return table.numbers(header)
+    return table.numbers(text) if list(columns_in(table, text)) == [text] else parse(text).numbers(table)

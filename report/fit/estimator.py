@@ -20,6 +20,7 @@ from report.data.spelling import header_key, tidy
 from report.errors import InputError
 from report.fit.recipes import Recipe, blamed, is_booster
 from report.measure.arrays import Array, mean, sample
+from report.measure.losses import deviance, outside
 from report.measure.ranking import Ranking, log_losses
 
 SEARCH_FOLDS = 3
@@ -158,6 +159,8 @@ def _score(
         predict(recipe, estimator, frame),
         None if by_row is None else np.asarray(by_row[frame.index], float),
     )
+    if recipe.loss:
+        return -1e300 if outside(recipe.loss, output)[0].any() else -mean(deviance(recipe.loss, truth, output), weights)
     if not recipe.classes:
         return -mean(np.abs(output - truth), weights)
     if len(recipe.classes) == 2:

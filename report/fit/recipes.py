@@ -11,7 +11,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +25,7 @@ from report.core import Output
 from report.errors import InputError, Problems, listing, suggestion
 from report.fit import dependencies
 from report.fit.encoders import parts_of
+from report.results.assumptions import Loss
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,8 @@ class Recipe:
     """How its parameters and its output are understood."""
     depends: dict[str, str] = field(default_factory=dict, repr=False)
     """The hashes of its code, its files and the libraries, by the keys of `dependencies`."""
+    loss: Loss | None = None
+    """The study's, by which a search scores."""
 
 
 @contextmanager
@@ -69,7 +72,8 @@ def recipes(
     for name, model in study.options.items():
         if model.estimator is not None or model.file is not None:
             with problems.noted(f"{study.key_of(name)}: "):
-                found[name] = _recipe(study.key_of(name), model, classes, folder, seed, by_arm=by_arm)
+                recipe = _recipe(study.key_of(name), model, classes, folder, seed, by_arm=by_arm)
+                found[name] = replace(recipe, loss=study.judged_by if model.search else None)
     return found
 
 

@@ -6,11 +6,14 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
+from report.cases.headers import sensitive
 from report.config.model import Model
 from report.config.report import Settings, home
 from report.config.secrets import masked
 from report.config.study import StudyKeys
 from report.core import RETUNED
+from report.data.expression import parse
+from report.data.spelling import header_key
 from report.fit.dependencies import local_digests
 from report.fit.plan import Evaluation
 from report.judge.trial import Setting
@@ -48,10 +51,12 @@ def _about(asked: StudyKeys, evaluation: Evaluation) -> dict[str, About]:
     if asked.incumbent:
         running = _running(asked.incumbent, asked.options[asked.incumbent], evaluation)
         built_in[RETUNED] = About(source="builtin", running=running, reversed=asked.options[asked.incumbent].reversed)
-    return built_in | {name: _described(name, model, evaluation) for name, model in asked.options.items()}
+    segments = set(map(header_key, asked.every_segment.values()))
+    return built_in | {name: _described(name, model, evaluation, segments) for name, model in asked.options.items()}
 
 
-def _described(name: str, model: Model, evaluation: Evaluation) -> About:
+def _described(name: str, model: Model, evaluation: Evaluation, segments: set[str]) -> About:
+    read = parse(model.rule).columns if model.rule else evaluation.features.get(name, ())
     source: Any = next(key for key in ("estimator", "column", "file", "rule") if getattr(model, key) is not None)
     return About(
         label=model.label,
@@ -59,6 +64,7 @@ def _described(name: str, model: Model, evaluation: Evaluation) -> About:
         definition=_definition(model),
         params=_plain(_params(model) | evaluation.params.get(name, {})),
         searched=list(model.search),
+        reads=[column for column in read if sensitive(column) or header_key(column) in segments],
         reversed=model.reversed,
         saved_under=evaluation.recipes[name].saved_under if name in evaluation.recipes else None,
         running=_running(name, model, evaluation),

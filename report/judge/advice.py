@@ -5,7 +5,7 @@ from typing import Any
 
 from report.core import RETUNED
 from report.results import DAYS, Action, Advice, Examined, Figure, Gate, Study, Verdict
-from report.results.scale import for_headline, saving_of
+from report.results.scale import as_headline, for_headline, saving_of
 
 
 def advised(study: Examined, *, randomised: bool) -> Study:
@@ -13,9 +13,13 @@ def advised(study: Examined, *, randomised: bool) -> Study:
     advice = next(_applicable(study, randomised=randomised))
     saving, volume, deciding = advice.saving, study.assumptions.volume, getattr(study, advice.basis)
     fallen = deciding.decline or (advice.action == "retune" and study.incumbent and study.incumbent.decline)
+    if study.assumptions.loss:
+        baseline = advice.option if advice.action == "use_baseline" else advice.against
+        advice = advice.but(saving=as_headline(saving, baseline, study)) if baseline else advice
+    else:
+        per_year = saving.times(DAYS["year"] / DAYS[volume.per]) if volume else None
+        advice = advice.but(per_row=saving.times(1 / study.headline_rows), per_year=per_year)
     advice = advice.but(
-        per_row=saving.times(1 / study.headline_rows),
-        per_year=saving.times(DAYS["year"] / DAYS[volume.per]) if volume else None,
         attention=["decline"] * bool(fallen) + ["drift"] * ("drift" in study.raised),
     )
     return Study(**dict(study) | {"advice": advice})

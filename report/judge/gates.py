@@ -6,7 +6,7 @@ from typing import Any
 
 from report.config.gates import Bounds, Gates, OptionGates
 from report.results import Figure, Figures, Gate, Outcome, Study
-from report.results.scale import saving_of
+from report.results.scale import as_headline, saving_of
 
 _Value = float | str | list[str]
 # The key, what it requires, what was found, and whether that passes.
@@ -34,7 +34,7 @@ def seen_in(study: Study, *, incumbent: bool) -> Seen:
     saving = study.advice.saving
     if incumbent:
         trusted = verdict and verdict.because != "finding_failed"
-        saving = saving_of(verdict, study) if verdict and trusted else _UNTOLD
+        saving = as_headline(saving_of(verdict, study), verdict.against, study) if verdict and trusted else _UNTOLD
     figures |= {"saving": saving, "saving_per_row": saving.times(1 / study.headline_rows)}
     return Seen(verdict.standing if verdict else None, figures, study.incumbent_findings if incumbent else study.raised)
 

@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from report.choose.choices import Choices
 from report.core import Predictions
 from report.judge.figures import discreet, figures, in_view_of_findings
+from report.judge.outlook import outlook
 from report.judge.trial import Ruling, Setting, SideChoices, Trial
 from report.judge.verdict import rule, settled
 from report.results import (
@@ -47,7 +48,8 @@ class Recomputed:
 
 def recompute(predictions: Predictions, study: Study) -> Recomputed:
     trial = settled(trial_of(predictions, study, rule))
-    found = differences(study, discreet(trial, again(trial, study)), trial)
+    taken = again(trial, study).but(outlook=outlook(trial, study.advice))
+    found = differences(study, discreet(trial, taken), trial)
     return Recomputed(found + [f"side_choices lacks {key}." for key in sorted(trial.aside.lacking)])
 
 

@@ -102,6 +102,7 @@ def segments(trial: Trial) -> dict[str, list[SegmentGroup]]:
                 continue
             own = ledger.take(index)
             figures = {key: tally.figure(key, k) for key, tally in tallies.items()}
+            figures |= trial.scoring.of_a_group(own, trial.chance.take(index))
             figures |= {
                 "cost": Figure(value=own.total),
                 "saving": saving(own, baseline.take(index), trial.chance.take(index), level=trial.level(trial.subject)),

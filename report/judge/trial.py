@@ -76,6 +76,8 @@ class Scoring:
     """An option's `cost` and metrics on some rows: a fold, a period or all the test rows."""
     tallies: Callable[[Any], dict[str, tuple[Floats, Array | None]]] = lambda _: {}
     """What segments are compared by: each row's value, and which rows count."""
+    of_a_group: Callable[[Any, Chance], dict[str, Figure]] = lambda *_: {}
+    """A segment's figures that are no means."""
     burdens: tuple[str, ...] = ()
     """The tallies of which a group may bear too much."""
     rates: tuple[str, ...] = ()
@@ -84,6 +86,8 @@ class Scoring:
     of_study: tuple[Callable[["Trial"], StudyDetails], ...] = ()
     discreet: tuple[Callable[["Trial", Any], Any], ...] = ()
     """Each gives a study's figures without the values of single rows."""
+    expects: Callable[["Trial", Rows, str, str | None], tuple[Floats | None, Floats | None]] = lambda *_: (None, None)
+    """Of rows with no outcome yet: the chance that an option flags each, and what it should save over another."""
     series: Callable[["Trial"], dict[str, list[Any]] | None] = lambda _: None
     """A table that grows with the data, and so is kept apart from the results."""
 

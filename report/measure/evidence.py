@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import chdtrc, expit, logit, ndtr, ndtri, xlogy
 
-from report.measure.arrays import Array, Floats, part_of, weighed
+from report.measure.arrays import Array, Floats, Index, part_of, weighed
 from report.measure.intervals import design_effect, typical_size
 
 # Every statistical check holds its chance of a false warning to this, over all of its comparisons together.
@@ -58,9 +58,9 @@ def surprise(hits: float, rows: float, expected: float) -> float:
     return _likelihood_ratio(np.array([hits, max(rows - hits, 0)]), np.array([expected, rows - expected]))
 
 
-def bins_of(values: Floats, count: int) -> Array:
+def bins_of(values: Floats, count: int, among: Index = slice(None)) -> Array:
     """Codes of about `count` bins of equal size, with ties together and a bin of its own for NaN."""
-    known = values[~np.isnan(values)]
+    known = values[among][~np.isnan(values[among])]
     if not len(known):
         return np.zeros(len(values), dtype=np.intp)
     edges = np.unique(np.quantile(known, np.arange(1, count) / count, method="lower"))

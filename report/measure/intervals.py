@@ -98,6 +98,22 @@ def jackknife(values: Floats, groups: Array | None, level: float) -> Interval | 
     return total - half, total + half
 
 
+def ratio_of_totals(top: Array, bottom: Array, weights: Floats | None, groups: Array | None, level: float) -> Figure:
+    """With the wider of its t intervals by rows and by groups, on the scale of logarithms."""
+    top, bottom = weighed(top, weights), weighed(bottom, weights)
+    if (whole := float(bottom.sum())) <= 0:
+        return Figure(value=None, reason="nothing_expected")
+    value = float(top.sum()) / whole
+    parts = (top - value * bottom) / whole
+    found = [
+        bounds[1] for own in ([None] if groups is None else [None, groups]) if (bounds := jackknife(parts, own, level))
+    ]
+    if not found or value <= 0:
+        return Figure(value=value)
+    reach = math.exp(min(max(*found, 0) / value, 10))
+    return Figure(value=value, low=value / reach, high=value * reach)
+
+
 def runs_of(times: Array) -> Array | None:
     """Codes of a few runs of whole days with about as many rows in each. None where there are too few dates.
 

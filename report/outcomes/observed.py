@@ -3,6 +3,8 @@
 from report.checks.base import MOST_NAMED, NOT_APPLICABLE, Check, Checks, Criterion, Evidence, FindingText, Measured
 from report.core import Outcomes
 from report.judge.trial import Scoring
+from report.render.sections.segments import group_name
+from report.render.wording.metrics import metric_name
 from report.results import Finding, Study
 from report.words import Voice, later
 
@@ -36,13 +38,17 @@ class SegmentBurden(Check):
         return cls(groups=burdened).warns_if(burdened, len(burdened))
 
     def tell(self, study: Study, say: Voice) -> FindingText:
-        segments = say.some(map(say.quote, dict.fromkeys(item.segment for item in self.groups)), most=MOST_NAMED)
+        bearers: dict[str, list[str]] = {}
+        for item in self.groups:
+            groups = study.segments.get(item.segment, [])
+            for key in item.figures if item.group < len(groups) else ():
+                name = f"{say.called(item.segment)}: {group_name(groups[item.group], say)}"
+                bearers.setdefault(key, []).append(say.quote(name))
+        told = later("{figure}: at least a quarter higher for {groups} than for the rest.")
         return FindingText(
-            measured=say.plural(
-                "By {segments}, {n} group bears at least a quarter more errors or cost than the rest, beyond chance.",
-                "By {segments}, {n} groups bear at least a quarter more errors or cost than the rest, beyond chance.",
-                len(self.groups),
-                segments=segments,
+            measured=" ".join(
+                say(told, figure=metric_name(key, say), groups=say.some(names, most=MOST_NAMED))
+                for key, names in bearers.items()
             ),
             consequence=say("The overall figures hide that some are served worse, which may be unfair to them."),
             remedy=say("Read the tables by group, and decide whether the difference is acceptable."),

@@ -44,12 +44,16 @@ def side_by_side(study: Study, say: Voice, most: int = 5) -> SideBySide:
     # The metrics are of the whole test, and would hide a fall.
     metrics = {name: {} if advice.since else told.beside(study.options[name], study, say) for name in shown}
     titles = list(dict.fromkeys(title for own in metrics.values() for title in own))
+    whole = costs.get(study.deciding.against) if study.assumptions.loss else None
     low, high = min(0, *values.values()), max(0, *values.values())
     digits, unit = decimals("cost", list(values.values())), 100 / (high - low or 1)
     rows = [
         Entrant(
             say("{option} (in use)", option=say.label(name)) if name == study.in_use else say.label(name),
-            [*(metrics[name].get(title, "–") for title in titles), say.cost(value, digits)],
+            [
+                *(metrics[name].get(title, "–") for title in titles),
+                say.share(value / whole, 1) if whole else say.cost(value, digits),
+            ],
             name == advice.option,
             round(unit * (min(value, 0) - low), 1),
             round(unit * abs(value), 1),
@@ -69,6 +73,9 @@ def side_by_side(study: Study, say: Voice, most: int = 5) -> SideBySide:
         else None,
     )
     money = say("Net gain") if idle in costs else say("Cost") if say.priced else say.counted.capitalize()
+    if whole:
+        money, scale = say("Error"), None
+        note = say("Errors are shown as a share of that of {baseline}.", baseline=say.name(study.deciding.against))
     return SideBySide(
         title, scale.capitalize() if scale else say.cases(study.rows.tested), [*titles, money], rows, note
     )

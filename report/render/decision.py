@@ -8,7 +8,7 @@ from report.render.sections.change import main_cause
 from report.render.telling import Card, telling
 from report.render.titles import byline, covered, report_title, study_title
 from report.render.wording.assumptions import causes_and_remedies, noted, reservations
-from report.render.wording.caveats import changes
+from report.render.wording.caveats import breakage, changes
 from report.render.wording.gates import failures
 from report.render.wording.reasons import reason
 from report.render.wording.verdict import Tone, badge, headline, rejects, roughly, tone
@@ -66,10 +66,14 @@ def decision_page(study_id: str, study: Study, results: Results, say: Voice) -> 
         rule=joined(told.rule(used, say), _unanswered(used, say)) if used else "",
         table=None if held else side_by_side(study, say),
         changes=[] if held else changes(study, say),
-        notes=[covered(study, say) + ".", *_left_out(study, results, say)],
+        notes=[covered(study, say) + ".", *_reach(study, say), *_left_out(study, results, say)],
     )
     if not held:
         page = replace(page, notes=page.notes + reservations(study, say, about=judged))
+    if broken := breakage(study, say):
+        page = replace(
+            page, headline=broken, reason=joined(say("On the outcomes known so far:"), page.headline, page.reason)
+        )
     # The masthead, the foot, the page's number, a heading and the bullets.
     room = MOST_WORDS - _words(report_title(results, say), byline(results, say)) - 14
     while _words(*page.texts()) > room and (shorter := _shortened(page)):
@@ -119,6 +123,12 @@ def _unanswered(option: Option, say: Voice) -> str | None:
         return None
     share, baseline = say.share(option.fallback.share), say.name(option.fallback.baseline)
     return say("The {share} that it cannot answer go to {baseline}.", share=share, baseline=baseline)
+
+
+def _reach(study: Study, say: Voice) -> Iterator[str]:
+    if study.rows.pending and study.covers and say.kind.design.separate:
+        last, cases = say.moment(study.covers.last), say.cases(study.rows.pending)
+        yield say("The outcomes reach {date}; {cases} since have none yet.", date=last, cases=cases)
 
 
 def _left_out(study: Study, results: Results, say: Voice) -> Iterator[str]:

@@ -15,6 +15,7 @@ from report.render.sections import (
     history,
     method,
     options,
+    outlook,
     periods,
     profile,
     segments,
@@ -82,6 +83,7 @@ def chapter_of(study_id: str, study: Study, results: Results, say: Voice) -> Cha
     builders: dict[str, SectionBuilder] = {
         "options": options.side_by_side,
         "history": partial(history.since_last_report, results.history.get(study_id)),
+        "outlook": outlook.ahead,
         "periods": periods.by_period,
         "change": change.why_it_changed,
         "profile": profile.features,

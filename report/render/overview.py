@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from report.render.titles import study_title
 from report.render.wording.assumptions import causes_and_remedies
+from report.render.wording.caveats import breakage
 from report.render.wording.gates import failures
 from report.render.wording.reasons import reason
 from report.render.wording.verdict import Tone, badge, headline, stops, tone
@@ -44,7 +45,9 @@ class Overview:
 def line_of(study_id: str, results: Results, say: Voice, link: str = "") -> Line:
     study = results.studies[study_id]
     advice, failed = study.advice, failures([gate for gate in results.gates if gate.study == study_id], say)
-    if advice.action == "mend":
+    if broken := advice.action != "mend" and breakage(study, say):
+        why = broken
+    elif advice.action == "mend":
         why = next((cause for cause, _ in causes_and_remedies(study, say)), headline(study, say))
     elif failed and not stops(advice):
         why = failed[0]

@@ -6,6 +6,8 @@ from typing import Literal, Self
 from report.results.base import Every, Per, Record, Text
 
 Limit = Literal["flagged", "reviewed"]
+# A number is the power of a Tweedie deviance.
+Loss = Literal["squared", "poisson", "gamma", "log", "brier"] | float
 RATES = ("success_rate", "review_accuracy")
 
 
@@ -49,6 +51,10 @@ class Assumptions(Record):
     matrix: list[list[Price]] | None = None
     formula: str | None = None
     """Numbers: a row's cost, in place of `over` and `under`."""
+    loss: Loss | None = None
+    """In place of costs. There is then no policy and no currency."""
+    exposure: str | None = None
+    """The target is a row's total, and every prediction a rate for one unit of this."""
     success_rate: float = 1
     review_accuracy: float = 1
     limits: dict[Limit, float] = {}

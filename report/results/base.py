@@ -42,6 +42,7 @@ Undefined = Literal[
     "zero_in_target",  # MAPE, and WAPE where all are zero
     "flat_history",  # MASE of flat or short series
     "summed",  # MASE of totals
+    "nothing_expected",  # actual to expected
     "no_rows",
     "arm_missing",  # the option needs an arm of the experiment that some rows could not get
     "finding_failed",  # the advice's saving, where the figures cannot be trusted

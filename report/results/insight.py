@@ -122,6 +122,35 @@ class PendingPeriod(Record):
     """Those whose outcome is not yet known."""
 
 
+class Outlook(Record):
+    """The rows of one period that have scores and no outcome."""
+
+    start: str | None
+    """None where the rows have no dates."""
+    rows: CaseCount
+    pending: bool
+    """Some are among the newest rows, whose outcome is still to come."""
+    flagged: float | None
+    """As a share."""
+    psi: float
+    """Of the score, against the labelled rows."""
+    saving: float | None
+    """To expect of `option` over `against` on these rows, if the scores mean what they did. It proves nothing."""
+    withheld: bool
+    """There is none because the scores have left the range that it was learnt on."""
+    option: str
+    against: str | None
+
+
+class Expected(Record):
+    """An earlier build's outlook for a period whose outcomes have since come. Both savings are for its rows."""
+
+    start: str
+    rows: CaseCount
+    expected: float
+    came: Figure
+
+
 Cause = Literal["volume", "rate", "mix", "performance"]
 
 

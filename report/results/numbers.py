@@ -26,6 +26,24 @@ class Errors(Record):
     largest: list[Miss]
 
 
+class RateBand(Record):
+    """Rows of about a tenth of the exposure. Its rates are for one unit of that."""
+
+    exposure: float
+    actual: float
+    expected: dict[str, float]
+    """By option."""
+    actual_to_expected: Figure
+    """Of the first of them."""
+
+
+class EstimateDetails(Record):
+    bands: list[RateBand]
+    """By the subject's estimate, the lowest first."""
+    double_lift: list[RateBand]
+    """By the chosen model's estimate over that of the incumbent, or else of the config's best baseline."""
+
+
 class Window(Record):
     role: Literal["development", "test"]
     start: Moment | None

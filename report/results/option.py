@@ -5,6 +5,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from report.results.base import CaseCount, Curve, Figure, Figures, Per, Record, Text, Total, TunedTotal, lowest_of
+from report.results.insight import Bin
 from report.results.policy import Policy
 
 
@@ -139,6 +140,20 @@ class Example(Record):
     decision: Literal["pass", "review", "act"]
 
 
+class Treated(Bin):
+    """One group of a protected column."""
+
+    rows: int
+    favourable: Figure
+    """The share that gets the favourable decision."""
+    ratio: Figure | None
+    """To the best group's. Pooled and empty groups have none."""
+    chance: float = 1
+    """The p-value of so large a gap."""
+    actual_to_expected: Figure | None = None
+    """Its positives over the sum of its probabilities."""
+
+
 class Quantile(Record):
     level: float
     pinball: Figure
@@ -184,6 +199,8 @@ class About(Record):
     params: dict[str, Any] = {}
     """Those of the config, with the ones that a search picked for the final fit."""
     searched: list[str] = []
+    reads: list[str] = []
+    """Those of its columns that are segments, or that look like a protected trait."""
     saved_under: str | None = None
     """The version of scikit-learn that saved it, where that is not the one that ran it."""
     reversed: bool = False
@@ -224,6 +241,10 @@ class OptionDetails(Record):
     lean: Lean | None = None
     examples: list[Example] = []
     profit: Profit | None = None
+    treatment: dict[str, list[Treated]] = {}
+    """By protected column."""
+    lorenz: Curve | None = None
+    """An estimate's: the shares of the exposure and of the outcome, from its lowest estimate up."""
     quantiles: list[Quantile] = []
     ordering: Ordering | None = None
 

@@ -94,6 +94,8 @@ class ByNumber(_Policy):
     """Where an error one way costs more: added to every prediction for the `margin` figures."""
     constant: float | None = None
     """The prediction of the `mean` and `median` baselines."""
+    floor: Annotated[float | None, absent_if_none] = None
+    """The least that a forecast's baseline predicts, under a loss that has no value at 0."""
 
 
 Policy = Annotated[Thresholds | ByGain | AtRandom | ByClass | ByNumber, Field(discriminator="type")]

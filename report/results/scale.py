@@ -57,6 +57,12 @@ def saving_of(verdict: Verdict, study: Examined) -> Figure:
     return for_headline(fallen.saving, fallen.rows, study).plus(-verdict.payback.running_cost if verdict.payback else 0)
 
 
+def as_headline(saving: Figure, against: str, study: Examined) -> Figure:
+    """Under a loss it is a share of the baseline's. `saving` is on the headline's scale."""
+    whole = (study.options[against].cost_per_row or 0) * study.headline_rows if study.assumptions.loss else 1
+    return saving.times(1 / whole) if whole > 0 else saving.times(0)
+
+
 def costs_since(fallen: Decline, study: Study) -> dict[str, float]:
     """Each option's cost in the periods of a decline, on the headline's scale. `study` is on that scale already."""
     periods = [period for period in study.periods if period.start >= fallen.since]

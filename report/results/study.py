@@ -10,15 +10,17 @@ from report.results.insight import (
     Capacity,
     Change,
     Comparison,
+    Expected,
     ExperimentDetails,
     Grade,
     Importance,
+    Outlook,
     PendingPeriod,
     PeriodFigures,
     Scenario,
     SegmentGroup,
 )
-from report.results.numbers import Errors, ForecastDetails
+from report.results.numbers import Errors, EstimateDetails, ForecastDetails
 from report.results.option import Option
 from report.results.policy import Choice
 from report.results.profile import ColumnProfile
@@ -104,6 +106,8 @@ class Method(Record):
     """In days, or in the units of a numeric time column."""
     label_delay: float | None = None
     """In days."""
+    protected: list[str] = []
+    favourable: Literal["pass", "act"] = "pass"
     weight: str | None = None
     case: list[str] = []
     events: Events | None = None
@@ -133,6 +137,7 @@ class StudyDetails(Record):
     capacity: Capacity | None = None
     grades: list[Grade] = []
     errors: Errors | None = None
+    estimate: EstimateDetails | None = None
     forecast: ForecastDetails | None = None
     effect: Figure | None = None
     """An experiment's mean change in the target from acting, over all rows that could get either arm."""
@@ -284,6 +289,9 @@ class Examined(StudyFigures):
 
 class Study(Examined):
     advice: Advice
+    outlook: list[Outlook] = []
+    """Oldest first."""
+    expected: list[Expected] = []
 
     @property
     def deciding(self) -> Verdict:

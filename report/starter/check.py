@@ -69,7 +69,7 @@ def _decisions(study: StudyKeys, plan: Plan) -> Iterator[str]:
     for name, count in plan.cases.features.infinite.items():
         yield f"column {name!r}: infinite values are missing ({count:,})"
     for name in dict.fromkeys(name for name, role in named(study) if role == "prediction" and plan.cases.terms.classes):
-        if (scores := table.lists(name)) is not None:
+        if table.headers([name]) and (scores := table.lists(name)) is not None:
             order = sorted_classes(table, study.target) if scores.shape[1] > 1 else plan.cases.terms.classes[1:]
             yield f"column {name!r}: each cell lists the scores of {listing(order)}, in that order"
 
@@ -162,7 +162,8 @@ def _deciding(terms: Terms) -> Iterator[tuple[str, str]]:
     costs = [f"{cells.get(key, key)} = {_amount(amount)}" for key, amount in amounts.items() if amount]
     costs += [f"{key} = {_amount(own)}" for key in (*RATES, "formula") if (own := getattr(terms, key)) not in (None, 1)]
     told = ", ".join(costs[:12]) + f" and {len(costs) - 12:,} more" * (len(costs) > 12)
-    yield "costs", told if terms.priced else "none: errors are counted, and no money is shown"
+    told = told if terms.priced else f"none: the loss is {terms.loss}" if terms.loss else ""
+    yield "costs", told or "none: errors are counted, and no money is shown"
     for name in filter(terms.fallback, terms.entries):
         yield "fallback", f"{terms.fallback(name)} decides the rows on which {name} gives no answer"
     if terms.limits:

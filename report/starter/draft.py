@@ -9,6 +9,7 @@ from pathlib import Path
 from report.checks.base import config_line
 from report.kinds import every_kind
 from report.starter.design import Design
+from report.starter.rates import Rates
 from report.starter.survey import Survey, TimeColumns
 
 _FOREST_ROWS = 20_000
@@ -62,7 +63,7 @@ def draft(found: Survey, data: dict[str, str], design: Design | None = None) -> 
         else f"target = {quoted(found.target)}",
         *(_forecast(found, found.timeline) if found.timeline else _table(found, design)),
         "",
-        *(_costs_of_acting(design) if design else _costs(found)),
+        *(_costs_of_acting(design) if design else _loss(found.rates) if found.rates else _costs(found)),
         "",
         f"[{study}.models]",
         *_models(found),
@@ -100,12 +101,17 @@ def _table(found: Survey, design: Design | None) -> Iterator[str]:
     if found.positive is not None:
         counts = ", ".join(f"{count:,} {quoted(label)}" for label, count in found.classes.items())
         yield f"positive = {quoted(found.positive)}  # The class to act on. The table has {counts}."
+    if found.protected:
+        yield f"protected = {_listed(found.protected)}  # No model is fitted on these, and their groups are compared."
+        yield from ['# favourable = "act"  # if acting is an offer that a person would want'] * (
+            found.positive is not None
+        )
     if (odd := found.miscounted) and not design:
         yield f"{config_line(odd.key, odd.value)}  # {_STANDS_FOR[odd.key]} If each row is one case, remove this."
     yield ""
     if found.fits or design:
         yield from _exclusions(found, design.unbalanced if design else [])
-    if not found.fits and not design and len(found.classes) <= 2:
+    if not (found.fits or design or found.rates) and len(found.classes) <= 2:
         yield "# Half of the rows are held back to choose on, and the other half test. For a model that was chosen"
         yield "# beforehand, give it its threshold, or write validation.test = 1.0 to test on every row."
     if test := next(iter(found.parts.values()), None):
@@ -125,6 +131,7 @@ def _exclusions(found: Survey, unbalanced: list[str]) -> Iterator[str]:
         | dict.fromkeys(found.parts, "marks the test rows")
         | dict.fromkeys(found.scores.columns, "seems to be a model's output")
         | dict.fromkeys(found.costs.values(), "a cost")
+        | dict.fromkeys(found.rates.outcomes if found.rates else (), "is zero just where the target is")
         | dict.fromkeys(unbalanced, "differs between the arms: if it was known before the action, put it back")
         | found.unreadable
     )
@@ -158,6 +165,18 @@ def _forecast(found: Survey, timeline: TimeColumns) -> Iterator[str]:
         yield f"# features = {_listed(others[:20])}"
     if found.leaks:
         yield f"# The target is a sum of {_listed(found.leaks)}, so they cannot be known in advance."
+
+
+def _loss(rates: Rates) -> Iterator[str]:
+    loss = '"poisson"  # The target is a count' if rates.counts else "{ tweedie = 1.5 }  # The target is mostly zero"
+    yield f"loss = {loss}, and an estimate of it is judged as a price or a provision would be."
+    if rates.exposure:
+        yield f"exposure = {quoted(rates.exposure)}  # Every prediction is a rate for one unit of this."
+    if rates.tariff:
+        yield 'incumbent = "tariff"'
+        yield f"baselines.tariff = {{ column = {quoted(rates.tariff)} }}  # Take out its loadings, if it has any."
+    else:
+        yield '# baselines.tariff = { column = "premium / exposure" }  # the rate in use today'
 
 
 def _costs(found: Survey) -> Iterator[str]:
@@ -219,6 +238,13 @@ def _models(found: Survey) -> Iterator[str]:
 
 
 def _estimators(found: Survey) -> Iterator[str]:
+    if found.rates:
+        power = 1 if found.rates.counts else 1.5
+        linear = f'power = {power}, link = "log", alpha = 0.001, solver = "newton-cholesky"'
+        yield f'linear = {{ estimator = "sklearn.linear_model.TweedieRegressor", params = {{ {linear} }} }}'
+        trees = 'loss = "poisson", max_depth = 3, learning_rate = 0.05, min_samples_leaf = 200, max_iter = 60'
+        yield f'boosting = {{ estimator = "sklearn.ensemble.HistGradientBoostingRegressor", params = {{ {trees} }} }}'
+        return
     forest, boosting = ["min_samples_leaf = 5"], ["max_depth = 4"]
     if not found.classes:
         forest.append("max_features = 0.5")

@@ -52,6 +52,7 @@ def init(
             table, _ = weighted(table, None, TwoCounts(positive=target, negative=negatives))
             table = replace(table, names=tuple(name for name in table.names if name != negatives))
         found = survey(table, target, kind=design.reads_as if design else kind, positive=positive)
+        found = replace(found, rates=None) if design else found
         found = replace(found, negatives=negatives, positive=None, miscounted=None, owner=None) if negatives else found
     except ValidationError as error:
         raise InputError(*describe(error)) from None
@@ -84,7 +85,7 @@ def init(
         progress.note(f"{name!r} is left out: {_with_option(reason)}")
     for name, doubt in found.scores.doubtful.items():
         progress.note(f"{name!r} is left out: it {doubt}.")
-    if not found.fits and not design and len(found.classes) <= 2:
+    if not (found.fits or design or found.rates) and len(found.classes) <= 2:
         progress.note("Half of the rows are held back to choose on. The config says how to test on all of them.")
     if design and design.unbalanced:
         progress.note(

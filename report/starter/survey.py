@@ -8,7 +8,7 @@ import pandas as pd
 
 from report.cases.columns import is_identifier
 from report.cases.dates import row_times
-from report.cases.headers import named_like_identifier, says, words
+from report.cases.headers import named_like_identifier, says, sensitive, words
 from report.cases.miscounted import Miscounted, miscounted
 from report.cases.owners import owner
 from report.data import Table, label_key
@@ -20,6 +20,7 @@ from report.errors import InputError, keyed
 from report.kinds import ASKED
 from report.measure.arrays import lacking
 from report.starter.leaks import leaks
+from report.starter.rates import Rates, rates_of
 from report.starter.scores import Scores, holds_lists, scores
 
 # The usual season of periods that are numbered, by the name of their column.
@@ -89,6 +90,8 @@ class Survey:
     features: list[str]
     timeline: TimeColumns | None
     miscounted: Miscounted | None
+    rates: Rates | None
+    protected: list[str]
     negatives: str | None = None
     """Where the target is a count of positives: that of the others."""
 
@@ -101,7 +104,8 @@ class Survey:
 def survey(table: Table, target: str, *, kind: str | None, positive: str | None) -> Survey:
     with keyed("target"):
         target = table.resolve(target)
-        classes = _classes(table, target, kind)
+        rates = rates_of(table, target) if kind in (None, "regression") else None
+        classes = {} if rates else _classes(table, target, kind)
     if positive is None and len(classes) == 2:
         positive = min(classes, key=lambda label: (label_key(label) not in AFFIRMATIVE, classes[label]))
     columns, unreadable = {}, {}
@@ -122,7 +126,11 @@ def survey(table: Table, target: str, *, kind: str | None, positive: str | None)
     plain = {name: column for name, column in columns.items() if name not in (*identifiers, *parts, *costs.values())}
     scored = scores(table, plain, truth, positive)
     features = [name for name in plain if name not in scored.columns]
-    timeline = None if classes or kind == "regression" else _timeline(table, columns, target, asked=kind == "forecast")
+    timeline = (
+        None
+        if classes or kind == "regression" or (rates and rates.exposure)
+        else _timeline(table, columns, target, asked=kind == "forecast")
+    )
     frame = pd.DataFrame({name: columns[name] for name in features}, pd.RangeIndex(len(table)), copy=False)
     suspects = leaks(frame, pd.Series(table.labels(target) if classes else table.numbers(target)), timed=bool(timeline))
     outcome, taken = table.labels(target).codes if classes else table.numbers(target), [target, *scored.columns]
@@ -142,6 +150,8 @@ def survey(table: Table, target: str, *, kind: str | None, positive: str | None)
             {k: v for k, v in suspects.items() if k != odd.column},
         )
     return Survey(
+        rates=None if timeline else rates,
+        protected=[] if timeline else [name for name in columns if sensitive(name) and name not in scored.columns],
         miscounted=None if timeline else odd,
         target=target,
         rows=len(table),

@@ -191,6 +191,8 @@ class Voice(Formats):
         say, n = self, 1 if value == 1 else 2
         if self.study is None or self.priced:
             return self.money(value, digits)
+        if self.study.assumptions.loss:
+            return say("{number} units of loss", number=self.number(value, digits))
         if self.kind.classifies:
             return say.plural("{number} error", "{number} errors", n, number=self.number(value, digits))
         return say.plural("{number} unit of error", "{number} units of error", n, number=self.number(value, digits))
@@ -214,6 +216,8 @@ class Voice(Formats):
     def counted(self) -> str:
         """What a study without prices counts."""
         say = self
+        if self.study and self.study.assumptions.loss:
+            return say("units of loss")
         return say("errors") if self.kind.classifies else say("units of error")
 
     @property

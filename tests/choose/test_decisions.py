@@ -82,7 +82,7 @@ def test_the_id_of_a_built_in_baseline_is_refused():
 def test_recalibration_recovers_the_probabilities(publish):
     table = scored(20_000)
     scores = publish(table["p"].to_numpy())
-    learnt = recalibration(scores, table["y"].to_numpy(), np.ones(2), are_probabilities=scores.max() <= 1)
+    learnt = recalibration(scores, table["y"].to_numpy(), None, repeats=1, are_probabilities=scores.max() <= 1)
     assert np.abs(np.interp(scores, learnt.x, learnt.y) - table["p"]).mean() < 0.01
 
 

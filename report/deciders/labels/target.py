@@ -71,6 +71,8 @@ class ClassKeys(Limited):
     where costs vary by row."""
     prevalence: Annotated[float, Field(gt=0, lt=1)] | None = None
     """The real share of positives, where the table is oversampled."""
+    loss: Literal["log", "brier"] | None = None
+    """In place of costs, where the probabilities are used as they are: for provisions or prices."""
     present: Literal["cost", "profit"] = "cost"
     grades: Annotated[tuple[StrictFloat, ...], Field(max_length=100), AfterValidator(_rising)] | None = None
     """The scores at which one grade ends and the next begins. By default the rows are cut into tenths."""

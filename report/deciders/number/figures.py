@@ -11,7 +11,7 @@ from report.deciders.number.policies import NumberLedger
 from report.judge.trial import Trial
 from report.measure.arrays import Array, Floats, curve, evenly, mean, part_of, ratio, weighed
 from report.measure.coarse import on_a_grid, rounded
-from report.measure.intervals import design_effect, rate
+from report.measure.intervals import design_effect, rate, ratio_of_totals
 from report.results import Errors, Figure, Figures, Miss, StudyDetails
 from report.results.option import OptionDetails, Ordering, Quantile
 from report.results.study import StudyFigures
@@ -43,6 +43,10 @@ def figures(estimates: NumberLedger, *_: object) -> Figures:
     }
 
 
+def actual_to_expected(ledger: NumberLedger, clusters: Array | None = None, level: float = 0.95) -> Figure:
+    return ratio_of_totals(ledger.truth, ledger.predicted, ledger.weights, clusters, level)
+
+
 def tallies(ledger: NumberLedger) -> dict[str, tuple[Floats, Array | None]]:
     return {"mae": (np.abs(ledger.errors), None), "bias": (ledger.errors, None)}
 
@@ -53,7 +57,8 @@ def option_details(trial: Trial, name: str) -> OptionDetails:
         shifted = trial.ledger(name, with_margin=True)
         margin = trial.scoring.figures(shifted, rows, terms, name) | {"gain": saving(shifted, ledger, trial.chance)}
     return OptionDetails(
-        test=trial.scoring.figures(ledger, rows, terms, name),
+        test=trial.scoring.figures(ledger, rows, terms, name)
+        | {"actual_to_expected": actual_to_expected(ledger, trial.chance.clusters)},
         margin=margin,
         quantiles=by_level(trial, name),
         ordering=ordering(trial, name),

@@ -1,12 +1,12 @@
 """The decider, put together."""
 
 from report.core import Decider, Metrics
-from report.deciders.number import figures, policies, target, telling
+from report.deciders.number import checks, figures, policies, target, telling
 from report.judge.trial import Scoring
 from report.words import Naming, later
 
 _METRICS = Metrics(
-    names=("mae", "rmse", "r2", "bias", "max_error", "wape", "mape"),
+    names=("mae", "rmse", "r2", "bias", "max_error", "wape", "mape", "actual_to_expected"),
     headline=["mae", "rmse", "bias", "r2"],
     by_fold="mae",
 )
@@ -25,5 +25,5 @@ NUMBER = Decider(
     price=policies.price,
     baselines=tuple(_NAMES.baselines),
     offers=(_NAMES, target.APPLYING),
-    on_truth=(_METRICS, _SCORING, telling.TELLING),
+    on_truth=(_METRICS, _SCORING, checks.CHECKS, telling.TELLING),
 )

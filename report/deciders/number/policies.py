@@ -12,10 +12,14 @@ from report.errors import InputError
 from report.measure.arrays import Floats, Index, evenly, median, part_of, weighed
 from report.measure.decisions import joined_weights
 from report.measure.intervals import Stratum, either_way, levelled
+from report.measure.losses import deviance, outside, power_of
 from report.results import ByNumber, Policy
 
 UNREADY = "unready_"
 """Before an id, the column of the rows on which that baseline lacked the history that it will have later."""
+EXPOSURE = "exposure"
+# Of the mean. A baseline that predicts nothing would lose without end.
+_FLOOR = 0.01
 _MARGINS_TRIED = 101
 _ROWS_FOR_A_SEARCH = 50_000
 
@@ -26,6 +30,7 @@ class NumberLedger:
 
     truth: Floats
     predicted: Floats
+    """With an exposure, for the whole of it."""
     costs: Floats
     """Of one case."""
     weights: Floats | None
@@ -69,6 +74,13 @@ class NumberLedger:
 
 def decide(rows: Rows, terms: Terms, name: str, policy: ByNumber) -> Floats:
     predicted = rows.outputs[name] if policy.constant is None else policy.constant
+    if policy.floor is not None:
+        predicted = np.maximum(predicted, policy.floor)
+    elif terms.loss and policy.constant is None and (wrong := outside(terms.loss, rows.outputs[name]))[0].any():
+        raise InputError(
+            f"loss: {name!r} predicts {rows.outputs[name][wrong[0]][0]:g}, and an estimate must be {wrong[1]}. Name an "
+            "estimator with a log link, such as sklearn.linear_model.PoissonRegressor, or choose another loss."
+        )
     return np.broadcast_to(predicted + policy.margin if policy.margin else predicted, len(rows))
 
 
@@ -79,6 +91,12 @@ def sides(rows: Rows, terms: Terms) -> list[Floats]:
 
 def price(decided: Floats, rows: Rows, terms: Terms) -> NumberLedger:
     """With `over` 2 and `under` 5, predicting 10 costs 4 where the truth is 8, and 15 where it is 13."""
+    if terms.loss:
+        exposure = rows.own.get(EXPOSURE, np.broadcast_to(1.0, len(rows)))
+        rates = np.divide(rows.truth, exposure, out=np.ones(len(rows)), where=exposure > 0)
+        return NumberLedger(
+            rows.truth, exposure * decided, exposure * deviance(terms.loss, rates, decided), rows.weight
+        )
     if terms.formula is None:
         errors = decided - rows.truth
         return NumberLedger(
@@ -96,15 +114,21 @@ def price(decided: Floats, rows: Rows, terms: Terms) -> NumberLedger:
     return NumberLedger(rows.truth, decided, costs, rows.weight)
 
 
-def centres_of(rows: Rows) -> dict[str, float]:
-    return {"mean": rows.mean(rows.truth), "median": median(rows.truth, rows.weight)}
+def centres_of(rows: Rows, terms: Terms) -> dict[str, float]:
+    if not terms.loss:
+        return {"mean": rows.mean(rows.truth), "median": median(rows.truth, rows.weight)}
+    rate = rows.mean(rows.truth) / rows.mean(rows.own.get(EXPOSURE, 1.0))
+    return {"mean": max(rate, 1e-9) if power_of(terms.loss) else rate}
 
 
 def policies(rows: Rows, terms: Terms, tune: bool) -> dict[str, Policy]:
     plain = dict.fromkeys(terms.entries, ByNumber())
     if not terms.kind.design.baselines:
-        centres = terms.centres or centres_of(rows)
+        centres = terms.centres or centres_of(rows, terms)
         plain |= {name: ByNumber(constant=centre) for name, centre in centres.items()}
+    if terms.loss and power_of(terms.loss):
+        built_in = plain.keys() & terms.kind.design.baselines
+        plain |= dict.fromkeys(built_in, ByNumber(floor=_FLOOR * rows.mean(rows.truth) or 1e-9))
     if not terms.formula and terms.costs["over"].amount == terms.costs["under"].amount:
         return dict(plain)
     chosen: dict[str, Policy] = {}

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
+from pydantic import ValidationError, ValidatorFunctionWrapHandler, WrapValidator
 
 from report.cases.targets import Applying, Target, required
 from report.config.base import Id
-from report.config.costs import Amount, Costs, ScenarioKeys
+from report.config.costs import Amount, Costs, ScenarioKeys, Tweedie, as_loss
 from report.config.model import Model
 from report.config.study import StudyKeys
 from report.core import Output, Terms
@@ -18,6 +19,7 @@ from report.data.table import Table
 from report.deciders.number.policies import centres_of
 from report.errors import InputError, keyed
 from report.measure.arrays import Array, Floats
+from report.measure.losses import outside, power_of
 from report.results import Assumptions
 from report.results.base import Text
 
@@ -39,11 +41,20 @@ class ErrorScenario(ErrorCosts, ScenarioKeys):
     pass
 
 
+def _one_loss(value: Any, handler: ValidatorFunctionWrapHandler) -> Any:
+    try:
+        return handler(value)
+    except ValidationError:
+        raise ValueError('write "squared", "poisson", "gamma", or { tweedie = 1.5 } with a power from 1 to 4') from None
+
+
 class NumberKeys(StudyKeys):
     costs: ErrorCosts | None = None
     scenarios: dict[Id, ErrorScenario] = {}
     target_unit: Text | None = None
     """What the target counts, such as "kWh"."""
+    loss: Annotated[Literal["squared", "poisson", "gamma"] | Tweedie | None, WrapValidator(_one_loss)] = None
+    """In place of costs, where the number is used as it is: as a price or a provision."""
 
     def faults(self) -> Iterator[str]:
         yield from super().faults()
@@ -57,12 +68,14 @@ class Quantity(Target):
     """The target of a regression or a forecast."""
 
     signed_costs: bool = False
+    loss: Any = None
 
     def trained_on(self, terms: Terms, rows: Rows) -> Terms:
-        return terms.but(centres=centres_of(rows))
+        return terms.but(centres=centres_of(rows, terms))
 
     def given(self, table: Table, model: Model) -> tuple[Array, Output]:
-        return _numbers(table, model), "number"
+        refuse_outside(self.loss, values := _numbers(table, model), table)
+        return values, "number"
 
     def sheet(self, costs: Costs | None, scenario: Costs | None = None) -> Assumptions:
         costs = costs or ErrorCosts(over=1, under=1)
@@ -79,6 +92,24 @@ class Quantity(Target):
             if price.mean < 0:
                 raise InputError(f"{key} is {price.mean:g}, which rewards an error without end. Give 0 or more.")
         return Assumptions(costs=amounts)
+
+
+def refuse_outside(loss: Any, estimates: Array, table: Table) -> None:
+    wrong, wanted = outside(as_loss(loss) or "squared", estimates)
+    if wrong.any():
+        raise InputError(
+            f"it is {estimates[wrong][0]:g} in row {table.row_number(int(wrong.argmax()))}, and under this loss an "
+            f"estimate must be {wanted}. Correct it, bound it as in max(column, 0.001), or choose another loss."
+        )
+
+
+def refuse_targets(loss: Any, truth: Array, table: Table) -> None:
+    power = power_of(as_loss(loss) or "squared") or 0
+    if (wrong := (truth < 0) & (power > 0) | (truth == 0) & (power >= 2)).any():
+        raise InputError(
+            f"it is {truth[wrong][0]:g} in row {table.row_number(int(wrong.argmax()))}, and under this loss it must "
+            f"be {'above 0' if power >= 2 else '0 or more'}. Choose another loss, or leave such rows out with where."
+        )
 
 
 def read_quantity(table: Table, study: StudyKeys) -> Target:

@@ -196,7 +196,7 @@ def _sums(option: Option, study: Study, say: Voice) -> Iterator[SumLine]:
     given, rows = study.assumptions, study.rows.tested
     mae, bias = (number_of(option.test[key]) or 0 for key in ("mae", "bias"))
     for key, units in (("over", rows * (mae + bias) / 2), ("under", rows * (mae - bias) / 2)):
-        if not given.formula and not given.expressions:
+        if not (given.formula or given.expressions or given.loss):
             yield SumLine(cost_name(key, say), units, units * given.costs[key].mean, f"{{{key}}}")
 
 

@@ -1,5 +1,6 @@
 """Did the decisions in use change the outcomes or hide them, and does a threshold leave money unused?"""
 
+import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -113,7 +114,8 @@ def _acted_line(study: Study, name: str, threshold: float) -> str:
     option = study.options[name]
     if option.source != "column" or not option.definition or "," in option.definition:
         return 'acted = "<column>"'
-    column = option.definition if option.definition.isidentifier() else f"`{option.definition}`"
+    bare = option.definition.isidentifier() or re.search(r" [-+*/] ", option.definition)
+    column = option.definition if bare else f"`{option.definition}`"
     return config_line("acted", f"{column} {'<=' if option.reversed else '>='} {threshold:.15g}")
 
 

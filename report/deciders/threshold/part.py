@@ -2,7 +2,8 @@
 
 from report.core import Decider, Metrics
 from report.deciders.labels.checks import CHECKS as ON_LABELS
-from report.deciders.threshold import checks, figures, instructions, policies, target, telling
+from report.deciders.threshold import checks, figures, instructions, policies, protected, target, telling
+from report.deciders.threshold.expecting import expects
 from report.judge.trial import Scoring
 from report.render.telling import Telling
 from report.words import Naming, later
@@ -50,6 +51,6 @@ THRESHOLD = Decider(
     acts=True,
     classifies=True,
     baselines=tuple(_NAMES.baselines),
-    offers=(_NAMES, _INSTRUCTIONS, target.APPLYING),
+    offers=(_NAMES, _INSTRUCTIONS, target.APPLYING, Scoring(expects=expects), *protected.OFFERS),
     on_truth=(_METRICS, _SCORING, ON_LABELS, checks.CHECKS, telling.TELLING),
 )

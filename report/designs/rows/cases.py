@@ -27,6 +27,7 @@ from report.designs.rows.joining import case_codes, events_of, sizes_of, timelin
 from report.designs.rows.keys import RowsKeys
 from report.designs.rows.placing import Placing, may_place, placing
 from report.designs.rows.standing import weighted
+from report.designs.rows.waiting import Waiting
 from report.errors import InputError, Problems, keyed
 from report.fit.handed import for_saved
 from report.fit.plan import Cases
@@ -58,6 +59,7 @@ class TableCases(Cases):
     late: Lateness | None
     with_unseen: Rows | None
     events: Events | None
+    waiting: Waiting | None
 
     @property
     def fits(self) -> bool:
@@ -83,7 +85,8 @@ def gather(read_target: ReadTarget, study: RowsKeys, folder: Path, seed: int) ->
     wanted = assemble.filtered(whole, study.where)
     table = whole if wanted is None else whole.take(wanted)
     filtered_out, pending = len(whole) - len(table), []
-    table, weights = weighted(table, study.weight, study.count)
+    table, weights = every_row, every_weight = weighted(table, study.weight, study.count)
+    waiting = np.zeros(len(table), dtype=bool)
     if study.period:
         with keyed("period"):
             periods.refuse_wild(table, study.period.column)
@@ -144,8 +147,11 @@ def gather(read_target: ReadTarget, study: RowsKeys, folder: Path, seed: int) ->
     due = ~periods.after_the_last_label(rows.time, lacking(rows.truth))
     pending += [] if rows.time is None else [rows.time[~due]]
     unlabelled = due & lacking(rows.truth)
-    with_unseen = rows.take(due) if unlabelled.any() else None
     dated_by = study.period.column if study.period else placed.time
+    unknown, newest = waiting.copy(), waiting.copy()
+    unknown[~waiting], newest[~waiting] = lacking(rows.truth), ~due
+    later = Waiting(every_row.take(unknown), newest[unknown], part_of(every_weight, unknown), dated_by)
+    with_unseen = rows.take(due) if unlabelled.any() else None
     late = lateness(dated_by, rows.time[due], unlabelled[due]) if dated_by and rows.time is not None else None
     sieve = assemble.Sieve(due)
     with problems.noted():
@@ -201,6 +207,7 @@ def gather(read_target: ReadTarget, study: RowsKeys, folder: Path, seed: int) ->
         late=late,
         with_unseen=with_unseen,
         events=events,
+        waiting=later if unknown.any() else None,
         miscounted=None if study.says_what_a_row_is else _miscounted(table, study, rows, terms, placed),
     )
 
@@ -217,7 +224,7 @@ def _miscounted(table: Table, study: RowsKeys, rows: Rows, terms: Terms, placed:
     if not terms.kind.outcomes.observed:
         return None
     scores = [output for name, output in rows.outputs.items() if terms.entries[name].output != "label"]
-    taken = table.headers(name for name, role in columns.named(study) if role in ("target", "prediction"))
+    taken = table.headers(name for name, role in columns.named(study) if role.endswith(("target", "prediction")))
     return miscounted(table, rows.truth, scores, classes=len(terms.classes), taken=taken, time=placed.time)
 
 

@@ -115,6 +115,8 @@ class RowsKeys(StudyKeys):
     case: Names = ()
     """Rows that agree in these columns are one case."""
     events: EventKeys | None = None
+    protected: Names = ()
+    """Columns such as sex, which no model is fitted on, and whose groups are compared."""
     keep_model: bool = False
     """Archive the chosen model, where it is fitted or loaded, so that `apply` can score new rows."""
 
@@ -125,7 +127,9 @@ class RowsKeys(StudyKeys):
         named["batch"] = self.batch.column if self.batch and self.batch.every else None
         named |= {"event's time": self.events.time, "event's owner": self.events.by} if self.events else {}
         named["negatives"] = self.count.negative if isinstance(self.count, TwoCounts) else None
-        return {role: (name,) for role, name in named.items() if name} | ({"case": self.case} if self.case else {})
+        return {role: (name,) for role, name in named.items() if name} | {
+            role: own for role, own in self.among("case", "protected").items() if own
+        }
 
     @property
     def conditions(self) -> dict[str, str]:
@@ -139,6 +143,10 @@ class RowsKeys(StudyKeys):
     @property
     def periods(self) -> Period | None:
         return self.period
+
+    @property
+    def every_segment(self) -> dict[str, str]:
+        return self.segments | {name: name for name in self.protected}
 
     @property
     def says_what_a_row_is(self) -> bool:

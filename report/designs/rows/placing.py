@@ -57,7 +57,11 @@ def placing(table: Table, study: RowsKeys, truth: Array, arms: Array | None, *, 
     """`fits` says that some model is fitted here. One that is not cannot learn from the split, whatever it is."""
     asked, roles = study.validation, named(study)
     taken = table.headers(
-        [name for name, role in roles if role in ("target", "prediction", "acted", "weight", "count")]
+        [
+            name
+            for name, role in roles
+            if role in ("target", "prediction", "in a prediction", "acted", "weight", "count")
+        ]
     )
     found: dict[str, str] = {}
     test, rivals, whose = study.conditions.get("test"), list[str](), None

@@ -1,7 +1,7 @@
 """The design of separate rows: their split, and the fits."""
 
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,7 @@ from report.designs.rows.checks import CHECKS
 from report.designs.rows.joining import as_cases, on_rows, warning_times
 from report.designs.rows.keys import SHUFFLED, RowsKeys
 from report.designs.rows.splitting import divided
+from report.designs.rows.waiting import contrasts, for_outlook, scored
 from report.fit.folds import Dataset, final_fit, fit_folds, jobs_for
 from report.fit.plan import Evaluation, Plan, hash_of, inputs_of
 from report.fit.refit import within_reach
@@ -30,6 +31,8 @@ from report.measure.arrays import Array, Index, part_of
 from report.results import Method
 from report.results.study import RowCounts
 from report.words.voice import Naming, later
+
+_MOST_SUSPECTS = 200
 
 
 def plan(read_target: ReadTarget, study: RowsKeys, folder: Path, seed: int) -> Plan:
@@ -50,7 +53,9 @@ def plan(read_target: ReadTarget, study: RowsKeys, folder: Path, seed: int) -> P
         short = incomplete(rows.time[tested], study.period.every, terms.pending)
         terms = terms.but(incomplete=short)
     if splits[0].folds and splits[0].folds[0].min() < 0:
-        terms = kept.target.trained_on(terms, Rows(rows.truth, weight=rows.weight).take(splits[0].development))
+        terms = kept.target.trained_on(
+            terms, Rows(rows.truth, weight=rows.weight, own=rows.own).take(splits[0].development)
+        )
     development = splits[0].development[: 0 if method.split == "cross" else None]
     counts = _counts(kept.counts, rows, development, tested)
     if CASE in whole.rows.own:  # The models learn from the rows, each on its case's side.
@@ -59,10 +64,11 @@ def plan(read_target: ReadTarget, study: RowsKeys, folder: Path, seed: int) -> P
         layout, splits = layout.take(cases), [on_rows(part, cases) for part in splits]
         layout = replace(layout, groups=cases) if layout.groups is None else layout
         kept = replace(kept, features=whole.features)
+    learnt, weights = kept.target.learnt(at_prevalence(rows, terms.prevalence))
     dataset = Dataset(
         kept.features.frame,
-        rows.truth,
-        replace(layout, weights=at_prevalence(rows, terms.prevalence).weight),
+        learnt,
+        replace(layout, weights=weights),
         tuple(splits),
         {name: own.frame for name, own in kept.saved.items()},
         None if terms.kind.outcomes.observed else rows["acted"],
@@ -122,18 +128,19 @@ def _weighted(predictions: Predictions) -> Predictions:
 def _run(
     study: RowsKeys, kept: TableCases, method: Method, dataset: Dataset, jobs: list[Job], seed: int, runner: Runner
 ) -> Evaluation:
+    @cache
     def whole_model(name: str) -> Any:
         from report.fit.whole import whole
 
         job = next(job for job in jobs if job.name == name)
         return whole(job.recipe, final_fit(dataset, job, runner), dataset.frame_for(job), kept.table)
 
-    decisive = [name for name, role in named(study) if role in ("prediction", "rule", "cost")]
+    decisive = [name for name, role in named(study) if role.endswith(("prediction", "rule", "cost"))]
     reading = kept.table.reading().but(usual=usual(kept.as_given, [*decisive, *kept.features.frame.columns]))
-    predicted = [kept.table.resolve(name) for name, role in named(study) if role in ("target", "prediction")]
+    predicted = kept.table.headers(name for name, role in named(study) if role.endswith(("target", "prediction")))
     fitted = fit_folds(dataset, jobs, kept.rows, kept.terms, runner)
     predictions = _weighted(as_cases(fitted.predictions, seed))
-    test, rows = predictions.test, replace(kept.rows, weight=dataset.layout.weights)
+    test, rows = predictions.test, at_prevalence(kept.rows, kept.terms.prevalence)
     last = None if test.period is None else latest(test.period, kept.terms.incomplete)
     summary = profile(
         kept.table,
@@ -148,6 +155,21 @@ def _run(
     )
     if fitted.predictions.crossed:
         summary = replace(summary, contrasts={k: v for k, v in summary.contrasts.items() if k != "test"})
+    if waiting := kept.waiting:
+        unknown = scored(waiting, study, fitted.predictions.test, kept.terms, whole_model)
+        predictions = replace(predictions, waiting=for_outlook(unknown, kept.terms))
+        # A fitted model's scores are set against those of the same fit.
+        known, table = rows, kept.table
+        if kept.recipes:
+            known = at_prevalence(fitted.predictions.test, kept.terms.prevalence)
+            table = table.take(np.concatenate([part.test for part in dataset.splits]))
+        watched = list(kept.features.watched.columns)
+        used = table.headers(
+            [*watched, *predicted, *(name for name, role in named(study) if role in study.marks), method.group or ""]
+        )
+        others = [name for name in table.loaded if name not in used][:_MOST_SUSPECTS]
+        found = contrasts(waiting, unknown, known, table, watched, others, seed)
+        summary = replace(summary, contrasts=summary.contrasts | found)
     return Evaluation(
         predictions=predictions,
         **replace(kept, counts=kept.counts.tested_on(len(test), test.cases)).evaluated(),

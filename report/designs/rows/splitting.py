@@ -200,6 +200,8 @@ def _method(study: RowsKeys, kept: TableCases, splits: list[Split], test: float 
         found=list(placed.found),
         gap=validation.gap / _DAY if isinstance(validation.gap, timedelta) else validation.gap,
         label_delay=delay / _DAY if delay else None,
+        protected=kept.terms.protected,
+        favourable=kept.terms.favourable,
         weight=study.weight,
         case=list(study.case),
         events=kept.events,

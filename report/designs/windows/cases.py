@@ -13,8 +13,8 @@ from report.cases.periods import refuse_wild
 from report.cases.segments import read_segments
 from report.core import Kind, Rows, moment
 from report.data import Table, label_key, read
-from report.data.expression import parse, with_dates
-from report.deciders.number.target import Quantity
+from report.data.expression import columns_in, parse, with_dates
+from report.deciders.number.target import Quantity, refuse_targets
 from report.designs.windows import anonymous
 from report.designs.windows.calendar import Calendar, calendar_of
 from report.designs.windows.clocks import SHORTEST_DAY, Axis, axis_of
@@ -112,7 +112,9 @@ def gather(kind: Kind, study: WindowsKeys, folder: Path, seed: int) -> SeriesCas
         times = calendar.times(np.arange(known[-1] + 1), known, times[firsts])[filled.panel.position]
         table, panel = table.take(filled.source), filled.panel
         counts = counts.but(total=len(table), zeros=int(filled.added.sum()))
-    target = Quantity(truth=panel.truth)
+    target = Quantity(truth=panel.truth, loss=study.judged_by)
+    with keyed("target"):
+        refuse_targets(study.judged_by, panel.truth, table)
 
     priced = assemble.priced(table, study, kind, target, problems)
     elsewhere = [
@@ -176,7 +178,7 @@ def _without_guesses(given: Rows, study: WindowsKeys, present: Table, filled: Fi
     outputs = {}
     for name, values in given.outputs.items():
         model = study.options[name]
-        read = parse(model.rule).columns if model.rule else [str(model.column)]
+        read = parse(model.rule).columns if model.rule else columns_in(present, str(model.column))
         known = all(filled.repeated(present.column(column)) for column in read)
         outputs[name] = values if known else np.where(filled.added, np.nan, values)
     quantiles = {key: np.where(filled.added, np.nan, values) for key, values in given.quantiles.items()}
@@ -224,7 +226,10 @@ def _backtest(study: WindowsKeys) -> Table | None:
 
 def _made_elsewhere(column: object, backtest: Table, history: Table) -> bool:
     theirs, ours = ({label_key(name) for name in table.names} for table in (backtest, history))
-    return isinstance(column, str) and (label_key(column) in theirs or label_key(column) not in ours)
+    if not isinstance(column, str):
+        return False
+    read = {label_key(name) for name in columns_in(backtest if backtest.headers([column]) else history, column)}
+    return read <= theirs or not read <= ours
 
 
 def _series(columns: list[pd.Categorical], kept: Array) -> tuple[Array, list[tuple[str, ...]]]:

@@ -248,7 +248,7 @@ def _run(
         },
     )
     terms = kept.terms
-    if not terms.volume and (yearly := yearly_volume(in_rows, history, ended_early=ragged)):
+    if not (terms.volume or terms.loss) and (yearly := yearly_volume(in_rows, history, ended_early=ragged)):
         terms = terms.but(volume=yearly.but(count=yearly.count / terms.rows_per_case))
     return Backtested(
         predictions=Predictions(terms, development, test),

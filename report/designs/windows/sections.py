@@ -4,9 +4,20 @@ from dataclasses import replace
 
 from report.core import Metrics
 from report.render.charts.plots import BANDS, INK, SUBJECT, Pen, Plot, Series, Shading, pens
-from report.render.parts import Chart, Column, ReportTable, Row, Section, number_of, paired, paragraph, section
+from report.render.parts import (
+    Chart,
+    Column,
+    Paragraph,
+    ReportTable,
+    Row,
+    Section,
+    number_of,
+    paired,
+    paragraph,
+    section,
+)
 from report.render.sections.common import cost_axis, labelled_axis, number_axis, rival_names, rivals
-from report.render.wording.metrics import metric_column
+from report.render.wording.metrics import metric_column, whole_share
 from report.results import Fan, ForecastDetails, Study, Window
 from report.words import Voice, joined, later
 
@@ -15,7 +26,7 @@ _LEVELS = {
     "horizon": later("The whole horizon"),
     "column": later("Each {column}"),
     "all": later("All series"),
-    "total": later("The whole test: the bias"),
+    "total": later("The bias over the whole test"),
 }
 
 
@@ -213,13 +224,16 @@ def _every_window(details: ForecastDetails, study: Study, say: Voice) -> ReportT
     )
 
 
-def _levels(details: ForecastDetails, study: Study, say: Voice) -> ReportTable | None:
+def _levels(details: ForecastDetails, study: Study, say: Voice) -> ReportTable | Paragraph | None:
     rows = [
         Row([say(_LEVELS[own.over], column=say.quote(own.column or "")), own.error, own.baseline_error])
         for own in details.levels
     ]
-    columns = [Column(say("Summed over")), *(Column(say.label(name), "share") for name in rivals(study))]
     note = say("Each error is a share of the true total. A negative bias is a forecast that runs low.")
+    if details.series == 1:  # Too few for a table.
+        told = [f"{row.values[0]}: {whole_share(number_of(row.values[1]), say)}." for row in rows[1:]]
+        return paragraph(*told, note, lead=say("The error on totals") + ".") if told else None
+    columns = [Column(say("Summed over")), *(Column(say.label(name), "share") for name in rivals(study))]
     return ReportTable(say("The error on totals"), columns, rows, note, needed=True) if rows else None
 
 

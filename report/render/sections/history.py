@@ -104,7 +104,7 @@ def _table(history: History, study: Study, say: Voice) -> ReportTable:
 
 
 def _amount(value: float, build: PastBuild, say: Voice, digits: int | None = None) -> str:
-    if build.unit in ("errors", "units"):
+    if build.unit in ("errors", "units", "loss"):
         number, n = say.number(value, digits), 1 if value == 1 else 2
         if build.unit == "errors":
             return say.plural("{number} error", "{number} errors", n, number=number)
@@ -116,6 +116,8 @@ def _past_saving(build: PastBuild, say: Voice) -> str | None:
     """As its headline had it."""
     if build.advice is None or (figure := build.advice.saving).value is None:
         return None
+    if build.unit == "loss":
+        return say.share(figure.number)
     digits = max(supported_places(figure), 0)
     amount = _amount(rounded(figure).number, build, say, None if digits else 0)
     if build.per:

@@ -6,8 +6,19 @@ from report.render.wording.metrics import metric_column, metric_name
 from report.results import Bin, SegmentGroup, Study
 from report.words import Voice
 
-_ORDER = ("flagged", "false_alarm_rate", "miss_rate", "error_rate", "mae", "bias", "cost", "cost_per_row", "saving")
-_WITH_RANGES = ("false_alarm_rate", "miss_rate", "error_rate", "mae")
+_ORDER = (
+    "flagged",
+    "false_alarm_rate",
+    "miss_rate",
+    "error_rate",
+    "mae",
+    "bias",
+    "actual_to_expected",
+    "cost",
+    "cost_per_row",
+    "saving",
+)
+_WITH_RANGES = ("false_alarm_rate", "miss_rate", "error_rate", "mae", "actual_to_expected")
 # Later segments are printed only where a group carries more than its share.
 _ALWAYS_PRINTED = 4
 
@@ -36,6 +47,13 @@ def burdens(study: Study, say: Voice) -> Section | None:
         say("Who bears the errors"),
         paragraph(
             *(named[:5] or [say("No group carries clearly more than its share, once chance is allowed for.")]),
+            *(
+                say(
+                    "{model} reads {columns} itself.", model=say.name(name), columns=say.some(map(say.quote, own.reads))
+                )
+                for name, own in study.options.items()
+                if own.reads and name in (study.subject, study.verdict.model)
+            ),
             say("Any that does is in bold.") if len(named) > 5 else None,
             say("The model is {model} and the baseline is {baseline}.", **rival_names(study, say)),
             None if all(table.most for table in tables) else say("The other segments are in {file}.", file=say.details),

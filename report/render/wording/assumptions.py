@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from report.cases.headers import sensitive
 from report.checks.base import Check, FindingText, checks_of
 from report.data import label_key
 from report.data.spelling import AFFIRMATIVE
@@ -28,6 +29,13 @@ COST_NAMES = {
     "review_accuracy": later("Share of reviews that are right"),
 }
 CUT_SHORT = later("The last period seems incomplete, since its total is far under any other, and was left out.")
+_LOSSES = {
+    "squared": later("the squared error"),
+    "poisson": later("the Poisson deviance"),
+    "gamma": later("the gamma deviance"),
+    "log": later("the log loss"),
+    "brier": later("the Brier score"),
+}
 _LIMITS = {
     "flagged": (later("At most {share} of the {units} can be flagged."), later("At most {cases} can be flagged.")),
     "reviewed": (later("At most {share} of the {units} can be reviewed."), later("At most {cases} can be reviewed.")),
@@ -92,6 +100,16 @@ def _limits(study: Study, say: Voice) -> list[str]:
 
 
 def _unpriced(study: Study, say: Voice) -> str:
+    if loss := study.assumptions.loss:
+        name = (
+            say(_LOSSES[loss]) if isinstance(loss, str) else say("the Tweedie deviance of power {n}", n=say.exact(loss))
+        )
+        exposure = study.assumptions.exposure
+        return joined(
+            say("Estimates are judged by {loss}, which is not money.", loss=name),
+            exposure
+            and say("Each is a rate for one unit of {exposure}, and is weighted by it.", exposure=say.quote(exposure)),
+        )
     if say.kind.classifies:
         return say("No costs were given: every error counts as 1.")
     return say("No costs were given: every error counts by its size.")
@@ -113,6 +131,11 @@ def reservations(study: Study, say: Voice, *, about: Collection[str | None]) -> 
         if name in about and (option.source == "file" or (option.source == "column" and name in study.models)):
             told = later("{model} was trained elsewhere. We assume that it never saw the {units} tested.")
             sentences.append(say(told, model=say.name(name)))
+        if name in about and (
+            traits := [column for column in option.reads if sensitive(column) or column in study.method.protected]
+        ):
+            told = later("{model} decides by {columns}, which may be unlawful or unfair.")
+            sentences.append(say(told, model=say.name(name), columns=say.some(map(say.quote, traits))))
         if name in about and option.saved_under:
             told = later("{model} was saved under scikit-learn {version}, and may predict otherwise under this one.")
             sentences.append(say(told, model=say.name(name), version=option.saved_under))

@@ -1,10 +1,12 @@
 """What would change the advice: a finding about it, a scenario, an open rival, or a guess that is far enough off."""
 
 from collections.abc import Iterator
+from datetime import date
 
 import numpy as np
 
 from report.checks.base import checks_of
+from report.checks.drift import Drift
 from report.render.wording.assumptions import COST_NAMES, finding_text, noted
 from report.render.wording.verdict import roughly
 from report.render.wording.waiting import how_long
@@ -159,3 +161,33 @@ def capacity(study: Study, say: Voice) -> str | None:
     if key == "flagged":
         return say("Twice the capacity to flag would save about {amount} more, before what it costs.", amount=amount)
     return say("Twice the capacity to review would save about {amount} more, before what it costs.", amount=amount)
+
+
+def breakage(study: Study, say: Voice) -> str | None:
+    """A break in the newest rows. The outcomes cannot show it yet, so it comes before the advice."""
+    finding = study.findings.get(Drift.code)
+    if not finding or finding.status != "warning" or not finding.measured.get("broken"):
+        return None
+    found = Drift.model_validate(finding.measured)
+    flagged = next((own for own in found.columns if own.role == "flagged"), None)
+    moved = sorted((own for own in found.columns if own is not flagged), key=lambda own: own.role != "feature")
+    names = [
+        study.options[own.name].definition
+        if own.role == "score" and study.options[own.name].source == "column"
+        else own.name
+        for own in moved
+    ]
+    columns = say.some([say.quote(name or "") for name in dict.fromkeys(names)], most=2) or say("the share flagged")
+    since = found.since and say.day(date.fromisoformat(found.since))
+    return joined(
+        say("Check the data first: a sharp change in {columns} since {date}.", columns=columns, date=since)
+        if since
+        else say("Check the data first: a sharp change in {columns} in the newest {units}.", columns=columns),
+        say(
+            "The share flagged went from {before} to {after}.",
+            before=say.share(flagged.before or 0),
+            after=say.share(flagged.after or 0),
+        )
+        if flagged
+        else None,
+    )

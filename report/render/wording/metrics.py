@@ -42,6 +42,11 @@ METRICS = {
     "wape": Metric(later("WAPE"), "share", later("How large are all the errors, as a share of the true total?")),
     "mape": Metric(later("MAPE"), "share", later("How large is each error as a share of its true value, on average?")),
     "mase": Metric(later("MASE"), "ratio", later("How large is the error beside the usual change in a season?")),
+    "actual_to_expected": Metric(
+        later("Actual ÷ expected"), "ratio", later("Is the total right? Above 1, too little is expected.")
+    ),
+    "mean_loss": Metric(later("Mean loss"), "number", later("How far are the estimates from the outcomes? 0 is best.")),
+    "top_tenth": Metric(later("In the top tenth"), "share", later("How much of the total lies where it expects most?")),
     "cost": Metric(later("Cost"), "cost"),
     "cost_per_row": Metric(later("Cost per {unit}"), "price"),
     "saving": Metric(later("Saving"), "cost"),
@@ -60,6 +65,7 @@ METRICS = {
     "reviewed_positive": Metric(later("Positives reviewed"), "count"),
 }
 
+_OF_A_LOSS = {"cost": later("Loss"), "cost_per_row": later("Loss per {unit}"), "saving": later("Loss avoided")}
 _UNDEFINED: dict[Undefined, str] = {
     "nothing_flagged": later("Undefined: nothing is flagged."),
     "no_positives": later("Undefined: the class never occurs."),
@@ -71,6 +77,7 @@ _UNDEFINED: dict[Undefined, str] = {
     "zero_in_target": later("Undefined: it would divide by a true value of zero."),
     "flat_history": later("Undefined: the history is flat, or no longer than a season."),
     "summed": later("Undefined for sums."),
+    "nothing_expected": later("Undefined: nothing is expected."),
     "arm_missing": later("Undefined: the experiment never tried this on some {units}."),
     "finding_failed": later("Not to be trusted"),
     "no_rows": later("Undefined: there are no {units}."),
@@ -78,6 +85,8 @@ _UNDEFINED: dict[Undefined, str] = {
 
 
 def metric_name(key: str, say: Voice) -> str:
+    if key in _OF_A_LOSS and say.study and say.study.assumptions.loss:
+        return say(_OF_A_LOSS[key])
     return say(METRICS[key].name) if key in METRICS else key
 
 

@@ -6,9 +6,10 @@ from datetime import date
 from report.render.telling import Gauge
 from report.render.wording.verdict import headline, rejects, roughly
 from report.results import Figure, Study
-from report.words import Voice, joined, later
+from report.words import Voice, joined, later, rounded
+from report.words.formats import places, supported_places
 
-_TITLES = {
+_TITLES: dict[tuple[object, bool, bool], str] = {
     # By whether it is money, is proven, and is a gain.
     (True, True, True): later("Saves"),
     (True, True, False): later("Loses"),
@@ -18,6 +19,10 @@ _TITLES = {
     (False, True, False): later("Adds"),
     (False, False, True): later("May avoid"),
     (False, False, False): later("May add"),
+    ("loss", True, True): later("Cuts the error by"),
+    ("loss", True, False): later("Raises the error by"),
+    ("loss", False, True): later("May cut the error by"),
+    ("loss", False, False): later("May raise the error by"),
 }
 
 
@@ -46,8 +51,9 @@ def worth(study: Study, say: Voice) -> Worth | None:
         return None
     figure = advice.saving.reversed() if turned else advice.saving
     proven = advice.action != "wait" and (figure.refuted or figure.proven)
-    amount, low, high = roughly(figure, say)
-    volume, cases = study.assumptions.volume, say.cases(study.rows.tested)
+    loss, cases = study.assumptions.loss, say.cases(study.rows.tested)
+    amount, low, high = in_percent(figure, say) if loss else roughly(figure, say)
+    volume = None if loss else study.assumptions.volume
     scale = say("for every {cases}", cases=cases) if advice.since else say("on the {cases} tested", cases=cases)
     other = say.name((advice.option if turned else advice.against) or "")
     if advice.since:
@@ -56,16 +62,26 @@ def worth(study: Study, say: Voice) -> Worth | None:
         against = say("against {option}, after running costs", option=other)
     else:
         against = say("against {option}", option=other)
-    title = say(_TITLES[say.priced, proven, figure.number > 0 or not (figure.number or turned)])
+    title = say(_TITLES["loss" if loss else say.priced, proven, figure.number > 0 or not (figure.number or turned)])
     return Worth(
         title=say("The model {does}", does=title.lower()) if turned else title,
         amount=say.rate(amount, volume.per) if volume else amount,
-        scale="" if volume else scale,
+        scale="" if volume or loss else scale,
         against=against,
         range=_range(figure, low, high, say),
         proven=proven,
         gauge=Gauge.of(figure),
     )
+
+
+def in_percent(figure: Figure, say: Voice) -> tuple[str, str, str]:
+    """As `roughly`, of a share."""
+    short, digits = rounded(figure.times(100)), max(supported_places(figure.times(100)), 0)
+    value, low, high = (
+        "" if end is None else say.share(abs(end) / 100, max(digits, places(end, 1)))
+        for end in (short.value, short.low, short.high)
+    )
+    return value, low, high
 
 
 def _range(figure: Figure, low: str, high: str, say: Voice) -> str:

@@ -72,7 +72,7 @@ def machines(rng, count=60, days=400, skills=(("p", 2.0), ("rival", 0.5)), memor
 
 
 def replayed(table, alarms):
-    """The cost for each row. An alarm within 7 days of a visit costs nothing, and any in its last week saves a machine."""
+    """For each row. An alarm within 7 days of a visit costs nothing, and any in its last week saves a machine."""
     count = table["machine"].nunique()
     y, alarms = table["y"].to_numpy().reshape(count, -1) == 1, np.asarray(alarms).reshape(count, -1)
     last, caught, cost = np.full(count, -7), np.zeros(count, dtype=bool), 0.0

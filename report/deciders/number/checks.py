@@ -1,0 +1,79 @@
+"""Does the option that would be advised get the total right?"""
+
+import numpy as np
+
+from report.checks.base import NOT_APPLICABLE, Check, Checks, Criterion, Evidence, FindingText
+from report.judge.advice import advised
+from report.judge.trial import Trial
+from report.measure.arrays import weighed
+from report.measure.evidence import LEVEL
+from report.measure.intervals import jackknife, levelled
+from report.results import Finding, Study
+from report.words import Voice, joined, later
+
+_FEWEST_CLUSTERS = 4
+
+
+class TotalOff(Check):
+    code = "total_off"
+    title = later("The total")
+    limit = Criterion(later("Off the true total: {off:%}"), off=0.2)
+    style = "share"
+
+    option: str
+    off: float
+    """What it predicts in all, over what happened, less 1."""
+    other: str | None = None
+    """The option that comes nearest."""
+
+    @classmethod
+    def run(cls, evidence: Evidence) -> Finding:
+        trial, rows, terms = evidence.trial, evidence.trial.test, evidence.trial.terms
+        name = advised(evidence.study, randomised=False).advice.option
+        lopsided = terms.formula or terms.costs["over"].amount != terms.costs["under"].amount
+        if name is None or lopsided or rows.truth.min() < 0 or not rows.truth.any():
+            return NOT_APPLICABLE
+        offs = {own: rows.mean(trial.ledger(own).errors) / rows.mean(rows.truth) for own in trial.policies}
+        other, off = min(offs, key=lambda own: abs(offs[own])), abs(offs[name])
+        # Where the level has moved, all are off, and one may be just under the limit by luck.
+        if off >= cls.limit["off"] > abs(offs[other]) and abs(offs[other]) <= off / 2 and _beyond_chance(trial, name):
+            return cls(option=name, off=offs[name], other=other).fails([name])
+        return cls(option=name, off=offs[name]).warns_if(False)
+
+    def tell(self, study: Study, say: Voice) -> FindingText:
+        values = {
+            "model": say.name(self.option),
+            "share": say.share(abs(self.off), 0),
+            "other": say.name(self.other or ""),
+        }
+        if study.assumptions.loss:
+            remedy = say("Rescale it to the total.")
+        elif study.forecast:
+            remedy = say(
+                'Judge the sums that you order by, as in totals = {{ periods = 3 }}, or write loss = "poisson".'
+            )
+        else:
+            remedy = say('Judge the mean, with loss = "squared" or, for claims, loss = {{ tweedie = 1.5 }}.')
+        return FindingText(
+            measured=say("{model} falls {share} short of the total, and {other} does not.", **values)
+            if self.off < 0
+            else say("{model} is {share} over the total, and {other} is not.", **values),
+            consequence=say("An option can be near on most rows and still far off in the sum, which is what is paid."),
+            remedy=joined(remedy, say("If the total does not matter, say so in accept.total_off.")),
+            caveat=say("{model} is {share} off the total.", **values),
+        )
+
+    @property
+    def shown(self) -> float | None:
+        return abs(self.off)
+
+
+def _beyond_chance(trial: Trial, name: str) -> bool:
+    weights, clusters = trial.test.weight, trial.chance.clusters
+    if clusters is not None and np.count_nonzero(np.bincount(clusters)) < _FEWEST_CLUSTERS:
+        clusters = trial.chance.cells
+    bounds = jackknife(levelled(weighed(trial.ledger(name).errors, weights), weights), clusters, 1 - LEVEL)
+    return bounds is not None and not bounds[0] <= 0 <= bounds[1]
+
+
+CHECKS = Checks((TotalOff,))

@@ -1,0 +1,101 @@
+"""The rows whose outcome is not known yet, with their scores, and their contrast with the rows that have it."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from report.cases import periods
+from report.cases.profile import Contrast, sampled
+from report.cases.targets import Applying
+from report.core import Rows, Terms
+from report.core.combining import CASE, combined
+from report.core.terms import Output
+from report.data import Table, parse
+from report.data.expression import with_dates, with_formulas
+from report.designs.rows.joining import case_codes
+from report.designs.rows.keys import RowsKeys
+from report.errors import InputError
+from report.measure.arrays import Array, Floats
+
+PENDING = "pending"
+"""The column that says which are the newest rows, and not older ones whose outcome was lost."""
+# With fewer, the newest period is examined together with the one before it.
+_FEWEST_NEWEST = 200
+
+
+@dataclass(frozen=True)
+class Waiting:
+    table: Table
+    pending: Array
+    weights: Floats | None
+    time: str | None
+
+
+def scored(waiting: Waiting, study: RowsKeys, like: Rows, terms: Terms, model: Callable[[str], Any]) -> Rows:
+    """With the columns of `like`. What cannot be read or scored is a gap: a broken feed must not stop the build."""
+    table, count = with_dates(waiting.table, filter(None, [waiting.time])), len(waiting.table)
+    outputs = {
+        name: np.full((count, *own.shape[1:]), np.nan if own.dtype.kind == "f" else -1, own.dtype)
+        for name, own in like.outputs.items()
+    }
+    costs, given = {text: np.full(count, np.nan) for text in like.costs}, terms.kind.merged(Applying).given
+    for name, keys in study.options.items():
+        with suppress(InputError):
+            if keys.column or keys.rule:
+                sort: Output = "label" if terms.entries[name].output == "label" else "score"
+                output = terms.sign(name) * given(with_formulas(table, keys.columns), keys, sort, terms.classes)
+            else:
+                output = (whole := model(name)).output(whole.handed(table))
+            outputs[name] = output.astype(outputs[name].dtype)
+    for text in terms.expressions:
+        with suppress(InputError):
+            costs[text] = parse(text).numbers(table)
+    rows = Rows(
+        np.zeros(count, like.truth.dtype), outputs, costs, weight=waiting.weights, own={PENDING: waiting.pending}
+    )
+    with suppress(InputError):
+        if waiting.time and (study.period or table.kind(waiting.time) == "date"):
+            every = study.period.every if study.period else "month"
+            rows = replace(rows, period=periods.first_days(table.dates(waiting.time), every))
+    with suppress(InputError):
+        rows = replace(rows, batch=periods.batch_codes(table, study.batch)) if study.batch else rows
+    with suppress(InputError):
+        if (cases := case_codes(table, study, rows.truth)) is not None:
+            rows = rows.with_columns(**{CASE: cases})
+    return rows
+
+
+def for_outlook(rows: Rows, terms: Terms) -> Rows:
+    return combined(rows if rows.period is None else rows.take(~np.isnat(rows.period)), terms)
+
+
+def contrasts(
+    waiting: Waiting, rows: Rows, known: Rows, table: Table, columns: list[str], others: list[str], seed: int
+) -> dict[str, Contrast]:
+    """All pending rows, and the newest of them, against the `known` rows of `table`. `others` may explain a change."""
+    sides = {"pending": np.flatnonzero(waiting.pending)}
+    if not len(sides["pending"]):
+        return {}
+    if rows.period is not None:
+        starts = np.sort(rows.period[waiting.pending & ~np.isnat(rows.period)])
+        if len(starts) and (since := starts[-_FEWEST_NEWEST:][0]) > starts[0]:
+            sides["newest"] = np.flatnonzero(waiting.pending & (rows.period >= since))
+    frames: list[dict[str, pd.Series]] = [{}, {}]
+    # Read together, so that a category has one code on both sides.
+    both = table.whole().take(np.concatenate([table.sources(), waiting.table.sources()]))
+    for name in (*columns, *others):
+        with suppress(InputError):
+            values = both.feature(name)
+            frames[0][name], frames[1][name] = (
+                values.iloc[: len(table)],
+                values.iloc[len(table) :].reset_index(drop=True),
+            )
+    before, after = (
+        pd.DataFrame(own, pd.RangeIndex(len(side)), copy=False) for own, side in zip(frames, (known, rows), strict=True)
+    )
+    earlier = sampled(known, before, seed)
+    return {key: Contrast(earlier, sampled(rows, after, seed, side), frozenset(others)) for key, side in sides.items()}
