@@ -9,6 +9,7 @@ import numpy as np
 
 from report.cases.profile import Contrast, Profile, contents
 from report.checks.base import MOST_NAMED, NOT_APPLICABLE, Check, Criterion, Evidence, FindingText, Measured
+from report.checks.pending import is_usual, onset
 from report.judge.trial import Trial
 from report.measure.arrays import lacking
 from report.measure.evidence import LEVEL, shift
@@ -67,30 +68,24 @@ class Drift(Check):
             measured[key] += _flagged(contrasts[key], evidence.trial)
         level, raised = _level(contrasts), []
         for between in sorted(measured, key=_ORDER.index):
-            moved = [found for found, chance in measured[between] if chance < level and _matters(found)]
-            if any(found.role != "feature" or found.name not in contrasts[between].aside for found in moved):
-                scores_moved, starts = (
-                    any(own.role in ("score", "flagged") for own in moved),
-                    contrasts[between].after.rows.period,
-                )
-                moved = [own for own in moved if scores_moved or own.name not in contrasts[between].aside]
-                moved.sort(key=lambda found: (found.role != "target", found.role == "flagged", -found.psi))
-                waits = between in _WAITING
-                since = str(np.fmin.reduce(starts)) if waits and starts is not None else None
-                broken = waits and any(map(_is_a_break, moved))
-                raised.append(
-                    cls(between=between, since=since, broken=broken, count=len(moved), columns=moved[:_MOST_NAMED])
-                )
+            real = [found for found, chance in measured[between] if chance < level]
+            if moved := _moved(contrasts[between], real, waits=between in _WAITING):
+                own = cls(between=between, count=len(moved), columns=moved[:_MOST_NAMED])
+                raised.append(own._dated(contrasts["pending"], real) if between in _WAITING else own)
         if raised:
-            # All pending rows are named where they have moved nearly as far as the newest.
-            return max(
-                raised, key=lambda own: (own.broken, own.broken and (own.shown or 0) * (1 + (own.between == "pending")))
-            ).warns_if(True)
+            return max(raised, key=lambda own: own.broken).warns_if(True)
         between = min(measured, key=lambda key: (key in _WAITING, _ORDER.index(key)))
         psi = max(
             (found.psi for found, _ in measured[between] if found.name not in contrasts[between].aside), default=0
         )
         return cls(between=between, psi=psi).warns_if(False)
+
+    def _dated(self, pending: Contrast, real: list[ShiftedColumn]) -> "Drift":
+        """A change that leaves every score as it was is no break."""
+        first = self.columns[0]
+        since = onset(pending, first.name, score=first.role != "feature") if first.role != "flagged" else None
+        broken = any(map(_is_a_break, self.columns)) and any(own.role != "feature" for own in real)
+        return self.model_copy(update={"since": since, "broken": broken})
 
     def tell(self, study: Study, say: Voice) -> FindingText:
         def named(item: ShiftedColumn) -> str:
@@ -151,6 +146,22 @@ class Drift(Check):
         return max((own.psi for own in self.columns), default=self.psi)
 
 
+def _moved(contrast: Contrast, real: list[ShiftedColumn], *, waits: bool) -> list[ShiftedColumn]:
+    """Of the changes that are beyond chance, those to name."""
+    moved = [own for own in real if _matters(own)]
+    if waits:
+        usual = [
+            own
+            for own in real
+            if own.role != "flagged" and is_usual(contrast, own.name, own.psi, score=own.role == "score")
+        ]
+        seasonal = {own.name for own in usual if own.role == "score" and _matters(own)}
+        moved = [own for own in moved if own not in usual and not (own.role == "flagged" and own.name in seasonal)]
+    if not any(own.role in ("score", "flagged") for own in moved):
+        moved = [own for own in moved if own.name not in contrast.aside]
+    return sorted(moved, key=lambda own: (own.role != "target", own.role == "flagged", -own.psi))
+
+
 def _matters(found: ShiftedColumn) -> bool:
     before, after = found.before, found.after
     if before is None or after is None:
@@ -205,7 +216,7 @@ def _level(contrasts: dict[str, Contrast]) -> float:
 
 
 def between_of(profile: Profile) -> Literal["period", "test"] | None:
-    return "period" if "period" in profile.contrasts else "test" if profile.contrasts else None
+    return "period" if "period" in profile.contrasts else "test" if "test" in profile.contrasts else None
 
 
 def with_shifts(profile: Profile) -> dict[str, ColumnProfile]:

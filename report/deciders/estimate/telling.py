@@ -60,7 +60,7 @@ def _lorenz(study: Study, say: Voice) -> Chart | None:
             share=say.share(top, 0),
         ),
         Plot(x, y, [*series, Series([0, 1], [0, 1], REFERENCE, say("Chance"))]),
-        say("Ordered Lorenz curves: lower is better. The Gini is twice the area under the diagonal."),
+        say("Ordered Lorenz curves: lower is better. The Gini is twice the area up to the diagonal."),
     )
 
 

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from report.cases import periods
+from report.cases.columns import is_identifier
 from report.cases.profile import Contrast, sampled
 from report.cases.targets import Applying
 from report.core import Rows, Terms
@@ -90,6 +91,8 @@ def contrasts(
     for name in (*columns, *others):
         with suppress(InputError):
             values = both.feature(name)
+            if name in others and is_identifier(name, values):
+                continue
             frames[0][name], frames[1][name] = (
                 values.iloc[: len(table)],
                 values.iloc[len(table) :].reset_index(drop=True),

@@ -170,12 +170,9 @@ def breakage(study: Study, say: Voice) -> str | None:
         return None
     found = Drift.model_validate(finding.measured)
     flagged = next((own for own in found.columns if own.role == "flagged"), None)
-    moved = sorted((own for own in found.columns if own is not flagged), key=lambda own: own.role != "feature")
-    names = [
-        study.options[own.name].definition
-        if own.role == "score" and study.options[own.name].source == "column"
-        else own.name
-        for own in moved
+    moved = [own for own in found.columns if own is not flagged]
+    names = [own.name for own in moved if own.role == "feature"] or [
+        option.definition if (option := study.options[own.name]).source == "column" else own.name for own in moved
     ]
     columns = say.some([say.quote(name or "") for name in dict.fromkeys(names)], most=2) or say("the share flagged")
     since = found.since and say.day(date.fromisoformat(found.since))
