@@ -38,6 +38,9 @@ def table(rng, rows=640):
         order=np.arange(rows) * 2 // 3,
         week=np.datetime64("2024-01-01") + 7 * (np.arange(rows) // 8),
         store=np.arange(rows) % 8,
+        sex=rng.choice(["F", "M"], rows),
+        claims=rng.poisson(p),
+        years=rng.uniform(0.5, 1, rows),
     )
     return frame.assign(**{f"gappy_{name}": frame[name].mask(gaps) for name in ("p", "routed", "guess")})
 
@@ -55,7 +58,13 @@ class Draw:
     def study(self):
         data = table(self.rng)
         keys = self.one(
-            self.two_classes, self.two_classes, self.several, self.regression, self.experiment, self.forecast
+            self.two_classes,
+            self.two_classes,
+            self.several,
+            self.regression,
+            self.experiment,
+            self.forecast,
+            self.estimate,
         )()
         keys = {
             "data": data,
@@ -66,6 +75,10 @@ class Draw:
         if keys["kind"] != "forecast":
             keys |= {"keep_model": True, "validation": self.validation(), **self.some(period={"column": "day"})}
         keys |= self.some(**self.what_a_row_is(keys))
+        if keys["kind"] != "forecast":
+            keys |= self.some(protected=["sex"])
+            if "period" in keys and self.one(True, False):
+                keys["period"] |= {"label_delay": "20d"}
         counted = any(isinstance(limit, dict) and "count" in limit for limit in keys.get("limits", {}).values())
         if "costs" in keys and (counted or self.one(True, False)):
             keys["volume"] = {"count": 200, "per": "week"}
@@ -87,7 +100,7 @@ class Draw:
         if "prevalence" not in keys:
             choices += [{"weight": "w"}] * ("batch" not in keys.get("limits", {}))
             choices += [{"events": {"by": "store", "time": "day", "every": "4d"}}] * (
-                keys["target"] in ("y", "lost") and keys["kind"] != "experiment"
+                keys["target"] in ("y", "lost") and keys["kind"] != "experiment" and "loss" not in keys
             )
         if keys["target"] in ("y", "minutes") and not quantiles:
             choices.append({"case": ["order"]})
@@ -195,6 +208,16 @@ class Draw:
 
     def regression(self):
         return {"kind": "regression", **self.numbers("median")}
+
+    def estimate(self):
+        columns = [{"column": "0.9 * p + 0.01"}, {"column": "0.01 + 0.9 * gappy_p"}]
+        if self.one(True, False):
+            keys = {"kind": "classification", "target": "y", "loss": self.one("log", "brier")}
+            fitted = "sklearn.linear_model.LogisticRegression"
+        else:
+            keys = {"kind": "regression", "target": "claims", "loss": self.one("squared", "poisson", {"tweedie": 1.5})}
+            keys, fitted = keys | self.some(0.7, exposure="years"), "sklearn.linear_model.PoissonRegressor"
+        return keys | self.options([*columns, {"estimator": fitted}], columns, ["mean"])
 
     def forecast(self):
         keys = {"kind": "forecast", "time": "week", "series": ["store"], "season": 4, "horizon": self.one(1, 4)}

@@ -4,6 +4,7 @@ import hashlib
 import inspect
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from report.cases.headers import sensitive
@@ -14,6 +15,7 @@ from report.config.study import StudyKeys
 from report.core import RETUNED
 from report.data.expression import parse
 from report.data.spelling import header_key
+from report.errors import InputError
 from report.fit.dependencies import local_digests
 from report.fit.plan import Evaluation
 from report.judge.trial import Setting
@@ -56,7 +58,9 @@ def _about(asked: StudyKeys, evaluation: Evaluation) -> dict[str, About]:
 
 
 def _described(name: str, model: Model, evaluation: Evaluation, segments: set[str]) -> About:
-    read = parse(model.rule).columns if model.rule else evaluation.features.get(name, ())
+    read = evaluation.features.get(name, ())
+    with suppress(InputError):  # A rule whose names are masked cannot be read.
+        read = parse(model.rule).columns if model.rule else read
     source: Any = next(key for key in ("estimator", "column", "file", "rule") if getattr(model, key) is not None)
     return About(
         label=model.label,

@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from tests.benchmarks.simulations.estimates import Motor
 from tests.project import read, run
 from tests.support import scored
 
@@ -99,3 +100,13 @@ def test_parts_are_all_read():
 def test_a_column_of_the_targets_own_labels_is_pointed_out():
     table = scored(300)[["region", "x"]].assign(sent_to=scored(300, 1)["region"])
     assert '# "sent_to",  # may be a model\'s output' in drafted(table, "region")[1]
+
+
+@pytest.mark.parametrize(("target", "loss"), [("claims", "poisson"), ("y", {"tweedie": 1.5})])
+def test_a_motor_table_gets_its_loss_and_exposure_and_protects_sex(target, loss):
+    table = Motor().draw(np.random.default_rng(0), 1500).rename(columns={"years": "Exposure"})
+    study, _ = drafted(table.assign(Gender=["F", "M"] * 750), target)
+    assert (study["kind"], study["loss"], study["exposure"]) == ("regression", loss, "Exposure")
+    assert study["protected"] == ["Gender"]
+    assert {"claims", "y"} - {target} <= set(study["exclude"])
+    assert built()["kind"] == "estimate"

@@ -86,9 +86,8 @@ class UnequalTreatment(Check):
     def run(cls, evidence: Evidence) -> Finding:
         study = evidence.study
         name = advised(study, randomised=not evidence.kind.outcomes.observed).advice.option
-        name = (
-            name if name and (name in evidence.trial.terms.entries or name == evidence.trial.retuned) else study.subject
-        )
+        if name not in study.options or not (name in evidence.trial.terms.entries or name == evidence.trial.retuned):
+            name = study.subject
         treatment = study.options[name].treatment
         groups = [(own.ratio.number, column, own) for column in treatment for own in treatment[column] if own.ratio]
         if len(groups) < 2:

@@ -91,7 +91,7 @@ def contrasts(
     for name in (*columns, *others):
         with suppress(InputError):
             values = both.feature(name)
-            if name in others and is_identifier(name, values):
+            if name in others and (is_identifier(name, values) or _counts_up(values)):
                 continue
             frames[0][name], frames[1][name] = (
                 values.iloc[: len(table)],
@@ -101,4 +101,11 @@ def contrasts(
         pd.DataFrame(own, pd.RangeIndex(len(side)), copy=False) for own, side in zip(frames, (known, rows), strict=True)
     )
     earlier = sampled(known, before, seed)
+    if known.period is None and (time := earlier.rows.time) is not None and time.dtype.kind == "M":
+        earlier = replace(earlier, rows=replace(earlier.rows, period=periods.first_days(time, "month")))
     return {key: Contrast(earlier, sampled(rows, after, seed, side), frozenset(others)) for key, side in sides.items()}
+
+
+def _counts_up(values: pd.Series) -> bool:
+    """A serial number, under any header."""
+    return values.dtype.kind == "f" and bool((values % 1 == 0).all()) and values.is_unique

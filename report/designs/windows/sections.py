@@ -230,7 +230,7 @@ def _levels(details: ForecastDetails, study: Study, say: Voice) -> ReportTable |
         for own in details.levels
     ]
     note = say("Each error is a share of the true total. A negative bias is a forecast that runs low.")
-    if details.series == 1:  # Too few for a table.
+    if details.series < 2:  # Too few for a table.
         told = [f"{row.values[0]}: {whole_share(number_of(row.values[1]), say)}." for row in rows[1:]]
         return paragraph(*told, note, lead=say("The error on totals") + ".") if told else None
     columns = [Column(say("Summed over")), *(Column(say.label(name), "share") for name in rivals(study))]

@@ -1,0 +1,124 @@
+"""Claims judged by a loss, and loans whose newest months have no outcome yet."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+from sklearn.metrics import mean_tweedie_deviance
+
+from tests.benchmarks.simulations.lines import Line
+from tests.support import COSTS, LOGISTIC, study_of
+
+
+@dataclass(frozen=True)
+class Motor:
+    """93 policies in 100 have no claim. The tariff knows one of two risks, and `new` both or else the other."""
+
+    rows: int = 20_000
+    spread: float = 0.7
+    """Of the logarithm of a claim's size."""
+    lead: bool = True
+
+    def draw(self, rng, rows):
+        risks, years = np.exp(0.5 * rng.normal(size=(2, rows)) - 0.125), rng.uniform(0.1, 1, rows)
+        claims = rng.poisson(0.14 * risks.prod(axis=0) * years)
+        size = 1200 * rng.lognormal(-(self.spread**2) / 2, self.spread, rows)
+        new = 168 * (risks.prod(axis=0) if self.lead else risks[1])
+        return pd.DataFrame(
+            {"y": claims * size, "claims": claims, "years": years, "tariff": 168 * risks[0], "new": new}
+        )
+
+    def study(self, seed):
+        return study_of(
+            self.draw(np.random.default_rng(seed), self.rows),
+            kind="regression",
+            seed=seed,
+            loss={"tweedie": 1.5},
+            exposure="years",
+            models={"new": {"column": "new"}},
+            baselines={"tariff": {"column": "tariff"}},
+        )
+
+    @cached_property
+    def true_losses(self):
+        """For a row."""
+        table = self.draw(np.random.default_rng(2**32), 6_000_000).assign(mean=168.0)
+        rates, years = table["y"] / table["years"], table["years"]
+        return {
+            name: mean_tweedie_deviance(rates, table[name], power=1.5, sample_weight=years) * years.mean()
+            for name in ("new", "tariff", "mean")
+        }
+
+
+CLAIMS = {"20,000 policies": {}, "5,000 policies": {"rows": 5000}, "20,000, some claims huge": {"spread": 1.5}}
+
+
+def covered(setting, studies):
+    world, hits, adopted = Motor(**CLAIMS[setting]), 0, 0
+    for study in map(world.study, range(studies)):
+        saving, losses = study.models["new"].savings["tariff"], world.true_losses
+        hits += saving.low <= study.rows.test * (losses["tariff"] - losses["new"]) <= saving.high
+        adopted += study.advice.action == "adopt"
+    return Line("claims: coverage", setting, hits / studies, least=0.9, remark=f"adopted in {adopted / studies:.0%}")
+
+
+def wrongly_adopted(setting, studies):
+    world = Motor(**CLAIMS[setting], lead=False)
+    adopted = [world.study(seed).advice.action == "adopt" for seed in range(studies)]
+    return Line("claims: wrong adopt", setting, np.mean(adopted), most=0.05)
+
+
+def loans(rng, rows=24_000, *, shift=0.0, season=0.0, feed=None):
+    """Two years, and no outcome in the last six months. `feed` spoils `debt` in the last two."""
+    day = np.sort(rng.integers(730, size=rows))
+    pending, dates = day >= 547, pd.Timestamp("2024-01-01") + pd.to_timedelta(day, "D")
+    debt, age = rng.normal(size=(2, rows))
+    debt += shift * pending + season * np.sin(2 * np.pi * day / 365)
+    risk = expit(-2.3 + 1.1 * debt - 0.6 * age)
+    debt = np.where(day >= 670, feed(debt), debt) if feed else debt
+    score = expit(1.3 * (-2.3 + 1.1 * np.nan_to_num(debt) - 0.6 * age) + 0.5)  # Too sure of itself.
+    y = np.where(pending, np.nan, rng.random(rows) < risk)
+    table = {"loan_no": np.arange(rows) * 3, "day": dates, "month": dates.month, "debt": debt, "age": age}
+    return pd.DataFrame(table | {"p": score, "y": y}), risk
+
+
+LIVE = {"costs": COSTS, "incumbent": "live", "baselines": {"live": {"column": "p", "threshold": 0.143}}}
+FITTED = {"costs": COSTS, "features": ["debt", "age", "month"], "models": {"m": LOGISTIC}}
+MIXES = {"nothing moves": 0.0, "riskier applicants": 0.4, "safer applicants": -0.3}
+
+
+def outlook(setting, studies):
+    errors = []
+    for seed in range(studies):
+        table, risk = loans(np.random.default_rng(seed), 60_000, shift=MIXES[setting])
+        study, flagged = study_of(table, **LIVE), (table["y"].isna() & (table["p"] >= 0.143)).to_numpy()
+        truth = np.sum(30 * risk[flagged] - 5 * (1 - risk[flagged]))
+        errors.append(sum(own.saving or 0 for own in study.outlook) / truth - 1)
+    remark = f"off by {np.mean(errors):+.1%} on average, and by {np.abs(errors).max():.1%} at most"
+    return Line("outlook within 8%", setting, np.mean(np.abs(errors) <= 0.08), least=0.95, remark=remark)
+
+
+BROKEN = {
+    "a feed of zeros": (LIVE, {"feed": lambda own: 0 * own}),
+    "an empty feed, in a seasonal book": (LIVE, {"feed": lambda own: np.nan * own, "season": 0.3}),
+    "a feed in other units, fitted": (FITTED, {"feed": lambda own: 100 * own}),
+}
+HEALTHY = {"steady": (LIVE, {}), "steady, fitted": (FITTED, {}), "seasonal": (LIVE, {"season": 0.3})}
+
+
+def _drifts(keys, world, studies):
+    return [study_of(loans(np.random.default_rng(k), **world)[0], **keys).findings["drift"] for k in range(studies)]
+
+
+def broken_feed(setting, studies):
+    found = [own.measured for own in _drifts(*BROKEN[setting], studies)]
+    named = [own["broken"] and own["columns"][0]["name"] == "debt" and own["since"] == "2025-11-01" for own in found]
+    return Line("broken feed, named and dated", setting, np.mean(named), least=0.95)
+
+
+def healthy_rows(setting, studies):
+    found = _drifts(*HEALTHY[setting], studies)
+    raised = [own.status == "warning" and own.measured["between"] in ("newest", "pending") for own in found]
+    return Line("pending rows, wrongly", setting, np.mean(raised), most=0.05)
