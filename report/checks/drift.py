@@ -155,8 +155,9 @@ def _moved(contrast: Contrast, real: list[ShiftedColumn], *, waits: bool) -> lis
             for own in real
             if own.role != "flagged" and is_usual(contrast, own.name, own.psi, score=own.role == "score")
         ]
-        seasonal = {own.name for own in usual if own.role == "score" and _matters(own)}
-        moved = [own for own in moved if own not in usual and not (own.role == "flagged" and own.name in seasonal)]
+        seasonal = {own.name for own in usual if own.role == "score"}
+        usual += [own for own in moved if own.role == "flagged" and own.name in seasonal and not _is_a_break(own)]
+        moved = [own for own in moved if own not in usual]
     if not any(own.role in ("score", "flagged") for own in moved):
         moved = [own for own in moved if own.name not in contrast.aside]
     return sorted(moved, key=lambda own: (own.role != "target", own.role == "flagged", -own.psi))

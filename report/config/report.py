@@ -16,20 +16,8 @@ from report.results import Language
 
 # Of a chapter, in their usual order. A kind has those that it or the shared outline can build.
 SECTIONS = (
-    *(
-        "options",
-        "history",
-        "outlook",
-        "periods",
-        "change",
-        "forecast",
-        "effect",
-        "policy",
-        "errors",
-        "scores",
-        "margin",
-    ),
-    *("importance", "what_if", "protected", "segments", "profile", "checks", "method"),
+    *("options", "history", "outlook", "periods", "change", "forecast", "effect", "policy", "errors", "scores"),
+    *("margin", "importance", "what_if", "protected", "segments", "profile", "checks", "method"),
 )
 
 

@@ -36,7 +36,8 @@ class TotalOff(Check):
         offs = {own: rows.mean(trial.ledger(own).errors) / rows.mean(rows.truth) for own in trial.policies}
         other, off = min(offs, key=lambda own: abs(offs[own])), abs(offs[name])
         # Where the level has moved, all are off, and one may be just under the limit by luck.
-        if off >= cls.limit["off"] > abs(offs[other]) and abs(offs[other]) <= off / 2 and _beyond_chance(trial, name):
+        misses = [abs(offs[own]) >= cls.limit["off"] and _beyond_chance(trial, own) for own in (name, other)]
+        if misses == [True, False] and abs(offs[other]) <= off / 2:
             return cls(option=name, off=offs[name], other=other).fails([name])
         return cls(option=name, off=offs[name]).warns_if(False)
 

@@ -172,9 +172,9 @@ def breakage(study: Study, say: Voice) -> str | None:
     flagged = next((own for own in found.columns if own.role == "flagged"), None)
     moved = [own for own in found.columns if own is not flagged]
     names = [own.name for own in moved if own.role == "feature"] or [
-        option.definition if (option := study.options[own.name]).source == "column" else own.name for own in moved
+        option.definition or "" if (option := study.options[own.name]).source == "column" else own.name for own in moved
     ]
-    columns = say.some([say.quote(name or "") for name in dict.fromkeys(names)], most=2) or say("the share flagged")
+    columns = say.some([say.quote(name) for name in dict.fromkeys(names)], most=2) or say("the share flagged")
     since = found.since and say.day(date.fromisoformat(found.since))
     return joined(
         say("Check the data first: a sharp change in {columns} since {date}.", columns=columns, date=since)

@@ -93,8 +93,9 @@ def outlook(setting, studies):
     errors = []
     for seed in range(studies):
         table, risk = loans(np.random.default_rng(seed), 60_000, shift=MIXES[setting])
-        study, flagged = study_of(table, **LIVE), (table["y"].isna() & (table["p"] >= 0.143)).to_numpy()
-        truth = np.sum(30 * risk[flagged] - 5 * (1 - risk[flagged]))
+        study = study_of(table, **LIVE)
+        more = 1.0 * (table["p"] >= 0.143) - (study.advice.against == "flag_all")
+        truth = np.sum((more * (30 * risk - 5 * (1 - risk)))[table["y"].isna()])
         errors.append(sum(own.saving or 0 for own in study.outlook) / truth - 1)
     remark = f"off by {np.mean(errors):+.1%} on average, and by {np.abs(errors).max():.1%} at most"
     return Line("outlook within 8%", setting, np.mean(np.abs(errors) <= 0.08), least=0.95, remark=remark)
@@ -112,10 +113,15 @@ def _drifts(keys, world, studies):
     return [study_of(loans(np.random.default_rng(k), **world)[0], **keys).findings["drift"] for k in range(studies)]
 
 
+def _first_two(measured):
+    """As page one names them."""
+    return [own["name"] for own in measured["columns"] if own["role"] == "feature"][:2]
+
+
 def broken_feed(setting, studies):
     found = [own.measured for own in _drifts(*BROKEN[setting], studies)]
-    named = [own["broken"] and own["columns"][0]["name"] == "debt" and own["since"] == "2025-11-01" for own in found]
-    return Line("broken feed, named and dated", setting, np.mean(named), least=0.95)
+    named = [own["broken"] and "debt" in _first_two(own) and own["since"] == "2025-11-01" for own in found]
+    return Line("broken feed found", setting, np.mean(named), least=0.95)
 
 
 def healthy_rows(setting, studies):
