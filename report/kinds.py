@@ -41,7 +41,8 @@ from report.errors import InputError, TooNew, keyed
 from report.fit.plan import Plan
 from report.outcomes.observed import OBSERVED
 from report.outcomes.prevented import PREVENTED, PreventedKeys
-from report.outcomes.randomised.part import RANDOMISED
+from report.outcomes.randomised.part import AMONG_ARMS, RANDOMISED
+from report.outcomes.randomised.several import read_several_arms
 from report.outcomes.randomised.target import RandomisedKeys, read_arms
 from report.results.study import StudyFigures
 
@@ -71,6 +72,7 @@ REGRESSION = Kind("regression", ROWS, NUMBER, OBSERVED, _SHARED)
 ESTIMATES = Kind("estimate", ROWS, ESTIMATE, OBSERVED, _SHARED)
 FORECAST = Kind("forecast", WINDOWS, NUMBER, OBSERVED, _SHARED)
 EXPERIMENT = Kind("experiment", ROWS, THRESHOLD, RANDOMISED, _SHARED)
+SEVERAL_ARMS = Kind("several_arms", ROWS, CLASSES, AMONG_ARMS, _SHARED)
 
 
 class Classification(PreventedKeys, RowsKeys):
@@ -134,6 +136,12 @@ def _measured(table: Table, study: Regression) -> tuple[Kind, Target]:
     return (ESTIMATES, read_rate(table, study)) if study.loss else (REGRESSION, read_quantity(table, study))
 
 
+def _dealt(table: Table, study: Experiment) -> tuple[Kind, Target]:
+    if study.control is None:
+        return EXPERIMENT, read_arms(table, study)
+    return SEVERAL_ARMS, read_several_arms(table, study)
+
+
 @dataclass(frozen=True)
 class Asked:
     """A value of the config's `kind`."""
@@ -151,7 +159,7 @@ ASKED = {
     ),
     "regression": Asked(Regression, partial(rows.plan, _measured), (REGRESSION, ESTIMATES)),
     "forecast": Asked(Forecast, partial(windows.plan, FORECAST), (FORECAST,)),
-    "experiment": Asked(Experiment, partial(rows.plan, lambda *of: (EXPERIMENT, read_arms(*of))), (EXPERIMENT,)),
+    "experiment": Asked(Experiment, partial(rows.plan, _dealt), (EXPERIMENT, SEVERAL_ARMS)),
 }
 
 

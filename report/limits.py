@@ -19,6 +19,7 @@ GAP = 1e18
 LEAST_PROBABILITY = 1e-6
 # A table of counts is written out to so many rows. Past that, the copies of a common row are fewer and weigh more.
 WRITTEN_OUT = 2_000_000
+ARMS = 30
 CLASSES = 100
 SERIES = 1_000_000
 FILLED_ROWS = 30_000_000

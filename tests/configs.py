@@ -38,11 +38,14 @@ def table(rng, rows=640):
         order=np.arange(rows) * 2 // 3,
         week=np.datetime64("2024-01-01") + 7 * (np.arange(rows) // 8),
         store=np.arange(rows) % 8,
+        offer=(offer := rng.choice(["none", "a", "b, c"], rows)),
+        picked=np.where(x > 0, "a", "none"),
+        spent=10 + 3 * x * (offer == "a") + 2 * (offer == "b, c") + z,
         sex=rng.choice(["F", "M"], rows),
         claims=rng.poisson(p),
         years=rng.uniform(0.5, 1, rows),
     )
-    return frame.assign(**{f"gappy_{name}": frame[name].mask(gaps) for name in ("p", "routed", "guess")})
+    return frame.assign(**{f"gappy_{name}": frame[name].mask(gaps) for name in ("p", "routed", "guess", "picked")})
 
 
 class Draw:
@@ -65,6 +68,7 @@ class Draw:
             self.experiment,
             self.forecast,
             self.estimate,
+            self.arms,
         )()
         keys = {
             "data": data,
@@ -238,3 +242,12 @@ class Draw:
             **self.some(empty=0),
         }
         return {"kind": "experiment", **arms, **options, **keys, "scenarios": self.some(dear={"action": 10})}
+
+    def arms(self):
+        columns = [{"column": {"a": "3 * x", "b, c": "2 + 0 * x"}}, {"column": "picked"}, {"column": "gappy_picked"}]
+        options = self.options([*columns, {"estimator": "sklearn.linear_model.Ridge"}], columns, ["always_a"])
+        action = self.one(0.5, {"a": 1, "b, c": "0.05 * amount"}, {"none": 0.1, "a": 9, "b, c": 9})
+        keys = {"costs": {"action": action, "outcome": -1}, "limits": self.limits("flagged")}
+        keys |= self.some(probability=self.one(0.33, {"a": 1 / 3, "b, c": "1 / 3 + 0 * x"}))
+        keys |= {"scenarios": self.some(0.5, dear={"action": self.one(3, {"a": 3})})}
+        return {"kind": "experiment", "target": "spent", "acted": "offer", "control": "none", **options, **keys}

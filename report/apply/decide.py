@@ -162,7 +162,7 @@ def _output(
 ) -> Array:
     if isinstance(scorer, Model):
         return terms.sign(name) * applying.given(
-            with_formulas(table, scorer.columns), scorer, terms.entries[name].output, terms.classes
+            with_formulas(table, scorer.columns), scorer, terms.entries[name].output, terms.arms or terms.classes
         )
     handed = scorer.handed(table)
     notes += [

@@ -12,6 +12,7 @@ from report.cases.classes import class_codes
 from report.config.costs import NO_COSTS
 from report.config.secrets import MASK
 from report.core import Terms
+from report.data.spelling import label_key
 from report.errors import InputError
 from report.results import DAYS, RATES, Assumptions, Results, Study, as_written
 
@@ -50,12 +51,12 @@ def _of_results(asked: _Keys, study: Study) -> Iterator[_Pair]:
     assumed, costs, sheet = study.assumptions, asked.get("costs"), _sheet(study.assumptions)
     yield "costs", None if costs is None else "given", "given" if assumed.priced else None
     if costs is not None and assumed.priced:
-        yield from _of_costs("costs", _stated(costs, sheet, study.classes), sheet, {})
+        yield from _of_costs("costs", _stated(costs, sheet, assumed.arms or study.classes), sheet, {})
     yield "scenarios", sorted(asked.get("scenarios") or {}), sorted(study.scenarios)
     flat = {as_written(key, study.classes): key for key in sheet}
     for name, scenario in study.scenarios.items():
         # The results list what a scenario changes, but not a cost that it takes away.
-        stated = _stated((asked.get("scenarios") or {}).get(name, {}), sheet, study.classes, costs)
+        stated = _stated((asked.get("scenarios") or {}).get(name, {}), sheet, assumed.arms or study.classes, costs)
         given = {key: value for key, value in stated.items() if value is not None}
         changed = {flat.get(key, key): price.amount for key, price in scenario.costs.items()}
         yield from _of_costs(f"scenarios.{name}", given, sheet | changed, sheet)
@@ -66,6 +67,7 @@ def _of_results(asked: _Keys, study: Study) -> Iterator[_Pair]:
     )
     loss = asked.get("loss")
     yield "loss", loss["tweedie"] if isinstance(loss, dict) else loss, assumed.loss
+    yield "control", asked.get("control") and label_key(str(asked["control"])), next(map(label_key, assumed.arms), None)
     yield "weight", asked.get("weight"), study.method.weight
     if assumed.share_answered != 1 and not (study.rows.cases or study.rows.combined or study.rows.counted):
         labelled = study.rows.total + study.rows.dropped - study.rows.dropped_for.get("target", 0)
@@ -93,7 +95,7 @@ def _of_terms(asked: _Keys, terms: Terms) -> Iterator[_Pair]:
     yield "scenarios", sorted(asked.get("scenarios") or {}), sorted(terms.scenarios)
     for name, scenario in terms.scenarios.items():
         own, sheet = (asked.get("scenarios") or {}).get(name, {}), _sheet(terms)
-        stated = _stated(own, sheet, terms.classes, asked.get("costs"))
+        stated = _stated(own, sheet, terms.arms or terms.classes, asked.get("costs"))
         yield from _of_costs(f"scenarios.{name}", stated, _sheet(scenario), sheet)
         limits = (asked.get("limits") or {}) | (own.get("limits") or {})
         for key, share, used in _of_limits({**asked, "limits": limits}, scenario.limits):
@@ -122,8 +124,14 @@ def _of_costs(part: str, stated: _Keys, used: _Keys, inherited: _Keys) -> Iterat
 
 
 def _stated(costs: _Keys, sheet: _Keys, classes: Sequence[str], inherited: _Keys | None = None) -> dict[str, Any]:
-    """Keyed as `sheet` is, which holds a matrix by its cells or as the four outcomes."""
+    """Keyed as `sheet` is, which holds a matrix by its cells or as the four outcomes. `classes` may be arms."""
     stated = {key: value for key, value in costs.items() if key not in ("matrix", "error", *NO_COSTS)}
+    if any(key.startswith("action.") for key in sheet):
+        action = stated.pop("action", {})
+        fees = action if isinstance(action, dict) else {classes[0]: None} | dict.fromkeys(classes[1:], action)
+        stated |= {
+            f"action.{classes[k]}": fee for k, fee in zip(class_codes(fees, classes), fees.values(), strict=True)
+        }
     matrix = costs.get("matrix") or {}
     for true, row in zip(class_codes(matrix, classes), matrix.values(), strict=True):
         for predicted, amount in zip(class_codes(row, classes), row.values(), strict=True):

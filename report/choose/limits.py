@@ -17,17 +17,11 @@ def room(terms: Terms) -> Room:
     return Room(flagged, min(terms.limits.get("reviewed", 1.0), flagged) if "review" in terms.costs else 0.0)
 
 
-def _limited(decisions: ClassLedger) -> tuple[tuple[int, ...], tuple[int]]:
-    """The actions that count as flagged, and as reviewed. Among several classes review comes last."""
-    classes = len(decisions.prices.constant)
-    return ((REVIEW, ACT), (REVIEW,)) if classes == 2 else ((classes,), (classes,))
-
-
 def shares(decisions: ClassLedger) -> tuple[float, float]:
     """The shares of the cases that are flagged and reviewed."""
     by_action = decisions.weighted_counts.sum(axis=0)
-    (flagged, (review,)), total = _limited(decisions), by_action.sum()
-    return float(1 - np.delete(by_action, flagged).sum() / total), float(by_action[review] / total)
+    (flagged, reviewed), total = decisions.limited, by_action.sum()
+    return float(1 - np.delete(by_action, flagged).sum() / total), float(by_action[list(reviewed)].sum() / total)
 
 
 def rows_behind(policy: Policy, predictions: Predictions) -> float:
@@ -41,7 +35,7 @@ def over_limit(decisions: Ledger, rows: Rows, terms: Terms, *, tuned_rows: float
     if not terms.limits or terms.batches:
         return False
     assert isinstance(decisions, ClassLedger)
-    for key, share, actions in zip(("flagged", "reviewed"), shares(decisions), _limited(decisions), strict=True):
+    for key, share, actions in zip(("flagged", "reviewed"), shares(decisions), decisions.limited, strict=True):
         limit = dict[str, float](terms.limits.items()).get(key, 1.0)
         if share <= limit + 1e-12:
             continue

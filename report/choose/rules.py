@@ -7,7 +7,7 @@ import numpy as np
 from report.choose.limits import rationed
 from report.core import Ledger, Rows, Terms
 from report.measure.arrays import interleaved
-from report.measure.decisions import Decisions, among_classes, drawn, merged
+from report.measure.decisions import Decisions, drawn, merged, spread_over
 from report.results import ByNumber, Policy
 
 
@@ -37,7 +37,7 @@ def decisions(rows: Rows, terms: Terms, name: str, policy: Policy, *, seed: int 
         return decided
     lots = None if seed is None else np.random.default_rng(seed).permutation(len(rows))
     held = rationed(decided if lots is None else drawn(decided, lots), rows, terms, lots)
-    return among_classes(held, decided.unreviewed) if decided.unreviewed else held
+    return spread_over(held, decided.several) if decided.several else held
 
 
 def priceable(own: Ledger, rows: Rows, terms: Terms) -> bool:

@@ -21,6 +21,16 @@ def _amount(value: Any) -> float | str:
 Amount = Annotated[float | str, PlainValidator(_amount, json_schema_input_type=float | str)]
 
 
+def _by_arms(value: Any) -> float | str | dict[str, float | str]:
+    return {str(arm): _amount(own) for arm, own in value.items()} if isinstance(value, dict) else _amount(value)
+
+
+ByArms = Annotated[
+    float | str | dict[str, float | str],
+    PlainValidator(_by_arms, json_schema_input_type=float | str | dict[str, float | str]),
+]
+
+
 # The keys of a scenario that are no costs.
 NO_COSTS = frozenset({"limits", "extra_cost"})
 

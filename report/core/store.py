@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable
 from dataclasses import fields
+from itertools import count, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -61,17 +62,18 @@ def _rows(table: pa.Table, terms: Terms) -> Rows:
     columns: dict[str, Array] = {
         name: table[name].to_numpy() for name in table.column_names if name != "role" and not table[name].null_count
     }
-    outputs = {
-        name: columns[key]
-        if (key := f"output:{name}") in columns
-        else np.column_stack([columns[f"{key}:{k}"] for k in range(len(terms.classes))])
-        for name in terms.entries
-        if f"output:{name}" in columns or f"output:{name}:0" in columns
-    }
+
+    def whole(key: str) -> Array:
+        """It may be stored as a column for each class or arm."""
+        parts = list(takewhile(columns.__contains__, (f"{key}:{k}" for k in count())))
+        return columns[key] if key in columns else np.column_stack([columns[part] for part in parts])
+
+    stored = {name.removesuffix(":0") for name in columns}
+    outputs = {name: whole(f"output:{name}") for name in terms.entries if f"output:{name}" in stored}
     costs, segments, quantiles = (
         {name.removeprefix(prefix): values for name, values in columns.items() if name.startswith(prefix)}
         for prefix in ("cost:", "segment:", "quantile:")
     )
-    marks = {name: values for name, values in columns.items() if ":" not in name}
+    marks = {name: whole(name) for name in sorted(stored - {*_PREFIXES.values()}) if ":" not in name}
     shared = {column.name: marks.pop(column.name) for column in fields(Rows) if column.name in marks}
     return Rows(outputs=outputs, costs=costs, segments=segments, quantiles=quantiles, own=marks, **shared)

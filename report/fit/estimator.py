@@ -51,10 +51,11 @@ class Fit:
 
 @dataclass(frozen=True)
 class ByArm:
-    """One fit on each arm of an experiment. Its output is the difference."""
+    """One fit on each arm of an experiment. Its output is each one's difference from the control."""
 
     passed: Any
     acted: Any
+    """With several arms, a tuple."""
 
 
 @cache
@@ -206,7 +207,10 @@ def as_expected(recipe: Recipe, estimator: Any, frame: pd.DataFrame) -> pd.DataF
 def predict(recipe: Recipe, estimator: Any, frame: pd.DataFrame) -> Array:
     """Numbers, class codes, the positive class's score, or a score for each class."""
     if isinstance(estimator, ByArm):
-        return predict(recipe, estimator.acted, frame) - predict(recipe, estimator.passed, frame)
+        control = predict(recipe, estimator.passed, frame)
+        if isinstance(estimator.acted, tuple):
+            return np.column_stack([predict(recipe, own, frame) - control for own in estimator.acted])
+        return predict(recipe, estimator.acted, frame) - control
     frame = as_expected(recipe, estimator, frame)
     method = {"probability": "predict_proba", "score": "decision_function"}.get(recipe.output, "predict")
     raw = np.asarray(getattr(estimator, "predict" if is_booster(estimator) else method)(frame))

@@ -41,7 +41,7 @@ class Dataset:
     saved: dict[str, pd.DataFrame] = field(default_factory=dict)
     """What each saved model gets in place of `frame`."""
     arms: Array | None = None
-    """In an experiment, which rows were acted on."""
+    """In an experiment, which rows were acted on, or the code of each one's arm."""
 
     def frame_for(self, job: Job) -> pd.DataFrame:
         return self.saved.get(job.name, self.frame)[list(job.features)]
@@ -84,9 +84,12 @@ def _work(dataset: Dataset, job: Job) -> Fit:
     recipe, frame = job.recipe, dataset.frame_for(job)
     train, held = dataset.sides(job.where)
     with repeatable(recipe) as caught:
-        arms = [train] if dataset.arms is None or recipe.fitted else [train[dataset.arms[train] == k] for k in (0, 1)]
-        fits = [fit(recipe, frame.iloc[own], dataset.truth[own], dataset.layout.take(own)) for own in arms]
-        estimator, params = fits[0] if len(fits) == 1 else (ByArm(fits[0][0], fits[1][0]), fits[1][1])
+        arms = None if recipe.fitted else dataset.arms
+        parts = [train] if arms is None else [train[arms[train] == k] for k in range(int(arms.max()) + 1)]
+        fits = [fit(recipe, frame.iloc[own], dataset.truth[own], dataset.layout.take(own)) for own in parts]
+        (estimator, *others), params = (own for own, _ in fits), fits[-1][1]
+        if arms is not None:
+            estimator = ByArm(estimator, others[0] if arms.dtype == bool else tuple(others))
         outcome = Fit(predict(recipe, estimator, frame.iloc[held]), params=params)
         if job.keep and not recipe.fitted:
             training = predict(recipe, estimator, frame.iloc[training_sample(train)])

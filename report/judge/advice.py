@@ -20,6 +20,7 @@ def advised(study: Examined, *, randomised: bool) -> Study:
         per_year = saving.times(DAYS["year"] / DAYS[volume.per]) if volume else None
         advice = advice.but(per_row=saving.times(1 / study.headline_rows), per_year=per_year)
     advice = advice.but(
+        idle=advice.option == (f"always_{arms[0]}" if (arms := study.assumptions.arms) else "flag_none"),
         attention=["decline"] * bool(fallen) + ["drift"] * ("drift" in study.raised),
     )
     return Study(**dict(study) | {"advice": advice})

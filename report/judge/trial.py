@@ -185,11 +185,13 @@ class Trial:
 
     def level(self, *names: str | None) -> float:
         """Of every saving between these options. Each further chance for luck to pass as a saving asks for stronger
-        proof of a change: a model, or the incumbent retuned.
+        proof of a change: a model, the incumbent retuned, or one of several arms.
         """
         risk = _RISK_AT_EACH_LOOK if self.setting.repeated_looks else 0.05
         if any(name is None or name in self.terms.models for name in names):
             return 1 - risk / (len(self.terms.models) if self.hindsight else 1)
+        if len(self.terms.arms) > 2 and not any(name in self.terms.entries for name in names):
+            return 1 - 0.05 / (len(self.terms.arms) - 1)
         return 1 - risk if RETUNED in names else 0.95
 
     def running(self, name: str | None) -> float:

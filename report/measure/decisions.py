@@ -28,13 +28,17 @@ class Ranks:
 
 
 @dataclass(frozen=True)
-class Unreviewed:
-    """Several classes: the class that each row gets if it passes review by."""
+class Several:
+    """Several classes or arms. A row gets an action of its own, or the one that is common to all: a review, or the
+    control.
+    """
 
-    classes: Array
+    own: Array
     possible: Array
     size: int
-    """The number of classes, and so the index of review among the actions."""
+    common: int
+    common_when: int
+    """Which of pass, review and act stands for it."""
 
 
 @dataclass(frozen=True)
@@ -49,8 +53,8 @@ class Decisions:
     ranks: Ranks | None = None
     possible: Floats | None = None
     """Where every batch adds mixes of its own: the few that the policy has. They stand for all in pseudo-rows."""
-    unreviewed: Unreviewed | None = None
-    """With it the actions are still pass and review, so that limits work as for two classes. See `among_classes`."""
+    several: Several | None = None
+    """With it the actions are still pass, review and act, so that limits work as for two classes. See `spread_over`."""
 
     @property
     def likeliest(self) -> Array:
@@ -85,6 +89,12 @@ class ClassLedger:
     @cached_property
     def _priced(self) -> Prices:
         return self.prices.through(self.mixes)
+
+    @property
+    def limited(self) -> tuple[tuple[int, ...], tuple[int, ...]]:
+        """The actions that count as flagged, and as reviewed. Among several classes review comes last."""
+        classes = len(self.prices.constant)
+        return ((REVIEW, ACT), (REVIEW,)) if classes == 2 else ((classes,), (classes,))
 
     @property
     def weights(self) -> Floats | None:
@@ -256,21 +266,22 @@ def thinned(decisions: Decisions, reviews: float, actions: float) -> Decisions:
     return replace(decisions, mixes=decisions.mixes @ kept)
 
 
-def among_classes(decisions: Decisions, unreviewed: Unreviewed) -> Decisions:
-    """From pass and review to the classes and review."""
-    actions = np.eye(unreviewed.size + 1)
+def spread_over(decisions: Decisions, several: Several) -> Decisions:
+    """From pass, review and act to the several actions."""
+    actions = np.eye(several.size)
+    common = actions[several.common]
 
     def spread(chances: Floats) -> Floats:
-        """A mix for each chance under 1 and each class, and then one for a sure review."""
+        """A mix for each chance under 1 and each own action, and then one for the common action alone."""
         part = chances[chances < 1, None, None]
-        mixes = ((1 - part) * actions[unreviewed.possible] + part * actions[-1]).reshape(-1, len(actions))
-        return np.vstack([mixes, actions[-1]]) if chances.max() == 1 else mixes
+        mixes = ((1 - part) * actions[several.possible] + part * common).reshape(-1, several.size)
+        return np.vstack([mixes, common]) if chances.max() == 1 else mixes
 
-    chances, recoded = np.unique(decisions.mixes[:, REVIEW], return_inverse=True)
-    mixes, width = spread(chances), len(unreviewed.possible)
-    places = np.searchsorted(unreviewed.possible, np.arange(unreviewed.size))
-    codes = np.minimum(recoded[decisions.codes] * width + places[unreviewed.classes], len(mixes) - 1)
-    possible = None if decisions.possible is None else spread(np.unique(decisions.possible[:, REVIEW]))
+    chances, recoded = np.unique(decisions.mixes[:, several.common_when], return_inverse=True)
+    mixes, width = spread(chances), len(several.possible)
+    places = np.searchsorted(several.possible, np.arange(several.size))
+    codes = np.minimum(recoded[decisions.codes] * width + places[several.own], len(mixes) - 1)
+    possible = None if decisions.possible is None else spread(np.unique(decisions.possible[:, several.common_when]))
     return Decisions(codes.astype(np.min_scalar_type(-len(mixes))), mixes, decisions.ranks, possible)
 
 
@@ -284,11 +295,11 @@ def merged(own: Decisions, theirs: Decisions, gaps: Array) -> Decisions:
         ours, others = (np.concatenate([side.act, side.review], dtype=float) for side in (first, second))
         drop = 1 + others[np.isfinite(others)].max(initial=0) - ours[np.isfinite(ours)].min(initial=0)
     act, review = interleaved(first.act, second.act - drop, gaps), interleaved(first.review, second.review - drop, gaps)
-    unreviewed = None
-    if (ours_if := own.unreviewed) and (theirs_if := theirs.unreviewed):
-        classes = interleaved(ours_if.classes, theirs_if.classes, gaps)
-        unreviewed = Unreviewed(classes, np.union1d(ours_if.possible, theirs_if.possible), ours_if.size)
-    return Decisions(codes, mixes, Ranks(act, review, first.are_gains), unreviewed=unreviewed)
+    several = None
+    if (ours_if := own.several) and (theirs_if := theirs.several):
+        possible = np.union1d(ours_if.possible, theirs_if.possible)
+        several = replace(ours_if, own=interleaved(ours_if.own, theirs_if.own, gaps), possible=possible)
+    return Decisions(codes, mixes, Ranks(act, review, first.are_gains), several=several)
 
 
 def drawn(decisions: Decisions, lots: Array) -> Decisions:

@@ -6,7 +6,7 @@ from typing import Any
 from report.render.outline import Outline
 from report.render.parts import SumLine, number_of
 from report.render.telling import telling
-from report.render.wording.caveats import cost_name
+from report.render.wording.assumptions import cost_name
 from report.render.wording.verdict import badge
 from report.render.wording.worth import decision
 from report.results import Option, Study

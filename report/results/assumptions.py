@@ -1,5 +1,6 @@
 """What a study takes as given. The predictions, the results and each scenario hold this one record."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Literal, Self
 
@@ -8,6 +9,7 @@ from report.results.base import Every, Per, Record, Text
 Limit = Literal["flagged", "reviewed"]
 # A number is the power of a Tweedie deviance.
 Loss = Literal["squared", "poisson", "gamma", "log", "brier"] | float
+_CELL = re.compile(r"\d+,\d+")
 RATES = ("success_rate", "review_accuracy")
 
 
@@ -63,8 +65,10 @@ class Assumptions(Record):
     prevalence: float | None = None
     acted: str | None = None
     """The rows that were acted on. The figures include the positives that `success_rate` prevented there."""
-    probability: float | str | None = None
+    probability: float | str | dict[str, float | str] | None = None
     """An experiment's, where the config gives it."""
+    arms: list[str] = []
+    """Where the config names a control: that, and then the others. The price of each is `action.<arm>`."""
     volume: Volume | None = None
     share_answered: float = 1
     """The share of the rows that every option answers. `volume` counts only those."""
@@ -89,7 +93,7 @@ class Assumptions(Record):
         """Keyed as `prices` is."""
         matrix, costs = self.matrix and [[*row] for row in self.matrix], dict(self.costs)
         for key, price in prices.items():
-            if matrix and "," in key:
+            if matrix and _CELL.fullmatch(key):
                 true, predicted = map(int, key.split(","))
                 matrix[true][predicted] = price
             else:
@@ -99,4 +103,4 @@ class Assumptions(Record):
 
 def as_written(key: str, classes: Sequence[str]) -> str:
     """A key of `Assumptions.prices` as the config has it: `0,2` is `matrix.low.high`."""
-    return ".".join(["matrix", *(classes[int(index)] for index in key.split(","))]) if "," in key else key
+    return ".".join(["matrix", *(classes[int(index)] for index in key.split(","))]) if _CELL.fullmatch(key) else key

@@ -208,3 +208,12 @@ class ExperimentDetails(Record):
     chosen: GainPoint
     effects: dict[str, list[SegmentGroup]]
     """By segment. Each group has the figure `effect`."""
+
+
+class ArmsDetails(Record):
+    rows: dict[str, int]
+    """That each arm was dealt."""
+    without: float
+    """The mean of the target if all rows got the control."""
+    effects: dict[str, list[SegmentGroup]]
+    """By segment. Each group has a figure for each arm."""

@@ -224,6 +224,8 @@ class OptionDetails(Record):
     """Probabilities: the figures at 0.5 or, where several classes were recalibrated, without that; and `gain`, which
     is what the policy saves over it."""
     zones: dict[Literal["pass", "review", "act"], Zone] = {}
+    arms: dict[str, float] = {}
+    """The share of the rows that it gives each arm."""
     point: Point | None = None
     roc: Curve | None = None
     """False-alarm rate and recall."""

@@ -77,7 +77,10 @@ class AtRandom(_Policy):
 
 
 class ByClass(_Policy):
-    """A row gets the class with the lowest expected cost, or a review where that is expected to gain over `low`."""
+    """A row gets the class with the lowest expected cost, or a review where that is expected to gain over `low`.
+
+    Among arms, it gets the best one where that is expected to gain so much over the control.
+    """
 
     type: Literal["class"] = "class"
     on: Literal["score", "gain"] = "score"
@@ -85,7 +88,7 @@ class ByClass(_Policy):
     ties: float | None = None
     recalibration: Recalibration | None = None
     constant: int | None = None
-    """The index of a baseline's one class."""
+    """The index of a baseline's one class or arm."""
 
 
 class ByNumber(_Policy):

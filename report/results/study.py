@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 from report.results.assumptions import Assumptions
 from report.results.base import CaseCount, Every, Figure, Language, Moment, Record, Text, TunedTotal, absent_if_none
 from report.results.insight import (
+    ArmsDetails,
     BreakEven,
     Capacity,
     Change,
@@ -144,8 +145,11 @@ class StudyDetails(Record):
     success_rate: Figure | None = None
     """With two classes: the share of the costly outcomes that acting turns into the other."""
     experiment: ExperimentDetails | None = None
+    effects: dict[str, Figure] = {}
+    """With a control: each other arm's effect against it. All the intervals hold at once with 95%."""
+    arms: ArmsDetails | None = None
     blanket: Verdict | None = None
-    """An experiment's answer with no model: the cheaper of acting on all and on none, as `model`, against the other.
+    """An experiment's answer with no model: the best arm for all, as `model`, against the control, or the reverse.
     A baseline of the config stands here if it is proven against both."""
 
 

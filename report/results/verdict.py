@@ -95,6 +95,8 @@ class Advice(Record):
     """After a decline, the saving is that from this day on."""
     basis: Literal["verdict", "incumbent", "retuned", "blanket"] = "verdict"
     """The key of the verdict that it follows from."""
+    idle: bool = False
+    """Its option is to do nothing."""
     attention: list[str] = []
     """What a reader must not miss: `gate`, `decline` and `drift`."""
 

@@ -21,10 +21,9 @@ _LEVEL = 1e-4
 @dataclass(frozen=True)
 class Design:
     acted: str
-    where: str | None
-    """Leaves out further arms."""
+    control: str | None
+    """Where there are several other arms."""
     others: list[str]
-    """Their names."""
     share: float
     unbalanced: list[str]
     """Columns that differ between the arms, and so seem to come after the action."""
@@ -35,27 +34,26 @@ class Design:
 
 
 def design_of(table: Table, acted: str, target: str) -> Design:
-    where, others = None, []
+    control = None
     with keyed("acted"):
         condition = parse(acted if acted not in table.names else f"`{acted}`")
         if condition.root.operator == "column" and table.kind(column := condition.columns[0]) == "text":
-            arms = list(table.labels(column).categories)
+            labels = table.labels(column)
+            arms = list(labels.categories)
             controls = [arm for arm in arms if _CONTROL.search(arm)]
             if len(controls) != 1 or len(arms) < 2:
                 raise InputError(
                     f"{column!r} holds {listing(arms)}, and it is unclear which was held out. "
                     f'Give a condition, as in --acted "{column} == {_text(arms[0])}".'
                 )
-            first, *others = (arm for arm in arms if arm not in controls)
-            acted = f"`{column}` == {_text(first)}"
-            where = f"`{column}` in ({_text(first)}, {_text(controls[0])})" if others else None
-            table = table.take(parse(where).mask(table)) if where else table
-        arm = read_acted(table, acted, target, known=True)
+            control = controls[0] if len(arms) > 2 else None
+            acted = table.resolve(column) if control else f"`{column}` == {_text(arms[arms[0] in controls])}"
+        arm = np.asarray(labels != control) if control else read_acted(table, acted, target, known=True)
     apart = {table.resolve(name) for name in (target, *condition.columns)}
     return Design(
         acted=acted,
-        where=where,
-        others=others,
+        control=control,
+        others=[name for name in arms if name != control] if control else [],
         share=float(arm.mean()),
         unbalanced=[
             name for name in table.names if name not in apart and 0 < arm.mean() < 1 and _differs(table, name, arm)

@@ -83,14 +83,17 @@ def _on_reading(found: Survey, data: dict[str, str]) -> str:
 
 def _experiment(design: Design) -> Iterator[str]:
     yield f"acted = {quoted(design.acted)}"
-    if design.where:
-        yield f"where = {quoted(design.where)}  # Give each further arm a study of its own: {_listed(design.others)}."
-    yield f"# probability = ...  # of being acted on, by design. Until it is given, {design.share:.1%}, as observed."
+    if design.control:
+        yield f"control = {quoted(design.control)}  # Every other value is an arm."
+        yield "# probability = ...  # of each arm, by design. Until it is given, the shares that were observed."
+    else:
+        yield f"# probability = ...  # of being acted on, by design. Until it is given, {design.share:.1%}, as observed."
 
 
 def _costs_of_acting(design: Design) -> Iterator[str]:
     yield "# These two are guesses, and the advice rests on them. Put in your own, and then remove cost_sources."
-    yield "costs.action = 0  # for each action"
+    fees = ", ".join(f"{quoted(arm)} = 0" for arm in design.others)
+    yield f"costs.action = {f'{{ {fees} }}' if fees else 0}  # for each action"
     yield f"costs.outcome = {-1 if design.wanted else 1}  # for each unit of the target; negative if it is a gain"
     yield 'cost_sources = { action = "A first guess", outcome = "A first guess" }'
     yield '# volume = { count = ..., per = "month" }  # cases in real use, to scale the saving'

@@ -12,7 +12,6 @@ from pydantic import ValidationError
 from report.config.source import Source
 from report.console import Progress, Silent
 from report.data import read
-from report.data.expression import parse
 from report.designs.rows.keys import TwoCounts
 from report.designs.rows.standing import weighted
 from report.errors import InputError, Problems, listing
@@ -47,7 +46,6 @@ def init(
     try:
         table = read(Source.model_validate({"path": data} | keys))
         design = design_of(table, acted, target) if acted else None
-        table = table.take(parse(design.where).mask(table)) if design and design.where else table
         if negatives := not design and kind in (None, "classification") and of_counts(table, target):
             table, _ = weighted(table, None, TwoCounts(positive=target, negative=negatives))
             table = replace(table, names=tuple(name for name in table.names if name != negatives))

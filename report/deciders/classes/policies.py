@@ -12,9 +12,10 @@ from report.choose import gain
 from report.choose.limits import room
 from report.choose.rules import ledger
 from report.core import RETUNED, Rows, Terms
+from report.deciders.classes import arms
 from report.measure.arrays import Array, Floats, part_of
 from report.measure.calibration import by_label, rescaled, rescaling
-from report.measure.decisions import ClassLedger, Decisions, Ranks, Unreviewed, always, thinned
+from report.measure.decisions import ClassLedger, Decisions, Ranks, Several, always, thinned
 from report.measure.prices import PASS, REVIEW, Prices
 from report.results.assumptions import Price
 from report.results.policy import ByClass, ByGain, Policy, Recalibration
@@ -63,6 +64,8 @@ def price(decided: Decisions, rows: Rows, terms: Terms) -> ClassLedger:
 
 
 def decide(rows: Rows, terms: Terms, name: str, policy: ByClass) -> Decisions:
+    if terms.arms:
+        return arms.decide(rows, terms, name, policy)
     classes, gains = _weighed(rows, terms, name, policy)
     if gains is None:
         decided = always(np.eye(3)[REVIEW if policy.low == "always" else PASS], len(rows))
@@ -70,7 +73,7 @@ def decide(rows: Rows, terms: Terms, name: str, policy: ByClass) -> Decisions:
         decided = gain.decide(gains, ByGain(low=policy.low, ties=policy.ties))
     decided = thinned(decided, *policy.thinning) if policy.thinning else decided
     possible = np.arange(len(terms.classes)) if name in rows.outputs else np.flatnonzero(np.bincount(classes))
-    return replace(decided, unreviewed=Unreviewed(classes, possible, len(terms.classes)))
+    return replace(decided, several=Several(classes, possible, len(terms.classes) + 1, len(terms.classes), REVIEW))
 
 
 def _weighed(rows: Rows, terms: Terms, name: str, policy: ByClass) -> tuple[Array, Ranks | None]:
@@ -104,6 +107,8 @@ def _weighed(rows: Rows, terms: Terms, name: str, policy: ByClass) -> tuple[Arra
 
 
 def policies(rows: Rows, terms: Terms, tune: bool) -> dict[str, Policy]:
+    if terms.arms:
+        return arms.policies(rows, terms, tune=tune)
     size, reviews = len(terms.classes), room(terms).reviewed > 0
 
     def helped(name: str) -> ByClass | None:

@@ -10,8 +10,7 @@ from report.render.sections.common import number_axis
 from report.render.sections.options import in_order
 from report.render.tables import decimals
 from report.render.telling import Card, Telling
-from report.render.wording.assumptions import prices
-from report.render.wording.caveats import cost_name
+from report.render.wording.assumptions import cost_name, prices
 from report.render.wording.metrics import whole_share
 from report.render.wording.reasons import in_units
 from report.results import ByNumber, Errors, Option, Study

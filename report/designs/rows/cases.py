@@ -106,7 +106,7 @@ def gather(read_target: ReadTarget, study: RowsKeys, folder: Path, seed: int) ->
     kind, target = found
     outputs = assemble.given(table, study, target, study.options, problems)
     made = recipes(study, target.classes, folder, seed, problems, by_arm=not kind.outcomes.observed)
-    arms = None if kind.outcomes.observed else target.own["acted"]
+    arms = None if kind.outcomes.observed else target.own["acted"] > 0
     cases = _cases(table, study, kind, target)
     one_each = (
         firsts(numbered(table.sources()))

@@ -103,7 +103,8 @@ def _by_batch(times: Array, batch: Array) -> Array:
 def _test_setting(study: RowsKeys, kept: TableCases) -> float | str:
     if asked := kept.placed.test or study.validation.test:
         return asked
-    if not kept.fits and all(entry.fixed or entry.output == "label" for entry in kept.terms.entries.values()):
+    settled = all(entry.fixed or entry.output == "label" for entry in kept.terms.entries.values())
+    if not kept.fits and (settled or kept.target.held_out == 1):
         return 1.0
     # An effect is small, so it takes every row, and each option then has one figure.
     if not (kept.terms.kind.outcomes.observed or kept.placed.by_time or study.validation.folds == "leave_one_out"):

@@ -48,7 +48,9 @@ def scored(waiting: Waiting, study: RowsKeys, like: Rows, terms: Terms, model: C
         with suppress(InputError):
             if keys.column or keys.rule:
                 sort: Output = "label" if terms.entries[name].output == "label" else "score"
-                output = terms.sign(name) * given(with_formulas(table, keys.columns), keys, sort, terms.classes)
+                output = terms.sign(name) * given(
+                    with_formulas(table, keys.columns), keys, sort, terms.arms or terms.classes
+                )
             else:
                 output = (whole := model(name)).output(whole.handed(table))
             outputs[name] = output.astype(outputs[name].dtype)

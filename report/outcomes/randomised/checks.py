@@ -1,6 +1,6 @@
 """Were an experiment's arms dealt as `probability` says, and are its outcomes there?"""
 
-from typing import cast
+from typing import Self, cast
 
 import numpy as np
 from scipy.special import chdtrc
@@ -11,7 +11,7 @@ from report.core import Rows
 from report.measure.arrays import Array, Floats, lacking, weighed
 from report.measure.evidence import LEVEL, above, bins_of
 from report.measure.intervals import design_effect
-from report.outcomes.randomised.prices import either
+from report.outcomes.randomised.prices import chances, either
 from report.outcomes.randomised.target import Arms
 from report.results import Finding, Study
 from report.words import Voice, joined, later
@@ -43,16 +43,36 @@ class NotRandom(Check):
     share_off: bool
     columns: list[Balance]
     """The 20 features, scores and rules that differ most."""
+    arm: str | None = None
+    """Of several, the one that agrees least with the design. It was set against the control."""
     pooled: list[str] = []
     """A column of arms, the one acted on, and those that make up the control together."""
 
     @classmethod
     def run(cls, evidence: Evidence) -> Finding:
+        arms = evidence.trial.terms.arms[1:] or [""]
+        found = [cls._against_control(evidence, k, LEVEL / len(arms)) for k in range(1, len(arms) + 1)]
+        arm, worst = max(
+            zip(arms, found, strict=True), key=lambda own: (own[1].off, abs(own[1].observed - own[1].expected))
+        )
+        measured = worst.model_copy(update={"arm": arm or None})
+        return measured.fails(evidence.trial.terms.entries) if measured.off else measured.warns_if(False)
+
+    @property
+    def off(self) -> bool:
+        return bool(self.pooled or self.share_off or any(own.off for own in self.columns))
+
+    @classmethod
+    def _against_control(cls, evidence: Evidence, arm: int, level: float) -> Self:
         sample = evidence.evaluation.profile.sample
-        tried = either(sample.rows)
+        tried = either(sample.rows, arm) & np.isin(sample.rows["acted"], (0, arm))
         rows = sample.rows.take(tried)
-        columns = {name: Feature(values.astype(float), "number") for name, values in sample.rows.outputs.items()}
-        columns |= sample.features
+        if not len(rows):
+            return cls(expected=0, observed=0, share_off=False, columns=[])
+        pair = chances(rows)[:, [0, arm]]
+        rows = rows.with_columns(acted=rows["acted"] == arm, chance=pair[:, 1] / pair.sum(axis=1))
+        outputs = {name: own if own.ndim == 1 else own[:, arm - 1] for name, own in sample.rows.outputs.items()}
+        columns = {name: Feature(values.astype(float), "number") for name, values in outputs.items()} | sample.features
         if (times := sample.rows.time) is not None:
             columns[evidence.study.method.time or "period"] = Feature(times.astype(float), "number")
         each = np.ones(len(rows)) if rows.weight is None else rows.weight / rows.weight.mean()
@@ -62,7 +82,7 @@ class NotRandom(Check):
             design_effect(surprise, rows.group),
         )
         chance = 2 * above(abs(surprise.sum()) / (inflation * variance.sum()) ** 0.5)
-        share_off = chance < LEVEL / 2 and abs(surprise.mean()) >= _SHARE_GAP * smaller
+        share_off = chance < level / 2 and abs(surprise.mean()) >= _SHARE_GAP * smaller
         surprise = surprise - variance * surprise.sum() / variance.sum()
 
         def is_off(codes: Array) -> bool:
@@ -70,7 +90,7 @@ class NotRandom(Check):
             sizes, sums, variances = (np.bincount(codes, weights) for weights in (each, surprise, variance))
             used = variances >= _LEAST_VARIANCE
             statistic = float((sums[used] ** 2 / variances[used]).sum()) / inflation
-            clear = used.sum() > 1 and chdtrc(used.sum() - 1, statistic) < LEVEL / 2 / len(columns)
+            clear = used.sum() > 1 and chdtrc(used.sum() - 1, statistic) < level / 2 / len(columns)
             return bool(clear and np.abs(sums[used] / sizes[used]).max() >= _GROUP_GAP * smaller)
 
         found = []
@@ -82,21 +102,18 @@ class NotRandom(Check):
             off = is_off(bins_of(rows["chance"], _BINS))
             found += [Balance(name="probability", difference=_difference(rows["chance"], rows), off=True)] * off
         found.sort(key=lambda own: (not own.off, -abs(own.difference)))
-        measured = cls(
+        return cls(
             expected=rows.mean(rows["chance"]),
             observed=rows.mean(rows["acted"]),
             share_off=share_off,
             columns=found[:_MOST_LISTED],
             pooled=list(cast(Arms, evidence.evaluation.target).pooled),
         )
-        if measured.pooled or share_off or any(own.off for own in found):
-            return measured.fails(evidence.trial.terms.entries)
-        return measured.warns_if(False)
 
     def tell(self, study: Study, say: Voice) -> FindingText:
         if self.pooled:
-            column, arm, *others = self.pooled
-            line = config_line("where", f"`{column}` in ({arm!r}, <control>)")
+            column, _, *others = self.pooled
+            line = config_line("acted", column) + ", " + config_line("control", "<control>")
             return FindingText(
                 measured=say(
                     "The rows not acted on mix {arms} of {column}.",
@@ -104,13 +121,14 @@ class NotRandom(Check):
                     column=say.quote(column),
                 ),
                 consequence=say("If some of them got another action, its effect is taken off this one's."),
-                remedy=say("Keep this arm and the control alone, as in {line}.", line=line),
+                remedy=say("Compare all the arms, with {line}.", line=line),
                 caveat=say("The control seems to include another action, so these figures cannot be trusted."),
             )
         columns = [say.quote(column.name) for column in self.columns if column.off]
         shares = {"observed": say.share(self.observed), "expected": say.share(self.expected)}
         return FindingText(
             measured=joined(
+                self.arm and say("Between {arm} and the control:", arm=say.quote(self.arm)),
                 say("{observed} were acted on, where the design says {expected}.", **shares)
                 if self.share_off
                 else None,

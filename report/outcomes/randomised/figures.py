@@ -10,10 +10,10 @@ from report.judge.verdict import rows_needed, verdict
 from report.measure.arrays import Array, Floats, members, weighed
 from report.measure.decisions import always, by_thresholds
 from report.measure.intervals import jackknife
-from report.measure.prices import ACT, PASS
-from report.outcomes.randomised.prices import ArmLedger, either, outcomes, price
+from report.measure.prices import PASS
+from report.outcomes.randomised.prices import ArmLedger, actions_of, chances, either, outcomes, price
 from report.results import Figure, Figures, OptionDetails, Price, StudyDetails, Verdict, Zone
-from report.results.insight import ExperimentDetails, GainPoint, SegmentGroup
+from report.results.insight import ArmsDetails, ExperimentDetails, GainPoint, SegmentGroup
 
 _POINTS = 20
 
@@ -23,22 +23,24 @@ def figures(ledger: ArmLedger, rows: Rows, terms: Terms, name: str) -> Figures:
 
 
 def tallies(ledger: ArmLedger) -> dict[str, tuple[Floats, Array | None]]:
-    return {"flagged": (ledger.chance_of(ACT), None)}
+    return {"flagged": (ledger.chance_of(*ledger.limited[0]), None)}
 
 
 def option_details(trial: Trial, name: str) -> OptionDetails:
     ledger, volume = trial.ledger(name), trial.terms.volume
     zones = {
         key: Zone(
-            rows=round(count := ledger.counts[:, action].sum()),
+            rows=round(count := ledger.counts[:, actions].sum()),
             share=count / trial.test.cases,
             positive_rate=Figure(value=None, reason="no_scores"),
-            cost=ledger.costs[:, action].sum(),
+            cost=ledger.costs[:, actions].sum(),
             at_volume=count / trial.test.cases * volume.count if volume else None,
         )
-        for key, action in (("pass", PASS), ("act", ACT))
+        for key, actions in (("pass", (PASS,)), ("act", ledger.limited[0]))
     }
-    return OptionDetails(test=figures(ledger, trial.test, trial.terms, name), expected=ledger.random, zones=zones)
+    arms = dict(zip(trial.terms.arms, ledger.counts.sum(axis=0) / trial.test.cases, strict=False))
+    found = figures(ledger, trial.test, trial.terms, name)
+    return OptionDetails(test=found, expected=ledger.random, zones=zones, arms=arms)
 
 
 def study_details(trial: Trial) -> StudyDetails:
@@ -70,29 +72,64 @@ def study_details(trial: Trial) -> StudyDetails:
         },
     )
     success = _success_rate(trial, rows) if trial.terms.classes else None
-    return StudyDetails(effect=effect, success_rate=success, experiment=details, blanket=_blanket(trial))
+    return StudyDetails(
+        effect=effect,
+        success_rate=success,
+        experiment=details,
+        blanket=_blanket(trial, "flag_none", ["flag_all", "blind"]),
+    )
 
 
-def _blanket(trial: Trial) -> Verdict | None:
-    """What to do with no model, where nothing is in use."""
-    sides: list[str] = [name for name in ("flag_none", "flag_all", "blind") if name in trial.policies]
-    if len(sides) < 2 or trial.terms.incumbent:
+def arms_details(trial: Trial) -> StudyDetails:
+    rows, (control, *others) = trial.predictions.of().each_once, trial.terms.arms
+
+    def effects(among: Rows) -> dict[str, Figure]:
+        parts = {k: among.take(either(among, k)) for k in range(1, len(others) + 1)}
+        tried = {k: part for k, part in parts.items() if np.isin((0, k), part["acted"]).all()}
+        return {others[k - 1]: _effect(trial, part, k) for k, part in tried.items()}
+
+    sizes = np.bincount(rows["acted"], rows.weight, len(others) + 1).round()
+    details = ArmsDetails(
+        rows=dict(zip(trial.terms.arms, sizes.astype(int).tolist(), strict=True)),
+        without=(tried := rows.take(chances(rows)[:, 0] > 0)).mean(outcomes(tried)[0]),
+        effects={
+            name: [
+                SegmentGroup(**dict(group), rows=round((part := rows.take(own)).cases), figures=effects(part))
+                for group, own in zip(bins, members(rows.segments[name], len(bins)), strict=True)
+                if len(own)
+            ]
+            for name, bins in trial.terms.segments.items()
+        },
+    )
+    blanket = _blanket(trial, f"always_{control}", [f"always_{arm}" for arm in others])
+    return StudyDetails(effects=effects(rows), arms=details, blanket=blanket)
+
+
+def _blanket(trial: Trial, control: str, arms: list[str]) -> Verdict | None:
+    """What to do with no model, where nothing is in use: the cheapest arm that is proven against the control."""
+    arms = sorted((name for name in arms if name in trial.policies), key=lambda name: trial.ledger(name).total)
+    if not arms or control not in trial.policies or trial.terms.incumbent:
         return None
-    if (best := trial.cheapest(trial.baselines)) not in sides and (own := verdict(trial, best)).standing == "adopt":
+    best = trial.cheapest(trial.baselines)
+    if best in trial.terms.entries and (own := verdict(trial, best)).standing == "adopt":
         return own
-    cheaper = trial.cheapest(sides)
-    return verdict(trial, cheaper, [name for name in sides if name != cheaper])
+    if trial.cheapest([control, *arms]) == control:
+        return verdict(trial, control, arms)
+    verdicts = [verdict(trial, arm, [control]) for arm in arms]
+    own = next((own for own in verdicts if own.standing == "adopt"), verdicts[0])
+    return own.but(tied=[arm for arm in arms if arm != own.model and not trial.net(own.model, arm).proven])
 
 
-def _effect(trial: Trial, rows: Rows) -> Figure:
-    """What acting on all saves where a unit of the target earns 1 and the action is free."""
-    return _gain_of_all(trial, rows, trial.terms.with_prices({"action": Price(), "outcome": Price(mean=-1)}))
+def _effect(trial: Trial, rows: Rows, arm: int = 1) -> Figure:
+    """What that arm saves on all rows, where a unit of the target earns 1 and the action is free."""
+    return _gain_of_all(trial, rows, trial.terms.but(costs={"outcome": Price(mean=-1)}), arm)
 
 
-def _gain_of_all(trial: Trial, rows: Rows, terms: Terms) -> Figure:
+def _gain_of_all(trial: Trial, rows: Rows, terms: Terms, arm: int = 1) -> Figure:
     """For each row."""
-    acting, passing = (price(always(np.eye(3)[arm], len(rows)), rows, terms) for arm in (ACT, PASS))
-    return saving(acting, passing, trial.chance_among(rows)).times(1 / rows.cases)
+    actions, size = actions_of(rows)
+    acting, passing = (price(always(np.eye(size)[actions[k]], len(rows)), rows, terms) for k in (arm, 0))
+    return saving(acting, passing, trial.chance_among(rows), level=trial.level()).times(1 / rows.cases)
 
 
 def _success_rate(trial: Trial, rows: Rows) -> Figure:

@@ -1,4 +1,7 @@
-"""The price of each arm: every row gets a doubly robust estimate of its cost in both."""
+"""The price of each arm: every row gets a doubly robust estimate of its cost in each.
+
+With a named control, `acted` holds the codes of arms, and `chance` and `if_acted` a column for each but the control.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,6 +18,7 @@ from report.measure.intervals import Stratum, either_way, levelled
 from report.measure.prices import ACT, PASS, Prices
 
 _FOLDS = 5
+_ROUNDING = 1e-9
 _BINS = 8
 _MOST_FEATURES = 100
 _MOST_CATEGORIES = 30
@@ -30,58 +34,85 @@ class ArmLedger(ClassLedger):
     def continuous(self) -> bool:
         return True
 
+    @property
+    def limited(self) -> tuple[tuple[int, ...], tuple[int, ...]]:
+        return tuple(range(1, self.mixes.shape[1])), ()
+
     def saved_over(self, baseline: ClassLedger) -> list[Stratum]:
         return either_way(levelled(baseline.row_costs() - self.row_costs(), self.weights))
 
 
-def either(rows: Rows) -> Array:
-    """The rows that could get either arm."""
-    return (rows["chance"] > 0) & (rows["chance"] < 1)
+def chances(rows: Rows) -> Floats:
+    """Of each arm, the control first."""
+    others = rows["chance"].reshape(len(rows), -1)
+    rest = 1 - others.sum(axis=1)
+    return np.column_stack([np.where(rest < _ROUNDING, 0, rest), others])
 
 
-def outcomes(rows: Rows) -> tuple[Floats, Floats]:
-    """If passed and if acted on: what is expected, plus the row's own surprise over its chance of that arm.
+def either(rows: Rows, arm: int = 1) -> Array:
+    """The rows that could get that arm or the control."""
+    return np.asarray((chances(rows)[:, [0, arm]] > 0).all(axis=1))
+
+
+def outcomes(rows: Rows) -> Floats:
+    """In each arm: what is expected, plus the row's own surprise over its chance of that arm.
 
     A row that was acted on with chance 0.8, where 3 was expected and 7 seen, counts 3 + 4 / 0.8 = 8 if acted on.
-    A row with one possible arm has its own outcome in both. `rules.priceable` tells whether an option rests on that.
+    In an arm that it could not get, it has its own outcome. `rules.priceable` tells whether an option rests on that.
     """
-    weights, open_to_both = 1 / np.where(rows["acted"], rows["chance"], 1 - rows["chance"]), either(rows)
-    passed = rows["if_passed"] + ~rows["acted"] * weights * (rows.truth - rows["if_passed"])
-    acted = rows["if_acted"] + rows["acted"] * weights * (rows.truth - rows["if_acted"])
-    return np.where(open_to_both, passed, rows.truth), np.where(open_to_both, acted, rows.truth)
+    chance, expected = chances(rows).T, np.column_stack([rows["if_passed"], rows["if_acted"]]).T
+    dealt = rows["acted"] == np.arange(len(chance))[:, None]
+    estimates = expected + np.divide(rows.truth - expected, chance, out=np.zeros(chance.shape), where=dealt)
+    return np.where((chance > 0) & (chance < 1), estimates, rows.truth)
+
+
+def actions_of(rows: Rows) -> tuple[Sequence[int], int]:
+    """The action that stands for each arm, and how many actions there are."""
+    size = rows["chance"].shape[-1] + 1
+    return ((PASS, ACT), 3) if rows["chance"].ndim == 1 else (range(size), size)
+
+
+def _fees(rows: Rows, terms: Terms) -> list[float | Floats]:
+    keys = [f"action.{arm}" for arm in terms.arms] or ["", "action"]
+    return [rows.amount(terms.costs.get(key, 0.0)) for key in keys]
 
 
 def price(decided: Decisions, rows: Rows, terms: Terms) -> ArmLedger:
-    action, outcome = rows.amount(terms.costs["action"]), rows.amount(terms.costs["outcome"])
-    (passed, acted), arms = outcomes(rows), np.eye(3)[:, None].repeat(2, axis=1)
-    prices = Prices(
-        np.zeros((2, 3)), ((arms[PASS], outcome * passed), (arms[ACT], action + outcome * acted)), rows.weight
-    )
+    (actions, size), outcome = actions_of(rows), rows.amount(terms.costs["outcome"])
+    shares = np.eye(size)[:, None].repeat(2, axis=1)
+    paid = zip(actions, _fees(rows, terms), outcomes(rows), strict=True)
+    prices = Prices(np.zeros((2, size)), tuple((shares[k], fee + outcome * own) for k, fee, own in paid), rows.weight)
     return ArmLedger(np.zeros(len(rows), np.int8), decided.codes, decided.mixes, prices, decided.possible)
 
 
 def barred(rows: Rows) -> Array:
     """The arms that a row could not get."""
-    return np.column_stack([rows["chance"] == 1, np.zeros(len(rows), dtype=bool), rows["chance"] == 0])
+    actions, size = actions_of(rows)
+    found = np.zeros((len(rows), size), dtype=bool)
+    found[:, actions] = chances(rows) == 0
+    return found
 
 
 def worth(effect: Array, rows: Rows, terms: Terms) -> Array:
-    return np.asarray(-rows.amount(terms.costs["action"]) - rows.amount(terms.costs["outcome"]) * effect)
+    (free, *fees), outcome = _fees(rows, terms), rows.amount(terms.costs["outcome"])
+    gains = [free - fee - outcome * own for fee, own in zip(fees, effect.reshape(len(rows), -1).T, strict=True)]
+    return np.column_stack(gains).reshape(effect.shape)
 
 
 def expected_outcomes(rows: Rows, features: pd.DataFrame, sides: Sequence[Array], seed: int) -> Floats:
-    """If passed, and if acted on. Each of the `sides` is learnt from its other folds and the sides before it.
+    """In each arm. Each of the `sides` is learnt from its other folds and the sides before it.
 
     It only takes noise out of the estimates: with known probabilities they are unbiased however wrong it is. So it is a
     plain additive model, shrunk hard.
     """
-    truth, chance, expected = rows.truth.astype(float), rows["chance"], np.zeros((2, len(rows)))
-    weights = weighed(either(rows) / np.where(rows["acted"], chance, 1 - chance), rows.weight)
+    truth, chance = rows.truth.astype(float), chances(rows)
+    expected, dealt = np.zeros(chance.T.shape), chance[np.arange(len(rows)), rows["acted"].astype(np.intp)]
+    weights = weighed((dealt < 1) / dealt, rows.weight)
     units = np.arange(len(rows)) if rows.group is None else rows.group
     folds = np.random.default_rng([seed, 1]).integers(_FOLDS, size=units.max() + 1)[units]
     design, earlier = _design(features), np.arange(0)
     for side in sides or [np.arange(len(rows))]:
-        for arm in (0, 1):
+        for arm in range(len(expected)):
             own = side[rows["acted"][side] == arm]
             # With no features, the estimate is then just the difference of the arms' weighted means.
             expected[arm, side] = np.average(truth[own], weights=weights[own])

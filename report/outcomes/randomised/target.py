@@ -1,8 +1,8 @@
-"""The keys of an experiment, its target, and how its rows were dealt to the two arms."""
+"""The keys of an experiment, its target, and how its rows were dealt to the arms."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -13,8 +13,8 @@ from report.cases.assemble import read_acted
 from report.cases.classes import two_classes_of
 from report.cases.split import Split
 from report.cases.targets import Applying, Target, required
-from report.config.base import Id
-from report.config.costs import Amount, Costs, LimitedScenario
+from report.config.base import Id, Label
+from report.config.costs import Amount, ByArms, Costs, LimitedScenario
 from report.config.model import Model
 from report.config.study import Limited
 from report.core import Output, Rows, Terms
@@ -22,21 +22,30 @@ from report.data.expression import parse
 from report.data.table import Table
 from report.errors import InputError, keyed
 from report.measure.arrays import Array, Floats
-from report.outcomes.randomised.prices import either, expected_outcomes
+from report.outcomes.randomised.prices import chances, expected_outcomes
 from report.results import Assumptions
 from report.results.base import Text
 
 # More numbers than this are buckets that the draw made, and no arms.
 _MOST_ARMS = 5
+# In a scenario's table, the key of the study's one price.
+EVERY_ARM = ""
 
 
 class ActionCosts(Costs):
     """The costs of an experiment. A negative cost is a gain."""
 
-    action: Amount = 0.0
-    """For each row that is acted on."""
+    action: ByArms = 0.0
+    """For each row that is acted on; with `control`, it may be a table by arm."""
     outcome: Amount | None = None
     """For each unit of the target."""
+
+    def under_scenario(self, scenario: Self) -> Self:
+        merged = super().under_scenario(scenario)
+        if not isinstance(scenario.action, dict):
+            return merged
+        rest = self.action if isinstance(self.action, dict) else {EVERY_ARM: self.action}
+        return merged.model_copy(update={"action": rest | scenario.action})
 
 
 class ActionScenario(ActionCosts, LimitedScenario):
@@ -46,8 +55,10 @@ class ActionScenario(ActionCosts, LimitedScenario):
 class RandomisedKeys(Limited):
     acted: str
     """A column or a condition: the rows that got the action."""
-    probability: Amount | None = None
-    """Of being acted on, by design. By default the share that was."""
+    control: Label | None = None
+    """With it `acted` is a column, and each of its other values is an arm."""
+    probability: ByArms | None = None
+    """Of being acted on, or of each arm, by design. By default the share that was."""
     empty: FiniteFloat | None = None
     """What an empty target stands for, such as 0 where those who bought nothing have no amount."""
     costs: ActionCosts | None = None
@@ -64,7 +75,8 @@ class RandomisedKeys(Limited):
 
     @property
     def formulas(self) -> dict[str, str]:
-        return {"probability": self.probability} if isinstance(self.probability, str) else {}
+        given = self.probability if isinstance(self.probability, dict) else {"": self.probability}
+        return {f"probability {arm}".strip(): own for arm, own in given.items() if isinstance(own, str)}
 
     def assumed(self, scenario: str | None) -> dict[str, Any]:
         return super().assumed(scenario) | {"acted": self.acted, "probability": self.probability}
@@ -74,8 +86,15 @@ class RandomisedKeys(Limited):
         for place in (place for place, own in self.every_limits.items() if own.reviewed):
             yield f"{place}.reviewed: an experiment has no review. Limit flagged."
         for name, model in self.options.items():
-            if model.band or isinstance(model.column, dict):
-                yield f"{self.key_of(name)}: an experiment takes one column and one threshold. Remove the others."
+            if self.control is None and (model.band or isinstance(model.column, dict)):
+                yield f"{self.key_of(name)}: one arm takes one column and one threshold. For several, set control."
+            if self.control is not None and (model.fixed or model.rule):
+                yield f"{self.key_of(name)}: a rule or a threshold cannot pick among arms. Give a column of their names."
+        priced = [own.action for own in (self.costs, *self.scenarios.values()) if own]
+        if self.control is None and any(isinstance(own, dict) for own in (self.probability, *priced)):
+            yield "control: costs.action or probability is a table by arm. Name the arm that was held out."
+        if self.control is not None and self.actions:
+            yield "actions: arms are called by their own names. Remove it, and see names."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,14 +109,15 @@ class Arms(Target):
 
     def adjusted(self, rows: Rows, features: pd.DataFrame, splits: Sequence[Split], seed: int) -> Rows:
         sides = [side for side in (splits[0].development, splits[0].test) if len(side) and len(splits) == 1]
+        chance = chances(rows)
         for side in sides or [np.arange(len(rows))]:
-            if len(np.unique(rows["acted"][side][either(rows)[side]])) < 2:
+            if len(np.unique(rows["acted"][side][chance[side].max(axis=1) < 1])) < chance.shape[1]:
                 raise InputError(
-                    "acted: the development or the test rows have a single arm, so nothing can be compared. "
+                    "acted: the development or the test rows lack an arm, so that cannot be compared. "
                     "Pick other test rows, or use more rows."
                 )
-        passed, acted = expected_outcomes(rows, features, sides, seed)
-        return rows.with_columns(if_passed=passed, if_acted=acted)
+        expected = expected_outcomes(rows, features, sides, seed)
+        return rows.with_columns(if_passed=expected[0], if_acted=expected[1:].T.reshape(rows["chance"].shape))
 
     def built_in(self, terms: Terms) -> list[str]:
         return ["flag_none", "flag_all", *["blind"] * (terms.limits.get("flagged", 1) < 1)]
@@ -133,18 +153,23 @@ def read_arms(table: Table, study: RandomisedKeys) -> Target:
                 "An experiment needs rows that were acted on and rows that were held out."
             )
     with keyed("probability"):
-        own = {"acted": acted, "chance": _chance(table, study, acted)}
+        own = {"acted": acted, "chance": chance_of(table, cast(float | str | None, study.probability), acted)}
+    classes, values = read_outcomes(table, study)
+    return Arms(truth=values, classes=classes, own=own, pooled=_pooled(table, study.acted, acted))
+
+
+def read_outcomes(table: Table, study: RandomisedKeys) -> tuple[tuple[str, ...], Array]:
+    """Two classes, or none and numbers."""
     with keyed("target"):
         values = table.numbers(study.target) if table.kind(study.target) != "text" else None
     if study.empty is not None:
         if values is None or study.positive is not None:
             raise InputError(f"empty: it needs a target of numbers, and no positive. Fill {study.target!r} in.")
         values = np.where(np.isnan(values), study.empty, values)
-    classes: tuple[str, ...] = ()
     if values is None or study.positive is not None or set(pd.unique(values[~np.isnan(values)])) == {0, 1}:
         filled = values is not None and study.empty is not None
-        classes, values = (("0", "1"), np.asarray(values, np.int8)) if filled else two_classes_of(table, study)
-    return Arms(truth=values, classes=classes, own=own, pooled=_pooled(table, study.acted, acted))
+        return (("0", "1"), np.asarray(values, np.int8)) if filled else two_classes_of(table, study)
+    return (), values
 
 
 def _pooled(table: Table, condition: str, acted: Array) -> tuple[str, ...]:
@@ -156,8 +181,8 @@ def _pooled(table: Table, condition: str, acted: Array) -> tuple[str, ...]:
     return (columns[0], *picked, *sorted(others)[:_MOST_ARMS]) if len(picked) == 1 < len(others) else ()
 
 
-def _chance(table: Table, study: RandomisedKeys, acted: Array) -> Floats:
-    given = float(acted.mean()) if study.probability is None else study.probability
+def chance_of(table: Table, given: float | str | None, acted: Array) -> Floats:
+    given = float(acted.mean()) if given is None else given
     chance = parse(given).numbers(table) if isinstance(given, str) else np.full(len(table), given)
     faults = {
         "It must lie between 0 and 1.": ~((chance >= 0) & (chance <= 1)),

@@ -9,13 +9,18 @@ from report.render.parts import Chart, Column, ReportTable, Row, Section, SumLin
 from report.render.sections.common import cost_axis, share_axis
 from report.render.sections.segments import group_name
 from report.render.telling import Telling
-from report.render.wording.assumptions import positive, price
-from report.render.wording.caveats import cost_name
+from report.render.wording.assumptions import cost_name, positive, price
 from report.render.wording.metrics import metric_column, metric_name
 from report.render.wording.reasons import explanation
 from report.render.wording.verdict import roughly
 from report.results import ExperimentDetails, Figure, Option, Study
 from report.words import Voice, joined, later, rounded, supported_places
+
+LUCK = later("Among many groups, one will stand out by luck. Test a rule that is drawn from them on fresh data.")
+DOUBLY_ROBUST = later(
+    "Costs are doubly robust estimates: each outcome is weighted by the chance of its arm, after taking out "
+    "what the features would lead one to expect."
+)
 
 
 def of_the_action(study: Study, say: Voice) -> Section | None:
@@ -33,36 +38,30 @@ def of_the_action(study: Study, say: Voice) -> Section | None:
             rule(study.options[study.subject], say), lead=say("The policy of {model}.", model=say.name(study.subject))
         ),
         _gains(details, study, say),
-        _balance(study, say),
+        balance(study, say),
     )
 
 
 def in_words(study: Study, say: Voice, *, with_range: bool = True) -> str:
     assert study.effect
     assert study.experiment
-    effect = study.effect.times(100 if study.classes else 1)
+    return changes(study.effect, study.experiment.without, study, say, with_range=with_range)
+
+
+def changes(effect: Figure, without: float, study: Study, say: Voice, *, arm: str = "", with_range: bool) -> str:
+    effect, what = effect.times(100 if study.classes else 1), say.quote(arm) if arm else say("Acting")
     short, digits = rounded(effect), max(supported_places(effect), 0)
     value, low, high = (
         "+" * ((end or 0) > 0) + say.number(end or 0, digits) for end in (short.value, short.low, short.high)
     )
     if study.classes:
-        base = say.share(study.experiment.without)
-        told = say(
-            "Acting changes the rate of {target} by {value} points, from {base}.",
-            target=positive(study, say),
-            value=value,
-            base=base,
-        )
+        told = later("{action} changes the rate of {target} by {value} points, from {base}.")
+        target, base = positive(study, say), say.share(without)
     else:
-        base = say.number(study.experiment.without)
-        told = say(
-            "Acting changes {target} by {value} per {unit}, from {base}.",
-            target=say.quote(study.target),
-            value=value,
-            base=base,
-        )
+        told = later("{action} changes {target} by {value} per {unit}, from {base}.")
+        target, base = say.quote(study.target), say.number(without)
     return joined(
-        told,
+        say(told, action=what, target=target, value=value, base=base),
         say("Likely range: {low} to {high}", low=low, high=high) + "."
         if with_range and effect.low is not None
         else None,
@@ -91,7 +90,7 @@ def _gains(details: ExperimentDetails, study: Study, say: Voice) -> Chart:
     )
 
 
-def _balance(study: Study, say: Voice) -> ReportTable | None:
+def balance(study: Study, say: Voice) -> ReportTable | None:
     if not (finding := study.findings.get("not_random")) or not finding.measured:
         return None
     found = NotRandom.model_validate(finding.measured)
@@ -101,6 +100,7 @@ def _balance(study: Study, say: Voice) -> ReportTable | None:
     ]
     columns = [Column(say("Column")), Column(say("Difference between the arms"), "ratio"), Column(say("Outcome"))]
     note = joined(
+        found.arm and say("Between {arm} and the control:", arm=say.quote(found.arm)),
         say(
             "{observed} were acted on, where the design says {expected}.",
             observed=say.share(found.observed),
@@ -138,8 +138,7 @@ def by_segment(study: Study, say: Voice) -> Section | None:
                 )
             )
         tables.append(ReportTable(say("The effect by {segment}", segment=say.quote(name)), columns, rows, most=12))
-    caution = say("Among many groups, one will stand out by luck. Test a rule that is drawn from them on fresh data.")
-    return section(say("The effect by segment"), paragraph(caution), *tables)
+    return section(say("The effect by segment"), paragraph(say(LUCK)), *tables)
 
 
 def _lead(study: Study, say: Voice) -> str:
@@ -198,31 +197,31 @@ def _pays(study: Study, say: Voice) -> str:
 
 
 def _costs(study: Study, say: Voice) -> str:
-    action, outcome = (study.assumptions.costs[key] for key in ("action", "outcome"))
-    amount = price(outcome.but(mean=abs(outcome.mean)), say)
-    target = positive(study, say) if study.classes else say.quote(study.target)
     return joined(
-        say("Each action costs {cost}.", cost=price(action, say)),
-        say("Each unit of {target} costs {amount}.", target=target, amount=amount)
-        if outcome.mean >= 0
-        else say("Each unit of {target} earns {amount}.", target=target, amount=amount),
+        say("Each action costs {cost}.", cost=price(study.assumptions.costs["action"], say)), unit_worth(study, say)
     )
+
+
+def unit_worth(study: Study, say: Voice) -> str:
+    outcome = study.assumptions.costs["outcome"]
+    told = (
+        later("Each unit of {target} costs {amount}.")
+        if outcome.mean >= 0
+        else later("Each unit of {target} earns {amount}.")
+    )
+    target = positive(study, say) if study.classes else say.quote(study.target)
+    return say(told, target=target, amount=price(outcome.but(mean=abs(outcome.mean)), say))
 
 
 def _method(study: Study, say: Voice) -> list[tuple[str, str]]:
     given = study.assumptions
-    chance = (
-        say.share(given.probability) if isinstance(given.probability, float) else say.quote(given.probability or "")
-    )
+    chance = say.share(given.probability) if isinstance(given.probability, float) else say.quote(str(given.probability))
     text = joined(
         say("The action was taken where {acted} holds.", acted=say.quote(given.acted or "")),
         say("Its probability is taken to be the observed share, for all alike.")
         if given.probability is None
         else say("Its probability was {probability}, by design.", probability=chance),
-        say(
-            "Costs are doubly robust estimates: each outcome is weighted by the chance of its arm, after taking out "
-            "what the features would lead one to expect."
-        ),
+        say(DOUBLY_ROBUST),
     )
     return [(say("Experiment"), text)]
 

@@ -6,8 +6,7 @@ from dataclasses import replace
 from report.render.charts.plots import SUBJECT, Plot, Series
 from report.render.parts import Chart, Column, ReportTable, Row, Section, paragraph, section
 from report.render.sections.common import cost_axis, labelled_axis
-from report.render.wording.assumptions import finding_title
-from report.render.wording.caveats import cost_name
+from report.render.wording.assumptions import cost_name, finding_title
 from report.render.wording.verdict import badge, outcome_name
 from report.results import RATES, History, PastBuild, Study
 from report.results.scale import past_savings

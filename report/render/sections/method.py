@@ -9,7 +9,7 @@ from report.render.parts import Column, Facts, ReportTable, Row, Section, Styled
 from report.render.sections.common import policy_columns, policy_values
 from report.render.sections.options import in_order
 from report.render.telling import telling
-from report.render.wording.assumptions import COST_NAMES, CUT_SHORT, assumed
+from report.render.wording.assumptions import CUT_SHORT, assumed, cost_name
 from report.render.wording.metrics import METRICS, metric_column, metric_name
 from report.render.wording.waiting import time_of
 from report.results import Option, Study
@@ -65,7 +65,9 @@ def _costs(study: Study, say: Voice) -> ReportTable | None:
         return None
     lines |= {key: (Styled(share, "share"), None) for key, share in telling(say).shares(study).items()}
     rows = [
-        Row([say(COST_NAMES.get(key, key)), *line, say.text(given.cost_sources.get(key)) or say("not provided")])
+        Row(
+            [cost_name(key, say), *line, say.text(given.cost_sources.get(key.partition(".")[0])) or say("not provided")]
+        )
         for key, line in lines.items()
     ]
     columns = [Column(say("Assumption")), Column(say("Value"), "number"), Column(say("Formula")), Column(say("Source"))]

@@ -115,13 +115,19 @@ def _unpriced(study: Study, say: Voice) -> str:
     return say("No costs were given: every error counts by its size.")
 
 
+def cost_name(key: str, say: Voice) -> str:
+    if key.startswith("action."):
+        return say.quote(key.removeprefix("action."))
+    return say(COST_NAMES[key]) if key in COST_NAMES else key.removeprefix("matrix.").replace(".", " → ", 1)
+
+
 def prices(study: Study, say: Voice) -> dict[str, str]:
     return {key: price(cost, say) for key, cost in study.assumptions.costs.items()}
 
 
 def _listed_costs(study: Study, say: Voice) -> str:
     """For a kind that has no sentences of its own."""
-    return joined(*(f"{say(COST_NAMES.get(key, key))}: {cost}." for key, cost in prices(study, say).items()))
+    return joined(*(f"{cost_name(key, say)}: {cost}." for key, cost in prices(study, say).items()))
 
 
 def reservations(study: Study, say: Voice, *, about: Collection[str | None]) -> list[str]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from report.checks.base import checks_of
 from report.checks.drift import Drift
-from report.render.wording.assumptions import COST_NAMES, finding_text, noted
+from report.render.wording.assumptions import cost_name, finding_text, noted
 from report.render.wording.verdict import roughly
 from report.render.wording.waiting import how_long
 from report.results import RATES, Study, as_written
@@ -138,10 +138,6 @@ def _within(key: str, study: Study, say: Voice) -> str:
         )
     )
     return joined(needed, say("We assumed {value}.", value=given))
-
-
-def cost_name(key: str, say: Voice) -> str:
-    return say(COST_NAMES[key]) if key in COST_NAMES else key.removeprefix("matrix.").replace(".", " → ", 1)
 
 
 def capacity(study: Study, say: Voice) -> str | None:

@@ -38,7 +38,7 @@ def badge(advice: Advice, say: Voice) -> str:
     if advice.action != "use_baseline":
         return say(ACTIONS[advice.action])
     if advice.basis == "blanket":
-        return say("Do not act") if advice.option == "flag_none" else say("Go ahead")
+        return say("Do not act") if advice.idle else say("Go ahead")
     return say("Stop") if advice.basis == "incumbent" else say("Do not adopt")
 
 
@@ -57,7 +57,7 @@ def tone(advice: Advice) -> Tone:
         return "bad"
     if advice.action == "wait" or advice.attention:
         return "open"
-    return "plain" if rejects(advice) or advice.option == "flag_none" else "good"
+    return "plain" if rejects(advice) or advice.idle else "good"
 
 
 def roughly(figure: Figure, say: Voice) -> tuple[str, str, str]:
