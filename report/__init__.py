@@ -9,12 +9,12 @@ import typing as _typing
 from report.errors import InputError, MailError, ReportError
 
 if _typing.TYPE_CHECKING:
-    from report.api import build
+    from report.api import build, evaluate
+    from report.built import Build
     from report.load import Config
-    from report.pipeline import Build
 else:
     # Loaded on first use, so that the command line and the workers start without them.
-    _HOMES = {"build": "report.api", "Config": "report.load", "Build": "report.pipeline"}
+    _HOMES = {"build": "report.api", "evaluate": "report.api", "Config": "report.load", "Build": "report.built"}
 
     def __getattr__(name: str) -> object:
         if name not in _HOMES:
@@ -22,7 +22,7 @@ else:
         return getattr(_importlib.import_module(_HOMES[name]), name)
 
 
-__all__ = ["Build", "Config", "InputError", "MailError", "ReportError", "build"]
+__all__ = ["Build", "Config", "InputError", "MailError", "ReportError", "build", "evaluate"]
 
 
 def __dir__() -> list[str]:

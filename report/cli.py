@@ -21,7 +21,7 @@ from report.runtime import collector_paused
 
 if TYPE_CHECKING:
     from report.archive.verify import Checked
-    from report.pipeline import Build
+    from report.built import Build
 
 app = typer.Typer(
     help="Is this model worth deploying, at what threshold, and how sure are we?",
@@ -120,6 +120,7 @@ def init(
 def check(config: Annotated[Path, Argument(metavar="CONFIG", help="The report's TOML file.")]) -> None:
     """Validate a config and its data without fitting, and print how each column was read."""
     from report import pipeline
+    from report.built import FORMATS
     from report.load import load
     from report.starter.check import check as describe
 
@@ -127,7 +128,7 @@ def check(config: Annotated[Path, Argument(metavar="CONFIG", help="The report's 
     with shown() as progress:
         description = describe(settings, problems, progress)
         with problems.noted():
-            pipeline.preflight(settings, pipeline.FORMATS, progress)
+            pipeline.preflight(settings, FORMATS, progress)
     answer(description)
     problems.raise_any()
     tell("\nThe config and its data are ready to build.")
@@ -150,9 +151,10 @@ def build(
     """Evaluate the models and publish the report. Prints the build's folder."""
     with collector_paused():
         from report import pipeline
+        from report.built import formats_in
         from report.load import load
 
-    options = pipeline.Options(output, pipeline.formats_in(formats), jobs, not no_cache, dask, if_changed, send, wait)
+    options = pipeline.Options(output, formats_in(formats), jobs, not no_cache, dask, if_changed, send, wait)
     published: list[Build] = []
     try:
         with _stoppable(), stdout_diverted(), shown() as progress:
@@ -178,9 +180,9 @@ def render(
     formats: Annotated[str, Option("--format", metavar="LIST", help="Any of html,pdf,xlsx,md.")] = _ALL_FORMATS,
 ) -> None:
     """Draw an archived build again, from its results alone."""
-    from report import pipeline
+    from report.built import formats_in, redraw
 
-    pipeline.redraw(build, output, formats=pipeline.formats_in(formats), language=language)
+    redraw(build, output, formats=formats_in(formats), language=language)
     print(output.absolute())
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import cloudpickle
 
 from report.fit.estimator import ByArm
-from report.fit.preprocess import Coded, as_numbers
+from report.fit.preprocess import Coded, as_numbers, as_texts
 from report.fit.recipes import Recipe
 from report.fit.whole import Feature, WholeModel
 from report.results import Reading
@@ -23,6 +23,7 @@ _PARTS = {
     "Coded": Coded,
     "ByArm": ByArm,
     "as_numbers": as_numbers,
+    "as_texts": as_texts,
 }
 _NAMES = {id(thing): name for name, thing in _PARTS.items()}
 

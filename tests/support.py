@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from report.console import Silent
-from report.evaluate import evaluate
 from report.fit.runner import Runner
 from report.load import Config
+from report.studies import evaluate
 
 COSTS = {"false_positive": 5, "false_negative": 30}
 LOGISTIC = {"estimator": "sklearn.linear_model.LogisticRegression"}

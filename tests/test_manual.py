@@ -35,11 +35,30 @@ def test_the_tutorial_runs_from_top_to_bottom_and_then_the_readmes_config(tmp_pa
     assert run("build", "report.toml", "--format", "json").code == 0
 
 
-def test_the_python_example(tmp_path, monkeypatch, capsys):
+def test_the_python_examples(tmp_path, monkeypatch):
+    def executed(name, **known):
+        (tmp_path / name).write_text(file_in("docs/python.md", name))
+        return runpy.run_path(name, known)
+
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "example.py").write_text(file_in("docs/python.md", "example.py"))
-    assert runpy.run_path("example.py")["built"].html.is_file()
-    assert capsys.readouterr().out.startswith("adopt ")
+    built = executed("notebook.py")["built"]
+    assert built.advice.action == "adopt"
+
+    (gh := tmp_path / "gh").write_text('#!/bin/sh\necho "$@" > asked\ncat > comment\n')
+    gh.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+    executed("to_pull_request.py", built=built)
+    assert (tmp_path / "asked").read_text() == "pr comment --body-file -\n"
+    assert (tmp_path / "comment").read_text("utf-8") == built.markdown
+
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", (tmp_path / "runs").as_uri())
+    monkeypatch.setenv("MLFLOW_ALLOW_FILE_STORE", "true")
+    monkeypatch.setenv("MLFLOW_DISABLE_TELEMETRY", "true")
+    mlflow = executed("to_mlflow.py", built=built)["mlflow"]
+    logged = mlflow.get_run(mlflow.active_run().info.run_id)
+    mlflow.end_run()
+    assert logged.data.metrics == built.metrics
+    assert next((tmp_path / "runs").rglob("summary.md")).read_text("utf-8") == built.markdown
 
 
 @pytest.mark.parametrize("text", [e.text for page in PAGES for e in examples(page) if e.language == "toml"])

@@ -13,6 +13,7 @@ from report.errors import InputError, listing, suggestion
 from report.measure.arrays import Array
 
 _T = TypeVar("_T")
+STRAY = -2
 _FLAGS = {"0": 0, "1": 1, "false": 0, "true": 1}
 
 
@@ -36,6 +37,15 @@ def class_codes(labels: Iterable[object], classes: Sequence[str]) -> Array:
 
 def coded(labels: pd.Categorical, classes: Sequence[str]) -> Array:
     return np.asarray(np.append(class_codes(labels.categories, classes), np.int8(-1))[labels.codes])
+
+
+def answered_with(labels: pd.Categorical, classes: Sequence[str]) -> Array:
+    """As `coded`, with `STRAY` for a label that is no class."""
+    with suppress(InputError):
+        return coded(labels, classes)
+    known = {label_key(label): code for code, label in enumerate(classes)}
+    codes = [known.get(label_key(str(label)), STRAY) for label in labels.categories]
+    return np.asarray(np.array([*codes, -1], np.int8)[labels.codes])
 
 
 def by_class_code(values: dict[str, _T], classes: Sequence[str]) -> dict[int, _T]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from report.cases.headers import named_like_identifier
+from report.cases.headers import named_like_identifier, says
 from report.config.study import StudyKeys
 from report.data import Table, parse
 from report.data.expression import columns_in
@@ -16,6 +16,8 @@ from report.errors import InputError, Problems
 
 # With fewer different values than this, a column is a category whatever its name.
 _FEWEST_IDENTIFIERS = 20
+_MOST_PHRASES, _FEWEST_WORDS, _TEXTS_SEEN = 30, 4, 1000
+_WHOSE = r"\b(name|nom|nombre|address|street|adreca|direccion|domicili\w*)\b"
 # What exporters call row numbers, with the endings that a second export or a merge adds. `column 3` had no header.
 _ROW_NUMBERS = re.compile(
     r"(unnamed[\W_]*\d*(_level_\d)?|index|idx|level_\d|__index_level_\d+__|__null_dask_index__|column \d+|\.{3}\d+"
@@ -40,8 +42,16 @@ def holds_row_numbers(name: str, column: pd.Series) -> bool:
     return distinct >= _FEWEST_IDENTIFIERS or distinct > len(values) / 2 or name.lower().startswith(("unnamed", "__"))
 
 
+def is_free_text(column: pd.Series, *, listed: bool = False) -> bool:
+    """Many different texts of several words. One that is `listed` as a feature needs fewer, if it seldom repeats."""
+    if not isinstance(column.dtype, pd.CategoricalDtype) or (distinct := column.nunique()) <= _MOST_PHRASES:
+        return False
+    words = column.dropna().iloc[:_TEXTS_SEEN].astype("str").str.count(r"[^\W\d_]{2,}(?:\W*\s|\W*$)").mean()
+    return bool(words >= _FEWEST_WORDS or (listed and words > 1.5 and distinct > column.count() / 2))
+
+
 def is_identifier(name: str, column: pd.Series) -> bool:
-    """Text that is mostly unique, a row counter, or a column named like an identifier that has many values."""
+    """Text that is mostly unique and no prose, a row counter, or a column named like an identifier that has many values."""
     if holds_row_numbers(name, column):
         return True
     known, distinct = int(column.count()), int(column.nunique())
@@ -52,6 +62,8 @@ def is_identifier(name: str, column: pd.Series) -> bool:
         return False
     if named_like_identifier(name) and distinct > known / 20:
         return True
+    if is_free_text(column) and not says(name, _WHOSE):
+        return False
     return distinct > known / 2 if is_text else distinct == known == np.ptp(column.dropna().to_numpy()) + 1
 
 

@@ -66,7 +66,7 @@ class Model(Keys):
     quantiles: Annotated[dict[str, str], BeforeValidator(_quantiles), Field(max_length=limits.QUANTILES)] = {}
     """Beside a predicted number: the column of each level, as in `{ "0.9" = "p90" }`."""
     file: File | None = None
-    """A saved model: skops, or joblib and pickle with `trust`."""
+    """A saved model: the own file of LightGBM, XGBoost or CatBoost, skops, or joblib and pickle with `trust`."""
     depends: Annotated[tuple[File, ...], BeforeValidator(listed, json_schema_input_type=str | list[str])] = ()
     """Files and folders that its code reads. A change in one refits it."""
     trust: bool = False

@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
 from report.config.base import Duration, File, Keys
+from report.errors import InputError
 
 
 def _date_format(text: str) -> str:
@@ -38,7 +39,7 @@ class Source(Keys):
     """A file, a query or a DataFrame."""
 
     path: File | None = None
-    """A CSV, TSV, Excel or Parquet file, or a folder of Parquet files. It may hold `*`."""
+    """A CSV, TSV, JSON lines, Excel or Parquet file, or a folder of Parquet files. It may hold `*`."""
     pick: Literal["latest", "all"] | None = None
     """Which of the files that match a `*` to read: the last by name, or all of them."""
     max_age: Duration | None = None
@@ -66,7 +67,7 @@ class Source(Keys):
         path = keys.get("path") if isinstance(keys, dict) else None
         if isinstance(path, str | Path) and re.match(r"[a-z][a-z0-9+]+:/", str(path)):
             raise ValueError("path is a URL. Download the file first, or give a database as url_env and query")
-        return keys
+        return keys | {"frame": as_frame(keys["frame"])} if isinstance(keys, dict) and "frame" in keys else keys
 
     @model_validator(mode="after")
     def _one_origin(self) -> Self:
@@ -83,10 +84,22 @@ class Source(Keys):
         return self
 
 
+def as_frame(value: Any) -> Any:
+    """A pandas frame of any that has Arrow's stream interface. A stream can be read only once."""
+    if hasattr(value, "iloc") or not hasattr(value, "__arrow_c_stream__"):
+        return value
+    import pyarrow as pa
+
+    try:
+        return pa.table(value).to_pandas(date_as_object=False)
+    except (pa.ArrowException, TypeError) as error:
+        raise InputError(f"data: a {type(value).__name__} is no table ({error}). Pass a frame.") from None
+
+
 def _shorthand(value: Any) -> Any:
     if isinstance(value, str | Path):
         return {"path": value}
-    return {"frame": value} if hasattr(value, "iloc") else value
+    return {"frame": value} if hasattr(value, "iloc") or hasattr(value, "__arrow_c_stream__") else value
 
 
 Data = Annotated[Source, BeforeValidator(_shorthand, json_schema_input_type=str | Source)]

@@ -25,6 +25,7 @@ from report.data.cells import (
     refuse_totals,
     row_numbers_in,
 )
+from report.data.json_lines import read_json_lines
 from report.errors import InputError
 from report.text import decoded
 
@@ -36,7 +37,7 @@ _TAIL_BYTES = 10_000
 # Stands for the quotation marks that the csv module takes off.
 _QUOTED = "\x02"
 _NOT_TABLES = {
-    "JSON": r'(\[\s*)?\{\s*"[^"]*"\s*:',
+    "a JSON array": r'\[\s*\{\s*"[^"]*"\s*:',
     "HTML or XML": r"<(!doctype|\?xml|html|table|head|meta)\b",  # Many systems call such a file .xls.
     "a Git LFS pointer": r"version \S+/spec/v1\s+oid ",
 }
@@ -48,9 +49,11 @@ def read_delimited(data: bytes, wanted: Wanted, *, encoding: str | None, decimal
     if re.fullmatch(rb'\s*+(""\s*+)?', data):
         return Cells([], {}, range(0))
     head = data[:_HEAD_BYTES].decode(errors="ignore")
+    if re.match(r'\s*\{\s*"[^"]*"\s*:', head):
+        return read_json_lines(data, wanted)
     for name, opening in _NOT_TABLES.items():
         if re.match(opening, head.lstrip(), re.IGNORECASE):
-            raise InputError(f"it holds {name}, not a table. Export it as CSV, Excel or Parquet.")
+            raise InputError(f"it holds {name}, not a table. Export it as CSV, JSON lines, Excel or Parquet.")
     delimiter = _delimiter(head)
     rows = list(islice(_records(head, delimiter), SAMPLE_ROWS))
     if len(data) > _HEAD_BYTES and len(rows) > 1:

@@ -17,7 +17,7 @@ from report.errors import InputError
 def read_frame(frame: Any, wanted: Wanted) -> tuple[Cells, str]:
     """The cells, and a hash of the whole table."""
     if not isinstance(frame, pd.DataFrame):
-        raise InputError(f"it is a {type(frame).__name__}. Pass a pandas DataFrame.")
+        raise InputError(f"it is a {type(frame).__name__}. Pass a pandas, Polars or Arrow frame.")
     names = [" ".join(map(str, name)) if isinstance(name, tuple) else str(name) for name in frame.columns]
     values: list[pd.Series[Any] | pd.Index[Any]] = [frame.iloc[:, at] for at in range(len(names))]
     for level, name in reversed(list(enumerate(frame.index.names))):

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from report.cases.classes import class_codes
+from report.cases.classes import class_codes, sorted_codes
 from report.cases.split import Layout, deal, fenced
 from report.data.numerals import widened
 from report.data.spelling import header_key, tidy
@@ -110,7 +110,7 @@ def fit(recipe: Recipe, frame: pd.DataFrame, truth: Array, layout: Layout) -> tu
     if layout.weights is not None and taker is None:
         warnings.warn("it takes no sample_weight, so it learns from the rows as they are.", stacklevel=1)
     if recipe.preprocess:
-        prepare = preprocessing(frame, classes=len(recipe.classes), seed=recipe.seed)
+        prepare = preprocessing(frame, estimator, classes=len(recipe.classes), seed=recipe.seed)
         estimator, prefix = Pipeline([("prepare", prepare), ("model", estimator)]), "model__"
     weighted = {prefix + taker: layout.weights} if taker else {}
     if recipe.classes:
@@ -212,8 +212,11 @@ def predict(recipe: Recipe, estimator: Any, frame: pd.DataFrame) -> Array:
             return np.column_stack([predict(recipe, own, frame) - control for own in estimator.acted])
         return predict(recipe, estimator.acted, frame) - control
     frame = as_expected(recipe, estimator, frame)
+    first = estimator.steps[0][1] if getattr(estimator, "steps", None) else None
+    # A vectorizer would take a frame for the list of its headers.
+    given = frame.iloc[:, 0].fillna("") if hasattr(first, "build_analyzer") and frame.shape[1] == 1 else frame
     method = {"probability": "predict_proba", "score": "decision_function"}.get(recipe.output, "predict")
-    raw = np.asarray(getattr(estimator, "predict" if is_booster(estimator) else method)(frame))
+    raw = np.asarray(getattr(estimator, "predict" if is_booster(estimator) else method)(given))
     if recipe.output == "label":
         return _coded(recipe, raw)
     raw = widened(raw)
@@ -230,7 +233,7 @@ def predict(recipe: Recipe, estimator: Any, frame: pd.DataFrame) -> Array:
         return scores[:, 1].copy()
     if recipe.output == "score" and hasattr(estimator, "predict"):
         # An SVC settles tied votes otherwise than its margins do, and what it predicts is what counts.
-        chosen = _coded(recipe, np.asarray(estimator.predict(frame)))
+        chosen = _coded(recipe, np.asarray(estimator.predict(given)))
         rows = np.flatnonzero(scores.argmax(axis=1) != chosen)
         scores[rows, chosen[rows]] = np.nextafter(scores[rows].max(axis=1), np.inf)
     return scores
@@ -247,6 +250,8 @@ def _codes(recipe: Recipe, labels: Array) -> Array:
     try:
         return class_codes(labels, recipe.classes)
     except InputError as error:
+        if np.array_equal(labels, np.arange(len(recipe.classes))):  # As a `LabelEncoder` numbers them.
+            return np.array(sorted_codes(recipe.classes), dtype=np.int8)
         raise InputError(f"{recipe.key}: its class {error}") from None
 
 

@@ -7,19 +7,24 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.compose import ColumnTransformer
+from sklearn.decomposition import TruncatedSVD
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.impute import SimpleImputer
 from sklearn.model_selection import KFold
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler, TargetEncoder
+from sklearn.utils import get_tags
 
 from report.cases.classes import class_codes, sorted_codes
+from report.cases.columns import is_free_text
 from report.errors import InputError, keyed, listing
 from report.measure.arrays import Array, Floats
 
 # Past this, a column for each category is mostly noise, and the category's mean target serves better.
 _MOST_ONE_HOT = 30
+_MOST_WORDS, _DIRECTIONS = 50_000, 100
 
 
 _SHARES = ("priors", "class_prior")
@@ -43,10 +48,33 @@ def as_numbers(frame: pd.DataFrame) -> Floats:
     return np.column_stack([*columns, *cycles]).astype(float, copy=False)
 
 
-def preprocessing(training: pd.DataFrame, *, classes: int, seed: int) -> Any:
+def as_texts(frame: pd.DataFrame, at: int) -> Array:
+    return np.asarray(frame.iloc[:, at].astype("str").fillna(""))
+
+
+def preprocessing(training: pd.DataFrame, estimator: Any, *, classes: int, seed: int) -> Any:
+    """Free text becomes TF-IDF weights or, for an estimator that takes no sparse table, their main directions."""
+    texts = [k for k, (_, column) in enumerate(training.items()) if is_free_text(column, listed=True)]
+    rest = _of_values(training, texts, classes=classes, seed=seed)
+    if not texts:
+        return rest
+    sparse = hasattr(estimator, "__sklearn_tags__") and get_tags(estimator).input_tags.sparse
+    parts = [rest] * (len(texts) < training.shape[1])
+    for k in texts:
+        words = TfidfVectorizer(strip_accents="unicode", sublinear_tf=True, max_features=_MOST_WORDS)
+        steps = [FunctionTransformer(as_texts, kw_args={"at": k}), words]
+        if not sparse:
+            size = min(_DIRECTIONS, len(clone(words).fit(as_texts(training, k)).vocabulary_))
+            steps.append(TruncatedSVD(size, random_state=seed))
+        parts.append(make_pipeline(*steps))
+    return make_union(*parts)
+
+
+def _of_values(training: pd.DataFrame, skipped: Sequence[int], *, classes: int, seed: int) -> Any:
     """Impute, scale and encode. A category that training never saw gets zeros, or the overall mean."""
     levels = {k: c.nunique() for k, (_, c) in enumerate(training.items()) if isinstance(c.dtype, pd.CategoricalDtype)}
     numbers = [k for k in range(as_numbers(training.iloc[:1]).shape[1]) if k not in levels]
+    levels = {k: count for k, count in levels.items() if k not in skipped}
     imputer = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
     target_type = {0: "continuous", 2: "binary"}.get(classes, "multiclass")
     by_target = TargetEncoder(target_type=target_type, cv=KFold(5, shuffle=True, random_state=seed))

@@ -25,6 +25,7 @@ from report.core import Output
 from report.errors import InputError, Problems, listing, suggestion
 from report.fit import dependencies
 from report.fit.encoders import parts_of
+from report.fit.saved import load_saved
 from report.results.assumptions import Loss
 
 
@@ -84,7 +85,7 @@ def _recipe(key: str, model: Model, classes: tuple[str, ...], folder: Path, seed
         raise InputError(f"depends: there is no {absent[0]}. Paths are relative to the config file.")
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        estimator = _load_saved(model) if model.file else _constructed(model)
+        estimator = load_saved(model, classifies=bool(classes)) if model.file else _constructed(model)
     versions = [getattr(own.message, "original_sklearn_version", None) for own in caught]
     fitted = model.file is not None or (not model.search and _is_trained(estimator))
     if by_arm and hasattr(estimator, "__sklearn_tags__") and is_regressor(estimator):
@@ -189,6 +190,8 @@ def _configured(estimator: Any, model: Model, seed: int) -> Any:
             f"a {type(estimator).__name__} is not a scikit-learn estimator. Name a class or a function that gives one."
         )
     params = estimator.get_params(deep=True)
+    # CatBoost lists only those that were set.
+    params = dict.fromkeys(inspect.signature(type(estimator)).parameters, "unset") | params
     for name in model.search:
         if name not in params:
             raise InputError(f"search: {name!r} is not one of its parameters. {suggestion(name, params)}")
@@ -198,6 +201,9 @@ def _configured(estimator: Any, model: Model, seed: int) -> Any:
     for name, value in params.items():
         if name.rpartition("__")[2] == "random_state" and value is None:
             changes[name] = seed
+    if params.get("allow_writing_files") == "unset":  # It would leave its logs in the working folder.
+        quiet = all(params.get(key, "unset") == "unset" for key in ("verbose", "silent", "logging_level"))
+        changes |= {"allow_writing_files": False} | ({"verbose": False} if quiet else {})
     return estimator.set_params(**changes) if changes else estimator
 
 
@@ -258,46 +264,3 @@ def _identity(estimator: Any, model: Model, folder: Path) -> tuple[str, dict[str
     digest = hashlib.sha256(model.file.read_bytes() if model.file else content.getvalue())
     digest.update(repr(depends).encode())
     return digest.hexdigest(), depends
-
-
-def _load_saved(model: Model) -> Any:
-    file = model.file
-    assert file is not None
-    if not file.is_file():
-        raise InputError(f"file {str(file)!r} does not exist. Paths are relative to the config.")
-    try:
-        return _skops(model) if file.suffix.lower() == ".skops" else _pickle(model)
-    except InputError:
-        raise
-    except (Exception, SystemExit) as error:  # Unpickling can raise anything.
-        raise InputError(
-            f"{file.name} cannot be loaded: {type(error).__name__}: {error}. "
-            "Save it again with the library versions that are installed here."
-        ) from error
-
-
-def _skops(model: Model) -> Any:
-    try:
-        from skops import io
-    except ImportError:
-        raise InputError(
-            "a .skops file needs the skops package. Install model-report with its extra `skops`."
-        ) from None
-    unknown = io.get_untrusted_types(file=model.file)
-    if not model.trust and not set(unknown) <= set(model.trusted_types):
-        quoted = ", ".join(f'"{name}"' for name in unknown)
-        raise InputError(
-            f"the file holds types that could run code. If you know them all, write trusted_types = [{quoted}]."
-        )
-    return io.load(model.file, trusted=unknown)
-
-
-def _pickle(model: Model) -> Any:
-    import joblib
-
-    if not model.trust:
-        raise InputError(
-            "loading a joblib or pickle file runs whatever code is in it. "
-            "Write trust = true if you know where it came from, or save it with skops."
-        )
-    return joblib.load(model.file)

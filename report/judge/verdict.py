@@ -160,7 +160,11 @@ def _payback(trial: Trial, model: str, against: str, net: Figure) -> Payback | N
     count = volume.count if volume else rows
     fixed = trial.terms.running(model, trial.test)[0] - trial.terms.running(against, trial.test)[0]
     earned = net.number / rows + fixed
+    entry = trial.terms.entries.get(trial.terms.source(model))
+    price = trial.test.mean(trial.test.amount(entry.per_row)) if entry else 0
+    tie = price + net.number / rows / trial.terms.rows_per_case
     return Payback(
+        break_even_price=tie if price and tie > 0 else None,
         running_cost=(own - theirs) / rows * count,
         net=net.times(count / rows),
         break_even=max(fixed * count, 0) / earned if earned > 0 and volume else None,

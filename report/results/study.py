@@ -58,6 +58,8 @@ class RowCounts(Record):
     """Empty lines of the file."""
     dropped_for: dict[Literal["target", "prediction", "cost", "time", "history"], int] = {}
     """What the dropped rows lacked; each counts once."""
+    strays: dict[str, int] = {}
+    """By option, the rows of the table in which its label is no class."""
     harder: float | None = None
     """Where those without a prediction are clearly harder than the rest: how many times the errors that a constant,
     or another option, makes on them."""

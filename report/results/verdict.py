@@ -13,6 +13,8 @@ class Payback(Record):
     net: Figure
     break_even: float | None
     """The volume at which the saving just covers it; None where there is no saving."""
+    break_even_price: float | None = None
+    """Where the model is paid by the row: the mean price at which it only ties with the baseline."""
 
 
 class Decline(Record):

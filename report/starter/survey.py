@@ -105,7 +105,7 @@ def survey(table: Table, target: str, *, kind: str | None, positive: str | None)
     with keyed("target"):
         target = table.resolve(target)
         rates = rates_of(table, target) if kind in (None, "regression") else None
-        classes = {} if rates else _classes(table, target, kind)
+        classes = {} if rates else classes_in(table, target, kind)
     if positive is None and len(classes) == 2:
         positive = min(classes, key=lambda label: (label_key(label) not in AFFIRMATIVE, classes[label]))
     columns, unreadable = {}, {}
@@ -193,7 +193,7 @@ def _cost_columns(table: Table, columns: dict[str, pd.Series]) -> dict[str, str]
     return found if {"false_positive", "false_negative"} <= found.keys() else {}
 
 
-def _classes(table: Table, target: str, kind: str | None) -> dict[str, int]:
+def classes_in(table: Table, target: str, kind: str | None) -> dict[str, int]:
     if kind and not any(own.classifies for own in ASKED[kind].kinds):
         table.numbers(target)
         return {}

@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from tests.benchmarks.simulations.arms import Offers
 from tests.benchmarks.simulations.estimates import Motor
 from tests.project import read, run
 from tests.support import scored
@@ -110,3 +111,9 @@ def test_a_motor_table_gets_its_loss_and_exposure_and_protects_sex(target, loss)
     assert study["protected"] == ["Gender"]
     assert {"claims", "y"} - {target} <= set(study["exclude"])
     assert built()["kind"] == "estimate"
+
+
+def test_several_offers_get_their_control_and_a_price_each():
+    study, _ = drafted(Offers(rows=900).draw(0), "y", "--acted", "offer")
+    assert (study["acted"], study["control"], study["costs"]["action"]) == ("offer", "none", {"a": 0, "b": 0})
+    assert list(built()["effects"]) == ["a", "b"]

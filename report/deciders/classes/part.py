@@ -1,7 +1,7 @@
 """The decider, put together."""
 
 from report.core import Decider, Metrics
-from report.deciders.classes import figures, policies, target, telling
+from report.deciders.classes import checks, figures, policies, target, telling
 from report.deciders.labels.checks import CHECKS
 from report.judge.trial import Scoring
 from report.words import Naming, later
@@ -29,5 +29,5 @@ CLASSES = Decider(
     classifies=True,
     baselines=tuple(_NAMES.baselines),
     offers=(_NAMES, target.APPLYING),
-    on_truth=(_METRICS, _SCORING, CHECKS, telling.TELLING),
+    on_truth=(_METRICS, _SCORING, CHECKS, checks.CHECKS, telling.TELLING),
 )

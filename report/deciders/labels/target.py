@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import AfterValidator, Field, StrictFloat
 
 from report import limits
-from report.cases.classes import by_class_code, class_index, coded, sorted_classes, sorted_codes
+from report.cases.classes import STRAY, answered_with, by_class_code, class_index, sorted_classes, sorted_codes
 from report.config.base import Id, Share
 from report.config.costs import Amount, Costs, LimitedScenario
 from report.config.model import Model
@@ -17,7 +17,7 @@ from report.core import Output
 from report.data.expression import parse
 from report.data.spelling import label_key
 from report.data.table import Table
-from report.errors import InputError, keyed, listing
+from report.errors import InputError, keyed, listing, suggestion
 from report.measure.arrays import Array
 from report.results import Price
 
@@ -112,7 +112,7 @@ def classes_of(table: Table, study: ClassKeys) -> tuple[str, ...]:
 
 
 def _classes_named(table: Table, study: ClassKeys, classes: tuple[str, ...]) -> tuple[str, ...]:
-    """The target's classes, then those that a model can predict or the matrix prices although no row has them."""
+    """The target's classes, then those that no row has but the config names, or that `where` left out."""
     others = list(study.costs.matrix or ()) if study.costs else []
     for model in study.options.values():
         if isinstance(model.column, dict):
@@ -121,9 +121,8 @@ def _classes_named(table: Table, study: ClassKeys, classes: tuple[str, ...]) -> 
             with suppress(InputError):  # The model's own turn names the fault.
                 if table.lists(model.column) is not None:
                     continue
-                predicted = list(map(str, table.labels(model.column).categories))
-                known = [label for label in predicted if class_index(label, classes) is not None]
-                others += predicted if 2 * len(known) > len(predicted) else []
+                real = set(map(label_key, table.whole().labels(study.target).categories))
+                others += [label for label in table.labels(model.column).categories if label_key(label) in real]
     if len(classes) == 2 and len({label_key(label) for label in others}) <= 2:
         return classes
     for label in others:
@@ -171,7 +170,13 @@ def output_of(table: Table, model: Model, classes: Sequence[str], *, labels: boo
         return parse(model.rule).mask(table).astype(np.int8)
     names = columns_for(model, classes)
     if labels:
-        return coded(table.labels(names[0]), classes)
+        codes = answered_with(given := table.labels(names[0]), classes)
+        if not table.follows and 2 * np.count_nonzero(codes == STRAY) > np.count_nonzero(codes != -1):
+            stray = str(given[codes == STRAY].value_counts().idxmax())[:80]
+            raise InputError(
+                f"most of its labels, such as {stray!r}, are not one of the target's classes. {suggestion(stray, classes)}"
+            )
+        return codes
     scores = _scores(table, names, classes, target)
     beyond = max(-np.fmin.reduce(scores, axis=None), np.fmax.reduce(scores, axis=None) - 1)
     return scores.clip(0, 1) if 0 < beyond <= _ROUNDING else scores

@@ -17,6 +17,7 @@ from report.cases.miscounted import Miscounted, may_count, miscounted
 from report.cases.owners import as_groups
 from report.cases.profile import Lateness, lateness
 from report.cases.segments import read_segments
+from report.cases.strays import without_strays
 from report.cases.targets import Target
 from report.core import Kind, Rows, Terms
 from report.core.combining import CASE, firsts, numbered
@@ -104,7 +105,7 @@ def gather(read_target: ReadTarget, study: RowsKeys, folder: Path, seed: int) ->
         problems.raise_any()
     assert found is not None
     kind, target = found
-    outputs = assemble.given(table, study, target, study.options, problems)
+    outputs, strays = without_strays(assemble.given(table, study, target, study.options, problems), study, target)
     made = recipes(study, target.classes, folder, seed, problems, by_arm=not kind.outcomes.observed)
     arms = None if kind.outcomes.observed else target.own["acted"] > 0
     cases = _cases(table, study, kind, target)
@@ -187,6 +188,7 @@ def gather(read_target: ReadTarget, study: RowsKeys, folder: Path, seed: int) ->
         pending=sum(map(len, pending)),
         filtered=filtered_out,
         blank=whole.skipped,
+        strays=strays,
         counted=study.count is not None,
         combined=None if cases is None else len(rows),
     )

@@ -39,14 +39,14 @@ def _lead(study: Study, say: Voice) -> str:
     if study.advice.action == "adopt" and blanket and blanket.standing == "adopt":
         return say("With no model, choose {option}.", option=say.name(blanket.model or ""))
     if not arms:
-        return say("It is not proven that any arm changes anything on average.")
+        return say("It is not proven that any action changes anything on average.")
     advised = study.advice.basis == "blanket" and study.advice.option
     return joined(_effect_of(arms[0], study, say, with_range=False), _unsettled(study, say) if advised else None)
 
 
 def _answers(study: Study, say: Voice) -> list[tuple[str, str]]:
     told = [_effect_of(arm, study, say, with_range=True) for arm in _clear(study)[:3]]
-    found = [(say("Does any arm work?"), joined(*told) or say("Not proven."))]
+    found = [(say("Does any action work?"), joined(*told) or say("Not proven."))]
     if blanket := study.blanket:
         best = say.name(blanket.model or "") + "." if blanket.standing == "adopt" else say("Not proven.")
         found.append(
@@ -86,7 +86,7 @@ def _rule(option: Option, say: Voice) -> str | None:
     if option.source == "builtin":
         return say("Pick the {units} at random, up to the limit.") if option.expected else None
     shares = [f"{say.quote(arm)} {whole_share(share, say)}" for arm, share in option.arms.items() if share]
-    how = say("“model-report apply” picks the arm for each {unit}:") if on_gain(option.policy) else None
+    how = say("“model-report apply” picks the action for each {unit}:") if on_gain(option.policy) else None
     return joined(how, say.some(shares, most=4) + ".")
 
 

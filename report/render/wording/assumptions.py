@@ -117,7 +117,7 @@ def _unpriced(study: Study, say: Voice) -> str:
 
 def cost_name(key: str, say: Voice) -> str:
     if key.startswith("action."):
-        return say.quote(key.removeprefix("action."))
+        return say.called(key.removeprefix("action."))
     return say(COST_NAMES[key]) if key in COST_NAMES else key.removeprefix("matrix.").replace(".", " → ", 1)
 
 
@@ -142,6 +142,13 @@ def reservations(study: Study, say: Voice, *, about: Collection[str | None]) -> 
         ):
             told = later("{model} decides by {columns}, which may be unlawful or unfair.")
             sentences.append(say(told, model=say.name(name), columns=say.some(map(say.quote, traits))))
+        if name in about and (count := study.rows.strays.get(name)):
+            told = (
+                later("Answers of {model} that are no class go to its fallback: {n} in the table.")
+                if option.fallback
+                else later("Answers of {model} that are no class count as wrong: {n} in the table.")
+            )
+            sentences.append(say(told, model=say.name(name), n=say.count(count)))
         if name in about and option.saved_under:
             told = later("{model} was saved under scikit-learn {version}, and may predict otherwise under this one.")
             sentences.append(say(told, model=say.name(name), version=option.saved_under))

@@ -8,6 +8,7 @@ import numpy as np
 from report.checks.base import checks_of
 from report.checks.drift import Drift
 from report.render.wording.assumptions import cost_name, finding_text, noted
+from report.render.wording.reasons import price_of_a_call
 from report.render.wording.verdict import roughly
 from report.render.wording.waiting import how_long
 from report.results import RATES, Study, as_written
@@ -33,7 +34,9 @@ _GUESSES = {
 
 def changes(study: Study, say: Voice) -> list[str]:
     """The weightiest first."""
-    found = [*caveats(study, say), *_scenarios(study, say), _open_rival(study, say), *tolerances(study, say)]
+    found = [*caveats(study, say), *_scenarios(study, say), _open_rival(study, say)]
+    found += [price_of_a_call(study.verdict if study.verdict.model else study.deciding, study, say)]
+    found += tolerances(study, say)
     return [text for text in found if text][:_MOST_TOLD]
 
 

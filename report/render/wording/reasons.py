@@ -106,6 +106,7 @@ def _cheaper_to_run(verdict: Verdict, back: Payback, study: Study, say: Voice) -
             gap=roughly(errors, say)[0],
         ),
         say("In all, the saving is very probably between {low} and {high}.", low=low, high=high),
+        price_of_a_call(verdict, study, say),
     )
 
 
@@ -116,6 +117,8 @@ def _proven(verdict: Verdict, study: Study, say: Voice) -> str:
             "Against {baseline}, the cheapest fallback, {model} saves about {saving}, "
             "and very probably between {low} and {high}."
         )
+    elif verdict is study.blanket:
+        sentence = later("Against {baseline}, it saves about {saving}, and very probably between {low} and {high}.")
     elif verdict is study.retuned:
         sentence = later(
             "Against {baseline}, retuning saves about {saving}, and very probably between {low} and {high}."
@@ -200,10 +203,24 @@ def payback(verdict: Verdict, study: Study, say: Voice) -> str:
         )
     else:
         result = say("After extra running costs of {running}, it is not proven that anything is left.", running=running)
+    result = joined(result, price_of_a_call(verdict, study, say))
     if not volume or not back.break_even or back.break_even < 0:
         return result
     cases = say.rate(say.cases(round(back.break_even, places(back.break_even, 2))), volume.per)
     return joined(result, say("It breaks even at about {cases}.", cases=cases))
+
+
+def price_of_a_call(verdict: Verdict, study: Study, say: Voice) -> str | None:
+    running = study.options[verdict.model].running if verdict.model else None
+    if not running or not verdict.payback or not (tie := verdict.payback.break_even_price):
+        return None
+
+    def price(amount: float, significant: int) -> str:
+        short = round(amount, places(amount, significant))
+        return say.cost(short, max(len(f"{short:.12f}".rstrip("0").partition(".")[2]), 2))
+
+    told = later("{model} breaks even at about {price} a call. We assumed {assumed}.")
+    return say(told, model=say.name(verdict.model or ""), price=price(tie, 2), assumed=price(running.amount, 3))
 
 
 def questions(study: Study, say: Voice) -> list[tuple[str, str]]:

@@ -6,6 +6,7 @@ import sys
 from joblib import Parallel, delayed
 
 from tests.benchmarks.simulations import (
+    arms,
     causes,
     decisions,
     declines,
@@ -27,6 +28,9 @@ TABLES = {
     forecasts.true_mean: forecasts.TRUE_MEAN,
     experiments.five_errors: experiments.FIVE_ERRORS,
     experiments.not_random: experiments.DEALT,
+    arms.any_claim: arms.IDLE,
+    arms.covered: arms.WORKING,
+    arms.power: arms.WORKING,
     in_use.twelve_looks: in_use.LOOKS,
     in_use.failed_without_cause: in_use.SOUND,
     in_use.failed_with_cause: in_use.UNDECLARED,

@@ -113,7 +113,7 @@ def _checked(evidence: Evidence, accepted: Mapping[str, str]) -> Examined:
 
 
 def _kept_models(evaluation: Evaluation, study: Study) -> dict[str, bytes]:
-    if evaluation.whole_model is None:
+    if evaluation.whole_model is None or not evaluation.recipes:
         return {}
     from report.kept import dumps  # It needs scikit-learn, which a build of scored columns is spared.
 
