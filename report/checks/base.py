@@ -44,11 +44,8 @@ class Evidence:
     @property
     def class_sizes(self) -> dict[str, int]:
         """The test rows of each class that is predicted, by its label. They are what chance goes by."""
-        table, rows, classes = self.study.options[self.study.subject].confusion, self.trial.test, self.study.classes
-        if table is None:
-            return {}
-        own = [row.support for row in table.classes]
-        sizes = own if rows.weight is None else np.bincount(rows.truth, minlength=len(classes)).tolist()
+        classes = self.study.classes if self.study.options[self.study.subject].confusion else []
+        sizes = np.bincount(self.trial.test.truth, minlength=len(classes)).tolist() if classes else []
         return dict(zip(classes, sizes, strict=True))
 
 

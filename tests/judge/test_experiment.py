@@ -132,4 +132,4 @@ def test_init_writes_a_study_that_builds(tmp_path, monkeypatch):
     config.write_text(config.read_text().partition("forest =")[0])
     study = read(run("build", config, "--format", "json").folder)["studies"]["y"]
     assert study["findings"]["not_random"]["status"] == "passed"
-    assert study["effect"]["high"] < 0
+    assert [effect["value"] < 0 for effect in study["effects"].values()] == [True, True]

@@ -211,8 +211,8 @@ def payback(verdict: Verdict, study: Study, say: Voice) -> str:
 
 
 def price_of_a_call(verdict: Verdict, study: Study, say: Voice) -> str | None:
-    running = study.options[verdict.model].running if verdict.model else None
-    if not running or not verdict.payback or not (tie := verdict.payback.break_even_price):
+    tie = verdict.payback and verdict.payback.break_even_price
+    if not tie or not (running := study.options[str(verdict.model)].running):
         return None
 
     def price(amount: float, significant: int) -> str:
