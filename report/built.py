@@ -14,6 +14,7 @@ from typing import Any
 import pandas as pd
 
 from report.apply import archived, decide
+from report.apply.output import named
 from report.archive import integrity, layout, publish
 from report.config.source import Source, as_frame
 from report.errors import InputError, listing, suggestion
@@ -144,8 +145,9 @@ class Build:
             raise InputError(f"frame is a {type(frame).__name__}. Pass a pandas, Polars or Arrow frame.")
         opened, keep = archived.open_study(self.folder, study), [keep] if isinstance(keep, str) else keep
         applied = decide.apply(opened, Source(frame=frame), option=option, keep=keep, trust=True, force=force)
-        kept = {name: applied.table.as_pandas(header) for name, header in applied.kept.items()}
-        decided = pd.DataFrame(kept | applied.columns).set_axis(frame.index)
+        ((_, columns),) = applied.parts
+        kept = {name: applied.table.as_pandas(header) for name, header in named(applied.kept, list(columns)).items()}
+        decided = pd.DataFrame(kept | columns).set_axis(frame.index)
         decided.attrs["notes"] = tuple(applied.notes)
         return decided
 

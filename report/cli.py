@@ -221,7 +221,8 @@ def apply(
     source = Source(path=data, sheet=sheet or opened.data_keys.get("sheet"), encoding=opened.data_keys.get("encoding"))
     with stdout_diverted():
         applied = decide.apply(opened, source, option=option, keep=keep or (), trust=trust, force=force)
-    for note in (*applied.notes, *write(applied, output)):
+    written = write(applied, output)
+    for note in (*applied.notes, *written):
         tell(note)
     answer(output.absolute())
 

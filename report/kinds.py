@@ -21,6 +21,7 @@ from report.checks.models import Hindsight, Overfit, ReusedTest, UnknownToModel,
 from report.checks.seen import SeenInTraining
 from report.config.study import StudyKeys
 from report.core import Kind, Metrics
+from report.data.pieces import Spread
 from report.data.table import Table
 from report.deciders.classes.part import CLASSES
 from report.deciders.classes.target import read_several
@@ -147,8 +148,8 @@ class Asked:
     """A value of the config's `kind`."""
 
     keys: type[StudyKeys]
-    plan: Callable[[Any, Path, int], Plan]
-    """Of the study's keys, the config's folder and the seed."""
+    plan: Callable[[Any, Path, int, Spread], Plan]
+    """Of the study's keys, the config's folder, the seed, and what reads a long table."""
     kinds: tuple[Kind, ...]
     """Those that the data may show it to be."""
 

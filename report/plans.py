@@ -7,23 +7,23 @@ from report import limits
 from report.config.gates import PERIOD_FIGURES, OptionGates
 from report.config.report import Settings, gates_of, home
 from report.config.study import StudyKeys
-from report.console import Progress
 from report.core import Metrics
 from report.core.terms import Kind
 from report.errors import Problems, suggestion
 from report.fit.plan import Plan
+from report.fit.runner import Runner
 from report.kinds import ASKED, ESTIMATES, finding_codes
 
 
-def plans(config: Settings, problems: Problems, progress: Progress) -> dict[str, Plan]:
+def plans(config: Settings, problems: Problems, runner: Runner) -> dict[str, Plan]:
     """Of the studies that are sound. The faults of the others are added to `problems`."""
     made: dict[str, Plan] = {}
     for name, study in config.studies.items():
-        progress.step(f"Reading the data of {name}")
+        runner.progress.step(f"Reading the data of {name}")
         faults = [f"studies.{name}.{fault}" for fault in (*study.faults(), *_reserved(study))]
         problems.found += faults
         with problems.noted(f"studies.{name}."):
-            plan = ASKED[study.kind].plan(study, home(config), config.seed)
+            plan = ASKED[study.kind].plan(study, home(config), config.seed, runner.spread)
             made |= {} if faults else {name: plan}
     if (fits := sum(plan.fits for plan in made.values())) > limits.ALL_FITS:
         problems.found.append(

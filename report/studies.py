@@ -53,7 +53,7 @@ def evaluate(
     """Every study's data is read and checked before the first fit. `past` holds earlier results, oldest first."""
     with importable(home(config)):
         problems = Problems()
-        planned = plans(config, problems, progress)
+        planned = plans(config, problems, runner)
         problems.raise_any()
         for name in list(planned):
             progress.step(f"Evaluating {name}")

@@ -39,3 +39,17 @@ def scored(rows=1200, seed=0, *, rate=0.2, separation=1.5):
             "region": rng.choice(["north", "south", "east"], rows),
         }
     )
+
+
+def cluster_of(workers, folder, **options):
+    """On loopback, at free ports. Even with no dashboard, a scheduler would serve on a fixed one."""
+    from distributed import LocalCluster
+
+    ports = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": "127.0.0.1:0"}
+    return LocalCluster(
+        n_workers=workers,
+        threads_per_worker=1,
+        local_directory=folder,
+        scheduler_kwargs={"dashboard": False},
+        **ports | options,
+    )

@@ -1,15 +1,16 @@
 """The batches of new rows, within each of which the limits hold."""
 
+from collections import Counter
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from report.cases.periods import batch_codes
+from report.cases.periods import batches_of
 from report.config.costs import Rate
 from report.core import Terms
-from report.data import Table
+from report.data import Table, label_key
 from report.data.expression import with_dates
 from report.errors import InputError
 from report.measure.arrays import Array
@@ -19,13 +20,31 @@ from report.results import Batches
 @dataclass(frozen=True)
 class Batched:
     terms: Terms
-    codes: Array | None = None
+    by: Batches | None = None
+    """None where the rows are one batch."""
     assumed: str | None = None
     """For the user, where the config does not settle it."""
+    _sizes: Counter[str] = field(default_factory=Counter)
+    _codes: dict[str, int] = field(default_factory=dict)
+
+    def codes(self, table: Table) -> Array:
+        """They mean the same in every part of the rows, and `sizes` counts them."""
+        if self.by is None:
+            names, codes = iter([""]), np.zeros(len(table), np.int32)
+        else:
+            names, codes = batches_of(with_dates(table, [self.by.column]), self.by)
+        for name, size in zip(keys := list(map(label_key, names)), np.bincount(codes).tolist(), strict=True):
+            self._sizes[name] += size
+            self._codes.setdefault(name, len(self._codes))
+        return np.asarray(np.array([self._codes[key] for key in keys], np.int32)[codes])
+
+    @property
+    def sizes(self) -> Array:
+        return np.array(list(self._sizes.values()))
 
 
-def batched(table: Table, terms: Terms, stated: dict[str, Any], time: str | None) -> Batched:
-    """`stated` is the config's `limits`, and `time` the column that dated the build's rows."""
+def batched(table: Table, rows: int, terms: Terms, stated: dict[str, Any], time: str | None) -> Batched:
+    """`table` is the first part of the `rows`, `stated` the config's `limits`, and `time` dated the build's rows."""
     if not terms.limits:
         return Batched(terms)
     given = {key: own.get("rate", own) for key in terms.limits if isinstance(own := stated.get(key), dict)}
@@ -37,15 +56,16 @@ def batched(table: Table, terms: Terms, stated: dict[str, Any], time: str | None
         return terms.but(batches=batches.but(counts={key: own.within(period) for key, own in rates.items() if period}))
 
     if terms.batches and (terms.batches.every or not per):
-        return Batched(by(terms.batches), batch_codes(table, terms.batches))
+        return Batched(by(terms.batches), terms.batches)
     one_period = f"These rows are taken as those of one {per}, and the limits hold among them."
     if terms.batches and per:  # The batches share the count by their sizes.
-        shares = {key: min(rate.within(per) / len(table), 1) for key, rate in rates.items()}
-        return Batched(terms.but(limits=terms.limits | shares), batch_codes(table, terms.batches), one_period)
+        shares = {key: min(rate.within(per) / rows, 1) for key, rate in rates.items()}
+        return Batched(terms.but(limits=terms.limits | shares), terms.batches, one_period)
     with suppress(InputError):  # The new rows need no date.
         if time and per:
             dated = Batches(column=time, every=per)
             told = f"The limits hold in each {per} of {time!r}."
-            return Batched(by(dated), batch_codes(with_dates(table, [time]), dated), told)
+            batches_of(with_dates(table, [time]), dated)
+            return Batched(by(dated), dated, told)
     told = one_period if per else "These rows are taken as one batch, and the limits hold among them."
-    return Batched(by(Batches(column="")), np.zeros(len(table), dtype=np.int32), f"{told} limits.batch names others.")
+    return Batched(by(Batches(column="")), None, f"{told} limits.batch names others.")

@@ -1,49 +1,65 @@
 """From new rows to their decisions, by the same rules that the report judged."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+import math
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from itertools import chain
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from report.apply.alarms import alarms
 from report.apply.archived import Archived
-from report.apply.batches import batched
+from report.apply.batches import Batched, batched
+from report.apply.rationing import Wishes, held
+from report.apply.scoring import Deciding, deciding_by, mentioned, rows_of
 from report.cases.columns import mentions
 from report.cases.targets import Applying
 from report.cases.usual import spoiled
-from report.choose.rules import decisions
-from report.config.model import Model
+from report.choose.rules import wished
 from report.config.source import Source
-from report.core import Rows, Terms
-from report.core.combining import firsts, merged
-from report.data import Table, parse, read
-from report.data.expression import with_dates, with_formulas
-from report.designs.rows.joining import agreeing, dealt, timelines
-from report.designs.rows.keys import SHUFFLED
-from report.errors import InputError, Problems, keyed, listing, suggestion
-from report.measure.arrays import Array, lacking
-from report.results import Advice, Policy
+from report.core import Terms
+from report.core.combining import firsts
+from report.data import Table
+from report.data.sampling import Scheme, sampled
+from report.data.sources import opened, wanting
+from report.data.spool import Spool
+from report.errors import InputError, keyed, listing, suggestion
+from report.measure.arrays import Array
+from report.measure.decisions import Decisions, drawn, spread_over
+from report.results import Advice
 
-if TYPE_CHECKING:
-    from report.fit.whole import WholeModel
+# Past so many rows, they are decided a part at a time.
+HELD_ROWS = 1_000_000
+_COMPARED_ROWS = 200_000
 
 
 @dataclass(frozen=True)
 class Applied:
     table: Table
-    kept: dict[str, str]
-    """The header of each kept column, by its name in the output."""
-    columns: dict[str, Any]
+    """Its first part."""
+    kept: list[str]
+    parts: Iterator[tuple[list[pa.ChunkedArray], dict[str, Any]]]
+    """The kept columns, and those of the decisions."""
     notes: list[str]
+    """Whole once `parts` has run out."""
+
+
+@dataclass(frozen=True)
+class _Part:
+    kept: list[pa.ChunkedArray]
+    output: Array | None
+    cases: Array | None
+    wishes: Wishes
 
 
 def apply(
     archived: Archived, source: Source, *, option: str | None, keep: Sequence[str], trust: bool, force: bool = False
 ) -> Applied:
     study, terms = archived.study, archived.terms
-    applying = terms.kind.merged(Applying)
     if not terms.kind.design.separate:
         raise InputError(
             f"study {archived.name} is a {study.kind}, which has no policy for separate rows. "
@@ -57,78 +73,71 @@ def apply(
         )
     if name not in study.options:
         raise InputError(f"study {archived.name} has no option {name!r}. {suggestion(name, study.options)}")
-    policy = study.options[name].policy
-    # Each takes the rows that the one before gave no answer for.
-    deciders, method = dict(zip(terms.chain(name), _in_turn(policy), strict=True)), study.method
-    shuffled = name.startswith(SHUFFLED) and study.options[name].source == "builtin"
-    if shuffled:
-        terms = terms.but(entries=terms.entries | {name: terms.entries[name.removeprefix(SHUFFLED)].but(fallback=None)})
-    scorers = {
-        own: archived.scorer(own.removeprefix(SHUFFLED) if shuffled else own, trust=trust)
-        for own in deciders
-        if own in terms.entries
-    }
-    priced = any(
-        applying.reads_costs(deciders[own], terms.entries[own].output if own in scorers else None) for own in deciders
-    )
-    costs = terms.expressions if priced else []
-
-    needed = [column for scorer in scorers.values() for column in _columns_of(scorer)]
-    needed += _mentioned(*costs)
+    deciding, method = deciding_by(archived, name, keep, trust=trust), study.method
     dated = [name for name, _ in mentions("time", method.time)]
     dated += [*method.case, *filter(None, (method.events.by, method.events.time) if method.events else ())]
-    table = read(source, [*keep, *needed, *_mentioned(study.method.where), *_batched_by(terms), *dated]).following(
-        archived.reading
+    wanted = wanting([*keep, *deciding.needed, *mentioned(method.where), *_batched_by(terms), *dated])
+    found = opened(source, wanted, HELD_ROWS if deciding.separable and source.path else math.inf)
+    tables = (
+        own.following(archived.reading) for own in ([found] if isinstance(found, Table) else found.tables(wanted))
     )
-    table = with_dates(table, _batched_by(terms)[:1])
-    notes = [f"Applying {name} of study {archived.name}, build {archived.manifest.build}."]
-    notes += _doubts(study.advice, name)
-    problems, headers, outputs, amounts = Problems(), [], {}, {}
-    for column in keep:
-        with problems.noted("keep: "):
-            table.written(column)
-            headers.append(table.resolve(column))
-    for own, scorer in scorers.items():
-        with problems.noted(f"{own}: "):
-            outputs[own] = _output(table, scorer, own, terms, applying, notes)
-    for expression in costs:
-        with problems.noted("costs: "):
-            amounts[expression] = parse(expression).numbers(table)
-            _refuse(table, lacking(amounts[expression]), f"{expression!r} has no value", "Fill in its columns.")
-    with problems.noted("case: "):
-        cases = agreeing(table, method.case) if method.case else None
-    with problems.noted("events: "):
-        clocks = timelines(with_dates(table, [method.events.time]), method.events) if method.events else None
-    problems.raise_any()
-    with keyed("limits.batch"):
+    first, rng, spool = next(tables), np.random.default_rng(archived.manifest.seed), Spool()
+    notes = [
+        f"Applying {name} of study {archived.name}, build {archived.manifest.build}.",
+        *_doubts(study.advice, name),
+    ]
+    parts, skipped, batches = list[Callable[[], _Part]](), 0, None
+    for table in chain([first], tables):
+        rows, cases, clocks = rows_of(deciding, table)
         each = table if cases is None else table.take(firsts(cases))
-        held = batched(each, terms, archived.keys.get("limits") or {}, method.time)
-    outputs |= {name: dealt(outputs[name], np.random.default_rng(archived.manifest.seed))} if shuffled else {}
-    if cases is not None:
-        outputs = {own: merged(output, cases, terms)[cases] for own, output in outputs.items()}
-    if len(outputs) == len(deciders):
-        unanswered = np.logical_and.reduce([lacking(output) for output in outputs.values()])
-        remedy = "Fill it in, or give the model a fallback and build again."
-        _refuse(table, unanswered, f"{' and '.join(outputs)}: there is no score", remedy)
+        with keyed("limits.batch"):
+            count = len(found) if cases is None else len(each)
+            batches = batches or batched(each, count, terms, archived.keys.get("limits") or {}, method.time)
+            batch = batches.codes(each)
+        if not parts:
+            some = found if isinstance(found, Table) else sampled(found, wanted, _COMPARED_ROWS, 0, Scheme()).table
+            notes += _unlike_the_build(first if some is found else some.following(archived.reading), deciding, force)
+        decided, lots = wished(rows, deciding.terms, name, study.options[name].policy), rng.permutation(len(rows))
+        decided = replace(drawn(decided, lots), several=decided.several) if isinstance(decided, Decisions) else decided
+        decided = alarms(decided, *clocks, method.events.every) if clocks and method.events else decided
+        output = rows.outputs.get(deciding.terms.source(name))
+        output = None if output is None else deciding.terms.sign(name) * output
+        parts.append(spool.put(_Part(list(map(table.written, keep)), output, cases, Wishes(decided, batch, lots))))
+        skipped += table.skipped
+    assert batches is not None
+    notes += [
+        f"Warning: {before}{n:,} of {len(found):,} rows{after}" for (before, after), n in deciding.warnings.items() if n
+    ]
+    notes += [*filter(None, [batches.assumed]), *[f"Blank lines were skipped: {skipped:,}."] * bool(skipped)]
+    return Applied(first, list(map(first.resolve, keep)), _decided(parts, batches, deciding, notes), notes)
 
-    if (odd := list(spoiled(table, needed, archived.reading.usual))) and not force:
+
+def _unlike_the_build(table: Table, deciding: Deciding, force: bool) -> list[str]:
+    if (odd := list(spoiled(table, deciding.needed, deciding.archived.reading.usual))) and not force:
         raise InputError(*odd, "These rows are unlike the build's. Check their units and the export, or add --force.")
-    notes += [*(f"Warning: {fault}" for fault in odd), *filter(None, [held.assumed])]
-    rows = Rows(np.zeros(len(table), dtype=np.int8), outputs, amounts)
-    rows = replace(rows if cases is None else rows.take(firsts(cases)), batch=held.codes)
-    if clocks and method.events:
-        decided = alarms(rows, held.terms, name, policy, *clocks, method.events.every, seed=archived.manifest.seed)
-    else:
-        decided = decisions(rows, held.terms, name, policy, seed=archived.manifest.seed)
-    output = rows.outputs.get(terms.source(name))
-    columns = applying.columns(decided, None if output is None else terms.sign(name) * output, terms)
-    notes += [*_out_of_scope(table, method.where), *_workload(columns["decision"], terms)]
-    if cases is not None:
-        columns = {key: values[cases] for key, values in columns.items()}
-        notes.append(f"The {len(table):,} rows are {len(rows):,} cases, and each row has the decision on its case.")
-    if table.skipped:
-        notes.append(f"Blank lines were skipped: {table.skipped:,}.")
-    return Applied(table, _named(headers, list(columns)), columns, notes)
+    return [f"Warning: {fault}" for fault in odd]
+
+
+def _decided(
+    parts: Sequence[Callable[[], _Part]], batches: Batched, deciding: Deciding, notes: list[str]
+) -> Iterator[tuple[list[pa.ChunkedArray], dict[str, Any]]]:
+    terms, work = batches.terms, Counter[str]()
+    if deciding.archived.study.method.events:  # A limit is a share of the cases, and these are rows.
+        terms = terms.but(limits={key: share / terms.rows_per_case for key, share in terms.limits.items()})
+    wishes = [partial(lambda fetch: fetch().wishes, fetch) for fetch in parts]
+    final = held(wishes, terms, batches.sizes) if terms.limits else (fetch().decided for fetch in wishes)
+    for part, decided in zip((fetch() for fetch in parts), final, strict=True):
+        if several := getattr(part.wishes.decided, "several", None):
+            decided = spread_over(decided, several)
+        columns = terms.kind.merged(Applying).columns(decided, part.output, deciding.terms)
+        if terms.kind.decider.classifies or terms.kind.decider.acts:
+            work.update(columns["decision"].value_counts().to_dict())
+        if (cases := part.cases) is not None:
+            columns, count = {key: values[cases] for key, values in columns.items()}, len(part.wishes.lots)
+            notes.append(f"The {len(cases):,} rows are {count:,} cases, and each row has the decision on its case.")
+        yield part.kept, columns
+    if work:
+        notes.append("Decisions: " + ", ".join(f"{label} {count:,}" for label, count in sorted(work.items())) + ".")
 
 
 def _doubts(advice: Advice, name: str) -> list[str]:
@@ -141,66 +150,3 @@ def _doubts(advice: Advice, name: str) -> list[str]:
 
 def _batched_by(terms: Terms) -> list[str]:
     return [name for name, _ in mentions("batch", terms.batches.column)] if terms.batches else []
-
-
-def _in_turn(policy: Policy) -> list[Policy]:
-    return [policy, *(_in_turn(policy.fallback) if policy.fallback else ())]
-
-
-def _mentioned(*expressions: str | None) -> list[str]:
-    return [column for text in expressions if text for column in parse(text).columns]
-
-
-def _columns_of(scorer: "Model | WholeModel") -> list[str]:
-    if not isinstance(scorer, Model):
-        return list(scorer.features)
-    return _mentioned(scorer.rule) + [name for text in scorer.columns for name, _ in mentions("", text)]
-
-
-def _output(
-    table: Table, scorer: "Model | WholeModel", name: str, terms: Terms, applying: Applying, notes: list[str]
-) -> Array:
-    if isinstance(scorer, Model):
-        return terms.sign(name) * applying.given(
-            with_formulas(table, scorer.columns), scorer, terms.entries[name].output, terms.arms or terms.classes
-        )
-    handed = scorer.handed(table)
-    notes += [
-        f"Warning: {column!r} has a value that the build never saw, such as {values.iloc[0]!r}, in {len(values):,} "
-        f"of {len(table):,} rows."
-        for column, values in scorer.unseen(handed).items()
-    ]
-    return scorer.output(handed)
-
-
-def _refuse(table: Table, faulty: Array, what: str, remedy: str) -> None:
-    if count := int(np.count_nonzero(faulty)):
-        more = f" and {count - 1:,} more" if count > 1 else ""
-        row = table.row_number(int(faulty.argmax()))
-        raise InputError(f"{what} in row {row}{more} of {table.inputs[0].name}. {remedy}")
-
-
-def _named(headers: Sequence[str], taken: Sequence[str]) -> dict[str, str]:
-    names = {}
-    for header in dict.fromkeys(headers):
-        name = header
-        while name in taken or (name != header and name in headers):
-            name = f"input_{name}"
-        names[name] = header
-    return names
-
-
-def _out_of_scope(table: Table, where: str | None) -> Iterator[str]:
-    with suppress(InputError):  # It may speak of the outcome, which new rows lack.
-        if where and (count := int(np.count_nonzero(~parse(where).mask(table)))):
-            yield (
-                f"Warning: {count:,} of {len(table):,} rows do not meet where = {where!r}. They are decided too, "
-                "but the report says nothing of such rows."
-            )
-
-
-def _workload(decision: Any, terms: Terms) -> Iterator[str]:
-    if not (terms.kind.decider.classifies or terms.kind.decider.acts):
-        return
-    counts = decision.value_counts().sort_index()
-    yield "Decisions: " + ", ".join(f"{label} {count:,}" for label, count in counts.items()) + "."

@@ -3,9 +3,10 @@
 import csv
 import io
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import date
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -37,20 +38,36 @@ def check_destination(file: Path, data: Path) -> None:
     layout.refuse_inside_build(file)
 
 
+def named(headers: Sequence[str], taken: Sequence[str]) -> dict[str, str]:
+    """The header of each kept column, by its name in the output."""
+    names = {}
+    for header in dict.fromkeys(headers):
+        name = header
+        while name in taken or (name != header and name in headers):
+            name = f"input_{name}"
+        names[name] = header
+    return names
+
+
 def write(applied: Applied, file: Path) -> list[str]:
     """All at once, so that nobody reads half a list. Returns what the user should know."""
-    kept = {name: _plain(applied.table.written(header)) for name, header in applied.kept.items()}
-    table = pa.table(kept | {name: pa.array(values, from_pandas=True) for name, values in applied.columns.items()})
     writer, file = _WRITERS[file.suffix.lower()], file.resolve()
     with publish.writing(file):
         file.parent.mkdir(parents=True, exist_ok=True)
         with _scratch(file.parent) as scratch:
-            notes = writer(table, draft := Path(scratch, file.name))
+            notes = writer(_tables(applied), draft := Path(scratch, file.name))
             publish.flush(draft)
             if file.exists():
                 shutil.copymode(file, draft)
             draft.replace(file)
     return notes
+
+
+def _tables(applied: Applied) -> Iterator[pa.Table]:
+    for cells, columns in applied.parts:
+        by_header = dict(zip(applied.kept, map(_plain, cells), strict=True))
+        kept = {name: by_header[header] for name, header in named(applied.kept, list(columns)).items()}
+        yield pa.table(kept | {name: pa.array(values, from_pandas=True) for name, values in columns.items()})
 
 
 @contextmanager
@@ -91,44 +108,58 @@ def _inert(texts: pa.ChunkedArray) -> tuple[pa.ChunkedArray, int]:
     return pc.if_else(runs, pc.binary_join_element_wise("'", texts, ""), texts) if count else texts, count
 
 
-def _csv(table: pa.Table, file: Path) -> list[str]:
-    names, marked = _inert(pa.chunked_array([table.column_names]))
-    columns, quotes = [], False
-    for cells in map(_spelled, table.columns):
-        own, count = _inert(cells) if is_text(cells.type) else (cells, 0)
-        quotes = quotes or (is_text(own.type) and bool(pc.any(pc.match_substring_regex(own, '[",;\t\r\n]')).as_py()))
-        columns.append(own)
-        marked += count
-    csv.writer(header := io.StringIO(), lineterminator="\n").writerow(names.to_pylist())
+def _csv(tables: Iterator[pa.Table], file: Path) -> list[str]:
+    marked = 0
     with file.open("wb") as stream:
-        stream.write(header.getvalue().encode())
-        options = pa.csv.WriteOptions(include_header=False, quoting_style="needed" if quotes else "none")
-        pa.csv.write_csv(pa.table(columns, names=table.column_names), stream, options)
+        for table in tables:
+            if not stream.tell():
+                names, marked = _inert(pa.chunked_array([table.column_names]))
+                csv.writer(header := io.StringIO(), lineterminator="\n").writerow(names.to_pylist())
+                stream.write(header.getvalue().encode())
+            columns, counts = zip(
+                *(_inert(c) if is_text(c.type) else (c, 0) for c in map(_spelled, table.columns)), strict=True
+            )
+            quotes = any(
+                is_text(c.type) and pc.any(pc.match_substring_regex(c, '[",;\t\r\n]')).as_py() for c in columns
+            )
+            options = pa.csv.WriteOptions(include_header=False, quoting_style="needed" if quotes else "none")
+            pa.csv.write_csv(pa.table(list(columns), names=table.column_names), stream, options)
+            marked += sum(counts)
     note = f"Cells that start like a formula got an apostrophe in front: {marked:,}. Parquet and xlsx need none."
     return [note] if marked else []
 
 
-def _parquet(table: pa.Table, file: Path) -> list[str]:
-    pq.write_table(table, file)
+def _parquet(tables: Iterator[pa.Table], file: Path) -> list[str]:
+    first = next(tables)
+    with pq.ParquetWriter(file, first.schema) as writer:
+        for table in chain([first], tables):
+            try:
+                writer.write_table(table.cast(first.schema))
+            except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
+                raise InputError(f"a kept column's type differs between the files ({error}). Write CSV.") from None
     return []
 
 
-def _workbook(table: pa.Table, file: Path) -> list[str]:
+def _workbook(tables: Iterator[pa.Table], file: Path) -> list[str]:
     from xlsxwriter import Workbook
     from xlsxwriter.exceptions import FileCreateError
 
-    if len(table) > _SHEET_ROWS:
-        raise InputError(f"a sheet holds {_SHEET_ROWS:,} rows, and there are {len(table):,}. Write CSV or Parquet.")
+    parts: list[pa.Table] = []
+    for table in tables:
+        parts.append(table)
+        if (count := sum(map(len, parts))) > _SHEET_ROWS:
+            raise InputError(f"a sheet holds {_SHEET_ROWS:,} rows, and there are more. Write CSV or Parquet.")
+    rows = (row for own in parts for row in zip(*(column.to_pylist() for column in own.columns), strict=True))
     try:
         with Workbook(file, {"constant_memory": True, "remove_timezone": True, "tmpdir": file.parent}) as book:
             sheet, bold = book.add_worksheet("decisions"), book.add_format({"bold": True})
             day, moment = (book.add_format({"num_format": shown}) for shown in ("yyyy-mm-dd", "yyyy-mm-dd hh:mm:ss"))
             sheet.set_column(0, table.num_columns - 1, 20)
             sheet.freeze_panes(1, 0)
-            sheet.autofilter(0, 0, len(table), table.num_columns - 1)
+            sheet.autofilter(0, 0, count, table.num_columns - 1)
             for place, name in enumerate(table.column_names):
                 sheet.write_string(0, place, name, bold)
-            for row, cells in enumerate(zip(*(column.to_pylist() for column in table.columns), strict=True), 1):
+            for row, cells in enumerate(rows, 1):
                 for place, cell in enumerate(cells):
                     if isinstance(cell, int | float) and abs(cell) < 10**_SHEET_DIGITS:
                         sheet.write(row, place, cell)
@@ -144,4 +175,8 @@ def _workbook(table: pa.Table, file: Path) -> list[str]:
     return []
 
 
-_WRITERS: dict[str, Callable[[pa.Table, Path], list[str]]] = {".csv": _csv, ".parquet": _parquet, ".xlsx": _workbook}
+_WRITERS: dict[str, Callable[[Iterator[pa.Table], Path], list[str]]] = {
+    ".csv": _csv,
+    ".parquet": _parquet,
+    ".xlsx": _workbook,
+}

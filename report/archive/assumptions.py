@@ -69,7 +69,9 @@ def _of_results(asked: _Keys, study: Study) -> Iterator[_Pair]:
     yield "loss", loss["tweedie"] if isinstance(loss, dict) else loss, assumed.loss
     yield "control", asked.get("control") and label_key(str(asked["control"])), next(map(label_key, assumed.arms), None)
     yield "weight", asked.get("weight"), study.method.weight
-    if assumed.share_answered != 1 and not (study.rows.cases or study.rows.combined or study.rows.counted):
+    if assumed.share_answered != 1 and not (
+        study.rows.cases or study.rows.sampled or study.rows.combined or study.rows.counted
+    ):
         labelled = study.rows.total + study.rows.dropped - study.rows.dropped_for.get("target", 0)
         yield "the share answered", 1 - study.rows.dropped_for["prediction"] / labelled, assumed.share_answered
     yield "incumbent", asked.get("incumbent"), study.in_use

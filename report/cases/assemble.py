@@ -24,9 +24,12 @@ class Sieve:
 
     kept: Array
     dropped: dict[Any, int] = field(default_factory=dict)
+    sizes: Floats | None = None
+    """In a sample, the rows that each stands for."""
 
     def drop(self, lacked: str, rows: Array) -> None:
-        if count := int(np.count_nonzero(rows & self.kept)):
+        if count := int(np.count_nonzero(lost := rows & self.kept)):
+            count = count if self.sizes is None else round(self.sizes[lost].sum())
             self.dropped[lacked] = self.dropped.get(lacked, 0) + count
             self.kept = self.kept & ~rows
 

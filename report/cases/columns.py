@@ -51,7 +51,7 @@ def is_free_text(column: pd.Series, *, listed: bool = False) -> bool:
 
 
 def is_identifier(name: str, column: pd.Series) -> bool:
-    """Text that is mostly unique and no prose, a row counter, or a column named like an identifier that has many values."""
+    """Mostly unique text that is no prose, a row counter, or a column of many values named like an identifier."""
     if holds_row_numbers(name, column):
         return True
     known, distinct = int(column.count()), int(column.nunique())

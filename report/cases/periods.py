@@ -1,7 +1,8 @@
 """The calendar of a study's rows: their periods, and those whose outcome is still pending."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from datetime import timedelta
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -82,10 +83,10 @@ def last_day(first: np.datetime64, every: str) -> np.datetime64:
     )
 
 
-def counted(dates: Array, every: str) -> dict[str, int]:
+def counted(dates: Array, every: str, sizes: Floats | None = None) -> dict[str, int]:
     """By the first day of their period."""
-    firsts, counts = np.unique(first_days(dates, every), return_counts=True)
-    return {str(first): int(count) for first, count in zip(firsts, counts, strict=True)}
+    firsts, codes = np.unique(first_days(dates, every), return_inverse=True)
+    return {str(first): round(count) for first, count in zip(firsts, np.bincount(codes, sizes), strict=True)}
 
 
 def incomplete(times: Array, every: str, pending: Collection[str]) -> list[str]:
@@ -126,17 +127,17 @@ def latest(periods: Array, incomplete: Collection[str]) -> np.datetime64:
 
 
 def batch_codes(table: Table, batch: Batch | Batches) -> Array:
-    """From 0, with none unused."""
-    if batch.every:
-        values = first_days(table.dates(batch.column), batch.every)
-        blank = np.isnat(values)
-    else:
-        values = table.labels(batch.column).codes
-        blank = values < 0
-    if blank.any():
+    return batches_of(table, batch)[1]
+
+
+def batches_of(table: Table, batch: Batch | Batches) -> tuple[Iterator[str], Array]:
+    """Their names, and each row's code: from 0, with none unused."""
+    values: Any = first_days(table.dates(batch.column), batch.every) if batch.every else table.labels(batch.column)
+    codes, names = pd.factorize(values, sort=True)
+    if (blank := codes < 0).any():
         row = table.row_number(int(blank.argmax()))
         raise InputError(f"{batch.column!r} is blank in row {row}, which so belongs to no batch. Fill it in.")
-    return np.unique(values, return_inverse=True)[1].astype(np.int32)
+    return map(str, names), codes.astype(np.int32)
 
 
 def in_days(times: Array) -> Floats:

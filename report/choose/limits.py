@@ -1,6 +1,9 @@
 """The limits: whether a policy keeps them on average, and how each batch takes its best rows until the room is used."""
 
+from collections.abc import Callable
+
 import numpy as np
+import pandas as pd
 
 from report.core import Ledger, Predictions, Rows, Terms
 from report.measure.arrays import Array, Floats, weighed
@@ -71,42 +74,45 @@ def _thinned(policy: Policy, more: tuple[float, float]) -> Policy:
     return policy.but(thinning=(reviews * more[0], actions * more[1]), fallback=fallback)
 
 
-def rationed(decided: Decisions, rows: Rows, terms: Terms, lots: Array | None = None) -> Decisions:
-    """Rows that tie for the last places share them, unless `lots`, one for each row, break the tie.
+Take = Callable[[Limit, Floats, Array], Floats]
+"""Of a limit, and each row's wish and rank: the part of its wish that it gets."""
 
-    With `lots` the rows are real batches, so a count holds as it is written. Otherwise they are a sample of them.
-    """
+
+def rationed(decided: Decisions, rows: Rows, terms: Terms) -> Decisions:
+    """The rows are a sample of their batches. Those that tie for the last places share them."""
     if terms.batches is None or rows.batch is None:
         return decided
     batch = rows.batch if rows.repeat is None else rows.batch.astype(np.int64) * terms.repeats + rows.repeat
     sizes, counts = np.bincount(batch, rows.weight), terms.batches.counts
-    alike = np.broadcast_to(0.0, len(rows))
-    ranks = decided.ranks or Ranks(alike, alike)
 
-    def places(key: Limit) -> Floats:
-        if key in counts and lots is not None:
-            return np.full(len(sizes), np.floor(counts[key]))
+    def take(key: Limit, wanted: Floats, rank: Array) -> Floats:
         among = np.full(len(sizes), sizes[sizes > 0].mean()) if key in counts else sizes
-        return np.floor(terms.limits[key] * among + 1e-9)
+        return taken(weighed(wanted, rows.weight), rank, batch, np.floor(terms.limits[key] * among + 1e-9))
 
+    return within(decided, terms, take)
+
+
+def within(decided: Decisions, terms: Terms, take: Take) -> Decisions:
+    """The reviews are rationed first, and then all that is flagged."""
+    alike = np.broadcast_to(0.0, len(decided.codes))
+    ranks = decided.ranks or Ranks(alike, alike)
     review, act = (decided.mixes[decided.codes, action] for action in (REVIEW, ACT))
     if "reviewed" in terms.limits:
         # On the gain, a row that finds no reviewer is acted on if that pays.
-        instead = np.maximum(ranks.act, 0) if ranks.are_gains else np.zeros(len(rows))
-        taken = review * _taken(weighed(review, rows.weight), ranks.review - instead, batch, places("reviewed"), lots)
-        review, act = taken, act + (review - taken) * (instead > 0)
+        instead = np.maximum(ranks.act, 0) if ranks.are_gains else alike
+        reviewed = review * take("reviewed", review, ranks.review - instead)
+        review, act = reviewed, act + (review - reviewed) * (instead > 0)
     if "flagged" in terms.limits:
-        wanted = weighed(review + act, rows.weight)
-        kept = _taken(wanted, np.where(review > 0, ranks.review, ranks.act), batch, places("flagged"), lots)
+        kept = take("flagged", review + act, np.where(review > 0, ranks.review, ranks.act))
         review, act = review * kept, act * kept
-    pairs, codes = np.unique(review + 1j * act, return_inverse=True)
+    codes, pairs = pd.factorize(review + 1j * act, sort=True)
     mixes = np.column_stack([1 - pairs.real - pairs.imag, pairs.real, pairs.imag])
     can_happen = decided.mixes.any(axis=0) | (np.arange(3) == PASS)
     return Decisions(codes, mixes, decided.ranks, possible=np.eye(3)[can_happen])
 
 
-def _taken(wanted: Floats, rank: Array, batch: Array, places: Floats, lots: Array | None) -> Floats:
-    """The part of its wish that each row gets, highest ranks first within its batch."""
+def taken(wanted: Floats, rank: Array, batch: Array, places: Floats, lots: Array | None = None) -> Floats:
+    """The part of its wish that each row gets, highest ranks first within its batch. `lots` break ties."""
     asking = np.flatnonzero(wanted)
     keys = [-rank[asking].astype(float), batch[asking]]
     keys = keys if lots is None else [lots[asking], *keys]

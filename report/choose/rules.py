@@ -2,12 +2,10 @@
 
 from typing import Any
 
-import numpy as np
-
 from report.choose.limits import rationed
 from report.core import Ledger, Rows, Terms
 from report.measure.arrays import interleaved
-from report.measure.decisions import Decisions, drawn, merged, spread_over
+from report.measure.decisions import Decisions, merged, spread_over
 from report.results import ByNumber, Policy
 
 
@@ -30,13 +28,11 @@ def without_margin(policy: Policy) -> Policy:
     return policy.but(margin=None, fallback=policy.fallback and without_margin(policy.fallback))
 
 
-def decisions(rows: Rows, terms: Terms, name: str, policy: Policy, *, seed: int | None = None) -> Any:
-    """With a `seed`, whatever the policy leaves to chance is drawn."""
+def decisions(rows: Rows, terms: Terms, name: str, policy: Policy) -> Any:
     decided = wished(rows, terms, name, policy)
     if not isinstance(decided, Decisions):
         return decided
-    lots = None if seed is None else np.random.default_rng(seed).permutation(len(rows))
-    held = rationed(decided if lots is None else drawn(decided, lots), rows, terms, lots)
+    held = rationed(decided, rows, terms)
     return spread_over(held, decided.several) if decided.several else held
 
 

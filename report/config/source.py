@@ -58,6 +58,8 @@ class Source(Keys):
     query: str | None = None
     timeout_seconds: Annotated[float, Field(gt=0, le=1e6, strict=True)] = 3600
     """For the query, from connecting to its last row."""
+    max_rows: Annotated[int, Field(ge=100, strict=True)] = 10_000_000
+    """A longer table is reduced to a weighted sample of about so many rows. A forecast's never is."""
     frame: SkipJsonSchema[Any] = Field(default=None, exclude=True, repr=False)
 
     # On the table and not on the key, so that the message does not show the value: a URL may hold a password.

@@ -56,7 +56,15 @@ def from_parquet(path: Path, names: Sequence[str], at: int) -> "pd.Series[Any] |
     if at >= len(names):  # The folder's name holds it.
         return None
     frame = pd.read_parquet(path, columns=[names[at]], partitioning=None, coerce_int96_timestamp_unit="us")
-    return frame.iloc[:, 0] if frame.shape[1] else pd.Series(frame.index.get_level_values(names[at]))
+    return _only(frame, names[at])
+
+
+def from_arrow(table: pa.Table, names: dict[int, str], at: int) -> "pd.Series[Any] | None":
+    return _only(table.select([names[at]]).to_pandas(), names[at]) if at in names else None
+
+
+def _only(frame: pd.DataFrame, name: str) -> "pd.Series[Any]":
+    return frame.iloc[:, 0] if frame.shape[1] else pd.Series(frame.index.get_level_values(name))
 
 
 def from_workbook(data: bytes, sheet: str, header: int, numbers: np.ndarray, left: int) -> Native:

@@ -1,15 +1,16 @@
 """What every reader hands over: headers, and columns whose text is not yet interpreted."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from decimal import Decimal
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from report import limits
 from report.data.as_pandas import Native
@@ -17,11 +18,14 @@ from report.data.spelling import tidy
 from report.errors import InputError
 
 SAMPLE_ROWS = 2_000
+BATCH_ROWS = 1 << 18
 _TITLE_ROWS = 30
 _TOTAL = re.compile(r"(grand |gran )?(total(s|es)?|sum|suma)( general)?:?", re.IGNORECASE)
 
 Wanted = Callable[[str], bool]
 """Whether the column with this header is to be loaded."""
+Cut = list[tuple[int, Callable[[Wanted], Iterable["Cells"]]]]
+"""A file in pieces: the rows of each, and what reads it in batches."""
 
 
 @dataclass(frozen=True)
@@ -141,12 +145,47 @@ def concatenate(parts: Sequence[pa.ChunkedArray]) -> pa.ChunkedArray:
     if len(parts) == 1:
         return parts[0]
     try:
-        whole = pa.concat_tables([pa.table({"": part}) for part in parts], promote_options="permissive")[0]
+        typed = (pa.nulls(len(part)) if part.null_count == len(part) else part for part in parts)
+        whole = pa.concat_tables([pa.table({"": part}) for part in typed], promote_options="permissive")[0]
         # In one block, so that the parts can be freed and numpy needs no second copy.
         return pa.chunked_array([whole.combine_chunks()]) if pa.types.is_floating(whole.type) else whole
     except pa.ArrowException:
         texts = [part.cast(pa.string()) if is_text(part.type) else _spelled(part) for part in parts]
         return pa.chunked_array([chunk for text in texts for chunk in text.chunks], pa.string())
+
+
+def narrowed(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Targets and flags are stored in eight bytes and need one."""
+    low, high = pc.min_max(cells).as_py().values()
+    return cells.cast(pa.int8()) if low is None or -128 <= low <= high <= 127 else cells
+
+
+def taken(cells: Cells, rows: np.ndarray) -> Cells:
+    """They hold on to nothing of the other rows."""
+
+    def own(column: pa.ChunkedArray) -> pa.ChunkedArray:
+        column = (column.cast(pa.large_string()) if pa.types.is_string_view(column.type) else column).take(rows)
+        column = column.cast(column.type.value_type) if pa.types.is_dictionary(column.type) else column
+        return narrowed(column) if pa.types.is_signed_integer(column.type) else column
+
+    numbers = cells.row_numbers
+    numbers = rows + numbers.start if isinstance(numbers, range) else numbers[rows]
+    numbers = numbers.astype(np.min_scalar_type(numbers.max(initial=0)))
+    columns = {at: own(column) for at, column in cells.columns.items()}
+    return replace(cells, columns=columns, row_numbers=numbers, native=None)
+
+
+def stacked(batches: Sequence[Cells]) -> Cells:
+    """Of one file, in order."""
+    if len(batches) == 1:
+        return batches[0]
+    return replace(
+        batches[0],
+        columns={at: concatenate([own.columns[at] for own in batches]) for at in batches[0].columns},
+        row_numbers=np.concatenate([own.row_numbers for own in batches if len(own.row_numbers)] or [np.arange(0)]),
+        skipped=sum(own.skipped for own in batches),
+        empty_rows=any(own.empty_rows for own in batches),
+    )
 
 
 def _spelled(cells: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -6,7 +6,10 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice, zip_longest
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,6 +21,7 @@ from report import limits
 from report.data.cells import (
     SAMPLE_ROWS,
     Cells,
+    Cut,
     Wanted,
     find_header,
     name_columns,
@@ -34,6 +38,8 @@ _DELIMITERS = "\t;|,"
 _RARE_DELIMITERS = "\x01\x1f~^: "
 _HEAD_BYTES = 1 << 20
 _TAIL_BYTES = 10_000
+BLOCK_BYTES = 32 << 20
+_JSON = re.compile(rb'\s*\{\s*"[^"]*"\s*:')
 # Stands for the quotation marks that the csv module takes off.
 _QUOTED = "\x02"
 _NOT_TABLES = {
@@ -44,13 +50,74 @@ _NOT_TABLES = {
 _FORMATS = 'Give a CSV, Excel or Parquet file, or name the text\'s encoding = "..." beside the path.'
 
 
+@dataclass(frozen=True)
+class _Layout:
+    """What the first rows say of the file."""
+
+    delimiter: str
+    headers: list[str]
+    quoted: set[int]
+    body: list[list[str]]
+    notes: list[str]
+    start: int
+    first: int
+    """The first row under the header: the byte at which it starts, and its number."""
+
+
 def read_delimited(data: bytes, wanted: Wanted, *, encoding: str | None, decimal: str | None = None) -> Cells:
     data = _as_utf8(data, encoding)
     if re.fullmatch(rb'\s*+(""\s*+)?', data):
         return Cells([], {}, range(0))
-    head = data[:_HEAD_BYTES].decode(errors="ignore")
-    if re.match(r'\s*\{\s*"[^"]*"\s*:', head):
+    if _JSON.match(data):
         return read_json_lines(data, wanted)
+    return _cells(_layout(data, decimal), data, wanted)
+
+
+def cut_delimited(path: Path, *, encoding: str | None, decimal: str | None) -> Cut | None:
+    """Into blocks of rows. None for a short file, and where a byte cannot be told for the end of a line."""
+    with path.open("rb") as file:
+        block, size = file.read(BLOCK_BYTES), path.stat().st_size
+        if size <= BLOCK_BYTES or b"\0" in block or b"\n" not in block:
+            return None
+        if _JSON.match(head := _as_utf8(block[: block.rindex(b"\n") + 1], encoding)):
+            return None
+        layout, start, cut = _layout(head, decimal), 0, Cut()
+        while True:
+            last = start + len(block) >= size
+            length = len(block) if last else _whole_rows(block, layout.delimiter)
+            read = partial(_block, path, start, length, layout, encoding, last)
+            (cells,) = read(lambda _: False)
+            cut.append((len(cells.row_numbers), read))
+            if last:
+                return cut
+            # Each block starts on the end of the line before it.
+            layout = replace(layout, start=1, first=layout.first + len(cells.row_numbers) + cells.skipped)
+            file.seek(start := start + length - 1)
+            block = file.read(BLOCK_BYTES)
+
+
+def _whole_rows(block: bytes, delimiter: str) -> int:
+    """Their length. Where there is none, reading the block names the fault."""
+    closed = re.compile(rf'(?:[^"]++|(?<=[^{re.escape(delimiter)}\r\n])"|"(?:[^"]++|"")*+")*+'.encode())
+    end = len(block)
+    while (end := block.rfind(b"\n", 0, end) + 1) > 1:
+        if (sound := closed.match(block, 0, end)) is None or sound.end() == end:
+            return end
+        end = sound.end()
+    return len(block)
+
+
+def _block(
+    path: Path, start: int, length: int, layout: _Layout, encoding: str | None, last: bool, wanted: Wanted
+) -> list[Cells]:
+    above = layout.first - 2 if start else 0
+    with path.open("rb") as file:
+        file.seek(start)
+        return [_cells(layout, _as_utf8(file.read(length), encoding, above), wanted, above, last=last)]
+
+
+def _layout(data: bytes, decimal: str | None) -> _Layout:
+    head = data[:_HEAD_BYTES].decode(errors="ignore")
     for name, opening in _NOT_TABLES.items():
         if re.match(opening, head.lstrip(), re.IGNORECASE):
             raise InputError(f"it holds {name}, not a table. Export it as CSV, JSON lines, Excel or Parquet.")
@@ -72,20 +139,24 @@ def read_delimited(data: bytes, wanted: Wanted, *, encoding: str | None, decimal
             _refuse_cut_numbers(body)
         header, notes = ["", *rows[top]], ["the header is one cell short, so each row starts with its name"]
     headers = name_columns(header, body)
-    chosen = positions(headers, wanted)
+    return _Layout(delimiter, headers, quoted, body, notes + row_numbers_in(headers, body), start, top + 2)
 
-    _check_quotes(data, start, delimiter)
+
+def _cells(layout: _Layout, data: bytes, wanted: Wanted, above: int = 0, *, last: bool = True) -> Cells:
+    """`above` counts the file's lines before `data`."""
+    delimiter, headers, body, start = layout.delimiter, layout.headers, layout.body, layout.start
+    chosen = positions(headers, wanted)
+    _check_quotes(data, start, delimiter, above)
     table, numbers, total, bare = _parse(
-        pa.py_buffer(data)[start:], delimiter, len(headers), chosen or [0], quoted, first=top + 2
+        pa.py_buffer(data)[start:], delimiter, len(headers), chosen or [0], layout.quoted, first=layout.first
     )
-    notes += row_numbers_in(headers, body)
-    notes += [
+    notes = layout.notes + [
         f"{headers[at]!r} quotes its labels, so a bare NA is missing ({bare[at]:,})" for at in bare if headers[at]
     ]
-    if len(numbers) > 1:
+    if last and len(numbers) > 1:
         tail = data[-_TAIL_BYTES:].decode(errors="ignore").rstrip(f"{delimiter} \r\n").splitlines()
-        *above, last = (next(_records(line, delimiter), []) for line in tail or [""])
-        refuse_totals(last, body[: len(numbers) - 1] + above, int(numbers[-1]))
+        *before, closing = (next(_records(line, delimiter), []) for line in tail or [""])
+        refuse_totals(closing, body[: len(numbers) - 1] + before, int(numbers[-1]))
     return Cells(
         headers,
         {at: table[str(at)] for at in chosen},
@@ -98,7 +169,7 @@ def read_delimited(data: bytes, wanted: Wanted, *, encoding: str | None, decimal
     )
 
 
-def _as_utf8(data: bytes, encoding: str | None) -> bytes:
+def _as_utf8(data: bytes, encoding: str | None, above: int = 0) -> bytes:
     if encoding:
         try:
             data = data.decode(encoding).encode()
@@ -109,7 +180,7 @@ def _as_utf8(data: bytes, encoding: str | None) -> bytes:
             raise InputError(f"it is not text in UTF-8, UTF-16 or Windows-1252. {_FORMATS}")
         data = text.encode()
     if (at := data.find(b"\0")) >= 0:
-        raise InputError(f"line {_line(data, at)} holds a NUL byte, which text does not. {_FORMATS}")
+        raise InputError(f"line {above + _line(data, at)} holds a NUL byte, which text does not. {_FORMATS}")
     return data.removeprefix(b"\xef\xbb\xbf").removesuffix(b"\x1a")
 
 
@@ -117,7 +188,7 @@ def _line(data: bytes, position: int) -> int:
     return len(data[: position + 1].splitlines())
 
 
-def _check_quotes(data: bytes, start: int, delimiter: str) -> None:
+def _check_quotes(data: bytes, start: int, delimiter: str, above: int) -> None:
     """Arrow would silently take the rows after an unclosed quotation mark for part of its cell."""
     if b'"' not in data:
         return
@@ -127,7 +198,8 @@ def _check_quotes(data: bytes, start: int, delimiter: str) -> None:
     if sound and (at := sound.end()) < len(data):
         cell = data[at : at + 40].splitlines()[0].decode(errors="ignore")
         raise InputError(
-            f"line {_line(data, at)} opens a quotation mark that is not closed: {cell!r}. Close it or delete it."
+            f"line {above + _line(data, at)} opens a quotation mark that is not closed: {cell!r}. "
+            "Close it or delete it."
         )
 
 

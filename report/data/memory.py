@@ -2,13 +2,11 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 
-from report.data.as_pandas import Native
 from report.data.cells import Cells, Wanted, from_values, is_text, positions, sample_of
 from report.data.spelling import tidy
 from report.errors import InputError
@@ -24,13 +22,15 @@ def read_frame(frame: Any, wanted: Wanted) -> tuple[Cells, str]:
         if name is not None and str(name) not in names:
             names.insert(0, str(name))
             values.insert(0, frame.index.get_level_values(level))
-    return assemble(
-        names,
-        [_from_pandas(pd.Series(column)) for column in values],
-        len(frame),
-        wanted,
-        lambda at: pd.Series(values[at]),
-    )
+    headers, columns = list(map(tidy, names)), [_from_pandas(pd.Series(column)) for column in values]
+    chosen = {at: columns[at] for at in positions(headers, wanted)}
+    digest = hashlib.sha256(json.dumps(headers).encode())
+    for cells in columns:
+        # Arrow's own buffers will not do: they vary with slicing and chunking, and hold rubbish under nulls.
+        plain = (cells.cast(pa.large_string()) if is_text(cells.type) else cells).to_pandas()
+        digest.update(pd.util.hash_pandas_object(plain, index=False).to_numpy().tobytes())
+    numbers, sample = range(1, len(frame) + 1), sample_of(columns)
+    return Cells(headers, chosen, numbers, sample=sample, native=lambda at: pd.Series(values[at])), digest.hexdigest()
 
 
 def _from_pandas(values: "pd.Series[Any]") -> pa.ChunkedArray:
@@ -43,17 +43,3 @@ def _from_pandas(values: "pd.Series[Any]") -> pa.ChunkedArray:
         cells = pa.array(values, from_pandas=True)
         return cells if isinstance(cells, pa.ChunkedArray) else pa.chunked_array([cells])
     return from_values(values.astype(object).where(values.notna(), None).tolist())
-
-
-def assemble(
-    names: Sequence[str], columns: Sequence[pa.ChunkedArray], rows: int, wanted: Wanted, native: Native
-) -> tuple[Cells, str]:
-    """The wanted cells, and a hash of all of them."""
-    headers = [tidy(name) for name in names]
-    chosen = {at: columns[at] for at in positions(headers, wanted)}
-    digest = hashlib.sha256(json.dumps(headers).encode())
-    for cells in columns:
-        # Arrow's own buffers will not do: they vary with slicing and chunking, and hold rubbish under nulls.
-        values = (cells.cast(pa.large_string()) if is_text(cells.type) else cells).to_pandas()
-        digest.update(pd.util.hash_pandas_object(values, index=False).to_numpy().tobytes())
-    return Cells(headers, chosen, range(1, rows + 1), sample=sample_of(columns), native=native), digest.hexdigest()

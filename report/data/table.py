@@ -59,6 +59,7 @@ class Table:
     _notes: Sequence[str] = ()
     _parts: Sequence[Part] = ()
     _rows: np.ndarray | None = None
+    _weights: np.ndarray | None = None
     _typed: dict[str, Typed] = field(default_factory=dict)
     _lists: dict[str, np.ndarray | Fault | None] = field(default_factory=dict)
     _labels: dict[str, pd.Categorical] = field(default_factory=dict)
@@ -101,6 +102,19 @@ class Table:
             rows = np.flatnonzero(rows)
         rows = rows.astype(np.intp, copy=False)
         return replace(self, _rows=rows if self._rows is None else self._rows[rows])
+
+    @property
+    def weights(self) -> np.ndarray | None:
+        """The cases that each row stands for."""
+        return None if self._weights is None else self._select(self._weights)
+
+    def weighing(self, weights: np.ndarray) -> "Table":
+        """With these for its `weights`."""
+        if self._rows is None:
+            return replace(self, _weights=weights)
+        every = np.zeros(len(self.whole()))
+        every[self._rows] = weights
+        return replace(self, _weights=every)
 
     def with_column(self, name: str, cells: pa.Array) -> "Table":
         """`cells` are for all of the source's rows."""
@@ -165,7 +179,7 @@ class Table:
         return np.arange(len(self)) if self._rows is None else self._rows
 
     def row_numbers(self) -> np.ndarray:
-        return self._select(np.concatenate([np.asarray(numbers) for numbers in self._row_numbers]))
+        return self._select(np.concatenate([np.asarray(numbers, np.int64) for numbers in self._row_numbers]))
 
     def kind(self, name: str) -> ColumnType:
         """Raises where numbers or dates are ambiguous or hold a stray word, so that they never pass for text."""

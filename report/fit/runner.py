@@ -1,4 +1,4 @@
-"""Running the fits: from the cache, in this process, in a pool of processes or on a Dask cluster."""
+"""Running the fits and the reading: from the cache, in this process, in a pool or on a Dask cluster."""
 
 import hashlib
 import math
@@ -8,9 +8,10 @@ import tempfile
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,8 @@ _SECONDS_A_POOL_MUST_SAVE = 15.0
 _CONNECT_SECONDS = 15
 _WORKER_SECONDS = 300
 _LOOK_SECONDS = 2
+# Each holds a batch of rows.
+_READERS = 8
 
 
 MOST_BYTES = 2 << 30
@@ -146,6 +149,24 @@ class Runner:
             self.progress.note(note)
         return [fits[k] for k in range(len(jobs))]
 
+    def spread(self, what: str, tasks: Sequence[Callable[[], Any]]) -> list[Any]:
+        """Their results, in order. They spend their time in Arrow and numpy, so threads will do."""
+        results = {}
+        self.progress.step(what, 0, len(tasks))
+        pool = ThreadPoolExecutor(self.jobs if self.jobs and self.jobs > 0 else min(os.cpu_count() or 1, _READERS))
+        try:
+            done: Iterable[tuple[int, Any]] = (
+                _on_cluster(self.dask, _called, None, dict(enumerate(tasks)))
+                if self.dask
+                else enumerate(pool.map(partial(_called, None), tasks))
+            )
+            for k, result in done:
+                results[k] = result
+                self.progress.step(what, len(results), len(tasks))
+        finally:
+            pool.shutdown(cancel_futures=True)
+        return [results[k] for k in range(len(tasks))]
+
     def _done(self, work: Work, data: object, jobs: dict[int, Job]) -> _Done:
         self.progress.step("Fitting", 0, len(jobs))
         if self.dask:
@@ -193,11 +214,15 @@ def _in_pool(workers: int, work: Work, data: object, jobs: dict[int, Job]) -> _D
         raise ReportError("A worker process was killed, most likely for lack of memory. Try a lower --jobs.") from None
 
 
+def _called(_: object, task: Callable[[], Any]) -> Any:
+    return task()
+
+
 def _held(box: list[object]) -> object:
     return box[0]
 
 
-def _on_cluster(address: str, work: Work, data: object, jobs: dict[int, Job]) -> _Done:
+def _on_cluster(address: str, work: Callable[[Any, Any], Any], data: object, jobs: dict[int, Any]) -> _Done:
     try:
         from distributed import Client, KilledWorker, wait
     except ImportError:

@@ -40,7 +40,12 @@ def setting_of(asked: StudyKeys, evaluation: Evaluation, past: Sequence[Study] =
 def _looks_again(asked: StudyKeys, evaluation: Evaluation, past: Sequence[Study]) -> bool:
     """Whether the question is one that a schedule asks again and again, of more rows each time."""
     test, design = evaluation.predictions.test, evaluation.predictions.terms.kind.design
-    grew = any(old.rows.test < evaluation.counts.test and old.method.split == evaluation.method.split for old in past)
+    now = evaluation.counts
+    grew = any(
+        old.method.split == evaluation.method.split
+        and (old.rows.total < now.total if now.sampled else old.rows.test < now.test)
+        for old in past
+    )
     return design.separate and bool(asked.periods or (asked.incumbent and test.time is not None) or grew)
 
 

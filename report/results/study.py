@@ -37,6 +37,8 @@ class Noun(Record):
 class RowCounts(Record):
     total: int
     """Kept: development, test and set aside. With `test = "cross"` every row is a test row."""
+    sampled: Annotated[int | None, absent_if_none] = None
+    """Of a table that was reduced: the rows that stand for the total. Development and test rows are among these."""
     development: int
     test: int
     cases: Annotated[float | None, absent_if_none] = None

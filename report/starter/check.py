@@ -12,12 +12,14 @@ from report.config.report import home
 from report.config.study import StudyKeys
 from report.console import Progress
 from report.core import Terms
-from report.data import Table, read
+from report.data import Table
 from report.data.expression import parse
+from report.data.sources import glance
 from report.errors import InputError, Problems, listing
 from report.fit import handed
 from report.fit.dependencies import importable
 from report.fit.plan import Plan
+from report.fit.runner import Runner
 from report.load import Config
 from report.plans import plans
 from report.results import RATES, Method, Span
@@ -40,7 +42,7 @@ _SPLITS = {
 def check(config: Config, problems: Problems, progress: Progress) -> str:
     """Describes all that can be read, also of a faulty study. The faults are added to `problems`."""
     with importable(home(config)):
-        made = plans(config, problems, progress)
+        made = plans(config, problems, Runner(progress=progress))
     blocks = []
     for name, study in config.studies.items():
         blocks.append(f"Study {name}: {study.kind}")
@@ -49,9 +51,11 @@ def check(config: Config, problems: Problems, progress: Progress) -> str:
             table = (
                 plan.cases.table.whole()
                 if plan and plan.cases.table.loaded == plan.cases.table.names and not plan.cases.counts.counted
-                else read(study.data)
+                else glance(study.data)
             )
-            blocks[-1] += f", {len(table):,} rows from {listing(item.name for item in table.inputs)}"
+            rows = sum(item.rows or 0 for item in table.inputs)
+            blocks[-1] += f", {rows:,} rows from {listing(item.name for item in table.inputs)}"
+            blocks[-1] += f", of which {len(table):,} are described here" * (len(table) < rows)
             blocks.append("\n".join(_columns(table, _roles(table, study, plan))))
             if decisions := [*table.decisions(), *(_decisions(study, plan) if plan else ())]:
                 blocks.append("\n".join(f"  {'read':<10}{text}" for text in decisions))
@@ -122,6 +126,8 @@ def _facts(plan: Plan) -> Iterator[tuple[str, str]]:
     yield from _deciding(plan.cases.terms)
     yield "baselines", listing(plan.baselines, most=12)
     yield "test", f"{counts.test:,} rows{_between(method.test_span)}: {_SPLITS[method.split].format(**dict(method))}"
+    if counts.sampled:
+        yield "sample", f"{counts.sampled:,} weighted rows of {counts.total:,}, by data.max_rows"
     if counts.counted or counts.combined:
         yield "cases", f"{counts.total:,}, " + ("by the counts" if counts.counted else f"of {counts.combined:,} rows")
     yield from _found(method)

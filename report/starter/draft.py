@@ -87,7 +87,7 @@ def _experiment(design: Design) -> Iterator[str]:
         yield f"control = {quoted(design.control)}  # Every other value is an arm."
         yield "# probability = ...  # of each arm, by design. Until it is given, the shares that were observed."
     else:
-        yield f"# probability = ...  # of being acted on, by design. Until it is given, {design.share:.1%}, as observed."
+        yield f"# probability = ...  # of being acted on, by design. Without it, {design.share:.1%}, as observed."
 
 
 def _costs_of_acting(design: Design) -> Iterator[str]:

@@ -10,11 +10,12 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from report.config.source import Source
-from report.console import Progress, Silent
-from report.data import read
+from report.console import Progress
+from report.data.sources import glance
 from report.designs.rows.keys import TwoCounts
 from report.designs.rows.standing import weighted
 from report.errors import InputError, Problems, listing
+from report.fit.runner import Runner
 from report.load import Config, describe
 from report.plans import plans
 from report.starter.design import design_of
@@ -44,10 +45,10 @@ def init(
     keys |= {key: value for key, value in (reading or {}).items() if value is not None}
     progress.step(f"Reading {data.name}")
     try:
-        table = read(Source.model_validate({"path": data} | keys))
+        table = glance(Source.model_validate({"path": data} | keys))
         design = design_of(table, acted, target) if acted else None
         if negatives := not design and kind in (None, "classification") and of_counts(table, target):
-            table, _ = weighted(table, None, TwoCounts(positive=target, negative=negatives))
+            table = weighted(table, None, TwoCounts(positive=target, negative=negatives))
             table = replace(table, names=tuple(name for name in table.names if name != negatives))
         found = survey(table, target, kind=design.reads_as if design else kind, positive=positive)
         found = replace(found, rates=None) if design else found
@@ -113,5 +114,5 @@ def _rehearse(text: str, destination: Path) -> None:
     if not destination.parent.is_dir():
         raise InputError(f"{destination.parent} is not a folder. Create it, or name another file with --output.")
     config = Config.model_validate(tomllib.loads(text), context={"folder": destination.parent})
-    plans(config, problems := Problems(), Silent())
+    plans(config, problems := Problems(), Runner())
     problems.raise_any()

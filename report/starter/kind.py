@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from report.config.source import Data, Source
-from report.data import read
+from report.data.sources import glance
 from report.deciders.labels.target import ClassCosts
 from report.errors import keyed
 from report.starter.rates import rates_of
@@ -39,7 +39,7 @@ def kind_for(study: Mapping[str, Any]) -> str:
         return "classification"
     if not isinstance(target := study["target"], str):
         return "classification"
-    table = read(source)
+    table = glance(source)
     with keyed("target"):
         target = table.resolve(target)
         return "classification" if not rates_of(table, target) and classes_in(table, target, None) else "regression"

@@ -70,8 +70,8 @@ def test_no_batch_passes_its_limit():
     rows, terms = found.predictions.test, found.predictions.terms
     for name in ("m", "rule", "blind"):
         option = found.study.options[name]
-        decided = decisions(rows, terms, name, option.policy, seed=1)
-        assert set(np.bincount(rows.batch, decided.mixes[decided.codes, 3])) == {5}
+        decided = decisions(rows, terms, name, option.policy)
+        assert np.bincount(rows.batch, decided.mixes[decided.codes, 3]) == pytest.approx(5)
         assert option.test["reviewed"] == 300
 
 

@@ -9,6 +9,7 @@ from pydantic import ValidationError
 
 from report.config.source import Source
 from report.data import fingerprint, read
+from report.data.sources import opened, wanting
 from report.errors import InputError
 
 
@@ -75,7 +76,7 @@ def test_a_fingerprint_is_what_reading_records_and_notices_a_new_file(exports):
 def test_only_the_columns_asked_for_are_loaded(tmp_path, form):
     frame, file = pd.DataFrame({"a.b": [1, 2], "b": [3, 4], "user_id": [5, 6]}), tmp_path / f"table.{form}"
     getattr(frame, f"to_{form}".replace("xlsx", "excel"))(file, index=False)
-    table = read(Source(path=file), ["A.B", "absent"], also=lambda name: name.endswith("_id"))
+    table = opened(Source(path=file), wanting(["A.B", "absent"], lambda name: name.endswith("_id")), 100)
     assert (table.names, table.loaded) == (("a.b", "b", "user_id"), ("a.b", "user_id"))
     assert_array_equal(table.numbers("a.b"), [1, 2])
 

@@ -6,7 +6,6 @@ from itertools import count
 from types import SimpleNamespace
 
 import pytest
-from distributed import LocalCluster
 from sklearn.ensemble import RandomForestClassifier
 
 from report.console import Silent
@@ -15,7 +14,7 @@ from report.fit import runner
 from report.fit import runner as cache
 from report.fit.runner import Runner
 from tests.project import STUDY, orders, read, run
-from tests.support import LOGISTIC, scored, study_of
+from tests.support import LOGISTIC, cluster_of, scored, study_of
 
 FOREST = {"estimator": "sklearn.ensemble.RandomForestClassifier", "params": {"n_estimators": 5}}
 TABLE = scored(300).drop(columns="p")
@@ -52,8 +51,7 @@ def test_a_cluster_that_loses_a_worker_midway_gives_the_same_results(tmp_path):
             return super().fit(features, y)
 
     models = {"f": Fatal(n_estimators=5), "l": LOGISTIC}
-    options = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": None, "local_directory": tmp_path}
-    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster:
+    with cluster_of(2, tmp_path) as cluster:
         remote = study_of(TABLE, models=models, runner=Runner(cache=False, dask=cluster.scheduler_address))
     assert log.with_suffix(".killed").exists()
     assert len(log.read_text().split()) > 6
@@ -62,8 +60,7 @@ def test_a_cluster_that_loses_a_worker_midway_gives_the_same_results(tmp_path):
 
 def test_a_cluster_that_loses_its_last_worker_ends_the_build(tmp_path, monkeypatch):
     monkeypatch.setattr("report.fit.runner._WORKER_SECONDS", 1)
-    options = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": None, "local_directory": tmp_path}
-    with LocalCluster(n_workers=1, threads_per_worker=1, processes=False, protocol="tcp", **options) as cluster:
+    with cluster_of(1, tmp_path, processes=False, protocol="tcp") as cluster:
 
         class Closing(Silent):
             def step(self, label, done=None, total=None):

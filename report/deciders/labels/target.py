@@ -174,7 +174,8 @@ def output_of(table: Table, model: Model, classes: Sequence[str], *, labels: boo
         if not table.follows and 2 * np.count_nonzero(codes == STRAY) > np.count_nonzero(codes != -1):
             stray = str(given[codes == STRAY].value_counts().idxmax())[:80]
             raise InputError(
-                f"most of its labels, such as {stray!r}, are not one of the target's classes. {suggestion(stray, classes)}"
+                f"most of its labels, such as {stray!r}, are not one of the target's classes. "
+                + suggestion(stray, classes)
             )
         return codes
     scores = _scores(table, names, classes, target)

@@ -10,10 +10,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from report import limits
 from report.cases import assemble, columns, periods
 from report.cases.dates import filled
-from report.cases.miscounted import Miscounted, may_count, miscounted
+from report.cases.miscounted import Miscounted, miscounted
 from report.cases.owners import as_groups
 from report.cases.profile import Lateness, lateness
 from report.cases.segments import read_segments
@@ -21,12 +20,12 @@ from report.cases.strays import without_strays
 from report.cases.targets import Target
 from report.core import Kind, Rows, Terms
 from report.core.combining import CASE, firsts, numbered
-from report.data import Table, parse, read
+from report.data import Table, parse
 from report.data.expression import with_dates
-from report.data.sources import size_of
 from report.designs.rows.joining import case_codes, events_of, sizes_of, timelines, without_gaps
 from report.designs.rows.keys import RowsKeys
-from report.designs.rows.placing import Placing, may_place, placing
+from report.designs.rows.placing import Placing, placing
+from report.designs.rows.reading import Read
 from report.designs.rows.standing import weighted
 from report.designs.rows.waiting import Waiting
 from report.errors import InputError, Problems, keyed
@@ -67,33 +66,21 @@ class TableCases(Cases):
         return any(not recipe.fitted for recipe in self.recipes.values())
 
 
-def _read(study: RowsKeys) -> Table:
-    if columns.takes_every_column(study) or any(m.file and m.features is None for m in study.options.values()):
-        return read(study.data)
-    small = size_of(study.data) <= limits.BYTES_SEARCHED
-    return read(
-        study.data,
-        [name for name, _ in columns.named(study)],
-        also=lambda name: small or may_place(name) or may_count(name),
-    )
-
-
-def gather(read_target: ReadTarget, study: RowsKeys, folder: Path, seed: int) -> TableCases:
+def gather(read_target: ReadTarget, study: RowsKeys, folder: Path, seed: int, read: Read) -> TableCases:
     """Errors start with their key, relative to the study."""
     problems = Problems()
     with keyed("data"):
-        whole = with_dates(_read(study), chain(*study.marks.values()))
+        whole = with_dates(read.table, chain(*study.marks.values()))
     wanted = assemble.filtered(whole, study.where)
     table = whole if wanted is None else whole.take(wanted)
-    filtered_out, pending = len(whole) - len(table), []
-    table, weights = every_row, every_weight = weighted(table, study.weight, study.count)
+    filtered_out = read.left_out or len(whole) - len(table)
+    table = every_row = weighted(table, study.weight, study.count)
     waiting = np.zeros(len(table), dtype=bool)
     if study.period:
         with keyed("period"):
             periods.refuse_wild(table, study.period.column)
             if (waiting := periods.pending(whole, table, study.period)).any():
-                pending, table = [table.dates(study.period.column)[waiting]], table.take(~waiting)
-                weights = part_of(weights, ~waiting)
+                table = table.take(~waiting)
 
     found = None
     with problems.noted():
@@ -123,7 +110,7 @@ def gather(read_target: ReadTarget, study: RowsKeys, folder: Path, seed: int) ->
     table = with_dates(table, [placed.time] if placed.time else [])
     marks = _marks(table, study, placed, problems)
     rows = Rows(target.truth, {name: values for name, (values, _) in outputs.items()}, own=target.own)
-    rows = replace(rows, time=marks.get("period", marks.get("time")), group=marks.get("group"), weight=weights)
+    rows = replace(rows, time=marks.get("period", marks.get("time")), group=marks.get("group"), weight=table.weights)
     rows = rows if cases is None else rows.with_columns(**{CASE: cases})
     if events := events_of(table, study.events) if study.events else None:
         rows = rows.with_columns(moment=timelines(table, events)[1])
@@ -146,15 +133,14 @@ def gather(read_target: ReadTarget, study: RowsKeys, folder: Path, seed: int) ->
     rows = without_gaps(rows, target)
 
     due = ~periods.after_the_last_label(rows.time, lacking(rows.truth))
-    pending += [] if rows.time is None else [rows.time[~due]]
     unlabelled = due & lacking(rows.truth)
     dated_by = study.period.column if study.period else placed.time
     unknown, newest = waiting.copy(), waiting.copy()
     unknown[~waiting], newest[~waiting] = lacking(rows.truth), ~due
-    later = Waiting(every_row.take(unknown), newest[unknown], part_of(every_weight, unknown), dated_by)
+    later, pending = Waiting(every_row.take(unknown), newest[unknown], dated_by), every_row.take(newest)
     with_unseen = rows.take(due) if unlabelled.any() else None
     late = lateness(dated_by, rows.time[due], unlabelled[due]) if dated_by and rows.time is not None else None
-    sieve = assemble.Sieve(due)
+    sieve = assemble.Sieve(due, sizes=_in_sample(whole, table))
     with problems.noted():
         sieve.drop_incomplete(rows, study, *(marks[key] for key in ("time", "period") if key in marks))
     hardness = _harder(rows, terms, sieve.kept) if "prediction" in sieve.dropped else None
@@ -171,7 +157,8 @@ def gather(read_target: ReadTarget, study: RowsKeys, folder: Path, seed: int) ->
     problems.raise_any()
     if study.period:
         rows = replace(rows, period=periods.first_days(marks["period"], study.period.every))
-        terms = terms.but(pending=periods.counted(np.concatenate(pending), study.period.every))
+        dates = pending.dates(study.period.column)
+        terms = terms.but(pending=periods.counted(dates, study.period.every, _in_sample(whole, pending)))
     if study.batch:
         with keyed("limits.batch"):
             rows = replace(rows, batch=periods.batch_codes(table, study.batch))
@@ -179,13 +166,14 @@ def gather(read_target: ReadTarget, study: RowsKeys, folder: Path, seed: int) ->
     if cases is not None:
         rows = rows.with_columns(**{CASE: numbered(rows[CASE])})
     counts = RowCounts(
-        total=len(rows),
+        total=_real_rows(whole, table),
+        sampled=None if whole.weights is None else len(rows),
         development=0,
         test=0,
         dropped=sum(sieve.dropped.values()),
         dropped_for=sieve.dropped,
         harder=hardness,
-        pending=sum(map(len, pending)),
+        pending=_real_rows(whole, pending),
         filtered=filtered_out,
         blank=whole.skipped,
         strays=strays,
@@ -214,6 +202,15 @@ def gather(read_target: ReadTarget, study: RowsKeys, folder: Path, seed: int) ->
     )
 
 
+def _in_sample(whole: Table, table: Table) -> Floats | None:
+    """The rows of the source that each of these stands for."""
+    return None if whole.weights is None else whole.weights[table.sources()]
+
+
+def _real_rows(whole: Table, table: Table) -> int:
+    return len(table) if (sizes := _in_sample(whole, table)) is None else round(sizes.sum())
+
+
 def _cases(table: Table, study: RowsKeys, kind: Kind, target: Target) -> Array | None:
     key, size = "events" if study.events else "case", len(target.classes)
     if (study.events or study.case) and not (kind.outcomes.observed and (size == 2 or (not size and key == "case"))):
@@ -237,7 +234,8 @@ def _refuse_thin_batches(rows: Rows, terms: Terms) -> None:
         if 0 < places < _FEWEST_PLACES * (each := typical_size(rows.weight)):
             raise InputError(
                 f"a batch has about {places:,.0f} places, and a row stands for {each:,.3g} cases, so the rows cannot "
-                "tell who would get them. Remove batch, or evaluate every case of a shorter time."
+                "tell who would get them. Remove batch, or evaluate every case: of a shorter time, or with a "
+                "higher data.max_rows."
             )
 
 

@@ -1,5 +1,6 @@
 """The design of separate rows: their split, and the fits."""
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
@@ -16,13 +17,16 @@ from report.core import RETUNED, Design, Rows, Terms
 from report.core.combining import CASE, combined, firsts
 from report.core.rows import at_prevalence, concatenate
 from report.core.terms import Predictions
+from report.data.pieces import Spread
 from report.designs.rows.cases import ReadTarget, TableCases, gather
 from report.designs.rows.chance import chance_of
 from report.designs.rows.checks import CHECKS
 from report.designs.rows.joining import as_cases, on_rows, warning_times
 from report.designs.rows.keys import SHUFFLED, RowsKeys
+from report.designs.rows.reading import Read, read_rows
 from report.designs.rows.splitting import divided
 from report.designs.rows.waiting import contrasts, for_outlook, scored
+from report.errors import InputError
 from report.fit.folds import Dataset, final_fit, fit_folds, jobs_for
 from report.fit.plan import Evaluation, Plan, hash_of, inputs_of
 from report.fit.refit import within_reach
@@ -35,9 +39,13 @@ from report.words.voice import Naming, later
 _MOST_SUSPECTS = 200
 
 
-def plan(read_target: ReadTarget, study: RowsKeys, folder: Path, seed: int) -> Plan:
+def plan(read_target: ReadTarget, study: RowsKeys, folder: Path, seed: int, spread: Spread) -> Plan:
     """Everything short of fitting. Errors start with their key, relative to the study."""
-    whole = gather(read_target, study, folder, seed)
+    read = read_rows(study, seed, spread)
+    whole = gather(read_target, study, folder, seed, read)
+    if read.head and not (whole.miscounted or study.says_what_a_row_is):
+        with suppress(InputError):  # The first rows may lack a class.
+            whole = replace(whole, miscounted=gather(read_target, study, folder, seed, Read(read.head)).miscounted)
     parts = divided(study, _by_case(whole), seed)
     kept, layout, splits, method = parts.kept, parts.layout, parts.splits, parts.method
     tested = np.concatenate([part.test for part in splits]) if len(splits) > 1 else splits[0].test
@@ -78,7 +86,7 @@ def plan(read_target: ReadTarget, study: RowsKeys, folder: Path, seed: int) -> P
 
     def by_time(rival: str, runner: Runner) -> Predictions:
         other = study.model_copy(update={"validation": study.validation.model_copy(update={"time": rival})})
-        return plan(read_target, other, folder, seed).run(runner).predictions
+        return plan(read_target, other, folder, seed, spread).run(runner).predictions
 
     def run(runner: Runner) -> Evaluation:
         rivals = {rival: partial(by_time, rival, runner) for rival in kept.placed.rivals}
@@ -111,7 +119,8 @@ def _counts(counts: RowCounts, rows: Rows, development: Array, test: Array) -> R
         return round(rows.weight[index].sum()) if counts.counted and rows.weight is not None else count
 
     total, held, learnt = size(slice(None), len(rows)), size(test, len(test)), size(development, len(development))
-    return counts.but(total=total, development=learnt, test=held, set_aside=max(total - learnt - held, 0))
+    counts = counts if counts.sampled else counts.but(total=total)
+    return counts.but(development=learnt, test=held, set_aside=max(total - learnt - held, 0))
 
 
 def _weighted(predictions: Predictions) -> Predictions:

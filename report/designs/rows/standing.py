@@ -8,17 +8,17 @@ from report.data import Table
 from report.data.expression import column_or
 from report.designs.rows.keys import TwoCounts
 from report.errors import InputError, keyed
-from report.measure.arrays import Array, Floats
+from report.measure.arrays import Array, Floats, weighed
 
 
-def weighted(table: Table, weight: str | None, count: str | TwoCounts | None) -> tuple[Table, Floats | None]:
-    """The rows that stand for any case, with counts written out, and their weights. Errors start with their key."""
+def weighted(table: Table, weight: str | None, count: str | TwoCounts | None) -> Table:
+    """The rows that stand for any case, with counts written out, and weighted. Errors start with their key."""
     if weight:
         with keyed("weight"):
             weights = _amounts(table, weight, whole=False)
-            return _with_any(table, weights).take(weights > 0), weights[weights > 0]
+            return _with_any(table, weights).weighing(weighed(weights, table.weights)).take(weights > 0)
     if count is None:
-        return table, None
+        return table
     with keyed("target" if isinstance(count, TwoCounts) else "count"):
         if isinstance(pair := count, TwoCounts):
             counts = np.column_stack([_amounts(table, name, whole=True) for name in (pair.negative, pair.positive)])
@@ -29,7 +29,8 @@ def weighted(table: Table, weight: str | None, count: str | TwoCounts | None) ->
         counts = counts.ravel()
         copies = _copies(counts)
         rows = np.arange(len(counts)).repeat(copies)
-        return _with_any(table, counts).take(rows), None if (copies == counts).all() else counts[rows] / copies[rows]
+        table = _with_any(table, counts)
+        return (table if (copies == counts).all() else table.weighing(counts / np.maximum(copies, 1))).take(rows)
 
 
 def _amounts(table: Table, text: str, *, whole: bool) -> Floats:

@@ -20,7 +20,7 @@ from report.data.expression import with_dates, with_formulas
 from report.designs.rows.joining import case_codes
 from report.designs.rows.keys import RowsKeys
 from report.errors import InputError
-from report.measure.arrays import Array, Floats
+from report.measure.arrays import Array
 
 PENDING = "pending"
 """The column that says which are the newest rows, and not older ones whose outcome was lost."""
@@ -32,7 +32,6 @@ _FEWEST_NEWEST = 200
 class Waiting:
     table: Table
     pending: Array
-    weights: Floats | None
     time: str | None
 
 
@@ -58,7 +57,7 @@ def scored(waiting: Waiting, study: RowsKeys, like: Rows, terms: Terms, model: C
         with suppress(InputError):
             costs[text] = parse(text).numbers(table)
     rows = Rows(
-        np.zeros(count, like.truth.dtype), outputs, costs, weight=waiting.weights, own={PENDING: waiting.pending}
+        np.zeros(count, like.truth.dtype), outputs, costs, weight=waiting.table.weights, own={PENDING: waiting.pending}
     )
     with suppress(InputError):
         if waiting.time and (study.period or table.kind(waiting.time) == "date"):

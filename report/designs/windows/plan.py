@@ -11,6 +11,7 @@ from report.cases.profile import Profile, columns_of, sampled
 from report.cases.segments import binned
 from report.core import Entry, Kind, Predictions, Rows, concatenate, span
 from report.core.combining import CASE, combined, whole_cases
+from report.data.pieces import Spread
 from report.deciders.number.policies import UNREADY
 from report.designs.windows import backtest
 from report.designs.windows.cases import SeriesCases, codes_for, gather
@@ -51,7 +52,7 @@ class _Sheet:
         return int(self.rows[CASE].max()) + 1 if CASE in self.rows.own else len(self.rows)
 
 
-def plan(kind: Kind, study: WindowsKeys, folder: Path, seed: int) -> Plan:
+def plan(kind: Kind, study: WindowsKeys, folder: Path, seed: int, _spread: Spread) -> Plan:
     """Everything short of fitting. Errors start with their key, relative to the study."""
     kept = gather(kind, study, folder, seed)
     season = study.season or kept.calendar.usual_season

@@ -21,7 +21,7 @@ from report.core import Output, Rows, Terms
 from report.data.expression import parse
 from report.data.table import Table
 from report.errors import InputError, keyed
-from report.measure.arrays import Array, Floats
+from report.measure.arrays import Array, Floats, mean
 from report.outcomes.randomised.prices import chances, expected_outcomes
 from report.results import Assumptions
 from report.results.base import Text
@@ -89,7 +89,7 @@ class RandomisedKeys(Limited):
             if self.control is None and (model.band or isinstance(model.column, dict)):
                 yield f"{self.key_of(name)}: one arm takes one column and one threshold. For several, set control."
             if self.control is not None and (model.fixed or model.rule):
-                yield f"{self.key_of(name)}: a rule or a threshold cannot pick among arms. Give a column of their names."
+                yield f"{self.key_of(name)}: a rule or a threshold cannot pick among arms. Give a column of arms."
         priced = [own.action for own in (self.costs, *self.scenarios.values()) if own]
         if self.control is None and any(isinstance(own, dict) for own in (self.probability, *priced)):
             yield "control: costs.action or probability is a table by arm. Name the arm that was held out."
@@ -182,7 +182,7 @@ def _pooled(table: Table, condition: str, acted: Array) -> tuple[str, ...]:
 
 
 def chance_of(table: Table, given: float | str | None, acted: Array) -> Floats:
-    given = float(acted.mean()) if given is None else given
+    given = mean(acted, table.weights) if given is None else given
     chance = parse(given).numbers(table) if isinstance(given, str) else np.full(len(table), given)
     faults = {
         "It must lie between 0 and 1.": ~((chance >= 0) & (chance <= 1)),

@@ -194,10 +194,16 @@ def _facts(study: Study, say: Voice) -> list[tuple[str, str]]:
 
 def _data(study: Study, say: Voice) -> str:
     rows, method = study.rows, study.method
-    counts = {"total": say.cases(rows.total), "development": say.count(rows.development), "test": say.count(rows.test)}
+    held = rows.sampled or rows.total
+    counts = {"total": say.cases(held), "development": say.count(rows.development), "test": say.count(rows.test)}
+    reduced = later(
+        "The table's {total} were reduced to a weighted sample, in which rare classes and dear rows are more common. "
+        "The ranges allow for that."
+    )
     return joined(
+        say(reduced, total=say.cases(rows.total)) if rows.sampled else None,
         say("{total} in all.", **counts)
-        if rows.test == rows.total
+        if rows.test == held
         else say("{total} in all: {development} for development and {test} for the test.", **counts),
         *_what_a_row_is(study, say),
         say("Development data: {span}.", span=say.span(method.development_span)) if method.development_span else None,

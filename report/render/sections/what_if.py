@@ -2,8 +2,7 @@
 
 from report.render.parts import Column, ReportTable, Row, Section, Styled, section
 from report.render.sections.common import policy_columns, policy_values
-from report.render.wording.assumptions import price
-from report.render.wording.assumptions import cost_name
+from report.render.wording.assumptions import cost_name, price
 from report.render.wording.caveats import assumed_value
 from report.render.wording.metrics import metric_column
 from report.render.wording.verdict import outcome_name

@@ -42,7 +42,7 @@ def how_long(verdict: Verdict, study: Study, say: Voice) -> str | None:
 def _days_per_row(study: Study) -> float | None:
     """As the table has grown or, where it has no dates, at the stated volume."""
     dated = (study.method.test_span, study.rows.test) if study.method.split.endswith(("time", "windows")) else None
-    span, rows = dated or (study.covers, study.rows.total)
+    span, rows = dated or (study.covers, study.rows.sampled or study.rows.total)
     if span and isinstance(span.first, str) and isinstance(span.last, str) and span.first < span.last:
         return (
             (datetime.fromisoformat(span.last) - datetime.fromisoformat(span.first)).total_seconds()

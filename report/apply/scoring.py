@@ -1,0 +1,144 @@
+"""What an option reads from new rows: its outputs and their costs."""
+
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from report.apply.archived import Archived
+from report.cases.columns import mentions
+from report.cases.targets import Applying
+from report.config.model import Model
+from report.core import Rows, Terms
+from report.core.combining import firsts, merged
+from report.data import Table, parse
+from report.data.expression import with_dates, with_formulas
+from report.designs.rows.joining import agreeing, dealt, timelines
+from report.designs.rows.keys import SHUFFLED
+from report.errors import InputError, Problems
+from report.measure.arrays import Array, Floats, lacking
+from report.results import Policy
+
+if TYPE_CHECKING:
+    from report.fit.whole import WholeModel
+
+
+@dataclass(frozen=True)
+class Deciding:
+    """An option, with all that it needs of new rows."""
+
+    archived: Archived
+    terms: Terms
+    name: str
+    scorers: dict[str, "Model | WholeModel"]
+    costs: list[str]
+    keep: Sequence[str]
+    warnings: Counter[tuple[str, str]] = field(default_factory=Counter)
+    """The rows that each is about, by the words before and after their count."""
+    examples: dict[str, object] = field(default_factory=dict)
+
+    @property
+    def shuffled(self) -> bool:
+        return self.name.startswith(SHUFFLED) and self.archived.study.options[self.name].source == "builtin"
+
+    @property
+    def separable(self) -> bool:
+        """Whether a part of the rows can be scored and ranked without the others."""
+        method, terms = self.archived.study.method, self.terms
+        return not (method.case or method.events or self.shuffled or (terms.limits and terms.fallback(self.name)))
+
+    @property
+    def needed(self) -> list[str]:
+        return [column for scorer in self.scorers.values() for column in _columns_of(scorer)] + mentioned(*self.costs)
+
+
+def deciding_by(archived: Archived, name: str, keep: Sequence[str], *, trust: bool) -> Deciding:
+    terms = archived.terms
+    # Each takes the rows that the one before gave no answer for.
+    policies = dict(zip(terms.chain(name), _in_turn(archived.study.options[name].policy), strict=True))
+    own = Deciding(archived, terms, name, {}, [], keep)
+    if own.shuffled:
+        terms = terms.but(entries=terms.entries | {name: terms.entries[name.removeprefix(SHUFFLED)].but(fallback=None)})
+    scorers = {
+        option: archived.scorer(option.removeprefix(SHUFFLED) if own.shuffled else option, trust=trust)
+        for option in policies
+        if option in terms.entries
+    }
+    priced = any(
+        terms.kind.merged(Applying).reads_costs(policy, terms.entries[option].output if option in scorers else None)
+        for option, policy in policies.items()
+    )
+    return replace(own, terms=terms, scorers=scorers, costs=terms.expressions if priced else [])
+
+
+def rows_of(deciding: Deciding, table: Table) -> tuple[Rows, Array | None, tuple[Array, Floats] | None]:
+    """One for each case. With `case` also each row's, and with `events` its owner and time."""
+    terms, name, method = deciding.terms, deciding.name, deciding.archived.study.method
+    problems, outputs, amounts = Problems(), {}, {}
+    for column in deciding.keep:
+        with problems.noted("keep: "):
+            table.written(column)
+    for own in deciding.scorers:
+        with problems.noted(f"{own}: "):
+            outputs[own] = _output(deciding, own, table)
+    for expression in deciding.costs:
+        with problems.noted("costs: "):
+            amounts[expression] = parse(expression).numbers(table)
+            _refuse(table, lacking(amounts[expression]), f"{expression!r} has no value", "Fill in its columns.")
+    with problems.noted("case: "):
+        cases = agreeing(table, method.case) if method.case else None
+    with problems.noted("events: "):
+        clocks = timelines(with_dates(table, [method.events.time]), method.events) if method.events else None
+    problems.raise_any()
+    if deciding.shuffled:
+        outputs[name] = dealt(outputs[name], np.random.default_rng(deciding.archived.manifest.seed))
+    if cases is not None:
+        outputs = {own: merged(output, cases, terms)[cases] for own, output in outputs.items()}
+    if len(outputs) == len(terms.chain(name)):
+        unanswered = np.logical_and.reduce([lacking(output) for output in outputs.values()])
+        remedy = "Fill it in, or give the model a fallback and build again."
+        _refuse(table, unanswered, f"{' and '.join(outputs)}: there is no score", remedy)
+    with suppress(InputError):  # It may speak of the outcome, which new rows lack.
+        if where := method.where:
+            told = f" do not meet where = {where!r}. They are decided too, but the report says nothing of such rows."
+            deciding.warnings["", told] += int(np.count_nonzero(~parse(where).mask(table)))
+    rows = Rows(np.zeros(len(table), dtype=np.int8), outputs, amounts)
+    return rows if cases is None else rows.take(firsts(cases)), cases, clocks
+
+
+def _in_turn(policy: Policy) -> list[Policy]:
+    return [policy, *(_in_turn(policy.fallback) if policy.fallback else ())]
+
+
+def mentioned(*expressions: str | None) -> list[str]:
+    return [column for text in expressions if text for column in parse(text).columns]
+
+
+def _columns_of(scorer: "Model | WholeModel") -> list[str]:
+    if not isinstance(scorer, Model):
+        return list(scorer.features)
+    return mentioned(scorer.rule) + [name for text in scorer.columns for name, _ in mentions("", text)]
+
+
+def _output(deciding: Deciding, name: str, table: Table) -> Array:
+    terms, scorer = deciding.terms, deciding.scorers[name]
+    if isinstance(scorer, Model):
+        return terms.sign(name) * terms.kind.merged(Applying).given(
+            with_formulas(table, scorer.columns), scorer, terms.entries[name].output, terms.arms or terms.classes
+        )
+    for column, values in scorer.unseen(handed := scorer.handed(table)).items():
+        example = deciding.examples.setdefault(column, values.iloc[0])
+        deciding.warnings[f"{column!r} has a value that the build never saw, such as {example!r}, in ", "."] += len(
+            values
+        )
+    return scorer.output(handed)
+
+
+def _refuse(table: Table, faulty: Array, what: str, remedy: str) -> None:
+    if count := int(np.count_nonzero(faulty)):
+        more = f" and {count - 1:,} more" if count > 1 else ""
+        row = table.row_number(int(faulty.argmax()))
+        raise InputError(f"{what} in row {row}{more} of {table.inputs[0].name}. {remedy}")
