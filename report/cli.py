@@ -8,7 +8,7 @@ import signal
 import sys
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -141,7 +141,7 @@ def build(
     formats: _Formats = _ALL_FORMATS,
     jobs: _Jobs = None,
     no_cache: _NoCache = False,
-    dask: Annotated[str | None, Option(metavar="ADDRESS", help="Send the fits to this Dask scheduler.")] = None,
+    dask: Annotated[str | None, Option(metavar="ADDRESS", help="Fit, and read long tables, on this Dask.")] = None,
     if_changed: Annotated[
         bool, Option("--if-changed", help="Keep the last build if its data, config and code are the same.")
     ] = False,
@@ -149,15 +149,17 @@ def build(
     wait: Annotated[float, Option(metavar="SECONDS", min=0, help="For another run in the same archive.")] = 7200,
 ) -> None:
     """Evaluate the models and publish the report. Prints the build's folder."""
-    with collector_paused():
-        from report import pipeline
-        from report.built import formats_in
-        from report.load import load
+    from report.render.helper import helped
 
-    options = pipeline.Options(output, formats_in(formats), jobs, not no_cache, dask, if_changed, send, wait)
     published: list[Build] = []
     try:
-        with _stoppable(), stdout_diverted(), shown() as progress:
+        with helped() if "pdf" in formats else nullcontext(), _stoppable(), stdout_diverted(), shown() as progress:
+            with collector_paused():
+                from report import pipeline
+                from report.built import formats_in
+                from report.load import load
+
+            options = pipeline.Options(output, formats_in(formats), jobs, not no_cache, dask, if_changed, send, wait)
             built = pipeline.run(load(config), options, progress, published=published.append)
     except Bounced as error:
         if published[0].passed:
@@ -353,6 +355,8 @@ def _announce(built: "Build") -> None:
 def main() -> None:
     # Collecting the libraries' objects on the way out takes a fifth of a second, and frees nothing that matters.
     atexit.register(gc.freeze)
+    # Nor does looking for garbage among them after every 700 new objects.
+    gc.set_threshold(50_000)
     # A log in a narrow encoding must not cost the build its exit code.
     if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
         sys.stdout.reconfigure(errors="backslashreplace")

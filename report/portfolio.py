@@ -15,6 +15,7 @@ from report.archive.manifest import Manifest
 from report.errors import ArchiveError, InputError, TooNew
 from report.kinds import kind_of
 from report.render import documents
+from report.render.helper import require_pango
 from report.render.index import Group, lines_of, listing_page
 from report.render.overview import Line, flagged, overview_of
 from report.results import Language, Results
@@ -29,9 +30,7 @@ _SHORTEST_GAP = 1 / 48
 def overview(folders: Sequence[Path], output: Path, language: Language | None = None) -> None:
     reports = list(dict.fromkeys(report for folder in folders for report in _reports(folder)))
     layout.refuse_inside_build(output)
-    documents.require_pango()
-    from report.render.pdf import to_pdf, typesetter
-
+    require_pango()
     builds = {report: _opened(report) for report in reports}
     sound = [own[1] for own in builds.values() if own]
     say, today = Voice(language or mode([own.language for own in sound] or ["en"]), "EUR"), now()
@@ -47,7 +46,7 @@ def overview(folders: Sequence[Path], output: Path, language: Language | None = 
     with publish.writing(output):
         output.mkdir(parents=True, exist_ok=True)
         (output / "overview.html").write_bytes(screen.encode())
-        (output / "overview.pdf").write_bytes(to_pdf(typesetter()(paper), built=today))
+        (output / "overview.pdf").write_bytes(documents.printed(paper, today))
 
 
 def _reports(folder: Path) -> list[Path]:

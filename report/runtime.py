@@ -9,6 +9,9 @@ from pathlib import Path
 
 from report.errors import InputError
 
+DESCRIBING = "MODEL_REPORT_SCHEMAS" in os.environ
+"""Whether the fields' docstrings are read from the source. That is slow, and only the schemas need them."""
+
 
 def now() -> datetime:
     """The present in UTC, to the second, or the moment that `SOURCE_DATE_EPOCH` names."""

@@ -1,26 +1,18 @@
-"""Write the JSON Schemas under schemas/ from the records that they describe."""
+"""Write the JSON Schemas of the records into schemas/, or into the folder that is given."""
 
 import json
+import os
+import sys
 from pathlib import Path
+
+os.environ["MODEL_REPORT_SCHEMAS"] = "1"
 
 from report.archive.manifest import Manifest
 from report.load import Config
 from report.results.report import Results
 
-FOLDER = Path(__file__).resolve().parent.parent / "schemas"
-
-
-def schemas() -> dict[str, str]:
-    """The text of each file."""
-    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
-    models = {"config": Config, "manifest": Manifest, "results": Results}
-    return {
-        f"{name}.schema.json": json.dumps(dialect | model.model_json_schema(), indent=1, ensure_ascii=False) + "\n"
-        for name, model in models.items()
-    }
-
-
-if __name__ == "__main__":
-    FOLDER.mkdir(exist_ok=True)
-    for name, text in schemas().items():
-        (FOLDER / name).write_bytes(text.encode())
+folder = Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).resolve().parent.parent / "schemas"
+dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+for name, model in {"config": Config, "manifest": Manifest, "results": Results}.items():
+    text = json.dumps(dialect | model.model_json_schema(), indent=1, ensure_ascii=False) + "\n"
+    (folder / f"{name}.schema.json").write_bytes(text.encode())

@@ -1,14 +1,20 @@
+import subprocess
+import sys
 import tomllib
+from pathlib import Path
 
 import pytest
 from jsonschema import ValidationError, validate
 
-from scripts.schemas import FOLDER, schemas
 from tests.project import STUDY, read
 
+FOLDER = Path(__file__).parents[1] / "schemas"
 
-def test_the_published_schemas_are_current():
-    assert {file.name: file.read_text("utf-8") for file in FOLDER.iterdir()} == schemas(), "Run make schemas."
+
+def test_the_published_schemas_are_current(tmp_path):
+    subprocess.run([sys.executable, FOLDER.with_name("scripts") / "schemas.py", tmp_path], check=True)
+    published, written = ({file.name: file.read_text("utf-8") for file in own.iterdir()} for own in (FOLDER, tmp_path))
+    assert published == written, "Run make schemas."
 
 
 def test_a_build_follows_them(project):

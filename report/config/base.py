@@ -21,6 +21,7 @@ from pydantic_core import InitErrorDetails, PydanticCustomError
 
 from report.errors import suggestion
 from report.results import Language
+from report.runtime import DESCRIBING
 
 LANGUAGES: tuple[Language, ...] = ("en", "ca", "es")
 
@@ -29,7 +30,7 @@ class Keys(BaseModel):
     """A frozen table of the config, in which an unknown key is an error that suggests the nearest one."""
 
     model_config = ConfigDict(
-        frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True, defer_build=True
+        frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=DESCRIBING, defer_build=True
     )
 
     @model_validator(mode="wrap")

@@ -10,6 +10,7 @@ import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.metadata import distributions
 from importlib.util import resolve_name
@@ -22,6 +23,13 @@ _LONGEST_PATH = 1000
 
 
 def packages() -> dict[str, str]:
+    """Their versions. They are scanned again only once a folder on the path has changed, as an install makes it."""
+    folders = (Path(folder).absolute() for folder in sys.path)
+    return _scanned(tuple((folder, folder.stat().st_mtime_ns) for folder in folders if folder.is_dir()))
+
+
+@lru_cache(maxsize=4)
+def _scanned(_: object) -> dict[str, str]:
     found: dict[str, str] = {}
     for distribution in distributions():
         # `distribution.metadata` parses each package's whole README, which adds a tenth of a second to a build.

@@ -1,17 +1,27 @@
 """The way in: results to report.html, report.pdf, summary.pdf, summary.md and tables.xlsx."""
 
-import contextlib
-import io
-from collections.abc import Collection, Sequence
-from importlib import import_module
+from collections.abc import Callable, Collection, Sequence
+from datetime import datetime
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from report.errors import ReportError
+from report.render.fitting import PAGES
+from report.render.helper import beside, require_pango
 from report.render.house_style import read_house_style
 from report.render.outline import outline_of
+from report.render.pdf import Span, to_pdf
 from report.results import Language, Results
 from report.runtime import collector_paused
 from report.words import KindOf
+
+if TYPE_CHECKING:
+    from report.render.pages import Pages
+
+
+# In points, between the margins of print.css.
+_TEXT_HEIGHTS = {"A4": 734, "letter": 684}
+_MOST_TRIES = 6
 
 
 @collector_paused()
@@ -19,7 +29,7 @@ def preflight(*, formats: Collection[str], logo: Path | None, css: Path | None, 
     """Raise now what would stop the documents from being written after all the fitting."""
     read_house_style(logo=logo, css=css, templates=templates)
     if "pdf" in formats:
-        require_pango()
+        beside(require_pango)()
 
 
 @collector_paused()
@@ -39,7 +49,7 @@ def render(
     """
     # Each format imports its own libraries, which take up to half a second.
     if "pdf" in formats:
-        require_pango()
+        beside(require_pango)()
     files = (
         ["../index.html"] * (destination == folder)
         + ["report.pdf"] * ("pdf" in formats)
@@ -64,23 +74,35 @@ def render(
         templates=[folder / name for name in style.templates],
     )
     pages = Pages(outline, house)
+    summary = _printing(pages.summary(), results.built) if "pdf" in formats else None
     if "html" in formats:
         (destination / "report.html").write_bytes(pages.for_screen().encode())
-    if "pdf" in formats:
-        from report.render.pdf import lay_out, to_pdf
-
-        summary, report = lay_out(pages)
-        (destination / "summary.pdf").write_bytes(to_pdf(summary, built=results.built))
-        (destination / "report.pdf").write_bytes(to_pdf(report, built=results.built, results=attached))
+    if summary:
+        (destination / "report.pdf").write_bytes(_cut_to_size(pages, attached))
+        (destination / "summary.pdf").write_bytes(summary()[0])
 
 
-def require_pango() -> None:
-    try:
-        # Without Pango, WeasyPrint prints its own advice on standard output, which belongs to the build's path.
-        with contextlib.redirect_stdout(io.StringIO()):
-            import_module("weasyprint")
-    except OSError:
-        raise ReportError(
-            "PDFs need the Pango library, which is missing. Install it (Debian: apt-get install libpango-1.0-0 "
-            "libpangoft2-1.0-0 libharfbuzz-subset0; macOS: brew install pango), or pass --format html,xlsx."
-        ) from None
+def printed(html: str, built: datetime) -> bytes:
+    return _printing(html, built)()[0]
+
+
+def _printing(html: str, *more: Any) -> Callable[[], tuple[bytes, list[Span]]]:
+    from report.render.environment import font_faces
+
+    return beside(partial(to_pdf, html, font_faces("ttf", Path.as_uri), *more))
+
+
+def _cut_to_size(pages: "Pages", attached: bytes) -> bytes:
+    """A chapter is cut to its pages, unless its sections were picked."""
+    results = pages.outline.results
+    alone = len(results.studies) == 1
+    cut = {(f"s{k}", f"end{k}"): key for k, key in enumerate(results.studies, 1) if results.style.sections is None}
+    # Some room is lost at the foot of each page, and a lone study shares its first with the contents.
+    rooms = dict.fromkeys(cut.values(), _TEXT_HEIGHTS[results.style.paper] * (PAGES - 0.1 - 0.25 * alone))
+    for left in reversed(range(_MOST_TRIES)):
+        spans = dict.fromkeys(cut if left else (), PAGES - alone)
+        pdf, over = _printing(pages.for_print(rooms), results.built, attached, spans)()
+        if not over:
+            break
+        rooms |= {cut[span]: 0.93 * rooms[cut[span]] for span in over}
+    return pdf

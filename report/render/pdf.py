@@ -1,26 +1,20 @@
-"""HTML to PDF/A-3a that is also PDF/UA-1, with results.json attached."""
+"""HTML to PDF/A-3a that is also PDF/UA-1, with results.json attached. It imports little, since the helper runs it."""
 
 import io
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import datetime
-from pathlib import Path
-from typing import Any
-
-from weasyprint import CSS, HTML, Attachment, Document
-from weasyprint.text.fonts import FontConfiguration
-from weasyprint.urls import FatalURLFetchingError, URLFetcher
+from typing import TYPE_CHECKING, Any
 
 from report.errors import InputError
-from report.render.environment import font_faces
-from report.render.fitting import PAGES
-from report.render.pages import Pages
+
+if TYPE_CHECKING:
+    from weasyprint import Document
 
 _VARIANT = "pdf/a-3a"
-# In points, between the margins of print.css.
-_TEXT_HEIGHTS = {"A4": 734, "letter": 684}
-_MOST_TRIES = 6
+Span = tuple[str, str]
+"""Two anchors."""
 
 # PDF/A admits the PDF/UA identifier only beside a description of its schema.
 _UNIVERSAL_ACCESS = b"""<rdf:Description rdf:about=""
@@ -41,41 +35,29 @@ _UNIVERSAL_ACCESS = b"""<rdf:Description rdf:about=""
 """
 
 
-def lay_out(pages: Pages) -> tuple[Document, Document]:
-    """The summary and the report. A chapter is cut to its pages, unless its sections were picked."""
-    laid_out, results = typesetter(), pages.outline.results
-    page = _TEXT_HEIGHTS[results.style.paper]
-    several = len(results.studies) > 1
-    # Some room is lost at the foot of each page, and a lone study shares its first with the contents.
-    rooms = dict.fromkeys(
-        results.studies if results.style.sections is None else (), page * (PAGES - 0.1 - 0.25 * (not several))
-    )
-    for _ in range(_MOST_TRIES):
-        report = laid_out(pages.for_print(rooms))
-        at = {anchor: number for number, own in enumerate(report.pages) for anchor in own.anchors}
-        spans = {key: at[f"end{k}"] - at[f"s{k}"] + (not several) for k, key in enumerate(results.studies, 1)}
-        if not (over := {key: 0.93 * room for key, room in rooms.items() if spans[key] > PAGES}):
-            break
-        rooms |= over
-    return laid_out(pages.summary()), report
+def laid_out(html: str, font_faces: str) -> "Document":
+    from weasyprint import CSS, HTML
+    from weasyprint.text.fonts import FontConfiguration
+    from weasyprint.urls import URLFetcher
 
-
-def typesetter() -> Callable[[str], Document]:
     fonts = FontConfiguration()
     # Parsing the rules is what adds the fonts. Nothing else may read a file.
-    own_files = URLFetcher(allowed_protocols={"file"}, fail_on_errors=True)
-    CSS(string=font_faces("ttf", Path.as_uri), font_config=fonts, url_fetcher=own_files)
-
-    def laid_out(html: str) -> Document:
-        page = HTML(string=html, url_fetcher=URLFetcher(allowed_protocols={"data"}, fail_on_errors=True))
-        with _only_embedded_files():
-            return page.render(font_config=fonts, pdf_variant=_VARIANT)
-
-    return laid_out
+    CSS(string=font_faces, font_config=fonts, url_fetcher=URLFetcher(allowed_protocols={"file"}, fail_on_errors=True))
+    page = HTML(string=html, url_fetcher=URLFetcher(allowed_protocols={"data"}, fail_on_errors=True))
+    with _only_embedded_files():
+        return page.render(font_config=fonts, pdf_variant=_VARIANT)
 
 
-def to_pdf(document: Document, *, built: datetime, results: bytes | None = None) -> bytes:
-    attachments = []
+def to_pdf(
+    html: str, font_faces: str, built: datetime, results: bytes | None = None, spans: Mapping[Span, int] | None = None
+) -> tuple[bytes, list[Span]]:
+    """The file or, where some of `spans` are more pages apart than they may be, nothing and those."""
+    from weasyprint import Attachment
+
+    document, attachments = laid_out(html, font_faces), []
+    at = {anchor: number for number, own in enumerate(document.pages) for anchor in own.anchors}
+    if over := [(first, last) for (first, last), most in (spans or {}).items() if at[last] - at[first] > most]:
+        return b"", over
     if results is not None:
         name, content = "results.json", io.BytesIO(results)
         attachments.append(
@@ -84,17 +66,18 @@ def to_pdf(document: Document, *, built: datetime, results: bytes | None = None)
             )
         )
     with _only_embedded_files(), _font_dates(built):
-        pdf: bytes = document.write_pdf(pdf_variant=_VARIANT, pdf_tags=True, attachments=attachments, finisher=_finish)
-    return pdf
+        return document.write_pdf(pdf_variant=_VARIANT, pdf_tags=True, attachments=attachments, finisher=_finish), []
 
 
-def _finish(document: Document, pdf: Any) -> None:
+def _finish(document: "Document", pdf: Any) -> None:
     metadata = pdf.objects[int(pdf.catalog["Metadata"].split()[0])]
     metadata.stream = [part.replace(b"</rdf:RDF>", _UNIVERSAL_ACCESS + b"</rdf:RDF>") for part in metadata.stream]
 
 
 @contextmanager
 def _only_embedded_files() -> Iterator[None]:
+    from weasyprint.urls import FatalURLFetchingError
+
     try:
         yield
     except FatalURLFetchingError as error:

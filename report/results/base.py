@@ -4,6 +4,8 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from report.runtime import DESCRIBING
+
 Language = Literal["en", "ca", "es"]
 Per = Literal["hour", "day", "week", "month", "quarter", "year"]
 Every = Literal["day", "week", "month", "quarter", "year"]
@@ -66,7 +68,7 @@ Because = Literal[
 
 class Record(BaseModel):
     model_config = ConfigDict(
-        frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True, defer_build=True
+        frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=DESCRIBING, defer_build=True
     )
 
     def but(self, **changes: Any) -> Self:

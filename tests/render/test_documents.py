@@ -1,9 +1,11 @@
-import io
 import json
 import re
 import shutil
 import subprocess
 import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 import openpyxl
 import pytest
@@ -15,10 +17,7 @@ import report
 from report.demo import demo_config
 from report.kinds import kind_of
 from report.load import load
-from report.render.house_style import read_house_style
-from report.render.outline import outline_of
-from report.render.pages import Pages
-from report.render.pdf import lay_out
+from report.render import documents, pdf
 from tests.project import STUDY, run
 from tests.render import awkward
 from tests.render.awkward import HOSTILE
@@ -45,12 +44,19 @@ def text_of(pdf):
 
 def spills(results, language):
     """The texts that leave the page or their cell, or lie on another. No decision page is long, and no chapter."""
-    pages = Pages(outline_of(results, kind_of, language), read_house_style(logo=None, css=None, templates=[]))
-    summary, whole = lay_out(pages)
+    laid_out, lay_out = [], pdf.laid_out
+    with (
+        TemporaryDirectory() as name,
+        patch.object(pdf, "laid_out", lambda *given: laid_out.append(lay_out(*given)) or laid_out[-1]),
+    ):
+        folder = Path(name)
+        documents.render(results, kind_of, folder, formats=["pdf"], folder=folder, attached=b"{}", language=language)
+        words = max(len(page.extract_text().split()) for page in PdfReader(folder / "summary.pdf").pages)
+    *_, whole, summary = laid_out
     studies = len(results.studies)
     assert len(summary.pages) == studies + (studies > 1)
     assert len(whole.pages) <= 5 * studies + 2
-    assert max(len(page.extract_text().split()) for page in PdfReader(io.BytesIO(summary.write_pdf())).pages) <= 200
+    assert words <= 200
 
     def walk(box, left, right, bottom):
         if isinstance(box, TextBox):
