@@ -16,7 +16,9 @@ DRAWS = int(os.environ.get("MODEL_REPORT_TEST_DRAWS", 60))
 @pytest.mark.parametrize("seed", range(DRAWS))
 def test_a_drawn_config_builds_verifies_and_applies(seed, tmp_path):
     keys = Draw(seed).study()
-    config = report.Config(studies={"s": keys}, language=("en", "ca", "es")[seed % 3])
+    sampled = seed % 4 == 3 and not {"case", "events", "count"} & set(keys) and "batch" not in keys.get("limits", {})
+    data = {"frame": keys["data"], "max_rows": len(keys["data"]) * 2 // 3} if sampled else keys["data"]
+    config = report.Config(studies={"s": keys | {"data": data}}, language=("en", "ca", "es")[seed % 3])
     built = report.build(config, output=tmp_path, formats=["xlsx"], cache=False)
     verified = run("verify", tmp_path)
     assert verified.code == 0, verified.out

@@ -156,6 +156,8 @@ def concatenate(parts: Sequence[pa.ChunkedArray]) -> pa.ChunkedArray:
 
 def narrowed(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     """Targets and flags are stored in eight bytes and need one."""
+    if not pa.types.is_integer(cells.type):
+        return cells
     low, high = pc.min_max(cells).as_py().values()
     return cells.cast(pa.int8()) if low is None or -128 <= low <= high <= 127 else cells
 
@@ -165,8 +167,7 @@ def taken(cells: Cells, rows: np.ndarray) -> Cells:
 
     def own(column: pa.ChunkedArray) -> pa.ChunkedArray:
         column = (column.cast(pa.large_string()) if pa.types.is_string_view(column.type) else column).take(rows)
-        column = column.cast(column.type.value_type) if pa.types.is_dictionary(column.type) else column
-        return narrowed(column) if pa.types.is_signed_integer(column.type) else column
+        return narrowed(column.cast(column.type.value_type) if pa.types.is_dictionary(column.type) else column)
 
     numbers = cells.row_numbers
     numbers = rows + numbers.start if isinstance(numbers, range) else numbers[rows]

@@ -84,7 +84,8 @@ def _batches(
     """One at least."""
     tables = map(pa.table, batches)
     for table in chain([next(tables, schema.empty_table())], tables):
-        columns, numbers = {at: table[name] for at, name in names.items()}, range(above + 1, above + len(table) + 1)
+        columns = {at: narrowed(table[name]) for at, name in names.items()}
+        numbers = range(above + 1, above + len(table) + 1)
         yield replace(outline, columns=columns, row_numbers=numbers, native=partial(from_arrow, table, names))
         above += len(table)
 

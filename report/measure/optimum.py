@@ -1,6 +1,6 @@
 """The cost at every candidate threshold, and the cheapest of them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -73,7 +73,13 @@ def candidates(ranking: Ranking) -> Floats:
 def sweep(ranking: Ranking, cuts: Floats, *, scores: Array, truth: Array, prices: Prices, repeats: int = 1) -> Sweep:
     """Price each of the descending `cuts`. A row that stands `repeats` times in the table counts once."""
     counts, priced = np.array(ranking.flagged(cuts), dtype=float) / repeats, prices.through(np.eye(3))
-    by_row = priced.varying or priced.prevented or priced.weights is not None
+    by_row = priced.varying or priced.prevented or (priced.weights is None) != (ranking.weights is None)
+    squares = counts
+    if ranking.weights and not by_row:
+        squares = (
+            np.array(replace(ranking, weights=(ranking.weights[0] ** 2, ranking.weights[1] ** 2)).flagged(cuts))
+            / repeats
+        )
     first_cut = np.searchsorted(-cuts, -scores.astype(float)) if by_row else None
 
     def summed(values: Floats) -> Floats:
@@ -82,19 +88,17 @@ def sweep(ranking: Ranking, cuts: Floats, *, scores: Array, truth: Array, prices
     def change(before: int, after: int) -> Change:
         if not by_row:
             step = priced.constant[:, after] - priced.constant[:, before]
-            return Change(step @ counts, np.abs(step) @ counts, step**2 @ counts)
+            return Change(step @ counts, np.abs(step) @ counts, step**2 @ squares)
         step = priced.paid(truth, after) - priced.paid(truth, before)
         return Change(summed(step), summed(np.abs(step)), summed(np.square(step)))
 
     passing = priced.paid(truth, PASS).sum() if by_row else priced.constant[:, PASS] @ ranking.sizes
     weights = priced.weights
     flagged = (
-        counts.sum(axis=0) / len(scores)
-        if weights is None
-        else np.minimum(summed(weights / weights.sum()), 1 / repeats)
+        summed(weights / weights.sum()) if by_row and weights is not None else counts.sum(axis=0) / ranking.sizes.sum()
     )
     changes = change(PASS, ACT), change(PASS, REVIEW), change(REVIEW, ACT)
-    return Sweep(cuts, flagged * repeats, len(scores) / repeats, float(passing / repeats), *changes)
+    return Sweep(cuts, np.minimum(flagged * repeats, 1), len(scores) / repeats, float(passing / repeats), *changes)
 
 
 @dataclass(frozen=True)

@@ -33,17 +33,15 @@ class Ranking:
     @classmethod
     def of(cls, scores: Array, positive: Array, weights: Floats | None = None) -> "Ranking":
         positive = positive.astype(bool, copy=False)
-        no, yes = (np.compress(members, scores).astype(float, copy=False) for members in (~positive, positive))
-        if weights is not None:
-            low, high = no.argsort(), yes.argsort()
-            return cls(no[low], yes[high], (weights[~positive][low], weights[positive][high]))
-        no.sort()
-        yes.sort()
-        return cls(no, yes)
+        (no, low), (yes, high) = (_ascending(members, scores, weights) for members in (~positive, positive))
+        return cls(no, yes, None if low is None or high is None else (low, high))
 
     @cached_property
     def _cumulated(self) -> list[Floats]:
-        return [np.append(0, np.cumsum(own)) for own in self.weights or ()]
+        sums = [np.zeros(len(own) + 1) for own in self.weights or ()]
+        for own, into in zip(self.weights or (), sums, strict=True):
+            np.cumsum(own, out=into[1:])
+        return sums
 
     def _lowest(self, label: int, rows: Any) -> Any:
         """The cases that so many of a class's lowest rows stand for."""
@@ -142,8 +140,12 @@ class Ranking:
         if min(negatives, positives) < 2:
             return None
         if self.weights:
-            parts = [self._influence(k, own, self.weights[k]) for k, own in enumerate((self.negatives, self.positives))]
-            return float(sum(own @ own * len(own) / (len(own) - 1) for own in parts) ** 0.5)
+            variance = 0.0
+            for label, scores in enumerate((self.negatives, self.positives)):
+                some = evenly(len(scores), MOST_ROWS)
+                own = self._influence(label, scores[some], self.weights[label][some])
+                variance += float(own @ own) * len(own) / (len(scores) - 1)
+            return math.sqrt(variance)
         below, with_ties = self._negatives_below
         # Twice the positives below a negative rises by one at each of these ranks, and is flat between them.
         steps = np.concatenate([[0], below, with_ties, [negatives]])
@@ -201,6 +203,16 @@ class Ranking:
         steps = self._lowest(1, np.arange(len(self.positives) + 1)) / self.sizes[1]
         ahead, behind = below / self.sizes[0] - steps[:-1], steps[1:] - with_ties / self.sizes[0]
         return float(max(ahead.max(), behind.max()))
+
+
+def _ascending(members: Array, scores: Array, weights: Floats | None) -> tuple[Floats, Floats | None]:
+    own = np.compress(members, scores).astype(float, copy=False)
+    weights = None if weights is None else np.compress(members, weights)
+    if weights is not None and len(own) and np.ptp(weights):
+        order = own.argsort()
+        return own[order], weights[order]
+    own.sort()  # Three times as fast, and a class that is sampled evenly needs no more.
+    return own, weights
 
 
 def auc_figure(auc: float, error: float | None) -> Figure:

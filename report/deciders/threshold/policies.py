@@ -87,7 +87,7 @@ def ledger(rows: Rows, terms: Terms, name: str, policy: Policy) -> ClassLedger:
 
 def swept(rows: Rows, terms: Terms, name: str, *, repeats: int = 1, ranking: Ranking | None = None) -> Sweep:
     scores, passed = ranked_by(rows, terms, name), idle(rows, terms)
-    ranking = ranking or Ranking.of(scores, passed.truth)
+    ranking = ranking or Ranking.of(scores, passed.truth, None if passed.prices.varying else passed.weights)
     cuts = _priceable(candidates(ranking), scores, rows, terms)
     cuts = np.union1d(cuts, [0.0])[::-1] if _is_effect(terms, name) and cuts[-1] < 0 < cuts[0] else cuts
     return sweep(ranking, cuts, scores=scores, truth=passed.truth, prices=passed.prices, repeats=repeats)

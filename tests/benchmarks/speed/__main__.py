@@ -9,15 +9,16 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from tests.benchmarks.speed.inputs import classes, raw_orders, scores, series, sparse_sales, wide
+from tests.benchmarks.speed.inputs import classes, listed, raw_orders, scores, series, sparse_sales, wide
 from tests.benchmarks.speed.processes import Usage, measured
+from tests.support import cluster_of
 
 MILLION = 1_000_000
 # The input, the greatest share of skore's time, and the most MiB.
 AGAINST_SKORE = {
-    "A: 3,000 rows, five models": (raw_orders, 0.30, 500),
+    "A: 3,000 rows, five models": (raw_orders, 0.25, 500),
     "B: 1M rows": (partial(scores, rows=MILLION), 0.25, 500),
-    "B: 10M rows": (partial(scores, rows=10 * MILLION), 0.07, 1024),
+    "B: 10M rows": (partial(scores, rows=10 * MILLION), 0.06, 1024),
 }
 # The input for a size, and the smaller size.
 TENFOLD = {
@@ -31,10 +32,10 @@ TENFOLD = {
 }
 
 
-def ours(config):
+def ours(config, *options):
     with TemporaryDirectory(dir=config.parent) as output:
         command = ("-m", "report", "build", config, "--output", output, "--format", "html,pdf", "--no-cache")
-        return measured(sys.executable, *command)
+        return measured(sys.executable, *command, *options)
 
 
 def theirs(config):
@@ -74,18 +75,31 @@ def tenfold(folder, rounds, name):
     return f"from {size:,}: {shown(small)}; then {shown(large)}; {ratio:.1f} times (at most 10)", ratio <= 10
 
 
-def largest(folder, rounds):
-    tenth, usage = (ours(scores(folder, rows * MILLION)) for rows in (10, 100))
+def longer(folder, rounds, configs, most):
+    tenth, usage = in_turn(rounds, *(partial(ours, config) for config in configs(folder)))
     ratio = usage.seconds / tenth.seconds
-    text = f"{shown(usage)}; {ratio:.1f} times 10M rows (at most 10 and 6,144 MiB)"
-    return text, ratio <= 10 and usage.mebibytes <= 6 * 1024
+    text = f"{shown(usage)}; {ratio:.1f} times the {tenth.seconds:.1f} s of a tenth (at most {most} and 1,536 MiB)"
+    return text, ratio <= most and usage.mebibytes <= 1536
 
 
-def applying(folder, rounds):
+def two_workers(folder, rounds):
+    """The memory is the builder's."""
+
+    def on(workers):
+        with TemporaryDirectory(dir=folder) as scratch, cluster_of(workers, scratch) as cluster:
+            return ours(config, "--dask", cluster.scheduler_address)
+
+    config = listed(folder, 100 * MILLION, 10)
+    one, two = in_turn(rounds, partial(on, 1), partial(on, 2))
+    ratio = two.seconds / one.seconds
+    return f"{shown(two)}; one worker {shown(one)}; ratio {ratio:.2f} (under 1)", ratio < 1
+
+
+def applying(folder, rounds, rows, seconds):
     config = scores(folder, MILLION, banded=True)
     with TemporaryDirectory(dir=folder) as output:
         measured(sys.executable, "-m", "report", "build", config, "--output", output, "--format", "json")
-        build, data = Path(output, config.stem, "latest"), config.with_suffix(".parquet")
+        build, data = Path(output, config.stem, "latest"), scores(folder, rows, banded=True).with_suffix(".parquet")
         command = (
             sys.executable,
             "-m",
@@ -99,7 +113,7 @@ def applying(folder, rounds):
             f"{output}/list.csv",
         )
         (usage,) = in_turn(rounds, partial(measured, *command))
-    return f"{shown(usage)} (at most 10 s and 1,024 MiB)", usage.seconds <= 10 and usage.mebibytes <= 1024
+    return f"{shown(usage)} (at most {seconds} s and 1,024 MiB)", usage.seconds <= seconds and usage.mebibytes <= 1024
 
 
 def long_archive(folder, rounds, builds=1100):
@@ -126,22 +140,31 @@ def sparse(folder, rounds):
 LINES = {
     **{name: partial(against_skore, name=name) for name in AGAINST_SKORE},
     **{f"ten times the {name}": partial(tenfold, name=name) for name in TENFOLD},
-    "apply, 1M rows": applying,
+    "apply, 1M rows": partial(applying, rows=MILLION, seconds=10),
+    "apply, 10M rows": partial(applying, rows=10 * MILLION, seconds=100),
     "nothing new, in a long archive": long_archive,
     "10,000 sparse series": sparse,
-    "100M rows": largest,
+    "B: 100M rows": partial(longer, configs=lambda at: [scores(at, rows * MILLION) for rows in (10, 100)], most=3),
+    "B: 1,000M rows": partial(longer, configs=lambda at: [listed(at, 100 * MILLION, k) for k in (1, 10)], most=10),
+    "1,000M rows on two Dask workers": two_workers,
 }
 
-parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--folder", type=Path, default=Path(".benchmark"), help="for the inputs and skore: about 7 GB")
-parser.add_argument("--rounds", type=int, default=3)
-parser.add_argument("--only", default="", help="run the lines that have this in their name")
-options = parser.parse_args()
-options.folder.mkdir(parents=True, exist_ok=True)
-missed = 0
-for name, line in LINES.items():
-    if options.only in name:
-        text, holds = line(options.folder.absolute(), options.rounds)
-        print(f"{name}: {text}{'' if holds else '  FAILS'}", flush=True)
-        missed += not holds
-sys.exit(1 if missed else 0)
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--folder", type=Path, default=Path(".benchmark"), help="for the inputs and skore: about 7 GB")
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--only", default="", help="run the lines that have this in their name")
+    options = parser.parse_args()
+    options.folder.mkdir(parents=True, exist_ok=True)
+    missed = 0
+    for name, line in LINES.items():
+        if options.only in name:
+            text, holds = line(options.folder.absolute(), options.rounds)
+            print(f"{name}: {text}{'' if holds else '  FAILS'}", flush=True)
+            missed += not holds
+    sys.exit(1 if missed else 0)
+
+
+if __name__ == "__main__":  # Dask's workers import this module.
+    main()

@@ -70,6 +70,17 @@ def scores(folder, rows, models=3, segments=0, banded=False):
     return _config(file, text + "".join(f'models.m{k}.column = "score{k}"\n' for k in range(models)))
 
 
+def listed(folder, rows, times):
+    """The file of `scores`, so many times over."""
+    config = scores(folder, rows)
+    (parts := folder / f"scores-{rows}-times-{times}").mkdir(exist_ok=True)
+    for link in (parts / f"{k}.parquet" for k in range(times)):
+        link.unlink(missing_ok=True)
+        link.symlink_to(config.with_suffix(".parquet"))
+    (longer := parts.with_suffix(".toml")).write_text(config.read_text().replace(f"{config.stem}.parquet", parts.name))
+    return longer
+
+
 def classes(folder, count, rows=20_000):
     """A probability for each class, and a review."""
     rng, names = np.random.default_rng(0), [f"c{k}" for k in range(count)]

@@ -30,13 +30,14 @@ def measured(*command):
     """The peak is the process's own, as the kernel counts it, or the greatest sum seen over it and its workers."""
     environment = {key: value for key, value in os.environ.items() if key != "PYTHONDONTWRITEBYTECODE"}
     with TemporaryFile() as log:
-        started, peak = time.perf_counter(), 0
+        started, peak, seen = time.perf_counter(), 0, set()
         process = subprocess.Popen(command, stdout=log, stderr=log, env=environment)
         watched = psutil.Process(process.pid)
         while process.poll() is None:
             with suppress(psutil.Error):
-                # Until it has started its own program, a child shows its parent's memory.
-                family = [watched, *(c for c in watched.children(recursive=True) if c.cmdline() != watched.cmdline())]
+                # In its first moments, before it starts its own program, a child shows its parent's memory.
+                family = [watched, *(c for c in watched.children(recursive=True) if c in seen)]
+                seen = set(watched.children(recursive=True))
                 peak = max(peak, _own_peak(process.pid), sum(one.memory_info().rss for one in family))
             time.sleep(0.05)
         seconds = time.perf_counter() - started
