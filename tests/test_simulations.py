@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.benchmarks.simulations import declines, faults, plain, savings, thresholds
+from tests.benchmarks.simulations import declines, faults, plain, samples, savings, thresholds
+from tests.benchmarks.simulations.lines import Line
 
 
 @pytest.mark.parametrize("setting", [name for name in savings.NO_BETTER if name.startswith(("noise", "a biased"))])
@@ -51,3 +52,13 @@ def test_what_only_looks_like_a_fault_is_left_alone(setting):
 @pytest.mark.parametrize("setting", [name for name in plain.TRAPS if name in plain.POWER])
 def test_a_plain_config_does_not_adopt_a_model_that_knows_nothing(setting):
     assert plain.wrongly_adopted(setting, 1).value == 0
+
+
+def test_a_samples_range_holds_the_whole_tables_saving():
+    assert samples.covered("0.5%, skewed costs", 4).holds
+
+
+@pytest.mark.parametrize(("covered", "holds"), [(10, True), (6, False)])
+def test_the_quick_mode_fails_only_beyond_chance(covered, holds):
+    assert Line("coverage", "", covered / 12, least=0.92).loosened(12).holds == holds
+    assert Line("misses", "", 1 - covered / 12, most=0.05).loosened(12).holds == holds

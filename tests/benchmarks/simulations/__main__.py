@@ -16,6 +16,7 @@ from tests.benchmarks.simulations import (
     forecasts,
     in_use,
     plain,
+    samples,
     savings,
     standing,
     thresholds,
@@ -50,6 +51,8 @@ TABLES = {
     standing.wrongly_adopted: standing.NO_BETTER,
     standing.found: standing.UNDECLARED,
     standing.left_alone: standing.LOOK_ALIKES,
+    samples.covered: samples.GOOD,
+    samples.wrongly_adopted: samples.NO_BETTER,
     estimates.covered: estimates.CLAIMS,
     estimates.wrongly_adopted: estimates.CLAIMS,
     estimates.outlook: estimates.MIXES,
@@ -59,19 +62,23 @@ TABLES = {
     faults.false_findings: faults.SOUND,
 }
 
+QUICK = 12
+
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--studies", type=int, default=400, help="for each line")
+parser.add_argument("--quick", action="store_true", help=f"{QUICK} studies a line, with bounds that allow for so few")
 parser.add_argument("--only", default="", help="run the lines whose table or setting has this in its name")
 parser.add_argument("--jobs", type=int, default=-1)
 options = parser.parse_args()
 tasks = (
-    delayed(table)(setting, options.studies)
+    delayed(table)(setting, QUICK if options.quick else options.studies)
     for table, settings in TABLES.items()
     for setting in settings
     if options.only in f"{table.__module__}.{table.__name__} {setting}"
 )
 missed = 0
-for line in Parallel(options.jobs, return_as="generator")(tasks):
+for measured in Parallel(options.jobs, return_as="generator")(tasks):
+    line = measured.loosened(QUICK) if options.quick else measured
     print(line, flush=True)
     missed += not line.holds
 sys.exit(1 if missed else 0)

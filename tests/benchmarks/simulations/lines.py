@@ -1,6 +1,8 @@
 """One line of the simulations' table."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+from scipy.stats import binom
 
 
 @dataclass(frozen=True)
@@ -15,6 +17,12 @@ class Line:
     @property
     def holds(self):
         return (self.least is None or self.value >= self.least) and (self.most is None or self.value <= self.most)
+
+    def loosened(self, studies):
+        """With the bounds that a rate at its own bound passes 999 times in 1,000, over so few studies."""
+        least = self.least and binom.ppf(0.001, studies, self.least) / studies
+        most = self.most and binom.isf(0.001, studies, self.most) / studies
+        return replace(self, least=least, most=most)
 
     def __str__(self):
         bound = f"≥ {self.least:.0%}" if self.least else f"≤ {self.most:.0%}" if self.most else "no bound"
