@@ -245,3 +245,11 @@ def test_workers_read_any_format_and_name_a_path_that_they_cannot_see(name, tmp_
         )
         with pytest.raises(InputError, match="every worker must see the data under the same path"):
             study_of(source, **KEYS, runner=Runner(dask=cluster.scheduler_address, progress=Hiding()))
+
+
+@pytest.mark.parametrize(("purity", "status"), [(0.9, "passed"), (1, "failed")])
+def test_a_value_is_a_leak_by_its_purity_in_the_table_and_not_in_the_sample(purity, status):
+    table, lots = scored(100_000, rate=0.005), np.random.default_rng(1).random(100_000)
+    table["note"] = np.where(lots < np.where(table["y"], 0.4, 0.002 * (1 / purity - 1)), "marked", "plain")
+    study = sampled(table, 5_000, costs=COSTS, models={"m": LOGISTIC}, features=["x", "note"]).study
+    assert study.findings["target_leak"].status == status

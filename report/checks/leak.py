@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit, logit
 
 from report.cases.profile import Feature, Sample
 from report.checks.base import (
@@ -19,7 +20,7 @@ from report.checks.base import (
     passes,
 )
 from report.core import Metrics, Rows
-from report.measure.arrays import Array, Floats
+from report.measure.arrays import Array, Floats, mean
 from report.measure.evidence import LEVEL, above, auc_above_chance, bins_of
 from report.measure.ranking import Ranking
 from report.results import Finding, Study
@@ -121,7 +122,7 @@ class TargetLeak(Check):
             strength = float(np.mean([_auc_alone(feature, own, member, ranks=not by_emptiness) for member in members]))
             if strength >= bar and auc_above_chance(strength, len(rows) - sizes.max(), sizes.max()) < level:
                 return TellingFeature(feature=name, strength=strength, empty=by_emptiness), True
-        part = max(_marked(feature, rows.truth == k) for k in present) if len(present) == 2 else 0
+        part = max(_marked(feature, rows.truth == k, rows.weight) for k in present) if len(present) == 2 else 0
         return TellingFeature(feature=name, strength=strength, empty=False, part=part or None), part > 0
 
     @staticmethod
@@ -176,10 +177,12 @@ def telling_features(sample: Sample, *, coded: bool) -> list[TellingFeature]:
     return [found for found, sure in TargetLeak.strengths(sample, coded=coded) if sure]
 
 
-def _marked(feature: Feature, member: Array) -> float:
+def _marked(feature: Feature, member: Array, weights: Floats | None) -> float:
     """The largest share of a class that one value, being filled or empty, or a tail with a sharp edge gives away."""
-    if member.mean() > _RARER:
+    if (share := mean(member, weights)) > _RARER:
         return 0.0
+    # Among the rows of a sample that favours the class, every value looks purer than it is.
+    pure = expit(logit(_PURE) + logit(member.mean()) - logit(share))
     empty, fewest = np.isnan(feature.values), max(_FEWEST_IN_A_CLASS, _PART * member.sum())
     values, own = feature.values[~empty], member[~empty]
     codes = np.unique(values, return_inverse=True)[1]
@@ -189,7 +192,7 @@ def _marked(feature: Feature, member: Array) -> float:
         cells += [*zip(sizes, hits, strict=True), (len(own) - sizes.max(), own.sum() - hits[sizes.argmax()])]
     elif len(own):
         edges, ranked = np.cumsum([0, *sizes]), np.repeat(hits / sizes, sizes)
-        spans = [(edges[k], edges[k + 1]) for k in np.flatnonzero((hits >= fewest) & (hits >= _PURE * sizes))]
+        spans = [(edges[k], edges[k + 1]) for k in np.flatnonzero((hits >= fewest) & (hits >= pure * sizes))]
         for order, rates in ((sizes, ranked), (sizes[::-1], ranked[::-1])):
             ends = np.cumsum(order)
             # The tail ends where taking more rows stops paying, which is at its edge if it has one.
@@ -204,7 +207,7 @@ def _marked(feature: Feature, member: Array) -> float:
                 if len(near)
             )
             cells += [(end - start, ranked[start:end].sum())] * sharp
-    return max((found / member.sum() for size, found in cells if found >= max(fewest, _PURE * size)), default=0.0)
+    return max((found / member.sum() for size, found in cells if found >= max(fewest, pure * size)), default=0.0)
 
 
 def _coded(feature: Feature) -> Array:
