@@ -203,9 +203,8 @@ class ClassLedger:
         for t in classes:
             among = slice(None) if t.start is None else self.truth == t.start
             own, weights, unseen = saved[among], part_of(self.weights, among), cells[t]
-            if (
-                weights is not None and self.weights is not None and len(own)
-            ):  # A pseudo-row weighs as the typical one of its class.
+            if weights is not None and self.weights is not None and len(own):
+                # A pseudo-row weighs as the typical one of its class.
                 sizes = [typical_size(self.weights[self.truth == k]) for k in labels]
                 each = np.array([size or typical_size(weights) for size in sizes])[t, None, None]
                 unseen = each * unseen - (each - weights.mean()) * own.sum() / weights.sum()
@@ -214,19 +213,29 @@ class ClassLedger:
         return [stratum for stratum in strata if stratum.rows]
 
     def _cell_savings(self, baseline: "ClassLedger") -> Floats:
-        """The typical saving of a row, by class, own code and the baseline's code."""
-        own, other = (
-            side._priced if side.possible is None else side.prices.through(side.possible) for side in (self, baseline)
-        )
+        """The typical saving of a row, by class, own code and the baseline's code.
+
+        An option may pick out the dear rows. So the size is that of the rows that both decided so, whatever their
+        class turned out to be, with one row of the overall size for cells that have few.
+        """
+        mixes = [side.mixes if side.possible is None else side.possible for side in (self, baseline)]
+        own, other = self.prices.through(mixes[0]), baseline.prices.through(mixes[1])
         cells: Floats = other.constant[:, None, :] - own.constant[:, :, None]
         if not own.varying:
             return cells
-        if len(self) > _ROWS_FOR_SIZE:
-            some = evenly(len(self), _ROWS_FOR_SIZE)
-            own, other = own.take(some), other.take(some)
+        some = evenly(len(self), _ROWS_FOR_SIZE) if len(self) > _ROWS_FOR_SIZE else slice(None)
+        own, other = own.take(some), other.take(some)
+        ours, theirs = (
+            side.decided_like(few)[:, side.codes[some]] for side, few in zip((self, baseline), mixes, strict=True)
+        )
         for t, a, b in np.ndindex(cells.shape):
-            cells[t, a, b] = typical_size(other.at(t, b) - own.at(t, a))
+            saved = other.at(t, b) - own.at(t, a)
+            cells[t, a, b] = typical_size(np.append(saved[ours[a] & theirs[b]], typical_size(saved)))
         return cells
+
+    def decided_like(self, mixes: Floats) -> Array:
+        """For each of the mixes and each code, whether they can give the same action."""
+        return np.asarray(mixes @ self.mixes.T > 0)
 
 
 def joined_weights(ledgers: Sequence[Any]) -> Floats | None:

@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from report.measure.decisions import by_thresholds
 from report.measure.intervals import Stratum, atoms, dirichlet, jackknife, over_windows, rate
+from report.measure.prices import combine, two_class_shares
 
 
 @pytest.mark.parametrize("counts", [[600.5, 90.5, 50.5, 9.5], [700.5, 40.5, 2.5, 0.5]])
@@ -40,3 +42,12 @@ def test_overlapping_windows_count_for_less():
 def test_rates_have_wilsons_interval(hits):
     figure = rate(hits, 40, "one_class")
     assert (figure.low, figure.high) == pytest.approx(stats.binomtest(hits, 40).proportion_ci(method="wilson"))
+
+
+def test_an_unseen_miss_is_as_dear_as_the_rows_that_were_decided_so():
+    amounts, truth = np.repeat([10.0, 1000], [980, 20]), np.zeros(1000, dtype=np.int8)
+    prices = combine(two_class_shares(success_rate=1, review_accuracy=1), {"false_negative": amounts}, None)
+    cheap, dear = (by_thresholds(scores, 0, 0).priced(truth, prices) for scores in (500 - amounts, amounts - 500))
+    (stratum,) = cheap.saved_over(dear)
+    assert stratum.values.min() == pytest.approx(-1000, rel=0.02)
+    assert 0 < stratum.values.max() < 100

@@ -25,8 +25,8 @@ from report.judge.periods import decline
 from report.judge.recompute import Recomputed, again, differences, trial_of
 from report.judge.trial import Ruling, Trial
 from report.judge.verdict import within_limits
-from report.measure.arrays import weighed
-from report.measure.decisions import Decisions
+from report.measure.arrays import Array, Floats, weighed
+from report.measure.decisions import ClassLedger, Decisions
 from report.measure.intervals import Interval, z_of
 from report.results import AtRandom, Because, ByNumber, Choice, Figure, Methods, Outcome, Policy, Study
 
@@ -35,7 +35,21 @@ _FAR, _Z_OF_POWER = 1.5, 0.84
 _WEIGHTED = re.compile(r".*\.(average_precision|precision_recall|thresholds|figures\.flagged)[. ]")
 
 
-class _Timeless(Chance):
+class _EvenCells(ClassLedger):
+    """A pseudo-row had the typical cost of all rows, however they were decided."""
+
+    def decided_like(self, mixes: Floats) -> Array:
+        return np.zeros((len(mixes), len(self.mixes)), dtype=bool)
+
+
+class _OfRows(Chance):
+    def bounds(self, model: Ledger, baseline: Ledger, level: float) -> Interval | None:
+        if type(model) is ClassLedger:
+            model = _EvenCells(model.truth, model.codes, model.mixes, model.prices, model.possible)
+        return super().bounds(model, baseline, level)
+
+
+class _Timeless(_OfRows):
     """`dirichlet_jackknife`, whose intervals ignore the dates."""
 
     runs = None
@@ -66,7 +80,7 @@ class _Trial(Trial):
         if isinstance(chance, ByWindow):
             return _PlainWindows(windows=chance.windows, series=chance.series, starts=chance.starts)
         if self.methods.intervals == "runs_of_time" or chance.times is None:
-            return Chance(chance.groups, chance.times, chance.weights)
+            return _OfRows(chance.groups, chance.times, chance.weights)
         return _Timeless(chance.groups, chance.times if self.counts_running else None)
 
     @property
