@@ -120,11 +120,12 @@ def test_blocks_of_a_text_file_end_between_its_rows(tmp_path, monkeypatch):
     assert (joined.skipped, list(joined.row_numbers())) == (whole.skipped, list(whole.row_numbers()))
 
 
-def test_a_fault_far_down_names_its_row(tmp_path):
+@pytest.mark.parametrize("row", [0, 25_000])
+def test_a_fault_names_its_row_whether_or_not_that_is_drawn(row, tmp_path):
     table = TABLE.astype({"amount": object})
-    table.loc[25_000, "amount"] = "lots"
+    table.loc[row, "amount"] = "lots"
     table.to_csv(tmp_path / "t.csv", index=False)
-    with pytest.raises(InputError, match=r"'amount', row 25002 of t\.csv: 'lots'"):
+    with pytest.raises(InputError, match=rf"'amount', row {row + 2} of t\.csv: 'lots'"):
         evaluated({"path": tmp_path / "t.csv", "max_rows": 3_000}, **KEYS)
 
 

@@ -12,7 +12,7 @@ from report.cases import columns
 from report.cases.miscounted import may_count
 from report.data import Table, label_key, parse
 from report.data.cells import BATCH_ROWS, Wanted
-from report.data.expression import column_or
+from report.data.expression import column_or, columns_in
 from report.data.pieces import Spread, Stream
 from report.data.sampling import Scheme, Strata, sampled
 from report.data.sources import opened, size_of, wanting
@@ -84,8 +84,9 @@ def _texts(given: object) -> list[str]:
 
 def _readable(head: Table, texts: Iterable[str]) -> Iterator[str]:
     for text in texts:
-        with suppress(InputError):  # The study names the fault, under its own key.
-            column_or(head, text)
+        with suppress(InputError):  # The study names a fault of the expression, under its own key.
+            for name in columns_in(head, text):
+                head.resolve(name)
             yield text
 
 
