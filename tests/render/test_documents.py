@@ -161,12 +161,14 @@ def test_the_page_hides_no_value_and_asks_for_nothing(demo, hostile, name, width
 
 
 def test_two_processes_write_the_same_bytes(project, monkeypatch):
+    """The second has loaded numpy before it starts, and so lays out its PDFs with no helper."""
     monkeypatch.setenv("SOURCE_DATE_EPOCH", "1800000000")
     manifests = []
-    for seed in "12":
+    late = "import numpy, runpy; runpy.run_module('report', run_name='__main__')"
+    for seed, start in (("1", ["-m", "report"]), ("2", ["-c", late])):
         monkeypatch.setenv("PYTHONHASHSEED", seed)
         project.output = project.folder / seed
-        command = [sys.executable, "-m", "report", *project.arguments(formats="html,pdf,xlsx")]
+        command = [sys.executable, *start, *project.arguments(formats="html,pdf,xlsx")]
         subprocess.run(command, check=True, capture_output=True)
         manifests.append(json.loads((project.output / "shop/latest/manifest.json").read_bytes()))
     assert "report.pdf" in manifests[0]["files"]
