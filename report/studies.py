@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import pyarrow as pa
+
 from report.checks.base import NOT_APPLICABLE, Evidence, findings
 from report.checks.drift import between_of, with_shifts
 from report.choose.choices import choose
@@ -63,6 +65,7 @@ def evaluate(
 
 
 def _judged(config: Settings, name: str, evaluation: Evaluation, past: Sequence[Study]) -> Evaluated:
+    pa.default_memory_pool().release_unused()  # Arrow would keep what the table took, which numpy cannot use.
     asked, predictions = evaluation.printed or config.studies[name], evaluation.predictions
     trial = Trial(predictions, choose(predictions), setting_of(asked, evaluation, past))
     if not trial.policies:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+import pyarrow as pa
 
 from report.config.source import Source
 from report.data.cells import Cells, Wanted, stacked, taken
@@ -78,6 +79,7 @@ def sampled(stream: Stream, wanted: Wanted, size: int, seed: int, scheme: Scheme
         places.append(own)
     del done
     table = stream.joined(read, digests)
+    pa.default_memory_pool().release_unused()  # The pieces, which Arrow would keep for itself.
     left_out = sum(count for (label, _), count in counts.items() if label is None)
     if len(stream) - left_out > size:
         table = table.weighing(_weights(counts, chances, np.concatenate(places)))
