@@ -15,7 +15,7 @@ import pyarrow as pa
 from report.checks.base import NOT_APPLICABLE, Evidence, run_checks
 from report.checks.drift import column_profiles_with_drift, profiled_contrast_key
 from report.config.report import ReportKeys, gates_for_study, user_code_folder
-from report.config.study import StudyKeys
+from report.config.study import NounKeys, StudyKeys
 from report.console import Progress
 from report.errors import InputError, Problems, prefix_errors
 from report.evaluation import gates
@@ -137,7 +137,8 @@ def _measure(
     return StudyEvidence(
         **dict(study_metrics),
         **study_config.select_keys("title", "remarks", "data_origin", "target", "target_unit", "actions"),
-        unit=_row_nouns(study_config, config.language),
+        unit=_nouns_by_language(study_config.unit, config.language),
+        positive_unit=_nouns_by_language(study_config.positive_unit, config.language),
         covers=fitted_study.time_span,
         rows=fitted_study.counts,
         method=fitted_study.method,
@@ -151,10 +152,10 @@ def _measure(
     )
 
 
-def _row_nouns(study_config: StudyKeys, report_language: Language) -> dict[Language, Noun]:
-    """Return what the config calls a row, by language. Its key "*" stands for the report's language."""
+def _nouns_by_language(config_nouns: Mapping[Any, NounKeys], report_language: Language) -> dict[Language, Noun]:
+    """Return one of the config's nouns by language. Its key "*" stands for the report's language."""
     nouns = {}
-    for key, noun in study_config.unit.items():
+    for key, noun in config_nouns.items():
         language = report_language if key == "*" else key
         nouns[language] = Noun(**dict(noun))
     return nouns

@@ -118,6 +118,8 @@ class StudyKeys(Keys):
     """Your own remarks, which the report prints."""
     unit: _NounByLanguage = {}
     """What a row is called, as in ["order", "orders"], or one such noun for each language."""
+    positive_unit: _NounByLanguage = {}
+    """What a positive is called where there are two classes, as in ["return", "returns"]. It is written like `unit`."""
     data_origin: Text | None = None
     """Where the data comes from, for the auditor."""
     cost_sources: dict[str, Text] = {}

@@ -2,6 +2,7 @@
 
 Messages are `str.format` patterns. Beside its own placeholders, any message or translation may use `{unit}`, `{units}`
 and `{Units}` for what the study calls a row, and `{g:masculine|feminine}` for the words that agree with that noun.
+Likewise `{positive}`, `{positives}`, `{Positives}` and `{pg:masculine|feminine}` are for what it calls a positive.
 
 The *headline's scale* is the one on which the documents show every total: one period of the config's `volume`, such
 as a month, or the test rows if there is no volume. Nothing here rescales a number: `scale_study_to_headline` has done
@@ -17,6 +18,8 @@ from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
 from report.config.rows import SHUFFLED_PREFIX
+from report.data import label_key
+from report.data.spelling import AFFIRMATIVE_LABELS
 from report.language.formats import NBSP, Formats, decimal_places, one_line
 from report.results import Noun, Results, Study
 from report.results.base import Language, TimeUnit
@@ -29,7 +32,7 @@ if TYPE_CHECKING:
 TaskLookup = Callable[[Study], "Task"]
 """A function that returns a study's task. It is passed in, since the tasks import the packages that need it."""
 
-UNIT_PLACEHOLDERS = frozenset({"unit", "units", "Units", "g"})
+UNIT_PLACEHOLDERS = frozenset({"unit", "units", "Units", "g", "positive", "positives", "Positives", "pg"})
 """The placeholders that every message may use."""
 
 DEFAULT_ROW_NOUN: dict[Language, Noun] = {
@@ -42,6 +45,11 @@ _EVENT_ROW_NOUN: dict[Language, Noun] = {
     "en": Noun(one="stretch", other="stretches", gender="m"),
     "ca": Noun(one="tram", other="trams", gender="m"),
     "es": Noun(one="tramo", other="tramos", gender="m"),
+}
+_POSITIVE_NOUN_PATTERNS: dict[Language, str] = {
+    "en": "{label} {noun}",
+    "ca": "{noun} amb {label}",
+    "es": "{noun} con {label}",
 }
 # Catalan elides "de" before the numbers that are read with a vowel first: un, onze, onze mil, but not mil (1.000).
 _NUMBER_READ_WITH_VOWEL = re.compile(r"(11|1(?!\.))(?!\d)")
@@ -56,6 +64,7 @@ def N_(message: str) -> str:
 
 # A shuffled baseline has another option's outputs, dealt to the rows at random.
 _SHUFFLED_BASELINE_NAMES = {SHUFFLED_PREFIX + "*": N_("{label}, shuffled over the rows")}
+_SHUFFLED_BASELINE_EXPLANATIONS = {SHUFFLED_PREFIX + "*": N_("the same answers, given to the wrong {units} as a check")}
 _PER_PERIOD_MESSAGES: dict[TimeUnit, str] = {
     "hour": N_("{amount} an hour"),
     "day": N_("{amount} a day"),
@@ -214,11 +223,16 @@ class Translator(Formats):
     @cached_property
     def _unit_placeholders(self) -> dict[str, object]:
         noun = self._row_noun
+        positive = self._positive_noun
         return {
             "unit": noun.one,
             "units": noun.other,
             "Units": _capitalise_first(noun.other),
             "g": _GenderAgreement(is_feminine=noun.gender == "f"),
+            "positive": positive.one,
+            "positives": positive.other,
+            "Positives": _capitalise_first(positive.other),
+            "pg": _GenderAgreement(is_feminine=positive.gender == "f"),
         }
 
     @cached_property
@@ -228,6 +242,30 @@ class Translator(Formats):
             return DEFAULT_ROW_NOUN[self.language]
         default_nouns = _EVENT_ROW_NOUN if self.study.method.events else self.presenter.row_noun
         return self.study.unit.get(self.language) or default_nouns[self.language]
+
+    @cached_property
+    def _positive_noun(self) -> Noun:
+        """The noun for a positive: the config's `positive_unit` in this language, or else “returned” order."""
+        if not self.study or not self.study.classes:
+            return self._row_noun
+        if noun := self.study.positive_unit.get(self.language):
+            return noun
+        pattern = _POSITIVE_NOUN_PATTERNS[self.language]
+        row_noun = self._row_noun
+        return row_noun.replace(
+            one=pattern.format(noun=row_noun.one, label=self.positive_class),
+            other=pattern.format(noun=row_noun.other, label=self.positive_class),
+        )
+
+    @property
+    def positive_class(self) -> str:
+        """The positive class in quotes: “returned” if its label means yes, and otherwise “status: late”."""
+        assert self.study
+        target = self.display_name(self.study.target)
+        label = self.study.classes[-1]
+        if label_key(label) in AFFIRMATIVE_LABELS:
+            return self.quote(target)
+        return self.quote(f"{target}: {self.display_name(label)}")
 
     # Amounts
 
@@ -354,6 +392,18 @@ class Translator(Formats):
                 suffix = option.removeprefix(pattern.removesuffix("*"))
                 return say(message, label=one_line(self.display_name(suffix)))
         return self.display_name(option)
+
+    def explanation(self, option: str) -> str:
+        """Return a few words on what a built-in baseline does. It is empty for any other option."""
+        say = self
+        option_result = self.study.options.get(option) if self.study else None
+        if option_result is None or option_result.source != "builtin":
+            return ""
+        for pattern, message in (_SHUFFLED_BASELINE_EXPLANATIONS | self.presenter.baseline_explanations).items():
+            if fnmatchcase(option, pattern):
+                suffix = option.removeprefix(pattern.removesuffix("*"))
+                return say(message, label=one_line(self.display_name(suffix)))
+        return ""
 
     def quoted_label(self, option: str) -> str:
         """Return an option's label in quotation marks, for a sentence."""

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 
 from report.language import Translator, join_sentences
 from report.render.comparison_table import ComparisonTable, build_comparison_table
-from report.render.presenter import Card
+from report.render.presenter import Card, Rule
 from report.render.sections.change import describe_main_cause
-from report.render.titles import byline, describe_coverage, report_title, study_title
+from report.render.titles import describe_coverage, study_title
 from report.render.wording.assumptions import describe_reservations
 from report.render.wording.caveats import advice_caveats, broken_data_warning
 from report.render.wording.findings import causes_and_remedies, reported_finding_codes
@@ -23,11 +23,6 @@ from report.render.wording.verdict import (
     rejects_model,
 )
 from report.results import Results, Study
-
-# A judgement: about a minute's reading.
-_MAX_WORDS = 200
-# An allowance for what the template adds: the masthead, the footer, the page's number, a heading and the bullets.
-_TEMPLATE_WORDS = 14
 
 
 @dataclass(frozen=True)
@@ -47,24 +42,11 @@ class DecisionPage:
     """The small print."""
     reason: str = ""
     cards: list[Card] = field(default_factory=list)
-    rule: str = ""
+    rule: Rule | None = None
     """The advised option's policy, as an instruction."""
     table: ComparisonTable | None = None
     changes: list[str] = field(default_factory=list)
     """The things that would change the advice."""
-
-    def texts(self) -> Iterator[str]:
-        """Yield every text on the page, for counting its words."""
-        yield from (self.title, self.badge, self.headline, self.reason, self.rule)
-        yield from (*self.alerts, *self.changes, *self.notes)
-        for repair in self.repairs:
-            yield from repair
-        for card in self.cards:
-            yield from (card.title, card.value, card.caption)
-        if self.table:
-            yield from (self.table.title, self.table.scale, self.table.note, *self.table.columns)
-            for row in self.table.rows:
-                yield from (row.label, *row.cells)
 
 
 def build_decision_page(study_id: str, study: Study, results: Results, say: Translator) -> DecisionPage:
@@ -90,8 +72,7 @@ def build_decision_page(study_id: str, study: Study, results: Results, say: Tran
         # The newest rows look broken, which the outcomes cannot show yet. That comes before the advice.
         former_advice = join_sentences(say("On the outcomes known so far:"), page.headline, page.reason)
         page = replace(page, headline=breakage_warning, reason=former_advice)
-    max_words = _MAX_WORDS - _count_words(report_title(results, say), byline(results, say)) - _TEMPLATE_WORDS
-    return _shorten(page, max_words)
+    return page
 
 
 def _add_evidence(page: DecisionPage, study: Study, say: Translator) -> DecisionPage:
@@ -99,18 +80,17 @@ def _add_evidence(page: DecisionPage, study: Study, say: Translator) -> Decision
     advice = study.advice
     judged_options = {advice.option, None if rejects_model(advice) else study.deciding_verdict.model}
     cards = _saving_cards(study, say)
-    if workload_card := _workload_card(study, say):
-        cards.append(workload_card)
     return replace(
         page,
         reason=join_sentences(
-            advice_reason(study, say), describe_main_cause(study, say), say.presenter.other_findings(study, say)
+            advice_reason(study, say), describe_main_cause(study, say), say.presenter.lead(study, say)
         ),
         cards=cards,
         rule=_advised_rule(study, say),
         table=build_comparison_table(study, say),
         changes=advice_caveats(study, say),
-        notes=page.notes + describe_reservations(study, say, option_names=judged_options),
+        notes=[*filter(None, say.presenter.test_sentences(study, say)), *page.notes]
+        + describe_reservations(study, say, option_names=judged_options),
     )
 
 
@@ -134,33 +114,9 @@ def _saving_cards(study: Study, say: Translator) -> list[Card]:
     ]
 
 
-def _workload_card(study: Study, say: Translator) -> Card | None:
-    """Return the card of the work that the advised option makes or, if none is advised, that the model would make."""
-    advice = study.advice
-    option = advice.option or study.deciding_verdict.model
-    if option is None or option not in study.options:
-        return None
-    card = say.presenter.workload_card(option, study, say)
-    if not card:
-        return None
-    if rejects_model(advice):
-        return replace(card, title=say("{title}, without it", title=card.title))
-    if not advice.option:
-        return replace(card, title=say("{title}, if adopted", title=card.title))
-    return card
-
-
-def _advised_rule(study: Study, say: Translator) -> str:
-    """Return the advised option's policy as an instruction, and what becomes of the rows that it cannot answer."""
-    option = study.options.get(study.advice.option or "")
-    if not option:
-        return ""
-    sentences = [say.presenter.rule_sentence(option, say)]
-    if option.fallback and option.fallback.rows:
-        share = say.share(option.fallback.share)
-        baseline = say.quoted_label(option.fallback.baseline)
-        sentences.append(say("The {share} that it cannot answer go to {baseline}.", share=share, baseline=baseline))
-    return join_sentences(*sentences)
+def _advised_rule(study: Study, say: Translator) -> Rule | None:
+    name = study.advice.option
+    return say.presenter.rule(name, study, say) if name else None
 
 
 def _scope_notes(study: Study, results: Results, say: Translator) -> Iterator[str]:
@@ -180,43 +136,3 @@ def _scope_notes(study: Study, results: Results, say: Translator) -> Iterator[st
                 "This report leaves out {n} findings; see results.json.",
                 n_findings,
             )
-
-
-def _count_words(*texts: str) -> int:
-    return sum(len(text.split()) for text in texts)
-
-
-def _shorten(page: DecisionPage, max_words: int) -> DecisionPage:
-    """Return the page cut to `max_words`, as far as that can be done. The chapter has whatever is dropped."""
-    while _count_words(*page.texts()) > max_words:
-        shorter_page = _drop_least_important(page)
-        if shorter_page is None:
-            break
-        page = shorter_page
-    return page
-
-
-def _drop_least_important(page: DecisionPage) -> DecisionPage | None:
-    """Return the page without the one thing that it can best spare, or None if it can spare nothing."""
-    table = page.table
-    if table and (len(table.rows) > 3 or len(page.changes) < 2):
-        shorter_table = _drop_last_optional_row(table)
-        if shorter_table:
-            return replace(page, table=shorter_table)
-    if len(page.changes) > 1:
-        return replace(page, changes=page.changes[:-1])
-    if len(page.repairs) > 1:
-        return replace(page, repairs=page.repairs[:-1])
-    if len(page.alerts) > 1:
-        return replace(page, alerts=page.alerts[:-1])
-    if table and len(table.columns) > 1:
-        rows = [replace(row, cells=row.cells[1:]) for row in table.rows]
-        return replace(page, table=replace(table, columns=table.columns[1:], rows=rows))
-    return None
-
-
-def _drop_last_optional_row(table: ComparisonTable) -> ComparisonTable | None:
-    optional_rows = [row for row in table.rows if not row.is_essential]
-    if not optional_rows:
-        return None
-    return replace(table, rows=[row for row in table.rows if row is not optional_rows[-1]])

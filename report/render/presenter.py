@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import ClassVar
 
-from report.language import N_, Translator
+from report.language import Translator
 from report.language.translator import DEFAULT_ROW_NOUN
 from report.render.parts import CostLine, Section, Value
 from report.results import Estimate, Noun, Option, Policy, Study
@@ -49,6 +49,30 @@ class Card:
     gauge: Gauge | None = None
 
 
+@dataclass(frozen=True)
+class RuleBox:
+    """One box of a rule: a zone of scores with its decision, or an example case."""
+
+    condition: str
+    """Which rows the box is about, such as "Score under 0.2" or "A €200 order"."""
+    decision: str
+    """What to do with them, in a word or two, such as "Ship"."""
+    detail: str = ""
+    """What follows the decision, such as "2,200 a day" or "from a risk of 11%"."""
+
+
+@dataclass(frozen=True)
+class Rule:
+    """An option's policy, stated so that someone could apply it by hand."""
+
+    text: str = ""
+    """Whole sentences, which stand above the boxes."""
+    boxes: tuple[RuleBox, ...] = ()
+    """Up to four boxes in a row. They are shaded from light to dark, so the mildest decision comes first."""
+    title: str = ""
+    """The heading, if "What to do with each order" does not suit."""
+
+
 class Presenter:
     """A task's own wording. The defaults add nothing, and are enough for a whole report.
 
@@ -59,10 +83,10 @@ class Presenter:
     """What a row is called, where the config gives no `unit`."""
     baseline_names: ClassVar[dict[str, str]] = {}
     """The names of the built-in baselines, by id. An id may end in `*`, which is `{label}` in the name."""
+    baseline_explanations: ClassVar[dict[str, str]] = {}
+    """A few words on what each built-in baseline does, by the same ids. One whose name says it all has none."""
     glossary: ClassVar[tuple[tuple[str, str], ...]] = ()
     """Further terms for the glossary, each with its definition."""
-    adopt_headline: ClassVar[str] = N_("Start using {model}.")
-    """The headline of the advice `adopt`, where there is no incumbent to replace."""
     verdict_question: ClassVar[str] = ""
     """The question that the verdict answers, where `opening_questions` come before it."""
 
@@ -72,17 +96,24 @@ class Presenter:
 
     # The decision page
 
-    def other_findings(self, study: Study, say: Translator) -> str | None:
-        """Return what the study found besides the advice, for under the headline."""
+    def headline(self, study: Study, say: Translator) -> str | None:
+        """Return the sentence that says what to do, or None to use the wording that all tasks share.
+
+        It is not asked for under the advice `mend`.
+        """
         return None
 
-    def workload_card(self, name: str, study: Study, say: Translator) -> Card | None:
-        """Return the card that shows what an option means for the day's work."""
+    def lead(self, study: Study, say: Translator) -> str | None:
+        """Return a sentence or two for under the headline, on what the judged option achieves apart from money."""
         return None
 
-    def rule_sentence(self, option: Option, say: Translator) -> str | None:
-        """Return an option's policy as a short instruction."""
+    def rule(self, name: str, study: Study, say: Translator) -> Rule | None:
+        """Return how the advised option `name` decides, or None if its name says it all."""
         return None
+
+    def test_sentences(self, study: Study, say: Translator) -> list[str | None]:
+        """Return the sentences on how the options were tested, or none to use those for a table of past rows."""
+        return []
 
     def headline_metrics(self, option: Option, study: Study, say: Translator) -> dict[str, str]:
         """Return the few metrics of an option that a manager can read, by their column titles."""

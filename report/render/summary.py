@@ -125,7 +125,9 @@ def _page_as_text(page: DecisionPage, say: Translator) -> Iterator[str]:
     for card in page.cards:
         yield join_sentences(f"{card.title}:", card.value, f"({card.caption})" if card.caption else None)
     if page.rule:
-        yield page.rule
+        yield page.rule.text
+        for box in page.rule.boxes:
+            yield f"- {box.condition}: {box.decision} {box.detail}"
     if page.changes:
         yield say("What would change this") + ":"
         for change in page.changes:
@@ -161,7 +163,9 @@ def _page_as_markdown(page: DecisionPage, say: Translator) -> Iterator[str]:
     if page.cards:
         yield "\n".join(f"- {_card_as_markdown(card)}" for card in page.cards)
     if page.rule:
-        yield _escape_markdown(page.rule)
+        yield _escape_markdown(page.rule.text)
+        for box in page.rule.boxes:
+            yield "- " + _escape_markdown(f"{box.condition}: {box.decision} {box.detail}")
     table = page.table
     if table:
         yield f"### {_escape_markdown(table.title)}"

@@ -22,7 +22,7 @@ from report.results.verdict import Advice, Finding, Verdict
 
 
 class Noun(Record):
-    """What a row is called in one language."""
+    """What a row, or a positive, is called in one language."""
 
     one: str
     """The singular."""
@@ -169,6 +169,8 @@ class StudyEvidence(StudyMetrics):
     """The column that is predicted."""
     unit: dict[Language, Noun] = {}
     """What a row is called, by language."""
+    positive_unit: dict[Language, Noun] = {}
+    """What a positive is called, by language."""
     target_unit: Text | None = None
     """What a numeric target counts, such as "kWh"."""
     actions: dict[Literal["act", "pass"], Text] = {}

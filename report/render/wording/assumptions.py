@@ -2,8 +2,6 @@
 
 from collections.abc import Collection
 
-from report.data import label_key
-from report.data.spelling import AFFIRMATIVE_LABELS
 from report.dataset.headers import names_a_protected_trait
 from report.language import N_, Translator, join_sentences
 from report.results import Batches, Price, Study
@@ -84,15 +82,6 @@ def format_prices(study: Study, say: Translator) -> dict[str, str]:
     return {key: format_price(cost, say) for key, cost in study.assumptions.costs.items()}
 
 
-def positive_class_name(study: Study, say: Translator) -> str:
-    """Return the positive class in quotes: `“returned”` if its label means yes, and otherwise `“status: late”`."""
-    target = say.display_name(study.target)
-    label = study.classes[-1]
-    if label_key(label) in AFFIRMATIVE_LABELS:
-        return say.quote(target)
-    return say.quote(f"{target}: {say.display_name(label)}")
-
-
 def batch_phrase(batches: Batches, say: Translator) -> str:
     """Return a phrase such as "in each week". A batch is a set of rows within which the capacity limits must hold."""
     return say(_BATCH_PHRASES[batches.every], column=say.quote(batches.column))
@@ -111,7 +100,7 @@ def describe_assumptions(study: Study, say: Translator) -> str:
         sentences.append(
             say(
                 "The real rate of {positive} is taken to be {share}, and the figures are weighted to match.",
-                positive=positive_class_name(study, say),
+                positive=say.positive_class,
                 share=say.share(assumptions.prevalence),
             )
         )

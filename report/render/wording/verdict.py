@@ -112,6 +112,8 @@ def format_gross_saving(verdict: Verdict, say: Translator) -> str:
 def advice_headline(study: Study, say: Translator) -> str:
     """Return the sentence that tells the reader what to do."""
     advice = study.advice
+    if advice.action != "mend" and (task_headline := say.presenter.headline(study, say)):
+        return task_headline
     verdict = study.deciding_verdict
     return say(
         _headline_message(study, say),
@@ -131,7 +133,7 @@ def _headline_message(study: Study, say: Translator) -> str:
         case "mend":
             return _failed_check_headline(study)
         case "adopt":
-            return N_("Replace {in_use} with {model}.") if study.incumbent_id else say.presenter.adopt_headline
+            return N_("Replace {in_use} with {model}.") if study.incumbent_id else N_("Start using {model}.")
         case "retune":
             if thresholds_are_money(study.options[RETUNED].policy):
                 return N_("Keep {against}, and weigh each {unit} by the amount at stake.")

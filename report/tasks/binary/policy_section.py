@@ -38,7 +38,7 @@ from report.render.sections.common import (
     subject_and_baseline,
     tuning_unit,
 )
-from report.render.wording.assumptions import COST_NAMES, positive_class_name
+from report.render.wording.assumptions import COST_NAMES
 from report.render.wording.caveats import describe_capacity_gain
 from report.render.wording.metrics import metric_column
 from report.results import Curve, GainPolicy, Option, Policy, Study, ThresholdPolicy, thresholds_are_money
@@ -70,7 +70,7 @@ def policy_section(study: Study, say: Translator) -> Section | None:
     names = list(dict.fromkeys([*leading_options(study), study.deciding_verdict.model or study.subject]))
     definitions = say(
         "Each {unit} with {positive} is a positive. To flag one is to act on it or send it to review.",
-        positive=positive_class_name(study, say),
+        positive=say.positive_class,
     )
     chart_rows = arrange_in_pairs(
         _saving_by_threshold_chart(study, say), _saving_by_share_chart(study, say), *_capacity_charts(study, say)

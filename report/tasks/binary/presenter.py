@@ -6,7 +6,7 @@ from dataclasses import replace
 from report.language import N_, Translator, join_sentences
 from report.render.parts import CostLine, Value, numeric_value
 from report.render.presenter import Card, Presenter, SectionBuilder
-from report.render.wording.assumptions import format_prices, positive_class_name
+from report.render.wording.assumptions import format_prices
 from report.render.wording.metrics import format_whole_percent
 from report.render.wording.waiting import format_event_duration
 from report.results import Option, Policy, Study, thresholds_are_money
@@ -67,7 +67,7 @@ class BinaryPresenter(Presenter):
             "protected": protected_section,
         }
 
-    def other_findings(self, study: Study, say: Translator) -> str | None:
+    def lead(self, study: Study, say: Translator) -> str | None:
         """Return how many events the advised option caught, and how early, in a study that predicts events."""
         name = study.advice.option or study.deciding_verdict.model or ""
         events = study.method.events
@@ -97,7 +97,7 @@ class BinaryPresenter(Presenter):
         if study.method.events:
             recall_title = say("Events caught")
         else:
-            recall_title = say("{positive} caught", positive=positive_class_name(study, say))
+            recall_title = say("{positive} caught", positive=say.positive_class)
         return instructions.flagged_cell(option, study, say) | {
             recall_title: format_whole_percent(recall, say),
             say("Flags in vain"): format_whole_percent(false_discovery_rate, say),
@@ -115,7 +115,7 @@ class BinaryPresenter(Presenter):
         sentences = [
             say(
                 "Each false alarm costs {false_positive}, and each missed case of {positive} costs {false_negative}.",
-                positive=positive_class_name(study, say),
+                positive=say.positive_class,
                 **cost_texts,
             )
         ]

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from report.language import N_, Translator, join_sentences
 from report.render.parts import CostLine, Value, numeric_value
 from report.render.presenter import Card, Presenter, SectionBuilder
-from report.render.wording.assumptions import cost_name, format_price, positive_class_name
+from report.render.wording.assumptions import cost_name, format_price
 from report.render.wording.metrics import format_whole_percent
 from report.render.wording.reasons import explain_verdict
 from report.render.wording.verdict import format_estimate
@@ -72,7 +72,7 @@ class TwoArmPresenter(ExperimentPresenter):
     def sections(self) -> dict[str, SectionBuilder]:
         return {"effect": two_arm_effect_section, "segments": two_arm_segment_section, "protected": protected_section}
 
-    def other_findings(self, study: Study, say: Translator) -> str | None:
+    def lead(self, study: Study, say: Translator) -> str | None:
         effect = study.effect
         if not effect or not (effect.is_proven or effect.is_refuted):
             return say("It is not proven that acting changes anything on average.")
@@ -134,7 +134,7 @@ class MultiArmPresenter(ExperimentPresenter):
     def sections(self) -> dict[str, SectionBuilder]:
         return {"effect": multi_arm_effect_section, "segments": multi_arm_segment_section}
 
-    def other_findings(self, study: Study, say: Translator) -> str | None:
+    def lead(self, study: Study, say: Translator) -> str | None:
         blanket = study.blanket
         if study.advice.action == "adopt" and blanket and blanket.effective_outcome == "adopt":
             return say("With no model, choose {option}.", option=say.quoted_label(blanket.model or ""))
@@ -193,7 +193,7 @@ class MultiArmPresenter(ExperimentPresenter):
 def _outcome_cost_sentence(study: Study, say: Translator) -> str:
     """Return the sentence on what one unit of the target costs or earns."""
     outcome_cost = study.assumptions.costs["outcome"]
-    target = positive_class_name(study, say) if study.classes else say.quote(study.target)
+    target = say.positive_class if study.classes else say.quote(study.target)
     amount = format_price(outcome_cost.replace(mean=abs(outcome_cost.mean)), say)
     if outcome_cost.mean >= 0:
         return say("Each unit of {target} costs {amount}.", target=target, amount=amount)

@@ -8,7 +8,6 @@ from report.render.charts.plots import Plot, Series
 from report.render.parts import Chart, Column, ReportTable, Row, Section, make_paragraph, make_section
 from report.render.sections.common import cost_axis, share_axis
 from report.render.sections.segments import group_name
-from report.render.wording.assumptions import positive_class_name
 from report.render.wording.metrics import metric_column, metric_name
 from report.results import Estimate, ExperimentDetails, Study
 from report.results.segments import SegmentGroup
@@ -101,7 +100,7 @@ def describe_effect(study: Study, say: Translator, *, arm: str | None = None, wi
     if study.classes:
         effect = effect.times(100)  # The change in a rate is given in percentage points.
         template = N_("{action} changes the rate of {target} by {value} points, from {base}.")
-        target = positive_class_name(study, say)
+        target = say.positive_class
         base = say.share(control_mean)
     else:
         template = N_("{action} changes {target} by {value} per {unit}, from {base}.")

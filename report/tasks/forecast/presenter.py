@@ -39,7 +39,7 @@ class ForecastPresenter(RegressionPresenter):
     def sections(self) -> dict[str, SectionBuilder]:
         return super().sections() | {"forecast": forecast_over_time_section}
 
-    def other_findings(self, study: Study, say: Translator) -> str | None:
+    def lead(self, study: Study, say: Translator) -> str | None:
         """Return the share of the series in which the baseline beats the advised option, if it does in any."""
         details = study.forecast
         if not details or not details.series_lost or study.advice.option != study.subject:
