@@ -46,6 +46,6 @@ def read_stylesheets(*names: str) -> Markup:
 def document_css(*, screen: bool, paper: str = "A4") -> Markup:
     """Return all the CSS of a document, for the screen with the fonts embedded, or else for print on `paper`."""
     if not screen:
-        return read_stylesheets("base", "decision", "print") + Markup("@page {{ size: {} }}").format(paper)
+        return read_stylesheets("base", "decision", "overview", "print") + Markup("@page {{ size: {} }}").format(paper)
     font_faces = font_face_css("woff2", lambda path: data_url(path.read_bytes(), "font/woff2"))
-    return Markup(font_faces) + read_stylesheets("base", "decision", "screen")
+    return Markup(font_faces) + read_stylesheets("base", "decision", "overview", "screen")

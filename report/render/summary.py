@@ -208,7 +208,7 @@ def _escape_markdown(text: str) -> str:
 
 def _inline_styles(html: str) -> str:
     """Replace the classes of decision.css by `style` attributes, as mail programs and notebooks drop style sheets."""
-    declarations_by_class = dict(_CSS_CLASS_RULE.findall(read_stylesheets("decision")))
+    declarations_by_class = dict(_CSS_CLASS_RULE.findall(read_stylesheets("decision", "overview")))
 
     def style_attribute(attributes: re.Match[str]) -> str:
         class_names, existing_style = attributes.groups()
