@@ -19,6 +19,7 @@ from report.render import documents
 from report.render.summary import build_summary
 from report.results.base import Estimate, Language
 from report.results.report import Results
+from report.results.scale import gated_saving
 from report.results.verdict import Advice
 from report.runtime import hold_process_lock
 from report.scratch import ScratchFolder, ScratchFolderMixin
@@ -348,7 +349,7 @@ def parse_formats(formats: str | Collection[str]) -> tuple[str, ...]:
 def _flatten_metrics(results: Results) -> Iterator[tuple[str, float | None]]:
     """Yield the key and the value of each study's saving, and of each option's test metrics."""
     for study_id, study in results.studies.items():
-        saving = study.advice.saving
+        saving = gated_saving(study)
         yield _metric_key(study_id, "saving"), saving.value
         yield _metric_key(study_id, "saving", "low"), saving.low
         yield _metric_key(study_id, "saving", "high"), saving.high

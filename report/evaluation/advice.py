@@ -12,6 +12,7 @@ pruned. A study has up to four verdicts, and the *basis* of the advice is the ke
 from collections.abc import Iterable
 from typing import Literal
 
+from report.evaluation.attention import attention_codes
 from report.predictions import DO_NOTHING, RETUNED
 from report.results import DAYS_PER_UNIT, Advice, AdviceAction, Estimate, GateResult, Study, StudyEvidence, Verdict
 from report.results.scale import in_headline_unit, net_saving_for_headline, scale_total_to_headline
@@ -31,12 +32,7 @@ def add_advice(study: StudyEvidence, *, randomised: bool) -> Study:
     arms = study.assumptions.arms
     idle_option = f"always_{arms[0]}" if arms else DO_NOTHING
 
-    attention = []
-    if _has_declined(advice, study):
-        attention.append("decline")
-    if "drift" in study.raised_codes:
-        attention.append("drift")
-    advice = advice.replace(idle=advice.option == idle_option, attention=attention)
+    advice = advice.replace(idle=advice.option == idle_option, attention=attention_codes(advice, study))
     return Study(**dict(study) | {"advice": advice})
 
 
@@ -54,17 +50,11 @@ def _with_headline_scales(advice: Advice, study: StudyEvidence) -> Advice:
         baseline = advice.option if advice.action == "use_baseline" else advice.against
         if not baseline:
             return advice
-        return advice.replace(saving=in_headline_unit(advice.saving, baseline, study))
+        savings = {name: in_headline_unit(saving, name, study) for name, saving in advice.savings.items()}
+        return advice.replace(saving=in_headline_unit(advice.saving, baseline, study), savings=savings)
     volume = study.assumptions.volume
     per_year = advice.saving.times(DAYS_PER_UNIT["year"] / DAYS_PER_UNIT[volume.per]) if volume else None
     return advice.replace(per_row=advice.saving.times(1 / study.headline_rows), per_year=per_year)
-
-
-def _has_declined(advice: Advice, study: StudyEvidence) -> bool:
-    """Return whether the saving behind the advice has declined, or that of the incumbent which is to be retuned."""
-    if _verdict_at(study, advice.basis).decline:
-        return True
-    return advice.action == "retune" and study.incumbent is not None and study.incumbent.decline is not None
 
 
 def _choose_advice(study: StudyEvidence, *, randomised: bool) -> Advice:
@@ -72,7 +62,7 @@ def _choose_advice(study: StudyEvidence, *, randomised: bool) -> Advice:
     if any(finding.status == "failed" for finding in study.findings.values()):
         return _advise_mending(study)
     if study.verdict.effective_outcome == "adopt":
-        return _advice_from_verdict(study, "adopt", "verdict")
+        return _advise_adopting(study)
     if study.retuned and study.retuned.effective_outcome == "adopt":
         return _advise_retuning(study)
     if study.incumbent:
@@ -94,6 +84,15 @@ def _advise_mending(study: StudyEvidence) -> Advice:
     return Advice(action="mend", option=trusted_option, against=None, saving=no_saving, basis=basis)
 
 
+def _advise_adopting(study: StudyEvidence) -> Advice:
+    """Advise the model. It is proven against every baseline, but the headline compares it with today's practice."""
+    advice = _advice_from_verdict(study, "adopt", "verdict")
+    incumbent = study.incumbent_id
+    if incumbent not in advice.savings or incumbent == advice.against:
+        return advice
+    return advice.replace(against=incumbent, saving=advice.savings[incumbent])
+
+
 def _advise_retuning(study: StudyEvidence) -> Advice:
     """Advise the incumbent's new policy, with its saving over the present one."""
     advice = _advice_from_verdict(study, "retune", "retuned")
@@ -102,7 +101,9 @@ def _advise_retuning(study: StudyEvidence) -> Advice:
     # Both policies have the incumbent's running costs, so none need to be subtracted.
     over_incumbent = study.baselines[RETUNED].savings[str(study.incumbent_id)]
     saving = scale_total_to_headline(over_incumbent, study.rows.n_test_cases, study)
-    return advice.replace(against=study.incumbent_id, saving=saving, since=None)
+    # This saving is over the whole test, so those of a decline are not on its scale.
+    savings = {} if advice.since else advice.savings
+    return advice.replace(against=study.incumbent_id, saving=saving, savings=savings, since=None)
 
 
 def _advise_on_incumbent(study: StudyEvidence, incumbent: Verdict) -> Advice:
@@ -156,6 +157,7 @@ def _advice_from_verdict(study: StudyEvidence, action: AdviceAction, basis: _Bas
         option=verdict.model,
         against=verdict.against,
         saving=net_saving_for_headline(verdict, study),
+        savings=verdict.savings,
         level=_DECLINE_LEVEL if decline else verdict.level,
         since=decline.since if decline else None,
         basis=basis,
@@ -165,7 +167,7 @@ def _advice_from_verdict(study: StudyEvidence, action: AdviceAction, basis: _Bas
 def _swap_to_baseline(advice: Advice) -> Advice:
     """Return the advice to use the baseline instead of the option, with the saving seen from the baseline's side."""
     return advice.replace(
-        action="use_baseline", saving=advice.saving.negate(), option=advice.against, against=advice.option
+        action="use_baseline", saving=advice.saving.negate(), savings={}, option=advice.against, against=advice.option
     )
 
 

@@ -80,6 +80,27 @@ def detect_decline(
     )
 
 
+def savings_since_decline(
+    evaluation: Evaluation, name: str | None, rivals: list[str], decline: Decline
+) -> dict[str, Estimate]:
+    """Return what an option saves per case over each rival in the periods of a decline, after running costs."""
+    row_periods = evaluation.test.period
+    assert row_periods is not None, "a decline needs periods"
+    is_recent = row_periods >= np.datetime64(decline.since)
+    included = _up_to_latest_complete_period(row_periods, evaluation.spec.incomplete)
+    if included is not None:
+        is_recent &= included
+    option_ledger = evaluation.ledger(name).take(is_recent)
+    dependence = evaluation.dependence.take(is_recent)
+
+    savings = {}
+    for rival in rivals:
+        gross = estimate_saving(option_ledger, evaluation.ledger(rival).take(is_recent), dependence)
+        extra_running_cost = evaluation.running_cost(name) - evaluation.running_cost(rival)
+        savings[rival] = gross.times(1 / decline.rows).plus(-extra_running_cost / evaluation.test.n_cases)
+    return savings
+
+
 def _is_proven_above(estimate: Estimate, amount: float) -> bool:
     return estimate.low is not None and estimate.low > amount
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from report.config.gates import Bounds, FindingGates, Gates, OptionGates
 from report.results import Estimate, GateResult, Metrics, Study, VerdictOutcome
-from report.results.scale import in_headline_unit, net_saving_for_headline
+from report.results.scale import gated_saving, in_headline_unit, net_saving_for_headline
 
 _GateValue = float | str | list[str]
 _UNDEFINED = Estimate(value=None)
@@ -51,7 +51,7 @@ def read_gate_inputs(study: Study, *, incumbent: bool) -> GateInputs:
             period_metrics = (period.models | period.baselines).get(verdict.model, {})
             estimates |= _estimates_by_gate_key("latest_period", period_metrics, period.rows)
 
-    saving = _incumbent_saving(study) if incumbent else study.advice.saving
+    saving = _incumbent_saving(study) if incumbent else gated_saving(study)
     estimates |= {"saving": saving, "saving_per_row": saving.times(1 / study.headline_rows)}
     outcome = verdict.effective_outcome if verdict else None
     finding_codes = study.incumbent_findings if incumbent else study.raised_codes

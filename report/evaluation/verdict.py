@@ -6,6 +6,7 @@ import numpy as np
 
 from report.evaluation import sample_size, verdict_rule
 from report.evaluation.base import Evaluation, Ruling
+from report.evaluation.decline import savings_since_decline
 from report.results import DAYS_PER_UNIT, Estimate, Payback, Verdict
 
 # With fewer groups, an interval is called approximate. Thirty is the usual rule of thumb for a mean to be near normal.
@@ -97,6 +98,7 @@ def _full_verdict(
         model=judged,
         against=against,
         saving=saving,
+        savings=_net_savings(evaluation, name, rivals, ruling),
         obstacle=ruling.obstacle,
         open=_saving_against_obstacle(evaluation, name, against, ruling),
         replaces=None if judged == chosen else chosen,
@@ -117,6 +119,22 @@ def _full_verdict(
         decline=ruling.decline,
         unproven_change=ruling.unproven_change,
     )
+
+
+def _net_savings(evaluation: Evaluation, name: str | None, rivals: list[str], ruling: Ruling) -> dict[str, Estimate]:
+    """Return the saving over each rival after running costs, at the study's volume or else on the test rows."""
+    n_cases = evaluation.test.n_cases
+    n_reported = evaluation.spec.volume.count if evaluation.spec.volume else n_cases
+    if ruling.decline:
+        per_case = savings_since_decline(evaluation, name, rivals, ruling.decline)
+        return {rival: saving.times(n_reported) for rival, saving in per_case.items()}
+    with_margin = ruling.because == "margin"
+    return {
+        rival: evaluation.net_saving(name, rival, level=ruling.level, with_margin=with_margin).times(
+            n_reported / n_cases
+        )
+        for rival in rivals
+    }
 
 
 def _saving_against_obstacle(evaluation: Evaluation, name: str | None, against: str, ruling: Ruling) -> Estimate | None:
@@ -187,5 +205,6 @@ def withhold_verdict(original: Verdict) -> Verdict:
         rows_needed=None,
         periods_needed=None,
         decline=None,
+        savings={},
         unproven_change=False,
     )

@@ -4,53 +4,72 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from report.language import Translator, join_sentences
+from report.render.cards import build_cards
 from report.render.comparison_table import ComparisonTable, build_comparison_table
 from report.render.presenter import Card, Rule
-from report.render.sections.change import describe_main_cause
-from report.render.titles import describe_coverage, study_title
+from report.render.titles import study_title
+from report.render.wording.alerts import Alert, study_alerts
 from report.render.wording.assumptions import describe_reservations
-from report.render.wording.caveats import advice_caveats, broken_data_warning
-from report.render.wording.findings import causes_and_remedies, reported_finding_codes
-from report.render.wording.gates import describe_gate_failures, describe_uncompared_gates
-from report.render.wording.headline_saving import describe_headline_saving
+from report.render.wording.break_even import break_even_clauses
+from report.render.wording.caveats import advice_caveats
+from report.render.wording.findings import reported_finding_codes
+from report.render.wording.gates import describe_uncompared_gates
 from report.render.wording.reasons import advice_reason
-from report.render.wording.verdict import (
-    Tone,
-    advice_headline,
-    advice_label,
-    advice_tone,
-    format_estimate,
-    rejects_model,
-)
-from report.results import Results, Study
+from report.render.wording.testing import describe_testing
+from report.render.wording.verdict import Tone, advice_headline, advice_label, advice_tone, rejects_model
+from report.results import GateResult, Results, Study
+from report.results.scale import scale_study_to_headline
 
 
 @dataclass(frozen=True)
 class DecisionPage:
-    """The texts of one study's decision page."""
+    """The texts of one study's decision page, in the order in which they are read."""
 
     title: str
     tone: Tone
     badge: str
     """The advice in a word or two."""
     headline: str
-    alerts: list[str]
-    """A sentence for each gate that failed."""
-    repairs: list[tuple[str, str]]
-    """The cause and the remedy of each fault that withholds the figures."""
-    notes: list[str]
-    """The small print."""
-    reason: str = ""
+    alerts: list[Alert]
+    lead: str = ""
+    """The reason for the advice, and what the option achieves apart from money."""
     cards: list[Card] = field(default_factory=list)
     rule: Rule | None = None
-    """The advised option's policy, as an instruction."""
     table: ComparisonTable | None = None
-    changes: list[str] = field(default_factory=list)
-    """The things that would change the advice."""
+    conditions: list[str] = field(default_factory=list)
+    """The ranges in which the assumed costs must lie, as clauses that complete "The advice holds as long as"."""
+    caveats: list[str] = field(default_factory=list)
+    """Other things that could change the advice."""
+    testing: list[str] = field(default_factory=list)
+    """The sentences on how the options were tested, and on what was assumed."""
+    notes: list[str] = field(default_factory=list)
+    """The sentences on what the report leaves out."""
+    is_compact: bool = False
+    """Whether it is set in smaller type, to fit a sheet of paper."""
+
+    def lists(self, say: Translator) -> Iterator[tuple[str, list[str]]]:
+        """Yield the heading and the items of each list that has any."""
+        if self.conditions:
+            clauses = [clause + ";" for clause in self.conditions[:-1]]
+            yield say("The advice holds as long as"), [*clauses, self.conditions[-1] + "."]
+        if self.caveats:
+            yield say("Also worth knowing"), self.caveats
+
+    def shorter(self) -> "DecisionPage | None":
+        """Return a version that takes less room on paper, or None if there is none.
+
+        The table's further rows move to the chapter, and then the type gets smaller. Nothing else is ever left out.
+        """
+        if self.table and (shorter_table := self.table.without_last_further_row()):
+            return replace(self, table=shorter_table)
+        if not self.is_compact:
+            return replace(self, is_compact=True)
+        return None
 
 
-def build_decision_page(study_id: str, study: Study, results: Results, say: Translator) -> DecisionPage:
-    """Return the decision page of a study whose totals are on the headline's scale."""
+def build_decision_page(study_id: str, results: Results, say: Translator) -> DecisionPage:
+    """Return the decision page of one study."""
+    study = scale_study_to_headline(results.studies[study_id])
     advice = study.advice
     gates = [gate for gate in results.gates if gate.study == study_id]
     page = DecisionPage(
@@ -58,81 +77,54 @@ def build_decision_page(study_id: str, study: Study, results: Results, say: Tran
         tone=advice_tone(advice),
         badge=advice_label(advice, say),
         headline=advice_headline(study, say),
-        alerts=describe_gate_failures(gates, say),
-        repairs=[
-            (cause, say("For the analyst: {remedy}", remedy=remedy))
-            for cause, remedy in causes_and_remedies(study, say)
-        ],
-        notes=[*_scope_notes(study, results, say), *describe_uncompared_gates(gates, say)],
+        alerts=study_alerts(study_id, results, say),
+        testing=describe_testing(study, say),
+        notes=list(_omissions(study, results, gates, say)),
     )
     # The advice `mend` means that the figures cannot be trusted, so its page shows none.
-    if advice.action != "mend":
-        page = _add_evidence(page, study, say)
-    if breakage_warning := broken_data_warning(study, say):
-        # The newest rows look broken, which the outcomes cannot show yet. That comes before the advice.
-        former_advice = join_sentences(say("On the outcomes known so far:"), page.headline, page.reason)
-        page = replace(page, headline=breakage_warning, reason=former_advice)
-    return page
+    if advice.action == "mend":
+        return replace(page, lead=say("This page gives no figures until the problem is fixed."))
 
-
-def _add_evidence(page: DecisionPage, study: Study, say: Translator) -> DecisionPage:
-    """Return the page with the reason for the advice, its figures and its reservations."""
-    advice = study.advice
     judged_options = {advice.option, None if rejects_model(advice) else study.deciding_verdict.model}
-    cards = _saving_cards(study, say)
     return replace(
         page,
-        reason=join_sentences(
-            advice_reason(study, say), describe_main_cause(study, say), say.presenter.lead(study, say)
-        ),
-        cards=cards,
+        lead=join_sentences(advice_reason(study, say), say.presenter.lead(study, say)),
+        cards=build_cards(study, say),
         rule=_advised_rule(study, say),
         table=build_comparison_table(study, say),
-        changes=advice_caveats(study, say),
-        notes=[*filter(None, say.presenter.test_sentences(study, say)), *page.notes]
-        + describe_reservations(study, say, option_names=judged_options),
+        conditions=break_even_clauses(study, say),
+        caveats=advice_caveats(study, say),
+        testing=page.testing + describe_reservations(study, say, option_names=judged_options),
     )
-
-
-def _saving_cards(study: Study, say: Translator) -> list[Card]:
-    """Return the cards of the headline saving and of its interval, or one card that says that there is no saving."""
-    saving = describe_headline_saving(study, say)
-    if not saving:
-        value = say("Nothing") if study.deciding_verdict.because == "same_decisions" else say("Not known")
-        return [Card(say("Saving"), value)]
-
-    volume = study.assumptions.volume
-    scale = saving.scale
-    if saving.proven and volume and volume.per != "year" and study.advice.per_year:
-        yearly_amount = format_estimate(study.advice.per_year, say)[0]
-        scale = say.per_period(yearly_amount, "year")
-    caption = ", ".join(phrase for phrase in (scale, saving.against) if phrase)
-    certainty = say("Proven beyond chance") if saving.proven else say("Not proven")
-    return [
-        Card(saving.title, saving.amount, caption),
-        Card(say("Likely range"), saving.range or say("Not known"), certainty, saving.gauge),
-    ]
 
 
 def _advised_rule(study: Study, say: Translator) -> Rule | None:
+    """Return how the advised option decides, and what becomes of the rows that it cannot answer."""
     name = study.advice.option
-    return say.presenter.rule(name, study, say) if name else None
-
-
-def _scope_notes(study: Study, results: Results, say: Translator) -> Iterator[str]:
-    """Yield the notes on which rows the study covers, and on which findings the report leaves out."""
-    yield describe_coverage(study, say) + "."
-    if study.rows.pending and study.covers and say.task.has_independent_rows:
-        yield say(
-            "The outcomes reach {date}; {cases} since have none yet.",
-            date=say.moment(study.covers.last),
-            cases=say.row_count(study.rows.pending),
+    if name not in study.options:
+        return None
+    rule = say.presenter.rule(name, study, say) or Rule()
+    fallback = study.options[name].fallback
+    if fallback and fallback.rows:
+        fallback_sentence = say(
+            "It gives no answer for {share} of the {units}. Decide those by {baseline}.",
+            share=say.share(fallback.share),
+            baseline=say.quoted_label(fallback.baseline),
         )
+        rule = replace(rule, text=join_sentences(rule.text, fallback_sentence))
+    if not rule.text and not rule.boxes:
+        return None
+    return replace(rule, title=rule.title or say("What to do with each {unit}"))
+
+
+def _omissions(study: Study, results: Results, gates: list[GateResult], say: Translator) -> Iterator[str]:
+    """Yield the notes on conditions that could not be checked, and on findings that the report leaves out."""
+    yield from describe_uncompared_gates(gates, say)
     if not results.style.shows("checks"):
         n_findings = len(reported_finding_codes(study, say))
         if n_findings:
             yield say.plural(
-                "This report leaves out {n} finding; see results.json.",
-                "This report leaves out {n} findings; see results.json.",
+                "This report leaves out {n} finding, which is in results.json.",
+                "This report leaves out {n} findings, which are in results.json.",
                 n_findings,
             )

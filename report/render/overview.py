@@ -6,7 +6,6 @@ from enum import IntEnum, auto
 
 from report.language import Translator, join_sentences
 from report.render.titles import study_title
-from report.render.wording.caveats import broken_data_warning
 from report.render.wording.findings import causes_and_remedies
 from report.render.wording.gates import describe_gate_failures
 from report.render.wording.headline_saving import HeadlineSaving, describe_headline_saving
@@ -100,10 +99,8 @@ def _main_message(study: Study, gate_failures: list[str], say: Translator) -> st
     if advice.action == "mend":
         causes = [cause for cause, _ in causes_and_remedies(study, say)]
         return causes[0] if causes else advice_headline(study, say)
-    if breakage_warning := broken_data_warning(study, say):
-        return breakage_warning
     if gate_failures and not stops_incumbent(advice):
-        return gate_failures[0]
+        return join_sentences(*gate_failures)
     if "drift" in advice.attention:
         return join_sentences(advice_headline(study, say), advice_reason(study, say) or say("The data has changed."))
     if advice.action == "wait":

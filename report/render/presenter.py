@@ -46,7 +46,6 @@ class Card:
     title: str
     value: str
     caption: str = ""
-    gauge: Gauge | None = None
 
 
 @dataclass(frozen=True)

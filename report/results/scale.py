@@ -75,6 +75,18 @@ def in_headline_unit(saving: Estimate, against: str, study: StudyEvidence) -> Es
     return saving.times(1 / baseline_loss if baseline_loss > 0 else 0)
 
 
+def gated_saving(study: Study) -> Estimate:
+    """Return the saving that the gates and `Build.metrics` use, on the scale and in the unit of the headline.
+
+    It is the headline saving, except that an adopted model is measured against the cheapest baseline. The saving over
+    the incumbent is larger, and a part of it could be had without the model.
+    """
+    if study.advice.action != "adopt":
+        return study.advice.saving
+    verdict = study.verdict
+    return in_headline_unit(net_saving_for_headline(verdict, study), verdict.against, study)
+
+
 def costs_during_decline(decline: Decline, study: Study) -> dict[str, float]:
     """Return each option's cost in the periods of a decline, on the headline scale.
 

@@ -255,8 +255,8 @@ class Study(StudyEvidence):
     def headline_baseline(self) -> str:
         """The id of the baseline with which the headline compares the judged option."""
         advice = self.advice
-        if advice.action == "retune" and self.incumbent_id:
-            return self.incumbent_id
+        if advice.action in ("adopt", "retune") and advice.against:
+            return advice.against
         # Under a `blanket` verdict, the advised baseline is itself the judged option.
         if advice.action == "use_baseline" and advice.basis != "blanket" and advice.option:
             return advice.option

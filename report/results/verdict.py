@@ -52,6 +52,9 @@ class Verdict(Record):
     """The id of the baseline that is cheapest on the test rows, running costs included."""
     saving: Estimate
     """The saving over that baseline on the test rows, before running costs. Its interval is at `level`."""
+    savings: dict[str, Estimate] = {}
+    """The saving over each baseline after running costs, in one `volume.per` or, with no volume, on the test rows.
+    After a decline it is measured on the periods of the decline, and scaled in the same way."""
     obstacle: str | None = None
     """The id of the baseline that stands in the way of `adopt`. It need not be `against`.
 
@@ -116,10 +119,14 @@ class Advice(Record):
     option: str | None
     """The id of the option by which to decide new rows."""
     against: str | None
-    """The id of the option that the saving is measured against."""
+    """The id of the option that the saving is measured against. Under `adopt` and `retune` it is the incumbent, if
+    the study has one."""
     saving: Estimate
     """The headline saving: after running costs, in one `volume.per` or, with no volume, on the test rows. Under `wait`
     it is the saving that is not yet proven."""
+    savings: dict[str, Estimate] = {}
+    """What the same option saves against each baseline, on the same scale. It is empty under `mend`, and where a
+    baseline is advised in place of a model."""
     level: float = 0.95
     """The confidence level of the saving's interval."""
     per_row: Estimate | None = None
@@ -133,7 +140,7 @@ class Advice(Record):
     idle: bool = False
     """Whether the advised option is to do nothing."""
     attention: list[str] = []
-    """What a reader must not miss: any of `gate`, `decline` and `drift`."""
+    """What a reader must not miss: `gate`, `broken_data`, `decline`, and the codes of the findings that are alerts."""
 
 
 class Finding(Record):

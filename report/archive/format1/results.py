@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from pydantic import model_validator
 
-from report.archive.format2.rules import add_fallback_running_costs, add_format2_advice
+from report.archive.format2.rules import add_format2_advice, upgrade_study
 from report.evaluation.advice import note_failed_gates
 from report.results import (
     Advice,
@@ -189,7 +189,7 @@ def _upgrade_study(old_study: Study1) -> Study:
     study = _upgrade_verdict(study, "retuned", option_group="baselines")
     incumbent_findings = study.raised_codes_about(old_study.incumbent_id) if old_study.incumbent_id else []
     study = study.replace(blanket=_blanket_verdict(study), incumbent_findings=incumbent_findings)
-    return add_fallback_running_costs(add_format2_advice(study, randomised=old_study.kind == "experiment"))
+    return upgrade_study(add_format2_advice(study, randomised=old_study.kind == "experiment"))
 
 
 def _grades_from_lift(old_study: Study1) -> list[Grade]:

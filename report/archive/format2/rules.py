@@ -5,12 +5,13 @@ from typing import Literal
 
 from report.archive.format2.intervals import with_format2_intervals
 from report.evaluation import advice
+from report.evaluation.attention import attention_codes
 from report.evaluation.base import Evaluation, Ruling
 from report.evaluation.gates import GateRules
 from report.evaluation.recompute import Recomputed, compare_with_archive, restore_evaluation
 from report.evaluation.verdict_rule import reasons_not_proven, rejection_reason, rivals_to_test, ruling_if_unbeaten
 from report.predictions import DependenceStructure, Predictions, Rows
-from report.results import Estimate, History, Option, Results, Study, StudyEvidence
+from report.results import Advice, Estimate, History, Option, Results, Study, StudyEvidence
 
 METHOD_NAMES = ("runs_of_time", "one_advice")
 """The names under which a study of format 2 records its method for intervals and its method for verdicts."""
@@ -25,11 +26,24 @@ class Results2(Results):
 def upgrade_results(results: Results2) -> Results:
     """Return the results in the current format."""
     values = {key: value for key, value in results if key != "format"}
-    values["studies"] = {name: add_fallback_running_costs(study) for name, study in results.studies.items()}
+    values["studies"] = {name: upgrade_study(study) for name, study in results.studies.items()}
     return Results(**values)
 
 
-def add_fallback_running_costs(study: Study) -> Study:
+def upgrade_study(study: Study) -> Study:
+    """Return a study of format 2 with the alerts that it would get today, and its fallbacks' running costs."""
+    failed_gate = ["gate"] if "gate" in study.advice.attention else []
+    attention = [*failed_gate, *attention_codes(study.advice, study)]
+    return _add_fallback_running_costs(study.replace(advice=study.advice.replace(attention=attention)))
+
+
+def _with_format2_attention(study_advice: Advice) -> Advice:
+    """Return the advice without the alerts that format 2 did not have."""
+    attention = [code for code in study_advice.attention if code in ("gate", "decline", "drift")]
+    return study_advice.replace(attention=attention)
+
+
+def _add_fallback_running_costs(study: Study) -> Study:
     """Return the study with what each option's fallback costs to run, which the verdict counted but did not list.
 
     A *fallback* is the baseline that decides the rows for which an option has no output.
@@ -103,21 +117,27 @@ def add_format2_advice(study: StudyEvidence, *, randomised: bool) -> Study:
     """Return the study with its advice.
 
     Format 2 replaces a rejected option by the cheapest baseline, even if that is not the one proven to beat it. The
-    current rules give the same advice once the verdict's obstacle is removed.
+    current rules give the same advice once the verdict's obstacle is removed. Its verdicts have no `savings`, so an
+    adopted model's headline stays against the cheapest baseline.
     """
     advised_study = advice.add_advice(study, randomised=randomised)
-    if advised_study.advice.action != "use_baseline":
-        return advised_study
-    verdict_key = advised_study.advice.basis
-    verdict_without_obstacle = advised_study.deciding_verdict.replace(obstacle=None, open=None)
-    study_without_obstacle = study.replace(**{verdict_key: verdict_without_obstacle})
-    return advised_study.replace(advice=advice.add_advice(study_without_obstacle, randomised=randomised).advice)
+    study_advice = advised_study.advice
+    if study_advice.action == "use_baseline":
+        verdict_without_obstacle = advised_study.deciding_verdict.replace(obstacle=None, open=None)
+        study_without_obstacle = study.replace(**{study_advice.basis: verdict_without_obstacle})
+        study_advice = advice.add_advice(study_without_obstacle, randomised=randomised).advice
+    return advised_study.replace(advice=_with_format2_attention(study_advice))
 
 
 def downgrade_history(history: History) -> History:
     """Return a history as formats 1 and 2 wrote it, in which an accepted finding counts as cleared."""
     previous, current = history.builds[-2:]
-    return history.replace(cleared_findings=[code for code in previous.raised if code not in current.raised])
+    cleared_findings = [code for code in previous.raised if code not in current.raised]
+    builds = [
+        build.replace(advice=_with_format2_attention(build.advice)) if build.advice else build
+        for build in history.builds
+    ]
+    return history.replace(builds=builds, cleared_findings=cleared_findings)
 
 
 def _one_build_back(earlier_studies: Sequence[Study]) -> int | None:

@@ -9,13 +9,13 @@ from report.results.assumptions import Loss
 
 COST_NAMES = {
     "false_positive": N_("False alarm"),
-    "false_negative": N_("Miss"),
-    "true_positive": N_("Acting on a positive"),
-    "true_negative": N_("Passing a negative"),
+    "false_negative": N_("Missed {positive}"),
+    "true_positive": N_("Caught {positive}"),
+    "true_negative": N_("Rightly left alone"),
     "action": N_("Each action"),
     "review": N_("Review"),
-    "over": N_("Each unit too high"),
-    "under": N_("Each unit too low"),
+    "over": N_("Each unit predicted too high"),
+    "under": N_("Each unit predicted too low"),
     "outcome": N_("Each unit of the outcome"),
     "formula": N_("Cost of an error"),
     "limits.flagged": N_("Limit on flagging"),
@@ -26,7 +26,7 @@ COST_NAMES = {
     "review_accuracy": N_("Share of reviews that are right"),
 }
 INCOMPLETE_PERIOD_NOTE = N_(
-    "The last period seems incomplete, since its total is far under any other, and was left out."
+    "The last period seems incomplete, since its total is far below any other. It was left out."
 )
 _LOSS_NAMES = {
     "squared": N_("the squared error"),
@@ -99,8 +99,7 @@ def describe_assumptions(study: Study, say: Translator) -> str:
     if assumptions.prevalence is not None:
         sentences.append(
             say(
-                "The real rate of {positive} is taken to be {share}, and the figures are weighted to match.",
-                positive=say.positive_class,
+                "We assume that {positives} are really {share} of all {units}, and weight the figures to match.",
                 share=say.share(assumptions.prevalence),
             )
         )
@@ -119,7 +118,7 @@ def _describe_costs(study: Study, say: Translator) -> str:
         return _describe_loss(assumptions.loss, assumptions.exposure, say)
     if say.task.predicts_classes:
         return say("No costs were given: every error counts as 1.")
-    return say("No costs were given: every error counts by its size.")
+    return say("No costs were given: every error counts in proportion to its size.")
 
 
 def _describe_loss(loss: Loss, exposure: str | None, say: Translator) -> str:
@@ -127,7 +126,7 @@ def _describe_loss(loss: Loss, exposure: str | None, say: Translator) -> str:
         loss_name = say(_LOSS_NAMES[loss])
     else:
         loss_name = say("the Tweedie deviance of power {n}", n=say.exact(loss))
-    sentences = [say("Estimates are judged by {loss}, which is not money.", loss=loss_name)]
+    sentences = [say("The predictions are judged by {loss}, and not in money.", loss=loss_name)]
     if exposure:
         sentences.append(
             say("Each is a rate for one unit of {exposure}, and is weighted by it.", exposure=say.quote(exposure))
@@ -157,10 +156,10 @@ def describe_reservations(study: Study, say: Translator, *, option_names: Collec
 
     Those on the named options come first, and then those on the study as a whole.
     """
-    sentences = []
-    for name in study.options:
-        if name in option_names:
-            sentences += _option_reservations(name, study, say)
+    names = [name for name in study.options if name in option_names]
+    sentences = _describe_training_elsewhere(names, study, say)
+    for name in names:
+        sentences += _option_reservations(name, study, say)
     sentences += filter(None, say.presenter.reservations(study, say))
     share_answered = study.assumptions.share_answered
     if study.assumptions.volume and share_answered < 1:
@@ -170,16 +169,27 @@ def describe_reservations(study: Study, say: Translator, *, option_names: Collec
     return sentences + _interval_reservations(study, say)
 
 
+def _describe_training_elsewhere(names: list[str], study: Study, say: Translator) -> list[str]:
+    """Return one sentence on all of these options that are models which were not fitted here, if there are any."""
+    sources = {name: study.options[name].source for name in names}
+    trained_elsewhere = [
+        name for name, source in sources.items() if source == "file" or (source == "column" and name in study.models)
+    ]
+    if not trained_elsewhere:
+        return []
+    sentence = say.plural(
+        "{models} was built elsewhere, and we assume that it was not trained on the {units} of this test.",
+        "{models} were built elsewhere, and we assume that they were not trained on the {units} of this test.",
+        len(trained_elsewhere),
+        models=say.quoted_labels(trained_elsewhere),
+    )
+    return [sentence]
+
+
 def _option_reservations(name: str, study: Study, say: Translator) -> list[str]:
     option = study.options[name]
     model = say.quoted_label(name)
     sentences = []
-
-    trained_elsewhere = option.source == "file" or (option.source == "column" and name in study.models)
-    if trained_elsewhere:
-        sentences.append(
-            say("{model} was trained elsewhere. We assume that it never saw the {units} tested.", model=model)
-        )
 
     sensitive_columns = [
         column for column in option.reads if names_a_protected_trait(column) or column in study.method.protected
@@ -187,19 +197,21 @@ def _option_reservations(name: str, study: Study, say: Translator) -> list[str]:
     if sensitive_columns:
         columns = say.short_list(map(say.quote, sensitive_columns))
         sentences.append(
-            say("{model} decides by {columns}, which may be unlawful or unfair.", model=model, columns=columns)
+            say("{model} uses {columns} to decide, which may be unlawful or unfair.", model=model, columns=columns)
         )
 
     n_unknown_labels = study.rows.strays.get(name)
     if n_unknown_labels:
         if option.fallback:
-            message = N_("Answers of {model} that are no class go to its fallback: {n} in the table.")
+            message = N_("In {n} rows {model} gave an answer that is none of the classes. Its fallback decides those.")
         else:
-            message = N_("Answers of {model} that are no class count as wrong: {n} in the table.")
+            message = N_("In {n} rows {model} gave an answer that is none of the classes. Those count as wrong.")
         sentences.append(say(message, model=model, n=say.count(n_unknown_labels)))
 
     if option.saved_under:
-        message = N_("{model} was saved under scikit-learn {version}, and may predict otherwise under this one.")
+        message = N_(
+            "{model} was saved under scikit-learn {version}, and may predict differently under the version used here."
+        )
         sentences.append(say(message, model=model, version=option.saved_under))
     return sentences
 
@@ -210,7 +222,7 @@ def _interval_reservations(study: Study, say: Translator) -> list[str]:
     method = study.method
     sentences = []
     if verdict.capped:
-        sentences.append(say("One window saved far more than the rest. The low end counts it as the second best."))
+        sentences.append(say("One test period saved far more than the rest, so the low end of the range discounts it."))
     if method.too_few_dates:
         sentences.append(
             say("The test has only one or two dates, so the range does not cover changes from one period to the next.")

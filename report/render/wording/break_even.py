@@ -5,24 +5,27 @@ The break-even values of an assumption are the two ends of the range in which th
 
 import numpy as np
 
-from report.language import N_, Translator, decimal_places, join_sentences
+from report.language import N_, Translator, decimal_places
 from report.render.wording.assumptions import cost_name
 from report.render.wording.verdict import advises_subject
 from report.results import ASSUMED_RATE_KEYS, Study, price_key_in_config
 
 # A judgement: further assumptions would lengthen the text, and are less likely to matter.
 _MAX_CONDITIONS = 3
-_CONDITIONS = {
-    "false_positive": N_("A false alarm must cost {bounds}."),
-    "false_negative": N_("A miss must cost {bounds}."),
-    "true_positive": N_("Acting on a real case must cost {bounds}."),
-    "action": N_("An action must cost {bounds}."),
-    "review": N_("A review must cost {bounds}."),
-    "over": N_("A unit too high must cost {bounds}."),
-    "under": N_("A unit too low must cost {bounds}."),
-    "outcome": N_("Each unit of {target} must be worth {bounds}."),
-    "success_rate": N_("Acting must work {bounds} of the time."),
-    "review_accuracy": N_("A review must be right {bounds} of the time."),
+# Each is a clause that completes "The advice holds as long as".
+_CLAUSES = {
+    "false_positive": N_("a false alarm costs {bounds} (we assumed {value})"),
+    "false_negative": N_("each missed {positive} costs {bounds} (we assumed {value})"),
+    "true_positive": N_("each {positive} that is caught costs {bounds} (we assumed {value})"),
+    "action": N_("acting on one {unit} costs {bounds} (we assumed {value})"),
+    "review": N_("a review costs {bounds} (we assumed {value})"),
+    "over": N_("predicting one unit too much costs {bounds} (we assumed {value})"),
+    "under": N_("predicting one unit too little costs {bounds} (we assumed {value})"),
+    "success_rate": N_("acting prevents the loss {bounds} of the time (we assumed {value})"),
+    "review_accuracy": N_("a review is right {bounds} of the time (we assumed {value})"),
+}
+_GAIN_CLAUSES = {
+    "true_positive": N_("each {positive} that is caught earns {bounds} (we assumed {value})"),
 }
 
 
@@ -39,7 +42,12 @@ def assumed_value(key: str, study: Study) -> float:
 
 
 def break_even_conditions(study: Study, say: Translator) -> list[str]:
-    """Return a condition such as "A miss must cost over €5.90." for the assumptions with the least room for error.
+    """Return each of the `break_even_clauses` as a whole sentence."""
+    return [say("The advice holds as long as {clause}.", clause=clause) for clause in break_even_clauses(study, say)]
+
+
+def break_even_clauses(study: Study, say: Translator) -> list[str]:
+    """Return a clause such as "a review costs less than €12" for the assumptions with the least room for error.
 
     The room is the factor between the assumed value and the nearer of its break-even values.
     """
@@ -58,24 +66,36 @@ def break_even_conditions(study: Study, say: Translator) -> list[str]:
 def _describe_condition(key: str, study: Study, say: Translator) -> str:
     """Return the range in which one assumption must lie, followed by the value that was assumed."""
     assumed = assumed_value(key, study)
-    bounds = _describe_bounds(key, study, say)
-    is_cost = assumed > 0
-    # In `_CONDITIONS`, every amount but "outcome" has "must cost", which would be wrong for a gain.
-    if key in _CONDITIONS and (is_cost or key == "outcome"):
-        condition = say(_CONDITIONS[key], bounds=bounds, target=say.quote(study.target))
-    else:
-        message = N_("{name} must cost {bounds}.") if is_cost else N_("{name} must be worth {bounds}.")
-        condition = say(message, name=say.quote(cost_name(key, say)), bounds=bounds)
-
     assumed_text = say.share(assumed) if key in ASSUMED_RATE_KEYS else say.cost(abs(assumed))
     costs = study.assumptions.costs
     if key in costs and costs[key].expression:
         assumed_text = say("{amount} on average", amount=assumed_text)
-    return join_sentences(condition, say("We assumed {value}.", value=assumed_text))
+    return say(
+        _clause_message(key, study, is_cost=assumed > 0),
+        bounds=_describe_bounds(key, study, say),
+        value=assumed_text,
+        target=say.quote(study.target),
+        name=say.quote(cost_name(key, say)),
+    )
+
+
+def _clause_message(key: str, study: Study, *, is_cost: bool) -> str:
+    """Return the untranslated clause for one assumption, which is a cost or else a gain."""
+    if key == "outcome" and study.classes:
+        if is_cost:
+            return N_("each {positive} costs {bounds} (we assumed {value})")
+        return N_("each {positive} earns {bounds} (we assumed {value})")
+    if key == "outcome":
+        if is_cost:
+            return N_("each unit of {target} costs {bounds} (we assumed {value})")
+        return N_("each unit of {target} earns {bounds} (we assumed {value})")
+    if is_cost:
+        return _CLAUSES.get(key, N_("{name} costs {bounds} (we assumed {value})"))
+    return _GAIN_CLAUSES.get(key, N_("{name} earns {bounds} (we assumed {value})"))
 
 
 def _describe_bounds(key: str, study: Study, say: Translator) -> str:
-    """Return an assumption's break-even values as "between … and …", "over …" or "under …"."""
+    """Return an assumption's break-even values as "between … and …", "more than …" or "less than …"."""
     assumed = assumed_value(key, study)
     break_even = study.break_even[key]
     # A bound of 0 is not worth stating, so 0 stands for a missing bound too.
@@ -93,8 +113,8 @@ def _describe_bounds(key: str, study: Study, say: Translator) -> str:
     if low and high:
         return say("between {low} and {high}", low=low_text, high=high_text)
     if low:
-        return say("over {low}", low=low_text)
-    return say("under {high}", high=high_text)
+        return say("more than {low}", low=low_text)
+    return say("less than {high}", high=high_text)
 
 
 def _round_bound(bound: float, assumed: float, round_inwards: np.ufunc) -> float:

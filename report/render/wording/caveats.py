@@ -1,28 +1,23 @@
-"""Sentences on what could change the advice: a finding, a scenario, a close challenger, more capacity or broken data.
+"""Sentences on what could change the advice: a finding, a scenario, a close challenger or more capacity.
 
 A scenario is a named set of other costs or limits, under which the config asks for the study to be priced again.
 """
 
 from collections.abc import Iterator
-from datetime import date
 from typing import NamedTuple
 
 import numpy as np
 
 from report.checks.base import checks_by_code
-from report.checks.drift import Drift
 from report.language import Translator, join_sentences
-from report.render.wording.break_even import break_even_conditions
 from report.render.wording.findings import finding_text, reported_finding_codes
 from report.render.wording.running_costs import describe_break_even_price
 from report.render.wording.verdict import advises_subject, format_estimate
 from report.render.wording.waiting import describe_data_needed
 from report.results import Scenario, Study
 
-# These counts are judgements, which keep the decision page short. Scenarios may not take all of its places.
-_MAX_CAVEATS = 3
-_MAX_SCENARIO_CAVEATS = _MAX_CAVEATS - 1
-_MAX_BROKEN_COLUMNS = 2
+# A judgement: the chapter has every scenario.
+_MAX_SCENARIO_CAVEATS = 2
 # These shares of the saving are judgements too. Lower ones would tell the reader of amounts too small to act on.
 _MIN_SHARE_LOST = 0.2
 _NEGLIGIBLE_SHARE_GAINED = 0.02
@@ -38,28 +33,27 @@ class _ScenarioCaveat(NamedTuple):
 
 
 def advice_caveats(study: Study, say: Translator) -> list[str]:
-    """Return the few things that are most likely to change the advice, the most important first."""
-    model_verdict = study.verdict if study.verdict.model else study.deciding_verdict
+    """Return the things that could change the advice but are not alerts, the most important first."""
     caveats = [
         *_finding_caveats(study, say),
         *_scenario_caveats(study, say),
         _describe_leading_challenger(study, say),
-        describe_break_even_price(model_verdict, study, say),
-        *break_even_conditions(study, say),
     ]
-    return [caveat for caveat in caveats if caveat][:_MAX_CAVEATS]
+    model_verdict = study.verdict if study.verdict.model else study.deciding_verdict
+    caveats.append(describe_break_even_price(model_verdict, study, say))
+    return [caveat for caveat in caveats if caveat]
 
 
 def _finding_caveats(study: Study, say: Translator) -> Iterator[str]:
     """Yield a sentence for each finding that bears on the advice, the most severe first."""
     for code in reported_finding_codes(study, say):
-        if not _bears_on_advice(code, study, say):
+        if code in study.advice.attention or not _bears_on_advice(code, study, say):
             continue
         caveat = finding_text(code, study, say).caveat
         if not caveat:
             continue
         if study.findings[code].status == "accepted":
-            yield join_sentences(caveat, say("The author has accepted this."))
+            yield join_sentences(caveat, say("The analyst has looked at this and accepted it."))
         else:
             yield caveat
 
@@ -101,7 +95,9 @@ def _scenario_caveat(name: str, scenario: Scenario, saving: float, say: Translat
         if not scenario.gain.is_proven:
             return None
         amount = say.total(scenario.gain.number, significant=2)
-        sentence = say("The scenario {scenario} would save about {amount} more.", scenario=quoted_name, amount=amount)
+        sentence = say(
+            "In the scenario {scenario}, the saving would grow by about {amount}.", scenario=quoted_name, amount=amount
+        )
         return _ScenarioCaveat(scenario.gain.number, sentence)
 
     amount_lost = saving - scenario.saving.number + scenario.extra_cost
@@ -128,7 +124,7 @@ def _describe_leading_challenger(study: Study, say: Translator) -> str | None:
         return None
     amount = say.with_headline_unit(format_estimate(lead, say).value)
     return join_sentences(
-        say("{model} may do better by {amount}.", model=say.quoted_label(verdict.model or ""), amount=amount),
+        say("{model} may do better, by about {amount}.", model=say.quoted_label(verdict.model or ""), amount=amount),
         describe_data_needed(verdict, study, say),
     )
 
@@ -143,8 +139,16 @@ def describe_capacity_gain(study: Study, say: Translator) -> str | None:
         return say("More capacity would add little.")
     amount = say.total(gains[best_limit], significant=2)
     if best_limit == "flagged":
-        return say("Twice the capacity to flag would save about {amount} more, before what it costs.", amount=amount)
-    return say("Twice the capacity to review would save about {amount} more, before what it costs.", amount=amount)
+        return say(
+            "With twice the capacity to flag, the saving would grow by about {amount}. "
+            "That leaves out what the extra capacity costs.",
+            amount=amount,
+        )
+    return say(
+        "With twice the capacity to review, the saving would grow by about {amount}. "
+        "That leaves out what the extra capacity costs.",
+        amount=amount,
+    )
 
 
 def _gains_from_doubling_limits(study: Study) -> dict[str, float]:
@@ -161,50 +165,3 @@ def _gains_from_doubling_limits(study: Study) -> dict[str, float]:
             cost_now, cost_if_doubled = np.interp([share, min(2 * share, 1)], curve.x, lowest_costs)
             gains[limit_name] = float(cost_now - cost_if_doubled)
     return gains
-
-
-def broken_data_warning(study: Study, say: Translator) -> str | None:
-    """Return a warning if the drift check found a sharp change in the newest rows.
-
-    Their outcomes are not known yet, so the figures cannot show the change. The warning is put before the advice.
-    """
-    finding = study.findings.get(Drift.code)
-    if not finding or finding.status != "warning" or not finding.measured.get("broken"):
-        return None
-    drift = Drift.model_validate(finding.measured)
-    quoted_names = [say.quote(name) for name in _drifted_column_names(drift, study)]
-    columns = say.short_list(quoted_names, max_items=_MAX_BROKEN_COLUMNS) or say("the share flagged")
-    if drift.since:
-        since = say.long_date(date.fromisoformat(drift.since))
-        warning = say("Check the data first: a sharp change in {columns} since {date}.", columns=columns, date=since)
-    else:
-        warning = say("Check the data first: a sharp change in {columns} in the newest {units}.", columns=columns)
-    return join_sentences(warning, _describe_share_flagged(drift, say))
-
-
-def _drifted_column_names(drift: Drift, study: Study) -> list[str]:
-    """Return the features that drifted or, if none did, the scores. A score goes by its column or by its model."""
-    share_flagged = next((column for column in drift.columns if column.role == "flagged"), None)
-    drifted = [column for column in drift.columns if column is not share_flagged]
-    names = [column.name for column in drifted if column.role == "feature"]
-    if not names:
-        names = [_score_name(column.name, study) for column in drifted]
-    return list(dict.fromkeys(names))
-
-
-def _score_name(option_name: str, study: Study) -> str:
-    """Return the column that holds an option's scores, or the option's name if they are not read from a column."""
-    option = study.options[option_name]
-    if option.source == "column":
-        return option.definition or ""
-    return option_name
-
-
-def _describe_share_flagged(drift: Drift, say: Translator) -> str | None:
-    """Return how the share of the rows that are flagged has changed, if it is among what drifted."""
-    for column in drift.columns:
-        if column.role == "flagged":
-            before = say.share(column.before or 0)
-            after = say.share(column.after or 0)
-            return say("The share flagged went from {before} to {after}.", before=before, after=after)
-    return None

@@ -7,7 +7,7 @@ documents call it a "condition".
 from collections.abc import Sequence
 from typing import Any
 
-from report.language import N_, Translator, join_sentences
+from report.language import N_, Translator
 from report.render.wording.findings import finding_title
 from report.render.wording.metrics import METRICS, metric_name
 from report.render.wording.verdict import ACTION_NAMES, outcome_name
@@ -19,7 +19,7 @@ _QUANTITY_NAMES = {
     "verdict": N_("the verdict"),
     "incumbent": N_("the verdict on the option in use"),
     "model": N_("the chosen model"),
-    "policy": N_("the policy"),
+    "policy": N_("the decision rule"),
     "saving": N_("the saving"),
     "saving_per_row": N_("the saving per {unit}"),
     "findings": N_("the checks on the evaluation"),
@@ -27,18 +27,16 @@ _QUANTITY_NAMES = {
 }
 # The sentences for a number that is out of bounds, by the last word of the gate's key.
 _BOUND_FAILURES = {
-    "min": N_("{figure} is {found}, and must be at least {required}."),
-    "max": N_("{figure} is {found}, and must be at most {required}."),
-    "max_drop": N_("{figure} fell by {found} since the last report, and may fall by {required}."),
-    "max_rise": N_("{figure} rose by {found} since the last report, and may rise by {required}."),
+    "min": N_("{figure} is {found}, but must be at least {required}."),
+    "max": N_("{figure} is {found}, but must be at most {required}."),
+    "max_drop": N_("{figure} fell by {found} since the last report, but may fall by at most {required}."),
+    "max_rise": N_("{figure} rose by {found} since the last report, but may rise by at most {required}."),
 }
 # These apply where the last build failed its gates, so that the change was measured from an earlier one.
 _BOUND_FAILURES_SINCE_PASSING = {
-    "max_drop": N_("{figure} fell by {found} since the conditions were last met, and may fall by {required}."),
-    "max_rise": N_("{figure} rose by {found} since the conditions were last met, and may rise by {required}."),
+    "max_drop": N_("{figure} fell by {found} since the conditions were last met, but may fall by at most {required}."),
+    "max_rise": N_("{figure} rose by {found} since the conditions were last met, but may rise by at most {required}."),
 }
-# A judgement that keeps the decision page short. The table of gates lists them all.
-_MAX_FAILURES = 3
 # Significant digits, also by judgement: few are easier to read, but a near miss must not look like a match.
 _MIN_DIGITS = 3
 _MAX_DIGITS = 11
@@ -57,18 +55,18 @@ def describe_uncompared_gates(gates: Sequence[GateResult], say: Translator) -> l
     """Return a sentence if a condition on a change had no earlier report to compare with."""
     if not any(gate.compared_nothing for gate in gates):
         return []
-    return [say("For the conditions on a change, nothing was compared: no earlier report can serve as the reference.")]
+    return [say("Some conditions compare with an earlier report. There is no suitable one, so they were not checked.")]
 
 
 def describe_gate_failures(gates: Sequence[GateResult], say: Translator) -> list[str]:
-    """Return why each of the first few failed gates has failed."""
-    failed_gates = [gate for gate in gates if not gate.passed]
-    sentences = []
-    for gate in failed_gates[:_MAX_FAILURES]:
-        reason = _describe_failure(gate, say)
-        capitalised_reason = reason[:1].upper() + reason[1:]
-        sentences.append(join_sentences(say("A condition is not met."), capitalised_reason))
-    return sentences
+    """Return a sentence that says how many gates have failed, and then one on why each has."""
+    reasons = [_describe_failure(gate, say) for gate in gates if not gate.passed]
+    if not reasons:
+        return []
+    opening = say.plural(
+        "A condition set for this report is not met.", "{n} conditions set for this report are not met.", len(reasons)
+    )
+    return [opening, *(reason[:1].upper() + reason[1:] for reason in reasons)]
 
 
 def _describe_failure(gate: GateResult, say: Translator) -> str:
@@ -84,7 +82,7 @@ def _failure_message(gate: GateResult) -> str:
     """Return the untranslated message that suits a failed gate."""
     rule = gate.key.rpartition(".")[2]
     if gate.found is None:
-        return N_("{figure} has no value.")
+        return N_("{figure} could not be measured.")
     if rule in _BOUND_FAILURES and isinstance(gate.found, str):
         return N_("{figure} does not count, since the advice is {found}.")
     if rule in _BOUND_FAILURES_SINCE_PASSING and (gate.builds_back or 1) > 1:
@@ -92,10 +90,10 @@ def _failure_message(gate: GateResult) -> str:
     if rule in _BOUND_FAILURES:
         return _BOUND_FAILURES[rule]
     if rule in ("verdict", "advice"):
-        return N_("{figure} is {found}, and must be {required}.")
+        return N_("{figure} is {found}, but must be {required}.")
     if rule == "unchanged":
         return N_("This has changed: {found}.")
-    return N_("These checks were raised: {found}.")
+    return N_("These checks found a problem: {found}.")
 
 
 def _quantity_key(gate: GateResult) -> str:
@@ -113,7 +111,7 @@ def describe_gate_quantity(gate: GateResult, say: Translator) -> str:
     elif key == "cost":
         phrase = say("{figure} on the test rows", figure=phrase)
     if gate.key.startswith("incumbent."):
-        phrase = say("{figure} (option in use)", figure=phrase)
+        phrase = say("{figure} (of the option in use)", figure=phrase)
     if not gate.interval:
         return phrase
     if gate.key.endswith(".min"):

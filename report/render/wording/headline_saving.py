@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import date
+from typing import Literal
 
 from report.language import N_, Translator, join_sentences, round_estimate
 from report.language.formats import decimal_places, supported_decimal_places
@@ -9,36 +10,55 @@ from report.render.presenter import Gauge
 from report.render.wording.verdict import EstimateText, advice_headline, format_estimate, rejects_model
 from report.results import Estimate, Study
 
-# The key is what is measured, whether the result is proven, and which way it goes.
+Measure = Literal["money", "income", "errors", "loss"]
+"""What a saving is counted in. `income` is money where acting earns something, and `loss` is a statistical loss."""
+
+# A verb, and the opening of a sentence that the amount completes. The key is the measure, whether the result is proven,
+# and which way it goes.
 _TITLES = {
-    ("money", "proven", "better"): N_("Saves"),
-    ("money", "proven", "worse"): N_("Loses"),
-    ("money", "unproven", "better"): N_("May save"),
-    ("money", "unproven", "worse"): N_("May lose"),
-    ("errors", "proven", "better"): N_("Avoids"),
-    ("errors", "proven", "worse"): N_("Adds"),
-    ("errors", "unproven", "better"): N_("May avoid"),
-    ("errors", "unproven", "worse"): N_("May add"),
-    ("loss", "proven", "better"): N_("Cuts the error by"),
-    ("loss", "proven", "worse"): N_("Raises the error by"),
-    ("loss", "unproven", "better"): N_("May cut the error by"),
-    ("loss", "unproven", "worse"): N_("May raise the error by"),
+    ("money", "proven", "better"): (N_("Saves"), N_("Against {baseline}, {model} saves")),
+    ("money", "proven", "worse"): (N_("Loses"), N_("Against {baseline}, {model} loses")),
+    ("money", "unproven", "better"): (N_("May save"), N_("Against {baseline}, {model} may save")),
+    ("money", "unproven", "worse"): (N_("May lose"), N_("Against {baseline}, {model} may lose")),
+    ("income", "proven", "better"): (N_("Earns"), N_("Against {baseline}, {model} earns an extra")),
+    ("income", "proven", "worse"): (N_("Loses"), N_("Against {baseline}, {model} loses")),
+    ("income", "unproven", "better"): (N_("May earn"), N_("Against {baseline}, {model} may earn an extra")),
+    ("income", "unproven", "worse"): (N_("May lose"), N_("Against {baseline}, {model} may lose")),
+    ("errors", "proven", "better"): (N_("Avoids"), N_("Against {baseline}, {model} avoids")),
+    ("errors", "proven", "worse"): (N_("Adds"), N_("Against {baseline}, {model} adds")),
+    ("errors", "unproven", "better"): (N_("May avoid"), N_("Against {baseline}, {model} may avoid")),
+    ("errors", "unproven", "worse"): (N_("May add"), N_("Against {baseline}, {model} may add")),
+    ("loss", "proven", "better"): (N_("Cuts the error by"), N_("Against {baseline}, {model} cuts the error by")),
+    ("loss", "proven", "worse"): (N_("Raises the error by"), N_("Against {baseline}, {model} raises the error by")),
+    ("loss", "unproven", "better"): (
+        N_("May cut the error by"),
+        N_("Against {baseline}, {model} may cut the error by"),
+    ),
+    ("loss", "unproven", "worse"): (
+        N_("May raise the error by"),
+        N_("Against {baseline}, {model} may raise the error by"),
+    ),
 }
 
 
 @dataclass(frozen=True)
 class HeadlineSaving:
-    """The pieces of text that state the headline saving. The amounts in them have no sign."""
+    """The pieces of text that state a saving. The amounts in them have no sign."""
 
     title: str
     """A verb such as "Saves" or "May lose", which tells a gain from a loss and says whether it is proven."""
+    card_title: str
+    """The same with both options named, as in "Against “Do nothing”, “Tree” saves"."""
     amount: str
     scale: str
     """The rows that the amount is for: "on the 750 orders tested". Empty if it is per period, or a percentage."""
+    scale_sentence: str
+    """The same as a sentence, which also says if the amount is measured since a decline."""
     against: str
     """A phrase that names the option that the saving is measured against."""
     range: str
     """The confidence interval, or an empty string if there is none."""
+    range_sentence: str
     proven: bool
     gauge: Gauge | None
     """The interval as a small drawing."""
@@ -47,6 +67,18 @@ class HeadlineSaving:
     def detail(self) -> str:
         """The range and the scale on one line."""
         return "; ".join(filter(None, (self.range, self.scale)))
+
+
+def saving_measure(study: Study, say: Translator) -> Measure:
+    """Return what a study's savings are counted in."""
+    if study.assumptions.loss:
+        return "loss"
+    if not say.has_prices:
+        return "errors"
+    outcome_cost = study.assumptions.costs.get("outcome")
+    earns_by_outcome = outcome_cost is not None and outcome_cost.mean < 0
+    earns = earns_by_outcome or study.has_negative_cost or study.present == "profit"
+    return "income" if earns and say.presenter.idle_option(study) else "money"
 
 
 def describe_headline_saving(study: Study, say: Translator) -> HeadlineSaving | None:
@@ -58,53 +90,55 @@ def describe_headline_saving(study: Study, say: Translator) -> HeadlineSaving | 
     # A lead that was won by exceeding a capacity limit is not worth stating, and equal decisions give no lead.
     if advice.saving.value is None or study.deciding_verdict.because in ("over_limit", "same_decisions"):
         return None
-    saving = advice.saving.negate() if rejects_model(advice) else advice.saving
+    if rejects_model(advice):
+        return describe_saving(advice.saving.negate(), advice.option or "", study, say)
+    return describe_saving(advice.saving, advice.against or "", study, say)
+
+
+def describe_saving(saving: Estimate, baseline: str, study: Study, say: Translator) -> HeadlineSaving:
+    """Return the texts for what the judged option saves against `baseline`. `saving` is in the headline's unit."""
+    advice = study.advice
     # A refuted saving is a proven loss.
     proven = advice.action != "wait" and (saving.is_refuted or saving.is_proven)
-
     volume = study.assumptions.volume
-    scale = ""
-    if study.assumptions.loss:
-        # A statistical loss has no unit, so the saving is a share of the baseline's loss.
-        saving_text = _format_as_percentages(saving, say)
-        amount = saving_text.value
-    elif volume:
-        saving_text = format_estimate(saving, say)
-        amount = say.per_period(saving_text.value, volume.per)
-    else:
-        saving_text = format_estimate(saving, say)
-        amount = saving_text.value
-        scale = _describe_scale(study, say)
+    # A statistical loss has no unit, so the saving is a share of the baseline's loss.
+    saving_text = _format_as_percentages(saving, say) if study.assumptions.loss else format_estimate(saving, say)
+    is_per_period = volume is not None and not study.assumptions.loss
+    is_total = volume is None and not study.assumptions.loss
 
+    # A saving of exactly zero is worded so as to agree with the advice.
+    is_better = saving.number > 0 or (saving.number == 0 and not rejects_model(advice))
+    verb, opening = _TITLES[
+        saving_measure(study, say), "proven" if proven else "unproven", "better" if is_better else "worse"
+    ]
+    baseline_name = _name_baseline(baseline, study, say)
     return HeadlineSaving(
-        title=_saving_title(saving, study, say, proven=proven),
-        amount=amount,
-        scale=scale,
-        against=_describe_comparison(study, say),
+        title=say("The model {does}", does=say(verb).lower()) if rejects_model(advice) else say(verb),
+        card_title=say(opening, baseline=baseline_name, model=say.quoted_label(study.deciding_verdict.model or "")),
+        amount=say.per_period(saving_text.value, volume.per) if volume and is_per_period else saving_text.value,
+        scale=_scale_phrase(study, say) if is_total else "",
+        scale_sentence=_scale_sentence(study, say, is_total=is_total),
+        against=_comparison_phrase(baseline_name, study, say),
         range=_describe_interval(saving, saving_text, say),
+        range_sentence=_interval_sentence(saving, saving_text, say),
         proven=proven,
         gauge=Gauge.from_estimate(saving),
     )
 
 
-def _saving_title(saving: Estimate, study: Study, say: Translator, *, proven: bool) -> str:
-    """Return the verb that goes before the amount, such as "Saves" or "The model may lose"."""
-    if study.assumptions.loss:
-        measure = "loss"
-    elif say.has_prices:
-        measure = "money"
-    else:
-        measure = "errors"
-    model_rejected = rejects_model(study.advice)
-    certainty = "proven" if proven else "unproven"
-    # A saving of exactly zero is worded so as to agree with the advice.
-    is_better = saving.number > 0 or (saving.number == 0 and not model_rejected)
-    direction = "better" if is_better else "worse"
-    title = say(_TITLES[measure, certainty, direction])
-    return say("The model {does}", does=title.lower()) if model_rejected else title
+def _name_baseline(baseline: str, study: Study, say: Translator) -> str:
+    if baseline == study.incumbent_id:
+        return say("{option} (in use today)", option=say.quoted_label(baseline))
+    return say.quoted_label(baseline)
 
 
-def _describe_scale(study: Study, say: Translator) -> str:
+def _decline_date(study: Study, say: Translator) -> str | None:
+    """Return the day from which the headline saving is measured, if it has declined."""
+    since = study.advice.since
+    return say.long_date(date.fromisoformat(since)) if since else None
+
+
+def _scale_phrase(study: Study, say: Translator) -> str:
     """Return the rows that the saving is for. After a decline it comes from the latest rows alone, scaled up."""
     cases = say.row_count(study.rows.n_test_cases)
     if study.advice.since:
@@ -112,18 +146,23 @@ def _describe_scale(study: Study, say: Translator) -> str:
     return say("on the {cases} tested", cases=cases)
 
 
-def _describe_comparison(study: Study, say: Translator) -> str:
+def _scale_sentence(study: Study, say: Translator, *, is_total: bool) -> str:
+    since = _decline_date(study, say)
+    cases = say.row_count(study.rows.n_test_cases)
+    if since and is_total:
+        return say("This is for every {cases}, measured since {date}.", cases=cases, date=since)
+    if since:
+        return say("This is measured since {date}.", date=since)
+    return say("This is the total for the {cases} tested.", cases=cases) if is_total else ""
+
+
+def _comparison_phrase(baseline_name: str, study: Study, say: Translator) -> str:
     """Return the phrase "against …", which names the option that the saving is measured against."""
-    advice = study.advice
-    reference = advice.option if rejects_model(advice) else advice.against
-    option = say.quoted_label(reference or "")
-    if advice.since:
-        return say(
-            "against {option}, since {date}", option=option, date=say.long_date(date.fromisoformat(advice.since))
-        )
+    if since := _decline_date(study, say):
+        return say("against {option}, since {date}", option=baseline_name, date=since)
     if study.deciding_verdict.payback:
-        return say("against {option}, after running costs", option=option)
-    return say("against {option}", option=option)
+        return say("against {option}, after running costs", option=baseline_name)
+    return say("against {option}", option=baseline_name)
 
 
 def _format_as_percentages(share: Estimate, say: Translator) -> EstimateText:
@@ -144,10 +183,8 @@ def _format_as_percentages(share: Estimate, say: Translator) -> EstimateText:
     )
 
 
-def _describe_interval(saving: Estimate, saving_text: EstimateText, say: Translator) -> str:
-    """Return a saving's interval without signs: "€10 to €50", or "€10 worse to €50 better" if it spans zero."""
-    if saving.low is None or saving.high is None:
-        return ""
+def _interval_ends(saving: Estimate, saving_text: EstimateText, say: Translator) -> tuple[str, str]:
+    """Return the ends of a saving's interval without signs. If both are losses, the smaller loss comes first."""
     low = saving_text.low
     high = saving_text.high
     if not say.has_prices:
@@ -155,24 +192,35 @@ def _describe_interval(saving: Estimate, saving_text: EstimateText, say: Transla
         # only before the unit: any within a number or a percentage is a no-break space.
         low = low.partition(" ")[0]
         high = high.partition(" ")[0]
+    return (high, low) if saving.is_refuted else (low, high)
+
+
+def _describe_interval(saving: Estimate, saving_text: EstimateText, say: Translator) -> str:
+    """Return a saving's interval as a phrase: "€10 to €50", or "€10 worse to €50 better" if it spans zero."""
+    if saving.low is None or saving.high is None:
+        return ""
+    low, high = _interval_ends(saving, saving_text, say)
     if saving.low < 0 < saving.high:
         return say("{low} worse to {high} better", low=low, high=high)
-    if low == high:
-        return low
-    if saving.low < 0:
-        # Both bounds are losses, and the smaller loss is stated first.
-        return say("{low} to {high}", low=high, high=low)
-    return say("{low} to {high}", low=low, high=high)
+    return low if low == high else say("{low} to {high}", low=low, high=high)
+
+
+def _interval_sentence(saving: Estimate, saving_text: EstimateText, say: Translator) -> str:
+    """Return a saving's interval as a sentence, or an empty string if it has no width or there is none."""
+    if saving.low is None or saving.high is None:
+        return ""
+    low, high = _interval_ends(saving, saving_text, say)
+    if saving.low < 0 < saving.high:
+        return say("It could really be anything from {low} worse to {high} better.", low=low, high=high)
+    return "" if low == high else say("Very likely between {low} and {high}.", low=low, high=high)
 
 
 def saving_sentence(saving: HeadlineSaving | None, say: Translator) -> str:
-    """Return the headline saving as a sentence, followed by its likely range."""
+    """Return the headline saving as a sentence, followed by its range."""
     if saving is None:
         return ""
-    sentences = [f"{join_sentences(saving.title, saving.amount, saving.scale)}, {saving.against}."]
-    if saving.range:
-        sentences.append(say("Likely range: {range}.", range=saving.range))
-    return join_sentences(*sentences)
+    statement = f"{join_sentences(saving.title, saving.amount, saving.scale)}, {saving.against}."
+    return join_sentences(statement, saving.range_sentence)
 
 
 def summarise_advice(study: Study, say: Translator) -> str:

@@ -8,14 +8,20 @@ from datetime import date
 from report.language import N_, Translator, join_sentences
 from report.render.wording.findings import causes_and_remedies, finding_title
 from report.render.wording.running_costs import describe_cheaper_to_run, describe_payback
-from report.render.wording.verdict import format_estimate, format_gross_saving, rejects_model
+from report.render.wording.verdict import (
+    format_estimate,
+    format_gross_saving,
+    has_broken_data,
+    headline_on_known_outcomes,
+    rejects_model,
+)
 from report.render.wording.waiting import describe_data_needed, describe_tendency
 from report.results import Decline, Estimate, Study, Verdict, VerdictOutcome
 from report.results.scale import net_saving_for_headline
 
 # The explanations that need no amount, by `Verdict.because`.
 _FIXED_EXPLANATIONS = {
-    "not_comparable": N_("This experiment cannot set {model} against a baseline."),
+    "not_comparable": N_("This experiment cannot compare {model} with a baseline."),
     "same_decisions": N_("In the test, {model} made exactly the same decisions as {baseline}."),
     "over_limit": N_("In the test, {model} went over a capacity limit by more than chance would explain."),
     "margin": N_(
@@ -34,14 +40,16 @@ _SHORT_ANSWERS: dict[VerdictOutcome, str] = {
 
 
 def advice_reason(study: Study, say: Translator) -> str:
-    """Return a short reason for the advice, or an empty string where the headline and its saving say it all."""
+    """Return a short reason for the advice, or an empty string where the headline and the alerts say it all."""
     advice = study.advice
-    # `advice.since` is set where the advice itself rests on a decline. Otherwise, the incumbent's is worth telling.
-    verdict = study.deciding_verdict if advice.since else study.incumbent
-    if advice.action != "mend" and verdict and verdict.decline:
-        return _summarise_decline(verdict, verdict.decline, say)
+    if has_broken_data(advice):
+        return join_sentences(
+            say("If the data turns out to be sound, the advice is:"), headline_on_known_outcomes(study, say)
+        )
     if advice.action == "keep" and study.verdict.model:
-        return say("No challenger is proven better.")
+        return say("The new model, {model}, is not proven better.", model=say.quoted_label(study.verdict.model))
+    if advice.since:
+        return ""  # The alert on the decline is the reason.
     if advice.action == "use_baseline":
         return _reason_to_use_baseline(study, say)
     if advice.action == "wait":
@@ -49,26 +57,22 @@ def advice_reason(study: Study, say: Translator) -> str:
     return ""
 
 
-def _summarise_decline(verdict: Verdict, decline: Decline, say: Translator) -> str:
-    model = say.quoted_label(verdict.model or "")
-    since = say.long_date(date.fromisoformat(decline.since))
-    if decline.pays:
-        return say("{model} has paid much less since {date}.", model=model, date=since)
-    return say("{model} used to pay, but has shown no clear gain since {date}.", model=model, date=since)
-
-
 def _reason_to_use_baseline(study: Study, say: Translator) -> str:
     advice = study.advice
     if study.deciding_verdict.because == "running_cost":
-        return say("The model does not cover its running costs.")
+        return say("The model costs more to run than it saves.")
     if study.deciding_verdict.because == "same_decisions":
-        return say("The model makes the very same decisions.")
+        return say("In the test both made exactly the same decisions, so the model adds nothing.")
     if rejects_model(advice):
         # The advice's saving is that of the baseline over the model.
-        return say("The model does worse.") if advice.saving.is_proven else say("The model does no better.")
+        return (
+            say("In the test the model did worse.")
+            if advice.saving.is_proven
+            else say("In the test the model did no better.")
+        )
     if study.verdict.model:
         # An experiment's advice is to treat everyone alike, although a model was offered.
-        return say("Choosing whom is not proven to add anything.")
+        return say("Using a model to choose among the {units} is not proven to do better.")
     return ""
 
 
@@ -78,10 +82,10 @@ def _reason_to_wait(study: Study, say: Translator) -> str:
         baseline = say.quoted_label(verdict.obstacle or "")
         return say("It does no better than {baseline}, which is not proven to pay either.", baseline=baseline)
     if verdict.because == "over_limit":
-        return say("It needs more capacity than there is.")
+        return say("In the test it made more work than your capacity allows.")
     if verdict.because == "not_comparable":
-        return say("This experiment cannot judge it.")
-    return join_sentences(describe_tendency(study.advice.saving, say), describe_data_needed(verdict, study, say))
+        return say("This experiment cannot judge it, because it makes decisions that were never tried.")
+    return describe_tendency(study.advice.saving, say.quoted_label(study.advice.against or ""), say)
 
 
 # The chapter: one verdict
@@ -90,7 +94,7 @@ def _reason_to_wait(study: Study, say: Translator) -> str:
 def explain_verdict(verdict: Verdict, study: Study, say: Translator) -> str:
     """Return a verdict's reasons in full: what the model was compared with, by how much it differs, and how surely."""
     if verdict.model is None:
-        return say("No other model was put forward.")
+        return say("No new model was evaluated.")
     because = verdict.because
     if verdict.decline and because in ("proven", "uncertain"):
         return _explain_decline(verdict, verdict.decline, study, say)
@@ -127,16 +131,18 @@ def _proven_saving_message(verdict: Verdict, study: Study) -> str:
     """Return the untranslated message for a proven saving, which depends on which of the study's verdicts this is."""
     if verdict is study.incumbent:
         return N_(
-            "Against {baseline}, the cheapest fallback, {model} saves about {saving}, "
-            "and very probably between {low} and {high}."
+            "Against {baseline}, the cheapest other baseline, {model} saves about {saving}, "
+            "and very likely between {low} and {high}."
         )
     if verdict is study.blanket:  # An experiment's verdict on treating everyone alike.
-        return N_("Against {baseline}, it saves about {saving}, and very probably between {low} and {high}.")
+        return N_("Against {baseline}, it saves about {saving}, and very likely between {low} and {high}.")
     if verdict is study.retuned:  # The verdict on the incumbent with a new threshold.
-        return N_("Against {baseline}, retuning saves about {saving}, and very probably between {low} and {high}.")
+        return N_(
+            "Against {baseline}, the new threshold saves about {saving}, and very likely between {low} and {high}."
+        )
     return N_(
-        "Against {baseline}, the cheapest option without a new model, {model} saves about {saving}, "
-        "and very probably between {low} and {high}."
+        "Against {baseline}, the cheapest baseline, {model} saves about {saving}, "
+        "and very likely between {low} and {high}."
     )
 
 
@@ -206,7 +212,9 @@ def _describe_observed_gap(verdict: Verdict, study: Study, say: Translator) -> s
     if saving.value < 0:
         return say("In the test, {model} did worse than {baseline}, by about {gap}.", gap=gap, **names)
     return say(
-        "In the test, {model} did better than {baseline}, by about {gap}, but that may be luck.", gap=gap, **names
+        "In the test, {model} did better than {baseline}, by about {gap}, but that may be due to chance.",
+        gap=gap,
+        **names,
     )
 
 
@@ -245,11 +253,11 @@ def questions_and_answers(study: Study, say: Translator) -> list[tuple[str, str]
     incumbent_question = say("Does {model}, in use today, still pay?", model=say.quoted_label(incumbent.model))
     pairs = [
         (incumbent_question, _answer_from_verdict(incumbent, study, say)),
-        (say("Is a challenger better?"), _answer_from_verdict(study.verdict, study, say)),
+        (say("Is a new model better?"), _answer_from_verdict(study.verdict, study, say)),
     ]
     if study.retuned and study.retuned.effective_outcome == "adopt":
         answer = join_sentences(say(_SHORT_ANSWERS["adopt"]), _explain_retuning(study.retuned, study, say))
-        pairs.append((say("Does retuning today’s model pay?"), answer))
+        pairs.append((say("Does it pay to choose a new threshold for the model in use?"), answer))
     return pairs
 
 
@@ -266,7 +274,8 @@ def _explain_retuning(retuned: Verdict, study: Study, say: Translator) -> str:
     if not challenger_beats_retuned:
         return explain_verdict(retuned, study, say)
     return say(
-        "Retuning alone saves about {retuning} against {baseline}. The {saving} that {model} saves comes on top.",
+        "A new threshold alone saves about {retuning} against {baseline}. "
+        "On top of that, {model} saves about {saving}.",
         retuning=say.with_headline_unit(format_estimate(retuned.net_saving, say).value),
         baseline=say.quoted_label(retuned.against),
         saving=say.with_headline_unit(format_estimate(challenger.net_saving, say).value),
@@ -300,7 +309,8 @@ def describe_unpriced_options(say: Translator) -> str:
     if not unpriced:
         return ""
     return say(
-        "No cost can be given for {options}: that needs a decision which the experiment never tried on some {units}.",
+        "The cost of {options} is unknown, because some {units} would get a decision "
+        "that the experiment never tried on similar ones.",
         options=say.quoted_labels(unpriced),
     )
 

@@ -31,7 +31,7 @@ def _describe_net_saving(payback: Payback, say: Translator) -> str:
         return say("After extra running costs of {running}, it loses about {net}.", running=running_cost, net=net)
     if payback.net.is_proven:
         return say(
-            "After extra running costs of {running}, about {net} is left, and very probably between {low} and {high}.",
+            "After extra running costs of {running}, about {net} is left, and very likely between {low} and {high}.",
             running=running_cost,
             net=net,
             low=net_text.low,
@@ -44,11 +44,15 @@ def describe_cheaper_to_run(verdict: Verdict, payback: Payback, study: Study, sa
     """Return the two parts of the saving of a model that costs less to run than the baseline, and their total."""
     saving_on_errors = verdict.at_volume or verdict.saving
     if not saving_on_errors.number:
-        message = N_("{model} costs {running} less to run than {baseline}, and its errors cost the same.")
+        message = N_("{model} is cheaper to run than {baseline} by {running}, and its errors cost the same.")
     elif saving_on_errors.number < 0:
-        message = N_("{model} costs {running} less to run than {baseline}, and its errors cost about {gap} more.")
+        message = N_(
+            "{model} is cheaper to run than {baseline} by {running}, but its errors cost more, by about {gap}."
+        )
     else:
-        message = N_("{model} costs {running} less to run than {baseline}, and its errors cost about {gap} less.")
+        message = N_(
+            "{model} is cheaper to run than {baseline} by {running}, and its errors cost less too, by about {gap}."
+        )
     comparison = say(
         message,
         model=say.quoted_label(verdict.model or study.subject),
@@ -57,7 +61,7 @@ def describe_cheaper_to_run(verdict: Verdict, payback: Payback, study: Study, sa
         gap=format_estimate(saving_on_errors, say).value,
     )
     net_text = format_estimate(payback.net, say)
-    total = say("In all, the saving is very probably between {low} and {high}.", low=net_text.low, high=net_text.high)
+    total = say("In all, the saving is very likely between {low} and {high}.", low=net_text.low, high=net_text.high)
     return join_sentences(comparison, total, describe_break_even_price(verdict, study, say))
 
 
@@ -70,7 +74,7 @@ def describe_break_even_price(verdict: Verdict, study: Study, say: Translator) -
     if not running_cost:
         return None
     return say(
-        "Above about {price} a call, {rival} is cheaper than {model}. We assumed {assumed}.",
+        "If {model} costs more than about {price} each time that it is used, {rival} is cheaper. We assumed {assumed}.",
         model=say.quoted_label(verdict.model or ""),
         rival=say.quoted_label(payback.break_even_rival or verdict.against),
         price=_format_call_price(payback.break_even_price, say, significant_digits=2),

@@ -22,9 +22,9 @@ _INCUMBENT_OUTCOME_NAMES: dict[VerdictOutcome, str] = {
     "keep_baseline": N_("Does not pay"),
 }
 ACTION_NAMES: dict[str, str] = {
-    "mend": N_("Mend"),
+    "mend": N_("Fix first"),
     "adopt": N_("Adopt"),
-    "retune": N_("Retune"),
+    "retune": N_("Adjust"),
     "use_baseline": N_("Use the baseline"),
     "keep": N_("Keep"),
     "wait": N_("Wait"),
@@ -50,11 +50,18 @@ def outcome_name(outcome: VerdictOutcome, say: Translator, *, incumbent: bool = 
 
 def advice_label(advice: Advice, say: Translator) -> str:
     """Return the advice as a short label, such as "Adopt" or "Stop"."""
+    if has_broken_data(advice):
+        return say("Check the data")
     if advice.action != "use_baseline":
         return say(ACTION_NAMES[advice.action])
     if advice.basis == "blanket":
         return say("Do not act") if advice.idle else say("Go ahead")
     return say("Stop") if advice.basis == "incumbent" else say("Do not adopt")
+
+
+def has_broken_data(advice: Advice) -> bool:
+    """Return whether the newest rows look broken. The outcomes cannot show that yet, so it comes before the advice."""
+    return "broken_data" in advice.attention and advice.action != "mend"
 
 
 def stops_incumbent(advice: Advice) -> bool:
@@ -74,7 +81,7 @@ def advises_subject(study: Study) -> bool:
 
 def advice_tone(advice: Advice) -> Tone:
     """Return the colour of the advice. Advice that needs attention is never `good`."""
-    if advice.action == "mend" or stops_incumbent(advice):
+    if advice.action == "mend" or stops_incumbent(advice) or has_broken_data(advice):
         return "bad"
     if advice.action == "wait" or advice.attention:
         return "open"
@@ -111,6 +118,13 @@ def format_gross_saving(verdict: Verdict, say: Translator) -> str:
 
 def advice_headline(study: Study, say: Translator) -> str:
     """Return the sentence that tells the reader what to do."""
+    if has_broken_data(study.advice):
+        return say("Check the newest data before you rely on {model}.", model=say.quoted_label(study.subject))
+    return headline_on_known_outcomes(study, say)
+
+
+def headline_on_known_outcomes(study: Study, say: Translator) -> str:
+    """Return the sentence that says what to do, as far as the rows with an outcome tell."""
     advice = study.advice
     if advice.action != "mend" and (task_headline := say.presenter.headline(study, say)):
         return task_headline
@@ -136,12 +150,12 @@ def _headline_message(study: Study, say: Translator) -> str:
             return N_("Replace {in_use} with {model}.") if study.incumbent_id else N_("Start using {model}.")
         case "retune":
             if thresholds_are_money(study.options[RETUNED].policy):
-                return N_("Keep {against}, and weigh each {unit} by the amount at stake.")
-            return N_("Keep {against}, and move its threshold.")
+                return N_("Keep {against}, but take into account how much is at stake in each {unit}.")
+            return N_("Keep {against}, but change its threshold.")
         case "use_baseline":
             return _use_baseline_headline(advice)
         case "keep":
-            return N_("Keep {model}: it still pays.")
+            return N_("Keep using {model}. It still pays.")
         case _:
             return _wait_headline(advice)
 
@@ -152,7 +166,7 @@ def _failed_check_headline(study: Study) -> str:
     if doubts_a_baseline and not advice.option:
         return N_("Do not choose {model} yet: its figures cannot be trusted.")
     if advice.basis == "incumbent" and study.doubted_option == study.incumbent_id:
-        return N_("Look again at {model}: its figures cannot be trusted.")
+        return N_("Have the evaluation of {model} corrected: its figures cannot be trusted.")
     if advice.option:
         return N_("Keep {option} for now: the figures of {model} cannot be trusted.")
     return N_("Do not adopt {model} yet: its figures cannot be trusted.")
@@ -160,15 +174,15 @@ def _failed_check_headline(study: Study) -> str:
 
 def _use_baseline_headline(advice: Advice) -> str:
     if advice.basis == "blanket":
-        return N_("Choose {option}: it pays more than {against}.")
+        return N_("Choose {option}, which does better than {against}.")
     if advice.basis == "incumbent":
-        return N_("Replace {model} with {option}.")
-    return N_("Leave {model} aside, and choose {option}.")
+        return N_("Stop using {model}, and switch to {option}.")
+    return N_("Do not use {model}. Choose {option} instead.")
 
 
 def _wait_headline(advice: Advice) -> str:
     if advice.basis == "incumbent":
-        return N_("Keep {model} for now, but it is not proven better than {baseline}.")
+        return N_("Keep {model} for now, though it is not proven better than {baseline}.")
     if advice.basis == "blanket":
-        return N_("{model} is not proven better than {baseline}, and choosing whom adds nothing.")
+        return N_("Change nothing yet: {model} is not proven better than {baseline}.")
     return N_("Do not adopt {model} yet.")

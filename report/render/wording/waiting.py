@@ -17,18 +17,23 @@ _MIN_EXTRA_SHARE = 0.1
 _SECONDS_PER_DAY = 86400
 
 
-def describe_tendency(saving: Estimate, say: Translator) -> str:
-    """Return which way an unproven saving tends.
+def describe_tendency(saving: Estimate, baseline: str, say: Translator) -> str:
+    """Return which way an unproven saving tends. `baseline` is the quoted name of what it is measured against.
 
     The word "probably" needs the saving to be a quarter of its interval's width from zero. That is this project's own
     rule. At 95% it is about one standard error, or five chances in six under a normal distribution.
     """
     is_ahead = saving.number > 0
-    if saving.low is None:
-        return say("Ahead so far.") if is_ahead else say("Not ahead so far.")
-    if saving.high is not None and abs(saving.number) >= (saving.high - saving.low) / 4:
-        return say("Probably better, but not proven.") if is_ahead else say("Probably worse.")
-    return say("Ahead, but that may be luck.") if is_ahead else say("Not ahead, though that may be bad luck.")
+    is_clear = (
+        saving.low is not None and saving.high is not None and abs(saving.number) >= (saving.high - saving.low) / 4
+    )
+    if is_ahead and is_clear:
+        return say("It is probably better than {baseline}, but the test does not prove it.", baseline=baseline)
+    if is_ahead:
+        return say("In the test it did better than {baseline}, but that may be due to chance.", baseline=baseline)
+    if is_clear:
+        return say("It is probably worse than {baseline}, but the test does not prove it.", baseline=baseline)
+    return say("In the test it did no better than {baseline}, but that may be due to chance.", baseline=baseline)
 
 
 def describe_data_needed(verdict: Verdict, study: Study, say: Translator) -> str | None:
@@ -41,11 +46,13 @@ def describe_data_needed(verdict: Verdict, study: Study, say: Translator) -> str
             if days <= max_days:
                 # The inner rounding stops floating-point noise from adding a whole unit.
                 n_units = math.ceil(round(days / DAYS_PER_UNIT[unit], 6))
-                return say("About {time} more of data would tell.", time=say.duration(n_units, unit))
+                return say(
+                    "Collecting data for about {time} longer should settle it.", time=say.duration(n_units, unit)
+                )
     elif verdict.rows_needed:
         n_cases = round(verdict.rows_needed, decimal_places(verdict.rows_needed, 2))
-        return say("A test on about {cases} would tell.", cases=say.row_count(n_cases))
-    return say("More data is unlikely to prove it better.")
+        return say("A test on about {cases} should settle it.", cases=say.row_count(n_cases))
+    return say("More data is unlikely to show that it is better.")
 
 
 def _days_needed(verdict: Verdict, study: Study) -> float | None:

@@ -1,0 +1,65 @@
+"""What a reader must not miss, whatever the advice is. Each thing is an alert on the decision page.
+
+Failed gates need attention too. They are added later, since the gates read the advice.
+"""
+
+from report.results import Advice, Finding, StudyEvidence
+
+ALERT_CODES = (
+    "unequal_treatment",
+    "test_reused",
+    "target_leak",
+    "seen_in_training",
+    "unknown_to_model",
+    "score_inverted",
+    "rows_not_cases",
+    "outcomes_blank",
+    "outcomes_changed",
+    "outcomes_unseen",
+    "labels_late",
+    "not_random",
+    "total_off",
+    "group_overlap",
+    "time_ignored",
+    "duplicate_rows",
+    "hindsight",
+)
+"""The findings whose warning is an alert if it concerns the advised option. Drift is always one."""
+
+
+def attention_codes(advice: Advice, study: StudyEvidence) -> list[str]:
+    """Return the codes of what needs attention, the gravest first."""
+    codes = [code for code, finding in study.findings.items() if finding.status == "failed"]
+    has_drift = "drift" in study.raised_codes
+    if has_drift and study.findings["drift"].measured.get("broken"):
+        codes.append("broken_data")
+    if _has_declined(advice, study):
+        codes.append("decline")
+    for code in ALERT_CODES:
+        finding = study.findings.get(code)
+        if finding and finding.status == "warning" and _concerns_advice(finding, advice, study):
+            codes.append(code)
+    if has_drift:
+        codes.append("drift")
+    return codes
+
+
+def _has_declined(advice: Advice, study: StudyEvidence) -> bool:
+    """Return whether the saving behind the advice has declined, or that of the incumbent which is to be retuned."""
+    if getattr(study, advice.basis).decline:
+        return True
+    return advice.action == "retune" and study.incumbent is not None and study.incumbent.decline is not None
+
+
+def _concerns_advice(finding: Finding, advice: Advice, study: StudyEvidence) -> bool:
+    """Return whether a warning is about an option that the advice puts or keeps in use."""
+    if advice.option is None:
+        return False
+    # A retuned incumbent is still the incumbent's model.
+    advised = {advice.option, study.incumbent_id} if advice.action == "retune" else {advice.option}
+    if finding.options:
+        return bool(advised.intersection(finding.options))
+    # A doubt about the whole test flatters models and rules. It is no reason to distrust a built-in baseline that has
+    # beaten one.
+    rejects_model = advice.action == "use_baseline" and advice.basis != "blanket"
+    return not (rejects_model and study.options[advice.option].source == "builtin")

@@ -1,0 +1,71 @@
+"""The two key figures of the decision page: what the advice is worth, and how much of that needs the model or how sure
+it is."""
+
+from report.language import N_, Translator, join_sentences
+from report.predictions import RETUNED
+from report.render.presenter import Card
+from report.render.wording.headline_saving import HeadlineSaving, describe_headline_saving, describe_saving
+from report.render.wording.verdict import format_estimate, rejects_model
+from report.render.wording.waiting import describe_data_needed
+from report.results import Study
+
+
+def build_cards(study: Study, say: Translator) -> list[Card]:
+    """Return the cards of a study, or none if it has no saving to state."""
+    saving = describe_headline_saving(study, say)
+    if not saving:
+        return []
+    return [_saving_card(saving, study, say), _model_share_card(study, say) or _certainty_card(saving, study, say)]
+
+
+def _saving_card(saving: HeadlineSaving, study: Study, say: Translator) -> Card:
+    advice = study.advice
+    volume = study.assumptions.volume
+    sentences = [saving.scale_sentence, saving.range_sentence]
+    if study.deciding_verdict.payback or _running_costs_differ(study):
+        sentences.append(say("Running costs are included."))
+    if "broken_data" in advice.attention:
+        sentences.append(say("This was measured before the data changed."))
+    elif saving.proven and volume and volume.per != "year" and advice.per_year:
+        sentences.append(say("That is about {amount} a year.", amount=format_estimate(advice.per_year, say).value))
+    return Card(saving.card_title, saving.amount, join_sentences(*sentences))
+
+
+def _running_costs_differ(study: Study) -> bool:
+    """Return whether the two options of the headline differ in what they cost to run."""
+    names = (study.deciding_verdict.model, study.headline_baseline)
+    return len({study.options[name].running_cost for name in names if name in study.options}) > 1
+
+
+def _model_share_card(study: Study, say: Translator) -> Card | None:
+    """Return how much of the saving over the incumbent is left against the cheapest baseline, if that is another."""
+    advice = study.advice
+    baseline = study.deciding_verdict.against
+    if advice.action not in ("adopt", "retune") or baseline == advice.against or baseline not in advice.savings:
+        return None
+    saving = describe_saving(advice.savings[baseline], baseline, study, say)
+    if study.assumptions.loss:
+        # The two percentages are shares of different losses, so one is not a part of the other.
+        return Card(saving.card_title, saving.amount, saving.range_sentence)
+
+    if advice.action == "retune":
+        title = say("How much of that needs the change")
+    elif baseline == RETUNED or study.options[baseline].source not in ("builtin", "rule"):
+        title = say("How much of that needs the new model")
+    else:
+        title = say("How much of that needs the model")
+    rest = N_("The rest could be had without it, by choosing {baseline}.")
+    caption = join_sentences(saving.range_sentence, say(rest, baseline=say.quoted_label(baseline)))
+    return Card(title, saving.amount, caption)
+
+
+def _certainty_card(saving: HeadlineSaving, study: Study, say: Translator) -> Card:
+    """Return whether the test settles the question and, if not, how much more data would."""
+    title = say("How sure is this?")
+    verdict = study.deciding_verdict
+    if not saving.proven:
+        data_needed = describe_data_needed(verdict, study, say) if study.advice.action == "wait" else None
+        return Card(title, say("Not proven"), data_needed or say("The difference could be due to chance."))
+    if rejects_model(study.advice) or study.advice.since:
+        return Card(title, say("Proven"), say("The difference is larger than chance would explain."))
+    return Card(title, say("Proven"), say("It beats every simple alternative by more than chance would explain."))

@@ -1,0 +1,64 @@
+"""The alerts of a study: each thing in `Advice.attention`, in words and with a next step."""
+
+from dataclasses import dataclass
+from datetime import date
+
+from report.language import Translator, join_sentences
+from report.render.sections.change import describe_main_cause
+from report.render.wording.findings import finding_text
+from report.render.wording.gates import describe_gate_failures
+from report.results import Results, Study
+from report.results.scale import scale_study_to_headline
+
+
+@dataclass(frozen=True)
+class Alert:
+    """Something that a reader must not miss."""
+
+    text: str
+    next_step: str
+    is_grave: bool = False
+    """Whether it is a failure, and not a warning."""
+
+
+def study_alerts(study_id: str, results: Results, say: Translator) -> list[Alert]:
+    """Return a study's alerts, the gravest first."""
+    study = results.studies[study_id]
+    attention = study.advice.attention
+    alerts = []
+    for code in attention:
+        if code == "gate":
+            gates = [gate for gate in results.gates if gate.study == study_id]
+            next_step = say("Ask the analyst why, before you act on this report.")
+            alerts.append(Alert(join_sentences(*describe_gate_failures(gates, say)), next_step, is_grave=True))
+        elif code == "decline":
+            alerts.append(_decline_alert(scale_study_to_headline(study), say))
+        elif code == "broken_data":
+            # Broken data is a sharp drift, which the check on drift describes.
+            alerts.append(_finding_alert("drift", study, say))
+        elif code != "drift" or "broken_data" not in attention:
+            alerts.append(_finding_alert(code, study, say))
+    return alerts
+
+
+def _finding_alert(code: str, study: Study, say: Translator) -> Alert:
+    text = finding_text(code, study, say)
+    if study.findings[code].status == "failed":
+        return Alert(text.cause, say("For the analyst: {remedy}", remedy=text.remedy), is_grave=True)
+    next_step = text.next_step or say("For the analyst: {remedy}", remedy=text.remedy)
+    return Alert(text.caveat or text.cause, next_step)
+
+
+def _decline_alert(study: Study, say: Translator) -> Alert:
+    """Return the alert on a fall in the saving. Under `retune` it may be the incumbent's that has fallen."""
+    verdict = study.deciding_verdict if study.deciding_verdict.decline else study.incumbent
+    assert verdict, "the advice names a decline"
+    assert verdict.decline
+    model = say.quoted_label(verdict.model or "")
+    since = say.long_date(date.fromisoformat(verdict.decline.since))
+    if verdict.decline.pays:
+        fall = say("{model} has saved much less since {date}.", model=model, date=since)
+    else:
+        fall = say("{model} used to pay, but has shown no clear gain since {date}.", model=model, date=since)
+    next_step = say("Find out what changed at that time, and whether it needs to be trained again.")
+    return Alert(join_sentences(fall, describe_main_cause(study, say)), next_step)

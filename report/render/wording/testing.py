@@ -1,0 +1,74 @@
+"""How the options were tested, in a few sentences for the decision page."""
+
+from report.language import Translator
+from report.results import Study, TimeSpan
+
+
+def describe_testing(study: Study, say: Translator) -> list[str]:
+    """Return the task's own sentences or else those for a table of past rows, and which rows still lack an outcome."""
+    sentences = say.presenter.test_sentences(study, say) or describe_test_rows(study, say)
+    if study.rows.pending and study.covers and say.task.has_independent_rows:
+        sentences.append(
+            say(
+                "The outcomes are known up to {date}. The {cases} since then are not part of the test.",
+                date=say.moment(study.covers.last),
+                cases=say.row_count(study.rows.pending),
+            )
+        )
+    return [sentence for sentence in sentences if sentence]
+
+
+def describe_test_rows(study: Study, say: Translator) -> list[str | None]:
+    """Return which past rows the options were compared on, what was kept from them, and which count as related."""
+    return [_which_rows(study, say), _what_was_kept_apart(study, say), _which_rows_are_related(study, say)]
+
+
+def _dates(span: TimeSpan | None, say: Translator) -> str | None:
+    """Return a span of dates as text, or None if there is none. Numbered periods are held as numbers."""
+    return say.span(span) if span and isinstance(span.first, str) else None
+
+
+def _which_rows(study: Study, say: Translator) -> str:
+    method = study.method
+    cases = say.row_count(study.rows.n_test_cases)
+    if study.rows.cases:
+        return say(
+            "The options were compared on {n} rows of past data, which stand for {cases}.",
+            n=say.count(study.rows.test),
+            cases=cases,
+        )
+    is_by_time = method.split.endswith("time")
+    dates = _dates(method.test_span if is_by_time else method.test_span or study.covers, say)
+    if is_by_time and dates:
+        return say("The options were compared on the latest {cases} ({dates}).", cases=cases, dates=dates)
+    if is_by_time:
+        return say("The options were compared on the latest {cases}.", cases=cases)
+    if dates:
+        return say("The options were compared on {cases} from the past ({dates}).", cases=cases, dates=dates)
+    return say("The options were compared on {cases} from the past.", cases=cases)
+
+
+def _what_was_kept_apart(study: Study, say: Translator) -> str | None:
+    """Return that the judged model was not trained on the test rows, if it was trained here."""
+    judged = study.options.get(study.deciding_verdict.model or "")
+    if not judged or judged.source != "estimator" or study.advice.action == "mend":
+        return None
+    if study.method.split == "cross":
+        return say("Each was decided by a model that was trained on other {units}.")
+    if study.method.split.endswith("time"):
+        return say("The model was trained on earlier {units} only.")
+    return say("The model was trained on other {units}.")
+
+
+def _which_rows_are_related(study: Study, say: Translator) -> str | None:
+    method = study.method
+    if method.split.startswith("group"):
+        return say(
+            "{Units} with the same {column} were kept together, and are treated as related.",
+            column=say.quote(method.group or ""),
+        )
+    if method.group:
+        return say("{Units} with the same {column} are treated as related.", column=say.quote(method.group))
+    if method.time or method.events or study.every:
+        return None
+    return say("Each {unit} is treated as independent of the others.")
