@@ -82,11 +82,15 @@ def table_agrees_with_headline(built):
     amounts = {row.option: row.amount for row in table.rows}
     judged = advice.option if advice.action == "use_baseline" else study.deciding_verdict.model
     difference = amounts[advice.against] - amounts[judged]
-    if table.columns[-1] == "Net gain":
+    if table.amount_title == "Net gain":
         difference = -difference
     if study.assumptions.loss:
         difference /= amounts[judged if advice.action == "use_baseline" else advice.against]
     assert difference == pytest.approx(advice.saving.value, abs=1e-6)
+    if advice.against in advice.savings:
+        assert advice.savings[advice.against].value == pytest.approx(advice.saving.value, abs=1e-6)
+    if advice.action == "adopt" and study.incumbent_id in amounts:
+        assert advice.against == study.incumbent_id
 
 
 def advice_is_proven(study):

@@ -6,7 +6,7 @@ from report.language import Translator, join_sentences
 from report.render.comparison_table import ComparisonTable
 from report.render.decision_page import DecisionPage
 from report.render.markdown import bold, escape_markdown, markdown_table
-from report.render.presenter import RuleBox
+from report.render.presenter import Card, RuleBox
 
 
 def page_as_text(page: DecisionPage, say: Translator) -> Iterator[str]:
@@ -18,7 +18,7 @@ def page_as_text(page: DecisionPage, say: Translator) -> Iterator[str]:
     if page.lead:
         yield page.lead
     for card in page.cards:
-        yield join_sentences(f"{card.title}: {card.value}.", card.caption)
+        yield join_sentences(_card_opening(card), f"{card.value}.", card.caption)
     if rule := page.rule:
         yield join_sentences(f"{rule.title}:", rule.text)
         for box in rule.boxes:
@@ -39,10 +39,7 @@ def page_as_markdown(page: DecisionPage, say: Translator) -> Iterator[str]:
     if page.lead:
         yield escape_markdown(page.lead)
     if page.cards:
-        yield "\n".join(
-            join_sentences(f"- {escape_markdown(card.title)}: {bold(card.value)}.", escape_markdown(card.caption))
-            for card in page.cards
-        )
+        yield "\n".join(f"- {_card_as_markdown(card)}" for card in page.cards)
     if rule := page.rule:
         yield _heading(rule.title)
         if rule.text:
@@ -56,6 +53,14 @@ def page_as_markdown(page: DecisionPage, say: Translator) -> Iterator[str]:
         yield _bullets(items)
     yield _heading(say("How it was tested"))
     yield escape_markdown(join_sentences(*page.testing, *page.notes))
+
+
+def _card_opening(card: Card) -> str:
+    return card.title if card.title.endswith("?") else f"{card.title}:"
+
+
+def _card_as_markdown(card: Card) -> str:
+    return join_sentences(escape_markdown(_card_opening(card)), f"{bold(card.value)}.", escape_markdown(card.caption))
 
 
 def _box_as_text(box: RuleBox) -> str:
