@@ -239,6 +239,7 @@ class RandomConfigs:
         keys |= self.maybe(
             decide=self.pick("gain", "score"), present="profit", grades=[0.2, 0.5], actions={"act": "call"}
         )
+        keys |= self.maybe(positive_unit=["loss", "losses"])
         scenarios = self.maybe(
             dear={"false_negative": 60 if costs["false_negative"] == 20 else "3 * amount"},
             roomy={"limits": {"flagged": 0.5}, "extra_cost": {"amount": 0.1, "per": "row"}},

@@ -26,7 +26,7 @@ PositiveCount = Annotated[StrictInt, Field(ge=1)]
 
 
 class NounKeys(Keys):
-    """What a row is called in one language."""
+    """What a row, or a positive, is called in one language."""
 
     one: str
     """The singular."""
@@ -56,7 +56,7 @@ _NounByLanguage = Annotated[
     dict[Language | Literal["*"], _Noun],
     BeforeValidator(_expand_nouns_by_language, json_schema_input_type=_Noun | dict[Language, _Noun]),
 ]
-"""What a row is called, by language. "*" stands for the config's own language."""
+"""A noun by language. "*" stands for the config's own language."""
 
 
 def _expand_segments(value: Any) -> Any:

@@ -3,6 +3,8 @@
 Messages are `str.format` patterns. Beside its own placeholders, any message or translation may use `{unit}`, `{units}`
 and `{Units}` for what the study calls a row, and `{g:masculine|feminine}` for the words that agree with that noun.
 Likewise `{positive}`, `{positives}`, `{Positives}` and `{pg:masculine|feminine}` are for what it calls a positive.
+`{verb}` and `{Verb}` are the config's verb for acting, or else "act on", and `{pass_verb}` and `{Pass_verb}` are the
+same for not acting. A verb may end in a preposition, as "send a voucher to" does, so a message must give it an object.
 
 The *headline's scale* is the one on which the documents show every total: one period of the config's `volume`, such
 as a month, or the test rows if there is no volume. Nothing here rescales a number: `scale_study_to_headline` has done
@@ -15,7 +17,7 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import cache, cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from report.config.rows import SHUFFLED_PREFIX
 from report.data import label_key
@@ -29,10 +31,16 @@ if TYPE_CHECKING:
     from report.render.presenter import Presenter
     from report.tasks.base import Task
 
+_Decision = Literal["act", "pass"]
+
 TaskLookup = Callable[[Study], "Task"]
 """A function that returns a study's task. It is passed in, since the tasks import the packages that need it."""
 
-UNIT_PLACEHOLDERS = frozenset({"unit", "units", "Units", "g", "positive", "positives", "Positives", "pg"})
+UNIT_PLACEHOLDERS = frozenset(
+    {"unit", "units", "Units", "g"}
+    | {"positive", "positives", "Positives", "pg"}
+    | {"verb", "Verb", "pass_verb", "Pass_verb"}
+)
 """The placeholders that every message may use."""
 
 DEFAULT_ROW_NOUN: dict[Language, Noun] = {
@@ -46,13 +54,27 @@ _EVENT_ROW_NOUN: dict[Language, Noun] = {
     "ca": Noun(one="tram", other="trams", gender="m"),
     "es": Noun(one="tramo", other="tramos", gender="m"),
 }
+_EVENT_NOUN: dict[Language, Noun] = {
+    "en": Noun(one="event", other="events", gender="m"),
+    "ca": Noun(one="esdeveniment", other="esdeveniments", gender="m"),
+    "es": Noun(one="evento", other="eventos", gender="m"),
+}
 _POSITIVE_NOUN_PATTERNS: dict[Language, str] = {
     "en": "{label} {noun}",
     "ca": "{noun} amb {label}",
     "es": "{noun} con {label}",
 }
-# Catalan elides "de" before the numbers that are read with a vowel first: un, onze, onze mil, but not mil (1.000).
-_NUMBER_READ_WITH_VOWEL = re.compile(r"(11|1(?!\.))(?!\d)")
+_DE_BEFORE_PLACEHOLDER = re.compile(r"\b([Dd])e (?=\{(\w+)\})")
+# The start of a text that Catalan reads with a vowel first, before which "de" is elided.
+_READ_WITH_VOWEL = re.compile(
+    r"""«?(
+        11(?!\d)                        # onze, onze mil
+        | 1(?![\d.])                    # un, but not mil (1.000)
+        | 1(\.\d{3}){2}(?![\d.])        # un milió
+        | h?(?![iu][aeoàèéòó])[aeiouàèéíòóú]  # The i of "iogurt" and the u of "uombat" are consonants.
+    )""",
+    re.VERBOSE | re.IGNORECASE,
+)
 # Weighted counts can have fractions. Above this they are dropped, as three significant digits are shown without them.
 _MAX_FRACTIONAL_COUNT = 100
 
@@ -62,9 +84,9 @@ def N_(message: str) -> str:
     return message
 
 
-# A shuffled baseline has another option's outputs, dealt to the rows at random.
-_SHUFFLED_BASELINE_NAMES = {SHUFFLED_PREFIX + "*": N_("{label}, shuffled over the rows")}
-_SHUFFLED_BASELINE_EXPLANATIONS = {SHUFFLED_PREFIX + "*": N_("the same answers, given to the wrong {units} as a check")}
+# A shuffled baseline has another option's outputs, assigned to the rows at random.
+_SHUFFLED_BASELINE_NAMES = {SHUFFLED_PREFIX + "*": N_("{label}, shuffled")}
+_SHUFFLED_BASELINE_EXPLANATIONS = {SHUFFLED_PREFIX + "*": N_("a check: its answers, given to {units} at random")}
 _PER_PERIOD_MESSAGES: dict[TimeUnit, str] = {
     "hour": N_("{amount} an hour"),
     "day": N_("{amount} a day"),
@@ -74,32 +96,8 @@ _PER_PERIOD_MESSAGES: dict[TimeUnit, str] = {
     "year": N_("{amount} a year"),
 }
 
-# The message that replaces each of these where a study has `actions`. {verb} is the user's word for acting, and {other}
-# the one for not acting, which has nothing to do with the plural that `Noun` and `plural` call `other`.
-_MESSAGES_WITH_VERBS = {
-    "Do nothing": N_("{Other} every {unit}"),
-    "Act on every {unit}": N_("{Verb} every {unit}"),
-    "Let every {unit} pass.": N_("{Other} every {unit}."),
-    "Act on every {unit}.": N_("{Verb} every {unit}."),
-    "Let pass": N_("{Other}"),
-    "Act": N_("{Verb}"),
-    "Act from": N_("{Verb} from"),
-    "Act on the {units} that it flags.": N_("{Verb} the {units} that it flags."),
-    "Act at a score of {high}.": N_("{Verb} at a score of {high}."),
-    "Review at a score of {low}, and act at {high}.": N_("Review at a score of {low}, and {verb} at {high}."),
-    "Act at a score of {high}, and review the rest.": N_("{Verb} at a score of {high}, and review the rest."),
-    "Review from a score of {low}, and act from {high}.": N_("Review from a score of {low}, and {verb} from {high}."),
-    "Act where it is above {high}.": N_("{Verb} where it is above {high}."),
-    "Act where the predicted gain is {amount} or more.": N_("{Verb} where the predicted gain is {amount} or more."),
-    "Act or review, whichever gains more, where it is above {high}.": N_(
-        "{Verb} or review, whichever gains more, where it is above {high}."
-    ),
-    "Act where it is above {high}, or review where it is above {low}, whichever clears its bar by more.": N_(
-        "{Verb} where it is above {high}, or review where it is above {low}, whichever clears its bar by more."
-    ),
-    "Act on the {units} that {model} picks.": N_("{Verb} the {units} that {model} picks."),
-    "Act on {amount}": N_("{Verb} {amount}"),
-}
+# The labels of the two decisions in tables. The config's verb for the decision takes their place.
+_DECISION_BY_LABEL: dict[str, _Decision] = {"Act": "act", "Let pass": "pass"}
 
 
 @cache
@@ -128,10 +126,12 @@ def _capitalise_first(text: str) -> str:
 
 def _elide_catalan_de(pattern: str, values: dict[str, object]) -> str:
     """Return the pattern with "d’" for "de " before each placeholder whose value is read with a vowel first."""
-    for placeholder, value in values.items():
-        if _NUMBER_READ_WITH_VOWEL.match(str(value)):
-            pattern = re.sub(rf"\b([Dd])e (?=\{{{placeholder}\}})", r"\1’", pattern)
-    return pattern
+
+    def elide(match: re.Match[str]) -> str:
+        letter, placeholder = match.groups()
+        return f"{letter}’" if _READ_WITH_VOWEL.match(str(values[placeholder])) else match[0]
+
+    return _DE_BEFORE_PLACEHOLDER.sub(elide, pattern)
 
 
 @dataclass(frozen=True)
@@ -190,11 +190,10 @@ class Translator(Formats):
 
     def __call__(self, message: str, /, **values: object) -> str:
         """Return a message in this language, with its placeholders filled in."""
-        if self.study and self.study.actions and message in _MESSAGES_WITH_VERBS:
-            message = _MESSAGES_WITH_VERBS[message]
-            values = self._verb_placeholders | values
-        forms = load_catalogue(self.language).get(message, (message,))
-        return self._fill_placeholders(forms[0], values)
+        decision = _DECISION_BY_LABEL.get(message)
+        if decision and (verb := self._users_verb(decision)):
+            return _capitalise_first(verb)
+        return self._fill_placeholders(self._translate(message), values)
 
     def plural(self, one: str, other: str, n: float, /, **values: object) -> str:
         """Return the singular message `one` or the plural `other`, whichever agrees with `n`, which fills `{n}`."""
@@ -202,26 +201,36 @@ class Translator(Formats):
         pattern = forms[0] if round(n) == 1 else forms[1]
         return self._fill_placeholders(pattern, {"n": self.count(n)} | values)
 
+    def _translate(self, message: str) -> str:
+        return load_catalogue(self.language).get(message, (message,))[0]
+
     def _fill_placeholders(self, pattern: str, values: dict[str, object]) -> str:
+        all_values = self._noun_placeholders | self._verb_placeholders | values
         if self.language == "ca":
-            pattern = _elide_catalan_de(pattern, values)
-        return pattern.format_map(self._unit_placeholders | values)
+            pattern = _elide_catalan_de(pattern, all_values)
+        return pattern.format_map(all_values)
+
+    def _users_verb(self, decision: _Decision) -> str:
+        """Return the config's verb for a decision, or an empty string if it has none."""
+        return one_line(self.user_text(self.study.actions.get(decision))) if self.study else ""
+
+    def capitalised_verb(self, decision: _Decision) -> str:
+        """Return the verb for a decision as it starts an instruction, such as "Phone" or "Act on"."""
+        return str(self._verb_placeholders["Verb" if decision == "act" else "Pass_verb"])
 
     @cached_property
     def _verb_placeholders(self) -> dict[str, object]:
-        say = self
-        actions = self.study.actions if self.study else {}
-        act_verb = one_line(self.user_text(actions.get("act")) or say("act on"))
-        pass_verb = one_line(self.user_text(actions.get("pass")) or say("pass over"))
+        act_verb = self._users_verb("act") or self._translate(N_("act on"))
+        pass_verb = self._users_verb("pass") or self._translate(N_("take no action on"))
         return {
             "verb": act_verb,
             "Verb": _capitalise_first(act_verb),
-            "other": pass_verb,
-            "Other": _capitalise_first(pass_verb),
+            "pass_verb": pass_verb,
+            "Pass_verb": _capitalise_first(pass_verb),
         }
 
     @cached_property
-    def _unit_placeholders(self) -> dict[str, object]:
+    def _noun_placeholders(self) -> dict[str, object]:
         noun = self._row_noun
         positive = self._positive_noun
         return {
@@ -250,6 +259,8 @@ class Translator(Formats):
             return self._row_noun
         if noun := self.study.positive_unit.get(self.language):
             return noun
+        if self.study.method.events:
+            return _EVENT_NOUN[self.language]
         pattern = _POSITIVE_NOUN_PATTERNS[self.language]
         row_noun = self._row_noun
         return row_noun.replace(
@@ -384,22 +395,30 @@ class Translator(Formats):
             return self._builtin_label(option)
         return self.display_name(option)
 
-    def _builtin_label(self, option: str) -> str:
-        """Return the translated name of a built-in baseline. What the `*` of its id's pattern matches is `{label}`."""
-        say = self
-        for pattern, message in (_SHUFFLED_BASELINE_NAMES | self.presenter.baseline_names).items():
-            if fnmatchcase(option, pattern):
-                suffix = option.removeprefix(pattern.removesuffix("*"))
-                return say(message, label=one_line(self.display_name(suffix)))
-        return self.display_name(option)
-
     def explanation(self, option: str) -> str:
         """Return a few words on what a built-in baseline does. It is empty for any other option."""
-        say = self
         option_result = self.study.options.get(option) if self.study else None
         if option_result is None or option_result.source != "builtin":
             return ""
-        for pattern, message in (_SHUFFLED_BASELINE_EXPLANATIONS | self.presenter.baseline_explanations).items():
+        explanations = _SHUFFLED_BASELINE_EXPLANATIONS | self.presenter.baseline_explanations
+        _, explanation = self._wording_for_policy(option)
+        return explanation or self._baseline_text(option, explanations)
+
+    def _builtin_label(self, option: str) -> str:
+        names = _SHUFFLED_BASELINE_NAMES | self.presenter.baseline_names
+        name, _ = self._wording_for_policy(option)
+        return name or self._baseline_text(option, names) or self.display_name(option)
+
+    def _wording_for_policy(self, option: str) -> tuple[str, str]:
+        """Return the presenter's `baseline_wording`. A baseline that only an earlier build had has none."""
+        if self.study and option in self.study.options:
+            return self.presenter.baseline_wording(option, self.study, self)
+        return "", ""
+
+    def _baseline_text(self, option: str, messages: dict[str, str]) -> str:
+        """Return the message for the id that matches `option`, if any. What an id's `*` matches is `{label}`."""
+        say = self
+        for pattern, message in messages.items():
             if fnmatchcase(option, pattern):
                 suffix = option.removeprefix(pattern.removesuffix("*"))
                 return say(message, label=one_line(self.display_name(suffix)))

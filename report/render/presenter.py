@@ -93,6 +93,13 @@ class Presenter:
         """Return the task's sections by key. One with the key of a shared section replaces that."""
         return {}
 
+    def baseline_wording(self, name: str, study: Study, say: Translator) -> tuple[str, str]:
+        """Return a built-in baseline's name and explanation, where its policy allows better than the fixed ones.
+
+        Either may be empty, which leaves that of `baseline_names` or `baseline_explanations`.
+        """
+        return "", ""
+
     # The decision page
 
     def headline(self, study: Study, say: Translator) -> str | None:

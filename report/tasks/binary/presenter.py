@@ -4,15 +4,18 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from report.language import N_, Translator, join_sentences
+from report.predictions import RETUNED
 from report.render.parts import CostLine, Value, numeric_value
-from report.render.presenter import Card, Presenter, SectionBuilder
-from report.render.wording.assumptions import format_prices
+from report.render.presenter import Presenter, Rule, SectionBuilder
+from report.render.wording.assumptions import format_price
 from report.render.wording.metrics import format_whole_percent
-from report.render.wording.waiting import format_event_duration
 from report.results import Option, Policy, Study, thresholds_are_money
 from report.stats.prices import two_class_shares
 from report.tasks.binary import instructions
+from report.tasks.binary.baseline_wording import baseline_wording
+from report.tasks.binary.headline import binary_headline, binary_lead
 from report.tasks.binary.policy_section import policy_section
+from report.tasks.binary.rule import binary_rule
 from report.tasks.binary.scores_section import scores_section
 from report.tasks.binary.sections import confusion_section, protected_section
 from report.tasks.classification.sections import ZONE_TITLES, confusion_sum_lines
@@ -32,11 +35,22 @@ _UNIT_COST_FORMULAS = (
         "{true_positive}+{action}+(1-{success_rate})*{false_negative}",
     ),
 )
-# The sentences for the costs that are stated only where they are not 0.
-_OPTIONAL_COST_SENTENCES = {
-    "action": N_("Every action costs {cost} on top, needed or not."),
-    "true_positive": N_("Acting on a real case costs {cost}."),
-    "true_negative": N_("Rightly letting one pass costs {cost}."),
+# For each cost, its sentence and the one for a negative amount, which is a gain.
+_COST_SENTENCES = {
+    "false_positive": (N_("Each false alarm costs {amount}."), N_("Each false alarm earns {amount}.")),
+    "false_negative": (N_("Each missed {positive} costs {amount}."), N_("Each missed {positive} earns {amount}.")),
+    "true_positive": (
+        N_("Each {positive} that is caught costs {amount}."),
+        N_("Each {positive} that is caught earns {amount}."),
+    ),
+    "true_negative": (
+        N_("Each {unit} that is rightly left alone costs {amount}."),
+        N_("Each {unit} that is rightly left alone earns {amount}."),
+    ),
+    "action": (
+        N_("It costs {amount} to {verb} one {unit}, whether or not that was needed."),
+        N_("It earns {amount} to {verb} one {unit}, whether or not that was needed."),
+    ),
 }
 
 
@@ -45,19 +59,35 @@ class BinaryPresenter(Presenter):
 
     baseline_names = {
         "flag_none": N_("Do nothing"),
-        "flag_all": N_("Act on every {unit}"),
+        "flag_all": N_("{Verb} every {unit}"),
         "review_all": N_("Review every {unit}"),
-        "blind": N_("Pick at random"),
-        "by_stake": N_("Go by the amount at stake"),
-        "incumbent_retuned": N_("Today’s model, retuned"),
+        "blind": N_("Pick {units} at random"),
+        "by_stake": N_("No model: flag by what is at stake"),
+        RETUNED: N_("Today’s model, retuned"),
+    }
+    baseline_explanations = {
+        "review_all": N_("a person decides each one"),
+        "blind": N_("no model: as many as the limit allows"),
+        "by_stake": N_("looks only at each {unit}’s costs"),
+        RETUNED: N_("the same scores as today, with another threshold"),
     }
     glossary = (
-        (N_("Score"), N_("The number that a model gives each case: the higher, the likelier a positive.")),
-        (N_("Policy"), N_("The thresholds that turn a score into a decision: let pass, send to review or act.")),
-        (N_("False alarm"), N_("A negative that is acted on. The false-alarm rate is the share of negatives flagged.")),
-        (N_("Miss"), N_("A positive that is let through. The miss rate is the share of positives not flagged.")),
+        (N_("Positive"), N_("A case that has the outcome that the model looks for. Any other case is a negative.")),
+        (N_("Score"), N_("The number that a model gives each case, to show how likely it is to be a positive.")),
+        (N_("Threshold"), N_("The score from which a case is flagged.")),
+        (N_("Flagged"), N_("Picked out, either to be acted on or to be reviewed by a person.")),
+        (N_("Policy"), N_("The rule that turns a score into a decision: to act, to review or to do nothing.")),
+        (
+            N_("False alarm"),
+            N_(
+                "A false positive: a negative that is acted on. The false-alarm rate is the share of negatives flagged."
+            ),
+        ),
+        (
+            N_("Miss"),
+            N_("A false negative: a positive that is not flagged. The miss rate is the share of positives missed."),
+        ),
     )
-    adopt_headline = N_("Act on the {units} that {model} picks.")
 
     def sections(self) -> dict[str, SectionBuilder]:
         return {
@@ -67,40 +97,24 @@ class BinaryPresenter(Presenter):
             "protected": protected_section,
         }
 
+    def baseline_wording(self, name: str, study: Study, say: Translator) -> tuple[str, str]:
+        return baseline_wording(name, study, say)
+
+    def headline(self, study: Study, say: Translator) -> str | None:
+        return binary_headline(study, say)
+
     def lead(self, study: Study, say: Translator) -> str | None:
-        """Return how many events the advised option caught, and how early, in a study that predicts events."""
-        name = study.advice.option or study.deciding_verdict.model or ""
-        events = study.method.events
-        if not events or name not in study.warning:
-            return None
-        test_metrics = study.options[name].test
-        n_acted_on = numeric_value(test_metrics["tp"]) or 0
-        n_reviewed = numeric_value(test_metrics["reviewed_positive"]) or 0
-        n_missed = numeric_value(test_metrics["fn"]) or 0
-        return say(
-            "In the test it caught {caught} of {total} events, typically with {time} of warning.",
-            caught=say.count(n_acted_on + n_reviewed),
-            total=say.count(n_acted_on + n_reviewed + n_missed),
-            time=format_event_duration(study.warning[name], events, say),
-        )
+        return binary_lead(study, say)
 
-    def workload_card(self, name: str, study: Study, say: Translator) -> Card | None:
-        return instructions.build_workload_card(name, study, say)
-
-    def rule_sentence(self, option: Option, say: Translator) -> str | None:
-        return instructions.short_instruction(option, say)
+    def rule(self, name: str, study: Study, say: Translator) -> Rule | None:
+        return binary_rule(name, study, say)
 
     def headline_metrics(self, option: Option, study: Study, say: Translator) -> dict[str, str]:
         recall = numeric_value(option.test.get("recall"))
         precision = numeric_value(option.test.get("precision"))
-        false_discovery_rate = None if precision is None else 1 - precision
-        if study.method.events:
-            recall_title = say("Events caught")
-        else:
-            recall_title = say("{positive} caught", positive=say.positive_class)
         return instructions.flagged_cell(option, study, say) | {
-            recall_title: format_whole_percent(recall, say),
-            say("Flags in vain"): format_whole_percent(false_discovery_rate, say),
+            say("{Positives} caught (recall)"): format_whole_percent(recall, say),
+            say("Flags that are right (precision)"): format_whole_percent(precision, say),
         }
 
     def idle_option(self, study: Study) -> str | None:
@@ -111,27 +125,23 @@ class BinaryPresenter(Presenter):
 
     def cost_sentences(self, study: Study, say: Translator) -> list[str | None]:
         assumptions = study.assumptions
-        cost_texts = format_prices(study, say)
-        sentences = [
-            say(
-                "Each false alarm costs {false_positive}, and each missed case of {positive} costs {false_negative}.",
-                positive=say.positive_class,
-                **cost_texts,
-            )
-        ]
-        for key, sentence in _OPTIONAL_COST_SENTENCES.items():
-            if key in cost_texts and assumptions.costs[key].mean:
-                sentences.append(say(sentence, cost=cost_texts[key]))
-        if assumptions.success_rate < 1:
-            success_rate = say.share(assumptions.success_rate)
-            sentences.append(say("Acting avoids the loss {share} of the time.", share=success_rate))
-        else:
-            sentences.append(say("Acting is taken to avoid the loss every time."))
-        if "review" in cost_texts:
+        sentences = []
+        for key, (cost_message, gain_message) in _COST_SENTENCES.items():
+            price = assumptions.costs.get(key)
+            if price and price.mean:
+                amount = format_price(price.replace(mean=abs(price.mean)), say)
+                sentences.append(say(cost_message if price.mean > 0 else gain_message, amount=amount))
+        if assumptions.costs["false_negative"].mean > 0:
+            if assumptions.success_rate < 1:
+                success_rate = say.share(assumptions.success_rate)
+                sentences.append(say("Acting prevents the loss {share} of the time.", share=success_rate))
+            else:
+                sentences.append(say("We assume that acting always prevents the loss."))
+        if "review" in assumptions.costs:
             sentences.append(
                 say(
                     "A review costs {cost} and is right {share} of the time.",
-                    cost=cost_texts["review"],
+                    cost=format_price(assumptions.costs["review"], say),
                     share=say.share(assumptions.review_accuracy),
                 )
             )
@@ -176,8 +186,8 @@ class BinaryPresenter(Presenter):
         if accuracy is None or idle_accuracy is None or cost is None or idle_cost is None:
             return None
         return say(
-            "Cost decides, not accuracy: in the test, doing nothing is right {idle_right} of the time and costs "
-            "{idle_cost}, while {model} is right {right} of the time and costs {cost}.",
+            "The options are judged by cost, not by accuracy. Doing nothing has an accuracy of {idle_right} and costs "
+            "{idle_cost}, while {model} has an accuracy of {right} and costs {cost}.",
             model=say.quoted_label(study.subject),
             right=say.share(accuracy),
             idle_right=say.share(idle_accuracy),
@@ -190,7 +200,10 @@ class BinaryPresenter(Presenter):
             option.policy.origin == "tuned" and not thresholds_are_money(option.policy)
             for option in study.options.values()
         ):
-            return say("Thresholds come from a smoothed cost curve, since its raw minimum is noisy.")
+            return say(
+                "The cost curve was smoothed before a threshold was chosen from it, "
+                "because the exact position of its lowest point depends on chance."
+            )
         return None
 
 
@@ -200,14 +213,14 @@ class PreventionPresenter(BinaryPresenter):
     def cost_sentences(self, study: Study, say: Translator) -> list[str | None]:
         return [
             *super().cost_sentences(study, say),
-            say("Counts, costs and metrics include the cases that it is estimated to have prevented."),
+            say("The counts, costs and metrics include an estimate of the {positives} that past actions prevented."),
         ]
 
     def reservations(self, study: Study, say: Translator) -> list[str | None]:
         return [
             say(
-                "The result rests on the assumed success rate of {share}: the outcomes that acting prevented cannot "
-                "be seen, and are estimated from it.",
+                "The {positives} that past actions prevented do not show in the data. We estimated them by assuming "
+                "that acting works {share} of the time, and the result depends on that.",
                 share=say.share(study.assumptions.success_rate),
             )
         ]

@@ -66,7 +66,6 @@ class TwoArmPresenter(ExperimentPresenter):
 
     baseline_names = BinaryPresenter.baseline_names
     glossary = ((N_("Arm"), N_("One side of an experiment: those who got the action, or those held out.")),)
-    adopt_headline = BinaryPresenter.adopt_headline
     verdict_question = N_("Does choosing whom beat acting on all or none?")
 
     def sections(self) -> dict[str, SectionBuilder]:

@@ -180,6 +180,11 @@ def _read_outcomes(table: Table, study_config: ExperimentKeys) -> tuple[tuple[st
         numbers = np.where(np.isnan(numbers), study_config.empty, numbers)
     is_binary = set(pd.unique(numbers[~np.isnan(numbers)])) == {0, 1}
     if not is_binary:
+        if study_config.positive_unit:
+            raise InputError(
+                f"positive_unit: it names the positive class, and {target!r} holds numbers other than 0 and 1. "
+                "Remove it, or use target_unit to say what the numbers count."
+            )
         return (), numbers
     if study_config.empty is None:
         return read_binary_classes(table, study_config)

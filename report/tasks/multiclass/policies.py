@@ -52,18 +52,26 @@ def _split_cost_matrix(matrix: _MatrixKey) -> dict[str | None, Floats]:
     return tables
 
 
+def expected_review_costs(class_costs: Floats, review_accuracy: float) -> Floats:
+    """Return, for each true class, the expected cost of the class that a reviewer picks.
+
+    A reviewer who errs is taken to pick any of the wrong classes alike.
+    """
+    n_classes = len(class_costs)
+    each_wrong_class = (1 - review_accuracy) / (n_classes - 1)
+    reviewer_confusion = np.where(np.eye(n_classes, dtype=bool), review_accuracy, each_wrong_class)
+    return np.asarray((class_costs * reviewer_confusion).sum(axis=1))
+
+
 def stated_prices(rows: Rows, spec: StudySpec) -> Prices:
     """Return what each action costs on a row of each class.
 
-    A review costs its price, and the cost of the class that the reviewer picks. One who errs is taken to pick any of
-    the wrong classes alike.
+    A review costs its price, and the cost of the class that the reviewer picks.
     """
     n_classes = len(spec.classes)
-    each_wrong_class = (1 - spec.review_accuracy) / (n_classes - 1)
-    reviewer_confusion = np.where(np.eye(n_classes, dtype=bool), spec.review_accuracy, each_wrong_class)
     tables = {}
     for expression, class_costs in _split_cost_matrix(_MatrixKey(id(spec.matrix), spec.matrix or [])).items():
-        review_costs = (class_costs * reviewer_confusion).sum(axis=1)
+        review_costs = expected_review_costs(class_costs, spec.review_accuracy)
         tables[expression] = np.column_stack([class_costs, review_costs])
     if review := spec.costs.get("review"):
         review_table = tables.setdefault(review.expression, np.zeros((n_classes, n_classes + 1)))

@@ -3,54 +3,70 @@
 from collections.abc import Iterable
 
 from report.language import N_, Translator, join_sentences
+from report.predictions import RETUNED
 from report.render.parts import CostLine, numeric_value
-from report.render.presenter import Card, Presenter, SectionBuilder
+from report.render.presenter import Presenter, Rule, SectionBuilder
 from report.render.wording.assumptions import format_price
 from report.render.wording.metrics import format_whole_percent
 from report.results import ClassPolicy, Option, Study
 from report.tasks.classification.sections import ZONE_TITLES, confusion_sum_lines
-from report.tasks.multiclass.sections import confusion_section, count_reviewed, reviews_excluded_note
+from report.tasks.classification.workload import format_workload_cell
+from report.tasks.multiclass.headline import multiclass_headline, multiclass_lead
+from report.tasks.multiclass.rule import multiclass_rule, policy_instruction, reviewed_share
+from report.tasks.multiclass.sections import confusion_section, reviews_excluded_note
 
 
 class MulticlassPresenter(Presenter):
     """The sections and sentences of a study in which each decision is a class, or a review."""
 
     baseline_names = {
-        "always_*": N_("Always {label}"),
+        "always_*": N_("Always “{label}”"),
         "review_all": N_("Review every {unit}"),
-        "blind": N_("One class, with random reviews"),
-        "by_stake": N_("Go by the amount at stake"),
-        "incumbent_retuned": N_("Today’s model, retuned"),
+        "blind": N_("No model: review at random"),
+        "by_stake": N_("No model: decide by what is at stake"),
+        RETUNED: N_("Today’s model, retuned"),
+    }
+    baseline_explanations = {
+        "always_*": N_("no model: the same class for every {unit}"),
+        "review_all": N_("a person decides each one"),
+        "by_stake": N_("looks only at each {unit}’s costs"),
     }
 
     def sections(self) -> dict[str, SectionBuilder]:
         return {"errors": confusion_section}
 
-    def workload_card(self, name: str, study: Study, say: Translator) -> Card | None:
-        """Return how many rows an option sends to review, or its accuracy if it sends none."""
-        option = study.options[name]
-        reviewed_share = count_reviewed(option) / study.rows.n_test_cases
-        if not reviewed_share:
-            return Card(say("Right class"), _format_accuracy(option, say), say("of the {units}"))
-        if volume := study.assumptions.volume:
-            amount = say.per_period(say.count(reviewed_share * volume.count), volume.per)
-            caption = say("of {cases}", cases=say.row_count(volume.count))
-        else:
-            amount = format_whole_percent(reviewed_share, say)
-            caption = say("of the {units}")
-        return Card(say("The work"), say("Review {amount}", amount=amount), caption)
+    def baseline_wording(self, name: str, study: Study, say: Translator) -> tuple[str, str]:
+        policy = study.options[name].policy
+        if not isinstance(policy, ClassPolicy):
+            return "", ""
+        if name == RETUNED:
+            if policy.recalibration and policy.recalibration.rates:
+                return "", say("a person reviews its least reliable answers")
+            return "", say("with its probabilities corrected")
+        if name == "blind" and policy.constant is not None:
+            label = say.quote(study.classes[policy.constant])
+            if policy.low is None:
+                return say("No model and no reviews"), say("every {unit} is classed as {label}", label=label)
+            return "", say("as many as the limit allows; the rest are classed as {label}", label=label)
+        return "", ""
 
-    def rule_sentence(self, option: Option, say: Translator) -> str | None:
-        if not _policy_instruction(option, say):
-            return None
-        return say("Each {unit} gets the decision that is expected to cost least: “model-report apply” works that out.")
+    def headline(self, study: Study, say: Translator) -> str | None:
+        return multiclass_headline(study, say)
+
+    def lead(self, study: Study, say: Translator) -> str | None:
+        return multiclass_lead(study, say)
+
+    def rule(self, name: str, study: Study, say: Translator) -> Rule | None:
+        return multiclass_rule(name, study, say)
 
     def headline_metrics(self, option: Option, study: Study, say: Translator) -> dict[str, str]:
-        accuracy = _format_accuracy(option, say)
+        accuracy = format_whole_percent(numeric_value(option.test.get("accuracy")), say)
         if "review" not in study.assumptions.costs:
-            return {say("Right class"): accuracy}
-        reviewed_share = count_reviewed(option) / study.rows.n_test_cases
-        return {say("Reviewed"): format_whole_percent(reviewed_share, say), say("Right, of the rest"): accuracy}
+            return {say("{Units} classed right (accuracy)"): accuracy}
+        return {
+            say("Reviewed by a person"): format_workload_cell(reviewed_share(option, study), study, say),
+            say("Others classed right (accuracy)"): accuracy,
+        }
 
     def cost_sentences(self, study: Study, say: Translator) -> list[str | None]:
         assumptions = study.assumptions
@@ -63,10 +79,12 @@ class MulticlassPresenter(Presenter):
         low = say.cost(min(error_costs))
         high = say.cost(max(error_costs))
         if low == high:
-            error_sentence = say("Each wrong class costs {cost}.", cost=low)
+            error_sentence = say("Each {unit} that is given the wrong class costs {cost}.", cost=low)
         else:
             error_sentence = say(
-                "A wrong class costs from {low} to {high}, by which is taken for which.", low=low, high=high
+                "An error costs between {low} and {high}, depending on the true class and the predicted one.",
+                low=low,
+                high=high,
             )
         review_sentence = None
         if "review" in assumptions.costs:
@@ -92,32 +110,11 @@ class MulticlassPresenter(Presenter):
         recalibration_sentence = None
         if subject.at_default:
             recalibration_sentence = say(
-                "The probabilities of {model} were recalibrated on the development data, where that was cheaper. "
-                "In the test it costs {after} that way, and {before} with the raw ones.",
+                "The probabilities of {model} were recalibrated, because that lowered its cost before the test. "
+                "In the test it costs {after} with the recalibrated probabilities, and {before} with the raw ones.",
                 model=say.quoted_label(study.subject),
                 before=say.total(numeric_value(subject.at_default["cost"]) or 0),
                 after=say.total(numeric_value(subject.test["cost"]) or 0),
             )
-        remark = join_sentences(
-            recalibration_sentence, _policy_instruction(subject, say), reviews_excluded_note(study, say)
-        )
-        return remark or None
-
-
-def _format_accuracy(option: Option, say: Translator) -> str:
-    return format_whole_percent(numeric_value(option.test.get("accuracy")), say)
-
-
-def _policy_instruction(option: Option, say: Translator) -> str | None:
-    """Return when to review a row, and whether to recalibrate. None if the policy does neither."""
-    policy = option.policy
-    if not isinstance(policy, ClassPolicy):
-        return None
-    sentences = []
-    if policy.on == "gain" and isinstance(policy.low, float) and policy.low > 0:
-        sentences.append(say("Review where that is expected to save more than {amount}.", amount=say.cost(policy.low)))
-    elif policy.on == "gain":
-        sentences.append(say("Review where a person is expected to cost less than the errors, largest saving first."))
-    if policy.recalibration and policy.recalibration.shifts:
-        sentences.append(say("Use its probabilities as recalibrated here, not raw."))
-    return join_sentences(*sentences) or None
+        instruction = policy_instruction(study.subject, study, say)
+        return join_sentences(recalibration_sentence, instruction, reviews_excluded_note(study, say)) or None

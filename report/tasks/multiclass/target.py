@@ -23,7 +23,7 @@ from report.tasks.classification.target import cost_matrix_prices, read_class_ou
 # coarser rounding, and risks taking raw scores for probabilities.
 _SUM_TOLERANCE = 0.03
 _MULTICLASS_COST_KEYS = {"matrix", "error", "review", "review_accuracy"}
-_BINARY_STUDY_KEYS = ("positive", "prevalence", "acted", "grades", "actions")
+_BINARY_STUDY_KEYS = ("positive", "positive_unit", "prevalence", "acted", "grades", "actions")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -41,6 +41,11 @@ class RegressionKeys(StudyKeys):
 
     def find_faults(self) -> Iterator[str]:
         yield from super().find_faults()
+        if self.positive_unit:
+            yield (
+                "positive_unit: it names the positive class, and this study predicts a number. "
+                "Remove it, or use target_unit to say what the number counts."
+            )
         for name, model in self.options.items():
             if model.fixed_thresholds or isinstance(model.column, dict):
                 yield (

@@ -1,0 +1,192 @@
+"""The opening of a binary study's decision page: what to do, and how many of the positives that catches."""
+
+from report.language import N_, Translator, join_sentences
+from report.predictions import DO_NOTHING, RETUNED
+from report.render.parts import numeric_value
+from report.render.wording.metrics import format_whole_percent
+from report.render.wording.verdict import has_broken_data
+from report.render.wording.waiting import format_event_duration
+from report.results import Study, ThresholdPolicy, thresholds_are_money
+from report.tasks.binary.baseline_wording import flags_largest_stakes
+from report.tasks.binary.instructions import flagged_share
+from report.tasks.binary.suggested_threshold import suggest_threshold
+
+_HEADLINES = {
+    "start": N_("Use {option} to choose which {units} to {verb}."),
+    "replace": N_("Use {option} instead of {in_use} to choose which {units} to {verb}."),
+    "keep": N_("Keep using {in_use} to choose which {units} to {verb}."),
+    "keep_for_now": N_("For now, keep using {in_use} to choose which {units} to {verb}."),
+    "not_yet": N_("Test {option} further before you use it to choose which {units} to {verb}."),
+}
+# With `events`, a row is a stretch of time, which nobody would speak of choosing.
+_EVENT_HEADLINES = {
+    "start": N_("Use {option} to decide when to raise an alarm."),
+    "replace": N_("Use {option} instead of {in_use} to decide when to raise an alarm."),
+    "keep": N_("Keep using {in_use} to decide when to raise an alarm."),
+    "keep_for_now": N_("For now, keep using {in_use} to decide when to raise an alarm."),
+    "not_yet": N_("Test {option} further before you use it to decide when to raise an alarm."),
+}
+
+
+# The headline
+
+
+def binary_headline(study: Study, say: Translator) -> str | None:
+    """Return what to do, in the config's verbs. None leaves the wording that all tasks share."""
+    advice = study.advice
+    judged = study.deciding_verdict.model or study.subject
+    match advice.action:
+        case "adopt":
+            return _choosing_headline("replace" if study.incumbent_id else "start", judged, study, say)
+        case "keep":
+            return _choosing_headline("keep", judged, study, say)
+        case "wait":
+            return _choosing_headline("keep_for_now" if advice.option else "not_yet", judged, study, say)
+        case "retune":
+            return _retune_headline(study, say)
+        case _:
+            rejection = N_("Stop using {model}.") if advice.basis == "incumbent" else N_("Do not use {model}.")
+            return join_sentences(say(rejection, model=say.quoted_label(judged)), _baseline_instruction(study, say))
+
+
+def _choosing_headline(key: str, name: str, study: Study, say: Translator) -> str:
+    """Return one of the `_HEADLINES`. For an option that only ever sends rows to review, its verb is "review"."""
+    zones = study.options[name].zones
+    verb = {"verb": say("review")} if zones["review"].share and not zones["act"].share else {}
+    message = (_EVENT_HEADLINES if study.method.events else _HEADLINES)[key]
+    return say(message, option=say.quoted_label(name), in_use=say.quoted_label(study.incumbent_id or ""), **verb)
+
+
+def _retune_headline(study: Study, say: Translator) -> str | None:
+    """Return which way to move the incumbent's threshold, or None if the change is not as simple as that."""
+    today = study.options[study.incumbent_id or ""]
+    retuned = study.options[RETUNED]
+    has_reviews = today.zones["review"].share or retuned.zones["review"].share
+    if thresholds_are_money(retuned.policy) or has_reviews or study.method.events:
+        return None
+    if flagged_share(retuned) > flagged_share(today):
+        message = N_("Keep {in_use}, but change its threshold so that you {verb} more {units}.")
+    else:
+        message = N_("Keep {in_use}, but change its threshold so that you {verb} fewer {units}.")
+    return say(message, in_use=say.quoted_label(study.incumbent_id or ""))
+
+
+def _baseline_instruction(study: Study, say: Translator) -> str:
+    """Return what to do in place of a model that is rejected."""
+    name = study.advice.option or DO_NOTHING
+    option = study.options[name]
+    if option.source != "builtin" or name == RETUNED:
+        return _choosing_headline("start", name, study, say)
+    if not flagged_share(option):
+        if "pass" in study.actions:
+            return say("It is best to {pass_verb} every {unit}.")
+        return say("It is best not to {verb} any {unit}.")
+    if name == "flag_all":
+        return say("Simply {verb} every {unit}.")
+    if name == "review_all":
+        return say("Have a person review every {unit}.")
+    if name == "blind":
+        return say("Pick the {units} at random instead.")
+    if name == "by_stake" and flags_largest_stakes(study):
+        return say("Simply flag the largest {units}.")
+    return say("Choose the {units} by what is at stake instead.")
+
+
+# The lead
+
+
+def binary_lead(study: Study, say: Translator) -> str | None:
+    """Return the share of the positives that the judged option catches, and any threshold that is worth a test."""
+    if study.advice.since or has_broken_data(study.advice):
+        return None  # The figures of the whole test would flatter an option that has stopped working.
+    judged = study.deciding_verdict.model or study.subject
+    hint = _threshold_hint(study, say)
+    if _recall(judged, study) is None:
+        return hint
+    if study.advice.action == "retune":
+        catch = say(
+            "With the change it catches {share} of the {positives}. Today it catches {today}.",
+            share=_format_recall(judged, study, say),
+            today=_format_recall(study.incumbent_id or "", study, say),
+        )
+    else:
+        catch = join_sentences(_describe_catch(judged, study, say), _describe_catch_today(judged, study, say))
+    return join_sentences(catch, hint)
+
+
+def _recall(name: str, study: Study) -> float | None:
+    return numeric_value(study.options[name].test.get("recall"))
+
+
+def _format_recall(name: str, study: Study, say: Translator) -> str:
+    return format_whole_percent(_recall(name, study), say)
+
+
+def _describe_catch(name: str, study: Study, say: Translator) -> str:
+    model = say.quoted_label(name)
+    recall = _format_recall(name, study, say)
+    flagged = flagged_share(study.options[name])
+    events = study.method.events
+    if not flagged:
+        return say("In the test, {model} flagged no {units} at all.", model=model)
+    if events and name in study.warning:
+        time = format_event_duration(study.warning[name], events, say)
+        if not events.days:
+            time = say("{n} steps of {column}", n=time, column=say.quote(events.time))
+        return say(
+            "{model} catches {share} of the {positives}, typically with {time} of warning.",
+            model=model,
+            share=recall,
+            time=time,
+        )
+    if study.incumbent_id not in (None, name):
+        return say("{model} catches {share} of the {positives}.", model=model, share=recall)
+    return say(
+        "{model} flags {flagged} of the {units}, and so catches {share} of the {positives}.",
+        model=model,
+        flagged=format_whole_percent(flagged, say),
+        share=recall,
+    )
+
+
+def _describe_catch_today(judged: str, study: Study, say: Translator) -> str | None:
+    in_use = study.incumbent_id
+    if in_use is None or in_use == judged:
+        return None
+    if study.options[in_use].source == "rule":
+        return say("Today’s rule catches {share}.", share=_format_recall(in_use, study, say))
+    return say("The option in use today catches {share}.", share=_format_recall(in_use, study, say))
+
+
+def _threshold_hint(study: Study, say: Translator) -> str | None:
+    """Return the threshold to test next, if a fixed one is what keeps the new model, or else today's, from paying."""
+    if study.advice.action == "adopt":
+        return None
+    names = [study.verdict.model]
+    # An incumbent that could be retuned has had its better threshold tested already.
+    if study.advice.action != "keep" and RETUNED not in study.options:
+        names.append(study.incumbent_id)
+    for name in filter(None, names):
+        threshold = suggest_threshold(name, study)
+        if threshold is not None:
+            return _describe_suggestion(name, threshold, study, say)
+    return None
+
+
+def _describe_suggestion(name: str, threshold: float, study: Study, say: Translator) -> str:
+    policy = study.options[name].policy
+    assert isinstance(policy, ThresholdPolicy)
+    old_cuts = sorted({cut for cut in (policy.low, policy.high) if isinstance(cut, float)})
+    suggestion = say(
+        "The fixed threshold of {model} ({old}) may be what holds it back: the costs suggest {new}.",
+        model=say.quoted_label(name),
+        old=say.join_list(map(say.exact, old_cuts)),
+        new=say.exact(threshold),
+    )
+    if name == study.incumbent_id:  # Its own threshold must stay the one in use.
+        next_step = N_("Ask the analyst to test a copy of it as a new model, with {setting}.")
+    elif len(old_cuts) > 1:
+        next_step = N_("Ask the analyst to test it with {setting} in place of its band.")
+    else:
+        next_step = N_("Ask the analyst to test it with {setting}.")
+    return join_sentences(suggestion, say(next_step, setting=f"threshold = {threshold!r}"))

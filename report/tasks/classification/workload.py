@@ -1,0 +1,53 @@
+"""How many rows get a decision, and how many may, in words for the decision page."""
+
+from report.language import N_, Translator, decimal_places
+from report.render.wording.assumptions import batch_phrase
+from report.render.wording.metrics import format_whole_percent
+from report.results import LimitName, Study
+
+# A judgement: rounding a smaller count to a whole number would distort it.
+_MIN_WHOLE_COUNT = 10
+_LIMIT_INSTRUCTIONS = {"flagged": N_("Flag at most {amount}."), "reviewed": N_("Review at most {amount}.")}
+
+
+def format_workload_cell(share: float, study: Study, say: Translator) -> str:
+    """Return a share of the rows for a table: as a count at the config's volume, or else as a percentage."""
+    volume = study.assumptions.volume
+    if not volume:
+        return format_whole_percent(share, say)
+    n_rows = share * volume.count
+    if n_rows >= _MIN_WHOLE_COUNT:
+        return say.count(n_rows)
+    return say.number(round(n_rows, decimal_places(n_rows, 2)))
+
+
+def format_workload(share: float, study: Study, say: Translator) -> str:
+    """Return a share of the rows for a sentence: "240 a day" at the config's volume, or else "8% of the orders"."""
+    amount = format_workload_cell(share, study, say)
+    if volume := study.assumptions.volume:
+        return say.per_period(amount, volume.per)
+    return say("{share} of the {units}", share=amount)
+
+
+def limit_instructions(study: Study, say: Translator, *, kinds: tuple[LimitName, ...]) -> list[str]:
+    """Return an instruction such as "Flag at most 200 a day." for each of these kinds of limit that the study has."""
+    limits = study.assumptions.limits
+    return [
+        say(_LIMIT_INSTRUCTIONS[kind], amount=_format_limit(kind, study, say))
+        for kind in kinds
+        if limits.get(kind, 1) < 1
+    ]
+
+
+def _format_limit(kind: LimitName, study: Study, say: Translator) -> str:
+    share = study.assumptions.limits[kind]
+    batches = study.assumptions.batches
+    if not batches:
+        if study.assumptions.volume:
+            return format_workload(share, study, say)
+        return say("{share} of the {units}", share=say.share(share))
+    if batches.every and kind in batches.counts:
+        return say.per_period(say.row_count(batches.counts[kind]), batches.every)
+    return say(
+        "{share} of the {units} {in_each_batch}", share=say.share(share), in_each_batch=batch_phrase(batches, say)
+    )

@@ -1,0 +1,77 @@
+"""The opening of a multiclass study's decision page: what to do, and how often that gives the right class."""
+
+from report.language import N_, Translator, join_sentences
+from report.predictions import RETUNED
+from report.render.parts import numeric_value
+from report.render.wording.metrics import format_whole_percent
+from report.render.wording.verdict import has_broken_data
+from report.results import ClassPolicy, Study
+from report.tasks.multiclass.rule import reviewed_share
+
+
+def multiclass_headline(study: Study, say: Translator) -> str:
+    """Return what to do."""
+    advice = study.advice
+    model = say.quoted_label(study.deciding_verdict.model or study.subject)
+    match advice.action:
+        case "adopt" if study.incumbent_id:
+            message = N_("Use {model} instead of {in_use} to classify the {units}.")
+        case "adopt":
+            message = N_("Use {model} to classify the {units}.")
+        case "keep":
+            message = N_("Keep using {in_use} to classify the {units}.")
+        case "wait" if advice.option:
+            message = N_("For now, keep using {in_use} to classify the {units}.")
+        case "wait":
+            message = N_("Test {model} further before you use it to classify the {units}.")
+        case "retune" if study.options[study.incumbent_id or ""].output == "label":
+            message = N_("Keep {in_use}, but have a person review its least reliable answers.")
+        case "retune":
+            message = N_("Keep {in_use}, but correct its probabilities before you use them.")
+        case _:
+            rejection = N_("Stop using {model}.") if advice.basis == "incumbent" else N_("Do not use {model}.")
+            return join_sentences(say(rejection, model=model), _baseline_instruction(study, say))
+    return say(message, model=model, in_use=say.quoted_label(study.incumbent_id or ""))
+
+
+def _baseline_instruction(study: Study, say: Translator) -> str:
+    """Return what to do in place of a model that is rejected."""
+    name = study.advice.option or ""
+    option = study.options[name]
+    policy = option.policy
+    if option.source != "builtin" or name == RETUNED or not isinstance(policy, ClassPolicy):
+        return say("Use {model} to classify the {units}.", model=say.quoted_label(name))
+    if policy.constant is None:
+        return say("Classify the {units} by what is at stake instead.")
+    if name == "review_all":
+        return say("Have a person review every {unit}.")
+    label = say.quote(study.classes[policy.constant])
+    if policy.low is None:
+        return say("Simply class every {unit} as {label}.", label=label)
+    return say("Review {units} at random, and class the rest as {label}.", label=label)
+
+
+def multiclass_lead(study: Study, say: Translator) -> str | None:
+    """Return how often the judged option gives the right class, and how often the incumbent does."""
+    if study.advice.since or has_broken_data(study.advice):
+        return None  # The figures of the whole test would flatter an option that has stopped working.
+    names = dict.fromkeys([study.deciding_verdict.model or study.subject, study.incumbent_id])
+    return join_sentences(*(_describe_accuracy(name, study, say) for name in names if name))
+
+
+def _describe_accuracy(name: str, study: Study, say: Translator) -> str:
+    option = study.options[name]
+    accuracy = numeric_value(option.test.get("accuracy"))
+    reviewed = reviewed_share(option, study)
+    if accuracy is None:
+        message = N_("{model} sends every {unit} to review.")
+    elif reviewed:
+        message = N_("{model} sends {reviewed} of the {units} to review, and gets {accuracy} of the others right.")
+    else:
+        message = N_("{model} gets {accuracy} of the {units} right.")
+    return say(
+        message,
+        model=say.quoted_label(name),
+        accuracy=format_whole_percent(accuracy, say),
+        reviewed=format_whole_percent(reviewed, say),
+    )

@@ -1,0 +1,153 @@
+"""A multiclass policy in words: which class each row gets, which rows go to review, and how many get each decision."""
+
+import numpy as np
+
+from report.evaluation import gain
+from report.language import Translator, join_sentences
+from report.predictions import RETUNED
+from report.render.presenter import Rule, RuleBox
+from report.results import Assumptions, ClassPolicy, GainPolicy, Option, Study
+from report.stats.arrays import Floats
+from report.stats.decisions import Priorities
+from report.stats.prices import PASS
+from report.tasks.classification.workload import format_workload, limit_instructions
+from report.tasks.multiclass.policies import expected_review_costs
+from report.tasks.multiclass.sections import count_reviewed
+
+# The boxes that fit in a row of the page.
+_MAX_BOXES = 4
+
+
+def reviewed_share(option: Option, study: Study) -> float:
+    """Return the share of the test rows that an option sends to review."""
+    return count_reviewed(option) / study.rows.n_test_cases
+
+
+def multiclass_rule(name: str, study: Study, say: Translator) -> Rule | None:
+    """Return how an option decides, or None if it is a built-in baseline that treats all rows alike."""
+    if name.startswith("always_") or name == "review_all":
+        return None
+    option = study.options[name]
+    limits = limit_instructions(study, say, kinds=("reviewed",)) if count_reviewed(option) else []
+    text = join_sentences(policy_instruction(name, study, say), *limits)
+    return Rule(text, _decision_boxes(option, study, say))
+
+
+def policy_instruction(name: str, study: Study, say: Translator) -> str:
+    """Return which class to give each row, and which rows to review. It is empty for a constant baseline."""
+    policy = study.options[name].policy
+    if not isinstance(policy, ClassPolicy) or policy.constant is not None:
+        return ""
+    # The retuned incumbent has a policy of its own, but the incumbent's output.
+    source = study.incumbent_id if name == RETUNED and study.incumbent_id else name
+    sentences = _class_sentences(source, policy, study, say)
+    if policy.on == "gain" and isinstance(policy.low, float):
+        sentences.append(_review_sentence(study.options[source], policy, policy.low, study, say))
+    if policy.ties:
+        sentences.append(
+            say("Of the {units} that only just qualify, pick {share} at random.", share=say.share(policy.ties))
+        )
+    return join_sentences(*sentences)
+
+
+def _class_sentences(source: str, policy: ClassPolicy, study: Study, say: Translator) -> list[str | None]:
+    model = say.quoted_label(source)
+    option = study.options[source]
+    if option.source == "builtin":
+        return [say("Use no model. Give each {unit} the class that would cost least on average, at its own costs.")]
+    if option.output == "label":
+        return [say("Give each {unit} the class that {model} names.", model=model)]
+    sentences: list[str | None] = []
+    if _common_error_cost(study.assumptions):
+        sentences.append(say("Give each {unit} the class that {model} finds most likely.", model=model))
+    else:
+        sentences.append(
+            say(
+                "{model} gives each class a probability. Choose the class with the lowest expected cost, "
+                "which is not always the most likely one, because some mistakes cost more than others.",
+                model=model,
+            )
+        )
+    if policy.recalibration:
+        sentences.append(say("Its probabilities need correcting first, which “model-report apply” does."))
+    return sentences
+
+
+def _review_sentence(source: Option, policy: ClassPolicy, min_gain: float, study: Study, say: Translator) -> str | None:
+    """Return which rows to review: by their label or their highest probability if that settles it, or else by cost."""
+    assumptions = study.assumptions
+    if not assumptions.expressions:
+        if source.output == "label":
+            labels = [say.quote(label) for label in _reviewed_labels(policy, study)]
+            if not labels:
+                return None
+            return say("Have a person review the {units} that it classes as {labels}.", labels=say.join_list(labels))
+        if error_cost := _common_error_cost(assumptions):
+            # Without a review, the expected cost is the cost of an error times the chance of one.
+            review_cost = assumptions.costs["review"].mean + (1 - assumptions.review_accuracy) * error_cost
+            min_probability = 1 - (review_cost + min_gain) / error_cost
+            if min_probability <= 1 / len(study.classes):
+                return None
+            return say(
+                "If the probability of that class is under {share}, have a person review the {unit} instead.",
+                share=say.share(min_probability),
+            )
+    if min_gain > 0:
+        return say(
+            "Have a person review the {units} for which that is expected to save more than {amount}.",
+            amount=say.cost(min_gain),
+        )
+    return say("Have a person review the {units} for which that is expected to cost less than a mistake would.")
+
+
+def _mean_cost_matrix(assumptions: Assumptions) -> Floats:
+    return np.array([[cell.mean for cell in row] for row in assumptions.matrix or ()])
+
+
+def _common_error_cost(assumptions: Assumptions) -> float | None:
+    """Return the cost of an error if every error costs the same and a right class costs nothing, or else None."""
+    matrix = assumptions.matrix or []
+    errors = {cell for true, row in enumerate(matrix) for predicted, cell in enumerate(row) if true != predicted}
+    if len(errors) != 1 or _mean_cost_matrix(assumptions).diagonal().any():
+        return None
+    return max(errors.pop().mean, 0) or None
+
+
+def _reviewed_labels(policy: ClassPolicy, study: Study) -> list[str]:
+    """Return the predicted labels whose rows go to review, all or in part. The costs must be the same on every row."""
+    if not policy.recalibration:
+        return []
+    assumptions = study.assumptions
+    class_costs = _mean_cost_matrix(assumptions)
+    review_costs = expected_review_costs(class_costs, assumptions.review_accuracy) + assumptions.costs["review"].mean
+    rates_by_label = np.array(policy.recalibration.rates)
+    review_gains = (rates_by_label @ class_costs).diagonal() - rates_by_label @ review_costs
+    priorities = Priorities(np.zeros(len(review_gains)), review_gains, are_gains=True)
+    decisions = gain.decide_by_gain(priorities, GainPolicy(low=policy.low, ties=policy.ties))
+    pass_chances = decisions.mixes[decisions.codes, PASS]
+    return [label for label, chance in zip(study.classes, pass_chances, strict=True) if chance < 1]
+
+
+def _decision_boxes(option: Option, study: Study, say: Translator) -> tuple[RuleBox, ...]:
+    """Return how many rows get each class, the commonest first, and then how many go to review."""
+    reviewed = reviewed_share(option, study)
+    review_boxes = []
+    if reviewed:
+        review_boxes.append(RuleBox(say("Sent to"), say("a reviewer"), format_workload(reviewed, study, say)))
+    if not option.confusion:
+        return tuple(review_boxes)
+
+    counts = np.sum(option.confusion.counts, axis=0)
+    shares = {label: float(count / counts.sum()) for label, count in zip(study.classes, counts, strict=False) if count}
+    labels = sorted(shares, key=lambda label: -shares[label])
+    n_places = _MAX_BOXES - len(review_boxes)
+    named_labels = labels if len(labels) <= n_places else labels[: n_places - 1]
+    boxes = [
+        RuleBox(say("Classed as"), say.quote(label), format_workload(shares[label], study, say))
+        for label in named_labels
+    ]
+    if other_labels := labels[len(named_labels) :]:
+        other_share = sum(shares[label] for label in other_labels)
+        others = say("one of {n} others", n=say.count(len(other_labels)))
+        boxes.append(RuleBox(say("Classed as"), others, format_workload(other_share, study, say)))
+    return (*boxes, *review_boxes)
