@@ -214,8 +214,10 @@ class Translator(Formats):
         """Return the config's verb for a decision, or an empty string if it has none."""
         return one_line(self.user_text(self.study.actions.get(decision))) if self.study else ""
 
-    def capitalised_verb(self, decision: _Decision) -> str:
-        """Return the verb for a decision as it starts an instruction, such as "Phone" or "Act on"."""
+    def capitalised_verb(self, decision: _Decision | Literal["review"]) -> str:
+        """Return the verb for a decision as it starts an instruction, such as "Phone", "Act on" or "Review"."""
+        if decision == "review":
+            return _capitalise_first(self._translate(N_("review")))
         return str(self._verb_placeholders["Verb" if decision == "act" else "Pass_verb"])
 
     @cached_property

@@ -14,7 +14,7 @@ import numpy as np
 
 from report.evaluation import gain
 from report.language import decimal_places
-from report.results import Assumptions, GainPolicy, Option
+from report.results import Assumptions, GainPolicy
 from report.stats.arrays import Floats
 from report.stats.decisions import Priorities
 from report.stats.prices import build_prices, two_class_shares
@@ -27,8 +27,9 @@ Decision = Literal["pass", "review", "act"]
 # nearer of 0 and 1. It is a judgement: a probability then keeps about two significant digits.
 _MAX_ROUNDING_EFFECT = 0.1
 _MAX_DIGITS = 15
-# A judgement: an example with this many times the mean costs has a clearly different threshold.
-_LARGE_CASE_FACTOR = 4
+# The examples' stakes as multiples of the mean. The later ones serve where the earlier are never flagged. They are a
+# judgement: closer stakes would hardly differ in their thresholds.
+_EXAMPLE_FACTORS = (0.5, 2, 8, 32)
 
 
 class Zone(NamedTuple):
@@ -48,19 +49,20 @@ class ExampleCase(NamedTuple):
     """The zones of the score. A reversed score is negated here, as it is in the policy."""
 
 
-def example_cases(option: Option, policy: GainPolicy, assumptions: Assumptions) -> list[ExampleCase]:
+def example_cases(policy: GainPolicy, assumptions: Assumptions) -> list[ExampleCase]:
     """Return up to two cases that get different thresholds, starting with the one that is flagged less readily.
 
-    They have the rounded costs of the option's worked examples or, failing those, the mean costs and a multiple of
-    them. Cases that are never flagged are used last.
+    They are made up from the mean costs, so they show no real row. The largest of the costs that vary is low in one
+    case and high in the other. A case that is never flagged is used only for want of a better one.
     """
-    mean_costs = {key: price.mean for key, price in assumptions.costs.items() if price.expression}
-    candidates = [example.costs for example in option.examples if example.decision != "review"]
-    for factor in (1, _LARGE_CASE_FACTOR, _LARGE_CASE_FACTOR**2):
-        candidates.append({key: round_significant(factor * cost) for key, cost in mean_costs.items()})
-
+    varying = {key: price for key, price in assumptions.costs.items() if price.expression}
+    main_price = max(varying.values(), key=lambda price: abs(price.mean), default=None)
     cases_by_zones: dict[tuple[Zone, ...], ExampleCase] = {}
-    for costs in candidates:
+    for factor in _EXAMPLE_FACTORS:
+        costs = {
+            key: round_significant(factor * price.mean, 1) if price == main_price else round_significant(price.mean)
+            for key, price in varying.items()
+        }
         zones = _score_zones(costs, policy, assumptions)
         actions = [DECISION_NAMES.index(zone.decision) for zone in zones]
         if actions == sorted(actions):  # Odd costs can make a higher score get a milder decision.

@@ -5,10 +5,9 @@ from report.predictions import DO_NOTHING, RETUNED
 from report.render.parts import numeric_value
 from report.render.wording.metrics import format_whole_percent
 from report.render.wording.verdict import has_broken_data
-from report.render.wording.waiting import format_event_duration
-from report.results import Study, ThresholdPolicy, thresholds_are_money
+from report.results import Study, thresholds_are_money
 from report.tasks.binary.baseline_wording import flags_largest_stakes
-from report.tasks.binary.instructions import flagged_share
+from report.tasks.binary.instructions import flagged_share, format_event_time, numeric_cuts
 from report.tasks.binary.suggested_threshold import suggest_threshold
 
 _HEADLINES = {
@@ -45,8 +44,7 @@ def binary_headline(study: Study, say: Translator) -> str | None:
         case "retune":
             return _retune_headline(study, say)
         case _:
-            rejection = N_("Stop using {model}.") if advice.basis == "incumbent" else N_("Do not use {model}.")
-            return join_sentences(say(rejection, model=say.quoted_label(judged)), _baseline_instruction(study, say))
+            return join_sentences(_rejection(judged, study, say), _baseline_instruction(study, say))
 
 
 def _choosing_headline(key: str, name: str, study: Study, say: Translator) -> str:
@@ -71,6 +69,17 @@ def _retune_headline(study: Study, say: Translator) -> str | None:
     return say(message, in_use=say.quoted_label(study.incumbent_id or ""))
 
 
+def _rejection(name: str, study: Study, say: Translator) -> str:
+    is_in_use = name == study.incumbent_id
+    if _threshold_to_test(name, study) is None:
+        message = N_("Stop using {model}.") if is_in_use else N_("Do not use {model}.")
+    elif is_in_use:
+        message = N_("Stop using {model} at its present threshold.")
+    else:
+        message = N_("Do not use {model} at its present threshold.")
+    return say(message, model=say.quoted_label(name))
+
+
 def _baseline_instruction(study: Study, say: Translator) -> str:
     """Return what to do in place of a model that is rejected."""
     name = study.advice.option or DO_NOTHING
@@ -88,7 +97,9 @@ def _baseline_instruction(study: Study, say: Translator) -> str:
     if name == "blind":
         return say("Pick the {units} at random instead.")
     if name == "by_stake" and flags_largest_stakes(study):
-        return say("Simply flag the largest {units}.")
+        if option.zones["review"].share:
+            return say("Simply flag the largest {units}.")
+        return say("Simply {verb} the largest {units}.")
     return say("Choose the {units} by what is at stake instead.")
 
 
@@ -100,9 +111,10 @@ def binary_lead(study: Study, say: Translator) -> str | None:
     if study.advice.since or has_broken_data(study.advice):
         return None  # The figures of the whole test would flatter an option that has stopped working.
     judged = study.deciding_verdict.model or study.subject
-    hint = _threshold_hint(study, say)
+    if suggestion := _describe_suggestion(judged, study, say):
+        return suggestion
     if _recall(judged, study) is None:
-        return hint
+        return None
     if study.advice.action == "retune":
         catch = say(
             "With the change it catches {share} of the {positives}. Today it catches {today}.",
@@ -111,7 +123,9 @@ def binary_lead(study: Study, say: Translator) -> str | None:
         )
     else:
         catch = join_sentences(_describe_catch(judged, study, say), _describe_catch_today(judged, study, say))
-    return join_sentences(catch, hint)
+    # Where the advice is about the incumbent, a challenger may have lost only through its threshold.
+    challenger = study.verdict.model
+    return join_sentences(catch, _describe_suggestion(challenger, study, say) if challenger else None)
 
 
 def _recall(name: str, study: Study) -> float | None:
@@ -130,14 +144,11 @@ def _describe_catch(name: str, study: Study, say: Translator) -> str:
     if not flagged:
         return say("In the test, {model} flagged no {units} at all.", model=model)
     if events and name in study.warning:
-        time = format_event_duration(study.warning[name], events, say)
-        if not events.days:
-            time = say("{n} steps of {column}", n=time, column=say.quote(events.time))
         return say(
             "{model} catches {share} of the {positives}, typically with {time} of warning.",
             model=model,
             share=recall,
-            time=time,
+            time=format_event_time(study.warning[name], events, say),
         )
     if study.incumbent_id not in (None, name):
         return say("{model} catches {share} of the {positives}.", model=model, share=recall)
@@ -158,35 +169,30 @@ def _describe_catch_today(judged: str, study: Study, say: Translator) -> str | N
     return say("The option in use today catches {share}.", share=_format_recall(in_use, study, say))
 
 
-def _threshold_hint(study: Study, say: Translator) -> str | None:
-    """Return the threshold to test next, if a fixed one is what keeps the new model, or else today's, from paying."""
-    if study.advice.action == "adopt":
+def _threshold_to_test(name: str, study: Study) -> float | None:
+    """Return the threshold to test next, if an option is not proven to pay and its fixed threshold may be why."""
+    advice = study.advice
+    is_proven = advice.action in ("adopt", "keep") and advice.option == name
+    has_been_retuned = name == study.incumbent_id and RETUNED in study.options
+    return None if is_proven or has_been_retuned else suggest_threshold(name, study)
+
+
+def _describe_suggestion(name: str, study: Study, say: Translator) -> str | None:
+    threshold = _threshold_to_test(name, study)
+    if threshold is None:
         return None
-    names = [study.verdict.model]
-    # An incumbent that could be retuned has had its better threshold tested already.
-    if study.advice.action != "keep" and RETUNED not in study.options:
-        names.append(study.incumbent_id)
-    for name in filter(None, names):
-        threshold = suggest_threshold(name, study)
-        if threshold is not None:
-            return _describe_suggestion(name, threshold, study, say)
-    return None
-
-
-def _describe_suggestion(name: str, threshold: float, study: Study, say: Translator) -> str:
-    policy = study.options[name].policy
-    assert isinstance(policy, ThresholdPolicy)
-    old_cuts = sorted({cut for cut in (policy.low, policy.high) if isinstance(cut, float)})
-    suggestion = say(
-        "The fixed threshold of {model} ({old}) may be what holds it back: the costs suggest {new}.",
+    old_cuts = numeric_cuts(study.options[name].policy)
+    cause = say.plural(
+        "{model} may be held back by its fixed threshold of {old}.",
+        "{model} may be held back by its fixed thresholds of {old}.",
+        len(old_cuts),
         model=say.quoted_label(name),
         old=say.join_list(map(say.exact, old_cuts)),
-        new=say.exact(threshold),
     )
     if name == study.incumbent_id:  # Its own threshold must stay the one in use.
-        next_step = N_("Ask the analyst to test a copy of it as a new model, with {setting}.")
+        next_step = N_("The costs suggest {new}, so ask the analyst to test a copy of it as a model, with {setting}.")
     elif len(old_cuts) > 1:
-        next_step = N_("Ask the analyst to test it with {setting} in place of its band.")
+        next_step = N_("The costs suggest {new}, so ask the analyst to test it with {setting} in place of its band.")
     else:
-        next_step = N_("Ask the analyst to test it with {setting}.")
-    return join_sentences(suggestion, say(next_step, setting=f"threshold = {threshold!r}"))
+        next_step = N_("The costs suggest {new}, so ask the analyst to test it again with {setting}.")
+    return join_sentences(cause, say(next_step, new=say.exact(threshold), setting=f"threshold = {threshold!r}"))

@@ -6,7 +6,9 @@ A threshold on the expected gain is an amount of money, and is never written as 
 from report.language import N_, Translator, decimal_places, join_sentences
 from report.render.parts import Value
 from report.render.wording.assumptions import batch_phrase
+from report.render.wording.waiting import format_event_duration
 from report.results import GainPolicy, Option, Policy, Study, ThresholdPolicy, ThresholdValue, thresholds_are_money
+from report.results.method import EventDefinition
 from report.tasks.classification.workload import format_workload_cell
 
 # The policy as an instruction
@@ -110,6 +112,19 @@ def _batch_instruction(policy: ThresholdPolicy | GainPolicy, option: Option, say
     else:
         sentence = N_("Take the highest scores first, up to the limit {in_each_batch}.")
     return say(sentence, in_each_batch=batch_phrase(batches, say))
+
+
+def numeric_cuts(policy: Policy) -> list[float]:
+    """Return a policy's distinct thresholds on the score, in ascending order."""
+    if not isinstance(policy, ThresholdPolicy):
+        return []
+    return sorted({cut for cut in (policy.low, policy.high) if isinstance(cut, float)})
+
+
+def format_event_time(length: float, events: EventDefinition, say: Translator) -> str:
+    """Return a length of time in a study of events, with its unit even where the time column holds bare numbers."""
+    time = format_event_duration(length, events, say)
+    return time if events.days else say("{n} units of {column}", n=time, column=say.quote(events.time))
 
 
 # The policy in a table

@@ -6,12 +6,11 @@ from report.language import N_, Translator, join_sentences
 from report.predictions import RETUNED
 from report.render.presenter import Rule, RuleBox
 from report.render.wording.assumptions import cost_name
-from report.render.wording.waiting import format_event_duration
 from report.results import GainPolicy, Option, RandomPolicy, Study, ThresholdPolicy
 from report.tasks.binary.gain_zones import Decision, ExampleCase, Zone, example_cases, stake_zones
-from report.tasks.binary.instructions import describe_ties, flagged_share
+from report.tasks.binary.instructions import describe_ties, flagged_share, format_event_time, numeric_cuts
 from report.tasks.binary.policies import DECISION_NAMES
-from report.tasks.classification.workload import format_workload, limit_instructions
+from report.tasks.classification.workload import format_workload, limit_instructions, round_together
 
 
 def binary_rule(name: str, study: Study, say: Translator) -> Rule | None:
@@ -39,6 +38,7 @@ def binary_rule(name: str, study: Study, say: Translator) -> Rule | None:
         rule.text,
         *_capacity_sentences(option, study, say),
         _describe_pause(study, say),
+        say("The counts include the {units} that get no answer.") if option.fallback and option.fallback.rows else None,
     )
     return Rule(text, rule.boxes, say("When to act") if study.method.events else "")
 
@@ -46,25 +46,41 @@ def binary_rule(name: str, study: Study, say: Translator) -> Rule | None:
 # Zones
 
 
-def _decision_word(decision: Decision, say: Translator) -> str:
-    # The bare message "Review" is the noun, which other languages spell differently.
-    return say("Have a person review") if decision == "review" else say.capitalised_verb(decision)
+def _printed_shares(option: Option, study: Study) -> dict[Decision, float]:
+    """Return the share of each decision, rounded so that acting and reviewing add up to what the table has flagged."""
+    decisions = DECISION_NAMES[::-1]
+    shares = round_together([option.zones[decision].share for decision in decisions], study)
+    return dict(zip(decisions, shares, strict=True))
 
 
 def _zone_boxes(conditions: dict[Decision, str], option: Option, study: Study, say: Translator) -> tuple[RuleBox, ...]:
     """Return a box for each decision that has a condition or occurs, with the number of rows that get it."""
-    # Rows that are over a limit, or have no score, are counted under their decision but do not meet its condition.
-    has_exceptions = study.assumptions.batches or option.policy.thinning or (option.fallback and option.fallback.rows)
+    conditions = dict(conditions)
+    if study.assumptions.batches or option.policy.thinning:  # The rows that find no place are counted as passed.
+        if "pass" in conditions:
+            conditions["pass"] = say("{condition}, or over the limit", condition=conditions["pass"])
+        else:
+            conditions["pass"] = say("Over the limit")
+    shares = _printed_shares(option, study)
     boxes = []
     for decision in DECISION_NAMES:
-        share = option.zones[decision].share
-        if decision not in conditions and not share:
-            continue
-        condition = conditions.get(decision)
-        if condition is None or (decision == "pass" and has_exceptions):
-            condition = say("All other {units}")
-        boxes.append(RuleBox(condition, _decision_word(decision, say), format_workload(share, study, say)))
+        if decision in conditions or shares[decision]:
+            # Only a fallback can make a decision for which the policy has no condition.
+            condition = conditions.get(decision) or say("Some {units} without an answer")
+            boxes.append(_zone_box(condition, decision, shares[decision], study, say))
     return tuple(boxes)
+
+
+def _zone_box(condition: str, decision: Decision, share: float, study: Study, say: Translator) -> RuleBox:
+    if not study.method.events or study.unit or decision == "review":
+        return RuleBox(condition, say.capitalised_verb(decision), format_workload(share, study, say))
+    # With `events` a row is a stretch of time, which is counted here only as a number of alarms.
+    if decision == "pass":
+        return RuleBox(condition, say("No alarm"))
+    if not study.assumptions.volume:
+        return RuleBox(condition, say("Raise an alarm"))
+    alarms = say("(about {amount})", amount=format_workload(share, study, say))
+    return RuleBox(condition, say("Raise an alarm"), alarms)
 
 
 def _score_conditions(policy: ThresholdPolicy, say: Translator) -> dict[Decision, str]:
@@ -105,26 +121,32 @@ def _describe_score(name: str, study: Study, say: Translator) -> str:
         source = say("{model} gives each {unit} a score from 0 to 1.", model=say.quoted_label(name))
     else:
         source = say("{model} gives each {unit} a score.", model=say.quoted_label(name))
-    direction = say("{Positives} tend to score low.") if option.reversed else say("{Positives} tend to score high.")
-    return join_sentences(source, direction)
+    if option.reversed:
+        return join_sentences(source, say("Low scores point to {positives}."))
+    return join_sentences(source, say("High scores point to {positives}."))
 
 
 def _label_rule(name: str, study: Study, say: Translator) -> Rule:
     option = study.options[name]
+    conditions: dict[Decision, str]
     if option.source == "rule" and option.definition:
-        condition = say("{Units} with {condition}", condition=say.quote(option.definition))
+        text = say("The rule is {condition}.", condition=say.quote(option.definition))
+        conditions = {"pass": say("Does not meet the rule"), "act": say("Meets the rule")}
     else:
-        condition = say("{Units} that {model} flags", model=say.quoted_label(name))
-    return Rule(boxes=_zone_boxes({"act": condition}, option, study, say))
+        text = say("{model} answers yes or no for each {unit}.", model=say.quoted_label(name))
+        conditions = {"pass": say("The answer is no"), "act": say("The answer is yes")}
+    return Rule(text, _zone_boxes(conditions, option, study, say))
 
 
 def _random_rule(option: Option, study: Study, say: Translator) -> Rule | None:
     if not flagged_share(option):
         return None
-    conditions = {
-        decision: say("Picked at random") for decision in DECISION_NAMES[1:] if option.zones[decision].share > 0
-    }
-    return Rule(join_sentences(*_limits(option, study, say)), _zone_boxes(conditions, option, study, say))
+    boxes = [
+        _zone_box(say("Not picked") if decision == "pass" else say("Picked at random"), decision, share, study, say)
+        for decision, share in reversed(_printed_shares(option, study).items())
+        if share
+    ]
+    return Rule(join_sentences(*_limits(option, study, say)), tuple(boxes))
 
 
 # Rules by gain
@@ -138,7 +160,7 @@ def _stake_rule(option: Option, policy: GainPolicy, study: Study, say: Translato
             "Use no model, and assume that {share} of all {units} are {positives}, whatever their size.",
             share=say.share(policy.constant or 0),
         )
-        text = join_sentences(assumption, _gain_sentence(option, policy, say))
+        text = join_sentences(assumption, _gain_sentence(policy, say))
         return Rule(text, _workload_boxes(option, study, say))
 
     is_gain = zones[1].start < 0
@@ -163,10 +185,11 @@ def _describe_stake_range(low: float, high: float, say: Translator) -> str:
 def _gain_rule(option: Option, policy: GainPolicy, scorer: str, study: Study, say: Translator) -> Rule:
     """Return the principle of deciding by gain, with the thresholds that it comes to for two example cases."""
     is_reversed = study.options[scorer].reversed
-    cases = example_cases(option, policy, study.assumptions)
-    sentences = [_gain_sentence(option, policy, say)]
-    if study.assumptions.expressions and cases:
-        sentences.append(say("So the score that is needed depends on what is at stake, as in the examples."))
+    cases = example_cases(policy, study.assumptions)
+    sentences = [_gain_sentence(policy, say)]
+    if expressions := study.assumptions.expressions:
+        stakes = say.join_list(map(say.quote, expressions))
+        sentences.append(say("So the threshold depends on what is at stake in each {unit}: {stakes}.", stakes=stakes))
     sentences.append(_describe_score(scorer, study, say))
     examples = [
         RuleBox(_describe_case(case, study, say), *_case_instruction(case.zones, say, is_reversed=is_reversed))
@@ -175,7 +198,7 @@ def _gain_rule(option: Option, policy: GainPolicy, scorer: str, study: Study, sa
     return Rule(join_sentences(*sentences), (*examples, *_workload_boxes(option, study, say)))
 
 
-def _gain_sentence(option: Option, policy: GainPolicy, say: Translator) -> str:
+def _gain_sentence(policy: GainPolicy, say: Translator) -> str:
     if policy.low is None and not policy.high:
         return say("{Verb} the {units} for which the expected benefit is more than the cost.")
     if policy.low is None:
@@ -183,7 +206,9 @@ def _gain_sentence(option: Option, policy: GainPolicy, say: Translator) -> str:
             "{Verb} the {units} for which the expected benefit is at least {amount} more than the cost.",
             amount=say.cost(policy.high),
         )
-    return say("{Verb} or review the {units} for which the expected benefit is more than the cost.")
+    if not policy.low and not policy.high:
+        return say("{Verb} or review the {units} for which the expected benefit is more than the cost.")
+    return say("{Verb} or review the {units} for which the expected benefit exceeds the cost by most.")
 
 
 def _describe_case(case: ExampleCase, study: Study, say: Translator) -> str:
@@ -191,11 +216,11 @@ def _describe_case(case: ExampleCase, study: Study, say: Translator) -> str:
     if not case.costs:
         return say("Every {unit}")
     if case.costs.keys() == {"false_negative"}:
-        return say("If a missed {positive} would cost {amount}", amount=say.cost(case.costs["false_negative"]))
+        return say("Example: a missed {positive} would cost {amount}", amount=say.cost(case.costs["false_negative"]))
     if case.costs.keys() == {"true_positive"} and case.costs["true_positive"] < 0:
-        return say("If each {positive} would earn {amount}", amount=say.cost(-case.costs["true_positive"]))
-    costs = [f"{cost_name(key, say)}: {say.cost(amount)}" for key, amount in case.costs.items()]
-    return say("With these costs ({costs})", costs="; ".join(costs))
+        return say("Example: each {positive} would earn {amount}", amount=say.cost(-case.costs["true_positive"]))
+    costs = [f"{cost_name(key, say)} {say.cost(amount)}" for key, amount in case.costs.items()]
+    return say("Example costs: {costs}", costs="; ".join(costs))
 
 
 def _case_instruction(zones: list[Zone], say: Translator, *, is_reversed: bool) -> tuple[str, str]:
@@ -209,10 +234,10 @@ def _case_instruction(zones: list[Zone], say: Translator, *, is_reversed: bool) 
     flagged_zones = [zone for zone in zones if zone.decision != "pass"]
     first = flagged_zones[0] if flagged_zones else zones[0]
     if len(zones) == 1:
-        return _decision_word(first.decision, say), say("all such {units}, whatever their score")
+        return say.capitalised_verb(first.decision), say("all such {units}, whatever their score")
     last = flagged_zones[-1]
     if first is last:
-        return _decision_word(last.decision, say), say("those that score {scores}", scores=scores_from(last.start))
+        return say.capitalised_verb(last.decision), say("those that score {scores}", scores=scores_from(last.start))
     if first.start == -math.inf:
         detail = say("those that score {scores}, and review the others", scores=scores_from(last.start))
     else:
@@ -221,19 +246,20 @@ def _case_instruction(zones: list[Zone], say: Translator, *, is_reversed: bool) 
             scores=scores_from(last.start),
             review_scores=scores_from(first.start),
         )
-    return _decision_word("act", say), detail
+    return say.capitalised_verb("act"), detail
 
 
 def _workload_boxes(option: Option, study: Study, say: Translator) -> tuple[RuleBox, ...]:
     """Return one box with the numbers of rows that an option acts on and reviews, or none if it flags nothing."""
-    acted = option.zones["act"].share
-    reviewed = option.zones["review"].share
+    shares = _printed_shares(option, study)
+    acted = shares["act"]
+    reviewed = shares["review"]
     if not acted and not reviewed:
         return ()
     detail = format_workload(acted or reviewed, study, say)
     if acted and reviewed:
         detail = say("{acted}, and review {reviewed}", acted=detail, reviewed=format_workload(reviewed, study, say))
-    return (RuleBox(say("In total"), _decision_word("act" if acted else "review", say), detail),)
+    return (RuleBox(say("In total"), say.capitalised_verb("act" if acted else "review"), detail),)
 
 
 # Further sentences
@@ -241,8 +267,8 @@ def _workload_boxes(option: Option, study: Study, say: Translator) -> tuple[Rule
 
 def _describe_change(retuned: Option, study: Study, say: Translator) -> str | None:
     """Return today's thresholds, and the new one if it is a single score too."""
-    old_cuts = _numeric_cuts(study.options[study.incumbent_id or ""])
-    new_cuts = _numeric_cuts(retuned)
+    old_cuts = numeric_cuts(study.options[study.incumbent_id or ""].policy)
+    new_cuts = numeric_cuts(retuned.policy)
     old = say.join_list(map(say.exact, old_cuts))
     if len(old_cuts) == len(new_cuts) == 1 and not retuned.zones["review"].share:
         return say("Move the threshold from {old} to {new}.", old=old, new=say.exact(new_cuts[0]))
@@ -254,14 +280,6 @@ def _describe_change(retuned: Option, study: Study, say: Translator) -> str | No
         len(old_cuts),
         old=old,
     )
-
-
-def _numeric_cuts(option: Option) -> list[float]:
-    """Return an option's distinct thresholds on the score, in ascending order."""
-    policy = option.policy
-    if not isinstance(policy, ThresholdPolicy):
-        return []
-    return sorted({cut for cut in (policy.low, policy.high) if isinstance(cut, float)})
 
 
 def _limits(option: Option, study: Study, say: Translator) -> list[str]:
@@ -291,9 +309,7 @@ def _describe_pause(study: Study, say: Translator) -> str | None:
     events = study.method.events
     if not events:
         return None
-    time = format_event_duration(events.every, events, say)
-    if not events.days:
-        time = say("{n} steps of {column}", n=time, column=say.quote(events.time))
+    time = format_event_time(events.every, events, say)
     if events.by:
         return say(
             "After an alarm, raise no other for the same {owner} for {time}.", owner=say.quote(events.by), time=time

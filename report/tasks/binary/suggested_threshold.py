@@ -1,13 +1,13 @@
 """The threshold that the costs suggest, for a model that a fixed threshold keeps from paying.
 
-The test rows never choose it. It is the cheapest threshold on the development rows or, if there are none, the
-probability at which acting breaks even (Elkan, 2001, The foundations of cost-sensitive learning). The cost curve then
-only tells whether that one threshold is worth mentioning. What it would save is not proven, and is never stated.
+The test rows never choose it. It is the cheapest threshold on the training data or, if there is none, the probability
+at which acting breaks even (Elkan, 2001, The foundations of cost-sensitive learning). The cost curve then only tells
+whether that one threshold is worth mentioning. What it would save is not proven, and is never stated.
 """
 
+import math
 from bisect import bisect_left
 
-from report.predictions import RETUNED
 from report.results import Option, Study, ThresholdPolicy
 from report.stats.prices import ACT, build_prices, two_class_shares
 from report.stats.rounding import round_significant
@@ -16,13 +16,18 @@ from report.stats.rounding import round_significant
 # as much as the fixed one does. Both are judgements, which keep a gain that is small or due to chance off the page.
 _MIN_LEAD = 0.1
 _MIN_GROWTH_OF_LEAD = 2
+# The sampling error of a cost, as a share of it, is about one over the root of the number of rows in the rarer class.
+# On a small table the lead must also be this many such errors, or a useless model would often seem to have one.
+_MIN_LEAD_IN_ERRORS = 1.5
 
 
 def suggest_threshold(name: str, study: Study) -> float | None:
     """Return a threshold at which an option would do much better than at its fixed one, or None if there is none."""
     option = study.options[name]
     policy = option.policy
-    if not isinstance(policy, ThresholdPolicy) or policy.origin != "fixed" or not option.cost_by_threshold:
+    if not isinstance(policy, ThresholdPolicy) or policy.origin != "fixed":
+        return None
+    if not option.cost_by_threshold or not study.tuned_costs:  # An old build may lack them.
         return None
     if study.tuned_on == "development":
         threshold = _cheapest_threshold(option, study)
@@ -31,14 +36,20 @@ def suggest_threshold(name: str, study: Study) -> float | None:
     if threshold is None or threshold == policy.low == policy.high:
         return None
 
-    rivals = [rival for rival, baseline in study.baselines.items() if not baseline.control]
-    rivals = [rival for rival in rivals if rival not in (name, RETUNED) or name in study.models]
+    rivals = [rival for rival, baseline in study.baselines.items() if rival != name and not baseline.control]
     baseline_cost = min(study.tuned_costs[rival] + study.options[rival].running_cost for rival in rivals)
     present_lead = baseline_cost - study.tuned_costs[name] - option.running_cost
     new_cost = _cost_at(threshold, option) + option.running_cost
     new_lead = baseline_cost - new_cost
-    is_clear_lead = new_lead > _MIN_LEAD * max(abs(baseline_cost), abs(new_cost))
+    is_clear_lead = new_lead > _min_lead(study) * max(abs(baseline_cost), abs(new_cost))
     return threshold if is_clear_lead and new_lead > _MIN_GROWTH_OF_LEAD * present_lead else None
+
+
+def _min_lead(study: Study) -> float:
+    """Return the share of the cost by which a threshold must beat the baselines on the rows of the cost curve."""
+    positive_rate = study.positive_rate or 0
+    n_rarer_class = max(study.tuned_rows * min(positive_rate, 1 - positive_rate), 1)
+    return max(_MIN_LEAD, _MIN_LEAD_IN_ERRORS / math.sqrt(n_rarer_class))
 
 
 def _cheapest_threshold(option: Option, study: Study) -> float | None:

@@ -1,12 +1,16 @@
 """How many rows get a decision, and how many may, in words for the decision page."""
 
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
+
 from report.language import N_, Translator, decimal_places
 from report.render.wording.assumptions import batch_phrase
 from report.render.wording.metrics import format_whole_percent
 from report.results import LimitName, Study
 
-# A judgement: rounding a smaller count to a whole number would distort it.
+# These are judgements: rounding anything smaller to a whole number would distort it.
 _MIN_WHOLE_COUNT = 10
+_MIN_WHOLE_PERCENT = 2
 _LIMIT_INSTRUCTIONS = {"flagged": N_("Flag at most {amount}."), "reviewed": N_("Review at most {amount}.")}
 
 
@@ -27,6 +31,20 @@ def format_workload(share: float, study: Study, say: Translator) -> str:
     if volume := study.assumptions.volume:
         return say.per_period(amount, volume.per)
     return say("{share} of the {units}", share=amount)
+
+
+def round_together(shares: Sequence[float], study: Study) -> list[float]:
+    """Return the shares, rounded as they will be printed, but so that they add up as they do unrounded.
+
+    The first is rounded on its own, then the sum of the first two, and so on. If any is too small for that, they are
+    all returned as they are.
+    """
+    volume = study.assumptions.volume
+    whole, min_size = (volume.count, _MIN_WHOLE_COUNT) if volume else (100, _MIN_WHOLE_PERCENT)
+    if any(0 < share * whole < min_size for share in shares):
+        return list(shares)
+    running_totals = [round(total * whole) for total in accumulate(shares, initial=0.0)]
+    return [(after - before) / whole for before, after in pairwise(running_totals)]
 
 
 def limit_instructions(study: Study, say: Translator, *, kinds: tuple[LimitName, ...]) -> list[str]:

@@ -8,6 +8,22 @@ from report.render.wording.verdict import has_broken_data
 from report.results import ClassPolicy, Study
 from report.tasks.multiclass.rule import reviewed_share
 
+# The sentence on an option's accuracy, by its role: one for an option that reviews nothing, and one for any other.
+_ACCURACY_SENTENCES = {
+    "judged": (
+        N_("{model} gets {accuracy} of the {units} right."),
+        N_("{model} sends {reviewed} of the {units} to review, and gets {accuracy} of the others right."),
+    ),
+    "retuned": (
+        N_("With the change it gets {accuracy} of the {units} right."),
+        N_("With the change it sends {reviewed} of the {units} to review, and gets {accuracy} of the others right."),
+    ),
+    "today": (
+        N_("Today, {accuracy} are classed right."),
+        N_("Today, {reviewed} go to review, and {accuracy} of the others are classed right."),
+    ),
+}
+
 
 def multiclass_headline(study: Study, say: Translator) -> str:
     """Return what to do."""
@@ -55,22 +71,22 @@ def multiclass_lead(study: Study, say: Translator) -> str | None:
     """Return how often the judged option gives the right class, and how often the incumbent does."""
     if study.advice.since or has_broken_data(study.advice):
         return None  # The figures of the whole test would flatter an option that has stopped working.
-    names = dict.fromkeys([study.deciding_verdict.model or study.subject, study.incumbent_id])
-    return join_sentences(*(_describe_accuracy(name, study, say) for name in names if name))
+    judged = study.deciding_verdict.model or study.subject
+    sentences = [_describe_accuracy(judged, "retuned" if judged == RETUNED else "judged", study, say)]
+    if study.incumbent_id and study.incumbent_id != judged:
+        sentences.append(_describe_accuracy(study.incumbent_id, "today", study, say))
+    return join_sentences(*sentences)
 
 
-def _describe_accuracy(name: str, study: Study, say: Translator) -> str:
+def _describe_accuracy(name: str, role: str, study: Study, say: Translator) -> str:
     option = study.options[name]
     accuracy = numeric_value(option.test.get("accuracy"))
-    reviewed = reviewed_share(option, study)
     if accuracy is None:
-        message = N_("{model} sends every {unit} to review.")
-    elif reviewed:
-        message = N_("{model} sends {reviewed} of the {units} to review, and gets {accuracy} of the others right.")
-    else:
-        message = N_("{model} gets {accuracy} of the {units} right.")
+        return say("{model} sends every {unit} to review.", model=say.quoted_label(name))
+    reviewed = reviewed_share(option, study)
+    without_review, with_review = _ACCURACY_SENTENCES[role]
     return say(
-        message,
+        with_review if reviewed else without_review,
         model=say.quoted_label(name),
         accuracy=format_whole_percent(accuracy, say),
         reviewed=format_whole_percent(reviewed, say),

@@ -20,14 +20,14 @@ class MulticlassPresenter(Presenter):
     """The sections and sentences of a study in which each decision is a class, or a review."""
 
     baseline_names = {
-        "always_*": N_("Always “{label}”"),
+        "always_*": N_("Always {label}"),
         "review_all": N_("Review every {unit}"),
         "blind": N_("No model: review at random"),
         "by_stake": N_("No model: decide by what is at stake"),
         RETUNED: N_("Today’s model, retuned"),
     }
     baseline_explanations = {
-        "always_*": N_("no model: the same class for every {unit}"),
+        "always_*": N_("the same class for every {unit}"),
         "review_all": N_("a person decides each one"),
         "by_stake": N_("looks only at each {unit}’s costs"),
     }

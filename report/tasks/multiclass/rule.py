@@ -10,7 +10,7 @@ from report.results import Assumptions, ClassPolicy, GainPolicy, Option, Study
 from report.stats.arrays import Floats
 from report.stats.decisions import Priorities
 from report.stats.prices import PASS
-from report.tasks.classification.workload import format_workload, limit_instructions
+from report.tasks.classification.workload import format_workload, limit_instructions, round_together
 from report.tasks.multiclass.policies import expected_review_costs
 from report.tasks.multiclass.sections import count_reviewed
 
@@ -131,23 +131,35 @@ def _reviewed_labels(policy: ClassPolicy, study: Study) -> list[str]:
 def _decision_boxes(option: Option, study: Study, say: Translator) -> tuple[RuleBox, ...]:
     """Return how many rows get each class, the commonest first, and then how many go to review."""
     reviewed = reviewed_share(option, study)
-    review_boxes = []
-    if reviewed:
-        review_boxes.append(RuleBox(say("Sent to"), say("a reviewer"), format_workload(reviewed, study, say)))
-    if not option.confusion:
-        return tuple(review_boxes)
-
-    counts = np.sum(option.confusion.counts, axis=0)
-    shares = {label: float(count / counts.sum()) for label, count in zip(study.classes, counts, strict=False) if count}
-    labels = sorted(shares, key=lambda label: -shares[label])
-    n_places = _MAX_BOXES - len(review_boxes)
-    named_labels = labels if len(labels) <= n_places else labels[: n_places - 1]
+    class_shares = _class_shares(option, study, say, max_entries=_MAX_BOXES - 1 if reviewed else _MAX_BOXES)
+    if not option.confusion and reviewed:
+        class_shares = [(say("the rule says"), 1 - reviewed)]
+    reviewed, *shares = round_together([reviewed, *(share for _, share in class_shares)], study)
     boxes = [
-        RuleBox(say("Classed as"), say.quote(label), format_workload(shares[label], study, say))
-        for label in named_labels
+        RuleBox(say("Classed as"), label, format_workload(share, study, say))
+        for (label, _), share in zip(class_shares, shares, strict=True)
     ]
-    if other_labels := labels[len(named_labels) :]:
-        other_share = sum(shares[label] for label in other_labels)
-        others = say("one of {n} others", n=say.count(len(other_labels)))
-        boxes.append(RuleBox(say("Classed as"), others, format_workload(other_share, study, say)))
-    return (*boxes, *review_boxes)
+    if reviewed:
+        boxes.append(RuleBox(say("Sent to"), say("a reviewer"), format_workload(reviewed, study, say)))
+    return tuple(boxes)
+
+
+def _class_shares(option: Option, study: Study, say: Translator, *, max_entries: int) -> list[tuple[str, float]]:
+    """Return the quoted classes with the shares of the rows that get them. The rarest may be pooled in the last entry.
+
+    It is empty for a built-in baseline whose results have no confusion matrix.
+    """
+    if not option.confusion:
+        return []
+    counts = np.sum(option.confusion.counts, axis=0)  # Any count after those of the classes is that of the reviews.
+    shares = [
+        (say.quote(label), float(count / counts.sum()))
+        for label, count in zip(study.classes, counts, strict=False)
+        if count
+    ]
+    shares.sort(key=lambda entry: -entry[1])
+    if len(shares) <= max_entries:
+        return shares
+    pooled = shares[max_entries - 1 :]
+    others = say("one of {n} other classes", n=say.count(len(pooled)))
+    return [*shares[: max_entries - 1], (others, sum(share for _, share in pooled))]
