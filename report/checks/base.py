@@ -75,7 +75,9 @@ class FindingText:
     remedy: str
     """What to do. It names the config key that fixes the problem, if there is one."""
     caveat: str = ""
-    """One sentence without jargon for the decision page, if the problem could change the advice."""
+    """What was found, in one sentence for a manager. The decision page shows it if it could change the advice."""
+    next_step: str = ""
+    """What the manager should do or ask for, with no config key. In an alert, it follows the caveat."""
 
 
 class Criterion(dict[str, float]):
@@ -172,9 +174,10 @@ class Check(Measurement):
 
     Such a check is run a second time, with the incumbent as the subject."""
     consequence: ClassVar[str]
-    """Why the problem matters. Like `remedy` and `caveat`, it fills the field of that name in `FindingText`."""
+    """Why the problem matters. Like the three below, it fills the field of that name in `FindingText`."""
     remedy: ClassVar[str]
     caveat: ClassVar[str] = ""
+    next_step: ClassVar[str] = ""
 
     @classmethod
     @abstractmethod
@@ -195,6 +198,7 @@ class Check(Measurement):
             consequence=say(self.consequence),
             remedy=say(self.remedy),
             caveat=say(self.caveat) if self.caveat else "",
+            next_step=say(self.next_step) if self.next_step else "",
         )
 
     def passing_note(self, study: Study, say: Translator) -> str | None:
