@@ -69,19 +69,19 @@ class FindingText:
     """The translated sentences that explain a warning or a failure."""
 
     cause: str
-    """What was found. If the check failed, the decision page shows this, followed by the remedy."""
+    """What was found. If the check failed, the decision page shows this, so it must then be clear to a manager."""
     consequence: str
     """Why it matters."""
     remedy: str
-    """What to do. It names the config key that fixes the problem, if there is one."""
+    """What the analyst should do. It gives the config line that fixes the problem, if there is one."""
     caveat: str = ""
-    """What was found, in one sentence for a manager. The decision page shows it if it could change the advice."""
+    """What was found, in brief and for a manager. The decision page shows it if it could change the advice."""
     next_step: str = ""
     """What the manager should do or ask for, with no config key. In an alert, it follows the caveat."""
 
 
 class Criterion(dict[str, float]):
-    """A check's limits by name, with the message that states them in the report.
+    """A check's limits by name, with the sentence that says when the check is raised.
 
     The check and the message read the same numbers, so they cannot disagree. In the message, a limit of 0.05 is written
     as "0.05" by `{name}`, as "5%" by `{name:%}`, and as "5" (percentage points) by `{name:points}`.
@@ -131,7 +131,8 @@ class Check(Measurement):
     2. Declare a field for each thing that it measures.
     3. Implement `run`. Return `NOT_APPLICABLE` or `PASSED`, or make an instance and return its `warn_if` or `fail`.
        A statistical check should require both a significant p-value and an effect that is large enough to matter.
-    4. Implement `describe_cause`, or override `describe` if the other sentences vary too.
+    4. Implement `describe_cause`. Override `describe_remedy` or `describe_caveat` if those vary too, or `describe` if
+       all the sentences do.
     5. Add the class to `Task.checks` of the tasks that need it, and its code to the table in docs/findings.md.
        Then run scripts/messages.py, and translate the new messages.
 
@@ -139,8 +140,8 @@ class Check(Measurement):
 
         class ManyModels(Check):
             code = "many_models"
-            title = N_("Number of models")
-            limit = Criterion(N_("Models: at most {models}"), models=20)
+            title = N_("too many models")
+            limit = Criterion(N_("The study has more than {models} models."), models=20)
             severity = "minor"
             value_field = "models"
             consequence = N_("The best of many models owes something to chance.")
@@ -160,7 +161,7 @@ class Check(Measurement):
     code: ClassVar[str]
     """The key of the finding in results.json, and under `accept` in a config."""
     title: ClassVar[str]
-    """A few words that name the check, whether it passed or not."""
+    """The problem that the check looks for, in a few words that can follow "No sign of". It starts in lower case."""
     limit: ClassVar[Criterion]
     """The limits beyond which the check warns or fails."""
     value_field: ClassVar[str] = ""
@@ -178,6 +179,7 @@ class Check(Measurement):
     remedy: ClassVar[str]
     caveat: ClassVar[str] = ""
     next_step: ClassVar[str] = ""
+    """A check that has a next step and no caveat shows its cause to the manager."""
 
     @classmethod
     @abstractmethod
@@ -188,16 +190,23 @@ class Check(Measurement):
         """Return the sentences that say what was found."""
         return ""
 
-    def describe(self, study: Study, say: Translator) -> FindingText:
-        """Return the sentences for a warning or a failure.
+    def describe_remedy(self, study: Study, say: Translator) -> str:
+        """Return the sentences that tell the analyst what to do."""
+        return say(self.remedy)
 
-        Override this if more than the cause depends on what was measured.
-        """
+    def describe_caveat(self, study: Study, say: Translator) -> str:
+        """Return what the decision page says of a warning or an accepted failure. It is empty if that says nothing."""
+        if self.caveat:
+            return say(self.caveat)
+        return self.describe_cause(study, say) if self.next_step else ""
+
+    def describe(self, study: Study, say: Translator) -> FindingText:
+        """Return all the sentences for a warning or a failure."""
         return FindingText(
             cause=self.describe_cause(study, say),
             consequence=say(self.consequence),
-            remedy=say(self.remedy),
-            caveat=say(self.caveat) if self.caveat else "",
+            remedy=self.describe_remedy(study, say),
+            caveat=self.describe_caveat(study, say),
             next_step=say(self.next_step) if self.next_step else "",
         )
 

@@ -16,17 +16,17 @@ ScenarioChange = Literal["verdict", "model", "policy"]
 """What a scenario changes: the verdict, the cheapest model, or only that model's cheapest policy."""
 
 _SCENARIO_SENTENCES = {
-    "verdict": N_("Under the scenario {scenario} the verdict changes."),
-    "model": N_("Under the scenario {scenario} another model would be clearly cheaper."),
-    "policy": N_("Under the scenario {scenario} another policy would be clearly cheaper."),
+    "verdict": N_("In the scenario {scenario}, the answer to whether the model pays is different."),
+    "model": N_("In the scenario {scenario}, another model would be clearly cheaper."),
+    "policy": N_("In the scenario {scenario}, the same model would be clearly cheaper with another decision rule."),
 }
 
 DROPPED_ROWS_SENTENCES = {
-    "target": N_("Without an outcome: {n}."),
-    "prediction": N_("Without a prediction: {n}."),
-    "cost": N_("Without a cost: {n}."),
-    "time": N_("Without a date: {n}."),
-    "history": N_("Without earlier history: {n}."),
+    "target": N_("Rows without an outcome: {n}."),
+    "prediction": N_("Rows without a prediction: {n}."),
+    "cost": N_("Rows without a cost: {n}."),
+    "time": N_("Rows without a date: {n}."),
+    "history": N_("Rows without enough history before them: {n}."),
 }
 """The sentence that counts the dropped rows, by what those rows lack."""
 
@@ -35,12 +35,16 @@ class NoCosts(Check):
     """Warns if the config gives no costs, so that all errors count alike. It does not apply if `loss` is set."""
 
     code = "no_costs"
-    title = N_("Costs of errors")
-    limit = Criterion(N_("Studies without costs: none"))
+    title = N_("missing costs")
+    limit = Criterion(N_("The study gives no costs."))
     severity = "qualifies"
-    consequence = N_("All errors weigh the same, so the best option here may not be the cheapest in practice.")
-    remedy = N_("Add costs to the study. Rough ones are better than none.")
-    caveat = N_("No costs were given, so this compares errors and not money.")
+    consequence = N_(
+        "All errors count the same, so the option with the least error may not be the cheapest in practice."
+    )
+    remedy = N_(
+        "Add a costs table to the study, with what each kind of error costs. Rough figures are better than none."
+    )
+    caveat = N_("No costs were given, so the options are compared by their errors and not by money.")
 
     @classmethod
     def run(cls, evidence: Evidence) -> Finding:
@@ -50,7 +54,7 @@ class NoCosts(Check):
         return cls().warn_if(not assumptions.priced)
 
     def describe_cause(self, study: Study, say: Translator) -> str:
-        return say("The study gives no costs.")
+        return say("The study does not say what an error costs.")
 
 
 class CostSensitive(Check):
@@ -61,8 +65,8 @@ class CostSensitive(Check):
     """
 
     code = "cost_sensitive"
-    title = N_("Dependence on the costs")
-    limit = Criterion(N_("Scenarios that change the advice: none"))
+    title = N_("sensitivity to the costs")
+    limit = Criterion(N_("A scenario changes the verdict, the best model or its decision rule."))
     severity = "qualifies"
     depends_on_subject = True
 
@@ -98,8 +102,8 @@ class CostSensitive(Check):
                 caveat = sentence
         return FindingText(
             cause=" ".join(sentences),
-            consequence=say("The recommendation depends on which costs are the true ones."),
-            remedy=say("Agree on the costs with whoever bears them before deciding."),
+            consequence=say("The advice depends on which set of costs is the true one."),
+            remedy=say("Before deciding, agree on the costs with the people who bear them."),
             caveat=caveat,
         )
 
@@ -108,8 +112,8 @@ class RowsDropped(Check):
     """Warns if any rows were left out of the evaluation because they lack something, such as a target or a cost."""
 
     code = "rows_dropped"
-    title = N_("Rows left out")
-    limit = Criterion(N_("Rows left out: none"))
+    title = N_("dropped rows")
+    limit = Criterion(N_("Any row is left out because it is incomplete."))
     severity = "qualifies"
     value_field = "rows"
 
@@ -129,33 +133,45 @@ class RowsDropped(Check):
 
     def describe(self, study: Study, say: Translator) -> FindingText:
         share = say.share(self.share)
-        sentences = [say("Rows left out for every option: {n} ({share}).", n=say.count(self.rows), share=share)]
+        sentences = [
+            say.plural(
+                "{n} incomplete row ({share} of the table) was left out of the evaluation.",
+                "{n} incomplete rows ({share} of the table) were left out of the evaluation.",
+                self.rows,
+                share=share,
+            )
+        ]
         for reason, n_rows in study.rows.dropped_for.items():
             sentences.append(say(DROPPED_ROWS_SENTENCES[reason], n=say.count(n_rows)))
 
         if self.harder:
             sentences.append(
                 say(
-                    "Those without a prediction are harder than the rest: other ways of deciding "
-                    "err {n} times as much there.",
+                    "The rows without a prediction are harder than the rest: the error of the other options is {n} "
+                    "times as high there.",
                     n=say.number(self.harder, 1),
                 )
             )
             return FindingText(
                 cause=" ".join(sentences),
-                consequence=say("A model that answers only the easy rows looks better than it will be in use."),
-                remedy=say("Give the model a fallback: the baseline that decides the rows on which it has no answer."),
-                caveat=say(
-                    "{share} of the data was left out, and it is the hard part, so the result flatters.", share=share
+                consequence=say("A model that is tested only on the easy rows looks better than it will be in use."),
+                remedy=say(
+                    'Name the baseline that decides those rows, by adding fallback = "<baseline>" to the model.'
                 ),
+                caveat=say(
+                    "{share} of the {units} were left out of the test, and they are harder than the rest, so real "
+                    "results may be worse.",
+                    share=share,
+                ),
+                next_step=say("Ask for a test that includes the {units} for which the model has no answer."),
             )
 
         caveat = ""
         if self.share >= _MIN_DROPPED_SHARE_FOR_CAVEAT:
-            caveat = say("{share} of the data was incomplete and was left out.", share=share)
+            caveat = say("{share} of the {units} were left out because their data is incomplete.", share=share)
         return FindingText(
             cause=" ".join(sentences),
-            consequence=say("If those rows are unlike the rest, the figures do not describe them."),
-            remedy=say("Fill in what they lack, or leave them out on purpose with where."),
+            consequence=say("If those rows differ from the rest, the results do not apply to them."),
+            remedy=say('Fill in the missing values, or leave those rows out on purpose with where = "<condition>".'),
             caveat=caveat,
         )

@@ -18,7 +18,7 @@ from report.checks.base import MAX_NAMED, NOT_APPLICABLE, Check, Criterion, Evid
 from report.checks.drift_by_period import find_shift_onset, is_usual_shift
 from report.dataset.profile import Contrast, Profile, RowSample, summarise_values
 from report.evaluation.base import Evaluation
-from report.language import N_, Translator
+from report.language import N_, Translator, join_sentences
 from report.results import ColumnContents, ColumnProfile, Finding, Study
 from report.stats.arrays import is_missing
 from report.stats.hypothesis_tests import SIGNIFICANCE_LEVEL, population_stability_index
@@ -36,6 +36,9 @@ _MIN_BREAK_PSI = 0.25
 
 _MAX_STORED_COLUMNS = 10
 """The most columns that a finding lists. It is a judgement, which keeps the results of a wide table small."""
+
+_MAX_COLUMNS_IN_CAVEAT = 2
+"""The most columns that the decision page names. It is a judgement, which keeps the sentence short."""
 
 # Changes of this size tell a reader more about a feature than its PSI does. Both are judgements about wording only.
 _MIN_MISSING_SHARE_CHANGE = 0.1
@@ -65,6 +68,35 @@ class _ShiftTest:
     p_value: float
 
 
+@dataclass(frozen=True)
+class _PlainChange:
+    """A column's change in terms that need no statistics: a share or a median, before and after."""
+
+    kind: Literal["positives", "flagged", "empty", "median"]
+    before: float
+    after: float
+
+    def format_values(self, say: Translator) -> tuple[str, str]:
+        """Return the earlier and the later value as text."""
+        format_value = say.number if self.kind == "median" else say.share
+        return format_value(self.before), format_value(self.after)
+
+
+# Each kind of plain change, as an item of the chapter's list and as a sentence of the decision page.
+_CHANGE_PHRASES = {
+    "positives": N_("{name} (rate of positives from {before} to {after})"),
+    "flagged": N_("{name} (from {before} to {after})"),
+    "empty": N_("{name} (empty cells from {before} to {after})"),
+    "median": N_("{name} (median from {before} to {after})"),
+}
+_CHANGE_SENTENCES = {
+    "positives": N_("The share of {positives} went from {before} to {after}."),
+    "flagged": N_("The share of {units} flagged went from {before} to {after}."),
+    "empty": N_("The share of empty cells in {column} went from {before} to {after}."),
+    "median": N_("The typical value of {column} went from {before} to {after}."),
+}
+
+
 class Drift(Check):
     """Warns if the target, a score, a feature or the share flagged differs between earlier and later rows.
 
@@ -78,8 +110,14 @@ class Drift(Check):
     """
 
     code = "drift"
-    title = N_("Change in the data")
-    limit = Criterion(N_("Stability index: {psi}"), psi=0.1)
+    title = N_("data drift")
+    limit = Criterion(
+        N_(
+            "A feature, a score or the target has a population stability index (PSI) of {psi} or more, or the rate of "
+            "positives or the share flagged changes by a quarter."
+        ),
+        psi=0.1,
+    )
     value_notation = "ratio"
     severity = "qualifies"
 
@@ -88,7 +126,7 @@ class Drift(Check):
     since: str | None = None
     """The first day of the pending rows that differ."""
     broken: bool = False
-    """Whether the change is a break, which the decision page puts first."""
+    """Whether the change is a break, so that the newest scores cannot be trusted."""
     count: int = 0
     """The number of columns that drifted."""
     columns: list[ShiftedColumn] = []
@@ -142,87 +180,148 @@ class Drift(Check):
         return drift.replace(since=since, broken=is_broken)
 
     def describe(self, study: Study, say: Translator) -> FindingText:
+        if self.broken:
+            consequence = say(
+                "So large a change often means that a data feed has broken. The results cannot show it yet, because "
+                "they come from the earlier rows, which have outcomes."
+            )
+            remedy = say(
+                "Check how these columns are produced. If the change is real, train and tune again once the new rows "
+                "have outcomes."
+            )
+        else:
+            consequence = say(
+                "A model and a threshold that were chosen on earlier data may no longer be the best, and the results "
+                "may keep changing."
+            )
+            remedy = say("Find out what changed. If it will last, train and tune again on recent data.")
+        return FindingText(
+            cause=self.describe_cause(study, say),
+            consequence=consequence,
+            remedy=remedy,
+            caveat=self.describe_caveat(study, say),
+            next_step=self._describe_next_step(say),
+        )
+
+    def describe_cause(self, study: Study, say: Translator) -> str:
         phrases = [self._describe_column(column, study, say) for column in self.columns]
         # The columns that were not stored still count towards "and 5 more".
         phrases += [""] * (self.count - len(phrases))
         columns = say.short_list(phrases, max_items=MAX_NAMED + 1)
 
-        if self.between in _PENDING_CONTRASTS:
-            when = (
-                say("Since {date}", date=say.long_date(date.fromisoformat(self.since))) if self.since else say("Lately")
-            )
-            cause = say("{when}, the {units} still without an outcome differ in {columns}.", when=when, columns=columns)
-            caveat = ""  # The decision page opens with a break, so that needs no caveat.
-            if not self.broken:
-                caveat = say("The newest {units}, which have no outcome yet, differ from those tested.")
+        if self.between == "test":
+            cause = say("The test data differs from the training data in {columns}.", columns=columns)
         elif self.between == "period":
             cause = say("The latest period differs from the earlier ones in {columns}.", columns=columns)
-            caveat = say(
-                "The latest period differs from the earlier ones in {columns}, so past results may not last.",
-                columns=say.short_list(phrases, max_items=MAX_NAMED),
+        elif self.since:
+            cause = say(
+                "Since {date}, the {units} that have no outcome yet have differed from the earlier ones in {columns}.",
+                date=say.long_date(date.fromisoformat(self.since)),
+                columns=columns,
             )
         else:
-            cause = say("The test rows differ from the development rows in {columns}.", columns=columns)
-            caveat = say("The data changed between learning and testing, and may change again.")
-        return FindingText(
-            cause=cause,
-            consequence=say(
-                "What was chosen on the earlier data may no longer be the best, and the figures may keep moving."
-            ),
-            remedy=say("Find out what changed. If it will last, train and tune again on recent data."),
-            caveat=caveat,
+            cause = say(
+                "The newest {units}, which have no outcome yet, differ from the earlier ones in {columns}.",
+                columns=columns,
+            )
+
+        named_columns = self.columns[: MAX_NAMED + 1]
+        if all(self._plain_change(column, study) for column in named_columns):
+            return cause
+        return join_sentences(
+            cause, say("PSI is the population stability index: 0.1 is a moderate change, and 0.25 a large one.")
+        )
+
+    def describe_caveat(self, study: Study, say: Translator) -> str:
+        """Return where and when the data changed, followed by one change that a manager can picture, if there is one."""
+        # A changed feature is the likely cause of a changed score, so it is the one to name.
+        features = [column for column in self.columns if column.role == "feature"]
+        others = [column for column in self.columns if column.role != "flagged"]
+        names = [_column_name(column, study, say) for column in features or others or self.columns]
+        summary = say(
+            self._summary_message(),
+            columns=say.join_list(names[:_MAX_COLUMNS_IN_CAVEAT]),
+            date=say.long_date(date.fromisoformat(self.since)) if self.since else "",
+        )
+        for column in self.columns:
+            if change := self._plain_change(column, study):
+                before, after = change.format_values(say)
+                name = _column_name(column, study, say)
+                return join_sentences(
+                    summary, say(_CHANGE_SENTENCES[change.kind], column=name, before=before, after=after)
+                )
+        return summary
+
+    def _summary_message(self) -> str:
+        if self.broken and self.since:
+            return N_("The data may be broken: there has been a sharp change in {columns} since {date}.")
+        if self.broken:
+            return N_("The data may be broken: the newest {units} show a sharp change in {columns}.")
+        if self.between == "test":
+            return N_("The {units} tested differ from those used for training, most of all in {columns}.")
+        if self.between == "period":
+            return N_("The data changed in the latest period, most of all in {columns}.")
+        if self.since:
+            return N_("The data has changed since {date}, most of all in {columns}.")
+        return N_("The data has changed in the newest {units}, most of all in {columns}.")
+
+    def _describe_next_step(self, say: Translator) -> str:
+        if self.broken:
+            return say(
+                "Have the data checked before relying on the newest decisions. This report’s figures come from "
+                "earlier {units}, so they do not show the problem."
+            )
+        if self.between == "test":
+            return say("The results already include this change. Ask what caused it, since the data may change again.")
+        if self.between == "period":
+            return say("Ask what changed. If it is lasting, past results may not hold.")
+        return say(
+            "Ask what changed. This report’s figures come from earlier {units}, and may not hold for the new ones."
         )
 
     def _describe_column(self, column: ShiftedColumn, study: Study, say: Translator) -> str:
         """Return a column's name, followed in brackets by the most informative measure of its change."""
-        if column.role == "flagged":
-            name = say("the share flagged")
-        elif column.role == "score":
-            name = say.quoted_label(column.name)
-        else:
-            name = say.quote(column.name or study.target)
+        name = _column_name(column, study, say)
+        change = self._plain_change(column, study)
+        if change is None:
+            return say("{name} (PSI {value})", name=name, value=say.number(column.psi, 2))
+        before, after = change.format_values(say)
+        return say(_CHANGE_PHRASES[change.kind], name=name, before=before, after=after)
 
+    def _plain_change(self, column: ShiftedColumn, study: Study) -> _PlainChange | None:
+        """Return a measure of a column's change that says more than its PSI, if there is one."""
         if column.before is not None and column.after is not None:
-            return say(
-                "{name} (from {before} to {after})",
-                name=name,
-                before=say.share(column.before),
-                after=say.share(column.after),
-            )
+            return _PlainChange("flagged" if column.role == "flagged" else "positives", column.before, column.after)
         # The features' profiles describe one contrast only, which may not be this one.
         if column.role == "feature" and self.between == study.profile_between:
-            phrase = _describe_feature_change(name, study.profile.get(column.name), say)
-            if phrase is not None:
-                return phrase
-        return say("{name} (stability index {value})", name=name, value=say.number(column.psi, 2))
+            return _feature_change(study.profile.get(column.name))
+        return None
 
     @property
     def displayed_value(self) -> float | None:
         return max((column.psi for column in self.columns), default=self.psi)
 
 
-def _describe_feature_change(name: str, profile: ColumnProfile | None, say: Translator) -> str | None:
-    """Return a phrase on the change in a feature's share of empty cells or in its median, if either is large."""
+def _column_name(column: ShiftedColumn, study: Study, say: Translator) -> str:
+    if column.role == "flagged":
+        return say("the share flagged")
+    if column.role == "score":
+        return say("the output of {model}", model=say.quoted_label(column.name))
+    return say.quote(column.name or study.target)
+
+
+def _feature_change(profile: ColumnProfile | None) -> _PlainChange | None:
+    """Return the change in a feature's share of empty cells or in its median, if either is large."""
     if profile is None or profile.before is None or profile.after is None:
         return None
     before = profile.before
     after = profile.after
     if abs(after.missing - before.missing) >= _MIN_MISSING_SHARE_CHANGE:
-        return say(
-            "{name} (from {before} to {after} empty)",
-            name=name,
-            before=say.share(before.missing, 0),
-            after=say.share(after.missing, 0),
-        )
+        return _PlainChange("empty", before.missing, after.missing)
     if before.median is None or after.median is None:
         return None
     if abs(after.median - before.median) > _MIN_RELATIVE_MEDIAN_CHANGE * abs(before.median):
-        return say(
-            "{name} (median from {before} to {after})",
-            name=name,
-            before=say.number(before.median),
-            after=say.number(after.median),
-        )
+        return _PlainChange("median", before.median, after.median)
     return None
 
 

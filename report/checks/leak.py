@@ -1,6 +1,6 @@
 """The check for target leakage: information in the features that is only known after the outcome."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,6 @@ from report.checks.base import (
     Check,
     Criterion,
     Evidence,
-    FindingText,
     Measurement,
     config_line,
     passed_with_value,
@@ -19,7 +18,7 @@ from report.checks.base import (
 from report.checks.leak_perfect_fits import PerfectFit, find_perfect_fits
 from report.checks.leak_pure_subsets import largest_pure_share
 from report.dataset.profile import FeatureValues, RowSample
-from report.language import N_, Translator
+from report.language import N_, Translator, join_sentences
 from report.predictions import Rows
 from report.results import Finding, Study
 from report.stats.arrays import Array, Floats
@@ -79,23 +78,26 @@ class TargetLeak(Check):
     """
 
     code = "target_leak"
-    title = N_("Leak of the outcome")
+    title = N_("target leakage")
     # A few values cannot rank finely, so a status column that is nearly always right has a lower AUC than a number.
     limit = Criterion(
-        N_("One feature’s AUC or R²: {alone}, or {category} for a category"),
+        N_(
+            "One feature alone reaches an AUC or R² of {alone} ({category} if it is categorical), some of its values "
+            "give a class away, or a model is almost never wrong."
+        ),
         alone=0.98,
         category=0.95,
     )
     value_notation = "ratio"
     consequence = N_(
-        "This usually means that something is used that is only known after the outcome. It will not be there when "
-        "the decision is made, so the figures are far better than real use would be."
+        "Information that is recorded after the outcome will not be there when the decision is made. The test results "
+        "are then far better than real use would be."
     )
     remedy = N_(
-        "Exclude every column that is filled in after the decision. If the result is genuine, give the reason in "
-        "accept.target_leak."
+        "Find the columns that are filled in after the decision, and keep them from the model. If the result is "
+        'genuine, write accept.target_leak = "<reason>".'
     )
-    caveat = N_("The data seems to give the answer away, so these figures cannot be trusted.")
+    next_step = N_("Ask the analyst to confirm that everything the model uses is known when the decision is made.")
 
     features: list[LeakyFeature]
     """The features that leak, strongest first."""
@@ -193,31 +195,38 @@ class TargetLeak(Check):
         correlation = 0.0 if feature.kind == "text" else rank_correlation(feature.values, rows.truth)
         return max(binned_r_squared, correlation**2), len(rows.truth)
 
-    def describe(self, study: Study, say: Translator) -> FindingText:
-        text = super().describe(study, say)
+    def describe_cause(self, study: Study, say: Translator) -> str:
+        sentences = [_describe_leak(leak, study, say) for leak in self.features[:MAX_NAMED]]
+        if self.perfect:
+            sentences.append(self._describe_perfect_fits(say))
+        else:
+            sentences.append(say("Such information is usually recorded after the outcome, too late for the decision."))
+        return " ".join(sentences)
+
+    def describe_caveat(self, study: Study, say: Translator) -> str:
+        if self.features:
+            return _describe_leak(self.features[0], study, say)
+        return self._describe_perfect_fits(say)
+
+    def describe_remedy(self, study: Study, say: Translator) -> str:
         names = [leak.feature for leak in self.features]
         if not names:
-            return text
+            return say(self.remedy)
         if self.listed:
-            remedy = say(
-                "Remove {columns} from features. If that is known in time for the decision, say so in "
-                "accept.target_leak.",
-                columns=say.join_list(say.quote(name) for name in names),
-            )
+            removal = say("Remove {columns} from the list of features.", columns=say.join_list(map(say.quote, names)))
         else:
-            remedy = say(
-                "Leave out what is filled in after the decision, as in {line}. If it is known in time, say so in "
-                "accept.target_leak.",
-                line=config_line("exclude", names),
-            )
-        return replace(text, remedy=remedy)
+            removal = say("Write {line} to keep this information from the models.", line=config_line("exclude", names))
+        return join_sentences(
+            removal, say('If it really is known before the decision, write accept.target_leak = "<reason>".')
+        )
 
-    def describe_cause(self, study: Study, say: Translator) -> str:
-        sentences = [_describe_leak(leak, say) for leak in self.features[:MAX_NAMED]]
-        if self.perfect:
-            models = say.quoted_labels([fit.option for fit in self.perfect])
-            sentences.append(say("There is next to no error in the predictions of {models}.", models=models))
-        return " ".join(sentences)
+    def _describe_perfect_fits(self, say: Translator) -> str:
+        return say.plural(
+            "{models} is almost never wrong, which usually means that a column gives the answer away.",
+            "{models} are almost never wrong, which usually means that a column gives the answer away.",
+            len(self.perfect),
+            models=say.quoted_labels(fit.option for fit in self.perfect),
+        )
 
     @property
     def displayed_value(self) -> float | None:
@@ -258,18 +267,28 @@ def _options_in_doubt(
     return list(dict.fromkeys(options))
 
 
-def _describe_leak(leak: LeakyFeature, say: Translator) -> str:
+def _describe_leak(leak: LeakyFeature, study: Study, say: Translator) -> str:
     """Return the sentence that says how a feature gives the outcome away."""
     column = say.quote(leak.feature)
+    target = say.quote(study.target)
     if leak.part:
         return say(
-            "Some values of {column} occur with one outcome only, and mark {share} of its cases.",
+            "The column {column} gives part of the answer away: some of its values nearly always come with the same "
+            "outcome, and they cover {share} of the {units} with that outcome.",
             column=column,
             share=say.share(leak.part, 0),
         )
     if leak.empty:
-        return say("Whether {column} is empty gives the outcome away.", column=column)
-    return say("The column {column} alone gives the outcome away.", column=column)
+        return say(
+            "The column {column} gives the answer away: whether it is empty predicts {target} almost perfectly.",
+            column=column,
+            target=target,
+        )
+    return say(
+        "The column {column} gives the answer away: on its own, it predicts {target} almost perfectly.",
+        column=column,
+        target=target,
+    )
 
 
 def _discretise(feature: FeatureValues) -> Array:

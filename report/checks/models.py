@@ -12,9 +12,9 @@ from report.results import Finding, FoldMetrics, Study, StudyEvidence, UnknownVa
 from report.stats.hypothesis_tests import SIGNIFICANCE_LEVEL
 
 _OVERFIT_SENTENCES = {
-    "auc": N_("{model} has an AUC of {training} on its training rows and of {held} on others."),
-    "accuracy": N_("{model} has an accuracy of {training} on its training rows and of {held} on others."),
-    "mae": N_("{model} has a mean error of {training} on its training rows and of {held} on others."),
+    "auc": N_("{model} has an AUC of {training} on its training data, but {held} on held-out data."),
+    "accuracy": N_("{model} has an accuracy of {training} on its training data, but {held} on held-out data."),
+    "mae": N_("{model} has a mean absolute error of {training} on its training data, but {held} on held-out data."),
 }
 """A sentence for each metric by which overfitting can be judged."""
 
@@ -29,14 +29,16 @@ class UnknownToModel(Check):
     """
 
     code = "unknown_to_model"
-    title = N_("Values unknown to a saved model")
-    limit = Criterion(N_("Columns with values that it does not know: none"))
-    consequence = N_("The model cannot use what it does not recognise, so these figures may not be its real ones.")
-    remedy = N_(
-        "Write the values as they were in training, or save the cleaning steps with the model. If they really are "
-        "new, give the reason in accept.unknown_to_model."
+    title = N_("categories unknown to a saved model")
+    limit = Criterion(N_("A saved model does not recognise many of the values in a column."))
+    consequence = N_(
+        "The model cannot use values that it does not recognise, so these results may not show how good it is."
     )
-    caveat = N_("A saved model does not recognise the data that it was given, so its figures cannot be trusted.")
+    remedy = N_(
+        "Spell the values as they were in training, or save the cleaning steps with the model. If the values really "
+        'are new, write accept.unknown_to_model = "<reason>".'
+    )
+    next_step = N_("Ask the analyst whether the model will get the same unfamiliar values in real use.")
 
     models: dict[str, list[UnknownValues]]
     """The columns with unknown values, for each model that has any."""
@@ -55,8 +57,8 @@ class UnknownToModel(Check):
         problems = [(model, unknown) for model, columns in self.models.items() for unknown in columns]
         first_model, example = problems[0]
         sentence = say(
-            "{model} does not know {share} of the values in {column}: it gets {handed}, and was trained on values "
-            "such as {known}.",
+            "{model} does not recognise {share} of the values in the column {column}. For example, it is given "
+            "{handed}, but was trained on values such as {known}.",
             model=say.quoted_label(first_model),
             share=say.share(example.share),
             column=say.quote(example.column),
@@ -101,14 +103,22 @@ class Overfit(Check):
     """
 
     code = "overfit"
-    title = N_("Overfitting")
-    limit = Criterion(N_("Better in training: by {gap}, or {error} of the error"), gap=0.1, error=0.4)
+    title = N_("overfitting")
+    limit = Criterion(
+        N_(
+            "On the training data, the AUC or accuracy is {gap} higher than on held-out data, or the error is "
+            "{error:%} lower."
+        ),
+        gap=0.1,
+        error=0.4,
+    )
     value_notation = "ratio"
     severity = "minor"
     consequence = N_(
-        "Part of what was learnt is noise. The test figures already allow for this, but a simpler model may do better."
+        "Part of what the model has learnt is noise. The test results already reflect this, but a simpler model may "
+        "do better."
     )
-    remedy = N_("Limit the depth, regularise more, or add data.")
+    remedy = N_("Try a simpler model, stronger regularisation or more training data.")
 
     models: list[TrainingGap]
     """The options that overfit."""
@@ -186,8 +196,13 @@ class Unstable(Check):
     """
 
     code = "unstable"
-    title = N_("Stability of the lead")
-    limit = Criterion(N_("Lead over its spread between folds: 1"))
+    title = N_("instability between folds")
+    limit = Criterion(
+        N_(
+            "The model’s mean lead over the next best option, divided by its standard deviation between folds, is "
+            "under 1."
+        )
+    )
     value_notation = "number"
     severity = "minor"
     depends_on_subject = True
@@ -226,8 +241,8 @@ class Unstable(Check):
     def describe(self, study: Study, say: Translator) -> FindingText:
         return FindingText(
             cause=say(
-                "{model} was cheaper than {rival} in {won} of {folds} folds. "
-                "Its mean lead per row is {lead}, and varies by {spread}.",
+                "{model} was cheaper than {rival} in {won} of {folds} validation folds. Its mean lead is {lead} per "
+                "{unit}, with a standard deviation of {spread} between folds.",
                 model=say.quoted_label(study.subject),
                 rival=say.quoted_label(self.rival),
                 won=say.count(self.won),
@@ -235,7 +250,7 @@ class Unstable(Check):
                 lead=say.amount(self.lead),
                 spread=say.amount(self.spread),
             ),
-            consequence=say("Another sample could have put the two in the opposite order."),
+            consequence=say("With another sample of data, the other option could have come first."),
             remedy=say("Prefer whichever is simpler to run, or compare them on more data."),
         )
 
@@ -248,8 +263,8 @@ class Hindsight(Check):
     """Warns if the best of several models was picked on the test rows, which biases its saving upwards."""
 
     code = "hindsight"
-    title = N_("Choice with hindsight")
-    limit = Criterion(N_("Models, if picked on the test rows: 1"))
+    title = N_("model selection on the test data")
+    limit = Criterion(N_("The best of several models is chosen by its test results."))
     value_field = "models"
 
     models: int
@@ -264,17 +279,23 @@ class Hindsight(Check):
 
     def describe(self, study: Study, say: Translator) -> FindingText:
         if study.verdict.replaces:  # The test rows overruled the choice that was made on the development rows.
-            remedy = say("Confirm the result on data that no build has seen.")
+            remedy = say("Confirm the result on new data, which no earlier build has used.")
         else:
-            remedy = say("Set validation.test below 1, so that the model is picked on other rows.")
+            remedy = say("Keep some rows for choosing the model, for example with validation.test = 0.5.")
+        n_models = say.count(self.models)
         return FindingText(
-            cause=say("The best of {n} models was picked on the same rows that test it.", n=say.count(self.models)),
+            cause=say("The best of {n} models was chosen on the same data that tests it.", n=n_models),
             consequence=say(
-                "The winner owes something to luck, so its saving is likely to be overstated. "
-                "The verdict asks for stronger evidence."
+                "The winner owes part of its lead to chance, so its saving is probably overstated. To allow for this, "
+                "the verdict asks for stronger evidence."
             ),
             remedy=remedy,
-            caveat=say("The model was picked after seeing the test results, so it may do somewhat worse in practice."),
+            caveat=say(
+                "The model was chosen from {n} after their test results were known, so it may save somewhat less in "
+                "real use.",
+                n=n_models,
+            ),
+            next_step=say("Ask for the saving to be confirmed on new {units}."),
         )
 
 
@@ -286,12 +307,15 @@ class ReusedTest(Check):
     """
 
     code = "test_reused"
-    title = N_("Reuse of the test data")
-    limit = Criterion(N_("Earlier builds with other choices: none"))
+    title = N_("reuse of the test data")
+    limit = Criterion(N_("An earlier build tested other models or decision rules on the same data."))
     value_field = "builds"
-    consequence = N_("Changes made after seeing a test fit that test, and the ranges do not allow for it.")
-    remedy = N_("Confirm the result on data that no build has seen.")
-    caveat = N_("The same test was used before with other choices, so the result may be too good.")
+    consequence = N_(
+        "Changes that are made after seeing the test results tend to suit that test. The confidence intervals do not "
+        "allow for this."
+    )
+    remedy = N_("Confirm the result on new data, which no earlier build has used.")
+    next_step = N_("Ask for the saving to be confirmed on new {units}.")
 
     builds: int
     """The number of earlier builds that scored the same data under other choices."""
@@ -318,17 +342,31 @@ class ReusedTest(Check):
     def describe(self, study: Study, say: Translator) -> FindingText:
         if not self.redrawn:
             return super().describe(study, say)
+        cause = say(
+            "The model did not pass an earlier test. It passes only now that other test {units} have been drawn from "
+            "the same data, which may be chance."
+        )
         return FindingText(
-            cause=say("An earlier build drew other test rows from the same data, and did not adopt the model."),
-            consequence=say("Whoever draws the test again and again will pass by luck."),
-            remedy=say('Put the seed back, or test every row with validation.test = "cross".'),
-            caveat=say("The test was drawn again until it passed, so the result may be luck."),
+            cause=cause,
+            consequence=say("If the test data is drawn often enough, even a model that saves nothing will pass."),
+            remedy=say('Restore the earlier seed, or test on every row with validation.test = "cross".'),
+            caveat=cause,
+            next_step=say(self.next_step),
         )
 
     def describe_cause(self, study: Study, say: Translator) -> str:
         return say.plural(
-            "These test rows were scored in {n} earlier build, with other models or policies.",
-            "These test rows were scored in {n} earlier builds, with other models or policies.",
+            "{n} earlier build tested other models or decision rules on the same data.",
+            "{n} earlier builds tested other models or decision rules on the same data.",
+            self.builds,
+        )
+
+    def describe_caveat(self, study: Study, say: Translator) -> str:
+        return say.plural(
+            "The same test data was used in {n} earlier report, with other models or settings, so this result may be "
+            "too good.",
+            "The same test data was used in {n} earlier reports, with other models or settings, so this result may be "
+            "too good.",
             self.builds,
         )
 

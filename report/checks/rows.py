@@ -5,9 +5,8 @@ A case is the thing that gets one decision and has one cost, such as an order or
 
 import json
 from collections.abc import Iterable
-from dataclasses import replace
 
-from report.checks.base import NOT_APPLICABLE, PASSED, Check, Criterion, Evidence, FindingText, config_line
+from report.checks.base import NOT_APPLICABLE, PASSED, Check, Criterion, Evidence, config_line
 from report.checks.split import DuplicateRows, FewCases, GroupOverlap, TimeIgnored
 from report.dataset.case_costs import MIN_DIFFERING_CASE_SHARE
 from report.language import N_, Translator
@@ -23,10 +22,17 @@ _MIN_LATE_SHARE_TO_FAIL = 0.01
 """A smaller share of late rows only warns. It is a judgement: so few cannot move a result far."""
 
 _SENTENCES_BY_MISSING_KEY = {
-    "weight": N_("{column} looks like the weight of a sample that kept more of one outcome."),
-    "count": N_("Each row looks like a group, with its number of cases in {column}."),
-    "case": N_("The rows of one {column} look like one case that a join has repeated."),
-    "events": N_("One outcome runs over several rows of each {column}, and would be priced once for each."),
+    "weight": N_(
+        "The data looks like a sample that kept more of one outcome. The column {column} seems to correct for that, "
+        "but was not used."
+    ),
+    "count": N_(
+        "Each row seems to stand for several {units}, as many as the column {column} says, but was counted as one."
+    ),
+    "case": N_("Rows with the same {column} seem to be copies of one {unit}, but each was counted separately."),
+    "events": N_(
+        "One event seems to last for several rows with the same {column}, but its cost was counted in every row."
+    ),
 }
 
 
@@ -38,11 +44,15 @@ class RowsNotCases(Check):
     """
 
     code = "rows_not_cases"
-    title = N_("One case in each row")
-    limit = Criterion(N_("Signs of weights, counts or repeated cases: none"))
-    consequence = N_("Every row was counted as one case, so the rates, the threshold and the money are all off.")
-    remedy = N_("Write {line}. If each row really is one case, say so in accept.rows_not_cases.")
-    caveat = N_("A row of the table does not seem to be one case, so these figures cannot be trusted.")
+    title = N_("miscounted cases")
+    limit = Criterion(
+        N_("The table seems to hold weights, counts, repeated cases or events, and the config does not say so.")
+    )
+    consequence = N_(
+        "Every row was counted as one case. If that is wrong, so are the rates, the threshold and the costs."
+    )
+    remedy = N_('Write {line}. If each row really is one case, write accept.rows_not_cases = "<reason>".')
+    next_step = N_("Ask the analyst to confirm that each row is one {unit}, since every amount depends on it.")
 
     key: str
     """The config key that seems to be missing: "weight", "count", "case" or "events"."""
@@ -63,14 +73,18 @@ class RowsNotCases(Check):
             check = check.replace(max_rows=sign.max_rows)
         return check.fail(evidence.evaluation.spec.options)
 
-    def describe(self, study: Study, say: Translator) -> FindingText:
-        cause = say(_SENTENCES_BY_MISSING_KEY[self.key], column=say.quote(self.column))
+    def describe_cause(self, study: Study, say: Translator) -> str:
+        return say(_SENTENCES_BY_MISSING_KEY[self.key], column=say.quote(self.column))
+
+    def describe_remedy(self, study: Study, say: Translator) -> str:
         remedy = say(self.remedy, line=self.line)
-        if self.max_rows:
-            line = config_line("max_rows", self.max_rows)
-            addition = say("That key needs every row, so also write {line} beside the data’s path.", line=line)
-            remedy = join_sentences(remedy, addition)
-        return FindingText(cause, say(self.consequence), remedy, say(self.caveat))
+        if not self.max_rows:
+            return remedy
+        line = config_line("max_rows", self.max_rows)
+        addition = say(
+            "The key {key} needs the whole table, so also write {line} beside the data’s path.", key=self.key, line=line
+        )
+        return join_sentences(remedy, addition)
 
 
 class CaseCostsUnclear(Check):
@@ -81,14 +95,18 @@ class CaseCostsUnclear(Check):
     """
 
     code = "case_costs_unclear"
-    title = N_("Costs of cases with several rows")
+    title = N_("ambiguous costs per case")
     limit = Criterion(
-        N_("Cases whose rows differ in a cost: none, or at least {share:%}"), share=MIN_DIFFERING_CASE_SHARE
+        N_("A cost differs between the rows of some cases, but of fewer than {share:%} of them."),
+        share=MIN_DIFFERING_CASE_SHARE,
     )
     value_notation = "share"
-    consequence = N_("It is unclear whether the rows hold parts to add up, or one total with some mistakes in it.")
+    consequence = N_(
+        "The rows may hold parts to add up, or repeat one total with some mistakes. The two readings give different "
+        "costs."
+    )
     remedy = N_("Write {once} to count the highest value once, or {summed} to add the rows up.")
-    caveat = N_("It is unclear how the costs of several rows combine, so these figures cannot be trusted.")
+    next_step = N_("Ask the owner of the data whether the rows of one {unit} should be added up.")
 
     shares: dict[str, float]
     """The share of the cases with several rows in which the column differs, for each unclear column."""
@@ -102,17 +120,20 @@ class CaseCostsUnclear(Check):
             return PASSED
         return cls(shares=shares).fail(evidence.evaluation.spec.options)
 
-    def describe(self, study: Study, say: Translator) -> FindingText:
+    def describe_cause(self, study: Study, say: Translator) -> str:
         causes = [
             say(
-                "{column} is the same on all rows of most cases, but differs in {share} of those with several.",
+                "It is unclear whether the amounts in {column} should be added up. Where one {unit} has several rows, "
+                "they usually repeat the same amount, but {share} of the time they differ.",
                 column=say.quote(column),
                 share=say.share(share),
             )
             for column, share in self.shares.items()
         ]
-        remedy = say(self.remedy, once=case_costs_line(self.shares, "once"), summed=case_costs_line(self.shares, "sum"))
-        return FindingText(join_sentences(*causes), say(self.consequence), remedy, say(self.caveat))
+        return join_sentences(*causes)
+
+    def describe_remedy(self, study: Study, say: Translator) -> str:
+        return say(self.remedy, once=case_costs_line(self.shares, "once"), summed=case_costs_line(self.shares, "sum"))
 
     @property
     def displayed_value(self) -> float | None:
@@ -132,15 +153,18 @@ class LabelsLate(Check):
     """
 
     code = "labels_late"
-    title = N_("Late outcomes")
-    limit = Criterion(N_("Newest outcomes missing: twice the older ones"))
+    title = N_("late outcomes")
+    limit = Criterion(
+        N_("Most missing outcomes are in the newest rows, which lack theirs at least twice as often as the older ones.")
+    )
     value_notation = "share"
     value_field = "share"
     consequence = N_(
-        "The recent outcomes that are known are the quick ones. They are not typical, and distort every figure."
+        "Among the newest rows, only the outcomes that arrive quickly are known. They are not typical, so they bias "
+        "the results."
     )
-    remedy = N_("Set period.label_delay to the time that an outcome takes to be known.")
-    caveat = N_("Many recent outcomes are not known yet, which distorts the figures.")
+    remedy = N_("Set period.label_delay to the time that it takes for an outcome to be known.")
+    next_step = N_("Ask for a test that leaves out the {units} that are too recent to have an outcome.")
 
     column: str
     """The column that orders the rows in time."""
@@ -179,20 +203,20 @@ class LabelsLate(Check):
             return check.fail(evidence.evaluation.spec.options)
         return check.warn_if(is_late)
 
-    def describe(self, study: Study, say: Translator) -> FindingText:
-        text = super().describe(study, say)
-        if not self.days:
-            return text
-        line = config_line("period", {"column": self.column, "label_delay": f"{self.days}d"})
-        return replace(text, remedy=join_sentences(text.remedy, say("Here that is {line}.", line=line)))
-
     def describe_cause(self, study: Study, say: Translator) -> str:
         return say(
-            "The outcome is missing in {share} of the newest rows by {column}, against {older} of the older ones.",
+            "Outcomes seem to arrive late, which distorts the recent results. The outcome is missing for {share} of "
+            "the newest {units} by {column}, against {older} of the older ones.",
             share=say.share(self.share),
             column=say.quote(self.column),
             older=say.share(self.older_share),
         )
+
+    def describe_remedy(self, study: Study, say: Translator) -> str:
+        if not self.days:
+            return say(self.remedy)
+        line = config_line("period", {"column": self.column, "label_delay": f"{self.days}d"})
+        return join_sentences(say(self.remedy), say("The data suggests {line}.", line=line))
 
 
 ROW_CHECKS = (FewCases, TimeIgnored, GroupOverlap, DuplicateRows, LabelsLate, CaseCostsUnclear, RowsNotCases)

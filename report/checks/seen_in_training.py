@@ -64,17 +64,24 @@ class SeenInTraining(Check):
     """
 
     code = "seen_in_training"
-    title = N_("Test rows seen in training")
+    title = N_("test data seen in training")
     limit = Criterion(
-        N_("Lead over a refitted copy: {lead}, and {way:%} of the way to its own rows"), lead=0.05, way=0.7
+        N_(
+            "A saved model beats a refitted copy by {lead}, and by {way:%} of what the copy gains on its own training "
+            "data. Or a column of probabilities separates the classes far better than its values imply."
+        ),
+        lead=0.05,
+        way=0.7,
     )
     value_notation = "ratio"
-    consequence = N_("A model remembers the rows that it was trained on, and does far worse on new ones.")
-    remedy = N_(
-        "Keep only rows that it never saw, with where, or name its estimator so that it is fitted here. If it saw "
-        "none of them, say so in accept.seen_in_training."
+    consequence = N_(
+        "A model remembers its training data, so a test on that data overstates how it will do on new cases."
     )
-    caveat = N_("A model seems to have been trained on the test data, so its figures cannot be trusted.")
+    remedy = N_(
+        'Keep only rows that the model has never seen, with where = "<condition>", or give its estimator so that it '
+        'is fitted here. If it has seen none of them, write accept.seen_in_training = "<reason>".'
+    )
+    next_step = N_("Ask the model’s builder to confirm that it was trained on other {units}.")
 
     models: list[SuspectModel]
 
@@ -90,18 +97,19 @@ class SeenInTraining(Check):
 
     def describe_cause(self, study: Study, say: Translator) -> str:
         suspect = self.models[0]
+        model = say.quoted_label(suspect.option)
         if suspect.held is None:
             return say(
-                "The scores of {model} part the classes far more sharply than they claim to, as scores of training "
-                "rows do.",
-                model=say.quoted_label(suspect.option),
+                "{model} seems to have been trained on the {units} that test it. It is right far more often than its "
+                "own probabilities imply, as happens when a model remembers the answers.",
+                model=model,
             )
         return say(
-            "{model} scores {own} out of 1 on these rows. A copy does as well only on its own training rows, and "
-            "scores {held} on others.",
-            model=say.quoted_label(suspect.option),
+            "{model} seems to have been trained on the {units} that test it. It scores {own} out of 1 on them, while "
+            "a copy that has not seen them scores {held}.",
+            model=model,
             own=say.number(suspect.own, 2),
-            held=say.number(suspect.held or 0, 2),
+            held=say.number(suspect.held, 2),
         )
 
     @property

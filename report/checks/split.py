@@ -26,12 +26,20 @@ class DuplicateRows(Check):
     """
 
     code = "duplicate_rows"
-    title = N_("Repeated rows")
-    limit = Criterion(N_("Test rows repeated: {excess:points} points over chance"), excess=MIN_EXCESS_DUPLICATE_SHARE)
+    title = N_("duplicate rows")
+    limit = Criterion(
+        N_(
+            "The share of test rows that repeat a training row is {excess:points} percentage points more than chance "
+            "explains."
+        ),
+        excess=MIN_EXCESS_DUPLICATE_SHARE,
+    )
     value_notation = "share"
-    consequence = N_("A model can remember those rows instead of predicting them, which flatters it.")
-    remedy = N_("Remove the copies, or leave validation.group out, so that they stay on one side.")
-    caveat = N_("Part of the test repeats data that the model learnt from, so the result may be too good.")
+    consequence = N_(
+        "A model can remember those rows instead of predicting them, so the test overstates how good it is."
+    )
+    remedy = N_("Remove the duplicates. Or remove validation.group, so that the split keeps identical rows together.")
+    next_step = N_("Ask for the test to be repeated without the copies.")
 
     share: float
     """The share of the test rows that repeat a development row."""
@@ -50,9 +58,16 @@ class DuplicateRows(Check):
 
     def describe_cause(self, study: Study, say: Translator) -> str:
         return say(
-            "{share} of the test rows are identical to a development row. Chance would explain {chance}.",
+            "{share} of the test rows are identical to a row of the training data. By chance, about {chance} would be.",
             share=say.share(self.share),
             chance=say.share(self.by_chance),
+        )
+
+    def describe_caveat(self, study: Study, say: Translator) -> str:
+        return say(
+            "{share} of the {units} tested are copies of ones that the model was trained on, so the result may be too "
+            "good.",
+            share=say.share(self.share),
         )
 
     @property
@@ -68,10 +83,20 @@ class GroupOverlap(Check):
     """
 
     code = "group_overlap"
-    title = N_("Same groups on both sides")
-    limit = Criterion(N_("Test rows with a known identifier: {share:%}"), share=0.05)
+    title = N_("groups shared by training and test data")
+    limit = Criterion(
+        N_("At least {share:%} of the test rows belong to a group that is also in the training data."), share=0.05
+    )
     value_notation = "share"
     value_field = "share"
+    consequence = N_(
+        "A model can recognise a group that it has seen, instead of learning what holds for new ones. The confidence "
+        "intervals are also too narrow."
+    )
+    remedy = N_(
+        "Remove the condition in validation.test and write {line}, which keeps each group on one side of the split."
+    )
+    next_step = N_("Ask for the test to be repeated without that overlap.")
 
     column: str
     """The column that identifies the groups."""
@@ -95,26 +120,16 @@ class GroupOverlap(Check):
             return check.fail(trained_here)
         return check.warn_if(overlaps)
 
-    def describe(self, study: Study, say: Translator) -> FindingText:
-        column = say.quote(self.column)
-        return FindingText(
-            cause=say(
-                "In {share} of the test rows, the value of {column} also occurs among the development rows.",
-                share=say.share(self.share),
-                column=column,
-            ),
-            consequence=say(
-                "A model may recognise who it has already seen, and the ranges are narrower than they should be."
-            ),
-            remedy=say(
-                "Keep each value on one side, with {line} in place of the test’s expression.",
-                line=config_line("validation.group", self.column),
-            ),
-            caveat=say(
-                "The model was tested on values of {column} that it already knew, so it may do worse on new ones.",
-                column=column,
-            ),
+    def describe_cause(self, study: Study, say: Translator) -> str:
+        return say(
+            "{share} of the {units} tested have the same {column} as one in the training data, so the model may do "
+            "worse on new ones.",
+            share=say.share(self.share),
+            column=say.quote(self.column),
         )
+
+    def describe_remedy(self, study: Study, say: Translator) -> str:
+        return say(self.remedy, line=config_line("validation.group", self.column))
 
 
 class TimeIgnored(Check):
@@ -125,13 +140,15 @@ class TimeIgnored(Check):
     """
 
     code = "time_ignored"
-    title = N_("Order in time")
-    limit = Criterion(N_("Later rows that help with earlier ones: none"))
-    consequence = N_(
-        "Later rows helped with earlier ones. In real use only the past is known, and results tend to be worse."
+    title = N_("training on the future")
+    limit = Criterion(
+        N_("Some training rows are later than some test rows, or the verdict depends on which date orders them.")
     )
-    remedy = N_("Set validation.time to the date of the decision, so that the test rows are the newest.")
-    caveat = N_("The test mixed past and future, so real results may be worse.")
+    consequence = N_(
+        "The model has learnt from rows that are later than some of its test rows. In real use only the past is "
+        "known, and results tend to be worse."
+    )
+    next_step = N_("Ask for a test on the newest {units}, with a model that is trained only on earlier ones.")
 
     columns: list[str]
     """The study's time column, followed by the competing one if there is one."""
@@ -162,23 +179,54 @@ class TimeIgnored(Check):
         if not self.compete:
             return super().describe(study, say)
         time_column, competing_column = self.columns
+        cause = say(
+            "The data has two dates, {first} and {second}. Whether the model pays depends on which of them is used to "
+            "pick the newest {units} for the test.",
+            first=say.quote(time_column),
+            second=say.quote(competing_column),
+        )
         return FindingText(
-            cause=say(
-                "The verdict is one by {first} and another by {second}.",
-                first=say.quote(time_column),
-                second=say.quote(competing_column),
-            ),
-            consequence=say("Only the date of the decision tests a model as it will be used."),
+            cause=cause,
+            consequence=say("Only a split by the date of the decision tests a model as it will be used."),
             remedy=say(
-                "Name the date on which each row was decided, as in {line}.",
-                line=config_line("validation.time", time_column),
+                "Name the column that holds the date of the decision: write either {first} or {second}.",
+                first=config_line("validation.time", time_column),
+                second=config_line("validation.time", competing_column),
             ),
-            caveat=say("The result depends on which date counts, so these figures cannot be trusted."),
+            caveat=cause,
+            next_step=say("Ask the analyst to confirm that the test goes by the date of the decision."),
         )
 
     def describe_cause(self, study: Study, say: Translator) -> str:
         columns = say.short_list(map(say.quote, self.columns), max_items=MAX_NAMED)
-        return say("The table has dates ({columns}), and the rows were split at random.", columns=columns)
+        if study.method.split == "expression":
+            return say(
+                "The rows are dated by {columns}, but the condition {condition} does not pick the newest ones for the "
+                "test.",
+                columns=columns,
+                condition=say.quote(study.method.expression or ""),
+            )
+        return say("The rows are dated by {columns}, but were split at random.", columns=columns)
+
+    def describe_remedy(self, study: Study, say: Translator) -> str:
+        line = config_line("validation.time", self.columns[0])
+        if study.method.split in ("expression", "cross"):
+            return say("Remove validation.test and write {line}, so that the newest rows are the test data.", line=line)
+        return say("Write {line}, so that the newest rows are the test data.", line=line)
+
+    def describe_caveat(self, study: Study, say: Translator) -> str:
+        training_span = study.method.development_span
+        test_span = study.method.test_span
+        if training_span is None or test_span is None or not isinstance(test_span.first, str):
+            return say(
+                "The model was trained on {units} that came after some of those tested, so real results may be worse."
+            )
+        return say(
+            "The model was trained on {units} up to {last} and tested on some from as early as {first}, so real "
+            "results may be worse.",
+            last=say.moment(training_span.last),
+            first=say.moment(test_span.first),
+        )
 
 
 def _is_chronological(method: ValidationMethod) -> bool:
@@ -215,8 +263,10 @@ class FewCases(Check):
     """
 
     code = "few_cases"
-    title = N_("Size of the test")
-    limit = Criterion(N_("{rows} rows, and {rarest} of a class"), rows=100, rarest=30)
+    title = N_("too little test data")
+    limit = Criterion(
+        N_("The test has fewer than {rows} rows, or fewer than {rarest} of one class."), rows=100, rarest=30
+    )
     severity = "qualifies"
 
     rows: int
@@ -245,24 +295,26 @@ class FewCases(Check):
         return check.warn_if(has_few_rows or has_small_class)
 
     def describe(self, study: Study, say: Translator) -> FindingText:
+        cases = say.row_count(self.rows)
         if self.rarest is None or self.rarest_rows is None:
-            cause = say("The test has only {cases}.", cases=say.row_count(self.rows))
+            cause = say("The test has only {cases}, so the figures are rough.", cases=cases)
         else:
             cause = say(
-                "The test has {cases}, with only {n} in the class {label}.",
-                cases=say.row_count(self.rows),
-                n=say.count(self.rarest_rows),
+                "The test has {cases}, and {target} is {label} in only {n} of them, so the figures are rough.",
+                cases=cases,
+                target=say.quote(study.target),
                 label=say.quote(self.rarest),
+                n=say.count(self.rarest_rows),
             )
         if self.cross_helps:
-            remedy = say('Set validation.test = "cross", which tests every row once, or collect more data.')
+            remedy = say('Write validation.test = "cross", which tests every row once, or collect more data.')
         else:
             remedy = say("Collect more data.")
         return FindingText(
             cause=cause,
-            consequence=say("A few cases more or less would move the figures a long way."),
+            consequence=say("A different outcome in just a few rows would change the results a great deal."),
             remedy=remedy,
-            caveat=say("The test is small, so the figures are rough."),
+            caveat=cause,
         )
 
     @property

@@ -257,3 +257,7 @@ class Formats:
     def join_list(self, items: Iterable[str]) -> str:
         """Return the items as "a, b and c"."""
         return format_list(list(items), locale=self._prose_locale)
+
+    def join_alternatives(self, items: Iterable[str]) -> str:
+        """Return the items as "a, b or c"."""
+        return format_list(list(items), "or", locale=self._prose_locale)

@@ -28,8 +28,8 @@ class SegmentBurden(Check):
     """
 
     code = "segment_burden"
-    title = N_("Burden on a group")
-    limit = Criterion(N_("Groups that bear a quarter more: none"))
+    title = N_("uneven errors across groups")
+    limit = Criterion(N_("A group’s error rate or cost is at least 25% higher than that of the other rows."))
     severity = "minor"
     depends_on_subject = True
 
@@ -51,15 +51,15 @@ class SegmentBurden(Check):
     def describe(self, study: Study, say: Translator) -> FindingText:
         sentences = [
             say(
-                "{figure}: at least a quarter higher for {groups} than for the rest.",
-                figure=metric_name(metric, say),
+                "The metric {metric} is at least a quarter higher for {groups} than for the other {units}.",
+                metric=say.quote(metric_name(metric, say)),
                 groups=say.short_list(names, max_items=MAX_NAMED),
             )
             for metric, names in self._group_names_by_metric(study, say).items()
         ]
         return FindingText(
             cause=" ".join(sentences),
-            consequence=say("The overall figures hide that some are served worse, which may be unfair to them."),
+            consequence=say("The overall results hide that some groups are served worse, which may be unfair to them."),
             remedy=say("Read the tables by group, and decide whether the difference is acceptable."),
         )
 

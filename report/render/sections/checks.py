@@ -40,29 +40,33 @@ def _explain_finding(code: str, study: Study, say: Translator) -> Facts | Paragr
     finding = study.findings[code]
     text = finding_text(code, study, say)
     entries = [
-        (say("Found"), text.cause),
+        (say("What was found"), text.cause),
         (say("Why it matters"), text.consequence),
         (say("What to do"), text.remedy),
     ]
     if finding.accepted:
-        entries.append((say("Reason given"), finding.accepted))
+        entries.append((say("The author’s reason"), finding.accepted))
     title = f"{say(_STATUS_NAMES[finding.status])} · {finding_title(code, say)}"
     if checks_by_code(say.task)[code].severity == "minor":
-        sentences = [sentence for _, sentence in entries]
+        sentences = [text.cause, text.consequence, text.remedy]
+        if finding.accepted:
+            sentences.append(say("The author’s reason is {reason}.", reason=say.quote(finding.accepted)))
         return Paragraph(join_sentences(*sentences), f"{title}.")
     return Facts(entries, title, "failed" if finding.status == "failed" else "warning")
 
 
 def _passed_checks_paragraph(study: Study, say: Translator) -> Paragraph | None:
-    """Return the list of the checks that passed, followed by any notes that checks make on their measurements."""
+    """Return the problems that were looked for and not found, and any notes that checks make on their measurements."""
+    checks = checks_by_code(say.task)
     sentences: list[str | None] = []
-    passed_titles = [finding_title(code, say) for code, finding in study.findings.items() if finding.status == "passed"]
-    if passed_titles:
-        sentences.append(say("Passed: {checks}.", checks="; ".join(passed_titles)))
-    for code in checks_by_code(say.task):
+    problems = [say(checks[code].title) for code in finding_codes("passed", study, say)]
+    if problems:
+        sentences.append(say("No sign of {problems}.", problems=say.join_alternatives(problems)))
+        sentences.append(say("Most checks report only what is beyond chance, so a small test can miss a problem."))
+    for code in checks:
         if code in study.findings and study.findings[code].measured:
             sentences.append(restore_check(code, study, say).passing_note(study, say))
-    return make_paragraph(*sentences)
+    return make_paragraph(*sentences, lead=say("Checks that passed.") if problems else "")
 
 
 def _all_checks_table(study: Study, say: Translator) -> ReportTable | None:
@@ -70,10 +74,20 @@ def _all_checks_table(study: Study, say: Translator) -> ReportTable | None:
     codes = [*reported_finding_codes(study, say), *finding_codes("passed", study, say)]
     if not codes:
         return None
-    titles = [say("Check"), say("Outcome"), say("Value"), say("Limit"), say("Code"), say("Found"), say("Reason given")]
+    titles = [
+        say("Check"),
+        say("Result"),
+        say("Value"),
+        say("Raised when"),
+        say("Code"),
+        say("What was found"),
+        say("The author’s reason"),
+    ]
     columns = [Column(title) for title in titles]
     rows = [_check_row(code, study, say) for code in codes]
-    note = say("A limit counts only where it is passed beyond chance.")
+    note = say(
+        "A statistical check is raised only if its value is beyond the limit and is also statistically significant."
+    )
     return ReportTable(say("Checks"), columns, rows, note, max_rows=0)
 
 
@@ -122,12 +136,12 @@ def _gates_table(gates: list[GateResult], say: Translator) -> ReportTable | None
             _gate_outcome(gate, say),
         ]
         rows.append(Row(cells, strong=not gate.passed))
-    titles = [say("Figure"), say("Condition"), say("Required"), say("Found"), say("Outcome")]
+    titles = [say("What is checked"), say("Config key"), say("Required"), say("Actual"), say("Result")]
     columns = [Column(title) for title in titles]
     return ReportTable(say("Conditions set for this report"), columns, rows, max_rows=len(rows), is_essential=True)
 
 
 def _gate_outcome(gate: GateResult, say: Translator) -> str:
     if gate.compared_nothing:
-        return say("Nothing was compared")
+        return say("Nothing to compare with")
     return say("Met") if gate.passed else say("Not met")

@@ -6,9 +6,12 @@ from report.results import Study
 
 
 def finding_title(code: str, say: Translator) -> str:
-    """Return the title of a check, or its code if the study's task has no such check."""
+    """Return the title of a check with a capital letter, or its code if the study's task has no such check."""
     check = checks_by_code(say.task).get(code)
-    return say(check.title) if check else code
+    if check is None:
+        return code
+    title = say(check.title)
+    return title[:1].upper() + title[1:]
 
 
 def restore_check(code: str, study: Study, say: Translator) -> Check:

@@ -21,8 +21,8 @@ class MoneyLeft(Check):
     """Warns where costs vary by row, and deciding by expected gain is proven cheaper than a threshold on the score."""
 
     code = "money_left"
-    title = N_("Savings left unused")
-    limit = Criterion(N_("Saving from deciding by gain: none"))
+    title = N_("savings left unused")
+    limit = Criterion(N_("Deciding by expected gain is proven cheaper than one threshold on the score."))
     value_notation = "cost"
     severity = "qualifies"
     depends_on_subject = True
@@ -57,14 +57,20 @@ class MoneyLeft(Check):
     def describe(self, study: Study, say: Translator) -> FindingText:
         unused_saving = self.displayed_value or 0
         amount = say.with_equivalent_unit(say.amount(round(unused_saving, decimal_places(unused_saving, 2))))
-        cause = say("Weighing each score by the amount at stake would cut the cost by about {amount}.", amount=amount)
+        cause = say(
+            "Taking into account the money at stake in each {unit}, as well as its score, would save about {amount} "
+            "more.",
+            amount=amount,
+        )
         if self.fixed:
-            remedy = say("Remove the fixed threshold, so that it decides by gain.")
+            remedy = say("Remove the model’s fixed threshold, so that each row is decided by its expected gain.")
         else:
-            remedy = say('Write decide = "gain".')
+            remedy = say('Write decide = "gain", so that each row is decided by its expected gain.')
         return FindingText(
             cause=cause,
-            consequence=say("One threshold on the score treats cheap and dear {units} alike."),
+            consequence=say(
+                "One threshold on the score treats all {units} alike, whether an error on them is cheap or costly."
+            ),
             remedy=remedy,
             caveat=cause,
         )

@@ -36,7 +36,11 @@ FAILURE_LEVEL = SIGNIFICANCE_LEVEL / 2
 MAX_ROWS = 500_000
 
 _EXPERIMENT_REMEDY = N_(
-    'To measure what the action achieves, withhold it at random and study those rows with kind = "experiment".'
+    "To measure the action’s effect, withhold it from a random sample, and evaluate that trial with "
+    'kind = "experiment".'
+)
+_EXPERIMENT_NEXT_STEP = N_(
+    "Ask for a trial that leaves a random sample of {units} alone, to measure how often the action works."
 )
 
 
@@ -66,9 +70,6 @@ def fixed_thresholds(evaluation: Evaluation) -> list[tuple[str, float]]:
     return [(name, cut) for name in names for cut in sorted(set(spec.options[name].fixed or ()))]
 
 
-# Outcomes that the action changed
-
-
 class _Discontinuity(NamedTuple):
     """The step in the rate of positives at one fixed threshold of an option."""
 
@@ -85,9 +86,11 @@ class OutcomesChanged(Check):
     """
 
     code = "outcomes_changed"
-    title = N_("Outcomes changed by the action")
+    title = N_("outcomes changed by the action")
     # A judgement: on a large table, a smaller drop can be significant and still matter little.
-    limit = Criterion(N_("Odds ratio where acting starts: {odds}"), odds=0.8)
+    limit = Criterion(
+        N_("At a fixed threshold, the odds of a positive drop to {odds} times their value or less."), odds=0.8
+    )
     value_notation = "ratio"
 
     option: str | None = None
@@ -129,25 +132,30 @@ class OutcomesChanged(Check):
         name = self.option or study.incumbent_id
         assert name
         assert self.threshold is not None
+        cause = say(
+            "Past actions seem to have prevented some {positives}, so the data no longer shows what would have "
+            "happened without them. The share of {positives} drops from {below} to {above} just where {model} starts "
+            "to flag.",
+            below=say.share(self.below),
+            above=say.share(self.above),
+            model=say.quoted_label(name),
+        )
         return FindingText(
-            cause=say(
-                "The rate of positives drops from {below} to {above} just where {model} starts to act.",
-                below=say.share(self.below),
-                above=say.share(self.above),
-                model=say.quoted_label(name),
-            ),
+            cause=cause,
             consequence=say(
-                "The action seems to prevent outcomes, which are then recorded as negatives. Its successes count as "
-                "false alarms, so the better it works, the worse it looks."
+                "A positive that was prevented is recorded as a negative, and counts as a false positive. So the "
+                "better the action works, the worse the model looks."
             ),
             remedy=join_sentences(
                 say(
-                    "Name the rows that were acted on, as in {line}, and give costs.success_rate a value under 1.",
+                    "Name the rows that were acted on, as in {line}, and set costs.success_rate to the share of "
+                    "actions that work, which must be under 1.",
                     line=_suggest_acted_line(study, name, self.threshold),
                 ),
                 say(_EXPERIMENT_REMEDY),
             ),
-            caveat=say("Acting seems to have changed the outcomes on record, so these figures cannot be trusted."),
+            caveat=cause,
+            next_step=say(_EXPERIMENT_NEXT_STEP),
         )
 
 
@@ -179,6 +187,15 @@ class SuccessRateMismatch(OutcomesChanged):
     positives still steps at a fixed threshold.
     """
 
+    title = N_("a wrong success rate")
+    limit = Criterion(
+        N_(
+            "More positives remain than the success rate allows, or their corrected odds change at a fixed threshold "
+            "by a factor of {odds} or its inverse."
+        ),
+        **OutcomesChanged.limit,
+    )
+
     among_acted: float | None = None
     """The recorded rate of positives among the rows acted on, if it is too high."""
 
@@ -197,38 +214,42 @@ class SuccessRateMismatch(OutcomesChanged):
     def describe(self, study: Study, say: Translator) -> FindingText:
         assumed_rate = say.share(study.assumptions.success_rate)
         if self.among_acted is not None:
-            measured = say(
-                "Of the rows acted on, {share} were positives all the same, "
-                "so acting cannot work {assumed} of the time.",
+            cause = say(
+                "The action cannot work {assumed} of the time, as was assumed: {share} of the {units} that got it "
+                "still ended up as {positives}.",
                 share=say.share(self.among_acted),
                 assumed=assumed_rate,
             )
         else:
-            measured = say(
-                "Corrected for a success rate of {assumed}, the rate of positives still jumps from {below} to {above} "
-                "where the action starts.",
+            cause = say(
+                "If the action worked {assumed} of the time, the corrected rate of positives would be the same on "
+                "both sides of the threshold. It jumps from {below} to {above}.",
                 assumed=assumed_rate,
                 below=say.share(self.below),
                 above=say.share(self.above),
             )
         assumed_too_low = self.among_acted is None and self.above < self.below
         if assumed_too_low:
-            consequence = say("Too few prevented outcomes are counted, which understates what acting saves.")
-            remedy = say("Check acted, and raise costs.success_rate.")
-            caveat = say("The data suggests that acting works more often than assumed, so the saving may be larger.")
-        else:
-            consequence = say(
-                "Outcomes are counted as prevented that never would have happened, which overstates the saving."
-            )
-            remedy = say("Check acted, and lower costs.success_rate.")
+            consequence = say("Too few outcomes are counted as prevented, which understates the saving.")
+            remedy = say("Check that the key acted picks the right rows, and raise costs.success_rate.")
             caveat = say(
-                "The data suggests that acting works less often than assumed, so the saving may be much smaller."
+                "The action seems to work more often than the {assumed} that was assumed, so the saving may be larger.",
+                assumed=assumed_rate,
+            )
+        else:
+            consequence = say("Too many outcomes are counted as prevented, which overstates the saving.")
+            remedy = say("Check that the key acted picks the right rows, and lower costs.success_rate.")
+            caveat = say(
+                "The action seems to work less often than the {assumed} that was assumed, so the saving may be much "
+                "smaller.",
+                assumed=assumed_rate,
             )
         return FindingText(
-            cause=measured,
+            cause=cause,
             consequence=consequence,
             remedy=join_sentences(remedy, say(_EXPERIMENT_REMEDY)),
             caveat=caveat,
+            next_step=say(_EXPERIMENT_NEXT_STEP),
         )
 
 
@@ -248,6 +269,3 @@ def _impossible_positive_rate(rows: Rows, success_rate: float) -> float | None:
     variance_inflation = design_effect(acted_rows.truth, acted_rows.group, acted_rows.weight)
     p_value = g_test_p_value(recorded_rate * n_cases, n_cases, max_rate * n_cases, design_effect=variance_inflation)
     return recorded_rate if p_value < FAILURE_LEVEL else None
-
-
-# Outcomes that the decision hid

@@ -50,19 +50,25 @@ class OutcomesUnseen(Check):
     """
 
     code = "outcomes_unseen"
-    title = N_("Outcomes hidden by the decision")
+    title = N_("outcomes hidden by the decision")
     # A judgement: on a large table, a smaller gap can be significant and still matter little.
-    limit = Criterion(N_("Outcomes missing: {gap:points} points more on one side"), gap=0.15)
+    limit = Criterion(
+        N_(
+            "Outcomes are missing {gap:points} percentage points more often on one side of a decision, or that side "
+            "has almost no rows."
+        ),
+        gap=0.15,
+    )
     value_notation = "share"
     consequence = N_(
-        "The decision seems to settle whose outcome is ever seen. The rows that are left cannot show what the others "
-        "would have cost, under any option."
+        "The decision seems to determine whose outcome is ever seen, as with a declined loan. The remaining rows "
+        "cannot show what the others would have cost, under any option."
     )
     remedy = N_(
-        'Decide a small share of the rows at random, and study those with kind = "experiment". If some rows were let '
-        "through regardless, keep only those with where."
+        'Decide a small share of the cases at random, and evaluate them with kind = "experiment". If some were '
+        'already let through whatever their score, keep only those with where = "<condition>".'
     )
-    caveat = N_("The outcome is mostly unknown on one side of the decision, so these figures cannot be trusted.")
+    next_step = N_("Ask for a trial in which a small share of the {units} is decided at random.")
 
     option: str
     flagged: float
@@ -94,15 +100,19 @@ class OutcomesUnseen(Check):
         return passed_with_value(float(is_missing(rows.truth).mean())) if names else NOT_APPLICABLE
 
     def describe_cause(self, study: Study, say: Translator) -> str:
+        model = say.quoted_label(self.option)
         if self.absent:
             return say(
-                "The table has next to none of the rows that {model} flags.", model=say.quoted_label(self.option)
+                "The data has almost none of the {units} that {model} flags, so it cannot show whether flagging them "
+                "is right.",
+                model=model,
             )
         return say(
-            "The outcome is missing in {flagged} of the rows that {model} flags, and in {passed} of the others.",
+            "Past decisions seem to have hidden many outcomes, so the options cannot be compared fairly. The outcome "
+            "is missing for {flagged} of the {units} that {model} flags, and for {passed} of the others.",
             flagged=say.share(self.flagged),
             passed=say.share(self.passed),
-            model=say.quoted_label(self.option),
+            model=model,
         )
 
     @property

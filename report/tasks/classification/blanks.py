@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit, ndtri
 
-from report.checks.base import NOT_APPLICABLE, Check, Criterion, Evidence, FindingText, config_line
+from report.checks.base import NOT_APPLICABLE, Check, Criterion, Evidence, config_line
 from report.language import N_, Translator
 from report.predictions import Rows
 from report.results import Finding, Study
@@ -49,13 +49,18 @@ class OutcomesBlank(Check):
     """
 
     code = "outcomes_blank"
-    title = N_("Blank outcomes")
-    limit = Criterion(N_("Blank outcomes that may all be one class: {share:%}"), share=0.1)
+    title = N_("blank outcomes that stand for a class")
+    limit = Criterion(
+        N_("At least {share:%} of the outcomes are blank, and their scores suggest that they are all one class."),
+        share=0.1,
+    )
     value_notation = "share"
     value_field = "share"
-    consequence = N_("If a blank stands for that class, the rows that remain are no fair sample of the table.")
+    consequence = N_(
+        "If a blank stands for that class, the remaining rows hold too few of it, and every rate and cost is biased."
+    )
     remedy = N_("If a blank means {label}, write {empty}. If those outcomes are unknown, write {where}.")
-    caveat = N_("Many outcomes are blank, so these figures cannot be trusted.")
+    next_step = N_("Ask the owner of the data what a blank outcome means.")
 
     share: float = 0
     """The share of the rows whose outcome is blank. It is recorded only if the check fails."""
@@ -88,18 +93,22 @@ class OutcomesBlank(Check):
         check = cls(share=blank_share, label=study.classes[class_code], where=where)
         return check.fail(evidence.evaluation.spec.options)
 
-    def describe(self, study: Study, say: Translator) -> FindingText:
-        label = say.quote(self.label)
-        cause = say(
-            "{target} is blank in {share} of the rows, and by their scores those may all be {label}.",
+    def describe_cause(self, study: Study, say: Translator) -> str:
+        return say(
+            "The outcome {target} is blank for {share} of the {units}. They were left out, but their scores suggest "
+            "that a blank may mean {label}.",
             target=say.quote(study.target),
             share=say.share(self.share),
-            label=label,
+            label=say.quote(self.label),
         )
-        remedy = say(
-            self.remedy, label=label, empty=config_line("empty", self.label), where=config_line("where", self.where)
+
+    def describe_remedy(self, study: Study, say: Translator) -> str:
+        return say(
+            self.remedy,
+            label=say.quote(self.label),
+            empty=config_line("empty", self.label),
+            where=config_line("where", self.where),
         )
-        return FindingText(cause, say(self.consequence), remedy, say(self.caveat))
 
 
 @dataclass(frozen=True)

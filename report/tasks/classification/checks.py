@@ -14,11 +14,11 @@ from report.tasks.classification.blanks import OutcomesBlank
 from report.tasks.classification.calibration import ScoreRange, summarise_calibration
 from report.tasks.classification.metrics import reliability_bins
 
-_SCORE_RANGE_PHRASES: dict[ScoreRange, str] = {
-    "all": N_("the {cases} tested"),
-    "lowest": N_("the {cases} with the lowest scores"),
-    "middle": N_("{cases} with middling scores"),
-    "highest": N_("the {cases} with the highest scores"),
+_SCORE_RANGE_SENTENCES: dict[ScoreRange, str] = {
+    "all": N_("The probabilities of {model} are off over all the {cases} tested."),
+    "lowest": N_("The probabilities of {model} are furthest off for the {cases} with the lowest scores."),
+    "middle": N_("The probabilities of {model} are furthest off for {cases} with mid-range scores."),
+    "highest": N_("The probabilities of {model} are furthest off for the {cases} with the highest scores."),
 }
 
 _MIN_GAP_SHARE_OF_RARE_CLASS = 0.2
@@ -42,14 +42,15 @@ class ScoreInverted(Check):
     """
 
     code = "score_inverted"
-    title = N_("Direction of the scores")
-    limit = Criterion(N_("Lowest AUC: {auc}"), auc=0.45)
+    title = N_("inverted scores")
+    limit = Criterion(N_("A model’s AUC is under {auc}."), auc=0.45)
     value_notation = "ratio"
-    consequence = N_(
-        "The scores rank the classes the wrong way round, so acting on them is worse than acting at random."
+    consequence = N_("The AUC is under 0.5, so acting on these scores is worse than acting at random.")
+    remedy = N_(
+        "Check that the key positive names the right class. If a low score means a positive, add reversed = true "
+        "beside the model’s column."
     )
-    remedy = N_("Check positive. If a low score means a positive, add reversed = true beside the column.")
-    caveat = N_("A model's scores seem to be the wrong way round, which is probably a mistake in the set-up.")
+    next_step = N_("Ask the analyst to check whether a high score means what this report assumes.")
 
     models: list[InvertedScore]
 
@@ -78,7 +79,8 @@ class ScoreInverted(Check):
     def describe_cause(self, study: Study, say: Translator) -> str:
         return " ".join(
             say(
-                "{model} orders two {units} rightly {share} of the time, and guessing does so half the time.",
+                "The scores of {model} seem to be the wrong way round. Given two {units} with different outcomes, it "
+                "ranks them correctly only {share} of the time, where guessing would get half right.",
                 model=say.quoted_label(inverted.option),
                 share=say.share(inverted.auc, 0),
             )
@@ -106,13 +108,19 @@ class AccuracyMisleads(Check):
     """
 
     code = "accuracy_misleads"
-    title = N_("Misleading accuracy")
-    limit = Criterion(N_("Accuracy over the commonest class: {lead:points} points"), lead=0.05)
+    title = N_("misleading accuracy")
+    limit = Criterion(
+        N_(
+            "The model’s accuracy is at most {lead:points} percentage points above that of always predicting the most "
+            "frequent class."
+        ),
+        lead=0.05,
+    )
     value_notation = "share"
     severity = "minor"
     depends_on_subject = True
     consequence = N_("Accuracy counts all errors alike, so here it says little about what a model is worth.")
-    remedy = N_("Compare the options by their cost.")
+    remedy = N_("Compare the options by their cost instead.")
 
     accuracy: float
     majority: float
@@ -138,7 +146,8 @@ class AccuracyMisleads(Check):
 
     def describe_cause(self, study: Study, say: Translator) -> str:
         return say(
-            "{model} is right in {accuracy} of cases, and always answering {label} is right in {majority}.",
+            "{model} has an accuracy of {accuracy}, while always predicting the most frequent class, {label}, has "
+            "{majority}.",
             model=say.quoted_label(study.subject),
             accuracy=say.share(self.accuracy),
             label=say.quote(self.label),
@@ -160,8 +169,14 @@ class Calibration(Check):
     """
 
     code = "calibration"
-    title = N_("Calibration")
-    limit = Criterion(N_("Mean gap: {gap:points} points, a fifth of a rare class, or twofold in some grades"), gap=0.05)
+    title = N_("poor calibration")
+    limit = Criterion(
+        N_(
+            "Predicted and observed rates differ on average by {gap:points} percentage points or by a fifth of a rare "
+            "class’s rate, or by a factor of two in some range of scores."
+        ),
+        gap=0.05,
+    )
     value_notation = "share"
     severity = "minor"
     depends_on_subject = True
@@ -250,14 +265,19 @@ class Calibration(Check):
     def describe(self, study: Study, say: Translator) -> FindingText:
         policy = study.options[study.subject].policy
         if isinstance(policy, ClassPolicy) and policy.recalibration:
-            consequence = say("The decisions here use recalibrated probabilities. The raw ones would decide otherwise.")
-            remedy = say("Put the model to use with this report's policy, or calibrate the model itself.")
+            consequence = say(
+                "This report recalibrates the probabilities before deciding. The model’s own would lead to other "
+                "decisions."
+            )
+            remedy = say(
+                "Use the model through “model-report apply”, which recalibrates it too, or calibrate the model itself."
+            )
         else:
             consequence = say(
-                "Its scores cannot be read as probabilities. A threshold tuned on data allows for this, but a decision "
-                "worked out from the costs alone does not."
+                "Its scores should not be read as probabilities. That does not harm a threshold that is tuned on "
+                "data, but it does harm one that is calculated from the costs alone."
             )
-            remedy = say("Calibrate the model, for example with CalibratedClassifierCV.")
+            remedy = say("Calibrate the model, for example with scikit-learn’s CalibratedClassifierCV.")
         return FindingText(self.describe_cause(study, say), consequence, remedy)
 
     def describe_cause(self, study: Study, say: Translator) -> str:
@@ -265,7 +285,8 @@ class Calibration(Check):
             return self._describe_worst_run(self.rows, self.place, study, say)
         if self.label is not None:
             return say(
-                "By the probabilities of {model}, {predicted} of the {units} should be {label}, and {observed} are.",
+                "The probabilities of {model} imply that {predicted} of the {units} are in the class {label}, but "
+                "{observed} are.",
                 model=say.quoted_label(study.subject),
                 predicted=say.share(self.predicted),
                 label=say.quote(self.label),
@@ -273,7 +294,7 @@ class Calibration(Check):
             )
         return say(
             "Where {model} gives a probability of {predicted}, the observed rate is {observed}. "
-            "The mean gap is {gap} points.",
+            "On average, the two differ by {gap} percentage points.",
             model=say.quoted_label(study.subject),
             predicted=say.share(self.predicted),
             observed=say.share(self.observed),
@@ -282,22 +303,21 @@ class Calibration(Check):
 
     def _describe_worst_run(self, n_cases: int, score_range: ScoreRange, study: Study, say: Translator) -> str:
         """Return the sentences that compare the observed and the expected count in the worst run of bins."""
+        place = say(
+            _SCORE_RANGE_SENTENCES[score_range], model=say.quoted_label(study.subject), cases=say.row_count(n_cases)
+        )
         if len(study.classes) == 2:
-            message = N_("Of {rows}, {found} were positives, where {model} expects {expected}.")
+            message = N_("The expected number of positives among them is {expected}, and the actual number is {found}.")
         else:
-            message = N_("Of {rows}, {model} was right on {found}, and claims to be on {expected}.")
+            message = N_(
+                "The expected number of correct predictions among them is {expected}, and the actual number is {found}."
+            )
         n_expected = self.predicted * n_cases
         decimals = 0 if n_expected >= 3 else 1  # Rounding would distort a very small count.
-        counts = say(
-            message,
-            rows=say(_SCORE_RANGE_PHRASES[score_range], cases=say.row_count(n_cases)),
-            found=say.count(self.observed * n_cases),
-            model=say.quoted_label(study.subject),
-            expected=say.number(n_expected, decimals),
-        )
+        counts = say(message, found=say.count(self.observed * n_cases), expected=say.number(n_expected, decimals))
         if self.observed > self.predicted:
-            return join_sentences(counts, say("Its probabilities there are too low."))
-        return join_sentences(counts, say("Its probabilities there are too high."))
+            return join_sentences(place, counts, say("So its probabilities there are too low."))
+        return join_sentences(place, counts, say("So its probabilities there are too high."))
 
 
 CLASSIFICATION_CHECKS = (AccuracyMisleads, Calibration, ScoreInverted, OutcomesBlank)

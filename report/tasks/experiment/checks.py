@@ -43,8 +43,13 @@ class NotRandom(Check):
     """Fails if the share treated contradicts the design, a column predicts the arm, or the control mixes arms."""
 
     code = "not_random"
-    title = N_("Arms dealt at random")
-    limit = Criterion(N_("Share acted on, and each column: as designed"))
+    title = N_("non-random assignment")
+    limit = Criterion(
+        N_(
+            "The share treated differs from the design, a column differs between the arms, or the control mixes "
+            "several arms."
+        )
+    )
     value_notation = "share"
     value_field = "observed"
 
@@ -123,47 +128,67 @@ class NotRandom(Check):
     def describe(self, study: Study, say: Translator) -> FindingText:
         if self.pooled:
             return self._pooled_control_text(say)
-        causes = [self.arm_sentence(say)]
-        remedies = [say("Correct probability, and look for rows that were lost from one arm.")]
+        causes = [
+            say("The {units} do not seem to have been assigned at random, as a fair trial needs."),
+            self.arm_sentence(say),
+        ]
+        remedies = [
+            say("Check that the key probability matches the design, and look for rows that were lost from one arm.")
+        ]
         if self.share_off:
             causes.append(self.share_sentence(say))
-        unbalanced = [say.quote(column.name) for column in self.columns if column.off]
+        unbalanced = [column.name for column in self.columns if column.off]
         if unbalanced:
-            causes.append(say("The arms differ in {columns} by more than chance.", columns=say.short_list(unbalanced)))
-            remedies.append(say("If a column was measured after the action, list it under exclude."))
+            columns = say.short_list(map(say.quote, unbalanced))
+            causes.append(
+                say(
+                    "Those that got the action differ from the others in {columns}, by more than chance explains.",
+                    columns=columns,
+                )
+            )
+            remedies.append(say('If a column was measured after the action, leave it out with exclude = ["<column>"].'))
         return FindingText(
             cause=join_sentences(*causes),
-            consequence=say("What looks like an effect of the action may be a difference between those who got it."),
+            consequence=say("What looks like an effect of the action may be a difference that the arms had before it."),
             remedy=join_sentences(*remedies),
-            caveat=say("The action does not seem to have been dealt at random, so these figures cannot be trusted."),
+            caveat=join_sentences(*causes),
+            next_step=say("Ask the people who ran the trial how they decided who got the action."),
         )
 
     def arm_sentence(self, say: Translator) -> str | None:
-        """Return the words that name the treatment that was measured, or None in a two-arm study."""
+        """Return the sentence that names the treatment that was measured, or None in a two-arm study."""
         if not self.arm:
             return None
-        return say("Between {arm} and the control:", arm=say.quote(self.arm))
+        return say("This compares {arm} with the control group.", arm=say.quote(self.arm))
 
     def share_sentence(self, say: Translator) -> str:
         """Return the sentence that sets the share acted on against the design."""
         return say(
-            "{observed} were acted on, where the design says {expected}.",
+            "{observed} of the {units} got the action, and the plan was {expected}.",
             observed=say.share(self.observed),
             expected=say.share(self.expected),
         )
 
     def _pooled_control_text(self, say: Translator) -> FindingText:
         column, _, *control_arms = self.pooled
-        config_lines = config_line("acted", column) + ", " + config_line("control", "<control>")
+        cause = say(
+            "The control group may include {units} that got another action: it mixes the values {arms} of the column "
+            "{column}.",
+            arms=say.short_list(map(say.quote, control_arms)),
+            column=say.quote(column),
+        )
         return FindingText(
-            cause=say(
-                "The rows not acted on mix {arms} of {column}.",
-                arms=say.short_list(map(say.quote, control_arms)),
-                column=say.quote(column),
+            cause=cause,
+            consequence=say(
+                "The effect of any other action in the control group is subtracted from the effect of this one."
             ),
-            consequence=say("If some of them got another action, its effect is taken off this one's."),
-            remedy=say("Compare all the arms, with {line}.", line=config_lines),
-            caveat=say("The control seems to include another action, so these figures cannot be trusted."),
+            remedy=say(
+                "Compare all the arms: write {acted} and {control}.",
+                acted=config_line("acted", column),
+                control=config_line("control", "<control>"),
+            ),
+            caveat=cause,
+            next_step=say("Ask the people who ran the trial which group got no action."),
         )
 
 
@@ -175,15 +200,23 @@ class OutcomesEmpty(Check):
     """
 
     code = "outcomes_unseen"
-    title = N_("Empty outcomes")
+    title = N_("too many empty outcomes")
     limit = Criterion(
-        N_("Outcomes missing: {most:%}, or {amounts:%} of amounts that are never 0"), most=0.5, amounts=0.2
+        N_("Over {most:%} of the outcomes are empty, or over {amounts:%} if they are amounts that are never 0."),
+        most=0.5,
+        amounts=0.2,
     )
     value_notation = "share"
     value_field = "share"
-    consequence = N_("If nothing happened in those rows, the action's cost on them is left out and its gain is not.")
-    remedy = N_("Write empty = 0 if an empty cell means none. If they are unknown, leave them out with where.")
-    caveat = N_("Many outcomes are empty, so these figures cannot be trusted.")
+    consequence = N_(
+        "Rows with an empty outcome are left out. If nothing happened in them, the action’s cost there is missed, and "
+        "it looks better than it is."
+    )
+    remedy = N_(
+        "If an empty cell means that nothing happened, write empty = 0. If those outcomes are unknown, leave them out "
+        'with where = "<condition>".'
+    )
+    next_step = N_("Ask the owner of the data what an empty outcome means.")
 
     share: float
     """The share of the rows whose outcome is empty."""
@@ -200,7 +233,10 @@ class OutcomesEmpty(Check):
 
     def describe_cause(self, study: Study, say: Translator) -> str:
         return say(
-            "{target} is empty in {share} of the rows.", target=say.quote(study.target), share=say.share(self.share)
+            "The outcome {target} is empty for {share} of the {units}. They were left out, although an empty cell may "
+            "mean that nothing happened.",
+            target=say.quote(study.target),
+            share=say.share(self.share),
         )
 
 

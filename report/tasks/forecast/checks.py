@@ -25,16 +25,21 @@ class PeriodsMissing(Check):
     """Fails every option if many periods have no row, and the config does not say whether those are zeros."""
 
     code = "periods_missing"
-    title = N_("Periods without a row")
+    title = N_("unexplained gaps in the series")
     # The limit is a judgement: it lets holidays and the odd outage pass, but not an export that omits its zeros.
-    limit = Criterion(N_("Periods absent and not explained: {share:%}"), share=0.05)
+    limit = Criterion(
+        N_("Over {share:%} of the periods have no row, and the config does not say what that means."), share=0.05
+    )
     value_notation = "share"
     value_field = "share"
     consequence = N_(
-        "If those are periods without sales, only the busy ones are scored, and any forecast that aims high looks good."
+        "If nothing happened in those periods, only the busy ones are tested, and any forecast that is too high looks "
+        "good."
     )
-    remedy = N_('Write missing = "zero" if nothing happened in them, or missing = "skip" if they are unknown.')
-    caveat = N_("Many periods are absent from the data, so these figures cannot be trusted.")
+    remedy = N_(
+        'Write missing = "zero" if nothing happened in those periods, or missing = "skip" if their values are unknown.'
+    )
+    next_step = N_("Ask the owner of the data what a missing period means.")
 
     share: float
     """The share of the periods inside the series that have no row."""
@@ -49,18 +54,27 @@ class PeriodsMissing(Check):
         return check.warn_if(False)
 
     def describe_cause(self, study: Study, say: Translator) -> str:
-        return say("{share} of the periods have no row.", share=say.share(self.share))
+        return say(
+            "{share} of the periods are missing from the data, and it is not known whether they were zero or just not "
+            "recorded.",
+            share=say.share(self.share),
+        )
 
 
 class FewWindows(Check):
     """Warns if the test has too few separate windows for the saving to have an interval."""
 
     code = "few_cases"
-    title = N_("Size of the test")
-    limit = Criterion(N_("{windows} windows"), windows=MIN_TEST_WINDOWS)
+    title = N_("too little test data")
+    limit = Criterion(
+        N_("The test has fewer than {windows} windows, or too few for a confidence interval."), windows=MIN_TEST_WINDOWS
+    )
     severity = "qualifies"
     value_field = "windows"
-    consequence = N_("A saving has a range only with three windows, or more if they overlap, so none can be proven.")
+    consequence = N_(
+        "A confidence interval needs at least three test windows, or more if they overlap. Without one, no saving can "
+        "be proven."
+    )
     remedy = N_("Raise validation.test_windows, shorten the horizon, or add history.")
 
     windows: int
@@ -73,15 +87,15 @@ class FewWindows(Check):
         return cls(windows=n_windows).warn_if(is_too_few)
 
     def describe_cause(self, study: Study, say: Translator) -> str:
-        return say.plural("The test has {n} window.", "The test has {n} windows.", self.windows)
+        return say.plural("The test has only {n} window.", "The test has only {n} windows.", self.windows)
 
 
 class ShuffledTime(Check):
     """Always passes, and notes the error that the same model would seem to have if time were ignored."""
 
     code = "time_ignored"
-    title = N_("Order in time")
-    limit = Criterion(N_("Later rows that help with earlier ones: none"))
+    title = N_("training on the future")
+    limit = Criterion(N_("This is never raised, since a forecast is always tested on later periods."))
     depends_on_subject = True
 
     shuffled_mae: float
@@ -101,8 +115,8 @@ class ShuffledTime(Check):
 
     def passing_note(self, study: Study, say: Translator) -> str:
         return say(
-            "With the earlier periods shuffled, {model} would show a mean error of {shuffled}. Forecasting from the "
-            "past alone, as in real use and in this report, it is {honest}.",
+            "With a random split, which ignores time, {model} would show a mean absolute error of {shuffled}. This "
+            "report forecasts from the past alone, as in real use, and finds {honest}.",
             model=say.quoted_label(study.subject),
             shuffled=say.number(self.shuffled_mae),
             honest=say.number(self.mae),

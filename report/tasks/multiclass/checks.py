@@ -10,14 +10,17 @@ class SeveralTags(Check):
     """Warns where classes are combinations of tags, such as "billing; refund", so that the problem is multilabel."""
 
     code = "several_tags"
-    title = N_("One class in each cell")
+    title = N_("labels that combine several tags")
     # A judgement: one label may look like a combination by accident.
-    limit = Criterion(N_("Classes that combine tags: {most}"), most=1)
+    limit = Criterion(N_("More than {most} of the classes are combinations of tags."), most=1)
     value_field = "combinations"
     severity = "qualifies"
-    consequence = N_("Each combination is a class of its own, so an answer with all tags but one is wholly wrong.")
-    remedy = N_("To judge each tag, export a column of yes and no for it, and give that a study.")
-    caveat = N_("The target has several tags in a cell. Only an answer with all of them counts as right.")
+    consequence = N_(
+        "Each combination counts as a class of its own, so a prediction that misses one tag is counted as entirely "
+        "wrong."
+    )
+    remedy = N_("To evaluate each tag, export a yes-or-no column for it, and give that column a study of its own.")
+    caveat = N_("Some {units} have several tags, and a prediction counts as right only if it has exactly those tags.")
 
     combinations: int
     """The number of classes that combine several tags."""

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from report.checks.base import NOT_APPLICABLE, Check, Criterion, Evidence, FindingText, config_line
+from report.checks.base import NOT_APPLICABLE, Check, Criterion, Evidence, config_line
 from report.evaluation.advice import add_advice
 from report.evaluation.base import Evaluation
 from report.language import N_, Translator, join_sentences
@@ -27,10 +27,18 @@ class TotalOff(Check):
     """
 
     code = "total_off"
-    title = N_("The total")
+    title = N_("bias in the total")
     # The limit is a judgement: a lower one would fail options whose bias is real but tolerable.
-    limit = Criterion(N_("Off the true total: {off:%}"), off=0.2)
+    limit = Criterion(
+        N_("The advised option’s predictions miss the actual total by {off:%} or more, and another option’s do not."),
+        off=0.2,
+    )
     value_notation = "share"
+    consequence = N_(
+        "An option can be close on most rows and still be far off in total, which matters if budgets or orders rest "
+        "on the sum."
+    )
+    next_step = N_("Do not add these predictions up for a budget or an order without correcting them.")
 
     option: str
     off: float
@@ -59,24 +67,27 @@ class TotalOff(Check):
             return cls(option=option, off=biases[option], other=nearest).fail([option])
         return cls(option=option, off=biases[option]).warn_if(False)
 
-    def describe(self, study: Study, say: Translator) -> FindingText:
-        values = {
-            "model": say.quoted_label(self.option),
-            "share": say.share(abs(self.off), 0),
-            "other": say.quoted_label(self.other or ""),
-        }
+    def describe_cause(self, study: Study, say: Translator) -> str:
         if self.off < 0:
-            measured = say("{model} falls {share} short of the total, and {other} does not.", **values)
+            message = N_(
+                "Added up, the predictions of {model} are {share} below the actual total. Those of {other} come much "
+                "closer."
+            )
         else:
-            measured = say("{model} is {share} over the total, and {other} is not.", **values)
-        return FindingText(
-            cause=measured,
-            consequence=say("An option can be near on most rows and still far off in the sum, which is what is paid."),
-            remedy=join_sentences(
-                *_remedies(study, say), say("If the total does not matter, say so in accept.total_off.")
-            ),
-            caveat=say("{model} is {share} off the total.", **values),
+            message = N_(
+                "Added up, the predictions of {model} are {share} above the actual total. Those of {other} come much "
+                "closer."
+            )
+        return say(
+            message,
+            model=say.quoted_label(self.option),
+            share=say.share(abs(self.off), 0),
+            other=say.quoted_label(self.other or ""),
         )
+
+    def describe_remedy(self, study: Study, say: Translator) -> str:
+        acceptance = say('If the total does not matter, write accept.total_off = "<reason>".')
+        return join_sentences(*_remedies(study, say), acceptance)
 
     @property
     def displayed_value(self) -> float | None:
@@ -100,20 +111,24 @@ def _is_bias_significant(evaluation: Evaluation, name: str) -> bool:
 def _remedies(study: Study, say: Translator) -> Iterator[str]:
     """Yield the changes to the config that make the total count. Each is one that this study's config can take."""
     if study.assumptions.loss:
-        yield say("Rescale it to the total.")
+        yield say("Rescale the predictions so that they add up to the actual total.")
         return
 
     forecast = study.forecast
     has_quantiles = any(option.quantiles for option in study.options.values())
     if forecast and forecast.horizon > forecast.summed_periods and not has_quantiles:
         totals_line = config_line("totals", {"periods": forecast.horizon})
-        yield say("If you order for several periods at once, judge their sum: write {line}.", line=totals_line)
+        yield say("If you order for several periods at once, evaluate their sum: write {line}.", line=totals_line)
 
     loss_line = config_line("loss", "squared")
     if keys := _keys_that_conflict_with_loss(study):
-        yield say("To judge the mean, remove {keys}, and write {line}.", keys=say.join_list(keys), line=loss_line)
+        yield say(
+            "To favour predictions that are right on average, remove {keys}, and write {line}.",
+            keys=say.join_list(keys),
+            line=loss_line,
+        )
     else:
-        yield say("To judge the mean, write {line}.", line=loss_line)
+        yield say("To favour predictions that are right on average, write {line}.", line=loss_line)
 
 
 def _keys_that_conflict_with_loss(study: Study) -> list[str]:
