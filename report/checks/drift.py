@@ -14,8 +14,9 @@ from typing import Literal
 
 import numpy as np
 
-from report.checks.base import MAX_NAMED, NOT_APPLICABLE, Check, Criterion, Evidence, FindingText, Measurement
+from report.checks.base import MAX_NAMED, NOT_APPLICABLE, Check, Criterion, Evidence, FindingText
 from report.checks.drift_by_period import find_shift_onset, is_usual_shift
+from report.checks.drift_columns import ShiftedColumn
 from report.dataset.profile import Contrast, Profile, RowSample, summarise_values
 from report.evaluation.base import Evaluation
 from report.language import N_, Translator, join_sentences
@@ -40,25 +41,6 @@ _MAX_STORED_COLUMNS = 10
 _MAX_COLUMNS_IN_CAVEAT = 2
 """The most columns that the decision page names. It is a judgement, which keeps the sentence short."""
 
-# Changes of this size tell a reader more about a feature than its PSI does. Both are judgements about wording only.
-_MIN_MISSING_SHARE_CHANGE = 0.1
-_MIN_RELATIVE_MEDIAN_CHANGE = 0.1
-
-
-class ShiftedColumn(Measurement):
-    """How much one column differs between the two sides of a contrast."""
-
-    role: Literal["target", "score", "flagged", "feature"]
-    """What the column holds. "flagged" stands for an option's decisions: whether it flags each row."""
-    name: str
-    """The name of the feature or the option. It is empty for the target."""
-    psi: float
-    """The population stability index."""
-    before: float | None = None
-    """The rate of positives for a binary target, or the share flagged, on the earlier side."""
-    after: float | None = None
-    """The same rate on the later side."""
-
 
 @dataclass(frozen=True)
 class _ShiftTest:
@@ -66,35 +48,6 @@ class _ShiftTest:
 
     column: ShiftedColumn
     p_value: float
-
-
-@dataclass(frozen=True)
-class _PlainChange:
-    """A column's change in terms that need no statistics: a share or a median, before and after."""
-
-    kind: Literal["positives", "flagged", "empty", "median"]
-    before: float
-    after: float
-
-    def format_values(self, say: Translator) -> tuple[str, str]:
-        """Return the earlier and the later value as text."""
-        format_value = say.number if self.kind == "median" else say.share
-        return format_value(self.before), format_value(self.after)
-
-
-# Each kind of plain change, as an item of the chapter's list and as a sentence of the decision page.
-_CHANGE_PHRASES = {
-    "positives": N_("{name} (rate of positives from {before} to {after})"),
-    "flagged": N_("{name} (from {before} to {after})"),
-    "empty": N_("{name} (empty cells from {before} to {after})"),
-    "median": N_("{name} (median from {before} to {after})"),
-}
-_CHANGE_SENTENCES = {
-    "positives": N_("The share of {positives} went from {before} to {after}."),
-    "flagged": N_("The share of {units} flagged went from {before} to {after}."),
-    "empty": N_("The share of empty cells in {column} went from {before} to {after}."),
-    "median": N_("The typical value of {column} went from {before} to {after}."),
-}
 
 
 class Drift(Check):
@@ -204,7 +157,7 @@ class Drift(Check):
         )
 
     def describe_cause(self, study: Study, say: Translator) -> str:
-        phrases = [self._describe_column(column, study, say) for column in self.columns]
+        phrases = [column.describe(study, self.between, say) for column in self.columns]
         # The columns that were not stored still count towards "and 5 more".
         phrases += [""] * (self.count - len(phrases))
         columns = say.short_list(phrases, max_items=MAX_NAMED + 1)
@@ -226,30 +179,26 @@ class Drift(Check):
             )
 
         named_columns = self.columns[: MAX_NAMED + 1]
-        if all(self._plain_change(column, study) for column in named_columns):
+        if all(column.plain_change(study, self.between) for column in named_columns):
             return cause
         return join_sentences(
             cause, say("PSI is the population stability index: 0.1 is a moderate change, and 0.25 a large one.")
         )
 
     def describe_caveat(self, study: Study, say: Translator) -> str:
-        """Return where and when the data changed, followed by one change that a manager can picture, if there is one."""
+        """Return where and when the data changed, and then one change that a manager can picture, if any."""
         # A changed feature is the likely cause of a changed score, so it is the one to name.
         features = [column for column in self.columns if column.role == "feature"]
         others = [column for column in self.columns if column.role != "flagged"]
-        names = [_column_name(column, study, say) for column in features or others or self.columns]
+        names = [column.label(study, say) for column in features or others or self.columns]
         summary = say(
             self._summary_message(),
             columns=say.join_list(names[:_MAX_COLUMNS_IN_CAVEAT]),
             date=say.long_date(date.fromisoformat(self.since)) if self.since else "",
         )
         for column in self.columns:
-            if change := self._plain_change(column, study):
-                before, after = change.format_values(say)
-                name = _column_name(column, study, say)
-                return join_sentences(
-                    summary, say(_CHANGE_SENTENCES[change.kind], column=name, before=before, after=after)
-                )
+            if change := column.plain_change(study, self.between):
+                return join_sentences(summary, change.as_sentence(column.label(study, say), say))
         return summary
 
     def _summary_message(self) -> str:
@@ -279,50 +228,9 @@ class Drift(Check):
             "Ask what changed. This report’s figures come from earlier {units}, and may not hold for the new ones."
         )
 
-    def _describe_column(self, column: ShiftedColumn, study: Study, say: Translator) -> str:
-        """Return a column's name, followed in brackets by the most informative measure of its change."""
-        name = _column_name(column, study, say)
-        change = self._plain_change(column, study)
-        if change is None:
-            return say("{name} (PSI {value})", name=name, value=say.number(column.psi, 2))
-        before, after = change.format_values(say)
-        return say(_CHANGE_PHRASES[change.kind], name=name, before=before, after=after)
-
-    def _plain_change(self, column: ShiftedColumn, study: Study) -> _PlainChange | None:
-        """Return a measure of a column's change that says more than its PSI, if there is one."""
-        if column.before is not None and column.after is not None:
-            return _PlainChange("flagged" if column.role == "flagged" else "positives", column.before, column.after)
-        # The features' profiles describe one contrast only, which may not be this one.
-        if column.role == "feature" and self.between == study.profile_between:
-            return _feature_change(study.profile.get(column.name))
-        return None
-
     @property
     def displayed_value(self) -> float | None:
         return max((column.psi for column in self.columns), default=self.psi)
-
-
-def _column_name(column: ShiftedColumn, study: Study, say: Translator) -> str:
-    if column.role == "flagged":
-        return say("the share flagged")
-    if column.role == "score":
-        return say("the output of {model}", model=say.quoted_label(column.name))
-    return say.quote(column.name or study.target)
-
-
-def _feature_change(profile: ColumnProfile | None) -> _PlainChange | None:
-    """Return the change in a feature's share of empty cells or in its median, if either is large."""
-    if profile is None or profile.before is None or profile.after is None:
-        return None
-    before = profile.before
-    after = profile.after
-    if abs(after.missing - before.missing) >= _MIN_MISSING_SHARE_CHANGE:
-        return _PlainChange("empty", before.missing, after.missing)
-    if before.median is None or after.median is None:
-        return None
-    if abs(after.median - before.median) > _MIN_RELATIVE_MEDIAN_CHANGE * abs(before.median):
-        return _PlainChange("median", before.median, after.median)
-    return None
 
 
 def _test_columns(contrast: Contrast, evidence: Evidence, *, is_pending: bool) -> list[_ShiftTest]:
