@@ -24,7 +24,7 @@ from report.evaluation.base import Evaluation
 from report.evaluation.context import build_context, hash_modelling_choices
 from report.evaluation.events import median_lead_times
 from report.evaluation.folds import permutation_cost_importance
-from report.evaluation.outlook import outlook_by_period, review_earlier_outlooks
+from report.evaluation.outlook import outlook_by_period, review_earlier_outlooks, withhold_untrusted_savings
 from report.evaluation.scenarios import evaluate_scenarios
 from report.evaluation.segments import metrics_by_segment
 from report.evaluation.selection import choose_policies_and_model
@@ -191,7 +191,7 @@ def _run_checks(evidence: Evidence, accepted: Mapping[str, str]) -> StudyEvidenc
 def _advise(checked_study: StudyEvidence, evaluation: Evaluation, past_results: Sequence[Study]) -> Study:
     """Return the study with its advice, and with what to expect of the rows whose outcomes are not yet known."""
     study = add_advice(withhold_if_findings_failed(checked_study), randomised=evaluation.task.is_randomised)
-    outlook = outlook_by_period(evaluation, study.advice)
+    outlook = withhold_untrusted_savings(outlook_by_period(evaluation, study.advice), study.findings)
     return study.replace(
         outlook=outlook,
         expected=review_earlier_outlooks(evaluation, past_results, outlook),

@@ -6,16 +6,17 @@ verdict depends on it.
 All rows without an outcome are *unlabelled*. They are *pending* if they are too recent to have one; the others lost it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import chdtrc
 
 from report.dataset.periods import to_period_starts
 from report.dataset.small_periods import merged_period_starts
 from report.evaluation.base import Evaluation
 from report.predictions import Rows, StudySpec, estimate_saving
-from report.results import Advice, Estimate, Study
+from report.results import Advice, Estimate, Finding, Study
 from report.results.periods import Outlook, RealisedOutlook
 from report.stats.arrays import (
     MAX_CURVE_POINTS,
@@ -26,7 +27,7 @@ from report.stats.arrays import (
     is_missing,
     round_if_whole,
 )
-from report.stats.hypothesis_tests import population_stability_index, quantile_bins
+from report.stats.hypothesis_tests import SIGNIFICANCE_LEVEL, population_stability_index, quantile_bins
 from report.stats.rounding import MIN_PUBLISHED_ROWS
 
 # Scores are compared on at most this many rows a side. It is a judgement: ample for ten bins, and quick to sort.
@@ -39,6 +40,8 @@ _MAX_SHARE_OUT_OF_RANGE = 0.05
 _N_GRACE_ROWS = 2
 # The population stability index is taken over deciles, by convention.
 _N_PSI_BINS = 10
+# The conventional index of a major shift.
+_MAJOR_SHIFT_PSI = 0.25
 
 
 @dataclass(frozen=True)
@@ -192,6 +195,38 @@ def _score_drift(labelled_rows: Rows, new_rows: Rows, scorer: str) -> float:
         bins = outputs.astype(np.intp) + 1  # A missing label is −1, which becomes bin 0.
     psi, _ = population_stability_index(bins[:n_labelled], bins[n_labelled:], (labelled_rows.weight, new_rows.weight))
     return psi
+
+
+def withhold_untrusted_savings(outlook: list[Outlook], findings: Mapping[str, Finding]) -> list[Outlook]:
+    """Return the outlook without the expected saving of each period whose scores cannot be trusted.
+
+    The saving takes the scores at their word. If a broken feed leaves them all low, it concludes that there are hardly
+    any positives, so that flagging nothing saves all that the baseline spends. Such scores can stay within their usual
+    range. So the saving is withheld from the start of a break that the check on drift has found, and also in any period
+    whose own scores show a major shift, such as the one in which the break began.
+    """
+    drift = findings["drift"].measured if "drift" in findings else {}
+    # A break that could not be dated covers every pending period.
+    break_start = drift.get("since") or ""
+
+    def is_untrusted(period: Outlook) -> bool:
+        is_in_break = drift.get("broken") and period.pending and (period.start or break_start) >= break_start
+        return bool(is_in_break) or _has_major_shift(period)
+
+    return [
+        period.replace(saving=None, withheld=True) if period.saving is not None and is_untrusted(period) else period
+        for period in outlook
+    ]
+
+
+def _has_major_shift(period: Outlook) -> bool:
+    """Return whether the population stability index of a period's scores is both large and significant.
+
+    Without any shift, the index times the number of rows is about chi-squared. See Yurdakul and Naranjo (2020),
+    "Statistical properties of the population stability index".
+    """
+    p_value = chdtrc(_N_PSI_BINS - 1, period.psi * period.rows)
+    return bool(period.psi >= _MAJOR_SHIFT_PSI and p_value < SIGNIFICANCE_LEVEL)
 
 
 def review_earlier_outlooks(

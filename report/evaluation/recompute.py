@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel
 
 from report.evaluation.base import Evaluation, EvaluationContext, Ruling, SideChoices
-from report.evaluation.outlook import outlook_by_period
+from report.evaluation.outlook import outlook_by_period, withhold_untrusted_savings
 from report.evaluation.selection import Choices
 from report.evaluation.study_metrics import compute_study_results, withhold_if_findings_failed
 from report.evaluation.verdict import settle_subject
@@ -65,10 +65,16 @@ def recompute_study(predictions: Predictions, study: Study) -> Recomputed:
     return compare_with_archive(restore_evaluation(predictions, study, apply_verdict_rule), study)
 
 
-def compare_with_archive(restored: Evaluation, study: Study) -> Recomputed:
-    """Compare the archived `study` with the results that its restored evaluation gives."""
+def compare_with_archive(restored: Evaluation, study: Study, *, withholds_after_shift: bool = True) -> Recomputed:
+    """Compare the archived `study` with the results that its restored evaluation gives.
+
+    `withholds_after_shift` is false for a format whose outlook kept its savings however far the scores had shifted.
+    """
     evaluation = settle_subject(restored)
-    recomputed = recompute_results(evaluation, study).replace(outlook=outlook_by_period(evaluation, study.advice))
+    outlook = outlook_by_period(evaluation, study.advice)
+    if withholds_after_shift:
+        outlook = withhold_untrusted_savings(outlook, study.findings)
+    recomputed = recompute_results(evaluation, study).replace(outlook=outlook)
     mismatches = describe_differences(study, evaluation.task.redact(evaluation, recomputed), evaluation)
     missing_choices = [f"side_choices lacks {key}." for key in sorted(evaluation.side_choices.missing_keys)]
     return Recomputed(mismatches + missing_choices)

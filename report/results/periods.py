@@ -56,7 +56,7 @@ class Outlook(Record):
     """The expected saving of `option` over `against` on these rows, if the scores mean what they did. It is no
     proof, so no verdict depends on it."""
     withheld: bool
-    """Whether `saving` is left out because the scores have left the range of the labelled rows."""
+    """Whether `saving` is left out because the scores have shifted too far from those of the labelled rows."""
     option: str
     """The id of the option that decides the rows."""
     against: str | None

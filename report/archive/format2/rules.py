@@ -8,6 +8,7 @@ from report.evaluation import advice
 from report.evaluation.attention import attention_codes
 from report.evaluation.base import Evaluation, Ruling
 from report.evaluation.gates import GateRules
+from report.evaluation.outlook import withhold_untrusted_savings
 from report.evaluation.recompute import Recomputed, compare_with_archive, restore_evaluation
 from report.evaluation.verdict_rule import reasons_not_proven, rejection_reason, rivals_to_test, ruling_if_unbeaten
 from report.predictions import DependenceStructure, Predictions, Rows
@@ -31,7 +32,8 @@ def upgrade_results(results: Results2) -> Results:
 
 
 def upgrade_study(study: Study) -> Study:
-    """Return a study of format 2 with the alerts that it would get today, and its fallbacks' running costs."""
+    """Return a study of format 2 with today's alerts and withheld savings, and its fallbacks' running costs."""
+    study = study.replace(outlook=withhold_untrusted_savings(study.outlook, study.findings))
     failed_gate = ["gate"] if "gate" in study.advice.attention else []
     attention = [*failed_gate, *attention_codes(study.advice, study)]
     return _add_fallback_running_costs(study.replace(advice=study.advice.replace(attention=attention)))
@@ -110,7 +112,7 @@ def _judge_option(evaluation: Evaluation, name: str | None, rivals: list[str]) -
 def recompute_study(predictions: Predictions, study: Study) -> Recomputed:
     """Recompute a study by the rules of format 2, and return where the archived one differs."""
     evaluation = restore_evaluation(predictions, study, _judge_option, Evaluation2)
-    return compare_with_archive(evaluation, study)
+    return compare_with_archive(evaluation, study, withholds_after_shift=False)
 
 
 def add_format2_advice(study: StudyEvidence, *, randomised: bool) -> Study:

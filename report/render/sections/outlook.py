@@ -12,7 +12,7 @@ from report.results import Study
 def outlook_section(study: Study, say: Translator) -> Section | None:
     """Return the section on the periods whose outcomes are still to come, and on earlier expectations."""
     return make_section(
-        say("Before the outcomes"),
+        say("{Units} with no outcome yet"),
         make_paragraph(_describe_expected_saving(study, say)),
         _outlook_table(study, say),
         _past_expectations_table(study, say),
@@ -28,15 +28,20 @@ def _describe_expected_saving(study: Study, say: Translator) -> str | None:
     first_period = study.outlook[0]
     sentences = [
         say(
-            "The saving to expect is that of {model} against {baseline}, if a score means what it did where the "
-            "outcome is known. It follows a change in the mix of {units}, cannot see a change in what the scores mean, "
-            "and proves nothing.",
+            "The expected saving compares {model} with {baseline} on {units} whose outcome is not known. It is "
+            "estimated from their scores, assuming that each score means the same as it did before, so it is no "
+            "proof.",
             model=say.quoted_label(first_period.option),
             baseline=say.quoted_label(first_period.against or ""),
         )
     ]
     if any_withheld:
-        sentences.append(say("It is withheld where the scores have left the range that it was learnt on."))
+        sentences.append(
+            say(
+                "No saving is given for a period whose scores have changed too much to be trusted, as they do when a "
+                "data feed breaks."
+            )
+        )
     return join_sentences(*sentences)
 
 
@@ -57,16 +62,21 @@ def _outlook_table(study: Study, say: Translator) -> ReportTable | None:
         Column(say("Period")),
         Column(say("{Units}"), "count"),
         Column(say("Flagged"), "share"),
-        Column(say("Stability index"), "ratio"),
-        Column(say("Saving to expect on them"), "price"),
+        Column(say("Drift of the scores (PSI)"), "ratio"),
+        Column(say("Expected saving on these {units}"), "price"),
     ]
     rows = []
     for period in study.outlook:
-        saving: Value = say("Withheld") if period.withheld else period.saving
-        rows.append(Row([_period_label(period.start, study, say), period.rows, period.flagged, period.psi, saving]))
-    note = say("The index sets the scores against those of the {units} with an outcome. From 0.25 they are far apart.")
-    title = say("With no outcome yet")
-    return ReportTable(title, columns, rows, note, max_rows=MAX_PRINTED_PERIODS, keep_last_rows=True, is_essential=True)
+        saving: Value = say("Not given") if period.withheld else period.saving
+        # An index of exactly 0 means that the period has too few rows to fill two bins, and not that nothing changed.
+        psi = period.psi or None
+        rows.append(Row([_period_label(period.start, study, say), period.rows, period.flagged, psi, saving]))
+    note = say(
+        "The population stability index (PSI) compares the scores with those of the {units} that have an outcome. A "
+        "value of 0.25 or more is a large change."
+    )
+    title = say("What to expect in each period")
+    return ReportTable(title, columns, rows, note, max_rows=MAX_PRINTED_PERIODS, keep_last_rows=True)
 
 
 def _past_expectations_table(study: Study, say: Translator) -> ReportTable | None:
@@ -76,14 +86,14 @@ def _past_expectations_table(study: Study, say: Translator) -> ReportTable | Non
     columns = [
         Column(say("Period")),
         Column(say("{Units}"), "count"),
-        Column(say("Expected"), "price"),
-        Column(say("What came"), "price", show_interval=True),
+        Column(say("Expected saving"), "price"),
+        Column(say("Actual saving"), "price", show_interval=True),
     ]
     rows = [
         Row([_period_label(period.start, study, say), period.rows, period.expected, period.came])
         for period in study.expected
     ]
-    title = say("The saving that earlier reports expected, and what came")
+    title = say("The saving that earlier reports expected, and the actual saving")
     return ReportTable(
-        title, columns, rows, max_rows=MAX_PRINTED_PERIODS, keep_last_rows=True, sheet_name=say("What came")
+        title, columns, rows, max_rows=MAX_PRINTED_PERIODS, keep_last_rows=True, sheet_name=say("Expected and actual")
     )
