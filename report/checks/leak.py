@@ -196,11 +196,20 @@ class TargetLeak(Check):
         return max(binned_r_squared, correlation**2), len(rows.truth)
 
     def describe_cause(self, study: Study, say: Translator) -> str:
+        if not self.features:
+            return self._describe_perfect_fits(say)
         sentences = [_describe_leak(leak, study, say) for leak in self.features[:MAX_NAMED]]
+        sentences.append(say("Such information is usually recorded after the outcome, too late for the decision."))
         if self.perfect:
-            sentences.append(self._describe_perfect_fits(say))
-        else:
-            sentences.append(say("Such information is usually recorded after the outcome, too late for the decision."))
+            models = say.quoted_labels(fit.option for fit in self.perfect)
+            sentences.append(
+                say.plural(
+                    "As another sign, {models} is almost never wrong.",
+                    "As another sign, {models} are almost never wrong.",
+                    len(self.perfect),
+                    models=models,
+                )
+            )
         return " ".join(sentences)
 
     def describe_caveat(self, study: Study, say: Translator) -> str:

@@ -19,8 +19,8 @@ def test_the_calibration_warning_cites_the_most_significant_gap(tmp_path):
     costs = {"action": 4, "false_positive": 1, "false_negative": 40, "success_rate": 0.8}
     build = build_and_verify(tmp_path, data=table, costs=costs, models={"m": {"column": "p", "threshold": 0.25}})
     cited = re.search(
-        r"Of [\d,]+ cases with [a-z ]+ scores, (\d+) were positives, where “m” expects (\d+)\. "
-        r"Its probabilities there are too low",
+        r"The expected number of positives among them is (\d+), and the actual number is (\d+)\. "
+        r"So its probabilities there are too low",
         page_text(build.html),
     )
-    assert int(cited[1]) > 4 * int(cited[2])
+    assert int(cited[2]) > 4 * int(cited[1])
