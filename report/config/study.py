@@ -307,8 +307,8 @@ class LimitedStudyKeys(StudyKeys):
     positive: Label | None = None
     """The positive class, where there are two. By default it is 1 or true."""
     limits: Limits = Limits()
-    favourable: Literal["pass", "act"] = "pass"
-    """The decision that a protected group would prefer. Write "act" where acting is an offer."""
+    favourable: Literal["pass", "act", "either"] = "either"
+    """The decision that people would rather get: "act" for an offer, "pass" for a penalty. "either" checks both."""
     actions: dict[Literal["act", "pass"], Text] = {}
     """Your own verbs for the two decisions, such as "reject" and "approve"."""
 

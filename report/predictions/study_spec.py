@@ -88,7 +88,7 @@ class StudySpec(Assumptions):
     """The groups of each segment, by the segment's name."""
     protected: list[str] = []
     """The segments that are protected attributes, such as sex."""
-    favourable: Literal["pass", "act"] = "pass"
+    favourable: Literal["pass", "act", "either"] = "pass"
     """The decision that a person would rather get, by which protected groups are compared."""
     centres: dict[str, float] = {}
     """The number that a regression's `mean` and `median` baselines each predict.

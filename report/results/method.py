@@ -5,6 +5,9 @@ from typing import Annotated, Literal, Self
 
 from report.results.base import Record, TimePoint, absent_if_none
 
+Favourable = Literal["pass", "act", "either"]
+"""The decision that people would rather get. With "either" that is not known, and both are checked."""
+
 
 class RowCounts(Record):
     """How many of the table's rows were used for what, and how many were left out."""
@@ -111,7 +114,7 @@ class ValidationMethod(Record):
     """The days that it takes for a row's outcome to be known."""
     protected: list[str] = []
     """The columns on which no model is fitted, and whose groups are compared."""
-    favourable: Literal["pass", "act"] = "pass"
+    favourable: Favourable = "pass"
     """The decision that a protected group would prefer."""
     weight: str | None = None
     """The column or expression that gives the sample weights."""

@@ -126,7 +126,9 @@ class OptionDetails(Record):
     """Worked examples of a policy that decides by expected gain."""
     profit: Profit | None = None
     treatment: dict[str, list[ProtectedGroup]] = {}
-    """How it treats the groups of each protected column."""
+    """How it treats the groups of each protected column. Passing counts as favourable unless the config says "act"."""
+    treatment_if_act: dict[str, list[ProtectedGroup]] = {}
+    """The same with acting as the favourable decision. It is filled only where `method.favourable` is "either"."""
     lorenz: Curve | None = None
     """The ordered Lorenz curve of a rate: the cumulative shares of the exposure (x) and of the outcome (y), from the
     lowest prediction up."""

@@ -130,7 +130,7 @@ def _tabular_lines(survey: Survey, design: ExperimentDesign | None) -> Iterator[
         protected = toml_array(survey.protected)
         yield f"protected = {protected}  # No model is fitted on these, and their groups are compared."
         if survey.positive is not None:
-            yield '# favourable = "act"  # if acting is an offer that a person would want'
+            yield '# favourable = "act"  # if people would want the action, or "pass" if not. Else both are checked.'
     if survey.row_meaning and not design:
         setting = config_line(survey.row_meaning.key, survey.row_meaning.value)
         yield f"{setting}  # {_ROW_MEANING_COMMENTS[survey.row_meaning.key]} If each row is one case, remove this."

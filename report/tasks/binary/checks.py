@@ -1,19 +1,14 @@
-"""Checks of a binary policy: does it leave savings unused, and does it treat protected groups alike?
+"""The check of whether a binary policy leaves savings unused.
 
-The checks of the recorded outcomes are in `outcome_checks.py` and `unseen_outcome_checks.py`.
+The other checks of this task are in `fairness_check.py`, `outcome_checks.py` and `unseen_outcome_checks.py`.
 """
 
-from typing import NamedTuple
-
 from report.checks.base import NOT_APPLICABLE, Check, Criterion, Evidence, FindingText
-from report.evaluation.advice import add_advice
 from report.evaluation.base import Evaluation
 from report.evaluation.selection import answered_rows_and_spec
 from report.language import N_, Translator, decimal_places
 from report.predictions import estimate_saving
 from report.results import Estimate, Finding, Study, thresholds_are_money
-from report.results.classification import ProtectedGroup
-from report.stats.hypothesis_tests import SIGNIFICANCE_LEVEL
 from report.tasks.binary import policies
 
 
@@ -91,84 +86,3 @@ def _saving_per_row_by_gain(evaluation: Evaluation, name: str) -> Estimate:
     gain_ledger = policies.policy_ledger(rows, spec, name, gain_policy.replace(fallback=threshold_policy.fallback))
     threshold_ledger = policies.policy_ledger(rows, spec, name, threshold_policy)
     return estimate_saving(gain_ledger, threshold_ledger, evaluation.dependence_among(rows)).times(1 / rows.n_cases)
-
-
-class _GroupRatio(NamedTuple):
-    """A group of a protected column, with its rate of favourable decisions over that of the best group."""
-
-    column: str
-    group: ProtectedGroup
-    ratio: float
-
-
-class UnequalTreatment(Check):
-    """Warns where a protected group gets the favourable decision under four fifths as often as the best group.
-
-    The gap must also be statistically significant. The limit is the four-fifths rule of the US Uniform Guidelines on
-    Employee Selection Procedures (1978).
-    """
-
-    code = "unequal_treatment"
-    title = N_("Treatment of protected groups")
-    limit = Criterion(N_("Favourable decisions, against the best group: {ratio:%}"), ratio=0.8)
-    value_notation = "share"
-    value_field = "ratio"
-
-    option: str
-    column: str
-    group: str
-    """The least favoured of the groups that break the rule, or of all groups if none does."""
-    ratio: float
-
-    @classmethod
-    def run(cls, evidence: Evidence) -> Finding:
-        name = _option_to_audit(evidence)
-        groups_by_column = evidence.study.options[name].treatment
-        comparisons = [
-            _GroupRatio(column, group, group.ratio.number)
-            for column, groups in groups_by_column.items()
-            for group in groups
-            if group.ratio
-        ]
-        # The best group is picked after the fact, so the Bonferroni correction counts every ordered pair of groups.
-        n_pairs = sum(len(groups) * (len(groups) - 1) for groups in groups_by_column.values())
-        if len(comparisons) < 2 or not n_pairs:
-            return NOT_APPLICABLE
-        level = SIGNIFICANCE_LEVEL / n_pairs
-        violations = [
-            comparison
-            for comparison in comparisons
-            if comparison.ratio < cls.limit["ratio"] and comparison.group.chance < level
-        ]
-        worst = min(violations or comparisons, key=lambda comparison: comparison.ratio)
-        label = worst.group.label or f"{worst.group.low:g}–{worst.group.high:g}"
-        measured = cls(option=name, column=worst.column, group=label, ratio=worst.ratio)
-        return measured.warn_if(violations, options=[name])
-
-    def describe(self, study: Study, say: Translator) -> FindingText:
-        cause = say(
-            "Where {column} is {group}, the favourable decision comes only {ratio} as often as in the best group.",
-            column=say.quote(self.column),
-            group=say.quote(self.group),
-            ratio=say.share(self.ratio, 0),
-        )
-        return FindingText(
-            cause=cause,
-            consequence=say(
-                "Under four fifths is commonly taken as a sign of discrimination, and has to be justified."
-            ),
-            remedy=say(
-                "See whether the scores overstate that group’s risk, and seek a model that treats it more alike."
-            ),
-            caveat=cause,
-        )
-
-
-def _option_to_audit(evidence: Evidence) -> str:
-    """Return the advised option, or the study's subject if the advice is a built-in baseline or names no option."""
-    study = evidence.study
-    evaluation = evidence.evaluation
-    name = add_advice(study, randomised=evidence.task.is_randomised).advice.option
-    if name in study.options and (name in evaluation.spec.options or name == evaluation.retuned):
-        return name
-    return study.subject

@@ -13,8 +13,9 @@ from report.results import Option, Policy, Study, thresholds_are_money
 from report.stats.prices import two_class_shares
 from report.tasks.binary import instructions
 from report.tasks.binary.policy_section import policy_section
+from report.tasks.binary.protected_section import protected_section
 from report.tasks.binary.scores_section import scores_section
-from report.tasks.binary.sections import confusion_section, protected_section
+from report.tasks.binary.sections import confusion_section
 from report.tasks.classification.sections import ZONE_TITLES, confusion_sum_lines
 
 # The workbook's formula for the cost of one row, by true class and then by pass, review and act. They match

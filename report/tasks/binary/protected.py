@@ -1,20 +1,25 @@
 """Fairness metrics: how often each group of a protected column gets the favourable decision.
 
-The favourable decision is to be passed, unless the config says that it is to be acted on.
+The favourable decision is the one that people would rather get. Unless the config names it, both are measured.
 """
 
 import math
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from report.evaluation.base import Evaluation
 from report.results import Estimate, OptionDetails, SegmentBin
 from report.results.classification import ProtectedGroup
+from report.results.method import Favourable
 from report.stats.arrays import Array, Floats, indices_by_code, take_optional
 from report.stats.hypothesis_tests import higher_rate_p_value
 from report.stats.intervals import ratio_of_totals, wilson_interval
 from report.stats.prices import ACT, PASS
 from report.stats.sampling_error import design_effect, z_critical_value
 from report.tasks.binary.policies import corrected_labels
+
+Decision = Literal["pass", "act"]
+Treatment = dict[str, list[ProtectedGroup]]
+"""How often the groups of each protected column get one decision."""
 
 
 class _SelectionRate(NamedTuple):
@@ -32,15 +37,28 @@ class _SelectionRate(NamedTuple):
 
 def option_details(evaluation: Evaluation, name: str) -> OptionDetails:
     """Return how an option treats the groups of each protected column on the test rows."""
-    treatment = {column: _compare_groups(evaluation, name, column) for column in evaluation.spec.protected}
-    return OptionDetails(treatment=treatment)
+    spec = evaluation.spec
+
+    def measure(action: int) -> Treatment:
+        return {column: _compare_groups(evaluation, name, column, action) for column in spec.protected}
+
+    if spec.favourable == "either":
+        return OptionDetails(treatment=measure(PASS), treatment_if_act=measure(ACT))
+    return OptionDetails(treatment=measure(ACT if spec.favourable == "act" else PASS))
 
 
-def _compare_groups(evaluation: Evaluation, name: str, column: str) -> list[ProtectedGroup]:
-    """Return the metrics of each group of a column that has test rows, set against the most favoured group."""
+def treatment_by_decision(option: OptionDetails, favourable: Favourable) -> dict[Decision, Treatment]:
+    """Return what `option_details` measured, by the decision that it takes to be the favourable one."""
+    if favourable == "either":
+        return {"pass": option.treatment, "act": option.treatment_if_act}
+    return {favourable: option.treatment}
+
+
+def _compare_groups(evaluation: Evaluation, name: str, column: str, action: int) -> list[ProtectedGroup]:
+    """Return the metrics of each group of a column that has test rows, taking `action` as the favourable decision."""
     spec = evaluation.spec
     rows = evaluation.test
-    favoured = evaluation.ledger(name).action_probability(ACT if spec.favourable == "act" else PASS)
+    favoured = evaluation.ledger(name).action_probability(action)
     all_groups = spec.segments[column]
     row_indices = indices_by_code(rows.segments[column], len(all_groups))
     groups = [

@@ -15,7 +15,8 @@ from report.stats.decisions import ClassLedger, Decisions
 from report.stats.prices import PreventedOutcomes
 from report.tasks.base import COMMON_CHECKS, COST_METRICS, Task
 from report.tasks.binary import details, examples, metrics, outlook, policies, protected, target
-from report.tasks.binary.checks import MoneyLeft, UnequalTreatment
+from report.tasks.binary.checks import MoneyLeft
+from report.tasks.binary.fairness_check import UnequalTreatment
 from report.tasks.binary.outcome_checks import OutcomesChanged, SuccessRateMismatch
 from report.tasks.binary.policies import BinaryPolicy
 from report.tasks.binary.presenter import BinaryPresenter, PreventionPresenter

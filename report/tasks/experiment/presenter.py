@@ -16,7 +16,7 @@ from report.render.wording.verdict import format_estimate
 from report.results import Estimate, Option, Policy, Study, thresholds_are_money
 from report.tasks.binary import instructions
 from report.tasks.binary.presenter import BinaryPresenter
-from report.tasks.binary.sections import protected_section
+from report.tasks.binary.protected_section import protected_section
 from report.tasks.experiment.sections import (
     describe_effect,
     multi_arm_effect_section,

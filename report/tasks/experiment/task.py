@@ -17,7 +17,7 @@ from report.tasks.base import COMMON_CHECKS, COST_METRICS, Task
 from report.tasks.binary import outlook, protected
 from report.tasks.binary import policies as binary_policies
 from report.tasks.binary import target as binary_target
-from report.tasks.binary.checks import UnequalTreatment
+from report.tasks.binary.fairness_check import UnequalTreatment
 from report.tasks.experiment import metrics, policies, prices, target
 from report.tasks.experiment.checks import NotRandom, OutcomesEmpty
 from report.tasks.experiment.presenter import MultiArmPresenter, TwoArmPresenter

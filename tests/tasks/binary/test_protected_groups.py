@@ -1,10 +1,12 @@
 """Protected groups."""
 
+import re
+
 import numpy as np
 import pytest
 
 import report
-from tests.support import COSTS, LOGISTIC, scored_table, study_results
+from tests.support import COSTS, LOGISTIC, build_and_verify, page_text, scored_table, study_results
 
 FIXED = {"costs": COSTS, "models": {"m": {"column": "p", "threshold": 0.2}}}
 
@@ -39,6 +41,50 @@ def test_the_group_that_is_favoured_least_is_named(favourable, group):
 def test_equal_treatment_a_small_gap_and_chance_raise_nothing(penalty, rows):
     study = study_results(applicants(penalty, rows), protected=["sex"], **FIXED)
     assert study.findings["unequal_treatment"].status == "passed"
+
+
+def selective_admissions():
+    """Return applicants of whom few are admitted, so that only the rates of admission are far apart."""
+    table = applicants(0.4)
+    keys = {
+        "costs": {"false_positive": 20, "false_negative": 30},
+        "protected": ["sex"],
+        "unit": ["applicant", "applicants"],
+        "actions": {"act": "admit", "pass": "reject"},
+        "models": {"m": {"column": "p", "threshold": 0.4}},
+    }
+    return table, keys, (table["p"] >= 0.4).groupby(table["sex"]).mean()
+
+
+def test_both_decisions_are_checked_unless_the_config_names_the_favourable_one(tmp_path):
+    table, keys, admitted = selective_admissions()
+    build = build_and_verify(tmp_path, data=table, **keys)
+    finding = build.results.studies["s"].findings["unequal_treatment"]
+    assert (finding.status, finding.measured["decision"], finding.measured["group"]) == ("warning", "act", "F")
+    assert finding.measured["ratio"] == pytest.approx(admitted["F"] / admitted["M"])
+    assert "if “admit” counts as the favourable decision" in page_text(build.html)
+    rates = re.search(
+        r"“admit” for ([\d.]+)% of the applicants whose “sex” is “F”, against ([\d.]+)%", page_text(build.html)
+    )
+    assert [float(rate) / 100 for rate in rates.groups()] == pytest.approx(admitted.tolist(), abs=0.0005)
+
+
+def test_naming_the_favourable_decision_checks_that_one_alone(tmp_path):
+    table, keys, admitted = selective_admissions()
+    build = build_and_verify(tmp_path, data=table, favourable="pass", **keys)
+    finding = build.results.studies["s"].findings["unequal_treatment"]
+    assert finding.status == "passed"
+    assert finding.measured["ratio"] == pytest.approx((1 - admitted["M"]) / (1 - admitted["F"]))
+    expected = (
+        'The decision “reject” counts as favourable. If people would rather get “admit”, write favourable = "act"'
+    )
+    assert expected in page_text(build.html)
+
+
+def test_a_gap_that_breaks_the_rule_both_ways_is_stated_without_a_condition(tmp_path):
+    text = page(applicants(5), tmp_path, protected=["sex"], **FIXED)
+    assert "whichever decision is favourable" in text
+    assert "clear this alert" not in text
 
 
 def test_a_protected_column_is_no_feature():
