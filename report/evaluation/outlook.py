@@ -211,7 +211,7 @@ def withhold_untrusted_savings(outlook: list[Outlook], findings: Mapping[str, Fi
 
     def is_untrusted(period: Outlook) -> bool:
         is_in_break = drift.get("broken") and period.pending and (period.start or break_start) >= break_start
-        return bool(is_in_break) or _has_major_shift(period)
+        return bool(is_in_break) or _has_major_shift(period, n_periods=len(outlook))
 
     return [
         period.replace(saving=None, withheld=True) if period.saving is not None and is_untrusted(period) else period
@@ -219,14 +219,14 @@ def withhold_untrusted_savings(outlook: list[Outlook], findings: Mapping[str, Fi
     ]
 
 
-def _has_major_shift(period: Outlook) -> bool:
+def _has_major_shift(period: Outlook, *, n_periods: int) -> bool:
     """Return whether the population stability index of a period's scores is both large and significant.
 
     Without any shift, the index times the number of rows is about chi-squared. See Yurdakul and Naranjo (2020),
-    "Statistical properties of the population stability index".
+    "Statistical properties of the population stability index". The level has a Bonferroni correction over the periods.
     """
     p_value = chdtrc(_N_PSI_BINS - 1, period.psi * period.rows)
-    return bool(period.psi >= _MAJOR_SHIFT_PSI and p_value < SIGNIFICANCE_LEVEL)
+    return bool(period.psi >= _MAJOR_SHIFT_PSI and p_value < SIGNIFICANCE_LEVEL / n_periods)
 
 
 def review_earlier_outlooks(

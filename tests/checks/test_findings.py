@@ -29,7 +29,7 @@ def test_one_limit_feeds_the_check_and_its_sentence(monkeypatch):
     assert study_results(table, **keys).findings["drift"].status == "warning"
     monkeypatch.setitem(Drift.limit, "psi", 0.9)
     assert study_results(table, **keys).findings["drift"].status == "passed"
-    assert checks_by_code(BINARY)["drift"].limit.to_text(Translator("en", "EUR")) == "Stability index: 0.9"
+    assert "(PSI) of 0.9 or more" in checks_by_code(BINARY)["drift"].limit.to_text(Translator("en", "EUR"))
 
 
 @pytest.mark.parametrize(("options", "stays"), [([], "old"), (["new"], "old"), (["old"], None)])
