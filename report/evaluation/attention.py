@@ -16,32 +16,37 @@ ALERT_CODES = (
     "outcomes_blank",
     "outcomes_changed",
     "outcomes_unseen",
-    "labels_late",
     "not_random",
     "total_off",
     "group_overlap",
     "time_ignored",
     "duplicate_rows",
-    "hindsight",
+    "rows_dropped",
 )
-"""The findings whose warning is an alert if it concerns the advised option. Drift is always one."""
+"""The findings whose warning is an alert if it concerns the advised option."""
 
 
 def attention_codes(advice: Advice, study: StudyEvidence) -> list[str]:
     """Return the codes of what needs attention, the gravest first."""
     codes = [code for code, finding in study.findings.items() if finding.status == "failed"]
-    has_drift = "drift" in study.raised_codes
-    if has_drift and study.findings["drift"].measured.get("broken"):
+    drift = study.findings["drift"].measured if "drift" in study.raised_codes else {}
+    if drift.get("broken"):
         codes.append("broken_data")
     if _has_declined(advice, study):
         codes.append("decline")
     for code in ALERT_CODES:
         finding = study.findings.get(code)
-        if finding and finding.status == "warning" and _concerns_advice(finding, advice, study):
+        if finding and _is_grave_warning(code, finding) and _concerns_advice(finding, advice, study):
             codes.append(code)
-    if has_drift:
+    # A drift between the training and the test rows is no alert, since the saving was measured across it.
+    if drift and drift.get("between") != "test":
         codes.append("drift")
     return codes
+
+
+def _is_grave_warning(code: str, finding: Finding) -> bool:
+    """Return whether a finding warns. Dropped rows count only if they are harder than the rest, which flatters."""
+    return finding.status == "warning" and (code != "rows_dropped" or bool(finding.measured.get("harder")))
 
 
 def _has_declined(advice: Advice, study: StudyEvidence) -> bool:

@@ -34,8 +34,9 @@ def upgrade_results(results: Results2) -> Results:
 def upgrade_study(study: Study) -> Study:
     """Return a study of format 2 with today's alerts and withheld savings, and its fallbacks' running costs."""
     study = study.replace(outlook=withhold_untrusted_savings(study.outlook, study.findings))
-    failed_gate = ["gate"] if "gate" in study.advice.attention else []
-    attention = [*failed_gate, *attention_codes(study.advice, study)]
+    archived_codes = study.advice.attention
+    failed_gate = ["gate"] if "gate" in archived_codes else []
+    attention = list(dict.fromkeys([*failed_gate, *attention_codes(study.advice, study), *archived_codes]))
     return _add_fallback_running_costs(study.replace(advice=study.advice.replace(attention=attention)))
 
 
@@ -128,7 +129,10 @@ def add_format2_advice(study: StudyEvidence, *, randomised: bool) -> Study:
         verdict_without_obstacle = advised_study.deciding_verdict.replace(obstacle=None, open=None)
         study_without_obstacle = study.replace(**{study_advice.basis: verdict_without_obstacle})
         study_advice = advice.add_advice(study_without_obstacle, randomised=randomised).advice
-    return advised_study.replace(advice=_with_format2_attention(study_advice))
+    attention = ["decline"] if "decline" in study_advice.attention else []
+    if "drift" in study.raised_codes:
+        attention.append("drift")
+    return advised_study.replace(advice=study_advice.replace(attention=attention))
 
 
 def downgrade_history(history: History) -> History:
