@@ -1,6 +1,6 @@
 """Write a build's documents: report.html, report.pdf, summary.pdf, summary.md and tables.xlsx."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -10,21 +10,13 @@ from report.language import TaskLookup
 from report.render.fonts import font_face_css
 from report.render.house_style import HouseStyle, read_house_style
 from report.render.outline import build_outline
-from report.render.page_budget import MAX_CHAPTER_PAGES
-from report.render.pdf import AnchorPair, PrintResult, print_pdf
+from report.render.pdf import print_pdf
 from report.render.pdf_process import require_pango, submit
 from report.results import Language, Results
 from report.runtime import pause_garbage_collector
 
 if TYPE_CHECKING:
     from report.render.pages import HtmlRenderer
-
-# The height between the margins of print.css, in points.
-_TEXT_HEIGHTS = {"A4": 734, "letter": 684}
-# A chapter that runs over its pages is laid out again with less room. Both values are judgements: smaller steps would
-# drop fewer exhibits, but each attempt lays out the whole report.
-_MAX_LAYOUT_ATTEMPTS = 6
-_SHRINK_FACTOR = 0.93
 
 
 @pause_garbage_collector()
@@ -73,7 +65,7 @@ def render(
 def html_to_pdf(html: str, built: datetime) -> bytes:
     """Return an HTML document as a PDF that is dated `built`."""
     wait_for_pdf = _start_printing(html, built)
-    return wait_for_pdf().pdf
+    return wait_for_pdf()
 
 
 def _check_pdf_support() -> None:
@@ -113,45 +105,12 @@ def _write_html_and_pdfs(
     if "html" in formats:
         (destination / "report.html").write_bytes(renderer.report_for_screen().encode())
     if wait_for_summary:
-        (destination / "report.pdf").write_bytes(_print_report(renderer, results_json))
-        (destination / "summary.pdf").write_bytes(wait_for_summary().pdf)
+        wait_for_report = _start_printing(renderer.report_for_print(), renderer.outline.results.built, results_json)
+        (destination / "report.pdf").write_bytes(wait_for_report())
+        (destination / "summary.pdf").write_bytes(wait_for_summary())
 
 
-def _start_printing(
-    html: str,
-    built: datetime,
-    results_json: bytes | None = None,
-    page_limits: Mapping[AnchorPair, int] | None = None,
-) -> Callable[[], PrintResult]:
-    """Submit `print_pdf` to the PDF process, and return a function that waits for its result."""
+def _start_printing(html: str, built: datetime, results_json: bytes | None = None) -> Callable[[], bytes]:
+    """Submit `print_pdf` to the PDF process, and return a function that waits for the PDF."""
     font_faces = font_face_css("ttf", Path.as_uri)
-    return submit(partial(print_pdf, html, font_faces, built, results_json, page_limits))
-
-
-def _print_report(renderer: "HtmlRenderer", results_json: bytes) -> bytes:
-    """Return report.pdf, with each chapter cut to its pages unless the config picks the sections."""
-    results = renderer.outline.results
-    study_by_anchors: dict[AnchorPair, str] = {}
-    if results.style.sections is None:
-        # templates/report.html gives these ids to the heading and the last line of each chapter.
-        for number, study_id in enumerate(results.studies, 1):
-            study_by_anchors[f"s{number}", f"end{number}"] = study_id
-
-    usable_pages = MAX_CHAPTER_PAGES - 0.1  # Some room is lost at the foot of each page.
-    max_page_breaks = MAX_CHAPTER_PAGES  # The chapter opens with a decision page, which is not counted.
-    if len(results.studies) == 1:
-        # A lone study's chapter does not open with a decision page, and shares its first page with the contents.
-        usable_pages -= 0.25
-        max_page_breaks -= 1
-    max_heights = dict.fromkeys(study_by_anchors.values(), _TEXT_HEIGHTS[results.style.paper] * usable_pages)
-
-    for attempt in range(1, _MAX_LAYOUT_ATTEMPTS + 1):
-        # The last attempt is accepted however long it is.
-        page_limits = dict.fromkeys(study_by_anchors, max_page_breaks) if attempt < _MAX_LAYOUT_ATTEMPTS else {}
-        wait_for_pdf = _start_printing(renderer.report_for_print(max_heights), results.built, results_json, page_limits)
-        result = wait_for_pdf()
-        if not result.overruns:
-            break
-        for anchors in result.overruns:
-            max_heights[study_by_anchors[anchors]] *= _SHRINK_FACTOR
-    return result.pdf
+    return submit(partial(print_pdf, html, font_faces, built, results_json))

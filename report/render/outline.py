@@ -7,7 +7,7 @@ from functools import partial
 
 from report.config.report import SECTION_KEYS
 from report.language import TaskLookup, Translator, one_line
-from report.render.parts import Exhibit, Facts, Part, ReportTable, Section, iter_exhibits
+from report.render.parts import Exhibit, Facts, Part, Section, iter_exhibits
 from report.render.presenter import SectionBuilder
 from report.render.sections import (
     appendix,
@@ -39,8 +39,6 @@ class Chapter:
     sections: list[Section]
     study_id: str | None = None
     """The appendix has none."""
-    omission_note: str = ""
-    """A sentence that says how many exhibits the PDF has no room for."""
 
     @property
     def parts(self) -> list[Part]:
@@ -66,7 +64,7 @@ class Outline:
     """A chapter for each study, and then the appendix."""
     sign_off: Facts
     exhibit_numbers: dict[Exhibit, int]
-    """The number in each exhibit's caption, as in "Table 3"."""
+    """The number in each printed exhibit's caption, as in "Table 3"."""
 
 
 def build_outline(results: Results, task_of: TaskLookup, language: Language, files: Collection[str] = ()) -> Outline:
@@ -134,15 +132,11 @@ def _section_builders(study_id: str, results: Results, say: Translator) -> dict[
 
 
 def _number_exhibits(chapters: list[Chapter]) -> dict[Exhibit, int]:
-    """Number the tables and the charts separately. Tables that only the workbook has come after the printed ones."""
-    exhibits = [exhibit for chapter in chapters for exhibit, _ in iter_exhibits(chapter.parts)]
+    """Number the printed tables and the charts separately, in reading order."""
+    printed_parts = [part for chapter in chapters for section in chapter.sections for part in section.printed_parts]
     counts: Counter[str] = Counter()
     numbers = {}
-    for exhibit in sorted(exhibits, key=_is_workbook_only):
+    for exhibit, _ in iter_exhibits(printed_parts):
         counts[exhibit.kind] += 1
         numbers[exhibit] = counts[exhibit.kind]
     return numbers
-
-
-def _is_workbook_only(exhibit: Exhibit) -> bool:
-    return isinstance(exhibit, ReportTable) and not exhibit.max_rows

@@ -1,6 +1,5 @@
 """Render an outline as HTML, for the screen or for WeasyPrint. Charts are drawn and tables formatted once for both."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -9,13 +8,12 @@ from markupsafe import Markup, escape
 
 from report.errors import InputError
 from report.language import Translator, replace_control_characters
-from report.render.charts.draw import Picture, draw_chart
+from report.render.charts.draw import draw_chart
 from report.render.charts.palette import DASH_PATTERNS, SHADING_COLOUR, SUBJECT_PEN, Pen, darken_for_text
 from report.render.charts.plots import Drawing, Heatmap, Plot
 from report.render.environment import document_css, template_environment
 from report.render.house_style import HouseStyle, data_url, house_filters, section_blocks_template
 from report.render.outline import Chapter, Outline
-from report.render.page_budget import fit_chapter
 from report.render.parts import Chart, Exhibit, iter_exhibits
 from report.render.tables import PrintedTable, format_table
 
@@ -23,9 +21,6 @@ from report.render.tables import PrintedTable, format_table
 _FULL_WIDTH = 493
 _HALF_WIDTH = 236
 _PHONE_WIDTH = 250
-# Rough heights in points: of a legend, and of an exhibit's title and note together.
-_LEGEND_HEIGHT = 14
-_CAPTIONS_HEIGHT = 50
 
 
 @dataclass(frozen=True)
@@ -41,20 +36,15 @@ class DrawnChart:
     """A chart that is ready for the templates."""
 
     drawing: Drawing
-    picture: Picture
+    svg: str
     alt_text: str
     legend: list[LegendEntry]
     is_full_width: bool
 
     @property
-    def height(self) -> float:
-        """The height with the legend, in points."""
-        return self.picture.height + (_LEGEND_HEIGHT if self.legend else 0)
-
-    @property
     def url(self) -> str:
         """The picture as a data: URL, for print. WeasyPrint is much faster with an image than with inline SVG."""
-        return data_url(self.picture.svg.encode(), "image/svg+xml")
+        return data_url(self.svg.encode(), "image/svg+xml")
 
     @property
     def inline_svg(self) -> Markup:
@@ -63,14 +53,14 @@ class DrawnChart:
         A full-width chart comes with a narrow copy, which screen.css shows in its place on a phone.
         """
         if not self.is_full_width or isinstance(self.drawing, Heatmap):
-            return self._svg_element(self.picture, "any")
-        narrow_picture = draw_chart(self.drawing, _PHONE_WIDTH)
-        return self._svg_element(self.picture, "broad") + self._svg_element(narrow_picture, "narrow")
+            return self._svg_element(self.svg, "any")
+        narrow_svg = draw_chart(self.drawing, _PHONE_WIDTH)
+        return self._svg_element(self.svg, "broad") + self._svg_element(narrow_svg, "narrow")
 
-    def _svg_element(self, picture: Picture, css_class: str) -> Markup:
+    def _svg_element(self, svg: str, css_class: str) -> Markup:
         attributes = f'class="{css_class}" role="img" aria-label="{escape(self.alt_text)}"'
         # Matplotlib has escaped the texts in the picture.
-        return Markup(picture.svg.replace("<svg ", f"<svg {attributes} ", 1))
+        return Markup(svg.replace("<svg ", f"<svg {attributes} ", 1))
 
 
 class HtmlRenderer:
@@ -91,18 +81,9 @@ class HtmlRenderer:
         """Return the HTML of summary.pdf."""
         return self._render(self.outline, screen=False, summary_only=True)
 
-    def report_for_print(self, max_heights: Mapping[str, float]) -> str:
-        """Return the HTML of report.pdf. `max_heights` limits the chapters of some studies, in points by study id."""
-        chapters = []
-        for chapter in self.outline.chapters:
-            if chapter.study_id is not None and chapter.study_id in max_heights:
-                chapters.append(fit_chapter(chapter, max_heights[chapter.study_id], self._exhibit_height))
-            else:
-                chapters.append(chapter)
-        return self._render(replace(self.outline, chapters=chapters), screen=False, summary_only=False)
-
-    def _exhibit_height(self, exhibit: Exhibit) -> float:
-        return self._prepared_exhibits[exhibit].height + _CAPTIONS_HEIGHT
+    def report_for_print(self) -> str:
+        """Return the HTML of report.pdf."""
+        return self._render(self.outline, screen=False, summary_only=False)
 
     def _render(self, outline: Outline, *, screen: bool, summary_only: bool) -> str:
         style = outline.results.style
@@ -182,7 +163,7 @@ def _apply_accent(css: Markup, accent: str) -> Markup:
 def _prepare_chart(chart: Chart, width: float) -> DrawnChart:
     return DrawnChart(
         drawing=chart.drawing,
-        picture=draw_chart(chart.drawing, width),
+        svg=draw_chart(chart.drawing, width),
         alt_text=f"{chart.title}. {chart.description}",
         legend=_legend_entries(chart.drawing),
         is_full_width=width == _FULL_WIDTH,

@@ -91,8 +91,11 @@ class ReportTable:
     """The name of its sheet in the workbook, where the title is a whole sentence."""
     unit: str = ""
     """The unit of its totals, where they are not on the headline's scale."""
-    is_essential: bool = False
-    """Whether the PDF keeps it even when its chapter is too long."""
+
+    @property
+    def is_printed(self) -> bool:
+        """Whether the HTML and the PDF show it. The workbook has every table."""
+        return bool(self.max_rows and self.rows)
 
 
 @dataclass(frozen=True, eq=False)
@@ -155,7 +158,17 @@ class Section:
     @property
     def printed_parts(self) -> list[Part]:
         """The parts without the tables that are empty, or that only the workbook has."""
-        return [part for part in self.parts if not isinstance(part, ReportTable) or (part.max_rows and part.rows)]
+        printed: list[Part] = []
+        for part in self.parts:
+            if isinstance(part, Pair):
+                printed += arrange_in_pairs(*filter(_is_printed, (part.left, part.right)))
+            elif _is_printed(part):
+                printed.append(part)
+        return printed
+
+
+def _is_printed(part: Part) -> bool:
+    return not isinstance(part, ReportTable) or part.is_printed
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,8 @@ The PDF process runs this module, so it imports little.
 
 import io
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
@@ -17,9 +16,6 @@ if TYPE_CHECKING:
     from weasyprint import Document
 
 _PDF_VARIANT = "pdf/a-3a"
-
-AnchorPair = tuple[str, str]
-"""The ids of the HTML elements that start and end a part of the document."""
 
 # PDF/A admits the PDF/UA identifier only beside a description of its schema.
 _PDF_UA_METADATA = b"""<rdf:Description rdf:about=""
@@ -40,16 +36,6 @@ _PDF_UA_METADATA = b"""<rdf:Description rdf:about=""
 """
 
 
-@dataclass(frozen=True)
-class PrintResult:
-    """A PDF, or the reason why it was not written."""
-
-    pdf: bytes
-    """The file's content, which is empty if there are overruns."""
-    overruns: list[AnchorPair]
-    """The parts of the document that exceed their page limits."""
-
-
 def lay_out_pages(html: str, font_faces: str) -> "Document":
     """Return the HTML laid out on pages. `font_faces` is the CSS that loads the fonts."""
     from weasyprint import CSS, HTML
@@ -64,23 +50,11 @@ def lay_out_pages(html: str, font_faces: str) -> "Document":
         return source.render(font_config=fonts, pdf_variant=_PDF_VARIANT)
 
 
-def print_pdf(
-    html: str,
-    font_faces: str,
-    built: datetime,
-    results_json: bytes | None = None,
-    page_limits: Mapping[AnchorPair, int] | None = None,
-) -> PrintResult:
-    """Return the HTML as a PDF, with `results_json` attached as results.json.
-
-    `page_limits` gives the most page breaks that may fall between each pair of anchors. If any limit is exceeded, no
-    PDF is written, and the result lists those pairs.
-    """
+def print_pdf(html: str, font_faces: str, built: datetime, results_json: bytes | None = None) -> bytes:
+    """Return the HTML as a PDF, with `results_json` attached as results.json."""
     from weasyprint import Attachment
 
     document = lay_out_pages(html, font_faces)
-    if overruns := _find_overruns(document, page_limits or {}):
-        return PrintResult(b"", overruns)
     attachments = []
     if results_json is not None:
         attachment = Attachment(
@@ -93,19 +67,10 @@ def print_pdf(
         )
         attachments.append(attachment)
     with _explain_refused_urls(), _source_date_epoch(built):
-        pdf = document.write_pdf(
+        pdf: bytes = document.write_pdf(
             pdf_variant=_PDF_VARIANT, pdf_tags=True, attachments=attachments, finisher=_add_pdf_ua_metadata
         )
-    return PrintResult(pdf, [])
-
-
-def _find_overruns(document: "Document", page_limits: Mapping[AnchorPair, int]) -> list[AnchorPair]:
-    page_by_anchor = {anchor: number for number, page in enumerate(document.pages) for anchor in page.anchors}
-    return [
-        (start, end)
-        for (start, end), max_page_breaks in page_limits.items()
-        if page_by_anchor[end] - page_by_anchor[start] > max_page_breaks
-    ]
+    return pdf
 
 
 def _add_pdf_ua_metadata(document: "Document", pdf: Any) -> None:

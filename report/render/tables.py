@@ -27,12 +27,9 @@ from report.results import Estimate
 _FONT_SIZE = 8
 _NUMBER_PADDING = 9
 _TEXT_PADDING = 15
-_ROW_HEIGHT = 14
 # These two are judgements: the narrowest column in which wrapped words still read well, and the room on a phone.
 _MIN_WRAPPED_WIDTH = 84
 _MAX_PHONE_WIDTH = 200
-# A rough measure of how many characters of a table's note add one point to its height.
-_NOTE_CHARACTERS_PER_POINT = 14
 
 # These are judgements too, between detail and clutter.
 _MAX_DECIMAL_PLACES = 8
@@ -98,16 +95,6 @@ class PrintedTable:
     rows: Sequence[Row]
     panels: list[Panel]
     note: str
-
-    @property
-    def height(self) -> float:
-        """A rough height in points."""
-        n_lines = 0
-        for panel in self.panels:
-            n_second_lines = sum(bool(cell.second_line) for cell in panel.columns[-1].cells)
-            n_lines += 2 + len(self.rows) + n_second_lines  # The heading counts as two lines.
-        note_height = len(self.note) / _NOTE_CHARACTERS_PER_POINT
-        return _ROW_HEIGHT * n_lines + note_height
 
 
 @dataclass(frozen=True)

@@ -77,11 +77,12 @@ def write_workbook(outline: Outline, path: Path, build_folder: Path) -> None:
         chapter_label = str(chapter_number) if chapter.study_id else "A"
         context = join_with_dots(chapter.title, chapter.coverage, outline.confidentiality)
         # The unscaled tables are built afresh, so they are matched with the report's by their position.
-        numbers_in_report = [outline.exhibit_numbers[table] for table in _tables_in(chapter)]
+        numbers_in_report = dict(enumerate(map(outline.exhibit_numbers.get, _tables_in(chapter))))
         for index, table in enumerate(_unscaled_tables(chapter, outline.results, build_folder)):
             sheet_name = _sheet_name(f"{chapter_label}.{index + 1}", table)
             _write_table(workbook.add_worksheet(sheet_name), table, context, chapter.say, cell_format)
-            caption = say("Table {n}", n=numbers_in_report[index]) if table.max_rows else None
+            number = numbers_in_report.get(index)
+            caption = say("Table {n}", n=number) if number else None
             contents.write_url(contents_row, 0, f"internal:{quote_sheetname(sheet_name)}!A1", string=sheet_name)
             contents.write_string(contents_row, 1, join_with_dots(caption, one_line(table.title)))
             contents.write_string(contents_row, 2, context)

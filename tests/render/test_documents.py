@@ -43,7 +43,7 @@ def text_of(pdf):
 
 
 def spills(results, language):
-    """The texts that leave the page or their cell, or lie on another. No decision page is long, and no chapter."""
+    """The texts that leave the page or their cell, or lie on another. No decision page is long."""
     laid_out, lay_out = [], pdf.lay_out_pages
     with (
         TemporaryDirectory() as name,
@@ -53,12 +53,9 @@ def spills(results, language):
         documents.render(
             results, task_of, folder, formats=["pdf"], build_folder=folder, results_json=b"{}", language=language
         )
-        words = max(len(page.extract_text().split()) for page in PdfReader(folder / "summary.pdf").pages)
     *_, whole, summary = laid_out
     studies = len(results.studies)
     assert len(summary.pages) == studies + (studies > 1)
-    assert len(whole.pages) <= 5 * studies + 2
-    assert words <= 200
 
     def walk(box, left, right, bottom):
         if isinstance(box, TextBox):
@@ -91,7 +88,6 @@ def test_the_demo(demo):
     reader = PdfReader(demo.pdf)
     assert json.loads(reader.attachments["results.json"][0]) == json.loads((demo.folder / "results.json").read_bytes())
     assert len(reader.outline) > 1
-    assert len(reader.pages) <= 14
     assert "A change pays in 2 of 3" in reader.pages[0].extract_text()
     assert not re.search(r"AUC|interval|statistic|quantile|= 1", text_of(demo.summary_pdf))
     assert run_cli("verify", demo.folder).code == 0

@@ -58,16 +58,8 @@ _N_SHADES = 10
 _Point = tuple[float, float]
 
 
-@dataclass(frozen=True)
-class Picture:
-    """A drawn chart."""
-
-    svg: str
-    height: float
-
-
-def draw_chart(drawing: Drawing, width: float) -> Picture:
-    """Return the picture of a chart at the given width. It has no legend, which the page adds in HTML."""
+def draw_chart(drawing: Drawing, width: float) -> str:
+    """Return a chart as SVG at the given width. It has no legend, which the page adds in HTML."""
     # Rendering pauses the garbage collector, and each earlier figure would leave half a megabyte of reference cycles.
     gc.collect(generation=0)
     with chart_settings():
@@ -77,7 +69,7 @@ def draw_chart(drawing: Drawing, width: float) -> Picture:
             figure = _draw_heatmap(drawing, width)
         else:
             figure = _draw_plot(drawing, width)
-        return Picture(to_svg(figure), float(figure.bbox.height))
+        return to_svg(figure)
 
 
 # Plots

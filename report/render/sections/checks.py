@@ -124,7 +124,7 @@ def _gates_table(gates: list[GateResult], say: Translator) -> ReportTable | None
         rows.append(Row(cells, strong=not gate.passed))
     titles = [say("Figure"), say("Condition"), say("Required"), say("Found"), say("Outcome")]
     columns = [Column(title) for title in titles]
-    return ReportTable(say("Conditions set for this report"), columns, rows, max_rows=len(rows), is_essential=True)
+    return ReportTable(say("Conditions set for this report"), columns, rows, max_rows=len(rows))
 
 
 def _gate_outcome(gate: GateResult, say: Translator) -> str:

@@ -136,9 +136,7 @@ def _main_table(study: Study, say: Translator) -> ReportTable:
         rows.append(Row(cells, colours[name], strong=name == subject))
 
     note = _main_table_note(study, say, has_running_costs=has_running_costs)
-    return ReportTable(
-        say("Cost and quality of each option"), columns, rows, note, max_rows=len(rows), is_essential=True
-    )
+    return ReportTable(say("Cost and quality of each option"), columns, rows, note, max_rows=len(rows))
 
 
 def _role_name(name: str, study: Study, say: Translator) -> str:

@@ -66,7 +66,7 @@ def _outlook_table(study: Study, say: Translator) -> ReportTable | None:
         rows.append(Row([_period_label(period.start, study, say), period.rows, period.flagged, period.psi, saving]))
     note = say("The index sets the scores against those of the {units} with an outcome. From 0.25 they are far apart.")
     title = say("With no outcome yet")
-    return ReportTable(title, columns, rows, note, max_rows=MAX_PRINTED_PERIODS, keep_last_rows=True, is_essential=True)
+    return ReportTable(title, columns, rows, note, max_rows=MAX_PRINTED_PERIODS, keep_last_rows=True)
 
 
 def _past_expectations_table(study: Study, say: Translator) -> ReportTable | None:

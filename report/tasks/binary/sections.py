@@ -59,4 +59,4 @@ def _groups_table(name: str, protected_column: str, groups: list[ProtectedGroup]
     title = say(
         "The decisions of {model} by {column}", model=say.quoted_label(name), column=say.quote(protected_column)
     )
-    return ReportTable(title, columns, rows, max_rows=_MAX_PRINTED_GROUPS, is_essential=True)
+    return ReportTable(title, columns, rows, max_rows=_MAX_PRINTED_GROUPS)

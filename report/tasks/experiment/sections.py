@@ -56,7 +56,7 @@ def multi_arm_effect_section(study: Study, say: Translator) -> Section | None:
         for arm, n_rows in study.arms.rows.items()
     ]
     note = say("Effects are against the first arm. The ranges here, and between arms, allow for their number.")
-    table = ReportTable(say("Arm by arm"), columns, rows, note, is_essential=True)
+    table = ReportTable(say("Arm by arm"), columns, rows, note)
     return make_section(say("What the action does"), table, _balance_table(study, say))
 
 

@@ -289,7 +289,7 @@ def _errors_on_totals(details: ForecastDetails, study: Study, say: Translator) -
         return None
     columns = [Column(say("Summed over")), *(Column(say.label(name), "share") for name in subject_and_baseline(study))]
     rows = [Row([name, level.error, level.baseline_error]) for name, level in named_levels]
-    return ReportTable(title, columns, rows, note, is_essential=True)
+    return ReportTable(title, columns, rows, note)
 
 
 def _best_and_worst_series_table(details: ForecastDetails, study: Study, say: Translator) -> ReportTable | None:
@@ -318,9 +318,7 @@ def _best_and_worst_series_table(details: ForecastDetails, study: Study, say: Tr
         Row([result.series, result.cost, result.baseline_cost, result.saving])
         for result in sorted(distinct_series, key=lambda result: result.saving)
     ]
-    return ReportTable(
-        title, columns, rows, note, max_rows=10, is_essential=True, sheet_name=say("Best and worst series")
-    )
+    return ReportTable(title, columns, rows, note, max_rows=10, sheet_name=say("Best and worst series"))
 
 
 def _windows_table(details: ForecastDetails, study: Study, say: Translator) -> ReportTable | None:
