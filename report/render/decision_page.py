@@ -48,6 +48,16 @@ class DecisionPage:
     changes: list[str] = field(default_factory=list)
     """The things that would change the advice."""
 
+    def shorter(self) -> "DecisionPage | None":
+        """Return the page without the last optional row of its table, or None if there is no such row."""
+        if not self.table:
+            return None
+        optional_rows = [row for row in self.table.rows if not row.is_essential]
+        if not optional_rows:
+            return None
+        rows = [row for row in self.table.rows if row is not optional_rows[-1]]
+        return replace(self, table=replace(self.table, rows=rows))
+
 
 def build_decision_page(study_id: str, study: Study, results: Results, say: Translator) -> DecisionPage:
     """Return the decision page of a study whose totals are on the headline's scale."""

@@ -7,10 +7,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from report.language import TaskLookup
+from report.render.decision_page import DecisionPage
 from report.render.fonts import font_face_css
 from report.render.house_style import HouseStyle, read_house_style
 from report.render.outline import build_outline
-from report.render.pdf import print_pdf
+from report.render.page_fit import Pages, shorten_pages
+from report.render.pdf import Printout, count_pages, print_pdf
 from report.render.pdf_process import require_pango, submit
 from report.results import Language, Results
 from report.runtime import pause_garbage_collector
@@ -51,21 +53,32 @@ def render(
     (destination / "summary.md").write_bytes(outline.summary.markdown.encode())
 
     # Each format imports its own libraries, which take up to half a second.
-    if "xlsx" in formats:
-        from report.render.workbook import write_workbook
-
-        write_workbook(outline, destination / "tables.xlsx", build_folder)
+    wait_for_report = None
     if "html" in formats or "pdf" in formats:
         from report.render.pages import HtmlRenderer
 
         renderer = HtmlRenderer(outline, _archived_house_style(results, build_folder))
-        _write_html_and_pdfs(renderer, destination, formats, results_json)
+        # The PDF process prints the summary while this one writes the HTML, and then the report during the workbook.
+        wait_for_summary = _start_summary(renderer) if "pdf" in formats else None
+        if "html" in formats:
+            (destination / "report.html").write_bytes(renderer.report_for_screen().encode())
+        if wait_for_summary:
+            summary_pdf, pages = wait_for_summary()
+            (destination / "summary.pdf").write_bytes(summary_pdf)
+            report_html = renderer.report_for_print(_fit_pages_to_chapters(renderer, pages))
+            wait_for_report = _start_printing(report_html, results.built, results_json)
+    if "xlsx" in formats:
+        from report.render.workbook import write_workbook
+
+        write_workbook(outline, destination / "tables.xlsx", build_folder)
+    if wait_for_report:
+        (destination / "report.pdf").write_bytes(wait_for_report().pdf)
 
 
 def html_to_pdf(html: str, built: datetime) -> bytes:
     """Return an HTML document as a PDF that is dated `built`."""
     wait_for_pdf = _start_printing(html, built)
-    return wait_for_pdf()
+    return wait_for_pdf().pdf
 
 
 def _check_pdf_support() -> None:
@@ -95,22 +108,46 @@ def _archived_house_style(results: Results, build_folder: Path) -> HouseStyle:
     )
 
 
-def _write_html_and_pdfs(
-    renderer: "HtmlRenderer", destination: Path, formats: Collection[str], results_json: bytes
-) -> None:
-    wait_for_summary = None
-    if "pdf" in formats:
-        # Started first, so that the PDF process prints it while this one writes the HTML.
-        wait_for_summary = _start_printing(renderer.summary_for_print(), renderer.outline.results.built)
-    if "html" in formats:
-        (destination / "report.html").write_bytes(renderer.report_for_screen().encode())
-    if wait_for_summary:
-        wait_for_report = _start_printing(renderer.report_for_print(), renderer.outline.results.built, results_json)
-        (destination / "report.pdf").write_bytes(wait_for_report())
-        (destination / "summary.pdf").write_bytes(wait_for_summary())
+def _start_summary(renderer: "HtmlRenderer") -> Callable[[], tuple[bytes, Pages]]:
+    """Start printing summary.pdf, and return a function that waits for it and for its decision pages as printed.
+
+    The first printout also measures the pages, so there is a second only if one of them overflows.
+    """
+    built = renderer.outline.results.built
+    whole_pages = renderer.outline.summary.pages
+    wait_for_first_printout = _start_printing(renderer.summary_for_print(whole_pages), built)
+
+    def wait_for_summary() -> tuple[bytes, Pages]:
+        printout = wait_for_first_printout()
+        overflowing = [anchor for anchor in whole_pages if printout.page_counts[anchor] > 1]
+        pages = shorten_pages(whole_pages, overflowing, partial(_fits_on_one_page, renderer, in_chapter=False))
+        if pages == whole_pages:
+            return printout.pdf, pages
+        return html_to_pdf(renderer.summary_for_print(pages), built), pages
+
+    return wait_for_summary
 
 
-def _start_printing(html: str, built: datetime, results_json: bytes | None = None) -> Callable[[], bytes]:
-    """Submit `print_pdf` to the PDF process, and return a function that waits for the PDF."""
-    font_faces = font_face_css("ttf", Path.as_uri)
-    return submit(partial(print_pdf, html, font_faces, built, results_json))
+def _fit_pages_to_chapters(renderer: "HtmlRenderer", summary_pages: Pages) -> Pages:
+    """Return the decision pages of report.pdf: those of summary.pdf, shortened again if a chapter has less room."""
+    if not renderer.chapters_leave_less_room:
+        return summary_pages
+    fits = partial(_fits_on_one_page, renderer, in_chapter=True)
+    overflowing = [anchor for anchor, page in summary_pages.items() if not fits(anchor, page)]
+    return shorten_pages(summary_pages, overflowing, fits)
+
+
+def _fits_on_one_page(renderer: "HtmlRenderer", anchor: str, page: DecisionPage, *, in_chapter: bool) -> bool:
+    """Lay out one decision page as it stands in summary.pdf or in its chapter, and return whether it takes one page."""
+    html = renderer.page_for_measuring(anchor, page, in_chapter=in_chapter)
+    wait_for_counts = submit(partial(count_pages, html, _font_faces_for_print()))
+    return wait_for_counts()[anchor] == 1
+
+
+def _start_printing(html: str, built: datetime, results_json: bytes | None = None) -> Callable[[], Printout]:
+    """Submit `print_pdf` to the PDF process, and return a function that waits for its result."""
+    return submit(partial(print_pdf, html, _font_faces_for_print(), built, results_json))
+
+
+def _font_faces_for_print() -> str:
+    return font_face_css("ttf", Path.as_uri)

@@ -42,6 +42,12 @@ class HouseStyle:
     templates: dict[str, str]
     """The source of each template, by its path. Later ones override earlier ones."""
 
+    @property
+    def blocks(self) -> set[str]:
+        """The names of the blocks that the templates override."""
+        trees = [Environment().parse(source) for source in self.templates.values()]
+        return {block.name for tree in trees for block in tree.find_all(nodes.Block)}
+
 
 def read_house_style(*, logo: Path | None, css: Path | None, templates: Sequence[Path]) -> HouseStyle:
     """Return the content of the files, or raise one `InputError` that lists the problems of them all."""

@@ -1,7 +1,7 @@
 """Render an outline as HTML, for the screen or for WeasyPrint. Charts are drawn and tables formatted once for both."""
 
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 
 from jinja2 import ChoiceLoader, DictLoader, Environment, TemplateError
 from markupsafe import Markup, escape
@@ -11,9 +11,11 @@ from report.language import Translator, replace_control_characters
 from report.render.charts.draw import draw_chart
 from report.render.charts.palette import DASH_PATTERNS, SHADING_COLOUR, SUBJECT_PEN, Pen, darken_for_text
 from report.render.charts.plots import Drawing, Heatmap, Plot
+from report.render.decision_page import DecisionPage
 from report.render.environment import document_css, template_environment
 from report.render.house_style import HouseStyle, data_url, house_filters, section_blocks_template
 from report.render.outline import Chapter, Outline
+from report.render.page_fit import Pages
 from report.render.parts import Chart, Exhibit, iter_exhibits
 from report.render.tables import PrintedTable, format_table
 
@@ -70,22 +72,44 @@ class HtmlRenderer:
         chapters = [_drop_workbook_only_tables(chapter) for chapter in outline.chapters]
         self.outline = replace(outline, chapters=chapters)
         self._house_style = house_style
-        self._prepared_exhibits = _prepare_exhibits(chapters)
         self._environment, self._template_name = _layer_house_templates(house_style, outline.say)
 
+    @property
+    def chapters_leave_less_room(self) -> bool:
+        """Whether a decision page may have less room in report.pdf than in summary.pdf.
+
+        With several studies it shares its page with the block `study_start`, which summary.pdf does not have.
+        """
+        return self.outline.summary.has_several_studies and "study_start" in self._house_style.blocks
+
     def report_for_screen(self) -> str:
-        """Return report.html."""
-        return self._render(self.outline, screen=True, summary_only=False)
+        """Return report.html, which has the decision pages whole."""
+        return self._render({}, screen=True)
 
-    def summary_for_print(self) -> str:
-        """Return the HTML of summary.pdf."""
-        return self._render(self.outline, screen=False, summary_only=True)
+    def summary_for_print(self, pages: Pages) -> str:
+        """Return the HTML of summary.pdf with these decision pages."""
+        return self._render(pages, summary_only=True)
 
-    def report_for_print(self) -> str:
-        """Return the HTML of report.pdf."""
-        return self._render(self.outline, screen=False, summary_only=False)
+    def report_for_print(self, pages: Pages) -> str:
+        """Return the HTML of report.pdf with these decision pages."""
+        return self._render(pages)
 
-    def _render(self, outline: Outline, *, screen: bool, summary_only: bool) -> str:
+    def page_for_measuring(self, anchor: str, page: DecisionPage, *, in_chapter: bool) -> str:
+        """Return the HTML of summary.pdf or, with `in_chapter`, of report.pdf, cut down to one decision page."""
+        return self._render({anchor: page}, summary_only=not in_chapter, only_page=anchor)
+
+    @cached_property
+    def _prepared_exhibits(self) -> dict[Exhibit, PrintedTable | DrawnChart]:
+        return _prepare_exhibits(self.outline.chapters)
+
+    def _render(
+        self, pages: Pages, *, screen: bool = False, summary_only: bool = False, only_page: str | None = None
+    ) -> str:
+        """Fill templates/report.html, which explains the options. `pages` stand in for the outline's own."""
+        summary = self.outline.summary
+        outline = replace(self.outline, summary=replace(summary, pages={**summary.pages, **pages}))
+        # The summary has no exhibits, so its printing can start before any chart is drawn.
+        prepared_exhibits = {} if summary_only else self._prepared_exhibits
         style = outline.results.style
         css = _apply_accent(document_css(screen=screen, paper=style.paper), style.accent or SUBJECT_PEN.colour)
         try:
@@ -96,17 +120,18 @@ class HtmlRenderer:
                 results=outline.results,
                 say=outline.say,
                 outline=outline,
-                prepared_exhibits=self._prepared_exhibits,
+                prepared_exhibits=prepared_exhibits,
                 logo=self._house_style.logo_url,
                 css=css + Markup(self._house_style.css),
                 screen=screen,
                 summary_only=summary_only,
+                only_page=only_page,
             )
         except (TemplateError, ArithmeticError, LookupError, TypeError, ValueError) as error:
             if not self._house_style.templates:
                 raise
             paths = ", ".join(self._house_style.templates)
-            raise InputError(f"style.templates: {error}. Mend it in {paths}.") from error
+            raise InputError(f"style.templates: {error}. Fix it in {paths}.") from error
         return replace_control_characters(html)
 
 

@@ -5,8 +5,10 @@ The PDF process runs this module, so it imports little.
 
 import io
 import os
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
@@ -36,6 +38,15 @@ _PDF_UA_METADATA = b"""<rdf:Description rdf:about=""
 """
 
 
+@dataclass(frozen=True)
+class Printout:
+    """A PDF, and the room that its elements take."""
+
+    pdf: bytes
+    page_counts: Counter[str]
+    """The number of pages that each element with an id runs over, by that id."""
+
+
 def lay_out_pages(html: str, font_faces: str) -> "Document":
     """Return the HTML laid out on pages. `font_faces` is the CSS that loads the fonts."""
     from weasyprint import CSS, HTML
@@ -50,7 +61,12 @@ def lay_out_pages(html: str, font_faces: str) -> "Document":
         return source.render(font_config=fonts, pdf_variant=_PDF_VARIANT)
 
 
-def print_pdf(html: str, font_faces: str, built: datetime, results_json: bytes | None = None) -> bytes:
+def count_pages(html: str, font_faces: str) -> Counter[str]:
+    """Lay out the HTML, and return the number of pages that each element with an id runs over."""
+    return _page_counts(lay_out_pages(html, font_faces))
+
+
+def print_pdf(html: str, font_faces: str, built: datetime, results_json: bytes | None = None) -> Printout:
     """Return the HTML as a PDF, with `results_json` attached as results.json."""
     from weasyprint import Attachment
 
@@ -67,10 +83,15 @@ def print_pdf(html: str, font_faces: str, built: datetime, results_json: bytes |
         )
         attachments.append(attachment)
     with _explain_refused_urls(), _source_date_epoch(built):
-        pdf: bytes = document.write_pdf(
+        pdf = document.write_pdf(
             pdf_variant=_PDF_VARIANT, pdf_tags=True, attachments=attachments, finisher=_add_pdf_ua_metadata
         )
-    return pdf
+    return Printout(pdf, _page_counts(document))
+
+
+def _page_counts(document: "Document") -> Counter[str]:
+    # WeasyPrint lists an element's anchor on every page that has a part of the element.
+    return Counter(anchor for page in document.pages for anchor in page.anchors)
 
 
 def _add_pdf_ua_metadata(document: "Document", pdf: Any) -> None:

@@ -53,7 +53,7 @@ def spills(results, language):
         documents.render(
             results, task_of, folder, formats=["pdf"], build_folder=folder, results_json=b"{}", language=language
         )
-    *_, whole, summary = laid_out
+    *_, summary, whole = laid_out
     studies = len(results.studies)
     assert len(summary.pages) == studies + (studies > 1)
 
