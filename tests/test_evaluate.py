@@ -25,7 +25,7 @@ def test_it_leaves_nothing_and_draws_nothing_until_asked(tmp_path, monkeypatch):
     assert (list(built.results.studies), built.advice.action, built.html) == (["study"], "adopt", None)
     assert "$" in built.markdown
     assert "Likely range" in built._repr_html_()
-    assert "Method and assumptions" in built.render()._repr_html_()
+    assert "Train–test split" in built.render()._repr_html_()
     assert not list(tmp_path.iterdir())
     folder = built.folder
     assert folder.is_dir()

@@ -50,7 +50,7 @@ def test_the_gate_holds_and_then_fails(tmp_path, monkeypatch):
     savings = [study["incumbent"]["per_row"]["value"] for study in studies]
     assert savings[2] > savings[3] > savings[4] > savings[5]
     text = " ".join(page.extract_text() for page in PdfReader(project.builds()[-1] / "report.pdf").pages)
-    assert "Since the last report" in text
+    assert "Changes since the last report" in text
     assert "Not met" in text
     assert [study["incumbent"]["decline"] for study in studies[:4]] == [None] * 4
     assert {study["incumbent"]["decline"]["since"] for study in studies[4:]} == {"2026-04-01"}

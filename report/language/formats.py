@@ -181,6 +181,11 @@ class Formats:
         """Whether this language writes the currency's symbol before the number."""
         return bool(self._number_locale.currency_formats["standard"].pattern.startswith("¤"))
 
+    @cached_property
+    def fraction_places(self) -> int:
+        """The decimal places of an amount that is not whole: 2, or 3 in a currency that has thousandths."""
+        return max(2, get_currency_precision(self.currency))
+
     def money(self, value: float, digits: int | None = None) -> str:
         """Return an amount with the currency's symbol, such as "€1,205" or "1.205 €"."""
         if digits is None:
@@ -196,13 +201,13 @@ class Formats:
     def _money_places(self, value: float) -> int:
         """Return 0 for a whole or large amount, or else the currency's places, or more to show two significant digits.
 
-        Places beyond the second are dropped if they are all zeros, even in a currency that has three.
+        Places beyond `fraction_places` are dropped if they are all zeros.
         """
         if abs(value) >= _MIN_AMOUNT_WITHOUT_CENTS or round(value, 9) == round(value):
             return 0
         digits = max(get_currency_precision(self.currency), decimal_places(value, 2))
-        if digits > 2 and round(value, 2) == round(value, digits):
-            return 2
+        if digits > self.fraction_places and round(value, self.fraction_places) == round(value, digits):
+            return self.fraction_places
         return digits
 
     # Time

@@ -5,6 +5,7 @@ The inputs of the formulas are shaded, and a reader may edit them to see how the
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from datetime import date
 from typing import Any
 
 from xlsxwriter.format import Format
@@ -14,12 +15,12 @@ from xlsxwriter.worksheet import Worksheet
 from report.language import Translator, one_line
 from report.render.outline import Outline
 from report.render.parts import CostLine, numeric_value
+from report.render.sections.common import assumption_name
 from report.render.titles import join_with_dots
-from report.render.wording.assumptions import cost_name
 from report.render.wording.headline_saving import summarise_advice
-from report.render.wording.verdict import advice_label
+from report.render.wording.verdict import advice_label, rejects_model
 from report.results import Option, Study
-from report.results.scale import cost_to_saving_steps
+from report.results.scale import cost_to_saving_steps, extra_running_cost_per_row
 
 CellFormats = Callable[..., Format]
 """A function that returns the workbook's format with the given XlsxWriter properties."""
@@ -45,6 +46,8 @@ class _SheetWriter:
 
     sheet: Worksheet
     cell_format: CellFormats
+    decimal_places: int
+    """The least number of decimal places of an amount."""
     row: int
     """The row to be written next, counted from 0."""
 
@@ -60,11 +63,12 @@ class _SheetWriter:
 
         A formula is stored with its value, for viewers that do not calculate.
         """
+        number_format = "#,##0." + "0" * self.decimal_places
         if formula:
-            formula_format = self.cell_format(num_format="#,##0.00", **properties)
+            formula_format = self.cell_format(num_format=number_format, **properties)
             self.sheet.write_formula(self.row, column, f"={formula}", formula_format, value)
         else:
-            input_format = self.cell_format(num_format="#,##0.00##", bg_color="#fff6dd")
+            input_format = self.cell_format(num_format=f"{number_format}##", bg_color="#fff6dd")
             self.sheet.write_number(self.row, column, value, input_format)
         return _Cell(xl_rowcol_to_cell(self.row, column), value)
 
@@ -82,8 +86,10 @@ def write_summary_sheet(sheet: Worksheet, outline: Outline, cell_format: CellFor
     sheet.set_column(_COUNT_COLUMN, _AMOUNT_COLUMN, 18)
     sheet.write_string(0, 0, outline.title, cell_format(bold=True, font_size=14))
     sheet.write_string(1, 0, join_with_dots(outline.stamp, outline.confidentiality))
-    sheet.write_string(2, 0, say("Shaded cells can be edited. The decisions stay as they were tested."))
-    writer = _SheetWriter(sheet, cell_format, row=4)
+    sheet.write_string(
+        2, 0, say("Edit the shaded cells to see how the saving changes. The decisions stay as they were in the test.")
+    )
+    writer = _SheetWriter(sheet, cell_format, say.fraction_places, row=4)
     # The last chapter is the appendix, which has no study.
     for chapter, study in zip(outline.chapters, outline.results.studies.values(), strict=False):
         writer.write_texts(f"{chapter.title}: {advice_label(study.advice, chapter.say)}", bold=True, font_size=12)
@@ -114,10 +120,29 @@ def _write_calculation(writer: _SheetWriter, study: Study, say: Translator) -> N
         saving_at_volume = cost_to_saving_steps(study, verdict, baseline)[volume.per][2]
         formula = f"{saving.address}*{n_rows.address}/{study.rows.n_test_cases}"
         saving = writer.write_amount(say.per_period(say("Saving"), volume.per), saving_at_volume, formula, bold=True)
-    if verdict.payback and baseline == verdict.against:
-        running_cost = writer.write_amount(say("Extra running costs"), verdict.payback.running_cost)
+    if extra_running_cost := extra_running_cost_per_row(study, verdict, baseline) * study.headline_rows:
+        running_cost = writer.write_amount(say("Extra running costs"), extra_running_cost)
         formula = f"{saving.address}-{running_cost.address}"
-        writer.write_amount(say("Saving after running costs"), saving.value - running_cost.value, formula, bold=True)
+        net_saving = saving.value - running_cost.value
+        saving = writer.write_amount(say("Saving after running costs"), net_saving, formula, bold=True)
+    _write_link_to_headline(writer, saving, study, say)
+
+
+def _write_link_to_headline(writer: _SheetWriter, saving: _Cell, study: Study, say: Translator) -> None:
+    """Write how the headline follows from the model's saving over the whole test, where the two differ."""
+    advice = study.advice
+    if advice.action == "mend":
+        return
+    if advice.since:
+        since = say.long_date(date.fromisoformat(advice.since))
+        writer.write_texts(
+            say(
+                "These figures cover the whole test. The decision page counts only the periods from {date}.", date=since
+            )
+        )
+    elif rejects_model(advice):
+        label = say("Saving from using {option} instead", option=say.quoted_label(study.headline_baseline))
+        writer.write_amount(label, -saving.value, f"-{saving.address}", bold=True)
 
 
 def _cost_lines(option: Option, study: Study, say: Translator) -> list[CostLine]:
@@ -131,7 +156,7 @@ def _cost_lines(option: Option, study: Study, say: Translator) -> list[CostLine]
 def _write_assumptions(
     writer: _SheetWriter, study: Study, lines: Iterable[CostLine], say: Translator
 ) -> dict[str, str]:
-    """Write the assumed costs and rates that the lines' formulas use, and return their addresses by config key."""
+    """Write the assumed costs and rates that the lines' formulas use, and return what stands for each, by key."""
     assumptions = study.assumptions
     values = {key: price.mean for key, price in assumptions.costs.items()}
     values["success_rate"] = assumptions.success_rate
@@ -140,7 +165,9 @@ def _write_assumptions(
     addresses = {}
     for key, value in values.items():
         if "{" + key + "}" in formulas:
-            addresses[key] = writer.write_amount(cost_name(key, say), value).address
+            address = writer.write_amount(assumption_name(key, value, say), abs(value)).address
+            # A gain is shown as a positive amount, and enters the formulas as a negative cost.
+            addresses[key] = f"(-{address})" if value < 0 else address
     return addresses
 
 
@@ -158,4 +185,7 @@ def _write_option_cost(
         )
         line_costs.append(writer.write_amount(line.title, line.cost, f"{count.address}*{unit_cost.address}"))
     formula = f"SUM({line_costs[0].address}:{line_costs[-1].address})" if line_costs else "0"
-    return writer.write_amount(say("Cost"), sum(line.cost for line in lines), formula, bold=True)
+    total = writer.write_amount(say("Total cost"), sum(line.cost for line in lines), formula, bold=True)
+    if total.value < 0:
+        writer.write_amount(say("Net income (a negative cost is a gain)"), -total.value, f"-{total.address}")
+    return total

@@ -20,6 +20,7 @@ from report.render.parts import (
     ValueWithNotation,
     numeric_value,
 )
+from report.render.wording.confidence import stricter_levels
 from report.render.wording.metrics import why_undefined
 from report.results import Estimate
 
@@ -121,8 +122,11 @@ class _Footnotes:
         return [f"{mark}{NBSP}{text}" for text, mark in self._mark_by_text.items()]
 
 
-def column_decimal_places(notation: Notation, values: Sequence[Value]) -> int:
-    """Return one number of decimal places that suits all of a column's values, so that their digits line up."""
+def column_decimal_places(notation: Notation, values: Sequence[Value], say: Translator | None = None) -> int:
+    """Return one number of decimal places that suits all of a column's values, so that their digits line up.
+
+    Money with a fraction gets at least the places of the currency of `say`, or else two.
+    """
     if notation == "count":
         return 0
     if notation == "ratio":
@@ -141,7 +145,7 @@ def column_decimal_places(notation: Notation, values: Sequence[Value]) -> int:
     if max(magnitudes) >= _MIN_AMOUNT_WITHOUT_CENTS or digits == 0:
         return 0
     # Money has cents, or two significant digits if it is smaller than that.
-    return max(2, digits - 1)
+    return max(say.fraction_places if say and say.has_prices else 2, digits - 1)
 
 
 def format_value(value: float, notation: Notation, digits: int, say: Translator) -> str:
@@ -157,11 +161,9 @@ def format_value(value: float, notation: Notation, digits: int, say: Translator)
 
 def format_table(table: ReportTable, say: Translator, *, width: float) -> PrintedTable:
     """Return a table as it is printed in a space `width` points wide."""
+    table = show_earnings_as_positive(table, say)
     rows = table.rows[-table.max_rows :] if table.keep_last_rows else table.rows[: table.max_rows]
-    columns = [
-        _show_earnings_as_positive(column, [row.values[index] for row in rows], say)
-        for index, column in enumerate(table.columns)
-    ]
+    columns = [_ColumnValues(column, [row.values[index] for row in rows]) for index, column in enumerate(table.columns)]
     footnotes = _Footnotes()
     printed_columns = _format_columns(columns, footnotes, say)
     panels = [_fit_widths(group, width) for group in _split_into_panels(printed_columns, width)]
@@ -171,11 +173,16 @@ def format_table(table: ReportTable, say: Translator, *, width: float) -> Printe
     return PrintedTable(rows, panels, note)
 
 
-def _show_earnings_as_positive(column: Column, values: list[Value], say: Translator) -> _ColumnValues:
-    """Return a column of costs as one of income if the study's options earn money, and any other column as it is."""
-    if column.income_title and say.study and say.study.has_negative_cost:
-        return _ColumnValues(replace(column, title=column.income_title), [_negate(value) for value in values])
-    return _ColumnValues(column, values)
+def show_earnings_as_positive(table: ReportTable, say: Translator) -> ReportTable:
+    """Return the table with its columns of costs turned into income, if the study's options earn money."""
+    if not (say.study and say.study.has_negative_cost):
+        return table
+    columns = [replace(column, title=column.income_title or column.title, income_title="") for column in table.columns]
+    rows = []
+    for row in table.rows:
+        cells = zip(table.columns, row.values, strict=False)
+        rows.append(replace(row, values=[_negate(value) if column.income_title else value for column, value in cells]))
+    return replace(table, columns=columns, rows=rows)
 
 
 def _negate(value: Value) -> Value:
@@ -206,8 +213,8 @@ def _row_limit_note(table: ReportTable, n_shown: int, say: Translator) -> str | 
         return None
     placeholders = {"shown": say.count(n_shown), "total": say.count(len(table.rows)), "file": say.full_tables_file}
     if table.keep_last_rows:
-        return say("The last {shown} of {total} lines are shown; {file} has them all.", **placeholders)
-    return say("The first {shown} of {total} lines are shown; {file} has them all.", **placeholders)
+        return say("The last {shown} of {total} rows are shown. The whole table is in {file}.", **placeholders)
+    return say("The first {shown} of {total} rows are shown. The whole table is in {file}.", **placeholders)
 
 
 # Values to text
@@ -221,7 +228,7 @@ def _format_columns(columns: list[_ColumnValues], footnotes: _Footnotes, say: Tr
     for entry in columns:
         if entry.column.is_printed and any(value is not None for value in entry.values):
             notation = entry.column.notation
-            digits = column_decimal_places(notation, totals if notation == "cost" else entry.values)
+            digits = column_decimal_places(notation, totals if notation == "cost" else entry.values, say)
             printed_columns += _format_column(entry.column, entry.values, digits, footnotes, say)
     return printed_columns
 
@@ -236,7 +243,7 @@ def _format_column(
         if isinstance(value, ValueWithNotation):
             content: Value = value.value
             notation = value.notation
-            digits = column_decimal_places(notation, [content])
+            digits = column_decimal_places(notation, [content], say)
         else:
             content = value
             notation = column.notation
@@ -247,8 +254,15 @@ def _format_column(
     is_numeric = column.notation not in ("text", "moment")
     printed_columns = [PrintedColumn(say.display_name(column.title), is_numeric, value_cells)]
     if column.show_interval and any(cell.text for cell in interval_cells):
-        printed_columns.append(PrintedColumn(say("Likely range"), is_numeric=True, cells=interval_cells))
+        printed_columns.append(PrintedColumn(_interval_heading(say), is_numeric=True, cells=interval_cells))
     return printed_columns
+
+
+def _interval_heading(say: Translator) -> str:
+    """Return the heading of a column of intervals. It gives no level where the study's savings have a stricter one."""
+    if say.study and stricter_levels(say.study):
+        return say("Confidence interval")
+    return say("95% confidence interval")
 
 
 def _value_cell(value: Value, notation: Notation, digits: int, footnotes: _Footnotes, say: Translator) -> Cell:

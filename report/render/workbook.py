@@ -28,7 +28,7 @@ from report.render.parts import (
     numeric_value,
 )
 from report.render.summary_sheet import CellFormats, write_summary_sheet
-from report.render.tables import column_decimal_places
+from report.render.tables import column_decimal_places, show_earnings_as_positive
 from report.render.titles import join_with_dots
 from report.render.wording.metrics import metric_column, why_undefined
 from report.results import Estimate, Results
@@ -134,7 +134,7 @@ def _series_table(records: list[dict[str, Any]], say: Translator) -> ReportTable
     for record in records:
         metrics = [record.get(name) for name in metric_names]
         rows.append(Row([record["name"], record["volume"], *metrics, say.label(record["cheapest"])]))
-    note = say("The cheapest option of one series is picked with hindsight, so part of its lead is luck.")
+    note = say("The cheapest option of each series was picked after seeing the test, so it may have won by chance.")
     return ReportTable(say("Every series"), columns, rows, note, max_rows=0)
 
 
@@ -158,9 +158,9 @@ def _write_table(sheet: Worksheet, table: ReportTable, context: str, say: Transl
     sheet.write_string(0, 0, one_line(table.title), cell_format(bold=True, font_size=12))
     scale_note = None
     if any(column.notation == "cost" for column in table.columns):
-        scale_note = "· " + say("Totals are over the rows evaluated, and are not scaled to a volume.")
+        scale_note = "· " + say("Totals are as measured. The report may show them scaled, for example to a month.")
     sheet.write_string(1, 0, join_sentences(context, scale_note), cell_format(font_color=MUTED_COLOUR))
-    for column_index, column in enumerate(_sheet_columns(table, say)):
+    for column_index, column in enumerate(_sheet_columns(show_earnings_as_positive(table, say), say)):
         _write_column(sheet, column_index, column, say, cell_format)
     sheet.freeze_panes(_FIRST_DATA_ROW, 1)
     note_row = _FIRST_DATA_ROW + len(table.rows) + 1
@@ -223,8 +223,8 @@ def _expand_column(column: Column, values: list[Value], say: Translator) -> list
         highs.append(_SheetCell(content.high if isinstance(content, Estimate) else None, number_format))
     return [
         _SheetColumn(column.title, cells),
-        _SheetColumn(say("{column}: from", column=column.title), lows),
-        _SheetColumn(say("{column}: to", column=column.title), highs),
+        _SheetColumn(say("{column}: lower bound", column=column.title), lows),
+        _SheetColumn(say("{column}: upper bound", column=column.title), highs),
     ]
 
 
@@ -246,7 +246,7 @@ def _number_format(notation: Notation, values: list[Value], say: Translator) -> 
     """Return the Excel number format that shows the values as the report does."""
     if notation in ("text", "exact", "moment"):
         return "General"
-    pattern = f"#,##0.{'0' * column_decimal_places(notation, values)}".rstrip(".")
+    pattern = f"#,##0.{'0' * column_decimal_places(notation, values, say)}".rstrip(".")
     if notation == "share":
         return f"{pattern}%"
     if notation in MONEY_NOTATIONS and say.has_prices:

@@ -119,7 +119,7 @@ def test_an_accepted_finding_is_not_called_cleared_and_is_in_the_sign_off(projec
     build = project.build(formats="html").folder
     html = (build / "report.html").read_text("utf-8")
     assert read_json(build)["history"]["returns"]["cleared_findings"] == []
-    assert "No longer raised" not in html
-    assert "Still raised, and now accepted" in html
+    assert "no longer find a problem" not in html
+    assert "which the author has now accepted" in html
     assert "Only the order of the scores is used." in html.rpartition("Sign-off")[2]
     project.assert_verifies()

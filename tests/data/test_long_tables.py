@@ -207,7 +207,7 @@ def test_a_sampled_build_says_so_verifies_and_is_reused(tmp_path):
     project = Project(tmp_path, STUDY_TOML.replace('"orders.csv"', '{ path = "orders.csv", max_rows = 2000 }'))
     project.export(orders_table(20_000))
     page = (project.build(formats="html").folder / "report.html").read_text("utf-8")
-    assert re.search(r"20,000\s\w+ were reduced to a weighted sample", page)
+    assert re.search(r"20,000\s\w+, so a sample was used", page)
     project.assert_verifies()
     assert "Nothing has changed" in project.build("--if-changed", formats="html").err
     assert "weighted rows of 20,000" in run_cli("check", project.config).out

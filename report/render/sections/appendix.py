@@ -6,25 +6,49 @@ from report.language import N_, Translator, join_sentences
 from report.render.parts import Column, Facts, Paragraph, ReportTable, Row, Section
 from report.render.titles import study_title
 from report.render.wording.break_even import break_even_conditions
+from report.render.wording.confidence import stricter_levels
 from report.render.wording.findings import finding_title, reported_finding_codes
 from report.render.wording.gates import gate_outcome_sentences
 from report.render.wording.headline_saving import summarise_advice
 from report.results import GateResult, Results, Study
 
 _GLOSSARY = (
-    (N_("Baseline"), N_("What a model must beat: a simple policy, a manual rule or whatever is in use today.")),
-    (N_("Development data"), N_("The data on which models are fitted and all choices are made.")),
-    (N_("Test data"), N_("The data kept apart and scored once, after the choices. The verdict comes from it.")),
-    (N_("Fold"), N_("A part of the development data that is held back in turn, to try a model on unseen cases.")),
+    (
+        N_("Baseline"),
+        N_("An alternative that a model must beat, such as doing nothing, a manual rule or the incumbent."),
+    ),
+    (N_("Option"), N_("Any of the models and baselines that the report compares.")),
+    (N_("Policy"), N_("The rule that turns a model’s output into a decision, such as a threshold on its score.")),
+    (N_("Training data"), N_("The data on which models are trained, and on which models and thresholds are chosen.")),
+    (N_("Test data"), N_("The data that is held out and used once, after every choice is made. It gives the verdict.")),
+    (
+        N_("Validation fold"),
+        N_(
+            "One of the parts into which cross-validation splits the training data. "
+            "Each is held out in turn, to score a model that was trained without it."
+        ),
+    ),
     (N_("Saving"), N_("The cost of a baseline minus the cost of the model, on the same cases.")),
     (
-        N_("Likely range"),
-        N_("The 95% interval. It allows for chance, but not for wrong costs or a changing world."),
+        N_("Confidence interval"),
+        N_(
+            "The range in which the true value very likely lies, here with 95% confidence. It allows for chance in "
+            "the test data, but not for wrong costs or for changes after the test."
+        ),
     ),
-    (N_("Not proven"), N_("The evidence does not show that the model is better, nor that it is not.")),
+    (
+        N_("Verdict"),
+        N_("Whether an option is proven cheaper than every baseline. The advice follows from it and from the checks."),
+    ),
+    (
+        N_("Proven"),
+        N_(
+            "A saving is proven if its whole confidence interval is above zero. "
+            "One that is not proven may still be real, but the data cannot rule out chance."
+        ),
+    ),
 )
-# The conventional confidence level, which the glossary gives for a likely range.
-_USUAL_LEVEL = 0.95
+_INCUMBENT_ENTRY = (N_("Incumbent"), N_("The option in use today, whether that is a model or a manual rule."))
 # A judgement that keeps the appendix short. The workbook lists every input.
 _MAX_PRINTED_INPUTS = 8
 
@@ -37,13 +61,15 @@ def glossary_section(translators: Mapping[str, Translator], say: Translator) -> 
     entries = list(_GLOSSARY)
     for study_say in translators.values():
         entries += study_say.presenter.glossary
+        if study_say.study and study_say.study.incumbent:
+            entries.append(_INCUMBENT_ENTRY)
     definitions = {say(term): say(definition) for term, definition in entries}
 
     stricter_studies = _studies_with_stricter_levels(translators, say)
     if stricter_studies:
-        definitions[say("Likely range")] += " " + join_sentences(
-            say("A new model or threshold needs stronger proof in {studies}.", studies=say.join_list(stricter_studies)),
-            say("The range of its saving is then at that level."),
+        definitions[say("Confidence interval")] += " " + say(
+            "A change needs stronger proof in {studies}, so the interval of its saving is at that higher level.",
+            studies=say.join_list(stricter_studies),
         )
     paragraphs = [Paragraph(definition, f"{term}.", "small") for term, definition in sorted(definitions.items())]
     return Section(say("Glossary"), paragraphs)
@@ -56,8 +82,7 @@ def _studies_with_stricter_levels(translators: Mapping[str, Translator], say: Tr
         study = study_say.study
         if not study:
             continue
-        verdicts = filter(None, (study.verdict, study.retuned))
-        levels = sorted({verdict.level for verdict in verdicts if verdict.level > _USUAL_LEVEL})
+        levels = stricter_levels(study)
         if levels:
             levels_text = ", ".join(map(say.share, levels))
             entries.append(f"{study_title(study_id, study, say)} ({levels_text})")
@@ -68,9 +93,9 @@ def audit_section(results: Results, say: Translator) -> Section:
     """Return the section for the auditor: who owns the report, what it is for, and what it was built from."""
     study_titles = {study_id: study_title(study_id, study, say) for study_id, study in results.studies.items()}
     introduction = say(
-        "This report supplies evidence; whether it meets a rule or standard is for its reader to judge. "
-        "Its figures are in results.json, which is attached to the PDF. The command “model-report verify” "
-        "checks the archived files and recomputes the costs and savings."
+        "This report gives evidence, and does not certify that a model meets any regulation or standard. "
+        "All its figures are in the file results.json, which is attached to the PDF. The command “model-report verify” "
+        "checks that the archived files are unchanged, and recomputes the costs and savings."
     )
     parts: list[Paragraph | Facts | ReportTable] = [Paragraph(introduction), _audit_facts(results, study_titles, say)]
     inputs_table = _inputs_table(results, study_titles, say)
@@ -90,7 +115,7 @@ def _audit_facts(results: Results, study_titles: Mapping[str, str], say: Transla
         (say("Owner"), say.user_text(audit_record.owner)),
         (say("Purpose"), say.user_text(audit_record.purpose)),
         (say("Intended use"), say.user_text(audit_record.intended_use)),
-        (say("Known limits"), say.user_text(audit_record.limits)),
+        (say("Known limitations"), say.user_text(audit_record.limits)),
         (say("Origin of the data"), " · ".join(filter(None, data_origins))),
     ]
     entries = [(term, text or say("not provided")) for term, text in statements]
@@ -114,7 +139,13 @@ def _inputs_table(results: Results, study_titles: Mapping[str, str], say: Transl
     if not rows:
         return None
     columns = [Column(say("Study")), Column(say("Input")), Column(say("Rows"), "count"), Column("SHA-256")]
-    return ReportTable(say("Inputs"), columns, rows, max_rows=_MAX_PRINTED_INPUTS)
+    return ReportTable(
+        say("Input data and models, with their checksums"),
+        columns,
+        rows,
+        max_rows=_MAX_PRINTED_INPUTS,
+        sheet_name=say("Inputs"),
+    )
 
 
 def sign_off_facts(results: Results, translators: Mapping[str, Translator], say: Translator) -> Facts:

@@ -6,7 +6,7 @@ the model's performance. The `causes` are the parts that are large and beyond ch
 
 from datetime import date
 
-from report.language import Translator, decimal_places, join_sentences
+from report.language import N_, Translator, decimal_places
 from report.render.charts.palette import BASELINE_COLOUR, SUBJECT_PEN
 from report.render.charts.plots import Bar, BarChart
 from report.render.parts import Chart, Column, ReportTable, Row, Section, make_paragraph, make_section
@@ -17,6 +17,27 @@ from report.results import ChangeCause, SavingChange, Study
 # A judgement: from this amount on, decimals add clutter and no significant digit that a reader needs.
 _MIN_AMOUNT_WITHOUT_DECIMALS = 10
 
+# Both have a sentence for each key that `_cause_wording` returns. The first is for the chapter, and the second for
+# the decision page.
+_CAUSE_SENTENCES = {
+    "volume": N_("The number of {units} in a period went from {before} to {after}, which accounts for {amount}."),
+    "positive_rate": N_("The share of {positives} went from {before} to {after}, which accounts for {amount}."),
+    "class_shares": N_("The shares of the classes changed, which accounts for {amount}."),
+    "performance": N_("The model’s performance on similar {units} changed, which accounts for {amount}."),
+    "cost_mix": N_("The mix of cheap and costly {units} changed, which accounts for {amount}."),
+    "segment_mix": N_("The mix of {units} by {segment} changed, which accounts for {amount}."),
+    "either_mix": N_("The mix of {units} by {segment} or by cost changed, which accounts for {amount}."),
+}
+_MAIN_CAUSE_SENTENCES = {
+    "volume": N_("The main cause is that the number of {units} went from {before} to {after}."),
+    "positive_rate": N_("The main cause is that the share of {positives} went from {before} to {after}."),
+    "class_shares": N_("The main cause is that some classes have become more common, and others less."),
+    "performance": N_("The main cause is that the model does worse than it did on similar {units}."),
+    "cost_mix": N_("The main cause is a different mix of cheap and costly {units}."),
+    "segment_mix": N_("The main cause is a different mix of {units} by {segment}."),
+    "either_mix": N_("The main cause is a different mix of {units} by {segment} or by cost."),
+}
+
 
 def change_section(study: Study, say: Translator) -> Section | None:
     """Return the section that splits the latest change in the saving by its causes."""
@@ -24,8 +45,9 @@ def change_section(study: Study, say: Translator) -> Section | None:
     if not change:
         return None
     return make_section(
-        say("Why it changed"),
-        make_paragraph(join_sentences(_describe_change(change, study, say), _describe_causes(change, study, say))),
+        say("Why the saving changed"),
+        make_paragraph(_describe_change(change, study, say), _describe_scale(study, say)),
+        make_paragraph(*_cause_sentences(change, study, say)),
         _causes_chart(change, study, say),
         _causes_table(change, study, say),
     )
@@ -40,7 +62,8 @@ def describe_main_cause(study: Study, say: Translator) -> str | None:
     largest_cause = change.causes[0]
     if change.parts[largest_cause].number >= 0:
         return None  # It raised the saving, so it does not explain a decline.
-    return say("The main cause is {cause}.", cause=_cause_phrase(largest_cause, change, study, say))
+    key, values = _cause_wording(largest_cause, change, study, say)
+    return say(_MAIN_CAUSE_SENTENCES[key], **values)
 
 
 def _trusted_change(study: Study) -> SavingChange | None:
@@ -70,10 +93,10 @@ def _describe_change(change: SavingChange, study: Study, say: Translator) -> str
     earlier_saving, latest_saving = change.saving
     decimals = _shared_decimals(change)
     return say.plural(
-        "The lead of {model} over {baseline} was {after} in the latest complete period ({period}), "
-        "against {before} in the one that ended on {date}.",
-        "The lead of {model} over {baseline} was {after} in the latest complete period ({period}), "
-        "against an average of {before} in the {n} up to {date}.",
+        "Compared with {baseline}, {model} saved {after} in the latest complete period ({period}). "
+        "In the period that ended on {date}, it saved {before}.",
+        "Compared with {baseline}, {model} saved {after} in the latest complete period ({period}). "
+        "In the {n} periods up to {date}, it saved an average of {before}.",
         change.earlier_periods,
         period=tested_period_name(change.start, study, say),
         date=say.long_date(date.fromisoformat(change.earlier_end)),
@@ -84,12 +107,22 @@ def _describe_change(change: SavingChange, study: Study, say: Translator) -> str
     )
 
 
-def _describe_causes(change: SavingChange, study: Study, say: Translator) -> str:
-    """Return the sentence that names the causes, and the groups of rows in which the change is concentrated."""
-    causes = [
-        f"{_cause_phrase(cause, change, study, say)} ({_format_signed(change.parts[cause].number, change, say)})"
-        for cause in change.causes
-    ]
+def _describe_scale(study: Study, say: Translator) -> str | None:
+    """Return a warning that this section's amounts are not scaled to the volume, as all the others are."""
+    if not study.assumptions.volume:
+        return None
+    return say("The amounts in this section are for the {units} that each period really had, and are not scaled.")
+
+
+def _cause_sentences(change: SavingChange, study: Study, say: Translator) -> list[str]:
+    """Return a sentence on each cause, and one on the groups of rows in which the change is concentrated."""
+    sentences = []
+    for cause in change.causes:
+        key, values = _cause_wording(cause, change, study, say)
+        amount = _format_signed(change.parts[cause].number, change, say)
+        sentences.append(say(_CAUSE_SENTENCES[key], amount=amount, **values))
+    if not sentences:
+        sentences.append(say("No cause stands out: chance and the different lengths of the periods could explain it."))
     groups = [
         say(
             "{group} in {segment} ({amount})",
@@ -99,52 +132,37 @@ def _describe_causes(change: SavingChange, study: Study, say: Translator) -> str
         )
         for group in change.groups
     ]
-    listings = {"causes": say.join_list(causes), "groups": say.join_list(groups)}
-    if causes and groups:
-        return say("Beyond chance, the change comes from {causes}, and is concentrated in {groups}.", **listings)
-    if causes:
-        return say("Beyond chance, the change comes from {causes}.", **listings)
     if groups:
-        return say("No single cause stands out from chance, but the change is concentrated in {groups}.", **listings)
-    return say("No single cause stands out from chance and the length of the periods.")
+        sentences.append(say("The change is concentrated in {groups}.", groups=say.join_list(groups)))
+    return sentences
 
 
-def _cause_phrase(cause: ChangeCause, change: SavingChange, study: Study, say: Translator) -> str:
-    """Return a cause as a phrase that can follow "the change comes from"."""
+def _cause_wording(
+    cause: ChangeCause, change: SavingChange, study: Study, say: Translator
+) -> tuple[str, dict[str, str]]:
+    """Return the key of the sentences that describe a cause, and the values of their placeholders."""
     if cause == "volume":
         rows_before, rows_after = change.rows
-        return say(
-            "a volume of {after} instead of {before}", before=say.count(rows_before), after=say.row_count(rows_after)
-        )
+        return "volume", {"before": say.count(rows_before), "after": say.count(rows_after)}
     if cause == "rate" and change.positive_rate:
         rate_before, rate_after = change.positive_rate
-        return say(
-            "a positive rate of {after} instead of {before}", before=say.share(rate_before), after=say.share(rate_after)
-        )
+        return "positive_rate", {"before": say.share(rate_before), "after": say.share(rate_after)}
     if cause == "rate":
-        return say("different shares of the classes")
+        return "class_shares", {}
     if cause == "performance":
-        return say("the model’s own performance")
-    return _mix_phrase(change, study, say)
-
-
-def _mix_phrase(change: SavingChange, study: Study, say: Translator) -> str:
-    """Return the phrase for a change in the mix of rows: by a segment, by what their errors cost, or by either."""
+        return "performance", {}
     if change.segment is None:
-        return say("a different mix of cheap and costly {units}")
-    segment = say.quote(change.segment)
+        return "cost_mix", {}
     costs_vary_by_row = bool(study.assumptions.expressions)
-    if costs_vary_by_row:
-        return say("a different mix of {units} by {segment} or by cost", segment=segment)
-    return say("a different mix of {units} by {segment}", segment=segment)
+    return "either_mix" if costs_vary_by_row else "segment_mix", {"segment": say.quote(change.segment)}
 
 
 def _cause_titles(study: Study, say: Translator) -> dict[ChangeCause, str]:
     return {
         "volume": say("Number of {units}"),
-        "rate": say("Rate of positives") if len(study.classes) == 2 else say("Shares of the classes"),
+        "rate": say("Share of {positives}") if len(study.classes) == 2 else say("Shares of the classes"),
         "mix": say("Mix of {units}"),
-        "performance": say("The model’s own performance"),
+        "performance": say("Performance on similar {units}"),
     }
 
 
@@ -160,13 +178,15 @@ def _causes_chart(change: SavingChange, study: Study, say: Translator) -> Chart:
     earlier_saving, latest_saving = change.saving
     whole_change = latest_saving - earlier_saving
     bars.append(
-        Bar(say("Whole change"), whole_change, _format_signed(whole_change, change, say), BASELINE_COLOUR, strong=True)
+        Bar(say("Total change"), whole_change, _format_signed(whole_change, change, say), BASELINE_COLOUR, strong=True)
     )
     title = say(
-        "The change in saving, by cause: {period} against the earlier periods",
+        "What changed the saving between the earlier periods and {period}",
         period=tested_period_name(change.start, study, say),
     )
-    description = say("The parts add up to the whole change. Hollow bars are small, or may be chance.")
+    description = say(
+        "The parts add up to the total change. A hollow bar is a part that is small or could be due to chance."
+    )
     return Chart(title, BarChart(bars), description)
 
 
@@ -174,10 +194,10 @@ def _causes_table(change: SavingChange, study: Study, say: Translator) -> Report
     """Return the workbook's table that leads from the earlier saving, part by part, to the latest."""
     titles = _cause_titles(study, say)
     earlier_saving, latest_saving = change.saving
-    rows = [Row([say("Earlier periods, on average"), earlier_saving, None])]
+    rows = [Row([say("Average of the earlier periods"), earlier_saving, None])]
     for cause, contribution in change.parts.items():
-        named_as_cause = say("Yes.") if cause in change.causes else None
+        named_as_cause = say("Yes") if cause in change.causes else None
         rows.append(Row([titles[cause], contribution, named_as_cause]))
     rows.append(Row([say("Latest period"), latest_saving, None]))
-    columns = [Column(say("Step")), Column(say("Saving"), "cost"), Column(say("Named as a cause"))]
-    return ReportTable(say("Why it changed"), columns, rows, max_rows=0)
+    columns = [Column(say("Step")), Column(say("Saving"), "cost"), Column(say("Large and beyond chance"))]
+    return ReportTable(say("Why the saving changed"), columns, rows, max_rows=0)

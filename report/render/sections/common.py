@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from report.language import Translator
 from report.render.charts.plots import Axis
 from report.render.parts import Column, Value
+from report.render.wording.assumptions import cost_name
 from report.results import Metrics, Policy, Study
 
 
@@ -37,6 +38,15 @@ def policy_values(policy: Policy | None, study: Study, say: Translator) -> list[
     if not policy:
         return [None] * len(policy_columns(study, say))
     return list(say.presenter.policy_cells(policy, study, say).values())
+
+
+def assumption_name(key: str, assumed: float, say: Translator) -> str:
+    """Return the name of a cost or rate, for a table that prints its size without a sign.
+
+    The config writes a gain as a negative cost, so the name of such a cost says that it is a gain.
+    """
+    name = cost_name(key, say)
+    return say("{name} (gain)", name=name) if assumed < 0 else name
 
 
 def share_axis(title: str, say: Translator, *, whole_range: bool = True) -> Axis:
@@ -74,9 +84,11 @@ def labelled_axis(title: str, labels: Sequence[str], *, max_labels: int = 5, ins
 def describe_tuning_rows(study: Study, say: Translator) -> str:
     """Return a sentence that says which rows the policy was chosen on, for a chart or table of those rows."""
     cases = say.row_count(study.tuned_rows)
-    if study.tuned_on == "development":
-        return say("On the development data ({cases}), not the test data.", cases=cases)
-    return say("On the test data ({cases}).", cases=cases)
+    if study.tuned_on != "development":
+        return say("Measured on the test data ({cases}).", cases=cases)
+    if study.options[study.subject].source == "estimator":
+        return say("Measured on the validation folds ({cases}), not on the test data.", cases=cases)
+    return say("Measured on the training data ({cases}), not on the test data.", cases=cases)
 
 
 def tuning_unit(study: Study, say: Translator) -> str:

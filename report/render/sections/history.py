@@ -3,10 +3,11 @@
 A build is one archived run of the report. An earlier build's amounts are shown in the unit that it used.
 """
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from report.language import N_, Translator, join_sentences, round_estimate, supported_decimal_places
+from report.language import N_, Translator, decimal_places, join_sentences, round_estimate, supported_decimal_places
 from report.render.charts.palette import SUBJECT_PEN
 from report.render.charts.plots import Plot, Series
 from report.render.parts import Chart, Column, ReportTable, Row, Section, make_paragraph, make_section
@@ -14,7 +15,7 @@ from report.render.sections.common import cost_axis, labelled_axis
 from report.render.wording.assumptions import cost_name
 from report.render.wording.findings import finding_title
 from report.render.wording.verdict import advice_label, outcome_name
-from report.results import ASSUMED_RATE_KEYS, History, PastBuild, Study
+from report.results import ASSUMED_RATE_KEYS, Estimate, History, PastBuild, Study
 from report.results.scale import past_savings
 
 _CHANGE_SENTENCES = {
@@ -22,9 +23,9 @@ _CHANGE_SENTENCES = {
     "data": N_("The data has changed."),
     "config": N_("The configuration has changed."),
     "verdict": N_("The verdict has changed."),
-    "incumbent": N_("The verdict on the option in use has changed."),
-    "model": N_("A different model is chosen."),
-    "policy": N_("The policy has changed."),
+    "incumbent": N_("The verdict on the incumbent has changed."),
+    "model": N_("A different model has been chosen."),
+    "policy": N_("The threshold or decision rule has changed."),
     "scenarios": N_("The scenarios have changed."),
     "options": N_("The models or baselines have changed."),
 }
@@ -42,10 +43,10 @@ def history_section(history: History | None, study: Study, say: Translator) -> S
     changes = [say(_CHANGE_SENTENCES[change]) for change in history.changed]
     changes += describe_build_changes(previous, current, say)
     if not changes:
-        changes.append(say("The data, configuration and verdict are the same."))
+        changes.append(say("The data, the configuration and the verdict have not changed."))
     distinct_changes = dict.fromkeys(changes)
     return make_section(
-        say("Since the last report"),
+        say("Changes since the last report"),
         make_paragraph(
             say("The last report is dated {date}.", date=say.long_date(previous.built.date())),
             *distinct_changes,
@@ -67,53 +68,86 @@ def _describe_finding_changes(history: History, study: Study, say: Translator) -
     cleared = [code for code in history.cleared_findings if code not in study.accepted_codes]
     sentences = []
     if history.new_findings:
-        sentences.append(say("Newly raised: {checks}.", checks=list_titles(history.new_findings)))
+        sentences.append(
+            say("These checks have found a new problem: {checks}.", checks=list_titles(history.new_findings))
+        )
     if newly_accepted:
         sentences.append(
-            say("Still raised, and now accepted by the author: {checks}.", checks=list_titles(newly_accepted))
+            say(
+                "These checks still find a problem, which the author has now accepted: {checks}.",
+                checks=list_titles(newly_accepted),
+            )
         )
     if cleared:
-        sentences.append(say("No longer raised: {checks}.", checks=list_titles(cleared)))
+        sentences.append(say("These checks no longer find a problem: {checks}.", checks=list_titles(cleared)))
     return sentences
 
 
-def _savings_chart(history: History, study: Study, say: Translator) -> Chart | None:
-    """Return each build's saving with its interval. There is no chart if all are equal or the last two lack one."""
-    savings = past_savings(history, study)
+def _has_changed(savings: list[Estimate]) -> bool:
+    """Return whether there is a change to chart: the last two builds have a saving, and not all savings are equal."""
     values = [saving.value for saving in savings]
-    previous_value, current_value = values[-2:]
-    if previous_value is None or current_value is None or len(set(values)) < 2:
+    return None not in values[-2:] and len(set(values)) > 1
+
+
+def _savings_chart(history: History, study: Study, say: Translator) -> Chart | None:
+    """Return each build's saving with its interval: that of the incumbent or, where there is none, of the model."""
+    savings = past_savings(history, study)
+    if not _has_changed(savings):
         return None
-    title = say(
-        "The saving was {before} and is now {now}", before=say.total(previous_value), now=say.total(current_value)
-    )
+    values = [saving.value for saving in savings]
+    previous_value = savings[-2].number
+    current_value = savings[-1].number
+    if study.incumbent:
+        message = N_("The incumbent’s saving has gone from {before} to {now}")
+    else:
+        message = N_("The model’s saving has gone from {before} to {now}")
+    before = say.amount(round(previous_value, decimal_places(previous_value)))
+    title = say(message, before=before, now=say.total(current_value))
     dates = [say.moment(build.built.date().isoformat()) for build in history.builds]
     x_axis = labelled_axis("", dates, max_labels=_MAX_AXIS_LABELS)
     intervals = [(saving.low, saving.high) for saving in savings]
     series = Series(range(len(savings)), values, SUBJECT_PEN, "", "dots", intervals)
     description = join_sentences(
-        say("Each report’s saving against its cheapest baseline; below zero is a loss. Lines show likely ranges."),
+        say("Each dot is the saving in one report, against the cheapest baseline and before running costs."),
+        None if _is_headline(savings[-1], study) else say("That is not the saving on this report’s decision page."),
         say("All are scaled to this report’s number of {units}."),
+        say("Vertical lines show confidence intervals, and a saving below zero is a loss."),
     )
     return Chart(title, Plot(x_axis, cost_axis(say("Saving"), say), [series]), description)
 
 
+def _is_headline(saving: Estimate, study: Study) -> bool:
+    """Return whether a saving on the headline's scale is the headline's own figure."""
+    return math.isclose(saving.number, study.advice.saving.number)
+
+
 def _builds_table(history: History, study: Study, say: Translator) -> ReportTable:
-    """Return a table with the advice and the saving of every build, the current one last and in bold."""
+    """Return a table with the advice and the headline saving of every build, the current one last and in bold.
+
+    Where the chart follows another saving than the headline's, the table has that one too.
+    """
+    charted_savings = past_savings(history, study)
+    has_chart = _has_changed(charted_savings)
     columns = [
         Column(say("Report"), "moment"),
         Column(say("Data up to"), "moment"),
         Column(say("Advice")),
         Column(say("Option")),
-        Column(say("Saving, as it was reported")),
+        Column(say("Saving on the decision page")),
+        Column(say("Compared with")),
+        Column(
+            say("Saving in the chart ({scale})", scale=say.money_unit),
+            "price",
+            is_printed=has_chart and not _is_headline(charted_savings[-1], study),
+        ),
         Column(say("Saving per {unit}"), "number", is_printed=False),
         Column(say("Unit"), is_printed=False),
-        Column(say("Challenger")),
+        Column(say("Verdict on the new model")),
         Column(say("Conditions")),
         Column(say("Build"), is_printed=False),
     ]
     rows = []
-    for build in history.builds:
+    for build, charted_saving in zip(history.builds, charted_savings, strict=True):
         advice = build.advice
         has_challenger = bool(study.incumbent and build.verdict.model)
         cells = [
@@ -122,6 +156,8 @@ def _builds_table(history: History, study: Study, say: Translator) -> ReportTabl
             advice_label(advice, say) if advice else None,
             say.label(advice.option) if advice and advice.option else None,
             _format_reported_saving(build, say),
+            say.label(advice.against) if advice and advice.against else None,
+            charted_saving.value if has_chart else None,
             advice.per_row if advice else None,
             build.unit,
             outcome_name(build.verdict.standing, say) if has_challenger else None,
@@ -129,7 +165,11 @@ def _builds_table(history: History, study: Study, say: Translator) -> ReportTabl
             build.build,
         ]
         rows.append(Row(cells, strong=build is history.builds[-1]))
-    return ReportTable(say("The reports so far"), columns, rows, max_rows=_MAX_PRINTED_BUILDS, keep_last_rows=True)
+    has_open_saving = any(build.advice and build.advice.action == "wait" for build in history.builds)
+    note = say("Where the advice is to wait, the saving is not proven.") if has_open_saving else ""
+    return ReportTable(
+        say("The reports so far"), columns, rows, note, max_rows=_MAX_PRINTED_BUILDS, keep_last_rows=True
+    )
 
 
 def _format_reported_saving(build: PastBuild, say: Translator) -> str | None:
@@ -169,26 +209,26 @@ def describe_build_changes(before: PastBuild, now: PastBuild, say: Translator) -
     new_baseline = now.advice.against if now.advice else None
     if old_baseline and new_baseline and old_baseline != new_baseline:
         yield say(
-            "It is now set against {now}, and no longer {before}.",
+            "The saving is now measured against {now}, instead of {before}.",
             now=say.quoted_label(new_baseline),
             before=say.quoted_label(old_baseline),
         )
 
     if before.unit != now.unit:
-        yield say("The unit of money has changed, so the savings cannot be compared.")
+        yield say("The currency or unit of cost has changed, so the savings cannot be compared.")
 
     changes = _changed_values(before, now, say)
     if len(changes) > _MAX_LISTED_CHANGES:
         changes = [*changes[:_MAX_LISTED_CHANGES], "…"]
     if changes:
-        yield say("Changed: {changes}.", changes="; ".join(changes))
+        yield say("These values have changed. {changes}.", changes="; ".join(changes))
 
 
 def _changed_values(before: PastBuild, now: PastBuild, say: Translator) -> list[str]:
-    """Return a phrase such as "Miss: €10 to €12" for each assumption that differs, and for the threshold."""
+    """Return a phrase such as "Miss: from €10 to €12" for each assumption that differs, and for the threshold."""
 
     def describe_change(name: str, old_text: str, new_text: str) -> str:
-        return say("{name}: {before} to {now}", name=name, before=old_text, now=new_text)
+        return say("{name}: from {before} to {now}", name=name, before=old_text, now=new_text)
 
     phrases = []
     for key in before.stated | now.stated:
@@ -208,11 +248,13 @@ def _format_assumption(key: str, build: PastBuild, say: Translator) -> str:
     """Return a cost, rate, limit or volume as a build stated it. A string is a formula, and is quoted."""
     value = build.stated.get(key)
     if value is None or value == "":
-        return say("none")
+        return say("not set")
     if isinstance(value, str):
         return say.quote(value)
     if key == "volume" and build.per:
         return say.per_period(say.number(value), build.per)
     if key in ASSUMED_RATE_KEYS or key.startswith("limits."):
         return say.share(value)
+    if value < 0:
+        return say("a gain of {amount}", amount=_format_in_build_unit(-value, build, say))
     return _format_in_build_unit(value, build, say)

@@ -1,18 +1,17 @@
 """The tables of the section on the method: what each option is, the costs, and the cross-validation results."""
 
-from report.language import N_, Translator, join_sentences
+from report.language import N_, Notation, Translator, join_sentences
 from report.render.charts.palette import assign_colours
 from report.render.parts import Column, ReportTable, Row, ValueWithNotation
-from report.render.sections.common import policy_columns, policy_values
+from report.render.sections.common import assumption_name, policy_columns, policy_values
 from report.render.sections.options import options_in_display_order
-from report.render.wording.assumptions import cost_name
 from report.render.wording.metrics import metric_name, metric_style
 from report.results import Option, Study
 from report.results.assumptions import Assumptions
 
 _SOURCE_DESCRIPTIONS = {
-    "estimator": N_("Fitted here: {definition}"),
-    "column": N_("Scored elsewhere, in {definition}"),
+    "estimator": N_("Model trained for this report: {definition}"),
+    "column": N_("Predictions made elsewhere, read from the column {definition}"),
     "file": N_("Saved model, trained on unknown data: {definition}"),
     "rule": N_("Rule: {definition}"),
 }
@@ -36,8 +35,10 @@ def option_definitions_table(study: Study, say: Translator) -> ReportTable | Non
         return None
     columns = [Column(say("Option")), Column(say("Definition")), *policy_columns(study, say)]
     any_searched = any(option.searched for option in study.options.values())
-    note = say("* Picked by a search inside the folds.") if any_searched else ""
-    return ReportTable(say("What each option is"), columns, rows, note)
+    note = (
+        say("* This value was chosen by a hyperparameter search within the cross-validation.") if any_searched else ""
+    )
+    return ReportTable(say("Definitions of the models and baselines"), columns, rows, note)
 
 
 def _describe_option(option: Option, say: Translator) -> str:
@@ -63,19 +64,23 @@ def costs_table(study: Study, say: Translator) -> ReportTable | None:
     costs = {key: cost for key, cost in assumptions.costs.items() if _is_worth_listing(key, assumptions)}
     if not assumptions.priced or not costs:
         return None
-    values_and_formulas = {key: (ValueWithNotation(cost.mean, "price"), cost.expression) for key, cost in costs.items()}
-    for key, share in say.presenter.assumed_shares(study).items():
-        values_and_formulas[key] = (ValueWithNotation(share, "share"), None)
-    rows = [
-        Row([cost_name(key, say), value, formula, _cost_source(key, assumptions, say)])
-        for key, (value, formula) in values_and_formulas.items()
-    ]
+
+    def row(key: str, value: float, notation: Notation, formula: str | None = None) -> Row:
+        size = ValueWithNotation(abs(value), notation)
+        return Row([assumption_name(key, value, say), size, formula, _cost_source(key, assumptions, say)])
+
+    rows = [row(key, cost.mean, "price", cost.expression) for key, cost in costs.items()]
+    rows += [row(key, share, "share") for key, share in say.presenter.assumed_shares(study).items()]
     columns = [Column(say("Assumption")), Column(say("Value"), "number"), Column(say("Formula")), Column(say("Source"))]
     has_formula = any(cost.expression for cost in assumptions.costs.values())
-    note = say("A cost with a formula is shown at its mean over the test data.") if has_formula else ""
+    notes = []
+    if has_formula:
+        notes.append(say("Where a cost has a formula, the value is its average over the test data."))
+    if any(cost.expression and cost.mean < 0 for cost in costs.values()):
+        notes.append(say("A formula gives a gain as a negative cost."))
     # Without sources or formulas, the table would only repeat the paragraph on the assumptions.
     max_rows = _MAX_PRINTED_COSTS if assumptions.cost_sources or has_formula else 0
-    return ReportTable(say("The costs and their sources"), columns, rows, note, max_rows=max_rows)
+    return ReportTable(say("Assumed costs and their sources"), columns, rows, join_sentences(*notes), max_rows=max_rows)
 
 
 def _is_worth_listing(key: str, assumptions: Assumptions) -> bool:
@@ -101,10 +106,15 @@ def cost_matrix_table(study: Study, say: Translator) -> ReportTable | None:
         rows.append(Row([true_class, *mean_costs]))
     columns = [Column(say("True class"))]
     columns += [Column(predicted_class, "price") for predicted_class in study.classes]
+    has_gain = any(cost.mean < 0 for costs in assumptions.matrix for cost in costs)
     sources = "; ".join(map(say.user_text, assumptions.cost_sources.values())) or say("not provided")
-    note = join_sentences(say("Columns are the predicted classes."), say("Source: {source}.", source=sources))
+    note = join_sentences(
+        say("Each row is a true class, and each column a predicted class."),
+        say("A negative cost is a gain.") if has_gain else None,
+        say("Source: {source}.", source=sources),
+    )
     max_rows = len(rows) if len(rows) <= _MAX_PRINTED_CLASSES else 0
-    return ReportTable(say("The cost of each decision"), columns, rows, note, max_rows=max_rows)
+    return ReportTable(say("Cost matrix"), columns, rows, note, max_rows=max_rows)
 
 
 def fold_summary_table(study: Study, say: Translator) -> ReportTable | None:
@@ -128,16 +138,16 @@ def fold_summary_table(study: Study, say: Translator) -> ReportTable | None:
     columns = [
         Column(say("Option")),
         Column(say("Cost per {unit}"), "price"),
-        Column(say("± sd"), "price"),
+        Column(say("Standard deviation"), "price"),
         Column(metric_title, style),
-        Column(say("± sd"), style),
-        Column(say("{metric} in training", metric=metric_title), style),
+        Column(say("Standard deviation"), style),
+        Column(say("{metric} on the training folds", metric=metric_title), style),
     ]
     note = say(
-        "Mean and standard deviation over the folds of the development data. "
-        "A model that does far better in training has learnt noise."
+        "The table gives the mean and the standard deviation over the validation folds. "
+        "A model that does far better on its training folds is overfitting."
     )
-    return ReportTable(say("Results across the folds"), columns, rows, note, max_rows=0)
+    return ReportTable(say("Cross-validation summary"), columns, rows, note, max_rows=0)
 
 
 def all_folds_table(study: Study, say: Translator) -> ReportTable | None:
@@ -155,8 +165,8 @@ def all_folds_table(study: Study, say: Translator) -> ReportTable | None:
             # The cost of a fold is recorded per row.
             metric_title = metric_name("cost_per_row" if key == "cost" else key, say)
             rows.append(Row([say.label(name), metric_title, *cells]))
-    value_titles = [say("Mean"), say("± sd"), say("In training")]
+    value_titles = [say("Mean"), say("Standard deviation"), say("Mean on the training folds")]
     value_titles += [say("Fold {n}", n=fold_number) for fold_number in range(1, n_folds + 1)]
     columns = [Column(say("Option")), Column(say("Metric"))]
     columns += [Column(title, "number") for title in value_titles]
-    return ReportTable(say("Every fold"), columns, rows, max_rows=0)
+    return ReportTable(say("Cross-validation by fold"), columns, rows, max_rows=0)

@@ -18,7 +18,7 @@ from report.render.wording.assumptions import describe_reservations
 from report.render.wording.metrics import METRICS, metric_column
 from report.render.wording.reasons import describe_failed_checks, describe_unpriced_options, questions_and_answers
 from report.results import Estimate, Study
-from report.results.scale import cost_to_saving_steps
+from report.results.scale import cost_to_saving_steps, extra_running_cost_per_row
 
 # These limits are judgements, which trade completeness for a short chapter.
 _MAX_NAMED_TIES = 3
@@ -203,7 +203,9 @@ def _headline_derivation_table(study: Study, say: Translator) -> ReportTable | N
     """
     verdict = study.deciding_verdict
     volume = study.assumptions.volume
-    if verdict.model is None or verdict.saving.value is None or not (volume or verdict.payback):
+    if verdict.model is None or verdict.saving.value is None:
+        return None
+    if not volume and not extra_running_cost_per_row(study, verdict, study.headline_baseline):
         return None
     # Each scale has the baseline's cost, the model's cost, the saving, the extra running costs and the net saving.
     amounts_by_scale = cost_to_saving_steps(study, verdict, study.headline_baseline)
@@ -237,8 +239,7 @@ def _derivation_step_titles(model: str, study: Study, say: Translator) -> list[s
         say(message, option=say.quoted_label(model)),
         say("Saving"),
     ]
-    # The extra running costs are known only against the verdict's own baseline.
-    if verdict.payback and baseline == verdict.against:
+    if extra_running_cost_per_row(study, verdict, baseline):
         titles += [say("Extra running costs"), say("Saving after running costs")]
     return titles
 

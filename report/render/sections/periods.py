@@ -47,7 +47,7 @@ def periods_section(study: Study, say: Translator) -> Section | None:
         return None
     charts = _saving_charts(study, say) if len(study.periods) > 1 else []
     return make_section(
-        say("Period by period"),
+        say("Results by period"),
         make_paragraph(_describe_omitted_periods(study, say)),
         make_paragraph(_describe_latest_period(study, say)),
         *arrange_in_pairs(*charts),
@@ -113,11 +113,11 @@ def _describe_marks(study: Study, say: Translator) -> str:
     """Return the footnotes for the marks that the periods' labels carry."""
     footnotes = []
     if not all(period.complete for period in study.periods):
-        footnotes.append(say("* Incomplete."))
+        footnotes.append(say("* The data covers only part of this period."))
     if _pending_periods(study):
-        footnotes.append(say("† Pending: the outcomes are not known yet."))
+        footnotes.append(say("† The outcomes of this period are not known yet."))
     if any(period.merged for period in study.periods):
-        footnotes.append(say("‡ Includes neighbouring periods that are too small to show on their own."))
+        footnotes.append(say("‡ This includes neighbouring periods with too few {units} to show on their own."))
     return join_sentences(*footnotes)
 
 
@@ -161,13 +161,13 @@ def _describe_period_saving(saving: Estimate, study: Study, say: Translator) -> 
     if study.assumptions.volume:
         gap = say.with_headline_unit(gap)
     if saving.number >= 0:
-        message = N_("In it {model} cost about {gap} less than {baseline}.")
+        message = N_("In that period, compared with {baseline}, {model} saved about {gap}.")
     else:
-        message = N_("In it {model} cost about {gap} more than {baseline}.")
+        message = N_("In that period, compared with {baseline}, {model} lost about {gap}.")
     sentences = [say(message, gap=gap, **_compared_names(study, say))]
     # A saving with no interval may be chance too.
     if (saving.low or 0) <= 0 <= (saving.high or 0):
-        sentences.append(say("By itself, that may be chance."))
+        sentences.append(say("Over a single period, a difference of that size could be due to chance."))
     return join_sentences(*sentences)
 
 
@@ -196,7 +196,7 @@ def _saving_per_period_chart(x_axis: Axis, study: Study, say: Translator) -> Cha
         return Series(positions, heights, pen, label, "dots", [intervals[position] for position in positions])
 
     complete_dots = dot_series(assign_pens(study)[option], say.label(option), complete=True)
-    incomplete_dots = dot_series(Pen(BASELINE_COLOUR), say("Incomplete"), complete=False)
+    incomplete_dots = dot_series(Pen(BASELINE_COLOUR), say("Incomplete period"), complete=False)
     series = [dots for dots in (complete_dots, incomplete_dots) if dots.x]
 
     n_won = sum(value is not None and value > 0 for value in values)
@@ -204,7 +204,9 @@ def _saving_per_period_chart(x_axis: Axis, study: Study, say: Translator) -> Cha
     title = say("{model} beat {baseline} in {won} of {total} periods", won=n_won, total=len(values), **names)
     y_axis = cost_axis(say("Saving"), say, unit=_period_amount_unit(say))
     description = join_sentences(
-        say("The saving in each period; below zero is a loss. Lines show likely ranges."), _describe_marks(study, say)
+        say("Each dot is the saving in one period."),
+        say("Vertical lines show confidence intervals, and a saving below zero is a loss."),
+        _describe_marks(study, say),
     )
     return Chart(title, Plot(x_axis, y_axis, series), description)
 
@@ -219,9 +221,9 @@ def _cumulative_saving_chart(x_axis: Axis, study: Study, say: Translator) -> Cha
     final_total = running_totals[tracked_option][-1] or 0
     decimals = 0 if abs(final_total) >= _MIN_TOTAL_WITHOUT_DECIMALS else None
     if final_total >= 0:
-        message = N_("In all, {model} is {amount} ahead of {baseline}")
+        message = N_("Compared with {baseline}, {model} has saved {amount} in total")
     else:
-        message = N_("In all, {model} is {amount} behind {baseline}")
+        message = N_("Compared with {baseline}, {model} has lost {amount} in total")
     title = say(message, amount=say.amount(abs(final_total), decimals), **_compared_names(study, say))
 
     option_pens = assign_pens(study)
@@ -230,7 +232,9 @@ def _cumulative_saving_chart(x_axis: Axis, study: Study, say: Translator) -> Cha
         Series(positions, totals, option_pens[option], say.label(option)) for option, totals in running_totals.items()
     ]
     y_axis = cost_axis(say("Cumulative saving"), say, unit=say.period_money_unit(N_("{amount} so far")))
-    return Chart(title, Plot(x_axis, y_axis, series), say("The savings of the periods, added up."))
+    return Chart(
+        title, Plot(x_axis, y_axis, series), say("The line shows the running total of the savings in the periods.")
+    )
 
 
 def _periods_table(study: Study, say: Translator) -> ReportTable:
@@ -252,13 +256,13 @@ def _periods_table(study: Study, say: Translator) -> ReportTable:
         rows.append(Row([_pending_period_label(pending_period, study, say), pending_period.rows, *blank_cells]))
 
     return ReportTable(
-        say("{model} against {baseline}, period by period", **_compared_names(study, say)),
+        say("{model} compared with {baseline} in each period", **_compared_names(study, say)),
         columns,
         rows,
         join_sentences(say("A negative saving is a loss."), _describe_marks(study, say)),
         max_rows=MAX_PRINTED_PERIODS,
         keep_last_rows=True,
-        sheet_name=say("Period by period"),
+        sheet_name=say("Results by period"),
         unit=_period_amount_unit(say),
     )
 

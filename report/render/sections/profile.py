@@ -28,9 +28,9 @@ def profile_section(study: Study, say: Translator) -> Section | None:
     profiles = _sort_by_drift(study.profile)
     drifted = {name: profile for name, profile in profiles.items() if profile.moved}
     if not drifted:
-        return make_section(say("The data"), _all_features_table(profiles, say))
+        return make_section(say("Data drift"), _all_features_table(profiles, say))
     return make_section(
-        say("The data"),
+        say("Data drift"),
         make_paragraph(
             _describe_drift(list(drifted), study, say),
             say("Every feature is described in {file}.", file=say.full_tables_file),
@@ -49,23 +49,28 @@ def _sort_by_drift(profiles: dict[str, ColumnProfile]) -> dict[str, ColumnProfil
 def _describe_drift(feature_names: list[str], study: Study, say: Translator) -> str:
     columns = say.short_list(map(say.quote, feature_names))
     if study.profile_between == "period":
-        return say("The latest period differs from the earlier ones in {columns}.", columns=columns)
-    return say("The test rows differ from the development rows in {columns}.", columns=columns)
+        return say(
+            "The distribution of {columns} differs between the latest period and the earlier ones.", columns=columns
+        )
+    return say("The distribution of {columns} differs between the test data and the training data.", columns=columns)
 
 
 def _drifted_features_table(drifted: dict[str, ColumnProfile], study: Study, say: Translator) -> ReportTable:
     """Return what each drifted feature held before and after, with its stability index."""
     if study.profile_between == "test":
-        compared_columns = [Column(say("Development rows")), Column(say("Test rows"))]
+        compared_columns = [Column(say("Training data")), Column(say("Test data"))]
     else:
         compared_columns = [Column(say("Earlier periods")), Column(say("Latest period"))]
-    columns = [Column(say("Feature")), *compared_columns, Column(say("Stability index"), "ratio")]
+    columns = [Column(say("Feature")), *compared_columns, Column(say("Population stability index"), "ratio")]
     rows = [
         Row([name, _summarise_contents(profile.before, say), _summarise_contents(profile.after, say), profile.psi])
         for name, profile in drifted.items()
     ]
-    note = say("The stability index is 0 where nothing has changed. From 0.1 a change matters, and 0.25 is large.")
-    return ReportTable(say("Features that moved"), columns, rows, note, max_rows=_MAX_PRINTED_DRIFTED_FEATURES)
+    note = say(
+        "The population stability index (PSI) measures how far a distribution has moved. "
+        "It is 0 for no change, above 0.1 for a moderate change, and above 0.25 for a large one."
+    )
+    return ReportTable(say("Features that have drifted"), columns, rows, note, max_rows=_MAX_PRINTED_DRIFTED_FEATURES)
 
 
 def _summarise_contents(contents: ColumnContents | None, say: Translator) -> str | None:
@@ -76,7 +81,7 @@ def _summarise_contents(contents: ColumnContents | None, say: Translator) -> str
     if contents.median is not None:
         phrases.append(say("median {value}", value=say.number(contents.median)))
     if contents.missing:
-        phrases.append(say("{share} empty", share=say.share(contents.missing)))
+        phrases.append(say("{share} missing", share=say.share(contents.missing)))
     return "; ".join(phrases) or None
 
 
@@ -90,18 +95,18 @@ def _all_features_table(profiles: dict[str, ColumnProfile], say: Translator) -> 
     columns = [
         Column(say("Feature")),
         Column(say("Type")),
-        Column(say("Empty"), "share"),
-        Column(say("Least"), "exact"),
+        Column(say("Missing"), "share"),
+        Column(say("Minimum"), "exact"),
         Column(say("Median value"), "exact"),
-        Column(say("Greatest"), "exact"),
-        Column(say("Commonest values")),
-        Column(say("Stability index"), "ratio"),
-        Column(say("Moved")),
+        Column(say("Maximum"), "exact"),
+        Column(say("Most common values")),
+        Column(say("Population stability index"), "ratio"),
+        Column(say("Drifted")),
     ]
     rows = []
     for name, profile in profiles.items():
         if profile.withheld:
-            commonest = say("(withheld: it may identify someone)")
+            commonest = say("(not shown, since they could identify someone)")
         else:
             commonest = "; ".join(_format_value_shares(profile.commonest, say))
         cells: list[Value] = [
@@ -113,7 +118,7 @@ def _all_features_table(profiles: dict[str, ColumnProfile], say: Translator) -> 
             profile.high,
             commonest or None,
             profile.psi,
-            say("Yes.") if profile.moved else None,
+            say("Yes") if profile.moved else None,
         ]
         rows.append(Row(cells))
     return ReportTable(say("Every feature"), columns, rows, max_rows=0)
@@ -128,7 +133,7 @@ def importance_section(study: Study, say: Translator) -> Section | None:
         return None
     importances = study.importance.features
     return make_section(
-        say("What the model leans on"),
+        say("Feature importance"),
         _importance_chart(importances, study, say),
         _importance_table(importances, say),
     )
@@ -139,20 +144,22 @@ def _importance_chart(importances: dict[str, Estimate], study: Study, say: Trans
     top_features = list(importances)[:_MAX_IMPORTANCE_BARS]
     leading_feature = top_features[0]
     leading_importance = importances[leading_feature]
-    digits = column_decimal_places("cost", [leading_importance])
+    digits = column_decimal_places("cost", [leading_importance], say)
     extra_costs = {say.display_name(feature): importances[feature].number for feature in top_features}
     bars = [Bar(label, cost, say.cost(cost, digits), SUBJECT_PEN.colour) for label, cost in extra_costs.items()]
 
     if leading_importance.number <= 0:
-        message = N_("Shuffling no single column makes {model} dearer")
+        message = N_("No single feature matters to the cost of {model}")
     elif leading_importance.is_proven or leading_importance.low is None:
-        message = N_("{model} leans most on {feature}")
+        message = N_("{model} relies most on {feature}")
     else:
-        message = N_("{model} seems to lean most on {feature}, though that may be chance")
+        message = N_("{model} seems to rely most on {feature}, but that could be due to chance")
     title = say(message, model=say.quoted_label(study.subject), feature=say.quote(leading_feature))
     description = join_sentences(
-        say("How much the cost rises when a column is shuffled. This shows reliance, not cause."),
-        say("Measured on development data, in {scale}.", scale=say.development_money_unit),
+        say("Each bar is a permutation importance: how much the cost rises when that feature’s values are shuffled."),
+        say("It shows what the model relies on, and not what causes the outcome."),
+        say("It is measured on validation data, not on the test data."),
+        say("Amounts are in {scale}.", scale=say.development_money_unit),
     )
     return Chart(title, BarChart(bars), description)
 
@@ -160,5 +167,5 @@ def _importance_chart(importances: dict[str, Estimate], study: Study, say: Trans
 def _importance_table(importances: dict[str, Estimate], say: Translator) -> ReportTable:
     """Return the workbook's table of the importance of each feature."""
     rows = [Row([feature, importance]) for feature, importance in importances.items()]
-    columns = [Column(say("Column")), Column(say("Extra cost"), "cost")]
-    return ReportTable(say("Importance of each column"), columns, rows, max_rows=0, unit=say.development_money_unit)
+    columns = [Column(say("Feature")), Column(say("Rise in cost when shuffled"), "cost")]
+    return ReportTable(say("Feature importance"), columns, rows, max_rows=0, unit=say.development_money_unit)

@@ -1,4 +1,4 @@
-"""The section on who bears the errors.
+"""The section on the errors in each segment.
 
 A *segment* is a way of dividing the rows, such as by country, and a *group* is one of its parts. A group's *burdens*
 are the metrics in which it does clearly worse than the other rows.
@@ -43,8 +43,8 @@ def segments_section(study: Study, say: Translator) -> Section | None:
 
     sentences = _summary_sentences(study, say)
     if not all(table.max_rows for table in tables):
-        sentences.append(say("The other segments are in {file}.", file=say.full_tables_file))
-    return make_section(say("Who bears the errors"), make_paragraph(*sentences), *tables)
+        sentences.append(say("The tables of the other segments are in {file}.", file=say.full_tables_file))
+    return make_section(say("Errors by segment"), make_paragraph(*sentences), *tables)
 
 
 def group_name(group: SegmentBin, say: Translator) -> str:
@@ -70,31 +70,36 @@ def _has_burden(groups: list[SegmentGroup]) -> bool:
 
 
 def _summary_sentences(study: Study, say: Translator) -> list[str]:
-    """Return sentences on burdened groups, any segment or protected trait that the model reads, and the baseline."""
+    """Return sentences on what is compared, the burdened groups, and any segment or trait that the model reads."""
     burden_sentences = _burden_sentences(study, say)
     sentences = burden_sentences[:_MAX_NAMED_GROUPS]
+    if len(burden_sentences) > _MAX_NAMED_GROUPS:
+        sentences.append(say("The tables show these and the other such groups in bold."))
     if not sentences:
-        sentences.append(say("No group carries clearly more than its share, once chance is allowed for."))
+        sentences.append(say("No group has clearly more errors than the rest, once chance is allowed for."))
     for name, option in study.options.items():
         if option.reads and name in (study.subject, study.verdict.model):
             columns = say.short_list(map(say.quote, option.reads))
-            sentences.append(say("{model} reads {columns} itself.", model=say.quoted_label(name), columns=columns))
-    if len(burden_sentences) > _MAX_NAMED_GROUPS:
-        sentences.append(say("Any that does is in bold."))
-    sentences.append(
-        say("The model is {model} and the baseline is {baseline}.", **subject_and_baseline_names(study, say))
+            sentences.append(
+                say("The inputs of {model} include {columns}.", model=say.quoted_label(name), columns=columns)
+            )
+    introduction = say(
+        "The tables show the errors of {model} in each group, and its saving against {baseline}.",
+        **subject_and_baseline_names(study, say),
     )
-    return sentences
+    return [introduction, *sentences]
 
 
 def _burden_sentences(study: Study, say: Translator) -> list[str]:
     """Return a sentence for each group that has a burden."""
     return [
-        say(
-            "In {segment}, the group {group} carries more than its share ({figures}).",
+        say.plural(
+            "In {segment}, the group {group} does clearly worse than the rest on the metric {metrics}.",
+            "In {segment}, the group {group} does clearly worse than the rest on the metrics {metrics}.",
+            len(group.burdens),
             segment=say.quote(segment),
             group=say.quote(group_name(group, say)),
-            figures=", ".join(metric_name(key, say) for key in group.burdens),
+            metrics=say.join_list(say.quote(metric_name(key, say)) for key in group.burdens),
         )
         for segment, groups in study.segments.items()
         for group in groups
