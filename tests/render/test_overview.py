@@ -125,7 +125,7 @@ def test_the_overview_of_many_reports(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("old", "new", "said"),
     [
-        ("threshold = 0.2", "threshold = 0.3", "Threshold: 0.2 to 0.3"),
+        ("threshold = 0.2", "threshold = 0.3", "Threshold: from 0.2 to 0.3"),
         ("models.", "scenarios.dear.false_positive = 9\nmodels.", "The scenarios have changed"),
         ("models.", 'baselines.rule.rule = "risk > 0"\nmodels.', "is now measured against “rule”, instead of"),
         ("orders.csv", "more.csv", "The data has changed"),

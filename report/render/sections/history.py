@@ -118,7 +118,8 @@ def _savings_chart(history: History, study: Study, say: Translator) -> Chart | N
 
 def _is_headline(saving: Estimate, study: Study) -> bool:
     """Return whether a saving on the headline's scale is the headline's own figure."""
-    return math.isclose(saving.number, study.advice.saving.number)
+    headline = study.advice.saving.value
+    return headline is not None and math.isclose(saving.number, headline)
 
 
 def _builds_table(history: History, study: Study, say: Translator) -> ReportTable:
