@@ -66,16 +66,6 @@ class DecisionPage:
             return replace(self, is_compact=True)
         return None
 
-    def shorter(self) -> "DecisionPage | None":
-        """Return the page without the last optional row of its table, or None if there is no such row."""
-        if not self.table:
-            return None
-        optional_rows = [row for row in self.table.rows if not row.is_essential]
-        if not optional_rows:
-            return None
-        rows = [row for row in self.table.rows if row is not optional_rows[-1]]
-        return replace(self, table=replace(self.table, rows=rows))
-
 
 def build_decision_page(study_id: str, results: Results, say: Translator) -> DecisionPage:
     """Return the decision page of one study."""

@@ -20,7 +20,7 @@ from report.render.titles import join_with_dots
 from report.render.wording.headline_saving import summarise_advice
 from report.render.wording.verdict import advice_label, rejects_model
 from report.results import Option, Study
-from report.results.scale import cost_to_saving_steps, extra_running_cost_per_row
+from report.results.scale import cost_to_saving_steps
 
 CellFormats = Callable[..., Format]
 """A function that returns the workbook's format with the given XlsxWriter properties."""
@@ -103,7 +103,9 @@ def _write_calculation(writer: _SheetWriter, study: Study, say: Translator) -> N
     verdict = study.deciding_verdict
     if verdict.model is None or verdict.saving.value is None:
         return
-    baseline = study.headline_baseline
+    advice = study.advice
+    # While the advice is to wait, the headline is against the baseline that is not yet beaten.
+    baseline = advice.against if advice.action == "wait" and advice.against else study.headline_baseline
     baseline_lines = _cost_lines(study.options[baseline], study, say)
     model_lines = _cost_lines(study.options[verdict.model], study, say)
     addresses = _write_assumptions(writer, study, [*baseline_lines, *model_lines], say)
@@ -115,12 +117,14 @@ def _write_calculation(writer: _SheetWriter, study: Study, say: Translator) -> N
         f"{baseline_cost.address}-{model_cost.address}",
         bold=True,
     )
-    if volume := study.assumptions.volume:
+    volume = study.assumptions.volume
+    steps = cost_to_saving_steps(study, verdict, baseline)
+    _, _, headline_saving, extra_running_cost, _ = steps[volume.per if volume else "test"]
+    if volume:
         n_rows = writer.write_amount(say.per_period(say("{Units}"), volume.per), volume.count)
-        saving_at_volume = cost_to_saving_steps(study, verdict, baseline)[volume.per][2]
         formula = f"{saving.address}*{n_rows.address}/{study.rows.n_test_cases}"
-        saving = writer.write_amount(say.per_period(say("Saving"), volume.per), saving_at_volume, formula, bold=True)
-    if extra_running_cost := extra_running_cost_per_row(study, verdict, baseline) * study.headline_rows:
+        saving = writer.write_amount(say.per_period(say("Saving"), volume.per), headline_saving, formula, bold=True)
+    if extra_running_cost:
         running_cost = writer.write_amount(say("Extra running costs"), extra_running_cost)
         formula = f"{saving.address}-{running_cost.address}"
         net_saving = saving.value - running_cost.value
@@ -140,6 +144,8 @@ def _write_link_to_headline(writer: _SheetWriter, saving: _Cell, study: Study, s
                 "These figures cover the whole test. The decision page counts only the periods from {date}.", date=since
             )
         )
+    elif study.deciding_verdict.because == "margin":
+        writer.write_texts(say("The decision page compares the options after giving each its own safety margin."))
     elif rejects_model(advice):
         label = say("Saving from using {option} instead", option=say.quoted_label(study.headline_baseline))
         writer.write_amount(label, -saving.value, f"-{saving.address}", bold=True)

@@ -29,10 +29,6 @@ _ROUNDING_TOLERANCE = 1e-9
 """The relative error that is allowed in a sum of weights: far above floating-point rounding, and far below one row."""
 
 
-class _ScaledStudy(Study):
-    """A study whose totals are on the headline scale, and no longer over the rows on which they were measured."""
-
-
 def scale_study_to_headline(study: Study) -> Study:
     """Return the study as the documents show it: without unpriced options, and with totals on the headline scale.
 
@@ -42,7 +38,6 @@ def scale_study_to_headline(study: Study) -> Study:
     priced = study.without_unpriced_options
     n_rows = priced.headline_rows
     scaled = _scale_record(priced, {"test": n_rows / priced.rows.n_test_cases, "tuned": n_rows / priced.tuned_rows})
-    scaled = _ScaledStudy.model_construct(**dict(scaled))
     if not priced.assumptions.volume:
         return scaled
     return scaled.replace(
@@ -140,13 +135,14 @@ def cost_to_saving_steps(study: Study, verdict: Verdict, against: str) -> dict[s
 
     The five steps are the baseline's cost, the model's cost, the saving, the extra running cost and the net saving.
     They are given for the test rows, under "test", and with a volume also for its unit of time and for "year".
-    `study` may be on the headline scale or as it was measured.
+    `study` must have its totals as they were measured, and not on the headline scale.
     """
     baseline_cost = study.options[against].cost_per_row or 0
     cheapest_baseline_cost = study.options[verdict.against].cost_per_row or 0
     # The verdict's saving is against the cheapest baseline, which need not be `against`.
     saving = verdict.saving.number / study.rows.n_test_cases + baseline_cost - cheapest_baseline_cost
-    running_cost = extra_running_cost_per_row(study, verdict, against)
+    extra_running_cost = study.options[verdict.model or against].running_cost - study.options[against].running_cost
+    running_cost = extra_running_cost / study.rows.n_test_cases
     steps_per_row = (baseline_cost, baseline_cost - saving, saving, running_cost, saving - running_cost)
 
     rows_by_scale = {"test": float(study.rows.n_test_cases)}
@@ -154,15 +150,6 @@ def cost_to_saving_steps(study: Study, verdict: Verdict, against: str) -> dict[s
         rows_by_scale[volume.per] = volume.count
         rows_by_scale["year"] = volume.count * DAYS_PER_UNIT["year"] / DAYS_PER_UNIT[volume.per]
     return {scale: [step * n_rows for step in steps_per_row] for scale, n_rows in rows_by_scale.items()}
-
-
-def extra_running_cost_per_row(study: Study, verdict: Verdict, against: str) -> float:
-    """Return how much more the verdict's model costs to run than the baseline `against`, for one row.
-
-    `study` may be on the headline scale or as it was measured.
-    """
-    n_rows = study.headline_rows if isinstance(study, _ScaledStudy) else study.rows.n_test_cases
-    return (study.options[verdict.model or against].running_cost - study.options[against].running_cost) / n_rows
 
 
 def _scale_period(period: PeriodMetrics, n_rows: float) -> PeriodMetrics:

@@ -12,7 +12,7 @@ from report.language import Translator
 from report.render.outline import build_outline
 from report.render.parts import Column, ReportTable, Row, iter_exhibits
 from report.render.tables import format_table
-from report.results.scale import cost_to_saving_steps, scale_study_to_headline
+from report.results.scale import cost_to_saving_steps
 from report.tasks.registry import task_of
 from tests.support import COSTS, page_text, scored_table
 
@@ -61,17 +61,16 @@ def replacing(tmp_path_factory):
     return build(folder, "html,xlsx", **keys)
 
 
-@pytest.mark.parametrize("prepare", [scale_study_to_headline, lambda study: study], ids=["scaled", "as measured"])
 @pytest.mark.parametrize(
     ("baseline", "flags", "monthly_running_cost"),
     [("today", TABLE["noise"] > 0.9, 120), ("flag_all", TABLE["noise"] >= 0, 0), ("flag_none", TABLE["noise"] < 0, 0)],
     ids=["today", "all", "none"],
 )
-def test_the_steps_to_the_saving_hold_against_any_baseline(replacing, prepare, baseline, flags, monthly_running_cost):
+def test_the_steps_to_the_saving_hold_against_any_baseline(replacing, baseline, flags, monthly_running_cost):
     def monthly_cost(flagged):
         return 6000 * np.mean(5 * (flagged & (TABLE["y"] == 0)) + 30 * (~flagged & (TABLE["y"] == 1)))
 
-    study = prepare(replacing.results.studies["s"])
+    study = replacing.results.studies["s"]
     costs = [monthly_cost(flags), monthly_cost(TABLE["p"] >= 0.15)]
     saving = costs[0] - costs[1]
     extra = 300 - monthly_running_cost
@@ -82,7 +81,7 @@ def test_the_steps_to_the_saving_hold_against_any_baseline(replacing, prepare, b
 
 def test_the_derivation_and_the_workbook_end_in_the_headline(replacing):
     advice = replacing.results.studies["s"].advice
-    assert advice.action == "adopt"
+    assert (advice.action, advice.against) == ("adopt", "today")
     assert first_sheet(replacing)[-1] == ("Saving after running costs", pytest.approx(advice.saving.value))
     *_, last_row = printed_table(replacing, "From the test to the headline").values()
     assert f"€{advice.saving.value:,.0f}" in last_row.values()
@@ -91,9 +90,9 @@ def test_the_derivation_and_the_workbook_end_in_the_headline(replacing):
 def test_the_history_says_what_each_of_its_savings_is(replacing):
     study = replacing.results.studies["s"]
     (row,) = printed_table(replacing, "The reports so far").values()  # Both have one date, so the last is kept.
-    assert row["Compared with"] == Translator("en", "EUR").for_study(study, task_of(study)).label(study.advice.against)
+    assert row["Compared with"] == "today"
     assert row["Saving on the decision page"].replace("\u00a0", " ") in str(replacing)
-    assert row["Saving in the chart (€ a month)"] == f"−€{-study.incumbent.at_volume.value:,.0f}"
+    assert row["Saving in the chart"] == f"−€{float(f'{-study.incumbent.at_volume.value:.3g}'):,.0f} a month"
     assert "That is not the saving on this report’s decision page." in page_text(replacing.html)
 
 

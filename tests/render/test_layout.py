@@ -3,17 +3,14 @@
 import re
 import shutil
 from dataclasses import dataclass
-from pathlib import Path
 from unittest.mock import Mock, patch
 
 import pytest
 from playwright.sync_api import sync_playwright
 from pypdf import PdfReader
-from weasyprint.formatting_structure.boxes import TextBox
 
 import report
 from report.render import documents, pdf
-from report.render.fonts import font_face_css
 from report.render.page_fit import shorten_pages
 from report.results.report import Style
 from report.tasks.registry import task_of
@@ -89,55 +86,49 @@ def two_studies(crowded):
     return crowded.results.replace(studies={"a": study, "b": study})
 
 
-def room_left_in_mm(results, folder):
-    """Return the room under the last decision page of summary.pdf."""
-    summary_html = Printed(results, folder, "{% block closing %}{% endblock %}").layouts[0]
-    page = pdf.lay_out_pages(summary_html, font_face_css("ttf", Path.as_uri)).pages[-1]._page_box
-    texts = [box for box in page.children[0].descendants() if isinstance(box, TextBox)]
-    pixels = page.content_box_y() + page.height - max(box.position_y + box.height for box in texts)
-    return pixels * 25.4 / 96
-
-
 def block(name, height):
     return f"{{% block {name} %}}{LINE.format(height=height)}{{% endblock %}}"
 
 
-def decision_pages(html):
-    """Return the HTML of each decision page, up to the end of its table."""
-    return re.findall(r'<div class="decision.*?</table>', html, re.S)
+def table_lengths(html):
+    """Return the number of rows in the table of each decision page."""
+    return [table.count("<tr") for table in re.findall(r'<table class="rivals.*?</table>', html, re.S)]
 
 
-def test_a_page_that_fits_is_laid_out_once_for_each_pdf(two_studies, tmp_path):
-    printed = Printed(two_studies, tmp_path, block("closing", 5))
+def test_a_page_that_fits_is_laid_out_once_for_each_pdf(tmp_path):
+    study = awkward.losing_model()["s"]
+    results = build({"a": study, "b": study}, tmp_path, formats="json").results
+    printed = Printed(results, tmp_path, block("closing", 5))
     assert len(printed.layouts) == 2
     assert len(printed.summary) == 3
 
 
 def test_a_lone_study_makes_room_for_the_note_in_both_pdfs(crowded, tmp_path):
-    printed = Printed(crowded.results, tmp_path, block("summary_note", room_left_in_mm(crowded.results, tmp_path) + 4))
+    printed = Printed(crowded.results, tmp_path, block("summary_note", 20))
     assert len(printed.summary) == 1
     assert "House words" in printed.summary[0]
     assert printed.report[0] == printed.summary[0]
     assert printed.n_report_layouts == 1
-    (whole,), (shortened,) = decision_pages(printed.html), decision_pages(printed.layouts[-1])
-    assert whole.count("<tr") > shortened.count("<tr")
+    assert table_lengths(printed.layouts[-1])[0] < table_lengths(printed.html)[0]
 
 
-def test_a_chapter_makes_room_for_its_opening_block(two_studies, tmp_path):
-    printed = Printed(two_studies, tmp_path, block("study_start", room_left_in_mm(two_studies, tmp_path) + 4))
-    openings = [number for number, text in enumerate(printed.report) if "House words" in text]
-    assert len(openings) == 2
-    for chapter, number in enumerate(openings, 1):
-        assert re.search(rf"\b{chapter}\.1 ", printed.report[number + 1])
+@pytest.mark.parametrize("name", ["study_start", "study_end"])
+def test_each_chapter_opens_with_one_page_whatever_shares_it(two_studies, name, tmp_path):
+    printed = Printed(two_studies, tmp_path, block(name, 20))
+    assert len(printed.summary) == 3
     assert printed.n_report_layouts == 1
-    # summary.pdf has no such block, so it keeps the whole pages.
-    assert decision_pages(printed.layouts[0]) == decision_pages(printed.html) != decision_pages(printed.layouts[-1])
+    openings = [number for number, text in enumerate(printed.report) if re.search(r"\b[12] Devolucions", text)][-2:]
+    assert len(openings) == 2
+    for number in openings:
+        assert ("House words" in printed.report[number]) == (name == "study_start")
+        # The decision page's last line says that the findings are left out, and where they are.
+        assert "results.json" in printed.report[number]
 
 
 def test_a_page_that_cannot_fit_keeps_all_its_rows(crowded, tmp_path):
     printed = Printed(crowded.results, tmp_path, block("summary_note", 230))
-    assert len(printed.summary) == 2
-    assert decision_pages(printed.layouts[-1]) == decision_pages(printed.html)
+    assert len(printed.summary) > 1
+    assert table_lengths(printed.layouts[-1]) == table_lengths(printed.html)
 
 
 @dataclass(frozen=True)

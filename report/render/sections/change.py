@@ -93,10 +93,10 @@ def _describe_change(change: SavingChange, study: Study, say: Translator) -> str
     earlier_saving, latest_saving = change.saving
     decimals = _shared_decimals(change)
     return say.plural(
-        "Compared with {baseline}, {model} saved {after} in the latest complete period ({period}). "
-        "In the period that ended on {date}, it saved {before}.",
-        "Compared with {baseline}, {model} saved {after} in the latest complete period ({period}). "
-        "In the {n} periods up to {date}, it saved an average of {before}.",
+        "In the latest complete period ({period}), the saving of {model} against {baseline} was {after}. "
+        "In the period that ended on {date}, it was {before}.",
+        "In the latest complete period ({period}), the saving of {model} against {baseline} was {after}. "
+        "In the {n} periods up to {date}, it was {before} on average.",
         change.earlier_periods,
         period=tested_period_name(change.start, study, say),
         date=say.long_date(date.fromisoformat(change.earlier_end)),

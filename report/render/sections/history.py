@@ -95,20 +95,17 @@ def _savings_chart(history: History, study: Study, say: Translator) -> Chart | N
     if not _has_changed(savings):
         return None
     values = [saving.value for saving in savings]
-    previous_value = savings[-2].number
-    current_value = savings[-1].number
     if study.incumbent:
         message = N_("The incumbent’s saving has gone from {before} to {now}")
     else:
         message = N_("The model’s saving has gone from {before} to {now}")
-    before = say.amount(round(previous_value, decimal_places(previous_value)))
-    title = say(message, before=before, now=say.total(current_value))
+    title = say(message, before=_format_rounded(savings[-2].number, say), now=say.total(savings[-1].number))
     dates = [say.moment(build.built.date().isoformat()) for build in history.builds]
     x_axis = labelled_axis("", dates, max_labels=_MAX_AXIS_LABELS)
     intervals = [(saving.low, saving.high) for saving in savings]
     series = Series(range(len(savings)), values, SUBJECT_PEN, "", "dots", intervals)
     description = join_sentences(
-        say("Each dot is the saving in one report, against the cheapest baseline and before running costs."),
+        say("Each dot is the saving in one report’s whole test, against the cheapest baseline, before running costs."),
         None if _is_headline(savings[-1], study) else say("That is not the saving on this report’s decision page."),
         say("All are scaled to this report’s number of {units}."),
         say("Vertical lines show confidence intervals, and a saving below zero is a loss."),
@@ -128,7 +125,7 @@ def _builds_table(history: History, study: Study, say: Translator) -> ReportTabl
     Where the chart follows another saving than the headline's, the table has that one too.
     """
     charted_savings = past_savings(history, study)
-    has_chart = _has_changed(charted_savings)
+    shows_charted = _has_changed(charted_savings) and not _is_headline(charted_savings[-1], study)
     columns = [
         Column(say("Report"), "moment"),
         Column(say("Data up to"), "moment"),
@@ -136,11 +133,7 @@ def _builds_table(history: History, study: Study, say: Translator) -> ReportTabl
         Column(say("Option")),
         Column(say("Saving on the decision page")),
         Column(say("Compared with")),
-        Column(
-            say("Saving in the chart ({scale})", scale=say.money_unit),
-            "price",
-            is_printed=has_chart and not _is_headline(charted_savings[-1], study),
-        ),
+        Column(say("Saving in the chart")),
         Column(say("Saving per {unit}"), "number", is_printed=False),
         Column(say("Unit"), is_printed=False),
         Column(say("Verdict on the new model")),
@@ -158,7 +151,7 @@ def _builds_table(history: History, study: Study, say: Translator) -> ReportTabl
             say.label(advice.option) if advice and advice.option else None,
             _format_reported_saving(build, say),
             say.label(advice.against) if advice and advice.against else None,
-            charted_saving.value if has_chart else None,
+            _format_charted_saving(charted_saving, say) if shows_charted else None,
             advice.per_row if advice else None,
             build.unit,
             outcome_name(build.verdict.standing, say) if has_challenger else None,
@@ -171,6 +164,17 @@ def _builds_table(history: History, study: Study, say: Translator) -> ReportTabl
     return ReportTable(
         say("The reports so far"), columns, rows, note, max_rows=_MAX_PRINTED_BUILDS, keep_last_rows=True
     )
+
+
+def _format_charted_saving(saving: Estimate, say: Translator) -> str | None:
+    """Return a saving on this build's scale, rounded as in the chart's title."""
+    if saving.value is None:
+        return None
+    return say.with_equivalent_unit(_format_rounded(saving.value, say))
+
+
+def _format_rounded(amount: float, say: Translator) -> str:
+    return say.amount(round(amount, decimal_places(amount)))
 
 
 def _format_reported_saving(build: PastBuild, say: Translator) -> str | None:

@@ -18,7 +18,7 @@ from report.render.sections.method_tables import (
 )
 from report.render.wording.assumptions import INCOMPLETE_PERIOD_NOTE, describe_assumptions
 from report.render.wording.waiting import format_event_duration
-from report.results import Study
+from report.results import Study, TimeSpan
 
 _SPLIT_SENTENCES = {
     "stratified": N_("The test data was drawn at random, stratified so that each class keeps its share."),
@@ -98,12 +98,18 @@ def _describe_data(study: Study, say: Translator) -> str:
     method = study.method
     sentences = [*_row_count_sentences(study, say), *_row_meaning_sentences(study, say)]
     if method.development_span:
-        sentences.append(say("The training data covers {span}.", span=say.span(method.development_span)))
+        sentences.append(say("The training data covers {span}.", span=_format_span(method.development_span, say)))
     if method.test_span:
-        sentences.append(say("The test data covers {span}.", span=say.span(method.test_span)))
+        sentences.append(say("The test data covers {span}.", span=_format_span(method.test_span, say)))
     if study.positive_rate:
         sentences.append(say("The share of {positives} is {share}.", share=say.share(study.positive_rate)))
     return join_sentences(*sentences)
+
+
+def _format_span(span: TimeSpan, say: Translator) -> str:
+    """Return a range of dates or, where time is a number, a range such as "periods 1 – 65"."""
+    text = say.span(span)
+    return text if isinstance(span.first, str) else say("periods {span}", span=text)
 
 
 def _row_count_sentences(study: Study, say: Translator) -> Iterator[str]:
@@ -226,13 +232,12 @@ def _split_sentences(study: Study, say: Translator) -> Iterator[str]:
         yield say("Rows with identical features were kept on the same side of the split.")
     for column in _cluster_columns_outside_split(study):
         yield say(
-            "The confidence intervals allow for {units} with the same {column} being alike.", column=say.quote(column)
+            "The confidence intervals allow for {units} with the same value of {column} being alike.",
+            column=say.quote(column),
         )
     if method.found:
         inferred_keys = say.join_list(f"validation.{key}" for key in method.found)
-        yield say(
-            "The configuration does not set {keys}, so the split was inferred from the table.", keys=inferred_keys
-        )
+        yield say("The configuration does not set {keys}, so that was inferred from the table.", keys=inferred_keys)
     if method.test_groups:
         yield say.plural("The test data has {n} group.", "The test data has {n} groups.", method.test_groups)
     if method.gap:

@@ -18,7 +18,7 @@ from report.render.wording.assumptions import describe_reservations
 from report.render.wording.metrics import METRICS, metric_column
 from report.render.wording.reasons import describe_failed_checks, describe_unpriced_options, questions_and_answers
 from report.results import Estimate, Study
-from report.results.scale import cost_to_saving_steps, extra_running_cost_per_row
+from report.results.scale import cost_to_saving_steps
 
 # These limits are judgements, which trade completeness for a short chapter.
 _MAX_NAMED_TIES = 3
@@ -205,10 +205,11 @@ def _headline_derivation_table(study: Study, say: Translator) -> ReportTable | N
     volume = study.assumptions.volume
     if verdict.model is None or verdict.saving.value is None:
         return None
-    if not volume and not extra_running_cost_per_row(study, verdict, study.headline_baseline):
+    if not volume and study.options[verdict.model].running_cost == study.options[study.headline_baseline].running_cost:
         return None
     # Each scale has the baseline's cost, the model's cost, the saving, the extra running costs and the net saving.
-    amounts_by_scale = cost_to_saving_steps(study, verdict, study.headline_baseline)
+    assert say.study  # It is the study as it was measured.
+    amounts_by_scale = cost_to_saving_steps(say.study, verdict, study.headline_baseline)
     step_titles = _derivation_step_titles(verdict.model, study, say)
     rows = []
     for step, step_title in enumerate(step_titles):
@@ -231,7 +232,6 @@ def _headline_derivation_table(study: Study, say: Translator) -> ReportTable | N
 
 
 def _derivation_step_titles(model: str, study: Study, say: Translator) -> list[str]:
-    verdict = study.deciding_verdict
     baseline = study.headline_baseline
     message = N_("Net income of {option}") if study.has_negative_cost else N_("Cost of {option}")
     titles = [
@@ -239,7 +239,7 @@ def _derivation_step_titles(model: str, study: Study, say: Translator) -> list[s
         say(message, option=say.quoted_label(model)),
         say("Saving"),
     ]
-    if extra_running_cost_per_row(study, verdict, baseline):
+    if study.options[model].running_cost != study.options[baseline].running_cost:
         titles += [say("Extra running costs"), say("Saving after running costs")]
     return titles
 

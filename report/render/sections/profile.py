@@ -158,7 +158,7 @@ def _importance_chart(importances: dict[str, Estimate], study: Study, say: Trans
     description = join_sentences(
         say("Each bar is a permutation importance: how much the cost rises when that feature’s values are shuffled."),
         say("It shows what the model relies on, and not what causes the outcome."),
-        say("It is measured on validation data, not on the test data."),
+        say("It is measured on validation data."),
         say("Amounts are in {scale}.", scale=say.development_money_unit),
     )
     return Chart(title, BarChart(bars), description)
