@@ -91,7 +91,7 @@ def test_the_workbooks_formulas_give_the_saving_and_follow_an_edit(keys, tmp_pat
 
     verdict = done.results.studies["s"].verdict
     assert value(lines["Saving a month"]) == pytest.approx(verdict.at_volume.value)
-    lines["Miss"].value = 45
+    lines["Missed “y” case"].value = 45
     dearer = study_results(
         scored_table(2000), **{"models": FIXED} | keys | {"costs": keys.get("costs", CALLS) | {"false_negative": 45}}
     )
@@ -121,6 +121,6 @@ def test_each_build_keeps_its_own_unit(tmp_path):
     build_calls_report(tmp_path, costs=COSTS)
     done = build_calls_report(tmp_path, costs=COSTS | {"false_negative": 45})
     for text in (page_text(done.html), page_text(done.folder.parent / "index.html")):
-        assert "Miss: from €30 to €45" in text
+        assert "Missed “y” case: from €30 to €45" in text
         assert re.search(r"\d errors[^.€¥]* on the 2,000", text)
         assert re.search(r"¥[\d,]+[^.€]* on the 2,000", text)
