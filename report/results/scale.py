@@ -135,13 +135,14 @@ def cost_to_saving_steps(study: Study, verdict: Verdict, against: str) -> dict[s
 
     The five steps are the baseline's cost, the model's cost, the saving, the extra running cost and the net saving.
     They are given for the test rows, under "test", and with a volume also for its unit of time and for "year".
-    The extra running cost is always that over `verdict.against`, even where `against` is another baseline.
+    `study` must have its totals as they were measured, and not on the headline scale.
     """
     baseline_cost = study.options[against].cost_per_row or 0
     cheapest_baseline_cost = study.options[verdict.against].cost_per_row or 0
     # The verdict's saving is against the cheapest baseline, which need not be `against`.
     saving = verdict.saving.number / study.rows.n_test_cases + baseline_cost - cheapest_baseline_cost
-    running_cost = verdict.payback.running_cost / study.headline_rows if verdict.payback else 0
+    extra_running_cost = study.options[verdict.model or against].running_cost - study.options[against].running_cost
+    running_cost = extra_running_cost / study.rows.n_test_cases
     steps_per_row = (baseline_cost, baseline_cost - saving, saving, running_cost, saving - running_cost)
 
     rows_by_scale = {"test": float(study.rows.n_test_cases)}

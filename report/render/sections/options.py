@@ -136,9 +136,7 @@ def _main_table(study: Study, say: Translator) -> ReportTable:
         rows.append(Row(cells, colours[name], strong=name == subject))
 
     note = _main_table_note(study, say, has_running_costs=has_running_costs)
-    return ReportTable(
-        say("Cost and quality of each option"), columns, rows, note, max_rows=len(rows), is_essential=True
-    )
+    return ReportTable(say("Cost and quality of each option"), columns, rows, note, max_rows=len(rows))
 
 
 def _role_name(name: str, study: Study, say: Translator) -> str:
@@ -205,10 +203,13 @@ def _headline_derivation_table(study: Study, say: Translator) -> ReportTable | N
     """
     verdict = study.deciding_verdict
     volume = study.assumptions.volume
-    if verdict.model is None or verdict.saving.value is None or not (volume or verdict.payback):
+    if verdict.model is None or verdict.saving.value is None:
+        return None
+    if not volume and study.options[verdict.model].running_cost == study.options[study.headline_baseline].running_cost:
         return None
     # Each scale has the baseline's cost, the model's cost, the saving, the extra running costs and the net saving.
-    amounts_by_scale = cost_to_saving_steps(study, verdict, study.headline_baseline)
+    assert say.study  # It is the study as it was measured.
+    amounts_by_scale = cost_to_saving_steps(say.study, verdict, study.headline_baseline)
     step_titles = _derivation_step_titles(verdict.model, study, say)
     rows = []
     for step, step_title in enumerate(step_titles):
@@ -231,7 +232,6 @@ def _headline_derivation_table(study: Study, say: Translator) -> ReportTable | N
 
 
 def _derivation_step_titles(model: str, study: Study, say: Translator) -> list[str]:
-    verdict = study.deciding_verdict
     baseline = study.headline_baseline
     message = N_("Net income of {option}") if study.has_negative_cost else N_("Cost of {option}")
     titles = [
@@ -239,8 +239,7 @@ def _derivation_step_titles(model: str, study: Study, say: Translator) -> list[s
         say(message, option=say.quoted_label(model)),
         say("Saving"),
     ]
-    # The extra running costs are known only against the verdict's own baseline.
-    if verdict.payback and baseline == verdict.against:
+    if study.options[model].running_cost != study.options[baseline].running_cost:
         titles += [say("Extra running costs"), say("Saving after running costs")]
     return titles
 
