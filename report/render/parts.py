@@ -72,6 +72,8 @@ class Row:
     """The colour of the option that the row is about, shown as a mark at its start."""
     strong: bool = False
     """Whether it is set in bold."""
+    subtitle: str = ""
+    """A few words that are printed under its first cell."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -164,11 +164,18 @@ def format_table(table: ReportTable, say: Translator, *, width: float) -> Printe
     ]
     footnotes = _Footnotes()
     printed_columns = _format_columns(columns, footnotes, say)
+    printed_columns[:1] = [_with_subtitles(column, rows) for column in printed_columns[:1]]
     panels = [_fit_widths(group, width) for group in _split_into_panels(printed_columns, width)]
     note = join_sentences(
         _unit_note(table, columns, say), table.note, *footnotes.sentences(), _row_limit_note(table, len(rows), say)
     )
     return PrintedTable(rows, panels, note)
+
+
+def _with_subtitles(column: PrintedColumn, rows: Sequence[Row]) -> PrintedColumn:
+    """Return a table's first column with each row's subtitle as the second line of its cell."""
+    cells = [replace(cell, second_line=row.subtitle) for cell, row in zip(column.cells, rows, strict=True)]
+    return replace(column, cells=cells)
 
 
 def _show_earnings_as_positive(column: Column, values: list[Value], say: Translator) -> _ColumnValues:
@@ -253,9 +260,7 @@ def _format_column(
 
 def _value_cell(value: Value, notation: Notation, digits: int, footnotes: _Footnotes, say: Translator) -> Cell:
     if isinstance(value, ConfusionCell):
-        # The count is of the test rows, and must not stand beside money at another volume.
-        has_volume = bool(say.study and say.study.assumptions.volume)
-        cost = say.cost(value.cost, digits) if say.has_prices and not has_volume else ""
+        cost = say.cost(value.cost, digits) if say.has_prices else ""
         return Cell(say.count(value.count), second_line=cost, css_class=value.tone)
     if isinstance(value, Estimate) and value.reason:
         return Cell(footnotes.add(why_undefined(value.reason, say)), css_class="range")

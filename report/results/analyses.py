@@ -3,6 +3,9 @@
 All of them are about the study's `subject`, and savings are against the baseline of its verdict.
 """
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 from report.results.assumptions import LimitName, Price
 from report.results.base import Curve, Estimate, Record, Total, TunedTotal, VerdictOutcome, curve_minimum_field
 from report.results.policy import Policy
@@ -69,6 +72,49 @@ class Grade(Record):
     """The observed number of positives."""
     p_value: float | None
     """The p-value of the one-sided Jeffreys test. It is small where there are more positives than the scores allow."""
+
+
+class GainsPoint(NamedTuple):
+    """A point of the cumulative gains curve: one grade together with all riskier ones."""
+
+    rows: int
+    positives: int
+    share: float
+    """Their share of the rows."""
+    recall: float
+    """Their share of the positives."""
+
+    @property
+    def lift(self) -> float:
+        """How many times more positives they hold than a random sample of their size would."""
+        return self.recall / self.share
+
+
+def cumulative_gains(grades: Sequence[Grade], prevalence: float | None) -> list[GainsPoint]:
+    """Return a point for each grade that has rows, the riskiest first. There are none unless both classes occur.
+
+    They follow from the grades, so builds of every format have them. A `prevalence` weights the share of the rows,
+    and leaves the counts as they are in the data.
+    """
+    total_positives = sum(grade.observed for grade in grades)
+    total_negatives = sum(grade.rows for grade in grades) - total_positives
+    if not total_positives or not total_negatives:
+        return []
+    positive_rate = prevalence or total_positives / (total_positives + total_negatives)
+
+    points = []
+    n_rows = 0
+    n_positive = 0
+    for grade in reversed(grades):
+        if not grade.rows:
+            continue
+        n_rows += grade.rows
+        n_positive += grade.observed
+        recall = n_positive / total_positives
+        false_positive_rate = (n_rows - n_positive) / total_negatives
+        share = positive_rate * recall + (1 - positive_rate) * false_positive_rate
+        points.append(GainsPoint(n_rows, n_positive, share, recall))
+    return points
 
 
 class CapacityCurves(Record):

@@ -1,7 +1,8 @@
 """The section that compares the options, models and baselines alike, and gives the verdicts with their reasons."""
 
-from report.language import N_, Translator, join_sentences
-from report.render.charts.palette import assign_colours, subject_first_then_by_cost
+from report.language import Translator, join_sentences
+from report.predictions import RETUNED
+from report.render.charts.palette import assign_colours
 from report.render.parts import (
     Column,
     Paragraph,
@@ -12,19 +13,18 @@ from report.render.parts import (
     ValueWithNotation,
     make_paragraph,
     make_section,
+    numeric_value,
 )
 from report.render.sections.common import all_metric_keys, subject_and_baseline, subject_and_baseline_names
+from report.render.sections.folds import cross_validation_tables
+from report.render.sections.savings import headline_derivation_table, savings_tables
 from report.render.wording.assumptions import describe_reservations
-from report.render.wording.metrics import METRICS, metric_column
+from report.render.wording.metrics import METRICS, metric_column, metric_name
 from report.render.wording.reasons import describe_failed_checks, describe_unpriced_options, questions_and_answers
-from report.results import Estimate, Study
-from report.results.scale import cost_to_saving_steps
+from report.results import Estimate, Metrics, Option, Study
 
-# These limits are judgements, which trade completeness for a short chapter.
+# A judgement of how many names a sentence can hold.
 _MAX_NAMED_TIES = 3
-_MAX_PRINTED_COMPARISONS = 20
-# Against one or two other options, the main table says as much as the table of comparisons.
-_MIN_PRINTED_COMPARISONS = 3
 
 
 def options_section(study: Study, say: Translator) -> Section | None:
@@ -35,20 +35,18 @@ def options_section(study: Study, say: Translator) -> Section | None:
         answers = [Paragraph(answer, question) for question, answer in pairs]
     remarks = say.user_text(study.remarks).strip()
     return make_section(
-        say("The options side by side"),
+        say("Comparing the models and baselines"),
         failed_check_warning(study, say),
         *answers,
-        make_paragraph(
-            _describe_model_selection(study, say),
-            describe_unpriced_options(say),
-            *describe_reservations(study, say, option_names=study.options),
-            say.presenter.comparison_remark(study, say),
-        ),
+        make_paragraph(_describe_model_selection(study, say), describe_unpriced_options(say)),
+        make_paragraph(*describe_reservations(study, say, option_names=study.options)),
+        make_paragraph(say.presenter.comparison_remark(study, say)),
         Paragraph(remarks, say("The author’s remarks."), "quote") if remarks else None,
         _main_table(study, say),
         _profit_table(study, say),
-        _headline_derivation_table(study, say),
-        _comparisons_table(study, say),
+        *savings_tables(study, say),
+        headline_derivation_table(study, say),
+        *cross_validation_tables(study, say),
         _metric_guide_table(study, say),
         _all_metrics_table(study, say),
     )
@@ -67,10 +65,20 @@ def _check_has_failed(study: Study) -> bool:
 
 
 def options_in_display_order(study: Study) -> list[str]:
-    """Return the ids of the models and then of the baselines. In each, the subject leads and the rest go by cost."""
-    return subject_first_then_by_cost(study, list(study.models)) + subject_first_then_by_cost(
-        study, list(study.baselines)
+    """Return the ids of the models and then of the baselines, each from the cheapest, running costs included.
+
+    The judged model comes first even if another was cheaper in the test.
+    """
+    options = study.options
+    return sorted(
+        options,
+        key=lambda name: (name not in study.models, name != study.verdict.model, _total_cost(options[name])),
     )
+
+
+def _total_cost(option: Option) -> float:
+    """Return the cost of an option's decisions plus its running costs, by which the verdict ranks the baselines."""
+    return (numeric_value(option.test["cost"]) or 0) + option.running_cost
 
 
 def _describe_model_selection(study: Study, say: Translator) -> str | None:
@@ -85,88 +93,101 @@ def _describe_model_selection(study: Study, say: Translator) -> str | None:
     }
     if verdict.replaces:
         selection = say(
-            "{chosen} was the cheapest before the test, but the test proves {model} cheaper. So that is judged in its "
-            "place, with a wider range ({level} instead of 95%) to allow for the hindsight.",
+            "{chosen} did best on the validation folds, but the test proves that {model} does better, so the verdict "
+            "is about {model}. Picking a model after seeing the test flatters it. To allow for that, its intervals "
+            "use a confidence level of {level} instead of 95%.",
             chosen=say.quoted_label(verdict.replaces),
             **placeholders,
         )
-    elif verdict.outer_models:  # Nested cross-validation chose a model in each outer fold.
+    elif verdict.outer_models:
         selection = say(
-            "{model} is the pick of {models} models on all the data. The verdict rests on making that choice afresh "
-            "for each part of the data, without seeing it, so its saving may differ from that of any one model.",
+            "{model} did best of the {models} models on all the data. The verdict uses nested cross-validation: each "
+            "fold tests the model that did best on the other folds. So the saving may differ from that of any one "
+            "model.",
             **placeholders,
         )
     elif not study.rows.development:
         selection = say(
-            "{model} was picked from {models} models with hindsight, on the same data that tests it. "
-            "To allow for that, the verdict uses a wider range ({level} instead of 95%).",
+            "{model} did best of the {models} models on the test data. Picking a model after seeing the test flatters "
+            "it. To allow for that, its intervals use a confidence level of {level} instead of 95%.",
             **placeholders,
         )
     else:
         selection = say(
-            "{model} was the cheapest of {models} models on the development data, before the test.", **placeholders
+            "{model} was chosen before the test, because it did best of the {models} models on the validation folds.",
+            **placeholders,
         )
     if not verdict.tied:
         return selection
     tied_models = say.quoted_labels(verdict.tied, max_items=_MAX_NAMED_TIES)
-    return join_sentences(selection, say("The test cannot tell it apart from {others}.", others=tied_models))
+    too_close = say("There is too little test data to tell whether it is better than {others}.", others=tied_models)
+    return join_sentences(selection, too_close)
 
 
 def _main_table(study: Study, say: Translator) -> ReportTable:
-    """Return every option's headline metrics, its cost, and its saving against the cheapest baseline."""
-    subject, baseline = subject_and_baseline(study)
+    """Return every option's headline metrics and its cost, with a few words on each built-in baseline."""
     metric_keys = (*say.task.headline_metrics, "cost")
     has_running_costs = any(option.running_cost for option in study.options.values())
 
     columns = [Column(say("Option")), Column(say("Role"))]
     columns += [metric_column(key, say) for key in metric_keys]
-    columns.append(metric_column("saving", say, interval=True))
     if has_running_costs:
-        columns.append(Column(say("Running cost"), "cost"))
+        columns.append(Column(say("Running cost"), "cost", is_printed=False))
+        columns.append(Column(say("With running costs"), "cost", income_title=say("After running costs")))
 
     colours = assign_colours(study)
     rows = []
     for name in options_in_display_order(study):
         option = study.options[name]
+        metrics = _test_metrics(name, study)
         cells: list[Value] = [say.label(name), _role_name(name, study, say)]
-        cells += [option.test.get(key) for key in metric_keys]
-        cells.append(None if name == baseline else option.savings.get(baseline))
+        cells += [metrics.get(key) for key in metric_keys]
         if has_running_costs:
-            cells.append(option.running_cost)
-        rows.append(Row(cells, colours[name], strong=name == subject))
+            cells += [option.running_cost, _total_cost(option)]
+        rows.append(Row(cells, colours[name], strong=name == study.subject, subtitle=say.explanation(name)))
+    title = say("Metrics and cost of each option on the test data")
+    return ReportTable(title, columns, rows, _main_table_note(study, say), max_rows=len(rows))
 
-    note = _main_table_note(study, say, has_running_costs=has_running_costs)
-    return ReportTable(say("Cost and quality of each option"), columns, rows, note, max_rows=len(rows))
+
+def _test_metrics(name: str, study: Study) -> Metrics:
+    """Return an option's test metrics. The retuned incumbent has the incumbent's scores, and so their metrics."""
+    metrics = study.options[name].test
+    if name != RETUNED or study.incumbent_id not in study.options:
+        return metrics
+    incumbent_metrics = study.options[study.incumbent_id].test
+    needs_scores = [
+        key for key, value in metrics.items() if isinstance(value, Estimate) and value.reason == "no_scores"
+    ]
+    return metrics | {key: incumbent_metrics[key] for key in needs_scores if key in incumbent_metrics}
 
 
 def _role_name(name: str, study: Study, say: Translator) -> str:
     if name == study.incumbent_id:
-        return say("In use")
+        return say("Incumbent")
     return say("Model") if name in study.models else say("Baseline")
 
 
-def _main_table_note(study: Study, say: Translator, *, has_running_costs: bool) -> str:
-    subject, baseline = subject_and_baseline(study)
-    sentences = []
-    if study.subject_verdict.outcome != "adopt":
-        sentences.append(say("The verdict claims no saving for {model}.", model=say.quoted_label(subject)))
-    sentences.append(
-        say(
-            "Savings are against {baseline}, the cheapest baseline. "
-            "A negative saving is a loss, and one whose range includes zero is not proven.",
-            baseline=say.quoted_label(baseline),
-        )
-    )
-    if has_running_costs:
-        sentences.append(say("Costs and savings are before running costs, which the verdict also counts."))
+def _main_table_note(study: Study, say: Translator) -> str:
+    sentences = [say("A baseline is an option that a model has to beat.")]
+    if study.incumbent_id:
+        sentences.append(say("The incumbent is the baseline that is in use today."))
     over_limit = [name for name, option in study.options.items() if not option.within_limits]
     if over_limit:
-        sentences.append(say("Over a capacity limit: {options}.", options=say.quoted_labels(over_limit)))
+        sentences.append(
+            say.plural(
+                "{options} exceeds a capacity limit, and its figures include the work beyond it.",
+                "{options} exceed a capacity limit, and their figures include the work beyond it.",
+                len(over_limit),
+                options=say.quoted_labels(over_limit),
+            )
+        )
     random_options = [name for name, option in study.options.items() if option.expected]
     if random_options:
         sentences.append(
-            say(
-                "At expected cost, because cases are picked at random: {options}.",
+            say.plural(
+                "{options} picks some {units} at random, so its figures are averages over all such picks.",
+                "{options} pick some {units} at random, so their figures are averages over all such picks.",
+                len(random_options),
                 options=say.quoted_labels(random_options),
             )
         )
@@ -188,137 +209,55 @@ def _profit_table(study: Study, say: Translator) -> ReportTable | None:
         return None
     columns = [
         Column(say("Option")),
-        Column(say("Spend"), "cost"),
-        Column(say("Return"), "cost"),
+        Column(say("Spent"), "cost"),
+        Column(say("Recovered"), "cost"),
         Column(say("Net gain"), "cost", show_interval=True),
     ]
-    return ReportTable(say("Net gain over doing nothing"), columns, rows)
-
-
-def _headline_derivation_table(study: Study, say: Translator) -> ReportTable | None:
-    """Return the steps from the two options' costs to the headline saving, with a column for each scale.
-
-    The scales are the test rows and, with a volume, that volume and a year. With neither a volume nor running costs,
-    the headline is simply the saving on the test rows, and there is no table.
-    """
-    verdict = study.deciding_verdict
-    volume = study.assumptions.volume
-    if verdict.model is None or verdict.saving.value is None or not (volume or verdict.payback):
-        return None
-    # Each scale has the baseline's cost, the model's cost, the saving, the extra running costs and the net saving.
-    amounts_by_scale = cost_to_saving_steps(study, verdict, study.headline_baseline)
-    step_titles = _derivation_step_titles(verdict.model, study, say)
-    rows = []
-    for step, step_title in enumerate(step_titles):
-        is_an_options_cost = step < 2
-        sign = -1 if study.has_negative_cost and is_an_options_cost else 1  # An income is a negative cost.
-        cells = [sign * amounts[step] for amounts in amounts_by_scale.values()]
-        rows.append(Row([step_title, *cells], strong=step == len(step_titles) - 1))
-
-    scale_titles = {
-        "test": say("On the {cases} tested", cases=say.row_count(study.rows.n_test_cases)),
-        "year": say("A year"),
-    }
-    note = ""
-    if volume:
-        scale_titles[volume.per] = say.per_period(say.row_count(volume.count), volume.per)
-        note = say("The decision page rounds to what the likely range supports.")
-    columns = [Column(say("Step"))]
-    columns += [Column(scale_titles[scale], "price") for scale in amounts_by_scale]
-    return ReportTable(say("From the test to the headline"), columns, rows, note)
-
-
-def _derivation_step_titles(model: str, study: Study, say: Translator) -> list[str]:
-    verdict = study.deciding_verdict
-    baseline = study.headline_baseline
-    message = N_("Net income of {option}") if study.has_negative_cost else N_("Cost of {option}")
-    titles = [
-        say(message, option=say.quoted_label(baseline)),
-        say(message, option=say.quoted_label(model)),
-        say("Saving"),
-    ]
-    # The extra running costs are known only against the verdict's own baseline.
-    if verdict.payback and baseline == verdict.against:
-        titles += [say("Extra running costs"), say("Saving after running costs")]
-    return titles
-
-
-def _comparisons_table(study: Study, say: Translator) -> ReportTable | None:
-    """Return the subject's saving against each baseline and then each other model, with what that saving shows."""
-    savings = dict(study.options[study.subject].savings)
-    for name, comparison in study.comparisons.items():
-        savings[name] = comparison.saving
-    colours = assign_colours(study)
-    baselines_first = sorted(options_in_display_order(study), key=lambda name: name in study.models)
-    rows = [
-        Row([say.label(name), savings[name], _comparison_outcome(savings[name], name, study, say)], colours[name])
-        for name in baselines_first
-        if name in savings and name != study.subject
-    ]
-    if not rows:
-        return None
-    columns = [Column(say("Against")), metric_column("saving", say, interval=True), Column(say("Outcome"))]
-    title = say("How {model} compares with each other option", model=say.quoted_label(study.subject))
-    max_rows = _MAX_PRINTED_COMPARISONS if len(rows) >= _MIN_PRINTED_COMPARISONS else 0
-    return ReportTable(title, columns, rows, max_rows=max_rows, sheet_name=say("Comparisons"))
-
-
-def _comparison_outcome(saving: Estimate, rival_name: str, study: Study, say: Translator) -> str:
-    """Return in a few words what the subject's saving against another option shows."""
-    if _check_has_failed(study):
-        return say("Not to be trusted")
-    if saving.low is None or saving.high is None:
-        return say("Too little data to tell")
-    subject = study.options[study.subject]
-    rival = study.options[rival_name]
-    cheaper_option = subject if saving.number > 0 else rival
-    if not cheaper_option.within_limits:
-        return say("Not comparable: over a limit")
-    # A forecast's built-in baseline needs no proof to lose if it costs this many times as much as the model.
-    cost_ratio = study.forecast.far if study.forecast else None
-    if cost_ratio and saving.low <= 0 and rival_name in study.subject_verdict.beaten_by_cost:
-        return say("Counts as beaten: costs over {n} times as much", n=say.exact(cost_ratio))
-    running_costs_differ = subject.running_cost != rival.running_cost
-    return _interval_outcome(saving.low, saving.high, say, running_costs_differ=running_costs_differ)
-
-
-def _interval_outcome(low: float, high: float, say: Translator, *, running_costs_differ: bool) -> str:
-    """Return the words for a saving whose interval lies above zero, below zero or across it."""
-    if low > 0:
-        return say("Cheaper before running costs") if running_costs_differ else say("Clearly cheaper")
-    if high < 0:
-        return say("Dearer before running costs") if running_costs_differ else say("Clearly dearer")
-    return say("Tied before running costs") if running_costs_differ else say("Tied")
+    note = say(
+        "An option spends money on reviews and actions. It recovers the losses that they avoid, and any income that "
+        "they bring. Running costs are not included."
+    )
+    return ReportTable(say("Net gain over doing nothing"), columns, rows, note, max_rows=len(rows))
 
 
 def _metric_guide_table(study: Study, say: Translator) -> ReportTable | None:
     """Return the question that each metric answers, with its value for the subject and for the baseline."""
     subject, baseline = subject_and_baseline(study)
-    subject_metrics = study.options[subject].test
-    baseline_metrics = study.options[baseline].test
-    # With two classes, the F1 of the positive class is enough.
+    subject_metrics = _test_metrics(subject, study)
+    baseline_metrics = _test_metrics(baseline, study)
+    # With two classes, the classification report has these.
     omitted_keys = ("macro_f1", "weighted_f1") if len(study.classes) == 2 else ()
     rows = []
     for key, metric in METRICS.items():
         if metric.question and key in subject_metrics and key not in omitted_keys:
             subject_cell = ValueWithNotation(subject_metrics[key], metric.style)
             baseline_cell = ValueWithNotation(baseline_metrics.get(key), metric.style)
-            rows.append(Row([say(metric.name), say(metric.question), subject_cell, baseline_cell]))
+            rows.append(Row([metric_name(key, say), say(metric.question), subject_cell, baseline_cell]))
     if not rows:
         return None
     columns = [
         Column(say("Metric")),
         Column(say("The question that it answers")),
-        Column(say("Model"), "number", show_interval=True),
+        Column(_role_name(subject, study, say), "number", show_interval=True),
         Column(say("Baseline"), "number"),
     ]
-    notes = [say("The model is {model} and the baseline is {baseline}.", **subject_and_baseline_names(study, say))]
-    if "review" in study.assumptions.costs:
-        notes.append(say("Reviewed {units} count as flagged."))
+    title = say("Test metrics of {model} and of the baseline {baseline}", **subject_and_baseline_names(study, say))
+    note = _metric_guide_note(study, say)
+    return ReportTable(title, columns, rows, note, max_rows=len(rows), sheet_name=say("Test metrics explained"))
+
+
+def _metric_guide_note(study: Study, say: Translator) -> str:
+    sentences = []
+    if say.task.predicts_classes and say.task.flags_rows:
+        sentences.append(say("The positives are the {positives}, and the negatives are all other {units}."))
+        if "review" in study.assumptions.costs:
+            sentences.append(say("{Units} that are sent to review count as flagged."))
+    elif say.task.predicts_classes:
+        sentences.append(say("The AUC takes each class in turn as the positive one, and is the mean over the classes."))
     target_unit = say.user_text(study.target_unit)
     if target_unit:
-        notes.append(say("Errors are in {target_unit}.", target_unit=target_unit))
-    return ReportTable(say("What each metric says"), columns, rows, join_sentences(*notes))
+        sentences.append(say("Errors are in {target_unit}.", target_unit=target_unit))
+    return join_sentences(*sentences)
 
 
 def _all_metrics_table(study: Study, say: Translator) -> ReportTable:
@@ -332,7 +271,9 @@ def _all_metrics_table(study: Study, say: Translator) -> ReportTable:
     rows = []
     for name in options_in_display_order(study):
         option = study.options[name]
-        metrics = [option.test.get(key) for key in metric_keys]
+        test_metrics = _test_metrics(name, study)
+        metrics = [test_metrics.get(key) for key in metric_keys]
         savings = [option.savings.get(baseline) for baseline in study.baselines]
         rows.append(Row([say.label(name), *metrics, *savings]))
-    return ReportTable(say("All test figures"), columns, rows, max_rows=0)
+    note = say("Savings are before running costs.")
+    return ReportTable(say("All test figures"), columns, rows, note, max_rows=0)

@@ -19,41 +19,85 @@ class MetricWording:
 
 
 METRICS = {
-    "accuracy": MetricWording(N_("Accuracy"), "share", N_("What share of the decisions is right?")),
-    "precision": MetricWording(N_("Precision"), "share", N_("Of the {units} flagged, how many are positive?")),
-    "recall": MetricWording(N_("Recall"), "share", N_("Of the positive {units}, how many are flagged?")),
-    "specificity": MetricWording(N_("Specificity"), "share", N_("Of the negative {units}, how many pass?")),
-    "f1": MetricWording(N_("F1"), "ratio", N_("Are precision and recall both high? 1 is perfect.")),
-    "macro_f1": MetricWording(N_("Macro F1"), "ratio", N_("How good is F1 when every class counts alike?")),
-    "weighted_f1": MetricWording(N_("Weighted F1"), "ratio", N_("How good is F1 when each class counts by its size?")),
-    "mcc": MetricWording(N_("MCC"), "ratio", N_("Do decisions follow outcomes? 0 is chance and 1 is perfect.")),
-    "auc": MetricWording(N_("AUC"), "ratio", N_("How often does a positive outscore a negative? 0.5 is chance.")),
-    "auc_difference": MetricWording(N_("AUC over the option in use"), "ratio", N_("By how much does it rank better?")),
-    "gini": MetricWording(N_("Gini"), "ratio", N_("How far is the ranking from chance (0) towards perfect (1)?")),
-    "ks": MetricWording(N_("KS"), "ratio", N_("How far apart are the scores of the two classes? 1 is fully.")),
+    "accuracy": MetricWording(N_("Accuracy"), "share", N_("What share of the {units} is classified correctly?")),
+    "precision": MetricWording(N_("Precision"), "share", N_("What share of the flagged {units} are positives?")),
+    "recall": MetricWording(N_("Recall"), "share", N_("What share of the positives is flagged?")),
+    "specificity": MetricWording(N_("Specificity"), "share", N_("What share of the negatives is not flagged?")),
+    "f1": MetricWording(
+        N_("F1"), "ratio", N_("Are precision and recall both high? It is their harmonic mean, and 1 is perfect.")
+    ),
+    "macro_f1": MetricWording(
+        N_("Macro F1"), "ratio", N_("Are precision and recall both high, on average over the classes? 1 is perfect.")
+    ),
+    "weighted_f1": MetricWording(
+        N_("Weighted F1"),
+        "ratio",
+        N_("Are precision and recall both high, if larger classes count for more? 1 is perfect."),
+    ),
+    "mcc": MetricWording(
+        N_("MCC"),
+        "ratio",
+        N_("How well do predicted and true classes correlate? 0 is chance, and 1 is perfect."),
+    ),
+    "auc": MetricWording(
+        N_("ROC AUC"), "ratio", N_("How often is a positive ranked above a negative? 0.5 is chance, and 1 is perfect.")
+    ),
+    "auc_difference": MetricWording(
+        N_("ROC AUC gain"), "ratio", N_("How much higher is its ROC AUC than the incumbent’s?")
+    ),
+    "gini": MetricWording(
+        N_("Gini"), "ratio", N_("How well do the predictions rank the {units}? 0 is chance, and higher is better.")
+    ),
+    "ks": MetricWording(
+        N_("KS statistic"),
+        "ratio",
+        N_("How well does the best threshold separate the classes? 1 is perfect."),
+    ),
     "average_precision": MetricWording(
-        N_("Average precision"), "ratio", N_("How high is precision over all thresholds?")
+        N_("Average precision"), "ratio", N_("What is the area under the precision-recall curve? 1 is perfect.")
     ),
     "brier": MetricWording(
-        N_("Brier score"), "ratio", N_("How far are the probabilities from the outcomes? 0 is best.")
+        N_("Brier score"), "ratio", N_("What is the mean squared error of the probabilities? 0 is perfect.")
     ),
-    "log_loss": MetricWording(N_("Log loss"), "ratio", N_("How much is it wrong while being sure? 0 is best.")),
-    "mae": MetricWording(N_("MAE"), "number", N_("How large is the error, on average?")),
-    "rmse": MetricWording(N_("RMSE"), "number", N_("How large is it when big errors count for more?")),
-    "r2": MetricWording(N_("R²"), "ratio", N_("What share of the variation is explained? 1 is all of it.")),
-    "bias": MetricWording(N_("Bias"), "number", N_("Does it run too high (positive) or too low (negative)?")),
-    "max_error": MetricWording(N_("Largest error"), "number", N_("How bad is the worst error?")),
-    "wape": MetricWording(N_("WAPE"), "share", N_("How large are all the errors, as a share of the true total?")),
-    "mape": MetricWording(N_("MAPE"), "share", N_("How large is each error as a share of its true value, on average?")),
-    "mase": MetricWording(N_("MASE"), "ratio", N_("How large is the error beside the usual change in a season?")),
+    "log_loss": MetricWording(
+        N_("Log loss"), "ratio", N_("How wrong are the probabilities, if confident mistakes count most? 0 is perfect.")
+    ),
+    "mae": MetricWording(N_("MAE"), "number", N_("How far off is a prediction, on average (mean absolute error)?")),
+    "rmse": MetricWording(
+        N_("RMSE"),
+        "number",
+        N_("How far off is a prediction, if large errors count for more (root mean squared error)?"),
+    ),
+    "r2": MetricWording(
+        N_("R²"),
+        "ratio",
+        N_("What share of the variance is explained? Always predicting the mean gives 0, and 1 is perfect."),
+    ),
+    "bias": MetricWording(
+        N_("Bias"), "number", N_("Are the predictions too high (above 0) or too low (below 0), on average?")
+    ),
+    "max_error": MetricWording(N_("Largest error"), "number", N_("How far off is the worst prediction?")),
+    "wape": MetricWording(
+        N_("WAPE"), "share", N_("How large is the sum of the absolute errors, as a share of the actual total?")
+    ),
+    "mape": MetricWording(N_("MAPE"), "share", N_("How large is an error as a share of its actual value, on average?")),
+    "mase": MetricWording(
+        N_("MASE"),
+        "ratio",
+        N_("How large is the MAE, compared with that of repeating last season in the history? Below 1 is better."),
+    ),
     "actual_to_expected": MetricWording(
-        N_("Actual ÷ expected"), "ratio", N_("Is the total right? Above 1, too little is expected.")
+        N_("Actual ÷ expected"), "ratio", N_("Is the predicted total right? Above 1, the predictions are too low.")
     ),
     "mean_loss": MetricWording(
-        N_("Mean loss"), "number", N_("How far are the estimates from the outcomes? 0 is best.")
+        N_("Mean loss"),
+        "number",
+        N_("How far are the predictions from the outcomes, by the study’s loss function? Lower is better."),
     ),
     "top_tenth": MetricWording(
-        N_("In the top tenth"), "share", N_("How much of the total lies where it expects most?")
+        N_("Share in the top 10%"),
+        "share",
+        N_("What share of the actual total falls in the 10% with the highest predictions?"),
     ),
     "cost": MetricWording(N_("Cost"), "cost"),
     "cost_per_row": MetricWording(N_("Cost per {unit}"), "price"),
@@ -61,14 +105,14 @@ METRICS = {
     "cumulative_cost": MetricWording(N_("Cumulative cost"), "cost"),
     "cumulative_saving": MetricWording(N_("Cumulative saving"), "cost"),
     "effect": MetricWording(N_("Effect"), "number"),
-    "flagged": MetricWording(N_("Flagged"), "share"),
+    "flagged": MetricWording(N_("Share flagged"), "share"),
     "false_alarm_rate": MetricWording(N_("False-alarm rate"), "share"),
     "miss_rate": MetricWording(N_("Miss rate"), "share"),
     "error_rate": MetricWording(N_("Error rate"), "share"),
-    "tp": MetricWording(N_("Caught"), "count"),
-    "fp": MetricWording(N_("False alarms"), "count"),
-    "fn": MetricWording(N_("Misses"), "count"),
-    "tn": MetricWording(N_("Rightly passed"), "count"),
+    "tp": MetricWording(N_("True positives"), "count"),
+    "fp": MetricWording(N_("False positives"), "count"),
+    "fn": MetricWording(N_("False negatives"), "count"),
+    "tn": MetricWording(N_("True negatives"), "count"),
     "reviewed": MetricWording(N_("Reviewed"), "count"),
     "reviewed_positive": MetricWording(N_("Positives reviewed"), "count"),
 }
@@ -78,20 +122,20 @@ _NAMES_UNDER_LOSS = {"cost": N_("Loss"), "cost_per_row": N_("Loss per {unit}"), 
 # These title a column of costs that is printed negated, in a study whose options earn more than they cost.
 _NAMES_AS_INCOME = {"cost": N_("Net income"), "cost_per_row": N_("Net income per {unit}")}
 _UNDEFINED_REASONS: dict[UndefinedReason, str] = {
-    "nothing_flagged": N_("Undefined: nothing is flagged."),
-    "no_positives": N_("Undefined: the class never occurs."),
-    "no_negatives": N_("Undefined: there are no negatives."),
-    "one_class": N_("Undefined: the outcomes, or the decisions, are all the same."),
-    "no_scores": N_("Undefined: this option gives decisions, not scores."),
-    "not_probabilities": N_("Undefined: the scores are not probabilities."),
-    "constant_target": N_("Undefined: the true value never changes."),
-    "zero_in_target": N_("Undefined: it would divide by a true value of zero."),
-    "flat_history": N_("Undefined: the history is flat, or no longer than a season."),
-    "summed": N_("Undefined for sums."),
-    "nothing_expected": N_("Undefined: nothing is expected."),
-    "arm_missing": N_("Undefined: the experiment never tried this on some {units}."),
+    "nothing_flagged": N_("Undefined, because nothing is flagged or predicted as this class."),
+    "no_positives": N_("Undefined, because the class never occurs."),
+    "no_negatives": N_("Undefined, because there are no negatives."),
+    "one_class": N_("Undefined, because all the decisions, or all the outcomes, are the same."),
+    "no_scores": N_("Undefined, because this option gives no scores."),
+    "not_probabilities": N_("Undefined, because the scores are not probabilities."),
+    "constant_target": N_("Undefined, because the actual value never changes."),
+    "zero_in_target": N_("Undefined, because it would divide by an actual value of zero."),
+    "flat_history": N_("Undefined, because the history is flat or covers at most one season."),
+    "summed": N_("Undefined for forecasts of totals."),
+    "nothing_expected": N_("Undefined, because the predicted total is zero."),
+    "arm_missing": N_("Unknown, because the experiment never tried this decision on some {units}."),
     "finding_failed": N_("Not to be trusted"),
-    "no_rows": N_("Undefined: there are no {units}."),
+    "no_rows": N_("Undefined, because there are no {units} to compute it on."),
 }
 
 

@@ -1,6 +1,6 @@
 """The chapter's section on the scores: how well they rank the rows, and how well they are calibrated."""
 
-from report.language import Translator, supported_decimal_places
+from report.language import Translator, join_sentences, supported_decimal_places
 from report.render.charts.palette import REFERENCE_PEN, SUBJECT_PEN, assign_pens, line_chart_options
 from report.render.charts.plots import Plot, ReferenceLine, Series
 from report.render.parts import (
@@ -16,21 +16,29 @@ from report.render.parts import (
     numeric_value,
 )
 from report.render.sections.common import share_axis
-from report.results import Estimate, Study
+from report.results import Estimate, Study, thresholds_are_money
+from report.results.analyses import GainsPoint, cumulative_gains
 
 # A grade's row is bold under this p-value. It is the conventional level, and the table's note states it.
 _GRADE_LEVEL = 0.05
+# The title of the gains chart quotes the point nearest to this share of the rows, as "the top fifth" commonly is.
+_SHARE_NAMED_IN_TITLE = 0.2
 
 
 def scores_section(study: Study, say: Translator) -> Section | None:
-    """Return the section with the ROC, precision-recall and calibration charts, and the table of grades."""
+    """Return the section with the ROC, precision-recall, gains and calibration charts, and their tables."""
+    gains = cumulative_gains(study.grades, study.assumptions.prevalence)
     charts = arrange_in_pairs(
-        _roc_chart(study, say), _precision_recall_chart(study, say), _calibration_chart(study, say)
+        _roc_chart(study, say),
+        _precision_recall_chart(study, say),
+        _gains_chart(gains, study, say),
+        _calibration_chart(study, say),
     )
     return make_section(
-        say("How good the scores are"),
+        say("Ranking and calibration"),
         *charts,
         make_paragraph(_auc_difference_sentence(study, say)),
+        _lift_table(gains, study, say),
         _grades_table(study, say),
     )
 
@@ -53,13 +61,23 @@ def _roc_chart(study: Study, say: Translator) -> Chart | None:
         return None
 
     title = say(
-        "{model} ranks a positive above a negative {share} of the time",
+        "ROC curve: {model} has an area under the curve (AUC) of {auc}",
         model=say.quoted_label(study.subject),
-        share=say.share(auc),
+        auc=say.number(auc, 3),
     )
     diagonal = Series([0, 1], [0, 1], REFERENCE_PEN, say("Chance"))
-    plot = Plot(share_axis(say("False-alarm rate"), say), share_axis(say("Recall"), say), [*dots, *lines, diagonal])
-    return Chart(title, plot, say("ROC curves in the test: nearer the top left is better. Dots mark the policies."))
+    x_axis = share_axis(say("False positive rate"), say)
+    y_axis = share_axis(say("True positive rate (recall)"), say)
+    caption = join_sentences(say("Nearer the top left is better."), _describe_curves(study, say))
+    return Chart(title, Plot(x_axis, y_axis, [*dots, *lines, diagonal]), caption)
+
+
+def _describe_curves(study: Study, say: Translator) -> str:
+    """Return how to read the lines and the dots of the ROC and precision-recall charts."""
+    sentences = [say("Each curve runs through every threshold, on the test data. A dot marks the option’s policy.")]
+    if any(thresholds_are_money(study.options[name].policy) for name in line_chart_options(study)):
+        sentences.append(say("A policy that also weighs the amount at stake can lie off its curve."))
+    return join_sentences(*sentences)
 
 
 def _precision_recall_chart(study: Study, say: Translator) -> Chart | None:
@@ -81,10 +99,10 @@ def _precision_recall_chart(study: Study, say: Translator) -> Chart | None:
 
     model = say.quoted_label(study.subject)
     if subject_point.recall is None or subject_point.precision is None:
-        title = say("{model} flags nothing", model=model)
+        title = say("Precision-recall curve: {model} flags nothing", model=model)
     else:
         title = say(
-            "{model} flags {recall} of the positives, and {precision} of its flags are right",
+            "Precision-recall curve: {model} has a precision of {precision} at a recall of {recall}",
             model=model,
             recall=say.share(subject_point.recall),
             precision=say.share(subject_point.precision),
@@ -93,8 +111,28 @@ def _precision_recall_chart(study: Study, say: Translator) -> Chart | None:
     if study.positive_rate is not None:
         guides.append(ReferenceLine("y", study.positive_rate, REFERENCE_PEN, say("Chance")))
     plot = Plot(share_axis(say("Recall"), say), share_axis(say("Precision"), say), [*dots, *lines], guides)
-    caption = say("Precision and recall in the test: nearer the top right is better. Dots mark the policies.")
+    caption = join_sentences(say("Nearer the top right is better."), _describe_curves(study, say))
     return Chart(title, plot, caption)
+
+
+def _gains_chart(gains: list[GainsPoint], study: Study, say: Translator) -> Chart | None:
+    """Return the subject's cumulative gains curve: the share of the positives among its riskiest scores."""
+    if len(gains) < 2:
+        return None
+    named_point = min(gains[:-1], key=lambda point: abs(point.share - _SHARE_NAMED_IN_TITLE))
+    title = say(
+        "Cumulative gains: the riskiest {share} of the {units} include {recall} of the positives",
+        share=say.share(named_point.share),
+        recall=say.share(named_point.recall),
+    )
+    shares = [0, *(point.share for point in gains)]
+    recalls = [0, *(point.recall for point in gains)]
+    series = [
+        Series(shares, recalls, SUBJECT_PEN, say.label(study.subject)),
+        Series([0, 1], [0, 1], REFERENCE_PEN, say("Chance")),
+    ]
+    plot = Plot(share_axis(say("Share of the {units}"), say), share_axis(say("Cumulative recall"), say), series)
+    return Chart(title, plot, say("The {units} tested, from the riskiest score to the safest. Higher is better."))
 
 
 def _calibration_chart(study: Study, say: Translator) -> Chart | None:
@@ -110,11 +148,14 @@ def _calibration_chart(study: Study, say: Translator) -> Chart | None:
     diagonal_end = min(1.0, 1.05 * max(*predicted, *upper_ends))
     series = [
         Series(predicted, observed_rates, SUBJECT_PEN, say.label(study.subject), "dots", intervals),
-        Series([0, diagonal_end], [0, diagonal_end], REFERENCE_PEN, say("Perfect match")),
+        Series([0, diagonal_end], [0, diagonal_end], REFERENCE_PEN, say("Perfect calibration")),
     ]
     x_axis = share_axis(say("Predicted probability"), say, whole_range=False)
-    y_axis = share_axis(say("Share of positives"), say, whole_range=False)
-    caption = say("The {units} tested, grouped by score. Lines show likely ranges.")
+    y_axis = share_axis(say("Observed share of positives"), say, whole_range=False)
+    caption = say(
+        "Each dot is a group of test {units} with similar scores. Above the diagonal, the scores understate the risk. "
+        "Vertical lines are 95% confidence intervals."
+    )
     return Chart(_calibration_title(study, say), Plot(x_axis, y_axis, series), caption)
 
 
@@ -123,10 +164,10 @@ def _calibration_title(study: Study, say: Translator) -> str:
     finding = study.findings.get("calibration")
     model = say.quoted_label(study.subject)
     if finding is None or finding.status == "not_applicable":
-        return say("The probabilities of {model} against what happened", model=model)
+        return say("Calibration curve of {model}", model=model)
     if finding.status == "passed":
-        return say("The probabilities of {model} show no clear departure from what happened", model=model)
-    return say("The probabilities of {model} do not match what happened", model=model)
+        return say("Calibration curve: {model} shows no clear sign of miscalibration", model=model)
+    return say("Calibration curve: the probabilities of {model} do not match the outcomes", model=model)
 
 
 def _auc_difference_sentence(study: Study, say: Translator) -> str | None:
@@ -144,13 +185,36 @@ def _auc_difference_sentence(study: Study, say: Translator) -> str | None:
         return f"+{text}" if value > 0 else text
 
     return say(
-        "The AUC of {model} differs from that of {baseline} by {value} (likely range: {low} to {high}).",
+        "The ROC AUC of {model} minus that of {baseline} is {value}, "
+        "with a 95% confidence interval of {low} to {high}.",
         model=say.quoted_label(model),
         baseline=say.quoted_label(study.incumbent_id or ""),
         value=with_sign(difference.number),
         low=with_sign(difference.low),
         high=with_sign(difference.high),
     )
+
+
+def _lift_table(gains: list[GainsPoint], study: Study, say: Translator) -> ReportTable | None:
+    """Return the subject's cumulative recall and lift, from its riskiest scores down."""
+    if len(gains) < 2:
+        return None
+    columns = [
+        Column(say("Riskiest share of the {units}"), "share"),
+        Column(say("{Units} tested"), "count"),
+        Column(say("Positives among them"), "count"),
+        Column(say("Cumulative recall"), "share"),
+        Column(say("Cumulative lift"), "number"),
+    ]
+    rows = [Row([point.share, point.rows, point.positives, point.recall, point.lift]) for point in gains]
+    sentences = [
+        say("Each line includes the lines above it."),
+        say("A lift of 2 means twice as many positives as in the same number of {units} picked at random."),
+    ]
+    if study.assumptions.prevalence:
+        sentences.append(say("Counts are as in the data. All else is weighted to the real share of positives."))
+    title = say("Cumulative lift and recall of {model}", model=say.quoted_label(study.subject))
+    return ReportTable(title, columns, rows, join_sentences(*sentences), max_rows=len(rows))
 
 
 def _grades_table(study: Study, say: Translator) -> ReportTable | None:
@@ -160,10 +224,10 @@ def _grades_table(study: Study, say: Translator) -> ReportTable | None:
     low_means_positive = study.options[study.subject].reversed
     columns = [
         Column(say("Grade"), "count"),
-        Column(say("Up to score") if low_means_positive else say("From score"), "exact"),
+        Column(say("Highest score") if low_means_positive else say("Lowest score"), "exact"),
         Column(say("{Units} tested"), "count"),
-        Column(say("Positives expected"), "number"),
-        Column(say("Positives"), "count"),
+        Column(say("Expected positives"), "number"),
+        Column(say("Observed positives"), "count"),
         Column(say("p-value"), "ratio"),
     ]
     rows = []
@@ -172,9 +236,14 @@ def _grades_table(study: Study, say: Translator) -> ReportTable | None:
         understates_risk = grade.p_value is not None and grade.p_value < _GRADE_LEVEL
         cells: list[Value] = [number, safer_edge, grade.rows, grade.expected, grade.observed, grade.p_value]
         rows.append(Row(cells, strong=understates_risk))
-    note = ""
+    sentences = [say("A grade is a band of scores, and grade 1 is the safest.")]
     if any(grade.p_value is not None for grade in study.grades):
-        note = say(
-            "Jeffreys’s one-sided test: a p-value under 0.05, in bold, says that the scores understate the risk."
+        sentences.append(
+            say(
+                "The expected positives are the sum of the predicted probabilities. A p-value under 0.05, in bold, "
+                "suggests that the scores understate that grade’s risk (one-sided Jeffreys test)."
+            )
         )
-    return ReportTable(say("Grades of {model}", model=say.quoted_label(study.subject)), columns, rows, note)
+    title = say("Positives in each grade of {model}", model=say.quoted_label(study.subject))
+    sheet_name = say("Grades of {model}", model=say.label(study.subject))
+    return ReportTable(title, columns, rows, join_sentences(*sentences), max_rows=len(rows), sheet_name=sheet_name)

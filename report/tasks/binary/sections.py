@@ -8,22 +8,26 @@ from report.render.wording.metrics import metric_column
 from report.results import Study
 from report.results.classification import ProtectedGroup
 from report.tasks.binary.checks import UnequalTreatment
-from report.tasks.classification.sections import ZONE_TITLES, DecisionColumn, build_confusion_section
+from report.tasks.classification.sections import ZONE_TITLES, DecisionColumn, build_confusion_section, options_to_print
 
 # The workbook has every group. A judgement between the length of the page and showing them all.
 _MAX_PRINTED_GROUPS = 12
 
 
 def confusion_section(study: Study, say: Translator) -> Section | None:
-    """Return the section with the confusion matrices of the subject and of the baseline that it is set against."""
+    """Return the section with the confusion matrices of the leading options and of the verdict's baseline."""
     decisions = [
         DecisionColumn(say(ZONE_TITLES["pass"]), right_for=0),
         DecisionColumn(say(ZONE_TITLES["review"]), right_for=1, omit_if_empty=True),
         DecisionColumn(say(ZONE_TITLES["act"]), right_for=1),
     ]
-    note = say("Reviewed {units} count as flagged.") if "review" in study.assumptions.costs else None
+    review_note = None
+    if "review" in study.assumptions.costs:
+        review_note = say("{Units} that are sent to review count as flagged, which is a prediction of positive.")
+    _, baseline = subject_and_baseline(study)
+    printed_options = list(dict.fromkeys([*options_to_print(study), baseline]))
     return build_confusion_section(
-        study, say, decisions=decisions, printed_options=subject_and_baseline(study), note=note
+        study, say, decisions=decisions, printed_options=printed_options, review_note=review_note
     )
 
 

@@ -42,7 +42,7 @@ class Binary(Task):
         *ROW_CHECKS,
     )
     metric_names = (*COST_METRICS, *metrics.DECISION_METRICS, *metrics.SCORE_METRICS, *metrics.COUNT_METRICS)
-    headline_metrics = ("accuracy", "precision", "recall", "auc")
+    headline_metrics = ("accuracy", "f1", "precision", "recall", "auc")
     fold_metric = "auc"
     assumed_rates = ("success_rate",)
     predicts_classes = True

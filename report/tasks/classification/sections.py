@@ -5,16 +5,20 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from report.language import N_, Translator, join_sentences
+from report.render.charts.palette import line_chart_options
 from report.render.charts.plots import Heatmap
 from report.render.parts import (
     Chart,
     Column,
     ConfusionCell,
     CostLine,
+    Part,
     ReportTable,
     Row,
     Section,
+    Value,
     arrange_in_pairs,
+    make_paragraph,
     make_section,
 )
 from report.render.wording.metrics import metric_column
@@ -23,6 +27,7 @@ from report.results import ClassMetrics, Confusion, Option, Study
 # These limits are judgements of what a printed page can hold.
 _MAX_CLASSES_IN_PRINTED_MATRIX = 8
 """With more classes a matrix of numbers is unreadable, and a heat map is printed instead."""
+_MAX_COLUMNS_IN_HALF_WIDTH = 4
 _MAX_PRINTED_CLASSES = 30
 _MAX_PRINTED_ERRORS = 10
 
@@ -50,54 +55,87 @@ class DecisionColumn:
         return "right" if self.right_for == true_class else "wrong"
 
 
+def options_to_print(study: Study) -> list[str]:
+    """Return the options that get their own tables in the PDF: those of the charts, and the one that is judged."""
+    return list(dict.fromkeys([*line_chart_options(study), study.deciding_verdict.model or study.subject]))
+
+
 def build_confusion_section(
     study: Study,
     say: Translator,
     *,
     decisions: Sequence[DecisionColumn],
     printed_options: Sequence[str],
-    note: str | None = None,
-    rates_note: str | None = None,
+    review_note: str | None,
 ) -> Section | None:
     """Return the section with every option's confusion matrix and the subject's rates, or None if it has no matrix.
 
-    The PDF has the matrices of the `printed_options`, and the others are in the workbook only. `note` goes under each
-    matrix. `rates_note` goes under the rates, to say which rows they leave out.
+    The PDF has the matrices of the `printed_options`, and the others are in the workbook only. `review_note` says how
+    the rates count the rows that are sent to review.
     """
-    confusions = {name: option.confusion for name, option in study.options.items() if option.confusion}
+    # A cell's cost must go with its count, so these are the totals as they were measured, whatever the volume.
+    assert say.study
+    measured = say.study.options
+    confusions = {name: confusion for name in study.options if (confusion := measured[name].confusion)}
     if study.subject not in confusions:
         return None
     subject_confusion = confusions[study.subject]
     matrices = {
-        name: _confusion_table(name, confusion, decisions, note, study, say) for name, confusion in confusions.items()
+        name: _confusion_table(name, confusion, decisions, study, say) for name, confusion in confusions.items()
     }
 
     leading_matrices = [matrices[name] for name in printed_options if name in matrices]
     other_matrices = [matrix for name, matrix in matrices.items() if name not in printed_options]
-    substitutes: list[Chart | ReportTable | None] = []
-    if len(study.classes) <= _MAX_CLASSES_IN_PRINTED_MATRIX:
-        leading_matrices = [replace(matrix, max_rows=len(study.classes)) for matrix in leading_matrices]
-    else:
-        substitutes = [
+    exhibits: list[Part | None]
+    if len(study.classes) > _MAX_CLASSES_IN_PRINTED_MATRIX:
+        exhibits = [
+            *leading_matrices,
             _confusion_heat_map(subject_confusion, study, say),
             _costliest_errors_table(subject_confusion, study, say),
         ]
+    else:
+        printed = [replace(matrix, max_rows=len(study.classes)) for matrix in leading_matrices]
+        fit_in_pairs = len(decisions) <= _MAX_COLUMNS_IN_HALF_WIDTH
+        exhibits = [make_paragraph(*_how_to_read_matrices(study, say))]
+        exhibits += arrange_in_pairs(*printed) if fit_in_pairs else printed
     return make_section(
-        say("Where the errors fall"),
-        *arrange_in_pairs(*leading_matrices),
-        *substitutes,
-        _per_class_table(subject_confusion, rates_note, study, say),
+        say("Confusion matrix"),
+        *exhibits,
+        _classification_report(subject_confusion, review_note, study, say),
         *other_matrices,
     )
 
 
+def _how_to_read_matrices(study: Study, say: Translator) -> list[str]:
+    cases = say.row_count(study.rows.n_test_cases)
+    sentences = [
+        say(
+            "Each matrix counts the {cases} tested, with the true classes in its rows and the decisions in its "
+            "columns. Errors are shaded.",
+            cases=cases,
+        )
+    ]
+    if len(study.classes) == 2 and "review" in study.assumptions.costs:
+        sentences.append(say("Sending a negative to review counts as an error, since the review was not needed."))
+    if study.has_negative_cost:
+        sentences.append(say("Under each count is the net income from those {units}."))
+    elif say.has_prices:
+        sentences.append(say("Under each count is the cost of those {units}."))
+    if study.assumptions.prevalence:
+        sentences.append(say("Counts are as in the data. All else is weighted to the real share of positives."))
+    return sentences
+
+
+def _class_labels(study: Study, say: Translator) -> list[str]:
+    """Return the titles of the rows that stand for the classes. With two classes, they say which is the positive."""
+    if len(study.classes) != 2:
+        return study.classes
+    negative, positive = (say.display_name(label) for label in study.classes)
+    return [say("{label} (negative)", label=negative), say("{label} (positive)", label=positive)]
+
+
 def _confusion_table(
-    option: str,
-    confusion: Confusion,
-    decisions: Sequence[DecisionColumn],
-    note: str | None,
-    study: Study,
-    say: Translator,
+    option: str, confusion: Confusion, decisions: Sequence[DecisionColumn], study: Study, say: Translator
 ) -> ReportTable:
     """Return an option's confusion matrix for the workbook, with a count and a cost in each cell."""
     shown_decisions = {
@@ -105,44 +143,47 @@ def _confusion_table(
         for action, decision in enumerate(decisions)
         if not decision.omit_if_empty or any(counts[action] for counts in confusion.counts)
     }
+    # The documents print costs as net income if the options earn money. The workbook titles them as costs.
+    sign = -1 if study.has_negative_cost and say.is_scaled else 1
     rows = []
-    for true_class, label in enumerate(study.classes):
-        tallies = [
-            ConfusionCell(
-                confusion.counts[true_class][action], confusion.costs[true_class][action], decision.tone(true_class)
-            )
+    for true_class, label in enumerate(_class_labels(study, say)):
+        counts = confusion.counts[true_class]
+        costs = confusion.costs[true_class]
+        cells = [
+            ConfusionCell(counts[action], sign * costs[action], decision.tone(true_class))
             for action, decision in shown_decisions.items()
         ]
-        rows.append(Row([label, *tallies]))
+        rows.append(Row([label, *cells]))
     columns = [Column(say("True {target}", target=say.quote(study.target)))]
     columns += [Column(decision.title, "cost") for decision in shown_decisions.values()]
 
-    if say.has_prices and not study.assumptions.volume:
-        legend = say("{Units} tested and their cost; errors are shaded.")
-    else:
-        legend = say("{Units} tested; errors are shaded.")
-    rounding_note = say("Counts are rounded expectations.") if study.options[option].expected else None
-    title = say("Decisions of {model}", model=say.quoted_label(option))
-    return ReportTable(title, columns, rows, join_sentences(legend, note, rounding_note), max_rows=_WORKBOOK_ONLY)
+    note = ""
+    if study.options[option].expected:
+        note = say("It picks some {units} at random, so its counts are rounded averages.")
+    title = say("Confusion matrix of {model}", model=say.quoted_label(option))
+    sheet_name = say("Matrix of {model}", model=say.label(option))
+    return ReportTable(title, columns, rows, note, max_rows=_WORKBOOK_ONLY, sheet_name=sheet_name)
 
 
 def _confusion_heat_map(confusion: Confusion, study: Study, say: Translator) -> Chart:
     """Return the subject's confusion matrix as a heat map, under a title that names the costliest error."""
+    model = say.quoted_label(study.subject)
     if confusion.costliest:
         true_class, predicted_class = confusion.costliest[0]
         title = say(
-            "The costliest error is taking {truth} for {predicted}",
+            "Confusion matrix of {model}: its costliest error is to classify {truth} as {predicted}",
+            model=model,
             truth=say.quote(study.classes[true_class]),
             predicted=say.quote(study.classes[predicted_class]),
         )
     else:
-        title = say("{model} makes no errors in the test", model=say.quoted_label(study.subject))
+        title = say("Confusion matrix of {model}: it makes no errors in the test", model=model)
     labels = [say.display_name(label) for label in study.classes]
     shares_without_review = [shares[: len(study.classes)] for shares in confusion.shares]
     return Chart(
         title,
         Heatmap(labels, shares_without_review, say("True class"), say("Predicted class")),
-        say("The darker a cell, the larger its share of its row. Right decisions lie on the diagonal."),
+        say("The darker a cell, the larger its share of the true class. Correct predictions lie on the diagonal."),
     )
 
 
@@ -158,39 +199,49 @@ def _costliest_errors_table(confusion: Confusion, study: Study, say: Translator)
     columns = [
         Column(say("True class")),
         Column(say("Predicted class")),
-        Column(say("{Units}"), "count"),
-        metric_column("cost", say),
+        Column(say("{Units} tested"), "count"),
+        Column(say("Cost of those {units}"), "price"),
     ]
     return ReportTable(say("The costliest errors"), columns, rows, max_rows=_MAX_PRINTED_ERRORS)
 
 
-def _per_class_table(confusion: Confusion, rates_note: str | None, study: Study, say: Translator) -> ReportTable:
-    """Return each class's precision, recall, F1 and support, with their means. A binary study does not print it."""
+def _classification_report(confusion: Confusion, review_note: str | None, study: Study, say: Translator) -> ReportTable:
+    """Return each class's precision, recall, F1 and support, with their averages. Two classes get a specificity too."""
 
-    def table_row(label: str, rates: ClassMetrics, *, strong: bool = False) -> Row:
-        return Row([label, rates.precision, rates.recall, rates.f1, rates.support], strong=strong)
+    def table_row(label: str, rates: ClassMetrics, specificity: Value = None, *, strong: bool = False) -> Row:
+        return Row([label, rates.precision, rates.recall, specificity, rates.f1, rates.support], strong=strong)
 
-    mean_rows = [
-        table_row(say("Macro mean"), confusion.macro, strong=True),
-        table_row(say("Weighted mean"), confusion.weighted, strong=True),
+    sentences = [
+        say("Precision is the share of a class’s predictions that are correct."),
+        say("Recall is the share of a class that is found."),
     ]
-    class_rows = [table_row(label, rates) for label, rates in zip(study.classes, confusion.classes, strict=True)]
-    # The means lead a table that is too long to print whole.
-    rows = class_rows + mean_rows if len(class_rows) <= _MAX_PRINTED_CLASSES else mean_rows + class_rows
-    max_printed_rows = _MAX_PRINTED_CLASSES + len(mean_rows) if len(study.classes) > 2 else _WORKBOOK_ONLY
+    specificities: list[Value] = [None] * len(study.classes)
+    if len(study.classes) == 2:
+        specificities = [rates.recall for rates in reversed(confusion.classes)]
+        sentences.append(say("Specificity is the recall of the other class."))
+    sentences.append(say("Support is the number of {units} tested that truly belong to a class."))
+    sentences.append(say("The macro average counts every class equally, and the weighted average by its size."))
+
+    labels = _class_labels(study, say)
+    class_rows = [table_row(*cells) for cells in zip(labels, confusion.classes, specificities, strict=True)]
+    average_rows = [
+        table_row(say("Macro average"), confusion.macro, strong=True),
+        table_row(say("Weighted average"), confusion.weighted, strong=True),
+    ]
+    # The averages lead a table that is too long to print whole.
+    rows = class_rows + average_rows if len(class_rows) <= _MAX_PRINTED_CLASSES else average_rows + class_rows
     columns = [
         Column(say("Class")),
-        *(metric_column(metric, say) for metric in ("precision", "recall", "f1")),
-        Column(say("{Units}"), "count"),
+        *(metric_column(metric, say) for metric in ("precision", "recall", "specificity", "f1")),
+        Column(say("Support"), "count"),
     ]
-    legend = say("Precision: how often a predicted class is right. Recall: how much of a true class is found.")
     return ReportTable(
-        say("{model}, class by class", model=say.quoted_label(study.subject)),
+        say("Precision, recall and F1 of {model} for each class", model=say.quoted_label(study.subject)),
         columns,
         rows,
-        join_sentences(legend, rates_note),
-        max_rows=max_printed_rows,
-        sheet_name=say("Class by class"),
+        join_sentences(*sentences, review_note),
+        max_rows=_MAX_PRINTED_CLASSES + len(average_rows),
+        sheet_name=say("Classification report"),
     )
 
 

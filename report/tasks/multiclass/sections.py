@@ -1,20 +1,22 @@
 """The chapter's section on the confusion matrix of a multiclass study."""
 
-from report.language import Translator, join_sentences
+from report.language import Translator
 from report.render.parts import Section, numeric_value
 from report.results import Option, Study
-from report.tasks.classification.sections import ZONE_TITLES, DecisionColumn, build_confusion_section
+from report.tasks.classification.sections import ZONE_TITLES, DecisionColumn, build_confusion_section, options_to_print
 
 
 def confusion_section(study: Study, say: Translator) -> Section | None:
-    """Return the section with the subject's confusion matrix, and its metrics for each class."""
+    """Return the section with the leading options' confusion matrices, and the subject's metrics for each class."""
     decisions = [DecisionColumn(label, right_for=code) for code, label in enumerate(study.classes)]
     if "review" in study.assumptions.costs:
         decisions.append(DecisionColumn(say(ZONE_TITLES["review"]), right_for=None, omit_if_empty=True))
-    review_note = reviews_excluded_note(study, say)
-    note = join_sentences(say("Columns are the predicted classes."), review_note)
     return build_confusion_section(
-        study, say, decisions=decisions, printed_options=[study.subject], note=note, rates_note=review_note
+        study,
+        say,
+        decisions=decisions,
+        printed_options=options_to_print(study),
+        review_note=reviews_excluded_note(study, say),
     )
 
 
@@ -23,7 +25,7 @@ def reviews_excluded_note(study: Study, say: Translator) -> str | None:
     if not any(count_reviewed(option) for option in study.options.values()):
         return None
     return say(
-        "Accuracy, precision, recall, F1 and MCC leave out the {units} that go to review; the cost includes them."
+        "Accuracy, precision, recall, F1 and MCC leave out the {units} that are sent to review. Costs include them."
     )
 
 
