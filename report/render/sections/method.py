@@ -13,7 +13,6 @@ from report.render.sections.method_tables import (
     all_folds_table,
     cost_matrix_table,
     costs_table,
-    fold_summary_table,
     option_definitions_table,
 )
 from report.render.wording.assumptions import INCOMPLETE_PERIOD_NOTE, describe_assumptions
@@ -72,7 +71,6 @@ def method_section(study: Study, say: Translator) -> Section | None:
         option_definitions_table(study, say),
         costs_table(study, say),
         cost_matrix_table(study, say),
-        fold_summary_table(study, say),
         all_folds_table(study, say),
     )
 

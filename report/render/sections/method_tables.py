@@ -117,39 +117,6 @@ def cost_matrix_table(study: Study, say: Translator) -> ReportTable | None:
     return ReportTable(say("Cost matrix"), columns, rows, note, max_rows=max_rows)
 
 
-def fold_summary_table(study: Study, say: Translator) -> ReportTable | None:
-    """Return the workbook's table of each option's cost and main metric, as mean and spread over the folds."""
-    metric_key = say.task.fold_metric
-    colours = assign_colours(study)
-    rows = []
-    for name in options_in_display_order(study):
-        option = study.options[name]
-        cost = option.cv.get("cost")
-        if option.source == "builtin" or not cost or cost.mean is None:
-            continue
-        metric = option.cv.get(metric_key)
-        metric_cells = [metric.mean, metric.std, metric.training] if metric else [None, None, None]
-        cells = [say.label(name), cost.mean, cost.std, *metric_cells]
-        rows.append(Row(cells, colours[name], strong=name == study.subject))
-    if not rows:
-        return None
-    metric_title = metric_name(metric_key, say)
-    style = metric_style(metric_key)
-    columns = [
-        Column(say("Option")),
-        Column(say("Cost per {unit}"), "price"),
-        Column(say("Standard deviation"), "price"),
-        Column(metric_title, style),
-        Column(say("Standard deviation"), style),
-        Column(say("{metric} on the training folds", metric=metric_title), style),
-    ]
-    note = say(
-        "The table gives the mean and the standard deviation over the validation folds. "
-        "A model that does far better on its training folds is overfitting."
-    )
-    return ReportTable(say("Cross-validation summary"), columns, rows, note, max_rows=0)
-
-
 def all_folds_table(study: Study, say: Translator) -> ReportTable | None:
     """Return the workbook's table with a row for each option and metric, and a column for each fold."""
     fold_counts = [len(scores.folds) for option in study.options.values() for scores in option.cv.values()]
