@@ -280,7 +280,7 @@ def test_a_model_over_a_limit_is_not_drawn_or_called_cheaper_for_it(tmp_path):
     results = built(tmp_path, models={"new": {"column": "p", "threshold": 0.25}}, limits={"flagged": 0.05})
     model = results.studies["s"].models["new"]
     assert money(results)["new"] == round(model.cost_within_limits) > model.test["cost"].value
-    assert "Clearly cheaper" not in document(results, tmp_path)
+    assert "Proven saving" not in document(results, tmp_path)
 
 
 @pytest.mark.parametrize("volume", [None, {"count": 3000, "per": "month"}])

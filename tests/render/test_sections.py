@@ -51,7 +51,7 @@ def test_sections_are_picked_ordered_and_archived(project):
     assert list(sections_of(html)) == ["method", "options"]
     assert read_json(folder)["style"]["sections"] == ["method", "forecast", "options"]
     assert set(re.findall(r'<a href="#([^"]+)"', html)) <= set(re.findall(r' id="([^"]+)"', html))
-    assert "Where to draw the line" not in html
+    assert "Choosing the threshold" not in html
     assert "What would change this" in html
 
 
@@ -126,4 +126,4 @@ def test_figures_are_read_off_their_curves_and_counts(results):
 def test_a_title_states_the_figure_of_the_results(results):
     vendor = results.studies["returns"].models["vendor"].model_copy(update={"cheapest_threshold": 0.77})
     (chapter, _) = build_outline(changed(results, models={"vendor": vendor}), task_of, "en").chapters
-    assert "costs least near 0.77" in repr(chapter.sections)
+    assert "does best near 0.77" in repr(chapter.sections)

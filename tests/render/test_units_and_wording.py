@@ -50,7 +50,7 @@ def test_a_scenario_with_more_capacity_pays_its_wages(tmp_path):
     page = str(done)
     assert re.search(r"- In the scenario “weak”, \d\d% of the saving is lost", page)
     assert "The scenario “team” would save about" in page
-    assert "Twice the capacity to flag would save about" in page_text(done.html)
+    assert "Extra saving if doubled" in page_text(done.html)
     assert "which breaks the limit" in page_text(done.html)
 
 
@@ -58,9 +58,9 @@ def test_every_total_is_in_the_headlines_unit_and_the_workbook_stays_on_the_test
     done = build_calls_report(tmp_path, ("html", "xlsx"), volume=VOLUME, segments=["region"])
     saving = done.results.studies["s"].verdict.saving.value
     text = page_text(done.html)
-    assert (text.count(f"€{saving:,.0f} "), text.count(f"€{3 * saving:,.0f} ")) == (1, 2)
+    assert (text.count(f"€{saving:,.0f} "), text.count(f"€{3 * saving:,.0f} ")) == (1, 3)
     book = openpyxl.load_workbook(done.xlsx)
-    assert pytest.approx(saving) in [cell.value for row in book.worksheets[2].iter_rows() for cell in row]
+    assert pytest.approx(saving) in [cell.value for row in book.worksheets[3].iter_rows() for cell in row]
     numbers = [float(name.split()[0].partition(".")[2]) for name in book.sheetnames if name.startswith("1.")]
     assert numbers == sorted(numbers)
 
@@ -111,7 +111,7 @@ def test_the_users_verbs_and_names_and_a_gate_on_a_bound(tmp_path):
         "Up north",
     ):
         assert said in text
-    assert re.search(r"The low end of the likely range of “AUC” is 0\.8\d+, and must be at least 0\.85\.", text)
+    assert re.search(r"The low end of the likely range of “ROC AUC” is 0\.8\d+, and must be at least 0\.85\.", text)
     assert not re.search("Act on|tables.xlsx|color: #ffe680", done.html.read_text("utf-8"))
 
 

@@ -46,6 +46,8 @@ def _cost_table(study: Study, say: Translator) -> ReportTable | None:
     costs = _fold_metrics("cost", [*_models_and_incumbent(study), study.verdict.against], study)
     if not costs:
         return None
+    # The cost in training is not weighted to a `prevalence`, so it cannot be set beside that of the folds.
+    costs = {name: fold_costs.replace(training=None) for name, fold_costs in costs.items()}
     sentences = [] if _has_score(say) else [_describe_folds(study, say)]
     if any(study.options[name].running_cost for name in costs):
         sentences.append(say("Running costs are not included."))
@@ -76,9 +78,7 @@ def _as_income(costs: FoldMetrics) -> FoldMetrics:
     def negate(cost: float | None) -> float | None:
         return None if cost is None else -cost
 
-    return costs.replace(
-        folds=[negate(cost) for cost in costs.folds], mean=negate(costs.mean), training=negate(costs.training)
-    )
+    return costs.replace(folds=[negate(cost) for cost in costs.folds], mean=negate(costs.mean))
 
 
 def _describe_folds(study: Study, say: Translator) -> str:

@@ -146,24 +146,26 @@ def _savings_note(name: str, verdict: Verdict, rivals: list[str], study: Study, 
     if verdict.level > _USUAL_LEVEL and not _is_since_decline(verdict):
         level = say.share(verdict.level)
         sentences.append(say("This verdict needs stronger proof, so the confidence level is {level}.", level=level))
-    if verdict.because == "margin":
-        sentences.append(say("Each option is priced with its own best safety margin."))
     if verdict.decline:
         since = _first_day(verdict.decline.since, say)
         if _is_since_decline(verdict):
             sentences.append(say("Only the periods since {date} count, because the saving fell then.", date=since))
         else:
             sentences.append(say("These figures cover the whole test, and hide the fall since {date}.", date=since))
-    if _folds_chose_other_models(verdict):
+    return join_sentences(*sentences, *_pricing_sentences(verdict, say))
+
+
+def _pricing_sentences(verdict: Verdict, say: Translator) -> list[str]:
+    """Return the reasons why a verdict's saving is not simply the difference of two costs in the main table."""
+    sentences = []
+    if verdict.because == "margin":
+        sentences.append(say("Each option is priced with its own best safety margin."))
+    if set(verdict.outer_models) - {verdict.model}:
+        model = say.quoted_label(verdict.model or "")
         sentences.append(
             say("The verdict uses the model that each fold chose, which was not always {model}.", model=model)
         )
-    return join_sentences(*sentences)
-
-
-def _folds_chose_other_models(verdict: Verdict) -> bool:
-    """Return whether some outer fold of nested cross-validation chose another model than the judged one."""
-    return bool(set(verdict.outer_models) - {verdict.model})
+    return sentences
 
 
 def _first_day(since: str, say: Translator) -> str:
@@ -199,7 +201,10 @@ def headline_derivation_table(study: Study, say: Translator) -> ReportTable | No
         amounts = [amount * n_rows / study.headline_rows for _, n_rows in rows_by_scale]
         rows.append(Row([step_title, *amounts], strong=number == len(steps)))
     columns = [Column(say("Step")), *(Column(title, "price") for title, _ in rows_by_scale)]
-    note = say("The decision page rounds the last line, since the saving is not known that precisely.")
+    note = join_sentences(
+        *_pricing_sentences(verdict, say),
+        say("The decision page rounds the last line, since the saving is not known that precisely."),
+    )
     return ReportTable(say("From the test to the headline"), columns, rows, note)
 
 

@@ -1,12 +1,10 @@
-"""Sentences on what could change the advice: a finding, a scenario, a close challenger or more capacity.
+"""Sentences on what could change the advice: a finding, a scenario or a close challenger.
 
 A scenario is a named set of other costs or limits, under which the config asks for the study to be priced again.
 """
 
 from collections.abc import Iterator
 from typing import NamedTuple
-
-import numpy as np
 
 from report.checks.base import checks_by_code
 from report.language import Translator, join_sentences
@@ -18,9 +16,8 @@ from report.results import Scenario, Study
 
 # A judgement: the chapter has every scenario.
 _MAX_SCENARIO_CAVEATS = 2
-# These shares of the saving are judgements too. Lower ones would tell the reader of amounts too small to act on.
+# This share of the saving is a judgement too. A lower one would tell the reader of amounts too small to act on.
 _MIN_SHARE_LOST = 0.2
-_NEGLIGIBLE_SHARE_GAINED = 0.02
 # From here on, the share that is lost would be printed as 100%.
 _SHARE_THAT_ROUNDS_TO_ALL = 0.995
 
@@ -127,41 +124,3 @@ def _describe_leading_challenger(study: Study, say: Translator) -> str | None:
         say("{model} may do better, by about {amount}.", model=say.quoted_label(verdict.model or ""), amount=amount),
         describe_data_needed(verdict, study, say),
     )
-
-
-def describe_capacity_gain(study: Study, say: Translator) -> str | None:
-    """Return what it would save to double a capacity limit, for the limit where that saves most."""
-    gains = _gains_from_doubling_limits(study)
-    if not gains:
-        return None
-    best_limit = max(gains, key=lambda limit_name: gains[limit_name])
-    if gains[best_limit] <= _NEGLIGIBLE_SHARE_GAINED * abs(study.subject_verdict.net_saving.number):
-        return say("More capacity would add little.")
-    amount = say.total(gains[best_limit], significant=2)
-    if best_limit == "flagged":
-        return say(
-            "With twice the capacity to flag, the saving would grow by about {amount}. "
-            "That leaves out what the extra capacity costs.",
-            amount=amount,
-        )
-    return say(
-        "With twice the capacity to review, the saving would grow by about {amount}. "
-        "That leaves out what the extra capacity costs.",
-        amount=amount,
-    )
-
-
-def _gains_from_doubling_limits(study: Study) -> dict[str, float]:
-    """Return how far the cost falls when each limit is doubled, read off its curve of cost against capacity."""
-    if not study.capacity:
-        return {}
-    curves = {"flagged": study.capacity.flagged, "reviewed": study.capacity.reviewed}
-    gains: dict[str, float] = {}
-    for limit_name, share in study.assumptions.limits.items():
-        curve = curves.get(limit_name)
-        if curve and curve.x and 0 < share < 1:
-            # Capacity need not be used up, so more of it never costs more.
-            lowest_costs = np.minimum.accumulate(curve.y)
-            cost_now, cost_if_doubled = np.interp([share, min(2 * share, 1)], curve.x, lowest_costs)
-            gains[limit_name] = float(cost_now - cost_if_doubled)
-    return gains

@@ -121,8 +121,8 @@ def _default_threshold_sentence(option: Option, study: Study, say: Translator) -
         return say("The default threshold of 0.5 would flag {share} of the {units}, and break the limit.", share=share)
     gap = say.total(abs(extra_cost))
     if extra_cost > 0:
-        return say("The default threshold of 0.5 would do worse, by about {gap}.", gap=gap)
-    return say("The default threshold of 0.5 would do better, by about {gap}.", gap=gap)
+        return say("In the test, the default threshold of 0.5 would have done worse, by about {gap}.", gap=gap)
+    return say("In the test, the default threshold of 0.5 would have done better, by about {gap}.", gap=gap)
 
 
 def _at_default(option: Option, key: str) -> float:
