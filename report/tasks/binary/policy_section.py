@@ -30,8 +30,8 @@ _THRESHOLD_ORIGINS = {
     "implied": N_("There was no training data to tune this policy on, so it was worked out from the costs."),
 }
 _GAIN_ORIGINS = {
-    "tuned": N_("The risk is the score after calibration, which turns it into a probability."),
-    "implied": N_("There was no training data to calibrate the score on, so it is used as the risk."),
+    "tuned": N_("The probability of a positive is the score after calibration."),
+    "implied": N_("There was no training data to calibrate the score on, so it is used as the probability."),
 }
 _LIMIT_SENTENCES = {
     "flagged": N_("In the test it flags {share} of the {units}, and the limit is {limit}."),
@@ -184,7 +184,7 @@ def _examples_table(name: str, study: Study, say: Translator) -> ReportTable | N
     columns = [
         Column(say("Decision")),
         Column(say("Score"), "number"),
-        Column(say("Risk"), "share"),
+        Column(say("Probability"), "share"),
         *(Column(say("Cost: {name}", name=say(COST_NAMES[key])), "price") for key in examples[0].costs),
         Column(say("Expected gain of acting"), "price"),
         Column(say("Expected gain of a review"), "price"),
@@ -196,7 +196,7 @@ def _examples_table(name: str, study: Study, say: Translator) -> ReportTable | N
         rows.append(Row([decision, example.score, example.probability, *costs, example.gain, example.review_gain]))
     note = say(
         "Acting on a positive avoids a loss, and acting on a negative wastes money. The expected gain weighs the first "
-        "by the risk, and the second by one minus the risk. A review is weighed in the same way."
+        "by the probability of a positive, and the second by that of a negative. A review is weighed in the same way."
     )
     return ReportTable(say("Examples of how {model} decides", model=say.quoted_label(name)), columns, rows, note)
 
