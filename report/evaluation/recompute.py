@@ -23,6 +23,7 @@ from report.results import (
     LargeError,
     OptionDescription,
     Record,
+    SeriesChartData,
     SeriesRow,
     Study,
     Timeline,
@@ -37,6 +38,7 @@ _UNVERIFIABLE_FIELDS = {
     (LargeError, "series"),
     (SeriesRow, "series"),
     (FanChartData, "series"),
+    (SeriesChartData, "series"),
 }
 # Every build writes these fields, so they are compared even if absent: someone must have deleted them.
 _ALWAYS_WRITTEN_FIELDS = {(Verdict, "decline"), (Verdict, "payback")}
@@ -154,7 +156,7 @@ class _Comparer:
                 name = key.removesuffix(".value")
                 yield f"{name} is {str(archived)[:80]}, and the predictions give {str(recomputed)[:80]}."
             return
-        if isinstance(archived, Curve | Timeline | FanChartData):
+        if isinstance(archived, Curve | Timeline | FanChartData | SeriesChartData):
             relative_tolerance = _RELATIVE_TOLERANCE_FOR_CHARTS
         for child_key, (archived_child, recomputed_child) in children.items():
             yield from self.compare(f"{path}.{child_key}", archived_child, recomputed_child, relative_tolerance)

@@ -211,7 +211,7 @@ class Formats:
         """Return a date in full, such as "31 January 2026"."""
         return format_date(value, "long", self._prose_locale)
 
-    def duration(self, count: int, unit: TimeUnit) -> str:
+    def duration(self, count: int, unit: TimeUnit | Literal["second", "minute"]) -> str:
         """Return a length of time, such as "3 weeks"."""
         return format_unit(count, f"duration-{unit}", locale=self._prose_locale)
 

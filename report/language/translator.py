@@ -387,7 +387,7 @@ class Translator(Formats):
     def _builtin_label(self, option: str) -> str:
         """Return the translated name of a built-in baseline. What the `*` of its id's pattern matches is `{label}`."""
         say = self
-        for pattern, message in (_SHUFFLED_BASELINE_NAMES | self.presenter.baseline_names).items():
+        for pattern, message in (_SHUFFLED_BASELINE_NAMES | self.presenter.baseline_names_in(self.study)).items():
             if fnmatchcase(option, pattern):
                 suffix = option.removeprefix(pattern.removesuffix("*"))
                 return say(message, label=one_line(self.display_name(suffix)))
@@ -399,7 +399,8 @@ class Translator(Formats):
         option_result = self.study.options.get(option) if self.study else None
         if option_result is None or option_result.source != "builtin":
             return ""
-        for pattern, message in (_SHUFFLED_BASELINE_EXPLANATIONS | self.presenter.baseline_explanations).items():
+        explanations = self.presenter.baseline_explanations_in(self.study)
+        for pattern, message in (_SHUFFLED_BASELINE_EXPLANATIONS | explanations).items():
             if fnmatchcase(option, pattern):
                 suffix = option.removeprefix(pattern.removesuffix("*"))
                 return say(message, label=one_line(self.display_name(suffix)))

@@ -94,6 +94,14 @@ class Presenter:
         """Return the task's sections by key. One with the key of a shared section replaces that."""
         return {}
 
+    def baseline_names_in(self, study: Study | None) -> dict[str, str]:
+        """Return `baseline_names`. Override this where the names depend on the study."""
+        return self.baseline_names
+
+    def baseline_explanations_in(self, study: Study | None) -> dict[str, str]:
+        """Return `baseline_explanations`. Override this where they depend on the study."""
+        return self.baseline_explanations
+
     # The decision page
 
     def headline(self, study: Study, say: Translator) -> str | None:

@@ -42,6 +42,7 @@ from report.results.forecast import (
     ForecastDetails,
     ForecastSetup,
     HistoryDefect,
+    SeriesChartData,
     SeriesRow,
     Timeline,
     Window,

@@ -46,6 +46,18 @@ class SeriesRow(Record):
     saving: Total[float]
 
 
+class SeriesChartData(Record):
+    """The latest test periods of one series. Every list has one entry for each period."""
+
+    series: str
+    """The name of the series."""
+    time: list[TimePoint]
+    truth: list[float | None]
+    """The true values."""
+    forecasts: dict[str, list[float | None]]
+    """The forecasts of the subject and of the baseline that it is compared with, by id."""
+
+
 class FanChartData(Record):
     """A fan chart of the largest series over its latest test periods.
 
@@ -122,7 +134,9 @@ class ForecastSetup(Record):
     summed_by: list[str] | None = None
     """The config's `totals.by`: series that agree in these columns are summed. Null where each stays apart."""
     series: int
-    """The number of series."""
+    """The number of series. Formats 1 and 2 have 0 where the config names no `series` column."""
+    series_by: list[str] = []
+    """The columns that tell the series apart. Empty if the study is anonymous."""
     timeline: Timeline
     flaws: dict[Literal["missing_periods", "short_series", "no_mase"], HistoryDefect]
     """The defects in the history. `missing_periods`: periods absent inside a series. `short_series`: series with less
@@ -143,6 +157,8 @@ class ForecastDetails(ForecastSetup):
     """The share of series in which the subject was cheaper. Null where there is one series."""
     worst_series: list[SeriesRow]
     """The series in which the subject does worst."""
+    worst_series_charts: list[SeriesChartData] = []
+    """The first four of those series over time."""
     best_series: list[SeriesRow] = []
     """The series in which the subject does best."""
     series_lost: float | None = None

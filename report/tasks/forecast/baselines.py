@@ -12,10 +12,10 @@ from report.stats.arrays import Array, Floats
 from report.tasks.forecast.panel import Panel
 from report.tasks.forecast.windows import PanelWindow
 
-# Both are judgements: a longer average is steadier, and slower to follow a change. The first is also in the printed
-# name of `recent_mean`.
-_N_RECENT_PERIODS = 4
-_MAX_SEASONS_AVERAGED = 8
+# Both are judgements: a longer average is steadier, and slower to follow a change. Both are also in the texts of
+# baseline_wording.py.
+N_RECENT_PERIODS = 4
+MAX_SEASONS_AVERAGED = 8
 # A judgement: with fewer zeros, "always zero" is no serious rival and only lengthens the tables.
 _MIN_SHARE_OF_ZEROS = 0.2
 
@@ -52,7 +52,7 @@ class BaselineForecaster:
         is_past = panel.is_before(window.starts)
 
         last_past_rows = panel.last_row_before(np.arange(panel.n_series), window.starts)
-        is_recent = is_past & (np.arange(len(truth)) > last_past_rows[panel.series] - _N_RECENT_PERIODS)
+        is_recent = is_past & (np.arange(len(truth)) > last_past_rows[panel.series] - N_RECENT_PERIODS)
         last_rows = last_past_rows[series]
         last_values = truth[last_rows]
         means = self._mean_by_series(truth, is_past)[series]
@@ -88,7 +88,7 @@ class BaselineForecaster:
         """Average each matching period with the same period of earlier seasons. Use `defaults` where none has a row."""
         sums = np.zeros(len(series))
         counts = np.zeros(len(series))
-        for seasons_earlier in range(_MAX_SEASONS_AVERAGED):
+        for seasons_earlier in range(MAX_SEASONS_AVERAGED):
             rows = self._panel.row_at(series, matching_periods - seasons_earlier * self._season)
             sums += np.where(rows >= 0, self._panel.truth[rows], 0)
             counts += rows >= 0

@@ -116,7 +116,8 @@ def summarise_history(history: SeriesHistory, study_config: ForecastKeys, n_judg
         lags=list(study_config.derive.lags),
         summed_periods=totals.periods if totals else 1,
         summed_by=list(totals.by) if totals and totals.by is not None else None,
-        series=n_judged_series,
+        series=max(n_judged_series, 1),  # Without a `series` column, the one series has no name and is not counted.
+        series_by=[] if study_config.anonymous else list(study_config.series),
         timeline=_timeline_of_truth(history, study_config),
         gap=study_config.validation.gap,
         missing=study_config.missing,

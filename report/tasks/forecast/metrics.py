@@ -9,13 +9,21 @@ from report.evaluation.base import Evaluation
 from report.predictions import Rows, to_moment
 from report.results import Estimate, ForecastDetails, Metrics, OptionDetails, SeriesRow, StudyDetails, Window
 from report.stats.arrays import Array, Floats, downsample_curve, indices_by_code, ratio_estimate
-from report.tasks.forecast.timeline import PricedWindow, add_forecasts_to_timeline, fan_of_largest_series
+from report.tasks.forecast.timeline import (
+    PricedWindow,
+    add_forecasts_to_timeline,
+    chart_of_series,
+    fan_of_largest_series,
+    series_name,
+)
 from report.tasks.forecast.totals import errors_by_aggregation_level
 from report.tasks.regression.metrics import regression_metrics
 from report.tasks.regression.policies import NumberLedger
 
 # A judgement: the best and the worst series that fit in a printed table. The results must not grow with the data.
 _MAX_LISTED_SERIES = 10
+# A judgement: two lines of two charts, which take half a page.
+_MAX_CHARTED_SERIES = 4
 
 
 def forecast_metrics(ledger: NumberLedger, rows: Rows) -> Metrics:
@@ -129,7 +137,7 @@ def _compare_by_series(evaluation: Evaluation, n_series: int) -> dict[str, Any]:
     def list_first(ranked_series: Array) -> list[SeriesRow]:
         return [
             SeriesRow(
-                series=_series_name(evaluation, code),
+                series=series_name(evaluation, code),
                 cost=costs[code],
                 baseline_cost=baseline_costs[code],
                 saving=savings[code],
@@ -140,6 +148,7 @@ def _compare_by_series(evaluation: Evaluation, n_series: int) -> dict[str, Any]:
     return {
         "series_won": float(is_won[worst_first].mean()),
         "worst_series": list_first(worst_first),
+        "worst_series_charts": [chart_of_series(evaluation, code) for code in worst_first[:_MAX_CHARTED_SERIES]],
         "best_series": list_first(worst_first[::-1]),
         "series_lost": float(is_lost[worst_first].mean()),
         "volume_lost": float(volumes[is_lost].sum() / volumes.sum()) if volumes.any() else None,
@@ -163,7 +172,7 @@ def series_table(evaluation: Evaluation) -> dict[str, list[Any]]:
     absolute_errors = sum_by_series(np.abs(errors))
     absolute_truth = sum_by_series(np.abs(test.truth))
     return {
-        "name": [_series_name(evaluation, code) for code in order],
+        "name": [series_name(evaluation, code) for code in order],
         "volume": sum_by_series(test.truth).tolist(),
         "cost": costs[order].tolist(),
         "saving": savings[order].tolist(),
@@ -185,8 +194,3 @@ def _tested_series_by_saving(test: Rows, savings: Array) -> Array:
     """Return the codes of the series that have test rows, from the lowest saving to the highest."""
     tested_series = np.flatnonzero(np.bincount(test["series"]))
     return tested_series[np.argsort(savings[tested_series], kind="stable")]
-
-
-def _series_name(evaluation: Evaluation, code: int) -> str:
-    names = evaluation.context.series_names
-    return names[code] if names else ""

@@ -1,12 +1,17 @@
 """The presenter of a forecast, with its sentences for the decision page and the description of the method."""
 
 from report.language import N_, Translator, join_sentences
-from report.render.presenter import SectionBuilder
+from report.render.presenter import Rule, SectionBuilder
+from report.render.sections.common import subject_and_baseline_names
 from report.render.wording.assumptions import INCOMPLETE_PERIOD_NOTE
 from report.render.wording.metrics import format_whole_percent
 from report.results import ForecastDetails, Language, Noun, Study
+from report.tasks.forecast import baseline_wording
+from report.tasks.forecast.instructions import describe_test, forecast_rule, is_judged_on_totals
 from report.tasks.forecast.sections import forecast_over_time_section
+from report.tasks.forecast.wording import describe_length
 from report.tasks.regression.presenter import RegressionPresenter
+from report.tasks.regression.wording import compare_average_errors
 
 _OBSERVATION_NOUN: dict[Language, Noun] = {
     "en": Noun(one="observation", other="observations", gender="f"),
@@ -14,9 +19,13 @@ _OBSERVATION_NOUN: dict[Language, Noun] = {
     "es": Noun(one="observación", other="observaciones", gender="f"),
 }
 _GLOSSARY = (
-    (N_("Horizon"), N_("How many periods ahead each forecast looks.")),
-    (N_("Window"), N_("A stretch of one horizon, forecast from what was known before it began.")),
-    (N_("Season"), N_("The number of periods after which the pattern repeats.")),
+    (N_("Horizon"), N_("How many periods each round of forecasting covers.")),
+    (
+        N_("Window"),
+        N_("One round of forecasting in the past: the periods of one horizon, forecast from what was known before."),
+    ),
+    (N_("Season"), N_("The number of periods after which the pattern repeats, such as 7 days or 12 months.")),
+    (N_("Series"), N_("One sequence of values over time, such as the weekly sales of one shop.")),
 )
 
 
@@ -24,117 +33,189 @@ class ForecastPresenter(RegressionPresenter):
     """Adds the windows, series and totals of a forecast to the wording of a regression."""
 
     row_noun = _OBSERVATION_NOUN
-    baseline_names = {
-        "last": N_("Same as the last period"),
-        "mean": N_("Always the average"),
-        "recent_mean": N_("Average of the last 4 periods"),
-        "drift": N_("Last period plus trend"),
-        "seasonal": N_("Same as last season"),
-        "seasonal_trend": N_("Last season plus growth"),
-        "seasonal_mean": N_("Average of the last seasons"),
-        "zero": N_("Always zero"),
-    }
-    glossary = _GLOSSARY
+    baseline_names = baseline_wording.BASELINE_NAMES
+    glossary = (*RegressionPresenter.glossary, *_GLOSSARY)
 
     def sections(self) -> dict[str, SectionBuilder]:
         return super().sections() | {"forecast": forecast_over_time_section}
 
-    def lead(self, study: Study, say: Translator) -> str | None:
-        """Return the share of the series in which the baseline beats the advised option, if it does in any."""
-        details = study.forecast
-        if not details or not details.series_lost or study.advice.option != study.subject:
+    def baseline_names_in(self, study: Study | None) -> dict[str, str]:
+        return baseline_wording.baseline_names(_details(study))
+
+    def baseline_explanations_in(self, study: Study | None) -> dict[str, str]:
+        return baseline_wording.baseline_explanations(_details(study))
+
+    def headline(self, study: Study, say: Translator) -> str | None:
+        if study.advice.action != "adopt" or study.incumbent_id:
             return None
-        return say(
-            "It is not best everywhere: {baseline} wins in {series} of the series, with {volume} of the volume.",
-            baseline=say.quoted_label(study.subject_verdict.against),
-            series=format_whole_percent(details.series_lost, say),
-            volume=format_whole_percent(details.volume_lost or 0, say),
-        )
+        return say("Plan with the forecasts of {model}.", model=say.quoted_label(study.subject))
+
+    def lead(self, study: Study, say: Translator) -> str | None:
+        details = _details(study)
+        errors = compare_average_errors(study, say, of_totals=is_judged_on_totals(details))
+        return errors and join_sentences(errors, _describe_series_won(details, study, say))
+
+    def rule(self, name: str, study: Study, say: Translator) -> Rule | None:
+        return forecast_rule(name, _details(study), study, say)
+
+    def test_sentences(self, study: Study, say: Translator) -> list[str | None]:
+        return describe_test(_details(study), study, say)
 
     def reservations(self, study: Study, say: Translator) -> list[str | None]:
-        totals = _describe_totals(study.forecast, say) if study.forecast else None
         unfinished_last_period = say(INCOMPLETE_PERIOD_NOTE) if study.rows.pending else None
-        return [totals, unfinished_last_period, _describe_unscored_forecasts(study, say)]
+        return [_describe_totals(_details(study), say), unfinished_last_period, _describe_unscored(study, say)]
 
     def why_no_interval(self, study: Study, say: Translator) -> str | None:
         return say(
-            "It takes three separate test windows to rule out chance: supply more history or shorten the horizon."
+            "To rule out chance, the test needs at least three rounds of forecasting that do not overlap. "
+            "Supply more history, or forecast less far ahead."
         )
 
     def method_entries(self, study: Study, say: Translator) -> list[tuple[str, str]]:
-        assert study.forecast
-        sentences = _describe_windows(study.forecast, say) + _describe_derived_features(study.forecast, say)
+        details = _details(study)
+        sentences = [
+            *_describe_periods(details, say),
+            *_describe_windows(details, say),
+            *_describe_derived_features(details, say),
+        ]
         return [(say("Forecast"), join_sentences(*sentences))]
+
+
+def _details(study: Study | None) -> ForecastDetails:
+    assert study
+    assert study.forecast
+    return study.forecast
+
+
+def _describe_series_won(details: ForecastDetails, study: Study, say: Translator) -> str | None:
+    """Return the share of the series in which the subject beats its baseline, and how large those that it loses are."""
+    if details.series_won is None:
+        return None
+    series = say("the series")
+    if columns := details.summed_by or details.series_by:
+        series = say("the series (one for each {columns})", columns=say.short_list(map(say.quote, columns)))
+    values = {
+        "won": format_whole_percent(details.series_won, say),
+        "series": series,
+        **subject_and_baseline_names(study, say),
+    }
+    if details.series_won == 1:
+        return say("{model} beats {baseline} in all {series}.", **values)
+    if details.series_won == 0:
+        return say("{model} beats {baseline} in none of {series}.", **values)
+    if not details.series_lost or details.volume_lost is None:
+        return say("{model} beats {baseline} in {won} of {series}.", **values)
+    return say(
+        "{model} beats {baseline} in {won} of {series}; those where it loses make up {volume} of the total quantity.",
+        volume=format_whole_percent(details.volume_lost, say),
+        **values,
+    )
 
 
 def _describe_totals(details: ForecastDetails, say: Translator) -> str:
     """Return the sentences on the sums that the forecast is judged on. The text is empty if there are none."""
     sentences = []
     if details.summed_periods > 1:
-        sentences.append(say("It is judged on totals over {n} periods.", n=details.summed_periods))
+        length = describe_length(details.summed_periods, details, say)
+        sentences.append(say("The forecasts are judged on their totals over {length}.", length=length))
     if details.summed_by:
         columns = say.short_list(map(say.quote, details.summed_by))
-        sentences.append(say("It is judged on the totals by {columns}.", columns=columns))
+        sentences.append(say("The forecasts are added up for each {columns} before they are judged.", columns=columns))
     elif details.summed_by == []:
-        sentences.append(say("It is judged on the total of all series."))
+        sentences.append(say("The forecasts of all the series are added up before they are judged."))
     return join_sentences(*sentences)
 
 
-def _describe_unscored_forecasts(study: Study, say: Translator) -> str | None:
+def _describe_unscored(study: Study, say: Translator) -> str | None:
     if not study.rows.outside_horizon:
         return None
     return say.plural(
-        "{n} forecast lies outside the horizon and was not scored.",
-        "{n} forecasts lie outside the horizon and were not scored.",
+        "{n} forecast was left out, because it looks further ahead than the test does, or not as far.",
+        "{n} forecasts were left out, because they look further ahead than the test does, or not as far.",
         study.rows.outside_horizon,
     )
 
 
-def _describe_windows(details: ForecastDetails, say: Translator) -> list[str]:
-    """Return the sentences on how the periods were counted, and how the windows were laid out and judged."""
-    sentences = [
-        say(
-            "Horizon: {horizon}. Season: {season}. Windows: {windows}, with {tested} for the test. Series: {series}.",
-            horizon=say.count(details.horizon),
-            season=say.count(details.season),
-            windows=say.count(len(details.windows)),
-            tested=say.count(details.test_windows),
-            series=say.count(details.series),
-        )
-    ]
-    if details.backtest:
-        sentences.append(say("The forecasts were made elsewhere; baselines saw the history up to each cutoff."))
-    if details.gap:
-        sentences.append(
-            say("Lead time, in periods between the cutoff and the first one forecast: {n}.", n=details.gap)
-        )
+def _describe_periods(details: ForecastDetails, say: Translator) -> list[str]:
+    """Return the sentences on the series, the season, and how the periods were counted."""
+    # A build whose config names no `series` column may have recorded 0.
+    n_series = max(details.series, 1)
+    sentences = [say.plural("The data has {n} series.", "The data has {n} separate series.", n_series)]
+    if details.season > 1:
+        sentences.append(say("The season is {length} long.", length=describe_length(details.season, details, say)))
+    else:
+        sentences.append(say("No seasonal pattern is assumed."))
     if details.per_week:
         sentences.append(
             say(
-                "Closed days and hours are not periods: a week has {n}, and a season spans {days} open days.",
+                "Closed days and hours are skipped, so a week has {n} periods, and a season spans {days} open days.",
                 n=details.per_week,
                 days=say.number(details.season * details.open_days / details.per_week),
             )
         )
+    return sentences
+
+
+def _describe_windows(details: ForecastDetails, say: Translator) -> list[str]:
+    """Return the sentences on how the windows were laid out and judged."""
+    sentences = [
+        say.plural(
+            "The test has {n} window, with a horizon of {horizon}.",
+            "The test has {n} windows, each with a horizon of {horizon}.",
+            details.test_windows,
+            horizon=describe_length(details.horizon, details, say),
+        )
+    ]
+    if n_validation := len(details.windows) - details.test_windows:
+        sentences.append(
+            say.plural(
+                "Before the test comes {n} validation window, on which any choice of model or safety margin is made.",
+                "Before the test come {n} validation windows, on which any choice of model or safety margin is made.",
+                n_validation,
+            )
+        )
+    if details.gap:
+        sentences.append(
+            say(
+                "There is a gap of {length} between the last known period and the first one that is forecast.",
+                length=describe_length(details.gap, details, say),
+            )
+        )
+    if details.backtest:
+        sentences.append(
+            say("The forecasts were made elsewhere. The baselines saw the history only up to the same cutoff dates.")
+        )
+    if details.overlapping:
+        sentences.append(say("The windows overlap, and the confidence intervals allow for that."))
     if details.far:
         sentences.append(
             say(
-                "A built-in baseline that costs over {n} times the model, and is not the cheapest, counts as beaten.",
+                "A built-in baseline counts as beaten, without a statistical test, if it costs over {n} times as "
+                "much as the model and is not the cheapest baseline.",
                 n=say.exact(details.far),
             )
         )
-    if details.overlapping:
-        sentences.append(say("The windows overlap, and the ranges allow for it."))
     return sentences
 
 
 def _describe_derived_features(details: ForecastDetails, say: Translator) -> list[str]:
     sentences = []
     if details.trend:
-        sentences.append(say("Fitted models were given a trend."))
+        sentences.append(say("The fitted models get the number of the period as a feature, to learn a trend."))
     if details.fourier:
-        sentences.append(say("Seasonal waves (Fourier terms): {n}.", n=details.fourier))
+        sentences.append(
+            say.plural(
+                "To learn the season, the fitted models get {n} pair of sine and cosine waves (Fourier terms).",
+                "To learn the season, the fitted models get {n} pairs of sine and cosine waves (Fourier terms).",
+                details.fourier,
+            )
+        )
     if details.lags:
-        lags = say.short_list(map(str, details.lags), max_items=8)
-        sentences.append(say("Lags: {lags}; inside the horizon they use the model’s own forecasts.", lags=lags))
+        sentences.append(
+            say(
+                "The fitted models get the target’s past values as features, at these lags in periods: {lags}. "
+                "Where such a value is not known yet, the model’s own forecast of it is used.",
+                lags=say.short_list(map(str, details.lags), max_items=8),
+            )
+        )
     return sentences

@@ -1,4 +1,4 @@
-"""The data of the two charts that show forecasts over time: the timeline of all series, and the fan of quantiles."""
+"""The data of the charts that show forecasts over time: all series together, a fan of quantiles, and one series."""
 
 from typing import NamedTuple
 
@@ -6,10 +6,13 @@ import numpy as np
 
 from report.evaluation.base import Evaluation
 from report.predictions import Rows, to_moment
-from report.results import FanChartData, Timeline
+from report.results import FanChartData, SeriesChartData, Timeline
 from report.stats.arrays import MAX_CURVE_POINTS, Array, Floats, to_stored_list
 from report.tasks.regression.policies import NumberLedger
 from report.tasks.regression.quantiles import predicted_quantiles
+
+# A judgement: more periods than this blur into each other in a chart that is half a page wide.
+_MAX_SERIES_CHART_POINTS = 60
 
 
 class PricedWindow(NamedTuple):
@@ -82,15 +85,39 @@ def fan_of_largest_series(evaluation: Evaluation) -> FanChartData | None:
     # The tiny amount makes a tested series win even if all its values are 0.
     volumes = np.bincount(test["series"], np.abs(test.truth) + 1e-300)
     largest_series = int(volumes.argmax())
-    # Where windows overlap, `unique` keeps the first row that it meets for a period, which is the latest forecast.
-    rows_newest_first = np.flatnonzero(test["series"] == largest_series)[::-1]
-    _, one_per_period = np.unique(test["place"][rows_newest_first], return_index=True)
-    shown_rows = rows_newest_first[one_per_period][-MAX_CURVE_POINTS:]
-    series_names = evaluation.context.series_names
+    shown_rows = _one_row_per_period(test, largest_series)[-MAX_CURVE_POINTS:]
     return FanChartData(
-        series=series_names[largest_series] if series_names else "",
+        series=series_name(evaluation, largest_series),
         time=[to_moment(time) for time in test.time[shown_rows]],
         truth=to_stored_list(test.truth[shown_rows]),
         predicted=to_stored_list(evaluation.ledger(evaluation.subject).decisions[shown_rows]),
         quantiles=[to_stored_list(values[shown_rows]) for values in quantiles.values()],
     )
+
+
+def chart_of_series(evaluation: Evaluation, code: int) -> SeriesChartData:
+    """Return one series' latest test periods, with the forecasts of the subject and of its baseline."""
+    test = evaluation.test
+    assert test.time is not None
+    shown_rows = _one_row_per_period(test, code)[-_MAX_SERIES_CHART_POINTS:]
+    names = (evaluation.subject, evaluation.subject_baseline)
+    return SeriesChartData(
+        series=series_name(evaluation, code),
+        time=[to_moment(time) for time in test.time[shown_rows]],
+        truth=to_stored_list(test.truth[shown_rows]),
+        forecasts={name: to_stored_list(evaluation.ledger(name).predicted[shown_rows]) for name in names},
+    )
+
+
+def series_name(evaluation: Evaluation, code: int) -> str:
+    """Return the name to print for a series, which is its number if the study is anonymous."""
+    names = evaluation.context.series_names
+    return names[code] if names else ""
+
+
+def _one_row_per_period(rows: Rows, code: int) -> Array:
+    """Return the positions of one series' rows, in the order of their periods."""
+    # Where windows overlap, `unique` keeps the first row that it meets for a period, which is the latest forecast.
+    rows_newest_first = np.flatnonzero(rows["series"] == code)[::-1]
+    _, one_per_period = np.unique(rows["place"][rows_newest_first], return_index=True)
+    return np.asarray(rows_newest_first[one_per_period])

@@ -3,11 +3,22 @@
 from report.language import Translator
 from report.render.charts.palette import REFERENCE_PEN, TEXT_COLOUR, Pen, assign_pens, line_chart_options
 from report.render.charts.plots import Plot, Series
-from report.render.parts import Chart, Column, ReportTable, Row, Section, arrange_in_pairs, make_section, numeric_value
+from report.render.parts import (
+    Chart,
+    Column,
+    ReportTable,
+    Row,
+    Section,
+    arrange_in_pairs,
+    make_paragraph,
+    make_section,
+    numeric_value,
+)
 from report.render.sections.common import labelled_axis, number_axis, share_axis
-from report.render.wording.metrics import metric_column
+from report.render.wording.metrics import format_whole_percent, metric_column
 from report.results import Study
 from report.results.regression import RateBand
+from report.tasks.rates.wording import target_and_exposure, top_tenth_wording
 
 
 def actual_against_expected_section(study: Study, say: Translator) -> Section | None:
@@ -18,9 +29,26 @@ def actual_against_expected_section(study: Study, say: Translator) -> Section | 
     charts = arrange_in_pairs(_calibration_chart(details.bands, study, say), _lorenz_chart(study, say))
     return make_section(
         say("Actual against expected"),
+        make_paragraph(_explain_bands(study, say)),
         *charts,
-        _double_lift_chart(details.double_lift, study, say),
         _bands_table(details.bands, study, say),
+        _double_lift_chart(details.double_lift, study, say),
+    )
+
+
+def _explain_bands(study: Study, say: Translator) -> str:
+    values = {"model": say.quoted_label(study.subject), **target_and_exposure(study, say)}
+    if study.assumptions.exposure:
+        return say(
+            "The {units} tested are sorted by the estimate of {model}, and cut into bands with about the same "
+            "exposure ({exposure}). If the estimates are well calibrated, the actual rate in each band is "
+            "close to the expected one.",
+            **values,
+        )
+    return say(
+        "The {units} tested are sorted by the estimate of {model}, and cut into bands of about the same size. "
+        "If the estimates are well calibrated, the actual average in each band is close to the expected one.",
+        **values,
     )
 
 
@@ -31,13 +59,16 @@ def _calibration_chart(bands: list[RateBand], study: Study, say: Translator) -> 
     n_off = sum(_is_clearly_off(band) for band in bands)
     return Chart(
         say(
-            "{model} is clearly off in {n} of {total} bands",
+            "Calibration: {model} is clearly off in {n} of the {total} bands",
             model=say.quoted_label(study.subject),
             n=n_off,
             total=len(bands),
         ),
-        _plot_rates_by_band(bands, say("Band, from the lowest estimate up"), study, say),
-        say("The test, in bands of equal size. By chance alone, one band in twenty seems off."),
+        _plot_rates_by_band(bands, say("Band, from the lowest estimates to the highest"), study, say),
+        say(
+            "A band is clearly off if the 95% confidence interval of actual ÷ expected leaves out 1. "
+            "That happens by chance in one band in twenty."
+        ),
     )
 
 
@@ -58,17 +89,24 @@ def _lorenz_chart(study: Study, say: Translator) -> Chart | None:
     top_tenth = numeric_value(study.options[study.subject].test.get("top_tenth"))
     if top_tenth is None or not series:
         return None
-    diagonal = Series([0, 1], [0, 1], REFERENCE_PEN, say("Chance"))
-    x_axis = share_axis(say("Exposure, from the lowest estimate up"), say)
-    y_axis = share_axis(say.display_name(study.target), say)
+    diagonal = Series([0, 1], [0, 1], REFERENCE_PEN, say("Random order"))
+    if study.assumptions.exposure:
+        x_axis = share_axis(say("Share of the exposure, lowest estimates first"), say)
+    else:
+        x_axis = share_axis(say("Share of the {units}, lowest estimates first"), say)
+    y_axis = share_axis(say("Share of the total of {target}", target=say.quote(study.target)), say)
     return Chart(
         say(
-            "The top tenth by {model} holds {share} of the total",
+            top_tenth_wording(study).chart_title,
             model=say.quoted_label(study.subject),
-            share=say.share(top_tenth, 0),
+            share=format_whole_percent(top_tenth, say),
+            **target_and_exposure(study, say),
         ),
         Plot(x_axis, y_axis, [*series, diagonal]),
-        say("Ordered Lorenz curves: lower is better. The Gini is twice the area up to the diagonal."),
+        say(
+            "The further a curve sags below the diagonal, the better the option ranks the {units}. "
+            "The Gini index is twice the area between the curve and the diagonal."
+        ),
     )
 
 
@@ -80,9 +118,19 @@ def _double_lift_chart(bands: list[RateBand], study: Study, say: Translator) -> 
     n_nearer = sum(abs(band.expected[model] - band.actual) < abs(band.expected[rival] - band.actual) for band in bands)
     names = {"model": say.quoted_label(model), "baseline": say.quoted_label(rival)}
     return Chart(
-        say("{model} is nearer than {baseline} in {n} of {total} bands", n=n_nearer, total=len(bands), **names),
-        _plot_rates_by_band(bands, say("Band, by {model} over {baseline}", **names), study, say),
-        say("A double lift chart. The two differ most at its ends, so those tell which is right."),
+        say(
+            "Double lift: {model} is closer to the actual values than {baseline} in {n} of the {total} bands",
+            n=n_nearer,
+            total=len(bands),
+            **names,
+        ),
+        _plot_rates_by_band(
+            bands, say("Band, by the estimate of {model} relative to that of {baseline}", **names), study, say
+        ),
+        say(
+            "Here the bands are sorted by how the two estimates compare. The options disagree most in the first "
+            "band and the last, so those show best which one is right."
+        ),
     )
 
 
@@ -90,7 +138,7 @@ def _plot_rates_by_band(bands: list[RateBand], x_title: str, study: Study, say: 
     """Return a plot with the actual rates as dots, and a line for each option's expected rates."""
     x_values = range(len(bands))
     option_pens = assign_pens(study)
-    series = [Series(x_values, [band.actual for band in bands], Pen(TEXT_COLOUR), say("What happened"), "dots")]
+    series = [Series(x_values, [band.actual for band in bands], Pen(TEXT_COLOUR), say("Actual"), "dots")]
     for name in bands[0].expected:
         series.append(Series(x_values, [band.expected[name] for band in bands], option_pens[name], say.label(name)))
 
@@ -114,4 +162,11 @@ def _bands_table(bands: list[RateBand], study: Study, say: Translator) -> Report
         Row([number, band.exposure, band.expected[study.subject], band.actual, band.actual_to_expected])
         for number, band in enumerate(bands, 1)
     ]
-    return ReportTable(say("{model}, band by band", model=say.quoted_label(study.subject)), columns, rows)
+    if study.assumptions.exposure:
+        note = say(
+            "“Expected” and “Actual” are rates: {target} divided by {exposure}.", **target_and_exposure(study, say)
+        )
+    else:
+        note = say("“Expected” and “Actual” are averages over the {units} in the band.")
+    title = say("Calibration of {model} in each band", model=say.quoted_label(study.subject))
+    return ReportTable(title, columns, rows, note, sheet_name=say("Calibration in each band"))

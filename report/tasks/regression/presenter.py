@@ -1,56 +1,75 @@
 """The presenter of a regression, with its sentences for the decision page and the workbook."""
 
 from collections.abc import Iterable
+from typing import ClassVar
 
 from report.language import N_, Translator
 from report.render.parts import CostLine, numeric_value
-from report.render.presenter import Card, Presenter, SectionBuilder
-from report.render.tables import column_decimal_places
+from report.render.presenter import Presenter, Rule, SectionBuilder
 from report.render.wording.assumptions import cost_name, format_prices
-from report.render.wording.metrics import format_whole_percent
-from report.render.wording.reasons import format_in_target_units
 from report.results import Option, Study
-from report.tasks.regression.sections import errors_section, margins_section, safety_margin
+from report.tasks.regression.instructions import regression_rule
+from report.tasks.regression.sections import errors_section, margins_section
+from report.tasks.regression.wording import (
+    average_error_cell,
+    compare_average_errors,
+    error_decimal_places,
+    format_signed,
+    page_costs_include_margins,
+    safety_margin,
+)
 
 
 class RegressionPresenter(Presenter):
     """Describes an option by its average error, its bias and its safety margin."""
 
     baseline_names = {"mean": N_("Always the average"), "median": N_("Always the median")}
+    baseline_explanations = {
+        "mean": N_("one figure for every {unit}: the average of past values"),
+        "median": N_("one figure for every {unit}: the middle one of past values"),
+    }
+    glossary: ClassVar[tuple[tuple[str, str], ...]] = (
+        (N_("Residual"), N_("The error of one prediction: the predicted value minus the actual one.")),
+        (
+            N_("Safety margin"),
+            N_("A fixed amount that is added to every prediction, so that it errs on the cheaper side more often."),
+        ),
+    )
 
     def sections(self) -> dict[str, SectionBuilder]:
         return {"errors": errors_section, "margin": margins_section}
 
-    def workload_card(self, name: str, study: Study, say: Translator) -> Card | None:
-        metrics = study.options[name].test
-        mae = numeric_value(metrics.get("mae"))
-        if mae is None:
+    def headline(self, study: Study, say: Translator) -> str | None:
+        if study.advice.action != "adopt" or study.incumbent_id:
             return None
-        wape = numeric_value(metrics.get("wape"))
-        caption = say("{share} of the true values", share=format_whole_percent(wape, say)) if wape else ""
-        return Card(say("Average error"), format_in_target_units(mae, study, say), caption)
+        return say("Use {model} to make the prediction for each {unit}.", model=say.quoted_label(study.subject))
+
+    def lead(self, study: Study, say: Translator) -> str | None:
+        return compare_average_errors(study, say)
+
+    def rule(self, name: str, study: Study, say: Translator) -> Rule | None:
+        return regression_rule(name, study, say)
 
     def headline_metrics(self, option: Option, study: Study, say: Translator) -> dict[str, str]:
-        mae = numeric_value(option.test.get("mae"))
+        cells = average_error_cell(option, study, say)
         bias = numeric_value(option.test.get("bias"))
-        if mae is None or bias is None:
-            return {}
-        digits = column_decimal_places("number", [other.test.get("mae") for other in study.options.values()])
-        plus_sign = "+" if round(bias, digits) > 0 else ""
-        return {
-            say("Average error"): say.number(mae, digits),
-            say("Runs high or low"): plus_sign + say.number(bias, digits),
-        }
-
-    def rule_sentence(self, option: Option, say: Translator) -> str | None:
-        if say.study and say.study.margins_applied:
-            return _margin_instruction(option, say)
-        return _suggest_margin_or_quantile(option, say)
+        if bias is not None:
+            cells[say("Runs high (+) or low (−) by")] = format_signed(bias, error_decimal_places(study), say)
+        margin = safety_margin(option)
+        if margin is not None and page_costs_include_margins(study):
+            cells[say("Safety margin to add")] = format_signed(margin, error_decimal_places(study, margin), say)
+        return cells
 
     def cost_sentences(self, study: Study, say: Translator) -> list[str | None]:
         if formula := study.assumptions.formula:
-            return [say("The cost of each {unit} is {formula}.", formula=say.quote(formula))]
-        return [say("Each unit too high costs {over}, and each unit too low {under}.", **format_prices(study, say))]
+            return [say("The cost of each prediction is given by the formula {formula}.", formula=say.quote(formula))]
+        return [
+            say(
+                "A prediction costs {over} for each unit by which it is too high, "
+                "and {under} for each unit by which it is too low.",
+                **format_prices(study, say),
+            )
+        ]
 
     def cost_lines(self, option: Option, study: Study, say: Translator) -> Iterable[CostLine]:
         assumptions = study.assumptions
@@ -64,33 +83,3 @@ class RegressionPresenter(Presenter):
         units_by_cost = {"over": n_rows * (mae + bias) / 2, "under": n_rows * (mae - bias) / 2}
         for key, units in units_by_cost.items():
             yield CostLine(cost_name(key, say), units, units * assumptions.costs[key].mean, f"{{{key}}}")
-
-
-def _margin_instruction(option: Option, say: Translator) -> str | None:
-    """Return the instruction to add the safety margin, for a study whose costs already include it."""
-    margin = safety_margin(option)
-    if not margin:
-        return None
-    if margin > 0:
-        return say("Add {margin} to each prediction, as a safety margin.", margin=say.number(margin))
-    return say("Take {margin} off each prediction, as a safety margin.", margin=say.number(-margin))
-
-
-def _suggest_margin_or_quantile(option: Option, say: Translator) -> str | None:
-    """Return a suggestion to order by a quantile or to add the safety margin, whichever would save more."""
-    margin_metrics = option.margin or {}
-    margin_gain = numeric_value(margin_metrics.get("gain")) or 0
-    ordering = option.ordering
-    if ordering and ordering.gain.number > margin_gain:
-        return say(
-            "Aiming high enough {share} of the time would save {amount} more.",
-            share=format_whole_percent(ordering.level, say),
-            amount=say.total(ordering.gain.number, significant=2),
-        )
-    margin = safety_margin(option)
-    if not margin or margin_gain <= 0:
-        return None
-    size = say.number(abs(margin))
-    if margin > 0:
-        return say("Adding {margin} to each prediction, as a safety margin, would save more.", margin=size)
-    return say("Taking {margin} off each prediction, as a safety margin, would save more.", margin=size)

@@ -1,4 +1,4 @@
-"""The chapter sections of a regression: its errors, and what a safety margin would save."""
+"""The chapter sections of a regression: its errors and quantiles, and its safety margins."""
 
 from dataclasses import replace
 from itertools import pairwise
@@ -19,8 +19,15 @@ from report.render.parts import (
 )
 from report.render.sections.common import number_axis
 from report.render.sections.options import options_in_display_order
-from report.render.wording.reasons import format_in_target_units
-from report.results import ErrorDistribution, NumberPolicy, Option, Study
+from report.render.tables import column_decimal_places
+from report.results import ErrorDistribution, Study
+from report.tasks.regression.wording import (
+    format_quantity,
+    mean_absolute_error,
+    safety_margin,
+    title_with_target_unit,
+    with_target_unit,
+)
 
 
 def errors_section(study: Study, say: Translator) -> Section | None:
@@ -29,34 +36,36 @@ def errors_section(study: Study, say: Translator) -> Section | None:
         return None
     charts = arrange_in_pairs(_scatter_chart(study.errors, study, say), _histogram_chart(study.errors, study, say))
     return make_section(
-        say("Where the errors fall"),
+        say("Prediction errors"),
         *charts,
-        _quantiles_table(study, say),
-        make_paragraph(_describe_quantile_ordering(study.options[study.subject], say)),
         _largest_errors_table(study.errors, study, say),
+        _quantiles_table(study, say),
+        _quantile_costs_table(study, say),
     )
 
 
 def _scatter_chart(errors: ErrorDistribution, study: Study, say: Translator) -> Chart | None:
-    """Return the chart of predicted against true values."""
+    """Return the chart of predicted against actual values."""
     points = errors.scatter
-    mae = numeric_value(study.options[study.subject].test.get("mae"))
+    mae = mean_absolute_error(study.options[study.subject])
     if not points.x or mae is None:
         return None
     diagonal = [min(*points.x, *points.y), max(*points.x, *points.y)]
     series = [
         Series(points.x, points.y, SUBJECT_PEN, say.label(study.subject), "cloud"),
-        Series(diagonal, diagonal, REFERENCE_PEN, say("Perfect match")),
+        Series(diagonal, diagonal, REFERENCE_PEN, say("Perfect prediction")),
     ]
+    x_axis = number_axis(title_with_target_unit(say("Actual"), study, say), say)
+    y_axis = number_axis(title_with_target_unit(say("Predicted"), study, say), say)
     return Chart(
         say(
-            "{model} is off by {error} on average",
+            "Predicted against actual: {model} is off by {error} on average",
             model=say.quoted_label(study.subject),
-            error=format_in_target_units(mae, study, say),
+            error=format_quantity(mae, study, say),
         ),
-        Plot(number_axis(say("True value"), say), number_axis(say("Predicted"), say), series),
+        Plot(x_axis, y_axis, series),
         say(
-            "Predicted against true, for {shown} of the {total} tested.",
+            "The dots are {shown} of the {total} tested. A dot above the line is a prediction that was too high.",
             shown=say.count(len(points.x)),
             total=say.row_count(study.rows.n_test_cases),
         ),
@@ -64,26 +73,53 @@ def _scatter_chart(errors: ErrorDistribution, study: Study, say: Translator) -> 
 
 
 def _histogram_chart(errors: ErrorDistribution, study: Study, say: Translator) -> Chart | None:
-    """Return the histogram of the errors, with the bias in its title."""
+    """Return the histogram of the residuals, with the bias in its title."""
     bias = numeric_value(study.options[study.subject].test.get("bias"))
     if not errors.counts or bias is None:
         return None
-    values = {"model": say.quoted_label(study.subject), "error": format_in_target_units(abs(bias), study, say)}
-    if round(bias, 9) == 0:
-        title = say("{model} runs neither high nor low on average", **values)
-    elif bias > 0:
-        title = say("{model} runs {error} too high on average", **values)
-    else:
-        title = say("{model} runs {error} too low on average", **values)
+    digits = column_decimal_places("number", [option.test.get("bias") for option in study.options.values()])
+    title = say(
+        "Residuals: {model} has a bias of {bias}",
+        model=say.quoted_label(study.subject),
+        bias=with_target_unit(say.number(bias, digits), study, say),
+    )
 
     limits_with_zero = (min(0, errors.edges[0]), max(0, errors.edges[-1]))
-    x_axis = replace(number_axis(say("Predicted minus true"), say), limits=limits_with_zero)
+    x_title = title_with_target_unit(say("Predicted minus actual"), study, say)
+    x_axis = replace(number_axis(x_title, say), limits=limits_with_zero)
     y_axis = replace(number_axis(say("{Units}"), say, zero=True), integer_ticks=True)
     bin_centres = [(low + high) / 2 for low, high in pairwise(errors.edges)]
     bars = Series(bin_centres, errors.counts, SUBJECT_PEN, shape="columns")
     zero_line = ReferenceLine("x", 0, Pen(TEXT_COLOUR, "dotted"))
-    plot = Plot(x_axis, y_axis, [bars], [zero_line])
-    return Chart(title, plot, say("How often each size of error occurs in the test."))
+    description = say(
+        "A histogram of the residuals in the test. The bias is their mean, and is positive if predictions run high."
+    )
+    return Chart(title, Plot(x_axis, y_axis, [bars], [zero_line]), description)
+
+
+def _largest_errors_table(errors: ErrorDistribution, study: Study, say: Translator) -> ReportTable | None:
+    if not errors.largest:
+        return None
+    columns = [
+        Column(say("Rank"), "count"),
+        Column(say("Period"), "moment"),
+        Column(say("Series")),
+        Column(say("Actual"), "number"),
+        Column(say("Predicted"), "number"),
+        Column(title_with_target_unit(say("Predicted minus actual"), study, say), "number"),
+        Column(say("Cost of this error"), "price", is_printed=say.has_prices),
+    ]
+    rows = [
+        Row([rank, miss.time, miss.series, miss.truth, miss.predicted, miss.error, miss.cost])
+        for rank, miss in enumerate(errors.largest, 1)
+    ]
+    notes = []
+    if errors.largest[0].truth is None:
+        notes.append(say("The figures are rounded, and the {units} are not identified, to protect privacy."))
+    if study.margins_applied:
+        notes.append(say("The errors are before the safety margin is added, and the costs are after."))
+    title = say("The largest errors of {model}", model=say.quoted_label(study.subject))
+    return ReportTable(title, columns, rows, join_sentences(*notes), sheet_name=say("The largest errors"))
 
 
 def _quantiles_table(study: Study, say: Translator) -> ReportTable | None:
@@ -98,56 +134,45 @@ def _quantiles_table(study: Study, say: Translator) -> ReportTable | None:
     columns = [
         Column(say("Option")),
         Column(say("Quantile"), "share"),
-        Column(say("Outcomes at or under it"), "share", show_interval=True),
+        Column(say("Coverage"), "share", show_interval=True),
         Column(say("Pinball loss"), "number"),
     ]
-    note = say("A quantile holds if its level lies in the likely range. A lower pinball loss is better.")
-    return ReportTable(say("How often each quantile held"), columns, rows, note)
+    note = say(
+        "Coverage is the share of the actual values at or below the predicted quantile, so a 90% quantile should "
+        "have a coverage of 90%. The pinball loss measures a quantile’s error, and lower is better."
+    )
+    return ReportTable(say("Coverage of the predicted quantiles"), columns, rows, note)
 
 
-def _describe_quantile_ordering(option: Option, say: Translator) -> str | None:
-    """Return the sentences on what ordering by a quantile would cost, compared with the predicted number."""
-    ordering = option.ordering
-    if not ordering:
-        return None
-    gain = ordering.gain
-    values = {
-        "level": say.share(ordering.level),
-        "gap": say.total(abs(gain.number)),
-        "cost": say.total(ordering.cost.number),
-    }
-    if gain.number >= 0:
-        comparison = say(
-            "These costs call for ordering at the {level} quantile. That would cost {cost}, which is {gap} less.",
-            **values,
-        )
-    else:
-        comparison = say(
-            "These costs call for ordering at the {level} quantile. That would cost {cost}, which is {gap} more.",
-            **values,
-        )
-    sentences = [comparison]
-    if not ordering.within:
-        sentences.append(say("That level is not among those given, so the nearest stands in."))
-    if (gain.low or 0) <= 0 <= (gain.high or 0):
-        sentences.append(say("The difference may be chance."))
-    return join_sentences(*sentences)
-
-
-def _largest_errors_table(errors: ErrorDistribution, study: Study, say: Translator) -> ReportTable | None:
-    if not errors.largest:
+def _quantile_costs_table(study: Study, say: Translator) -> ReportTable | None:
+    """Return what each option would cost if the quantile that the costs call for replaced its prediction."""
+    rows = []
+    lacks_level = False
+    for name in options_in_display_order(study):
+        if ordering := study.options[name].ordering:
+            prediction_cost = ordering.cost.number + ordering.gain.number
+            rows.append(Row([say.label(name), ordering.level, prediction_cost, ordering.cost, ordering.gain]))
+            lacks_level = lacks_level or not ordering.within
+    if not rows:
         return None
     columns = [
-        Column(say("When"), "moment"),
-        Column(say("Series")),
-        Column(say("True value"), "number"),
-        Column(say("Predicted"), "number"),
-        Column(say("Error"), "number"),
-        Column(say("Cost"), "price", is_printed=say.has_prices),
+        Column(say("Option")),
+        Column(say("Best quantile"), "share"),
+        Column(say("Cost with the prediction"), "cost"),
+        Column(say("Cost with the quantile"), "cost"),
+        Column(say("Saving from the quantile"), "cost", show_interval=True),
     ]
-    rows = [Row([miss.time, miss.series, miss.truth, miss.predicted, miss.error, miss.cost]) for miss in errors.largest]
-    title = say("The largest errors of {model}", model=say.quoted_label(study.subject))
-    return ReportTable(title, columns, rows, max_rows=4, sheet_name=say("The largest errors"))
+    notes = [
+        say(
+            "The best quantile is the cost of a unit too low, divided by the sum of that and the cost of a unit "
+            "too high. Neither cost in this table includes a safety margin."
+        )
+    ]
+    if study.assumptions.expressions:
+        notes.append(say("The costs vary, so each {unit} has its own best quantile. The table shows their average."))
+    if lacks_level:
+        notes.append(say("Where the best quantile lies beyond those that an option predicts, the nearest is used."))
+    return ReportTable(say("Using a quantile in place of the prediction"), columns, rows, join_sentences(*notes))
 
 
 def margins_section(study: Study, say: Translator) -> Section | None:
@@ -155,27 +180,61 @@ def margins_section(study: Study, say: Translator) -> Section | None:
     rows = _margin_rows(study, say)
     if not rows:
         return None
+    model = say.quoted_label(study.subject)
     columns = [
         Column(say("Option")),
-        Column(say("Margin"), "number"),
-        Column(say("Cost without it"), "cost"),
-        Column(say("Cost with it"), "cost"),
-        Column(say("The margin saves"), "cost"),
-        Column(say("Lead of the model"), "cost", show_interval=True),
+        Column(title_with_target_unit(say("Safety margin"), study, say), "number"),
+        Column(say("Cost without the margin"), "cost"),
+        Column(say("Cost with the margin"), "cost"),
+        Column(say("Saving from the margin"), "cost"),
+        Column(say("Saving by the model"), "cost", show_interval=True),
     ]
-    introduction = say(
-        "Too high and too low may not cost the same, so the cheapest prediction leans to the cheaper side. "
-        "Every option gets its own margin here, so that none wins merely by leaning the right way."
-    )
     note = say(
-        "Margins are learnt before the test. The lead is what {model} saves against each baseline when both have one.",
-        model=say.quoted_label(study.subject),
+        "“Saving by the model” is what {model} saves against the option in that row, when both have their margins.",
+        model=model,
     )
     return make_section(
-        say("What a safety margin would save"),
-        make_paragraph(introduction),
-        ReportTable(say("Each option with its margin"), columns, rows, note, max_rows=4),
+        say("Safety margins"),
+        make_paragraph(*_explain_margins(study, say)),
+        ReportTable(say("Costs with and without a safety margin"), columns, rows, note, max_rows=len(rows)),
     )
+
+
+def _explain_margins(study: Study, say: Translator) -> list[str]:
+    """Return the sentences on what the margins are, where they were chosen, and which costs include them."""
+    sentences = [
+        say(
+            "When an error in one direction costs more than in the other, it pays to add a fixed amount to every "
+            "prediction: a safety margin, which may be negative. Every option gets its own, so that none wins "
+            "merely because it happens to run high or low."
+        )
+    ]
+    if study.tuned_on == "development":
+        sentences.append(
+            say("Each margin is the one that cost least on the data before the test, so it may not pay in the test.")
+        )
+    else:
+        sentences.append(
+            say(
+                "No data was set aside for choosing margins. So the baselines chose theirs on the test data, which "
+                "favours them, and the models and any option in use today have none."
+            )
+        )
+    if study.margins_applied:
+        sentences.append(
+            say(
+                "Unless a table says otherwise, the costs and savings in this report include the margins. "
+                "Error metrics, such as MAE, do not."
+            )
+        )
+    else:
+        sentences.append(
+            say(
+                "The costs that compare the options at the start of this chapter do not include the margins. "
+                "To be adopted, a model must win both with and without them."
+            )
+        )
+    return sentences
 
 
 def _margin_rows(study: Study, say: Translator) -> list[Row]:
@@ -190,12 +249,7 @@ def _margin_rows(study: Study, say: Translator) -> list[Row]:
         cost_with_margin = numeric_value(option.margin.get("cost")) or 0
         cost_without_margin = cost_with_margin + (numeric_value(gain) or 0)
         is_subject = name == study.subject
-        lead = None if is_subject else study.options[study.subject].margin_savings.get(name)
-        cells = [say.label(name), safety_margin(option), cost_without_margin, cost_with_margin, gain, lead]
+        saving = None if is_subject else study.options[study.subject].margin_savings.get(name)
+        cells = [say.label(name), safety_margin(option), cost_without_margin, cost_with_margin, gain, saving]
         rows.append(Row(cells, colours[name], is_subject))
     return rows
-
-
-def safety_margin(option: Option) -> float | None:
-    """Return the amount that an option's policy adds to each prediction, or None if it has no margin."""
-    return option.policy.margin if isinstance(option.policy, NumberPolicy) else None

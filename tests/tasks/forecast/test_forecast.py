@@ -125,7 +125,7 @@ def test_every_row_of_a_backtest_is_scored_or_counted(tmp_path):
     rows = study_results(history, **keys).rows
     assert (rows.test, rows.outside_horizon, rows.unused_cutoffs, rows.dropped) == (42, 27, 30, 6)
     assert rows.filtered == 0
-    assert "27 forecasts lie outside the horizon" in page_one(history, keys)
+    assert "27 forecasts were left out" in page_one(history, keys)
 
 
 def test_mase_covers_a_window_whose_past_is_only_one_season():
@@ -144,7 +144,7 @@ def test_a_series_that_mase_leaves_out_is_counted(tmp_path):
     keys = KEYS | WINDOWS | {"derive": {"trend": True}}
     built = report.evaluate(table, target="y", output=tmp_path, formats=["html"], **keys)
     assert built.results.studies["study"].forecast.flaws["no_mase"].series == ["1"]
-    assert "MASE leaves out 1 series" in built.html.read_text("utf-8")
+    assert "(MASE) leaves out 1 series" in built.html.read_text("utf-8")
     assert "no_mase" not in study_results(stores(), **keys).forecast.flaws
 
 

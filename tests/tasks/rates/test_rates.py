@@ -57,7 +57,7 @@ def test_a_loss_is_never_printed_as_money_and_is_verified(tmp_path):
     keys |= {"loss": {"tweedie": 1.5}, "incumbent": "old", "baselines": {"old": {"column": "earned / years"}}}
     built = report.build(report.Config(studies={"s": keys}), output=tmp_path, formats=["html"])
     page = built.html.read_text("utf-8")
-    assert "double lift" in page
+    assert "Double lift" in page
     assert "€" not in page + str(built)
     assert built.apply(keys["data"], option="old")["decision"].to_numpy() == pytest.approx(POLICIES["tariff"])
     assert run_cli("verify", tmp_path).code == 0

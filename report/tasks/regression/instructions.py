@@ -1,0 +1,118 @@
+"""The rule on the decision page of a regression: what to do with a prediction, with any safety margin."""
+
+from report.language import N_, Translator, join_sentences
+from report.render.presenter import Rule
+from report.render.wording.metrics import format_whole_percent
+from report.results import Estimate, Option, Study
+from report.tasks.regression.wording import (
+    constant_prediction,
+    format_quantity,
+    page_costs_include_margins,
+    safety_margin,
+)
+
+
+def regression_rule(name: str, study: Study, say: Translator) -> Rule:
+    """Return how to get from the prediction of the option `name` to the number to work with."""
+    option = study.options[name]
+    margin = (safety_margin(option) or 0) if page_costs_include_margins(study) else 0
+    constant = constant_prediction(option)
+    if constant is not None:
+        instruction = _constant_instruction(constant, margin, study, say)
+    else:
+        instruction = _prediction_instruction(name, margin, study, say)
+    return Rule(
+        join_sentences(
+            instruction,
+            _reason_for_margin(margin, study, say),
+            describe_fallback(option, say),
+            describe_unused_gain(option, study, say),
+        )
+    )
+
+
+def _constant_instruction(constant: float, margin: float, study: Study, say: Translator) -> str:
+    instruction = say(
+        "Use the same figure for every {unit}: {figure}.", figure=format_quantity(constant + margin, study, say)
+    )
+    if not margin:
+        return instruction
+    size = format_quantity(abs(margin), study, say)
+    if margin > 0:
+        return join_sentences(instruction, say("A safety margin of {margin} has already been added.", margin=size))
+    return join_sentences(instruction, say("A safety margin of {margin} has already been subtracted.", margin=size))
+
+
+def _prediction_instruction(name: str, margin: float, study: Study, say: Translator) -> str:
+    values = {"option": say.quoted_label(name), "margin": format_quantity(abs(margin), study, say)}
+    if margin > 0:
+        return say("Take the prediction of {option}, and add a safety margin of {margin}.", **values)
+    if margin < 0:
+        return say("Take the prediction of {option}, and subtract a safety margin of {margin}.", **values)
+    return say("Use the prediction of {option} as it is.", **values)
+
+
+def _reason_for_margin(margin: float, study: Study, say: Translator) -> str | None:
+    """Return why the margin leans as it does, where the unit costs explain that and not the option's own bias."""
+    if not margin or study.assumptions.formula:
+        return None
+    over = study.assumptions.costs["over"].mean
+    under = study.assumptions.costs["under"].mean
+    if margin > 0 and under > over:
+        return say("The margin pays because being too low costs more than being too high.")
+    if margin < 0 and over > under:
+        return say("The margin pays because being too high costs more than being too low.")
+    return None
+
+
+def describe_fallback(option: Option, say: Translator) -> str | None:
+    """Return what to do where an option predicts nothing, if that happened in the test."""
+    if not option.fallback or not option.fallback.rows:
+        return None
+    return say("Where it gives no figure, use {baseline}.", baseline=say.quoted_label(option.fallback.baseline))
+
+
+def describe_unused_gain(option: Option, study: Study, say: Translator, *, of_totals: bool = False) -> str | None:
+    """Return that the page's costs have no safety margin, where one could matter, and what a change would save.
+
+    With `of_totals`, the predictions are sums.
+    """
+    if page_costs_include_margins(study):
+        return None
+    suggestion = _suggest_quantile_or_margin(option, study, say, of_totals=of_totals)
+    if not suggestion and not option.margin:
+        return None
+    return join_sentences(say("The costs on this page include no safety margin."), suggestion)
+
+
+def _suggest_quantile_or_margin(option: Option, study: Study, say: Translator, *, of_totals: bool) -> str | None:
+    """Return what a quantile or a safety margin is proven to save, whichever saves more."""
+    margin_gain = _proven_gain((option.margin or {}).get("gain"))
+    ordering = option.ordering
+    # With costs that vary by row, or a level that the option does not predict, there is no one quantile to name.
+    has_one_level = ordering and ordering.within and not study.assumptions.expressions
+    if ordering and has_one_level and _proven_gain(ordering.gain) > margin_gain:
+        return say(
+            "Using its {share} quantile, the figure that should be enough {share} of the time, "
+            "would cut the cost by about {amount}.",
+            share=format_whole_percent(ordering.level, say),
+            amount=say.total(ordering.gain.number, significant=2),
+        )
+    if not margin_gain:
+        return None
+
+    margin = safety_margin(option) or 0
+    if margin > 0 and of_totals:
+        message = N_("Adding {margin} to each total would cut the cost by about {amount}.")
+    elif margin > 0:
+        message = N_("Adding {margin} to each figure would cut the cost by about {amount}.")
+    elif of_totals:
+        message = N_("Subtracting {margin} from each total would cut the cost by about {amount}.")
+    else:
+        message = N_("Subtracting {margin} from each figure would cut the cost by about {amount}.")
+    return say(message, margin=format_quantity(abs(margin), study, say), amount=say.total(margin_gain, significant=2))
+
+
+def _proven_gain(gain: Estimate | float | None) -> float:
+    """Return a gain if its interval lies above zero, and otherwise 0."""
+    return gain.number if isinstance(gain, Estimate) and gain.is_proven else 0
