@@ -313,8 +313,3 @@ def describe_unpriced_options(say: Translator) -> str:
         "that the experiment never tried on similar ones.",
         options=say.quoted_labels(unpriced),
     )
-
-
-def format_in_target_units(value: float, study: Study, say: Translator) -> str:
-    """Return a number followed by the unit of the target, if the config names one."""
-    return join_sentences(say.number(value), say.user_text(study.target_unit))

@@ -22,10 +22,8 @@ def forecast_rule(name: str, details: ForecastDetails, study: Study, say: Transl
     margin = (safety_margin(option) or 0) if page_costs_include_margins(study) else 0
     if option.source == "builtin":
         sentences = _built_in_instructions(name, details, study, say)
-    elif margin:
-        sentences = [say("Start from the forecast of {option}.", option=say.quoted_label(name))]
     else:
-        sentences = [say("Use the forecast of {option} as it is.", option=say.quoted_label(name))]
+        sentences = [say("Take the figure that {option} forecasts for each period.", option=say.quoted_label(name))]
     text = join_sentences(
         *sentences,
         describe_fallback(option, say),
@@ -54,11 +52,11 @@ def _margin_instruction(margin: float, study: Study, say: Translator) -> str:
 
 def describe_test(details: ForecastDetails, study: Study, say: Translator) -> list[str | None]:
     """Return the sentences on how many windows were tested, how far ahead they looked, and what they could know."""
-    return [
-        _describe_rounds(details, study, say),
-        _describe_reach(details, study, say),
-        *_describe_knowledge(details, study, say),
-    ]
+    sentences: list[str | None] = [_describe_rounds(details, study, say), _describe_reach(details, study, say)]
+    # A failed check may have found that a forecast knew more than it should.
+    if study.advice.action != "mend":
+        sentences += _describe_knowledge(details, study, say)
+    return sentences
 
 
 def _describe_rounds(details: ForecastDetails, study: Study, say: Translator) -> str:

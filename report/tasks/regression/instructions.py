@@ -82,7 +82,7 @@ def describe_unused_gain(option: Option, study: Study, say: Translator, *, of_to
     suggestion = _suggest_quantile_or_margin(option, study, say, of_totals=of_totals)
     if not suggestion and not option.margin:
         return None
-    return join_sentences(say("The costs on this page include no safety margin."), suggestion)
+    return join_sentences(suggestion, say("The costs on this page include no safety margin."))
 
 
 def _suggest_quantile_or_margin(option: Option, study: Study, say: Translator, *, of_totals: bool) -> str | None:
@@ -94,7 +94,7 @@ def _suggest_quantile_or_margin(option: Option, study: Study, say: Translator, *
     if ordering and has_one_level and _proven_gain(ordering.gain) > margin_gain:
         return say(
             "Using its {share} quantile, the figure that should be enough {share} of the time, "
-            "would cut the cost by about {amount}.",
+            "would cut the cost further, by about {amount}.",
             share=format_whole_percent(ordering.level, say),
             amount=say.total(ordering.gain.number, significant=2),
         )
@@ -103,13 +103,17 @@ def _suggest_quantile_or_margin(option: Option, study: Study, say: Translator, *
 
     margin = safety_margin(option) or 0
     if margin > 0 and of_totals:
-        message = N_("Adding {margin} to each total would cut the cost by about {amount}.")
+        message = N_("Adding a safety margin of {margin} to each total would cut the cost further, by about {amount}.")
     elif margin > 0:
-        message = N_("Adding {margin} to each figure would cut the cost by about {amount}.")
+        message = N_("Adding a safety margin of {margin} to each figure would cut the cost further, by about {amount}.")
     elif of_totals:
-        message = N_("Subtracting {margin} from each total would cut the cost by about {amount}.")
+        message = N_(
+            "Subtracting a safety margin of {margin} from each total would cut the cost further, by about {amount}."
+        )
     else:
-        message = N_("Subtracting {margin} from each figure would cut the cost by about {amount}.")
+        message = N_(
+            "Subtracting a safety margin of {margin} from each figure would cut the cost further, by about {amount}."
+        )
     return say(message, margin=format_quantity(abs(margin), study, say), amount=say.total(margin_gain, significant=2))
 
 

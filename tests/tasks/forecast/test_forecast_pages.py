@@ -46,12 +46,18 @@ def test_the_page_says_how_many_windows_how_far_ahead_and_what_is_assumed():
     assert "we can only assume" not in fitted
 
 
+def test_a_forecast_that_leaks_is_not_said_to_use_only_the_past():
+    text = page(shop().assign(till=shop()["y"] * 1.2), models={"fitted": LINEAR}, features=["till"])
+    assert "We replayed" in text
+    assert "known at the time" not in text
+
+
 def test_the_costs_leave_out_the_margin_and_the_page_says_what_it_would_save():
     table = shop()
     table["m"] = table["y"] + np.random.default_rng(1).normal(-3, 4, len(table))
-    text = page(table, costs={"over": 1, "under": 4}, validation={"test_windows": 12})
+    text = page(table, costs={"over": 1, "under": 4}, validation={"folds": 4, "test_windows": 12})
     assert "The costs on this page include no safety margin" in text
-    margin, saving = re.search(r"Adding ([\d.]+) to each figure would cut the cost by about €([\d,]+) a", text).groups()
+    margin, saving = re.search(r"Adding a safety margin of ([\d.]+) to each figure .* about €([\d,]+)", text).groups()
     errors = (table["m"] - table["y"]).tail(84)
     yearly_costs = [365 * np.maximum(error, -4 * error).mean() for error in (errors, errors + float(margin))]
     assert float(saving.replace(",", "")) == pytest.approx(yearly_costs[0] - yearly_costs[1], rel=0.05)
