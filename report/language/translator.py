@@ -397,25 +397,16 @@ class Translator(Formats):
             return self._builtin_label(option)
         return self.display_name(option)
 
+    def _builtin_label(self, option: str) -> str:
+        names = _SHUFFLED_BASELINE_NAMES | self.presenter.baseline_names_in(self.study)
+        return self._baseline_text(option, names) or self.display_name(option)
+
     def explanation(self, option: str) -> str:
         """Return a few words on what a built-in baseline does. It is empty for any other option."""
-        option_result = self.study.options.get(option) if self.study else None
-        if option_result is None or option_result.source != "builtin":
+        if not self.study or option not in self.study.options or self.study.options[option].source != "builtin":
             return ""
-        explanations = _SHUFFLED_BASELINE_EXPLANATIONS | self.presenter.baseline_explanations
-        _, explanation = self._wording_for_policy(option)
-        return explanation or self._baseline_text(option, explanations)
-
-    def _builtin_label(self, option: str) -> str:
-        names = _SHUFFLED_BASELINE_NAMES | self.presenter.baseline_names
-        name, _ = self._wording_for_policy(option)
-        return name or self._baseline_text(option, names) or self.display_name(option)
-
-    def _wording_for_policy(self, option: str) -> tuple[str, str]:
-        """Return the presenter's `baseline_wording`. A baseline that only an earlier build had has none."""
-        if self.study and option in self.study.options:
-            return self.presenter.baseline_wording(option, self.study, self)
-        return "", ""
+        explanations = _SHUFFLED_BASELINE_EXPLANATIONS | self.presenter.baseline_explanations_in(self.study)
+        return self._baseline_text(option, explanations)
 
     def _baseline_text(self, option: str, messages: dict[str, str]) -> str:
         """Return the message for the id that matches `option`, if any. What an id's `*` matches is `{label}`."""

@@ -5,7 +5,8 @@ The PDF process runs this module, so it imports little.
 
 import io
 import os
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
@@ -17,9 +18,6 @@ if TYPE_CHECKING:
     from weasyprint import Document
 
 _PDF_VARIANT = "pdf/a-3a"
-
-AnchorPair = tuple[str, str]
-"""The ids of the HTML elements that start and end a part of the document."""
 
 # PDF/A admits the PDF/UA identifier only beside a description of its schema.
 _PDF_UA_METADATA = b"""<rdf:Description rdf:about=""
@@ -41,13 +39,12 @@ _PDF_UA_METADATA = b"""<rdf:Description rdf:about=""
 
 
 @dataclass(frozen=True)
-class PrintResult:
-    """A PDF, or the reason why it was not written."""
+class Printout:
+    """A PDF, and the room that its elements take."""
 
     pdf: bytes
-    """The file's content, which is empty if there are overruns."""
-    overruns: list[AnchorPair]
-    """The parts of the document that exceed their page limits."""
+    page_counts: Counter[str]
+    """The number of pages that each element with an id runs over, by that id."""
 
 
 def lay_out_pages(html: str, font_faces: str) -> "Document":
@@ -64,23 +61,16 @@ def lay_out_pages(html: str, font_faces: str) -> "Document":
         return source.render(font_config=fonts, pdf_variant=_PDF_VARIANT)
 
 
-def print_pdf(
-    html: str,
-    font_faces: str,
-    built: datetime,
-    results_json: bytes | None = None,
-    page_limits: Mapping[AnchorPair, int] | None = None,
-) -> PrintResult:
-    """Return the HTML as a PDF, with `results_json` attached as results.json.
+def count_pages(html: str, font_faces: str) -> Counter[str]:
+    """Lay out the HTML, and return the number of pages that each element with an id runs over."""
+    return _page_counts(lay_out_pages(html, font_faces))
 
-    `page_limits` gives the most page breaks that may fall between each pair of anchors. If any limit is exceeded, no
-    PDF is written, and the result lists those pairs.
-    """
+
+def print_pdf(html: str, font_faces: str, built: datetime, results_json: bytes | None = None) -> Printout:
+    """Return the HTML as a PDF, with `results_json` attached as results.json."""
     from weasyprint import Attachment
 
     document = lay_out_pages(html, font_faces)
-    if overruns := _find_overruns(document, page_limits or {}):
-        return PrintResult(b"", overruns)
     attachments = []
     if results_json is not None:
         attachment = Attachment(
@@ -96,16 +86,12 @@ def print_pdf(
         pdf = document.write_pdf(
             pdf_variant=_PDF_VARIANT, pdf_tags=True, attachments=attachments, finisher=_add_pdf_ua_metadata
         )
-    return PrintResult(pdf, [])
+    return Printout(pdf, _page_counts(document))
 
 
-def _find_overruns(document: "Document", page_limits: Mapping[AnchorPair, int]) -> list[AnchorPair]:
-    page_by_anchor = {anchor: number for number, page in enumerate(document.pages) for anchor in page.anchors}
-    return [
-        (start, end)
-        for (start, end), max_page_breaks in page_limits.items()
-        if page_by_anchor[end] - page_by_anchor[start] > max_page_breaks
-    ]
+def _page_counts(document: "Document") -> Counter[str]:
+    # WeasyPrint lists an element's anchor on every page that has a part of the element.
+    return Counter(anchor for page in document.pages for anchor in page.anchors)
 
 
 def _add_pdf_ua_metadata(document: "Document", pdf: Any) -> None:

@@ -14,7 +14,7 @@ import numpy as np
 
 from report.evaluation import gain
 from report.language import decimal_places
-from report.results import Assumptions, GainPolicy
+from report.results import Assumptions, GainPolicy, Study
 from report.stats.arrays import Floats
 from report.stats.decisions import Priorities
 from report.stats.prices import build_prices, two_class_shares
@@ -87,6 +87,22 @@ def stake_zones(policy: GainPolicy, assumptions: Assumptions) -> list[Zone]:
     # A stake is taken to have the sign of its mean: it is a cost on every row, or a gain on every row.
     is_gain = next(price.mean < 0 for price in assumptions.costs.values() if price.expression)
     return _find_zones(gains_at, policy, (-math.inf, 0) if is_gain else (0, math.inf))
+
+
+def flags_largest_stakes(study: Study) -> bool:
+    """Return whether a study's baseline `by_stake` flags the rows above some size of stake, and only those.
+
+    It need not. Where a false alarm is what costs more on a large order, it flags the small ones.
+    """
+    option = study.options.get("by_stake")
+    if not option or not isinstance(option.policy, GainPolicy) or not 0 < option.zones["pass"].share < 1:
+        return False
+    zones = stake_zones(option.policy, study.assumptions)
+    if len(zones) < 2:
+        return False
+    # A gain is a negative cost, so the smallest gains are in the last zone.
+    is_gain = zones[1].start < 0
+    return zones[-1 if is_gain else 0].decision == "pass"
 
 
 def _expected_gains(

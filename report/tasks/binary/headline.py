@@ -6,7 +6,7 @@ from report.render.parts import numeric_value
 from report.render.wording.metrics import format_whole_percent
 from report.render.wording.verdict import has_broken_data
 from report.results import Study, thresholds_are_money
-from report.tasks.binary.baseline_wording import flags_largest_stakes
+from report.tasks.binary.gain_zones import flags_largest_stakes
 from report.tasks.binary.instructions import flagged_share, format_event_time, numeric_cuts
 from report.tasks.binary.suggested_threshold import suggest_threshold
 
@@ -17,7 +17,7 @@ _HEADLINES = {
     "keep_for_now": N_("For now, keep using {in_use} to choose which {units} to {verb}."),
     "not_yet": N_("Test {option} further before you use it to choose which {units} to {verb}."),
 }
-# With `events`, a row is a stretch of time, which nobody would speak of choosing.
+# With `events` and no `unit`, a row is a stretch of time, which nobody would speak of choosing.
 _EVENT_HEADLINES = {
     "start": N_("Use {option} to decide when to raise an alarm."),
     "replace": N_("Use {option} instead of {in_use} to decide when to raise an alarm."),
@@ -51,7 +51,7 @@ def _choosing_headline(key: str, name: str, study: Study, say: Translator) -> st
     """Return one of the `_HEADLINES`. For an option that only ever sends rows to review, its verb is "review"."""
     zones = study.options[name].zones
     verb = {"verb": say("review")} if zones["review"].share and not zones["act"].share else {}
-    message = (_EVENT_HEADLINES if study.method.events else _HEADLINES)[key]
+    message = (_EVENT_HEADLINES if study.method.events and not study.unit else _HEADLINES)[key]
     return say(message, option=say.quoted_label(name), in_use=say.quoted_label(study.incumbent_id or ""), **verb)
 
 
@@ -189,10 +189,14 @@ def _describe_suggestion(name: str, study: Study, say: Translator) -> str | None
         model=say.quoted_label(name),
         old=say.join_list(map(say.exact, old_cuts)),
     )
-    if name == study.incumbent_id:  # Its own threshold must stay the one in use.
-        next_step = N_("The costs suggest {new}, so ask the analyst to test a copy of it as a model, with {setting}.")
-    elif len(old_cuts) > 1:
-        next_step = N_("The costs suggest {new}, so ask the analyst to test it with {setting} in place of its band.")
+    if say.has_prices:
+        suggestion = say("The costs suggest {threshold}.", threshold=say.exact(threshold))
     else:
-        next_step = N_("The costs suggest {new}, so ask the analyst to test it again with {setting}.")
-    return join_sentences(cause, say(next_step, new=say.exact(threshold), setting=f"threshold = {threshold!r}"))
+        suggestion = say("It may make fewer errors at {threshold}.", threshold=say.exact(threshold))
+    if name == study.incumbent_id:  # Its own threshold must stay the one in use.
+        next_step = N_("Ask the analyst to test a copy of it as a new model, with {setting}.")
+    elif len(old_cuts) > 1:
+        next_step = N_("Ask the analyst to test it with {setting} in place of its band.")
+    else:
+        next_step = N_("Ask the analyst to test it again with {setting}.")
+    return join_sentences(cause, suggestion, say(next_step, setting=f"threshold = {threshold!r}"))

@@ -12,7 +12,7 @@ from report.render.wording.metrics import format_whole_percent
 from report.results import Option, Policy, Study, thresholds_are_money
 from report.stats.prices import two_class_shares
 from report.tasks.binary import instructions
-from report.tasks.binary.baseline_wording import baseline_wording
+from report.tasks.binary.gain_zones import flags_largest_stakes
 from report.tasks.binary.headline import binary_headline, binary_lead
 from report.tasks.binary.policy_section import policy_section
 from report.tasks.binary.protected_section import protected_section
@@ -68,8 +68,8 @@ class BinaryPresenter(Presenter):
     }
     baseline_explanations = {
         "review_all": N_("a person decides each one"),
-        "blind": N_("no model: as many as the limit allows"),
-        "by_stake": N_("looks only at each {unit}’s costs"),
+        "blind": N_("as many as the limit allows"),
+        "by_stake": N_("looks only at the costs"),
         RETUNED: N_("the same scores as today, with another threshold"),
     }
     glossary = (
@@ -98,8 +98,24 @@ class BinaryPresenter(Presenter):
             "protected": protected_section,
         }
 
-    def baseline_wording(self, name: str, study: Study, say: Translator) -> tuple[str, str]:
-        return baseline_wording(name, study, say)
+    def baseline_names_in(self, study: Study | None) -> dict[str, str]:
+        if study and flags_largest_stakes(study):
+            return self.baseline_names | {"by_stake": N_("No model: flag the largest {units}")}
+        return self.baseline_names
+
+    def baseline_explanations_in(self, study: Study | None) -> dict[str, str]:
+        explanations = dict(self.baseline_explanations)
+        if not study:
+            return explanations
+        if "pass" in study.actions:
+            explanations["flag_none"] = N_("{pass_verb} every {unit}")
+        if flags_largest_stakes(study):
+            explanations["by_stake"] = N_("those with the most money at stake")
+        if "blind" in study.options and not instructions.flagged_share(study.options["blind"]):
+            explanations["blind"] = N_("picks none, because that does not pay")
+        if RETUNED in study.options and thresholds_are_money(study.options[RETUNED].policy):
+            explanations[RETUNED] = N_("the same scores as today, weighed by what is at stake")
+        return explanations
 
     def headline(self, study: Study, say: Translator) -> str | None:
         return binary_headline(study, say)

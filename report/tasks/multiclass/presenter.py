@@ -8,12 +8,12 @@ from report.render.parts import CostLine, numeric_value
 from report.render.presenter import Presenter, Rule, SectionBuilder
 from report.render.wording.assumptions import format_price
 from report.render.wording.metrics import format_whole_percent
-from report.results import ClassPolicy, Option, Study
+from report.results import Option, Study
 from report.tasks.classification.sections import ZONE_TITLES, confusion_sum_lines
 from report.tasks.classification.workload import format_workload_cell
 from report.tasks.multiclass.headline import multiclass_headline, multiclass_lead
 from report.tasks.multiclass.rule import multiclass_rule, policy_instruction, reviewed_share
-from report.tasks.multiclass.sections import confusion_section, reviews_excluded_note
+from report.tasks.multiclass.sections import confusion_section, count_reviewed, reviews_excluded_note
 
 
 class MulticlassPresenter(Presenter):
@@ -27,28 +27,25 @@ class MulticlassPresenter(Presenter):
         RETUNED: N_("Today’s model, retuned"),
     }
     baseline_explanations = {
-        "always_*": N_("the same class for every {unit}"),
+        "always_*": N_("one class for all"),
         "review_all": N_("a person decides each one"),
-        "by_stake": N_("looks only at each {unit}’s costs"),
+        "blind": N_("up to the limit; one class for all the rest"),
+        "by_stake": N_("looks only at the costs"),
+        RETUNED: N_("with its probabilities corrected"),
     }
 
     def sections(self) -> dict[str, SectionBuilder]:
         return {"errors": confusion_section}
 
-    def baseline_wording(self, name: str, study: Study, say: Translator) -> tuple[str, str]:
-        policy = study.options[name].policy
-        if not isinstance(policy, ClassPolicy):
-            return "", ""
-        if name == RETUNED:
-            if policy.recalibration and policy.recalibration.rates:
-                return "", say("a person reviews its least reliable answers")
-            return "", say("with its probabilities corrected")
-        if name == "blind" and policy.constant is not None:
-            label = say.quote(study.classes[policy.constant])
-            if policy.low is None:
-                return say("No model and no reviews"), say("every {unit} is classed as {label}", label=label)
-            return "", say("as many as the limit allows; the rest are classed as {label}", label=label)
-        return "", ""
+    def baseline_explanations_in(self, study: Study | None) -> dict[str, str]:
+        explanations = dict(self.baseline_explanations)
+        if not study:
+            return explanations
+        if "blind" in study.options and not count_reviewed(study.options["blind"]):
+            explanations["blind"] = N_("reviews none, because that does not pay")
+        if study.incumbent_id and study.options[study.incumbent_id].output == "label":
+            explanations[RETUNED] = N_("a person reviews its least reliable answers")
+        return explanations
 
     def headline(self, study: Study, say: Translator) -> str | None:
         return multiclass_headline(study, say)

@@ -6,7 +6,7 @@ from report.evaluation import gain
 from report.language import Translator, join_sentences
 from report.predictions import RETUNED
 from report.render.presenter import Rule, RuleBox
-from report.results import Assumptions, ClassPolicy, GainPolicy, Option, Study
+from report.results import Assumptions, ClassPolicy, GainPolicy, Option, Study, thresholds_are_money
 from report.stats.arrays import Floats
 from report.stats.decisions import Priorities
 from report.stats.prices import PASS
@@ -29,6 +29,8 @@ def multiclass_rule(name: str, study: Study, say: Translator) -> Rule | None:
         return None
     option = study.options[name]
     limits = limit_instructions(study, say, kinds=("reviewed",)) if count_reviewed(option) else []
+    if limits and study.assumptions.batches and thresholds_are_money(option.policy):
+        limits.append(say("If there are more, start with those where a review is expected to save most."))
     text = join_sentences(policy_instruction(name, study, say), *limits)
     return Rule(text, _decision_boxes(option, study, say))
 
@@ -132,13 +134,13 @@ def _decision_boxes(option: Option, study: Study, say: Translator) -> tuple[Rule
     """Return how many rows get each class, the commonest first, and then how many go to review."""
     reviewed = reviewed_share(option, study)
     class_shares = _class_shares(option, study, say, max_entries=_MAX_BOXES - 1 if reviewed else _MAX_BOXES)
-    if not option.confusion and reviewed:
-        class_shares = [(say("the rule says"), 1 - reviewed)]
     reviewed, *shares = round_together([reviewed, *(share for _, share in class_shares)], study)
     boxes = [
         RuleBox(say("Classed as"), label, format_workload(share, study, say))
         for (label, _), share in zip(class_shares, shares, strict=True)
     ]
+    if reviewed and not option.confusion:
+        boxes.append(RuleBox(say("Classed"), say("without a review"), format_workload(1 - reviewed, study, say)))
     if reviewed:
         boxes.append(RuleBox(say("Sent to"), say("a reviewer"), format_workload(reviewed, study, say)))
     return tuple(boxes)
