@@ -7,6 +7,7 @@ import atexit
 import gc
 import io
 import shlex
+import shutil
 import signal
 import sys
 from collections.abc import Iterable
@@ -81,15 +82,21 @@ def demo(
 ) -> None:
     """Build an example report from bundled data.
 
-    This needs no config and no data of your own.
+    This needs no config and no data of your own. It leaves the example's config and data in the folder demo-files,
+    inside the output folder, for you to edit and build again. A file that is there already is never overwritten.
     """
-    from tempfile import TemporaryDirectory
-
     from report.demo import write_demo_files
 
-    with TemporaryDirectory() as folder:
-        config = write_demo_files(Path(folder), language)
-        build(config, output=output, formats=formats, jobs=jobs, no_cache=no_cache)
+    files = write_demo_files(output / "demo-files", language)
+    for file in files.edited:
+        print_message(f"Using your copy of {file}, which differs from the original. Delete it to get that back.")
+    build(files.config, output=output, formats=formats, jobs=jobs, no_cache=no_cache)
+
+    # `make demo` runs the program from a virtual environment that is not on the PATH.
+    program = ["model-report"] if shutil.which("model-report") else [sys.executable, "-m", "report"]
+    command = shlex.join([*program, "build", str(files.config), "--output", str(output)])
+    print_message(f"\nThe example's config and data are in {files.config.parent}. Edit them, and build again with:")
+    print_message(f"  {command}")
 
 
 @app.command()

@@ -3,12 +3,14 @@
 The orders and the campaign are simulated. Their coefficients and shares are made up, and estimate nothing real.
 """
 
-import shutil
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from report.archive.layout import refuse_inside_build
+from report.errors import InputError
 from report.runtime import bundled_folder
 
 # What each category of product adds to the log-odds of a return.
@@ -17,16 +19,50 @@ _RETURN_RATE = 0.164
 _MISSING_SHARES = {"age": 0.08, "payment": 0.04, "delivery_days": 0.05}
 
 
-def write_demo_files(folder: Path, language: str = "en") -> Path:
-    """Write the example's data and config into `folder`, and return the config's path."""
+@dataclass(frozen=True)
+class DemoFiles:
+    """The example's files in the user's folder."""
+
+    config: Path
+    edited: list[Path]
+    """The files that were there already and differ from the bundled ones."""
+
+
+def write_demo_files(folder: Path, language: str = "en") -> DemoFiles:
+    """Write the example's config and data into `folder`. A file that is there already is left as it is.
+
+    Each language has its own config, so that asking for another language never means changing the user's copy.
+    """
     assets = bundled_folder("assets") / "demo"
-    shutil.copyfile(assets / "demand.csv", folder / "demand.csv")
-    config_text = (assets / "demo.toml").read_text("utf-8")
-    config_file = folder / "demo.toml"
-    config_file.write_text(config_text.replace('language = "en"', f'language = "{language}"'), "utf-8")
-    simulate_orders().to_csv(folder / "orders.csv", index=False, lineterminator="\n")
-    simulate_campaign().to_csv(folder / "campaign.csv", index=False, lineterminator="\n")
-    return config_file
+    config_name = "demo.toml" if language == "en" else f"demo-{language}.toml"
+    config_text = (assets / "demo.toml").read_text("utf-8").replace('language = "en"', f'language = "{language}"')
+    texts = {
+        config_name: config_text,
+        "orders.csv": simulate_orders().to_csv(index=False, lineterminator="\n"),
+        "demand.csv": (assets / "demand.csv").read_text("utf-8"),
+        "campaign.csv": simulate_campaign().to_csv(index=False, lineterminator="\n"),
+    }
+
+    refuse_inside_build(folder)
+    edited = []
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, text in texts.items():
+            file = folder / name
+            if not file.exists():
+                _write_whole(file, text.encode())
+            elif file.read_bytes() != text.encode():
+                edited.append(file)
+    except OSError as error:
+        raise InputError(f"{folder}: {error.strerror}. Name another folder with --output.") from None
+    return DemoFiles(folder / config_name, edited)
+
+
+def _write_whole(file: Path, content: bytes) -> None:
+    """Write a file under another name first, since one that was cut short would later pass for the user's edit."""
+    draft = file.with_name(f".{file.name}.draft")
+    draft.write_bytes(content)
+    draft.replace(file)
 
 
 def simulate_orders(n_orders: int = 3000, seed: int = 0) -> pd.DataFrame:

@@ -30,7 +30,7 @@ def built(studies, folder, formats="json"):
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):
     folder = tmp_path_factory.mktemp("demo")
-    return report.build(load_config(write_demo_files(folder)), output=folder)
+    return report.build(load_config(write_demo_files(folder).config), output=folder)
 
 
 @pytest.fixture(scope="module")
