@@ -1,286 +1,281 @@
-"""The sentences of an experiment: whether acting works, whether it pays, and whether choosing for each row pays more.
-
-`study.blanket` is the verdict on what to do with no model, which is usually to give one arm to all.
-"""
+"""The presenters of experiments, with the decision page's columns and its account of how the options were tested."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 
-from report.language import N_, Translator, join_sentences
+from report.language import N_, Translator, decimal_places, join_sentences
+from report.predictions import RETUNED
 from report.render.parts import CostLine, Value, numeric_value
-from report.render.presenter import Card, Presenter, SectionBuilder
-from report.render.wording.assumptions import cost_name, format_price
-from report.render.wording.metrics import format_whole_percent
-from report.render.wording.reasons import explain_verdict
-from report.render.wording.verdict import format_estimate
-from report.results import Estimate, Option, Policy, Study, thresholds_are_money
+from report.render.presenter import Presenter, Rule, SectionBuilder
+from report.render.wording.assumptions import cost_name
+from report.render.wording.testing import describe_test_rows
+from report.results import Option, Policy, Study
 from report.tasks.binary import instructions
 from report.tasks.binary.presenter import BinaryPresenter
 from report.tasks.binary.sections import protected_section
-from report.tasks.experiment.sections import (
-    describe_effect,
-    multi_arm_effect_section,
-    multi_arm_segment_section,
-    two_arm_effect_section,
-    two_arm_segment_section,
+from report.tasks.experiment import answers, headlines, sections
+from report.tasks.experiment.checks import NotRandom
+from report.tasks.experiment.rule import count_rows, multi_arm_rule, two_arm_rule
+from report.tasks.experiment.wording import (
+    MAX_ARMS_LISTED,
+    action_name,
+    arm_of_baseline,
+    covers_every_row,
+    price_sentences,
+    tests_on_a_part,
+    verbs,
 )
-from report.tasks.multiclass.presenter import MulticlassPresenter
 
-# A success rate is shown in whole percent if its lower end is above this. It is a judgement: a smaller rate would lose
-# too much to rounding.
-_MIN_RATE_FOR_WHOLE_PERCENT = 0.03
-# This keeps the answer to a short paragraph. The table has every arm.
-_MAX_EFFECTS_DESCRIBED = 3
+# A judgement: with more treatments, a column for each would crowd the decision page's table.
+_MAX_ARM_COLUMNS = 2
 
 
 class ExperimentPresenter(Presenter, ABC):
     """The wording that is the same however many arms there are."""
 
-    @abstractmethod
-    def action_cost_sentences(self, study: Study, say: Translator) -> list[str]:
-        """Return the sentences that state what the treatments cost."""
+    glossary = (
+        (N_("Arm"), N_("One of the groups to which an experiment assigns its cases at random.")),
+        (N_("Control"), N_("The arm that gets no action. The other arms are compared with it.")),
+        (
+            N_("Effect"),
+            N_("How much an action changes the outcome on average, against the control. It is also called uplift."),
+        ),
+    )
 
     @abstractmethod
-    def assignment_sentences(self, study: Study, say: Translator) -> list[str]:
-        """Return the sentences that say where the rows' arms and their propensities come from."""
+    def arm_sizes(self, study: Study) -> list[int]:
+        """Return the number of rows in each arm, the control first."""
 
-    def workload_card(self, name: str, study: Study, say: Translator) -> Card | None:
-        return instructions.build_workload_card(name, study, say)
+    @abstractmethod
+    def assignment_sentence(self, study: Study, say: Translator) -> str:
+        """Return the sentence that tells a manager how many rows were assigned to which arm."""
+
+    @abstractmethod
+    def propensity_sentences(self, study: Study, say: Translator) -> list[str]:
+        """Return the sentences that tell an analyst where the rows' arms and their probabilities come from."""
+
+    @abstractmethod
+    def workload_cells(self, option: Option, study: Study, say: Translator) -> dict[str, str]:
+        """Return how many rows an option treats, by column title."""
+
+    def headline(self, study: Study, say: Translator) -> str | None:
+        return headlines.headline(study, say)
+
+    def idle_option(self, study: Study) -> str:
+        return headlines.idle_option(study)
 
     def headline_metrics(self, option: Option, study: Study, say: Translator) -> dict[str, str]:
-        return instructions.flagged_cell(option, study, say)
+        return self.workload_cells(option, study, say) | self._outcome_cell(option, study, say)
+
+    def _outcome_cell(self, option: Option, study: Study, say: Translator) -> dict[str, str]:
+        """Return how far an option moves the target's total in the wanted direction, if its cost reveals that."""
+        idle = study.options.get(self.idle_option(study))
+        if not idle or not say.has_prices or not _has_constant_prices(study):
+            return {}
+        outcome_cost = study.assumptions.costs["outcome"].mean
+
+        def improvement(option: Option) -> float:
+            return (_cost_of_outcomes(idle, study) - _cost_of_outcomes(option, study)) / abs(outcome_cost)
+
+        if study.classes:
+            title = N_("Extra {positives}") if outcome_cost < 0 else N_("{Positives} prevented")
+        else:
+            title = N_("Rise in {target}") if outcome_cost < 0 else N_("Fall in {target}")
+        largest = max(abs(improvement(other)) for other in study.options.values())
+        digits = max(0, decimal_places(largest, 2))
+        return {say(title, target=say.quote(study.target)): say.number(improvement(option), digits)}
+
+    def test_sentences(self, study: Study, say: Translator) -> list[str | None]:
+        which_rows, *how_they_were_used = describe_test_rows(study, say)
+        if round(study.rows.n_test_cases) == sum(self.arm_sizes(study)) and not study.covers:
+            which_rows = say("The options were compared on those same {units}.")
+        finding = study.findings.get(NotRandom.code)
+        is_draw_in_doubt = finding is not None and finding.status in ("failed", "accepted")
+        sentences = [
+            self.assignment_sentence(study, say),
+            say("However, the data casts doubt on whether that was really random.") if is_draw_in_doubt else None,
+            which_rows,
+            *how_they_were_used,
+        ]
+        if study.advice.action == "mend":  # That page shows no figures.
+            return sentences
+        if tests_on_a_part(study):
+            sentences.append(say("The overall effect is from the whole experiment, and the table from this test."))
+        return [*sentences, *price_sentences(study, say)]
+
+    def comparison_remark(self, study: Study, say: Translator) -> str | None:
+        return say("In the tables, the {units} that an option flags are those that it would treat.")
 
     def cost_sentences(self, study: Study, say: Translator) -> list[str | None]:
-        return [join_sentences(*self.action_cost_sentences(study, say), _outcome_cost_sentence(study, say))]
+        return [*price_sentences(study, say)]
 
     def method_entries(self, study: Study, say: Translator) -> list[tuple[str, str]]:
         estimator = say(
-            "Costs are doubly robust estimates: each outcome is weighted by the chance of its arm, after taking out "
-            "what the features would lead one to expect."
+            "Each {unit} shows its outcome in one arm only, so costs are estimated, by the doubly robust method. "
+            "That starts from the outcome that the features predict in each arm. In the arm that the {unit} got, it "
+            "adds the residual, divided by the probability of that arm."
         )
-        return [(say("Experiment"), join_sentences(*self.assignment_sentences(study, say), estimator))]
+        return [(say("Experiment"), join_sentences(*self.propensity_sentences(study, say), estimator))]
 
 
 class TwoArmPresenter(ExperimentPresenter):
     """The wording of an experiment that sets one action against none."""
 
-    baseline_names = BinaryPresenter.baseline_names
-    glossary = ((N_("Arm"), N_("One side of an experiment: those who got the action, or those held out.")),)
-    adopt_headline = BinaryPresenter.adopt_headline
-    verdict_question = N_("Does choosing whom beat acting on all or none?")
+    baseline_names = {
+        "flag_none": N_("Take no action"),
+        "flag_all": BinaryPresenter.baseline_names["flag_all"],
+        "blind": N_("Pick {units} at random"),
+        RETUNED: BinaryPresenter.baseline_names[RETUNED],
+    }
+    baseline_explanations = {
+        "blind": N_("no model: as many as the limit allows"),
+        RETUNED: N_("the same scores as today, with another threshold"),
+    }
+    verdict_question = N_("Does choosing among the {units} beat treating all or none?")
 
     def sections(self) -> dict[str, SectionBuilder]:
-        return {"effect": two_arm_effect_section, "segments": two_arm_segment_section, "protected": protected_section}
+        return {
+            "effect": sections.two_arm_effect_section,
+            "segments": sections.two_arm_segment_section,
+            "protected": protected_section,
+        }
 
     def lead(self, study: Study, say: Translator) -> str | None:
-        effect = study.effect
-        if not effect or not (effect.is_proven or effect.is_refuted):
-            return say("It is not proven that acting changes anything on average.")
-        sentence = describe_effect(study, say, with_range=False)
-        lowers_outcome_cost = effect.number * study.assumptions.costs["outcome"].mean < 0
-        if lowers_outcome_cost and study.advice.option == "flag_none":
-            return join_sentences(sentence, say("That does not cover its cost."))
-        return sentence
+        return headlines.two_arm_lead(study, say)
 
-    def rule_sentence(self, option: Option, say: Translator) -> str | None:
-        return instructions.short_instruction(option, say)
+    def rule(self, name: str, study: Study, say: Translator) -> Rule | None:
+        return two_arm_rule(name, study, say)
 
-    def idle_option(self, study: Study) -> str | None:
-        return "flag_none"
+    def workload_cells(self, option: Option, study: Study, say: Translator) -> dict[str, str]:
+        title = say("{Units} to {verb}", **verbs(study, say)) if "act" in study.actions else say("{Units} treated")
+        return {title: count_rows(option.zones["act"].share, study, say)}
+
+    def arm_sizes(self, study: Study) -> list[int]:
+        assert study.experiment
+        return [study.experiment.rows - study.experiment.acted_rows, study.experiment.acted_rows]
+
+    def assignment_sentence(self, study: Study, say: Translator) -> str:
+        n_control, n_treated = self.arm_sizes(study)
+        sentence = say(
+            "In an experiment on {cases}, {n} were picked at random for the action {action}, "
+            "and then compared with the rest.",
+            cases=say.row_count(n_control + n_treated),
+            n=say.count(n_treated),
+            action=say.quote(action_name(study)),
+        )
+        if covers_every_row(say):
+            return sentence
+        return join_sentences(sentence, say("The other {units} in the data were not part of the draw."))
 
     def policy_cells(self, policy: Policy, study: Study, say: Translator) -> dict[str, Value]:
-        return instructions.policy_cells(policy, study, say)
+        # An experiment has no review, so there is one threshold.
+        return {say("Threshold"): cell for cell in instructions.policy_cells(policy, study, say).values()}
 
     def opening_questions(self, study: Study, say: Translator) -> list[tuple[str, str]]:
-        return [
-            (say("Does the action work?"), _answer_whether_action_works(study, say)),
-            (say("Does it pay?"), _answer_whether_action_pays(study, say)),
-        ]
+        return answers.two_arm_questions(study, say)
 
-    def action_cost_sentences(self, study: Study, say: Translator) -> list[str]:
-        return [say("Each action costs {cost}.", cost=format_price(study.assumptions.costs["action"], say))]
-
-    def assignment_sentences(self, study: Study, say: Translator) -> list[str]:
-        arms = say("The action was taken where {acted} holds.", acted=say.quote(study.assumptions.acted or ""))
+    def propensity_sentences(self, study: Study, say: Translator) -> list[str]:
+        arms = say("The treated {units} are those marked by {acted}.", acted=say.quote(study.assumptions.acted or ""))
         probability = study.assumptions.probability
         if probability is None:
-            return [arms, say("Its probability is taken to be the observed share, for all alike.")]
+            return [arms, say("The probability of being treated is taken to be the observed share, for all alike.")]
         shown = say.share(probability) if isinstance(probability, float) else say.quote(str(probability))
-        return [arms, say("Its probability was {probability}, by design.", probability=shown)]
+        return [arms, say("By design, the probability of being treated was {probability}.", probability=shown)]
 
     def cost_lines(self, option: Option, study: Study, say: Translator) -> Iterable[CostLine]:
-        action_cost = study.assumptions.costs["action"].mean
-        outcome_cost = study.assumptions.costs["outcome"].mean
-        if not outcome_cost or study.assumptions.expressions:
+        if not _has_constant_prices(study):
             return []
+        costs = study.assumptions.costs
         n_actions = option.zones["act"].share * study.rows.n_test_cases
-        action_total = n_actions * action_cost
+        action_total = n_actions * costs["action"].mean
         # The outcomes are estimated and not counted, so their number is worked back from the rest of the cost.
         outcome_total = (numeric_value(option.test["cost"]) or 0) - action_total
         return [
             CostLine(cost_name("action", say), n_actions, action_total, "{action}"),
-            CostLine(cost_name("outcome", say), outcome_total / outcome_cost, outcome_total, "{outcome}"),
+            CostLine(cost_name("outcome", say), outcome_total / costs["outcome"].mean, outcome_total, "{outcome}"),
         ]
 
 
 class MultiArmPresenter(ExperimentPresenter):
     """The wording of an experiment that sets named treatments against a control."""
 
-    baseline_names = MulticlassPresenter.baseline_names
-    glossary = ((N_("Arm"), N_("One treatment of an experiment. The control is the one that is held out.")),)
-    adopt_headline = N_("Let {model} choose for each {unit}.")
-    verdict_question = N_("Does choosing for each beat one arm for all?")
+    baseline_names = {"always_*": N_("Always {label}")}
+    verdict_question = N_("Does choosing for each {unit} beat giving one arm to all?")
 
     def sections(self) -> dict[str, SectionBuilder]:
-        return {"effect": multi_arm_effect_section, "segments": multi_arm_segment_section}
+        return {"effect": sections.multi_arm_effect_section, "segments": sections.multi_arm_segment_section}
 
     def lead(self, study: Study, say: Translator) -> str | None:
-        blanket = study.blanket
-        if study.advice.action == "adopt" and blanket and blanket.effective_outcome == "adopt":
-            return say("With no model, choose {option}.", option=say.quoted_label(blanket.model or ""))
-        proven_arms = _arms_with_proven_effect(study)
-        if not proven_arms:
-            return say("It is not proven that any action changes anything on average.")
-        sentence = describe_effect(study, say, arm=proven_arms[0], with_range=False)
-        if study.advice.basis == "blanket" and study.advice.option:
-            return join_sentences(sentence, _tied_arms_sentence(study, say))
-        return sentence
+        return headlines.multi_arm_lead(study, say)
 
-    def rule_sentence(self, option: Option, say: Translator) -> str | None:
-        if option.source == "builtin":
-            picks_at_random = option.expected
-            return say("Pick the {units} at random, up to the limit.") if picks_at_random else None
-        arm_shares = [
-            f"{say.quote(arm)} {format_whole_percent(share, say)}" for arm, share in option.arms.items() if share
+    def rule(self, name: str, study: Study, say: Translator) -> Rule | None:
+        return multi_arm_rule(name, study, say)
+
+    def workload_cells(self, option: Option, study: Study, say: Translator) -> dict[str, str]:
+        shares = {arm: option.arms[arm] for arm in study.assumptions.arms[1:]}
+        if len(shares) > _MAX_ARM_COLUMNS:
+            return {say("{Units} treated"): count_rows(sum(shares.values()), study, say)}
+        return {say("Given {arm}", arm=say.quote(arm)): count_rows(share, study, say) for arm, share in shares.items()}
+
+    def arm_sizes(self, study: Study) -> list[int]:
+        assert study.arms
+        return list(study.arms.rows.values())
+
+    def assignment_sentence(self, study: Study, say: Translator) -> str:
+        sizes = self.arm_sizes(study)
+        if len(sizes) > MAX_ARMS_LISTED:
+            return say(
+                "In an experiment, {cases} were divided at random into {n} groups. "
+                "One got {control}, and each of the others got a different action.",
+                cases=say.row_count(sum(sizes)),
+                n=say.count(len(sizes)),
+                control=say.quote(study.assumptions.arms[0]),
+            )
+        groups = [
+            say("{n} got {arm}", n=say.count(size), arm=say.quote(arm))
+            for arm, size in zip(study.assumptions.arms, sizes, strict=True)
         ]
-        listed_shares = say.short_list(arm_shares, max_items=4) + "."
-        if thresholds_are_money(option.policy):
-            return join_sentences(say("“model-report apply” picks the action for each {unit}:"), listed_shares)
-        return listed_shares
+        return say(
+            "In an experiment, {cases} were divided at random: {groups}.",
+            cases=say.row_count(sum(sizes)),
+            groups=say.join_list(groups),
+        )
 
-    def idle_option(self, study: Study) -> str | None:
-        control = study.assumptions.arms[0]
-        return f"always_{control}"
+    def reservations(self, study: Study, say: Translator) -> list[str | None]:
+        thinned = [
+            name for name, option in study.baselines.items() if arm_of_baseline(name, study) and option.policy.thinning
+        ]
+        if not thinned:
+            return []
+        return [
+            say(
+                "Because of your limit, an option such as {option} reaches only some {units}, picked at random.",
+                option=say.quoted_label(thinned[0]),
+            )
+        ]
 
     def opening_questions(self, study: Study, say: Translator) -> list[tuple[str, str]]:
-        proven_arms = _arms_with_proven_effect(study)[:_MAX_EFFECTS_DESCRIBED]
-        effects = [describe_effect(study, say, arm=arm, with_range=True) for arm in proven_arms]
-        questions = [(say("Does any action work?"), join_sentences(*effects) or say("Not proven."))]
-        if blanket := study.blanket:
-            best_arm = (
-                say.quoted_label(blanket.model or "") + "."
-                if blanket.effective_outcome == "adopt"
-                else say("Not proven.")
-            )
-            answer = join_sentences(best_arm, explain_verdict(blanket, study, say), _tied_arms_sentence(study, say))
-            questions.append((say("Which is best for all?"), answer))
-        return questions
+        return answers.multi_arm_questions(study, say)
 
-    def action_cost_sentences(self, study: Study, say: Translator) -> list[str]:
-        return [
-            say("{arm} costs {cost}.", arm=say.quote(key.removeprefix("action.")), cost=format_price(cost, say))
-            for key, cost in study.assumptions.costs.items()
-            if key != "outcome"
-        ]
-
-    def assignment_sentences(self, study: Study, say: Translator) -> list[str]:
-        arms = say("The arms are the values of {acted}.", acted=say.quote(study.assumptions.acted or ""))
+    def propensity_sentences(self, study: Study, say: Translator) -> list[str]:
+        arms = say(
+            "The arms are the values of {acted}, and the control is {control}.",
+            acted=say.quote(study.assumptions.acted or ""),
+            control=say.quote(study.assumptions.arms[0]),
+        )
         if study.assumptions.probability is None:
-            return [arms, say("Their probabilities are taken to be the observed shares.")]
-        return [arms, say("Their probabilities are those of the design.")]
+            return [arms, say("The probability of each arm is taken to be its observed share.")]
+        return [arms, say("The probability of each arm is the one that the config gives.")]
 
 
-def _outcome_cost_sentence(study: Study, say: Translator) -> str:
-    """Return the sentence on what one unit of the target costs or earns."""
-    outcome_cost = study.assumptions.costs["outcome"]
-    target = say.positive_class if study.classes else say.quote(study.target)
-    amount = format_price(outcome_cost.replace(mean=abs(outcome_cost.mean)), say)
-    if outcome_cost.mean >= 0:
-        return say("Each unit of {target} costs {amount}.", target=target, amount=amount)
-    return say("Each unit of {target} earns {amount}.", target=target, amount=amount)
+def _has_constant_prices(study: Study) -> bool:
+    """Return whether the outcomes can be worked back from a cost, which takes the same prices for every row."""
+    return bool(study.assumptions.costs["outcome"].mean) and not study.assumptions.expressions
 
 
-# Two arms
-
-
-def _yes_or_no(estimate: Estimate, say: Translator, *, wanted_sign: float) -> str:
-    """Return whether an estimate has the sign of `wanted_sign`, or "Not proven." unless its interval excludes 0."""
-    if estimate.low is None or estimate.high is None or estimate.low <= 0 <= estimate.high:
-        return say("Not proven.")
-    return say("Yes.") if wanted_sign * estimate.number > 0 else say("No.")
-
-
-def _answer_whether_action_works(study: Study, say: Translator) -> str:
-    assert study.effect
-    assert study.experiment
-    sentences: list[str | None] = []
-    if say.has_prices:  # Only the costs tell in which direction the target should move.
-        outcome_cost = study.assumptions.costs["outcome"].mean
-        sentences.append(_yes_or_no(study.effect, say, wanted_sign=-outcome_cost))
-    sentences.append(describe_effect(study, say, with_range=True))
-    sentences.append(_success_rate_sentence(study.success_rate, say))
-    if n_rows := study.experiment.rows_needed:
-        sentences.append(say("An experiment on about {cases} would settle it.", cases=say.row_count(n_rows)))
-    return join_sentences(*sentences)
-
-
-def _success_rate_sentence(rate: Estimate | None, say: Translator) -> str | None:
-    """Return the sentence on the success rate, if that is proven to be above 0."""
-    if not rate or rate.low is None or rate.high is None or rate.low <= 0:
-        return None
-    decimals = 0 if rate.low > _MIN_RATE_FOR_WHOLE_PERCENT else None
-    return say(
-        "That is a success rate of {value} ({low} to {high}).",
-        value=say.share(rate.number, decimals),
-        low=say.share(rate.low, decimals),
-        high=say.share(rate.high, decimals),
-    )
-
-
-def _answer_whether_action_pays(study: Study, say: Translator) -> str:
-    assert study.experiment
-    if study.advice.action == "use_baseline" and study.blanket:
-        answer = say("No.") if study.advice.option == "flag_none" else say("Yes.")
-        return join_sentences(answer, explain_verdict(study.blanket, study, say))
-
-    gain_of_all = study.experiment.gain_of_all
-    pays_for_all = (gain_of_all.low or 0) > 0
-    pays_for_chosen = (study.experiment.chosen.gain.low or 0) > 0
-    if pays_for_chosen and not pays_for_all:
-        answer = say("Yes, for those that {model} picks.", model=say.quoted_label(study.subject))
-    else:
-        answer = _yes_or_no(gain_of_all, say, wanted_sign=1)
-    return join_sentences(answer, _describe_gain_of_all(gain_of_all, say))
-
-
-def _describe_gain_of_all(gain: Estimate, say: Translator) -> str:
-    """Return the sentences on what acting on every row gains or loses, and on whether that may be chance."""
-    amount = say.with_headline_unit(format_estimate(gain, say)[0])
-    if gain.number >= 0:
-        template = N_("Over the whole experiment, not just its test rows, acting on all gains about {amount}.")
-    else:
-        template = N_("Over the whole experiment, not just its test rows, acting on all loses about {amount}.")
-    sentence = say(template, amount=amount)
-    if (gain.low or 0) <= 0 <= (gain.high or 0):
-        return join_sentences(sentence, say("That may be chance."))
-    return sentence
-
-
-# Several arms
-
-
-def _arms_with_proven_effect(study: Study) -> list[str]:
-    """Return the arms whose effect's interval excludes 0: the best one to give to all first, then the largest."""
-    best_baseline = study.blanket.model if study.blanket else None
-    proven_arms = []
-    for arm, effect in study.effects.items():
-        if effect.low is not None and not effect.low <= 0 <= (effect.high or 0):
-            proven_arms.append(arm)
-    return sorted(proven_arms, key=lambda arm: (f"always_{arm}" != best_baseline, -abs(study.effects[arm].number)))
-
-
-def _tied_arms_sentence(study: Study, say: Translator) -> str | None:
-    """Return the sentence that names the arms which may be as good as the best one, if there are any."""
-    if not study.blanket or not study.blanket.tied:
-        return None
-    return say("It is not proven better than {others}.", others=say.quoted_labels(study.blanket.tied, max_items=2))
+def _cost_of_outcomes(option: Option, study: Study) -> float:
+    """Return an option's cost on the headline's scale, less that of its actions."""
+    costs = study.assumptions.costs
+    shares = {f"action.{arm}": share for arm, share in option.arms.items()} or {"action": option.zones["act"].share}
+    action_cost_per_row = sum(share * costs[key].mean for key, share in shares.items() if key in costs)
+    return ((option.cost_per_row or 0) - action_cost_per_row) * study.headline_rows

@@ -7,7 +7,7 @@ from report.checks.rows import ROW_CHECKS
 from report.config.model import ModelKeys
 from report.data import Table
 from report.evaluation.base import Evaluation
-from report.predictions import DependenceStructure, Output, Rows, StudySpec
+from report.predictions import RETUNED, DependenceStructure, Output, Rows, StudySpec
 from report.predictions.dependence import CrossTestDependence
 from report.results import Metrics, OptionDetails, Policy, StudyDetails, thresholds_are_money
 from report.results.policy import ClassPolicy, GainPolicy, RandomPolicy, ThresholdPolicy
@@ -18,6 +18,7 @@ from report.tasks.binary import outlook, protected
 from report.tasks.binary import policies as binary_policies
 from report.tasks.binary import target as binary_target
 from report.tasks.binary.checks import UnequalTreatment
+from report.tasks.binary.presenter import BinaryPresenter
 from report.tasks.experiment import metrics, policies, prices, target
 from report.tasks.experiment.checks import NotRandom, OutcomesEmpty
 from report.tasks.experiment.presenter import MultiArmPresenter, TwoArmPresenter
@@ -71,7 +72,7 @@ class TwoArmExperiment(Experiment):
 
     name = "experiment"
     presenter = TwoArmPresenter()
-    baselines = tuple(TwoArmPresenter.baseline_names)
+    baselines = tuple(BinaryPresenter.baseline_names)  # It shares their policies, and so reserves their ids.
     checks = (*COMMON_CHECKS, UnequalTreatment, OutcomesEmpty, NotRandom, *ROW_CHECKS)
     flags_rows = True
 
@@ -107,7 +108,7 @@ class MultiArmExperiment(Experiment):
 
     name = "several_arms"
     presenter = MultiArmPresenter()
-    baselines = tuple(MultiArmPresenter.baseline_names)
+    baselines = (*MultiArmPresenter.baseline_names, RETUNED)
 
     def choose_policies(self, rows: Rows, spec: StudySpec, *, tune: bool) -> dict[str, Policy]:
         return policies.choose_arm_policies(rows, spec, tune=tune)

@@ -106,7 +106,7 @@ def test_what_a_holdout_cannot_price_stands_in_nobodys_way(keys, because, undefi
     assert {name for name, option in study.options.items() if option.test["cost"].reason == "arm_missing"} == undefined
     assert study.verdict.because == because
     assert study.incumbent is None or study.incumbent.outcome == "adopt"
-    assert "No cost can be given for" in done.html.read_text("utf-8")
+    assert "that the experiment never tried" in done.html.read_text("utf-8")
 
 
 @pytest.mark.parametrize("test", [0.5, "cross"])
