@@ -106,7 +106,7 @@ def build(
     ('adopt', 'vendor')
     """
     if not isinstance(config, Config | str | os.PathLike):
-        raise InputError(f"config is a {type(config).__name__}. Pass a path, or report.Config(**keys).")
+        raise InputError(f"config is a {type(config).__name__}. Pass the path of a TOML file, or a report.Config.")
     if jobs is not None and jobs < 1:
         raise InputError(f"jobs is {jobs}. Pass 1 or more, or None to use every core where that is quicker.")
     if not isinstance(config, Config):

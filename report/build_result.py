@@ -124,7 +124,8 @@ class Build(ScratchFolderMixin):
         studies = self.results.studies
         if len(studies) > 1:
             raise InputError(
-                f"there are several studies. Read results.studies[<id>].advice, for {quote_names(studies)}."
+                "the report has several studies, each with its own advice. "
+                f"Read results.studies[<id>].advice, where <id> is one of {quote_names(studies)}."
             )
         return next(iter(studies.values())).advice
 

@@ -28,8 +28,8 @@ if TYPE_CHECKING:
 
 app = typer.Typer(
     help="Is this model worth deploying, at what threshold, and how sure are we?",
-    epilog="Exit codes: 0 done, 2 bad config or data, 3 a gate or a verification failed, 4 mail not delivered, "
-    "1 anything else.",
+    epilog="Exit codes: 0 for success, 2 for a bad config or bad data, 3 if a gate or a verification failed, "
+    "4 if mail was not delivered, and 1 for any other error.",
     add_completion=False,
     no_args_is_help=True,
     # Typer's tracebacks can show local variables, and one may be a password.
@@ -43,15 +43,27 @@ _DEFAULT_FORMATS = "html,pdf,xlsx"
 
 _ConfigArgument = Annotated[Path, Argument(metavar="CONFIG", help="The report's TOML file.")]
 _BuildArgument = Annotated[Path, Argument(metavar="BUILD", help="A build's folder, such as output/NAME/latest.")]
-_ArchiveArgument = Annotated[Path, Argument(metavar="PATH", help="A build's folder, a report's, or an output folder.")]
+_ArchiveArgument = Annotated[
+    Path, Argument(metavar="PATH", help="The folder of one build, of one report, or of several reports.")
+]
 _OutputOption = Annotated[Path, Option(metavar="DIR", help="The folder that holds the builds.")]
 _FormatsOption = Annotated[
-    str, Option("--format", metavar="LIST", help="Any of html,pdf,xlsx,md; json for the results alone.")
+    str,
+    Option(
+        "--format",
+        metavar="LIST",
+        help="The documents to write: any of html,pdf,xlsx,md, or json for the results alone.",
+    ),
 ]
 _JobsOption = Annotated[
-    int | None, Option(min=1, metavar="N", help="Fits at a time.  [default: every core, where that is quicker]")
+    int | None,
+    Option(
+        min=1, metavar="N", help="How many models to fit in parallel.  [default: one per core, where that is quicker]"
+    ),
 ]
-_NoCacheOption = Annotated[bool, Option("--no-cache", help="Neither reuse fits nor keep them.")]
+_NoCacheOption = Annotated[
+    bool, Option("--no-cache", help="Fit every model afresh, without reading or writing the cache.")
+]
 
 
 def _print_version_and_exit(is_requested: bool) -> None:
@@ -98,16 +110,26 @@ def init(
     target: Annotated[str, Option(metavar="COLUMN", help="The column to predict.")],
     output: Annotated[Path, Option(metavar="FILE", help="The config to write.")] = Path("report.toml"),
     kind: Annotated[
-        Literal["classification", "regression", "forecast"] | None, Option(help="[default: what the target suggests]")
+        Literal["classification", "regression", "forecast"] | None,
+        Option(help="The kind of study.  [default: inferred from the target]"),
     ] = None,
-    positive: Annotated[str | None, Option(metavar="LABEL", help="The class to act on.")] = None,
+    positive: Annotated[
+        str | None, Option(metavar="LABEL", help="The positive class, which is the one to act on.")
+    ] = None,
     acted: Annotated[
-        str | None, Option(metavar="COLUMN", help="For an experiment: the column or condition that marks the action.")
+        str | None,
+        Option(metavar="COLUMN", help="For an experiment: the column or condition that marks the treated rows."),
     ] = None,
-    sheet: Annotated[str | None, Option(metavar="NAME", help="The workbook's sheet.")] = None,
-    encoding: Annotated[str | None, Option(metavar="NAME", help="If not UTF-8, UTF-16 or Windows-1252.")] = None,
-    decimal: Annotated[str | None, Option(metavar="MARK", help="A point or a comma, where both would fit.")] = None,
-    date_format: Annotated[str | None, Option(metavar="FORMAT", help="Such as %d/%m/%Y.")] = None,
+    sheet: Annotated[str | None, Option(metavar="NAME", help="The sheet to read from an Excel workbook.")] = None,
+    encoding: Annotated[
+        str | None, Option(metavar="NAME", help="The file's encoding, if it is not UTF-8, UTF-16 or Windows-1252.")
+    ] = None,
+    decimal: Annotated[
+        str | None, Option(metavar="MARK", help="The decimal mark, a point or a comma, if the numbers are ambiguous.")
+    ] = None,
+    date_format: Annotated[
+        str | None, Option(metavar="FORMAT", help="The format of the dates, such as %d/%m/%Y.")
+    ] = None,
 ) -> None:
     """Write a starter config for a table of data.
 
@@ -159,12 +181,20 @@ def build(
     formats: _FormatsOption = _DEFAULT_FORMATS,
     jobs: _JobsOption = None,
     no_cache: _NoCacheOption = False,
-    dask: Annotated[str | None, Option(metavar="ADDRESS", help="Fit, and read long tables, on this Dask.")] = None,
+    dask: Annotated[
+        str | None,
+        Option(metavar="ADDRESS", help="Fit models and read large tables on the Dask cluster at this address."),
+    ] = None,
     if_changed: Annotated[
-        bool, Option("--if-changed", help="Keep the last build if its data, config and code are the same.")
+        bool,
+        Option("--if-changed", help="Make no new build if the data, config and code are unchanged since the last one."),
     ] = False,
-    send: Annotated[bool, Option("--send", help="Mail the build to those who are owed it.")] = False,
-    wait: Annotated[float, Option(metavar="SECONDS", min=0, help="For another run in the same archive.")] = 7200,
+    send: Annotated[
+        bool, Option("--send", help="Mail the report as [mail] in the config says, and retry any undelivered mail.")
+    ] = False,
+    wait: Annotated[
+        float, Option(metavar="SECONDS", min=0, help="How long to wait if another run is using the report's folder.")
+    ] = 7200,
 ) -> None:
     """Evaluate the models and write the report.
 
@@ -211,8 +241,12 @@ def build(
 def render(
     build: _BuildArgument,
     output: Annotated[Path, Option(metavar="DIR", help="The folder to write the documents in.")],
-    language: Annotated[Literal["en", "ca", "es"] | None, Option(help="[default: the build's own]")] = None,
-    formats: Annotated[str, Option("--format", metavar="LIST", help="Any of html,pdf,xlsx,md.")] = _DEFAULT_FORMATS,
+    language: Annotated[
+        Literal["en", "ca", "es"] | None, Option(help="The language of the documents.  [default: the build's own]")
+    ] = None,
+    formats: Annotated[
+        str, Option("--format", metavar="LIST", help="The documents to write: any of html,pdf,xlsx,md.")
+    ] = _DEFAULT_FORMATS,
 ) -> None:
     """Write the documents of an existing build again.
 
@@ -226,9 +260,11 @@ def render(
 
 @app.command()
 def overview(
-    folders: Annotated[list[Path], Argument(metavar="FOLDER...", help="Folders that have reports under them.")],
+    folders: Annotated[list[Path], Argument(metavar="FOLDER...", help="Folders to search for reports.")],
     output: Annotated[Path, Option(metavar="DIR", help="Where to write overview.html and overview.pdf.")],
-    language: Annotated[Literal["en", "ca", "es"] | None, Option(help="[default: that of most reports]")] = None,
+    language: Annotated[
+        Literal["en", "ca", "es"] | None, Option(help="The language of the overview.  [default: that of most reports]")
+    ] = None,
 ) -> None:
     """List the latest advice of many reports in one document.
 
@@ -245,12 +281,27 @@ def apply(
     build: _BuildArgument,
     data: Annotated[Path, Argument(metavar="DATA", help="New rows, in a CSV, Excel or Parquet file.")],
     output: Annotated[Path, Option(metavar="FILE", help="The .csv, .parquet or .xlsx file to write.")],
-    study: Annotated[str | None, Option(metavar="ID", help="Where the build has several.")] = None,
-    option: Annotated[str | None, Option(metavar="ID", help="[default: what page one advises]")] = None,
-    keep: Annotated[list[str] | None, Option(metavar="COLUMN", help="Copy this column, such as an id.")] = None,
-    trust: Annotated[bool, Option("--trust", help="Load the build's kept model, which can run code.")] = False,
-    sheet: Annotated[str | None, Option(metavar="NAME", help="The workbook's sheet.  [default: the build's]")] = None,
-    force: Annotated[bool, Option("--force", help="Decide even rows that are far from the build's.")] = False,
+    study: Annotated[str | None, Option(metavar="ID", help="The study to apply, if the build has several.")] = None,
+    option: Annotated[
+        str | None,
+        Option(metavar="ID", help="The model or baseline to apply.  [default: the one that the report advises]"),
+    ] = None,
+    keep: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN", help="Copy this column, such as an id, to the output. Repeat it for more columns."),
+    ] = None,
+    trust: Annotated[
+        bool, Option("--trust", help="Allow loading the build's saved model, which can run code.")
+    ] = False,
+    sheet: Annotated[
+        str | None,
+        Option(
+            metavar="NAME", help="The sheet to read from an Excel workbook.  [default: the one that the build read]"
+        ),
+    ] = None,
+    force: Annotated[
+        bool, Option("--force", help="Decide the rows even if they look very different from the build's data.")
+    ] = False,
 ) -> None:
     """Make decisions for new rows, as a build advises.
 
@@ -276,10 +327,12 @@ def apply(
 def send(
     build: _BuildArgument,
     config: Annotated[Path, Option("--config", metavar="CONFIG", help="The TOML file with the [mail] table.")],
-    again: Annotated[bool, Option("--again", help="Also to those who have had this build.")] = False,
-    unconfirmed: Annotated[bool, Option("--unconfirmed", help="Also to those who may or may not have it.")] = False,
+    again: Annotated[bool, Option("--again", help="Also mail those who have already received this build.")] = False,
+    unconfirmed: Annotated[
+        bool, Option("--unconfirmed", help="Also mail those whose delivery the server never confirmed.")
+    ] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Write the message as an .eml file, and send nothing.")] = False,
-    output: Annotated[Path, Option(metavar="DIR", help="Where --dry-run writes.")] = Path(),
+    output: Annotated[Path, Option(metavar="DIR", help="The folder in which --dry-run writes the .eml file.")] = Path(),
 ) -> None:
     """Mail a build to the recipients who have not had it.
 
@@ -318,7 +371,11 @@ def send(
 def verify(
     path: _ArchiveArgument,
     trust: Annotated[
-        list[Path] | None, Option(metavar="CERTIFICATE", help="Require a signature for which this file vouches.")
+        list[Path] | None,
+        Option(
+            metavar="CERTIFICATE",
+            help="Require the PDFs to be signed with this certificate, or with one that it issued.",
+        ),
     ] = None,
 ) -> None:
     """Check that archived builds have not been altered.
@@ -334,7 +391,9 @@ def verify(
 @app.command()
 def prune(
     path: _ArchiveArgument,
-    older_than: Annotated[str, Option(metavar="AGE", help="Such as 90d, 26w or 3y.")],
+    older_than: Annotated[
+        str, Option(metavar="AGE", help="Prune the builds that are older than this, such as 90d, 26w or 3y.")
+    ],
     dry_run: Annotated[bool, Option("--dry-run", help="Say what would be deleted, and delete nothing.")] = False,
 ) -> None:
     """Delete the row-by-row predictions of old builds.
@@ -351,7 +410,7 @@ def prune(
         raise InputError(f"--older-than is {older_than!r}: {error}.") from None
     n_outcomes = _print_verifications(prune_archive(path, age, LogProgress(), dry_run=dry_run))
     if not n_outcomes:
-        print_message(f"No build older than {older_than} has predictions.")
+        print_message(f"Nothing to prune: no build older than {older_than} has predictions.")
 
 
 @app.command()
@@ -423,5 +482,7 @@ def main() -> None:
         print_message(f"Error: {error}")
         sys.exit(128 + signal.SIGTERM)  # This is the shell's convention for a process that a signal ended.
     except MemoryError:
-        print_message("Error: the machine ran out of memory. Try a lower --jobs, or fewer rows with where.")
+        print_message(
+            "Error: the machine ran out of memory. Try a lower --jobs, or evaluate fewer rows with the key where."
+        )
         sys.exit(1)

@@ -236,7 +236,11 @@ def _match_defaults(defaults: Mapping[str, Any], study_keys: Any, info: Validati
     reasons = {}
     if "loss" in study_keys:
         # The reason is shown only if no study takes the key, which is why it speaks of every study.
-        reasons = {key: f"{key}: every study has a loss" for key in offered if key in COST_ONLY_KEYS}
+        reasons = {
+            key: f"{key}: no study can use it, because every study has a loss. Remove it"
+            for key in offered
+            if key in COST_ONLY_KEYS
+        }
     reasons |= _unknown_key_problems({**defaults, **study_keys}, info)
     return _DefaultsMatch(
         inherited=[key for key in offered if key not in reasons],
@@ -293,10 +297,13 @@ def _read_config_text(file: Path) -> str:
             content = stream.read(max_bytes + 1)
     except OSError as error:
         raise InputError(
-            f"{file}: {error.strerror}. Give the path of a config; `model-report init` writes one."
+            f"{file}: {error.strerror}. Give the path of a TOML config, or write one with `model-report init`."
         ) from None
     if len(content) > max_bytes:
-        raise InputError(f"{file} is larger than {max_bytes:,} bytes. Give the config, not the data.")
+        raise InputError(
+            f"{file} is larger than {max_bytes:,} bytes, which is too large for a config. "
+            "Give the TOML config, not the data."
+        )
     text = decode_text(content)
     if text is None or "\0" in text:
         raise InputError(f"{file} is not text in UTF-8, UTF-16 or Windows-1252. Give the config, saved as UTF-8.")
@@ -315,9 +322,12 @@ def _toml_remedy(lines: list[str], error_message: str) -> str:
         column = int(position[2]) - 1
         character = line[column : column + 1]  # This is empty at the end of the line.
     if character.isascii():
-        return "Texts need straight quotes, decimals a point, and Windows paths 'single quotes'."
+        return "In TOML, text needs straight quotes, decimals need a point, and Windows paths need 'single quotes'."
     name = unicodedata.name(character, "odd character").lower()
-    return f"It has {character!r} ({name}) there. Type plain spaces and straight quotes, and quote a key with accents."
+    return (
+        f"The character there is {character!r} ({name}). "
+        "Type plain spaces and straight quotes, and put a key with accents in quotes."
+    )
 
 
 # Validation errors
@@ -336,7 +346,10 @@ def describe_validation_error(error: ValidationError) -> list[str]:
         misplaced_path = _misplaced_study_key(path)
         if misplaced_path:
             key = _dotted_key(misplaced_path)
-            message = f"this is a key of the study. Move it above the heading of its {path[2]}"
+            message = (
+                f"this key belongs to the study, but comes after the heading of its {path[2]}. "
+                "Move it above that heading"
+            )
         else:
             key = _dotted_key(path)
             message = _reword_error(details)

@@ -107,7 +107,9 @@ def _find_reports(folder: Path) -> list[Path]:
             report_folders.append(Path(parent))
             subfolders.clear()
     if not report_folders:
-        raise InputError(f"{folder} holds no build. Give an output folder, or a folder that has some under it.")
+        raise InputError(
+            f"{folder} holds no build. Give an output folder, or a folder that has output folders under it."
+        )
     return report_folders
 
 

@@ -89,7 +89,7 @@ def _build(
         results = _compute_results(draft, options)
 
         if options.formats:
-            progress.step("Drawing the documents")
+            progress.step("Writing the documents")
             documents.render(
                 results,
                 task_of,

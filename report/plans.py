@@ -36,8 +36,8 @@ def plan_studies(config: ReportKeys, problems: Problems, runner: Runner) -> dict
     n_fits = sum(plan.n_fits for plan in plan_by_study.values())
     if n_fits > limits.MAX_FITS_PER_CONFIG:
         problems.add(
-            f"studies: they need up to {n_fits:,} fits, and at most {limits.MAX_FITS_PER_CONFIG:,} are allowed. "
-            "Use fewer folds, repeats, models or points to search."
+            f"studies: together they need up to {n_fits:,} fits, and at most {limits.MAX_FITS_PER_CONFIG:,} are "
+            "allowed. Use fewer folds, repeats, models or values under search."
         )
     return plan_by_study
 
@@ -79,19 +79,25 @@ def _missing_option_problems(gates: Gates, name: str, study_config: StudyKeys) -
     """Yield a problem for each gate on an incumbent or a model that the study `name` does not have."""
     if not study_config.incumbent:
         if gates.incumbent:
-            yield f"incumbent: the study {name!r} has no incumbent. Name one under incumbent, or remove this."
+            yield f"incumbent: the study {name!r} has no incumbent. Set the study's key incumbent, or remove this gate."
         if "incumbent" in gates.unchanged:
-            yield f"unchanged: the study {name!r} has no incumbent. Remove it, or give each study gates of its own."
+            yield (
+                f"unchanged: the study {name!r} has no incumbent. "
+                'Remove "incumbent" from the list, or give each study gates of its own.'
+            )
     elif not study_config.models:
         for key in ("verdict", "metrics", "latest_period"):
             if getattr(gates, key):
-                yield f"{key}: it is about the chosen model, and {name!r} has none. Write incumbent.{key}."
+                yield (
+                    f"{key}: this gate tests the chosen model, and the study {name!r} has no model. "
+                    f"To test its incumbent, write incumbent.{key}."
+                )
 
 
 def _option_gate_problems(gates: OptionGates, name: str, study_config: StudyKeys) -> Iterator[str]:
     """Yield a problem for each of one option's gates that names a period, finding or metric that cannot exist."""
     if gates.latest_period and not study_config.period_keys:
-        yield f"latest_period: the study {name!r} has no periods. Add period to it, or remove this."
+        yield f"latest_period: the study {name!r} has no periods. Set the study's key period, or remove this gate."
     for key, codes in gates.findings:
         yield from _unknown_finding_problems(f"findings.{key}", codes, ["any", *finding_codes()])
 
@@ -102,10 +108,10 @@ def _option_gate_problems(gates: OptionGates, name: str, study_config: StudyKeys
         for metric in getattr(gates, key):
             if metric not in known_metrics:
                 remedy = suggest_name(metric, known_metrics)
-                yield f"{key}.{metric}: the {study_config.kind} {name!r} has no such figure. {remedy}"
+                yield f"{key}.{metric}: the {study_config.kind} study {name!r} has no such metric. {remedy}"
 
 
 def _unknown_finding_problems(key: str, codes: Iterable[str], known_codes: list[str]) -> Iterator[str]:
     for code in codes:
         if code not in known_codes:
-            yield f"{key}: {code!r} is not a finding. {suggest_name(code, known_codes)}"
+            yield f"{key}: {code!r} is not the code of a finding. {suggest_name(code, known_codes)}"

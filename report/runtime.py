@@ -48,7 +48,7 @@ def raise_on_sigterm() -> Iterator[None]:
 
     def handle_sigterm(*_: object) -> None:
         signal.signal(signal.SIGTERM, signal.SIG_DFL)  # A second signal ends the process at once.
-        raise Terminated("the build was stopped by SIGTERM, as at a scheduler's time-out or a shutdown.")
+        raise Terminated("the build was stopped by SIGTERM, which a scheduler sends at a time-out or a shutdown.")
 
     if threading.current_thread() is not threading.main_thread():  # Only the main thread may set a handler.
         yield

@@ -120,8 +120,8 @@ def _choose_policies_and_model(
     )
     if not evaluation.policies:
         raise InputError(
-            "probability: every option needs an arm that some rows could not get, so none has a cost. "
-            "Keep the rows that could get either with where."
+            "probability: no model or baseline can be given a cost, because each one assigns some rows to an arm that "
+            "they had no chance of getting. Use the key where to keep only the rows that could get any arm."
         )
     return settle_subject(evaluation)
 

@@ -154,4 +154,4 @@ def test_a_user_without_a_home_folder_can_build(project, monkeypatch):
     monkeypatch.delenv("XDG_CACHE_HOME")
     assert report.evaluate(TABLE, "y", features=["x"], models={"m": LOGISTIC}, output=project.output).passed
     project.write(project.config.read_text().replace("orders.csv", "~/orders.csv"))
-    assert "no home folder" in project.build(code=2).err
+    assert "the home folder" in project.build(code=2).err

@@ -112,5 +112,5 @@ def test_anonymous_masks_the_names_in_every_text(tmp_path):
     assert not re.search("Puig|Vila|soler", mailable(built.folder), re.IGNORECASE)
     assert run_cli("verify", tmp_path).code == 0
     costs = {"over": "1 + (client == 'Anna Puig')", "under": 1}
-    with pytest.raises(report.InputError, match="Put it in a column"):
+    with pytest.raises(report.InputError, match="Put that cost in a column"):
         report.build(report.Config(studies={"s": study | {"costs": costs}}), output=tmp_path)

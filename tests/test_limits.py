@@ -88,7 +88,7 @@ def test_a_query_that_never_ends(project, monkeypatch):
 def test_a_lock_that_is_never_freed(project):
     project.build()
     with FileLock(project.report / ".lock"):
-        assert "another run was still working there after 0.1 s" in project.build("--wait", "0.1", code=1).err
+        assert "another run was still using this folder after 0.1 s" in project.build("--wait", "0.1", code=1).err
     assert len(project.builds()) == 1
 
 

@@ -81,20 +81,27 @@ class ArchivedStudy:
         if file not in self.manifest.files:
             if self.study_config.get("keep_model"):
                 raise InputError(
-                    f"keep_model keeps the chosen model, and {option_name!r} is not it. Build with no other model."
+                    f"the build did not save {option_name!r}, because keep_model saves only the chosen model and the "
+                    "incumbent. To apply it, build again with it as the study's only model."
                 )
             raise InputError(
-                f"{option_name!r} was fitted or loaded, and the build did not keep it. "
+                f"{option_name!r} needs its fitted model, which the build did not save. "
                 f"Add keep_model = true under [studies.{self.name}], and build again."
             )
         if not (self.folder / file).exists():
-            raise InputError(f"{file} was pruned on {integrity.prune_date(self.folder)}. Build again.")
+            raise InputError(
+                f"the saved model {file} was pruned on {integrity.prune_date(self.folder)}. "
+                "Build the report again to get a new one."
+            )
         if not trust:
-            raise InputError(f"loading {file} runs whatever code is in it. Add --trust if you know who made the build.")
+            raise InputError(
+                f"loading the saved model {file} runs any code that is in it. "
+                "Add --trust if you trust whoever made the build."
+            )
 
         content = read_build_file(self.folder, file)
         if sha256(content) != self.manifest.files[file]:
-            raise ArchiveError(f"{self.folder}: {file} was changed.")
+            raise ArchiveError(f"{self.folder}: {file} was changed after the build was published, so it is not loaded.")
         try:
             model: WholeModel = FORMATS[self.manifest.format].load_model(content)
         except (Exception, SystemExit) as error:  # Unpickling can raise anything.
@@ -111,7 +118,7 @@ def open_study(build: Path, name: str | None) -> ArchivedStudy:
     manifest, results = integrity.open_build(folder)
     if name is None:
         if len(results.studies) > 1:
-            raise InputError(f"the build has the studies {quote_names(results.studies)}. Name one with --study.")
+            raise InputError(f"the build has several studies: {quote_names(results.studies)}. Choose one with --study.")
         name = next(iter(results.studies))
     if name not in results.studies:
         raise InputError(f"the build has no study {name!r}. {suggest_name(name, results.studies)}")

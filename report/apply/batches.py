@@ -70,7 +70,7 @@ def plan_batches(
         return BatchAssigner(spec)
     rates = _limits_stated_as_rates(limits_config, spec)
     period = next((rate.per for rate in rates.values()), None)
-    one_period_note = f"These rows are taken as those of one {period}, and the limits hold among them."
+    one_period_note = f"All the rows are treated as one {period}, so the capacity limits apply to them together."
 
     if spec.batches:
         if spec.batches.every or period is None:
@@ -82,13 +82,17 @@ def plan_batches(
     if time_column and period:
         by_period = Batches(column=time_column, every=period)
         if _can_be_batched(first_chunk, by_period):
-            note = f"The limits hold in each {period} of {time_column!r}."
+            note = f"The capacity limits apply to each {period} of the column {time_column!r}."
             return BatchAssigner(_with_batch_counts(spec, by_period, rates, period), by_period, note)
 
-    note = one_period_note if period else "These rows are taken as one batch, and the limits hold among them."
+    note = (
+        one_period_note
+        if period
+        else "All the rows are treated as one batch, so the capacity limits apply to them together."
+    )
     whole_table = Batches(column="")  # This only carries the counts. Its column is never read.
     one_batch_spec = _with_batch_counts(spec, whole_table, rates, period)
-    return BatchAssigner(one_batch_spec, None, f"{note} limits.batch names others.")
+    return BatchAssigner(one_batch_spec, None, f"{note} To split them into batches, set limits.batch and build again.")
 
 
 def _limits_stated_as_rates(limits_config: dict[str, Any], spec: StudySpec) -> dict[LimitName, RowRate]:

@@ -149,14 +149,14 @@ def _choose_option(archived: ArchivedStudy, requested: str | None) -> str:
     study = archived.study
     if not archived.spec.task.has_independent_rows:
         raise InputError(
-            f"study {archived.name} is a {study.kind}, which has no policy for separate rows. "
-            "apply is for classification, regression and experiments."
+            f"study {archived.name} is a {study.kind}, so it has no rule for deciding new rows. "
+            "apply works with classification, regression and experiments."
         )
     name = study.advice.option if requested is None else requested
     if name is None:
         raise InputError(
-            f"the advice of study {archived.name} is to {study.advice.action}, so it names no option to apply. "
-            f"To apply one all the same, give --option with one of {quote_names(study.options, max_names=30)}."
+            f'the advice of study {archived.name} is "{study.advice.action}", which names no model or baseline to '
+            f"apply. To apply one anyway, give --option with one of {quote_names(study.options, max_names=30)}."
         )
     if name not in study.options:
         raise InputError(f"study {archived.name} has no option {name!r}. {suggest_name(name, study.options)}")
@@ -188,9 +188,11 @@ def _read_chunks(
 def _advice_warnings(advice: Advice, option_name: str) -> list[str]:
     """Return a warning if applying this option goes against the report's advice."""
     if advice.option and option_name != advice.option:
-        return [f"Warning: the report's advice is {advice.option}, not {option_name}."]
+        return [f"Warning: the report advises using {advice.option}, not {option_name}."]
     if advice.action in ("mend", "wait"):
-        return [f"Warning: the report's advice is to {advice.action}. Read page one before acting on these rows."]
+        return [
+            f'Warning: the report\'s advice is "{advice.action}". Read its decision page before acting on these rows.'
+        ]
     return []
 
 
@@ -236,7 +238,9 @@ def _compare_with_build(table: Table, prepared: PreparedOption, *, force: bool) 
     faults = list(describe_anomalous_columns(table, prepared.required_columns, reference_profiles))
     if faults and not force:
         raise InputError(
-            *faults, "These rows are unlike the build's. Check their units and the export, or add --force."
+            *faults,
+            "These rows differ from the data that the build was tested on. "
+            "Check their units and the export, or add --force to decide them anyway.",
         )
     return [f"Warning: {fault}" for fault in faults]
 
@@ -319,7 +323,9 @@ def _finish_chunks(
             columns = {name: values[chunk.case_codes] for name, values in columns.items()}
             n_rows = len(chunk.case_codes)
             n_cases = len(chunk.unconstrained.tie_breakers)
-            notes.append(f"The {n_rows:,} rows are {n_cases:,} cases, and each row has the decision on its case.")
+            notes.append(
+                f"The {n_rows:,} rows make up {n_cases:,} cases. Each row gets the decision that was made for its case."
+            )
         yield DecidedChunk(chunk.kept_columns, columns)
     if decision_counts:
         summary = ", ".join(f"{label} {count:,}" for label, count in sorted(decision_counts.items()))

@@ -41,7 +41,7 @@ _NEEDS_QUOTES = '[",;\t\r\n]'
 def check_destination(file: Path, data: Path) -> None:
     """Raise `InputError` unless `file` has a known format, and writing it harms neither the `data` nor a build."""
     if file.exists() and data.exists() and file.samefile(data):
-        raise InputError(f"--output {file} is the data itself, which would be lost. Name another file.")
+        raise InputError(f"--output {file} is the data file itself, which would be overwritten. Name another file.")
     if data.resolve() in file.resolve().parents:
         raise InputError(f"--output {file} is inside the data's folder, and would be read as data. Name another file.")
     if file.suffix.lower() not in _WRITERS or file.is_dir():
@@ -132,7 +132,10 @@ def _write_csv(tables: Iterator[pa.Table], file: Path) -> list[str]:
             n_escaped += _write_csv_rows(table, stream)
     if not n_escaped:
         return []
-    return [f"Cells that start like a formula got an apostrophe in front: {n_escaped:,}. Parquet and xlsx need none."]
+    return [
+        f"Cells that a spreadsheet would run as a formula now start with an apostrophe: {n_escaped:,}. "
+        "Write Parquet or xlsx to keep them unchanged."
+    ]
 
 
 def _write_csv_header(column_names: list[str], stream: io.BufferedWriter) -> int:
@@ -199,7 +202,10 @@ def _write_parquet(tables: Iterator[pa.Table], file: Path) -> list[str]:
             try:
                 writer.write_table(table.cast(first_table.schema))
             except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
-                raise InputError(f"a kept column's type differs between the files ({error}). Write CSV.") from None
+                raise InputError(
+                    f"a column that --keep copies has different types in different files ({error}). "
+                    "Write a .csv file instead."
+                ) from None
     return []
 
 
@@ -216,7 +222,10 @@ def _write_workbook(tables: Iterator[pa.Table], file: Path) -> list[str]:
         sheet_tables.append(table)
         n_rows += len(table)
         if n_rows > _MAX_SHEET_ROWS:
-            raise InputError(f"a sheet holds {_MAX_SHEET_ROWS:,} rows, and there are more. Write CSV or Parquet.")
+            raise InputError(
+                f"an Excel sheet holds at most {_MAX_SHEET_ROWS:,} rows, and the data has more. "
+                "Write a .csv or .parquet file instead."
+            )
     try:
         with Workbook(file, {"constant_memory": True, "remove_timezone": True, "tmpdir": file.parent}) as workbook:
             sheet = _add_sheet(workbook, sheet_tables[-1].column_names, n_rows)
@@ -254,7 +263,10 @@ def _write_sheet_rows(workbook: Any, sheet: Any, tables: Sequence[pa.Table]) -> 
                 text = format_cell(value)
                 if len(text) > _MAX_CELL_LENGTH:
                     name = tables[-1].column_names[column_index]
-                    raise InputError(f"{name!r} has a text too long for a sheet's cell. Write CSV or Parquet.")
+                    raise InputError(
+                        f"column {name!r} has a text that is too long for an Excel cell. "
+                        "Write a .csv or .parquet file instead."
+                    )
                 if text:
                     sheet.write_string(row_index, column_index, text)
 

@@ -192,7 +192,12 @@ def _read_columns(prepared: PreparedOption, table: Table) -> _Columns:
     for expression in prepared.cost_expressions:
         with problems.collect("costs: "):
             costs[expression] = _compute_costs(prepared, expression, table, case_codes)
-            _refuse_rows(table, is_missing(costs[expression]), f"{expression!r} has no value", "Fill in its columns.")
+            _refuse_rows(
+                table,
+                is_missing(costs[expression]),
+                f"{expression!r} has no value",
+                "Fill in the columns that it uses.",
+            )
 
     event_timelines = None
     if method.events:
@@ -232,7 +237,7 @@ def _compute_costs(prepared: PreparedOption, expression_text: str, table: Table,
     for column in sorted(counted_once & table.resolve_existing(expression.columns)):
         case_differs = differing_cases(table, column, case_codes)
         warning = RowWarning(
-            f"{column!r} counts once for a case, as in the build, but differs within the cases of ",
+            f"the costs count {column!r} once for each case, but it differs within a case in ",
             ". Its highest value is used.",
         )
         prepared.warnings[warning] = int(np.count_nonzero(case_differs[case_codes]))
@@ -245,7 +250,7 @@ def _refuse_unscored_rows(prepared: PreparedOption, table: Table, outputs: dict[
     if has_builtin_baseline:  # That needs no output, so it can decide any row.
         return
     is_unscored = np.logical_and.reduce([is_missing(output) for output in outputs.values()])
-    remedy = "Fill it in, or give the model a fallback and build again."
+    remedy = "Fill in the missing scores, or give the model a fallback and build again."
     _refuse_rows(table, is_unscored, f"{' and '.join(outputs)}: there is no score", remedy)
 
 
@@ -255,7 +260,7 @@ def _warn_of_rows_outside_study(prepared: PreparedOption, table: Table) -> None:
     if not where:
         return
     warning = RowWarning(
-        "", f" do not meet where = {where!r}. They are decided too, but the report says nothing of such rows."
+        "", f" do not meet where = {where!r}. They were decided too, but the report did not evaluate such rows."
     )
     with suppress(InputError):  # The condition may read the outcome, which new rows lack.
         prepared.warnings[warning] += int(np.count_nonzero(~parse_expression(where).mask(table)))

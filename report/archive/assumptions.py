@@ -55,7 +55,9 @@ def assumption_faults(config: _RawConfig, results: Results, name: str, spec: Stu
         if spec is not None:
             comparisons_by_file[layout.predictions_file(name)] = list(_compare_with_spec(study_config, spec))
     except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, InputError):
-        return [f"study {name}: the archived config lacks it, or its costs and assumptions cannot be read."]
+        return [
+            f"study {name}: it is missing from the archived config, or its costs and assumptions cannot be read there."
+        ]
     return [
         f"study {name}: {key} is {_format_value(stated)} in the archived config, and {_format_value(used)} in {file}."
         for file, comparisons in comparisons_by_file.items()
@@ -132,7 +134,7 @@ def _compare_share_answered(study: Study) -> Iterator[_Comparison]:
         return
     n_labelled = counts.total + counts.dropped - counts.dropped_for.get("target", 0)
     share_from_counts = 1 - counts.dropped_for["prediction"] / n_labelled
-    yield _Comparison("the share answered", share_from_counts, study.assumptions.share_answered)
+    yield _Comparison("the share of rows with a prediction", share_from_counts, study.assumptions.share_answered)
 
 
 def _compare_options_with_results(study_config: _RawConfig, study: Study) -> Iterator[_Comparison]:

@@ -73,16 +73,16 @@ def _study_faults(
     study = results.studies[name]
     unknown_options = _named_options(study) - study.options.keys()
     if unknown_options:
-        return [f"it names {min(unknown_options)!r}, which is none of its options."]
+        return [f"it names {min(unknown_options)!r}, which is not one of its models or baselines."]
 
     archive_format = FORMATS[manifest.format]
     earlier_builds = _builds_in_history(results, name, other_builds)
     faults = []
     if not _history_matches(results, name, manifest, earlier_builds):
-        faults.append("its history is not what the builds in it say.")
+        faults.append("its history does not match the earlier builds that it lists.")
     has_advice = "advice" in study.model_fields_set  # Format 1 has none.
     if has_advice and not matches_archived(study.advice, _derive_advice(results, name, archive_format)):
-        faults.append("its advice is not what its verdicts, findings and gates give.")
+        faults.append("its advice does not follow from its verdicts, findings and gates.")
     if config is not None:
         faults += _gate_faults(results, name, config, earlier_builds, archive_format)
     return faults
@@ -147,7 +147,7 @@ def _gate_faults(
     try:
         gates_config = _read_gates_config(config, name)
     except (LookupError, TypeError, AttributeError, ValidationError):
-        yield "the archived config lacks it, or its gates are not valid."
+        yield "it is missing from the archived config, or its gates there are not valid."
         return
 
     archived_gates = _gates_of_study(results, name)
@@ -162,7 +162,7 @@ def _gate_faults(
     configured_keys = [key for key in derived_by_key if _is_written_in(gates_config, key)]
     for key in dict.fromkeys([*archived_by_key, *configured_keys]):
         if not matches_archived(archived_by_key.get(key), derived_by_key.get(key)):
-            yield f"the gate {key} is not what the archived config and the figures give."
+            yield f"the result of the gate {key} does not follow from the archived config and the figures."
 
 
 def _read_gates_config(config: Mapping[str, Any], name: str) -> Gates:

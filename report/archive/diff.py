@@ -80,7 +80,7 @@ def _software_facts(manifest: Manifest) -> _Facts:
     if machine.git:
         commit = machine.git.commit[:_SHORT_HASH_LENGTH]
         if machine.git.modified:
-            commit += " with changes"
+            commit += " with uncommitted changes"
     return {"model-report": manifest.version, "python": machine.python, "git commit": commit} | machine.packages
 
 

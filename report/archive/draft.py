@@ -102,7 +102,7 @@ def find_reusable_build(draft: Draft) -> tuple[Path, Results] | None:
     try:
         _, results = integrity.open_build(newest.folder)
     except ArchiveError as error:
-        draft.progress.note(f"The last build is damaged, so a new one is made: {error}")
+        draft.progress.note(f"The last build is damaged, so a new one is being made: {error}")
         return None
 
     index = draft.report_folder / layout.INDEX
@@ -216,7 +216,9 @@ def _update_latest_and_index(draft: Draft, published_builds: list[EarlierBuild])
         page = render_index_page([_index_entry(build) for build in published_builds], draft.config.language, task_of)
         publish.replace_file(draft.report_folder / layout.INDEX, page.encode(), scratch=scratch)
     except (OSError, NewerVersionError) as error:
-        draft.progress.note(f"The build is published, but `latest` or index.html was not brought up to date: {error}")
+        draft.progress.note(
+            f"The build is published, but the link `latest` or index.html could not be updated: {error}"
+        )
 
 
 def _index_entry(build: EarlierBuild) -> ListedBuild:

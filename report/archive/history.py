@@ -93,7 +93,7 @@ def _parse_outline(content: bytes, results_type: type[Results]) -> Results:
     except ValidationError as error:
         raise invalid_file_error(layout.RESULTS, error) from None
     except (ValueError, LookupError, TypeError, AttributeError):
-        raise ArchiveError(f"{layout.RESULTS} does not hold results.") from None
+        raise ArchiveError(f"{layout.RESULTS} does not hold valid results.") from None
 
 
 def _strip_details(raw_study: dict[str, Any]) -> None:

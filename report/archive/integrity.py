@@ -50,7 +50,7 @@ def _refuse_style_outside_build(results: Results, manifest: Manifest) -> None:
     style_files = {name for name in (style.logo, style.css, *style.templates) if name}
     unlisted = style_files - manifest.files.keys()
     if unlisted:
-        raise ArchiveError(f"{layout.RESULTS} names {min(unlisted)!r}, which is no file of the build.")
+        raise ArchiveError(f"{layout.RESULTS} names {min(unlisted)!r}, which is not one of the build's files.")
 
 
 def read_original_results(build: Path, manifest: Manifest) -> Results:
@@ -78,7 +78,7 @@ def read_archived_config(build: Path, manifest: Manifest) -> dict[str, Any] | No
             defaults = {key: config["defaults"][key] for key in default_keys}
             config["studies"][study_name] = defaults | config["studies"][study_name]
     except (LookupError, TypeError):
-        raise ArchiveError(f"{name} lacks defaults that the manifest names.") from None
+        raise ArchiveError(f"{name} lacks keys under [defaults] that the manifest lists.") from None
     return config
 
 

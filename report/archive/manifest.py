@@ -147,7 +147,9 @@ def read_manifest(build: Path) -> Manifest:
     """
     content = read_build_file(build, layout.MANIFEST)
     if read_build_file(build, layout.CHECKSUM) != checksum_line(content):
-        raise ArchiveError(f"{layout.MANIFEST} or {layout.CHECKSUM} was changed: they do not agree.")
+        raise ArchiveError(
+            f"{layout.MANIFEST} or {layout.CHECKSUM} was changed: the manifest does not match its checksum."
+        )
     try:
         return Manifest.model_validate_json(content)
     except ValidationError as error:
@@ -155,6 +157,6 @@ def read_manifest(build: Path) -> Manifest:
         for number in rejected_formats:
             if type(number) is int and number > CURRENT_FORMAT:
                 raise NewerVersionError(
-                    f"it is of format {number}, and this version reads up to {CURRENT_FORMAT}"
+                    f"the build is of archive format {number}, and this version reads formats up to {CURRENT_FORMAT}"
                 ) from None
         raise invalid_file_error(layout.MANIFEST, error) from None

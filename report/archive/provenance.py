@@ -139,15 +139,18 @@ def archiving_problems(config: ReportKeys) -> Iterator[str]:
     unused_defaults = config.defaults.keys() - used_defaults
     unused_options = {key: config.defaults[key] for key in unused_defaults & {"models", "baselines"}}
     for key in secrets.literal_secret_keys(unused_options):
-        yield f"defaults.{key}: the config is archived, and this looks like a secret that no study takes. Remove it."
+        yield (
+            f"defaults.{key}: this looks like a secret, which would be archived with the config. "
+            "No study uses it, so remove it."
+        )
 
     for study_name, study_config in config.studies.items():
         for option_name, model in study_config.options.items():
             for key in secrets.literal_secret_keys({"params": model.params, "search": model.search}):
                 yield (
-                    f"studies.{study_name}.{study_config.option_key(option_name)}.{key}: the config is archived and "
-                    "printed, and this looks like a secret. "
-                    'Put it in the environment, and write { env = "NAME" } under params.'
+                    f"studies.{study_name}.{study_config.option_key(option_name)}.{key}: this looks like a secret, "
+                    "which would be archived and printed with the config. "
+                    'Put it in an environment variable, and write { env = "NAME" } in its place under params.'
                 )
 
 

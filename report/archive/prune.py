@@ -57,7 +57,7 @@ def _prune_build(build: Path, older_than: timedelta, scratch: Path, *, dry_run: 
     verb = "would be deleted" if dry_run else "deleted"
     facts = [f"{megabytes:,.1f} MB of predictions {verb}", *verification.unverifiable_reasons]
     if manifest.sources.signing_key and not signing.is_pyhanko_installed():
-        facts.append("its signature was not checked, which needs pyHanko")
+        facts.append("its signature was not checked, because pyHanko is not installed")
     return Verification(build, [], facts)
 
 

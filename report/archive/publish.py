@@ -41,11 +41,11 @@ def hold_lock(
         except (Timeout, FileNotFoundError):  # The folder is gone if a report's first build has just failed.
             if time.monotonic() >= deadline:
                 raise ReportError(
-                    f"{folder}: another run was still working there after {wait:,g} s. Stop it if it hangs, "
-                    "or give a longer --wait."
+                    f"{folder}: another run was still using this folder after {wait:,g} s. "
+                    "Stop that run if it is stuck, or give a longer --wait."
                 ) from None
             if not has_announced_wait:
-                progress.note(f"Waiting for another run that is working in {folder}.")
+                progress.note(f"Waiting for another run to finish using {folder}.")
                 has_announced_wait = True
             time.sleep(_POLL_SECONDS)
             folder.mkdir(parents=True, exist_ok=True)
@@ -67,7 +67,9 @@ def locked_scratch_folder(
     try:
         report_folder.mkdir(parents=True, exist_ok=True)
     except (FileExistsError, NotADirectoryError, PermissionError) as error:
-        raise InputError(f"{report_folder} cannot be made: {error.strerror}. Name another output folder.") from None
+        raise InputError(
+            f"the folder {report_folder} cannot be created: {error.strerror}. Name another output folder."
+        ) from None
     scratch = report_folder / layout.DRAFT
     with explain_write_errors(report_folder), hold_lock(report_folder, progress, wait):
         shutil.rmtree(scratch, ignore_errors=True)
@@ -95,7 +97,8 @@ def explain_write_errors(destination: Path) -> Iterator[None]:
     except OSError as error:
         reason = os.strerror(error.errno) if error.errno else error
         raise ReportError(
-            f"{error.filename or destination}: {reason}. Check the free space and the permissions, and run it again."
+            f"{error.filename or destination}: {reason}. Check the free space and the permissions, "
+            "and run the command again."
         ) from error
 
 

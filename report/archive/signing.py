@@ -38,8 +38,8 @@ class SigningKey:
         if key_usage is not None and _SIGNING_USAGES & key_usage.native:
             return None
         return (
-            "Warning: signing.file: the certificate has no keyUsage of digitalSignature or nonRepudiation, so "
-            "verify --trust will reject its signatures. Have it issued with one."
+            "Warning: signing.file: the certificate has no keyUsage of digitalSignature or nonRepudiation, "
+            "so verify --trust will reject its signatures. Ask for a certificate that has one of the two."
         )
 
 
@@ -51,7 +51,7 @@ def is_pyhanko_installed() -> bool:
 def load_key(settings: Signing) -> SigningKey:
     """Load the config's PKCS#12 file. Raise `InputError` if that fails, or if its certificate is out of date."""
     if not is_pyhanko_installed():
-        raise InputError(f"signing: it {_NEEDS_PYHANKO}")
+        raise InputError(f"signing: signing the PDFs {_NEEDS_PYHANKO}")
     from pyhanko.sign.signers import SimpleSigner
 
     password = settings.read_password("signing")
@@ -64,13 +64,13 @@ def load_key(settings: Signing) -> SigningKey:
     except (ValueError, TypeError, AttributeError):
         raise InputError(
             f"signing.file: {settings.file} cannot be opened. Check that it is a PKCS#12 file with a key and its "
-            "certificate, and that password_env names the variable with its password."
+            "certificate, and that password_env names the variable that holds its password."
         ) from None
     certificate = signer.signing_cert
     if not certificate.not_valid_before <= now() <= certificate.not_valid_after:
         raise InputError(
-            f"signing.file: the certificate is valid from {certificate.not_valid_before:%Y-%m-%d} "
-            f"to {certificate.not_valid_after:%Y-%m-%d}. Renew it."
+            f"signing.file: the certificate is valid only from {certificate.not_valid_before:%Y-%m-%d} to "
+            f"{certificate.not_valid_after:%Y-%m-%d}. Renew it."
         )
     return SigningKey(signer, settings, certificate.sha256.hex())
 
@@ -109,7 +109,7 @@ def load_trust_roots(files: Sequence[Path]) -> list[Any]:
         return [root for root in load_certs_from_pemder(files) if root.subject]  # type: ignore[no-untyped-call]
     except (OSError, ValueError, TypeError) as error:
         reason = getattr(error, "strerror", None) or "it holds no certificate"
-        raise InputError(f"--trust: {reason}. Give a file of certificates, as PEM or DER.") from None
+        raise InputError(f"--trust: {reason}. Give a file of certificates in PEM or DER format.") from None
 
 
 def verify_signatures(build: Path, certificate_sha256: str, trust_roots: Sequence[Any], *, signed_at: datetime) -> str:
@@ -119,7 +119,7 @@ def verify_signatures(build: Path, certificate_sha256: str, trust_roots: Sequenc
     issued the certificate. It is checked as of `signed_at`, since an auditor comes years after it has expired.
     """
     if not is_pyhanko_installed():
-        raise InputError(f"{build} is signed, and checking that {_NEEDS_PYHANKO}")
+        raise InputError(f"{build} is signed, and checking the signature {_NEEDS_PYHANKO}")
     from pyhanko.sign.validation import SignatureCoverageLevel
 
     for name in _SIGNED_FILES:
@@ -130,9 +130,11 @@ def verify_signatures(build: Path, certificate_sha256: str, trust_roots: Sequenc
         if status.signing_cert.sha256.hex() != certificate_sha256:
             raise ArchiveError(f"{name} is signed by {signer_name}, not with the certificate that the manifest names.")
         if trust_roots and not status.trusted:
-            raise ArchiveError(f"{name} is signed by {signer_name}, for whom no certificate under --trust vouches.")
+            raise ArchiveError(
+                f"{name} is signed by {signer_name}, and no certificate given with --trust vouches for that signer."
+            )
         if attached_results is not None and attached_results != (build / layout.RESULTS).read_bytes():
-            raise ArchiveError(f"{layout.RESULTS} is not the one that was signed inside {name}.")
+            raise ArchiveError(f"{layout.RESULTS} differs from the signed copy that is attached to {name}.")
     return signer_name
 
 
@@ -152,7 +154,9 @@ def _validate_pdf(pdf: Path, trust_roots: Sequence[Any], signed_at: datetime) ->
             status = validate_pdf_signature(signature, context, key_usage_settings=key_usage, skip_diff=True)
             attached_results = _read_attached_results(reader) if pdf.name == "report.pdf" else None
     except Exception:  # A damaged PDF can make its parser raise anything.
-        raise ArchiveError(f"{pdf.name} does not carry the one signature that it was published with.") from None
+        raise ArchiveError(
+            f"{pdf.name} should carry exactly one signature, and that signature is missing or cannot be read."
+        ) from None
     return status, attached_results
 
 

@@ -45,11 +45,13 @@ def _verify_report(report_folder: Path, trust_roots: Sequence[Any]) -> Iterator[
     has_later_format = some_are_unreadable and any(_is_of_later_format(build) for build in build_folders)
     faults = [*_chain_faults(report_folder), *_latest_faults(report_folder)]
     if has_later_format and not faults:
-        yield Verification(report_folder, [], unverifiable_reasons=["its chain has builds of a later format"])
+        yield Verification(report_folder, [], unverifiable_reasons=["some of its builds are in a later archive format"])
         return
     has_latest = (report_folder / layout.LATEST).exists()
-    latest_fact = "`latest` leads to the newest" if has_latest else "there is no `latest`"
-    yield Verification(report_folder, faults, facts=[f"a whole chain of {len(build_folders)}", latest_fact])
+    latest_fact = "`latest` leads to the newest build" if has_latest else "there is no link `latest`"
+    yield Verification(
+        report_folder, faults, facts=[f"the chain of builds is complete ({len(build_folders)} in all)", latest_fact]
+    )
 
 
 def _is_of_later_format(build: Path) -> bool:
@@ -69,10 +71,10 @@ def _chain_faults(report_folder: Path) -> Iterator[str]:
         except NewerVersionError:
             continue
         except ArchiveError:
-            yield f"the chain cannot be followed through {build.name}."
+            yield f"the chain of builds cannot be followed through {build.name}, whose manifest cannot be read."
             continue
         if manifest.build != build.name:
-            yield f"{build.name} holds the build {manifest.build}."
+            yield f"the folder {build.name} holds the build {manifest.build}, so it was renamed or replaced."
         fault = _link_fault(previous_build, build, manifest.previous)
         if fault:
             yield fault
@@ -108,13 +110,13 @@ def _latest_faults(report_folder: Path) -> list[str]:
     latest = report_folder / layout.LATEST
     latest_id = layout.latest_build_id(report_folder)
     if latest_id and not (report_folder / latest_id).is_dir():
-        return [f"build {latest_id} is missing from the end of the chain: `latest` leads to it."]
+        return [f"build {latest_id} is missing from the end of the chain, although `latest` leads to it."]
     build_folders = layout.list_builds(report_folder)
     has_latest = latest.is_symlink() or latest.exists()
     if build_folders and has_latest and not _leads_to(latest, build_folders[-1]):
         return [
             f"`latest` does not lead to the newest build, {build_folders[-1].name}. "
-            "If a run was cut short while publishing, the next one mends it."
+            "If a run was interrupted while publishing, the next run repairs the link."
         ]
     return []
 

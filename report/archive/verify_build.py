@@ -76,7 +76,7 @@ def verify_build(
         faults += study_checks.faults
         faults += conclusion_faults(results, config, manifest, other_builds)
 
-        facts = [f"{len(manifest.files)} files hashed"]
+        facts = [f"{len(manifest.files)} files checked against their hashes"]
         facts += _recomputation_facts(build, study_checks, n_studies=len(results.studies))
         facts += _coverage_facts(manifest, study_checks, has_config=config is not None)
         if check_signature:
@@ -112,7 +112,9 @@ def _check_studies(build: Path, manifest: Manifest, results: Results, config: Ma
     for name, study in results.studies.items():
         unknown_names = {study.kind, study.methods.intervals, study.methods.verdict} - known_names
         if unknown_names:
-            reason = f"study {name} was not recomputed, since this version lacks {min(unknown_names)!r}"
+            reason = (
+                f"study {name} was not recomputed, because this version does not know the method {min(unknown_names)!r}"
+            )
             checks.unverifiable_reasons.append(reason)
             continue
 
@@ -141,14 +143,14 @@ def _missing_study_faults(config: Mapping[str, Any] | None, results: Results) ->
     if not isinstance(study_configs, dict):
         return []
     missing_names = [name for name in study_configs if name not in results.studies]
-    return [f"{layout.RESULTS} lacks the config's study {name}." for name in missing_names]
+    return [f"{layout.RESULTS} lacks the study {name}, which the config has." for name in missing_names]
 
 
 def _read_predictions(build: Path, manifest: Manifest, name: str, study: Study) -> Predictions | None:
     """Return a study's predictions, or None if they were pruned."""
     file = layout.predictions_file(name)
     if file not in manifest.files:
-        raise ArchiveError(f"{file} was removed, and struck from the manifest.")
+        raise ArchiveError(f"{file} was removed, and so was its entry in the manifest.")
     if file not in integrity.list_files(build):
         return None
     upgrade_spec = FORMATS[manifest.format].upgrade_spec
@@ -192,11 +194,11 @@ def _coverage_facts(manifest: Manifest, checks: _StudyChecks, *, has_config: boo
     if has_config:
         facts.append("costs and gates agree with the config")
     else:
-        only_hashed.append("the config, which a masked secret has spoilt")
+        only_hashed.append("the config (masking a secret has made it unreadable)")
     if any(name.endswith((".pdf", ".xlsx", "report.html")) for name in manifest.files):
         only_hashed.append("the documents")
     if only_hashed:
-        facts.append(f"only hashed: {', '.join(only_hashed)}")
+        facts.append(f"checked by hash only: {', '.join(only_hashed)}")
     return facts
 
 
@@ -205,8 +207,8 @@ def _check_signature(build: Path, manifest: Manifest, trust_roots: Sequence[Any]
     certificate_sha256 = manifest.sources.signing_key
     if certificate_sha256 is None:
         if trust_roots:
-            raise ArchiveError("it is not signed, and --trust asks for a signature.")
+            raise ArchiveError("the build is not signed, and --trust requires a signature.")
         return []
     signer_name = signing.verify_signatures(build, certificate_sha256, trust_roots, signed_at=manifest.built)
-    trust_note = "trusted" if trust_roots else "who that is was not checked: see --trust"
+    trust_note = "trusted" if trust_roots else "the signer's identity was not checked: see --trust"
     return [f"signed by {signer_name} ({trust_note})"]

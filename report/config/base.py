@@ -95,13 +95,16 @@ def _resolve_path(path: Path, info: ValidationInfo) -> Path:
     try:
         return folder / path.expanduser()
     except RuntimeError:
-        raise ValueError(f"there is no home folder for {path.parts[0]}. Write the path in full, or set HOME") from None
+        raise ValueError(
+            f"the home folder that {path.parts[0]} stands for is not known. Write the path in full, or set HOME"
+        ) from None
 
 
 def _check_id(name: str) -> str:
     if not re.fullmatch(r"\w[\w .+()-]{0,99}", name) or name.endswith((" ", ".")):
         raise ValueError(
-            "an id is up to 100 letters, digits, spaces and _ . + - ( ), and starts with a letter or digit"
+            "an id must start with a letter or digit, must not end in a space or a point, "
+            "and can have up to 100 letters, digits, spaces and the signs _ . + - ( )"
         )
     return name
 
@@ -114,7 +117,7 @@ def _check_text(value: Any) -> str | dict[str, str]:
     if is_table and all(language in LANGUAGES and isinstance(text, str) for language, text in value.items()):
         translations: dict[str, str] = value
         return translations
-    raise ValueError('write a text, or one for each language as in { en = "...", ca = "...", es = "..." }')
+    raise ValueError('write a text in quotes, or one for each language, as in { en = "...", ca = "...", es = "..." }')
 
 
 def _label_as_string(value: Any) -> Any:

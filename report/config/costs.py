@@ -91,7 +91,9 @@ class RunningCost(Keys):
     @model_validator(mode="after")
     def _check_amount(self) -> Self:
         if isinstance(self.amount, str) and self.per != "row":
-            raise ValueError('an expression gives an amount for each row. Write per = "row", or give a number')
+            raise ValueError(
+                'amount is an expression, which gives an amount for each row. Write per = "row", or give a number'
+            )
         if isinstance(self.amount, float) and self.amount < 0:
             raise ValueError(f"amount is {self.amount:g}. Give 0 or more")
         return self

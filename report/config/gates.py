@@ -46,9 +46,9 @@ class Bounds(Keys):
     def _check_bounds(self) -> Self:
         if self.min is None and self.max is None:
             if self.interval:
-                raise ValueError("interval applies to min and max. Add one of them")
+                raise ValueError("interval only has an effect together with min or max. Add one of them")
             if self.max_drop is None and self.max_rise is None:
-                raise ValueError("give min, max, max_drop or max_rise")
+                raise ValueError("the gate has no condition. Give min, max, max_drop or max_rise")
         if self.min is not None and self.max is not None and self.min > self.max:
             raise ValueError(f"min is {self.min:g} and max is {self.max:g}, so nothing could pass. Swap them")
         return self

@@ -43,7 +43,9 @@ def parse_address(text: str) -> Address:
         raise ValueError("the part before the @ is not ASCII, which many servers cannot carry. Give an ASCII alias")
     address = _single_address(text)
     if address is None:
-        raise ValueError('write one address in each text, as in ["ana@example.com", "Finance <finance@example.com>"]')
+        raise ValueError(
+            'write each address in its own quotes, as in ["ana@example.com", "Finance <finance@example.com>"]'
+        )
     return Address(address.display_name, address.username, ascii_domain(address.domain))
 
 
@@ -104,7 +106,10 @@ class _PasswordKeys(Keys):
         for key in ("password_env", "token_env"):
             name = keys.get(key)
             if name is not None and not (isinstance(name, str) and re.fullmatch(r"[A-Z_][A-Z0-9_]*", name)):
-                raise ValueError(f'{key} is not the name of a variable. Write one in capitals, as in "SMTP_PASSWORD"')
+                raise ValueError(
+                    f"{key} must be the name of an environment variable, and not the secret itself. "
+                    'Write the name in capitals, as in "SMTP_PASSWORD"'
+                )
         return keys
 
     def read_password(self, section: str) -> str | None:
@@ -171,13 +176,16 @@ class Mail(_PasswordKeys):
         n_secrets = sum(source is not None for source in (self.password_env, self.token_env, self.token_command))
         n_needed = 0 if self.username is None else 1
         if n_secrets != n_needed:
-            raise ValueError("username goes together with one of password_env, token_env and token_command")
+            raise ValueError(
+                "a login needs username and exactly one of password_env, token_env and token_command. "
+                "Give both, or neither"
+            )
 
     def _check_unencrypted(self) -> None:
         if self.ca_file:
             raise ValueError('ca_file has no meaning with security = "none". Remove one of them')
         if self.username and self.host not in _LOOPBACK_HOSTS:
-            raise ValueError('security = "none" would send the password in the clear. Write "starttls" or "tls"')
+            raise ValueError('security = "none" would send the password unencrypted. Write "starttls" or "tls"')
 
 
 class Signing(_PasswordKeys):

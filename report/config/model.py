@@ -50,7 +50,10 @@ def _parse_quantiles(value: Any) -> Any:
     columns = _columns_by_level(value)
     are_fractions = all(re.fullmatch(r"0?\.\d*[1-9]\d*", level) for level in columns)
     if not are_fractions or len({float(level) for level in columns}) < len(columns):
-        raise ValueError('give each level once, between 0 and 1, as in { "0.1" = "p10", "0.9" = "p90" }')
+        raise ValueError(
+            'give each quantile level once, as a number between 0 and 1 in quotes, as in { "0.1" = "p10", '
+            '"0.9" = "p90" }'
+        )
     return {level: columns[level] for level in sorted(columns, key=float)}
 
 
@@ -121,12 +124,12 @@ class ModelKeys(Keys):
         sources = [key for key in _SOURCE_KEYS if getattr(self, key) is not None]
         if len(sources) != 1:
             raise ValueError(
-                f"give exactly one of estimator, column, file and rule, not {' and '.join(sources) or 'none'}"
+                f"give exactly one of estimator, column, file and rule (found {' and '.join(sources) or 'none'})"
             )
         source = sources[0]
         for key in sorted(self.model_fields_set & _SOURCES_BY_KEY.keys()):
             if source not in _SOURCES_BY_KEY[key]:
-                raise ValueError(f"{key} has no meaning beside {source}. Remove it")
+                raise ValueError(f"{key} has no meaning together with {source}. Remove it")
         return self
 
     @model_validator(mode="after")

@@ -85,7 +85,7 @@ class AuditKeys(Keys):
 
 def _parse_currency(code: str) -> str:
     if not is_currency(code.upper()):
-        raise ValueError('write an ISO 4217 code such as "EUR" or "USD"')
+        raise ValueError('write a three-letter currency code (ISO 4217), such as "EUR" or "USD"')
     return code.upper()
 
 

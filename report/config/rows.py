@@ -32,7 +32,10 @@ def _parse_test(value: Any) -> float | str:
         return value
     if is_number(value) and 0 < value <= 1:
         return float(value)
-    raise ValueError('write a share above 0 and up to 1.0, "cross", or an expression such as "part == \'test\'"')
+    raise ValueError(
+        'write the share of rows to test on (above 0 and up to 1.0), "cross" to test every row once, '
+        "or a condition such as \"part == 'test'\""
+    )
 
 
 _COUNT_ERROR = with_one_error('write a column or an expression, in quotation marks, as in count = "n"')
@@ -59,7 +62,9 @@ _TIME_LENGTH = PlainValidator(_parse_time_length, json_schema_input_type=float |
 def _check_column_or_false(value: Any) -> Any:
     if value is None or value is False or isinstance(value, str):
         return value
-    raise ValueError("write a column's name, or false for none. Without the key, the table is searched for one")
+    raise ValueError(
+        "write a column's name, or false for none. If you leave the key out, the column is detected automatically"
+    )
 
 
 _InferableColumn = Annotated[
@@ -98,13 +103,18 @@ class ValidationKeys(Keys):
     @model_validator(mode="after")
     def _check_consistency(self) -> Self:
         if self.gap is not None and not self.time:
-            raise ValueError("gap needs time, the column that orders the rows")
+            raise ValueError(
+                "gap needs the key time, which names the column that orders the rows. Add time, or remove gap"
+            )
         if self.time and self.rules_out_time_split:
             raise ValueError(
-                'a split by time has one order. Remove repeats, "leave_one_out" and "cross", or remove time'
+                'a split by time keeps the rows in order, so it cannot go with repeats, "leave_one_out" or "cross". '
+                "Remove those, or remove time"
             )
         if self.folds == "leave_one_out" and (self.repeats > 1 or self.test == "cross"):
-            raise ValueError('"leave_one_out" goes with neither repeats nor test = "cross". Give a number of folds')
+            raise ValueError(
+                '"leave_one_out" cannot go with repeats or with test = "cross". Give a number of folds instead'
+            )
         return self
 
 
@@ -133,7 +143,7 @@ class EventKeys(Keys):
     @model_validator(mode="after")
     def _check_every(self) -> Self:
         if not self.every:
-            raise ValueError("every is 0. Give the time that one alarm covers")
+            raise ValueError("every is 0. Give the length of time that one alarm covers")
         return self
 
 
@@ -227,11 +237,20 @@ class RowStudyKeys(StudyKeys):
             yield "exclude: give features or exclude, not both."
         for first, second in combinations(self._row_meaning_keys(), 2):
             if {first, second} not in _COMPATIBLE_PAIRS:
-                yield f"{second}: it cannot go with {first}, since each says what a row stands for. Keep one."
+                yield (
+                    f"{second}: it cannot go with {first}, because each of the two says what one row stands for. "
+                    "Keep only one."
+                )
         if self.case_costs and not self.case:
-            yield "case_costs: it says how the rows of a case combine. Add case, or remove it."
+            yield (
+                "case_costs: it says how to combine the rows of a case, so it needs the key case. "
+                "Add case, or remove case_costs."
+            )
         if self.events and self.scoring_loss:
-            yield "events: it counts alarms, and with loss no alarm is raised. Remove one of the two."
+            yield (
+                "events: it counts alarms, but a study with loss only scores predictions and raises no alarm. "
+                "Remove events or loss."
+            )
         if self.case or self.events:
             yield from self._combined_row_faults()
 
@@ -246,4 +265,7 @@ class RowStudyKeys(StudyKeys):
             if name.startswith(SHUFFLED_PREFIX):
                 yield f"{self.option_key(name)}: this id belongs to a built-in baseline. Rename it."
             if model.quantiles:
-                yield f"{self.option_key(name)}.quantiles: those of a sum are not known. Remove them, or case."
+                yield (
+                    f"{self.option_key(name)}.quantiles: case adds up several rows, and the quantiles of a sum cannot "
+                    "be derived from those of its rows. Remove quantiles or case."
+                )

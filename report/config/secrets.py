@@ -58,7 +58,9 @@ def resolve_references(params: Mapping[str, Any]) -> dict[str, Any]:
         if not name:
             return value
         if name not in os.environ:
-            raise InputError(f"params.{key}: the environment variable that it names is not set. Set it.")
+            raise InputError(
+                f"params.{key}: the environment variable that it names is not set. Set it before running the command."
+            )
         return os.environ[name]
 
     return dict(_map_leaves(dict(params), resolve))

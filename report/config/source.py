@@ -42,7 +42,7 @@ def _check_timezone(name: str) -> str:
     try:
         return ZoneInfo(name).key
     except (ZoneInfoNotFoundError, ValueError, OSError):
-        raise ValueError('name a zone of the tz database, such as "Europe/Madrid" or "UTC"') from None
+        raise ValueError('write the name of an IANA time zone, such as "Europe/Madrid" or "UTC"') from None
 
 
 class Source(Keys):
@@ -89,7 +89,10 @@ class Source(Keys):
             return keys
         path = keys.get("path")
         if isinstance(path, str | Path) and re.match(r"[a-z][a-z0-9+]+:/", str(path)):
-            raise ValueError("path is a URL. Download the file first, or give a database as url_env and query")
+            raise ValueError(
+                "path is a URL, and only local files are read. "
+                "Download the file first or, for a database, use url_env and query"
+            )
         if "frame" in keys:
             return keys | {"frame": as_frame(keys["frame"])}
         return keys
@@ -97,15 +100,17 @@ class Source(Keys):
     @model_validator(mode="after")
     def _check_one_origin(self) -> Self:
         if sum(origin is not None for origin in (self.path, self.url_env, self.frame)) != 1:
-            raise ValueError("give either path, or url_env with query")
+            raise ValueError("give either path for a file, or url_env and query for a database")
         if (self.url_env is None) != (self.query is None):
-            raise ValueError("url_env and query go together")
+            raise ValueError("a database needs both url_env and query. Add the one that is missing")
         # This is checked here, where the error does not show the value: it may be the URL itself, password and all.
         if self.url_env is not None and not self.url_env.isidentifier():
-            raise ValueError('url_env is the name of an environment variable, such as "DATABASE_URL", not the URL')
+            raise ValueError(
+                'url_env must be the name of an environment variable, such as "DATABASE_URL", and not the URL itself'
+            )
         for key in _FILE_ONLY_KEYS:
             if self.path is None and getattr(self, key) is not None:
-                raise ValueError(f"{key} is for files, and has no meaning without path. Remove it")
+                raise ValueError(f"{key} only applies to a file, and there is no path. Remove it")
         return self
 
 
@@ -130,7 +135,9 @@ def as_frame(value: Any) -> Any:
     try:
         return pa.table(value).to_pandas(date_as_object=False)
     except (pa.ArrowException, TypeError) as error:
-        raise InputError(f"data: a {type(value).__name__} is no table ({error}). Pass a frame.") from None
+        raise InputError(
+            f"data: a {type(value).__name__} cannot be read as a table ({error}). Pass a pandas, Polars or Arrow frame."
+        ) from None
 
 
 def _expand_source(value: Any) -> Any:

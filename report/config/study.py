@@ -41,7 +41,10 @@ def _expand_noun(value: Any) -> Any:
     if not isinstance(value, list | tuple):
         return value
     if len(value) not in (2, 3):
-        raise ValueError('write the singular, the plural and perhaps the gender, as in ["comanda", "comandes", "f"]')
+        raise ValueError(
+            'write the singular and the plural, as in ["order", "orders"]. '
+            'In Catalan or Spanish, add the gender, as in ["comanda", "comandes", "f"]'
+        )
     return dict(zip(("one", "other", "gender"), value, strict=False))
 
 
@@ -256,12 +259,15 @@ class StudyKeys(Keys):
     def _loss_faults(self) -> Iterator[str]:
         for key in sorted(self.model_fields_set & COST_ONLY_KEYS):
             if getattr(self, key) != type(self).model_fields[key].default:
-                yield f"{key}: with loss there is no policy and no money. Remove one of the two."
+                yield (
+                    f"{key}: it cannot go with loss, because a study with loss only scores predictions, "
+                    "without decisions or costs. Remove one of the two."
+                )
 
     def _option_id_faults(self) -> Iterator[str]:
         if not self.models and self.incumbent is None:
             example = 'models.logistic = { estimator = "..." } or { column = "score" }'
-            yield f"models: there is none. Add one, such as {example}."
+            yield f"models: the study has no model. Add one, such as {example}."
         if self.incumbent is not None and self.incumbent not in self.baselines:
             remedy = suggest_name(self.incumbent, self.baselines) if self.baselines else "Define it under baselines."
             yield f"incumbent: {self.incumbent!r} is not among this study's baselines. {remedy}"
@@ -271,17 +277,29 @@ class StudyKeys(Keys):
     def _option_faults(self, name: str, model: ModelKeys) -> Iterator[str]:
         key = self.option_key(name)
         if self._falls_back_on_itself(name):
-            yield f"{key}.fallback: {model.fallback!r} leads back to {name!r}. Name a baseline that always answers."
+            yield (
+                f"{key}.fallback: {model.fallback!r} leads back to {name!r}, so the fallbacks form a loop. "
+                "Name a baseline that has a prediction for every row."
+            )
         if model.running_cost and not self._can_set_against_saving(model.running_cost.per):
             if model.running_cost.per == "row":
-                yield f"{key}.running_cost: it is set against the cost of the errors. Add costs."
+                yield (
+                    f"{key}.running_cost: it is weighed against the cost of errors, which the study does not give. "
+                    "Add costs."
+                )
             else:
-                yield f"{key}.running_cost: it is set against the saving at a volume. Add volume and costs."
+                yield (
+                    f"{key}.running_cost: a cost per period is weighed against the saving per period, "
+                    "which needs volume and costs. Add them."
+                )
 
     def _extra_cost_faults(self) -> Iterator[str]:
         for name, scenario in self.scenarios.items():
             if scenario.extra_cost and not self._can_set_against_saving(scenario.extra_cost.per):
-                yield f"scenarios.{name}.extra_cost: it is set against the saving at a volume. Add volume and costs."
+                yield (
+                    f"scenarios.{name}.extra_cost: it is weighed against the saving, which needs volume and costs. "
+                    "Add them."
+                )
 
     def _can_set_against_saving(self, per: TimeUnit | Literal["row"]) -> bool:
         """Return whether an amount for each `per` can be set against the saving, which needs costs and maybe volume."""
@@ -338,19 +356,25 @@ class LimitedStudyKeys(StudyKeys):
         yield from super().find_faults()
         for name, model in self.options.items():
             if model.quantiles:
-                yield f"{self.option_key(name)}.quantiles: they are for a predicted number. Remove them."
+                yield (
+                    f"{self.option_key(name)}.quantiles: they only apply to a model that predicts a number. "
+                    "Remove them."
+                )
         yield from self._limit_faults()
 
     def _limit_faults(self) -> Iterator[str]:
         if self.limits.batch and not self.limits.stated_limits:
-            yield "limits.batch: there is no limit to hold in each batch. Add flagged or reviewed."
+            yield "limits.batch: there is no limit to apply to each batch. Add limits.flagged or limits.reviewed."
         for table_key, capacity in self.all_limits.items():
             if capacity.batch != self.limits.batch:
-                yield f"{table_key}.batch: a scenario keeps the study's batches. Remove it."
+                yield f"{table_key}.batch: a scenario cannot change the study's batches. Remove it."
             for key, limit in capacity.stated_limits.items():
                 if limit.rate and not self.volume:
                     example = 'volume = { count = 3000, per = "day" }'
-                    yield f"{table_key}.{key}: a count needs the volume. Add one, such as {example}."
+                    yield (
+                        f"{table_key}.{key}: a limit that is given as a count needs the study's volume. "
+                        f"Add it, as in {example}."
+                    )
 
 
 def _batches(capacity: Limits) -> Batches | None:

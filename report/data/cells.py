@@ -72,7 +72,9 @@ def no_columns(_header: str) -> bool:
 def wanted_positions(headers: Sequence[str], is_wanted: ColumnFilter) -> list[int]:
     """Return the positions of the wanted columns, and refuse a table that has too many columns."""
     if len(headers) > limits.MAX_COLUMNS:
-        raise InputError(f"it has {len(headers):,} columns, and the limit is {limits.MAX_COLUMNS:,}. Export fewer.")
+        raise InputError(
+            f"it has {len(headers):,} columns, and the limit is {limits.MAX_COLUMNS:,}. Export fewer columns."
+        )
     return [position for position, header in enumerate(headers) if header and is_wanted(header)]
 
 

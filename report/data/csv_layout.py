@@ -67,12 +67,15 @@ def detect_layout(content: bytes, decimal: str | None) -> CsvLayout:
     notes = []
     header = _fit_header_to_body(header_row, body)
     if len(header) > len(header_row) and header_row[-1].strip():
-        notes.append("each row ends in a spare delimiter. If it starts with a row name instead, add that to the header")
+        notes.append(
+            "each row ends in an extra delimiter, which is ignored. "
+            "If each row starts with a row name instead, add a name for that column to the header"
+        )
     elif _has_unlabelled_row_names(header_row, body):
         if delimiter == "," and decimal != "." and 0 not in quoted_columns:
             _refuse_split_numbers(body)
         header = ["", *header_row]
-        notes.append("the header is one cell short, so each row starts with its name")
+        notes.append("the header has one cell fewer than the rows, so the first cell of each row is read as a row name")
     headers = name_columns(header, body)
     notes += notes_on_index_column(headers, body)
     return CsvLayout(delimiter, headers, quoted_columns, body, notes, body_offset, first_row_number=header_position + 2)
@@ -159,8 +162,9 @@ def _refuse_split_numbers(body: list[list[str]]) -> None:
     for position in range(len(body[0]) - 1):
         if all(re.fullmatch(r"-?[\d.]+,\d+", f"{row[position]},{row[position + 1]}") for row in body):
             raise InputError(
-                f"the header is one cell shorter than the rows, as in {','.join(body[0])[:80]!r}. If each row starts "
-                'with its name, add decimal = "." beside the path. If a number holds a comma, quote it.'
+                f"the header has one cell fewer than the rows, such as {','.join(body[0])[:80]!r}. "
+                "If a number has a decimal comma, put it in quotes. "
+                'If each row starts with a row name, add decimal = "." next to path in the config.'
             )
 
 

@@ -118,8 +118,9 @@ class DataFile:
         """Return the format by the first bytes, since exports are often misnamed. Raise if the file has changed."""
         if not self.path.exists() or (self.path.is_file() and self.path.stat().st_size != self.size):
             raise InputError(
-                f"{self.path} is missing on {platform.node()}, or is another file there. With --dask, every worker "
-                "must see the data under the same path. Without, run again once its export has ended."
+                f"{self.path} is missing on {platform.node()}, or has changed since the build started. "
+                "With --dask, every worker must see the same file under the same path. "
+                "Otherwise, run again once the export has finished."
             )
         if self.path.is_dir():
             return _Format.DELTA

@@ -28,7 +28,10 @@ _EMPTY_FILE = re.compile(rb'\s*+(""\s*+)?')
 _JSON_OBJECT_OPENING = re.compile(rb'\s*\{\s*"[^"]*"\s*:')
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 _DOS_END_OF_FILE = b"\x1a"
-_FORMAT_REMEDY = 'Give a CSV, Excel or Parquet file, or name the text\'s encoding = "..." beside the path.'
+_FORMAT_REMEDY = (
+    "Give a CSV, Excel or Parquet file. "
+    'If it is text in another encoding, add encoding = "..." next to path in the config.'
+)
 
 
 def read_delimited(
@@ -124,7 +127,8 @@ def _read_rows(
     if is_last and len(parsed.row_numbers) > 1:
         _check_last_row(content, layout, parsed.row_numbers)
     na_notes = [
-        f"{headers[position]!r} quotes its labels, so a bare NA is missing ({count:,})"
+        f"column {headers[position]!r} has its labels in quotes, so an NA without quotes is read as missing "
+        f"({count:,} in all)"
         for position, count in parsed.unquoted_na_counts.items()
         if headers[position]
     ]
@@ -168,7 +172,7 @@ def _to_utf8(content: bytes, encoding: str | None, n_lines_before: int = 0) -> b
     nul_offset = content.find(b"\0")
     if nul_offset >= 0:
         line = n_lines_before + _line_number(content, nul_offset)
-        raise InputError(f"line {line} holds a NUL byte, which text does not. {_FORMAT_REMEDY}")
+        raise InputError(f"line {line} holds a NUL byte, so the file is not plain text. {_FORMAT_REMEDY}")
     return content.removeprefix(_BYTE_ORDER_MARK).removesuffix(_DOS_END_OF_FILE)
 
 

@@ -172,7 +172,7 @@ def _assemble_dates(components: np.ndarray, table: Table) -> np.ndarray:
         position = int(is_invalid.argmax())
         arguments = ", ".join(f"{component:g}" for component in components[:, position])
         raise InputError(
-            f"date({arguments}) in row {table.row_number(position)} is no date. "
+            f"date({arguments}) in row {table.row_number(position)} is not a valid date. "
             "Give a year of four digits, the month's number or name, and a day of that month."
         )
     return np.where(is_missing, NAT, dates.astype(DATETIME_DTYPE))
@@ -270,7 +270,10 @@ def _tests_for_missing(left_kind: str, symbol: str, right: Node) -> bool:
 
 def _compare_with_missing(node: Node, symbol: str, table: Table) -> Any:
     if symbol not in _EQUALITY_SYMBOLS:
-        raise InputError(f"nothing is {symbol} None. Test for a missing value with `is None` or `is not None`.")
+        raise InputError(
+            f"a value cannot be compared with None by {symbol}. "
+            "Test for a missing value with `is None` or `is not None`."
+        )
     holds = _COMPARISONS[symbol](_is_missing(node, table), True)
     return _truth_value(holds, is_unknown=False)
 
@@ -307,7 +310,7 @@ def _literal_as_date(node: Node, *, compared_with: Node) -> ZonedTimes:
         if column.kind == "date":
             return ZonedTimes(column.values)
     raise InputError(
-        f"{describe_node(compared_with)} holds dates, and {describe_node(node)} is not clearly one. "
+        f"{describe_node(compared_with)} holds dates, and {describe_node(node)} is not clearly a date. "
         "Write it as '2026-03-31'."
     )
 
@@ -330,7 +333,7 @@ def _text_as_number(node: Node, *, compared_with: Node) -> float:
     if np.isnan(value) or "," in key:
         raise InputError(
             f"{describe_node(compared_with)} holds numbers or booleans, and {describe_node(node)} is text. "
-            "Compare like with like."
+            "Compare it with a number, or with true or false."
         )
     return value
 

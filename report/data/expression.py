@@ -174,5 +174,8 @@ def parse_cost_formula(text: str) -> CostFormula:
 
     root = extract_subexpressions(parse_tree(text))
     if "predicted" not in iter_column_names(root):
-        raise InputError(f"{text!r} is the same for every option. Write it with the words actual and predicted.")
+        raise InputError(
+            f"{text!r} does not use the prediction, so every model would cost the same. "
+            "Write it with the words actual and predicted."
+        )
     return CostFormula(root, extracted)

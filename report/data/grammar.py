@@ -28,14 +28,14 @@ _CONSTANTS = {"true": "boolean", "false": "boolean", "none": "missing", "null": 
 _FUNCTION_ARITIES = {"min": (2, 99), "max": (2, 99), "abs": (1, 1), "log": (1, 1), "exp": (1, 1), "date": (3, 3)}
 _SYNONYMS = {"=": "==", "<>": "!=", "≠": "!=", "≤": "<=", "≥": ">=", "−": "-", "×": "*"}
 _HINTS = {
-    "&": "Write and.",
-    "|": "Write or.",
-    **dict.fromkeys("~!", "Write not."),
+    "&": 'Write the word "and" instead.',
+    "|": 'Write the word "or" instead.',
+    **dict.fromkeys("~!", 'Write the word "not" instead.'),
     **dict.fromkeys("€$£", "Write amounts without their currency."),
     "^": "Write ** for a power.",
     ",": "Write decimals with a point, and no thousands marks.",
     "(": f"The functions are {', '.join(_FUNCTION_ARITIES)}; a column's name with brackets goes in `backticks`.",
-    **dict.fromkeys("'\"`", "Close the quotation."),
+    **dict.fromkeys("'\"`", "Add the closing quotation mark."),
 }
 _DEFAULT_HINT = "Put text in 'quotes', and a column's name with spaces or signs in `backticks`."
 _PERCENTAGE = re.compile(r"\d ?% *($|[*)]|and\b|or\b)")
@@ -182,7 +182,7 @@ class _Parser:
             self._fail("a column, number or text")
         token = self.tokens[self.position]
         if token.lastgroup == "number" and float(word) >= limits.MAX_MAGNITUDE:
-            self._fail("a number of ordinary size")
+            self._fail("a smaller number")
         self.position += 1
         match token.lastgroup:
             case "number":
@@ -214,7 +214,7 @@ class _Parser:
         if not min_arguments <= len(arguments) <= max_arguments:
             or_more = " or more" if max_arguments > min_arguments else ""
             raise InputError(
-                f"{function} takes {min_arguments}{or_more} between its brackets, not {len(arguments)}. "
+                f"{function} takes {min_arguments}{or_more} values between its brackets, not {len(arguments)}. "
                 "Separate them with commas, and write decimals with a point."
             )
         return Node("date" if function == "date" else "call", tuple(arguments), function)
@@ -236,7 +236,9 @@ class _Parser:
         """Apply a rule that may recurse, within the limit on depth."""
         self.depth += 1
         if self.depth > limits.MAX_EXPRESSION_DEPTH:
-            raise InputError(f"the expression is nested more than {limits.MAX_EXPRESSION_DEPTH} deep. Simplify it.")
+            raise InputError(
+                f"the expression is nested more than {limits.MAX_EXPRESSION_DEPTH} levels deep. Simplify it."
+            )
         node = rule()
         self.depth -= 1
         return node
@@ -264,12 +266,17 @@ class _Parser:
         """Raise a syntax error about the next token, with a hint at the likely mistake."""
         excerpt = repr(self.text if len(self.text) <= 120 else self.text[:120] + "…")
         if _PERCENTAGE.search(self.text):
-            raise InputError(f"{excerpt} has a percentage, and % is the remainder. Write 25% as 0.25.")
+            raise InputError(
+                f"{excerpt} has a percentage, but in an expression % means the remainder of a division. "
+                "Write 25% as 0.25."
+            )
         if self.position == len(self.tokens):
             raise InputError(f"{excerpt} ends where {expected} should follow. Complete it.")
         token = self.tokens[self.position]
         hint = _HINTS.get(token[0], _DEFAULT_HINT)
-        raise InputError(f"{excerpt} has {token[0]!r} at character {token.start() + 1}, not {expected}. {hint}")
+        raise InputError(
+            f"{excerpt} has {token[0]!r} at character {token.start() + 1}, where {expected} was expected. {hint}"
+        )
 
 
 def _unquote(literal: str) -> str:

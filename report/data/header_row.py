@@ -55,7 +55,10 @@ def name_columns(header: Sequence[str], body: Sequence[Sequence[str]]) -> list[s
     """
     names = [tidy_text(cell) for cell in header]
     if all(_looks_numeric(name) for name in names if name):
-        raise InputError(f"its first row starts with {max(names[:2])!r}, not with names. Add a row of column names.")
+        raise InputError(
+            f"its first row starts with {max(names[:2])!r}, which looks like data and not like a header. "
+            "Add a row of column names."
+        )
     for position, name in enumerate(names):
         if not name and _holds_data(body, position):
             names[position] = f"column {position + 1}"
@@ -88,7 +91,9 @@ def refuse_totals_row(last_row: Sequence[str], earlier_rows: Sequence[Sequence[s
     if not _TOTAL_LABEL.fullmatch(word):
         return
     if not any(row[position].strip() == word for row in earlier_rows if position < len(row)):
-        raise InputError(f"row {row_number} starts with {word!r}, so it seems to add up the others. Delete that row.")
+        raise InputError(
+            f"row {row_number} starts with {word!r}, so it seems to be a total of the other rows. Delete that row."
+        )
 
 
 def _count_numeric(cells: Sequence[str]) -> int:

@@ -132,7 +132,7 @@ def _infer_with_missing_words(cells: pa.ChunkedArray, conventions: Conventions) 
             column = empty_column(len(cells))
     if not n_emptied:
         return column
-    note = f"data.missing empties {n_emptied:,} of its cells"
+    note = f"data.missing marks {n_emptied:,} of its cells as missing"
     return replace(column, note=f"{column.note}; {note}" if column.note else note)
 
 
@@ -208,7 +208,7 @@ def _conform_to_kind(
 
 
 def _with_wrong_kind(column: TypedColumn, position: int, kind: ColumnType) -> TypedColumn:
-    reason = f"is not a {kind}, as the column was in the build. Correct the cell."
+    reason = f"is not a {kind}, although this column held that type in the build. Correct the cell."
     return replace(column, invalid_cell=InvalidCell(position, reason))
 
 
@@ -223,7 +223,9 @@ def convert_serial_dates(column: TypedColumn) -> TypedColumn:
     if not lowest <= np.nanmin(column.values) <= np.nanmax(column.values) <= highest:
         return column
     elapsed = np.rint(column.values * _SECONDS_PER_DAY).astype("timedelta64[s]")
-    return TypedColumn("date", _SERIAL_DATE_EPOCH + elapsed, note="its numbers are a spreadsheet's dates")
+    return TypedColumn(
+        "date", _SERIAL_DATE_EPOCH + elapsed, note="its numbers are read as a spreadsheet's serial dates"
+    )
 
 
 def blank_out_placeholder_dates(times: np.ndarray) -> np.ndarray:

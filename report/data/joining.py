@@ -84,7 +84,10 @@ def _join_column(cells_by_file: _CellsByFile, file_names: Sequence[str]) -> pa.C
     for file_name in file_names:
         if file_name not in cells_by_file:
             present_in = next(iter(cells_by_file))
-            return f"is in {present_in}, and not in {file_name}. Add it there, do without it, or narrow the path."
+            return (
+                f"is in {present_in}, but not in {file_name}. "
+                "Add it to that file, leave the column out of the study, or make path match fewer files."
+            )
     for cells in cells_by_file.values():
         if isinstance(cells, str):
             return cells
@@ -110,5 +113,5 @@ def _collect_notes(files: Sequence[LoadedFile]) -> list[str]:
     notes = [f"{file.origin.name}: {note}" for file in files for note in file.raw.notes]
     empty_files = [file.origin.name for file in files if not file.origin.n_rows]
     if empty_files:
-        notes.append(f"skipped for having no rows: {quote_names(empty_files)}")
+        notes.append(f"these files have no rows and were skipped: {quote_names(empty_files)}")
     return notes

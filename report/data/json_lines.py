@@ -49,7 +49,10 @@ def read_json_lines(content: bytes, is_wanted: ColumnFilter) -> RawTable:
     private_paths = _paths_with_data_as_keys(rows)
     notes = []
     if private_paths:
-        notes.append(f"{len(private_paths):,} keys are e-mail addresses, names or ids, so they are left out")
+        notes.append(
+            f"{len(private_paths):,} keys look like e-mail addresses, names or ids, and not like column names, "
+            "so they are left out"
+        )
     records = [{".".join(path): value for path, value in row.items() if path not in private_paths} for row in rows]
     return _to_raw_table(records, line_numbers, is_wanted, notes)
 

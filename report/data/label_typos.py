@@ -22,8 +22,8 @@ def refuse_mistaken_label(literal: Node, column: Node, labels: pd.Categorical) -
         return
     if literal.operator != "text" and not _is_similar_code(literal_key, keys):
         raise InputError(
-            f"{describe_node(column)} holds text such as {quote_names(labels.categories, max_names=3)}, "
-            f"and never {describe_node(literal)}. Write the text in 'quotes'."
+            f"{describe_node(column)} holds text such as {quote_names(labels.categories, max_names=3)}, and never "
+            f"{describe_node(literal)}. Compare it with one of its values, written in 'quotes'."
         )
     for key, label in zip(keys, labels.categories, strict=True):
         if _is_typo(literal_key, key):

@@ -77,7 +77,7 @@ def _read_outline(file: pq.ParquetFile, is_wanted: ColumnFilter) -> tuple[RawTab
     for field in fields:
         if field.name.startswith(_UNNAMED_INDEX_PREFIXES):
             headers.append("")
-            notes.append(f"{field.name!r} holds old row names, so it is left out")
+            notes.append(f"column {field.name!r} is a saved DataFrame index, so it is left out")
         else:
             headers.append(tidy_text(field.name))
 
@@ -215,7 +215,9 @@ def _delta_errors() -> Iterator[None]:
     try:
         from deltalake.exceptions import DeltaError
     except ImportError:
-        raise InputError("a Delta table needs deltalake. Install model-report with its extra `delta`.") from None
+        raise InputError(
+            "reading a Delta table needs the deltalake package. Install model-report with its extra `delta`."
+        ) from None
     try:
         yield
     except (DeltaError, pa.ArrowException) as error:

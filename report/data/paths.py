@@ -46,7 +46,10 @@ def errors_prefixed(name: str) -> Iterator[None]:
         raise InputError(*(f"{name}: {problem}" for problem in error.problems)) from None
     except (OSError, EOFError, zlib.error) as error:
         reason = getattr(error, "strerror", None) or error
-        raise InputError(f"{name}: it cannot be read ({reason}). Check that it is whole and readable.") from None
+        raise InputError(
+            f"{name}: it cannot be read ({reason}). "
+            "Check that the file is complete, and that you have permission to read it."
+        ) from None
 
 
 def locate_files(path: Path, source: Source) -> list[LocatedFile]:
@@ -96,7 +99,10 @@ def _refuse_stale_file(file: Path, last_changed: datetime, max_age: timedelta) -
 def _match_wildcard(pattern: Path, pick: str | None) -> list[Path]:
     """Return the paths that match a pattern with `*`, in order: all of them, or the last if `pick` is "latest"."""
     if pick is None:
-        raise InputError('a path with * needs pick = "latest" or pick = "all" beside it.')
+        raise InputError(
+            "a path with * needs the key pick. "
+            'Add pick = "latest" to read the last matching file, or pick = "all" to read them all.'
+        )
     # Only * is special, since brackets are common in the names of folders.
     escaped_pattern = "*".join(map(glob.escape, str(pattern).split("*")))
     candidates = map(Path, glob.glob(escaped_pattern))  # noqa: PTH207
@@ -161,13 +167,17 @@ def _refuse_unreliable_folder(folder: Path, root: Path) -> None:
 
 def _refuse_versioned_table(folder: Path) -> None:
     if (folder / _DELTA_LOG).is_dir():
-        raise InputError(f"it is part of a Delta table, which keeps the files that it dropped. Name {folder} itself.")
+        raise InputError(
+            "it is part of a Delta table, whose folder also holds files of deleted rows. "
+            f"Give the path of the table itself, {folder}."
+        )
     is_iceberg = any((folder / "metadata").glob("*.metadata.json"))
     is_hudi = (folder / ".hoodie").is_dir()
     if is_iceberg or is_hudi:
         table_format = "Hudi" if is_hudi else "Iceberg"
         raise InputError(
-            f"{folder} is a table of {table_format}, which keeps the files that it dropped. Export it as Parquet."
+            f"{folder} is a table in {table_format} format, whose folder also holds files of deleted rows. "
+            "Export it as Parquet."
         )
 
 
@@ -176,4 +186,7 @@ def _refuse_unfinished_job(folder: Path) -> None:
     if not work_folder.is_dir():
         return
     if not (folder / "_SUCCESS").exists() or any(path.is_file() for path in work_folder.rglob("*")):
-        raise InputError(f"{work_folder} shows that its job has not finished. Wait for it, or run the job again.")
+        raise InputError(
+            f"{work_folder} shows that the job that writes this data has not finished. "
+            "Wait for it, or run the job again."
+        )

@@ -45,7 +45,7 @@ class Piece:
                 n_rows_read += batch.n_rows
                 yield batch
             if n_rows_read != self.n_rows:
-                raise InputError("it changed while it was read. Run again once its export has ended.")
+                raise InputError("the file changed while it was being read. Run again once the export has finished.")
 
 
 @dataclass(frozen=True)

@@ -40,7 +40,8 @@ class Spool:
             offset = self._append(value)
         except OSError as error:
             raise ReportError(
-                f"{tempfile.gettempdir()} cannot hold the rows ({error.strerror}). Name a larger folder in TMPDIR."
+                f"the temporary folder {tempfile.gettempdir()} cannot hold the rows ({error.strerror}). "
+                "Set TMPDIR to a folder with more free space."
             ) from None
         return partial(self._load, offset)
 

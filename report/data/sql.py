@@ -60,7 +60,9 @@ def run_query(url_env: str, query: str, timeout_seconds: float) -> QueryResult:
     try:
         import sqlalchemy
     except ImportError:
-        raise InputError("it needs SQLAlchemy. Install the extra sql.") from None
+        raise InputError(
+            "reading from a database needs SQLAlchemy. Install model-report with its extra `sql`."
+        ) from None
     url = _read_url(url_env)
     driver_connections: list[Any] = []
 
@@ -72,15 +74,17 @@ def run_query(url_env: str, query: str, timeout_seconds: float) -> QueryResult:
         for connection in driver_connections:
             _cancel_query(connection)
         raise InputError(
-            f"it had no answer after {timeout_seconds:,g} s. Check the database, or raise timeout_seconds."
+            f"the query had no answer after {timeout_seconds:,g} s. Check the database, or raise timeout_seconds."
         ) from None
     except (ImportError, sqlalchemy.exc.NoSuchModuleError) as error:
-        remedy = f"Install it, or name another in {url_env}, as in postgresql+psycopg://..."
+        remedy = f"Install it, or name another driver in {url_env}, as in postgresql+psycopg://..."
         raise InputError(f"the database's driver is missing ({_redact(error, url)}). {remedy}") from None
     except (MemoryError, ReportError):
         raise
     except Exception as error:  # Drivers raise errors of their own for options that they do not know.
-        raise InputError(f"it failed ({_redact(error, url)}). Check the query and the URL in {url_env}.") from None
+        raise InputError(
+            f"the query failed ({_redact(error, url)}). Check the query and the URL in {url_env}."
+        ) from None
     finally:
         pool.close()
 

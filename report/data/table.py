@@ -367,7 +367,10 @@ class Table:
         column = self._typed_column(name)
         if kind == "date":
             return self._select(column.values)
-        reason = 'is neither a date nor a number. For unusual dates, add date_format = "..." beside the path.'
+        reason = (
+            "is neither a date nor a number. "
+            'If the dates have an unusual format, add date_format = "..." next to path in the config.'
+        )
         if kind == "boolean":
             first_filled = int(np.isnan(column.values).argmin())
             self._refuse(name, InvalidCell(first_filled, reason))
@@ -394,7 +397,10 @@ class Table:
         times = ZonedTimes(local, self._select(offsets), zone)
         if zone is None and times.lacks_offset.any() and len(times.distinct_offsets) > 1:
             position = self._source_position(int(times.lacks_offset.argmax()))
-            reason = 'has no offset from UTC, and the other cells have several. Add timezone = "..." beside the path.'
+            reason = (
+                "has no offset from UTC, while the other cells have several different ones. "
+                'Add timezone = "..." next to path in the config.'
+            )
             self._refuse(name, InvalidCell(position, reason))
         return times
 

@@ -37,7 +37,7 @@ from report.data.spelling import ALWAYS_MISSING, BOOLEANS, MISSING_UNLESS_TEXT, 
 from report.data.typed_column import Conventions, InvalidCell, TypedColumn, empty_column, first_invalid_cell
 from report.data.zones import ZonedTimes, convert_to_zone
 
-DURATION_NOTE = "its durations are in seconds"
+DURATION_NOTE = "its durations are read as seconds"
 
 # The limits below are judgements. Each trades a category that is misread as a quantity against the reverse.
 # So few distinct texts may be the levels of a category, such as the points of a rating scale.
@@ -232,7 +232,7 @@ def make_date_column(times: ZonedTimes, conventions: Conventions, chosen_order: 
     times = convert_to_zone(times, conventions.timezone)
     notes = []
     if chosen_order:
-        notes.append(f"the {chosen_order} comes first")
+        notes.append(f"its dates are read with the {chosen_order} first")
     zone_note = times.note
     if zone_note:
         notes.append(zone_note)
@@ -252,21 +252,28 @@ def _try_dates(texts: pa.Array, codes: np.ndarray, conventions: Conventions) -> 
     if is_invalid.any():
         if not _are_typos(is_invalid, codes):
             return None
-        reason = "is not a date, as the other cells are. Correct the cell, or leave it empty."
+        reason = "is not a date, unlike the other cells. Correct the cell, or leave it empty."
         if matches(texts.filter(is_invalid), r"(?i)w53").all():
-            reason = "is a week that its year lacks in the ISO calendar. Give each week as the date of its first day."
+            reason = (
+                "is week 53 of a year that has only 52 weeks in the ISO calendar. "
+                "Give each week as the date of its first day."
+            )
         return first_invalid_cell(is_invalid, codes, reason)
 
     is_unconverted = find_unconverted_dates(texts, parsed)
     if is_unconverted.any():
         reason = (
-            "is written unlike the dates up to the 12th, as when a spreadsheet converts those with day and month "
-            "swapped and leaves the rest as text. Use the original export, or import it again with this column as text."
+            "is written differently from the dates whose day is 12 or less. "
+            "A spreadsheet has probably converted those with day and month swapped, and left the rest as text. "
+            "Use the original export, or import it again with this column as text."
         )
         return first_invalid_cell(is_unconverted, codes, reason)
 
     if _configured_order(conventions) is None and matches(texts, _MAY_START_WITH_SHORT_YEAR).all():
-        reason = 'may start or end with the year. Say which, as in date_format = "%y-%m-%d".'
+        reason = (
+            "is ambiguous: the year could come first or last. "
+            'Say which next to path in the config, as in date_format = "%y-%m-%d".'
+        )
         return first_invalid_cell(np.ones(len(texts), bool), codes, reason)
     return _resolve_date_order(parsed, codes, conventions)
 
@@ -317,7 +324,8 @@ def _resolve_date_order(parsed: ParsedDates, codes: np.ndarray, conventions: Con
         local = min(parsed.day_first, parsed.month_first, key=lambda times: np.isnat(times).sum())
     else:
         reason = (
-            'may have the day or the month first. Add date_format = "%d/%m/%Y" or "%m/%d/%Y" beside the data\'s path.'
+            "is ambiguous: it may have the day or the month first. "
+            'Add date_format = "%d/%m/%Y" or "%m/%d/%Y" next to path in the config.'
         )
         return first_invalid_cell(parsed.is_ambiguous, codes, reason)
 
@@ -326,7 +334,7 @@ def _resolve_date_order(parsed: ParsedDates, codes: np.ndarray, conventions: Con
         evidence = "the other cells"
         if _configured_order(conventions):
             evidence = f"date_format = {conventions.date_format!r}"
-        reason = f"has day and month the other way round from {evidence}. Correct one."
+        reason = f"has day and month the other way round from {evidence}. Make them agree."
         return first_invalid_cell(is_invalid, codes, reason)
     chosen_order = min(orders) if parsed.is_ambiguous.any() else None
     return _expand_column(make_date_column(ZonedTimes(local, parsed.offsets), conventions, chosen_order), codes)
@@ -369,7 +377,7 @@ def _try_numbers(texts: pa.Array, codes: np.ndarray, conventions: Conventions) -
     max_levels = _MAX_LEVELS if are_integers else 0
     are_measurements = len(valid_values) > max(max_levels, 2 * is_invalid.sum())
     if are_measurements or _are_typos(is_invalid, codes):
-        reason = "is not a number, as the other cells are. Correct the cell, or leave it empty."
+        reason = "is not a number, unlike the other cells. Correct the cell, or leave it empty."
         return first_invalid_cell(is_invalid, codes, reason)
     return None
 
@@ -387,19 +395,24 @@ def _make_number_column(
     """Check the unit and settle the decimal mark, for texts that are all numbers under one mark or the other."""
     in_other_unit = _find_other_unit(parsed)
     if in_other_unit is not None:
-        reason = "is in another unit than the other cells. Write them all in one."
+        reason = "is in a different unit from the other cells. Write them all in the same unit."
         return first_invalid_cell(in_other_unit, codes, reason)
     if not parsed.is_ambiguous.any():
         return TypedColumn("number", _expand_values(parsed.with_either_mark, codes))
 
     marks = _candidate_decimal_marks(parsed, conventions)
     if len(marks) != 1:
-        reason = 'may have decimals or thousands. Add decimal = "." or decimal = "," beside the data\'s path.'
+        reason = (
+            "is ambiguous: its separator may mark decimals or thousands. "
+            'Add decimal = "." or decimal = "," next to path in the config.'
+        )
         return first_invalid_cell(parsed.is_ambiguous, codes, reason)
     values = parsed.with_point if marks == {"."} else parsed.with_comma
     is_invalid = np.isnan(values)
     if is_invalid.any():
-        return first_invalid_cell(is_invalid, codes, f"does not fit decimal = {conventions.decimal!r}. Correct one.")
+        return first_invalid_cell(
+            is_invalid, codes, f"does not fit decimal = {conventions.decimal!r}. Correct the cell or that key."
+        )
     return TypedColumn("number", _expand_values(values, codes))
 
 

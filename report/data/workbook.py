@@ -41,7 +41,7 @@ def read_workbook(content: bytes, is_wanted: ColumnFilter, *, sheet: str | None)
             rows: _Rows = worksheet.to_python()
         uncalculated_columns = find_uncalculated_columns(content, worksheet.name)
     except (CalamineError, zipfile.BadZipFile) as error:
-        remedy = "Save the table alone in a new workbook, without a password. Unpack a zip archive first."
+        remedy = "Save the table alone in a new workbook, without a password. If it is a zip archive, unpack it first."
         raise InputError(f"it cannot be read as a workbook ({error}). {remedy}") from None
     top_margin, left_margin = worksheet.start or (0, 0)
 

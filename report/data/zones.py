@@ -84,12 +84,12 @@ class ZonedTimes:
     def note(self) -> str | None:
         """A note for the `check` command on which clock the times follow, or None if nothing is known of it."""
         if self.zone:
-            treatment = "taken as local time in" if self.offsets is None else "converted to"
+            treatment = "its times are read as local time in" if self.offsets is None else "its times are converted to"
             return f"{treatment} {self.zone}"
         offset_names = ", ".join(str(timezone(offset)) for offset in self.distinct_offsets.tolist())
         if not offset_names:
             return None
-        return f"days are those of its own clock ({offset_names}), unless timezone names another"
+        return f"days follow the UTC offsets in its cells ({offset_names}). Set timezone to use another zone"
 
 
 def _to_wall_clock(instants: np.ndarray, zone: str | tzinfo) -> np.ndarray:

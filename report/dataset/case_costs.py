@@ -83,7 +83,7 @@ def _resolve_stated_readings(
     readings = {table.resolve(name): reading for name, reading in stated.items()}
     for header in readings:
         if header not in cost_headers:
-            raise InputError(f"no cost reads the column {header!r}. {suggest_name(header, cost_headers)}")
+            raise InputError(f"no cost uses the column {header!r}. {suggest_name(header, cost_headers)}")
     return readings
 
 

@@ -71,7 +71,7 @@ def read_timelines(table: Table, events: EventDefinition) -> tuple[Array, Floats
     for name, is_blank in ((events.by, timeline_codes < 0), (events.time, np.isnan(times))):
         if is_blank.any():
             row = table.row_number(int(is_blank.argmax()))
-            raise InputError(f"{name!r} is blank in row {row}. Fill it in, or leave such rows out with where.")
+            raise InputError(f"{name!r} is blank in row {row}. Fill it in, or leave such rows out with the key where.")
     return timeline_codes, times
 
 

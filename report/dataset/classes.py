@@ -115,7 +115,7 @@ def key_by_class_code(values: dict[str, _T], classes: Sequence[str]) -> dict[int
     """Return a dictionary that is keyed by label, keyed by class code instead."""
     codes = class_codes(values, classes).tolist()
     if len(set(codes)) < len(codes):
-        raise InputError(f"{quote_names(values)} name one class twice. Keep one.")
+        raise InputError(f"{quote_names(values)} name the same class twice. Keep only one of its spellings.")
     return dict(zip(codes, values.values(), strict=True))
 
 
@@ -140,7 +140,10 @@ def read_binary_classes(table: Table, study_config: LimitedStudyKeys) -> tuple[t
     labels = table.labels(target)
     values = tuple(map(str, labels.categories))
     if len(values) != 2:
-        raise InputError(f"target: {target!r} has the values {quote_names(values)}. Name two classes, or a number.")
+        raise InputError(
+            f"target: {target!r} has the values {quote_names(values)}. "
+            "Name a column with exactly two classes, or a column of numbers."
+        )
     positive_index = _find_positive(study_config, values)
     classes = (values[1 - positive_index], values[positive_index])
     return classes, encode_labels(labels, classes)

@@ -213,11 +213,12 @@ class _FeatureReader:
             with self.problems.collect(f"{key}: "):
                 header = self.table.resolve(name)
                 if header == self.table.resolve(self.study_config.target):
-                    raise InputError(f"{name!r} is the target, which no model may see. Remove it.")
+                    raise InputError(f"{name!r} is the target, so it cannot be a feature. Remove it.")
                 protected = self.table.resolve_existing(self.study_config.role_columns.get("protected", ()))
                 if header in protected and not allow_protected:
                     raise InputError(
-                        f"{name!r} is protected, so no model may be fitted on it. Remove it here or there."
+                        f"{name!r} is protected, so no model may be fitted on it. "
+                        "Remove it from the features, or from protected."
                     )
                 self.columns[header] = self.table.feature(header)
                 headers.append(header)

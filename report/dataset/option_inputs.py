@@ -47,7 +47,7 @@ def read_option_outputs(
             outputs[name] = (values, output_type)
             if option.reversed:
                 if output_type not in ("probability", "score") or values.ndim > 1:
-                    raise InputError("reversed is for one column of scores. Remove it.")
+                    raise InputError("reversed only applies to a single column of scores. Remove it.")
                 outputs[name] = (-values, "score")
     return outputs
 
@@ -138,12 +138,14 @@ def read_acted(table: Table, acted: str, target_name: str, *, require_known: boo
     """
     condition = parse_expression(f"`{acted}`" if acted in table.names else acted)
     if table.resolve(target_name) in map(table.resolve, condition.columns):
-        raise InputError(f"{acted!r} uses the target, which came after the action. Name what records the action.")
+        raise InputError(
+            f"{acted!r} uses the target, which is only known after the action. Name the column that records the action."
+        )
     was_acted_on = condition.mask(table)
     if require_known:
         was_left_alone = parse_expression(f"not ({condition.text})").mask(table)
         is_unknown = ~(was_acted_on | was_left_alone)
         if is_unknown.any():
             row = table.row_number(int(is_unknown.argmax()))
-            raise InputError(f"{acted!r} is empty in row {row}. Fill it in, or leave such rows out with where.")
+            raise InputError(f"{acted!r} is empty in row {row}. Fill it in, or leave such rows out with the key where.")
     return np.asarray(was_acted_on, dtype=bool)

@@ -73,8 +73,8 @@ def refuse_far_future_dates(table: Table, column: str) -> None:
         far_date = dates[position].astype("datetime64[D]")
         last_plausible = np.fmax.reduce(dates[~is_far]).astype("datetime64[D]")
         raise InputError(
-            f"{column!r} is {far_date} in row {table.row_number(position)}, far past the other "
-            f"dates, which end on {last_plausible}. Correct it, or leave it out with where."
+            f"{column!r} is {far_date} in row {table.row_number(position)}, long after the other dates, "
+            f"which end on {last_plausible}. Correct it, or leave that row out with the key where."
         )
 
 
@@ -94,7 +94,10 @@ def pending_mask(unfiltered_table: Table, table: Table, period: PeriodKeys | Non
     newest_date = np.fmax.reduce(all_dates[~far_future_mask(all_dates)])
     is_pending: Array = dates > newest_date - np.timedelta64(period.label_delay)
     if is_pending.all():
-        raise InputError("every row is within label_delay of the newest date. Shorten it, or export older rows too.")
+        raise InputError(
+            "every row is within label_delay of the newest date, so no outcome counts as known yet. "
+            "Shorten label_delay, or export older rows too."
+        )
     return is_pending
 
 
@@ -203,7 +206,7 @@ def read_batches(table: Table, batch: BatchKeys | Batches) -> tuple[Iterator[str
     is_blank = codes < 0
     if is_blank.any():
         row = table.row_number(int(is_blank.argmax()))
-        raise InputError(f"{batch.column!r} is blank in row {row}, which so belongs to no batch. Fill it in.")
+        raise InputError(f"{batch.column!r} is blank in row {row}, so that row belongs to no batch. Fill it in.")
     return map(str, names), codes.astype(np.int32)
 
 

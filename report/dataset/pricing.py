@@ -120,7 +120,10 @@ def _evaluate_cost(table: Table, text: str, *, allow_negative: bool) -> Floats:
     unexplained = _rows_without_empty_cells(table, expression, np.flatnonzero(np.isnan(amounts)))
     if unexplained.size:
         row = table.row_number(int(unexplained[0]))
-        raise InputError(f"{text!r} is not finite in row {row}. Correct it, or leave it out with where.")
+        raise InputError(
+            f"{text!r} is not finite in row {row}, as after a division by zero. "
+            "Correct the data or the expression, or leave that row out with the key where."
+        )
     if not allow_negative and (amounts < 0).any():
         position = int(np.argmax(amounts < 0))
         row = table.row_number(position)

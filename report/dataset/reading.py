@@ -70,10 +70,10 @@ def _needed_columns(study_config: RowStudyKeys) -> ColumnFilter:
 def _refuse_keys_that_need_all_rows(study_config: RowStudyKeys, stream: TableStream) -> None:
     for key, value in study_config.select_keys("case", "events", "count").items():
         if value:
-            reason = "would lose its counts" if key == "count" else "would take the rows of one case apart"
+            reason = "would not keep the counts" if key == "count" else "would separate the rows of one case"
             raise InputError(
-                f"{key}: the table has {len(stream):,} rows, which is over data.max_rows, and a sample {reason}. "
-                "Raise max_rows if the table fits in memory, or export fewer rows."
+                f"{key}: the table has {len(stream):,} rows, which is over data.max_rows. It cannot be sampled, "
+                f"because a sample {reason}. Raise max_rows if the table fits in memory, or export fewer rows."
             )
 
 
@@ -150,7 +150,9 @@ def _stratify_by_target(
         target_labels = table.labels(target)
         max_labels = 10 * limits.MAX_CLASSES
         if len(target_labels.categories) > max_labels:
-            raise InputError(f"{target!r} has over {max_labels:,} values. Name a target of a few classes.")
+            raise InputError(
+                f"{target!r} has over {max_labels:,} different values. Name a target that has only a few classes."
+            )
         labels = ["", *map(label_key, target_labels.categories)]
         codes = target_labels.codes.astype(np.int16) + 1  # A blank has the code −1, so it gets the empty label.
     stakes = np.prod(stake_factors, axis=0) if stake_factors else None

@@ -91,7 +91,7 @@ def _describe_excess_blanks(column: pd.Series, reference: ColumnReference) -> st
     n_rows = len(column)
     has_risen = n_blank / n_rows >= reference.missing + _MIN_RISE_IN_MISSING_SHARE
     if has_risen and _exceeds_rate(n_blank, n_rows, max(reference.missing, _MAX_SOUND_ANOMALY_RATE)):
-        return f"is empty in {n_blank:,} of {n_rows:,} rows, and was in {reference.missing:.0%} in the build."
+        return f"is empty in {n_blank:,} of {n_rows:,} rows, against {reference.missing:.0%} of the rows in the build."
     return None
 
 
@@ -99,11 +99,11 @@ def _describe_unusual_values(values: pd.Series, reference: ColumnReference) -> s
     """Return the end of a sentence that says that most values are unlike the build's, or None if they are not."""
     if reference.low is not None and reference.high is not None and values.dtype.kind == "f":
         is_unusual = ~values.between(reference.low, reference.high)
-        description = f"outside the build's {reference.low:g} to {reference.high:g}"
+        description = f"outside the build's range of {reference.low:g} to {reference.high:g}"
         is_far_off = values.abs().median() > _FAR_OFF_FACTOR * max(abs(reference.low), abs(reference.high), 1)
     elif reference.labels:
         is_unusual = ~values.astype(str).map(label_key).isin(reference.labels)
-        description = "a value that the build lacked"
+        description = "a value that the build never saw"
         is_far_off = False
     else:
         return None

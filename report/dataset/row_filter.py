@@ -55,9 +55,9 @@ class RowFilter:
             n_undecided = np.count_nonzero(self.is_kept & mask & unanswered[fallback])
             if n_undecided:
                 raise InputError(
-                    f"{study_config.option_key(name)}.fallback: {fallback!r} has no answer either on {n_undecided:,} "
-                    "of the rows left to it. Give it a fallback of its own, name another baseline, or leave those rows "
-                    "out with where."
+                    f"{study_config.option_key(name)}.fallback: {fallback!r} has no prediction either on "
+                    f"{n_undecided:,} of the rows that fall back on it. "
+                    "Give it a fallback of its own, name another baseline, or leave those rows out with the key where."
                 )
 
     def drop_incomplete(self, rows: Rows, study_config: StudyKeys, *time_columns: Array) -> None:
@@ -70,7 +70,9 @@ class RowFilter:
             self.drop("time", np.isnan(times))
         if not self.is_kept.any():
             counts = ", ".join(f"{count:,} lack a {reason}" for reason, count in self.dropped.items())
-            raise InputError(f"data: no row is left to evaluate: {counts}. Fill them in, or name other columns.")
+            raise InputError(
+                f"data: no row is left to evaluate: {counts}. Fill in the missing values, or name other columns."
+            )
 
 
 def answered_share(rows: Rows, study_config: StudyKeys) -> float:
@@ -99,5 +101,5 @@ def filter_rows(table: Table, where: str | None) -> Array | None:
     with prefix_errors("where"):
         positions = np.flatnonzero(parse_expression(where).mask(table))
         if not len(positions):
-            raise InputError(f"no row meets {where!r}. Loosen it.")
+            raise InputError(f"no row meets {where!r}. Correct the condition, or make it less strict.")
     return positions

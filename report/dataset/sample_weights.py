@@ -79,7 +79,11 @@ def _read_amounts(table: Table, text: str, *, require_whole: bool) -> Floats:
     amount = amounts[position]
     shown_amount = "empty or infinite" if np.isnan(amount) else f"{amount:g}"
     expected = "a whole number" if require_whole else "a number"
-    remedy = "For a sampled row, write weight." if require_whole and amount % 1 > 0 else "Correct it, or use where."
+    remedy = (
+        "For sampling weights, which can be fractions, use the key weight instead."
+        if require_whole and amount % 1 > 0
+        else "Correct it, or leave such rows out with the key where."
+    )
     raise InputError(
         f"{text!r} is {shown_amount} in row {table.row_number(position)}. "
         f"It must be {expected} from 0 to {limits.MAX_VOLUME:g}. {remedy}"
@@ -88,4 +92,4 @@ def _read_amounts(table: Table, text: str, *, require_whole: bool) -> Floats:
 
 def _refuse_all_zero(amounts: Floats) -> None:
     if not amounts.any():
-        raise InputError("it is 0 in every row, so there is no case.")
+        raise InputError("it is 0 in every row, so there is nothing to evaluate. Name another column.")

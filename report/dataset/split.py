@@ -158,7 +158,9 @@ def make_split(
 ) -> Split:
     """Return the split that has these test rows, with the development rows that they allow and the folds of those."""
     if not is_test.any():
-        raise InputError("no row is a test row. Raise the share, or mend the expression.")
+        raise InputError(
+            "no row is a test row. Raise the share of test rows, or correct the condition that selects them."
+        )
     development = _positions(trainable_mask(constraints, is_test))
     test = _positions(is_test)
     if not len(development):
@@ -179,7 +181,9 @@ def _cut_by_time(times: Array, cumulative_shares: Array) -> Array:
     """Return each row's block number, for consecutive blocks that end as near to these shares as tied times allow."""
     distinct_times, sizes = np.unique(times, return_counts=True)
     if len(distinct_times) < 2:
-        raise InputError("all the rows to be split have the same time, so there is no past and future. Remove time.")
+        raise InputError(
+            "all the rows have the same time, so they cannot be split into earlier and later ones. Remove the key time."
+        )
     possible_cuts = distinct_times[1:]
     share_before_cut = np.cumsum(sizes)[:-1] / len(times)
     cuts = np.unique([possible_cuts[np.abs(share_before_cut - share).argmin()] for share in cumulative_shares])

@@ -158,7 +158,10 @@ class _Comparer:
         if children is None:
             if not self._are_equal(archived, recomputed, relative_tolerance):
                 name = key.removesuffix(".value")
-                yield f"{name} is {str(archived)[:80]}, and the predictions give {str(recomputed)[:80]}."
+                yield (
+                    f"{name} is {str(archived)[:80]}, but recomputing it from the predictions gives "
+                    f"{str(recomputed)[:80]}."
+                )
             return
         if isinstance(archived, Curve | Timeline | FanChartData):
             relative_tolerance = _RELATIVE_TOLERANCE_FOR_CHARTS

@@ -38,10 +38,13 @@ def deliver_outbox(
         for index, entry in enumerate(entries):
             superseded = _superseded_recipients(report_folder, entry, entries[index + 1 :], just_built=just_built)
             if superseded:
-                progress.note(f"The mail of {entry.name} is superseded, and does not go to {', '.join(superseded)}.")
+                progress.note(
+                    f"The mail of {entry.name} is superseded by a later one, "
+                    f"so it is not sent to {', '.join(superseded)}."
+                )
             sender.send(entry.replace(waiting=_without(entry.waiting, superseded)))
         if not entries:
-            progress.note("No mail is owed for this build.")
+            progress.note("There is no mail to send for this build.")
         outbox.remove_if_empty(report_folder)
 
     if sender.problems:
@@ -107,7 +110,7 @@ class _OutboxSender:
             versions = self._compose_versions(entry)
         except ArchiveError as error:
             self.only_bounces = False
-            self.problems.append(f"The mail of {entry.name} is still owed, but its build is damaged: {error}")
+            self.problems.append(f"The mail of {entry.name} cannot be sent, because its build is damaged: {error}")
             return
         message_id = str(versions[0]["Message-ID"])
         self._transmit(entry.replace(message_id=message_id), versions)
@@ -121,7 +124,7 @@ class _OutboxSender:
         }
         in_doubt = [address for address in entry.sending if address not in logged]
         if in_doubt:
-            failure = SendFailure("a run was stopped while the message was going.", unconfirmed=True)
+            failure = SendFailure("an earlier run was stopped while it was sending the message.", unconfirmed=True)
             _log_outcome(self.report_folder, entry, in_doubt, failure)
             self.only_bounces = False
             self.problems += _describe_failures(dict.fromkeys(in_doubt, failure), entry)
@@ -148,7 +151,7 @@ class _OutboxSender:
             if not (build_folder / attachment).is_file():
                 self.progress.note(f"{attachment} is not attached: the build was made without it. Check --format.")
         for name in too_large_files:
-            self.progress.note(f"{name} is not attached: the message would pass mail.max_megabytes.")
+            self.progress.note(f"{name} is not attached: the message would be larger than mail.max_megabytes.")
         no_room_for_attachments = mail.model_copy(update={"max_megabytes": 0})
         short_message, _ = compose_report_message(build_folder, results, no_room_for_attachments)
 
@@ -255,7 +258,7 @@ def _describe_failures(failure_by_address: Mapping[str, SendFailure], entry: Out
     for failure in dict.fromkeys(failure_by_address.values()):
         addresses = ", ".join(address for address in failure_by_address if failure_by_address[address] == failure)
         if failure.unconfirmed:
-            remedy = "It is not sent again, unless you run model-report send with --unconfirmed."
+            remedy = "It will not be sent again unless you run model-report send with --unconfirmed."
             sentences.append(f"The mail of {entry.name} to {addresses} is unconfirmed: {failure.reason} {remedy}")
         else:
             sentences.append(f"Mail did not reach {addresses}: {failure.reason}")

@@ -67,5 +67,5 @@ def explain_disk_errors(report_folder: Path) -> Iterator[None]:
     except OSError as error:
         path = report_folder / _FILE_NAME
         raise MailError(
-            f"mail cannot be logged in {path}: {error.strerror}. Check the free space and the permissions."
+            f"the mail log {path} cannot be written: {error.strerror}. Check the free space and the permissions."
         ) from error

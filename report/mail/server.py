@@ -103,7 +103,7 @@ class Server:
         if process.returncode == 0 and len(printed_words) == 1:
             return printed_words[0]
 
-        reason = f"exit code {process.returncode}" if process.returncode else "it must print the token alone"
+        reason = f"exit code {process.returncode}" if process.returncode else "it must print the token and nothing else"
         stderr = _collapse_whitespace(process.stderr.decode(errors="replace"))
         stderr = _LOOKS_LIKE_TOKEN.sub("***", stderr)
         for word in printed_words:
@@ -133,9 +133,11 @@ class Server:
         """Return what an error from connecting or sending means for the user, and whether to try again."""
         server = self.host_and_port
         if isinstance(error, _NoTokenError):
-            return SendFailure(f"mail.token_command gave no token ({error}). Run it by hand.", temporary=True)
+            return SendFailure(
+                f"mail.token_command gave no token ({error}). Run the command by hand to see why.", temporary=True
+            )
         if isinstance(error, ssl.SSLCertVerificationError):
-            remedy = "Check mail.host, or give its authority's certificate as mail.ca_file."
+            remedy = "Check mail.host, or set mail.ca_file to the certificate of the authority that issued it."
             return SendFailure(f"the certificate of {server} is not trusted ({error.verify_message}). {remedy}")
         if isinstance(error, smtplib.SMTPResponseException):
             return self._explain_reply(error)
@@ -144,7 +146,9 @@ class Server:
         is_protocol_error = isinstance(error, smtplib.SMTPException | ssl.SSLError)
         is_disconnection = isinstance(error, smtplib.SMTPServerDisconnected | ssl.SSLEOFError)
         if is_protocol_error and not is_disconnection:
-            return SendFailure(f"{server} does not speak as expected ({cause}). Check mail.security and mail.port.")
+            return SendFailure(
+                f"{server} does not use the expected protocol ({cause}). Check mail.security and mail.port."
+            )
         remedy = "Check mail.host, mail.port and mail.security."
         return SendFailure(f"{server} cannot be reached ({cause}). {remedy}", temporary=True)
 

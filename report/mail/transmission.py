@@ -205,7 +205,7 @@ class Transmission:
                 # A connection is reset when its other end closes with data unread, so the message was not whole.
                 failure = self.server.explain_error(error)
             else:
-                reason = f"{self.server.host_and_port} got the whole message and did not answer."
+                reason = f"{self.server.host_and_port} received the whole message, but did not confirm it."
                 failure = SendFailure(reason, unconfirmed=True)
             self._record_outcome(recipients, failure)
             raise
@@ -216,7 +216,9 @@ class Transmission:
         """Make the shorter version the one to send, and return True. Return False if there is none."""
         if len(self.versions) == 1:
             return False
-        self.progress.note(f"The message is too large for {self.server.host_and_port}, so the summary goes alone.")
+        self.progress.note(
+            f"The message is too large for {self.server.host_and_port}, so it is sent without attachments."
+        )
         del self.versions[0]
         return True
 

@@ -142,7 +142,7 @@ def _refuse_too_few_rows(recipe: Recipe, truth: Array) -> None:
     if len(truth) < 2 or (recipe.classes and truth.min() == truth.max()):
         class_remark = ", all of one class" if recipe.classes else ""
         raise InputError(
-            f"{recipe.key}: a fold leaves it {len(truth):,} rows to learn from{class_remark}. "
+            f"{recipe.key}: one fold has only {len(truth):,} training rows{class_remark}. "
             "Use fewer folds, a smaller gap or more rows."
         )
 
@@ -163,7 +163,9 @@ def _sample_weight_params(estimator: Any, constraints: SplitConstraints) -> dict
         return {}
     parameter = _sample_weight_parameter(estimator)
     if parameter is None:
-        warnings.warn("it takes no sample_weight, so it learns from the rows as they are.", stacklevel=1)
+        warnings.warn(
+            "its fit method takes no sample_weight, so it is trained without the rows' weights.", stacklevel=1
+        )
         return {}
     # Penalties and minimum leaf weights are set against the sum of the weights, so only their ratios may count.
     return {parameter: constraints.weights / constraints.weights.mean()}

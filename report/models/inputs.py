@@ -108,7 +108,10 @@ def _prepare_input(table: Table, recipe: Recipe, features: Sequence[str], derive
         return ModelInput(frame, notes, unknown_values if has_encoder else None)
 
     # The error is not raised: a forecast's trial rows have made-up lags, so only the real run can tell.
-    notes = [*_describe_input(name_by_header, {}, []), f"may stop the build: {errors[0]}"]
+    notes = [
+        *_describe_input(name_by_header, {}, []),
+        f"failed on a few trial rows, which may stop the build: {errors[0]}",
+    ]
     return ModelInput(pd.DataFrame(columns, index=index, copy=False), notes)
 
 
@@ -263,7 +266,7 @@ def _describe_input(
             notes.append(f"gets {quote_names(list(columns))} {description}")
     for unknown in unknown_values:
         notes.append(
-            f"does not know {unknown.share:.0%} of the values of {unknown.column!r}, such as {unknown.handed!r}, "
-            f"and knows {unknown.known!r}: unknown_to_model will fail"
+            f"was not trained on {unknown.share:.0%} of the values of {unknown.column!r}: it gets {unknown.handed!r}, "
+            f"for example, but knows {unknown.known!r}. The check unknown_to_model will fail"
         )
     return notes

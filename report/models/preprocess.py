@@ -159,7 +159,9 @@ def per_class_params(
         elif np.ndim(value) == 1 and not any(isinstance(element, dict) for element in value):
             if not min_values <= len(value) <= len(classes):
                 labels = quote_names(classes[code] for code in codes_in_sklearn_order(classes))
-                raise InputError(f"{name} has {len(value)} values. Give one for each of {labels}, in that order.")
+                raise InputError(
+                    f"{name} has {len(value)} values. Give one for each of the classes {labels}, in that order."
+                )
             yield name, dict(zip(codes_in_sklearn_order(classes[: len(value)]), value, strict=True))
 
 

@@ -115,7 +115,7 @@ def _make_recipe(
         classes = _classes_for_effects(estimator, classes, is_saved=is_saved)
     if not is_saved:
         estimator = _prepare_for_fitting(estimator, model, seed)
-    with as_input_error("it cannot be sent to a worker", "Use an estimator that can be pickled."):
+    with as_input_error("the estimator cannot be sent to a worker process", "Use an estimator that can be pickled."):
         if len(classes) > 2:
             _use_one_margin_per_class(estimator)
         identity, dependency_hashes = _fingerprint(estimator, model, folder)
@@ -149,7 +149,7 @@ def _load_or_construct(model: ModelKeys, *, classifies: bool) -> tuple[Any, str 
 
     for path in model.depends:
         if not path.exists():
-            raise InputError(f"depends: there is no {path}. Paths are relative to the config file.")
+            raise InputError(f"depends: {path} does not exist. Paths are relative to the config file.")
     with warnings.catch_warnings(record=True) as caught_warnings:
         warnings.simplefilter("always")
         estimator = load_saved_model(model, classifies=classifies) if model.file else _construct_estimator(model)
@@ -166,10 +166,10 @@ def _construct_estimator(model: ModelKeys) -> Any:
     source = model.estimator
     params = resolve_references(model.params)
     if isinstance(source, str):
-        remedy = "Check its spelling, and that its package is installed or its module lies beside the config."
+        remedy = "Check its spelling, and that its package is installed or its module is in the config's folder."
         with as_input_error(f"estimator {source!r} cannot be imported", remedy):
             source = pkgutil.resolve_name(source)
-    with as_input_error("the estimator cannot be made", "Check params."):
+    with as_input_error("the estimator cannot be created", "Check params."):
         is_instance = hasattr(source, "fit") and not inspect.isclass(source)
         if not is_instance:
             return source(**params)
@@ -184,7 +184,8 @@ def _prepare_for_fitting(estimator: Any, model: ModelKeys, seed: int) -> Any:
     """Check an unfitted estimator and its search, and return it with `seed` in every `random_state` that is None."""
     if not all(hasattr(estimator, method) for method in ("fit", "get_params", "set_params")):
         raise InputError(
-            f"a {type(estimator).__name__} is not a scikit-learn estimator. Name a class or a function that gives one."
+            f"a {type(estimator).__name__} is not a scikit-learn estimator. "
+            "Name an estimator's class, or a function that returns an estimator."
         )
     listed_params = estimator.get_params(deep=True)
     # CatBoost lists only the parameters that were set, so the rest come from the constructor's signature.
@@ -271,7 +272,10 @@ def _classes_for_effects(estimator: Any, classes: tuple[str, ...], *, is_saved: 
     if hasattr(estimator, "__sklearn_tags__") and is_regressor(estimator):
         return ()
     if classes and not is_saved and not hasattr(estimator, "predict_proba"):
-        raise InputError("an effect needs probabilities, and it gives none. Name another classifier, or a regressor.")
+        raise InputError(
+            "estimating a treatment effect needs predict_proba, which this classifier lacks. "
+            "Name another classifier, or a regressor."
+        )
     return classes
 
 
@@ -295,7 +299,9 @@ def _output_type(estimator: Any, classes: tuple[str, ...]) -> Output:
     for method, output in output_by_method.items():
         if hasattr(estimator, method):
             return output
-    raise InputError(f"{name} has none of {quote_names(output_by_method)}. Name an estimator that predicts.")
+    raise InputError(
+        f"{name} has none of the methods {quote_names(output_by_method)}. Name an estimator that can predict."
+    )
 
 
 def _training_feature_names(estimator: Any) -> tuple[str, ...] | None:
@@ -346,8 +352,8 @@ def _describe_classifier(
                 assignments = [f"{value} for {classes[code]!r}" for code, value in value_by_code.items()]
                 yield f"takes {name} as {', '.join(assignments)}"
     if output == "score":
-        multiclass_remark = "; its own predicted class counts" if len(classes) > 2 else ""
-        yield f"gives margins and no probabilities{multiclass_remark}"
+        multiclass_remark = ", so the class that it predicts is used as it is" if len(classes) > 2 else ""
+        yield f"gives raw scores and no probabilities{multiclass_remark}"
 
 
 def _fingerprint(estimator: Any, model: ModelKeys, folder: Path) -> tuple[str, dict[str, str]]:

@@ -70,7 +70,7 @@ def count_fits(recipes: Iterable[Recipe], fits_per_model: int) -> int:
     n_jobs = fits_per_model * len(to_fit)
     if n_jobs > limits.MAX_FITS_PER_STUDY:
         raise InputError(
-            f"validation: it takes {n_jobs:,} fits, and at most {limits.MAX_FITS_PER_STUDY:,} are allowed. "
+            f"validation: these settings need {n_jobs:,} fits, and at most {limits.MAX_FITS_PER_STUDY:,} are allowed. "
             "Use fewer folds."
         )
     return n_jobs + fits_per_model * sum(count_search_fits(recipe) for recipe in to_fit)

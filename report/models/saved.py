@@ -65,7 +65,8 @@ def _load_skops(file: Path, model: ModelKeys) -> Any:
     if not model.trust and not set(untrusted_types) <= set(model.trusted_types):
         quoted_types = ", ".join(f'"{name}"' for name in untrusted_types)
         raise InputError(
-            f"the file holds types that could run code. If you know them all, write trusted_types = [{quoted_types}]."
+            "the file holds types that could run code when it is loaded. "
+            f"If you trust them all, write trusted_types = [{quoted_types}]."
         )
     return io.load(file, trusted=untrusted_types)
 
@@ -76,8 +77,8 @@ def _load_pickle(file: Path, model: ModelKeys) -> Any:
 
     if not model.trust:
         raise InputError(
-            f"{file.name} is read as a joblib or pickle file, and loading one runs whatever code is in it. "
-            "Write trust = true if you know where it came from, or save it with skops."
+            f"{file.name} is a joblib or pickle file, and loading one runs any code that is in it. "
+            "Write trust = true if you trust its source, or save the model with skops."
         )
     return joblib.load(file)
 
@@ -87,10 +88,14 @@ def _load_booster(library: str, file: Path, *, classifies: bool) -> Any:
     try:
         module = import_module(library)
     except ImportError:
-        raise InputError(f"{file.name} is a model of {library}, which is not installed. Install it.") from None
+        raise InputError(
+            f"{file.name} is a model of {library}, which is not installed. Install that package."
+        ) from None
     content = file.read_bytes()
     if not is_complete_file(library, content):
-        raise InputError(f"{file.name} is a model of {library} that is cut short or damaged. Copy or save it again.")
+        raise InputError(
+            f"{file.name} is a model of {library}, but the file is cut short or damaged. Copy or save it again."
+        )
     if library == "lightgbm":
         # It finds each tree by its length in bytes, and aborts if a checkout on Windows has changed the line ends.
         return module.Booster(model_str=content.replace(b"\r\n", b"\n").decode())

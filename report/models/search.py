@@ -66,7 +66,8 @@ def _search_folds(recipe: Recipe, truth: Array, constraints: SplitConstraints) -
         folds.append((np.flatnonzero(is_training), np.flatnonzero(is_held_out)))
     if not folds:
         raise InputError(
-            f"{recipe.key}.search: a fold has too few rows, or of one class, to search in. Fix the params."
+            f"{recipe.key}.search: a fold has too few rows, or only one class, "
+            "so the search cannot be cross-validated. Remove search, and set the values under params."
         )
     return folds
 

@@ -118,9 +118,15 @@ def _read_case_codes(table: Table, study_config: RowStudyKeys, task: "Task", tar
     is_regression = not target.classes
     if study_config.events:
         if task.is_randomised or not is_binary:
-            raise InputError("events: it is for a target of two classes. Export one row for each case.")
+            raise InputError(
+                "events: it only applies to a classification with two classes. "
+                "Remove it, and export one row for each case."
+            )
     elif study_config.case and (task.is_randomised or not (is_binary or is_regression)):
-        raise InputError("case: it is for a target of two classes or a regression. Export one row for each case.")
+        raise InputError(
+            "case: it only applies to a classification with two classes, or to a regression. "
+            "Remove it, and export one row for each case."
+        )
     return case_codes(table, study_config, target.truth)
 
 

@@ -253,9 +253,9 @@ def _refuse_thin_batches(rows: Rows, spec: StudySpec) -> None:
     cases_per_row = typical_size(rows.weight)
     if 0 < n_places < _MIN_ROWS_UNDER_BATCH_LIMIT * cases_per_row:
         raise InputError(
-            f"a batch has about {n_places:,.0f} places, and a row stands for {cases_per_row:,.3g} cases, so the rows "
-            "cannot tell who would get them. Remove batch, or evaluate every case: of a shorter time, or with a "
-            "higher data.max_rows."
+            f"a batch has room for about {n_places:,.0f} cases, but each sampled row stands for {cases_per_row:,.3g} "
+            "cases, so the sample cannot show which cases would be chosen. "
+            "Remove batch, or avoid sampling: export a shorter period, or raise data.max_rows."
         )
 
 

@@ -174,8 +174,8 @@ def _count_fits_within_limits(
     n_stored_rows = n_splits * validation.repeats * n_rows
     if n_stored_rows > max(limits.MAX_COPIED_ROWS, n_rows):
         raise InputError(
-            f"validation: its folds and repeats hold {n_stored_rows:,} rows, and at most {limits.MAX_COPIED_ROWS:,} "
-            "are allowed. Use fewer."
+            f"validation: its folds and repeats would store {n_stored_rows:,} rows in all, "
+            f"and at most {limits.MAX_COPIED_ROWS:,} are allowed. Use fewer folds or repeats."
         )
     fits_per_split = 1 + validation.repeats * n_folds  # The 1 is the refit on all development rows.
     return count_fits(cases.recipes.values(), n_splits * fits_per_split)
@@ -194,7 +194,10 @@ def _make_constraints(cases: TableCases, validation: ValidationKeys, groups: Arr
         gap_microseconds = gap_duration // timedelta(microseconds=1)
         return SplitConstraints(strata, groups, times.astype("datetime64[us]").view(np.int64), gap_microseconds)
     if isinstance(gap, timedelta):
-        raise InputError(f"gap is a duration, but {validation.time!r} holds numbers. Give the gap in the same units.")
+        raise InputError(
+            f"gap is a duration, but {validation.time!r} holds numbers, not dates. "
+            "Give the gap as a number, in that column's units."
+        )
     return SplitConstraints(strata, groups, times, gap)
 
 
@@ -238,7 +241,8 @@ def _check_splits(study_config: RowStudyKeys, cases: TableCases, splits: list[Sp
     classes = cases.spec.classes
     if classes and truth.min() == truth.max():
         raise InputError(
-            f"target: the complete rows are all {classes[truth[0]]!r}. A classification needs two classes."
+            f"target: once incomplete rows are left out, all the rows are {classes[truth[0]]!r}. "
+            "A classification needs two classes."
         )
     for outer_split in splits:
         _check_development_rows(cases, outer_split)
@@ -255,13 +259,13 @@ def _check_development_rows(cases: TableCases, outer_split: Split) -> None:
     n_development = len(outer_split.development)
     if n_development == 0 and len(outer_split.test) < len(cases.rows):
         raise InputError(
-            "validation: every other row shares a group with the test rows, or is not before them, so none is "
-            "left for development. Remove group, time or gap, or pick other test rows."
+            "validation: no training data is left, because each remaining row shares a group with a test row or is "
+            "not earlier than the test rows. Remove group, time or gap, or pick other test rows."
         )
     if cases.fits_models and (not outer_split.folds or len(np.unique(outer_split.folds[0])) < 2):
         raise InputError(
-            f"validation.test: it leaves {n_development:,} development rows, too few rows or groups to "
-            'fit a model in folds. Lower it, or write "cross" to test every row once.'
+            f"validation.test: it leaves {n_development:,} rows of training data, "
+            'which is too few rows or groups for cross-validation. Lower it, or write "cross" to test every row once.'
         )
 
 
@@ -284,8 +288,8 @@ def _check_classes_on_both_sides(truth: Array, outer_split: Split) -> None:
     for positions in (outer_split.development, outer_split.test):
         if len(positions) and truth[positions].min() == truth[positions].max():
             raise InputError(
-                "prevalence: the development or the test rows have one class only, so they cannot be reweighted. "
-                "Use more rows."
+                "prevalence: the training data or the test data has one class only, "
+                "so it cannot be reweighted to this prevalence. Use more rows."
             )
 
 

@@ -186,7 +186,7 @@ class Task(ABC):
         `output` is its type in the build, since a few rows can look like another type. `labels` are the study's
         classes or arms.
         """
-        raise InputError("its policies cannot be applied to new rows.")
+        raise InputError("this kind of study cannot be applied to new rows.")
 
     def needs_row_costs(self, policy: Any, output: Output | None) -> bool:
         """Return whether a policy's decisions depend on each row's own costs."""
@@ -194,4 +194,4 @@ class Task(ABC):
 
     def decision_columns(self, decisions: Any, output: Array | None, spec: StudySpec) -> dict[str, Any]:
         """Return the columns that `apply` writes: `score`, `gain` where there is one, and `decision`."""
-        raise InputError("its policies cannot be applied to new rows.")
+        raise InputError("this kind of study cannot be applied to new rows.")

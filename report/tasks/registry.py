@@ -68,8 +68,8 @@ class ClassificationStudy(PreventionKeys, RowStudyKeys):
         count_columns = keys["target"]
         if set(count_columns) != {"positive", "negative"} or keys.get("count") or keys.get("positive"):
             raise ValueError(
-                'a target of counts is { positive = "<column>", negative = "<column>" }, with no count or positive '
-                "beside it"
+                'write a target of counts as { positive = "<column>", negative = "<column>" }, '
+                "and leave out the study's keys count and positive"
             )
         return keys | {"target": count_columns["positive"], "count": count_columns}
 
@@ -90,9 +90,12 @@ class RegressionStudy(RegressionKeys, RowStudyKeys):
     def find_faults(self) -> Iterator[str]:
         yield from super().find_faults()
         if self.exposure and not self.loss:
-            yield 'exposure: a rate is judged by a loss. Add loss = "poisson", or { tweedie = 1.5 } for amounts.'
+            yield (
+                "exposure: a study of rates needs the key loss. "
+                'Add loss = "poisson" for counts, or loss = { tweedie = 1.5 } for amounts.'
+            )
         if self.exposure and self.case:
-            yield "exposure: it cannot go with case. Export one row for each case."
+            yield "exposure: it cannot go with case. Remove case, and export one row for each case."
 
 
 class ForecastStudy(RegressionKeys, ForecastKeys):
@@ -112,7 +115,7 @@ def _read_classification_target(table: Table, study_config: ClassificationStudy)
     classes = read_class_labels(table, study_config)
     if len(classes) > 2:
         if study_config.loss:
-            raise InputError(f"loss: it is for two classes, and there are {len(classes)}. Remove it.")
+            raise InputError(f"loss: it only applies to two classes, and the target has {len(classes)}. Remove it.")
         return MULTICLASS, read_multiclass_target(table, study_config, classes)
     if study_config.loss:
         return RATES, read_probability_target(table, study_config)
@@ -196,4 +199,4 @@ def task_of(study: StudyMetrics) -> Task:
     for task in all_tasks():
         if task.name == study.kind:
             return task
-    raise NewerVersionError(f"this version lacks the kind {study.kind!r}")
+    raise NewerVersionError(f"this version does not know the kind of study {study.kind!r}")

@@ -117,7 +117,7 @@ def test_identifiers_stay_as_written_and_text_stays_text(project):
         (pd.DataFrame({"scroe": [0.1]}), "out.csv", "scroe"),
         (pd.DataFrame({"id": [1, 2], "score": [0.1, None]}), "out.csv", "no score in row 3"),
         (pd.DataFrame({"score": [35]}), "out.csv", "from 0 to 1"),
-        (pd.DataFrame({"score": [0.1]}), "new.csv", "the data itself"),
+        (pd.DataFrame({"score": [0.1]}), "new.csv", "the data file itself"),
     ],
 )
 def test_a_refusal_leaves_the_last_list_alone(project, table, output, message):

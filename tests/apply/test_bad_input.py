@@ -27,7 +27,7 @@ def fitted(tmp_path_factory):
     [
         ({"amount": 100 * NEW["amount"]}, "'amount' is outside the build's"),
         ({"amount": np.nan}, "'amount' is empty in"),
-        ({"region": "N"}, "'region' is a value that the build lacked"),
+        ({"region": "N"}, "'region' is a value that the build never saw"),
     ],
 )
 @pytest.mark.parametrize("rows", [600, 12])
@@ -47,10 +47,10 @@ def test_small_sound_files_pass(fitted):
 @pytest.mark.parametrize(
     ("batch", "dated", "told", "most"),
     [
-        (None, False, "those of one day", 10),
-        (None, True, "in each day of 'on'", 140),
+        (None, False, "treated as one day", 10),
+        (None, True, "to each day of the column 'on'", 140),
         ({"column": "on", "every": "week"}, True, "", 140),
-        ({"column": "region"}, False, "those of one day", 10),
+        ({"column": "region"}, False, "treated as one day", 10),
     ],
 )
 def test_a_count_holds_in_any_file(tmp_path, batch, dated, told, most):

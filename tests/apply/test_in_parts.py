@@ -65,4 +65,4 @@ def test_a_fault_in_a_late_part_writes_nothing(tmp_path, monkeypatch):
 def test_spoiled_rows_are_judged_over_the_whole_file(tmp_path, monkeypatch):
     build = built(rows_of(0), tmp_path, costs=COSTS, models={"m": {"column": "x"}})
     done, _ = in_parts(build, NEW.assign(x=NEW["x"] + 1000 * (NEW["id"] >= 1_000)), tmp_path, monkeypatch, code=2)
-    assert "unlike the build's" in done.err
+    assert "differ from the data" in done.err

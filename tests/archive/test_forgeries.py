@@ -76,7 +76,7 @@ def test_a_half_pruned_build_says_which_studies_were_recomputed(whole):
     assert done.code == 0, done.out
     assert "figures recomputed for packing, demand;" in done.out
     assert "the figures of returns, monthly, calls, desk were not recomputed" in done.out
-    assert "findings" in done.out.partition("only hashed: ")[2]
+    assert "findings" in done.out.partition("checked by hash only: ")[2]
 
 
 @pytest.mark.parametrize(
@@ -94,7 +94,7 @@ def test_a_forged_curve_or_forecast_detail_is_named(whole, key):
 
 
 def test_a_forged_timeline_is_named_where_the_predictions_place_their_rows(released, whole):
-    assert "forecast.timeline" in run_cli("verify", whole).out.partition("only hashed: ")[2]
+    assert "forecast.timeline" in run_cli("verify", whole).out.partition("checked by hash only: ")[2]
     config = released.config.read_text("utf-8")
     released.write(config[config.index("[studies.demand]") :])
     built = released.build().folder
@@ -192,7 +192,7 @@ def test_a_namesake_elsewhere_or_an_altered_copy_is_not_the_newest_build(project
     built, latest = project.build().folder, project.report / "latest"
     other = shutil.copytree(built, project.folder / built.name)
     latest.unlink()
-    assert "there is no `latest`" in project.assert_verifies().out
+    assert "there is no link `latest`" in project.assert_verifies().out
     latest.symlink_to(other)
     assert "`latest` does not lead" in faults(project.output)
     latest.unlink()
@@ -211,7 +211,7 @@ def test_litter_is_no_fault_and_does_not_stop_pruning(project, monkeypatch):
     project.assert_verifies()
     assert "deleted" in run_cli("prune", project.output, "--older-than", "1d").out
     assert "pruned on" in project.assert_verifies().out
-    assert "No build older" in run_cli("prune", project.output, "--older-than", "1d").err
+    assert "no build older" in run_cli("prune", project.output, "--older-than", "1d").err
 
 
 def test_a_later_version_with_one_more_key_and_one_more_gate_still_verifies(released, monkeypatch):
@@ -237,7 +237,7 @@ def test_an_unknown_kind_is_not_verified_and_does_not_stop_pruning(project, monk
     forge_result(built, "studies.returns.kind", lambda _: "survival")
     found = faults(built)
     assert found.startswith("NOT VERIFIED")
-    assert "this version lacks 'survival'" in found
+    assert "does not know the method 'survival'" in found
     assert "figures recomputed" not in found
     done = run_cli("prune", built, "--older-than", "1d")
     assert (done.code, "was not recomputed" in done.out) == (0, True)

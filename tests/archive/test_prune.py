@@ -32,7 +32,7 @@ def test_only_old_predictions_are_deleted_and_the_rest_still_works(project, buil
     assert "pruned on 2027-04-25, so its figures were not recomputed" in project.assert_verifies().out
     assert run_cli("render", builds[0], "--output", project.folder / "again", "--format", "xlsx").code == 0
     assert len(read_json(project.build().folder)["history"]["returns"]["builds"]) == 3
-    assert "No build older than 30d has predictions" in prune(project.output).err
+    assert "no build older than 30d has predictions" in prune(project.output).err
 
 
 def test_a_dry_run_deletes_nothing(project, builds):

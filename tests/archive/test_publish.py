@@ -71,7 +71,7 @@ def test_latest_catches_up_with_a_build_whose_run_was_killed_after_publishing_it
 def test_four_builds_at_once_make_one_chain(project):
     assert mishaps.at_once(*[project.arguments()] * 4) == [0] * 4
     assert [build.name[:4] for build in project.builds()] == ["0001", "0002", "0003", "0004"]
-    assert "a whole chain of 4" in project.assert_verifies().out
+    assert "is complete (4 in all)" in project.assert_verifies().out
     assert len(read_json(project.report / "latest")["history"]["returns"]["builds"]) == 4
     assert not leftovers(project)
 

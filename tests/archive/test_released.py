@@ -45,7 +45,7 @@ def test_it_verifies(archive, request):
     pruned, whole, chain = request.getfixturevalue(archive).assert_verifies().out.splitlines()
     assert "pruned" in pruned
     assert "figures recomputed" in whole
-    assert "a whole chain of 2" in chain
+    assert "is complete (2 in all)" in chain
 
 
 @pytest.mark.parametrize(("number", "language", "title"), [(0, "ca", "Botiga"), (1, "en", "Shop")])
@@ -67,7 +67,7 @@ def test_its_config_still_builds_and_extends_the_chain(archive, request):
     *_, old, new = project.builds()
     assert read_json(old)["format"] < read_json(new)["format"]
     assert {len(history["builds"]) for history in read_json(new)["history"].values()} == {3}
-    assert "a whole chain of 3" in project.assert_verifies().out
+    assert "is complete (3 in all)" in project.assert_verifies().out
     assert run_cli("diff", old, new).code == 0
 
 

@@ -73,13 +73,13 @@ def test_another_authority_does_not_vouch(build, tmp_path):
     trustme.CA().cert_pem.write_to_path(tmp_path / "other.pem")
     done = run_cli("verify", build, "--trust", tmp_path / "other.pem")
     assert done.code == 3
-    assert "no certificate under --trust vouches" in done.out
+    assert "no certificate given with --trust vouches" in done.out
 
 
 def test_trust_needs_a_signature_and_a_certificate(signed, project):
     built = project.build().folder
     done = run_cli("verify", built, "--trust", signed.folder / "authority.pem")
-    assert (done.code, "it is not signed" in done.out) == (3, True)
+    assert (done.code, "the build is not signed" in done.out) == (3, True)
     assert run_cli("verify", built, "--trust", project.config).code == 2
 
 
@@ -97,7 +97,7 @@ def test_the_signature_covers_what_cannot_be_recomputed(build):
     forge_result(build, "audit.owner", lambda _: "Someone else")
     done = run_cli("verify", build)
     assert done.code == 3
-    assert "results.json is not the one that was signed" in done.out
+    assert "results.json differs from the signed copy" in done.out
 
 
 @pytest.mark.parametrize(

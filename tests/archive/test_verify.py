@@ -118,7 +118,7 @@ def test_changed_predictions_no_longer_give_the_figures(builds):
     [
         ("predictions/returns.parquet", lambda file: file.write_text("a,b"), "is not a table of predictions"),
         ("predictions/returns.parquet", lambda file: pq.write_table(pa.table({"a": [1]}), file), "is not a table"),
-        ("predictions/returns.parquet", lambda file: file.unlink(), "struck from the manifest"),
+        ("predictions/returns.parquet", lambda file: file.unlink(), "so was its entry in the manifest"),
         ("results.json", lambda file: file.write_text("[]"), "results.json is not valid"),
         ("results.json", lambda file: file.write_text('{"format": 1}'), "results.json is not valid"),
         ("config.toml", lambda file: file.write_text(STUDY_TOML), "the archived config is not the one"),
@@ -135,7 +135,7 @@ def test_a_spoilt_file_with_mended_hashes_is_a_fault_and_no_crash(report, builds
 )
 def test_a_failed_gate_cannot_be_hidden(builds, change):
     forge_result(builds[0], "gates", change)
-    assert "the gate metrics.auc.min is not what" in faults(builds[0])
+    assert "the gate metrics.auc.min does not follow" in faults(builds[0])
 
 
 @pytest.mark.parametrize(

@@ -33,14 +33,14 @@ def test_old_row_numbers_are_no_feature_even_shuffled_with_gaps(name):
 def test_a_header_one_cell_short_means_row_names(load, delimiter, names):
     table = load("y p\n{} 1 0.5\n{} 0 0.25\n{} 1 0.75\n".format(*names).replace(" ", delimiter))
     assert (table.numbers("y").tolist(), table.numbers("p").tolist()) == ([1, 0, 1], [0.5, 0.25, 0.75])
-    assert "one cell short" in table.reading_notes()[0]
+    assert "one cell fewer" in table.reading_notes()[0]
 
 
 def test_a_closing_delimiter_shifts_no_column(load):
     assert load("y;p;\n7;1;0.5;\n8;0;0.25;\n").numbers("y").tolist() == [1, 0]
     table = load("y;p\n1;0.5;\n0;0.25;\n")
     assert table.numbers("y").tolist() == [1, 0]
-    assert "spare delimiter" in table.reading_notes()[0]
+    assert "extra delimiter" in table.reading_notes()[0]
 
 
 def test_a_value_cut_at_its_comma_is_not_taken_for_row_names(load):
@@ -54,7 +54,7 @@ def test_a_value_cut_at_its_comma_is_not_taken_for_row_names(load):
 def test_a_bare_na_is_missing_only_among_quoted_labels(load):
     table = load('"zone","n"\n"EU",1\nNA,2\n\n"NA",NA\n"",4\n')
     assert labels(table, "zone") == ["EU", None, "NA", None]
-    assert "a bare NA is missing (1)" in table.reading_notes()[0]
+    assert "an NA without quotes is read as missing (1 in all)" in table.reading_notes()[0]
     assert labels(load('zone,n\n"Korea, South",1\nNA,2\nES,3\n'), "zone") == ["Korea, South", "NA", "ES"]
 
 
@@ -106,7 +106,7 @@ def test_listed_probabilities_follow_the_sorted_classes(order, keys):
     models = {"one": {"column": "all", **fixed}, "each": {"column": {str(k): f"p{k}" for k in order}, **fixed}}
     options = study_results(table, models=models, **keys).options
     assert options["one"].test["auc"].value == options["each"].test["auc"].value != 0.5
-    with pytest.raises(InputError, match="unclear which is whose"):
+    with pytest.raises(InputError, match="unclear which number"):
         study_results(table.assign(all="[0.1, 0.2, 0.3, 0.4]"), models=models, **keys)
 
 
@@ -116,7 +116,7 @@ def test_the_users_words_for_missing(load):
     np.testing.assert_array_equal(table.numbers("n"), [1.5, np.nan, np.nan])
     assert labels(table, "t") == ["a", None, "b"]
     assert np.isnat(table.times("d")).tolist() == [False, True, False]
-    assert "empties 2" in table.reading_notes()[0]
+    assert "marks 2" in table.reading_notes()[0]
     typed = read_source(Source(frame=pd.DataFrame({"n": [3, -999]}), missing=["-999"]))
     np.testing.assert_array_equal(typed.numbers("n"), [3, np.nan])
 

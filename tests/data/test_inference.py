@@ -53,7 +53,7 @@ def test_a_stray_word_among_numbers_is_named_with_its_row(cells, word):
 
 @pytest.mark.parametrize("texts", [["5 €", "6 €", "$7"], ["5%", "6%", "0.07"]])
 def test_mixed_units_are_refused(cells, texts):
-    with pytest.raises(InputError, match=r"row 4.*another unit"):
+    with pytest.raises(InputError, match=r"row 4.*a different unit"):
         cells(*texts).column("x")
 
 

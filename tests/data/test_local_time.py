@@ -34,7 +34,7 @@ def test_the_wall_clock_is_kept_beside_the_instant(zoned):
     table = zoned()
     assert spelled(table.column("x")) == WALL
     assert spelled(table.instants("x")) == ["2026-02-01 04:30", "2026-07-01 04:00"]
-    assert "its own clock (UTC-05:00, UTC-04:00)" in table.reading_notes()[-1]
+    assert "in its cells (UTC-05:00, UTC-04:00)" in table.reading_notes()[-1]
     assert parse_expression("x < '2026-02-01'").mask(table).tolist() == [True, False]
     assert parse_expression("x < '2026-02-01T04:00Z'").mask(table).tolist() == [False, False]
 
@@ -63,7 +63,7 @@ def test_an_impossible_offset_is_no_date(cells):
 
 
 def test_an_unknown_zone_is_refused(cells):
-    with pytest.raises(ValueError, match="tz database"):
+    with pytest.raises(ValueError, match="IANA time zone"):
         cells("2026-01-01", timezone="Madrid")
 
 
@@ -97,4 +97,4 @@ def test_two_forms_without_that_pattern_are_read(cells):
     for texts in (saved_back, appended):
         table = cells(*texts)
         assert table.column("x").dt.date.tolist() == DAYS
-        assert table.reading_notes() == ["column 'x': the day comes first"]
+        assert table.reading_notes() == ["column 'x': its dates are read with the day first"]

@@ -186,7 +186,7 @@ def test_what_a_sample_would_break_is_refused(keys):
 
 
 def test_thin_batches_are_refused():
-    with pytest.raises(InputError, match=r"higher data\.max_rows"):
+    with pytest.raises(InputError, match=r"raise data\.max_rows"):
         sampled(TABLE.assign(day=TABLE.index // 100), limits={"flagged": 0.05, "batch": {"column": "day"}})
 
 
@@ -245,7 +245,7 @@ def test_workers_read_any_format_and_name_a_path_that_they_cannot_see(name, tmp_
             study_results(source, **KEYS, runner=Runner(dask=cluster.scheduler_address)).verdict
             == sampled().study.verdict
         )
-        with pytest.raises(InputError, match="every worker must see the data under the same path"):
+        with pytest.raises(InputError, match="every worker must see the same file under the same path"):
             study_results(source, **KEYS, runner=Runner(dask=cluster.scheduler_address, progress=Hiding()))
 
 

@@ -37,12 +37,12 @@ def test_a_column_that_some_exports_lack_stops_only_those_who_use_it(exports):
     exports.with_name("export_11.csv").write_text("a,c\n1,2\n")
     table = read_source(Source(path=exports, pick="all"))
     assert table.numbers("a")[-1] == 1
-    with pytest.raises(InputError, match=r"'b' is in .*, and not in export_11\.csv"):
+    with pytest.raises(InputError, match=r"'b' is in .*, but not in export_11\.csv"):
         table.numbers("b")
 
 
 def test_paths_that_lead_nowhere(exports):
-    with pytest.raises(InputError, match='needs pick = "latest"'):
+    with pytest.raises(InputError, match='Add pick = "latest"'):
         read_source(Source(path=exports))
     with pytest.raises(InputError, match="no file matches"):
         read_source(Source(path=exports.with_name("other*"), pick="all"))
@@ -127,8 +127,8 @@ def test_a_frame_is_fingerprinted_by_its_values():
     ("keys", "message"),
     [
         ({}, "either path"),
-        ({"url_env": "URL"}, "go together"),
-        ({"url_env": "URL", "query": "select 1", "max_age": "1d"}, "max_age is for files"),
+        ({"url_env": "URL"}, "needs both url_env and query"),
+        ({"url_env": "URL", "query": "select 1", "max_age": "1d"}, "max_age only applies to a file"),
         ({"path": "a.csv", "date_format": "dd/mm/yyyy"}, "strptime"),
         ({"path": "a.csv", "date_format": "%Y-%Q"}, "strptime"),
         ({"path": "a.csv", "date_format": "%Y %Y"}, "strptime"),

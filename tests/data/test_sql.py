@@ -64,7 +64,7 @@ def test_a_query_that_gives_nothing(shop, text, message):
         ("nosuchdb://ann:hunter2@127.0.0.1/shop", "driver is missing"),
         ("postgresql+psycopg://ann:x@hunter2@127.0.0.1/shop", "%40"),
         ("postgresql+psycopg://ann:hunter2/shop", "does not hold a URL"),
-        ("sqlite://ann:hunter2@/shop.db?token=hunter2", "it failed"),
+        ("sqlite://ann:hunter2@/shop.db?token=hunter2", "the query failed"),
     ],
 )
 def test_no_message_gives_the_password_away(monkeypatch, url, message):
@@ -111,6 +111,6 @@ def test_postgresql_refuses_a_login_without_the_password_showing(monkeypatch):
 
     url = make_url(POSTGRES).set(username="hunter2", password="hunter2")
     monkeypatch.setenv("SHOP_URL", url.render_as_string(hide_password=False))
-    with pytest.raises(InputError, match=r"it failed .*\*\*\*") as caught:
+    with pytest.raises(InputError, match=r"the query failed .*\*\*\*") as caught:
         read_source(query("select 1"))
     assert "hunter2" not in str(caught.value)

@@ -53,5 +53,5 @@ def test_a_workbook_that_unpacks_past_the_limit(load, monkeypatch):
 def test_a_zip_archive_is_not_taken_for_a_workbook(load):
     with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
         archive.writestr("orders.csv", "a,b\n1,2\n")
-    with pytest.raises(InputError, match="Unpack a zip archive"):
+    with pytest.raises(InputError, match="zip archive, unpack"):
         load(content.getvalue())

@@ -181,14 +181,14 @@ def test_check_and_the_report_say_how_each_column_was_read(by_gain, tmp_path):
         'models.m.column = "p"\ncosts = { false_positive = "shipping", false_negative = "amount * 2" }\n'
     )
     printed = run_cli("check", tmp_path / "c.toml").out
-    assert "'shipping' counts once for a case" in printed
+    assert "count 'shipping' once for each case" in printed
     assert "'amount' is added up over the rows of a case" in printed
 
 
 @pytest.mark.parametrize(
     ("keys", "said"),
     [
-        ({"case_costs": {"x": "sum"}}, "no cost reads the column 'x'"),
+        ({"case_costs": {"x": "sum"}}, "no cost uses the column 'x'"),
         ({"case": [], "case_costs": {"x": "sum"}}, "Add case"),
     ],
 )

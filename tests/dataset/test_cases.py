@@ -114,7 +114,7 @@ def test_a_model_is_fitted_on_the_rows_and_told_in_events(tmp_path):
     ("keys", "said"),
     [
         ({"case": "nobody"}, "case: column 'nobody' is not in"),
-        ({"case": "x", "target": "region"}, "case: it is for a target of two classes or a regression"),
+        ({"case": "x", "target": "region"}, "case: it only applies to a classification with two classes"),
         ({"events": {"time": "x", "every": 0}}, "every is 0"),
         ({"events": {"time": "x", "every": 1}, "loss": "log"}, "events: it counts alarms"),
         ({"events": {"time": "x", "every": 1}, "case": "x"}, "events: it cannot go with case"),

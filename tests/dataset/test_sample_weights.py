@@ -166,12 +166,16 @@ def test_counts_past_the_limit_keep_their_figures_and_verify(tmp_path, monkeypat
         ({"weight": "w"}, np.inf, "row 4.*is infinite"),
         ({"weight": "wieght"}, 1, "'wieght' is not in"),
         ({"weight": "0 * w"}, 1, "0 in every row"),
-        ({"count": "w"}, 2.5, "whole number.*write weight"),
+        ({"count": "w"}, 2.5, "whole number.*use the key weight"),
         ({"count": "w", "weight": "w"}, 1, "count: it cannot go with weight"),
         ({"prevalence": 0.1, "weight": "w"}, 1, "prevalence: it cannot go with weight"),
         ({"count": "w", "case": "region"}, 1, "case: it cannot go with count"),
-        ({"target": {"positive": "y"}}, 1, "a target of counts is"),
-        ({"weight": "50 * w", "limits": {"flagged": 0.01, "batch": {"column": "region"}}}, 1, "cannot tell who"),
+        ({"target": {"positive": "y"}}, 1, "write a target of counts as"),
+        (
+            {"weight": "50 * w", "limits": {"flagged": 0.01, "batch": {"column": "region"}}},
+            1,
+            "cannot show which cases",
+        ),
     ],
 )
 def test_what_is_refused(keys, value, said):

@@ -21,7 +21,7 @@ MONTHLY = {"column": "day", "every": "month"}
 STUDIES = {
     "two classes": {"target": "y", "protected": ["sex"], **SCORED},
     "fallback": {"target": "y", **SCORED, "models": {"m": {"column": "q", "threshold": 0.2, "fallback": "flag_none"}}},
-    "several classes": {"target": "region", "models": {"m": {"column": "guess"}}},
+    "more than two classes": {"target": "region", "models": {"m": {"column": "guess"}}},
     "regression": {"target": "pay", "costs": {"over": 1, "under": 1}, "models": {"m": {"column": "pay_guess"}}},
     "experiment": {
         "target": "pay",

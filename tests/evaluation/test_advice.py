@@ -197,7 +197,7 @@ def test_after_a_decline_that_still_pays_the_headline_is_what_is_left():
 )
 def test_a_forged_advice_is_found(key, value, tmp_path):
     forge_result(built(tmp_path, models={"m": NOISE}).folder, f"studies.s.advice.{key}", lambda _: value)
-    assert "its advice is not what" in run_cli("verify", tmp_path).out
+    assert "its advice does not follow" in run_cli("verify", tmp_path).out
 
 
 @pytest.mark.parametrize(

@@ -101,7 +101,7 @@ def test_an_imported_backtest(tmp_path):
     [
         ("flag_non", {}, "'flag_non' is not among this study's baselines.*flag_none"),
         ("review_all", {}, "'review_all' is not among"),
-        ("b", {"b": {"column": "gappy"}}, "'b' has no answer either"),
+        ("b", {"b": {"column": "gappy"}}, "'b' has no prediction either"),
         ("b", {"b": {"column": "gappy", "fallback": "b"}}, "leads back to 'b'"),
     ],
 )

@@ -121,9 +121,12 @@ def test_a_studys_own_gates_replace_the_reports(project):
 @pytest.mark.parametrize(
     ("gate", "message"),
     [
-        ("metrics.acu.min = 0.5", "gates.metrics.acu: the classification 'returns' has no such figure. Did you mean"),
+        (
+            "metrics.acu.min = 0.5",
+            "gates.metrics.acu: the classification study 'returns' has no such metric. Did you mean",
+        ),
         ("metrics.auc = { min = 0.9, max = 0.1 }", "nothing could pass"),
-        ("metrics.auc = {}", "give min, max, max_drop or max_rise"),
+        ("metrics.auc = {}", "Give min, max, max_drop or max_rise"),
         ("latest_period.auc.min = 0.5", "has no periods"),
         ('incumbent = "adopt"', "has no incumbent"),
         ('findings.forbid = "drif"', "Did you mean 'drift'?"),
@@ -151,7 +154,7 @@ def test_a_build_that_failed_a_gate_does_not_become_the_reference(project):
     assert "compared nothing" not in project.build().err
     project.assert_verifies()
     forge_result(project.builds()[-1], "gates.0.found", lambda drop: drop - 0.01)
-    assert "the gate metrics.auc.max_drop is not what" in run_cli("verify", project.output).out
+    assert "the gate metrics.auc.max_drop does not follow" in run_cli("verify", project.output).out
 
 
 def test_with_no_build_that_passed_nothing_is_compared(project):

@@ -57,7 +57,7 @@ def test_a_refused_recipient_is_named_and_is_the_only_one_mailed_later(project, 
     assert refusal in done.err
     published, mail_server.refusals = file_contents(done.folder), {}
     project.build("--send", "--if-changed")
-    assert "No mail is owed" in project.build("--send", "--if-changed").err
+    assert "no mail to send" in project.build("--send", "--if-changed").err
     assert mail_server.recipients == [[BOSS], *[[FINANCE]] * by_itself]
     assert run_cli("send", done.folder, "--config", project.config).code == 0
     assert mail_server.recipients == [[BOSS], [FINANCE]]

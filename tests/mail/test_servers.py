@@ -41,7 +41,7 @@ def test_past_the_servers_size_limit_the_summary_goes_alone(project, announced):
     with running_mail_server(project.folder, data_size_limit=100_000 if announced else None) as mail_server:
         mail_server.max_bytes = 100_000
         write_mail_config(project, mail_server.port, attach="report.html", attempts=1)
-        assert "the summary goes alone" in project.build("--send", formats="html").err
+        assert "sent without attachments" in project.build("--send", formats="html").err
     (message,) = mail_server.messages
     assert not list(message.iter_attachments())
     assert all(

@@ -168,7 +168,9 @@ def test_values_cleaned_before_training_fail_the_check_and_a_few_new_ones_do_not
     assert (found["column"], found["share"], found["handed"]) == ("region", 1, found["known"].upper())
     assert (study.verdict.outcome, study.verdict.because) == ("not_proven", "finding_failed")
     config = Config(studies={"s": {"kind": "classification", "data": shouted, "target": "y", **saved(model, tmp_path)}})
-    assert "m does not know 100% of the values of 'region'" in describe_config(config, Problems(), SilentProgress())
+    assert "m was not trained on 100% of the values of 'region'" in describe_config(
+        config, Problems(), SilentProgress()
+    )
 
 
 def labelled(labels, rows=240):

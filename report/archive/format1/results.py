@@ -89,7 +89,7 @@ class Study1(SubjectFigures1, Study):
             _upgrade_policies(raw_study)
             _upgrade_findings(raw_study)
         except (LookupError, TypeError, AttributeError) as error:
-            raise ValueError("its policies or findings are not of format 1") from error
+            raise ValueError("its policies or findings do not follow archive format 1") from error
         return raw_study
 
 

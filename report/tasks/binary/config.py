@@ -26,13 +26,17 @@ class PreventionKeys(ClassKeys):
         if self.acted is None:
             return
         if self.prevalence:
-            yield "acted: an oversampled table cannot be corrected. Give the whole table, and remove prevalence."
+            yield (
+                "acted: it cannot go with prevalence, because the effect of past actions cannot be corrected in an "
+                "oversampled table. Give the whole table, and remove prevalence."
+            )
         for key, success_rate in self._success_rates().items():
             if success_rate == 1:
                 yield (
-                    f"{key}.success_rate: it is 1, and with acted it must be under 1, since an action that always "
-                    "works leaves no positive to count from. Give the share of actions that prevent the outcome, such "
-                    "as 0.7. If the action does not change the recorded outcome, remove acted."
+                    f"{key}.success_rate: it is 1, and with acted it must be under 1. "
+                    "If an action always works, the rows that were acted on hold no positives from which to estimate "
+                    "how many were prevented. Give the share of actions that prevent the outcome, such as 0.7. "
+                    "If the action does not change the recorded outcome, remove acted."
                 )
 
     def _success_rates(self) -> dict[str, float]:

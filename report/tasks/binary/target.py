@@ -43,10 +43,13 @@ class BinaryTarget(Target):
         if option.fixed or option.output == "label":
             return None
         if name == spec.incumbent:
-            return "the incumbent's policy is never retuned. Give the threshold or band in use."
+            return (
+                "the incumbent is evaluated as it is used today, so its threshold is not tuned. "
+                "Give the threshold or band in use."
+            )
         if option.output == "score" and not tunes:
             return (
-                "it has raw scores, and there are no development rows to choose a threshold on. "
+                "it has raw scores, and there is no training data on which to choose a threshold. "
                 "Give it a threshold, or set validation.test below 1."
             )
         return None
@@ -94,8 +97,8 @@ class BinaryTarget(Target):
         prices = self._confusion_prices(costs)
         if costs.action and prices["false_negative"].amount and "success_rate" not in costs.model_fields_set:
             raise InputError(
-                "action has a price, and nothing says how often it works. Add success_rate, the share of actions "
-                "that avoid the loss, such as 0.3. Write 1 only if they all do."
+                "action has a cost, but the config does not say how often an action works. "
+                "Add success_rate, the share of actions that avoid the loss, such as 0.3. Write 1 only if they all do."
             )
         if costs.review is not None:
             prices["review"] = Price.from_amount(costs.review)

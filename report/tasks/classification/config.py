@@ -47,7 +47,7 @@ class ClassScenario(ClassCosts, LimitedScenario):
 
 def _require_ascending(cuts: tuple[float, ...]) -> tuple[float, ...]:
     if list(cuts) != sorted(set(cuts)):
-        raise ValueError("list each score once, the lowest first")
+        raise ValueError("list each score once, from the lowest to the highest")
     return cuts
 
 
@@ -83,11 +83,17 @@ class ClassKeys(LimitedStudyKeys):
         if not has_review_price:
             yield from self._review_band_problems()
         if self.limits.batch and self.prevalence:
-            yield "limits.batch: an oversampled table does not hold the real batches. Remove batch or prevalence."
+            yield (
+                "limits.batch: it cannot go with prevalence, because an oversampled table does not hold the real "
+                "batches. Remove batch or prevalence."
+            )
         if self.decide == "gain" and not self.costs:
             yield 'decide: "gain" needs costs. Add them.'
         if self.limits.reviewed and not has_review_price:
-            yield "limits.reviewed: reviews have no price, so nothing is reviewed. Add costs.review, or limit flagged."
+            yield (
+                "limits.reviewed: nothing is reviewed, because reviews have no cost in the config. "
+                "Add costs.review, or use limits.flagged instead."
+            )
         if self.present == "profit" and not self.costs:
             yield 'present: "profit" needs costs. Add them.'
 
@@ -95,4 +101,7 @@ class ClassKeys(LimitedStudyKeys):
         """Yield an error message for each option that sends a band of scores to review, which has no price."""
         for name, model in self.options.items():
             if model.band and model.band[0] < model.band[1]:
-                yield f"{self.option_key(name)}.band: reviews have no price. Add costs.review, or give one threshold."
+                yield (
+                    f"{self.option_key(name)}.band: a band sends rows to review, and reviews have no cost in the "
+                    "config. Add costs.review, or give one threshold."
+                )

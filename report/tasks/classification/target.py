@@ -48,8 +48,8 @@ def read_class_labels(table: Table, study_config: ClassKeys) -> tuple[str, ...]:
         raise InputError(f"target: {target!r} has {contents}. A classification needs rows of two classes or more.")
     if len(classes) > limits.MAX_CLASSES:
         raise InputError(
-            f"target: {target!r} has {len(classes):,} different values, and at most {limits.MAX_CLASSES} classes "
-            'are allowed. For a number, write kind = "regression".'
+            f"target: {target!r} has {len(classes):,} different values, and at most {limits.MAX_CLASSES} classes are "
+            'allowed. To predict a number, write kind = "regression".'
         )
     return _add_absent_classes(table, study_config, classes)
 
@@ -105,8 +105,8 @@ def cost_matrix_prices(costs: ClassCosts, classes: Sequence[str]) -> dict[tuple[
     ]
     if unpriced:
         raise InputError(
-            f"matrix lacks {quote_names(unpriced)}. Price every error, with 0 where it costs nothing, "
-            "or give error for all that it does not name."
+            f"matrix lacks {quote_names(unpriced)}. Give every error a cost, with 0 where it costs nothing, "
+            "or set costs.error as the cost of those that matrix leaves out."
         )
     return {cell: Price.from_amount(amount) for cell, amount in amounts.items()}
 
@@ -213,8 +213,8 @@ def _select_listed_scores(scores: Array, listed_labels: list[str], classes: Sequ
     if scores.shape[1] != len(listed_labels) or len(positions) < len(classes):
         raise InputError(
             f"column {column!r} lists {scores.shape[1]} numbers in each cell, and the classes are "
-            f"{quote_names(listed_labels)}, so it is unclear which is whose. Export a column for each class, and "
-            'name them as in column = { <class> = "<column>" }.'
+            f"{quote_names(listed_labels)}, so it is unclear which number belongs to which class. "
+            'Export a column for each class, and name them as in column = { <class> = "<column>" }.'
         )
     if len(classes) > 2:
         return scores[:, positions]
@@ -236,6 +236,6 @@ def read_new_class_output(table: Table, model: ModelKeys, output_type: Output, c
     columns = output_column_names(model, classes)
     column = columns[first_index[-1]] if len(columns) > 1 else columns[0]
     raise InputError(
-        f"column {column!r} is {values[tuple(first_index)]:g} in row "
-        f"{table.row_number(first_index[0])}, and the policy was chosen on probabilities. Give scores from 0 to 1."
+        f"column {column!r} is {values[tuple(first_index)]:g} in row {table.row_number(first_index[0])}, but the "
+        "build's policy was chosen on probabilities. Give scores from 0 to 1."
     )

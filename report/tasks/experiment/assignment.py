@@ -47,8 +47,8 @@ def read_two_arm_assignment(table: Table, study_config: ExperimentKeys) -> Assig
         if acted.all() or not acted.any():
             which_rows = "every" if acted.any() else "no"
             raise InputError(
-                f"{study_config.acted!r} holds for {which_rows} row, so there is a single arm. "
-                "An experiment needs rows that were acted on and rows that were held out."
+                f"{study_config.acted!r} is true for {which_rows} row, so the experiment has a single arm. "
+                "It needs both rows that were acted on and rows that were held out as a control."
             )
     with prefix_errors("probability"):
         # The config has refused a table by arm already.
@@ -114,7 +114,9 @@ def values_by_arm_code(setting: Any, arms: Sequence[str]) -> dict[int, Any]:
         by_code[_arm_code(name, arms)] = value
     missing_arms = [arms[code] for code in treatment_codes if code not in by_code]
     if missing_arms:
-        raise InputError(f"there is no entry for {quote_names(missing_arms)}. Give one for each arm but the control.")
+        raise InputError(
+            f"there is no entry for {quote_names(missing_arms)}. Give one for each arm except the control."
+        )
     return dict(sorted(by_code.items()))
 
 
@@ -129,15 +131,19 @@ def _read_arm_labels(table: Table, study_config: ExperimentKeys) -> pd.Categoric
     """Return the column of arms, once it is known to have no gaps and an acceptable number of arms."""
     column = study_config.acted
     if table.resolve(column) == table.resolve(study_config.target):
-        raise InputError(f"{column!r} is the target. Name the column of arms.")
+        raise InputError(f"{column!r} is the target. Name the column that says which arm each row was assigned to.")
     labels = table.labels(column)
     names = [str(label) for label in labels.categories]
     if not 2 <= len(names) <= limits.MAX_ARMS:
-        raise InputError(f"{column!r} holds {quote_names(names)}. It needs from 2 to {limits.MAX_ARMS} arms.")
+        raise InputError(
+            f"{column!r} holds {quote_names(names)}. An experiment needs from 2 to {limits.MAX_ARMS} arms."
+        )
     is_empty = labels.codes < 0
     if is_empty.any():
         row_number = table.row_number(int(is_empty.argmax()))
-        raise InputError(f"{column!r} is empty in row {row_number}. Fill it in, or leave such rows out with where.")
+        raise InputError(
+            f"{column!r} is empty in row {row_number}. Fill it in, or leave such rows out with the key where."
+        )
     return labels
 
 
@@ -162,9 +168,11 @@ def _validate_propensity(table: Table, propensity: Floats, got_arm: Array) -> No
     is_extreme = np.minimum(propensity, 1 - propensity) < limits.MIN_PROPENSITY
     faulty_rows_by_remedy = {
         "It must lie between 0 and 1.": ~((propensity >= 0) & (propensity <= 1)),
-        f"It must be 0, 1 or at least {limits.MIN_PROPENSITY:g} from both.": is_random & is_extreme,
-        "Yet that row was acted on. Correct it, or leave such rows out with where.": got_arm & (propensity == 0),
-        "Yet that row was not acted on. Correct it, or leave such rows out with where.": ~got_arm & (propensity == 1),
+        f"It must be 0, 1, or at least {limits.MIN_PROPENSITY:g} away from both.": is_random & is_extreme,
+        "That means no chance of the action, but the row was acted on. "
+        "Correct it, or leave such rows out with the key where.": got_arm & (propensity == 0),
+        "That means that the action was certain, but the row was not acted on. "
+        "Correct it, or leave such rows out with the key where.": ~got_arm & (propensity == 1),
     }
     for remedy, is_faulty in faulty_rows_by_remedy.items():
         if is_faulty.any():
@@ -172,7 +180,10 @@ def _validate_propensity(table: Table, propensity: Floats, got_arm: Array) -> No
             value = "empty" if np.isnan(propensity[first]) else f"{propensity[first]:g}"
             raise InputError(f"it is {value} in row {table.row_number(first)}. {remedy}")
     if not is_random.any():
-        raise InputError("it is 0 or 1 in every row, so nothing was left to chance. Hold some rows out at random.")
+        raise InputError(
+            "it is 0 or 1 in every row, so no row was assigned at random. "
+            "An experiment needs some rows that were held out at random."
+        )
 
 
 def _read_arm_propensities(table: Table, study_config: ExperimentKeys, arm_codes: Array, arms: Sequence[str]) -> Floats:
@@ -209,5 +220,6 @@ def _refuse_wrong_totals(table: Table, total: Floats, *, is_wrong: Array) -> Non
     if is_wrong.any():
         first = int(is_wrong.argmax())
         raise InputError(
-            f"the arms add up to {total[first]:g} in row {table.row_number(first)}. With the control they must make 1."
+            f"the probabilities of the arms add up to {total[first]:g} in row {table.row_number(first)}. "
+            "Together with the control's, they must add up to 1."
         )

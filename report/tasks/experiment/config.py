@@ -74,7 +74,7 @@ class ExperimentKeys(LimitedStudyKeys):
         yield from super().find_faults()
         for key, limits in self.all_limits.items():
             if limits.reviewed:
-                yield f"{key}.reviewed: an experiment has no review. Limit flagged."
+                yield f"{key}.reviewed: an experiment has no review step. Limit flagged instead."
         if self.control is None:
             yield from self._two_arm_faults()
         else:
@@ -84,15 +84,27 @@ class ExperimentKeys(LimitedStudyKeys):
         """Yield a message for each key that makes no sense with a single action."""
         for name, option in self.options.items():
             if option.band or isinstance(option.column, dict):
-                yield f"{self.option_key(name)}: one arm takes one column and one threshold. For several, set control."
+                yield (
+                    f"{self.option_key(name)}: with a single action, give one column and at most one threshold. "
+                    "If the experiment has several arms, set control."
+                )
         action_costs = [costs.action for costs in (self.costs, *self.scenarios.values()) if costs]
         if any(isinstance(value, dict) for value in (self.probability, *action_costs)):
-            yield "control: costs.action or probability is a table by arm. Name the arm that was held out."
+            yield (
+                "control: this key is required when costs.action or probability is given for each arm. "
+                "Name the arm that was held out."
+            )
 
     def _multi_arm_faults(self) -> Iterator[str]:
         """Yield a message for each key that makes no sense with named arms."""
         for name, option in self.options.items():
             if option.fixed_thresholds or option.rule:
-                yield f"{self.option_key(name)}: a rule or a threshold cannot pick among arms. Give a column of arms."
+                yield (
+                    f"{self.option_key(name)}: a rule or a threshold cannot choose among several arms. "
+                    "Give a column that names an arm for each row."
+                )
         if self.actions:
-            yield "actions: arms are called by their own names. Remove it, and see names."
+            yield (
+                "actions: it does not apply to an experiment with named arms. "
+                "Remove it, and use names to rename the arms in the report."
+            )

@@ -69,9 +69,15 @@ class TwoArmTarget(ExperimentTarget):
         if option.fixed or option.output == "label":
             return None
         if name == spec.incumbent:
-            return "the incumbent's policy is never retuned. Give the threshold in use."
+            return (
+                "the incumbent is evaluated as it is used today, so its threshold is not tuned. "
+                "Give the threshold in use."
+            )
         if not tunes:
-            return "there are no development rows to choose its threshold on. Give one, or set validation.test below 1."
+            return (
+                "there is no training data on which to choose its threshold. "
+                "Give it a threshold, or set validation.test below 1."
+            )
         return None
 
     def read_option_output(self, table: Table, model: ModelKeys) -> tuple[Array, Output]:
@@ -105,7 +111,10 @@ class MultiArmTarget(ExperimentTarget):
     def unusable_reason(self, spec: StudySpec, name: str, *, tunes: bool) -> str | None:
         if spec.options[name].output != "score":  # Here only a saved model gives a score.
             return None
-        return 'a fitted model gives one output. Export the effect of each arm, as in column = { <arm> = "<column>" }.'
+        return (
+            "a saved model gives one output, and each arm needs its own. "
+            'Export the predicted effect of each arm, as in column = { <arm> = "<column>" }.'
+        )
 
     def read_option_output(self, table: Table, model: ModelKeys) -> tuple[Array, Output]:
         output: Output = "number" if isinstance(model.column, dict) else "label"
@@ -173,7 +182,10 @@ def _read_outcomes(table: Table, study_config: ExperimentKeys) -> tuple[tuple[st
         numbers = None if table.kind(target) == "text" else table.numbers(target)
     if numbers is None or study_config.positive is not None:
         if study_config.empty is not None:
-            raise InputError(f"empty: it needs a target of numbers, and no positive. Fill {target!r} in.")
+            raise InputError(
+                "empty: it only applies to a target of numbers, without the key positive. "
+                f"Fill in the blank cells of {target!r} instead."
+            )
         return read_binary_classes(table, study_config)
 
     if study_config.empty is not None:
@@ -211,6 +223,6 @@ def _require_every_arm(rows: Rows, partitions: Sequence[Array]) -> None:
         arms_present = np.unique(rows["acted"][partition][is_random])
         if len(arms_present) < n_arms:
             raise InputError(
-                "acted: the development or the test rows lack an arm, so that cannot be compared. "
+                "acted: an arm is missing from the training data or the test data, so the arms cannot be compared. "
                 "Pick other test rows, or use more rows."
             )

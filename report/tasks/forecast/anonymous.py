@@ -85,7 +85,8 @@ class SeriesMasker:
         for text, role in column_roles(study_config):
             if role == "cost" and self.mask(text) != text:
                 yield (
-                    f"anonymous: the cost {text!r} tells the series apart by name, and is printed. Put it in a column."
+                    f"anonymous: the cost {text!r} names a series, and the report prints costs as they are written. "
+                    "Put that cost in a column of the data."
                 )
 
 

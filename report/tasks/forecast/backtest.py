@@ -56,7 +56,8 @@ def join_backtest(backtest: Table, study_config: ForecastKeys, history: PanelTab
     scored = forecasts[is_matched & is_in_horizon]
     if scored.empty:
         raise InputError(
-            f"all its forecasts lie inside the gap, or over {study_config.horizon} periods past it. Check horizon."
+            "none of its forecasts can be scored: each lies inside validation.gap, "
+            f"or more than {study_config.horizon} periods after it. Check horizon and validation.gap."
         )
     _check_no_repeats(scored, backtest, time_column)
 
@@ -110,7 +111,8 @@ def _match_series(
         columns = history_columns
     if len(columns) != len(history_columns):
         raise InputError(
-            f"series names {len(columns)} columns, and the history's series {len(history_columns)}. Match them."
+            f"series names {len(columns)} columns here, and {len(history_columns)} in the study. "
+            "Name the same number of columns in both."
         )
 
     backtest_keys = []
@@ -134,14 +136,16 @@ def _locate_forecasts(
     if is_hindsight.any():
         row_number = backtest.row_number(int(is_hindsight.argmax()))
         raise InputError(
-            f"{is_hindsight.sum():,} rows, the first in row {row_number}, have no time after their cutoff. "
-            "Keep true forecasts only."
+            f"in {is_hindsight.sum():,} rows, starting with row {row_number}, the time is not after the cutoff, "
+            "so they are not forecasts. Remove those rows."
         )
 
     periods = history.calendar.period_numbers(times)
     panel_rows = np.where(series >= 0, history.panel.row_at(np.maximum(series, 0), periods), -1)
     if not (panel_rows >= 0).any():
-        raise InputError("none of its rows has a series and a time that the history has. Check both.")
+        raise InputError(
+            "none of its rows matches a series and a time in the study's data. Check the keys series and time in both."
+        )
     starts = _first_unseen_periods(cutoffs, history)
     return pd.DataFrame({"series": series, "start": starts, "step": periods - starts, "row": panel_rows})
 
@@ -180,9 +184,9 @@ def _lead_time(forecasts: pd.DataFrame, study_config: ForecastKeys) -> int:
     if (by_cutoff.loc[has_any_match, "first_step"] <= 0).all():
         return 0
     raise InputError(
-        f"its forecasts look from {first_step + 1} to {last_step + 1} periods ahead, which a horizon of {horizon} "
-        f"cannot hold. Write horizon = {last_step - first_step + 1} to score them all, or set validation.gap to the "
-        "number of periods between a cutoff and the first one to score."
+        f"its forecasts look from {first_step + 1} to {last_step + 1} periods ahead, which does not fit a horizon of "
+        f"{horizon}. Write horizon = {last_step - first_step + 1} to score them all, or set validation.gap to the "
+        "number of periods between a cutoff and the first period to score."
     )
 
 
@@ -192,7 +196,8 @@ def _check_no_repeats(forecasts: pd.DataFrame, backtest: Table, time_column: str
         repeated_times = backtest.times(time_column)[forecasts.index[is_repeat]]
         examples = quote_names(dict.fromkeys(to_moment(time) for time in repeated_times[:3]))
         raise InputError(
-            f"{is_repeat.sum():,} rows repeat a series, a cutoff and a time, such as {examples}. Keep one of each."
+            f"{is_repeat.sum():,} rows repeat the series, cutoff and time of another row, "
+            f"at times such as {examples}. Keep one of each."
         )
 
 
@@ -212,7 +217,8 @@ def _count_windows(n_cutoffs: int, study_config: ForecastKeys) -> WindowCounts:
         n_test = n_cutoffs - n_development
     if n_development < 0 or n_test < 1 or n_development + n_test > n_cutoffs:
         raise InputError(
-            f"it has {n_cutoffs} cutoffs, fewer than the windows under validation. Lower folds or test_windows."
+            f"it has {n_cutoffs} cutoffs, which is fewer than the windows that validation asks for. "
+            "Lower folds or test_windows."
         )
     return WindowCounts(n_development, n_test)
 

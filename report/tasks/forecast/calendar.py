@@ -159,7 +159,9 @@ def infer_calendar(times: Array, series: Array, *, sparse: bool = False) -> Cale
     """
     distinct_times = np.unique(times)
     if len(distinct_times) < 2:
-        raise InputError(f"every row has the time {to_moment(distinct_times[0])}. A forecast needs a history.")
+        raise InputError(
+            f"every row has the time {to_moment(distinct_times[0])}. A forecast needs a history of several periods."
+        )
 
     if times.dtype.kind == "M":
         calendar = _infer_unit_of_dates(distinct_times)
@@ -202,15 +204,16 @@ def _check_period_numbers(distinct_numbers: Array) -> None:
     has_fraction = distinct_numbers % 1 != 0
     if has_fraction.any():
         raise InputError(
-            f"{distinct_numbers[has_fraction][0]:g} is neither a whole number nor a date. Number the periods."
+            f"{distinct_numbers[has_fraction][0]:g} is neither a whole number nor a date. "
+            "Give dates, or number the periods 1, 2, 3 and so on."
         )
     # The year is followed by a month or a week (up to 53), or by a month and a day (up to 1231).
     for year_multiplier, max_suffix in ((100, 53), (10_000, 1231)):
         years, suffixes = np.divmod(distinct_numbers, year_multiplier)
         if 1900 <= years[0] < years[-1] <= 2200 and suffixes.min() >= 1 and suffixes.max() <= max_suffix:
             raise InputError(
-                f"{distinct_numbers[0]:.0f} looks like a date without its dashes, so periods would be missing at each "
-                "year's end. Write it as 2024-03, 2024-W09 or 2024-03-01."
+                f"{distinct_numbers[0]:.0f} looks like a date without its dashes. Read as a number, "
+                "it would leave a gap at the end of each year. Write it as 2024-03, 2024-W09 or 2024-03-01."
             )
 
 

@@ -101,11 +101,20 @@ class ForecastKeys(StudyKeys):
     def find_faults(self) -> Iterator[str]:
         yield from super().find_faults()
         if self.forecasts and self.validation.align == "series" and not self.series:
-            yield 'validation.align: "series" needs series, the columns that tell the series apart.'
+            yield (
+                'validation.align: "series" needs the key series, which lists the columns that identify a series. '
+                "Add it."
+            )
         if not self.totals:
             return
         if self.totals.periods > self.horizon:
-            yield f"totals.periods: it is {self.totals.periods}, and the horizon only {self.horizon}. Raise horizon."
+            yield (
+                f"totals.periods: it is {self.totals.periods}, which is more than the horizon of {self.horizon}. "
+                "Raise horizon, or lower periods."
+            )
         for name, model in self.options.items():
             if model.quantiles:
-                yield f"{self.option_key(name)}.quantiles: those of a sum are not known. Remove them, or totals."
+                yield (
+                    f"{self.option_key(name)}.quantiles: totals adds up several forecasts, "
+                    "and the quantiles of a sum cannot be derived from theirs. Remove quantiles or totals."
+                )

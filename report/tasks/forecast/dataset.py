@@ -155,12 +155,15 @@ def _select_features(
     features = columns.select_features(table, study_config, required_columns, problems)
 
     if clashing_names := [name for name in derived_names if name in features.frame]:
-        problems.add(f"derive: {quote_names(clashing_names)} is also among the features. Remove one of the two.")
+        problems.add(
+            f"derive: it would create {quote_names(clashing_names)}, and a feature has the same name. "
+            "Remove one of the two."
+        )
     for name, feature_names in features.by_model.items():
         # Any other problem with the features may be why this model has none.
         if not feature_names and not derived_names and len(problems.messages) == n_earlier_problems:
             problems.add(
-                f"{study_config.option_key(name)}: it has nothing to learn from. "
+                f"{study_config.option_key(name)}: it has no features to learn from. "
                 "Add features, or derive = { trend = true, fourier = 1, lags = [1] }."
             )
     return features

@@ -112,8 +112,8 @@ def _fit_window(data: FittingData, job: Job, window_index: int) -> FitResult:
     training_rows = data.training_rows(window)
     if len(training_rows) < 2 and not recipe.fitted:
         raise InputError(
-            f"{recipe.key}: the history before window {window_index + 1} has {len(training_rows)} rows with all their "
-            "lags. Use shorter lags or fewer windows."
+            f"{recipe.key}: the history before window {window_index + 1} has only {len(training_rows)} rows with all "
+            "their lags, which is too few to fit on. Use shorter lags or fewer windows."
         )
     with run_reproducibly(recipe) as caught_warnings:
         estimator, params = _fit_estimator(data, job, training_rows)

@@ -93,7 +93,8 @@ def _choose_season(study_config: ForecastKeys, history: PanelTable) -> int:
     season = study_config.season or history.calendar.default_season
     if study_config.derive.fourier > season // 2:
         raise InputError(
-            f"derive.fourier: a season of {season} has at most {season // 2} terms. Set season, or lower it."
+            f"derive.fourier: a season of {season} periods allows at most {season // 2} terms. "
+            "Lower fourier, or set a longer season."
         )
     return season
 
@@ -173,14 +174,14 @@ def _describe_calendar(history: PanelTable, season: int) -> str:
         plural_ending = "s" if calendar.every > 1 else ""
         step += " " + calendar.frequency.replace("_", " ") + plural_ending
     if history.axis.is_utc:
-        step += " of real time"
+        step += " of elapsed time"
     elif calendar.frequency in ("hour", "minute"):
-        step += " on the wall clock"
+        step += " of local time"
 
     clauses = [f"steps of {step}, {season} to a season"]
     if calendar.periods_per_week:
         days_in_season = season * calendar.open_days / calendar.periods_per_week
-        clauses.append(f"closed times are no periods, so a season spans {days_in_season:.3g} open days")
+        clauses.append(f"closed times do not count as periods, so a season spans {days_in_season:.3g} open days")
     if history.absent_share > 0:
         clauses.append(f"{history.absent_share:.1%} of the periods have no row")
     return "; ".join(clauses)

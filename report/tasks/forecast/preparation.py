@@ -86,7 +86,7 @@ def prepare_windows(
     dropped_for = {reason: count for reason, count in dropped_for.items() if count}
     if not any(prepared.window.is_test for prepared in prepared_windows):
         reasons = ", ".join(f"{count:,} lack a {reason}" for reason, count in dropped_for.items())
-        raise InputError(f"data: no row of the test windows can be evaluated: {reasons}. Fill them in.")
+        raise InputError(f"data: no row of the test windows can be evaluated: {reasons}. Fill in the missing values.")
     counts = counts.replace(dropped=sum(dropped_for.values()), dropped_for=dropped_for, set_aside=n_set_aside)
     return prepared_windows, counts
 
@@ -141,8 +141,9 @@ def _check_added_zeros_have_forecasts(rows: Rows, is_added: Array, study_config:
     for name, output in rows.outputs.items():
         if not study_config.options[name].fallback and (is_missing(output) & is_added).any():
             raise InputError(
-                f"{study_config.option_key(name)}: it reads the table, so it has no forecast for the periods without a "
-                "row. Export those rows too, import the forecasts under forecasts, or give it a fallback."
+                f"{study_config.option_key(name)}: it takes its forecasts from the table, so it has none for the "
+                "periods without a row. Export those rows too, import the forecasts under forecasts, "
+                "or give it a fallback."
             )
 
 

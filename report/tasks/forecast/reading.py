@@ -226,7 +226,8 @@ def _encode_series(series_columns: list[pd.Categorical], is_selected: Array) -> 
         _, first_rows, codes = np.unique(combined_codes, return_index=True, return_inverse=True)
     if len(first_rows) > limits.MAX_SERIES:
         raise InputError(
-            f"series: there are {len(first_rows):,}, and at most {limits.MAX_SERIES:,} are allowed. Split the table."
+            f"series: the data has {len(first_rows):,} series, and at most {limits.MAX_SERIES:,} are allowed. "
+            "Split the table into several studies."
         )
     labels_by_column = [_label_texts(column, column.codes[is_selected][first_rows]) for column in series_columns]
     return _SeriesCodes(codes.astype(np.int32), list(zip(*labels_by_column, strict=True)))
@@ -251,7 +252,9 @@ def _check_no_repeated_times(table: Table, study_config: ForecastKeys, axis: Tim
         "Sum them, or list under series the columns that tell them apart."
     )
     if not axis.is_utc and has_steps_under_a_day(times):
-        message += ' If the clocks went back then, name their zone, as in data.timezone = "Europe/Madrid".'
+        message += (
+            ' If they repeat because the clocks went back, name their time zone, as in data.timezone = "Europe/Madrid".'
+        )
     raise InputError(message)
 
 

@@ -78,7 +78,10 @@ def read_backtest_times(table: Table, column: str, axis: TimeAxis, forecast_ids:
     is_ambiguous = times.instants() < times.instants(second_pass=True)
     if is_ambiguous.any():
         example = _describe_first(table, times, is_ambiguous)
-        raise InputError(f"{example} came twice in {times.zone}. Write the cutoffs with offsets.")
+        raise InputError(
+            f"{example} occurred twice in {times.zone}, because the clocks went back. "
+            "Write the cutoffs with their offsets from UTC."
+        )
     return times.instants()
 
 
@@ -95,7 +98,8 @@ def _check_comparable(backtest_times: ZonedTimes, column: str, axis: TimeAxis) -
     """Raise an InputError unless a backtest's times can be matched with the history's."""
     if backtest_times.local.dtype != axis.values.dtype:
         raise InputError(
-            "its times and cutoffs must be dates where the history has dates, and numbers where it has numbers."
+            "its times and cutoffs must be of the same type as the study's time column: "
+            "either all dates or all numbers."
         )
     backtest_is_zoned = _has_zone_or_offsets(backtest_times)
     if backtest_is_zoned == _has_zone_or_offsets(axis.times) or not has_steps_under_a_day(axis.values):
@@ -153,8 +157,8 @@ def _check_no_skipped_times(table: Table, times: ZonedTimes) -> None:
     is_skipped = times.is_nonexistent
     if is_skipped.any():
         raise InputError(
-            f"{_describe_first(table, times, is_skipped)} never came in {times.zone}, where the clocks went forward. "
-            "Correct timezone, or remove it if these times ignore summer time."
+            f"{_describe_first(table, times, is_skipped)} does not exist in {times.zone}, because the clocks went "
+            "forward. Correct timezone, or remove it if these times ignore summer time."
         )
 
 

@@ -63,7 +63,10 @@ def _check_constant_within_series(codes_by_column: dict[str, Array], history: Pa
     for column, codes in codes_by_column.items():
         first_code_of_series = codes[panel.first_rows]
         if (codes != first_code_of_series[panel.series]).any():
-            raise InputError(f"{column!r} changes within a series. Name columns that group the series.")
+            raise InputError(
+                f"{column!r} changes within a series. "
+                "Name columns that have one value for each series, such as its region."
+            )
 
 
 def add_aggregation_columns(rows: Rows, panel_rows: Array, judged: JudgedSeries, study_config: ForecastKeys) -> Rows:

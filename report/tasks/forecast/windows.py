@@ -85,8 +85,9 @@ def rolling_windows(
     if usable_lengths.max() - n_windows * horizon < 2:
         or_the_gap = " or the gap" if gap else ""
         raise InputError(
-            f"{n_windows} windows of {horizon} periods leave too little of the {usable_lengths.max() + gap:,} periods "
-            f"of history to learn from. Shorten the horizon{or_the_gap}, or lower folds and test_windows."
+            f"{n_windows} windows of {horizon} periods leave too little to train on, since the history has only "
+            f"{usable_lengths.max() + gap:,} periods. Shorten the horizon{or_the_gap}, or lower folds and "
+            "test_windows."
         )
 
     windows = []

@@ -58,8 +58,8 @@ def fill_with_zeros(panel: Panel, excluded: Panel | None, *, to_the_end: bool) -
     n_rows = int(lengths.sum())
     if n_rows > limits.MAX_FILLED_ROWS:
         raise InputError(
-            f"the zeros would make {n_rows:,} rows, and the limit is {limits.MAX_FILLED_ROWS:,}. Sum the rows into "
-            "longer periods, keep fewer with where, or look for a stray date."
+            f"filling in the zeros would make {n_rows:,} rows, and the limit is {limits.MAX_FILLED_ROWS:,}. "
+            "Sum the rows into longer periods, keep fewer rows with the key where, or look for a mistyped date."
         )
 
     # Lay out a row for every period of every series. Period p of series s is then in row `row_offsets[s] + p`.

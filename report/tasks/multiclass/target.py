@@ -37,8 +37,8 @@ class MulticlassTarget(Target):
     def unusable_reason(self, spec: StudySpec, name: str, *, tunes: bool) -> str | None:
         if spec.priced and spec.options[name].output == "score":
             return (
-                "expected costs need probabilities, from 0 to 1 and summing to 1, and it has raw scores. "
-                "Give probabilities, or labels."
+                "it has raw scores, but choosing the class with the lowest expected cost needs probabilities that sum "
+                "to 1. Give probabilities, or predicted labels."
             )
         return None
 
@@ -50,7 +50,10 @@ class MulticlassTarget(Target):
 
     def read_option_output(self, table: Table, model: ModelKeys) -> tuple[Array, Output]:
         if model.column is None:
-            raise InputError("a rule says yes or no, and there are several classes. Give a column of labels.")
+            raise InputError(
+                "a rule only says yes or no, and the target has more than two classes. "
+                "Give a column of predicted labels."
+            )
         # Scores come as one column for each class, or as one column of lists.
         gives_labels = isinstance(model.column, str) and table.number_lists(model.column) is None
         values = read_class_output(
@@ -68,7 +71,7 @@ class MulticlassTarget(Target):
         if binary_keys := sorted(costs.model_fields_set - _MULTICLASS_COST_KEYS):
             raise InputError(
                 f"{quote_names(binary_keys)} are for two classes, and the target has {quote_names(self.classes)}. "
-                "Give error or matrix.<true>.<predicted>, or keep two classes with where."
+                "Give error or matrix.<true>.<predicted>, or keep two classes with the key where."
             )
         price_by_cell = cost_matrix_prices(costs, self.classes)
         codes = range(len(self.classes))
@@ -105,8 +108,9 @@ def _reject_binary_keys(study_config: ClassKeys, classes: tuple[str, ...]) -> No
     ]
     if binary_keys:
         raise InputError(
-            f"target: {study_config.target!r} has {len(classes)} classes ({quote_names(classes)}), "
-            f"but {binary_keys[0]} is for two. Remove it, mend the labels, or keep two classes with where."
+            f"target: {study_config.target!r} has {len(classes)} classes ({quote_names(classes)}), but "
+            f"{binary_keys[0]} only applies to two. Remove it, correct any mistyped labels, "
+            "or keep two classes with the key where."
         )
 
 

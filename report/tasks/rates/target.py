@@ -46,9 +46,15 @@ class RateTarget(NumericTarget):
     def unusable_reason(self, spec: StudySpec, name: str, *, tunes: bool) -> str | None:
         option_spec = spec.options[name]
         if option_spec.fixed:
-            return "an estimate is judged as it is, with no threshold or band. Remove them, or loss."
+            return (
+                "a study with loss scores the predictions themselves, and uses no threshold or band. "
+                "Remove the threshold or band, or remove loss."
+            )
         if option_spec.output != "number":
-            return "a loss needs probabilities, and it gives none. Name another."
+            return (
+                "a study with loss needs predicted probabilities, and this gives none. "
+                "Name a model or a column that does."
+            )
         return None
 
     def training_target(self, rows: Rows) -> tuple[Array, Floats | None]:
@@ -102,6 +108,6 @@ def _read_exposure(table: Table, expression: str, truth: Array) -> Floats:
         value = "empty" if np.isnan(exposure[first]) else f"{exposure[first]:g}"
         raise InputError(
             f"{expression!r} is {value} in row {table.row_number(first)}, where the target is {truth[first]:g}. "
-            "It must be above 0, or 0 with a target of 0. Correct it, or leave such rows out with where."
+            "It must be above 0, or 0 with a target of 0. Correct it, or leave such rows out with the key where."
         )
     return exposure

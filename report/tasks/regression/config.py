@@ -44,6 +44,6 @@ class RegressionKeys(StudyKeys):
         for name, model in self.options.items():
             if model.fixed_thresholds or isinstance(model.column, dict):
                 yield (
-                    f"{self.option_key(name)}: a predicted number is one column, with no threshold or band. "
-                    "Remove them."
+                    f"{self.option_key(name)}: a model that predicts a number takes one column, "
+                    "and no threshold or band. Give a single column, and remove any threshold or band."
                 )

@@ -136,8 +136,9 @@ def _check_outputs_suit_loss(loss: Loss, name: str, predicted: Array) -> None:
     is_invalid, requirement = find_invalid_predictions(loss, predicted)
     if is_invalid.any():
         raise InputError(
-            f"loss: {name!r} predicts {predicted[is_invalid][0]:g}, and an estimate must be {requirement}. Name an "
-            "estimator with a log link, such as sklearn.linear_model.PoissonRegressor, or choose another loss."
+            f"loss: {name!r} predicts {predicted[is_invalid][0]:g}, and under this loss a prediction must be "
+            f"{requirement}. Name an estimator with a log link, such as sklearn.linear_model.PoissonRegressor, "
+            "or choose another loss."
         )
 
 
@@ -193,9 +194,9 @@ def _price_by_formula(decisions: Floats, rows: Rows, formula: str) -> NumberLedg
         first = int(is_undefined.argmax())
         location = "" if rows.line is None else f" in row {rows.line[first]}"
         raise InputError(
-            f"costs.formula: {formula!r} is not finite{location}, "
-            f"where actual is {rows.truth[first]:g} and a model or baseline has predicted {decisions[first]:g}. "
-            "Guard it, as in max(actual, 1)."
+            f"costs.formula: {formula!r} is not finite{location}, where actual is {rows.truth[first]:g} and a model "
+            f"or baseline has predicted {decisions[first]:g}. "
+            "Rewrite it so that it is always defined, such as by dividing by max(actual, 1)."
         )
     return NumberLedger(rows.truth, decisions, costs, rows.weight)
 

@@ -42,13 +42,15 @@ class NumericTarget(Target):
         if costs.formula is not None:
             if costs.over is not None or costs.under is not None:
                 raise InputError(
-                    "formula stands in place of over and under, in the scenarios too. Give one or the other."
+                    "formula cannot go with over and under, either in costs or in a scenario. Give one or the other."
                 )
             return Assumptions(formula=costs.formula)
         prices = required_prices(costs, ("over", "under"))
         for key, price in prices.items():
             if price.mean < 0:
-                raise InputError(f"{key} is {price.mean:g}, which rewards an error without end. Give 0 or more.")
+                raise InputError(
+                    f"{key} is {price.mean:g}, and a negative cost would reward larger errors. Give 0 or more."
+                )
         return Assumptions(costs=prices)
 
 
@@ -71,8 +73,8 @@ def check_predictions_suit_loss(loss: Loss | Tweedie | None, predicted: Array, t
     if is_invalid.any():
         first = int(is_invalid.argmax())
         raise InputError(
-            f"it is {predicted[first]:g} in row {table.row_number(first)}, and under this loss an "
-            f"estimate must be {requirement}. Correct it, bound it as in max(column, 0.001), or choose another loss."
+            f"it is {predicted[first]:g} in row {table.row_number(first)}, and under this loss a prediction must be "
+            f"{requirement}. Correct it, bound it as in max(column, 0.001), or choose another loss."
         )
 
 
@@ -93,6 +95,6 @@ def check_targets_suit_loss(loss: Loss | Tweedie | None, truth: Array, table: Ta
     if is_invalid.any():
         first = int(is_invalid.argmax())
         raise InputError(
-            f"it is {truth[first]:g} in row {table.row_number(first)}, and under this loss it must "
-            f"be {requirement}. Choose another loss, or leave such rows out with where."
+            f"it is {truth[first]:g} in row {table.row_number(first)}, and under this loss it must be {requirement}. "
+            "Choose another loss, or leave such rows out with the key where."
         )

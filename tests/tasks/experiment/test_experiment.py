@@ -60,7 +60,7 @@ def test_the_success_rate_is_measured():
     ("keys", "message"),
     [
         ({"probability": "0.5 + (x > 3)"}, r"it is 1.5 in row \d+. It must lie between 0 and 1"),
-        ({"probability": "0.5 * (x > 0)"}, r"it is 0 in row \d+. Yet that row was acted on"),
+        ({"probability": "0.5 * (x > 0)"}, r"it is 0 in row \d+. .* but the row was acted on"),
         ({"where": "called"}, "single arm"),
         ({"acted": "y == 1"}, "uses the target"),
     ],

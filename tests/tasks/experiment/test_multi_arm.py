@@ -105,7 +105,7 @@ def test_rows_lost_from_one_arm_are_traced_to_it():
         ({"costs": {"action": {"a": 1}, "outcome": -1}}, "no entry for 'b'"),
         ({"probability": {"a": 0.6, "b": 0.5}}, "add up to 1.1"),
         ({"models": {"m": {"column": {"a": "for_a", "c": "for_b"}}}}, "'c' is not one of the arms"),
-        ({"models": {"m": {"rule": "kind == 0"}}}, "cannot pick among arms"),
+        ({"models": {"m": {"rule": "kind == 0"}}}, "cannot choose among several arms"),
     ],
 )
 def test_a_mistake_is_named(keys, told):

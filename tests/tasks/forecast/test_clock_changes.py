@@ -43,7 +43,7 @@ def test_hours_are_real_hours(start):
 def test_hours_that_do_not_fit_the_zone_are_refused():
     with pytest.raises(InputError, match=r"2026-11-01T01:00.*data\.timezone"):
         run(naive(history(AUTUMN)), **KEYS)
-    with pytest.raises(InputError, match=r"2026-03-08T02:00.*never came"):
+    with pytest.raises(InputError, match=r"2026-03-08T02:00.*does not exist"):
         run(history(SPRING, zone=None), ZONE, **KEYS)
 
 

@@ -40,7 +40,7 @@ def test_where_the_zeros_stop_and_what_stays_unknown(monkeypatch):
     table.loc[6, "y"] = np.nan
     assert study_results(table, missing="zero", **KEYS).rows.zeros == 41
     assert study_results(table, missing="zero_between", where="day != 2026-02-01", **KEYS).rows.zeros == 1
-    with pytest.raises(InputError, match="no forecast for the periods without a row"):
+    with pytest.raises(InputError, match="none for the periods without a row"):
         study_results(table, missing="zero", **KEYS | {"models": {"m": {"column": "holiday"}}})
     monkeypatch.setattr(limits, "MAX_FILLED_ROWS", 300)
     with pytest.raises(InputError, match="the zeros would make 400 rows"):

@@ -93,5 +93,5 @@ def test_a_copy_of_the_incumbent_is_not_adopted_for_being_recalibrated():
 
 
 def test_a_limit_on_flagging_is_refused():
-    with pytest.raises(InputError, match=r"limits\.flagged is for two"):
+    with pytest.raises(InputError, match=r"limits\.flagged only applies to two"):
         study_results(tickets(300), **keys(limits={"flagged": 0.2}))

@@ -73,7 +73,7 @@ def test_a_loss_is_never_printed_as_money_and_is_verified(tmp_path):
         ({"years": 0, "y": 5}, {}, "exposure: 'years' is 0 in row"),
         ({"y": -5}, {}, "target"),
         ({}, {"costs": {"over": 1, "under": 1}}, "loss"),
-        ({}, {"loss": None}, "a rate is judged by a loss"),
+        ({}, {"loss": None}, "rates needs the key loss"),
         ({}, {"loss": {"tweedie": 0.5}}, "tweedie"),
     ],
 )
