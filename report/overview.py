@@ -17,8 +17,9 @@ from report.errors import ArchiveError, InputError, NewerVersionError
 from report.language import Translator, one_line
 from report.render import documents
 from report.render.index import ListingGroup, linked_overview_lines, render_listing_page
-from report.render.overview import OverviewLine, add_warning, build_overview
+from report.render.overview import OverviewLine, Rank, add_alert, build_overview
 from report.render.pdf_process import require_pango
+from report.render.wording.alerts import Alert
 from report.results import Language, Results
 from report.results.base import DAYS_PER_UNIT
 from report.runtime import now
@@ -147,8 +148,8 @@ def _report_lines(
 ) -> Iterator[OverviewLine]:
     """Yield the overview's line for each study of a report, or a single line if its latest build is unreadable."""
     if build is None:
-        reason = say("Its latest build cannot be read: “model-report verify” says why.")
-        yield OverviewLine(report_folder.name, "bad", say("Unknown"), reason)
+        advice = say("The latest report cannot be read. Ask the analyst to run “model-report verify”, which says why.")
+        yield OverviewLine(report_folder.name, "bad", say("Unknown"), advice, Rank.UNREADABLE)
         return
 
     results = build.results
@@ -163,8 +164,13 @@ def _report_lines(
         elif not results.studies[study_id].title:
             line = replace(line, title=report_title)
         if is_overdue:
-            line = add_warning(line, say("Overdue: last built on {date}.", date=say.long_date(results.built.date())))
+            line = add_alert(line, _overdue_alert(results, say))
         yield line
+
+
+def _overdue_alert(results: Results, say: Translator) -> Alert:
+    text = say("This report is overdue: it was last made on {date}.", date=say.long_date(results.built.date()))
+    return Alert(text, next_step=say("Ask the analyst whether its schedule has stopped."))
 
 
 def _is_overdue(report_folder: Path, results: Results) -> bool:

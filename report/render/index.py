@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from report.language import N_, TaskLookup, Translator, join_sentences, replace_control_characters
 from report.render.environment import document_css, template_environment
-from report.render.overview import Overview, OverviewLine, build_overview, overview_line
+from report.render.overview import Overview, OverviewLine, build_overview, colour_key, overview_line
 from report.render.sections.history import describe_build_changes
 from report.render.titles import build_stamp, describe_coverage, report_title, study_title
 from report.results import Language, PastBuild, Results
@@ -58,6 +58,7 @@ def render_listing_page(
         title=title,
         kicker=kicker,
         groups=groups,
+        colour_key=colour_key((line for group in groups for line in group.overview.lines), say),
         say=say,
         confidentiality=confidentiality,
         screen=screen,
@@ -68,23 +69,23 @@ def render_listing_page(
 def linked_overview_lines(
     results: Results, files: Collection[str], folder: str, language: Language, task_of: TaskLookup
 ) -> dict[str, OverviewLine]:
-    """Return the overview line of each study of a build, by id, with a link to its chapter.
+    """Return the overview line of each study of a build, by id, with a link to its decision page.
 
     `folder` is the path from the listing to the build's folder, and `files` are the names of the files in there.
     """
     say = Translator.for_results(results, language)
     lines = {}
     for number, (study_id, study) in enumerate(results.studies.items(), 1):
-        link = f"{quote(folder)}/{_chapter_url(files, number)}"
+        link = f"{quote(folder)}/{_decision_page_url(files, number)}"
         lines[study_id] = overview_line(study_id, results, say.for_study(study, task_of(study)), link)
     return lines
 
 
-def _chapter_url(files: Collection[str], chapter_number: int) -> str:
-    """Return the relative URL of a chapter in the best document that the build has."""
+def _decision_page_url(files: Collection[str], study_number: int) -> str:
+    """Return the relative URL of a study's decision page in the best document that the build has."""
     for document in ("report.html", "report.pdf"):
         if document in files:
-            return f"{document}#s{chapter_number}"
+            return f"{document}#s{study_number}"
     return "results.json"
 
 

@@ -5,19 +5,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from report.language import NBSP, TaskLookup, Translator, join_sentences, one_line, replace_control_characters
+from report.language import NBSP, TaskLookup, Translator, one_line, replace_control_characters
 from report.render.decision_page import DecisionPage, build_decision_page
 from report.render.decision_text import page_as_markdown, page_as_text
 from report.render.environment import read_stylesheets, template_environment
-from report.render.markdown import bold, escape_markdown, markdown_table
-from report.render.overview import Overview, OverviewLine, build_overview, overview_line
+from report.render.markdown import bold, escape_markdown
+from report.render.overview import KeyEntry, Overview, OverviewLine, build_overview, colour_key, overview_line
 from report.render.titles import byline, report_title
-from report.render.wording.headline_saving import saving_sentence
 from report.results import Language, Results
 
-# Both limits are judgements, which keep a mail short enough to read.
+# These limits are judgements, which keep a mail short enough to read.
 _MAX_PAGES_IN_MAIL = 10
 _MAX_STUDIES_IN_SUBJECT = 4
+_MAX_ALERTS_IN_SUBJECT = 2
 
 _CSS_CLASS_RULE = re.compile(r"^\.([\w-]+) \{ (.*) \}$", re.MULTILINE)
 _CLASS_AND_STYLE_ATTRIBUTES = re.compile(r'class="([^"]*)"(?: style="([^"]*)")?')
@@ -40,15 +40,23 @@ class Summary:
         return len(self.pages) > 1
 
     @property
+    def colour_key(self) -> list[KeyEntry]:
+        """The key to the colours of the overview."""
+        return colour_key(self.overview.lines, self.say)
+
+    @property
     def mail_subject(self) -> str:
-        """The subject line of a mail: the title, and the advice on the first few studies."""
+        """The subject line of a mail: the title, and the advice and the alerts of the first few studies."""
         say = self.say
         lines = self.overview.lines
         phrases = []
         if any(line.needs_attention for line in lines):
             phrases.append(say("Needs attention"))
         for line in lines[:_MAX_STUDIES_IN_SUBJECT]:
-            phrases.append(f"{line.title}: {line.badge}" if self.has_several_studies else line.badge)
+            advice = line.badge
+            if line.alert_names:
+                advice += f" ({say.short_list(line.alert_names, max_items=_MAX_ALERTS_IN_SUBJECT)})"
+            phrases.append(f"{line.title}: {advice}" if self.has_several_studies else advice)
         if len(lines) > _MAX_STUDIES_IN_SUBJECT:
             phrases.append(say("{n} more", n=len(lines) - _MAX_STUDIES_IN_SUBJECT))
         return one_line(f"{self.title} – {'; '.join(phrases)}")
@@ -58,8 +66,7 @@ class Summary:
         """The summary as plain text, for a mail or a log."""
         blocks = [f"{self.title}\n{self.byline}"]
         if self.has_several_studies:
-            study_lines = [_overview_line_as_text(line, self.say) for line in self.overview.lines]
-            blocks.append("\n".join([self.overview.headline, *study_lines]))
+            blocks.extend(_overview_as_text(self.overview, self.say))
         for page in self._pages_for_mail:
             blocks.append("\n".join(page_as_text(page, self.say)))
         return replace_control_characters("\n\n".join(blocks)).replace(NBSP, " ") + "\n"
@@ -106,32 +113,50 @@ def build_summary(results: Results, task_of: TaskLookup, language: Language | No
 # Plain text
 
 
-def _overview_line_as_text(line: OverviewLine, say: Translator) -> str:
-    return join_sentences(f"{line.badge} – {line.title}:", line.reason, saving_sentence(line.saving, say))
+def _overview_as_text(overview: Overview, say: Translator) -> Iterator[str]:
+    """Yield the paragraphs of the overview: its headline, and each group of lines."""
+    yield overview.headline
+    for heading, lines in overview.groups(say):
+        paragraph = [f"{heading}:"] if heading else []
+        for line in lines:
+            paragraph.extend(_overview_line_as_text(line))
+        yield "\n".join(paragraph)
+
+
+def _overview_line_as_text(line: OverviewLine) -> Iterator[str]:
+    yield f"- {line.badge} – {line.title}: {line.advice}"
+    for alert in line.alerts:
+        yield f"  ! {alert.text}"
+    if line.worth:
+        yield f"  {line.worth_sentences}"
 
 
 # Markdown
 
 
 def _overview_as_markdown(overview: Overview, say: Translator) -> Iterator[str]:
-    """Yield the blocks of the overview: its headline and its table."""
-    header = [say("Advice"), say("Study"), say("Why"), say("Worth"), say("Likely range")]
-    rows = []
-    for line in overview.lines:
-        if saving := line.saving:
-            saving_cells = [join_sentences(saving.title, saving.amount, saving.scale), saving.range or "–"]
-        else:
-            saving_cells = ["–", "–"]
-        rows.append([line.badge, line.title, line.reason, *saving_cells])
+    """Yield the blocks of the overview: its headline, and a list for each group of lines."""
     yield bold(overview.headline)
-    yield markdown_table(header, rows, n_text_columns=len(header))
+    for heading, lines in overview.groups(say):
+        if heading:
+            yield f"## {escape_markdown(heading)}"
+        yield "\n".join(text for line in lines for text in _overview_line_as_markdown(line, say))
+
+
+def _overview_line_as_markdown(line: OverviewLine, say: Translator) -> Iterator[str]:
+    alert_label = say("Alert:")
+    yield f"- {bold(line.badge)} · {bold(line.title)}: {escape_markdown(line.advice)}"
+    for alert in line.alerts:
+        yield f"  - {bold(alert_label)} {escape_markdown(alert.text)}"
+    if line.worth:
+        yield f"  - {bold(line.worth.amount)} {escape_markdown(line.worth.detail)}"
 
 
 # HTML
 
 
 def _inline_styles(html: str) -> str:
-    """Replace the classes of decision.css by `style` attributes, as mail programs and notebooks drop style sheets."""
+    """Replace the CSS classes by `style` attributes, as mail programs and notebooks drop style sheets."""
     declarations_by_class = dict(_CSS_CLASS_RULE.findall(read_stylesheets("decision", "overview")))
 
     def style_attribute(attributes: re.Match[str]) -> str:

@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 
 from report.language import N_, Translator, join_sentences
+from report.render.overview import OverviewLine, overview_line
 from report.render.parts import Column, Facts, Paragraph, ReportTable, Row, Section
 from report.render.titles import study_title
 from report.render.wording.break_even import break_even_conditions
 from report.render.wording.findings import finding_title, reported_finding_codes
-from report.render.wording.gates import gate_outcome_sentences
-from report.render.wording.headline_saving import summarise_advice
+from report.render.wording.gates import describe_uncompared_gates, gate_outcome_sentences
 from report.results import GateResult, Results, Study
 
 _GLOSSARY = (
@@ -118,27 +118,34 @@ def _inputs_table(results: Results, study_titles: Mapping[str, str], say: Transl
 
 
 def sign_off_facts(results: Results, translators: Mapping[str, Translator], say: Translator) -> Facts:
-    """Return what the signatories agree to: each study's advice, any further conditions, and the next review."""
+    """Return what the signatories agree to: each study's advice and alerts, any conditions, and the next review."""
     entries = []
     for study_id, study in results.studies.items():
         gates = [gate for gate in results.gates if gate.study == study_id]
-        entries.append((study_title(study_id, study, say), _sign_off_statement(study, gates, translators[study_id])))
+        line = overview_line(study_id, results, translators[study_id])
+        entries.append((line.title, _sign_off_statement(line, study, gates, translators[study_id])))
+        alert_term = say("Alert on {study}", study=say.quote(line.title)) if len(results.studies) > 1 else say("Alert")
+        entries.extend((alert_term, join_sentences(alert.text, alert.next_step)) for alert in line.alerts)
     if results.audit.conditions:
         entries.append((say("Conditions"), say.user_text(results.audit.conditions)))
     entries.append((say("Next review"), say.user_text(results.audit.next_review) or say("not provided")))
     return Facts(entries)
 
 
-def _sign_off_statement(study: Study, gates: Sequence[GateResult], say: Translator) -> str:
-    """Return a study's advice, the conditions that it rests on, and its open and accepted findings."""
-    sentences = [summarise_advice(study, say), *break_even_conditions(study, say), *gate_outcome_sentences(gates, say)]
+def _sign_off_statement(line: OverviewLine, study: Study, gates: Sequence[GateResult], say: Translator) -> str:
+    """Return a study's advice, the conditions that it rests on, and the findings that are not alerts."""
+    sentences = [line.advice, line.worth_sentences, *break_even_conditions(study, say)]
+    if all(gate.passed for gate in gates):  # A failed gate is an alert.
+        sentences += gate_outcome_sentences(gates, say)
+    else:
+        sentences += describe_uncompared_gates(gates, say)
     open_titles = [
         finding_title(code, say)
         for code in reported_finding_codes(study, say)
-        if study.findings[code].status != "accepted"
+        if study.findings[code].status != "accepted" and code not in study.advice.attention
     ]
     if open_titles:
-        sentences.append(say("Open findings: {checks}.", checks="; ".join(open_titles)))
+        sentences.append(say("These checks gave a warning: {checks}.", checks="; ".join(open_titles)))
     for code in study.accepted_codes:
         sentences.append(
             say(
