@@ -336,7 +336,7 @@ def send(
 ) -> None:
     """Mail a build to the recipients who have not had it.
 
-    The config's mail.when is ignored.
+    The build is sent even if mail.when in the config would hold it back.
     """
     from report.archive import integrity, layout
     from report.config.report import user_code_folder
@@ -398,8 +398,8 @@ def prune(
 ) -> None:
     """Delete the row-by-row predictions of old builds.
 
-    Their kept models are deleted too, while results and documents stay. The deletion is recorded, so the builds still
-    pass verify.
+    Their saved models are deleted too, while results and documents stay. The deletion is recorded, so the builds
+    still pass verify.
     """
     from report.archive.prune import prune_archive
     from report.config.base import parse_duration

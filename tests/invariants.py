@@ -15,12 +15,13 @@ from report.console import SilentProgress
 from report.errors import Problems
 from report.language import Translator
 from report.render.comparison_table import build_comparison_table
+from report.render.summary import build_summary
 from report.render.wording.findings import finding_text
 from report.results.scale import scale_study_to_headline
 from report.starter.check import describe_config
 from report.tasks.registry import task_of
 from tests.configs import PRIVATE_VALUES
-from tests.support import study_results
+from tests.support import page_text, study_results
 
 
 def refusals(keys):
@@ -91,6 +92,14 @@ def table_agrees_with_headline(built):
         assert advice.savings[advice.against].value == pytest.approx(advice.saving.value, abs=1e-6)
     if advice.action == "adopt" and study.incumbent_id in amounts:
         assert advice.against == study.incumbent_id
+
+
+def index_agrees_with_overview(built):
+    """The index is written from results without their charts and tables, and must say the same."""
+    index = page_text(built.folder.parent / "index.html")
+    for line in build_summary(built.results, task_of).overview.lines:
+        for text in (line.advice, line.worth_sentences, *(alert.text for alert in line.alerts)):
+            assert "".join(text.split()) in index.replace(" ", "")
 
 
 def advice_is_proven(study):

@@ -54,6 +54,7 @@ def test_a_drawn_config_keeps_every_invariant(seed, tmp_path):
     invariants.every_row_is_accounted_for(study, keys, table)
     invariants.order_of_rows_changes_nothing(study, keys, table)
     invariants.table_agrees_with_headline(built)
+    invariants.index_agrees_with_overview(built)
     invariants.advice_is_proven(study)
     invariants.remedies_are_accepted(built, keys)
     if keys["kind"] != "forecast":

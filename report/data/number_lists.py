@@ -30,7 +30,7 @@ def read_text_lists(column: TypedColumn) -> np.ndarray | InvalidCell | None:
     is_list = matches(texts, _LIST)
     is_invalid = ~is_list & ~matches(texts, _MISSING_LIST)
     if is_invalid.any():
-        reason = "is not a list of numbers, unlike the other cells. Write it as [0.2, 0.8], or leave it empty."
+        reason = "is not a list of numbers, although other cells are. Write it as [0.2, 0.8], or leave it empty."
         return first_invalid_cell(is_invalid, codes, reason)
     without_brackets = pc.if_else(is_list, pc.utf8_trim(texts, "[]{}() \t\r\n"), None)
     distinct_lists = pc.split_pattern_regex(without_brackets, r"[\s,;]+").cast(pa.list_(pa.float64()))
@@ -61,7 +61,7 @@ def read_nested_lists(cells: pa.ChunkedArray) -> np.ndarray | InvalidCell | None
     usual_length = int(np.bincount(lengths[is_filled]).argmax())
     has_other_length = is_filled & (lengths != usual_length)
     if has_other_length.any():
-        reason = f"does not hold {usual_length} numbers, unlike the other cells. Correct the cell."
+        reason = f"does not hold {usual_length} numbers, although the other cells do. Correct the cell."
         return InvalidCell(int(has_other_length.argmax()), reason)
 
     elements = pc.list_flatten(cells)

@@ -252,7 +252,7 @@ def _try_dates(texts: pa.Array, codes: np.ndarray, conventions: Conventions) -> 
     if is_invalid.any():
         if not _are_typos(is_invalid, codes):
             return None
-        reason = "is not a date, unlike the other cells. Correct the cell, or leave it empty."
+        reason = "is not a date, although the other cells are. Correct the cell, or leave it empty."
         if matches(texts.filter(is_invalid), r"(?i)w53").all():
             reason = (
                 "is week 53 of a year that has only 52 weeks in the ISO calendar. "
@@ -377,7 +377,7 @@ def _try_numbers(texts: pa.Array, codes: np.ndarray, conventions: Conventions) -
     max_levels = _MAX_LEVELS if are_integers else 0
     are_measurements = len(valid_values) > max(max_levels, 2 * is_invalid.sum())
     if are_measurements or _are_typos(is_invalid, codes):
-        reason = "is not a number, unlike the other cells. Correct the cell, or leave it empty."
+        reason = "is not a number, although the other cells are. Correct the cell, or leave it empty."
         return first_invalid_cell(is_invalid, codes, reason)
     return None
 

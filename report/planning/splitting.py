@@ -275,7 +275,7 @@ def _check_scores_on_both_sides(study_config: RowStudyKeys, cases: TableCases, o
         lacks_score = cases.spec.fallback_mask(name, cases.rows) if name in cases.rows.outputs else None
         if lacks_score is None:
             continue
-        for side, positions in (("development", outer_split.development), ("test", outer_split.test)):
+        for side, positions in (("training", outer_split.development), ("test", outer_split.test)):
             if len(positions) and lacks_score[positions].all():
                 raise InputError(
                     f"{study_config.option_key(name)}: it has no score on any of the {len(positions):,} {side} rows. "

@@ -22,7 +22,7 @@ from report.render.wording.verdict import (
 from report.results import Advice, Results, Study
 
 # More lines than this are set in small type, so that a long overview takes few pages.
-_MAX_LINES_AT_FULL_SIZE = 6
+_MAX_LINES_AT_FULL_SIZE = 12
 
 # The name of each colour and what it means, in the order of the key. `advice_tone` gives the colours out.
 _COLOUR_KEY: dict[Tone, tuple[str, str]] = {

@@ -14,10 +14,9 @@ from report.render.overview import KeyEntry, Overview, OverviewLine, build_overv
 from report.render.titles import byline, report_title
 from report.results import Language, Results
 
-# These limits are judgements, which keep a mail short enough to read.
+# Both limits are judgements, which keep a mail short enough to read.
 _MAX_PAGES_IN_MAIL = 10
 _MAX_STUDIES_IN_SUBJECT = 4
-_MAX_ALERTS_IN_SUBJECT = 2
 
 _CSS_CLASS_RULE = re.compile(r"^\.([\w-]+) \{ (.*) \}$", re.MULTILINE)
 _CLASS_AND_STYLE_ATTRIBUTES = re.compile(r'class="([^"]*)"(?: style="([^"]*)")?')
@@ -55,7 +54,7 @@ class Summary:
         for line in lines[:_MAX_STUDIES_IN_SUBJECT]:
             advice = line.badge
             if line.alert_names:
-                advice += f" ({say.short_list(line.alert_names, max_items=_MAX_ALERTS_IN_SUBJECT)})"
+                advice += f" ({', '.join(line.alert_names)})"
             phrases.append(f"{line.title}: {advice}" if self.has_several_studies else advice)
         if len(lines) > _MAX_STUDIES_IN_SUBJECT:
             phrases.append(say("{n} more", n=len(lines) - _MAX_STUDIES_IN_SUBJECT))

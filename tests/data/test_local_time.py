@@ -42,7 +42,7 @@ def test_the_wall_clock_is_kept_beside_the_instant(zoned):
 def test_timezone_converts(zoned):
     table = zoned(timezone="America/Los_Angeles")
     assert spelled(table.times("x")) == ["2026-01-31 20:30", "2026-06-30 21:00"]
-    assert table.reading_notes() == ["column 'x': converted to America/Los_Angeles"]
+    assert table.reading_notes() == ["column 'x': its times are converted to America/Los_Angeles"]
 
 
 def test_a_time_without_an_offset_among_several_needs_the_zone(cells):

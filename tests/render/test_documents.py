@@ -158,7 +158,7 @@ def test_the_page_hides_no_value_and_asks_for_nothing(demo, hostile, name, width
             assert page.evaluate(HIDDEN) == []
             for link in page.evaluate("[...document.links].map(a => a.getAttribute('href'))"):
                 assert page.query_selector(link) if link.startswith("#") else (build.folder / link).is_file()
-        assert page.locator(".lines .gauge").first.bounding_box()["y"] < 700
+        assert page.locator(".lines .badge").first.bounding_box()["y"] < 700
         browser.close()
 
 

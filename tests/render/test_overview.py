@@ -37,24 +37,25 @@ def mixed(tmp_path_factory):
 
 def test_the_worst_comes_first_and_a_failed_gate_is_not_green(mixed):
     found = build_summary(mixed.results, task_of).overview
-    assert found.headline == "3 of 5 need attention."
+    assert found.headline == "Three of the five studies need attention. One other has a model worth adopting."
     assert [(line.title, line.badge, line.tone) for line in found.lines] == [
         ("stopped", "Stop", "bad"),
         ("gated", "Adopt", "open"),
-        ("inverted", "Mend", "bad"),
+        ("inverted", "Fix first", "bad"),
         ("adopted", "Adopt", "good"),
         ("kept", "Keep", "good"),
     ]
-    assert "must be at least 0.99" in found.lines[1].reason
+    assert "must be at least 0.99" in found.lines[1].alerts[0].text
     assert run_cli("verify", mixed.folder).code == 0
 
 
-def test_fifty_studies_take_two_pages(mixed, tmp_path):
+def test_the_overview_of_fifty_studies_takes_three_pages(mixed, tmp_path):
     own = list(mixed.results.studies.values())
     studies = {f"The model of department {k}": own[k % 5] for k in range(50)}
-    many = mixed.results.replace(studies=studies, style=mixed.results.style.replace(sections=[]))
+    gates = [gate.replace(study=name) for name in list(studies)[2::5] for gate in mixed.results.gates]
+    many = mixed.results.replace(studies=studies, gates=gates, style=mixed.results.style.replace(sections=[]))
     render(many, task_of, tmp_path, formats=["pdf"], build_folder=tmp_path, results_json=b"", language="es")
-    assert len(PdfReader(tmp_path / "summary.pdf").pages) == 2 + 50
+    assert len(PdfReader(tmp_path / "summary.pdf").pages) == 3 + 50
 
 
 def test_a_study_takes_the_defaults_that_it_can_and_its_own_key_wins(project):
@@ -112,13 +113,13 @@ def test_the_overview_of_many_reports(tmp_path, monkeypatch):
     assert run_cli("overview", tmp_path / "a", tmp_path, "--output", tmp_path / "all").code == 0
     page = page_text(tmp_path / "all/overview.html")
     assert re.search(
-        r"2 of 3 need attention.*cannot be read.*b/daily Overdue: last built on 12 March.*Saves €"
-        r".*weekly #1 Act.*Saves \$",
+        r"Two of the three studies need attention.*cannot be read.*b/daily .*overdue: it was last made on 12 March"
+        r".*Saves €.*Everything else.*weekly #1 .*Saves \$",
         page,
     )
     links = re.findall(r'href="(\.[^"#]+)#s1"', (tmp_path / "all/overview.html").read_text("utf-8"))
     assert [(tmp_path / "all" / unquote(link)).is_file() for link in links] == [True, True]
-    assert "Overdue" in PdfReader(tmp_path / "all/overview.pdf").pages[0].extract_text()
+    assert "overdue" in PdfReader(tmp_path / "all/overview.pdf").pages[0].extract_text()
     assert run_cli("overview", tmp_path / "all", "--output", tmp_path / "none").code == 2
 
 
@@ -199,4 +200,4 @@ def test_the_overview_lists_a_report_that_has_lost_its_builds(also_lost, tmp_pat
     for name in also_lost:
         (project.report / name).unlink()
     assert run_cli("overview", tmp_path, "--output", tmp_path / "all").code == 0
-    assert re.search(r"1 of 2 need.*cannot be read", page_text(tmp_path / "all/overview.html"))
+    assert re.search(r"One of the two studies needs.*cannot be read", page_text(tmp_path / "all/overview.html"))
