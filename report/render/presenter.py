@@ -7,36 +7,11 @@ from typing import ClassVar
 from report.language import Translator
 from report.language.translator import DEFAULT_ROW_NOUN
 from report.render.parts import CostLine, Section, Value
-from report.results import Estimate, Noun, Option, Policy, Study
+from report.results import Noun, Option, Policy, Study
 from report.results.base import Language
 
 SectionBuilder = Callable[[Study, Translator], Section | None]
 """A function that returns a section of a study's chapter, or None if the study has nothing to show in it."""
-
-
-@dataclass(frozen=True)
-class Gauge:
-    """A small picture of an interval, on a line that has zero in its middle. Lengths are in percent of that line."""
-
-    start: float
-    length: float
-    point: float
-    """The position of the estimate itself."""
-
-    @classmethod
-    def from_estimate(cls, estimate: Estimate) -> "Gauge | None":
-        """Return the gauge of an estimate, or None if it has no interval."""
-        if estimate.low is None or estimate.high is None:
-            return None
-        largest_size = max(abs(estimate.low), abs(estimate.high), abs(estimate.number)) or 1
-
-        def position(value: float) -> float:
-            # The value furthest from zero stops 4% short of the end of the line.
-            return round(50 + 46 * value / largest_size, 1)
-
-        start = position(estimate.low)
-        end = position(estimate.high)
-        return cls(start, round(end - start, 1), position(estimate.number))
 
 
 @dataclass(frozen=True)

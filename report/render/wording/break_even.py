@@ -42,8 +42,9 @@ def assumed_value(key: str, study: Study) -> float:
 
 
 def break_even_conditions(study: Study, say: Translator) -> list[str]:
-    """Return each of the `break_even_clauses` as a whole sentence."""
-    return [say("The advice holds as long as {clause}.", clause=clause) for clause in break_even_clauses(study, say)]
+    """Return one sentence with all the `break_even_clauses`, or no sentence if there are none."""
+    clauses = break_even_clauses(study, say)
+    return [say("The advice holds as long as {clause}.", clause="; ".join(clauses))] if clauses else []
 
 
 def break_even_clauses(study: Study, say: Translator) -> list[str]:

@@ -6,7 +6,6 @@ from typing import Literal
 
 from report.language import N_, Translator, join_sentences, round_estimate
 from report.language.formats import decimal_places, supported_decimal_places
-from report.render.presenter import Gauge
 from report.render.wording.verdict import EstimateText, advice_headline, format_estimate, rejects_model
 from report.results import Estimate, Study
 
@@ -56,17 +55,8 @@ class HeadlineSaving:
     """The same as a sentence, which also says if the amount is measured since a decline."""
     against: str
     """A phrase that names the option that the saving is measured against."""
-    range: str
-    """The confidence interval, or an empty string if there is none."""
     range_sentence: str
     proven: bool
-    gauge: Gauge | None
-    """The interval as a small drawing."""
-
-    @property
-    def detail(self) -> str:
-        """The range and the scale on one line."""
-        return "; ".join(filter(None, (self.range, self.scale)))
 
 
 def saving_measure(study: Study, say: Translator) -> Measure:
@@ -119,10 +109,8 @@ def describe_saving(saving: Estimate, baseline: str, study: Study, say: Translat
         scale=_scale_phrase(study, say) if is_total else "",
         scale_sentence=_scale_sentence(study, say, is_total=is_total),
         against=_comparison_phrase(baseline_name, study, say),
-        range=_describe_interval(saving, saving_text, say),
         range_sentence=_interval_sentence(saving, saving_text, say),
         proven=proven,
-        gauge=Gauge.from_estimate(saving),
     )
 
 
@@ -193,16 +181,6 @@ def _interval_ends(saving: Estimate, saving_text: EstimateText, say: Translator)
         low = low.partition(" ")[0]
         high = high.partition(" ")[0]
     return (high, low) if saving.is_refuted else (low, high)
-
-
-def _describe_interval(saving: Estimate, saving_text: EstimateText, say: Translator) -> str:
-    """Return a saving's interval as a phrase: "€10 to €50", or "€10 worse to €50 better" if it spans zero."""
-    if saving.low is None or saving.high is None:
-        return ""
-    low, high = _interval_ends(saving, saving_text, say)
-    if saving.low < 0 < saving.high:
-        return say("{low} worse to {high} better", low=low, high=high)
-    return low if low == high else say("{low} to {high}", low=low, high=high)
 
 
 def _interval_sentence(saving: Estimate, saving_text: EstimateText, say: Translator) -> str:
