@@ -125,7 +125,7 @@ class HtmlRenderer:
             if not self._house_style.templates:
                 raise
             paths = ", ".join(self._house_style.templates)
-            raise InputError(f"style.templates: {error}. Correct it in {paths}.") from error
+            raise InputError(f"style.templates: {error}. Mend it in {paths}.") from error
         return replace_control_characters(html)
 
 

@@ -181,7 +181,7 @@ def test_check_and_the_report_say_how_each_column_was_read(by_gain, tmp_path):
         'models.m.column = "p"\ncosts = { false_positive = "shipping", false_negative = "amount * 2" }\n'
     )
     printed = run_cli("check", tmp_path / "c.toml").out
-    assert "count 'shipping' once for each case" in printed
+    assert "'shipping' counts once for a case" in printed
     assert "'amount' is added up over the rows of a case" in printed
 
 

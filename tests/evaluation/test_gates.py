@@ -107,7 +107,7 @@ def test_a_failed_gate_publishes_says_why_and_exits_3(project):
             "interval": False,
         }
     ]
-    assert "A condition is not met." in (project.report / "index.html").read_text("utf-8")
+    assert "A condition set for this report is not met." in (project.report / "index.html").read_text("utf-8")
     project.assert_verifies()
 
 

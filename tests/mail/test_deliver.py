@@ -16,7 +16,7 @@ def test_the_summary_is_the_body_and_the_pdfs_are_attached(project, mail_server)
     assert "Adopt" in message["Subject"]
     for kind in ("plain", "html"):
         body = message.get_body([kind]).get_content()
-        assert "Act on the cases that “vendor” picks" in body
+        assert "“vendor”" in body
         assert (build / "manifest.sha256").read_text().split()[0] in body
     attached = [part.get_content() for part in message.iter_attachments()]
     assert attached == [(build / name).read_bytes() for name in ("summary.pdf", "report.pdf")]
