@@ -188,7 +188,7 @@ def test_check_and_the_report_say_how_each_column_was_read(by_gain, tmp_path):
 @pytest.mark.parametrize(
     ("keys", "said"),
     [
-        ({"case_costs": {"x": "sum"}}, "no cost reads the column 'x'"),
+        ({"case_costs": {"x": "sum"}}, "no cost uses the column 'x'"),
         ({"case": [], "case_costs": {"x": "sum"}}, "Add case"),
     ],
 )

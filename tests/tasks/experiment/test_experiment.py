@@ -60,7 +60,7 @@ def test_the_success_rate_is_measured():
     ("keys", "message"),
     [
         ({"probability": "0.5 + (x > 3)"}, r"it is 1.5 in row \d+. It must lie between 0 and 1"),
-        ({"probability": "0.5 * (x > 0)"}, r"it is 0 in row \d+. Yet that row was acted on"),
+        ({"probability": "0.5 * (x > 0)"}, r"it is 0 in row \d+. .* but the row was acted on"),
         ({"where": "called"}, "single arm"),
         ({"acted": "y == 1"}, "uses the target"),
     ],
@@ -106,7 +106,7 @@ def test_what_a_holdout_cannot_price_stands_in_nobodys_way(keys, because, undefi
     assert {name for name, option in study.options.items() if option.test["cost"].reason == "arm_missing"} == undefined
     assert study.verdict.because == because
     assert study.incumbent is None or study.incumbent.outcome == "adopt"
-    assert "No cost can be given for" in done.html.read_text("utf-8")
+    assert "that the experiment never tried" in done.html.read_text("utf-8")
 
 
 @pytest.mark.parametrize("test", [0.5, "cross"])
