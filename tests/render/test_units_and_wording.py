@@ -105,8 +105,8 @@ def test_the_users_verbs_and_names_and_a_gate_on_a_bound(tmp_path):
     text = page_text(done.html)
     for said in (
         "Reject every case",
-        "Approve every case",
-        "Reject at a score of 0.25",
+        "approve every case",
+        "Reject the cases that score 0.25 or more",
         "Errors by “Territory”",
         "Up north",
     ):

@@ -19,6 +19,7 @@ from report.stats.arrays import Floats
 from report.stats.decisions import Priorities
 from report.stats.prices import build_prices, two_class_shares
 from report.stats.rounding import round_significant
+from report.tasks.binary.instructions import flagged_share
 from report.tasks.binary.policies import DECISION_NAMES
 
 Decision = Literal["pass", "review", "act"]
@@ -95,7 +96,7 @@ def flags_largest_stakes(study: Study) -> bool:
     It need not. Where a false alarm is what costs more on a large order, it flags the small ones.
     """
     option = study.options.get("by_stake")
-    if not option or not isinstance(option.policy, GainPolicy) or not 0 < option.zones["pass"].share < 1:
+    if not option or not isinstance(option.policy, GainPolicy) or not 0 < flagged_share(option) < 1:
         return False
     zones = stake_zones(option.policy, study.assumptions)
     if len(zones) < 2:

@@ -49,8 +49,9 @@ def binary_headline(study: Study, say: Translator) -> str | None:
 
 def _choosing_headline(key: str, name: str, study: Study, say: Translator) -> str:
     """Return one of the `_HEADLINES`. For an option that only ever sends rows to review, its verb is "review"."""
-    zones = study.options[name].zones
-    verb = {"verb": say("review")} if zones["review"].share and not zones["act"].share else {}
+    counts = study.options[name].test
+    only_reviews = counts["reviewed"] and not counts["tp"] and not counts["fp"]
+    verb = {"verb": say("review")} if only_reviews else {}
     message = (_EVENT_HEADLINES if study.method.events and not study.unit else _HEADLINES)[key]
     return say(message, option=say.quoted_label(name), in_use=say.quoted_label(study.incumbent_id or ""), **verb)
 
@@ -59,7 +60,7 @@ def _retune_headline(study: Study, say: Translator) -> str | None:
     """Return which way to move the incumbent's threshold, or None if the change is not as simple as that."""
     today = study.options[study.incumbent_id or ""]
     retuned = study.options[RETUNED]
-    has_reviews = today.zones["review"].share or retuned.zones["review"].share
+    has_reviews = today.test["reviewed"] or retuned.test["reviewed"]
     if thresholds_are_money(retuned.policy) or has_reviews or study.method.events:
         return None
     if flagged_share(retuned) > flagged_share(today):
@@ -97,7 +98,7 @@ def _baseline_instruction(study: Study, say: Translator) -> str:
     if name == "blind":
         return say("Pick the {units} at random instead.")
     if name == "by_stake" and flags_largest_stakes(study):
-        if option.zones["review"].share:
+        if option.test["reviewed"]:
             return say("Simply flag the largest {units}.")
         return say("Simply {verb} the largest {units}.")
     return say("Choose the {units} by what is at stake instead.")

@@ -160,14 +160,16 @@ def _threshold_cell(cut: ThresholdValue, policy: Policy, say: Translator) -> Val
 
 
 def flagged_cell(option: Option, study: Study, say: Translator) -> dict[str, str]:
-    """Return how many rows an option reviews or acts on, as one cell by its column title. Empty if that is unknown."""
-    if not option.zones:
-        return {}
+    """Return how many rows an option reviews or acts on, as one cell by its column title."""
     can_review = "review" in study.assumptions.costs
     title = say("Flagged (to {verb} or review)") if can_review else say("Flagged (to {verb})")
     return {title: format_workload_cell(flagged_share(option), study, say)}
 
 
 def flagged_share(option: Option) -> float:
-    """Return the share of the test rows that an option reviews or acts on."""
-    return sum(zone.share for decision, zone in option.zones.items() if decision != "pass")
+    """Return the share of the test rows that an option reviews or acts on.
+
+    It does not read `zones`, which the outline of an earlier build lacks, and neither may anything else that names an
+    option or words a headline.
+    """
+    return option.point.flagged if option.point else 0

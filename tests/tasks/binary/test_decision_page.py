@@ -12,7 +12,7 @@ from report.language import Translator
 from report.render.decision_page import build_decision_page
 from report.tasks.binary.gain_zones import example_cases
 from report.tasks.registry import task_of
-from tests.support import COSTS, scored_table
+from tests.support import COSTS, page_text, scored_table
 
 SHOP = {
     "unit": ["order", "orders"],
@@ -193,6 +193,16 @@ def test_the_baseline_by_stake_is_said_to_flag_the_largest_only_if_it_does(table
     assert decisions(built, {"amount": [cut - 0.01, cut + 0.01]}) == expected
 
 
+def test_the_index_repeats_the_headline_of_an_earlier_build(table, tmp_path):
+    models = {"m": {"column": "noise", "threshold": 0.8}}
+    for false_negative in ("amount", 200):
+        costs = {"false_positive": 8, "false_negative": false_negative}
+        built = evaluate(table, models=models, costs=costs, output=tmp_path, formats="html", **SHOP)
+    index = page_text(built.folder.parent / "index.html")
+    assert "Simply phone the largest orders." in index
+    assert "Simply phone every order." in index
+
+
 # A model that is not adopted
 
 
@@ -265,7 +275,7 @@ def test_positive_unit_is_wording_and_no_modelling_choice(table):
 @pytest.mark.parametrize(
     ("target", "keys", "message"),
     [
-        ("region", {"models": {"m": {"column": "region_guess"}}}, "has 3 classes .* but positive_unit is for two"),
+        ("region", {"models": {"m": {"column": "region_guess"}}}, "has 3 classes .* but positive_unit .* two"),
         ("amount", {"kind": "regression"}, "positive_unit: .* this study predicts a number"),
         ("amount", {"kind": "experiment", "acted": "y"}, "positive_unit: .* 'amount' holds numbers other than 0 and 1"),
     ],
