@@ -7,7 +7,7 @@ get one decision.
 
 import math
 from collections.abc import Callable, Mapping
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -148,7 +148,7 @@ def _score_zones(costs: dict[str, float], policy: GainPolicy, assumptions: Assum
         lambda risks: _expected_gains(risks, costs, policy, assumptions), policy, (probabilities[0], probabilities[-1])
     )
     zones = [first_zone]
-    for zone, next_zone in pairwise([*later_zones, None]):
+    for zone, next_zone in zip_longest(later_zones, later_zones[1:]):
         tolerance = _MAX_ROUNDING_EFFECT * min(zone.start, 1 - zone.start)
         max_probability = min(zone.start + tolerance, next_zone.start if next_zone else math.inf)
         exact_score, max_score = np.interp([zone.start, max_probability], probabilities, scores).tolist()

@@ -163,7 +163,9 @@ def flagged_cell(option: Option, study: Study, say: Translator) -> dict[str, str
     """Return how many rows an option reviews or acts on, as one cell by its column title."""
     can_review = "review" in study.assumptions.costs
     title = say("Flagged (to {verb} or review)") if can_review else say("Flagged (to {verb})")
-    return {title: format_workload_cell(flagged_share(option), study, say)}
+    # The rule's boxes are rounded from this same sum, so the two agree even where it ends in a half.
+    share = option.zones["act"].share + option.zones["review"].share
+    return {title: format_workload_cell(share, study, say)}
 
 
 def flagged_share(option: Option) -> float:
