@@ -114,7 +114,7 @@ def build_comparison_table(study: Study, say: Translator) -> ComparisonTable:
             baseline=say.quoted_label(study.headline_baseline),
         )
     else:
-        digits = column_decimal_places("cost", list(amounts.values()))
+        digits = column_decimal_places("cost", list(amounts.values()), say)
         amount_texts = {name: say.cost(amount, digits) for name, amount in amounts.items()}
         scale = _scale_heading(study, say)
         note = _cost_note(study, options, say)

@@ -20,6 +20,9 @@ from report.render.wording.verdict import Tone, advice_headline, advice_label, a
 from report.results import GateResult, Results, Study
 from report.results.scale import scale_study_to_headline
 
+# decision.css has a class for each step.
+_MAX_COMPACTNESS = 2
+
 
 @dataclass(frozen=True)
 class DecisionPage:
@@ -44,8 +47,8 @@ class DecisionPage:
     """The sentences on how the options were tested, and on what was assumed."""
     notes: list[str] = field(default_factory=list)
     """The sentences on what the report leaves out."""
-    is_compact: bool = False
-    """Whether it is set in smaller type, to fit a sheet of paper."""
+    compactness: int = 0
+    """By how many steps its type is reduced, to fit a sheet of paper."""
 
     def lists(self, say: Translator) -> Iterator[tuple[str, list[str]]]:
         """Yield the heading and the items of each list that has any."""
@@ -62,8 +65,8 @@ class DecisionPage:
         """
         if self.table and (shorter_table := self.table.without_last_further_row()):
             return replace(self, table=shorter_table)
-        if not self.is_compact:
-            return replace(self, is_compact=True)
+        if self.compactness < _MAX_COMPACTNESS:
+            return replace(self, compactness=self.compactness + 1)
         return None
 
 
@@ -107,7 +110,8 @@ def _advised_rule(study: Study, say: Translator) -> Rule | None:
     fallback = study.options[name].fallback
     if fallback and fallback.rows:
         fallback_sentence = say(
-            "It gives no answer for {share} of the {units}. Decide those by {baseline}.",
+            "{model} gives no answer for {share} of the {units}. Decide those by {baseline}.",
+            model=say.quoted_label(name),
             share=say.share(fallback.share),
             baseline=say.quoted_label(fallback.baseline),
         )

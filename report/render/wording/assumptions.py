@@ -175,7 +175,8 @@ def _describe_training_elsewhere(names: list[str], study: Study, say: Translator
     trained_elsewhere = [
         name for name, source in sources.items() if source == "file" or (source == "column" and name in study.models)
     ]
-    if not trained_elsewhere:
+    # A forecast's own account of its test states this assumption.
+    if not trained_elsewhere or study.forecast:
         return []
     sentence = say.plural(
         "{models} was built elsewhere, and we assume that it was not trained on the {units} of this test.",

@@ -17,7 +17,7 @@ _CLAUSES = {
     "false_positive": N_("a false alarm costs {bounds} (we assumed {value})"),
     "false_negative": N_("each missed {positive} costs {bounds} (we assumed {value})"),
     "true_positive": N_("each {positive} that is caught costs {bounds} (we assumed {value})"),
-    "action": N_("acting on one {unit} costs {bounds} (we assumed {value})"),
+    "action": N_("it costs {bounds} to {verb} one {unit} (we assumed {value})"),
     "review": N_("a review costs {bounds} (we assumed {value})"),
     "over": N_("predicting one unit too much costs {bounds} (we assumed {value})"),
     "under": N_("predicting one unit too little costs {bounds} (we assumed {value})"),

@@ -103,7 +103,7 @@ def describe_saving(saving: Estimate, baseline: str, study: Study, say: Translat
     ]
     baseline_name = _name_baseline(baseline, study, say)
     return HeadlineSaving(
-        title=say("The model {does}", does=say(verb).lower()) if rejects_model(advice) else say(verb),
+        title=_name_rejected_option(say(verb), study, say) if rejects_model(advice) else say(verb),
         card_title=say(opening, baseline=baseline_name, model=say.quoted_label(study.deciding_verdict.model or "")),
         amount=say.per_period(saving_text.value, volume.per) if volume and is_per_period else saving_text.value,
         scale=_scale_phrase(study, say) if is_total else "",
@@ -112,6 +112,11 @@ def describe_saving(saving: Estimate, baseline: str, study: Study, say: Translat
         range_sentence=_interval_sentence(saving, saving_text, say),
         proven=proven,
     )
+
+
+def _name_rejected_option(verb: str, study: Study, say: Translator) -> str:
+    """Return the verb with its subject, since the advice is for another option than the one that loses."""
+    return say("{model} {does}", model=say.quoted_label(study.deciding_verdict.model or ""), does=verb.lower())
 
 
 def _name_baseline(baseline: str, study: Study, say: Translator) -> str:
@@ -156,6 +161,9 @@ def _comparison_phrase(baseline_name: str, study: Study, say: Translator) -> str
 def _format_as_percentages(share: Estimate, say: Translator) -> EstimateText:
     """Return a share and its bounds as unsigned percentages, rounded to the precision that its interval supports."""
     percentage = share.times(100)
+    if percentage.high is not None:
+        # The interval is that of a difference, and does not know that no more than the whole loss can be avoided.
+        percentage = percentage.replace(high=min(percentage.high, 100))
     decimals = max(supported_decimal_places(percentage), 0)
 
     def format_magnitude(percent: float | None) -> str:

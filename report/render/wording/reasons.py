@@ -59,17 +59,16 @@ def advice_reason(study: Study, say: Translator) -> str:
 
 def _reason_to_use_baseline(study: Study, say: Translator) -> str:
     advice = study.advice
+    model = say.quoted_label(study.deciding_verdict.model or "")
     if study.deciding_verdict.because == "running_cost":
-        return say("The model costs more to run than it saves.")
+        return say("{model} costs more to run than it saves.", model=model)
     if study.deciding_verdict.because == "same_decisions":
-        return say("In the test both made exactly the same decisions, so the model adds nothing.")
+        return say("In the test both made exactly the same decisions, so {model} adds nothing.", model=model)
     if rejects_model(advice):
         # The advice's saving is that of the baseline over the model.
-        return (
-            say("In the test the model did worse.")
-            if advice.saving.is_proven
-            else say("In the test the model did no better.")
-        )
+        if advice.saving.is_proven:
+            return say("In the test, {model} did worse.", model=model)
+        return say("In the test, {model} did no better.", model=model)
     if study.verdict.model:
         # An experiment's advice is to treat everyone alike, although a model was offered.
         return say("Using a model to choose among the {units} is not proven to do better.")
@@ -117,32 +116,26 @@ def _explain_proven_saving(verdict: Verdict, study: Study, say: Translator) -> s
         return describe_cheaper_to_run(verdict, verdict.payback, study, say)
     saving_text = format_estimate(verdict.at_volume or verdict.saving, say)
     sentence = say(
-        _proven_saving_message(verdict, study),
+        "Against {baseline}, the baseline that is hardest to beat, {model} saves about {saving}. "
+        "The true figure is very likely between {low} and {high}.",
         model=say.quoted_label(verdict.model or study.subject),
         baseline=say.quoted_label(verdict.against),
         saving=format_gross_saving(verdict, say),
         low=saving_text.low,
         high=saving_text.high,
     )
-    return join_sentences(sentence, describe_payback(verdict, study, say))
+    return join_sentences(sentence, describe_payback(verdict, study, say), _describe_headline(verdict, study, say))
 
 
-def _proven_saving_message(verdict: Verdict, study: Study) -> str:
-    """Return the untranslated message for a proven saving, which depends on which of the study's verdicts this is."""
-    if verdict is study.incumbent:
-        return N_(
-            "Against {baseline}, the cheapest other baseline, {model} saves about {saving}, "
-            "and very likely between {low} and {high}."
-        )
-    if verdict is study.blanket:  # An experiment's verdict on treating everyone alike.
-        return N_("Against {baseline}, it saves about {saving}, and very likely between {low} and {high}.")
-    if verdict is study.retuned:  # The verdict on the incumbent with a new threshold.
-        return N_(
-            "Against {baseline}, the new threshold saves about {saving}, and very likely between {low} and {high}."
-        )
-    return N_(
-        "Against {baseline}, the cheapest baseline, {model} saves about {saving}, "
-        "and very likely between {low} and {high}."
+def _describe_headline(verdict: Verdict, study: Study, say: Translator) -> str | None:
+    """Return the headline saving over the incumbent, where the verdict's own is against another baseline."""
+    advice = study.advice
+    if advice.action != "adopt" or verdict is not study.verdict or advice.against == verdict.against:
+        return None
+    return say(
+        "Against {baseline}, which is in use today, it saves about {saving}.",
+        baseline=say.quoted_label(advice.against or ""),
+        saving=say.with_headline_unit(format_estimate(verdict.savings[advice.against or ""], say).value),
     )
 
 
@@ -269,18 +262,27 @@ def _answer_from_verdict(verdict: Verdict, study: Study, say: Translator) -> str
 
 def _explain_retuning(retuned: Verdict, study: Study, say: Translator) -> str:
     """Return what retuning the incumbent saves, and what a challenger that beats the retuned model adds to that."""
-    challenger = study.verdict
-    challenger_beats_retuned = challenger.effective_outcome == "adopt" and challenger.against == retuned.model
-    if not challenger_beats_retuned:
+    saving = retuned.savings.get(study.incumbent_id or "")
+    if saving is None or retuned.decline:
         return explain_verdict(retuned, study, say)
-    return say(
-        "A new threshold alone saves about {retuning} against {baseline}. "
-        "On top of that, {model} saves about {saving}.",
-        retuning=say.with_headline_unit(format_estimate(retuned.net_saving, say).value),
-        baseline=say.quoted_label(retuned.against),
-        saving=say.with_headline_unit(format_estimate(challenger.net_saving, say).value),
-        model=say.quoted_label(challenger.model or ""),
+    saving_text = format_estimate(saving, say)
+    retuning = say(
+        "Against {baseline}, a new threshold saves about {saving}. "
+        "The true figure is very likely between {low} and {high}.",
+        baseline=say.quoted_label(study.incumbent_id or ""),
+        saving=say.with_headline_unit(saving_text.value),
+        low=saving_text.low,
+        high=saving_text.high,
     )
+    challenger = study.verdict
+    if challenger.effective_outcome != "adopt" or challenger.against != retuned.model:
+        return retuning
+    on_top = say(
+        "On top of that, {model} saves about {saving}.",
+        model=say.quoted_label(challenger.model or ""),
+        saving=say.with_headline_unit(format_estimate(challenger.net_saving, say).value),
+    )
+    return join_sentences(retuning, on_top)
 
 
 def describe_failed_checks(study: Study, say: Translator) -> str:

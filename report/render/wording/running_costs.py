@@ -28,16 +28,16 @@ def _describe_net_saving(payback: Payback, say: Translator) -> str:
     net = say.with_headline_unit(net_text.value)
     running_cost = say.with_headline_unit(say.amount(payback.running_cost))
     if payback.net.number <= 0:
-        return say("After extra running costs of {running}, it loses about {net}.", running=running_cost, net=net)
+        return say("It costs more to run, by {running}. In all, it loses about {net}.", running=running_cost, net=net)
     if payback.net.is_proven:
         return say(
-            "After extra running costs of {running}, about {net} is left, and very likely between {low} and {high}.",
+            "It costs more to run, by {running}. That leaves about {net}, and very likely between {low} and {high}.",
             running=running_cost,
             net=net,
             low=net_text.low,
             high=net_text.high,
         )
-    return say("After extra running costs of {running}, it is not proven that anything is left.", running=running_cost)
+    return say("It costs more to run, by {running}. It is not proven that any saving is left.", running=running_cost)
 
 
 def describe_cheaper_to_run(verdict: Verdict, payback: Payback, study: Study, say: Translator) -> str:
