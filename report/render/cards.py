@@ -1,11 +1,10 @@
 """The two key figures of the decision page: what the advice is worth, and how much of that needs the model or how sure
 it is."""
 
-from report.language import N_, Translator, join_sentences
+from report.language import Translator, decimal_places, join_sentences
 from report.predictions import RETUNED
 from report.render.presenter import Card
 from report.render.wording.headline_saving import HeadlineSaving, describe_headline_saving, describe_saving
-from report.render.wording.verdict import format_estimate, rejects_model
 from report.render.wording.waiting import describe_data_needed
 from report.results import Study
 
@@ -27,7 +26,11 @@ def _saving_card(saving: HeadlineSaving, study: Study, say: Translator) -> Card:
     if "broken_data" in advice.attention:
         sentences.append(say("This was measured before the data changed."))
     elif saving.proven and volume and volume.per != "year" and advice.per_year:
-        sentences.append(say("That is about {amount} a year.", amount=format_estimate(advice.per_year, say).value))
+        yearly = abs(advice.per_year.number)
+        amount = say.amount(round(yearly, decimal_places(yearly, 2)))
+        sentences.append(say("That is about {amount} a year.", amount=amount))
+    if advice.action == "keep":
+        sentences.append(say("This is not new: you already get it."))
     return Card(saving.card_title, saving.amount, join_sentences(*sentences))
 
 
@@ -46,26 +49,46 @@ def _model_share_card(study: Study, say: Translator) -> Card | None:
     saving = describe_saving(advice.savings[baseline], baseline, study, say)
     if study.assumptions.loss:
         # The two percentages are shares of different losses, so one is not a part of the other.
-        return Card(saving.card_title, saving.amount, saving.range_sentence)
+        return Card(saving.card_title, saving.amount, join_sentences(saving.range_sentence, _proof(saving, study, say)))
 
     if advice.action == "retune":
-        title = say("How much of that needs the change")
+        title = say("The part of it that only this change achieves")
     elif baseline == RETUNED or study.options[baseline].source not in ("builtin", "rule"):
-        title = say("How much of that needs the new model")
+        title = say("The part of it that only the new model achieves")
     else:
-        title = say("How much of that needs the model")
-    rest = N_("The rest could be had without it, by choosing {baseline}.")
-    caption = join_sentences(saving.range_sentence, say(rest, baseline=say.quoted_label(baseline)))
-    return Card(title, saving.amount, caption)
+        title = say("The part of it that only the model achieves")
+    rest = say("You would get the rest just by switching to {baseline}.", baseline=say.quoted_label(baseline))
+    return Card(title, saving.amount, join_sentences(saving.range_sentence, rest, _proof(saving, study, say)))
+
+
+def _proof(saving: HeadlineSaving, study: Study, say: Translator) -> str | None:
+    """Return that the figures of both cards are proven, if they are."""
+    if not (saving.proven and study.advice.saving.is_proven):
+        return None
+    if _has_doubts(study):
+        return say("Both figures are proven on this test, but see the warnings.")
+    return say("Both figures are proven beyond chance.")
+
+
+def _has_doubts(study: Study) -> bool:
+    """Return whether an alert, or a finding that the analyst has accepted, may keep the test from holding in use."""
+    doubts = set(study.advice.attention) - {"gate", "decline", "unequal_treatment"}
+    return bool(doubts or study.accepted_codes)
 
 
 def _certainty_card(saving: HeadlineSaving, study: Study, say: Translator) -> Card:
     """Return whether the test settles the question and, if not, how much more data would."""
     title = say("How sure is this?")
+    advice = study.advice
     verdict = study.deciding_verdict
     if not saving.proven:
-        data_needed = describe_data_needed(verdict, study, say) if study.advice.action == "wait" else None
+        data_needed = describe_data_needed(verdict, study, say) if advice.action == "wait" else None
         return Card(title, say("Not proven"), data_needed or say("The difference could be due to chance."))
-    if rejects_model(study.advice) or study.advice.since:
-        return Card(title, say("Proven"), say("The difference is larger than chance would explain."))
-    return Card(title, say("Proven"), say("It beats every simple alternative by more than chance would explain."))
+    caption = say(
+        "{better} beat {worse} by more than chance would explain.",
+        better=say.quoted_label(advice.option or ""),
+        worse=say.quoted_label(advice.against or ""),
+    )
+    if _has_doubts(study):
+        return Card(title, say("Proven on this test"), join_sentences(caption, say("But see the warnings.")))
+    return Card(title, say("Proven"), caption)

@@ -107,17 +107,18 @@ def build_comparison_table(study: Study, say: Translator) -> ComparisonTable:
     saving_texts = {}
     if baseline_loss:
         amount_texts = {name: say.share(amount / baseline_loss, 1) for name, amount in amounts.items()}
-        amount_title = say("Error")
+        amount_title = say("Error score")
         scale = say("On {cases}", cases=say.row_count(study.rows.n_test_cases))
         note = say(
-            "The error of {baseline} counts as 100%. Lower is better.",
+            "No costs were given, so the options are compared by an error score, in which large misses weigh most. "
+            "Lower is better, and {baseline} counts as 100%.",
             baseline=say.quoted_label(study.headline_baseline),
         )
     else:
         digits = column_decimal_places("cost", list(amounts.values()), say)
         amount_texts = {name: say.cost(amount, digits) for name, amount in amounts.items()}
         scale = _scale_heading(study, say)
-        note = _cost_note(study, options, say)
+        note = join_sentences(_unproven_leader_note(study, options, costs, say), _cost_note(study, options, say))
         leader = _leading_option(study)
         if leader in costs:
             saving_texts = {name: say.cost(costs[name] - costs[leader], digits) for name in options if name != leader}
@@ -132,7 +133,7 @@ def build_comparison_table(study: Study, say: Translator) -> ComparisonTable:
             metrics=metric_cells[name],
             amount=amounts[name],
             amount_text=amount_texts[name],
-            saving_text=saving_texts.get(name, ""),
+            saving_text=saving_texts.get(name, "–"),
             is_advised=name == study.advice.option,
             bar_start=bars[name][0],
             bar_length=bars[name][1],
@@ -197,12 +198,20 @@ def _leading_option(study: Study) -> str | None:
 
 
 def _saving_title(study: Study, say: Translator) -> str:
-    is_income = saving_measure(study, say) == "income"
-    if study.advice.action == "wait":
-        return say("Possible extra gain") if is_income else say("Possible saving")
-    if study.advice.action == "adopt":
-        return say("The model adds") if is_income else say("The model saves")
-    return say("Our advice adds") if is_income else say("Our advice saves")
+    """Return the title of the column that shows how much worse each option is than the leading one."""
+    measure = saving_measure(study, say)
+    if measure == "errors":
+        return say("Extra error if chosen")
+    return say("Gain lost if chosen") if measure == "income" else say("Extra cost if chosen")
+
+
+def _unproven_leader_note(study: Study, options: list[str], costs: dict[str, float], say: Translator) -> str | None:
+    """Return why the advised option is not the first of the table, if another costs less."""
+    advised = study.advice.option
+    cheapest = options[0]
+    if study.advice.action == "wait" or advised not in costs or costs[cheapest] >= costs[advised]:
+        return None
+    return say("{option} did better in the test, but is not proven better.", option=say.quoted_label(cheapest))
 
 
 def _row_label(name: str, study: Study, say: Translator) -> str:

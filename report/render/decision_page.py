@@ -9,7 +9,7 @@ from report.render.comparison_table import ComparisonTable, build_comparison_tab
 from report.render.presenter import Card, Rule
 from report.render.titles import study_title
 from report.render.wording.alerts import Alert, study_alerts
-from report.render.wording.assumptions import describe_reservations
+from report.render.wording.assumptions import describe_costs, describe_reservations
 from report.render.wording.break_even import break_even_clauses
 from report.render.wording.caveats import advice_caveats
 from report.render.wording.findings import reported_finding_codes
@@ -86,18 +86,25 @@ def build_decision_page(study_id: str, results: Results, say: Translator) -> Dec
     )
     # The advice `mend` means that the figures cannot be trusted, so its page shows none.
     if advice.action == "mend":
-        return replace(page, lead=say("This page gives no figures until the problem is fixed."))
+        return replace(
+            page,
+            lead=say("Until this is fixed, no saving can be given. Change nothing on the strength of this report."),
+        )
 
     judged_options = {advice.option, None if rejects_model(advice) else study.deciding_verdict.model}
+    conditions = break_even_clauses(study, say)
+    # The conditions give the costs that were assumed, and so does an experiment's account of its test.
+    has_stated_costs = conditions or say.task.is_randomised or study.assumptions.loss
+    costs = [] if has_stated_costs else [describe_costs(study, say)]
     return replace(
         page,
         lead=join_sentences(advice_reason(study, say), say.presenter.lead(study, say)),
         cards=build_cards(study, say),
         rule=_advised_rule(study, say),
         table=build_comparison_table(study, say),
-        conditions=break_even_clauses(study, say),
+        conditions=conditions,
         caveats=advice_caveats(study, say),
-        testing=page.testing + describe_reservations(study, say, option_names=judged_options),
+        testing=page.testing + costs + describe_reservations(study, say, option_names=judged_options),
     )
 
 

@@ -29,7 +29,7 @@ def study_alerts(study_id: str, results: Results, say: Translator) -> list[Alert
     for code in attention:
         if code == "gate":
             gates = [gate for gate in results.gates if gate.study == study_id]
-            next_step = say("Ask the analyst why, before you act on this report.")
+            next_step = say("Hold off acting on the advice until your analyst has explained this.")
             alerts.append(Alert(join_sentences(*describe_gate_failures(gates, say)), next_step, is_grave=True))
         elif code == "decline":
             alerts.append(_decline_alert(scale_study_to_headline(study), say))
@@ -44,8 +44,8 @@ def study_alerts(study_id: str, results: Results, say: Translator) -> list[Alert
 def _finding_alert(code: str, study: Study, say: Translator) -> Alert:
     text = finding_text(code, study, say)
     if study.findings[code].status == "failed":
-        return Alert(text.cause, say("For the analyst: {remedy}", remedy=text.remedy), is_grave=True)
-    next_step = text.next_step or say("For the analyst: {remedy}", remedy=text.remedy)
+        return Alert(text.cause, say("Pass this on to your analyst: {remedy}", remedy=text.remedy), is_grave=True)
+    next_step = text.next_step or say("Pass this on to your analyst: {remedy}", remedy=text.remedy)
     return Alert(text.caveat or text.cause, next_step)
 
 
@@ -58,7 +58,9 @@ def _decline_alert(study: Study, say: Translator) -> Alert:
     since = say.long_date(date.fromisoformat(verdict.decline.since))
     if verdict.decline.pays:
         fall = say("{model} has saved much less since {date}.", model=model, date=since)
-    else:
+    elif not study.advice.since or study.advice.action != "use_baseline":
         fall = say("{model} used to pay, but has shown no clear gain since {date}.", model=model, date=since)
+    else:
+        fall = say("{model} used to pay, but not since {date}.", model=model, date=since)
     next_step = say("Find out what changed at that time, and whether it needs to be trained again.")
     return Alert(join_sentences(fall, describe_main_cause(study, say)), next_step)

@@ -90,7 +90,7 @@ def batch_phrase(batches: Batches, say: Translator) -> str:
 def describe_assumptions(study: Study, say: Translator) -> str:
     """Return a paragraph that states the costs, the reading of a blank outcome, the limits and the prevalence."""
     assumptions = study.assumptions
-    sentences = [_describe_costs(study, say)]
+    sentences = [describe_costs(study, say)]
     for column, aggregation in (assumptions.case_costs or {}).items():
         sentences.append(say(_AGGREGATION_SENTENCES[aggregation], column=say.quote(column)))
     if assumptions.empty:
@@ -106,7 +106,7 @@ def describe_assumptions(study: Study, say: Translator) -> str:
     return join_sentences(*sentences)
 
 
-def _describe_costs(study: Study, say: Translator) -> str:
+def describe_costs(study: Study, say: Translator) -> str:
     """Return the costs in the task's own sentences or as a plain list, or else what is counted in place of money."""
     assumptions = study.assumptions
     if assumptions.priced:
@@ -179,8 +179,8 @@ def _describe_training_elsewhere(names: list[str], study: Study, say: Translator
     if not trained_elsewhere or study.forecast:
         return []
     sentence = say.plural(
-        "{models} was built elsewhere, and we assume that it was not trained on the {units} of this test.",
-        "{models} were built elsewhere, and we assume that they were not trained on the {units} of this test.",
+        "We assume that {models} was not trained on these {units}. If it was, the test flatters it.",
+        "We assume that {models} were not trained on these {units}. If they were, the test flatters them.",
         len(trained_elsewhere),
         models=say.quoted_labels(trained_elsewhere),
     )

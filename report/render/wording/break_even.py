@@ -61,7 +61,11 @@ def break_even_clauses(study: Study, say: Translator) -> list[str]:
         if assumed and bounds:
             error_factors[key] = min(max(bound / assumed, assumed / bound) for bound in bounds)
     tightest_first = sorted(error_factors, key=lambda key: error_factors[key])
-    return [_describe_condition(key, study, say) for key in tightest_first[:_MAX_CONDITIONS]]
+    keys = tightest_first[:_MAX_CONDITIONS]
+    # By default acting is taken to work every time, which is too bold an assumption to leave unsaid.
+    if "success_rate" in tightest_first[_MAX_CONDITIONS:]:
+        keys.append("success_rate")
+    return [_describe_condition(key, study, say) for key in keys]
 
 
 def _describe_condition(key: str, study: Study, say: Translator) -> str:
@@ -71,13 +75,22 @@ def _describe_condition(key: str, study: Study, say: Translator) -> str:
     costs = study.assumptions.costs
     if key in costs and costs[key].expression:
         assumed_text = say("{amount} on average", amount=assumed_text)
+    true_label, predicted_label = _classes_of_cell(key, study)
     return say(
         _clause_message(key, study, is_cost=assumed > 0),
         bounds=_describe_bounds(key, study, say),
         value=assumed_text,
         target=say.quote(study.target),
         name=say.quote(cost_name(key, say)),
+        true=say.quote(true_label),
+        predicted=say.quote(predicted_label),
     )
+
+
+def _classes_of_cell(key: str, study: Study) -> tuple[str, str]:
+    """Return the true and the predicted class of a key such as `matrix.low.high`. They are empty for any other key."""
+    cells = {f"matrix.{true}.{predicted}": (true, predicted) for true in study.classes for predicted in study.classes}
+    return cells.get(key, ("", ""))
 
 
 def _clause_message(key: str, study: Study, *, is_cost: bool) -> str:
@@ -90,6 +103,8 @@ def _clause_message(key: str, study: Study, *, is_cost: bool) -> str:
         if is_cost:
             return N_("each unit of {target} costs {bounds} (we assumed {value})")
         return N_("each unit of {target} earns {bounds} (we assumed {value})")
+    if is_cost and len(set(_classes_of_cell(key, study))) == 2:
+        return N_("mistaking {true} for {predicted} costs {bounds} (we assumed {value})")
     if is_cost:
         return _CLAUSES.get(key, N_("{name} costs {bounds} (we assumed {value})"))
     return _GAIN_CLAUSES.get(key, N_("{name} earns {bounds} (we assumed {value})"))

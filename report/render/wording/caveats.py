@@ -50,7 +50,8 @@ def _finding_caveats(study: Study, say: Translator) -> Iterator[str]:
         if not caveat:
             continue
         if study.findings[code].status == "accepted":
-            yield join_sentences(caveat, say("The analyst has looked at this and accepted it."))
+            reason = say.quote(study.findings[code].accepted or "")
+            yield join_sentences(caveat, say("The analyst has accepted this, for the reason {reason}.", reason=reason))
         else:
             yield caveat
 

@@ -149,6 +149,8 @@ def _format_number(value: float, gate: GateResult, say: Translator) -> str:
     is_money = key not in METRICS or METRICS[key].style in ("cost", "price")
     if is_money and say.has_prices and digits == _MIN_DIGITS:
         return say.money(value)
+    if key in METRICS and METRICS[key].style == "share":
+        return say.share(value, max(digits - 2, 1))
     return say.exact(float(f"{value:.{digits}g}"))
 
 

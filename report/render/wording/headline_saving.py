@@ -27,15 +27,21 @@ _TITLES = {
     ("errors", "proven", "worse"): (N_("Adds"), N_("Against {baseline}, {model} adds")),
     ("errors", "unproven", "better"): (N_("May avoid"), N_("Against {baseline}, {model} may avoid")),
     ("errors", "unproven", "worse"): (N_("May add"), N_("Against {baseline}, {model} may add")),
-    ("loss", "proven", "better"): (N_("Cuts the error by"), N_("Against {baseline}, {model} cuts the error by")),
-    ("loss", "proven", "worse"): (N_("Raises the error by"), N_("Against {baseline}, {model} raises the error by")),
+    ("loss", "proven", "better"): (
+        N_("Cuts the error score by"),
+        N_("Against {baseline}, {model} cuts the error score by"),
+    ),
+    ("loss", "proven", "worse"): (
+        N_("Raises the error score by"),
+        N_("Against {baseline}, {model} raises the error score by"),
+    ),
     ("loss", "unproven", "better"): (
-        N_("May cut the error by"),
-        N_("Against {baseline}, {model} may cut the error by"),
+        N_("May cut the error score by"),
+        N_("Against {baseline}, {model} may cut the error score by"),
     ),
     ("loss", "unproven", "worse"): (
-        N_("May raise the error by"),
-        N_("Against {baseline}, {model} may raise the error by"),
+        N_("May raise the error score by"),
+        N_("Against {baseline}, {model} may raise the error score by"),
     ),
 }
 
@@ -98,9 +104,10 @@ def describe_saving(saving: Estimate, baseline: str, study: Study, say: Translat
 
     # A saving of exactly zero is worded so as to agree with the advice.
     is_better = saving.number > 0 or (saving.number == 0 and not rejects_model(advice))
-    verb, opening = _TITLES[
-        saving_measure(study, say), "proven" if proven else "unproven", "better" if is_better else "worse"
-    ]
+    measure = saving_measure(study, say)
+    if measure == "income" and advice.idle:
+        measure = "money"  # Doing nothing earns nothing, but it avoids a loss.
+    verb, opening = _TITLES[measure, "proven" if proven else "unproven", "better" if is_better else "worse"]
     baseline_name = _name_baseline(baseline, study, say)
     return HeadlineSaving(
         title=_name_rejected_option(say(verb), study, say) if rejects_model(advice) else say(verb),

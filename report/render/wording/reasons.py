@@ -47,13 +47,18 @@ def advice_reason(study: Study, say: Translator) -> str:
             say("If the data turns out to be sound, the advice is:"), headline_on_known_outcomes(study, say)
         )
     if advice.action == "keep" and study.verdict.model:
-        return say("The new model, {model}, is not proven better.", model=say.quoted_label(study.verdict.model))
+        return say(
+            "There is no reason to switch to {model}, which is not proven better.",
+            model=say.quoted_label(study.verdict.model),
+        )
     if advice.since:
         return ""  # The alert on the decline is the reason.
     if advice.action == "use_baseline":
         return _reason_to_use_baseline(study, say)
     if advice.action == "wait":
-        return _reason_to_wait(study, say)
+        # With an incumbent, or with no model in question, the headline says what to do meanwhile.
+        meanwhile = say("For now, change nothing.") if advice.basis == "verdict" else None
+        return join_sentences(_reason_to_wait(study, say), meanwhile)
     return ""
 
 
@@ -84,7 +89,7 @@ def _reason_to_wait(study: Study, say: Translator) -> str:
         return say("In the test it made more work than your capacity allows.")
     if verdict.because == "not_comparable":
         return say("This experiment cannot judge it, because it makes decisions that were never tried.")
-    return describe_tendency(study.advice.saving, say.quoted_label(study.advice.against or ""), say)
+    return describe_tendency(study, say)
 
 
 # The chapter: one verdict

@@ -48,10 +48,14 @@ def _which_rows(study: Study, say: Translator) -> str:
     return say("The options were compared on {cases} from the past.", cases=cases)
 
 
+def _is_fitted_here(study: Study) -> bool:
+    judged = study.options.get(study.deciding_verdict.model or "")
+    return judged is not None and judged.source == "estimator"
+
+
 def _what_was_kept_apart(study: Study, say: Translator) -> str | None:
     """Return that the judged model was not trained on the test rows, if it was trained here."""
-    judged = study.options.get(study.deciding_verdict.model or "")
-    if not judged or judged.source != "estimator" or study.advice.action == "mend":
+    if not _is_fitted_here(study) or study.advice.action == "mend":
         return None
     if study.method.split == "cross":
         return say("Each was decided by a model that was trained on other {units}.")
@@ -62,13 +66,10 @@ def _what_was_kept_apart(study: Study, say: Translator) -> str | None:
 
 def _which_rows_are_related(study: Study, say: Translator) -> str | None:
     method = study.method
-    if method.split.startswith("group"):
-        return say(
-            "{Units} with the same {column} were kept together, and are treated as related.",
-            column=say.quote(method.group or ""),
-        )
+    if method.split.startswith("group") and _is_fitted_here(study):
+        return say("No {column} was in both the training and the test.", column=say.quote(method.group or ""))
     if method.group:
-        return say("{Units} with the same {column} are treated as related.", column=say.quote(method.group))
+        return say("The range allows for {units} with the same {column} being alike.", column=say.quote(method.group))
     if method.time or method.events or study.every:
         return None
-    return say("Each {unit} is treated as independent of the others.")
+    return say("We assume that the {units} have nothing to do with each other.")

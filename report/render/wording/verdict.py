@@ -91,20 +91,26 @@ def advice_tone(advice: Advice) -> Tone:
 
 
 def format_estimate(estimate: Estimate, say: Translator) -> EstimateText:
-    """Return an amount and its bounds as text without signs, rounded to the precision that its interval supports."""
+    """Return an amount and its bounds as text without signs, rounded to the precision that its interval supports.
 
-    def format_magnitude(amount: float | None) -> str:
+    The amount keeps two significant digits in any case, so that a reader can find it in a table.
+    """
+
+    def format_magnitude(amount: float | None, significant: int = 1) -> str:
         if amount is None:
             return ""
         # The first significant digit is always shown, so that a small amount does not read as zero.
-        decimals = max(0, supported_decimal_places(estimate), decimal_places(amount, 1))
+        decimals = max(0, supported_decimal_places(estimate), decimal_places(amount, significant))
         if decimals == 1 and say.has_prices:
             decimals = 2  # Money is written as €1.50, and not as €1.5.
         return say.amount(abs(amount), decimals)
 
     rounded_estimate = round_estimate(estimate)
+    value = estimate.value
+    if value:
+        value = round(value, max(supported_decimal_places(estimate), decimal_places(value, 2)))
     return EstimateText(
-        value=format_magnitude(rounded_estimate.value),
+        value=format_magnitude(value, significant=2),
         low=format_magnitude(rounded_estimate.low),
         high=format_magnitude(rounded_estimate.high),
     )
@@ -157,7 +163,7 @@ def _headline_message(study: Study, say: Translator) -> str:
         case "keep":
             return N_("Keep using {model}. It still pays.")
         case _:
-            return _wait_headline(advice)
+            return _wait_headline(study)
 
 
 def _failed_check_headline(study: Study) -> str:
@@ -180,9 +186,13 @@ def _use_baseline_headline(advice: Advice) -> str:
     return N_("Do not use {model}. Choose {option} instead.")
 
 
-def _wait_headline(advice: Advice) -> str:
+def _wait_headline(study: Study) -> str:
+    advice = study.advice
     if advice.basis == "incumbent":
         return N_("Keep {model} for now, though it is not proven better than {baseline}.")
     if advice.basis == "blanket":
         return N_("Change nothing yet: {model} is not proven better than {baseline}.")
+    verdict = study.deciding_verdict
+    if verdict.because == "uncertain" and not verdict.rows_needed:  # More data is unlikely to help.
+        return N_("Do not adopt {model}: it has shown no gain.")
     return N_("Do not adopt {model} yet.")

@@ -4,7 +4,7 @@ import math
 from datetime import datetime
 
 from report.language import Translator, decimal_places
-from report.results import Estimate, Study, Verdict
+from report.results import Study, Verdict
 from report.results.base import DAYS_PER_UNIT, TimeUnit
 from report.results.method import EventDefinition
 
@@ -17,23 +17,28 @@ _MIN_EXTRA_SHARE = 0.1
 _SECONDS_PER_DAY = 86400
 
 
-def describe_tendency(saving: Estimate, baseline: str, say: Translator) -> str:
-    """Return which way an unproven saving tends. `baseline` is the quoted name of what it is measured against.
+def describe_tendency(study: Study, say: Translator) -> str:
+    """Return which way the unproven saving of the advice `wait` tends.
 
     The word "probably" needs the saving to be a quarter of its interval's width from zero. That is this project's own
     rule. At 95% it is about one standard error, or five chances in six under a normal distribution.
     """
+    saving = study.advice.saving
+    names = {
+        "model": say.quoted_label(study.deciding_verdict.model or ""),
+        "baseline": say.quoted_label(study.advice.against or ""),
+    }
     is_ahead = saving.number > 0
     is_clear = (
         saving.low is not None and saving.high is not None and abs(saving.number) >= (saving.high - saving.low) / 4
     )
     if is_ahead and is_clear:
-        return say("It is probably better than {baseline}, but the test does not prove it.", baseline=baseline)
+        return say("{model} is probably better than {baseline}, but the test does not prove it.", **names)
     if is_ahead:
-        return say("In the test it did better than {baseline}, but that may be due to chance.", baseline=baseline)
+        return say("In the test, {model} did better than {baseline}, but that may be due to chance.", **names)
     if is_clear:
-        return say("It is probably worse than {baseline}, but the test does not prove it.", baseline=baseline)
-    return say("In the test it did no better than {baseline}, but that may be due to chance.", baseline=baseline)
+        return say("{model} is probably worse than {baseline}, but the test does not prove it.", **names)
+    return say("In the test, {model} did no better than {baseline}, but that may be due to chance.", **names)
 
 
 def describe_data_needed(verdict: Verdict, study: Study, say: Translator) -> str | None:
