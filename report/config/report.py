@@ -18,6 +18,7 @@ SECTION_KEYS = (
     "options",
     "history",
     "outlook",
+    "over_time",
     "periods",
     "change",
     "forecast",

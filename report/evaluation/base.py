@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from report.evaluation.deciding import has_known_cost
+from report.evaluation.deciding import has_known_cost, price_option
 from report.evaluation.limits import exceeds_limits, n_tuning_cases
 from report.evaluation.selection import Choices, apply_choices, choose_policies_and_model
 from report.predictions import RETUNED, DependenceStructure, Ledger, Predictions, Rows, StudySpec, estimate_saving
+from report.predictions.past_periods import PastPeriods, PeriodSavings, find_past_periods
 from report.results import Choice, Decline, ForecastSetup, NumberPolicy, OptionDescription, Policy, Price
 from report.results.base import CalendarUnit, Estimate, VerdictOutcome, VerdictReason
 from report.stats.arrays import apply_weights
@@ -118,6 +119,8 @@ class Evaluation:
     """The report's details describe the incumbent, and not the judged model."""
     _ledger_cache: dict[tuple[str | None, bool], Ledger] = field(default_factory=dict)
     _saving_cache: dict[tuple[str | None, str, float, bool], Estimate] = field(default_factory=dict)
+    _earlier_ledger_cache: dict[tuple[str, bool], Ledger] = field(default_factory=dict)
+    _period_savings_cache: dict[tuple[str, str, bool], PeriodSavings] = field(default_factory=dict)
 
     @property
     def spec(self) -> StudySpec:
@@ -223,6 +226,16 @@ class Evaluation:
         """Return the dependence among any of the study's rows."""
         return self.spec.task.dependence(rows, self.spec)
 
+    @cached_property
+    def past_periods(self) -> PastPeriods | None:
+        """The periods that show how a saving varies over time, or None unless the test is by time.
+
+        A forecast has its windows instead. An experiment's savings are too noisy to tell a few periods apart.
+        """
+        if not self.task.has_independent_rows or self.task.is_randomised:
+            return None
+        return find_past_periods(self.predictions)
+
     @property
     def picked_with_hindsight(self) -> bool:
         """Whether the judged model was picked on the same rows that test it."""
@@ -261,6 +274,14 @@ class Evaluation:
         if key not in self._ledger_cache:
             self._ledger_cache[key] = apply_choices(self.predictions, self.choices, option, with_margin=with_margin)
         return self._ledger_cache[key]
+
+    def _earlier_ledger(self, option: str, rows: Rows, *, with_margin: bool) -> Ledger:
+        """Return an option's priced decisions on `rows`, which are the earlier rows of `past_periods`."""
+        key = (option, with_margin)
+        if key not in self._earlier_ledger_cache:
+            policy = self.choices.final.policies[option]
+            self._earlier_ledger_cache[key] = price_option(rows, self.spec, option, policy, with_margin=with_margin)
+        return self._earlier_ledger_cache[key]
 
     def _cache_name(self, name: str | None) -> str | None:
         """Return the option's id, so that None and the judged model's id share their cached results.
@@ -306,7 +327,38 @@ class Evaluation:
     def saving(
         self, name: str | None, other: str, *, level: float | None = None, with_margin: bool = False
     ) -> Estimate:
-        """Return what an option saves over `other` on the test rows, before running costs, with its interval."""
+        """Return what an option saves over `other` on the test rows, before running costs, with its interval.
+
+        Where the test is by time, the interval against a baseline also holds what the next period may save. The
+        incumbent's is only widened downwards, so that a good past cannot hide that it has stopped paying.
+        """
+        in_test = self.saving_in_test(name, other, level=level, with_margin=with_margin)
+        by_period = self.period_savings(name, other, with_margin=with_margin)
+        if by_period is None:
+            return in_test
+        return by_period.widen(in_test, self.test.n_cases, upwards=self._option_id(name) != self.spec.incumbent)
+
+    def period_savings(self, name: str | None, other: str, *, with_margin: bool = False) -> PeriodSavings | None:
+        """Return what an option saves over `other` in each past period, or None if there are none or it is a model."""
+        periods = self.past_periods
+        if periods is None or other in self.spec.models:
+            return None
+        option = self._option_id(name)
+        key = (option, other, with_margin)
+        if key not in self._period_savings_cache:
+            self._period_savings_cache[key] = periods.savings(
+                earlier=(
+                    self._earlier_ledger(option, periods.earlier_rows, with_margin=with_margin),
+                    self._earlier_ledger(other, periods.earlier_rows, with_margin=with_margin),
+                ),
+                test=(self.ledger(option, with_margin=with_margin), self.ledger(other, with_margin=with_margin)),
+            )
+        return self._period_savings_cache[key]
+
+    def saving_in_test(
+        self, name: str | None, other: str, *, level: float | None = None, with_margin: bool = False
+    ) -> Estimate:
+        """Return the same saving as `saving`, with the interval that the test rows alone give."""
         level = level or self.confidence_level(name, other)
         key = (self._cache_name(name), other, level, with_margin)
         if key not in self._saving_cache:
@@ -410,8 +462,22 @@ class Evaluation:
             for with_margin in (False, True):
                 repriced = self.reprice(self.ledger(name, with_margin=with_margin), scenario.spec)
                 carried._ledger_cache[carried._cache_name(name), with_margin] = repriced
+                if self.past_periods:
+                    option = self._option_id(name)
+                    earlier = self._earlier_ledger(option, self.past_periods.earlier_rows, with_margin=with_margin)
+                    carried._earlier_ledger_cache[option, with_margin] = scenario.task.price(
+                        earlier.decisions, self.past_periods.earlier_rows, scenario.spec
+                    )
         return carried
 
     def _with_inputs(self, predictions: Predictions, choices: Choices) -> "Evaluation":
         """Return a copy with other predictions and choices, and with empty caches."""
-        return replace(self, predictions=predictions, choices=choices, _ledger_cache={}, _saving_cache={})
+        return replace(
+            self,
+            predictions=predictions,
+            choices=choices,
+            _ledger_cache={},
+            _saving_cache={},
+            _earlier_ledger_cache={},
+            _period_savings_cache={},
+        )

@@ -69,7 +69,7 @@ def detect_decline(
     if not proven and not _is_proven_above(saving_on(~is_recent), extra_cost_per_case * n_earlier):
         return None
 
-    recent_saving = saving_on(is_recent)
+    recent_saving = _allow_for_next_period(saving_on(is_recent), n_recent, evaluation, name, against)
     volume = evaluation.spec.volume
     return Decline(
         since=str(starts[last_good_period + 1].astype("datetime64[D]")),
@@ -96,9 +96,22 @@ def savings_since_decline(
     savings = {}
     for rival in rivals:
         gross = estimate_saving(option_ledger, evaluation.ledger(rival).take(is_recent), dependence)
+        gross = _allow_for_next_period(gross, decline.rows, evaluation, name, rival)
         extra_running_cost = evaluation.running_cost(name) - evaluation.running_cost(rival)
         savings[rival] = gross.times(1 / decline.rows).plus(-extra_running_cost / evaluation.test.n_cases)
     return savings
+
+
+def _allow_for_next_period(
+    recent_saving: Estimate, n_recent: float, evaluation: Evaluation, name: str | None, rival: str
+) -> Estimate:
+    """Return the saving since a decline, with its lower end no higher than what the next period may save.
+
+    It becomes the headline, which must not look proven where the verdict doubts the next period. The upper end stays,
+    since the periods before the fall say nothing in its favour.
+    """
+    by_period = evaluation.period_savings(name, rival)
+    return by_period.widen(recent_saving, n_recent, upwards=False) if by_period else recent_saving
 
 
 def _is_proven_above(estimate: Estimate, amount: float) -> bool:

@@ -7,6 +7,7 @@ import numpy as np
 from report.evaluation import sample_size, verdict_rule
 from report.evaluation.base import Evaluation, Ruling
 from report.evaluation.decline import savings_since_decline
+from report.evaluation.saving_over_time import is_unsteady, savings_over_time
 from report.results import DAYS_PER_UNIT, Estimate, Payback, Verdict
 
 # With fewer groups, an interval is called approximate. Thirty is the usual rule of thumb for a mean to be near normal.
@@ -83,7 +84,10 @@ def _full_verdict(
         at_volume = saving.times(volume.count / n_cases)
         per_year = at_volume.times(DAYS_PER_UNIT["year"] / DAYS_PER_UNIT[volume.per])
 
-    n_rows_needed = ruling.rows_needed
+    shown_rivals = [rival for rival in rivals if rival in (against, ruling.obstacle, evaluation.incumbent)]
+    unsteady = is_unsteady(evaluation, name, ruling)
+    # More rows narrow the sampling error, but not the differences between periods.
+    n_rows_needed = None if unsteady else ruling.rows_needed
     n_periods_needed = None
     if n_rows_needed is not None:
         n_periods_needed = sample_size.periods_needed(evaluation, n_rows_needed) if n_rows_needed else 0
@@ -118,6 +122,8 @@ def _full_verdict(
         outer_models=[str(choice.model) for choice in outer_choices],
         decline=ruling.decline,
         unproven_change=ruling.unproven_change,
+        over_time=savings_over_time(evaluation, name, shown_rivals, with_margin=ruling.because == "margin"),
+        unsteady=unsteady,
     )
 
 
@@ -207,4 +213,6 @@ def withhold_verdict(original: Verdict) -> Verdict:
         decline=None,
         savings={},
         unproven_change=False,
+        over_time={},
+        unsteady=False,
     )

@@ -14,6 +14,7 @@ from report.render.wording.break_even import break_even_clauses
 from report.render.wording.caveats import advice_caveats
 from report.render.wording.findings import reported_finding_codes
 from report.render.wording.gates import describe_uncompared_gates
+from report.render.wording.over_time import describe_saving_over_time
 from report.render.wording.reasons import advice_reason
 from report.render.wording.testing import describe_testing
 from report.render.wording.verdict import Tone, advice_headline, advice_label, advice_tone, rejects_model
@@ -96,6 +97,7 @@ def build_decision_page(study_id: str, results: Results, say: Translator) -> Dec
     # The conditions give the costs that were assumed, and so does an experiment's account of its test.
     has_stated_costs = conditions or say.task.is_randomised or study.assumptions.loss
     costs = [] if has_stated_costs else [describe_costs(study, say)]
+    over_time = describe_saving_over_time(study, say)
     return replace(
         page,
         lead=join_sentences(advice_reason(study, say), say.presenter.lead(study, say)),
@@ -104,7 +106,7 @@ def build_decision_page(study_id: str, results: Results, say: Translator) -> Dec
         table=build_comparison_table(study, say),
         conditions=conditions,
         caveats=advice_caveats(study, say),
-        testing=page.testing + costs + describe_reservations(study, say, option_names=judged_options),
+        testing=page.testing + over_time + costs + describe_reservations(study, say, option_names=judged_options),
     )
 
 

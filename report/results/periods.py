@@ -2,7 +2,8 @@
 
 from typing import Literal
 
-from report.results.base import CaseCount, Estimate, Metrics, Record
+from report.results.base import CaseCount, Estimate, Metrics, Record, Total
+from report.results.method import TimeSpan
 from report.results.segments import SegmentBin
 
 
@@ -38,6 +39,29 @@ class PendingPeriod(Record):
     """The last day of the period."""
     rows: int
     """The number of pending rows."""
+
+
+class SavingInPeriod(Record):
+    """An option's saving over a baseline in one of the periods into which a study that is tested by time is cut."""
+
+    span: TimeSpan
+    rows: CaseCount
+    in_test: bool
+    """Whether its rows are test rows. The others are development rows, on which the policies were chosen."""
+    saving: Total[Estimate]
+    """The saving after running costs, for as many rows as the test has. Its interval is a normal one at 95%."""
+
+
+class SavingOverTime(Record):
+    """How an option's saving over a baseline varied between the periods of the development and the test rows."""
+
+    periods: list[SavingInPeriod]
+    """Three to seven periods, oldest first."""
+    next_period: Total[Estimate | None] = None
+    """The saving to expect in the next period, on the same scale, with its 95% prediction interval. Null where the
+    periods differ by no more than chance would explain, so that the saving's interval is that of the test rows."""
+    trend: Literal["rising", "falling"] | None = None
+    """The direction of the linear trend that `next_period` follows, if there is a clear one."""
 
 
 class Outlook(Record):

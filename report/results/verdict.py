@@ -6,6 +6,7 @@ A saving is *proven* if the lower end of its interval is above zero. docs/method
 from typing import Any, Literal
 
 from report.results.base import AdviceAction, CaseCount, Estimate, FindingStatus, Record, VerdictOutcome, VerdictReason
+from report.results.periods import SavingOverTime
 
 
 class Payback(Record):
@@ -94,6 +95,10 @@ class Verdict(Record):
     decline: Decline | None = None
     """A recent fall in the saving, in a study with `period`. It goes with `adopt`, or with an uncertain total whose
     earlier periods had a proven saving."""
+    over_time: dict[str, SavingOverTime] = {}
+    """The saving period by period over `against`, `obstacle` and the incumbent, by id, where the test is by time."""
+    unsteady: bool = False
+    """Whether the test rows alone prove the saving over `obstacle`, but it varies too much between periods."""
 
     @property
     def net_saving(self) -> Estimate:

@@ -9,9 +9,12 @@ Ibragimov, R. and Müller, U. K. (2010). t-statistic based correlation and heter
 Business & Economic Statistics 28(4).
 """
 
+from itertools import pairwise
+
 import numpy as np
 
 from report.stats.arrays import Array
+from report.stats.rounding import MIN_PUBLISHED_ROWS
 
 N_TIME_BLOCKS = 6
 """The number of blocks. A judgement: fewer, longer blocks outlast more of a lasting shock, but give a wider t."""
@@ -52,6 +55,31 @@ def assign_time_blocks(times: Array) -> Array | None:
         date_ranks = np.cumsum(has_rows) - 1
         block_of_date = date_ranks * min(N_TIME_BLOCKS, n_dates) // n_dates
     return block_of_date.astype(np.int8)[date_codes]
+
+
+def cut_into_periods(times: Array, max_periods: int) -> list[Array]:
+    """Return the positions of the rows of up to `max_periods` consecutive periods with about as many rows each.
+
+    No day is cut, and a period with too few rows to publish joins a neighbour. With too few rows in all there is none.
+
+    >>> [len(positions) for positions in cut_into_periods(np.repeat([2001, 2002, 2003], [5, 100, 100]), 5)]
+    [105, 100]
+    """
+    n_rows = len(times)
+    if n_rows < MIN_PUBLISHED_ROWS:
+        return []
+    date_codes = _date_codes(times)
+    rows_per_date = np.bincount(date_codes)
+    rows_before_date = np.cumsum(rows_per_date) - rows_per_date
+    period_of_date = (rows_before_date + rows_per_date / 2) * max_periods // n_rows
+
+    first_dates = [0]
+    for date in (np.flatnonzero(np.diff(period_of_date)) + 1).tolist():
+        n_since_cut = rows_before_date[date] - rows_before_date[first_dates[-1]]
+        if min(n_since_cut, n_rows - rows_before_date[date]) >= MIN_PUBLISHED_ROWS:
+            first_dates.append(date)
+    bounds = pairwise([*first_dates, len(rows_per_date)])
+    return [np.flatnonzero((date_codes >= first) & (date_codes < end)) for first, end in bounds]
 
 
 def _date_codes(times: Array) -> Array:

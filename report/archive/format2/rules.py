@@ -82,6 +82,8 @@ def _fallback_running_cost(study: Study, name: str, share: float) -> float:
 class Evaluation2(Evaluation):
     """An evaluation with the intervals and the break-even price of format 2."""
 
+    past_periods = None  # Its intervals came from the test rows alone.
+
     def dependence_among(self, rows: Rows) -> DependenceStructure:
         return with_format2_intervals(super().dependence_among(rows))
 

@@ -224,11 +224,12 @@ def _interval_reservations(study: Study, say: Translator) -> list[str]:
     sentences = []
     if verdict.capped:
         sentences.append(say("One test period saved far more than the rest, so the low end of the range discounts it."))
-    if method.too_few_dates:
+    ignores_changes = method.too_few_dates and not verdict.over_time
+    if ignores_changes:
         sentences.append(
             say("The test has only one or two dates, so the range does not cover changes from one period to the next.")
         )
     # Without groups, the sentence on the dates has already given the reason.
-    if verdict.approximate and (method.group or not method.too_few_dates):
+    if verdict.approximate and (method.group or not ignores_changes):
         sentences.append(say("The ranges are approximate, because the test has few independent groups or dates."))
     return sentences

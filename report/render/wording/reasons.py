@@ -7,6 +7,7 @@ from datetime import date
 
 from report.language import N_, Translator, join_sentences
 from report.render.wording.findings import causes_and_remedies, finding_title
+from report.render.wording.over_time import describe_unsteady_lead
 from report.render.wording.running_costs import describe_cheaper_to_run, describe_payback
 from report.render.wording.verdict import (
     format_estimate,
@@ -89,6 +90,8 @@ def _reason_to_wait(study: Study, say: Translator) -> str:
         return say("In the test it made more work than your capacity allows.")
     if verdict.because == "not_comparable":
         return say("This experiment cannot judge it, because it makes decisions that were never tried.")
+    if verdict.unsteady:
+        return describe_unsteady_lead(verdict, say)
     return describe_tendency(study, say)
 
 
@@ -185,7 +188,8 @@ def _explain_running_cost(verdict: Verdict, model: str, study: Study, say: Trans
 def _explain_unproven_saving(verdict: Verdict, model: str, study: Study, say: Translator) -> str:
     """Return the gap that the test showed, how uncertain it is, and how much more data would settle it."""
     baseline = verdict.obstacle or verdict.against
-    sentences: list[str | None] = [_describe_observed_gap(verdict, study, say)]
+    gap = describe_unsteady_lead(verdict, say) if verdict.unsteady else _describe_observed_gap(verdict, study, say)
+    sentences: list[str | None] = [gap]
     if study.options[model].running_cost != study.options[baseline].running_cost:
         sentences.append(say("That counts the running costs."))
     sentences.append(_describe_uncertainty(verdict, say))

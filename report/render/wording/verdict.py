@@ -193,6 +193,6 @@ def _wait_headline(study: Study) -> str:
     if advice.basis == "blanket":
         return N_("Change nothing yet: {model} is not proven better than {baseline}.")
     verdict = study.deciding_verdict
-    if verdict.because == "uncertain" and not verdict.rows_needed:  # More data is unlikely to help.
+    if verdict.because == "uncertain" and not (verdict.rows_needed or verdict.unsteady):  # More data will not help.
         return N_("Do not adopt {model}: it has shown no gain.")
     return N_("Do not adopt {model} yet.")

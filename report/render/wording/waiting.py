@@ -45,6 +45,8 @@ def describe_data_needed(verdict: Verdict, study: Study, say: Translator) -> str
     """Return the further time that would settle a verdict or, if that is unknown, the total size of test needed."""
     if verdict.because == "no_interval":
         return say.presenter.why_no_interval(study, say)
+    if verdict.unsteady:
+        return say("The saving changes too much from one period to the next.")
     days = _days_needed(verdict, study)
     if days:
         for unit, max_days in _MAX_DAYS_BY_UNIT.items():

@@ -1,0 +1,132 @@
+"""The prediction interval of a mean in the next period, from its estimates in a few past periods.
+
+The periods are treated as the studies of a random-effects meta-analysis. Each has a true mean of its own, which is
+drawn around a common level or a linear trend, and is measured with a sampling error of known variance. The periods are
+weighted by their sizes and not by their precision, since a period with no costly row would pass for a precise one.
+
+The interval has the form of Higgins et al. (2009). Their t has k − 2 degrees of freedom for k studies, which with three
+periods would prove nothing. Here it has the residual degrees of freedom, as in a regression. docs/simulations.md
+measures the coverage.
+
+References
+----------
+Higgins, J. P. T., Thompson, S. G. and Spiegelhalter, D. J. (2009). A re-evaluation of random-effects meta-analysis.
+Journal of the Royal Statistical Society A 172(1), 137-159.
+
+DerSimonian, R. and Laird, N. (1986). Meta-analysis in clinical trials. Controlled Clinical Trials 7(3), 177-188.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import chdtrc
+
+from report.stats.arrays import Floats
+from report.stats.sampling_error import Interval, t_critical_value
+
+MIN_PERIODS = 3
+"""The fewest periods for an interval. Two leave one degree of freedom, with which a t interval proves very little."""
+
+# The three values below are judgements.
+# The periods count as different from this p-value down. It is lenient, because the test has little power on a few
+# periods. A higher one would widen the interval of more steady studies.
+_HETEROGENEITY_P_VALUE = 0.2
+# A trend is fitted if its slope differs from zero at this confidence level. Without one, a saving that grows from each
+# period to the next would pass for an erratic one.
+_TREND_LEVEL = 0.9
+_MIN_PERIODS_FOR_TREND = 4
+
+# Means that differ by less than this share of their size differ only by rounding error.
+_ROUNDING_TOLERANCE = 1e-9
+
+
+@dataclass(frozen=True)
+class NextPeriod:
+    """What the past periods say of the true mean in the next one."""
+
+    mean: float
+    interval: Interval
+    slope: float
+    """The change from one period to the next, or 0 if there is no clear trend."""
+
+
+def predict_next_period(means: Floats, variances: Floats, sizes: Floats, level: float) -> NextPeriod | None:
+    """Return the prediction for the next period, or None if the periods differ by no more than chance would explain.
+
+    The arrays have an entry for each of at least `MIN_PERIODS` periods, oldest first. `variances` are those of the
+    means' sampling errors.
+
+    >>> variances, sizes = np.full(5, 0.25), np.ones(5)
+    >>> predict_next_period(np.array([10.0, 10.5, 9.5, 10.0, 10.0]), variances, sizes, 0.95) is None
+    True
+    >>> erratic = predict_next_period(np.array([10.0, 14.0, 6.0, 8.0, 12.0]), variances, sizes, 0.95)
+    >>> [round(end, 1) for end in erratic.interval]
+    [0.5, 19.5]
+    """
+    if np.ptp(means) <= _ROUNDING_TOLERANCE * np.abs(means).max():
+        return None
+    fit = _fit_periods(means, variances, sizes, with_trend=False)
+    if fit.heterogeneity_p_value > _HETEROGENEITY_P_VALUE:
+        return None
+
+    slope = 0.0
+    if len(means) >= _MIN_PERIODS_FOR_TREND:
+        trend_fit = _fit_periods(means, variances, sizes, with_trend=True)
+        slope_weights = trend_fit.coefficient_weights[1]
+        slope_margin = trend_fit.t_value(_TREND_LEVEL) * math.sqrt(trend_fit.variance_of(slope_weights))
+        if abs(slope_weights @ means) > slope_margin:
+            fit = trend_fit
+            slope = float(slope_weights @ means)
+
+    next_weights = fit.coefficient_weights[0]
+    next_mean = float(next_weights @ means)
+    half_width = fit.t_value(level) * math.sqrt(fit.between_variance + fit.variance_of(next_weights))
+    return NextPeriod(next_mean, (next_mean - half_width, next_mean + half_width), slope)
+
+
+@dataclass(frozen=True)
+class _Fit:
+    """A weighted least-squares fit to the periods' means, whose intercept is the mean of the next period."""
+
+    coefficient_weights: Floats
+    """A row for the intercept and one for any slope. Each coefficient is the product of its row with the means."""
+    sampling_variances: Floats
+    between_variance: float
+    """The variance of the periods' true means about the fit, known as τ²."""
+    degrees_of_freedom: int
+    heterogeneity_p_value: float
+    """The probability that sampling error alone leaves the means this far from the fit, as in Cochran's Q test."""
+
+    def variance_of(self, weights: Floats) -> float:
+        """Return the variance of a weighted sum of the periods' means."""
+        return float(weights**2 @ (self.sampling_variances + self.between_variance))
+
+    def t_value(self, level: float) -> float:
+        return t_critical_value(level, self.degrees_of_freedom)
+
+
+def _fit_periods(means: Floats, variances: Floats, sizes: Floats, *, with_trend: bool) -> _Fit:
+    """Fit a level or a line, and estimate τ² by the method of moments (DerSimonian and Laird, 1986)."""
+    n_periods = len(means)
+    n_coefficients = 2 if with_trend else 1
+    # The next period is at position 0.
+    design = np.vander(np.arange(-n_periods, 0), n_coefficients, increasing=True)
+    shares = sizes / sizes.sum()
+    weighted_design = design.T * shares
+    coefficient_weights = np.linalg.solve(weighted_design @ design, weighted_design)
+
+    residual_maker = np.eye(n_periods) - design @ coefficient_weights
+    sum_of_squares = float(shares @ (residual_maker @ means) ** 2)
+    # The expected sum of squares is the product of these with the periods' total variances.
+    variance_weights = shares @ residual_maker**2
+    expected_by_chance = float(variance_weights @ variances)
+    degrees_of_freedom = n_periods - n_coefficients
+    q_statistic = degrees_of_freedom * sum_of_squares / expected_by_chance if expected_by_chance else math.inf
+    return _Fit(
+        coefficient_weights=np.asarray(coefficient_weights, dtype=float),
+        sampling_variances=variances,
+        between_variance=max(sum_of_squares - expected_by_chance, 0) / float(variance_weights.sum()),
+        degrees_of_freedom=degrees_of_freedom,
+        heterogeneity_p_value=float(chdtrc(degrees_of_freedom, q_statistic)),
+    )
