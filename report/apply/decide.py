@@ -36,7 +36,7 @@ from report.data.sampling import SamplingDesign, draw_weighted_sample
 from report.data.sources import make_column_filter, open_source
 from report.data.spool import Spool
 from report.dataset.earliest_rows import earliest_rows, row_ranks
-from report.dataset.reference_profile import describe_anomalous_columns
+from report.dataset.reference_profile import describe_anomalous_columns, describe_columns_moved_on
 from report.errors import InputError, prefix_errors, quote_names, suggest_name
 from report.evaluation.deciding import unconstrained_decisions
 from report.predictions.cases import first_row_indices
@@ -242,7 +242,8 @@ def _compare_with_build(table: Table, prepared: PreparedOption, *, force: bool) 
             "These rows differ from the data that the build was tested on. "
             "Check their units and the export, or add --force to decide them anyway.",
         )
-    return [f"Warning: {fault}" for fault in faults]
+    moved_on = describe_columns_moved_on(table, prepared.required_columns, reference_profiles)
+    return [*(f"Warning: {fault}" for fault in faults), *moved_on]
 
 
 def _decide_chunk(

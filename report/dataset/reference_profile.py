@@ -34,15 +34,24 @@ _SIGNIFICANCE_LEVEL = 1e-4
 _MIN_RISE_IN_MISSING_SHARE = 0.5
 # Numbers that are this many times the largest in the build need no test, so that even a single row can be refused.
 _FAR_OFF_FACTOR = 10
+# A column that goes with the time may shrink by this factor. It is larger, since month 12 is followed by month 1.
+_MAX_SHRINK_OVER_TIME = 50
 
 
-def build_reference_profile(table: Table, names: Collection[str]) -> dict[str, ColumnReference]:
-    """Return, by header, what each named column holds: its missing share, and its range or its common labels."""
+def build_reference_profile(
+    table: Table, names: Collection[str], *, time_bound: Collection[str] = ()
+) -> dict[str, ColumnReference]:
+    """Return, by header, what each named column holds: its missing share, and its range or its common labels.
+
+    `time_bound` names the columns that go with the rows' time. Later rows may have other labels or numbers in those.
+    """
     sampled_table = table.take(evenly_spaced_indices(len(table), _MAX_ROWS))
     references = {}
     for name in names:
         with suppress(InputError):  # The name may be an expression's text, or that of a column of lists.
             reference = _column_reference(sampled_table, name)
+            if name in time_bound:
+                reference = reference.replace(labels=[], time_bound=reference.low is not None)
             references[sampled_table.resolve(name)] = reference
     return references
 
@@ -77,6 +86,21 @@ def describe_anomalous_columns(
                 yield f"{name!r} {fault}"
 
 
+def describe_columns_moved_on(
+    table: Table, names: Collection[str], references: Mapping[str, ColumnReference]
+) -> Iterator[str]:
+    """Yield a sentence for each named column that goes with the time and has left the build's range, as it may."""
+    for name in dict.fromkeys(names):
+        reference = _find_reference(name, references)
+        if reference is None or not reference.time_bound:
+            continue
+        with suppress(InputError):  # The fault is reported when the column is used.
+            values = table.feature(name).dropna()
+            as_fault = _describe_unusual_values(values, reference.replace(time_bound=False))
+            if as_fault and not _describe_unusual_values(values, reference):
+                yield f"{name!r} {as_fault} It changed over time in the build too, so the rows were decided."
+
+
 def _find_reference(name: str, references: Mapping[str, ColumnReference]) -> ColumnReference | None:
     """Return the reference of a column, however its header is spelt."""
     for header, reference in references.items():
@@ -98,7 +122,10 @@ def _describe_excess_blanks(column: pd.Series, reference: ColumnReference) -> st
 def _describe_unusual_values(values: pd.Series, reference: ColumnReference) -> str | None:
     """Return the end of a sentence that says that most values are unlike the build's, or None if they are not."""
     if reference.low is not None and reference.high is not None and values.dtype.kind == "f":
-        is_unusual = ~values.between(reference.low, reference.high)
+        bounds = (reference.low, reference.high)
+        if reference.time_bound:
+            bounds = _bounds_over_time(*bounds)
+        is_unusual = ~values.between(*bounds)
         description = f"outside the build's range of {reference.low:g} to {reference.high:g}"
         is_far_off = values.abs().median() > _FAR_OFF_FACTOR * max(abs(reference.low), abs(reference.high), 1)
     elif reference.labels:
@@ -113,6 +140,13 @@ def _describe_unusual_values(values: pd.Series, reference: ColumnReference) -> s
         example = values[is_unusual].tolist()[0]
         return f"is {description} in {n_unusual:,} of {len(values):,} rows, such as {example!r}."
     return None
+
+
+def _bounds_over_time(low: float, high: float) -> tuple[float, float]:
+    """Return how far a column that goes with the time may move from its range, before that suggests another unit."""
+    limit = _FAR_OFF_FACTOR * max(abs(low), abs(high), 1)
+    stays_clear_of_zero = low > high - low
+    return low / _MAX_SHRINK_OVER_TIME if stays_clear_of_zero else -limit, limit
 
 
 def _exceeds_rate(count: int, n_rows: int, probability: float) -> bool:

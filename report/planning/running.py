@@ -15,6 +15,7 @@ from report.dataset.pending_rows import UnlabelledRows, pending_contrasts, prepa
 from report.dataset.periods import latest_complete_period
 from report.dataset.profile import Contrast, Profile, build_profile
 from report.dataset.reference_profile import build_reference_profile
+from report.dataset.time_bound_columns import find_time_bound_columns
 from report.models.cross_validation import Dataset, cross_validate, fit_final_estimator
 from report.models.refit import defer_reference_auc
 from report.models.runner import Job, Runner
@@ -109,9 +110,9 @@ def _record_reading(cases: TableCases, study_config: RowStudyKeys) -> ParseSetti
     deciding_columns = [
         name for name, role in column_roles(study_config) if role.endswith(("prediction", "rule", "cost"))
     ]
-    usual_values = build_reference_profile(
-        cases.table_before_dropping, [*deciding_columns, *cases.features.frame.columns]
-    )
+    names = [*deciding_columns, *cases.features.frame.columns]
+    time_bound = find_time_bound_columns(cases.table, names, cases.rows.time)
+    usual_values = build_reference_profile(cases.table_before_dropping, names, time_bound=time_bound)
     return cases.table.describe_reading().replace(usual=usual_values)
 
 

@@ -49,6 +49,8 @@ class ColumnReference(Record):
     """The upper end of the range of a numeric column."""
     labels: list[str] = []
     """The common values of a text column, where they cover nearly all rows."""
+    time_bound: bool = False
+    """Whether a numeric column goes with the rows' time, so that later rows may well leave its range."""
 
 
 # Archived models hold pickled instances of this class, so its fields must keep their names.
