@@ -19,6 +19,8 @@ class Window(Record):
     end: TimePoint | None
     """The last period. Null where each series has its own dates."""
     rows: int
+    lacks_trend: bool = False
+    """Whether the baseline `seasonal_trend` had too little history to measure a trend, in any series."""
 
 
 class Timeline(Record):

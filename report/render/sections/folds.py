@@ -12,6 +12,8 @@ _MAX_OPTIONS_IN_HALF_WIDTH = 3
 
 def cross_validation_tables(study: Study, say: Translator) -> list[Part]:
     """Return the tables of the task's main metric and of the cost, fold by fold, if the study has folds."""
+    if study.forecast and len(study.forecast.windows) - study.forecast.test_windows == 1:
+        return []  # One validation window is no cross-validation, and the table of the windows has its figures.
     tables = [table for table in (_score_table(study, say), _cost_table(study, say)) if table]
     if all(len(table.columns) - 1 <= _MAX_OPTIONS_IN_HALF_WIDTH for table in tables):
         return arrange_in_pairs(*tables)
@@ -99,7 +101,8 @@ def _fold_table(
         rows.append(Row([say.count(number), *fold_values]))
     # Very many folds are scored together, and their single values are not recorded.
     mean_title = say("Mean") if rows else say("All folds together")
-    rows.append(Row([mean_title, *(option.mean for option in by_option)], strong=True))
+    if len(rows) != 1:
+        rows.append(Row([mean_title, *(option.mean for option in by_option)], strong=True))
 
     further_rows: dict[str, list[Value]] = {
         say("Standard deviation"): [option.std for option in by_option],

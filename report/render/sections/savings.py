@@ -261,7 +261,10 @@ def _rows_by_scale(study: Study, say: Translator) -> list[tuple[str, float]]:
     else:
         scales = [(say("On the {cases} tested", cases=say.row_count(n_tested)), n_tested)]
     if volume:
-        scales.append((say.per_period(say.row_count(volume.count), volume.per), volume.count))
+        cases = say.row_count(volume.count)
+        if study.forecast and volume.count > 1 and volume.count % 1:  # The calendar gives a year 52.1 weeks.
+            cases = say("About {cases}", cases=say.row_count(round(volume.count)))
+        scales.append((say.per_period(cases, volume.per), volume.count))
         if volume.per != "year":
             scales.append((say("A year"), volume.count * DAYS_PER_UNIT["year"] / DAYS_PER_UNIT[volume.per]))
     return scales

@@ -109,6 +109,19 @@ _INSTRUCTIONS = {
     ),
     "zero": N_("Use zero for every period."),
 }
+# Plainer instructions for `seasonal_mean`, where the calendar has a word for the season.
+_SEASONAL_MEAN_INSTRUCTIONS: dict[_Cycle, str] = {
+    "day": N_("Use the average for the same time of day over the last {n_seasons} days, or as many as you have."),
+    "weekdays": N_(
+        "Use the average for the same day of the week over the last {n_seasons} weeks, or as many as you have. "
+        "For a Tuesday, that is the average of the latest Tuesdays."
+    ),
+    "week": N_(
+        "Use the average for the same time of the week over the last {n_seasons} weeks, or as many as you have."
+    ),
+    "year": N_("Use the average for the same time of year over the last {n_seasons} years, or as many as you have."),
+    "one_period": N_("Use the average of the last {n_seasons} known values for every period ahead."),
+}
 
 # The cycle that a season spans, by the unit of the time column and the season's length in that unit.
 _CYCLES: dict[tuple[str, int], _Cycle] = {
@@ -142,9 +155,12 @@ def baseline_explanations(setup: ForecastSetup) -> dict[str, str]:
 def baseline_instructions(name: str, setup: ForecastSetup, say: Translator) -> list[str]:
     """Return the sentences that tell a reader how to work out the forecast of a built-in baseline."""
     season = describe_length(setup.season, setup, say)
+    message = _INSTRUCTIONS[name]
+    if name == "seasonal_mean":
+        message = _SEASONAL_MEAN_INSTRUCTIONS.get(_cycle(setup), message)
     sentences = [
         say(
-            _INSTRUCTIONS[name],
+            message,
             season=season,
             two_seasons=describe_length(2 * setup.season, setup, say),
             n_recent=N_RECENT_PERIODS,

@@ -7,11 +7,11 @@ from report.tasks.forecast.baseline_wording import baseline_instructions
 from report.tasks.forecast.config import Derive
 from report.tasks.forecast.fitting import derived_feature_names
 from report.tasks.forecast.wording import describe_length
-from report.tasks.regression.instructions import describe_fallback, describe_unused_gain
+from report.tasks.regression.instructions import describe_unused_gain, reason_for_margin
 from report.tasks.regression.wording import format_quantity, page_costs_include_margins, safety_margin
 
 
-def is_judged_on_totals(details: ForecastDetails) -> bool:
+def _is_judged_on_totals(details: ForecastDetails) -> bool:
     """Return whether the errors and costs are those of sums over periods or series."""
     return details.summed_periods > 1 or details.summed_by is not None
 
@@ -26,9 +26,10 @@ def forecast_rule(name: str, details: ForecastDetails, study: Study, say: Transl
         sentences = [say("Take the figure that {option} forecasts for each period.", option=say.quoted_label(name))]
     text = join_sentences(
         *sentences,
-        describe_fallback(option, say),
+        *_summing_instructions(details, say),
         _margin_instruction(margin, study, say) if margin else None,
-        describe_unused_gain(option, study, say, of_totals=is_judged_on_totals(details)),
+        reason_for_margin(margin, study, say),
+        describe_unused_gain(option, study, say, of_totals=_is_judged_on_totals(details)),
     )
     return Rule(text, title=say("How to forecast"))
 
@@ -36,10 +37,28 @@ def forecast_rule(name: str, details: ForecastDetails, study: Study, say: Transl
 def _built_in_instructions(name: str, details: ForecastDetails, study: Study, say: Translator) -> list[str]:
     sentences = baseline_instructions(name, details, say)
     if details.series > 1 and name != "zero":
-        sentences.append(say("Do that for each series separately."))
+        if details.series_by:
+            columns = say.short_list(map(say.quote, details.series_by))
+            sentences.append(say("Do that for each {columns} separately.", columns=columns))
+        else:
+            sentences.append(say("Do that for each series separately."))
     policy = study.options[name].policy
     if isinstance(policy, NumberPolicy) and policy.floor:
         sentences.append(say("Never forecast less than {floor}.", floor=format_quantity(policy.floor, study, say)))
+    return sentences
+
+
+def _summing_instructions(details: ForecastDetails, say: Translator) -> list[str]:
+    """Return how to get from single forecasts to the totals that are judged, if any are."""
+    sentences = []
+    if details.summed_by:
+        columns = say.short_list(map(say.quote, details.summed_by))
+        sentences.append(say("Add up the figures into a total for each {columns}.", columns=columns))
+    elif details.summed_by == []:
+        sentences.append(say("Add up the figures of all the series into one total."))
+    if details.summed_periods > 1:
+        length = describe_length(details.summed_periods, details, say)
+        sentences.append(say("Add up the figures of {length} into one total.", length=length))
     return sentences
 
 

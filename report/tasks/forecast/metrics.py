@@ -18,7 +18,7 @@ from report.tasks.forecast.timeline import (
 )
 from report.tasks.forecast.totals import errors_by_aggregation_level
 from report.tasks.regression.metrics import regression_metrics
-from report.tasks.regression.policies import NumberLedger
+from report.tasks.regression.policies import LACKS_HISTORY_PREFIX, NumberLedger
 
 # A judgement: the best and the worst series that fit in a printed table. The results must not grow with the data.
 _MAX_LISTED_SERIES = 10
@@ -113,11 +113,13 @@ def _price_rows(evaluation: Evaluation, rows: Rows, name: str) -> NumberLedger:
 def _describe_window(window: PricedWindow, *, shares_dates: bool) -> Window:
     """Return a window's role and size, with its first and last time if all series share their dates."""
     times = window.rows.time if shares_dates else None
+    lacks_trend = window.rows.extra_columns.get(LACKS_HISTORY_PREFIX + "seasonal_trend")
     return Window(
         role="test" if window.is_test else "development",
         start=None if times is None else to_moment(times.min()),
         end=None if times is None else to_moment(times.max()),
         rows=len(window.rows),
+        lacks_trend=lacks_trend is not None and bool(lacks_trend.any()),
     )
 
 

@@ -1,17 +1,20 @@
 """The presenter of a forecast, with its sentences for the decision page and the description of the method."""
 
 from report.language import N_, Translator, join_sentences
+from report.render.parts import numeric_value
 from report.render.presenter import Rule, SectionBuilder
 from report.render.sections.common import subject_and_baseline_names
 from report.render.wording.assumptions import INCOMPLETE_PERIOD_NOTE
 from report.render.wording.metrics import format_whole_percent
 from report.results import ForecastDetails, Language, Noun, Study
 from report.tasks.forecast import baseline_wording
-from report.tasks.forecast.instructions import describe_test, forecast_rule, is_judged_on_totals
+from report.tasks.forecast.instructions import describe_test, forecast_rule
 from report.tasks.forecast.sections import forecast_over_time_section
 from report.tasks.forecast.wording import describe_length
+from report.tasks.regression.instructions import describe_incumbent_margin
+from report.tasks.regression.lead import adopts_first_model, compare_average_errors, name_target
 from report.tasks.regression.presenter import RegressionPresenter
-from report.tasks.regression.wording import compare_average_errors
+from report.tasks.regression.wording import compared_options
 
 _OBSERVATION_NOUN: dict[Language, Noun] = {
     "en": Noun(one="observation", other="observations", gender="f"),
@@ -46,30 +49,42 @@ class ForecastPresenter(RegressionPresenter):
         return baseline_wording.baseline_explanations(_details(study))
 
     def headline(self, study: Study, say: Translator) -> str | None:
-        if study.advice.action != "adopt" or study.incumbent_id:
+        if not adopts_first_model(study):
             return None
-        return say("Plan with the forecasts of {model}.", model=say.quoted_label(study.subject))
+        return say(
+            "Use {model} to forecast {target}.", model=say.quoted_label(study.subject), target=say.quote(study.target)
+        )
 
     def lead(self, study: Study, say: Translator) -> str | None:
         details = _details(study)
-        errors = compare_average_errors(study, say, of_totals=is_judged_on_totals(details))
-        return errors and join_sentences(errors, _describe_series_won(details, study, say))
+        errors = compare_average_errors(study, say)
+        return join_sentences(
+            name_target(study, say),
+            _describe_totals(details, say),
+            _describe_lead_without_margins(study, say),
+            errors,
+            errors and _describe_series_won(details, study, say),
+        )
 
     def rule(self, name: str, study: Study, say: Translator) -> Rule | None:
         return forecast_rule(name, _details(study), study, say)
 
     def test_sentences(self, study: Study, say: Translator) -> list[str | None]:
-        return describe_test(_details(study), study, say)
+        # This is no reservation, as it is for a regression, because the chapter compares costs without margins.
+        return [*describe_test(_details(study), study, say), describe_incumbent_margin(study, say)]
 
     def reservations(self, study: Study, say: Translator) -> list[str | None]:
         unfinished_last_period = say(INCOMPLETE_PERIOD_NOTE) if study.rows.pending else None
-        return [_describe_totals(_details(study), say), unfinished_last_period, _describe_unscored(study, say)]
+        return [unfinished_last_period, _describe_unscored(study, say)]
 
     def why_no_interval(self, study: Study, say: Translator) -> str | None:
         return say(
             "To rule out chance, the test needs at least three rounds of forecasting that do not overlap. "
             "Supply more history, or forecast less far ahead."
         )
+
+    def comparison_remark(self, study: Study, say: Translator) -> str | None:
+        return _describe_totals(_details(study), say)
 
     def method_entries(self, study: Study, say: Translator) -> list[tuple[str, str]]:
         details = _details(study)
@@ -87,6 +102,20 @@ def _details(study: Study | None) -> ForecastDetails:
     return study.forecast
 
 
+def _describe_lead_without_margins(study: Study, say: Translator) -> str | None:
+    """Return why the page compares the forecasts with safety margins, where those keep the model from being adopted."""
+    names = compared_options(study)
+    if study.deciding_verdict.because != "margin" or not names:
+        return None
+    cost, rival_cost = (numeric_value(study.options[name].test["cost"]) or 0 for name in names)
+    if cost >= rival_cost:  # It was ahead only because it is cheaper to run.
+        return None
+    return say(
+        "Without safety margins the misses of {model} cost less, but any forecast can be given a margin.",
+        model=say.quoted_label(names[0]),
+    )
+
+
 def _describe_series_won(details: ForecastDetails, study: Study, say: Translator) -> str | None:
     """Return the share of the series in which the subject beats its baseline, and how large those that it loses are."""
     if details.series_won is None:
@@ -101,8 +130,10 @@ def _describe_series_won(details: ForecastDetails, study: Study, say: Translator
     }
     if details.series_won == 1:
         return say("{model} beats {baseline} in all {series}.", **values)
+    if details.series_lost == 1:
+        return say("{model} loses to {baseline} in all {series}.", **values)
     if details.series_won == 0:
-        return say("{model} beats {baseline} in none of {series}.", **values)
+        return say("{model} does not beat {baseline} in any of {series}.", **values)
     if not details.series_lost or details.volume_lost is None:
         return say("{model} beats {baseline} in {won} of {series}.", **values)
     return say(

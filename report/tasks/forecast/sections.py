@@ -4,10 +4,10 @@ The charts and tables compare the study's subject, which is the option that the 
 """
 
 from report.language import N_, Translator, join_sentences
-from report.render.charts.palette import BAND_COLOURS, SUBJECT_PEN, Pen
-from report.render.charts.plots import Plot, Series
+from report.render.charts.palette import BAND_COLOURS, SUBJECT_PEN, TEXT_COLOUR, Pen
+from report.render.charts.plots import Axis, Plot, ReferenceLine, Series, ShadedRange
 from report.render.parts import Chart, Column, ReportTable, Row, Section, make_paragraph, make_section
-from report.render.sections.common import labelled_axis, subject_and_baseline, subject_and_baseline_names
+from report.render.sections.common import labelled_axis, number_axis, subject_and_baseline, subject_and_baseline_names
 from report.results import FanChartData, ForecastDetails, Study
 from report.tasks.forecast.series_exhibits import series_exhibits
 from report.tasks.forecast.window_exhibits import window_exhibits
@@ -19,6 +19,7 @@ from report.tasks.forecast.wording import (
     target_axis,
     time_axis_title,
 )
+from report.tasks.regression.wording import title_with_target_unit
 
 _AGGREGATION_NAMES = {
     "judged": N_("Each {unit}, as in the other tables"),
@@ -37,6 +38,7 @@ def forecast_over_time_section(study: Study, say: Translator) -> Section | None:
     return make_section(
         say("The forecast over time and by series") if details.series > 1 else say("The forecast over time"),
         _timeline_chart(details, study, say),
+        _residuals_chart(details, study, say),
         _fan_chart(details.fan, details, study, say) if details.fan else None,
         make_paragraph(
             *_describe_missing_periods(details, study, say), *_describe_short_histories(details, study, say)
@@ -55,20 +57,12 @@ def _timeline_chart(details: ForecastDetails, study: Study, say: Translator) -> 
     timeline = details.timeline
     if not timeline.time:
         return None
-    test_points = [
-        point
-        for point, window_index in enumerate(timeline.window)
-        if window_index is not None and details.windows[window_index].role == "test"
-    ]
-    if details.align == "series":
-        x_title = say("Periods before the end of each series")
-    else:
-        x_title = time_axis_title(timeline.time, say)
+    points = range(len(timeline.time))
     plot = Plot(
-        labelled_axis(x_title, period_labels(timeline.time, details, say), max_labels=7),
+        _timeline_axis(points, details, say),
         target_axis(study, say),
         forecast_lines(timeline.truth, timeline.forecasts, study, say),
-        shaded_range=shade_test_windows(test_points, say) if test_points else None,
+        shaded_range=_test_shading(points, details, say),
     )
 
     names = subject_and_baseline_names(study, say)
@@ -81,6 +75,50 @@ def _timeline_chart(details: ForecastDetails, study: Study, say: Translator) -> 
         say("The lines are the totals of the {n} series.", n=say.count(details.series)) if details.series > 1 else None,
     )
     return Chart(title, plot, description)
+
+
+def _residuals_chart(details: ForecastDetails, study: Study, say: Translator) -> Chart | None:
+    """Return the chart of the subject's forecast minus the actual value in each period, summed over the series."""
+    timeline = details.timeline
+    pairs = zip(timeline.forecasts.get(study.subject, []), timeline.truth, strict=False)
+    residuals = {
+        point: forecast - actual
+        for point, (forecast, actual) in enumerate(pairs)
+        if forecast is not None and actual is not None
+    }
+    if len(residuals) < 2:
+        return None
+    points = range(min(residuals), max(residuals) + 1)
+    plot = Plot(
+        _timeline_axis(points, details, say),
+        number_axis(title_with_target_unit(say("Predicted minus actual"), study, say), say, zero=True),
+        [Series(range(len(points)), [residuals.get(point) for point in points], Pen(SUBJECT_PEN.colour))],
+        [ReferenceLine("y", 0, Pen(TEXT_COLOUR, "dotted"))],
+        shaded_range=_test_shading(points, details, say),
+    )
+    description = join_sentences(
+        say("Above zero, the forecast was too high. A long run on one side shows a pattern that the forecast misses."),
+        say("The line is the total of the {n} series.", n=say.count(details.series)) if details.series > 1 else None,
+    )
+    return Chart(say("Residuals of {model} over time", model=say.quoted_label(study.subject)), plot, description)
+
+
+def _timeline_axis(points: range, details: ForecastDetails, say: Translator) -> Axis:
+    """Return the axis of the given points of the timeline."""
+    times = [details.timeline.time[point] for point in points]
+    title = say("Periods before the end of each series") if details.align == "series" else time_axis_title(times, say)
+    return labelled_axis(title, period_labels(times, details, say), max_labels=7)
+
+
+def _test_shading(points: range, details: ForecastDetails, say: Translator) -> ShadedRange | None:
+    """Return the shading of the test windows, on an axis of the given points of the timeline."""
+    window_indices = [details.timeline.window[point] for point in points]
+    test_positions = [
+        position
+        for position, window_index in enumerate(window_indices)
+        if window_index is not None and details.windows[window_index].role == "test"
+    ]
+    return shade_test_windows(test_positions, say) if test_positions else None
 
 
 def _fan_chart(fan: FanChartData, details: ForecastDetails, study: Study, say: Translator) -> Chart:

@@ -1,11 +1,12 @@
 """The charts and tables of a forecast's errors in each window, and by how far ahead it looks."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from report.language import N_, Translator, join_sentences
 from report.render.charts.palette import SUBJECT_PEN, assign_pens
 from report.render.charts.plots import Axis, Plot, Series
-from report.render.parts import Chart, Column, Part, ReportTable, Row, arrange_in_pairs, numeric_value
+from report.render.parts import Chart, Column, Part, ReportTable, Row, arrange_in_pairs, make_paragraph, numeric_value
 from report.render.sections.common import (
     cost_axis,
     labelled_axis,
@@ -26,9 +27,12 @@ def window_exhibits(details: ForecastDetails, study: Study, say: Translator) -> 
     """Return the exhibits that compare the subject with its baseline in each window and at each step ahead."""
     charts = []
     if len(details.windows) > 1:
-        charts = [_error_by_window_chart(details, study, say), _saving_by_window_chart(details, study, say)]
+        charts.append(_error_by_window_chart(details, study, say))
+    if details.test_windows > 1:
+        charts.append(_saving_by_window_chart(details, study, say))
     return [
         *arrange_in_pairs(*charts),
+        make_paragraph(_describe_missing_trend(details, study, say)),
         _windows_table(details, study, say),
         _all_options_by_window_table(details, study, say),
         _error_by_step_chart(details, study, say),
@@ -49,6 +53,29 @@ def name_model_and_baseline(study: Study, say: Translator) -> str:
     return say("The model is {model} and the baseline is {baseline}.", **subject_and_baseline_names(study, say))
 
 
+def _describe_missing_trend(details: ForecastDetails, study: Study, say: Translator) -> str | None:
+    """Return in which windows `seasonal_trend` could not yet know its trend, if the exhibits show that baseline."""
+    numbers = [str(number) for number, window in enumerate(details.windows, 1) if window.lacks_trend]
+    if not numbers or "seasonal_trend" not in subject_and_baseline(study):
+        return None
+    values = {
+        "baseline": say.quoted_label("seasonal_trend"),
+        "season": describe_length(details.season, details, say),
+        "windows": say.plural("window {numbers}", "windows {numbers}", len(numbers), numbers=say.short_list(numbers)),
+    }
+    if details.series > 1:
+        return say(
+            "{baseline} needs more than {season} of history to measure a trend. In {windows}, at least one series "
+            "did not have that yet and was forecast with no trend, so the error there can be much larger.",
+            **values,
+        )
+    return say(
+        "{baseline} needs more than {season} of history to measure a trend. In {windows} it did not have that yet "
+        "and forecast with no trend, so its error there can be much larger.",
+        **values,
+    )
+
+
 # Charts
 
 
@@ -66,26 +93,27 @@ def _error_by_window_chart(details: ForecastDetails, study: Study, say: Translat
         high=format_quantity(max(test_errors), study, say),
     )
     plot = Plot(
-        _window_axis(details, say), _mae_axis(study, say), series, shaded_range=shade_test_windows(test_indices, say)
+        _window_axis(x_values, say), _mae_axis(study, say), series, shaded_range=shade_test_windows(test_indices, say)
     )
     return Chart(title, plot, say("The mean absolute error (MAE) in each window, from the oldest to the latest."))
 
 
 def _saving_by_window_chart(details: ForecastDetails, study: Study, say: Translator) -> Chart:
-    savings = _window_savings(study)
+    """Return the chart of the saving in each test window. Validation windows do not count towards the saving."""
     test_indices = _test_indices(details)
+    all_savings = _window_savings(study)
+    savings = [all_savings[index] for index in test_indices]
     plot = Plot(
-        _window_axis(details, say),
+        _window_axis(test_indices, say),
         cost_axis(metric_name("saving", say), say, unit=_per_window_unit(say)),
         [Series(range(len(savings)), savings, SUBJECT_PEN, shape="columns")],
-        shaded_range=shade_test_windows(test_indices, say),
     )
     names = subject_and_baseline_names(study, say)
     title = say.plural(
         "Saving in each window: {model} wins {won} of {n} test window",
         "Saving in each window: {model} wins {won} of the {n} test windows",
         len(test_indices),
-        won=sum(savings[index] > 0 for index in test_indices),
+        won=sum(saving > 0 for saving in savings),
         **names,
     )
     return Chart(
@@ -115,8 +143,8 @@ def _error_by_step_chart(details: ForecastDetails, study: Study, say: Translator
     return Chart(title, Plot(x_axis, _mae_axis(study, say), series), description)
 
 
-def _window_axis(details: ForecastDetails, say: Translator) -> Axis:
-    return labelled_axis(say("Window"), [str(index + 1) for index in range(len(details.windows))], max_labels=12)
+def _window_axis(indices: Iterable[int], say: Translator) -> Axis:
+    return labelled_axis(say("Window"), [str(index + 1) for index in indices], max_labels=12)
 
 
 def _mae_axis(study: Study, say: Translator) -> Axis:

@@ -9,8 +9,10 @@ from report.render.sections.common import number_axis
 from report.results import ForecastSetup, Study
 from report.results.base import TimePoint
 
-ACTUAL_PEN = Pen(TEXT_COLOUR, width=0.7)
+ACTUAL_PEN = Pen(TEXT_COLOUR, width=0.8)
 """The pen of the actual values."""
+# A good forecast lies right under the actual values, whose line would vanish on the subject's usual dark blue.
+_FORECAST_PEN = Pen("#6ea3e0", width=2)
 
 # Date formats, as CLDR skeletons, for the frequencies whose periods are not named by a day.
 _DATE_SKELETONS = {"year": "y", "quarter": "yQQQ", "month": "yMMM"}
@@ -45,11 +47,11 @@ def target_axis(study: Study, say: Translator) -> Axis:
 def forecast_lines(
     truth: Sequence[float | None], forecasts: Mapping[str, Sequence[float | None]], study: Study, say: Translator
 ) -> list[Series]:
-    """Return a line for each option's forecasts, and one for the actual values."""
+    """Return a line for each option's forecasts, under one for the actual values."""
     x_values = range(len(truth))
-    option_pens = assign_pens(study)
+    option_pens = assign_pens(study) | {study.subject: _FORECAST_PEN}
     lines = [Series(x_values, values, option_pens[name], say.label(name)) for name, values in forecasts.items()]
-    return [*lines, Series(x_values, truth, ACTUAL_PEN, say("Actual"))]
+    return [Series(x_values, truth, ACTUAL_PEN, say("Actual")), *lines]
 
 
 def shade_test_windows(test_points: Sequence[int], say: Translator) -> ShadedRange:

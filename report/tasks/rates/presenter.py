@@ -7,18 +7,18 @@ from report.render.wording.metrics import format_whole_percent
 from report.results import Option, Study
 from report.tasks.rates.sections import actual_against_expected_section
 from report.tasks.rates.wording import target_and_exposure, top_tenth_wording
-from report.tasks.regression.instructions import describe_fallback
+from report.tasks.regression.lead import adopts_first_model, compare_average_errors, name_target
 from report.tasks.regression.wording import (
     average_error_cell,
-    compare_average_errors,
     compared_options,
     constant_prediction,
     label_with_use,
+    page_metric,
     with_target_unit,
 )
 
-# A judgement: whole percents are as fine as a manager needs to see whether a total is right.
-_RATIO_DECIMAL_PLACES = 2
+# A rate is easier to grasp as so many in a thousand.
+_EXAMPLE_EXPOSURE = 1000
 
 
 class RatesPresenter(Presenter):
@@ -29,7 +29,10 @@ class RatesPresenter(Presenter):
     glossary = (
         (
             N_("Loss"),
-            N_("A statistical measure of how far estimates are from the outcomes. Lower is better. It is not money."),
+            N_(
+                "A statistical measure of how far estimates are from the outcomes, which the decision page calls "
+                "the error score. Lower is better. It is not money."
+            ),
         ),
         (N_("Exposure"), N_("How much was at risk, such as the years for which an insurance policy ran.")),
     )
@@ -38,7 +41,7 @@ class RatesPresenter(Presenter):
         return {"errors": actual_against_expected_section}
 
     def headline(self, study: Study, say: Translator) -> str | None:
-        if study.advice.action != "adopt" or study.incumbent_id:
+        if not adopts_first_model(study):
             return None
         model = say.quoted_label(study.subject)
         if study.classes:
@@ -51,17 +54,17 @@ class RatesPresenter(Presenter):
             return None
         judged, rival = names
         if _estimates_plain_amounts(study):
-            comparison = compare_average_errors(study, say)
+            comparison = [name_target(study, say), compare_average_errors(study, say)]
         else:
-            comparison = _compare_rankings(judged, rival, study, say)
-        return join_sentences(comparison, _describe_total(judged, study, say))
+            comparison = [_compare_rankings(judged, rival, study, say)]
+        return join_sentences(*comparison, _describe_total(judged, study, say))
 
     def rule(self, name: str, study: Study, say: Translator) -> Rule | None:
         option = study.options[name]
         constant = constant_prediction(option)
         if constant is not None:
             return Rule(_constant_instruction(constant, study, say))
-        return Rule(join_sentences(_estimate_instruction(name, study, say), describe_fallback(option, say)))
+        return Rule(_estimate_instruction(name, study, say))
 
     def headline_metrics(self, option: Option, study: Study, say: Translator) -> dict[str, str]:
         if _estimates_plain_amounts(study):
@@ -69,9 +72,7 @@ class RatesPresenter(Presenter):
         else:
             title = say(top_tenth_wording(study).column_title, **target_and_exposure(study, say))
             cells = {title: format_whole_percent(numeric_value(option.test.get("top_tenth")), say)}
-        ratio = numeric_value(option.test.get("actual_to_expected"))
-        ratio_text = "–" if ratio is None else say.number(ratio, _RATIO_DECIMAL_PLACES)
-        return cells | {say("Actual total ÷ expected (1 is ideal)"): ratio_text}
+        return cells | {say("Actual total, against its estimate"): _total_cell(option, say)}
 
 
 def _estimates_plain_amounts(study: Study) -> bool:
@@ -88,7 +89,7 @@ def _compare_rankings(judged: str, rival: str, study: Study, say: Translator) ->
     rival_share = numeric_value(study.options[rival].test.get("top_tenth"))
     if share is None or rival_share is None:
         return None
-    return say(
+    comparison = say(
         top_tenth_wording(study).comparison,
         model=say.quoted_label(judged),
         share=format_whole_percent(share, say),
@@ -96,17 +97,47 @@ def _compare_rankings(judged: str, rival: str, study: Study, say: Translator) ->
         baseline_share=format_whole_percent(rival_share, say),
         **target_and_exposure(study, say),
     )
+    ranking_lead = round(share, 2) - round(rival_share, 2)
+    loss_saved = (page_metric(rival, "cost", study) or 0) - (page_metric(judged, "cost", study) or 0)
+    if ranking_lead > 0 >= loss_saved:
+        remark = N_("But ranking is not enough: across all {units}, the estimates of {model} come no closer.")
+    elif ranking_lead <= 0 < loss_saved:
+        remark = N_("Across all {units}, though, the estimates of {model} come closer.")
+    else:
+        return comparison
+    return join_sentences(comparison, say(remark, model=say.quoted_label(judged)))
+
+
+def _excess_of_total(option: Option) -> float | None:
+    """Return by what share the actual total exceeds the expected one, to the whole percent.
+
+    Return None if the two totals have opposite signs, or their ratio is undefined.
+    """
+    ratio = numeric_value(option.test.get("actual_to_expected"))
+    return None if ratio is None or ratio < 0 else round(ratio - 1, 2)
+
+
+def _total_cell(option: Option, say: Translator) -> str:
+    excess = _excess_of_total(option)
+    if excess is None:
+        return "–"
+    if not excess:
+        return say("within 1%")
+    share = format_whole_percent(abs(excess), say)
+    return say("{share} more", share=share) if excess > 0 else say("{share} less", share=share)
 
 
 def _describe_total(name: str, study: Study, say: Translator) -> str | None:
-    ratio = numeric_value(study.options[name].test.get("actual_to_expected"))
-    if ratio is None:
+    excess = _excess_of_total(study.options[name])
+    if excess is None:
         return None
-    return say(
-        "The actual total was {ratio} times what {model} expected.",
-        ratio=say.number(ratio, _RATIO_DECIMAL_PLACES),
-        model=say.quoted_label(name),
-    )
+    if excess > 0:
+        message = N_("The actual total was {share} more than {model} expected.")
+    elif excess < 0:
+        message = N_("The actual total was {share} less than {model} expected.")
+    else:
+        message = N_("The actual total was within 1% of what {model} expected.")
+    return say(message, share=format_whole_percent(abs(excess), say), model=say.quoted_label(name))
 
 
 def _constant_instruction(constant: float, study: Study, say: Translator) -> str:
@@ -114,8 +145,11 @@ def _constant_instruction(constant: float, study: Study, say: Translator) -> str
         return say("Give every {unit} the same probability: {probability}.", probability=say.share(constant))
     if study.assumptions.exposure:
         return say(
-            "Give every {unit} the same rate: {rate}. Multiply it by {exposure} to get the expected {target}.",
+            "For every {unit}, multiply {exposure} by {rate} to get the expected {target}. "
+            "That is {expected} {target} for every {n} {exposure}.",
             rate=say.number(constant),
+            n=say.count(_EXAMPLE_EXPOSURE),
+            expected=say.number(constant * _EXAMPLE_EXPOSURE),
             **target_and_exposure(study, say),
         )
     figure = with_target_unit(say.number(constant), study, say)

@@ -26,7 +26,7 @@ _OF_POSITIVES = TopTenthWording(
 _OF_RISKS = TopTenthWording(
     N_("Share of {target} in the riskiest 10%"),
     N_(
-        "The 10% of {units} (weighted by {exposure}) that {model} finds riskiest had {share} of all {target}, "
+        "The {units} that {model} finds riskiest make up 10% of all {exposure} and had {share} of all {target}, "
         "against {baseline_share} for {baseline}."
     ),
     N_("Lorenz curve: the 10% that {model} finds riskiest had {share} of all {target}"),

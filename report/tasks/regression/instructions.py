@@ -1,7 +1,9 @@
 """The rule on the decision page of a regression: what to do with a prediction, with any safety margin."""
 
 from report.language import N_, Translator, join_sentences
+from report.render.parts import numeric_value
 from report.render.presenter import Rule
+from report.render.wording.assumptions import format_prices
 from report.render.wording.metrics import format_whole_percent
 from report.results import Estimate, Option, Study
 from report.tasks.regression.wording import (
@@ -24,8 +26,7 @@ def regression_rule(name: str, study: Study, say: Translator) -> Rule:
     return Rule(
         join_sentences(
             instruction,
-            _reason_for_margin(margin, study, say),
-            describe_fallback(option, say),
+            reason_for_margin(margin, study, say),
             describe_unused_gain(option, study, say),
         )
     )
@@ -52,24 +53,40 @@ def _prediction_instruction(name: str, margin: float, study: Study, say: Transla
     return say("Use the prediction of {option} as it is.", **values)
 
 
-def _reason_for_margin(margin: float, study: Study, say: Translator) -> str | None:
+def reason_for_margin(margin: float, study: Study, say: Translator) -> str | None:
     """Return why the margin leans as it does, where the unit costs explain that and not the option's own bias."""
     if not margin or study.assumptions.formula:
         return None
     over = study.assumptions.costs["over"].mean
     under = study.assumptions.costs["under"].mean
+    prices = format_prices(study, say)
     if margin > 0 and under > over:
-        return say("The margin pays because being too low costs more than being too high.")
+        return say("The margin pays because each unit too low costs {under}, and one too high only {over}.", **prices)
     if margin < 0 and over > under:
-        return say("The margin pays because being too high costs more than being too low.")
+        return say("The margin pays because each unit too high costs {over}, and one too low only {under}.", **prices)
     return None
 
 
-def describe_fallback(option: Option, say: Translator) -> str | None:
-    """Return what to do where an option predicts nothing, if that happened in the test."""
-    if not option.fallback or not option.fallback.rows:
+def describe_incumbent_margin(study: Study, say: Translator) -> str | None:
+    """Return that the incumbent's cost includes a safety margin, which its users may not be applying."""
+    name = study.incumbent_id
+    if not name or not page_costs_include_margins(study) or not safety_margin(study.options[name]):
         return None
-    return say("Where it gives no figure, use {baseline}.", baseline=say.quoted_label(option.fallback.baseline))
+    sentences = [
+        say(
+            "To compare fairly, we gave {option} its best safety margin before working out its cost.",
+            option=say.quoted_label(name),
+        )
+    ]
+    gain = numeric_value((study.options[name].margin or {}).get("gain"))
+    # After a decline the page's costs are those of the latest periods, while the gain is that of the whole test.
+    if gain and not study.advice.since:
+        if gain > 0:
+            message = N_("If you use it without a margin today, its cost is higher, by about {amount}.")
+        else:
+            message = N_("If you use it without a margin today, its cost is lower, by about {amount}.")
+        sentences.append(say(message, amount=say.total(abs(gain), significant=2)))
+    return join_sentences(*sentences)
 
 
 def describe_unused_gain(option: Option, study: Study, say: Translator, *, of_totals: bool = False) -> str | None:
@@ -114,7 +131,9 @@ def _suggest_quantile_or_margin(option: Option, study: Study, say: Translator, *
         message = N_(
             "Subtracting a safety margin of {margin} from each figure would cut the cost further, by about {amount}."
         )
-    return say(message, margin=format_quantity(abs(margin), study, say), amount=say.total(margin_gain, significant=2))
+    size = format_quantity(abs(margin), study, say)
+    suggestion = say(message, margin=size, amount=say.total(margin_gain, significant=2))
+    return join_sentences(suggestion, reason_for_margin(margin, study, say))
 
 
 def _proven_gain(gain: Estimate | float | None) -> float:

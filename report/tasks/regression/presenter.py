@@ -3,16 +3,16 @@
 from collections.abc import Iterable
 from typing import ClassVar
 
-from report.language import N_, Translator
+from report.language import N_, Translator, join_sentences
 from report.render.parts import CostLine, numeric_value
 from report.render.presenter import Presenter, Rule, SectionBuilder
 from report.render.wording.assumptions import cost_name, format_prices
 from report.results import Option, Study
-from report.tasks.regression.instructions import regression_rule
+from report.tasks.regression.instructions import describe_incumbent_margin, regression_rule
+from report.tasks.regression.lead import adopts_first_model, compare_average_errors, name_target
 from report.tasks.regression.sections import errors_section, margins_section
 from report.tasks.regression.wording import (
     average_error_cell,
-    compare_average_errors,
     error_decimal_places,
     format_signed,
     page_costs_include_margins,
@@ -40,33 +40,38 @@ class RegressionPresenter(Presenter):
         return {"errors": errors_section, "margin": margins_section}
 
     def headline(self, study: Study, say: Translator) -> str | None:
-        if study.advice.action != "adopt" or study.incumbent_id:
+        if not adopts_first_model(study):
             return None
-        return say("Use {model} to make the prediction for each {unit}.", model=say.quoted_label(study.subject))
+        return say(
+            "Use {model} to predict {target} for each {unit}.",
+            model=say.quoted_label(study.subject),
+            target=say.quote(study.target),
+        )
 
     def lead(self, study: Study, say: Translator) -> str | None:
-        return compare_average_errors(study, say)
+        return join_sentences(name_target(study, say), compare_average_errors(study, say))
 
     def rule(self, name: str, study: Study, say: Translator) -> Rule | None:
         return regression_rule(name, study, say)
 
     def headline_metrics(self, option: Option, study: Study, say: Translator) -> dict[str, str]:
-        cells = average_error_cell(option, study, say)
+        error_cell = average_error_cell(option, study, say)
+        if page_costs_include_margins(study):
+            return {say("Safety margin"): _margin_cell(safety_margin(option) or 0, study, say)} | error_cell
         bias = numeric_value(option.test.get("bias"))
-        if bias is not None:
-            cells[say("Runs high (+) or low (−) by")] = format_signed(bias, error_decimal_places(study), say)
-        margin = safety_margin(option)
-        if margin is not None and page_costs_include_margins(study):
-            cells[say("Safety margin to add")] = format_signed(margin, error_decimal_places(study, margin), say)
-        return cells
+        if bias is None:
+            return error_cell
+        return error_cell | {say("Runs high (+) or low (−) by"): format_signed(bias, error_decimal_places(study), say)}
+
+    def reservations(self, study: Study, say: Translator) -> list[str | None]:
+        return [describe_incumbent_margin(study, say)]
 
     def cost_sentences(self, study: Study, say: Translator) -> list[str | None]:
         if formula := study.assumptions.formula:
             return [say("The cost of each prediction is given by the formula {formula}.", formula=say.quote(formula))]
         return [
             say(
-                "A prediction costs {over} for each unit by which it is too high, "
-                "and {under} for each unit by which it is too low.",
+                "We assume that each unit predicted too high costs {over}, and each unit too low costs {under}.",
                 **format_prices(study, say),
             )
         ]
@@ -83,3 +88,11 @@ class RegressionPresenter(Presenter):
         units_by_cost = {"over": n_rows * (mae + bias) / 2, "under": n_rows * (mae - bias) / 2}
         for key, units in units_by_cost.items():
             yield CostLine(cost_name(key, say), units, units * assumptions.costs[key].mean, f"{{{key}}}")
+
+
+def _margin_cell(margin: float, study: Study, say: Translator) -> str:
+    """Return a safety margin for a table, as what to do with it: "add 10.6"."""
+    if not margin:
+        return "–"
+    size = say.number(abs(margin), error_decimal_places(study, margin))
+    return say("add {margin}", margin=size) if margin > 0 else say("subtract {margin}", margin=size)

@@ -65,7 +65,7 @@ def _scatter_chart(errors: ErrorDistribution, study: Study, say: Translator) -> 
         ),
         Plot(x_axis, y_axis, series),
         say(
-            "The dots are {shown} of the {total} tested. A dot above the line is a prediction that was too high.",
+            "The chart shows {shown} of the {total} tested. A dot above the line is a prediction that was too high.",
             shown=say.count(len(points.x)),
             total=say.row_count(study.rows.n_test_cases),
         ),
@@ -184,6 +184,7 @@ def margins_section(study: Study, say: Translator) -> Section | None:
     columns = [
         Column(say("Option")),
         Column(title_with_target_unit(say("Safety margin"), study, say), "number"),
+        Column(say("MAE with the margin"), "number"),
         Column(say("Cost without the margin"), "cost"),
         Column(say("Cost with the margin"), "cost"),
         Column(say("Saving from the margin"), "cost"),
@@ -204,8 +205,8 @@ def _explain_margins(study: Study, say: Translator) -> list[str]:
     """Return the sentences on what the margins are, where they were chosen, and which costs include them."""
     sentences = [
         say(
-            "When an error in one direction costs more than in the other, it pays to add a fixed amount to every "
-            "prediction: a safety margin, which may be negative. Every option gets its own, so that none wins "
+            "When an error in one direction costs more than in the other, it can pay to shift every prediction by a "
+            "fixed amount: a safety margin, which may be negative. Every option gets its own, so that none wins "
             "merely because it happens to run high or low."
         )
     ]
@@ -213,6 +214,15 @@ def _explain_margins(study: Study, say: Translator) -> list[str]:
         sentences.append(
             say("Each margin is the one that cost least on the data before the test, so it may not pay in the test.")
         )
+        gain = numeric_value((study.options[study.subject].margin or {}).get("gain"))
+        if gain and gain < 0:
+            sentences.append(
+                say(
+                    "Indeed, the margin of {model} raised the cost by {amount}.",
+                    model=say.quoted_label(study.subject),
+                    amount=say.total(-gain),
+                )
+            )
     else:
         sentences.append(
             say(
@@ -224,7 +234,7 @@ def _explain_margins(study: Study, say: Translator) -> list[str]:
         sentences.append(
             say(
                 "Unless a table says otherwise, the costs and savings in this report include the margins. "
-                "Error metrics, such as MAE, do not."
+                "The chapter’s error metrics, such as MAE, do not, but the decision page’s average miss does."
             )
         )
     else:
@@ -250,6 +260,7 @@ def _margin_rows(study: Study, say: Translator) -> list[Row]:
         cost_without_margin = cost_with_margin + (numeric_value(gain) or 0)
         is_subject = name == study.subject
         saving = None if is_subject else study.options[study.subject].margin_savings.get(name)
-        cells = [say.label(name), safety_margin(option), cost_without_margin, cost_with_margin, gain, saving]
+        mae = option.margin.get("mae")
+        cells = [say.label(name), safety_margin(option), mae, cost_without_margin, cost_with_margin, gain, saving]
         rows.append(Row(cells, colours[name], is_subject))
     return rows

@@ -3,8 +3,7 @@
 from report.language import Translator, decimal_places, join_sentences
 from report.render.parts import numeric_value
 from report.render.tables import column_decimal_places
-from report.render.wording.metrics import format_whole_percent
-from report.results import NumberPolicy, Option, Study
+from report.results import Metrics, NumberPolicy, Option, Study
 
 
 def compared_options(study: Study) -> tuple[str, str] | None:
@@ -83,37 +82,19 @@ def page_costs_include_margins(study: Study) -> bool:
     return study.margins_applied or study.deciding_verdict.because == "margin"
 
 
-def compare_average_errors(study: Study, say: Translator, *, of_totals: bool = False) -> str | None:
-    """Return the sentence that sets the judged option's MAE beside its rival's. With `of_totals`, those are of sums."""
-    names = compared_options(study)
-    if not names:
-        return None
-    judged, rival = names
-    mae = mean_absolute_error(study.options[judged])
-    rival_mae = mean_absolute_error(study.options[rival])
-    if mae is None or rival_mae is None:
-        return None
+def page_metrics(option: Option, study: Study) -> Metrics:
+    """Return the test metrics that go with the decision page's costs: with the safety margin if those include it."""
+    return option.margin if option.margin and page_costs_include_margins(study) else option.test
 
-    error = format_quantity(mae, study, say)
-    if wape := numeric_value(study.options[judged].test.get("wape")):
-        error = say("{error} ({share} of the actual values)", error=error, share=format_whole_percent(wape, say))
-    values = {
-        "model": say.quoted_label(judged),
-        "error": error,
-        "baseline": label_with_use(rival, study, say),
-        "baseline_error": format_quantity(rival_mae, study, say),
-    }
-    if of_totals:
-        return say(
-            "On average, the totals of {model} are off by {error}, "
-            "while those of {baseline} are off by {baseline_error}.",
-            **values,
-        )
-    return say("On average, {model} is off by {error}, while {baseline} is off by {baseline_error}.", **values)
+
+def page_metric(name: str, metric: str, study: Study) -> float | None:
+    """Return one of the `page_metrics` of the option `name`."""
+    return numeric_value(page_metrics(study.options[name], study).get(metric))
 
 
 def average_error_cell(option: Option, study: Study, say: Translator) -> dict[str, str]:
     """Return an option's MAE for the table of the decision page, by the title of its column."""
-    mae = mean_absolute_error(option)
+    mae = numeric_value(page_metrics(option, study).get("mae"))
     text = "–" if mae is None else say.number(mae, error_decimal_places(study, mae))
-    return {title_with_target_unit(say("Average error"), study, say): text}
+    title = say("Average miss with the margin") if page_costs_include_margins(study) else say("Average miss")
+    return {title_with_target_unit(title, study, say): text}

@@ -57,6 +57,7 @@ def test_the_costs_leave_out_the_margin_and_the_page_says_what_it_would_save():
     table["m"] = table["y"] + np.random.default_rng(1).normal(-3, 4, len(table))
     text = page(table, costs={"over": 1, "under": 4}, validation={"folds": 4, "test_windows": 12})
     assert "The costs on this page include no safety margin" in text
+    assert "each unit too low costs €4, and one too high only €1" in text
     margin, saving = re.search(r"Adding a safety margin of ([\d.]+) to each figure .* about €([\d,]+)", text).groups()
     errors = (table["m"] - table["y"]).tail(84)
     yearly_costs = [365 * np.maximum(error, -4 * error).mean() for error in (errors, errors + float(margin))]
@@ -67,7 +68,7 @@ def test_an_advised_baseline_can_be_worked_out_by_hand():
     table = shop()
     built = report.evaluate(table, "y", formats="md", **KEYS | {"models": {"m": {"column": "poor"}}})
     assert built.advice.option == "seasonal_mean"
-    assert "from 7 days earlier, 14 days earlier and so on, and average the latest 8" in built.markdown
+    assert "the average for the same day of the week over the last 8 weeks" in built.markdown
     by_hand = pd.concat([table["y"].shift(7 * weeks) for weeks in range(1, 9)], axis=1).mean(axis=1)
     study = built.results.studies["study"]
     errors = (by_hand - table["y"]).tail(study.rows.test)
@@ -103,6 +104,31 @@ def test_the_error_in_each_window_is_printed(tmp_path):
         mae = float(re.search(rf"Test {DAYS[start].day} {DAYS[start]:%b} 2026 \d+ \w+ 2026 ([\d.]+)", printed)[1])
         assert mae == pytest.approx(mean_absolute_error(window["y"], window["m"]), abs=0.05)
     assert "The data has 1 series." in text
+
+
+def test_a_baseline_that_had_no_trend_yet_is_explained(tmp_path):
+    rng = np.random.default_rng(0)
+    steps = np.arange(104)
+    usual = 300 + 3 * steps + 90 * np.sin(2 * np.pi * steps / 52)
+    weeks = pd.date_range("2024-01-01", periods=104, freq="W-MON")
+    table = pd.DataFrame({"day": weeks, "y": usual + rng.normal(0, 8, 104), "m": usual})
+    keys = KEYS | {"horizon": 13, "validation": {"folds": 1, "test_windows": 3}}
+    built = build_and_verify(tmp_path, data=table, **keys)
+    # The first window starts after exactly 52 weeks, so no week before it has one a year earlier.
+    assert [window.lacks_trend for window in built.results.studies["s"].forecast.windows] == [True, False, False, False]
+    text = page_text(built.html)
+    assert "In window 1 it did not have that yet" in text
+    assert "Residuals of “m” over time" in text
+    assert "Cross-validation" not in text
+
+
+def test_the_page_says_why_a_closer_forecast_can_cost_more():
+    table = shop()
+    noise = np.random.default_rng(1).normal(0, 5, (2, len(table)))
+    table = table.assign(m=table["y"] + 12 + noise[0], today=table["y"] - 8 + noise[1])
+    keys = {"baselines": {"today": {"column": "today"}}, "incumbent": "today", "costs": {"over": 1, "under": 4}}
+    text = page(table, validation={"folds": 0}, **keys)
+    assert "the closer one costs more, because it errs more on the low side" in text
 
 
 @pytest.mark.parametrize("anonymous", [False, True])

@@ -23,15 +23,24 @@ def test_rates_are_told_by_the_riskiest_tenth_and_the_total():
     text = page(table, "claims", "m", kind="regression", loss="poisson", exposure="years")
     share = table.nlargest(300, "m")["claims"].sum() / table["claims"].sum()
     ratio = table["claims"].sum() / (table["m"] * table["years"]).sum()
-    assert f"riskiest had {share:.0%} of all “claims”, against 10% for" in text
-    assert f"The actual total was {ratio:.2f} times what “m” expected" in text
+    assert f"10% of all “years” and had {share:.0%} of all “claims”, against 10% for" in text
+    assert f"The actual total was {ratio - 1:.0%} more than “m” expected" in text
+    assert f"| {ratio - 1:.0%} more |" in text
+    assert "ranking is not enough" not in text
     assert "multiply it by “years”" in text
+
+
+def test_a_model_that_ranks_well_and_scores_badly_is_explained():
+    table = policies()
+    table["extreme"] = table["m"] ** 4 * table["claims"].sum() / (table["m"] ** 4 * table["years"]).sum()
+    text = page(table, "claims", "extreme", kind="regression", loss="poisson", exposure="years")
+    assert "But ranking is not enough" in text
 
 
 def test_the_advised_baseline_states_its_rate():
     table = policies()
     text = page(table, "claims", "noise", kind="regression", loss="poisson", exposure="years")
-    assert f"the same rate: {table['claims'].sum() / table['years'].sum():.3g}" in text
+    assert f"multiply “years” by {table['claims'].sum() / table['years'].sum():.3g}" in text
 
 
 def test_probabilities_are_told_in_the_words_for_a_positive():
@@ -46,5 +55,6 @@ def test_prices_are_told_by_their_average_error():
     table = pd.DataFrame({"m": rng.lognormal(9, 0.4, 300)})
     table["price"] = table["m"] * rng.lognormal(0, 0.1, 300)
     text = page(table, "price", "m", kind="regression", loss="gamma")
-    assert f"“m” is off by {mean_absolute_error(table['price'], table['m']):,.0f}," in text
+    assert f"“m” misses by {mean_absolute_error(table['price'], table['m']):,.0f}," in text
+    assert "The error score below is a different measure" in text
     assert "riskiest" not in text

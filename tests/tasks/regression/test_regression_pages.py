@@ -32,8 +32,8 @@ def test_the_lead_compares_the_model_with_the_option_in_use():
     built = evaluate(baselines={"today": {"column": "today"}}, incumbent="today")
     tested = repairs().query("late")
     model_error, today_error = (mean_absolute_error(tested["y"], tested[name]) for name in ("m", "today"))
-    assert f"“m” is off by {model_error:.1f} minutes" in built.markdown
-    assert f"“today” (in use today) is off by {today_error:.1f} minutes" in built.markdown
+    assert f"“m” misses by {model_error:.1f} minutes" in built.markdown
+    assert f"“today” (in use today) by {today_error:.1f} minutes" in built.markdown
     assert "margin" not in built.markdown
 
 
@@ -43,7 +43,29 @@ def test_the_printed_margin_gives_the_reported_cost(over, under, verb, sign):
     margin = sign * float(re.search(rf"and {verb} a safety margin of ([\d.]+) minutes", built.markdown)[1])
     reported = built.results.studies["study"].models["m"].test["cost"].value
     assert cost_by_hand(repairs().query("late")["m"] + margin, over, under) == pytest.approx(reported, rel=1e-3)
+    assert f"| {verb} {abs(margin):.1f} |" in built.markdown
     assert "include no safety margin" not in built.markdown
+
+
+def test_with_margins_the_page_gives_the_errors_that_go_with_its_costs():
+    built = evaluate(baselines={"today": {"column": "today"}}, incumbent="today", costs={"over": 1, "under": 4})
+    tested = repairs().query("late")
+    options = built.results.studies["study"].options
+    decided = {name: tested[name] + options[name].policy.margin for name in ("m", "today")}
+    for values in decided.values():
+        error = mean_absolute_error(tested["y"], values)
+        assert f"by {error:.1f} minutes" in built.markdown
+        assert f"| {error:.1f} |" in built.markdown
+    extra_cost = re.search(r"without a margin today, its cost is higher, by about €([\d,]+)", built.markdown)[1]
+    by_hand = cost_by_hand(tested["today"], 1, 4) - cost_by_hand(decided["today"], 1, 4)
+    assert float(extra_cost.replace(",", "")) == pytest.approx(by_hand, rel=0.05)
+
+
+@pytest.mark.parametrize("column", ["m", "noise"])
+def test_a_page_without_units_or_costs_says_what_is_predicted_and_counted(column):
+    text = evaluate(column, target_unit=None).markdown
+    assert text.count("predict “y”") == 1
+    assert "are these misses, added up" in text
 
 
 def test_an_advised_baseline_is_stated_as_one_figure_with_its_margin():
