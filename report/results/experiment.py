@@ -1,7 +1,7 @@
 """The results that only randomised experiments have. An arm is one of the treatments to which rows were assigned."""
 
 from report.results.base import Estimate, Record, Total
-from report.results.segments import SegmentGroup
+from report.results.segments import SegmentBin, SegmentGroup
 
 
 class GainPoint(Record):
@@ -34,6 +34,14 @@ class ExperimentDetails(Record):
     """The groups of each segment, each with the metric `effect`."""
 
 
+class GroupChoices(SegmentBin):
+    """One group of a segment, with the arms that the subject chooses for its test rows."""
+
+    rows: int
+    shares: dict[str, float]
+    """The share of those rows for which it chooses each arm."""
+
+
 class ArmsDetails(Record):
     """The details of an experiment with a control and other arms."""
 
@@ -43,3 +51,5 @@ class ArmsDetails(Record):
     """The mean of the target if all rows got the control."""
     effects: dict[str, list[SegmentGroup]]
     """The groups of each segment, each with the effect of each arm."""
+    choices: dict[str, list[GroupChoices]] = {}
+    """The groups of each segment that have test rows. Empty in formats 1 and 2."""

@@ -74,9 +74,12 @@ def _reason_to_use_baseline(study: Study, say: Translator) -> str:
         if advice.saving.is_proven:
             return say("In the test, {model} did worse.", model=model)
         return say("In the test, {model} did no better.", model=model)
-    if study.verdict.model:
-        # An experiment's advice is to treat everyone alike, although a model was offered.
-        return say("Using a model to choose among the {units} is not proven to do better.")
+    if offered := study.verdict.model:
+        # An experiment advises a baseline, although a model was offered.
+        options = study.without_unpriced_options.options
+        if offered in options and options[offered].full_cost >= options[advice.option or ""].full_cost:
+            return say("{model} was also tested, and did no better.", model=say.quoted_label(offered))
+        return say("{model} was also considered, but is not proven to do better.", model=say.quoted_label(offered))
     return ""
 
 

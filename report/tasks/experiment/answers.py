@@ -17,6 +17,7 @@ from report.tasks.experiment.wording import (
     tied_arms_sentence,
     verbs,
 )
+from report.tasks.regression.wording import with_target_unit
 
 # This keeps the answer to a short paragraph. The table has every arm.
 _MAX_EFFECTS_DESCRIBED = 3
@@ -66,7 +67,8 @@ def _describe_effect(study: Study, say: Translator, arm: str | None = None) -> s
     else:
         message = N_("The effect of {action} on {target} is {value} per {unit}.")
     action = say.quote(action_name(study) if arm is None else arm)
-    sentence = say(message, action=action, target=say.quote(study.target), value=signed(effect.value))
+    size = signed(effect.value) if study.classes else with_target_unit(signed(effect.value), study, say)
+    sentence = say(message, action=action, target=say.quote(study.target), value=size)
     if effect.low is None:
         return sentence
     # With several treatments each interval has a higher level, so that all hold together at 95%.
@@ -92,13 +94,6 @@ def _answer_whether_action_works(study: Study, say: Translator) -> str:
         outcome_cost = study.assumptions.costs["outcome"].mean
         sentences.append(_yes_or_no(study.effect, say, wanted_sign=-outcome_cost))
     sentences.append(_describe_effect(study, say))
-    if study.success_rate and study.success_rate.is_proven:
-        sentences.append(
-            say(
-                "The action’s success rate is {rate}: it turns that share of the unwanted outcomes into wanted ones.",
-                rate=say.share(study.success_rate.number),
-            )
-        )
     if n_rows := study.experiment.rows_needed:
         sentences.append(
             say(

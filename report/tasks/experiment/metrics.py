@@ -17,7 +17,7 @@ from report.evaluation.sample_size import required_sample_size
 from report.evaluation.verdict import judge_option
 from report.predictions import Rows, StudySpec, estimate_saving
 from report.results import DecisionZone, Estimate, Metrics, OptionDetails, Price, StudyDetails, Verdict
-from report.results.experiment import ArmsDetails, ExperimentDetails, GainPoint
+from report.results.experiment import ArmsDetails, ExperimentDetails, GainPoint, GroupChoices
 from report.results.segments import SegmentGroup
 from report.stats.arrays import apply_weights, indices_by_code
 from report.stats.decisions import decide_by_thresholds
@@ -91,6 +91,7 @@ def multi_arm_details(evaluation: Evaluation) -> StudyDetails:
         rows=dict(zip(arms, arm_sizes.tolist(), strict=True)),
         without=_mean_under_control(rows.take(could_get_control)),
         effects=_effects_by_segment(evaluation, rows, treatments),
+        choices=_choices_by_segment(evaluation),
     )
     blanket = _verdict_without_model(evaluation, f"always_{control}", [f"always_{arm}" for arm in treatments])
     return StudyDetails(effects=_treatment_effects(evaluation, rows, treatments), arms=details, blanket=blanket)
@@ -168,6 +169,24 @@ def _effects_by_segment(
             group_rows = rows.take(positions)
             effects = _treatment_effects(evaluation, group_rows, treatment_keys)
             groups.append(SegmentGroup(**dict(group_bin), rows=round(group_rows.n_cases), figures=effects))
+        groups_by_segment[segment] = groups
+    return groups_by_segment
+
+
+def _choices_by_segment(evaluation: Evaluation) -> dict[str, list[GroupChoices]]:
+    """Return, for each segment, how the subject divides the test rows of each group among the arms."""
+    ledger: ArmLedger = evaluation.ledger(evaluation.subject)
+    groups_by_segment = {}
+    for segment, bins in evaluation.spec.segments.items():
+        positions_by_group = indices_by_code(evaluation.test.segments[segment], len(bins))
+        groups = []
+        for group_bin, positions in zip(bins, positions_by_group, strict=True):
+            if not len(positions):
+                continue
+            cases_by_arm = ledger.take(positions).counts.sum(axis=0)
+            n_cases = cases_by_arm.sum()
+            shares = dict(zip(evaluation.spec.arms, cases_by_arm / n_cases, strict=True))
+            groups.append(GroupChoices(**dict(group_bin), rows=round(n_cases), shares=shares))
         groups_by_segment[segment] = groups
     return groups_by_segment
 

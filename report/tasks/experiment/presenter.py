@@ -1,9 +1,10 @@
 """The presenters of experiments, with the decision page's columns and its account of how the options were tested."""
 
+import glob
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 
-from report.language import N_, Translator, decimal_places, join_sentences
+from report.language import N_, Translator, join_sentences
 from report.predictions import RETUNED
 from report.render.parts import CostLine, Value, numeric_value
 from report.render.presenter import Presenter, Rule, SectionBuilder
@@ -15,12 +16,16 @@ from report.tasks.binary.presenter import BinaryPresenter
 from report.tasks.binary.protected_section import protected_section
 from report.tasks.experiment import answers, headlines, sections
 from report.tasks.experiment.checks import NotRandom
-from report.tasks.experiment.rule import count_rows, multi_arm_rule, two_arm_rule
+from report.tasks.experiment.lead import lead
+from report.tasks.experiment.outcomes import has_constant_prices, outcome_cell
+from report.tasks.experiment.rule import multi_arm_rule, two_arm_rule
 from report.tasks.experiment.wording import (
     MAX_ARMS_LISTED,
     action_name,
-    arm_of_baseline,
+    count_rows,
     covers_every_row,
+    has_limit,
+    idle_option,
     price_sentences,
     tests_on_a_part,
     verbs,
@@ -28,6 +33,7 @@ from report.tasks.experiment.wording import (
 
 # A judgement: with more treatments, a column for each would crowd the decision page's table.
 _MAX_ARM_COLUMNS = 2
+_AT_RANDOM_EXPLANATION = N_("no model: as many as the limit allows")
 
 
 class ExperimentPresenter(Presenter, ABC):
@@ -61,47 +67,47 @@ class ExperimentPresenter(Presenter, ABC):
     def headline(self, study: Study, say: Translator) -> str | None:
         return headlines.headline(study, say)
 
+    def lead(self, study: Study, say: Translator) -> str | None:
+        return lead(study, say)
+
     def idle_option(self, study: Study) -> str:
-        return headlines.idle_option(study)
+        return idle_option(study)
 
     def headline_metrics(self, option: Option, study: Study, say: Translator) -> dict[str, str]:
-        return self.workload_cells(option, study, say) | self._outcome_cell(option, study, say)
-
-    def _outcome_cell(self, option: Option, study: Study, say: Translator) -> dict[str, str]:
-        """Return how far an option moves the target's total in the wanted direction, if its cost reveals that."""
-        idle = study.options.get(self.idle_option(study))
-        if not idle or not say.has_prices or not _has_constant_prices(study):
-            return {}
-        outcome_cost = study.assumptions.costs["outcome"].mean
-
-        def improvement(option: Option) -> float:
-            return (_cost_of_outcomes(idle, study) - _cost_of_outcomes(option, study)) / abs(outcome_cost)
-
-        if study.classes:
-            title = N_("Extra {positives}") if outcome_cost < 0 else N_("{Positives} prevented")
-        else:
-            title = N_("Rise in {target}") if outcome_cost < 0 else N_("Fall in {target}")
-        largest = max(abs(improvement(other)) for other in study.options.values())
-        digits = max(0, decimal_places(largest, 2))
-        return {say(title, target=say.quote(study.target)): say.number(improvement(option), digits)}
+        return self.workload_cells(option, study, say) | outcome_cell(option, study, say)
 
     def test_sentences(self, study: Study, say: Translator) -> list[str | None]:
         which_rows, *how_they_were_used = describe_test_rows(study, say)
-        if round(study.rows.n_test_cases) == sum(self.arm_sizes(study)) and not study.covers:
-            which_rows = say("The options were compared on those same {units}.")
         finding = study.findings.get(NotRandom.code)
         is_draw_in_doubt = finding is not None and finding.status in ("failed", "accepted")
         sentences = [
             self.assignment_sentence(study, say),
             say("However, the data casts doubt on whether that was really random.") if is_draw_in_doubt else None,
-            which_rows,
+            self._compared_rows_sentence(study, say) or which_rows,
+            _untried_options_sentence(say),
             *how_they_were_used,
         ]
         if study.advice.action == "mend":  # That page shows no figures.
             return sentences
-        if tests_on_a_part(study):
-            sentences.append(say("The overall effect is from the whole experiment, and the table from this test."))
         return [*sentences, *price_sentences(study, say)]
+
+    def _compared_rows_sentence(self, study: Study, say: Translator) -> str | None:
+        """Return how the test rows relate to those of the experiment, or None to describe them as any study does."""
+        if study.method.split.endswith("time"):
+            return None
+        n_test_cases = round(study.rows.n_test_cases)
+        if n_test_cases == sum(self.arm_sizes(study)):
+            if study.covers and isinstance(study.covers.first, str):  # Numbered periods are held as numbers.
+                return say("The options were compared on those same {units} ({dates}).", dates=say.span(study.covers))
+            return say("The options were compared on those same {units}.")
+        if study.experiment and not covers_every_row(say):
+            return say(
+                "The options were compared on {cases}, but differ only for those in the experiment.",
+                cases=say.row_count(n_test_cases),
+            )
+        if tests_on_a_part(study):
+            return say("The options were compared on {n} of the {units} in the experiment.", n=say.count(n_test_cases))
+        return None
 
     def comparison_remark(self, study: Study, say: Translator) -> str | None:
         return say("In the tables, the {units} that an option flags are those that it would treat.")
@@ -111,9 +117,10 @@ class ExperimentPresenter(Presenter, ABC):
 
     def method_entries(self, study: Study, say: Translator) -> list[tuple[str, str]]:
         estimator = say(
-            "Each {unit} shows its outcome in one arm only, so costs are estimated, by the doubly robust method. "
-            "That starts from the outcome that the features predict in each arm. In the arm that the {unit} got, it "
-            "adds the residual, divided by the probability of that arm."
+            "Each {unit} shows its outcome in one arm only, so an option’s cost has to be estimated. "
+            "The doubly robust method first predicts every {unit}’s outcome in each arm. "
+            "It then corrects those predictions by their errors on the {units} that really got that arm. "
+            "If half of the {units} got it, each error counts twice, to stand for the other half too."
         )
         return [(say("Experiment"), join_sentences(*self.propensity_sentences(study, say), estimator))]
 
@@ -128,7 +135,7 @@ class TwoArmPresenter(ExperimentPresenter):
         RETUNED: BinaryPresenter.baseline_names[RETUNED],
     }
     baseline_explanations = {
-        "blind": N_("no model: as many as the limit allows"),
+        "blind": _AT_RANDOM_EXPLANATION,
         RETUNED: N_("the same scores as today, with another threshold"),
     }
     verdict_question = N_("Does choosing among the {units} beat treating all or none?")
@@ -139,9 +146,6 @@ class TwoArmPresenter(ExperimentPresenter):
             "segments": sections.two_arm_segment_section,
             "protected": protected_section,
         }
-
-    def lead(self, study: Study, say: Translator) -> str | None:
-        return headlines.two_arm_lead(study, say)
 
     def rule(self, name: str, study: Study, say: Translator) -> Rule | None:
         return two_arm_rule(name, study, say)
@@ -165,7 +169,13 @@ class TwoArmPresenter(ExperimentPresenter):
         )
         if covers_every_row(say):
             return sentence
-        return join_sentences(sentence, say("The other {units} in the data were not part of the draw."))
+        if _experiment_covers_the_subjects_picks(study):
+            scope = say(
+                "The experiment included only the {units} that {model} picks.", model=say.quoted_label(study.subject)
+            )
+        else:
+            scope = say("The experiment included only some of the {units} in the data.")
+        return join_sentences(sentence, scope)
 
     def policy_cells(self, policy: Policy, study: Study, say: Translator) -> dict[str, Value]:
         # An experiment has no review, so there is one threshold.
@@ -183,7 +193,7 @@ class TwoArmPresenter(ExperimentPresenter):
         return [arms, say("By design, the probability of being treated was {probability}.", probability=shown)]
 
     def cost_lines(self, option: Option, study: Study, say: Translator) -> Iterable[CostLine]:
-        if not _has_constant_prices(study):
+        if not has_constant_prices(study):
             return []
         costs = study.assumptions.costs
         n_actions = option.zones["act"].share * study.rows.n_test_cases
@@ -205,8 +215,16 @@ class MultiArmPresenter(ExperimentPresenter):
     def sections(self) -> dict[str, SectionBuilder]:
         return {"effect": sections.multi_arm_effect_section, "segments": sections.multi_arm_segment_section}
 
-    def lead(self, study: Study, say: Translator) -> str | None:
-        return headlines.multi_arm_lead(study, say)
+    def baseline_names_in(self, study: Study | None) -> dict[str, str]:
+        if not study or not has_limit(study):
+            return self.baseline_names
+        # Under a limit no treatment goes to every row, so "always" would mislead.
+        return {glob.escape(idle_option(study)): N_("Take no action"), "always_*": N_("Give {label} at random")}
+
+    def baseline_explanations_in(self, study: Study | None) -> dict[str, str]:
+        if not study or not has_limit(study):
+            return {}
+        return {glob.escape(idle_option(study)): "", "always_*": _AT_RANDOM_EXPLANATION}
 
     def rule(self, name: str, study: Study, say: Translator) -> Rule | None:
         return multi_arm_rule(name, study, say)
@@ -241,19 +259,6 @@ class MultiArmPresenter(ExperimentPresenter):
             groups=say.join_list(groups),
         )
 
-    def reservations(self, study: Study, say: Translator) -> list[str | None]:
-        thinned = [
-            name for name, option in study.baselines.items() if arm_of_baseline(name, study) and option.policy.thinning
-        ]
-        if not thinned:
-            return []
-        return [
-            say(
-                "Because of your limit, an option such as {option} reaches only some {units}, picked at random.",
-                option=say.quoted_label(thinned[0]),
-            )
-        ]
-
     def opening_questions(self, study: Study, say: Translator) -> list[tuple[str, str]]:
         return answers.multi_arm_questions(study, say)
 
@@ -268,14 +273,21 @@ class MultiArmPresenter(ExperimentPresenter):
         return [arms, say("The probability of each arm is the one that the config gives.")]
 
 
-def _has_constant_prices(study: Study) -> bool:
-    """Return whether the outcomes can be worked back from a cost, which takes the same prices for every row."""
-    return bool(study.assumptions.costs["outcome"].mean) and not study.assumptions.expressions
+def _experiment_covers_the_subjects_picks(study: Study) -> bool:
+    """Return whether the rows that could get either arm are just those that the subject treats.
+
+    An option has a cost only if it gives each row an arm that the row could get. So if doing nothing has one, no row
+    was certain to be treated, and if the subject has one, it treats no row outside the draw.
+    """
+    assert study.experiment
+    have_costs = {idle_option(study), study.subject} <= study.without_unpriced_options.options.keys()
+    return have_costs and study.experiment.chosen.share == 1
 
 
-def _cost_of_outcomes(option: Option, study: Study) -> float:
-    """Return an option's cost on the headline's scale, less that of its actions."""
-    costs = study.assumptions.costs
-    shares = {f"action.{arm}": share for arm, share in option.arms.items()} or {"action": option.zones["act"].share}
-    action_cost_per_row = sum(share * costs[key].mean for key, share in shares.items() if key in costs)
-    return ((option.cost_per_row or 0) - action_cost_per_row) * study.headline_rows
+def _untried_options_sentence(say: Translator) -> str | None:
+    """Return which options have no cost, because they give rows an arm that those rows could not get."""
+    assert say.study  # The study of the page has had these options removed.
+    untried = [name for name, option in say.study.options.items() if option.cost_per_row is None]
+    if not untried:
+        return None
+    return say("The experiment cannot tell how {options} would do.", options=say.quoted_labels(untried))

@@ -6,11 +6,12 @@ effect is worth, less the cost of the action.
 
 from report.language import N_, Translator, decimal_places, join_sentences, one_line
 from report.render.presenter import Rule, RuleBox
-from report.render.wording.assumptions import batch_phrase
 from report.render.wording.metrics import format_whole_percent
 from report.results import Option, Study, ThresholdPolicy, thresholds_are_money
 from report.results.policy import ClassPolicy
-from report.tasks.experiment.wording import arm_of_baseline, capitalise, verbs
+from report.tasks.experiment.picked_groups import picked_groups_sentences
+from report.tasks.experiment.wording import arm_of_baseline, capitalise, count_rows, limit_sentence, verbs
+from report.tasks.regression.wording import with_target_unit
 
 _MAX_BOXES = 4
 # A judgement: a longer expression is no help to a manager. The chapter's method has it in full.
@@ -26,6 +27,7 @@ def two_arm_rule(name: str, study: Study, say: Translator) -> Rule | None:
     treated_share = option.zones["act"].share
     if not 0 < treated_share < 1:
         return Rule(text)
+    text = join_sentences(text, *_who_is_picked(name, study, say))
 
     left_out, picked = _box_conditions(option, say)
     if study.assumptions.batches or option.policy.thinning:
@@ -37,6 +39,24 @@ def two_arm_rule(name: str, study: Study, say: Translator) -> Rule | None:
         RuleBox(picked, verbs(study, say)["Verb"], _format_workload(treated_share, study, say)),
     )
     return Rule(text, boxes)
+
+
+def _who_is_picked(name: str, study: Study, say: Translator) -> list[str]:
+    """Return the sentences that tell a manager which rows an option picks, where its instruction does not."""
+    option = study.options[name]
+    if option.source == "builtin" or _condition_of_rule(option):
+        return []
+    sentences = picked_groups_sentences(name, study, say)
+    if option.source in ("estimator", "file") or thresholds_are_money(option.policy):
+        sentences.append(say("Your analyst can give you the list of {units}."))
+    return sentences
+
+
+def _condition_of_rule(option: Option) -> str | None:
+    """Return the expression of an option that is a rule, if it is short enough to print."""
+    if option.source != "rule" or option.output != "label" or not option.definition:
+        return None
+    return one_line(option.definition) if len(option.definition) <= _MAX_EXPRESSION_LENGTH else None
 
 
 def two_arm_instruction(name: str, study: Study, say: Translator) -> str:
@@ -57,12 +77,11 @@ def two_arm_instruction(name: str, study: Study, say: Translator) -> str:
         instruction = _net_gain_instruction(policy.high, placeholders, study, say)
     elif option.output != "label":
         instruction = _score_instruction(policy.high, name, study, say)
-    elif option.source == "rule" and option.definition and len(option.definition) <= _MAX_EXPRESSION_LENGTH:
-        condition = one_line(option.definition)
+    elif condition := _condition_of_rule(option):
         instruction = say("{Verb} the {units} that meet this rule: {condition}.", condition=condition, **placeholders)
     else:
         instruction = say("{Verb} the {units} that {model} picks.", **placeholders)
-    return join_sentences(instruction, _limit_sentence(option, study, say))
+    return join_sentences(instruction, _how_to_keep_the_limit(option, study, say))
 
 
 def _score_instruction(threshold: float, name: str, study: Study, say: Translator) -> str:
@@ -89,7 +108,7 @@ def _is_reversed(option: Option) -> bool:
 
 def _net_gain_instruction(threshold: float, placeholders: dict[str, str], study: Study, say: Translator) -> str:
     if threshold == 0:
-        message = N_("{Verb} the {units} for which {model} predicts enough of an effect to cover the cost.")
+        message = N_("{Verb} the {units} for which {model} predicts that it will pay for itself.")
     elif threshold > 0:
         message = N_("{Verb} the {units} for which {model} predicts a gain of at least {amount}, after the cost.")
     else:
@@ -114,7 +133,8 @@ def _least_effect_sentence(threshold: float, study: Study, say: Translator) -> s
         message = N_("That takes a rise of at least {size} in {target}.")
     else:
         message = N_("That takes a fall of at least {size} in {target}.")
-    return say(message, size=say.number(100 * size if study.classes else size), target=say.quote(study.target))
+    size_text = say.number(100 * size) if study.classes else with_target_unit(say.number(size), study, say)
+    return say(message, size=size_text, target=say.quote(study.target))
 
 
 def _box_conditions(option: Option, say: Translator) -> tuple[str, str]:
@@ -145,19 +165,16 @@ def multi_arm_rule(name: str, study: Study, say: Translator) -> Rule | None:
     largest_first = sorted((arm for arm in treatments if arm in shares), key=lambda arm: -shares[arm])
     arms = [control, *largest_first] if control in shares else largest_first
     boxed_arms = arms if len(arms) <= _MAX_BOXES else arms[: _MAX_BOXES - 1]
-    picked = say("Where this gains most") if thresholds_are_money(option.policy) else say("Where this is picked")
-    boxes = [
-        RuleBox(
-            say("Where no action is picked") if arm == control else picked,
-            capitalise(one_line(say.display_name(arm))),
-            _format_workload(shares[arm], study, say),
-        )
-        for arm in boxed_arms
-    ]
+    boxes = [_arm_box(capitalise(one_line(say.display_name(arm))), shares[arm], study, say) for arm in boxed_arms]
     if other_arms := arms[len(boxed_arms) :]:
-        workload = _format_workload(sum(shares[arm] for arm in other_arms), study, say)
-        boxes.append(RuleBox(say("Elsewhere"), say("Other actions"), workload))
-    return Rule(multi_arm_instruction(name, study, say), tuple(boxes))
+        boxes.append(_arm_box(say("Other actions"), sum(shares[arm] for arm in other_arms), study, say))
+    text = join_sentences(multi_arm_instruction(name, study, say), *_who_is_picked(name, study, say))
+    return Rule(text, tuple(boxes))
+
+
+def _arm_box(decision: str, share: float, study: Study, say: Translator) -> RuleBox:
+    condition = say("For {share} of the {units}", share=format_whole_percent(share, say))
+    return RuleBox(condition, decision, _format_workload(share, study, say) if study.assumptions.volume else "")
 
 
 def multi_arm_instruction(name: str, study: Study, say: Translator) -> str:
@@ -168,8 +185,12 @@ def multi_arm_instruction(name: str, study: Study, say: Translator) -> str:
     if arm_of_baseline(name, study) is not None:  # It has something to pick only under a limit.
         return _pick_at_random_sentence(study, say)
     if not isinstance(policy, ClassPolicy) or not isinstance(policy.low, float):
-        instruction = say("Give each {unit} what {model} names for it.", model=model)
-        return join_sentences(instruction, _limit_sentence(option, study, say))
+        if option.source == "column" and option.definition:
+            message = N_("Look up each {unit} in your data: the column {column} says what {model} would give.")
+        else:
+            message = N_("Give each {unit} what {model} chooses.")
+        instruction = say(message, model=model, column=say.quote(option.definition or ""))
+        return join_sentences(instruction, _how_to_keep_the_limit(option, study, say))
 
     control = say.quote(study.assumptions.arms[0])
     if policy.low > 0:
@@ -180,7 +201,7 @@ def multi_arm_instruction(name: str, study: Study, say: Translator) -> str:
         say("Give each {unit} the action for which {model} predicts the largest gain, after its cost.", model=model),
         say(otherwise, amount=_format_gain(policy.low, say), control=control),
         _ties_sentence(policy.ties, say),
-        _limit_sentence(option, study, say),
+        _how_to_keep_the_limit(option, study, say),
     )
 
 
@@ -194,27 +215,23 @@ def _ties_sentence(share: float | None, say: Translator) -> str | None:
 
 
 def _pick_at_random_sentence(study: Study, say: Translator) -> str:
-    if batches := study.assumptions.batches:
-        in_each_batch = batch_phrase(batches, say)
-        return say("Pick the {units} at random, up to your limit {in_each_batch}.", in_each_batch=in_each_batch)
-    share = say.share(study.assumptions.limits.get("flagged", 1))
-    return say("Pick {share} of the {units} at random, which is your limit.", share=share)
+    return join_sentences(say("Pick the {units} at random."), limit_sentence(study, say))
 
 
-def _limit_sentence(option: Option, study: Study, say: Translator) -> str | None:
-    """Return which rows to take where an option picks more than the limit allows, or None if it never does."""
-    batches = study.assumptions.batches
-    if not batches:
-        return say("Pick among them at random, up to your limit.") if option.policy.thinning else None
-    if thresholds_are_money(option.policy):
-        message = N_("Take the largest gains first, up to your limit {in_each_batch}.")
+def _how_to_keep_the_limit(option: Option, study: Study, say: Translator) -> str:
+    """Return the limit, if there is one, and which rows to take where an option picks more than it allows."""
+    if not study.assumptions.batches:
+        order = say("To keep to it, pick among them at random.") if option.policy.thinning else None
+    elif thresholds_are_money(option.policy):
+        order = say("To keep to it, take the largest gains first.")
     elif option.output == "label":
-        message = N_("Pick among them at random, up to your limit {in_each_batch}.")
+        order = say("To keep to it, pick among them at random.")
     elif _is_reversed(option):
-        message = N_("Take the lowest scores first, up to your limit {in_each_batch}.")
+        order = say("To keep to it, take the lowest scores first.")
     else:
-        message = N_("Take the highest scores first, up to your limit {in_each_batch}.")
-    return say(message, in_each_batch=batch_phrase(batches, say))
+        order = say("To keep to it, take the highest scores first.")
+    limit = limit_sentence(study, say)
+    return join_sentences(limit, order) if limit else ""
 
 
 def _format_gain(threshold: float, say: Translator) -> str:
@@ -222,14 +239,6 @@ def _format_gain(threshold: float, say: Translator) -> str:
     amount = round(threshold, decimal_places(threshold, 4))
     is_in_whole_cents = round(amount, 2) == amount
     return say.cost(amount, None if is_in_whole_cents else decimal_places(amount, 4))
-
-
-def count_rows(share: float, study: Study, say: Translator) -> str:
-    """Return a share of the rows as a count on the headline's scale. One under 10 keeps two significant digits."""
-    n_rows = share * study.headline_rows
-    if n_rows >= 10:
-        return say.count(n_rows)
-    return say.number(round(n_rows, decimal_places(n_rows, 2)))
 
 
 def _format_workload(share: float, study: Study, say: Translator) -> str:

@@ -20,10 +20,11 @@ from report.render.sections.common import cost_axis, share_axis, subject_and_bas
 from report.render.sections.segments import group_name
 from report.render.wording.metrics import metric_column
 from report.results import Estimate, ExperimentDetails, Study
-from report.results.segments import SegmentGroup
+from report.results.segments import SegmentBin, SegmentGroup
 from report.tasks.experiment.checks import NotRandom
 from report.tasks.experiment.rule import multi_arm_instruction, two_arm_instruction
 from report.tasks.experiment.wording import action_name, covers_every_row, effect_as_printed, tests_on_a_part
+from report.tasks.regression.wording import title_with_target_unit
 
 # These keep each table to a part of a page. The workbook has all of its rows.
 _MAX_BALANCE_ROWS = 8
@@ -102,15 +103,32 @@ def _two_arm_effect_table(details: ExperimentDetails, study: Study, say: Transla
     if tests_on_a_part(study):
         notes.append(say("The table of options uses the test data alone, so its figures differ from these."))
     if study.success_rate:
-        notes.append(say("The success rate is the share of the unwanted outcomes that the action turns around."))
+        notes.append(_explain_success_rate(details, study, say))
     columns = [Column(say("Measure")), Column(say("Value"), "number", show_interval=True)]
     rows = [Row([title, cell]) for title, cell in cells.items()]
     title = say("The outcome with and without {action}", action=say.quote(action_name(study)))
     return ReportTable(title, columns, rows, join_sentences(*notes), sheet_name=say("Effect"))
 
 
+def _explain_success_rate(details: ExperimentDetails, study: Study, say: Translator) -> str:
+    """Return how the success rate follows from the effect, so that it is not read as a second estimate of that."""
+    if study.assumptions.costs["outcome"].mean < 0:
+        return say(
+            "The success rate is the same effect on another scale. Without the action, {share} of the {units} have no "
+            "{positive}, and the success rate is the share of those that the action wins over.",
+            share=say.share(1 - details.without, 1),
+        )
+    return say(
+        "The success rate is the share of the {positives} that the action prevents: "
+        "it is the fall in their rate, divided by the {share} without the action.",
+        share=say.share(details.without, 1),
+    )
+
+
 def _mean_outcome_title(study: Study, say: Translator) -> str:
-    return say("Rate of {positives}") if study.classes else say("Mean of {target}", target=say.quote(study.target))
+    if study.classes:
+        return say("Rate of {positives}")
+    return title_with_target_unit(say("Mean of {target}", target=say.quote(study.target)), study, say)
 
 
 def _mean_outcome_notation(study: Study) -> Notation:
@@ -118,7 +136,10 @@ def _mean_outcome_notation(study: Study) -> Notation:
 
 
 def _effect_column(study: Study, say: Translator) -> Column:
-    title = say("Effect (percentage points)") if study.classes else say("Effect per {unit}")
+    if study.classes:
+        title = say("Effect (percentage points)")
+    else:
+        title = title_with_target_unit(say("Effect per {unit}"), study, say)
     return Column(title, "number", show_interval=True)
 
 
@@ -209,26 +230,40 @@ def multi_arm_segment_section(study: Study, say: Translator) -> Section | None:
     if not study.arms:
         return None
     control, *treatments = study.assumptions.arms
-    columns = [Column(say("Group")), Column(say("Arm")), _effect_column(study, say)]
+    columns = [
+        Column(say("Group")),
+        Column(say("Arm")),
+        _effect_column(study, say),
+        Column(say("Share that {model} gives it to", model=say.quoted_label(study.subject)), "share"),
+    ]
     rows_by_segment = {}
     for segment, groups in study.arms.effects.items():
-        rows_by_segment[segment] = [
-            Row([group_name(group, say), arm, _effect_cell(group.figures.get(arm), study)])
-            for group in groups
-            for arm in treatments
-        ]
+        shares_by_group = {_group_key(group): group.shares for group in study.arms.choices.get(segment, ())}
+        rows = []
+        for group in groups:
+            shares = shares_by_group.get(_group_key(group), {})
+            rows += [
+                Row([group_name(group, say), arm, _effect_cell(group.figures.get(arm), study), shares.get(arm)])
+                for arm in treatments
+            ]
+        rows_by_segment[segment] = rows
     note = say("Each effect is the difference from the control, {control}.", control=say.quote(control))
     return _segment_section(columns, rows_by_segment, say, note=note, max_rows=_MAX_MULTI_ARM_SEGMENT_ROWS)
+
+
+def _group_key(group: SegmentBin) -> tuple[object, ...]:
+    """Return what identifies a group in the results for all rows, and in those for the test rows."""
+    return group.kind, group.label, group.low
 
 
 def _two_arm_segment_rows(
     effect_groups: Sequence[SegmentGroup], test_groups: Sequence[SegmentGroup], study: Study, say: Translator
 ) -> list[Row]:
     """Return a line for each group: its effect on all rows, and the subject's metrics on its test rows, if any."""
-    test_metrics = {(group.kind, group.label, group.low): group.figures for group in test_groups}
+    test_metrics = {_group_key(group): group.figures for group in test_groups}
     rows = []
     for group in effect_groups:
-        metrics = test_metrics.get((group.kind, group.label, group.low), {})
+        metrics = test_metrics.get(_group_key(group), {})
         effect = effect_as_printed(group.figures["effect"], study)
         rows.append(Row([group_name(group, say), group.rows, effect, metrics.get("flagged"), metrics.get("saving")]))
     return rows

@@ -8,8 +8,9 @@ from report.data import label_key
 from report.data.expression import parse_expression
 from report.data.spelling import AFFIRMATIVE_LABELS
 from report.errors import InputError
-from report.language import Translator, one_line
-from report.render.wording.assumptions import format_price
+from report.language import N_, Translator, decimal_places, one_line
+from report.predictions import DO_NOTHING
+from report.render.wording.assumptions import batch_phrase, format_price
 from report.results import Estimate, Price, Study
 
 ARM_BASELINE_PREFIX = "always_"
@@ -43,19 +44,60 @@ def arm_of_baseline(name: str | None, study: Study) -> str | None:
     return next((arm for arm in study.assumptions.arms if name == ARM_BASELINE_PREFIX + arm), None)
 
 
+def idle_option(study: Study) -> str:
+    """Return the id of the baseline that gives the control to every row."""
+    arms = study.assumptions.arms
+    return ARM_BASELINE_PREFIX + arms[0] if arms else DO_NOTHING
+
+
 def verbs(study: Study, say: Translator, arm: str | None = None) -> dict[str, str]:
     """Return the values of `{verb}` and `{Verb}`, for `arm` or else for the action of a two-arm study."""
     if arm is not None:
         verb = say("give {arm} to", arm=say.quote(arm))
     else:
         own_verb = one_line(say.user_text(study.actions.get("act")))
-        verb = own_verb or say("apply {action} to", action=say.quote(action_name(study)))
+        verb = own_verb or say("take the action {action} on", action=say.quote(action_name(study)))
     return {"verb": verb, "Verb": capitalise(verb)}
 
 
 def capitalise(text: str) -> str:
     """Return the text with a capital first letter, and the others as they are."""
     return text[:1].upper() + text[1:]
+
+
+# Workloads
+
+
+def count_rows(share: float, study: Study, say: Translator) -> str:
+    """Return a share of the rows as a count on the headline's scale. One under 10 keeps two significant digits."""
+    n_rows = share * study.headline_rows
+    if n_rows >= 10:
+        return say.count(n_rows)
+    return say.number(round(n_rows, decimal_places(n_rows, 2)))
+
+
+def has_limit(study: Study) -> bool:
+    """Return whether a limit keeps some rows from being treated."""
+    return study.assumptions.limits.get("flagged", 1) < 1
+
+
+def limit_sentence(study: Study, say: Translator) -> str | None:
+    """Return how many rows may be treated, or None if all may."""
+    batches = study.assumptions.batches
+    if batches and "flagged" in batches.counts:
+        cases = say.row_count(batches.counts["flagged"])
+        return say("Your limit is {cases} {in_each_batch}.", cases=cases, in_each_batch=batch_phrase(batches, say))
+    if not has_limit(study):
+        return None
+    limit = study.assumptions.limits["flagged"]
+    share = say.share(limit)
+    if batches:
+        in_each_batch = batch_phrase(batches, say)
+        return say("Your limit is {share} of the {units} {in_each_batch}.", share=share, in_each_batch=in_each_batch)
+    if volume := study.assumptions.volume:
+        workload = say.per_period(count_rows(limit, study, say), volume.per)
+        return say("Your limit is {share} of the {units}, which is {workload}.", share=share, workload=workload)
+    return say("Your limit is {share} of the {units}.", share=share)
 
 
 # Effects
@@ -98,7 +140,7 @@ def tied_arms_sentence(study: Study, say: Translator) -> str | None:
     if not study.blanket or not study.blanket.tied:
         return None
     return say(
-        "{option} is not proven to pay more than {others}.",
+        "{others} may pay just as well as {option}: the difference could be due to chance.",
         option=say.quoted_label(study.blanket.model or ""),
         others=say.quoted_labels(study.blanket.tied, max_items=2),
     )
@@ -132,9 +174,16 @@ def _outcome_price_sentence(study: Study, say: Translator) -> str:
     if study.classes:
         return say("Each {positive} costs {amount}.", amount=amount)
     target = say.quote(study.target)
-    if price.mean < 0:
-        return say("Each unit of {target} earns {amount}.", target=target, amount=amount)
-    return say("Each unit of {target} costs {amount}.", target=target, amount=amount)
+    target_unit = one_line(say.user_text(study.target_unit))
+    if target_unit and price.mean < 0:
+        message = N_("{target} is measured in {target_unit}, and we count a gain of {amount} for each one.")
+    elif target_unit:
+        message = N_("{target} is measured in {target_unit}, and we count a cost of {amount} for each one.")
+    elif price.mean < 0:
+        message = N_("A rise of 1 in {target} earns {amount}.")
+    else:
+        message = N_("A rise of 1 in {target} costs {amount}.")
+    return say(message, target=target, target_unit=target_unit, amount=amount)
 
 
 def _action_price_sentence(study: Study, say: Translator) -> str:

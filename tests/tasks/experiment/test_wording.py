@@ -64,7 +64,7 @@ IN_USE = {"incumbent": "today", "models": {}}
         ({"high_scores": 0.3, "everyone": -0.1}, {}, "Use “m” to choose which customers to send a voucher to."),
         ({"high_scores": 0.3, "everyone": -0.1}, TODAY, "Use “m” instead of “today” to choose which customers"),
         ({"everyone": 0.2}, {}, "Send a voucher to every customer."),
-        ({"everyone": 0.2}, {"actions": {}}, "Apply “voucher” to every customer."),
+        ({"everyone": 0.2}, {"actions": {}}, "Take the action “voucher” on every customer."),
         ({"everyone": 0.2}, {"limits": {"flagged": 0.8}}, "Send a voucher to as many customers as your limit allows"),
         ({}, {}, "Do not send a voucher to any customer."),
         ({}, TODAY | IN_USE, "Stop using “today”. Do not send a voucher to any customer."),
@@ -96,12 +96,14 @@ def test_with_several_arms_the_headline_names_the_arm(lifts, headline):
     assert f"**{headline}**" in page_one(offers(**lifts), OFFERS)
 
 
-def test_page_one_has_the_arms_rates_the_rule_and_the_prices():
+def test_page_one_has_the_advised_options_result_the_rule_and_the_prices():
     table = vouchers(high_scores=0.3, everyone=-0.1)
     without, treated = table.groupby("voucher")["bought"].mean()
     n_picked = (table["score"] >= 0.5).sum()
     page = page_one(table, VOUCHERS, volume={"count": 2 * N_CUSTOMERS, "per": "month"})
-    assert f"the rate of purchases goes from {without:.1%} to {treated:.1%}." in page
+    (in_table,) = re.findall(rf"\| m \| {2 * n_picked:,} \| ([\d,]+) \|", page)
+    assert f"“m” adds an estimated {in_table} purchases a month, compared with “Take no action”." in page
+    assert "the action did not help the other customers" in page
     assert "whose score from “m” is 0.5 or more." in page
     assert f"Send a voucher to {2 * n_picked:,} a month" in page
     assert f"{table['voucher'].sum():,} were picked at random for the action “voucher”" in page
@@ -110,15 +112,16 @@ def test_page_one_has_the_arms_rates_the_rule_and_the_prices():
     assert f"| Send a voucher to every customer | 12,000 | {n_extra:,.0f} |" in page
 
 
-def test_page_one_has_each_arms_size_rate_and_price():
+def test_page_one_has_each_arms_size_and_price_and_the_advised_arms_result():
     table = offers(discount=0.2)
     sizes = table["offer"].value_counts()
     rates = table.groupby("offer")["bought"].mean()
     page = page_one(table, OFFERS)
-    assert f"is {rates['none']:.1%} with “none” and {rates['discount']:.1%} with “discount”." in page
+    n_extra = N_CUSTOMERS * (rates["discount"] - rates["none"])
+    assert f"“m” was also tested, and did no better. “Always discount” adds an estimated {n_extra:,.0f} " in page
     assert all(f"{size:,} got “{arm}”" in page for arm, size in sizes.items())
     assert "The cost per customer is €2 for “discount” and €4 for “gift”." in page
-    assert f"| 6,000 | 0 | {N_CUSTOMERS * (rates['discount'] - rates['none']):,.0f} |" in page
+    assert f"| 6,000 | 0 | {n_extra:,.0f} |" in page
 
 
 def test_a_rule_by_gain_gives_the_effect_that_covers_the_cost():
@@ -141,14 +144,86 @@ def test_a_reversed_score_is_stated_in_its_own_direction():
 )
 def test_the_action_is_named_after_its_condition(acted, name):
     table = vouchers(everyone=0.2).assign(mail=lambda rows: np.where(rows["voucher"], "catalogue", "nothing"))
-    assert f"Apply “{name}” to every customer." in page_one(table, VOUCHERS, acted=acted, actions={}, features=[])
+    page = page_one(table, VOUCHERS, acted=acted, actions={}, features=[])
+    assert f"Take the action “{name}” on every customer." in page
 
 
 def test_a_holdout_claims_no_effect_for_rows_outside_the_draw():
     table = vouchers(high_scores=0.3).query("score >= 0.5 or voucher == 0")
     page = page_one(table, VOUCHERS, probability="0.5 * (score >= 0.5)")
-    assert "If you send a voucher to customers like those in the experiment" in page
+    assert "The experiment included only the customers that “m” picks." in page
+    assert "cannot tell how “Send a voucher to every customer” would do." in page
     assert f"In an experiment on {(table['score'] >= 0.5).sum():,} customers" in page
+
+
+def test_a_holdout_that_is_wider_than_the_models_picks_is_not_named_after_it():
+    table = vouchers(high_scores=0.3).query("score >= 0.3 or voucher == 0")
+    page = page_one(table, VOUCHERS, probability="0.5 * (score >= 0.3)")
+    assert "The experiment included only some of the customers in the data." in page
+
+
+def test_the_overall_rates_are_given_only_where_they_agree_with_the_table():
+    table = vouchers(everyone=0.2)
+    without, treated = table.groupby("voucher")["bought"].mean()
+    keys = VOUCHERS | {"costs": {"action": 30, "outcome": -45}}
+    rates = f"the rate of purchases was {without:.1%} without the action and {treated:.1%} with it."
+    assert f"{rates} The action helps, but too little to cover its cost." in page_one(table, keys)
+    on_a_part = page_one(table, keys, models={"m": {"column": "score"}}, validation={"test": 0.5})
+    assert "the rate of purchases was" not in on_a_part
+    assert "compared on 3,000 of the customers in the experiment." in on_a_part
+
+
+def test_an_outcome_that_got_worse_is_not_a_negative_count():
+    table = vouchers(everyone=-0.1)
+    without, treated = table.groupby("voucher")["bought"].mean()
+    page = page_one(table, VOUCHERS)
+    assert f"| 6,000 | none ({N_CUSTOMERS * (without - treated):,.0f} fewer) |" in page
+    assert "the action made the outcome worse." in page
+
+
+@pytest.mark.parametrize(
+    ("limits", "sentence"),
+    [
+        ({"flagged": 0.8}, "Your limit is 80% of the customers, which is 800 a month."),
+        ({"flagged": 0.8, "batch": {"column": "shop"}}, "Your limit is 80% of the customers for each value of “shop”."),
+    ],
+)
+def test_the_limit_is_stated_in_numbers(limits, sentence):
+    table = vouchers(everyone=0.2).assign(shop=np.arange(N_CUSTOMERS) % 30)
+    assert sentence in page_one(table, VOUCHERS, limits=limits, volume={"count": 1000, "per": "month"})
+
+
+def test_under_a_limit_no_arm_is_said_to_be_given_always():
+    page = page_one(offers(discount=0.2), OFFERS, limits={"flagged": 0.8})
+    assert "Give discount at random (no model: as many as the limit allows) | 4,800 |" in page
+    assert "Always" not in page
+
+
+def test_the_rule_names_the_groups_that_the_model_mostly_picks():
+    table = vouchers(high_scores=0.3, everyone=-0.1)
+    is_odd = np.arange(N_CUSTOMERS) % 2 == 1
+    table = table.assign(tier=np.where(table["score"] >= 0.6, "gold", "plain"), side=np.where(is_odd, "odd", "even"))
+    share_of_others = (table.query("tier == 'plain'")["score"] >= 0.5).mean()
+    sentence = f"picked 100% of the customers whose “tier” is “gold”, and {share_of_others:.0%} of the others."
+    assert sentence in page_one(table, VOUCHERS, segments=["side", "tier"])
+    assert "In the test it picked" not in page_one(table, VOUCHERS, segments=["side"])
+    assert "In the test it picked" not in page_one(table, VOUCHERS, protected=["tier"])
+    # The three highest quintiles are named as one range.
+    assert re.search(r"whose “score” is 0\.4\d* to 1, and", page_one(table, VOUCHERS, segments=["score"]))
+
+
+def test_with_several_arms_the_rule_names_the_group_that_gets_each():
+    table = offers(picked=0.4)
+    is_mixed = np.arange(N_CUSTOMERS) % 10 == 0
+    kind = table["pick"].map({"gift": "loyal", "discount": "thrifty", "none": "other"}).mask(is_mixed, "loyal")
+    build = report.evaluate(table.assign(kind=kind), **OFFERS, segments=["kind"])
+    shares = pd.crosstab(kind, table["pick"], normalize="index")
+    (study,) = build.results.studies.values()
+    assert {group.label: group.shares for group in study.arms.choices["kind"]} == {
+        label: pytest.approx(dict(row)) for label, row in shares.iterrows()
+    }
+    expected = f"picked “gift” for {shares.loc['loyal', 'gift']:.0%} of the customers whose “kind” is “loyal”, and"
+    assert expected in build.markdown
 
 
 def test_the_chapter_gives_the_effect_on_one_scale_in_its_text_and_its_table(tmp_path):
