@@ -20,6 +20,7 @@ from report.checks.drift_columns import ShiftedColumn
 from report.dataset.profile import Contrast, Profile, RowSample, summarise_values
 from report.evaluation.base import Evaluation
 from report.language import N_, Translator, join_sentences
+from report.predictions import RETUNED
 from report.results import ColumnContents, ColumnProfile, Finding, Study
 from report.stats.arrays import is_missing
 from report.stats.hypothesis_tests import SIGNIFICANCE_LEVEL, population_stability_index
@@ -153,7 +154,7 @@ class Drift(Check):
             consequence=consequence,
             remedy=remedy,
             caveat=self.describe_caveat(study, say),
-            next_step=self._describe_next_step(say),
+            next_step=self._describe_next_step(study, say),
         )
 
     def describe_cause(self, study: Study, say: Translator) -> str:
@@ -214,11 +215,12 @@ class Drift(Check):
             return N_("The data has changed since {date}, most of all in {columns}.")
         return N_("The data has changed in the newest {units}, most of all in {columns}.")
 
-    def _describe_next_step(self, say: Translator) -> str:
+    def _describe_next_step(self, study: Study, say: Translator) -> str:
         if self.broken:
-            return say(
-                "Have the data checked before relying on the newest decisions. This report’s figures come from "
-                "earlier {units}, so they do not show the problem."
+            return join_sentences(
+                say("Have the data checked, and the decisions that were made with it."),
+                _describe_stopgap(study, say),
+                say("This report’s figures come from earlier {units}, so they do not show the problem."),
             )
         if self.between == "test":
             return say("The results already include this change. Ask what caused it, since the data may change again.")
@@ -231,6 +233,25 @@ class Drift(Check):
     @property
     def displayed_value(self) -> float | None:
         return max((column.psi for column in self.columns), default=self.psi)
+
+
+def _describe_stopgap(study: Study, say: Translator) -> str | None:
+    """Return a sentence that names the cheapest baseline that reads no column, which broken data cannot mislead."""
+    costs = {
+        name: option.cost_per_row
+        for name, option in study.baselines.items()
+        if option.source == "builtin"
+        and name not in (RETUNED, "by_stake")
+        and not option.control
+        and option.within_limits
+        and option.cost_per_row is not None
+    }
+    if not costs:
+        return None
+    return say(
+        "Until then, the best stopgap that does not need this data is {option}.",
+        option=say.quoted_label(min(costs, key=lambda name: costs[name])),
+    )
 
 
 def _test_columns(contrast: Contrast, evidence: Evidence, *, is_pending: bool) -> list[_ShiftTest]:

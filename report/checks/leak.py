@@ -78,7 +78,7 @@ class TargetLeak(Check):
     """
 
     code = "target_leak"
-    title = N_("target leakage")
+    title = N_("target leakage (a column that gives the answer away)")
     # A few values cannot rank finely, so a status column that is nearly always right has a lower AUC than a number.
     limit = Criterion(
         N_(

@@ -263,7 +263,7 @@ class FewCases(Check):
     """
 
     code = "few_cases"
-    title = N_("too little test data")
+    title = N_("a test below the minimum size")
     limit = Criterion(
         N_("The test has fewer than {rows} rows, or fewer than {rarest} of one class."), rows=100, rarest=30
     )

@@ -23,6 +23,7 @@ from report.config.rows import SHUFFLED_PREFIX
 from report.data import label_key
 from report.data.spelling import AFFIRMATIVE_LABELS
 from report.language.formats import NBSP, Formats, decimal_places, one_line
+from report.predictions import RETUNED
 from report.results import Noun, Results, Study
 from report.results.base import Language, TimeUnit
 from report.runtime import bundled_folder
@@ -50,9 +51,9 @@ DEFAULT_ROW_NOUN: dict[Language, Noun] = {
 }
 # A study with `events` counts runs of consecutive rows.
 _EVENT_ROW_NOUN: dict[Language, Noun] = {
-    "en": Noun(one="stretch", other="stretches", gender="m"),
-    "ca": Noun(one="tram", other="trams", gender="m"),
-    "es": Noun(one="tramo", other="tramos", gender="m"),
+    "en": Noun(one="stretch of time", other="stretches of time", gender="m"),
+    "ca": Noun(one="tram de temps", other="trams de temps", gender="m"),
+    "es": Noun(one="tramo de tiempo", other="tramos de tiempo", gender="m"),
 }
 _EVENT_NOUN: dict[Language, Noun] = {
     "en": Noun(one="event", other="events", gender="m"),
@@ -409,12 +410,17 @@ class Translator(Formats):
         return self._baseline_text(option, explanations)
 
     def _baseline_text(self, option: str, messages: dict[str, str]) -> str:
-        """Return the message for the id that matches `option`, if any. What an id's `*` matches is `{label}`."""
+        """Return the message for the id that matches `option`, if any.
+
+        What an id's `*` matches is `{label}`. The retuned incumbent's messages may name the incumbent as `{in_use}`.
+        """
         say = self
+        incumbent = self.study.incumbent_id if self.study and option == RETUNED else None
+        in_use = self.label(incumbent) if incumbent and incumbent != option else ""
         for pattern, message in messages.items():
             if fnmatchcase(option, pattern):
                 suffix = option.removeprefix(pattern.removesuffix("*"))
-                return say(message, label=one_line(self.display_name(suffix)))
+                return say(message, label=one_line(self.display_name(suffix)), in_use=in_use)
         return ""
 
     def quoted_label(self, option: str) -> str:

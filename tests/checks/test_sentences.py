@@ -57,6 +57,9 @@ def test_a_broken_feed_is_told_with_its_column_its_date_and_the_share_flagged():
     shares = [float(share) / 100 for share in re.findall(r"([\d.]+)%", text.caveat)]
     assert shares == pytest.approx(expected, abs=0.0005)
     assert "Have the data checked" in text.next_step
+    known = table["y"].dropna()
+    acting_is_cheaper = COSTS["false_positive"] * (1 - known).sum() < COSTS["false_negative"] * known.sum()
+    assert ("“Act on every case”" if acting_is_cheaper else "“Do nothing”") in text.next_step
 
 
 FAULTS = {

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from report.checks.base import NOT_APPLICABLE, Check, Criterion, Evidence, FindingText, Measurement, config_line
+from report.checks.base import NOT_APPLICABLE, Check, Criterion, Evidence, Measurement, config_line
 from report.evaluation.advice import add_advice
 from report.language import N_, Translator, join_sentences
 from report.render.sections.segments import group_name
@@ -103,55 +103,47 @@ class UnequalTreatment(Check):
             return None
         return min(tests, key=lambda test: (not test.breaks_rule, test.gap.ratio))
 
-    def describe(self, study: Study, say: Translator) -> FindingText:
+    def describe_remedy(self, study: Study, say: Translator) -> str:
         remedy = say(self.remedy)
-        next_step = say(self.next_step)
-        if self._depends_on_unstated_decision(study):
-            decision = self._gap(study).decision
-            quoted_decision = decision_name(decision, study, say)
-            line = config_line("favourable", "pass" if decision == "act" else "act")
-            question = say(
-                "If {decision} is not the favourable decision, write {line}.", decision=quoted_decision, line=line
-            )
-            remedy = join_sentences(question, remedy)
-            next_step = say(
-                "If people would rather get {decision}, ask for the gap to be justified or reduced. If not, the "
-                "analyst can clear this alert with {line}.",
-                decision=quoted_decision,
-                line=line,
-            )
-        return FindingText(
-            cause=self.describe_cause(study, say),
-            consequence=say(self.consequence),
-            remedy=remedy,
-            caveat=self.describe_caveat(study, say),
-            next_step=next_step,
+        if not self._depends_on_unstated_decision(study):
+            return remedy
+        decision = self._gap(study).decision
+        other_decision: Decision = "pass" if decision == "act" else "act"
+        narrowing = say(
+            "If {decision} is the decision that people would rather get, write {line}, and the rule is applied to "
+            "that one alone.",
+            decision=decision_name(other_decision, study, say),
+            line=config_line("favourable", other_decision),
         )
+        return join_sentences(remedy, narrowing)
 
     def describe_cause(self, study: Study, say: Translator) -> str:
-        model = say.quoted_label(self.option)
-        decision = decision_name(self._gap(study).decision, study, say)
-        if self.also:
-            message = N_("{model} fails the four-fifths rule, whichever decision is favourable.")
-        elif self._depends_on_unstated_decision(study):
-            message = N_("{model} fails the four-fifths rule if {decision} is the favourable decision.")
-        else:
-            message = N_("{model} fails the four-fifths rule for the favourable decision, {decision}.")
-        return join_sentences(say(message, model=model, decision=decision), self.describe_gaps(study, say))
+        return self._describe_violation(self.describe_gaps(study, say), study, say)
 
     def describe_caveat(self, study: Study, say: Translator) -> str:
-        gap = self._gap(study)
-        gaps = [gap]
+        # Within one column, the two gaps are two sides of the same difference.
+        if self.also and self.also.column == self.column:
+            return self._describe_violation(self._describe_gap(self.also, study, say), study, say)
+        return self.describe_cause(study, say)
+
+    def _describe_violation(self, gaps: str | None, study: Study, say: Translator) -> str:
+        """Return the facts in `gaps`, and then which decision the rule counted as favourable."""
         if self.also:
-            message = N_("{model} treats groups unequally, whichever decision counts as favourable.")
-            # Within one column, the two gaps are two sides of the same difference.
-            gaps = [self.also] if self.also.column == gap.column else [gap, self.also]
+            message = N_("This fails the four-fifths rule of fairness, whichever decision counts as favourable.")
         elif self._depends_on_unstated_decision(study):
-            message = N_("{model} treats groups unequally, if {decision} counts as the favourable decision.")
+            message = N_(
+                "The four-fifths rule of fairness was applied to both decisions, and fails with {decision} counted "
+                "as the favourable one."
+            )
         else:
-            message = N_("{model} treats groups unequally, counting {decision} as the favourable decision.")
-        summary = say(message, model=say.quoted_label(self.option), decision=decision_name(gap.decision, study, say))
-        return join_sentences(summary, *(self._describe_gap(gap, study, say) for gap in gaps))
+            message = N_(
+                "This fails the four-fifths rule of fairness, with {decision} counted as the favourable decision."
+            )
+        return join_sentences(
+            say("{model} treats groups unequally.", model=say.quoted_label(self.option)),
+            gaps,
+            say(message, decision=decision_name(self._gap(study).decision, study, say)),
+        )
 
     def describe_gaps(self, study: Study, say: Translator) -> str:
         """Return a sentence for each gap that was recorded, with the rates of both groups."""
@@ -167,8 +159,8 @@ class UnequalTreatment(Check):
         if lowest is highest:
             return None
         return say(
-            "The decision is {decision} for {low_rate} of the {units} whose {column} is {low_group}, against "
-            "{high_rate} where it is {high_group}.",
+            "Split by {column}, the decision is {decision} for {low_rate} of the {units} in the group {low_group}, but "
+            "for {high_rate} in the group {high_group}.",
             decision=decision_name(gap.decision, study, say),
             column=say.quote(gap.column),
             low_rate=say.share(lowest.favourable.number),

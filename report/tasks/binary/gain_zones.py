@@ -7,7 +7,7 @@ get one decision.
 
 import math
 from collections.abc import Callable, Mapping
-from itertools import pairwise, zip_longest
+from itertools import groupby, pairwise, zip_longest
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -18,9 +18,9 @@ from report.results import Assumptions, GainPolicy, Study
 from report.stats.arrays import Floats
 from report.stats.decisions import Priorities
 from report.stats.prices import build_prices, two_class_shares
-from report.stats.rounding import round_significant
 from report.tasks.binary.instructions import flagged_share
 from report.tasks.binary.policies import DECISION_NAMES
+from report.tasks.binary.stakes import example_stakes, find_stake
 
 Decision = Literal["pass", "review", "act"]
 
@@ -28,9 +28,8 @@ Decision = Literal["pass", "review", "act"]
 # nearer of 0 and 1. It is a judgement: a probability then keeps about two significant digits.
 _MAX_ROUNDING_EFFECT = 0.1
 _MAX_DIGITS = 15
-# The examples' stakes as multiples of the mean. The later ones serve where the earlier are never flagged. They are a
-# judgement: closer stakes would hardly differ in their thresholds.
-_EXAMPLE_FACTORS = (0.5, 2, 8, 32)
+# The boxes that fit in a row of the page.
+_MAX_EXAMPLES = 4
 
 
 class Zone(NamedTuple):
@@ -44,66 +43,54 @@ class Zone(NamedTuple):
 class ExampleCase(NamedTuple):
     """A made-up row, and the decision that it gets at each score."""
 
+    stake: float
     costs: dict[str, float]
     """Its values of the costs that vary by row, by their config keys."""
     zones: list[Zone]
     """The zones of the score. A reversed score is negated here, as it is in the policy."""
 
 
-def example_cases(policy: GainPolicy, assumptions: Assumptions) -> list[ExampleCase]:
-    """Return up to two cases that get different thresholds, starting with the one that is flagged less readily.
-
-    They are made up from the mean costs, so they show no real row. The largest of the costs that vary is low in one
-    case and high in the other. A case that is never flagged is used only for want of a better one.
-    """
-    varying = {key: price for key, price in assumptions.costs.items() if price.expression}
-    main_price = max(varying.values(), key=lambda price: abs(price.mean), default=None)
-    cases_by_zones: dict[tuple[Zone, ...], ExampleCase] = {}
-    for factor in _EXAMPLE_FACTORS:
-        costs = {
-            key: round_significant(factor * price.mean, 1) if price == main_price else round_significant(price.mean)
-            for key, price in varying.items()
-        }
-        zones = _score_zones(costs, policy, assumptions)
+def example_cases(policy: GainPolicy, study: Study) -> list[ExampleCase]:
+    """Return up to four cases that get different thresholds, by rising stake. They show no real row."""
+    stake = find_stake(study.assumptions)
+    cases = []
+    for value in example_stakes(stake, study):
+        costs = {key: float(cost) for key, cost in stake.costs_at(value).items()}
+        zones = _score_zones(costs, policy, study.assumptions)
         actions = [DECISION_NAMES.index(zone.decision) for zone in zones]
         if actions == sorted(actions):  # Odd costs can make a higher score get a milder decision.
-            cases_by_zones.setdefault(tuple(zones), ExampleCase(costs, zones))
-    cases = sorted(cases_by_zones.values(), key=lambda case: _first_flagged_score(case) == math.inf)
-    return sorted(cases[:2], key=_first_flagged_score, reverse=True)
-
-
-def _first_flagged_score(case: ExampleCase) -> float:
-    return next((zone.start for zone in case.zones if zone.decision != "pass"), math.inf)
+            cases.append(ExampleCase(value, costs, zones))
+    runs = [list(run) for _, run in groupby(cases, key=lambda case: case.zones)]
+    # Of the smallest stakes, which may all be passed whatever their score, the last one tells most.
+    return [run[-1] if run is runs[0] else run[0] for run in runs[:_MAX_EXAMPLES]]
 
 
 def stake_zones(policy: GainPolicy, assumptions: Assumptions) -> list[Zone]:
-    """Return the zones of the one cost expression by which the baseline `by_stake` decides. With several, none."""
-    if len(assumptions.expressions) != 1 or policy.constant is None:
+    """Return the zones of the stake by which the baseline `by_stake` decides. If no one stake settles it, none."""
+    stake = find_stake(assumptions)
+    if not stake.is_complete or policy.constant is None:
         return []
 
-    def gains_at(stakes: Floats) -> Priorities:
-        costs = {key: stakes for key, price in assumptions.costs.items() if price.expression}
-        return _expected_gains(np.zeros(len(stakes)), costs, policy, assumptions)
+    def gains_at(values: Floats) -> Priorities:
+        return _expected_gains(np.zeros(len(values)), stake.costs_at(values), policy, assumptions)
 
-    # A stake is taken to have the sign of its mean: it is a cost on every row, or a gain on every row.
-    is_gain = next(price.mean < 0 for price in assumptions.costs.values() if price.expression)
-    return _find_zones(gains_at, policy, (-math.inf, 0) if is_gain else (0, math.inf))
+    return _find_zones(gains_at, policy, (0, math.inf))
 
 
-def flags_largest_stakes(study: Study) -> bool:
-    """Return whether a study's baseline `by_stake` flags the rows above some size of stake, and only those.
+def flagged_stakes(study: Study) -> Literal["largest", "smallest"] | None:
+    """Return which end of the stakes a study's baseline `by_stake` flags, or None if it is not as simple as that.
 
-    It need not. Where a false alarm is what costs more on a large order, it flags the small ones.
+    Where a false alarm is what costs more on a large order, it flags the small ones.
     """
     option = study.options.get("by_stake")
     if not option or not isinstance(option.policy, GainPolicy) or not 0 < flagged_share(option) < 1:
-        return False
+        return None
     zones = stake_zones(option.policy, study.assumptions)
     if len(zones) < 2:
-        return False
-    # A gain is a negative cost, so the smallest gains are in the last zone.
-    is_gain = zones[1].start < 0
-    return zones[-1 if is_gain else 0].decision == "pass"
+        return None
+    if zones[0].decision == "pass":
+        return "largest"
+    return "smallest" if zones[-1].decision == "pass" else None
 
 
 def _expected_gains(

@@ -4,11 +4,16 @@ from report.language import N_, Translator, join_sentences
 from report.predictions import DO_NOTHING, RETUNED
 from report.render.parts import numeric_value
 from report.render.wording.metrics import format_whole_percent
-from report.render.wording.verdict import has_broken_data
-from report.results import Study, thresholds_are_money
-from report.tasks.binary.gain_zones import flags_largest_stakes
-from report.tasks.binary.instructions import flagged_share, format_event_time, numeric_cuts
+from report.render.wording.verdict import has_broken_data, rejects_model
+from report.results import Option, Study, thresholds_are_money
+from report.tasks.binary.gain_zones import flagged_stakes
+from report.tasks.binary.instructions import flagged_share, format_event_time, numeric_cuts, review_count
 from report.tasks.binary.suggested_threshold import suggest_threshold
+from report.tasks.binary.zone_boxes import printed_shares
+from report.tasks.classification.workload import format_workload_with_noun
+
+# A model that flags less than this share of the capacity is said to leave it unused. It is a judgement about wording.
+_MIN_USE_OF_CAPACITY = 0.8
 
 _HEADLINES = {
     "start": N_("Use {option} to choose which {units} to {verb}."),
@@ -17,6 +22,13 @@ _HEADLINES = {
     "keep_for_now": N_("For now, keep using {in_use} to choose which {units} to {verb}."),
     "not_yet": N_("Test {option} further before you use it to choose which {units} to {verb}."),
 }
+_REVIEW_HEADLINES = {
+    "start": N_("Use {option} to choose which {units} to {verb} and which to review."),
+    "replace": N_("Use {option} instead of {in_use} to choose which {units} to {verb} and which to review."),
+    "keep": N_("Keep using {in_use} to choose which {units} to {verb} and which to review."),
+    "keep_for_now": N_("For now, keep using {in_use} to choose which {units} to {verb} and which to review."),
+    "not_yet": N_("Test {option} further before you use it to choose which {units} to {verb} and which to review."),
+}
 # With `events` and no `unit`, a row is a stretch of time, which nobody would speak of choosing.
 _EVENT_HEADLINES = {
     "start": N_("Use {option} to decide when to raise an alarm."),
@@ -24,6 +36,10 @@ _EVENT_HEADLINES = {
     "keep": N_("Keep using {in_use} to decide when to raise an alarm."),
     "keep_for_now": N_("For now, keep using {in_use} to decide when to raise an alarm."),
     "not_yet": N_("Test {option} further before you use it to decide when to raise an alarm."),
+}
+_STAKE_INSTRUCTIONS = {
+    "largest": N_("Simply {verb} the largest {units}."),
+    "smallest": N_("Simply {verb} the smallest {units}."),
 }
 
 
@@ -44,26 +60,52 @@ def binary_headline(study: Study, say: Translator) -> str | None:
         case "retune":
             return _retune_headline(study, say)
         case _:
-            return join_sentences(_rejection(judged, study, say), _baseline_instruction(study, say))
+            return _rejection(judged, study, say)
 
 
 def _choosing_headline(key: str, name: str, study: Study, say: Translator) -> str:
     """Return one of the `_HEADLINES`. For an option that only ever sends rows to review, its verb is "review"."""
-    counts = study.options[name].test
-    only_reviews = counts["reviewed"] and not counts["tp"] and not counts["fp"]
-    verb = {"verb": say("review")} if only_reviews else {}
-    message = (_EVENT_HEADLINES if study.method.events and not study.unit else _HEADLINES)[key]
+    option = study.options[name]
+    if _speaks_of_alarms(study):
+        message = _EVENT_HEADLINES[key]
+    elif review_count(option) and _acts(option):
+        message = _REVIEW_HEADLINES[key]
+    else:
+        message = _HEADLINES[key]
+    verb = _verb_if_only_reviews(option, say)
     return say(message, option=say.quoted_label(name), in_use=say.quoted_label(study.incumbent_id or ""), **verb)
 
 
+def _speaks_of_alarms(study: Study) -> bool:
+    return bool(study.method.events) and not study.unit
+
+
+def _acts(option: Option) -> bool:
+    return bool(option.test["tp"] or option.test["fp"])
+
+
+def _verb_if_only_reviews(option: Option, say: Translator) -> dict[str, str]:
+    """Return the placeholder that puts "review" for the config's verb, if an option reviews and never acts."""
+    return {"verb": say("review")} if review_count(option) and not _acts(option) else {}
+
+
 def _retune_headline(study: Study, say: Translator) -> str | None:
-    """Return which way to move the incumbent's threshold, or None if the change is not as simple as that."""
+    """Return how retuning changes the work, or None if the wording that all tasks share says enough."""
     today = study.options[study.incumbent_id or ""]
     retuned = study.options[RETUNED]
-    has_reviews = today.test["reviewed"] or retuned.test["reviewed"]
-    if thresholds_are_money(retuned.policy) or has_reviews or study.method.events:
+    by_gain = thresholds_are_money(retuned.policy)
+    if review_count(retuned) and not review_count(today):
+        if by_gain:
+            message = N_("Keep {in_use}, but take the money at stake into account, and start reviewing some {units}.")
+        else:
+            message = N_("Keep {in_use}, but change its threshold, and start reviewing the borderline {units}.")
+    elif by_gain or study.method.events:
         return None
-    if flagged_share(retuned) > flagged_share(today):
+    elif review_count(retuned) > review_count(today):
+        message = N_("Keep {in_use}, but change its thresholds so that you review more {units}.")
+    elif review_count(retuned) < review_count(today):
+        message = N_("Keep {in_use}, but change its thresholds so that you review fewer {units}.")
+    elif flagged_share(retuned) > flagged_share(today):
         message = N_("Keep {in_use}, but change its threshold so that you {verb} more {units}.")
     else:
         message = N_("Keep {in_use}, but change its threshold so that you {verb} fewer {units}.")
@@ -71,14 +113,20 @@ def _retune_headline(study: Study, say: Translator) -> str | None:
 
 
 def _rejection(name: str, study: Study, say: Translator) -> str:
-    is_in_use = name == study.incumbent_id
-    if _threshold_to_test(name, study) is None:
-        message = N_("Stop using {model}.") if is_in_use else N_("Do not use {model}.")
-    elif is_in_use:
-        message = N_("Stop using {model} at its present threshold.")
+    """Return that a model is rejected, and what to do first: switch to a baseline, or test a better threshold."""
+    model = say.quoted_label(name)
+    threshold = _threshold_to_test(name, study)
+    if name == study.incumbent_id:
+        message = N_("Stop using {model}.") if threshold is None else N_("Stop using {model} at its present threshold.")
+    elif threshold is None:
+        message = N_("Do not use {model}.")
     else:
-        message = N_("Do not use {model} at its present threshold.")
-    return say(message, model=say.quoted_label(name))
+        return say(
+            "Do not use {model} at its present threshold. First have it tested at {threshold}.",
+            model=model,
+            threshold=say.exact(threshold),
+        )
+    return join_sentences(say(message, model=model), _baseline_instruction(study, say))
 
 
 def _baseline_instruction(study: Study, say: Translator) -> str:
@@ -96,12 +144,13 @@ def _baseline_instruction(study: Study, say: Translator) -> str:
     if name == "review_all":
         return say("Have a person review every {unit}.")
     if name == "blind":
-        return say("Pick the {units} at random instead.")
-    if name == "by_stake" and flags_largest_stakes(study):
-        if option.test["reviewed"]:
-            return say("Simply flag the largest {units}.")
-        return say("Simply {verb} the largest {units}.")
-    return say("Choose the {units} by what is at stake instead.")
+        message = N_("Instead, {verb} {amount}, picked at random.")
+    elif end := flagged_stakes(study):
+        message = _STAKE_INSTRUCTIONS[end]
+    else:
+        return say("Instead, choose the {units} by the money at stake alone.")
+    verb = {"verb": say("flag")} if review_count(option) and _acts(option) else _verb_if_only_reviews(option, say)
+    return say(message, amount=format_workload_with_noun(flagged_share(option), study, say), **verb)
 
 
 # The lead
@@ -113,7 +162,9 @@ def binary_lead(study: Study, say: Translator) -> str | None:
         return None  # The figures of the whole test would flatter an option that has stopped working.
     judged = study.deciding_verdict.model or study.subject
     if suggestion := _describe_suggestion(judged, study, say):
-        return suggestion
+        return join_sentences(suggestion, _describe_baseline_meanwhile(judged, study, say))
+    if unused_capacity := _describe_unused_capacity(judged, study, say):
+        return unused_capacity
     if _recall(judged, study) is None:
         return None
     if study.advice.action == "retune":
@@ -126,7 +177,11 @@ def binary_lead(study: Study, say: Translator) -> str | None:
         catch = join_sentences(_describe_catch(judged, study, say), _describe_catch_today(judged, study, say))
     # Where the advice is about the incumbent, a challenger may have lost only through its threshold.
     challenger = study.verdict.model
-    return join_sentences(catch, _describe_suggestion(challenger, study, say) if challenger else None)
+    return join_sentences(
+        catch,
+        _describe_reviews(judged, study, say),
+        _describe_suggestion(challenger, study, say) if challenger else None,
+    )
 
 
 def _recall(name: str, study: Study) -> float | None:
@@ -168,6 +223,40 @@ def _describe_catch_today(judged: str, study: Study, say: Translator) -> str | N
     if study.options[in_use].source == "rule":
         return say("Today’s rule catches {share}.", share=_format_recall(in_use, study, say))
     return say("The option in use today catches {share}.", share=_format_recall(in_use, study, say))
+
+
+def _describe_reviews(name: str, study: Study, say: Translator) -> str | None:
+    """Return that the positives caught include those reviewed, and how many reviews that takes."""
+    option = study.options[name]
+    if not review_count(option):
+        return None
+    reviewed = format_workload_with_noun(printed_shares(option, study)["review"], study, say)
+    return say("{Positives} that go to review count as caught, and people must review {amount}.", amount=reviewed)
+
+
+def _describe_unused_capacity(name: str, study: Study, say: Translator) -> str | None:
+    """Return why picking at random is advised, if that is because the model leaves much of the capacity unused."""
+    if study.advice.option != "blind" or not rejects_model(study.advice):
+        return None
+    flagged = flagged_share(study.options[name])
+    capacity = flagged_share(study.options["blind"])
+    if flagged >= _MIN_USE_OF_CAPACITY * capacity:
+        return None
+    return say(
+        "It flags only {flagged}, though you have room for {capacity}, and even random picks pay for themselves.",
+        flagged=format_workload_with_noun(flagged, study, say),
+        capacity=format_workload_with_noun(capacity, study, say),
+    )
+
+
+def _describe_baseline_meanwhile(name: str, study: Study, say: Translator) -> str | None:
+    """Return what becomes of the advised baseline while a rejected model is tested at another threshold."""
+    if not rejects_model(study.advice):
+        return None
+    baseline = say.quoted_label(study.advice.option or DO_NOTHING)
+    if name == study.incumbent_id:
+        return say("Treat {baseline} as a stopgap until that test is done.", baseline=baseline)
+    return say("Choose {baseline} only if that test fails, or if you cannot wait for it.", baseline=baseline)
 
 
 def _threshold_to_test(name: str, study: Study) -> float | None:

@@ -133,9 +133,8 @@ class OutcomesChanged(Check):
         assert name
         assert self.threshold is not None
         cause = say(
-            "Past actions seem to have prevented some {positives}, so the data no longer shows what would have "
-            "happened without them. The share of {positives} drops from {below} to {above} just where {model} starts "
-            "to flag.",
+            "Your past actions seem to have distorted the test: wherever acting worked, the {unit} now looks like a "
+            "false alarm. The share of {positives} drops from {below} to {above} just where {model} starts to flag.",
             below=say.share(self.below),
             above=say.share(self.above),
             model=say.quoted_label(name),
@@ -231,14 +230,14 @@ class SuccessRateMismatch(OutcomesChanged):
         assumed_too_low = self.among_acted is None and self.above < self.below
         if assumed_too_low:
             consequence = say("Too few outcomes are counted as prevented, which understates the saving.")
-            remedy = say("Check that the key acted picks the right rows, and raise costs.success_rate.")
+            remedy = say("Check that the config’s “acted” picks the right rows, and raise costs.success_rate.")
             caveat = say(
                 "The action seems to work more often than the {assumed} that was assumed, so the saving may be larger.",
                 assumed=assumed_rate,
             )
         else:
             consequence = say("Too many outcomes are counted as prevented, which overstates the saving.")
-            remedy = say("Check that the key acted picks the right rows, and lower costs.success_rate.")
+            remedy = say("Check that the config’s “acted” picks the right rows, and lower costs.success_rate.")
             caveat = say(
                 "The action seems to work less often than the {assumed} that was assumed, so the saving may be much "
                 "smaller.",

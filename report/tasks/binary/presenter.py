@@ -9,10 +9,11 @@ from report.render.parts import CostLine, Value, numeric_value
 from report.render.presenter import Presenter, Rule, SectionBuilder
 from report.render.wording.assumptions import format_price
 from report.render.wording.metrics import format_whole_percent
+from report.render.wording.testing import describe_test_rows
 from report.results import Option, Policy, Study, thresholds_are_money
 from report.stats.prices import two_class_shares
 from report.tasks.binary import instructions
-from report.tasks.binary.gain_zones import flags_largest_stakes
+from report.tasks.binary.gain_zones import flagged_stakes
 from report.tasks.binary.headline import binary_headline, binary_lead
 from report.tasks.binary.policy_section import policy_section
 from report.tasks.binary.protected_section import protected_section
@@ -53,6 +54,15 @@ _COST_SENTENCES = {
         N_("It earns {amount} to {verb} one {unit}, whether or not that was needed."),
     ),
 }
+# The baseline `by_stake`, by the end of the stakes that it flags.
+_STAKE_NAMES = {
+    "largest": N_("No model: flag the largest {units}"),
+    "smallest": N_("No model: flag the smallest {units}"),
+}
+_STAKE_EXPLANATIONS = {
+    "largest": N_("those with the most money at stake"),
+    "smallest": N_("those with the least money at stake"),
+}
 
 
 class BinaryPresenter(Presenter):
@@ -63,14 +73,14 @@ class BinaryPresenter(Presenter):
         "flag_all": N_("{Verb} every {unit}"),
         "review_all": N_("Review every {unit}"),
         "blind": N_("Pick {units} at random"),
-        "by_stake": N_("No model: flag by what is at stake"),
-        RETUNED: N_("Today’s model, retuned"),
+        "by_stake": N_("No model: go by the money at stake"),
+        RETUNED: N_("{in_use}, with a new threshold"),
     }
     baseline_explanations = {
         "review_all": N_("a person decides each one"),
         "blind": N_("as many as the limit allows"),
-        "by_stake": N_("looks only at the costs"),
-        RETUNED: N_("the same scores as today, with another threshold"),
+        "by_stake": N_("treats all {units} as equally risky, and flags those where that pays"),
+        RETUNED: N_("the same scores as today"),
     }
     glossary = (
         (N_("Positive"), N_("A case that has the outcome that the model looks for. Any other case is a negative.")),
@@ -99,9 +109,16 @@ class BinaryPresenter(Presenter):
         }
 
     def baseline_names_in(self, study: Study | None) -> dict[str, str]:
-        if study and flags_largest_stakes(study):
-            return self.baseline_names | {"by_stake": N_("No model: flag the largest {units}")}
-        return self.baseline_names
+        names = dict(self.baseline_names)
+        if not study:
+            return names
+        if end := flagged_stakes(study):
+            names["by_stake"] = _STAKE_NAMES[end]
+        if RETUNED in study.options and thresholds_are_money(study.options[RETUNED].policy):
+            names[RETUNED] = N_("{in_use}, with a threshold for each {unit}")
+        if study.method.events and not study.unit:
+            names["flag_all"] = N_("Always raise the alarm")
+        return names
 
     def baseline_explanations_in(self, study: Study | None) -> dict[str, str]:
         explanations = dict(self.baseline_explanations)
@@ -109,12 +126,12 @@ class BinaryPresenter(Presenter):
             return explanations
         if "pass" in study.actions:
             explanations["flag_none"] = N_("{pass_verb} every {unit}")
-        if flags_largest_stakes(study):
-            explanations["by_stake"] = N_("those with the most money at stake")
+        if end := flagged_stakes(study):
+            explanations["by_stake"] = _STAKE_EXPLANATIONS[end]
         if "blind" in study.options and not instructions.flagged_share(study.options["blind"]):
             explanations["blind"] = N_("picks none, because that does not pay")
         if RETUNED in study.options and thresholds_are_money(study.options[RETUNED].policy):
-            explanations[RETUNED] = N_("the same scores as today, weighed by what is at stake")
+            explanations[RETUNED] = N_("it depends on the money at stake")
         return explanations
 
     def headline(self, study: Study, say: Translator) -> str | None:
@@ -125,6 +142,22 @@ class BinaryPresenter(Presenter):
 
     def rule(self, name: str, study: Study, say: Translator) -> Rule | None:
         return binary_rule(name, study, say)
+
+    def test_sentences(self, study: Study, say: Translator) -> list[str | None]:
+        events = study.method.events
+        if not events:
+            return []
+        if events.by:
+            message = N_(
+                "The history of each {owner} was cut into {units}: one for each {positive}, and one for every {time} "
+                "without any."
+            )
+        else:
+            message = N_(
+                "The history was cut into {units}: one for each {positive}, and one for every {time} without any."
+            )
+        time = instructions.format_event_time(events.every, events, say)
+        return [say(message, owner=say.quote(events.by or ""), time=time), *describe_test_rows(study, say)]
 
     def headline_metrics(self, option: Option, study: Study, say: Translator) -> dict[str, str]:
         recall = numeric_value(option.test.get("recall"))

@@ -1,16 +1,21 @@
 """The advised option's policy for the decision page, stated so that someone could apply it by hand."""
 
 import math
+from dataclasses import replace
 
+from report.data import parse_expression
+from report.errors import InputError
 from report.language import N_, Translator, join_sentences
 from report.predictions import RETUNED
-from report.render.presenter import Rule, RuleBox
-from report.render.wording.assumptions import cost_name
+from report.render.presenter import Rule
 from report.results import GainPolicy, Option, RandomPolicy, Study, ThresholdPolicy
-from report.tasks.binary.gain_zones import Decision, ExampleCase, Zone, example_cases, stake_zones
+from report.tasks.binary.gain_rule import gain_rule, stake_rule
+from report.tasks.binary.gain_zones import Decision
 from report.tasks.binary.instructions import describe_ties, flagged_share, format_event_time, numeric_cuts
-from report.tasks.binary.policies import DECISION_NAMES
-from report.tasks.classification.workload import format_workload, limit_instructions, round_together
+from report.tasks.binary.zone_boxes import printed_shares, zone_box, zone_boxes
+from report.tasks.classification.workload import (
+    limit_instructions,
+)
 
 
 def binary_rule(name: str, study: Study, say: Translator) -> Rule | None:
@@ -22,65 +27,27 @@ def binary_rule(name: str, study: Study, say: Translator) -> Rule | None:
     if isinstance(policy, RandomPolicy):
         return _random_rule(option, study, say)
     if isinstance(policy, GainPolicy) and policy.constant is not None:
-        rule = _stake_rule(option, policy, study, say)
+        rule = stake_rule(option, policy, study, say)
     elif isinstance(policy, GainPolicy):
-        rule = _gain_rule(option, policy, scorer, study, say)
+        rule = gain_rule(option, policy, scorer, study, say)
+        rule = replace(rule, text=join_sentences(_describe_score(scorer, study, say), rule.text))
     elif not isinstance(policy, ThresholdPolicy) or study.options[scorer].source == "builtin":
         return None
     elif option.output == "label":
         rule = _label_rule(name, study, say)
     else:
-        rule = Rule(
-            _describe_score(scorer, study, say), _zone_boxes(_score_conditions(policy, say), option, study, say)
-        )
+        rule = Rule(_describe_score(scorer, study, say), zone_boxes(_score_conditions(policy, say), option, study, say))
     text = join_sentences(
         _describe_change(option, study, say) if name == RETUNED else None,
         rule.text,
         *_capacity_sentences(option, study, say),
         _describe_pause(study, say),
-        say("The counts include the {units} that get no answer.") if option.fallback and option.fallback.rows else None,
+        _describe_review(option, say),
     )
     return Rule(text, rule.boxes, say("When to act") if study.method.events else "")
 
 
 # Zones
-
-
-def _printed_shares(option: Option, study: Study) -> dict[Decision, float]:
-    """Return the share of each decision, rounded so that acting and reviewing add up to what the table has flagged."""
-    decisions = DECISION_NAMES[::-1]
-    shares = round_together([option.zones[decision].share for decision in decisions], study)
-    return dict(zip(decisions, shares, strict=True))
-
-
-def _zone_boxes(conditions: dict[Decision, str], option: Option, study: Study, say: Translator) -> tuple[RuleBox, ...]:
-    """Return a box for each decision that has a condition or occurs, with the number of rows that get it."""
-    conditions = dict(conditions)
-    if study.assumptions.batches or option.policy.thinning:  # The rows that find no place are counted as passed.
-        if "pass" in conditions:
-            conditions["pass"] = say("{condition}, or over the limit", condition=conditions["pass"])
-        else:
-            conditions["pass"] = say("Over the limit")
-    shares = _printed_shares(option, study)
-    boxes = []
-    for decision in DECISION_NAMES:
-        if decision in conditions or shares[decision]:
-            # Only a fallback can make a decision for which the policy has no condition.
-            condition = conditions.get(decision) or say("Some {units} without an answer")
-            boxes.append(_zone_box(condition, decision, shares[decision], study, say))
-    return tuple(boxes)
-
-
-def _zone_box(condition: str, decision: Decision, share: float, study: Study, say: Translator) -> RuleBox:
-    if not study.method.events or study.unit or decision == "review":
-        return RuleBox(condition, say.capitalised_verb(decision), format_workload(share, study, say))
-    # With `events` a row is a stretch of time, which is counted here only as a number of alarms.
-    if decision == "pass":
-        return RuleBox(condition, say("No alarm"))
-    if not study.assumptions.volume:
-        return RuleBox(condition, say("Raise an alarm"))
-    alarms = say("(about {amount})", amount=format_workload(share, study, say))
-    return RuleBox(condition, say("Raise an alarm"), alarms)
 
 
 def _score_conditions(policy: ThresholdPolicy, say: Translator) -> dict[Decision, str]:
@@ -116,7 +83,11 @@ def _describe_score(name: str, study: Study, say: Translator) -> str:
     """Return where an option's score comes from, and which end of it points to a positive."""
     option = study.options[name]
     if option.source == "column" and option.definition:
-        source = say("The score is {column} in your data.", column=say.quote(option.definition))
+        if _is_formula(option.definition):
+            message = N_("The score of {model} is worked out from your data as {definition}.")
+        else:
+            message = N_("The score of {model} is in your data, in the column {definition}.")
+        source = say(message, model=say.quoted_label(name), definition=say.quote(option.definition))
     elif option.output == "probability":
         source = say("{model} gives each {unit} a score from 0 to 1.", model=say.quoted_label(name))
     else:
@@ -124,6 +95,13 @@ def _describe_score(name: str, study: Study, say: Translator) -> str:
     if option.reversed:
         return join_sentences(source, say("Low scores point to {positives}."))
     return join_sentences(source, say("High scores point to {positives}."))
+
+
+def _is_formula(definition: str) -> bool:
+    try:
+        return parse_expression(definition).root.operator != "column"
+    except InputError:  # A header may hold any text.
+        return False
 
 
 def _label_rule(name: str, study: Study, say: Translator) -> Rule:
@@ -135,134 +113,32 @@ def _label_rule(name: str, study: Study, say: Translator) -> Rule:
     else:
         text = say("{model} answers yes or no for each {unit}.", model=say.quoted_label(name))
         conditions = {"pass": say("The answer is no"), "act": say("The answer is yes")}
-    return Rule(text, _zone_boxes(conditions, option, study, say))
+    return Rule(text, zone_boxes(conditions, option, study, say))
 
 
 def _random_rule(option: Option, study: Study, say: Translator) -> Rule | None:
     if not flagged_share(option):
         return None
     boxes = [
-        _zone_box(say("Not picked") if decision == "pass" else say("Picked at random"), decision, share, study, say)
-        for decision, share in reversed(_printed_shares(option, study).items())
+        zone_box(say("Not picked") if decision == "pass" else say("Picked at random"), decision, option, study, say)
+        for decision, share in reversed(printed_shares(option, study).items())
         if share
     ]
-    return Rule(join_sentences(*_limits(option, study, say)), tuple(boxes))
-
-
-# Rules by gain
-
-
-def _stake_rule(option: Option, policy: GainPolicy, study: Study, say: Translator) -> Rule:
-    """Return the rule of the baseline that gives every row the same risk, and so goes by its costs alone."""
-    zones = stake_zones(policy, study.assumptions)
-    if len(zones) < 2:
-        assumption = say(
-            "Use no model, and assume that {share} of all {units} are {positives}, whatever their size.",
-            share=say.share(policy.constant or 0),
-        )
-        text = join_sentences(assumption, _gain_sentence(policy, say))
-        return Rule(text, _workload_boxes(option, study, say))
-
-    is_gain = zones[1].start < 0
-    ends = [*(zone.start for zone in zones[1:]), math.inf]
-    conditions = {}
-    for zone, end in zip(zones, ends, strict=True):
-        low, high = (-end, -zone.start) if is_gain else (zone.start, end)
-        conditions[zone.decision] = _describe_stake_range(low, high, say)
-    (expression,) = study.assumptions.expressions
-    text = say("Go by the money at stake in each {unit}, which is {formula}.", formula=say.quote(expression))
-    return Rule(text, _zone_boxes(conditions, option, study, say))
-
-
-def _describe_stake_range(low: float, high: float, say: Translator) -> str:
-    if low == -math.inf:
-        return say("Under {amount} at stake", amount=say.cost(high))
-    if high == math.inf:
-        return say("Over {amount} at stake", amount=say.cost(low))
-    return say("From {low} to {high} at stake", low=say.cost(low), high=say.cost(high))
-
-
-def _gain_rule(option: Option, policy: GainPolicy, scorer: str, study: Study, say: Translator) -> Rule:
-    """Return the principle of deciding by gain, with the thresholds that it comes to for two example cases."""
-    is_reversed = study.options[scorer].reversed
-    cases = example_cases(policy, study.assumptions)
-    sentences = [_gain_sentence(policy, say)]
-    if expressions := study.assumptions.expressions:
-        stakes = say.join_list(map(say.quote, expressions))
-        sentences.append(say("So the threshold depends on what is at stake in each {unit}: {stakes}.", stakes=stakes))
-    sentences.append(_describe_score(scorer, study, say))
-    examples = [
-        RuleBox(_describe_case(case, study, say), *_case_instruction(case.zones, say, is_reversed=is_reversed))
-        for case in cases
-    ]
-    return Rule(join_sentences(*sentences), (*examples, *_workload_boxes(option, study, say)))
-
-
-def _gain_sentence(policy: GainPolicy, say: Translator) -> str:
-    if policy.low is None and not policy.high:
-        return say("{Verb} the {units} for which the expected benefit is more than the cost.")
-    if policy.low is None:
-        return say(
-            "{Verb} the {units} for which the expected benefit is at least {amount} more than the cost.",
-            amount=say.cost(policy.high),
-        )
-    if not policy.low and not policy.high:
-        return say("{Verb} or review the {units} for which the expected benefit is more than the cost.")
-    return say("{Verb} or review the {units} for which the expected benefit exceeds the cost by most.")
-
-
-def _describe_case(case: ExampleCase, study: Study, say: Translator) -> str:
-    """Return what sets an example case apart, which is its costs."""
-    if not case.costs:
-        return say("Every {unit}")
-    if case.costs.keys() == {"false_negative"}:
-        return say("Example: a missed {positive} would cost {amount}", amount=say.cost(case.costs["false_negative"]))
-    if case.costs.keys() == {"true_positive"} and case.costs["true_positive"] < 0:
-        return say("Example: each {positive} would earn {amount}", amount=say.cost(-case.costs["true_positive"]))
-    costs = [f"{cost_name(key, say)} {say.cost(amount)}" for key, amount in case.costs.items()]
-    return say("Example costs: {costs}", costs="; ".join(costs))
-
-
-def _case_instruction(zones: list[Zone], say: Translator, *, is_reversed: bool) -> tuple[str, str]:
-    """Return the first decision that flags an example case, and the words that follow it, with the scores."""
-
-    def scores_from(start: float) -> str:
-        if is_reversed:
-            return say("{score} or less", score=say.exact(-start))
-        return say("{score} or more", score=say.exact(start))
-
-    flagged_zones = [zone for zone in zones if zone.decision != "pass"]
-    first = flagged_zones[0] if flagged_zones else zones[0]
-    if len(zones) == 1:
-        return say.capitalised_verb(first.decision), say("all such {units}, whatever their score")
-    last = flagged_zones[-1]
-    if first is last:
-        return say.capitalised_verb(last.decision), say("those that score {scores}", scores=scores_from(last.start))
-    if first.start == -math.inf:
-        detail = say("those that score {scores}, and review the others", scores=scores_from(last.start))
-    else:
-        detail = say(
-            "those that score {scores}, and review others that score {review_scores}",
-            scores=scores_from(last.start),
-            review_scores=scores_from(first.start),
-        )
-    return say.capitalised_verb("act"), detail
-
-
-def _workload_boxes(option: Option, study: Study, say: Translator) -> tuple[RuleBox, ...]:
-    """Return one box with the numbers of rows that an option acts on and reviews, or none if it flags nothing."""
-    shares = _printed_shares(option, study)
-    acted = shares["act"]
-    reviewed = shares["review"]
-    if not acted and not reviewed:
-        return ()
-    detail = format_workload(acted or reviewed, study, say)
-    if acted and reviewed:
-        detail = say("{acted}, and review {reviewed}", acted=detail, reviewed=format_workload(reviewed, study, say))
-    return (RuleBox(say("In total"), say.capitalised_verb("act" if acted else "review"), detail),)
+    text = join_sentences(
+        say("Pick as many {units} as your capacity allows, at random."),
+        *(_limits(option, study, say) if study.assumptions.batches else ()),
+        _describe_review(option, say),
+    )
+    return Rule(text, tuple(boxes))
 
 
 # Further sentences
+
+
+def _describe_review(option: Option, say: Translator) -> str | None:
+    if not option.zones["review"].share:
+        return None
+    return say("In a review, a person checks the {unit} and makes the decision.")
 
 
 def _describe_change(retuned: Option, study: Study, say: Translator) -> str | None:
@@ -298,7 +174,7 @@ def _capacity_sentences(option: Option, study: Study, say: Translator) -> list[s
         return [*limits, say("If there are more, pick among them at random.")]
     if isinstance(policy, GainPolicy):
         ties = [describe_ties(policy.ties, say)] if policy.ties else []
-        return [*limits, say("If there are more, start with the largest expected benefit."), *ties]
+        return [*limits, say("If there are more, start with those that are expected to save most."), *ties]
     if isinstance(policy, ThresholdPolicy) and policy.reversed:
         return [*limits, say("If there are more, start with the lowest scores.")]
     return [*limits, say("If there are more, start with the highest scores.")]

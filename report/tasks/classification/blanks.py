@@ -12,7 +12,7 @@ import pandas as pd
 from scipy.special import expit, logit, ndtri
 
 from report.checks.base import NOT_APPLICABLE, Check, Criterion, Evidence, config_line
-from report.language import N_, Translator
+from report.language import N_, Translator, join_sentences
 from report.predictions import Rows
 from report.results import Finding, Study
 from report.stats.arrays import Array, Floats, is_missing, sample_indices
@@ -94,13 +94,18 @@ class OutcomesBlank(Check):
         return check.fail(evidence.evaluation.spec.options)
 
     def describe_cause(self, study: Study, say: Translator) -> str:
-        return say(
-            "The outcome {target} is blank for {share} of the {units}. They were left out, but their scores suggest "
-            "that a blank may mean {label}.",
+        if len(study.classes) != 2:
+            meaning = N_("But a blank may simply mean {label}, and then every figure is wrong.")
+        elif self.label == study.classes[-1]:
+            meaning = N_("But they may all be {positives}, and then every figure is wrong.")
+        else:
+            meaning = N_("But a blank may simply mean that they were not {positives}, and then every figure is wrong.")
+        blanks = say(
+            "The outcome {target} is blank for {share} of the {units}, so they were left out as unknown.",
             target=say.quote(study.target),
             share=say.share(self.share),
-            label=say.quote(self.label),
         )
+        return join_sentences(blanks, say(meaning, label=say.quote(self.label)))
 
     def describe_remedy(self, study: Study, say: Translator) -> str:
         return say(

@@ -47,8 +47,8 @@ class ScoreInverted(Check):
     value_notation = "ratio"
     consequence = N_("The AUC is under 0.5, so acting on these scores is worse than acting at random.")
     remedy = N_(
-        "Check that the key positive names the right class. If a low score means a positive, add reversed = true "
-        "beside the model’s column."
+        "If low scores are meant to point to the outcome, add reversed = true beside the model’s column. If this "
+        'report looks for the wrong outcome, name the right one with positive = "<label>".'
     )
     next_step = N_("Ask the analyst to check whether a high score means what this report assumes.")
 

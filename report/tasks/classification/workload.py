@@ -6,7 +6,8 @@ from itertools import accumulate, pairwise
 from report.language import N_, Translator, decimal_places
 from report.render.wording.assumptions import batch_phrase
 from report.render.wording.metrics import format_whole_percent
-from report.results import LimitName, Study
+from report.render.wording.verdict import has_broken_data
+from report.results import LimitName, Option, Study
 
 # These are judgements: rounding anything smaller to a whole number would distort it.
 _MIN_WHOLE_COUNT = 10
@@ -31,6 +32,25 @@ def format_workload(share: float, study: Study, say: Translator) -> str:
     if volume := study.assumptions.volume:
         return say.per_period(amount, volume.per)
     return say("{share} of the {units}", share=amount)
+
+
+def format_workload_with_noun(share: float, study: Study, say: Translator) -> str:
+    """Return a share of the rows as the object of a verb: "240 orders a day", or else "8% of the orders"."""
+    volume = study.assumptions.volume
+    if not volume:
+        return format_workload(share, study, say)
+    n_rows = share * volume.count
+    rounded = round(n_rows) if n_rows >= _MIN_WHOLE_COUNT else round(n_rows, decimal_places(n_rows, 2))
+    return say.per_period(say.row_count(rounded), volume.per)
+
+
+def qualify_workload(amount: str, option: Option, study: Study, say: Translator) -> str:
+    """Return the count for a box of the rule, with a note if it is not simply that of the box's rows today."""
+    if has_broken_data(study.advice):
+        return say("{amount} (counted before the data changed)", amount=amount)
+    if option.fallback and option.fallback.rows:
+        return say("{amount}, counting any with no answer", amount=amount)
+    return amount
 
 
 def round_together(shares: Sequence[float], study: Study) -> list[float]:

@@ -129,11 +129,14 @@ class NotRandom(Check):
         if self.pooled:
             return self._pooled_control_text(say)
         causes = [
-            say("The {units} do not seem to have been assigned at random, as a fair trial needs."),
+            say("In a fair trial, chance alone decides which {units} get the action. Here it seems that it did not."),
             self.arm_sentence(say),
         ]
         remedies = [
-            say("Check that the key probability matches the design, and look for rows that were lost from one arm.")
+            say(
+                "Check that the config’s “probability” is the share that was meant to get the action, and that no rows "
+                "are missing from either group."
+            )
         ]
         if self.share_off:
             causes.append(self.share_sentence(say))

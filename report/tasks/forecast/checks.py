@@ -65,7 +65,7 @@ class FewWindows(Check):
     """Warns if the test has too few separate windows for the saving to have an interval."""
 
     code = "few_cases"
-    title = N_("too little test data")
+    title = N_("a test below the minimum size")
     limit = Criterion(
         N_("The test has fewer than {windows} windows, or too few for a confidence interval."), windows=MIN_TEST_WINDOWS
     )

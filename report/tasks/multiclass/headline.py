@@ -6,6 +6,7 @@ from report.render.parts import numeric_value
 from report.render.wording.metrics import format_whole_percent
 from report.render.wording.verdict import has_broken_data
 from report.results import ClassPolicy, Study
+from report.tasks.classification.workload import format_workload_with_noun
 from report.tasks.multiclass.rule import reviewed_share
 
 # The sentence on an option's accuracy, by its role: one for an option that reviews nothing, and one for any other.
@@ -40,14 +41,20 @@ def multiclass_headline(study: Study, say: Translator) -> str:
             message = N_("For now, keep using {in_use} to classify the {units}.")
         case "wait":
             message = N_("Test {model} further before you use it to classify the {units}.")
-        case "retune" if study.options[study.incumbent_id or ""].output == "label":
+        case "retune" if retunes_reviews(study):
             message = N_("Keep {in_use}, but have a person review its least reliable answers.")
         case "retune":
-            message = N_("Keep {in_use}, but correct its probabilities before you use them.")
+            message = N_("Keep {in_use}, but have your analyst correct its probabilities.")
         case _:
             rejection = N_("Stop using {model}.") if advice.basis == "incumbent" else N_("Do not use {model}.")
             return join_sentences(say(rejection, model=model), _baseline_instruction(study, say))
     return say(message, model=model, in_use=say.quoted_label(study.incumbent_id or ""))
+
+
+def retunes_reviews(study: Study) -> bool:
+    """Return whether the incumbent gives bare labels, so that retuning it can only choose which rows to review."""
+    incumbent = study.options.get(study.incumbent_id or "")
+    return incumbent is not None and incumbent.output == "label"
 
 
 def _baseline_instruction(study: Study, say: Translator) -> str:
@@ -58,13 +65,17 @@ def _baseline_instruction(study: Study, say: Translator) -> str:
     if option.source != "builtin" or name == RETUNED or not isinstance(policy, ClassPolicy):
         return say("Use {model} to classify the {units}.", model=say.quoted_label(name))
     if policy.constant is None:
-        return say("Classify the {units} by what is at stake instead.")
+        return say("Instead, classify the {units} by the money at stake alone.")
     if name == "review_all":
         return say("Have a person review every {unit}.")
     label = say.quote(study.classes[policy.constant])
     if policy.low is None:
         return say("Simply class every {unit} as {label}.", label=label)
-    return say("Review {units} at random, and class the rest as {label}.", label=label)
+    return say(
+        "Have a person review {amount}, picked at random, and class the rest as {label}.",
+        amount=format_workload_with_noun(reviewed_share(option, study), study, say),
+        label=label,
+    )
 
 
 def multiclass_lead(study: Study, say: Translator) -> str | None:

@@ -8,12 +8,18 @@ from report.render.parts import CostLine, numeric_value
 from report.render.presenter import Presenter, Rule, SectionBuilder
 from report.render.wording.assumptions import format_price
 from report.render.wording.metrics import format_whole_percent
-from report.results import Option, Study
+from report.results import ClassPolicy, Option, Study
 from report.tasks.classification.sections import ZONE_TITLES, confusion_sum_lines
 from report.tasks.classification.workload import format_workload_cell
-from report.tasks.multiclass.headline import multiclass_headline, multiclass_lead
+from report.tasks.multiclass.headline import multiclass_headline, multiclass_lead, retunes_reviews
 from report.tasks.multiclass.rule import multiclass_rule, policy_instruction, reviewed_share
 from report.tasks.multiclass.sections import confusion_section, count_reviewed, reviews_excluded_note
+
+
+def _needs_no_correction(study: Study) -> bool:
+    """Return whether the incumbent was retuned and its probabilities were left as they are."""
+    retuned = study.options.get(RETUNED)
+    return retuned is not None and isinstance(retuned.policy, ClassPolicy) and not retuned.policy.recalibration
 
 
 class MulticlassPresenter(Presenter):
@@ -23,19 +29,26 @@ class MulticlassPresenter(Presenter):
         "always_*": N_("Always {label}"),
         "review_all": N_("Review every {unit}"),
         "blind": N_("No model: review at random"),
-        "by_stake": N_("No model: decide by what is at stake"),
-        RETUNED: N_("Today’s model, retuned"),
+        "by_stake": N_("No model: go by the money at stake"),
+        RETUNED: N_("{in_use}, with its probabilities corrected"),
     }
     baseline_explanations = {
         "always_*": N_("one class for all"),
         "review_all": N_("a person decides each one"),
         "blind": N_("up to the limit; one class for all the rest"),
-        "by_stake": N_("looks only at the costs"),
-        RETUNED: N_("with its probabilities corrected"),
+        "by_stake": N_("gives each {unit} the class that would cost least on average"),
+        RETUNED: N_("the same model, adjusted to how often it was right in the past"),
     }
 
     def sections(self) -> dict[str, SectionBuilder]:
         return {"errors": confusion_section}
+
+    def baseline_names_in(self, study: Study | None) -> dict[str, str]:
+        if study and retunes_reviews(study):
+            return self.baseline_names | {RETUNED: N_("{in_use}, with reviews")}
+        if study and _needs_no_correction(study):
+            return self.baseline_names | {RETUNED: N_("{in_use}, checked again")}
+        return self.baseline_names
 
     def baseline_explanations_in(self, study: Study | None) -> dict[str, str]:
         explanations = dict(self.baseline_explanations)
@@ -43,8 +56,10 @@ class MulticlassPresenter(Presenter):
             return explanations
         if "blind" in study.options and not count_reviewed(study.options["blind"]):
             explanations["blind"] = N_("reviews none, because that does not pay")
-        if study.incumbent_id and study.options[study.incumbent_id].output == "label":
+        if retunes_reviews(study):
             explanations[RETUNED] = N_("a person reviews its least reliable answers")
+        elif _needs_no_correction(study):
+            explanations[RETUNED] = N_("correcting its probabilities would not pay")
         return explanations
 
     def headline(self, study: Study, say: Translator) -> str | None:
@@ -108,7 +123,8 @@ class MulticlassPresenter(Presenter):
         if subject.at_default:
             recalibration_sentence = say(
                 "The probabilities of {model} were recalibrated, because that lowered its cost before the test. "
-                "In the test it costs {after} with the recalibrated probabilities, and {before} with the raw ones.",
+                "In the test it costs {after} with the recalibrated probabilities, and {before} with the raw ones. "
+                "The command “model-report apply” recalibrates them in the same way.",
                 model=say.quoted_label(study.subject),
                 before=say.total(numeric_value(subject.at_default["cost"]) or 0),
                 after=say.total(numeric_value(subject.test["cost"]) or 0),

@@ -1,5 +1,7 @@
 """A multiclass policy in words: which class each row gets, which rows go to review, and how many get each decision."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from report.evaluation import gain
@@ -10,7 +12,7 @@ from report.results import Assumptions, ClassPolicy, GainPolicy, Option, Study, 
 from report.stats.arrays import Floats
 from report.stats.decisions import Priorities
 from report.stats.prices import PASS
-from report.tasks.classification.workload import format_workload, limit_instructions, round_together
+from report.tasks.classification.workload import format_workload, limit_instructions, qualify_workload, round_together
 from report.tasks.multiclass.policies import expected_review_costs
 from report.tasks.multiclass.sections import count_reviewed
 
@@ -31,8 +33,35 @@ def multiclass_rule(name: str, study: Study, say: Translator) -> Rule | None:
     limits = limit_instructions(study, say, kinds=("reviewed",)) if count_reviewed(option) else []
     if limits and study.assumptions.batches and thresholds_are_money(option.policy):
         limits.append(say("If there are more, start with those where a review is expected to save most."))
-    text = join_sentences(policy_instruction(name, study, say), *limits)
-    return Rule(text, _decision_boxes(option, study, say))
+    if limits and name == "blind" and not study.assumptions.batches:
+        limits = [say("Review as many {units} as your capacity allows, picked at random.")]
+    text = join_sentences(
+        policy_instruction(name, study, say),
+        *limits,
+        say("In a review, a person checks the {unit} and chooses its class.") if count_reviewed(option) else None,
+        say("A computer works this out for each {unit}: ask your analyst to set that up.")
+        if _needs_computing(name, study)
+        else None,
+    )
+    boxes = _decision_boxes(option, study, say)
+    return Rule(text, tuple(replace(box, detail=qualify_workload(box.detail, option, study, say)) for box in boxes))
+
+
+def _needs_computing(name: str, study: Study) -> bool:
+    """Return whether an option's decisions take more arithmetic than anyone would do by hand."""
+    option = study.options[name]
+    source = study.options[_output_source(name, study)]
+    policy = option.policy
+    if not isinstance(policy, ClassPolicy) or policy.constant is not None:
+        return False
+    if source.output == "label" and source.source != "builtin":
+        return bool(study.assumptions.expressions and count_reviewed(option))
+    return bool(policy.recalibration) or not _common_error_cost(study.assumptions)
+
+
+def _output_source(name: str, study: Study) -> str:
+    """Return whose output an option decides by. The retuned incumbent has only a policy of its own."""
+    return study.incumbent_id if name == RETUNED and study.incumbent_id else name
 
 
 def policy_instruction(name: str, study: Study, say: Translator) -> str:
@@ -40,8 +69,7 @@ def policy_instruction(name: str, study: Study, say: Translator) -> str:
     policy = study.options[name].policy
     if not isinstance(policy, ClassPolicy) or policy.constant is not None:
         return ""
-    # The retuned incumbent has a policy of its own, but the incumbent's output.
-    source = study.incumbent_id if name == RETUNED and study.incumbent_id else name
+    source = _output_source(name, study)
     sentences = _class_sentences(source, policy, study, say)
     if policy.on == "gain" and isinstance(policy.low, float):
         sentences.append(_review_sentence(study.options[source], policy, policy.low, study, say))
@@ -65,13 +93,13 @@ def _class_sentences(source: str, policy: ClassPolicy, study: Study, say: Transl
     else:
         sentences.append(
             say(
-                "{model} gives each class a probability. Choose the class with the lowest expected cost, "
-                "which is not always the most likely one, because some mistakes cost more than others.",
+                "The probabilities from {model} are weighed by what each mistake would cost. So each {unit} gets the "
+                "safest class, which is not always the most likely one.",
                 model=model,
             )
         )
     if policy.recalibration:
-        sentences.append(say("Its probabilities need correcting first, which “model-report apply” does."))
+        sentences.append(say("Its probabilities are corrected first."))
     return sentences
 
 

@@ -61,8 +61,12 @@ def test_a_band_that_replaces_a_rule(table):
     recall_today = f"{recall_score(table['y'], table['amount'] > 60):.0%}"
     n_phoned = (table["p"] >= 0.5).sum()
 
-    assert page.headline == "Use “m” instead of “large” to choose which orders to phone."
-    assert page.lead == f"“m” catches {recall} of the returns. Today’s rule catches {recall_today}."
+    assert page.headline == "Use “m” instead of “large” to choose which orders to phone and which to review."
+    assert page.lead == (
+        f"“m” catches {recall} of the returns. Today’s rule catches {recall_today}. Returns that go to review count "
+        f"as caught, and people must review {flagged.sum() - n_phoned:,}\xa0orders a day."
+    )
+    assert "In a review, a person checks the order" in page.rule.text
     assert boxes_of(built) == [
         ("Score under 0.1", "Ship", f"{(~flagged).sum():,} a day"),
         ("Score from 0.1 to under 0.5", "Review", f"{flagged.sum() - n_phoned:,} a day"),
@@ -121,7 +125,16 @@ def test_retuning_gives_the_old_threshold_and_the_new(table):
     page = page_of(built)
     new_threshold = built.results.studies["study"].baselines["incumbent_retuned"].policy.high
     assert page.headline == "Keep “old”, but change its threshold so that you phone more orders."
-    assert page.rule.text.startswith(f"Move the threshold from 0.7 to {new_threshold}. The score is “p”")
+    assert page.rule.text.startswith(f"Move the threshold from 0.7 to {new_threshold}.")
+    assert page.table.rows[0].label == "old, with a new threshold"
+
+
+def test_retuning_that_brings_in_reviews_says_so_and_how_many(table):
+    keys = {"baselines": {"old": {"column": "p", "threshold": 0.7}}, "incumbent": "old", "validation": HALF}
+    page = page_of(evaluate(table, costs=REVIEW | {"false_positive": 15}, **keys, **SHOP))
+    (review_box,) = (box for box in page.rule.boxes if box.decision == "Review")
+    assert "start reviewing" in page.headline
+    assert numbers_in(page.lead)[-1:] == numbers_in(review_box.detail)
 
 
 # Rules by gain
@@ -136,19 +149,26 @@ def test_retuning_gives_the_old_threshold_and_the_new(table):
         ({"column": "p"}, {"costs": {"action": 4, "false_negative": 0, "true_positive": "-amount"}}),
         ({"column": "x"}, {"costs": {"action": 4, "false_negative": "amount", "success_rate": 0.6}}),
         ({"column": "points", "reversed": True}, {}),
+        ({"column": "p"}, {"costs": {"false_positive": "2 + amount / 20", "false_negative": "0.8 * (amount + 5)"}}),
     ],
 )
 def test_the_printed_examples_are_what_apply_does(table, model, keys):
     keys = {"costs": {"false_positive": 5, "false_negative": "amount"}, "validation": HALF} | keys
     built = evaluate(table, models={"m": model}, **keys)
-    *examples, total = boxes_of(built)
-    assert (built.advice.option, len(examples), total[0]) == ("m", 2, "In total")
+    examples = boxes_of(built)
+    assert built.advice.option == "m"
+    assert len(examples) >= 3
 
     column = model["column"]
     # Many harmless rows come along, so that a limit on the share flagged does not bind.
     harmless = pd.DataFrame({column: [table[column].median()] * 50, "amount": 0.0})
     for condition, decision, detail in examples:
+        assert condition.startswith("If “amount” is")
         (amount,) = numbers_in(condition)
+        if "whatever their score" in detail:
+            rows = pd.concat([pd.DataFrame({column: table[column].agg(["min", "max"]), "amount": amount}), harmless])
+            assert decisions(built, rows)[:2] == ["act" if decision == "Act on" else "pass"] * 2
+            continue
         cuts = [float(cut.replace("−", "-")) for cut in re.findall(r"score (\S+) or", detail)]
         expected = ["review"] if decision == "Review" else ["act", "review"][: len(cuts)]
         assert cuts
@@ -164,32 +184,42 @@ def test_the_examples_come_from_the_mean_cost_and_from_no_row(table):
     built = evaluate(table, models={"m": {"column": "p"}}, costs=COSTS | {"false_negative": "amount"})
     study = built.results.studies["study"]
     assert 30 < study.assumptions.costs["false_negative"].mean < 35
-    cases = example_cases(study.models["m"].policy, study.assumptions)
-    assert [case.costs["false_negative"] for case in cases] in ([20, 60], [20, 70])
+    cases = example_cases(study.models["m"].policy, study)
+    assert [case.stake for case in cases] == [20, 50, 100, 200]
 
     # So a build that has no worked examples gets the same rule.
     older_study = study.replace(models={"m": study.models["m"].replace(examples=[])})
     assert page_of(built, built.results.replace(studies={"study": older_study})).rule == page_of(built).rule
 
 
+@pytest.mark.parametrize("cost", ["min(amount, 80)", "amount * amount / 40", "amount + noise", "3000 / (amount + 60)"])
+def test_a_cost_that_is_no_line_in_one_column_gets_examples_in_money(table, cost):
+    built = evaluate(
+        table, models={"m": {"column": "p"}}, costs=COSTS | {"false_negative": cost}, decide="gain", **SHOP
+    )
+    assert all(condition.startswith("Example: a missed return would cost €") for condition, _, _ in boxes_of(built))
+    assert "worked out from “amount”" in page_of(built).rule.text
+
+
 @pytest.mark.parametrize(
-    ("costs", "headline", "flags_large"),
+    ("costs", "end"),
     [
-        ({"false_positive": 8, "false_negative": "amount"}, "Simply phone the largest orders.", True),
-        ({"action": 6, "false_negative": 0, "true_positive": "-amount"}, "Simply phone the largest orders.", True),
-        ({"false_positive": "amount", "false_negative": 80}, "Choose the orders by what is at stake instead.", False),
+        ({"false_positive": 8, "false_negative": "0.9 * amount + 3"}, "largest"),
+        ({"action": 6, "false_negative": 0, "true_positive": "-amount"}, "largest"),
+        ({"false_positive": "amount", "false_negative": 80}, "smallest"),
+        ({"false_positive": "amount / 2", "false_negative": "40 + amount / 2"}, "smallest"),
     ],
 )
-def test_the_baseline_by_stake_is_said_to_flag_the_largest_only_if_it_does(table, costs, headline, flags_large):
+def test_the_baseline_by_stake_is_stated_by_the_column_and_named_for_the_end_that_it_flags(table, costs, end):
     built = evaluate(table, models={"m": {"column": "noise", "threshold": 0.8}}, costs=costs, **SHOP)
     page = page_of(built)
-    assert page.headline == f"Do not use “m”. {headline}"
-    assert (page.table.rows[0].label == "No model: flag the largest orders") == flags_large
+    assert page.headline == f"Do not use “m”. Simply phone the {end} orders."
+    assert page.table.rows[0].label == f"No model: flag the {end} orders"
 
     passing, acting = page.rule.boxes
-    assert acting.condition.startswith("Over" if flags_large else "Under")
+    assert acting.condition.startswith("“amount” over" if end == "largest" else "“amount” under")
     (cut,) = numbers_in(passing.condition)
-    expected = ["pass", "act"] if flags_large else ["act", "pass"]
+    expected = ["pass", "act"] if end == "largest" else ["act", "pass"]
     assert decisions(built, {"amount": [cut - 0.01, cut + 0.01]}) == expected
 
 
@@ -212,7 +242,6 @@ def test_the_index_repeats_the_headline_of_an_earlier_build(table, tmp_path):
         ({"costs": {"false_positive": 30, "false_negative": 5}}, "It is best to ship every order."),
         ({"costs": {"false_positive": 1, "false_negative": 30}}, "Simply phone every order."),
         ({"costs": COSTS | {"review": 1}}, "Have a person review every order."),
-        ({"costs": COSTS | {"false_positive": 1}, "limits": {"flagged": 0.6}}, "Pick the orders at random instead."),
         ({"baselines": {"b": {"rule": "x > 0.5"}}}, "Use “b” to choose which orders to phone."),
     ],
 )
@@ -222,6 +251,13 @@ def test_a_useless_model_gives_way_to_a_baseline_and_gets_no_other_threshold(tab
     assert re.search(r"“m” flags \d+% of the orders, and so catches \d+% of the returns\.$", page.lead)
 
 
+def test_picking_at_random_is_advised_with_its_number_and_its_reason(table):
+    keys = {"costs": COSTS | {"false_positive": 1}, "limits": {"flagged": 0.6}}
+    page = page_of(evaluate(table, models={"m": {"column": "noise", "threshold": 0.7}}, **keys, **SHOP))
+    assert page.headline == "Do not use “m”. Instead, phone 1,800\xa0orders a day, picked at random."
+    assert numbers_in(page.lead) == [(table["noise"] >= 0.7).sum(), 1800]
+
+
 def suggested(built):
     match = re.search(r"with threshold = (\S+?)\.?( |$)", page_of(built).lead)
     return float(match[1]) if match else None
@@ -229,7 +265,8 @@ def suggested(built):
 
 def test_the_costs_suggest_a_threshold_for_probabilities(table):
     built = evaluate(table, models={"m": {"column": "p", "threshold": 0.8}})
-    assert page_of(built).headline.startswith("Do not use “m” at its present threshold.")
+    assert page_of(built).headline == "Do not use “m” at its present threshold. First have it tested at 0.14."
+    assert "only if that test fails" in page_of(built).lead
     assert suggested(built) == round(5 / (5 + 30), 2)
     assert "€" not in page_of(built).lead
 

@@ -62,9 +62,10 @@ def test_both_decisions_are_checked_unless_the_config_names_the_favourable_one(t
     finding = build.results.studies["s"].findings["unequal_treatment"]
     assert (finding.status, finding.measured["decision"], finding.measured["group"]) == ("warning", "act", "F")
     assert finding.measured["ratio"] == pytest.approx(admitted["F"] / admitted["M"])
-    assert "if “admit” counts as the favourable decision" in page_text(build.html)
+    assert "fails with “admit” counted as the favourable one" in page_text(build.html)
+    assert "favourable =" not in build.markdown
     rates = re.search(
-        r"“admit” for ([\d.]+)% of the applicants whose “sex” is “F”, against ([\d.]+)%", page_text(build.html)
+        r"“admit” for ([\d.]+)% of the applicants in the group “F”, but for ([\d.]+)%", page_text(build.html)
     )
     assert [float(rate) / 100 for rate in rates.groups()] == pytest.approx(admitted.tolist(), abs=0.0005)
 
@@ -83,8 +84,8 @@ def test_naming_the_favourable_decision_checks_that_one_alone(tmp_path):
 
 def test_a_gap_that_breaks_the_rule_both_ways_is_stated_without_a_condition(tmp_path):
     text = page(applicants(5), tmp_path, protected=["sex"], **FIXED)
-    assert "whichever decision is favourable" in text
-    assert "clear this alert" not in text
+    assert "whichever decision counts as favourable" in text
+    assert "applied to that one alone" not in text
 
 
 def test_a_protected_column_is_no_feature():

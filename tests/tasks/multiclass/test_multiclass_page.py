@@ -50,7 +50,8 @@ def test_the_most_likely_class_with_the_share_of_each(table):
 def test_unequal_costs_are_not_described_as_the_most_likely_class(table):
     built = report.evaluate(table, "y", models=MODELS, costs={"error": 5, "matrix": {"e": {"a": 80}}})
     assert (built.apply(table)["decision"] != table["likeliest"]).any()
-    assert "the lowest expected cost" in page_of(built).rule.text
+    assert "not always the most likely one" in page_of(built).rule.text
+    assert "ask your analyst to set that up" in page_of(built).rule.text
 
 
 @pytest.mark.parametrize("keys", [{}, {"limits": {"reviewed": 0.1}}])
@@ -70,7 +71,8 @@ def test_retuning_an_option_that_gives_labels_names_those_to_review(table):
     built = report.evaluate(table, "y", costs={"error": 12, "review": 3}, **keys, **TICKETS)
     page = page_of(built)
     assert page.headline == "Keep “old”, but have a person review its least reliable answers."
-    assert page.rule.text.endswith("Have a person review the tickets that it classes as “e”.")
+    assert "Have a person review the tickets that it classes as “e”." in page.rule.text
+    assert page.table.rows[0].label == "old, with reviews"
     assert set(table["careless"][built.apply(table)["decision"] == "review"]) == {"e"}
 
 
