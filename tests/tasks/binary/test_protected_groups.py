@@ -104,4 +104,4 @@ def test_each_kind_of_error_is_told_with_who_bears_it(tmp_path):
 
 def test_a_model_that_reads_a_segment_is_said_to(tmp_path):
     text = page(applicants(1, 600), tmp_path, segments=["sex"], features=["x", "sex"], models={"m": LOGISTIC})
-    assert "“m” reads “sex” itself" in text
+    assert "“m” uses “sex” to decide" in text
