@@ -101,6 +101,8 @@ class OverviewLine:
     """A few words for each alert, for the subject of a mail."""
     worth: Worth | None = None
     link: str = ""
+    chapter: int | None = None
+    """The number of the study's chapter in the full report, whose order is the config's and not the overview's."""
 
     @property
     def needs_attention(self) -> bool:
@@ -259,7 +261,7 @@ def _opening_sentences(lines: Sequence[OverviewLine], say: Translator) -> Iterat
             count=_spell(n_to_adjust, say),
         )
     if not n_needing_attention:
-        yield say("Nothing needs attention.")
+        yield say("There are no alerts.")
 
 
 def _attention_sentence(count: int, total: int, say: Translator) -> str:

@@ -123,7 +123,7 @@ class Paragraph:
     text: str
     lead: str = ""
     """A few words in bold before the text."""
-    tone: Literal["", "warning", "failed", "quote", "small"] = ""
+    tone: Literal["", "warning", "failed", "quote"] = ""
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from report.language import NBSP, TaskLookup, Translator, one_line, replace_control_characters
@@ -101,7 +101,8 @@ def build_summary(results: Results, task_of: TaskLookup, language: Language | No
     for number, (study_id, study) in enumerate(results.studies.items(), 1):
         anchor = f"s{number}"
         study_say = say.for_study(study, task_of(study))
-        lines.append(overview_line(study_id, results, study_say, f"#{anchor}"))
+        line = overview_line(study_id, results, study_say, f"#{anchor}")
+        lines.append(replace(line, chapter=number))
         pages[anchor] = build_decision_page(study_id, results, study_say)
     overview = build_overview(lines, say)
     ranked_anchors = [line.link.removeprefix("#") for line in overview.lines]

@@ -31,6 +31,9 @@ _TEXT_PADDING = 15
 # These two are judgements: the narrowest column in which wrapped words still read well, and the room on a phone.
 _MIN_WRAPPED_WIDTH = 84
 _MAX_PHONE_WIDTH = 200
+# A judgement: keeping a longer table on one page could leave much of the page before it empty.
+_MAX_UNBROKEN_ROWS = 14
+_NO_INTERVAL = "–"
 
 # These are judgements too, between detail and clutter.
 _MAX_DECIMAL_PLACES = 8
@@ -45,6 +48,11 @@ class Cell:
     text: str
     second_line: str = ""
     css_class: str = ""
+
+    @property
+    def has_words(self) -> bool:
+        """Whether the text has letters, unlike a bare number, which means nothing without its column's title."""
+        return any(character.isalpha() for character in self.text)
 
 
 @dataclass(frozen=True)
@@ -62,6 +70,11 @@ class PrintedColumn:
         if self.is_numeric:
             return max(title_width, self.unwrapped_width)
         return max(title_width, min(self.unwrapped_width, _MIN_WRAPPED_WIDTH))
+
+    @property
+    def holds_long_text(self) -> bool:
+        """Whether its cells are phrases, which get a line of their own where a phone shows each row as a card."""
+        return not self.is_numeric and self.unwrapped_width > _MIN_WRAPPED_WIDTH
 
     @cached_property
     def unwrapped_width(self) -> float:
@@ -97,6 +110,11 @@ class PrintedTable:
     panels: list[Panel]
     note: str
 
+    @property
+    def may_span_pages(self) -> bool:
+        """Whether it is too long to be kept on one page."""
+        return len(self.rows) * len(self.panels) > _MAX_UNBROKEN_ROWS
+
 
 @dataclass(frozen=True)
 class _ColumnValues:
@@ -107,10 +125,15 @@ class _ColumnValues:
 
 
 class _Footnotes:
-    """The footnotes of one table, which say why some of its estimates have no value."""
+    """The footnotes of one table, which say why some of its estimates have no value, and how intervals are shown."""
 
     def __init__(self) -> None:
         self._mark_by_text: dict[str, str] = {}
+        self._unmarked: list[str] = []
+
+    def add_unmarked(self, text: str) -> None:
+        """Add a footnote that no cell points to."""
+        self._unmarked.append(text)
 
     def add(self, text: str) -> str:
         """Add a footnote unless it is there already, and return its mark: "(a)", "(b)" and so on."""
@@ -118,8 +141,8 @@ class _Footnotes:
         return self._mark_by_text.setdefault(text, f"({next_letter})")
 
     def sentences(self) -> list[str]:
-        """Return each footnote after its mark."""
-        return [f"{mark}{NBSP}{text}" for text, mark in self._mark_by_text.items()]
+        """Return the unmarked footnotes, and then each of the others after its mark."""
+        return self._unmarked + [f"{mark}{NBSP}{text}" for text, mark in self._mark_by_text.items()]
 
 
 def column_decimal_places(notation: Notation, values: Sequence[Value], say: Translator | None = None) -> int:
@@ -228,24 +251,44 @@ def _row_limit_note(table: ReportTable, n_shown: int, say: Translator) -> str | 
 
 
 def _format_columns(columns: list[_ColumnValues], footnotes: _Footnotes, say: Translator) -> list[PrintedColumn]:
-    """Return the columns that are printed and not empty, each followed by that of its intervals if it has one."""
+    """Return the columns that are printed and not empty, with the intervals of those that ask for them.
+
+    One column's intervals get a column beside it. Those of several would crowd the table, so they go under the values.
+    """
     # Totals are compared across columns, so they share their decimal places.
     totals = [value for entry in columns if entry.column.notation == "cost" for value in entry.values]
-    printed_columns = []
+    formatted = []
     for entry in columns:
         if entry.column.is_printed and any(value is not None for value in entry.values):
             notation = entry.column.notation
             digits = column_decimal_places(notation, totals if notation == "cost" else entry.values, say)
-            printed_columns += _format_column(entry.column, entry.values, digits, footnotes, say)
+            formatted.append(_format_column(entry.column, entry.values, digits, footnotes, say))
+
+    stacks_intervals = sum(bool(intervals) for _, intervals in formatted) > 1
+    if stacks_intervals:
+        footnotes.add_unmarked(_stacked_intervals_note(say))
+    if any(_NO_INTERVAL in intervals for _, intervals in formatted):
+        footnotes.add_unmarked(say("A dash means that no interval was computed for that figure."))
+
+    printed_columns = []
+    for column, intervals in formatted:
+        if not intervals:
+            printed_columns.append(column)
+        elif stacks_intervals:
+            cells = [replace(cell, second_line=text) for cell, text in zip(column.cells, intervals, strict=True)]
+            printed_columns.append(replace(column, cells=cells))
+        else:
+            cells = [Cell(text, css_class="range") for text in intervals]
+            printed_columns += [column, PrintedColumn(_interval_heading(say), is_numeric=True, cells=cells)]
     return printed_columns
 
 
 def _format_column(
     column: Column, values: list[Value], column_digits: int, footnotes: _Footnotes, say: Translator
-) -> list[PrintedColumn]:
-    """Return a column as text, followed by a column of its intervals if it asks for one and has any."""
+) -> tuple[PrintedColumn, list[str]]:
+    """Return a column as text, and the interval in each of its rows. That list is empty if none is to be printed."""
     value_cells = []
-    interval_cells = []
+    intervals = []
     for value in values:
         if isinstance(value, ValueWithNotation):
             content: Value = value.value
@@ -256,13 +299,12 @@ def _format_column(
             notation = column.notation
             digits = column_digits
         value_cells.append(_value_cell(content, notation, digits, footnotes, say))
-        interval_cells.append(_interval_cell(content, notation, digits, say))
+        intervals.append(_format_interval(content, notation, digits, say))
 
     is_numeric = column.notation not in ("text", "moment")
-    printed_columns = [PrintedColumn(say.display_name(column.title), is_numeric, value_cells)]
-    if column.show_interval and any(cell.text for cell in interval_cells):
-        printed_columns.append(PrintedColumn(_interval_heading(say), is_numeric=True, cells=interval_cells))
-    return printed_columns
+    printed_column = PrintedColumn(say.display_name(column.title), is_numeric, value_cells)
+    has_intervals = column.show_interval and any(text not in ("", _NO_INTERVAL) for text in intervals)
+    return printed_column, intervals if has_intervals else []
 
 
 def _interval_heading(say: Translator) -> str:
@@ -270,6 +312,13 @@ def _interval_heading(say: Translator) -> str:
     if say.study and stricter_levels(say.study):
         return say("Confidence interval")
     return say("95% confidence interval")
+
+
+def _stacked_intervals_note(say: Translator) -> str:
+    """Return the sentence that takes the place of `_interval_heading` where the intervals are under their values."""
+    if say.study and stricter_levels(say.study):
+        return say("The range under a figure is its confidence interval.")
+    return say("The range under a figure is its 95% confidence interval.")
 
 
 def _value_cell(value: Value, notation: Notation, digits: int, footnotes: _Footnotes, say: Translator) -> Cell:
@@ -284,10 +333,10 @@ def _value_cell(value: Value, notation: Notation, digits: int, footnotes: _Footn
     return Cell("" if number is None else format_value(number, notation, digits, say))
 
 
-def _interval_cell(value: Value, notation: Notation, digits: int, say: Translator) -> Cell:
-    """Return an estimate's interval as "low to high" without a currency, or an empty cell if there is none."""
+def _format_interval(value: Value, notation: Notation, digits: int, say: Translator) -> str:
+    """Return an estimate's interval as "low to high" without a currency, or a dash for a number that has none."""
     if not isinstance(value, Estimate) or value.low is None or value.high is None:
-        return Cell("")
+        return "" if numeric_value(value) is None else _NO_INTERVAL
     interval_width = value.high - value.low
     if interval_width > 1e-9 * abs(value.high):
         # Rounding moves an end by half of the last place, and that may be a tenth of the width at most. So the last
@@ -297,7 +346,7 @@ def _interval_cell(value: Value, notation: Notation, digits: int, say: Translato
     end_notation: Notation = "number" if notation in MONEY_NOTATIONS else notation
     low = format_value(value.low, end_notation, digits, say)
     high = format_value(value.high, end_notation, digits, say)
-    return Cell(say("{low} to {high}", low=low, high=high), css_class="range")
+    return say("{low} to {high}", low=low, high=high)
 
 
 # Column widths

@@ -153,11 +153,11 @@ def test_the_sign_off_lists_the_advice_and_each_alert_once(troubled):
 @pytest.mark.parametrize(
     ("ranks", "headline"),
     [
-        ("ADOPT ADOPT WAIT", "Two of the three models are worth adopting. Nothing needs attention."),
-        ("ADOPT ADOPT", "Both models are worth adopting. Nothing needs attention."),
-        ("KEEP KEEP", "Everything in use still pays. Nothing needs attention."),
-        ("KEEP WAIT", "No new model is proven to be worth adopting. Nothing needs attention."),
-        ("RETUNE KEEP", "One decision rule in use is worth adjusting. Nothing needs attention."),
+        ("ADOPT ADOPT WAIT", "Two of the three models are worth adopting. There are no alerts."),
+        ("ADOPT ADOPT", "Both models are worth adopting. There are no alerts."),
+        ("KEEP KEEP", "Everything in use still pays. There are no alerts."),
+        ("KEEP WAIT", "No new model is proven to be worth adopting. There are no alerts."),
+        ("RETUNE KEEP", "One decision rule in use is worth adjusting. There are no alerts."),
         ("MEND WARNING MEND", "All three studies need attention."),
         ("WARNING" + " ADOPT" * 11, "One of the 12 studies needs attention. 11 others have a model worth adopting."),
     ],

@@ -28,7 +28,13 @@ _GLOSSARY = (
             "Each is held out in turn, to score a model that was trained without it."
         ),
     ),
-    (N_("Saving"), N_("The cost of a baseline minus the cost of the model, on the same cases.")),
+    (
+        N_("Saving"),
+        N_(
+            "The cost of a baseline minus the cost of the model, on the same cases. "
+            "Where the options earn money, it is the model’s extra income."
+        ),
+    ),
     (
         N_("Confidence interval"),
         N_(
@@ -71,8 +77,7 @@ def glossary_section(translators: Mapping[str, Translator], say: Translator) -> 
             "A change needs stronger proof in {studies}, so the interval of its saving is at that higher level.",
             studies=say.join_list(stricter_studies),
         )
-    paragraphs = [Paragraph(definition, f"{term}.", "small") for term, definition in sorted(definitions.items())]
-    return Section(say("Glossary"), paragraphs)
+    return Section(say("Glossary"), [Facts(sorted(definitions.items()))])
 
 
 def _studies_with_stricter_levels(translators: Mapping[str, Translator], say: Translator) -> list[str]:

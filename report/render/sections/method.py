@@ -43,12 +43,13 @@ _SPLIT_SENTENCES = {
 }
 _INTERVAL_SENTENCES = {
     "cells": N_(
-        "Its confidence interval comes from counting how often each outcome meets each pair of decisions "
-        "(a Dirichlet posterior)."
+        "Its confidence interval comes from counting how often each outcome meets each pair of decisions, "
+        "and from how far those shares could differ in new data (a Dirichlet posterior)."
     ),
     "rows": N_("Its confidence interval comes from how much that difference varies between {units}."),
     "groups": N_(
-        "Its confidence interval allows for {units} of the same group being alike (a jackknife over the groups)."
+        "Its confidence interval allows for {units} of the same group being alike. It does so by a jackknife, which "
+        "leaves out one group at a time to see how much the saving changes."
     ),
     "windows": N_(
         "Its confidence interval comes from how much the saving varies between test windows (Student’s t), "
@@ -57,7 +58,8 @@ _INTERVAL_SENTENCES = {
 }
 _SIGN_FLIP_SENTENCE = N_(
     "Its confidence interval comes from how much the saving varies between test windows, and needs at least three "
-    "windows. It is based on a sign-flip permutation test, or on Student’s t if the windows overlap or are few."
+    "windows. It is based on a sign-flip permutation test, which asks how often the saving would look as large if each "
+    "window’s gain could just as well have been a loss. If the windows overlap or are few, Student’s t is used instead."
 )
 # A judgement: a longer list would swamp its paragraph, and the workbook has every feature.
 _MAX_LISTED_FEATURES = 12
@@ -99,8 +101,10 @@ def _describe_data(study: Study, say: Translator) -> str:
         sentences.append(say("The training data covers {span}.", span=_format_span(method.development_span, say)))
     if method.test_span:
         sentences.append(say("The test data covers {span}.", span=_format_span(method.test_span, say)))
-    if study.positive_rate:
-        sentences.append(say("The share of {positives} is {share}.", share=say.share(study.positive_rate)))
+    # With an assumed prevalence the rate is that assumption, which is stated with the others.
+    if study.positive_rate and study.assumptions.prevalence is None:
+        share = say.share(study.positive_rate)
+        sentences.append(say("In the test data, the share of {positives} is {share}.", share=share))
     return join_sentences(*sentences)
 
 
@@ -236,8 +240,19 @@ def _split_sentences(study: Study, say: Translator) -> Iterator[str]:
     if method.found:
         inferred_keys = say.join_list(f"validation.{key}" for key in method.found)
         yield say("The configuration does not set {keys}, so that was inferred from the table.", keys=inferred_keys)
-    if method.test_groups:
-        yield say.plural("The test data has {n} group.", "The test data has {n} groups.", method.test_groups)
+    if method.test_groups and method.group:
+        yield say.plural(
+            "{Units} with the same {group} form a group, and the test data has {n} such group.",
+            "{Units} with the same {group} form a group, and the test data has {n} such groups.",
+            method.test_groups,
+            group=say.quote(method.group),
+        )
+    elif method.test_groups:
+        yield say.plural(
+            "The test data has {n} group of related rows.",
+            "The test data has {n} groups of related rows.",
+            method.test_groups,
+        )
     if method.gap:
         yield say(
             "A gap of {gap} is left before each split, in days or in the units of the time column.",
@@ -281,13 +296,15 @@ def _describe_cross_validation(study: Study, say: Translator) -> str | None:
         return None
     if method.leave_one_out:
         return say("Models were compared by leave-one-out cross-validation on the training data.")
-    if method.folds:
-        return say(
-            "All models went through the same {folds}-fold cross-validation, with preprocessing fitted inside each "
-            "fold. They were then refitted on all the training data for the test.",
-            folds=method.folds,
-        )
-    return None
+    if not method.folds:
+        return None
+    folds_sentence = say(
+        "All models went through the same {folds}-fold cross-validation, with preprocessing fitted inside each fold.",
+        folds=method.folds,
+    )
+    if method.split == "cross":  # The folds are the test, so no refitted model is tested.
+        return folds_sentence
+    return join_sentences(folds_sentence, say("They were then refitted on all the training data for the test."))
 
 
 def _verdict_rule_sentences(study: Study, say: Translator) -> Iterator[str]:

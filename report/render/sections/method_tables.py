@@ -1,6 +1,7 @@
 """The tables of the section on the method: what each option is, the costs, and the cross-validation results."""
 
 from report.language import N_, Notation, Translator, join_sentences
+from report.predictions import RETUNED
 from report.render.charts.palette import assign_colours
 from report.render.parts import Column, ReportTable, Row, ValueWithNotation
 from report.render.sections.common import assumption_name, policy_columns, policy_values
@@ -20,25 +21,31 @@ _MAX_PRINTED_COSTS = 24
 _MAX_PRINTED_CLASSES = 8
 
 
-def option_definitions_table(study: Study, say: Translator) -> ReportTable | None:
-    """Return the definition of each option that is not built in, with its policy if it gives scores."""
+def option_definitions_table(study: Study, say: Translator) -> ReportTable:
+    """Return the definition of each option, with its policy if it gives scores."""
     colours = assign_colours(study)
     rows = []
     for name in options_in_display_order(study):
         option = study.options[name]
-        if option.source == "builtin":
-            continue
-        policy = option.policy if option.output in ("probability", "score") else None
-        cells = [say.label(name), _describe_option(option, say), *policy_values(policy, study, say)]
-        rows.append(Row(cells, colours[name]))
-    if not rows:
-        return None
+        is_builtin = option.source == "builtin"
+        definition = _describe_builtin(name, say) if is_builtin else _describe_option(option, say)
+        has_scores = name == RETUNED or (not is_builtin and option.output in ("probability", "score"))
+        policy = option.policy if has_scores else None
+        rows.append(Row([say.label(name), definition, *policy_values(policy, study, say)], colours[name]))
     columns = [Column(say("Option")), Column(say("Definition")), *policy_columns(study, say)]
     any_searched = any(option.searched for option in study.options.values())
     note = (
         say("* This value was chosen by a hyperparameter search within the cross-validation.") if any_searched else ""
     )
     return ReportTable(say("Definitions of the models and baselines"), columns, rows, note)
+
+
+def _describe_builtin(name: str, say: Translator) -> str:
+    """Return what a built-in baseline does, where its name does not say it all."""
+    explanation = say.explanation(name)
+    if not explanation:
+        return say("Built-in baseline, which does just what its name says")
+    return say("Built-in baseline ({explanation})", explanation=explanation)
 
 
 def _describe_option(option: Option, say: Translator) -> str:

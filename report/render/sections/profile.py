@@ -1,4 +1,4 @@
-"""The two sections on the features: which have drifted, and which the model relies on most.
+"""The two sections on the features: what they hold and which have drifted, and which the model relies on most.
 
 Drift is shown as the population stability index (`psi`), and reliance as permutation importance in terms of cost.
 Both are read from the results.
@@ -14,36 +14,31 @@ from report.results import ColumnContents, ColumnProfile, Estimate, Study
 _TYPE_NAMES = {"number": N_("Numbers"), "text": N_("Text"), "date": N_("Dates")}
 # These limits are judgements, which keep the printed report short. The workbook has more.
 _MAX_PRINTED_DRIFTED_FEATURES = 10
+_MAX_PRINTED_FEATURES = 12
 _MAX_COMMON_VALUES = 3
-_MAX_IMPORTANCE_BARS = 8
+_MAX_IMPORTANCE_BARS = 12
 
 
-# Drift
+# Contents and drift
 
 
 def profile_section(study: Study, say: Translator) -> Section | None:
-    """Return the section that describes every feature. Only those that have drifted are printed."""
+    """Return the section that describes the features, and says how those that have drifted have changed."""
     if not study.profile:
         return None
-    profiles = _sort_by_drift(study.profile)
-    drifted = {name: profile for name, profile in profiles.items() if profile.moved}
+    drifted_names = [name for name, profile in study.profile.items() if profile.moved]
+    drifted_names.sort(key=lambda name: -(study.profile[name].psi or 0))
+    drifted = {name: study.profile[name] for name in drifted_names}
+    # The drifted features go first, so that they are not cut off.
+    features_table = _all_features_table(drifted | study.profile, say)
     if not drifted:
-        return make_section(say("Data drift"), _all_features_table(profiles, say))
+        return make_section(say("Input data"), features_table)
     return make_section(
-        say("Data drift"),
-        make_paragraph(
-            _describe_drift(list(drifted), study, say),
-            say("Every feature is described in {file}.", file=say.full_tables_file),
-        ),
+        say("Input data and drift"),
+        features_table,
+        make_paragraph(_describe_drift(drifted_names, study, say), lead=say("Data drift.")),
         _drifted_features_table(drifted, study, say),
-        _all_features_table(profiles, say),
     )
-
-
-def _sort_by_drift(profiles: dict[str, ColumnProfile]) -> dict[str, ColumnProfile]:
-    """Return the profiles with the drifted features first, and otherwise by falling stability index."""
-    names = sorted(profiles, key=lambda name: (not profiles[name].moved, -(profiles[name].psi or 0)))
-    return {name: profiles[name] for name in names}
 
 
 def _describe_drift(feature_names: list[str], study: Study, say: Translator) -> str:
@@ -91,17 +86,17 @@ def _format_value_shares(shares: dict[str, float], say: Translator) -> list[str]
 
 
 def _all_features_table(profiles: dict[str, ColumnProfile], say: Translator) -> ReportTable:
-    """Return the workbook's table that describes every feature."""
+    """Return the table that describes every feature. Its columns on drift are for the workbook."""
     columns = [
         Column(say("Feature")),
         Column(say("Type")),
         Column(say("Missing"), "share"),
-        Column(say("Minimum"), "exact"),
+        Column(say("At least"), "exact"),
         Column(say("Median value"), "exact"),
-        Column(say("Maximum"), "exact"),
+        Column(say("At most"), "exact"),
         Column(say("Most common values")),
-        Column(say("Population stability index"), "ratio"),
-        Column(say("Drifted")),
+        Column(say("Population stability index"), "ratio", is_printed=False),
+        Column(say("Drifted"), is_printed=False),
     ]
     rows = []
     for name, profile in profiles.items():
@@ -121,7 +116,18 @@ def _all_features_table(profiles: dict[str, ColumnProfile], say: Translator) -> 
             say("Yes") if profile.moved else None,
         ]
         rows.append(Row(cells))
-    return ReportTable(say("Every feature"), columns, rows, max_rows=0)
+    note = say(
+        "So that no row can be singled out, the limits may be wider than the true range, medians are rounded, "
+        "and rare values are not listed."
+    )
+    return ReportTable(
+        say("What each feature holds"),
+        columns,
+        rows,
+        note,
+        max_rows=_MAX_PRINTED_FEATURES,
+        sheet_name=say("Every feature"),
+    )
 
 
 # Feature importance
@@ -155,11 +161,19 @@ def _importance_chart(importances: dict[str, Estimate], study: Study, say: Trans
     else:
         message = N_("{model} seems to rely most on {feature}, but that could be due to chance")
     title = say(message, model=say.quoted_label(study.subject), feature=say.quote(leading_feature))
+    omission = None
+    if len(importances) > len(top_features):
+        omission = say(
+            "Only the {n} most important features are shown. There are more in {file}.",
+            n=len(top_features),
+            file=say.full_tables_file,
+        )
     description = join_sentences(
         say("Each bar is a permutation importance: how much the cost rises when that feature’s values are shuffled."),
         say("It shows what the model relies on, and not what causes the outcome."),
         say("It is measured on validation data."),
         say("Amounts are in {scale}.", scale=say.development_money_unit),
+        omission,
     )
     return Chart(title, BarChart(bars), description)
 

@@ -8,7 +8,8 @@ from datetime import date
 from report.language import N_, Translator, join_sentences
 from report.render.charts.palette import assign_colours
 from report.render.parts import Column, ReportTable, Row, Value, numeric_value
-from report.render.wording.metrics import metric_column, metric_name
+from report.render.wording.metrics import metric_name
+from report.render.wording.reasons import saving_is_income
 from report.render.wording.verdict import rejects_model
 from report.results import DAYS_PER_UNIT, Estimate, Option, Study, Verdict
 from report.results.scale import costs_during_decline, net_saving_for_headline, scale_study_to_headline
@@ -44,18 +45,26 @@ def _savings_table(name: str, verdict: Verdict, study: Study, say: Translator) -
         rows.append(Row(cells, colours[rival], strong=is_headline))
     columns = [
         Column(say("Compared with")),
-        metric_column("saving", say, interval=True),
+        Column(_saving_name(study, say), "cost", show_interval=True),
         Column(say("As a share of that option’s loss"), "share", show_interval=True),
         Column(say("Conclusion")),
     ]
+    if saving_is_income(study, say):
+        title = N_("What {model} earns over the other options")
+    else:
+        title = N_("What {model} saves against the other options")
     return ReportTable(
-        say("What {model} saves against the other options", model=say.quoted_label(name)),
+        say(title, model=say.quoted_label(name)),
         columns,
         rows,
         _savings_note(name, verdict, list(savings), study, say),
         max_rows=len(rows),
         sheet_name=say("Savings of {model}", model=say.label(name)),
     )
+
+
+def _saving_name(study: Study, say: Translator) -> str:
+    return say("Extra income") if saving_is_income(study, say) else metric_name("saving", say)
 
 
 def _savings_against_baselines(name: str, verdict: Verdict, study: Study, say: Translator) -> dict[str, Estimate]:
@@ -122,25 +131,31 @@ def _conclusion(saving: Estimate, name: str, rival: str, verdict: Verdict, study
     if not study.options[cheaper_option].within_limits:
         return say("Not comparable: over a capacity limit")
     if saving.is_proven:
-        return say("Proven saving")
+        return say("Proven gain") if saving_is_income(study, say) else say("Proven saving")
     if saving.high < 0:
         return say("Proven loss")
-    # A forecast's built-in baseline needs no proof to lose if it costs this many times as much as the model.
-    cost_ratio = study.forecast.far if study.forecast else None
-    if cost_ratio and rival in verdict.beaten_by_cost:
-        return say("Counts as beaten: it costs over {n} times as much", n=say.exact(cost_ratio))
+    if rival in verdict.beaten_by_cost:
+        return say("Not proven, but counted as beaten")
     return say("Too little data to tell")
 
 
 def _savings_note(name: str, verdict: Verdict, rivals: list[str], study: Study, say: Translator) -> str:
-    model = say.quoted_label(name)
     sentences = [
         say(
-            "A negative saving is a loss: {model} does worse than that option. "
-            "A saving or a loss is proven only if its interval excludes zero.",
-            model=model,
-        )
+            "A negative amount is a loss: {model} does worse than that option. "
+            "A difference is proven only if its interval excludes zero.",
+            model=say.quoted_label(name),
+        ),
+        say("To be cautious, the text and the decision page round these intervals outwards."),
     ]
+    if verdict.beaten_by_cost and study.forecast and study.forecast.far:
+        sentences.append(
+            say(
+                "A built-in baseline that costs over {n} times as much as the model, and is not the cheapest, is "
+                "counted as beaten. That is a rule of thumb, and not a statistical test.",
+                n=say.exact(study.forecast.far),
+            )
+        )
     if any(study.options[option].running_cost for option in (name, *rivals)):
         sentences.append(say("Running costs are included."))
     if verdict.level > _USUAL_LEVEL and not _is_since_decline(verdict):
@@ -203,7 +218,7 @@ def headline_derivation_table(study: Study, say: Translator) -> ReportTable | No
     columns = [Column(say("Step")), *(Column(title, "price") for title, _ in rows_by_scale)]
     note = join_sentences(
         *_pricing_sentences(verdict, say),
-        say("The decision page rounds the last line, since the saving is not known that precisely."),
+        say("The decision page rounds the last line, since it is not known that precisely."),
     )
     return ReportTable(say("From the test to the headline"), columns, rows, note)
 
@@ -225,10 +240,12 @@ def _headline_steps(judged: str, rival: str, study: Study, say: Translator) -> l
         (say(message, option=say.quoted_label(rival)), sign * rival_cost),
         (say(message, option=say.quoted_label(judged)), sign * judged_cost),
     ]
-    steps = [*costs[::direction], (metric_name("saving", say), gross_saving)]
+    steps = [*costs[::direction], (_saving_name(study, say), gross_saving)]
     if extra_running_cost:
         steps.append((say("Extra running costs"), extra_running_cost))
-        steps.append((say("Saving after running costs"), advice.saving.number))
+        is_income = saving_is_income(study, say)
+        net_title = say("Extra income after running costs") if is_income else say("Saving after running costs")
+        steps.append((net_title, advice.saving.number))
     return steps
 
 

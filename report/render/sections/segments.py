@@ -24,7 +24,7 @@ _METRIC_ORDER = (
 )
 _METRICS_WITH_INTERVALS = ("false_alarm_rate", "miss_rate", "error_rate", "mae", "actual_to_expected")
 # These limits are judgements, which keep the chapter short. The workbook has every segment and group.
-_MAX_NAMED_GROUPS = 5
+_MAX_BURDEN_SENTENCES = 5
 _MAX_PRINTED_GROUPS = 12
 # Beyond so many, a segment is printed only if one of its groups has a burden.
 _N_SEGMENTS_ALWAYS_PRINTED = 4
@@ -71,11 +71,10 @@ def _has_burden(groups: list[SegmentGroup]) -> bool:
 
 def _summary_sentences(study: Study, say: Translator) -> list[str]:
     """Return sentences on what is compared, the burdened groups, and any segment or trait that the model reads."""
-    burden_sentences = _burden_sentences(study, say)
-    sentences = burden_sentences[:_MAX_NAMED_GROUPS]
-    if len(burden_sentences) > _MAX_NAMED_GROUPS:
-        sentences.append(say("The tables show these and the other such groups in bold."))
-    if not sentences:
+    sentences = _burden_sentences(study, say)[:_MAX_BURDEN_SENTENCES]
+    if sentences:
+        sentences.append(say("Every group that does clearly worse is in bold."))
+    else:
         sentences.append(say("No group has clearly more errors than the rest, once chance is allowed for."))
     for name, option in study.options.items():
         if option.reads and name in (study.subject, study.verdict.model):
@@ -91,19 +90,23 @@ def _summary_sentences(study: Study, say: Translator) -> list[str]:
 
 
 def _burden_sentences(study: Study, say: Translator) -> list[str]:
-    """Return a sentence for each group that has a burden."""
+    """Return a sentence for each set of groups in a segment that have the same burdens."""
+    names_by_burdens: dict[tuple[str, tuple[str, ...]], list[str]] = {}
+    for segment, groups in study.segments.items():
+        for group in groups:
+            if group.burdens:
+                name = say.quote(group_name(group, say))
+                names_by_burdens.setdefault((segment, tuple(group.burdens)), []).append(name)
     return [
         say.plural(
-            "In {segment}, the group {group} does clearly worse than the rest on the metric {metrics}.",
-            "In {segment}, the group {group} does clearly worse than the rest on the metrics {metrics}.",
-            len(group.burdens),
+            "In {segment}, the group {groups} does clearly worse than the rest on {metrics}.",
+            "In {segment}, the groups {groups} do clearly worse than the rest on {metrics}.",
+            len(names),
             segment=say.quote(segment),
-            group=say.quote(group_name(group, say)),
-            metrics=say.join_list(say.quote(metric_name(key, say)) for key in group.burdens),
+            groups=say.short_list(names),
+            metrics=say.join_list(say.quote(metric_name(key, say)) for key in burdens),
         )
-        for segment, groups in study.segments.items()
-        for group in groups
-        if group.burdens
+        for (segment, burdens), names in names_by_burdens.items()
     ]
 
 

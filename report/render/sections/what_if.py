@@ -7,7 +7,7 @@ from report.language import Notation, Translator, join_sentences
 from report.render.parts import Column, ReportTable, Row, Section, Value, ValueWithNotation, make_section
 from report.render.sections.common import assumption_name, policy_columns, policy_values
 from report.render.wording.assumptions import cost_name, format_price
-from report.render.wording.break_even import assumed_value
+from report.render.wording.break_even import assumed_value, break_even_clauses
 from report.render.wording.metrics import metric_column
 from report.render.wording.verdict import outcome_name
 from report.results import ASSUMED_RATE_KEYS, BreakEven, Scenario, Study
@@ -131,6 +131,8 @@ def _break_even_table(study: Study, say: Translator) -> ReportTable | None:
         "One assumption is varied at a time, and the decisions stay the same. "
         "The ranges do not allow for chance, so the saving is uncertain near their ends."
     )
+    if break_even_clauses(study, say):
+        note = join_sentences(note, say("To be cautious, the decision page rounds these ranges inwards."))
     return ReportTable(
         title, columns, rows, note, max_rows=_MAX_PRINTED_BREAK_EVEN_ROWS, sheet_name=say("Break-even values")
     )

@@ -16,7 +16,6 @@ COST_NAMES = {
     "review": N_("Review"),
     "over": N_("Each unit predicted too high"),
     "under": N_("Each unit predicted too low"),
-    "outcome": N_("Each unit of the outcome"),
     "formula": N_("Cost of an error"),
     "limits.flagged": N_("Limit on flagging"),
     "limits.reviewed": N_("Limit on reviews"),
@@ -66,6 +65,9 @@ def cost_name(key: str, say: Translator) -> str:
     """
     if key.startswith("action."):
         return say.display_name(key.removeprefix("action."))
+    if key == "outcome" and say.study:
+        target = say.quote(say.study.target)
+        return say("Each {positive}") if say.study.classes else say("Each unit of {target}", target=target)
     if key in COST_NAMES:
         return say(COST_NAMES[key])
     return key.removeprefix("matrix.").replace(".", " → ", 1)

@@ -7,6 +7,7 @@ from datetime import date
 
 from report.language import N_, Translator, join_sentences
 from report.render.wording.findings import causes_and_remedies, finding_title
+from report.render.wording.headline_saving import saving_measure
 from report.render.wording.running_costs import describe_cheaper_to_run, describe_payback
 from report.render.wording.verdict import (
     format_estimate,
@@ -95,6 +96,11 @@ def _reason_to_wait(study: Study, say: Translator) -> str:
 # The chapter: one verdict
 
 
+def saving_is_income(study: Study, say: Translator) -> bool:
+    """Return whether the chapter speaks of earning more, and not of saving, as the decision page does."""
+    return saving_measure(study, say) == "income" and not study.advice.idle
+
+
 def explain_verdict(verdict: Verdict, study: Study, say: Translator) -> str:
     """Return a verdict's reasons in full: what the model was compared with, by how much it differs, and how surely."""
     if verdict.model is None:
@@ -120,9 +126,18 @@ def _explain_proven_saving(verdict: Verdict, study: Study, say: Translator) -> s
     if verdict.payback and verdict.payback.running_cost < 0:
         return describe_cheaper_to_run(verdict, verdict.payback, study, say)
     saving_text = format_estimate(verdict.at_volume or verdict.saving, say)
+    if saving_is_income(study, say):
+        message = N_(
+            "Against {baseline}, the baseline that is hardest to beat, {model} earns an extra {saving}. "
+            "The true figure is very likely between {low} and {high}."
+        )
+    else:
+        message = N_(
+            "Against {baseline}, the baseline that is hardest to beat, {model} saves about {saving}. "
+            "The true figure is very likely between {low} and {high}."
+        )
     sentence = say(
-        "Against {baseline}, the baseline that is hardest to beat, {model} saves about {saving}. "
-        "The true figure is very likely between {low} and {high}.",
+        message,
         model=say.quoted_label(verdict.model or study.subject),
         baseline=say.quoted_label(verdict.against),
         saving=format_gross_saving(verdict, say),
@@ -137,8 +152,12 @@ def _describe_headline(verdict: Verdict, study: Study, say: Translator) -> str |
     advice = study.advice
     if advice.action != "adopt" or verdict is not study.verdict or advice.against == verdict.against:
         return None
+    if saving_is_income(study, say):
+        message = N_("Against {baseline}, which is in use today, it earns an extra {saving}.")
+    else:
+        message = N_("Against {baseline}, which is in use today, it saves about {saving}.")
     return say(
-        "Against {baseline}, which is in use today, it saves about {saving}.",
+        message,
         baseline=say.quoted_label(advice.against or ""),
         saving=say.with_headline_unit(format_estimate(verdict.savings[advice.against or ""], say).value),
     )
@@ -237,8 +256,9 @@ def _describe_uncertainty(verdict: Verdict, say: Translator) -> str | None:
 def questions_and_answers(study: Study, say: Translator) -> list[tuple[str, str]]:
     """Return the study's verdicts as pairs of a question and its answer.
 
-    A study with an incumbent asks whether that still pays and whether a challenger is better, and has a third pair if
-    moving the incumbent's threshold pays. Any other study has one pair, whose question may be empty.
+    A study with an incumbent asks whether that still beats the other baselines and whether a challenger is better, and
+    has a third pair if moving the incumbent's threshold pays. Any other study has one pair, whose question may be
+    empty.
     """
     incumbent = study.incumbent
     if not incumbent or not incumbent.model:
@@ -248,7 +268,9 @@ def questions_and_answers(study: Study, say: Translator) -> list[tuple[str, str]
             return [("", answer)]
         return [(say(question), join_sentences(say(_SHORT_ANSWERS[study.verdict.effective_outcome]), answer))]
 
-    incumbent_question = say("Does {model}, in use today, still pay?", model=say.quoted_label(incumbent.model))
+    incumbent_question = say(
+        "Is {model}, in use today, still better than the other baselines?", model=say.quoted_label(incumbent.model)
+    )
     pairs = [
         (incumbent_question, _answer_from_verdict(incumbent, study, say)),
         (say("Is a new model better?"), _answer_from_verdict(study.verdict, study, say)),
@@ -271,9 +293,20 @@ def _explain_retuning(retuned: Verdict, study: Study, say: Translator) -> str:
     if saving is None or retuned.decline:
         return explain_verdict(retuned, study, say)
     saving_text = format_estimate(saving, say)
+    if saving_is_income(study, say):
+        retuning_message = N_(
+            "Against {baseline}, a new threshold earns an extra {saving}. "
+            "The true figure is very likely between {low} and {high}."
+        )
+        on_top_message = N_("On top of that, {model} earns about {saving}.")
+    else:
+        retuning_message = N_(
+            "Against {baseline}, a new threshold saves about {saving}. "
+            "The true figure is very likely between {low} and {high}."
+        )
+        on_top_message = N_("On top of that, {model} saves about {saving}.")
     retuning = say(
-        "Against {baseline}, a new threshold saves about {saving}. "
-        "The true figure is very likely between {low} and {high}.",
+        retuning_message,
         baseline=say.quoted_label(study.incumbent_id or ""),
         saving=say.with_headline_unit(saving_text.value),
         low=saving_text.low,
@@ -283,7 +316,7 @@ def _explain_retuning(retuned: Verdict, study: Study, say: Translator) -> str:
     if challenger.effective_outcome != "adopt" or challenger.against != retuned.model:
         return retuning
     on_top = say(
-        "On top of that, {model} saves about {saving}.",
+        on_top_message,
         model=say.quoted_label(challenger.model or ""),
         saving=say.with_headline_unit(format_estimate(challenger.net_saving, say).value),
     )

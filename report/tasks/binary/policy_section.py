@@ -16,7 +16,7 @@ from report.render.parts import (
     numeric_value,
 )
 from report.render.sections.common import policy_columns, policy_values
-from report.render.wording.assumptions import COST_NAMES
+from report.render.wording.assumptions import cost_name
 from report.render.wording.metrics import metric_column
 from report.results import GainPolicy, Option, Policy, Study, ThresholdPolicy, thresholds_are_money
 from report.tasks.binary.instructions import policy_instruction
@@ -185,7 +185,7 @@ def _examples_table(name: str, study: Study, say: Translator) -> ReportTable | N
         Column(say("Decision")),
         Column(say("Score"), "number"),
         Column(say("Probability"), "share"),
-        *(Column(say("Cost: {name}", name=say(COST_NAMES[key])), "price") for key in examples[0].costs),
+        *(Column(say("Cost: {name}", name=cost_name(key, say)), "price") for key in examples[0].costs),
         Column(say("Expected gain of acting"), "price"),
         Column(say("Expected gain of a review"), "price"),
     ]

@@ -81,7 +81,9 @@ class BinaryPresenter(Presenter):
         (
             N_("False alarm"),
             N_(
-                "A false positive: a negative that is acted on. The false-alarm rate is the share of negatives flagged."
+                "A false positive: a negative that is flagged. The false-alarm rate is the share of negatives flagged, "
+                "for action or for review. The cost of a false alarm is that of a needless action. "
+                "A review has its own cost."
             ),
         ),
         (

@@ -240,8 +240,9 @@ def _grades_table(study: Study, say: Translator) -> ReportTable | None:
     if any(grade.p_value is not None for grade in study.grades):
         sentences.append(
             say(
-                "The expected positives are the sum of the predicted probabilities. A p-value under 0.05, in bold, "
-                "suggests that the scores understate that grade’s risk (one-sided Jeffreys test)."
+                "The expected positives are the sum of the predicted probabilities. The p-value comes from a one-sided "
+                "Jeffreys test, which asks whether a grade has more positives than expected. One under 0.05, in bold, "
+                "suggests that the scores understate that grade’s risk."
             )
         )
     title = say("Positives in each grade of {model}", model=say.quoted_label(study.subject))

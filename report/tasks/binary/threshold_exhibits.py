@@ -50,14 +50,32 @@ def _cost_by_threshold_chart(study: Study, say: Translator) -> Chart | None:
     best_threshold = subject.cheapest_threshold
     if not subject.cost_by_threshold or len(subject.cost_by_threshold.x) < 2 or best_threshold is None:
         return None
+    if "review" in study.assumptions.costs:
+        message = N_("Cost curve without reviews: with a single threshold, {model} would do best near {threshold}")
+    else:
+        message = N_("Cost curve: with a single threshold, {model} does best near {threshold}")
     title = say(
-        "Cost curve: with a single threshold, {model} does best near {threshold}",
+        message,
         model=say.quoted_label(study.subject),
         threshold=say.number(round(best_threshold, decimal_places(best_threshold, 2))),
     )
     series = [_cost_series(subject.cost_by_threshold, SUBJECT_PEN, say.label(study.subject), study)]
     plot = _cost_plot(number_axis(say("Threshold"), say), series, _threshold_guides(subject.policy, say), study, say)
-    return Chart(title, plot, _single_threshold_note(subject, study, say))
+    note = join_sentences(_single_threshold_note(subject, study, say), _review_band_sentence(subject.policy, say))
+    return Chart(title, plot, note)
+
+
+def _review_band_sentence(policy: Policy, say: Translator) -> str | None:
+    """Return why a policy that sends some rows to review is not a point on the curve. None for any other policy."""
+    if not isinstance(policy, ThresholdPolicy):
+        return None
+    review_from, act_from = policy.bounds
+    if review_from >= act_from:
+        return None
+    return say(
+        "The policy itself does send {units} to review. So its cost is not on this curve, and its thresholds need not "
+        "be at the curve’s best point."
+    )
 
 
 def _threshold_guides(policy: Policy, say: Translator) -> list[ReferenceLine]:

@@ -121,9 +121,24 @@ def _how_to_read_matrices(study: Study, say: Translator) -> list[str]:
         sentences.append(say("Under each count is the net income from those {units}."))
     elif say.has_prices:
         sentences.append(say("Under each count is the cost of those {units}."))
+    if say.has_prices and _catching_is_free(study):
+        sentences.append(
+            say(
+                "Acting on a positive costs nothing here, because we assume that it always prevents the loss and "
+                "that only a needless action has a cost. To charge for it too, set costs.true_positive."
+            )
+        )
     if study.assumptions.prevalence:
         sentences.append(say("Counts are as in the data. All else is weighted to the real share of positives."))
     return sentences
+
+
+def _catching_is_free(study: Study) -> bool:
+    """Return whether both kinds of error cost money, while acting on a positive costs nothing."""
+    costs = {key: price.mean for key, price in study.assumptions.costs.items()}
+    errors_cost_money = costs.get("false_positive", 0) > 0 and costs.get("false_negative", 0) > 0
+    acting_is_charged = bool(costs.get("true_positive") or costs.get("action"))
+    return errors_cost_money and not acting_is_charged and study.assumptions.success_rate == 1
 
 
 def _class_labels(study: Study, say: Translator) -> list[str]:

@@ -172,5 +172,5 @@ def test_a_baseline_that_counts_as_beaten_is_not_called_tied(tmp_path):
     html = built.html.read_text("utf-8")
     assert study.verdict.outcome == "adopt"
     assert unproven
-    assert html.count("Counts as beaten: it costs over 1.5 times as much") == len(unproven)
+    assert html.count("Not proven, but counted as beaten") == len(unproven)
     assert ">Too little data to tell<" not in html
