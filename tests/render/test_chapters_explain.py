@@ -34,7 +34,8 @@ def two_studies(tmp_path_factory):
 
 def test_the_overview_numbers_the_chapters_only_where_there_are_chapters(two_studies):
     text = page_text(two_studies.html)
-    assert text.index("Chapter 2") < text.index("Chapter 1")
+    assert "useless · Chapter 1" in text
+    assert "reviewed · Chapter 2" in text
     assert "Chapter" not in PdfReader(two_studies.folder / "summary.pdf").pages[0].extract_text()
 
 
@@ -80,7 +81,9 @@ def test_a_catch_that_costs_nothing_is_explained(costs, is_free, tmp_path):
 
 
 def test_a_chapter_on_income_speaks_of_earning(tmp_path):
-    text = page_text(build(tmp_path, s=SCORED | {"costs": {"false_positive": 5, "true_positive": -30}}).html)
+    text = page_text(
+        build(tmp_path, s=SCORED | {"costs": {"false_positive": 5, "false_negative": 0, "true_positive": -30}}).html
+    )
     assert "hardest to beat, “m” earns an extra" in text
     assert "What “m” earns over the other options" in text
     assert "saves about" not in text

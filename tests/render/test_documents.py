@@ -88,7 +88,7 @@ def test_the_demo(demo):
     reader = PdfReader(demo.pdf)
     assert json.loads(reader.attachments["results.json"][0]) == json.loads((demo.folder / "results.json").read_bytes())
     assert len(reader.outline) > 1
-    assert "A change pays in 2 of 3" in reader.pages[0].extract_text()
+    assert "Two of the three models are worth adopting" in reader.pages[0].extract_text()
     assert not re.search(r"AUC|interval|statistic|quantile|= 1", text_of(demo.summary_pdf))
     assert run_cli("verify", demo.folder).code == 0
 
@@ -105,7 +105,7 @@ def test_nor_in_a_crowded_report(studies, tmp_path):
 
 def test_a_loss_is_never_worded_as_a_saving(tmp_path):
     text = str(built(awkward.losing_model(), tmp_path))
-    assert "Leave “vendor” aside, and choose “rule”. The model does worse" in text
+    assert "Do not use “vendor”. Use “rule”" in text
     assert "sav" not in text.lower()
 
 

@@ -122,6 +122,7 @@ def test_an_older_build_gets_its_lift_and_finds_its_headline_in_a_table(archive,
 )
 def test_there_is_one_cost_curve_beside_the_standard_charts(keys):
     names = [chart.title.partition(":")[0] for chart in Chapter(evaluate(**keys)).charts]
+    names[0] = names[0].removesuffix(" without reviews")
     assert names == ["Cost curve", "ROC curve", "Precision-recall curve", "Cumulative gains", "Calibration curve"]
 
 
@@ -157,7 +158,7 @@ def assert_headline_is_in_a_table(chapter):
     advice = chapter.study.advice
     if advice.saving.value is None:
         return
-    tables = [table for table in chapter.tables if "saves against" in table.title or "to the headline" in table.title]
+    tables = [table for table in chapter.tables if table.title.endswith(("the other options", "to the headline"))]
     bold_figures = [numeric_value(cell) for table in tables for row in table.rows if row.strong for cell in row.values]
     assert pytest.approx(advice.saving.value) in bold_figures
 

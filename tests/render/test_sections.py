@@ -52,7 +52,7 @@ def test_sections_are_picked_ordered_and_archived(project):
     assert read_json(folder)["style"]["sections"] == ["method", "forecast", "options"]
     assert set(re.findall(r'<a href="#([^"]+)"', html)) <= set(re.findall(r' id="([^"]+)"', html))
     assert "Choosing the threshold" not in html
-    assert "What would change this" in html
+    assert "The advice holds as long as" in html
 
 
 @pytest.mark.parametrize(

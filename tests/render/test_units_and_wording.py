@@ -49,9 +49,9 @@ def test_a_scenario_with_more_capacity_pays_its_wages(tmp_path):
     assert [own.outcome for own in study.scenarios.values()][:2] == ["adopt", "keep_baseline"]
     page = str(done)
     assert re.search(r"- In the scenario “weak”, \d\d% of the saving is lost", page)
-    assert "The scenario “team” would save about" in page
+    assert "In the scenario “team”, the saving would grow by about" in page
     assert "Extra saving if doubled" in page_text(done.html)
-    assert "which breaks the limit" in page_text(done.html)
+    assert "and break the limit" in page_text(done.html)
 
 
 def test_every_total_is_in_the_headlines_unit_and_the_workbook_stays_on_the_test_rows(tmp_path):
@@ -111,7 +111,7 @@ def test_the_users_verbs_and_names_and_a_gate_on_a_bound(tmp_path):
         "Up north",
     ):
         assert said in text
-    assert re.search(r"The low end of the likely range of “ROC AUC” is 0\.8\d+, and must be at least 0\.85\.", text)
+    assert re.search(r"The low end of the likely range of “ROC AUC” is 0\.8\d+, but must be at least 0\.85\.", text)
     assert not re.search("Act on|tables.xlsx|color: #ffe680", done.html.read_text("utf-8"))
 
 
