@@ -29,7 +29,8 @@ def _saving_card(saving: HeadlineSaving, study: Study, say: Translator) -> Card:
         yearly = abs(advice.per_year.number)
         amount = say.amount(round(yearly, decimal_places(yearly, 2)))
         sentences.append(say("That is about {amount} a year.", amount=amount))
-    if advice.action == "keep":
+    # With safety margins, a part of the saving comes from a margin that may not be in use.
+    if advice.action == "keep" and not study.margins_applied:
         sentences.append(say("This is not new: you already get it."))
     return Card(saving.card_title, saving.amount, join_sentences(*sentences))
 

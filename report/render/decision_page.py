@@ -93,8 +93,10 @@ def build_decision_page(study_id: str, results: Results, say: Translator) -> Dec
 
     judged_options = {advice.option, None if rejects_model(advice) else study.deciding_verdict.model}
     conditions = break_even_clauses(study, say)
-    # The conditions give the costs that were assumed, and so does an experiment's account of its test.
-    has_stated_costs = conditions or say.task.is_randomised or study.assumptions.loss
+    # The conditions give the costs that were assumed, and so does an experiment's account of its test. Where numbers
+    # are predicted without prices, the lead says what is counted.
+    is_unpriced_number = not say.has_prices and not say.task.predicts_classes
+    has_stated_costs = conditions or say.task.is_randomised or is_unpriced_number or study.assumptions.loss
     costs = [] if has_stated_costs else [describe_costs(study, say)]
     return replace(
         page,

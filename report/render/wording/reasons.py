@@ -57,8 +57,9 @@ def advice_reason(study: Study, say: Translator) -> str:
     if advice.action == "use_baseline":
         return _reason_to_use_baseline(study, say)
     if advice.action == "wait":
-        # With an incumbent, or with no model in question, the headline says what to do meanwhile.
         meanwhile = say("For now, change nothing.") if advice.basis == "verdict" else None
+        if advice.basis == "incumbent":
+            meanwhile = say("A change is advised only once it is proven to be better.")
         return join_sentences(_reason_to_wait(study, say), meanwhile)
     return ""
 
