@@ -20,7 +20,6 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import chdtrc
 
 from report.stats.arrays import Floats
 from report.stats.sampling_error import Interval, t_critical_value
@@ -28,12 +27,8 @@ from report.stats.sampling_error import Interval, t_critical_value
 MIN_PERIODS = 3
 """The fewest periods for an interval. Two leave one degree of freedom, with which a t interval proves very little."""
 
-# The three values below are judgements.
-# The periods count as different from this p-value down. It is lenient, because the test has little power on a few
-# periods. A higher one would widen the interval of more steady studies.
-_HETEROGENEITY_P_VALUE = 0.2
 # A trend is fitted if its slope differs from zero at this confidence level. Without one, a saving that grows from each
-# period to the next would pass for an erratic one.
+# period to the next would pass for an erratic one. Both values are judgements.
 _TREND_LEVEL = 0.9
 _MIN_PERIODS_FOR_TREND = 4
 
@@ -52,7 +47,7 @@ class NextPeriod:
 
 
 def predict_next_period(means: Floats, variances: Floats, sizes: Floats, level: float) -> NextPeriod | None:
-    """Return the prediction for the next period, or None if the periods differ by no more than chance would explain.
+    """Return the prediction for the next period, or None if the periods differ no more than sampling error predicts.
 
     The arrays have an entry for each of at least `MIN_PERIODS` periods, oldest first. `variances` are those of the
     means' sampling errors.
@@ -67,7 +62,7 @@ def predict_next_period(means: Floats, variances: Floats, sizes: Floats, level: 
     if np.ptp(means) <= _ROUNDING_TOLERANCE * np.abs(means).max():
         return None
     fit = _fit_periods(means, variances, sizes, with_trend=False)
-    if fit.heterogeneity_p_value > _HETEROGENEITY_P_VALUE:
+    if not fit.between_variance:
         return None
 
     slope = 0.0
@@ -95,8 +90,6 @@ class _Fit:
     between_variance: float
     """The variance of the periods' true means about the fit, known as τ²."""
     degrees_of_freedom: int
-    heterogeneity_p_value: float
-    """The probability that sampling error alone leaves the means this far from the fit, as in Cochran's Q test."""
 
     def variance_of(self, weights: Floats) -> float:
         """Return the variance of a weighted sum of the periods' means."""
@@ -121,12 +114,9 @@ def _fit_periods(means: Floats, variances: Floats, sizes: Floats, *, with_trend:
     # The expected sum of squares is the product of these with the periods' total variances.
     variance_weights = shares @ residual_maker**2
     expected_by_chance = float(variance_weights @ variances)
-    degrees_of_freedom = n_periods - n_coefficients
-    q_statistic = degrees_of_freedom * sum_of_squares / expected_by_chance if expected_by_chance else math.inf
     return _Fit(
         coefficient_weights=np.asarray(coefficient_weights, dtype=float),
         sampling_variances=variances,
         between_variance=max(sum_of_squares - expected_by_chance, 0) / float(variance_weights.sum()),
-        degrees_of_freedom=degrees_of_freedom,
-        heterogeneity_p_value=float(chdtrc(degrees_of_freedom, q_statistic)),
+        degrees_of_freedom=n_periods - n_coefficients,
     )

@@ -320,6 +320,8 @@ def _verdict_rule_sentences(study: Study, say: Translator) -> Iterator[str]:
             "{n} consecutive blocks of time.",
             n=study.runs_of_time,
         )
+    if any(over_time.next_period for over_time in study.deciding_verdict.over_time.values()):
+        yield say("The saving differs between periods, so the interval also covers what the next period may bring.")
     if study.forecast and study.forecast.far:
         yield say(
             "A model is adopted only if the whole interval is above zero against every baseline, except those that "

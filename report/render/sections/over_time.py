@@ -59,7 +59,7 @@ def _describe_effect_on_interval(over_time: SavingOverTime, study: Study, say: T
         return [say("The periods differ no more than chance would explain, so the interval is that of the test alone.")]
     sentences = [
         say(
-            "The periods differ by more than chance is likely to explain. So the interval of the saving also covers "
+            "The periods differ more than is expected from chance alone. So the interval of the saving also covers "
             "what the next period may bring (a 95% random-effects prediction interval), and the verdict goes by it."
         )
     ]

@@ -1,6 +1,6 @@
 """Sentences on how the saving varied between periods, in a study that is tested by time."""
 
-from report.language import Translator, join_sentences
+from report.language import N_, Translator, decimal_places, join_sentences
 from report.results import Study, Verdict
 from report.results.periods import SavingOverTime
 
@@ -50,8 +50,14 @@ def _describe_spread(over_time: SavingOverTime, baseline: str, study: Study, say
     savings = [period.saving.number for period in over_time.periods]
     worst = min(savings)
     best = max(savings)
+    if worst > 0:
+        message = N_("With the data cut into {total} periods, {model} beat {baseline} in every one.")
+    elif best > 0:
+        message = N_("With the data cut into {total} periods, {model} beat {baseline} in {won} of them.")
+    else:
+        message = N_("With the data cut into {total} periods, {model} never beat {baseline}.")
     count = say(
-        "With the data cut into {total} periods, {model} beat {baseline} in {won} of them.",
+        message,
         model=say.quoted_label(study.deciding_verdict.model or ""),
         baseline=say.quoted_label(baseline),
         won=sum(saving > 0 for saving in savings),
@@ -60,11 +66,16 @@ def _describe_spread(over_time: SavingOverTime, baseline: str, study: Study, say
     # A statistical loss has no unit that a manager could read.
     if study.assumptions.loss or best <= 0:
         return count
-    low = say.total(abs(worst), significant=2)
-    high = say.with_equivalent_unit(say.total(best, significant=2))
+    low = _format_amount(abs(worst), say)
+    high = say.with_equivalent_unit(_format_amount(best, say))
     if worst < 0:
         return join_sentences(count, say("It went from a loss of {low} to a gain of {high}.", low=low, high=high))
     return join_sentences(count, say("It gained between {low} and {high}.", low=low, high=high))
+
+
+def _format_amount(amount: float, say: Translator) -> str:
+    """Return an amount to two significant digits, without its scale."""
+    return say.amount(round(amount, decimal_places(amount, 2)))
 
 
 def _describe_allowance(over_time: SavingOverTime, say: Translator) -> str:

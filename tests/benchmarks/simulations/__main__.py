@@ -22,6 +22,7 @@ from tests.benchmarks.simulations import (
     short_tests,
     standing,
     thresholds,
+    wandering,
 )
 
 # Each entry is a simulation, its settings, and the number of studies for each setting. No option changes those numbers,
@@ -30,6 +31,7 @@ GROUPS = {
     "wrong-adopt": [
         (short_tests.wrongly_adopted, short_tests.WORLDS, 1000),
         (short_tests.wrongly_adopted, short_tests.FITTED, 400),
+        (wandering.wrongly_adopted, wandering.NO_BETTER, 400),
         (savings.false_adoptions, savings.NO_BETTER, 400),
         (standing.wrongly_adopted, standing.NO_BETTER, 400),
         (estimates.wrongly_adopted, estimates.CLAIMS, 400),
@@ -41,6 +43,7 @@ GROUPS = {
     ],
     "coverage": [
         (short_tests.covered, short_tests.WORLDS, 400),
+        (wandering.covered, wandering.COVERED, 400),
         (savings.coverage, savings.COVERAGE, 200),
         (arms.covered, arms.WORKING, 200),
         (plain.covered, plain.COVERED, 200),
@@ -51,6 +54,8 @@ GROUPS = {
     ],
     "power": [
         (short_tests.power, short_tests.WORLDS, 200),
+        (short_tests.power, short_tests.FITTED, 200),
+        (wandering.power, wandering.POWER, 200),
         (savings.power, savings.POWER, 200),
         (forecasts.true_mean, forecasts.TRUE_MEAN, 200),
         (experiments.five_errors, experiments.FIVE_ERRORS, 100),

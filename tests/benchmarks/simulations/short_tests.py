@@ -89,15 +89,17 @@ WORLDS = {
     "three dates": Dates(3),
     "three dates, with the time of day": Dates(3, with_hours=True),
 }
-# A split by time leaves one of four dates to the test. Page one then says what the range does not cover.
-_ONE_TEST_DATE = "four dates, fitted here, so one in the test"
-FITTED = {"three dates, fitted here": Dates(3, fitted=True), _ONE_TEST_DATE: Dates(4, fitted=True)}
+# A split by time leaves one of four dates to the test, so only the earlier dates show how the lead changes.
+FITTED = {
+    "three dates, fitted here": Dates(3, fitted=True),
+    "four dates, fitted here, so one in the test": Dates(4, fitted=True),
+}
 
 
 def wrongly_adopted(setting, studies):
     world = replace((WORLDS | FITTED)[setting], lead=0)
     adopted = [world.study(seed).advice.action == "adopt" for seed in range(studies)]
-    return wrong_adoptions("short: wrong adopt", setting, adopted, known_to_miss=setting == _ONE_TEST_DATE)
+    return wrong_adoptions("short: wrong adopt", setting, adopted)
 
 
 def covered(setting, studies):
@@ -109,5 +111,5 @@ def covered(setting, studies):
 
 
 def power(setting, studies):
-    adopted = [WORLDS[setting].study(seed).advice.action == "adopt" for seed in range(studies)]
+    adopted = [(WORLDS | FITTED)[setting].study(seed).advice.action == "adopt" for seed in range(studies)]
     return Line("short: power", setting, np.mean(adopted), least=0.5)
