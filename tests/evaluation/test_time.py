@@ -62,7 +62,8 @@ def test_three_dates_are_found_and_give_the_t_interval_over_the_dates(with_hours
         (2, {"validation": {"time": "day", "test": 1.0}}, True),
         (3, {}, False),
         (3, {"models": {"m": LOGISTIC}, "features": ["x"]}, False),
-        (4, {"models": {"m": LOGISTIC}, "features": ["x"]}, True),
+        (3, {"models": {"m": LOGISTIC}, "features": ["x"], "validation": {"time": "day"}}, True),
+        (4, {"models": {"m": LOGISTIC}, "features": ["x"]}, False),
         (20, {"models": {"m": LOGISTIC}, "features": ["x"]}, False),
     ],
 )

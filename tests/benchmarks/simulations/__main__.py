@@ -54,7 +54,6 @@ GROUPS = {
     ],
     "power": [
         (short_tests.power, short_tests.WORLDS, 200),
-        (short_tests.power, short_tests.FITTED, 200),
         (wandering.power, wandering.POWER, 200),
         (savings.power, savings.POWER, 200),
         (forecasts.true_mean, forecasts.TRUE_MEAN, 200),

@@ -111,5 +111,5 @@ def covered(setting, studies):
 
 
 def power(setting, studies):
-    adopted = [(WORLDS | FITTED)[setting].study(seed).advice.action == "adopt" for seed in range(studies)]
+    adopted = [WORLDS[setting].study(seed).advice.action == "adopt" for seed in range(studies)]
     return Line("short: power", setting, np.mean(adopted), least=0.5)

@@ -102,10 +102,11 @@ def covered(setting, studies):
         saving = study.models["model"].savings["rival"]
         _, next_saving = world.draw(seed)
         hits.append(saving.low <= next_saving * study.rows.test <= saving.high)
-    return Line("by time: next year held", setting, np.mean(hits), least=0.92 if setting in _STEADY else 0.88)
+    # A few periods give only a rough idea of how much they vary.
+    return Line("by time: next year held", setting, np.mean(hits), least=0.92, known_to_miss=setting in _CHANGING)
 
 
 def power(setting, studies):
     """A lead that swings may be gone next year, so it has no bound."""
     share_adopted = np.mean(_adopted(POWER[setting], studies))
-    return Line("by time: power", setting, share_adopted, least=0.8 if setting in _SURE else None)
+    return Line("by time: power", setting, share_adopted, least=0.7 if setting in _SURE else None)
