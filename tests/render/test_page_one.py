@@ -41,72 +41,64 @@ WORSE, HELD = ruled("keep_baseline", "no_better", LOSS), ruled("not_proven", "fi
 NO_CHALLENGER = ruled("keep_baseline", "no_challenger", figure(0), model=None)
 UNPAID = running("keep_baseline", "running_cost", 500)
 
-# The verdict, and how the page starts.
+TEST_FURTHER = "Wait – Test New further before you use it to choose which cases to act on."
+AS_IT_STANDS = "Wait – Do not adopt New as it stands."
+REJECTED = "Do not adopt – Do not use New. Simply act on every case."
+# The verdict, how the page starts, and what else it says.
 CHALLENGERS = [
     (
         PROVEN,
-        "Adopt – Act on the cases that New picks. Saves: €300 a day (€110,000 a year, against BASELINE) "
-        "Likely range: €200 to €400 (Proven beyond chance) The work: Act on",
+        "Adopt – Use New to choose which cases to act on.",
+        "Against BASELINE, New saves: €300 a day. Very likely between €200 and €400. That is about €110,000 a year. "
+        "How sure is this? Proven.",
     ),
     (
         running("adopt", "proven", 100),
-        "Adopt – Act on the cases that New picks. Saves: €200 a day (€73,000 a year, against BASELINE, "
-        "after running costs) Likely range: €100 to €300",
+        "Adopt –",
+        "New saves: €200 a day. Very likely between €100 and €300. Running costs are included.",
     ),
     (
         UNCERTAIN,
-        "Wait – Do not adopt New yet. Ahead, but that may be luck. About 5 months more of data would tell. "
-        "May save: €100 a day (against BASELINE) Likely range: €200 worse to €400 better (Not proven) "
-        "The work, if adopted",
+        f"{TEST_FURTHER} In the test, New did better than BASELINE, but that may be due to chance.",
+        "New may save: €100 a day. It could really be anything from €200 worse to €400 better. "
+        "How sure is this? Not proven. Collecting data for about 5 months longer should settle it.",
     ),
     (
         ruled("not_proven", "uncertain", figure(200, -50, 450), rows_needed=10**6),
-        "Wait – Do not adopt New yet. Probably better, but not proven. More data is unlikely",
+        f"{AS_IT_STANDS} New is probably better than BASELINE",
+        "More data is unlikely",
     ),
     (
         ruled("not_proven", "uncertain", DOUBTFUL_LOSS),
-        "Wait – Do not adopt New yet. Not ahead, though that may be bad luck. More data is unlikely to prove it "
-        "better. May lose: €100 a day",
+        f"{AS_IT_STANDS} In the test, New did no better than BASELINE",
+        "New may lose: €100 a day.",
     ),
     (
         ruled("not_proven", "no_interval", figure(300)),
-        "Wait – Do not adopt New yet. Ahead so far. The test is too small to rule out chance. May save: €300 a "
-        "day (against BASELINE) Likely range: Not known (Not proven)",
+        TEST_FURTHER,
+        "New may save: €300 a day. How sure is this? Not proven. The test is too small",
     ),
     (
         ruled("not_proven", "margin", GAIN, obstacle="flag_all", open=figure(-200, -450, 50)),
-        "Wait – Do not adopt New yet. Probably worse.",
+        f"{AS_IT_STANDS} New is probably worse",
+        "New may lose: €200 a day.",
     ),
-    (
-        ruled("not_proven", "over_limit", GAIN),
-        "Wait – Do not adopt New yet. It needs more capacity than there is. Saving: Not known",
-    ),
-    (running("not_proven", "running_cost", 250), "Wait – Do not adopt New yet. Probably better, but not proven."),
-    (ruled("not_proven", "not_comparable", figure(0)), "Wait – Do not adopt New yet. This experiment cannot judge it."),
-    (HELD, "Mend – Do not adopt New yet: its figures cannot be trusted. In 40% of the test rows"),
-    (
-        WORSE,
-        "Do not adopt – Leave New aside, and choose BASELINE. The model does worse. The model loses: €300 a day "
-        "(€110,000 a year, against BASELINE) Likely range: €200 to €400",
-    ),
-    (
-        ruled("keep_baseline", "same_decisions", figure(0, 0, 0)),
-        "Do not adopt – Leave New aside, and choose BASELINE. The model makes the very same decisions. Saving: Nothing",
-    ),
-    (
-        UNPAID,
-        "Do not adopt – Leave New aside, and choose BASELINE. The model does not cover its running costs. "
-        "The model loses: €200",
-    ),
+    (ruled("not_proven", "over_limit", GAIN), AS_IT_STANDS, "more work than your capacity allows"),
+    (running("not_proven", "running_cost", 250), AS_IT_STANDS, "New may save: €50 a day."),
+    (ruled("not_proven", "not_comparable", figure(0)), AS_IT_STANDS, "This experiment cannot judge it"),
+    (HELD, "Fix first – Do not adopt New yet: its figures cannot be trusted.", "no saving can be given"),
+    (WORSE, f"{REJECTED} In the test, New did worse.", "New loses: €300 a day. Very likely between €200 and €400."),
+    (ruled("keep_baseline", "same_decisions", figure(0, 0, 0)), REJECTED, "exactly the same decisions"),
+    (UNPAID, f"{REJECTED} New costs more to run than it saves.", "New loses: €200 a day."),
 ]
 # The challenger's verdict, the incumbent's, how the page starts, and how the chapter answers each of its questions.
 INCUMBENTS = [
-    (PROVEN, WORSE, "Adopt – Replace Old with New. Saves: €300 a day", "No. In the test, Old did worse", "Yes."),
-    (NO_CHALLENGER, PROVEN, "Keep – Keep Old: it still pays. Saves: €300", "Yes. Against BASELINE", "No other model"),
-    (UNCERTAIN, PROVEN, "Keep – Keep Old: it still pays. No challenger is proven better.", "Yes.", "Not proven."),
-    (WORSE, UNCERTAIN, "Wait – Keep Old for now, but it is not proven better than BASELINE.", "Not proven.", "No."),
-    (WORSE, WORSE, "Stop – Replace Old with BASELINE. The model does worse. The model loses: €300", "No.", "No."),
-    (NO_CHALLENGER, UNPAID, "Stop – Replace Old with BASELINE. The model does not cover", "No.", "No other model"),
+    (PROVEN, WORSE, "Adopt – Use New instead of Old", "No. In the test, Old did worse", "Yes."),
+    (NO_CHALLENGER, PROVEN, "Keep – Keep using Old", "Yes. Against BASELINE", "No new model"),
+    (UNCERTAIN, PROVEN, "Keep – Keep using Old", "Yes.", "Not proven."),
+    (WORSE, UNCERTAIN, "Wait – For now, keep using Old", "Not proven.", "No."),
+    (WORSE, WORSE, "Stop – Stop using Old. Simply act on every case. In the test, Old did worse.", "No.", "No."),
+    (NO_CHALLENGER, UNPAID, "Stop – Stop using Old. Simply act on every case. Old costs more", "No.", "No new model"),
 ]
 
 FAILED = {
@@ -169,11 +161,12 @@ def page_of(results):
     return build_summary(results, task_of).pages["s1"]
 
 
-@pytest.mark.parametrize(("verdict", "start"), CHALLENGERS)
-def test_a_challenger_alone(results, verdict, start):
+@pytest.mark.parametrize(("verdict", "start", "figures"), CHALLENGERS)
+def test_a_challenger_alone(results, verdict, start, figures):
     page = said(telling(results, verdict))
     assert page.startswith(start)
-    assert ("Saves" in page) == (verdict.effective_outcome == "adopt")
+    assert figures in page
+    assert ("saves:" in page) == (verdict.effective_outcome == "adopt")
 
 
 @pytest.mark.parametrize(("verdict", "incumbent", "start", "still_pays", "better"), INCUMBENTS)
@@ -181,18 +174,23 @@ def test_with_an_incumbent(results, verdict, incumbent, start, still_pays, bette
     told = telling(results, verdict, incumbent)
     assert said(told).startswith(start)
     chapter = text(document(told, tmp_path))
-    assert f"Does Old, in use today, still pay? {still_pays}" in chapter
-    assert f"Is a challenger better? {better}" in chapter
+    assert f"Is Old, in use today, still better than the other baselines? {still_pays}" in chapter
+    assert f"Is a new model better? {better}" in chapter
 
 
 def test_an_open_challenger_would_change_a_keep(results):
-    assert "New may do better by €100 a day. About 5 months" in said(telling(results, UNCERTAIN, PROVEN))
+    assert "New may do better, by about €100 a day." in said(telling(results, UNCERTAIN, PROVEN))
 
 
 @pytest.mark.parametrize("incumbent", [None, PROVEN, HELD])
 def test_mend_gives_each_cause_and_its_line_and_no_money(results, incumbent):
     page = said(telling(results, HELD, incumbent))
-    for words in ("refund alone gives", 'exclude = ["refund"]', "In 40% of the test", 'validation.group = "customer"'):
+    for words in (
+        "refund gives the answer",
+        'exclude = ["refund"]',
+        "40% of the cases",
+        'validation.group = "customer"',
+    ):
         assert page.count(words) == 1
     assert "€" not in page
     assert page_of(telling(results, HELD, incumbent)).table is None
@@ -218,7 +216,7 @@ def test_mend_gives_each_cause_and_its_line_and_no_money(results, incumbent):
 def test_a_caveat_is_about_the_advice(results, code, finding, verdict, told):
     plain = telling(results, verdict)
     study = plain.studies["s"].replace(findings={code: finding})
-    assert (page_of(plain.replace(studies={"s": study})).changes != page_of(plain).changes) == told
+    assert (page_of(plain.replace(studies={"s": study})).caveats != page_of(plain).caveats) == told
 
 
 def test_a_scenario_is_judged_at_its_own_costs(results, tmp_path):
@@ -245,26 +243,28 @@ def retunable(tmp_path_factory):
 
 
 def money(results):
-    return {row.label: float(re.sub(r"[^\d.]", "", row.cells[-1])) for row in page_of(results).table.rows}
+    return {row.label: float(re.sub(r"[^\d.]", "", row.amount_text)) for row in page_of(results).table.rows}
 
 
 def test_where_only_retuning_pays_the_advice_is_to_move_the_threshold(retunable):
     page = said(retunable)
-    assert page.startswith("Retune – Keep Old, and move its threshold. Saves")
-    assert f"Act at a score of {retunable.studies['s'].baselines['incumbent_retuned'].policy.high} or" in page
-    assert said(telling(retunable, WORSE, PROVEN, UNCERTAIN)).startswith("Keep – Keep Old")
+    assert page.startswith("Adjust – Keep Old, but change its threshold")
+    assert f"Score of {retunable.studies['s'].baselines['incumbent_retuned'].policy.high} or" in page
+    assert said(telling(retunable, WORSE, PROVEN, UNCERTAIN)).startswith("Keep – Keep using Old")
 
 
 def test_where_both_pay_the_saving_is_split(retunable, tmp_path):
     challenger = ruled("adopt", "proven", figure(50, 30, 70), against="incumbent_retuned")
-    page = text(document(telling(retunable, challenger, PROVEN, PROVEN), tmp_path))
-    assert "alone saves about €300 a day against Old. The €50 a day that new saves comes on top." in page
+    page = text(document(telling(retunable, challenger, PROVEN, PROVEN.replace(savings={"old": GAIN})), tmp_path))
+    assert "Against Old, a new threshold saves about €300 a day." in page
+    assert "On top of that, new saves about €50 a day." in page
 
 
-def test_a_policy_on_the_gain_is_one_sentence_and_the_chapter_has_its_bar(tmp_path):
+def test_a_policy_on_the_gain_has_examples_and_the_chapter_has_its_bar(tmp_path):
     costs = {"action": 2, "success_rate": 1, "false_positive": 18, "false_negative": "value"}
     results = built(tmp_path, costs=costs, limits={"flagged": 0.3, "batch": {"column": "day", "every": "week"}})
-    assert re.fullmatch(r"[^.€]*model-report apply[^.€]*\.", page_of(results).rule)
+    assert all("value" in box.condition for box in page_of(results).rule.boxes)
+    assert len(page_of(results).rule.boxes) >= 2
     whole = text(document(results, tmp_path))
     assert "Act where it is above €0. Take the largest gains first, up to the limit in each week." in whole
     assert "at a score of" not in whole
@@ -272,7 +272,7 @@ def test_a_policy_on_the_gain_is_one_sentence_and_the_chapter_has_its_bar(tmp_pa
 
 def test_running_costs_per_row_need_no_volume_and_are_in_the_table(tmp_path):
     results = built(tmp_path, models={"new": {"column": "p", "running_cost": {"amount": 0.5, "per": "row"}}})
-    assert "after running costs" in said(results)
+    assert "Running costs are included." in said(results)
     assert money(results)["new"] == results.studies["s"].models["new"].test["cost"].value + 500
 
 
@@ -292,6 +292,21 @@ def test_after_a_decline_the_table_is_of_the_periods_since(tmp_path, volume):
         tmp_path, data=table, costs=COSTS, period={"column": "day"}, volume=volume, validation={"test": 1}, **keys
     )
     advice, page, costs = results.studies["s"].advice, said(results), money(results)
-    assert "old used to pay, but has shown no clear gain since 1 September 2024" in page
+    assert "old used to pay, but not since 1 September 2024" in page
     assert ("for every 7,200 cases" in page) == (volume is None)
-    assert costs["old (in use)"] - costs["Act on every case"] == pytest.approx(advice.saving.value, abs=1)
+    assert costs["old (today)"] - costs["Act on every case"] == pytest.approx(advice.saving.value, abs=1)
+
+
+def test_the_table_keeps_its_required_rows_and_every_alert_when_it_is_shortened(tmp_path):
+    models = {f"m{n}": {"column": "p", "threshold": 0.2 + n / 50} for n in range(6)}
+    baselines = {"old": {"rule": "value > 150"}, "other": {"rule": "value > 20"}}
+    gates = {"metrics": {"auc": {"min": 0.99}}}
+    results = built(tmp_path, models=models, baselines=baselines, incumbent="old", gates=gates)
+    whole = shortest = page_of(results)
+    while shorter := shortest.shorter():
+        shortest = shorter
+    required = {results.studies["s"].advice.option, "old", "other", "flag_none"}
+    assert {row.option for row in whole.table.rows} >= required | set(models)
+    assert {row.option for row in shortest.table.rows} - {"flag_all"} == required
+    assert shortest.table.n_omitted == len(results.studies["s"].options) - len(shortest.table.rows)
+    assert shortest.alerts == whole.alerts != []

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 
 from report.language import N_, Translator, decimal_places, round_estimate, supported_decimal_places
 from report.predictions import RETUNED
+from report.render.wording.waiting import more_data_may_help
 from report.results import Advice, Estimate, Study, Verdict, VerdictOutcome, thresholds_are_money
 
 _OUTCOME_NAMES: dict[VerdictOutcome, str] = {
@@ -132,9 +133,11 @@ def advice_headline(study: Study, say: Translator) -> str:
 def headline_on_known_outcomes(study: Study, say: Translator) -> str:
     """Return the sentence that says what to do, as far as the rows with an outcome tell."""
     advice = study.advice
+    verdict = study.deciding_verdict
+    if advice.action == "wait" and advice.basis == "verdict" and not more_data_may_help(verdict, study):
+        return say("Do not adopt {model} as it stands.", model=say.quoted_label(verdict.model or ""))
     if advice.action != "mend" and (task_headline := say.presenter.headline(study, say)):
         return task_headline
-    verdict = study.deciding_verdict
     return say(
         _headline_message(study, say),
         # This is the option that was judged, unless a failed check casts doubt on another one only.
@@ -163,7 +166,7 @@ def _headline_message(study: Study, say: Translator) -> str:
         case "keep":
             return N_("Keep using {model}. It still pays.")
         case _:
-            return _wait_headline(study)
+            return _wait_headline(advice)
 
 
 def _failed_check_headline(study: Study) -> str:
@@ -186,13 +189,9 @@ def _use_baseline_headline(advice: Advice) -> str:
     return N_("Do not use {model}. Choose {option} instead.")
 
 
-def _wait_headline(study: Study) -> str:
-    advice = study.advice
+def _wait_headline(advice: Advice) -> str:
     if advice.basis == "incumbent":
         return N_("Keep {model} for now, though it is not proven better than {baseline}.")
     if advice.basis == "blanket":
         return N_("Change nothing yet: {model} is not proven better than {baseline}.")
-    verdict = study.deciding_verdict
-    if verdict.because == "uncertain" and not verdict.rows_needed:  # More data is unlikely to help.
-        return N_("Do not adopt {model}: it has shown no gain.")
     return N_("Do not adopt {model} yet.")

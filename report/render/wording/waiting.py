@@ -60,6 +60,14 @@ def describe_data_needed(verdict: Verdict, study: Study, say: Translator) -> str
     return say("More data is unlikely to show that it is better.")
 
 
+def more_data_may_help(verdict: Verdict, study: Study) -> bool:
+    """Return whether a longer test, of a length that someone would wait for, may prove a verdict's model."""
+    if verdict.because == "no_interval":
+        return True
+    days = _days_needed(verdict, study)
+    return days <= _MAX_DAYS_BY_UNIT["year"] if days else bool(verdict.rows_needed)
+
+
 def _days_needed(verdict: Verdict, study: Study) -> float | None:
     """Return the days that it would take to collect the further periods or rows that a verdict needs, if known."""
     if verdict.periods_needed and study.every:
