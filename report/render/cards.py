@@ -2,7 +2,6 @@
 it is."""
 
 from report.language import Translator, decimal_places, join_sentences
-from report.predictions import RETUNED
 from report.render.presenter import Card
 from report.render.wording.headline_saving import HeadlineSaving, describe_headline_saving, describe_saving
 from report.render.wording.waiting import describe_data_needed
@@ -52,14 +51,17 @@ def _model_share_card(study: Study, say: Translator) -> Card | None:
         # The two percentages are shares of different losses, so one is not a part of the other.
         return Card(saving.card_title, saving.amount, join_sentences(saving.range_sentence, _proof(saving, study, say)))
 
+    rest = format_estimate(advice.saving.plus(-advice.savings[baseline].number), say).value
+    without = say(
+        "The other {amount} could be had just by switching to {baseline}.",
+        amount=rest,
+        baseline=say.quoted_label(baseline),
+    )
     if advice.action == "retune":
-        title = say("The part of it that only this change achieves")
-    elif baseline == RETUNED or study.options[baseline].source not in ("builtin", "rule"):
-        title = say("The part of it that only the new model achieves")
+        title = say("Of that, this change itself is worth")
     else:
-        title = say("The part of it that only the model achieves")
-    rest = say("You would get the rest just by switching to {baseline}.", baseline=say.quoted_label(baseline))
-    return Card(title, saving.amount, join_sentences(saving.range_sentence, rest, _proof(saving, study, say)))
+        title = say("Of that, {model} itself is worth", model=say.quoted_label(advice.option or ""))
+    return Card(title, saving.amount, join_sentences(saving.range_sentence, without, _proof(saving, study, say)))
 
 
 def _proof(saving: HeadlineSaving, study: Study, say: Translator) -> str | None:
@@ -67,7 +69,7 @@ def _proof(saving: HeadlineSaving, study: Study, say: Translator) -> str | None:
     if not (saving.proven and study.advice.saving.is_proven):
         return None
     if _has_doubts(study):
-        return say("Both figures are proven on this test, but see the warnings.")
+        return say("Both figures are proven on this test, but read the doubts on this page.")
     return say("Both figures are proven beyond chance.")
 
 
@@ -91,5 +93,7 @@ def _certainty_card(saving: HeadlineSaving, study: Study, say: Translator) -> Ca
         worse=say.quoted_label(advice.against or ""),
     )
     if _has_doubts(study):
-        return Card(title, say("Proven on this test"), join_sentences(caption, say("But see the warnings.")))
+        return Card(
+            title, say("Proven on this test"), join_sentences(caption, say("But read the doubts on this page."))
+        )
     return Card(title, say("Proven"), caption)

@@ -28,7 +28,7 @@ def test_the_headline_is_against_the_incumbent_and_the_other_savings_share_its_s
     assert advice.savings["flag_none"].value == pytest.approx(daily_saving(table.p > 1))
     assert advice.savings["flag_all"].value == pytest.approx(daily_saving(table.p >= 0))
     assert built.metrics["study.saving"] == pytest.approx(advice.savings["flag_all"].value)
-    assert "How much of that needs the model" in built.markdown
+    assert "could be had just by switching to “Act on every case”" in built.markdown
 
 
 def test_a_gate_on_the_saving_is_not_loosened():

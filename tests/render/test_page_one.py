@@ -43,6 +43,7 @@ UNPAID = running("keep_baseline", "running_cost", 500)
 
 TEST_FURTHER = "Wait – Test New further before you use it to choose which cases to act on."
 AS_IT_STANDS = "Wait – Do not adopt New as it stands."
+NO_LEAD = "Not proven – Do not adopt New as it stands."
 REJECTED = "Do not adopt – Do not use New. Simply act on every case."
 # The verdict, how the page starts, and what else it says.
 CHALLENGERS = [
@@ -70,7 +71,7 @@ CHALLENGERS = [
     ),
     (
         ruled("not_proven", "uncertain", DOUBTFUL_LOSS),
-        f"{AS_IT_STANDS} In the test, New did no better than BASELINE",
+        f"{NO_LEAD} In the test, New did no better than BASELINE",
         "New may lose: €100 a day.",
     ),
     (
@@ -80,12 +81,12 @@ CHALLENGERS = [
     ),
     (
         ruled("not_proven", "margin", GAIN, obstacle="flag_all", open=figure(-200, -450, 50)),
-        f"{AS_IT_STANDS} New is probably worse",
+        f"{NO_LEAD} New is probably worse",
         "New may lose: €200 a day.",
     ),
     (ruled("not_proven", "over_limit", GAIN), AS_IT_STANDS, "more work than your capacity allows"),
     (running("not_proven", "running_cost", 250), AS_IT_STANDS, "New may save: €50 a day."),
-    (ruled("not_proven", "not_comparable", figure(0)), AS_IT_STANDS, "This experiment cannot judge it"),
+    (ruled("not_proven", "not_comparable", figure(0)), NO_LEAD, "This experiment cannot judge it"),
     (HELD, "Fix first – Do not adopt New yet: its figures cannot be trusted.", "no saving can be given"),
     (WORSE, f"{REJECTED} In the test, New did worse.", "New loses: €300 a day. Very likely between €200 and €400."),
     (ruled("keep_baseline", "same_decisions", figure(0, 0, 0)), REJECTED, "exactly the same decisions"),
@@ -266,7 +267,7 @@ def test_a_policy_on_the_gain_has_examples_and_the_chapter_has_its_bar(tmp_path)
     assert all("value" in box.condition for box in page_of(results).rule.boxes)
     assert len(page_of(results).rule.boxes) >= 2
     whole = text(document(results, tmp_path))
-    assert "Act where it is above €0. Take the largest gains first, up to the limit in each week." in whole
+    assert "whose gain is above €0. Take the largest gains first, up to the limit in each week." in whole
     assert "at a score of" not in whole
 
 

@@ -29,7 +29,7 @@ def study_alerts(study_id: str, results: Results, say: Translator) -> list[Alert
     for code in attention:
         if code == "gate":
             gates = [gate for gate in results.gates if gate.study == study_id]
-            next_step = say("Hold off acting on the advice until your analyst has explained this.")
+            next_step = say("The advice above is on hold until your analyst has explained this.")
             alerts.append(Alert(join_sentences(*describe_gate_failures(gates, say)), next_step, is_grave=True))
         elif code == "decline":
             alerts.append(_decline_alert(scale_study_to_headline(study), say))

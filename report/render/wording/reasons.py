@@ -80,7 +80,7 @@ def _reason_to_use_baseline(study: Study, say: Translator) -> str:
         # An experiment advises a baseline, although a model was offered.
         options = study.without_unpriced_options.options
         if offered in options and options[offered].full_cost >= options[advice.option or ""].full_cost:
-            return say("{model} was also tested, and did no better.", model=say.quoted_label(offered))
+            return say("{model} was also tested, and is not proven better.", model=say.quoted_label(offered))
         return say("{model} was also considered, but is not proven to do better.", model=say.quoted_label(offered))
     return ""
 
@@ -91,7 +91,9 @@ def _reason_to_wait(study: Study, say: Translator) -> str:
         baseline = say.quoted_label(verdict.obstacle or "")
         return say("It does no better than {baseline}, which is not proven to pay either.", baseline=baseline)
     if verdict.because == "over_limit":
-        return say("In the test it made more work than your capacity allows.")
+        return say(
+            "In the test it made more work than your capacity allows. Have it fitted to the limit, and tested again."
+        )
     if verdict.because == "not_comparable":
         return say("This experiment cannot judge it, because it makes decisions that were never tried.")
     return describe_tendency(study, say)

@@ -69,7 +69,9 @@ def _which_rows_are_related(study: Study, say: Translator) -> str | None:
     if method.split.startswith("group") and _is_fitted_here(study):
         return say("No {column} was in both the training and the test.", column=say.quote(method.group or ""))
     if method.group:
-        return say("The range allows for {units} with the same {column} being alike.", column=say.quote(method.group))
+        return say(
+            "{Units} with the same {column} may be alike, so we widened the range.", column=say.quote(method.group)
+        )
     if method.time or method.events or study.every:
         return None
     return say("We assume that the {units} have nothing to do with each other.")

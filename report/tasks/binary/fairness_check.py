@@ -132,8 +132,8 @@ class UnequalTreatment(Check):
             message = N_("This fails the four-fifths rule of fairness, whichever decision counts as favourable.")
         elif self._depends_on_unstated_decision(study):
             message = N_(
-                "The four-fifths rule of fairness was applied to both decisions, and fails with {decision} counted "
-                "as the favourable one."
+                "The lower rate is under four fifths of the higher one. Nobody has said which decision is favourable, "
+                "so both were checked, and the gap is in {decision}."
             )
         else:
             message = N_(

@@ -52,7 +52,7 @@ def _why_not_to_treat_all(study: Study, say: Translator) -> str | None:
     if improvement(treat_all, study) >= improvement(advised, study):
         return say("In the test, including the other {units} too cost more than it brought.")
     # The table then shows a smaller improvement for more actions, which looks like a misprint.
-    return say("In the test the action did not help the other {units}, so including them lowers that figure.")
+    return say("In the test the action did not help the other {units}, so including them gives a worse result.")
 
 
 def _why_not_to_act(study: Study, say: Translator) -> str | None:
