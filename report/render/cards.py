@@ -51,12 +51,7 @@ def _model_share_card(study: Study, say: Translator) -> Card | None:
         # The two percentages are shares of different losses, so one is not a part of the other.
         return Card(saving.card_title, saving.amount, join_sentences(saving.range_sentence, _proof(saving, study, say)))
 
-    rest = format_estimate(advice.saving.plus(-advice.savings[baseline].number), say).value
-    without = say(
-        "The other {amount} could be had just by switching to {baseline}.",
-        amount=rest,
-        baseline=say.quoted_label(baseline),
-    )
+    without = say("The rest could be had just by switching to {baseline}.", baseline=say.quoted_label(baseline))
     if advice.action == "retune":
         title = say("Of that, this change itself is worth")
     else:
