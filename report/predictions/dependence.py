@@ -16,6 +16,9 @@ from report.stats.time_blocks import N_TIME_BLOCKS, assign_time_blocks
 
 # On few dates, a t interval at a stricter level would doubt a saving that is plain on every one of them.
 _MAX_LEVEL_ON_FEW_DATES = 0.95
+# A few folds say little about their own spread: with two, Student's t is 12.7. So the allowance for them stretches the
+# upper margin by at most this factor. It is a judgement, which keeps the coverage in docs/simulations.md.
+_MAX_STRETCH_FOR_FOLDS = 2
 
 
 @dataclass(frozen=True)
@@ -111,7 +114,7 @@ class CrossTestDependence(DependenceStructure):
     """The dependence in an experiment whose rows are each tested under a policy chosen on the other folds.
 
     Such a policy leans against the noise in its own fold. Where effects are faint that understates the saving, so the
-    upper end also allows for the variation between the folds. This adjustment is the project's own.
+    upper end also allows for the variation between the folds, up to a bound. This adjustment is the project's own.
     """
 
     outer: Array
@@ -125,7 +128,9 @@ class CrossTestDependence(DependenceStructure):
         if interval is None or fold_interval is None:
             return interval
         low, high = interval
-        return low, max(high, fold_interval[1])
+        saving = baseline.total - model.total
+        highest = saving + _MAX_STRETCH_FOR_FOLDS * (high - saving)
+        return low, max(high, min(fold_interval[1], highest))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,7 +1,8 @@
 """The confidence intervals of a saving as format 2 computed them. Their arithmetic must never change.
 
-They differ from the current ones in two ways. Dependence in time was allowed for only from four distinct dates up. And
-a forecast had Student's t over its test windows, with the best window capped where that proved a saving.
+They differ from the current ones in three ways. Dependence in time was allowed for only from four distinct dates up. A
+cross-tested experiment's allowance for its folds had no bound. And a forecast had Student's t over its test windows,
+with the best window capped where that proved a saving.
 """
 
 import math
@@ -136,8 +137,23 @@ class RowDependence2(DependenceStructure):
         return min(low for low, _ in intervals), max(high for _, high in intervals)
 
 
-class _Crossed2(CrossTestDependence, RowDependence2):
-    """The current allowance for cross-fitted policies, on top of format 2's interval."""
+@dataclass(frozen=True, kw_only=True)
+class _Crossed2(RowDependence2):
+    """Format 2's interval for a cross-tested experiment, whose upper end reaches that of Student's t over the folds."""
+
+    outer: Array
+    """Each row's outer fold."""
+
+    def saving_interval(self, model: Ledger, baseline: Ledger, level: float) -> Interval | None:
+        interval = super().saving_interval(model, baseline, level)
+        if not np.ptp(model.decisions.codes):  # Acting on all, or on none, is no choice.
+            return interval
+        row_savings = linearize_ratio(baseline.row_costs() - model.row_costs(), self.weights)
+        by_fold = jackknife_interval(row_savings, self.outer, level)
+        if interval is None or by_fold is None:
+            return interval
+        low, high = interval
+        return low, max(high, by_fold[1])
 
 
 class _Stretches2(EventDependence, RowDependence2):
