@@ -48,6 +48,22 @@ def ration_batches(decisions: Decisions, rows: Rows, spec: StudySpec) -> Decisio
     return apply_batch_limits(decisions, spec, allocate)
 
 
+def ration_as_one_batch(decisions: Decisions, rows: Rows, spec: StudySpec) -> Decisions:
+    """Return the decisions held to the limits over all these rows, which is how `apply` treats a file of new rows."""
+    batch_codes = np.zeros(len(rows), dtype=np.int8)
+
+    def allocate(key: LimitName, demand: Floats, rank: Array) -> Floats:
+        places = spec.limits[key] * rows.n_cases
+        if rows.weight is None and places >= 1:
+            # A place is then a whole row, so only a real tie is left to chance.
+            places = np.floor(places + 1e-9)
+        granted = allocate_places(apply_weights(demand, rows.weight), rank, batch_codes, np.array([places]))
+        # A tie's share was rounded to nine digits. If that was upwards, a gate set at the limit would fail.
+        return np.where(granted < 1, np.maximum(granted - 1e-9, 0), granted)
+
+    return apply_batch_limits(decisions, spec, allocate)
+
+
 def apply_batch_limits(decisions: Decisions, spec: StudySpec, allocate: Allocator) -> Decisions:
     """Return the decisions that remain once `allocate` has rationed first the reviews, and then all that is flagged.
 

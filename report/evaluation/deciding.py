@@ -5,9 +5,10 @@ An option may have a *fallback*: a baseline that decides the rows for which the 
 
 from typing import Any, cast
 
-from report.evaluation.batch_limits import ration_batches
+from report.evaluation.batch_limits import ration_as_one_batch, ration_batches
 from report.predictions import Ledger, Rows, StudySpec
 from report.results import NumberPolicy, Policy
+from report.results.policy import is_rationed
 from report.stats.arrays import interleave
 from report.stats.decisions import Decisions, expand_actions, merge_with_fallback
 
@@ -33,11 +34,14 @@ def unconstrained_decisions(rows: Rows, spec: StudySpec, name: str, policy: Poli
 
 
 def final_decisions(rows: Rows, spec: StudySpec, name: str, policy: Policy) -> Any:
-    """Return an option's final decisions, after each batch has been held to its limits."""
+    """Return an option's final decisions, after each batch, or a rationed policy, has been held to the limits."""
     unconstrained = unconstrained_decisions(rows, spec, name, policy)
     if not isinstance(unconstrained, Decisions):
         return unconstrained
-    rationed = ration_batches(unconstrained, rows, spec)
+    if is_rationed(policy):
+        rationed = ration_as_one_batch(unconstrained, rows, spec)
+    else:
+        rationed = ration_batches(unconstrained, rows, spec)
     if unconstrained.action_map:
         # Limits work on pass, review and act. With several classes or arms, those map back to the real actions.
         return expand_actions(rationed, unconstrained.action_map)

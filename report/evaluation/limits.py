@@ -10,6 +10,7 @@ import numpy as np
 
 from report.predictions import Ledger, Predictions, Rows, StudySpec
 from report.results import LimitName, Policy
+from report.results.policy import is_rationed
 from report.stats.decisions import ClassLedger
 from report.stats.hypothesis_tests import SIGNIFICANCE_LEVEL, normal_sf
 from report.stats.sampling_error import design_effect
@@ -33,6 +34,15 @@ def capacity_shares(spec: StudySpec) -> CapacityLimits:
     if "review" not in spec.costs:
         return CapacityLimits(max_flagged, 0.0)
     return CapacityLimits(max_flagged, min(spec.limits.get("reviewed", 1.0), max_flagged))
+
+
+def rations_predicted_effects(spec: StudySpec) -> bool:
+    """Return whether an option that predicts effects has to keep the limit by rationing. Batches keep it themselves.
+
+    A threshold cannot keep it. A tree gives whole leaves the same gain, and each refit moves them. So a threshold that
+    was tuned on one fit takes all of a leaf of the next, or none of it.
+    """
+    return capacity_shares(spec).flagged < 1 and not spec.batches
 
 
 def workload_shares(ledger: ClassLedger) -> Workload:
@@ -81,7 +91,7 @@ def thin_to_limits(policy: Policy, ledger: Ledger, spec: StudySpec) -> Policy:
     `ledger` holds the decisions that the policy makes as it is. The reviews are cut to their limit first, and then
     reviews and actions alike are cut to the limit on flagging.
     """
-    if not spec.limits or spec.batches:
+    if not spec.limits or spec.batches or is_rationed(policy):
         return policy
     assert isinstance(ledger, ClassLedger)
     capacity = capacity_shares(spec)

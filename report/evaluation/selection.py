@@ -8,6 +8,7 @@ from report.evaluation import deciding
 from report.evaluation.limits import exceeds_limits, n_tuning_cases, thin_to_limits
 from report.predictions import RETUNED, Ledger, Predictions, Rows, StudySpec
 from report.results import Choice, Policy
+from report.results.policy import is_rationed
 from report.stats.prices import PASS, REVIEW
 
 
@@ -155,7 +156,7 @@ def answered_rows_and_spec(
         return replace(rows, outputs={name: rows.truth}), spec
 
     cases_used = {"flagged": 0.0, "reviewed": 0.0}
-    if spec.limits and not spec.batches:
+    if spec.limits and not spec.batches and not is_rationed(fallback_policy):
         fallback_rows = rows.take(unanswered)
         decided = deciding.unconstrained_decisions(fallback_rows, spec, spec.fallback_chain(name)[1], fallback_policy)
         cases_by_action = np.bincount(decided.codes, fallback_rows.weight, len(decided.mixes)) @ decided.mixes

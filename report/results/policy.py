@@ -38,6 +38,9 @@ class _BasePolicy(Record):
     `implied`: derived from the costs. `none`: there was nothing to choose."""
     thinning: Annotated[tuple[float, float] | None, absent_if_none] = None
     """The shares of its reviews and of its actions that a baseline carries out, at random, to keep within a limit."""
+    rationed: Annotated[bool | None, absent_if_none] = None
+    """True where the threshold only says which rows are worth taking, and the limit is kept by taking those with the
+    largest gains first. Rows that tie for the last places share them at random."""
     fallback: Annotated["Policy | None", absent_if_none] = None
     """The policy of the baseline that decides the rows on which the option gives no answer."""
 
@@ -153,6 +156,11 @@ class Choice(Record):
     """The policy of each option, by id."""
     model: str | None = None
     """The id of the model that was selected."""
+
+
+def is_rationed(policy: Policy) -> bool:
+    """Return whether the policy, or any fallback of it, relies on rationing to keep a limit."""
+    return bool(policy.rationed) or (policy.fallback is not None and is_rationed(policy.fallback))
 
 
 def thresholds_are_money(policy: Policy) -> bool:

@@ -14,7 +14,7 @@ from typing import Literal, cast
 import numpy as np
 
 from report.evaluation import deciding, gain
-from report.evaluation.limits import capacity_shares, thin_to_limits, workload_shares
+from report.evaluation.limits import capacity_shares, rations_predicted_effects, thin_to_limits, workload_shares
 from report.predictions import RETUNED, Rows, StudySpec
 from report.results import GainPolicy, Policy, RandomPolicy, ThresholdPolicy, ThresholdValue
 from report.stats import threshold_search
@@ -176,6 +176,8 @@ def _option_policy(rows: Rows, spec: StudySpec, name: str, *, tune: bool) -> Pol
         policy = ThresholdPolicy(low=low, high=high, origin="fixed")
     elif option.output == "label":
         policy = ThresholdPolicy(low=1, high=1)
+    elif _predicts_effect(spec, name) and rations_predicted_effects(spec):
+        policy = _cheapest_policy(rows, spec.replace(limits={}), name, tune=tune).replace(rationed=True)
     else:
         policy = _cheapest_policy(rows, spec, name, tune=tune)
     if _predicts_effect(spec, name):

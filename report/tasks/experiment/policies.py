@@ -10,7 +10,7 @@ import numpy as np
 
 from report.evaluation import gain
 from report.evaluation.deciding import price_option
-from report.evaluation.limits import capacity_shares, thin_to_limits
+from report.evaluation.limits import rations_predicted_effects, thin_to_limits
 from report.predictions import Rows, StudySpec
 from report.results.policy import ClassPolicy, GainPolicy, Policy
 from report.stats.arrays import Array
@@ -29,12 +29,12 @@ from report.tasks.experiment.doubly_robust import CONTROL
 _TIE_TOLERANCE = 1e-12
 
 
-def choose_arm_policies(rows: Rows, spec: StudySpec, *, tune: bool) -> dict[str, Policy]:
+def choose_arm_policies(rows: Rows, spec: StudySpec) -> dict[str, Policy]:
     """Return the policy of each option and of each `always_<arm>` baseline.
 
     Predicted effects are taken at face value, so no policy is chosen by the outcomes.
     """
-    policies: dict[str, Policy] = {name: _option_policy(rows, spec, name, tune=tune) for name in spec.options}
+    policies: dict[str, Policy] = {name: _option_policy(spec, name) for name in spec.options}
     for code, arm in enumerate(spec.arms):
         policies[f"always_{arm}"] = ClassPolicy(constant=code)
     if spec.limits:
@@ -76,17 +76,11 @@ def decide_arms(rows: Rows, spec: StudySpec, name: str, policy: ClassPolicy) -> 
     return replace(decisions, action_map=arm_choices)
 
 
-def _option_policy(rows: Rows, spec: StudySpec, name: str, *, tune: bool) -> ClassPolicy:
+def _option_policy(spec: StudySpec, name: str) -> ClassPolicy:
     """Return the policy of an option from the config: follow its labels, or treat the rows that gain enough."""
     if spec.options[name].output == "label":
         return ClassPolicy()
-    capacity = capacity_shares(spec)
-    # A limit that holds in each batch is enforced there, and needs no threshold.
-    if capacity.flagged < 1 and not spec.batches:
-        _, best_gains = _best_treatments(rows, spec, name)
-        threshold = gain.fit_gain_thresholds(capacity, best_gains, rows.weight)
-        return ClassPolicy(on="gain", low=threshold.high, ties=threshold.ties, origin="tuned" if tune else "implied")
-    return ClassPolicy(on="gain", low=0.0, origin="implied")
+    return ClassPolicy(on="gain", low=0.0, origin="implied", rationed=rations_predicted_effects(spec) or None)
 
 
 def _best_treatments(rows: Rows, spec: StudySpec, name: str) -> tuple[Array, Priorities]:

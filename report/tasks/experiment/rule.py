@@ -28,7 +28,7 @@ def two_arm_rule(name: str, study: Study, say: Translator) -> Rule | None:
         return Rule(text)
 
     left_out, picked = _box_conditions(option, say)
-    if study.assumptions.batches or option.policy.thinning:
+    if study.assumptions.batches or option.policy.thinning or option.policy.rationed:
         # A limit turns away some of the rows that meet the condition.
         left_out, picked = say("Not picked, or over the limit"), say("Picked, within the limit")
     pass_verb = capitalise(one_line(say.user_text(study.actions.get("pass")))) or say("Leave out")
@@ -49,7 +49,7 @@ def two_arm_instruction(name: str, study: Study, say: Translator) -> str:
     if policy.high is None:
         return say("Do not {verb} any {unit}.", **placeholders)
 
-    if policy.high == "always" and not study.assumptions.batches:
+    if policy.high == "always" and not (study.assumptions.batches or policy.rationed):
         instruction = say("{Verb} every {unit}.", **placeholders)
     elif policy.high == "always":
         instruction = say("{Verb} the {units} that {model} ranks first.", **placeholders)
@@ -203,6 +203,12 @@ def _pick_at_random_sentence(study: Study, say: Translator) -> str:
 
 def _limit_sentence(option: Option, study: Study, say: Translator) -> str | None:
     """Return which rows to take where an option picks more than the limit allows, or None if it never does."""
+    if option.policy.rationed:
+        return say(
+            "Take the largest gains first, up to your limit of {share} of the {units}. "
+            "Where gains are equal, pick at random.",
+            share=say.share(study.assumptions.limits["flagged"]),
+        )
     batches = study.assumptions.batches
     if not batches:
         return say("Pick among them at random, up to your limit.") if option.policy.thinning else None

@@ -111,7 +111,7 @@ class MultiArmExperiment(Experiment):
     baselines = (*MultiArmPresenter.baseline_names, RETUNED)
 
     def choose_policies(self, rows: Rows, spec: StudySpec, *, tune: bool) -> dict[str, Policy]:
-        return policies.choose_arm_policies(rows, spec, tune=tune)
+        return policies.choose_arm_policies(rows, spec)
 
     def decide(self, rows: Rows, spec: StudySpec, name: str, policy: ClassPolicy) -> Decisions:
         return policies.decide_arms(rows, spec, name, policy)
