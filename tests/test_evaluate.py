@@ -66,7 +66,10 @@ def test_any_arrow_frame_gives_what_pandas_gives(convert):
         ({"target": "x", "models": {"m": {"column": "p"}}}, "regression"),
         ({"target": "y", "models": {"m": LinearRegression()}, "features": ["x"]}, "regression"),
         ({"target": "y", "models": {"m": {"column": "p"}}, "loss": "log"}, "estimate"),
-        ({"target": "x", "models": {"m": {"rule": "p > 0.2"}}, "acted": "noise > 0.5"}, "experiment"),
+        (
+            {"target": "x", "models": {"m": {"rule": "p > 0.2"}}, "acted": "noise > 0.5", "costs": {"outcome": 1}},
+            "experiment",
+        ),
     ],
 )
 def test_the_kind_is_inferred(keys, kind):

@@ -52,6 +52,13 @@ class ExperimentDesign:
     target_is_desirable: bool
     """The target's name suggests that more of it is better."""
 
+    @property
+    def direction_note(self) -> str:
+        """The sentences that say which way the target is assumed to be better, and how to reverse that."""
+        if self.target_is_desirable:
+            return "More of the target is assumed to be better. If it is worse, make costs.outcome positive."
+        return "More of the target is assumed to be worse. If it is better, make costs.outcome negative."
+
 
 @dataclass(frozen=True)
 class _Arms:

@@ -252,6 +252,7 @@ def _experiment_cost_lines(design: ExperimentDesign) -> Iterator[str]:
     outcome_cost = -1 if design.target_is_desirable else 1
     yield "# These two are guesses, and the advice rests on them. Put in your own, and then remove cost_sources."
     yield f"costs.action = {action_cost}  # for each action"
+    yield f"# {design.direction_note}"
     yield f"costs.outcome = {outcome_cost}  # for each unit of the target; negative if it is a gain"
     yield 'cost_sources = { action = "A first guess", outcome = "A first guess" }'
     yield _VOLUME_LINE

@@ -163,6 +163,8 @@ def _notes(survey: Survey, design: ExperimentDesign | None) -> Iterator[str]:
         yield f"{name!r} is left out: it {doubt}."
     if holds_back_half(survey, design):
         yield "Half of the rows are held back to choose on. The config says how to test on all of them."
+    if design:
+        yield design.direction_note
     unbalanced_columns = design.unbalanced_columns if design else []
     if unbalanced_columns:
         yield (

@@ -140,7 +140,8 @@ def test_an_experiment_that_kept_every_buyer():
     table = pd.DataFrame({"mailed": rng.integers(2, size=200_000), "p": rng.random(200_000)})
     table["y"] = (rng.random(200_000) < 0.01 + 0.01 * table["mailed"]) * 1
     table = table[(table["y"] == 1) | (rng.random(200_000) < 0.05)].assign(w=lambda t: np.where(t["y"], 1, 20))
-    study = study_results(table, kind="experiment", acted="mailed", weight="w", probability=0.5, models=FIXED["models"])
+    keys = {"acted": "mailed", "probability": 0.5, "costs": {"outcome": -1}, "models": FIXED["models"]}
+    study = study_results(table, kind="experiment", weight="w", **keys)
     assert 0.008 < study.effect.low < 0.01 < study.effect.high < 0.012
     assert study.findings["not_random"].status == "passed"
 

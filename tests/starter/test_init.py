@@ -119,6 +119,16 @@ def test_several_offers_get_their_control_and_a_price_each():
     assert list(build_draft()["effects"]) == ["a", "b"]
 
 
+@pytest.mark.parametrize(("target", "outcome_cost", "direction"), [("spend", -1, "better"), ("y", 1, "worse")])
+def test_an_experiment_is_told_which_direction_was_assumed(target, outcome_cost, direction):
+    OfferExperiment(rows=900).table(seed=0).rename(columns={"y": target}).to_csv("t.csv", index=False)
+    done = run_cli("init", "t.csv", "--target", target, "--acted", "offer")
+    text = Path("report.toml").read_text("utf-8")
+    assert tomllib.loads(text)["studies"][target]["costs"]["outcome"] == outcome_cost
+    for place in (text, " ".join(done.err.split())):
+        assert f"More of the target is assumed to be {direction}." in place
+
+
 def test_init_reads_a_target_of_two_counts(tmp_path):
     (tmp_path / "t.csv").write_text("pd,goods,bads\n0.02,900,20\n0.1,400,45\n0.3,100,40\n0.5,30,30\n")
     assert run_cli("init", tmp_path / "t.csv", "--target", "bads", "--output", tmp_path / "t.toml").code == 0

@@ -88,7 +88,7 @@ def _answer_whether_action_works(study: Study, say: Translator) -> str:
     assert study.effect
     assert study.experiment
     sentences = []
-    if say.has_prices:  # Only the costs tell in which direction the target should move.
+    if say.has_prices:  # Only the costs tell which way the target should move, and an old build may have none.
         outcome_cost = study.assumptions.costs["outcome"].mean
         sentences.append(_yes_or_no(study.effect, say, wanted_sign=-outcome_cost))
     sentences.append(_describe_effect(study, say))

@@ -20,7 +20,7 @@ class ActionCosts(Costs):
     action: AmountByArm = 0.0
     """The cost of acting on one row. It may be a table by arm if `control` is set."""
     outcome: Amount | None = None
-    """The cost of one unit of the target."""
+    """The cost of one unit of the target. It is required, since its sign says whether more is worse or better."""
 
     def under_scenario(self, scenario: Self) -> Self:
         merged = super().under_scenario(scenario)
@@ -72,6 +72,12 @@ class ExperimentKeys(LimitedStudyKeys):
 
     def find_faults(self) -> Iterator[str]:
         yield from super().find_faults()
+        if self.costs is None or self.costs.outcome is None:
+            yield (
+                f"costs.outcome: the data cannot tell whether more of {self.target!r} is better or worse. "
+                "Write costs.outcome = -1 if it is better, or costs.outcome = 1 if it is worse. "
+                "In place of 1, put what one unit of it is worth."
+            )
         for key, limits in self.all_limits.items():
             if limits.reviewed:
                 yield f"{key}.reviewed: an experiment has no review step. Limit flagged instead."

@@ -204,7 +204,10 @@ def _read_outcomes(table: Table, study_config: ExperimentKeys) -> tuple[tuple[st
 
 
 def _effective_costs(costs: Costs | None, scenario: Costs | None) -> ActionCosts:
-    """Return the study's costs with the scenario's laid over them. By default a unit of the target costs 1."""
+    """Return the study's costs with the scenario's laid over them.
+
+    `costs` is None only after a fault in them. Any price then stands in, so that further faults can be found.
+    """
     study_costs = costs or ActionCosts(outcome=1)
     effective_costs = study_costs.under_scenario(scenario) if scenario else study_costs
     assert isinstance(effective_costs, ActionCosts)

@@ -109,11 +109,6 @@ def tied_arms_sentence(study: Study, say: Translator) -> str | None:
 
 def price_sentences(study: Study, say: Translator) -> list[str]:
     """Return the sentences on the prices that turn an effect into money: that of the outcome, and of each action."""
-    if not say.has_prices:
-        if study.classes:
-            return [say("No costs were given, so acting counts as free, and the fewer {positives} the better.")]
-        target = say.quote(study.target)
-        return [say("No costs were given, so acting counts as free, and the lower {target} the better.", target=target)]
     if study.assumptions.arms:
         return [_outcome_price_sentence(study, say), _arm_prices_sentence(study, say)]
     return [_outcome_price_sentence(study, say), _action_price_sentence(study, say)]

@@ -74,7 +74,8 @@ def not_random(setting, studies):
 
     def uneven(rng):
         table = Campaign(rows=10_000).draw(rng).assign(acted=rng.random(10_000) < 0.55)
-        return study_results(table, kind="experiment", acted="acted", probability=0.5, models={"m": {"rule": "loyal"}})
+        keys = {"acted": "acted", "probability": 0.5, "costs": {"outcome": -1}, "models": {"m": {"rule": "loyal"}}}
+        return study_results(table, kind="experiment", **keys)
 
     return Line(
         "not_random found", setting, np.mean([_fails(uneven(np.random.default_rng(k))) for k in range(studies)]), 0.9

@@ -277,7 +277,11 @@ def test_positive_unit_is_wording_and_no_modelling_choice(table):
     [
         ("region", {"models": {"m": {"column": "region_guess"}}}, "has 3 classes .* but positive_unit .* two"),
         ("amount", {"kind": "regression"}, "positive_unit: .* this study predicts a number"),
-        ("amount", {"kind": "experiment", "acted": "y"}, "positive_unit: .* 'amount' holds numbers other than 0 and 1"),
+        (
+            "amount",
+            {"kind": "experiment", "acted": "y", "costs": {"outcome": 1}},
+            "positive_unit: .* 'amount' holds numbers other than 0 and 1",
+        ),
     ],
 )
 def test_positive_unit_is_refused_where_there_is_no_positive_class(table, target, keys, message):
