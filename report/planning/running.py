@@ -25,6 +25,7 @@ from report.predictions.cases import CASE_COLUMN
 from report.predictions.predictions import Predictions
 from report.predictions.rows import concatenate_rows, reweight_to_prevalence
 from report.results import ParseSettings, ValidationMethod
+from report.stats.arrays import Array
 
 # At most this many unused columns are searched for the cause of a change in the pending rows. It is a judgement, which
 # bounds the time that a wide table takes.
@@ -78,8 +79,7 @@ def fit_study(
         profile=data_profile,
         rows_with_unlabelled=cases.missing_outcomes.rows_with_unlabelled,
         best_params=fit_results.best_params,
-        # A sample of training rows holds only parts of cases, so it cannot be compared with whole held-out cases.
-        training_rows=None if CASE_COLUMN in cases.rows.extra_columns else fit_results.training_rows,
+        training_rows=_comparable_training_rows(fit_results.training_rows, cases.spec.prevalence),
         event_rows=test_rows if cases.events else None,
         fold_fits=fit_results.fold_fits,
         reading=reading,
@@ -124,13 +124,30 @@ def _reweight_to_prevalence(predictions: Predictions) -> Predictions:
     if prevalence is None:
         return predictions
     development = predictions.development
-    outer_fold_of_row = np.zeros(len(development)) if development.outer is None else development.outer
-    blocks = [
-        reweight_to_prevalence(development.take(outer_fold_of_row == outer), prevalence)
-        for outer in np.unique(outer_fold_of_row)
-    ]
     test = reweight_to_prevalence(predictions.test, prevalence)
-    return replace(predictions, development=concatenate_rows(blocks) if blocks else test.take(slice(0)), test=test)
+    if not len(development):
+        return replace(predictions, development=test.take(slice(0)), test=test)
+    return replace(predictions, development=_reweight_each_fold(development, development.outer, prevalence), test=test)
+
+
+def _comparable_training_rows(training_rows: Rows | None, prevalence: float | None) -> Rows | None:
+    """Return the fits' samples of their own training rows, weighted as the held-out rows are.
+
+    A sample holds only parts of cases, so it cannot be compared with whole held-out cases. The result is then None.
+    """
+    if training_rows is None or CASE_COLUMN in training_rows.extra_columns:
+        return None
+    if prevalence is None:
+        return training_rows
+    return _reweight_each_fold(training_rows, training_rows.fold, prevalence)
+
+
+def _reweight_each_fold(rows: Rows, fold_of_row: Array | None, prevalence: float) -> Rows:
+    """Return the rows in the order of their folds, each of which is weighted to the prevalence on its own."""
+    if fold_of_row is None:
+        return reweight_to_prevalence(rows, prevalence)
+    folds = [rows.take(fold_of_row == fold) for fold in np.unique(fold_of_row)]
+    return concatenate_rows([reweight_to_prevalence(fold_rows, prevalence) for fold_rows in folds])
 
 
 def _profile_data(

@@ -46,7 +46,7 @@ def _cost_table(study: Study, say: Translator) -> ReportTable | None:
     costs = _fold_metrics("cost", [*_models_and_incumbent(study), study.verdict.against], study)
     if not costs:
         return None
-    # The cost in training is not weighted to a `prevalence`, so it cannot be set beside that of the folds.
+    # Builds of formats 1 and 2 did not weight the cost in training to a `prevalence`, so it is not shown.
     costs = {name: fold_costs.replace(training=None) for name, fold_costs in costs.items()}
     sentences = [] if _has_score(say) else [_describe_folds(study, say)]
     if any(study.options[name].running_cost for name in costs):
