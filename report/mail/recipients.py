@@ -125,7 +125,7 @@ def _due_recipients(
 ) -> list[str]:
     """Return the recipients who lack this build and should get it on one of the occasions in `when`.
 
-    The advice has changed for a recipient if it is not the one that they last got, or are about to get.
+    A change is measured from the build that each recipient last got, or is about to get.
     """
     have_build = {mailing.address for mailing in history if mailing.build_id == results.build}
     lacking_build = [address for address in recipients if address.lower() not in have_build]
@@ -133,9 +133,31 @@ def _due_recipients(
         return lacking_build
     if "verdict_changed" not in when:
         return []
-    advice = _advice_by_study(results)
-    last_advice = {mailing.address: mailing.advice for mailing in history}
-    return [address for address in lacking_build if last_advice.get(address.lower()) != advice]
+    last_mailings = {mailing.address: mailing for mailing in history}
+    return [address for address in lacking_build if _has_changed_since(last_mailings.get(address.lower()), results)]
+
+
+def _has_changed_since(mailing: _Mailing | None, results: Results) -> bool:
+    """Return whether a build has other advice than an earlier mailing, or a new alert. With no mailing, it has."""
+    if mailing is None or mailing.advice != _advice_by_study(results):
+        return True
+    return any(_new_alerts(results, name, since_build=mailing.build_id) for name in results.studies)
+
+
+def _new_alerts(results: Results, name: str, *, since_build: str) -> set[str]:
+    """Return a study's alerts that have not stood in every build from `since_build` on.
+
+    So an alert that went away and came back is new again, although its going sent no mail.
+    """
+    earlier_builds = results.history[name].builds[:-1] if name in results.history else []
+    first_number = layout.sequence_number(since_build)
+    earlier_alerts = [
+        set(build.advice.attention)
+        for build in earlier_builds
+        if build.advice and layout.sequence_number(build.build) >= first_number
+    ]
+    standing_alerts = set.intersection(*earlier_alerts) if earlier_alerts else set()
+    return set(results.studies[name].advice.attention) - standing_alerts
 
 
 def _advice_by_study(results: Results) -> dict[str, list[str | None]]:

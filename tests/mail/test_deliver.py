@@ -3,7 +3,7 @@ from email import message_from_bytes, policy
 
 import pytest
 
-from tests.project import file_contents, orders_table, run_cli
+from tests.project import file_contents, orders_table, read_json, run_cli
 from tests.smtp import BOSS, FINANCE, PASSWORD, free_port, running_mail_server, write_mail_config
 
 
@@ -107,6 +107,21 @@ def test_only_a_changed_verdict_is_mailed(project, mail_server):
         project.build("--send")
         mailed.append(len(mail_server.messages))
     assert mailed == [1, 1, 2]
+
+
+def test_an_alert_is_mailed_when_it_appears_or_returns_although_the_advice_stays(project, mail_server):
+    write_mail_config(project, mail_server.port, when="verdict_changed", top="gates.metrics.recall.min = 0.75")
+    sound = orders_table(2000)
+    # A quarter of the returns now get a low score. The model still pays, and misses the gate.
+    worse = sound.assign(score=sound["score"].mask((sound["returned"] == 1) & (sound.index % 4 == 0), 0.1))
+    mailed = []
+    for table in (sound, worse, worse, sound, worse):
+        project.export(table)
+        build = project.build("--send", code=3 if table is worse else 0)
+        advice = read_json(build.folder)["studies"]["returns"]["advice"]
+        assert (advice["action"], advice["attention"]) == ("adopt", ["gate"] if table is worse else [])
+        mailed.append(len(mail_server.messages))
+    assert mailed == [1, 2, 2, 2, 3]
 
 
 def test_only_a_failed_gate_is_mailed(project, mail_server):
