@@ -202,14 +202,25 @@ class BinaryPresenter(Presenter):
         idle_cost = numeric_value(do_nothing.test.get("cost"))
         if accuracy is None or idle_accuracy is None or cost is None or idle_cost is None:
             return None
+        placeholders = {
+            "model": say.quoted_label(study.subject),
+            "right": say.share(accuracy),
+            "idle_right": say.share(idle_accuracy),
+        }
+        if study.has_negative_cost:  # The tables then show each cost as an income.
+            return say(
+                "The options are judged by income, not by accuracy. Doing nothing has an accuracy of {idle_right} and "
+                "a net income of {idle_income}, while {model} has an accuracy of {right} and a net income of {income}.",
+                income=say.total(-cost),
+                idle_income=say.total(-idle_cost),
+                **placeholders,
+            )
         return say(
             "The options are judged by cost, not by accuracy. Doing nothing has an accuracy of {idle_right} and costs "
             "{idle_cost}, while {model} has an accuracy of {right} and costs {cost}.",
-            model=say.quoted_label(study.subject),
-            right=say.share(accuracy),
-            idle_right=say.share(idle_accuracy),
             cost=say.total(cost),
             idle_cost=say.total(idle_cost),
+            **placeholders,
         )
 
     def tuning_remark(self, study: Study, say: Translator) -> str | None:

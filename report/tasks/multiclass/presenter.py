@@ -103,15 +103,31 @@ class MulticlassPresenter(Presenter):
 
     def comparison_remark(self, study: Study, say: Translator) -> str | None:
         """Return what recalibration did to the subject's cost, its policy, and which metrics leave out reviews."""
-        subject = study.options[study.subject]
-        recalibration_sentence = None
-        if subject.at_default:
-            recalibration_sentence = say(
-                "The probabilities of {model} were recalibrated, because that lowered its cost before the test. "
-                "In the test it costs {after} with the recalibrated probabilities, and {before} with the raw ones.",
-                model=say.quoted_label(study.subject),
-                before=say.total(numeric_value(subject.at_default["cost"]) or 0),
-                after=say.total(numeric_value(subject.test["cost"]) or 0),
-            )
         instruction = policy_instruction(study.subject, study, say)
-        return join_sentences(recalibration_sentence, instruction, reviews_excluded_note(study, say)) or None
+        return join_sentences(_recalibration_effect(study, say), instruction, reviews_excluded_note(study, say)) or None
+
+
+def _recalibration_effect(study: Study, say: Translator) -> str | None:
+    """Return the subject's cost with and without recalibration. It is an income wherever the tables show one."""
+    subject = study.options[study.subject]
+    if not subject.at_default:
+        return None
+    model = say.quoted_label(study.subject)
+    cost_before = numeric_value(subject.at_default["cost"]) or 0
+    cost_after = numeric_value(subject.test["cost"]) or 0
+    if study.has_negative_cost:
+        return say(
+            "The probabilities of {model} were recalibrated, because that raised its income before the test. "
+            "In the test its net income is {after} with the recalibrated probabilities, "
+            "and {before} with the raw ones.",
+            model=model,
+            before=say.total(-cost_before),
+            after=say.total(-cost_after),
+        )
+    return say(
+        "The probabilities of {model} were recalibrated, because that lowered its cost before the test. "
+        "In the test it costs {after} with the recalibrated probabilities, and {before} with the raw ones.",
+        model=model,
+        before=say.total(cost_before),
+        after=say.total(cost_after),
+    )
