@@ -23,6 +23,7 @@ from report.config.rows import SHUFFLED_PREFIX
 from report.data import label_key
 from report.data.spelling import AFFIRMATIVE_LABELS
 from report.language.formats import NBSP, Formats, decimal_places, one_line
+from report.language.spanish import fill_spanish
 from report.predictions import RETUNED
 from report.results import Noun, Results, Study
 from report.results.base import Language, TimeUnit
@@ -207,6 +208,8 @@ class Translator(Formats):
 
     def _fill_placeholders(self, pattern: str, values: dict[str, object]) -> str:
         all_values = self._noun_placeholders | self._verb_placeholders | values
+        if self.language == "es":
+            return fill_spanish(pattern, all_values)
         if self.language == "ca":
             pattern = _elide_catalan_de(pattern, all_values)
         return pattern.format_map(all_values)
