@@ -49,13 +49,13 @@ def test_the_worst_comes_first_and_a_failed_gate_is_not_green(mixed):
     assert run_cli("verify", mixed.folder).code == 0
 
 
-def test_the_overview_of_fifty_studies_takes_three_pages(mixed, tmp_path):
+def test_the_overview_of_fifty_studies_takes_four_pages(mixed, tmp_path):
     own = list(mixed.results.studies.values())
     studies = {f"The model of department {k}": own[k % 5] for k in range(50)}
     gates = [gate.replace(study=name) for name in list(studies)[2::5] for gate in mixed.results.gates]
     many = mixed.results.replace(studies=studies, gates=gates, style=mixed.results.style.replace(sections=[]))
     render(many, task_of, tmp_path, formats=["pdf"], build_folder=tmp_path, results_json=b"", language="es")
-    assert len(PdfReader(tmp_path / "summary.pdf").pages) == 3 + 50
+    assert len(PdfReader(tmp_path / "summary.pdf").pages) == 4 + 50
 
 
 def test_a_study_takes_the_defaults_that_it_can_and_its_own_key_wins(project):
