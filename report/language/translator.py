@@ -12,7 +12,6 @@ that, and these methods only add the words. In a method's name, *unit* is what a
 "€ a day", and not the noun for a row.
 """
 
-import re
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
@@ -22,6 +21,7 @@ from typing import TYPE_CHECKING, Literal
 from report.config.rows import SHUFFLED_PREFIX
 from report.data import label_key
 from report.data.spelling import AFFIRMATIVE_LABELS
+from report.language.catalan import fill_in_catalan
 from report.language.formats import NBSP, Formats, decimal_places, one_line
 from report.predictions import RETUNED
 from report.results import Noun, Results, Study
@@ -65,17 +65,6 @@ _POSITIVE_NOUN_PATTERNS: dict[Language, str] = {
     "ca": "{noun} amb {label}",
     "es": "{noun} con {label}",
 }
-_DE_BEFORE_PLACEHOLDER = re.compile(r"\b([Dd])e (?=\{(\w+)\})")
-# The start of a text that Catalan reads with a vowel first, before which "de" is elided.
-_READ_WITH_VOWEL = re.compile(
-    r"""«?(
-        11(?!\d)                        # onze, onze mil
-        | 1(?![\d.])                    # un, but not mil (1.000)
-        | 1(\.\d{3}){2}(?![\d.])        # un milió
-        | h?(?![iu][aeoàèéòó])[aeiouàèéíòóú]  # The i of "iogurt" and the u of "uombat" are consonants.
-    )""",
-    re.VERBOSE | re.IGNORECASE,
-)
 # Weighted counts can have fractions. Above this they are dropped, as three significant digits are shown without them.
 _MAX_FRACTIONAL_COUNT = 100
 
@@ -123,16 +112,6 @@ def load_catalogue(language: Language) -> dict[str, tuple[str, ...]]:
 def _capitalise_first(text: str) -> str:
     """Return the text with a capital first letter. Unlike `str.capitalize`, this leaves the other letters alone."""
     return text[:1].upper() + text[1:]
-
-
-def _elide_catalan_de(pattern: str, values: dict[str, object]) -> str:
-    """Return the pattern with "d’" for "de " before each placeholder whose value is read with a vowel first."""
-
-    def elide(match: re.Match[str]) -> str:
-        letter, placeholder = match.groups()
-        return f"{letter}’" if _READ_WITH_VOWEL.match(str(values[placeholder])) else match[0]
-
-    return _DE_BEFORE_PLACEHOLDER.sub(elide, pattern)
 
 
 @dataclass(frozen=True)
@@ -208,7 +187,7 @@ class Translator(Formats):
     def _fill_placeholders(self, pattern: str, values: dict[str, object]) -> str:
         all_values = self._noun_placeholders | self._verb_placeholders | values
         if self.language == "ca":
-            pattern = _elide_catalan_de(pattern, all_values)
+            return fill_in_catalan(pattern, all_values)
         return pattern.format_map(all_values)
 
     def _users_verb(self, decision: _Decision) -> str:

@@ -66,7 +66,7 @@ def test_dates(language, expected):
 )
 def test_catalan_elides_before_numbers_that_are_read_with_a_vowel(low, expected):
     say = Translator("ca", "EUR")
-    assert expected in say("Likely range: {low} to {high}", low=low, high="5.000")
+    assert expected in say("{low} to {high}", low=low, high="5.000")
 
 
 def test_braces_in_the_users_words_are_not_placeholders():
