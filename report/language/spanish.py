@@ -7,9 +7,9 @@ A Spanish translation may use these format specifications:
 - `{verb:prep}` is the preposition that a verb ends in, with a space after it, or nothing if it has none. `{verb:bare}`
   is the rest of the verb. Spanish cannot leave a preposition at the end of a clause.
 
->>> fill_spanish("más de {low:el}", {"low": "28\\u00a0%"})
+>>> fill_in_spanish("más de {low:el}", {"low": "28\\u00a0%"})
 'más del 28\\xa0%'
->>> fill_spanish("elegir {verb:prep}qué clientes {verb:bare}", {"verb": "llamar a"})
+>>> fill_in_spanish("elegir {verb:prep}qué clientes {verb:bare}", {"verb": "llamar a"})
 'elegir a qué clientes llamar'
 """
 
@@ -55,7 +55,7 @@ class _SpanishFormatter(Formatter):
         return format(value, format_spec)
 
 
-def fill_spanish(pattern: str, values: Mapping[str, object]) -> str:
+def fill_in_spanish(pattern: str, values: Mapping[str, object]) -> str:
     """Return the pattern filled in, with "al", "del", "e" and "u" where the next word calls for them."""
     text = _SpanishFormatter().vformat(pattern, (), values)
     return _QUOTED_OR_CHANGING_WORDS.sub(lambda match: _REPLACEMENTS.get(match[0], match[0]), text)

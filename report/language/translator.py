@@ -23,7 +23,7 @@ from report.data import label_key
 from report.data.spelling import AFFIRMATIVE_LABELS
 from report.language.catalan import fill_in_catalan
 from report.language.formats import NBSP, Formats, decimal_places, one_line
-from report.language.spanish import fill_spanish
+from report.language.spanish import fill_in_spanish
 from report.predictions import RETUNED
 from report.results import Noun, Results, Study
 from report.results.base import Language, TimeUnit
@@ -188,7 +188,7 @@ class Translator(Formats):
     def _fill_placeholders(self, pattern: str, values: dict[str, object]) -> str:
         all_values = self._noun_placeholders | self._verb_placeholders | values
         if self.language == "es":
-            return fill_spanish(pattern, all_values)
+            return fill_in_spanish(pattern, all_values)
         if self.language == "ca":
             return fill_in_catalan(pattern, all_values)
         return pattern.format_map(all_values)

@@ -136,7 +136,7 @@ class TwoArmPresenter(ExperimentPresenter):
     }
     baseline_explanations = {
         "blind": _AT_RANDOM_EXPLANATION,
-        RETUNED: N_("the same scores as today, with another threshold"),
+        RETUNED: N_("the same scores as today"),
     }
     verdict_question = N_("Does choosing among the {units} beat treating all or none?")
 

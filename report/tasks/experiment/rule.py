@@ -147,8 +147,8 @@ def _box_conditions(option: Option, say: Translator) -> tuple[str, str]:
         return say("Predicted effect too small"), say("Predicted effect large enough")
     score = say.exact(threshold)
     if _is_reversed(option):
-        return say("Score over {score}", score=score), say("{score} or less", score=score)
-    return say("Score under {score}", score=score), say("{score} or more", score=score)
+        return say("Score over {score}", score=score), say("Score of {score} or less", score=score)
+    return say("Score under {score}", score=score), say("Score of {score} or more", score=score)
 
 
 # Several arms
