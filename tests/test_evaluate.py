@@ -24,7 +24,7 @@ def test_it_leaves_nothing_and_draws_nothing_until_asked(tmp_path, monkeypatch):
     built = report.evaluate(TABLE, target="y", currency="USD", **SCORED)
     assert (list(built.results.studies), built.advice.action, built.html) == (["study"], "adopt", None)
     assert "$" in built.markdown
-    assert "Likely range" in built._repr_html_()
+    assert "Very likely between" in built._repr_html_()
     assert "Train–test split" in built.render()._repr_html_()
     assert not list(tmp_path.iterdir())
     folder = built.folder

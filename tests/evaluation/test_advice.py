@@ -43,7 +43,7 @@ TABLE = {
     "a leak": (LEAKY, "mend", None, None),
     "a leak in the challenger": (LEAKY | live(GOOD), "mend", "live", None),
     "a proven model": ({"models": {"m": GOOD}}, "adopt", "m", "flag_all"),
-    "a model that beats the incumbent": (live({"rule": "x > 2"}, models={"m": GOOD}), "adopt", "m", "flag_all"),
+    "a model that beats the incumbent": (live({"rule": "x > 2"}, models={"m": GOOD}), "adopt", "m", "live"),
     "a poor threshold": (
         live({"column": "p", "threshold": 0.5}, validation={"test": 0.5}),
         "retune",
@@ -118,7 +118,7 @@ def test_a_model_that_the_test_proves_cheaper_is_judged_in_the_chosen_ones_place
         *["steady"] * 3,
     )
     assert (study.advice.level, study.findings["hindsight"].status) == (0.975, "warning")
-    assert "the test proves “steady” cheaper" in build.html.read_text("utf-8")
+    assert "the test proves that “steady” does better" in build.html.read_text("utf-8")
     assert run_cli("verify", tmp_path).code == 0
 
 

@@ -148,7 +148,7 @@ def test_a_regression_is_priced_with_the_margin_that_apply_adds(tmp_path):
     assert study.models["m"].test["cost"].value == pytest.approx(cost_of("m"))
     assert study.advice.saving.value == pytest.approx(cost_of(study.advice.against) - cost_of("m"))
     assert study.models["m"].test["mae"].value == pytest.approx((test["guess"] - test["y"]).abs().mean())
-    assert "to each prediction, as a safety margin." in built.markdown
+    assert "and add a safety margin of" in built.markdown
     assert run_cli("verify", tmp_path).code == 0
 
 
@@ -168,7 +168,7 @@ def test_a_live_model_that_declines_and_could_be_retuned_is_reported():
     study = built.results.studies["study"]
     assert "incumbent_retuned" in study.baselines
     assert (study.advice.since, study.advice.attention[0]) == ("2026-11-01", "decline")
-    assert "Side by side, since 1 November 2026" in built.html.read_text("utf-8").replace("\u00a0", " ")
+    assert "side by side, since 1 November 2026" in built.html.read_text("utf-8").replace("\u00a0", " ")
 
 
 def test_a_baseline_that_misses_the_total_is_named_in_place_of_the_model():

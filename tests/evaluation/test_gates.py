@@ -144,7 +144,7 @@ def test_a_build_that_failed_a_gate_does_not_become_the_reference(project):
     project.write("gates.metrics.auc = { max_drop = 0.02 }\n" + STUDY_TOML)
     first = project.build(formats="md")
     assert "compared nothing" in first.err
-    assert "nothing was compared" in (first.folder / "summary.md").read_text("utf-8")
+    assert "so they were not checked" in (first.folder / "summary.md").read_text("utf-8")
     project.export(orders_table(skill=1))
     project.build(code=3)
     again = project.build(code=3)

@@ -31,7 +31,7 @@ def test_the_body_explains_a_kept_incumbent(tmp_path):
     assert (study.subject, study.verdict.model) == ("live", "new")
     assert sum(g.figures["cost"].value for g in study.segments["region"]) == study.options["live"].test["cost"].value
     assert study.comparisons["new"].saving.low > 0
-    assert "The probabilities of “live” do not match" in html
+    assert "The probabilities of “live” are" in html
     assert "The probabilities of “new”" not in html
     assert run_cli("verify", tmp_path).code == 0
     forge_result(built.folder, "studies.s.comparisons.new.saving.value", lambda value: value + 1)

@@ -22,8 +22,9 @@ def build_html(table, output, keys=LIVE):
 def test_page_one_leads_with_the_break_and_says_how_far_the_outcomes_reach(tmp_path):
     table, _ = loans_with_pending_outcomes(np.random.default_rng(0), broken_feed=lambda debt: 0 * debt)
     text = str(build_html(table, tmp_path))
-    assert text.index("a sharp change in “debt” since 1 November 2025") < text.index("still pays")
-    assert "The outcomes reach 30 Jun 2025" in text
+    assert text.index("Check the data") < text.index("“debt”") < text.index("Keep using")
+    assert "1 November 2025" in text
+    assert "The outcomes are known up to 30 Jun 2025" in text
 
 
 def test_the_outlook_counts_each_month_and_follows_the_mix():

@@ -85,7 +85,7 @@ def test_a_label_that_is_no_class_is_its_rows_dearest_error():
     study = built.results.studies["study"]
     assert (study.classes, study.rows.strays, study.rows.test) == (list(TOPICS), {"m": 30}, 450)
     assert built.metrics["study.m.cost"] == 30 + 8 * (table["y"][:30] == "billing").sum()
-    assert "count as wrong: 30" in str(built)
+    assert "In 30 rows “m” gave an answer that is none of the classes. Those count as wrong." in str(built)
 
 
 def test_with_a_fallback_it_is_no_answer():
@@ -122,4 +122,4 @@ def test_a_model_that_is_paid_by_the_call_gets_its_break_even_price(price, actio
     tie = 3 * (0.9 - table["y"].value_counts(normalize=True).max())
     assert built.results.studies["study"].verdict.payback.break_even_price == pytest.approx(tie)
     assert built.advice.action == action
-    assert f"Above about €{tie:.1f}0 a call" in str(built)
+    assert f"costs more than about €{tie:.1f}0 each time" in str(built)

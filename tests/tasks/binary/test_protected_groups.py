@@ -62,7 +62,7 @@ def test_both_decisions_are_checked_unless_the_config_names_the_favourable_one(t
     finding = build.results.studies["s"].findings["unequal_treatment"]
     assert (finding.status, finding.measured["decision"], finding.measured["group"]) == ("warning", "act", "F")
     assert finding.measured["ratio"] == pytest.approx(admitted["F"] / admitted["M"])
-    assert "fails with “admit” counted as the favourable one" in page_text(build.html)
+    assert "both were checked, and the gap is in “admit”" in page_text(build.html)
     assert "favourable =" not in build.markdown
     rates = re.search(
         r"“admit” for ([\d.]+)% of the applicants in the group “F”, but for ([\d.]+)%", page_text(build.html)

@@ -84,7 +84,7 @@ def test_the_page_states_the_rationing_and_apply_follows_it(tmp_path):
     table = vouchers()
     keys = {"limits": {"flagged": 0.2}, "validation": {"folds": 2}, "keep_model": True}
     built = report.evaluate(table, target="y", output=tmp_path, formats="md", **VOUCHERS | keys)
-    assert "Take the largest gains first, up to your limit of 20%" in built.markdown
+    assert "take the largest gains first. Where gains are equal" in built.markdown
     is_treated = built.apply(table[["kind"]])["decision"] == "act"
     assert is_treated.mean() == 0.2
     assert set(table["kind"][is_treated]) == {1}

@@ -118,7 +118,7 @@ def test_page_one_has_each_arms_size_and_price_and_the_advised_arms_result():
     rates = table.groupby("offer")["bought"].mean()
     page = page_one(table, OFFERS)
     n_extra = N_CUSTOMERS * (rates["discount"] - rates["none"])
-    assert f"“m” was also tested, and did no better. “Always discount” adds an estimated {n_extra:,.0f} " in page
+    assert f"“m” was also tested, and is not proven better. “Always discount” adds an estimated {n_extra:,.0f} " in page
     assert all(f"{size:,} got “{arm}”" in page for arm, size in sizes.items())
     assert "The cost per customer is €2 for “discount” and €4 for “gift”." in page
     assert f"| 6,000 | 0 | {n_extra:,.0f} |" in page
