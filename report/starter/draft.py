@@ -191,8 +191,8 @@ def _validation_lines(survey: Survey, design: ExperimentDesign | None) -> Iterat
         yield "# beforehand, give it its threshold, or write validation.test = 1.0 to test on every row."
     if test_expression := next(iter(survey.test_markers.values()), None):
         yield f"validation.test = {toml_string(test_expression)}  # The table marks its own test rows."
-    if survey.date_columns:
-        likeliest, *others = survey.date_columns
+    if survey.time_column:
+        likeliest, others = survey.time_column, survey.other_times
         yield f"# The rows are dated by {toml_string(likeliest)}. A model that is fitted here is tested on the latest."
         alternative = f"one of {toml_array(others[:_MAX_OTHER_DATES_SHOWN])}" if others else "another column"
         yield f"# validation.time = false  # to turn that off; or name {alternative}"
@@ -305,7 +305,7 @@ def _optional_key_lines(survey: Survey) -> Iterator[str]:
         yield f'# baselines.today = {{ rule = "..." }}  # how it is decided today, such as "{example}"'
     if not survey.time_series:
         yield _VOLUME_LINE
-    if n_classes == 2 and survey.date_columns:
-        date_column = toml_string(survey.date_columns[0])
+    if n_classes == 2 and survey.time_column:
+        date_column = toml_string(survey.time_column)
         yield "# limits.flagged = ...  # the share of the cases that there is capacity for"
         yield f'# limits.batch = {{ column = {date_column}, every = "week" }}  # to hold it in each week'

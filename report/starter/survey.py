@@ -61,10 +61,18 @@ class Survey:
     probability_lists: list[str]
     """The columns in which each cell lists a probability for each class."""
     identifiers: list[str]
+    time_column: str | None
+    """The column, or the `date(...)` expression, that says when each row happened."""
+    other_times: list[str]
+    """The other columns that could be the time, the likeliest first."""
     group_column: str | None
     """The column, such as a customer's id, that says which rows belong together."""
-    date_columns: list[str]
-    """The columns that may say when a row happened, the likeliest first."""
+    other_groups: list[str]
+    """The other columns that could be the group, the likeliest first."""
+    last_change_columns: list[str]
+    """The dates of last change, such as `updated_at`, which are neither the time nor features."""
+    reasons: dict[str, str]
+    """For each column of the five fields above, a sentence on why it was taken or passed over."""
     test_markers: dict[str, str]
     """The columns that mark the test rows, each with the expression that picks those rows."""
     cost_columns: dict[str, str]
@@ -154,8 +162,13 @@ def survey_table(table: Table, target: str, *, kind: str | None, positive: str |
         scores=roles.scores,
         probability_lists=roles.probability_lists,
         identifiers=roles.identifiers,
+        time_column=date_columns[0] if date_columns else None,
+        other_times=date_columns[1:],
         group_column=grouping.column if grouping else None,
-        date_columns=date_columns,
+        other_groups=[],
+        last_change_columns=[],
+        reasons=dict.fromkeys(date_columns, "It holds dates.")
+        | ({grouping.column: "Its values repeat."} if grouping else {}),
         test_markers=roles.test_markers,
         cost_columns=roles.cost_columns,
         protected=[] if time_series else _protected_columns(columns, roles.scores),
