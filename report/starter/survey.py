@@ -12,7 +12,7 @@ from report.dataset.columns import is_identifier
 from report.dataset.dates import find_time_columns
 from report.dataset.group_inference import find_group_column
 from report.dataset.headers import header_matches, header_words, names_a_protected_trait
-from report.dataset.row_meaning import MissingRowKey, detect_missing_row_key
+from report.dataset.row_meaning import MissingRowKey, detect_missing_row_key, header_suggests_weight_or_count
 from report.dataset.split_inference import find_test_markers
 from report.errors import InputError, prefix_errors
 from report.starter.leaks import find_likely_leaks
@@ -43,6 +43,8 @@ _SENTINELS = (-9999, -999, -99, 999, 9999, 99999, 999999)
 # Both limits are judgements: they admit a scale from 1 to 10, but not the few values of a very short table.
 _MAX_GRADES = 10
 _MIN_ROWS_PER_GRADE = 10
+# This is a judgement: a count is nearly proportional to its exposure, and goes far less with an ordinary feature.
+_MIN_EXPOSURE_CORRELATION = 0.7
 
 
 @dataclass(frozen=True)
@@ -87,6 +89,10 @@ class Survey:
     """The columns in which a number such as -999 seems to stand for a missing value, each with that number."""
     row_meaning: MissingRowKey | None
     """The config setting that is needed if a row seems to stand for many cases, or for a part of one."""
+    possible_weights: list[str]
+    """The columns that may be sample weights, on evidence too weak for `row_meaning`. They stay features."""
+    possible_exposures: list[str]
+    """The columns that may say how long or how many were at risk, on evidence too weak for `rates`."""
     time_series: TimeSeriesLayout | None
     rates: RateColumns | None
     """The exposure and the tariff, if the target looks like insurance claims."""
@@ -176,6 +182,8 @@ def survey_table(table: Table, target: str, *, kind: str | None, positive: str |
         unreadable=unreadable,
         sentinels=_find_sentinels(table, [target, *roles.predictors]),
         row_meaning=None if time_series else row_meaning,
+        possible_weights=[] if time_series or row_meaning else _possible_weights(table, features),
+        possible_exposures=[] if time_series else _possible_exposures(table, features, target_info),
         time_series=time_series,
         rates=None if time_series else target_info.rates,
     )
@@ -350,6 +358,31 @@ def _without_row_meaning_columns(features: list[str], row_meaning: MissingRowKey
     """Return the features without the columns that say what a row stands for, such as a weight or a count."""
     used_columns = row_meaning.value.values() if row_meaning.key == "events" else [row_meaning.column]
     return [name for name in features if name not in used_columns]
+
+
+def _possible_weights(table: Table, features: list[str]) -> list[str]:
+    """Return the features that are named like a weight or a count, and hold only positive numbers."""
+    return [name for name in features if header_suggests_weight_or_count(name) and _is_always_positive(table, name)]
+
+
+def _possible_exposures(table: Table, features: list[str], target: _Target) -> list[str]:
+    """Return the positive features that a count of events grows with, unless an exposure was found already."""
+    if target.rates is None or target.rates.exposure:
+        return []
+    counts = pd.Series(table.numbers(target.name))
+    return [
+        name
+        for name in features
+        if _is_always_positive(table, name) and counts.corr(pd.Series(table.numbers(name))) >= _MIN_EXPOSURE_CORRELATION
+    ]
+
+
+def _is_always_positive(table: Table, name: str) -> bool:
+    """Return whether a column holds numbers that vary, and are all finite and above zero."""
+    if table.kind(name) != "number":
+        return False
+    values = table.feature(name).to_numpy()
+    return bool(np.isfinite(values).all() and (values > 0).all() and np.ptp(values))
 
 
 def _find_sentinels(table: Table, names: list[str]) -> dict[str, int]:

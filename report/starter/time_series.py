@@ -52,6 +52,8 @@ class TimeSeriesLayout:
     """The share of the periods inside the series that have no row."""
     is_always_positive: bool
     """Every value of the target is above zero, as in a list of sales."""
+    is_certain: bool = True
+    """The rows are plainly periods of series. If not, `init` asks, and studies the table as a regression by default."""
 
 
 def detect_time_series(
