@@ -127,6 +127,9 @@ def init(
         str | None,
         Option(metavar="COLUMN", help="For an experiment: the column or condition that marks the treated rows."),
     ] = None,
+    control: Annotated[
+        str | None, Option(metavar="LABEL", help="For an experiment: the value of --acted that means no treatment.")
+    ] = None,
     sheet: Annotated[str | None, Option(metavar="NAME", help="The sheet to read from an Excel workbook.")] = None,
     encoding: Annotated[
         str | None, Option(metavar="NAME", help="The file's encoding, if it is not UTF-8, UTF-16 or Windows-1252.")
@@ -137,26 +140,38 @@ def init(
     date_format: Annotated[
         str | None, Option(metavar="FORMAT", help="The format of the dates, such as %d/%m/%Y.")
     ] = None,
+    timezone: Annotated[
+        str | None, Option(metavar="NAME", help="The zone of times that have no offset, such as Europe/Madrid.")
+    ] = None,
+    no_input: Annotated[bool, Option("--no-input", help="Ask nothing, and write the guesses.")] = False,
 ) -> None:
-    """Write a starter config for a table of data.
+    """Write a first config for a table of data.
 
+    In a terminal, this shows what it found in the table, and asks you to confirm its guesses and to give the costs.
     An existing file is never overwritten.
     """
-    from report.starter.init import write_first_config
+    from report.starter.init import InitOptions, write_first_config
+    from report.starter.prompts import has_terminal
 
-    read_options = {"sheet": sheet, "encoding": encoding, "decimal": decimal, "date_format": date_format}
-    with show_progress() as progress:
-        write_first_config(
-            data,
-            target,
-            destination=output,
-            progress=progress,
-            kind=kind,
-            positive=positive,
-            acted=acted,
-            reading=read_options,
-        )
-    print_message(f"Wrote {output}. Read it, add the costs, and run: model-report build {shlex.quote(str(output))}")
+    reading = {
+        "sheet": sheet,
+        "encoding": encoding,
+        "decimal": decimal,
+        "date_format": date_format,
+        "timezone": timezone,
+    }
+    options = InitOptions(target=target, kind=kind, positive=positive, acted=acted, control=control, reading=reading)
+    try:
+        write_first_config(data, options, destination=output, asks=has_terminal() and not no_input)
+    except KeyboardInterrupt:
+        print_message("\nStopped. Nothing was written.")
+        raise typer.Exit(128 + signal.SIGINT) from None
+    except EOFError:
+        print_message("")
+        raise InputError(
+            "the input ended before the last answer, so nothing was written. To accept every guess, add --no-input."
+        ) from None
+    print_message(f"\nRead the config, and then build the report with: model-report build {shlex.quote(str(output))}")
 
 
 @app.command()

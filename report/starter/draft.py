@@ -1,257 +1,187 @@
-"""The text of a first config. Whatever only the user can know is left as a comment."""
+"""The text of a first config. What is settled is written as keys, and what else it could be as comments."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
 from report.checks.base import config_line
+from report.results import ValidationMethod
+from report.starter.choices import Choices
 from report.starter.design import ExperimentDesign
+from report.starter.draft_columns import exclude_lines, validation_lines
+from report.starter.draft_costs import cost_lines, incumbent_lines, workload_lines
 from report.starter.draft_forecast import forecast_lines
 from report.starter.draft_models import model_lines
 from report.starter.rates import RateColumns
 from report.starter.survey import Survey
-from report.starter.toml_text import slugify, toml_array, toml_inline_table, toml_string
+from report.starter.time_series import TimeSeriesLayout
+from report.starter.toml_text import comment, quoted_list, slugify, toml_array, toml_inline_table, toml_string
+from report.starter.wording import ROW_MEANINGS
 
-# These keep the comments short.
-_MAX_CLASSES_SHOWN = 4
-_MAX_OTHER_DATES_SHOWN = 5
-
-_ROW_MEANING_COMMENTS = {
-    "weight": "The rows seem to be a sample, in which each stands for so many cases.",
-    "count": "Each row seems to be so many identical cases.",
-    "case": "A join seems to have repeated these.",
-    "events": "One outcome runs over several rows. One alarm is taken to cover as long as a run.",
-}
 _PICK_COMMENTS = {
     "latest": 'Only the last file by name is read. If the files are parts of one table, write pick = "all".',
-    "all": 'The files are read as parts of one table. For the last one alone, write pick = "latest".',
+    "all": 'The files are read as parts of one table. To read only the last one, write pick = "latest".',
 }
-_VOLUME_LINE = '# volume = { count = ..., per = "month" }  # cases in real use, to scale the saving'
 
 
-def draft_config(survey: Survey, source: dict[str, str], design: ExperimentDesign | None = None) -> str:
-    """Return the TOML of a config with one study. `source` holds the keys of its `data`, including `path`."""
-    file_stem = Path(source["path"]).name.partition(".")[0]
-    study_key = f"studies.{slugify(survey.target, default='main')}"
-    lines = [
-        "# A first config, which builds as it stands. Paths are relative to this file.",
-        f"name = {toml_string(slugify(file_stem, default='report'))}",
-        'language = "en"  # or "ca", "es"',
-        'currency = "EUR"',
-        "",
-        f"[{study_key}]",
-        f'kind = "{_study_kind(survey, design)}"',
-        _data_line(survey, source),
-        _target_line(survey),
+def draft_config(choices: Choices, method: ValidationMethod | None = None) -> str:
+    """Return the TOML of a config with one study.
+
+    `method` is how the study's rows turn out to be split. It only adds a comment, so a draft without it can be planned
+    to find that out.
+    """
+    survey = choices.survey
+    study_key = f"studies.{study_id(choices)}"
+    paragraphs = [
+        _report_lines(choices),
+        [f"[{study_key}]", f'kind = "{choices.kind}"', *_data_lines(choices), *_target_lines(choices)],
     ]
     if survey.time_series:
-        lines.extend(forecast_lines(survey, survey.time_series))
+        paragraphs.append(forecast_lines(survey, survey.time_series))
     else:
-        lines.extend(_tabular_lines(survey, design))
-
-    lines.append("")
-    if design:
-        lines.extend(_experiment_cost_lines(design))
-    elif survey.rates:
-        lines.extend(_rate_lines(survey.rates))
-    else:
-        lines.extend(_error_cost_lines(survey))
-        lines.extend(_optional_key_lines(survey))
-
-    lines += ["", f"[{study_key}.models]", *model_lines(survey)]
-    return "\n".join(lines) + "\n"
-
-
-def holds_back_half(survey: Survey, design: ExperimentDesign | None) -> bool:
-    """Return whether the user is to be told that half of the rows go to choosing a policy, though nothing is fitted.
-
-    This mirrors `default_test_share`, by which experiments, rates and more than two classes test on every row.
-    """
-    if survey.fits_models or design or survey.rates:
-        return False
-    return len(survey.class_counts) <= 2
+        paragraphs += [
+            _possible_forecast_lines(survey.possible_forecast),
+            _arm_lines(choices.design),
+            _rate_lines(survey.rates),
+            _row_meaning_lines(choices),
+            _protected_lines(survey),
+            exclude_lines(choices),
+            validation_lines(choices, method),
+        ]
+    paragraphs += [
+        incumbent_lines(choices),
+        cost_lines(choices),
+        workload_lines(choices),
+        [f"[{study_key}.models]", *model_lines(choices)],
+    ]
+    texts = ["\n".join(lines) for lines in paragraphs]
+    return "\n\n".join(filter(None, texts)) + "\n"
 
 
-def _study_kind(survey: Survey, design: ExperimentDesign | None) -> str:
-    if design:
-        return "experiment"
-    if survey.class_counts:
-        return "classification"
-    return "forecast" if survey.time_series else "regression"
+def study_id(choices: Choices) -> str:
+    """Return the id of the config's one study."""
+    return slugify(choices.survey.target, default="main")
 
 
-def _data_line(survey: Survey, source: dict[str, str]) -> str:
-    """Return the line of `data`, with a comment on anything that was guessed about reading it."""
-    if len(source) == 1:
-        line = f"data = {toml_string(source['path'])}"
-    else:
-        line = "data = " + toml_inline_table({key: toml_string(value) for key, value in source.items()})
-    comments = []
+def _report_lines(choices: Choices) -> Iterator[str]:
+    file_stem = Path(choices.source["path"]).name.partition(".")[0]
+    yield from comment(
+        "This config was written by model-report init, and it builds as it stands.",
+        "To use a key that is shown in a comment, remove the # before it.",
+        "Paths are relative to this file.",
+    )
+    yield f"name = {toml_string(slugify(file_stem, default='report'))}"
+    yield 'language = "en"  # The report can also be written in Catalan ("ca") or Spanish ("es").'
+    yield 'currency = "EUR"'
+
+
+def _data_lines(choices: Choices) -> Iterator[str]:
+    """Yield `data`, after a comment on anything that was guessed about reading it."""
+    source = choices.source
     if "pick" in source:
-        comments.append(_PICK_COMMENTS[source["pick"]])
-    if survey.sentinels:
-        values = toml_array(map(str, sorted(set(survey.sentinels.values()))))
-        columns = toml_array(survey.sentinels)
-        comments.append(f"If {values} in {columns} means no value, add missing = {values} beside the path.")
-    return f"{line}  # {' '.join(comments)}" if comments else line
-
-
-def _target_line(survey: Survey) -> str:
-    target = toml_string(survey.target)
-    if not survey.negative_count_column:
-        return f"target = {target}"
-    counts = toml_inline_table({"positive": target, "negative": toml_string(survey.negative_count_column)})
-    return f"target = {counts}  # Two counts."
-
-
-# The rows and the columns
-
-
-def _tabular_lines(survey: Survey, design: ExperimentDesign | None) -> Iterator[str]:
-    """Yield the keys that describe the rows, the features and the split of any study but a forecast."""
-    if design:
-        yield from _arm_lines(design)
-    if survey.positive is not None:
-        counts = ", ".join(f"{count:,} {toml_string(label)}" for label, count in survey.class_counts.items())
-        yield f"positive = {toml_string(survey.positive)}  # The class to act on. The table has {counts}."
-    if survey.protected:
-        protected = toml_array(survey.protected)
-        yield f"protected = {protected}  # No model is fitted on these, and their groups are compared."
-        if survey.positive is not None:
-            yield '# favourable = "act"  # if people would want the action, or "pass" if not. Else both are checked.'
-    if survey.row_meaning and not design:
-        setting = config_line(survey.row_meaning.key, survey.row_meaning.value)
-        yield f"{setting}  # {_ROW_MEANING_COMMENTS[survey.row_meaning.key]} If each row is one case, remove this."
-    yield ""
-    if survey.fits_models or design:
-        yield from _exclude_lines(survey, design)
-    yield from _validation_lines(survey, design)
-
-
-def _arm_lines(design: ExperimentDesign) -> Iterator[str]:
-    yield f"acted = {toml_string(design.acted)}"
-    if design.control:
-        yield f"control = {toml_string(design.control)}  # Every other value is an arm."
-        yield "# probability = ...  # of each arm, by design. Until it is given, the shares that were observed."
-    else:
-        share = design.treated_share
-        yield f"# probability = ...  # of being acted on, by design. Without it, {share:.1%}, as observed."
-
-
-def _exclude_lines(survey: Survey, design: ExperimentDesign | None) -> Iterator[str]:
-    """Yield the `exclude` list. The columns that are only suspect are in it as comments."""
-    excluded = _exclusion_reasons(survey, design)
-    entries = [f"    {toml_string(name)},  # {reason}" for name, reason in excluded.items()]
-    for name in survey.scores.possible:
-        if name not in survey.leaks:
-            entries.append(f"    # {toml_string(name)},  # may be a model's output; if so, take the # off")
-    leaks = {name: reason for name, reason in survey.leaks.items() if name not in excluded}
-    if leaks:
-        entries.append("    # Likely leaks. Take the # off each one that is known only after the outcome:")
-        entries += [f"    # {toml_string(name)},  # {reason}" for name, reason in leaks.items()]
-
-    yield "# Every other column is a feature. Exclude any that is not known when the prediction is made."
-    if entries:
-        yield from ("exclude = [", *entries, "]")
-    else:
-        yield "exclude = []"
-
-
-def _exclusion_reasons(survey: Survey, design: ExperimentDesign | None) -> dict[str, str]:
-    """Return each column to exclude with its reason. If it has several, the last one below is given."""
-    reasons = dict.fromkeys(survey.identifiers, "an identifier")
-    reasons |= dict.fromkeys(survey.test_markers, "marks the test rows")
-    reasons |= dict.fromkeys(survey.scores.all_outputs, "seems to be a model's output")
-    reasons |= dict.fromkeys(survey.cost_columns.values(), "a cost")
-    if survey.rates:
-        reasons |= dict.fromkeys(survey.rates.outcome_columns, "is zero just where the target is")
-    if design:
-        reasons |= dict.fromkeys(
-            design.unbalanced_columns, "differs between the arms: if it was known before the action, put it back"
+        yield from comment(_PICK_COMMENTS[source["pick"]])
+    source_keys = {key: toml_string(value) for key, value in source.items()}
+    if sentinels := choices.survey.sentinels:
+        values = toml_array(map(str, sorted(set(sentinels.values()))))
+        yield from comment(
+            f"In {quoted_list(sentinels)}, a number such as {min(sentinels.values())} may stand for a missing value.",
+            "If it does, replace data with this line:",
         )
-    return reasons | survey.unreadable
+        yield f"# data = {toml_inline_table(source_keys | {'missing': values})}"
+    yield f"data = {source_keys['path'] if len(source) == 1 else toml_inline_table(source_keys)}"
 
 
-def _validation_lines(survey: Survey, design: ExperimentDesign | None) -> Iterator[str]:
-    """Yield how the rows will be split, and the keys that would change that."""
-    if holds_back_half(survey, design):
-        yield "# Half of the rows are held back to choose on, and the other half test. For a model that was chosen"
-        yield "# beforehand, give it its threshold, or write validation.test = 1.0 to test on every row."
-    if test_expression := next(iter(survey.test_markers.values()), None):
-        yield f"validation.test = {toml_string(test_expression)}  # The table marks its own test rows."
-    if survey.time_column:
-        likeliest, others = survey.time_column, survey.other_times
-        yield f"# The rows are dated by {toml_string(likeliest)}. A model that is fitted here is tested on the latest."
-        alternative = f"one of {toml_array(others[:_MAX_OTHER_DATES_SHOWN])}" if others else "another column"
-        yield f"# validation.time = false  # to turn that off; or name {alternative}"
-    if survey.group_column:
-        yield f"# The rows of one {toml_string(survey.group_column)} belong together, and the test allows for that."
-        yield "# validation.group = false  # to turn that off; or name another column"
-
-
-# The costs
-
-
-def _experiment_cost_lines(design: ExperimentDesign) -> Iterator[str]:
-    action_cost = "0"
-    if design.treatments:
-        action_cost = toml_inline_table({toml_string(arm): 0 for arm in design.treatments})
-    outcome_cost = -1 if design.target_is_desirable else 1
-    yield "# These two are guesses, and the advice rests on them. Put in your own, and then remove cost_sources."
-    yield f"costs.action = {action_cost}  # for each action"
-    yield f"costs.outcome = {outcome_cost}  # for each unit of the target; negative if it is a gain"
-    yield 'cost_sources = { action = "A first guess", outcome = "A first guess" }'
-    yield _VOLUME_LINE
-
-
-def _rate_lines(rates: RateColumns) -> Iterator[str]:
-    """Yield the loss, the exposure and the tariff of a study of claims."""
-    loss = '"poisson"  # The target is a count' if rates.is_count else "{ tweedie = 1.5 }  # The target is mostly zero"
-    yield f"loss = {loss}, and an estimate of it is judged as a price or a provision would be."
-    if rates.exposure:
-        yield f"exposure = {toml_string(rates.exposure)}  # Every prediction is a rate for one unit of this."
-    if rates.tariff:
-        yield 'incumbent = "tariff"'
-        yield f"baselines.tariff = {{ column = {toml_string(rates.tariff)} }}  # Take out its loadings, if it has any."
-    else:
-        yield '# baselines.tariff = { column = "premium / exposure" }  # the rate in use today'
-
-
-def _error_cost_lines(survey: Survey) -> Iterator[str]:
-    """Yield the costs that the table has columns for, or else commented keys for the user to fill in."""
-    if survey.cost_columns:
-        yield "# By their names, these columns are each row's costs. They must be known before the decision."
-        for key, name in survey.cost_columns.items():
-            expression = f"`{name}`"
-            yield f"costs.{key} = {toml_string(expression)}"
+def _target_lines(choices: Choices) -> Iterator[str]:
+    """Yield `target` and, for two classes, `positive`."""
+    survey = choices.survey
+    target = toml_string(survey.target)
+    if survey.negative_count_column:
+        counts = toml_inline_table({"positive": target, "negative": toml_string(survey.negative_count_column)})
+        yield from comment("Each row counts its positive cases in one column, and its negative cases in another.")
+        yield f"target = {counts}"
         return
+    yield f"target = {target}"
+    if survey.positive is not None:
+        sizes = " and ".join(f"{count:,} rows of {toml_string(label)}" for label, count in survey.class_counts.items())
+        meaning = "whose rate is compared between the arms" if choices.design else "that you want to catch and act on"
+        yield from comment(f"The positive class is the outcome {meaning}.", f"The table has {sizes}.")
+        yield f"positive = {toml_string(survey.positive)}"
 
-    yield "# Until the costs are filled in, every error counts alike and the report shows no money."
-    classes = list(survey.class_counts)
-    if not classes:
-        yield "# costs.over = ...   # for each unit predicted too high"
-        yield "# costs.under = ...  # for each unit predicted too low"
-    elif len(classes) == 2:
-        yield "# costs.false_positive = ...  # acting on a case that did not need it"
-        yield "# costs.false_negative = ...  # missing one that did"
-        yield "# costs.action = ...          # each action, needed or not"
-        yield "# costs.success_rate = ...    # with action: the share of actions that avoid the loss"
-        yield '# A cost may be a formula of the row, such as "0.2 * amount".'
+
+def _possible_forecast_lines(layout: TimeSeriesLayout | None) -> Iterator[str]:
+    if not layout:
+        return
+    yield from comment(
+        "The rows are studied as separate cases, but they could also be the periods of a time series.",
+        "To forecast it, run init again with --kind forecast, which writes these keys among others:",
+    )
+    yield '# kind = "forecast"'
+    yield f"# time = {toml_string(layout.time_column)}"
+    if layout.series_columns:
+        yield f"# series = {toml_array(layout.series_columns)}"
+
+
+def _arm_lines(design: ExperimentDesign | None) -> Iterator[str]:
+    if not design:
+        return
+    if design.control:
+        yield from comment("This column names each row's arm. Every value but the control is a treatment.")
+        yield f"acted = {toml_string(design.acted)}"
+        yield f"control = {toml_string(design.control)}"
+        yield from comment(
+            "Give each arm's probability by design, if you know it. Otherwise its observed share is used."
+        )
     else:
-        yield "# Each true class needs a line, with the cost of predicting each of the others:"
-        for true_class in classes[:_MAX_CLASSES_SHOWN]:
-            blanks = toml_inline_table({toml_string(label): "..." for label in classes if label != true_class})
-            yield f"# costs.matrix.{toml_string(true_class)} = {blanks}"
+        yield from comment("These are the rows that got the action. The others are the control.")
+        yield f"acted = {toml_string(design.acted)}"
+        yield from comment(
+            "Give a row's probability of getting the action by design, if you know it.",
+            f"Otherwise the observed share is used, which is {design.treated_share:.1%}.",
+        )
+    yield "# probability = ..."
 
 
-def _optional_key_lines(survey: Survey) -> Iterator[str]:
-    """Yield commented keys for today's rule, the volume and the capacity, where the study can use them."""
-    n_classes = len(survey.class_counts)
-    if n_classes <= 2:
-        example = "amount > 300" if n_classes else "last_year * 1.05"
-        yield f'# baselines.today = {{ rule = "..." }}  # how it is decided today, such as "{example}"'
-    if not survey.time_series:
-        yield _VOLUME_LINE
-    if n_classes == 2 and survey.time_column:
-        date_column = toml_string(survey.time_column)
-        yield "# limits.flagged = ...  # the share of the cases that there is capacity for"
-        yield f'# limits.batch = {{ column = {date_column}, every = "week" }}  # to hold it in each week'
+def _rate_lines(rates: RateColumns | None) -> Iterator[str]:
+    """Yield the loss and the exposure of a study of claims."""
+    if not rates:
+        return
+    yield from comment(
+        "The target counts events." if rates.is_count else "The target is an amount that is mostly zero.",
+        "Predictions of it are judged as a price or a provision would be: by a loss, and not by costs.",
+    )
+    yield 'loss = "poisson"' if rates.is_count else "loss = { tweedie = 1.5 }"
+    if rates.exposure:
+        yield from comment("The exposure is how much of a row was at risk. Each prediction is a rate per unit of it.")
+        yield f"exposure = {toml_string(rates.exposure)}"
+
+
+def _row_meaning_lines(choices: Choices) -> Iterator[str]:
+    """Yield the key that says what a row stands for, and as comments a weight or an exposure that is only possible."""
+    survey = choices.survey
+    if survey.row_meaning:
+        yield from comment(ROW_MEANINGS[survey.row_meaning.key], "If each row is one case, remove this key.")
+        yield config_line(survey.row_meaning.key, survey.row_meaning.value)
+    if survey.possible_weights:
+        yield from comment("If the rows are a sample, name the column that says how many cases each row stands for:")
+        yield from (f"# weight = {toml_string(name)}" for name in survey.possible_weights)
+    if survey.possible_exposures:
+        yield from comment(
+            "If the target counts events, name the column that says how many were at risk, or for how long.",
+            "The models then predict a rate, which is judged by a loss and not by costs:",
+        )
+        yield from (f"# exposure = {toml_string(name)}" for name in survey.possible_exposures)
+        if not survey.rates:
+            yield '# loss = "poisson"'
+            yield from comment("That loss needs models whose predictions are above zero, such as PoissonRegressor.")
+
+
+def _protected_lines(survey: Survey) -> Iterator[str]:
+    if not survey.protected:
+        return
+    yield from comment("No model is fitted on a protected column, and the report compares its groups.")
+    yield f"protected = {toml_array(survey.protected)}"
+    if survey.positive is not None:
+        yield from comment(
+            'Write "act" if people would want the action, or "pass" if they would not.',
+            "Without this key, both decisions are checked for unequal treatment.",
+        )
+        yield '# favourable = "act"'

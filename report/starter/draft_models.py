@@ -6,9 +6,11 @@ The estimators' hyperparameters are judgements. They favour a quick first build 
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from report.starter.choices import Choices
+from report.starter.draft_costs import INCUMBENT_ID, TARIFF_ID
 from report.starter.rates import RateColumns
 from report.starter.survey import Survey
-from report.starter.toml_text import slugify, toml_inline_table, toml_string
+from report.starter.toml_text import comment, slugify, toml_inline_table, toml_string
 from report.tasks.registry import all_tasks
 
 _ESTIMATOR_IDS = ("logistic", "linear", "forest", "boosting")
@@ -28,25 +30,31 @@ class _ColumnModel(NamedTuple):
     comment: str = ""
 
 
-def model_lines(survey: Survey) -> Iterator[str]:
+def model_lines(choices: Choices) -> Iterator[str]:
     """Yield the lines of the `models` table. If estimators are fitted, the columns are offered as comments."""
-    used_ids = {name for task in all_tasks() for name in task.baselines}
-    if survey.fits_models:
+    survey = choices.survey
+    used_ids = {INCUMBENT_ID, TARIFF_ID, *(name for task in all_tasks() for name in task.baselines)}
+    if choices.fits_models:
         used_ids.update(_ESTIMATOR_IDS)
+        yield from comment("These models are fitted and compared. Any scikit-learn estimator can be added.")
         yield from _rate_estimator_lines(survey.rates) if survey.rates else _estimator_lines(survey)
 
-    column_models = list(_column_models(survey))
+    column_models = list(_column_models(choices))
     if column_models:
-        yield "# These columns look like the output of a model. They are fair only on rows that it was not trained on."
+        yield from comment(
+            "These columns look like the output of existing models.",
+            "To test one as well, remove its #." if choices.fits_models else "",
+            "The test is fair only if the model was not trained on these rows.",
+        )
     for model in column_models:
         model_id = _unused_id(model.preferred_id, used_ids)
         used_ids.add(model_id)
         line = f"{model_id} = {toml_inline_table(model.keys)}"
         if model.comment:
             line += f"  # {model.comment}"
-        yield f"# {line}" if survey.fits_models else line
+        yield f"# {line}" if choices.fits_models else line
     for name, doubt in survey.scores.doubtful.items():
-        yield f"# {toml_string(name)} is left out: it {doubt}."
+        yield from comment(f"{toml_string(name)} is left out: it {doubt}.")
 
 
 def _unused_id(preferred_id: str, used_ids: set[str]) -> str:
@@ -57,17 +65,20 @@ def _unused_id(preferred_id: str, used_ids: set[str]) -> str:
     return model_id
 
 
-def _column_models(survey: Survey) -> Iterator[_ColumnModel]:
+def _column_models(choices: Choices) -> Iterator[_ColumnModel]:
+    survey = choices.survey
     scores = survey.scores
     for name in (*scores.single, *scores.possible):
+        if name in (*choices.incumbent_columns, *choices.late_columns):
+            continue
         keys = {"column": toml_string(name)}
-        comment = ""
+        remark = ""
         if name in scores.reversed_scorecards:
             keys["reversed"] = "true"
-            comment = "A scorecard: low points mean a positive."
+            remark = "This is a scorecard, on which low points mean a positive."
         elif name in survey.probability_lists:
-            comment = "Each cell lists the classes' probabilities, taken in sorted order, which check shows."
-        yield _ColumnModel(slugify(name, default="column"), keys, comment)
+            remark = "Each cell lists a probability for each class. model-report check shows the order assumed."
+        yield _ColumnModel(slugify(name, default="column"), keys, remark)
 
     for prefix, column_by_class in scores.by_class.items():
         # A prefix such as `p` makes a poor id, so it is used only to tell several models apart.

@@ -1,17 +1,19 @@
-"""`model-report init`: survey a table, draft a first config for it, and write that once it is known to be valid."""
+"""`model-report init`: survey a table, ask what it cannot show, and write a first config that is known to be valid."""
 
 import os
 import re
 import tomllib
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from pydantic import ValidationError
 
 from report.config.rows import ClassCountKeys
 from report.config.source import Source
-from report.console import Progress
+from report.console import print_message, show_progress
 from report.data import Table
 from report.data.sources import read_preview
 from report.dataset.sample_weights import apply_weights_or_counts
@@ -19,52 +21,75 @@ from report.errors import InputError, Problems, quote_names
 from report.load import Config, describe_validation_error
 from report.models.runner import Runner
 from report.plans import plan_studies
+from report.results import ValidationMethod
+from report.starter.choices import Choices, guess_choices
 from report.starter.design import ExperimentDesign, infer_design
-from report.starter.draft import draft_config, holds_back_half
+from report.starter.draft import draft_config, study_id
+from report.starter.prompts import show, show_list
+from report.starter.questions import Interview
+from report.starter.remedies import names_key_without_option, reword_for_init
 from report.starter.survey import Survey, find_negative_count_column, survey_table
+from report.starter.wording import describe_choices, describe_table
 
-# This matches a key of the source where an error's remedy suggests one.
-_READING_KEY = re.compile(r"\b(sheet|encoding|decimal|date_format) = ")
 # This matches a path such as `part-*.csv` or `year=*`, whose files are parts of one table and not versions of it.
 _PARTITIONED_PATH = re.compile(r"(\bpart[-_.]?\d*|\bchunk[-_]?|\bshard[-_]?|=)\*", re.IGNORECASE)
 
 
-def write_first_config(
-    data: Path,
-    target: str,
-    *,
-    destination: Path,
-    progress: Progress,
-    kind: str | None = None,
-    positive: str | None = None,
-    acted: str | None = None,
-    reading: Mapping[str, str | None] | None = None,
-) -> Path:
-    """Write a config for the table at `data` to `destination`, which must not exist, and return that path.
+@dataclass(frozen=True, kw_only=True)
+class InitOptions:
+    """What the command line has settled. Whatever is None is guessed, or asked."""
 
-    `kind` and `positive` are guessed unless they are given. `acted` makes the study an experiment. `reading` holds
-    further keys of the source, such as `sheet`. Nothing is written unless the config would pass `check`.
+    target: str
+    kind: str | None = None
+    positive: str | None = None
+    acted: str | None = None
+    """The column or condition that makes the study an experiment."""
+    control: str | None = None
+    reading: Mapping[str, str | None] = field(default_factory=dict)
+    """Further keys of the source, such as `sheet`."""
+
+
+def write_first_config(data: Path, options: InitOptions, *, destination: Path, asks: bool) -> None:
+    """Write a config for the table at `data` to `destination`, which must not exist, and say what it holds.
+
+    With `asks`, the user is asked to confirm or correct the guesses. Nothing is written unless the config would pass
+    `check`, nor if the user leaves a question by `KeyboardInterrupt` or `EOFError`.
     """
-    if os.path.lexists(destination):
-        raise _destination_exists_error(destination)
-    source_keys = _source_keys(data, reading or {})
-    progress.step(f"Reading {data.name}")
-    try:
-        table = read_preview(Source.model_validate({"path": data} | source_keys))
-        design = infer_design(table, acted, target) if acted else None
-        survey = _survey(table, target, design, kind=kind, positive=positive)
-    except ValidationError as error:
-        raise InputError(*describe_validation_error(error)) from None
-    except InputError as error:
-        raise InputError(*map(_add_option_hint, error.problems)) from None
-    _require_usable_table(survey, design, kind=kind, file_name=data.name)
+    _require_free_destination(destination)
+    source_keys = _source_keys(data, options.reading)
+    with show_progress() as progress:
+        progress.step(f"Reading {data.name}")
+        with _errors_reworded():
+            table = read_preview(Source.model_validate({"path": data} | source_keys))
+            source = {"path": _path_for_config(data, destination)} | source_keys
+            guess = partial(_guess, table, source, options, kind=options.kind, positive=options.positive)
+            choices = guess()
+        # A table that cannot be studied is refused before any question is asked.
+        method = _plan_guesses(choices, destination)
 
-    text = draft_config(survey, {"path": _path_for_config(data, destination)} | source_keys, design)
-    _validate_draft(text, destination)
-    _write_new_file(text, destination)
-    for note in _notes(survey, design):
-        progress.note(note)
-    return destination
+    show_list(f"This is what init found in {data.name}:", describe_table(choices))
+    if asks:
+        print_message("")
+        show("Press Enter to accept the answer in brackets, or Ctrl-C to stop without writing anything.")
+        check = partial(_check_answer, destination=destination)
+        choices = Interview(guess, check, asks_positive=options.positive is None, asks_kind=not options.kind).run(
+            choices
+        )
+        method = _check_answer(choices, destination=destination)
+
+    _write_new_file(draft_config(choices, method), destination)
+    show_list(f"Wrote {destination}, which says:", describe_choices(choices, method))
+
+
+@contextmanager
+def _errors_reworded() -> Iterator[None]:
+    """Raise the block's errors again in the terms of `init`, which has options where a config has keys."""
+    try:
+        yield
+    except ValidationError as error:
+        raise InputError(*map(reword_for_init, describe_validation_error(error))) from None
+    except InputError as error:
+        raise InputError(*map(reword_for_init, error.problems)) from None
 
 
 def _source_keys(data: Path, reading: Mapping[str, str | None]) -> dict[str, str]:
@@ -75,13 +100,32 @@ def _source_keys(data: Path, reading: Mapping[str, str | None]) -> dict[str, str
     return keys | {key: value for key, value in reading.items() if value is not None}
 
 
+def _guess(
+    table: Table, source: Mapping[str, str], options: InitOptions, *, kind: str | None, positive: str | None
+) -> Choices:
+    """Return the guesses for a table. `kind` and `positive` come from the options, or from the user's answers."""
+    if options.control is not None and not options.acted:
+        raise InputError("--control names an arm of an experiment. Add --acted with the column of arms.")
+    design = infer_design(table, options.acted, options.target, control=options.control) if options.acted else None
+    survey = _survey(table, options.target, design, kind=kind, positive=positive)
+    if kind == "forecast" and not survey.time_series and not design:
+        raise InputError(
+            "kind: no column holds evenly spaced times with one row for each, in each series, over 24 periods or "
+            "more. Sum the rows by day, week or month, or use --kind regression."
+        )
+    choices = guess_choices(table, source, survey, design)
+    if not choices.has_something_to_test:
+        raise InputError(*_nothing_to_test_problems(choices))
+    return choices
+
+
 def _survey(
     table: Table, target: str, design: ExperimentDesign | None, *, kind: str | None, positive: str | None
 ) -> Survey:
     """Survey the table, allowing for an experiment and for a target that is one of two columns of counts."""
     if design:
         survey = survey_table(table, target, kind=design.target_kind, positive=positive)
-        return replace(survey, rates=None)
+        return replace(survey, rates=None, row_meaning=None, possible_exposures=[])
 
     negative_counts = find_negative_count_column(table, target) if kind in (None, "classification") else None
     if not negative_counts:
@@ -91,34 +135,28 @@ def _survey(
     other_names = tuple(name for name in cases.names if name != negative_counts)
     survey = survey_table(replace(cases, names=other_names), target, kind=kind, positive=positive)
     # The counts already say which class is positive and what a row stands for.
-    return replace(survey, negative_count_column=negative_counts, positive=None, row_meaning=None, group_column=None)
-
-
-def _require_usable_table(survey: Survey, design: ExperimentDesign | None, *, kind: str | None, file_name: str) -> None:
-    """Raise an error if the table does not suit the kind that was asked for, or has nothing to predict from."""
-    if kind == "forecast" and not survey.time_series:
-        raise InputError(
-            "kind: no column holds evenly spaced times with one row for each, in each series, over 24 periods or "
-            "more. Sum the rows by day, week or month, or use --kind regression."
-        )
-    if design or survey.features or survey.scores.usable or survey.time_series:
-        return
-    problems = [_add_option_hint(reason) for reason in survey.unreadable.values()]
-    for name, doubt in survey.scores.doubtful.items():
-        problems.append(f"{name!r} {doubt}. Export the probability of each class.")
-    problems.append(
-        f"{file_name} has no column to predict {survey.target!r} from. Export features or a model's scores with it."
+    return replace(
+        survey,
+        negative_count_column=negative_counts,
+        positive=None,
+        row_meaning=None,
+        possible_weights=[],
+        group_column=None,
     )
-    raise InputError(*problems)
 
 
-def _add_option_hint(problem: str) -> str:
-    """Name the command-line option for a config key that the message asks for, since there is no config yet."""
-    match = _READING_KEY.search(problem)
-    if not match:
-        return problem
-    option = match[1].replace("_", "-")
-    return f"{problem} With init, that is --{option}."
+def _nothing_to_test_problems(choices: Choices) -> Iterator[str]:
+    """Yield why a table has neither features nor a model's output."""
+    survey = choices.survey
+    yield from survey.unreadable.values()
+    for name, doubt in survey.scores.doubtful.items():
+        yield f"{name!r} {doubt}. Export the probability of each class."
+    set_aside = [name for name in choices.table.names if name != survey.target]
+    reason = f", because a model may not learn from {quote_names(set_aside)}" if set_aside else ""
+    yield (
+        f"{Path(choices.source['path']).name} has no column to predict {survey.target!r} from{reason}. "
+        "Export it with columns that are known before the decision, or with a model's scores."
+    )
 
 
 def _path_for_config(data: Path, config_path: Path) -> str:
@@ -131,14 +169,57 @@ def _path_for_config(data: Path, config_path: Path) -> str:
     return Path(os.path.relpath(data_file, config_folder)).as_posix()
 
 
-def _validate_draft(text: str, destination: Path) -> None:
-    """Load and plan the draft as if it were at `destination`, and raise any problem that a build would meet there."""
+def _plan(choices: Choices, destination: Path) -> ValidationMethod:
+    """Plan the draft as if it were at `destination`, and return how it splits the rows.
+
+    Raise any problem that a build would meet there. Each starts with its key within the study.
+    """
+    problems = Problems()
+    try:
+        config = Config.model_validate(tomllib.loads(draft_config(choices)), context={"folder": destination.parent})
+    except ValidationError as error:
+        problems.messages += describe_validation_error(error)
+    else:
+        plans = plan_studies(config, problems, Runner())
+    if problems.messages:
+        prefix = f"studies.{study_id(choices)}."
+        raise InputError(*(problem.removeprefix(prefix) for problem in dict.fromkeys(problems.messages)))
+    return plans[study_id(choices)].method
+
+
+def _plan_guesses(choices: Choices, destination: Path) -> ValidationMethod:
+    """Plan the guesses. If only a key that has no option can mend them, print the draft for the user to correct."""
+    try:
+        return _plan(choices, destination)
+    except InputError as error:
+        problems = list(map(reword_for_init, error.problems))
+        if any(map(names_key_without_option, error.problems)):
+            print_message(f"\n{draft_config(choices)}")
+            problems.append(
+                "init has no option for that, and wrote nothing. "
+                f"Change the table, or save the draft above as {destination} and correct it there."
+            )
+        raise InputError(*problems) from None
+
+
+def _check_answer(choices: Choices, *, destination: Path) -> ValidationMethod:
+    """Plan the choices after an answer. A problem is raised without its key, which the user has not seen."""
+    if not choices.has_something_to_test:
+        raise InputError("That would leave no column for a model to learn from, and so nothing to test.")
+    try:
+        with show_progress() as progress:
+            progress.step("Checking the answer")
+            return _plan(choices, destination)
+    except InputError as error:
+        problems = [re.sub(r"^[\w.]+: ", "", problem) for problem in error.problems]
+        raise InputError(*map(reword_for_init, problems)) from None
+
+
+def _require_free_destination(destination: Path) -> None:
+    if os.path.lexists(destination):
+        raise _destination_exists_error(destination)
     if not destination.parent.is_dir():
         raise InputError(f"{destination.parent} is not a folder. Create it, or name another file with --output.")
-    config = Config.model_validate(tomllib.loads(text), context={"folder": destination.parent})
-    problems = Problems()
-    plan_studies(config, problems, Runner())
-    problems.raise_if_any()
 
 
 def _write_new_file(text: str, destination: Path) -> None:
@@ -153,22 +234,3 @@ def _write_new_file(text: str, destination: Path) -> None:
 
 def _destination_exists_error(destination: Path) -> InputError:
     return InputError(f"{destination} exists, and init overwrites nothing. Name another file with --output.")
-
-
-def _notes(survey: Survey, design: ExperimentDesign | None) -> Iterator[str]:
-    """Yield the guesses that matter enough to be printed in the terminal as well as in the config."""
-    for name, reason in survey.unreadable.items():
-        yield f"{name!r} is left out: {_add_option_hint(reason)}"
-    for name, doubt in survey.scores.doubtful.items():
-        yield f"{name!r} is left out: it {doubt}."
-    if holds_back_half(survey, design):
-        yield "Half of the rows are held back to choose on. The config says how to test on all of them."
-    unbalanced_columns = design.unbalanced_columns if design else []
-    if unbalanced_columns:
-        yield (
-            f"The arms differ in {quote_names(unbalanced_columns)}, which are excluded as measured after the action. "
-            "If any was known before it, the arms were not dealt at random: put it back."
-        )
-    leaks = [name for name in survey.leaks if name not in unbalanced_columns]
-    if leaks and survey.fits_models and not survey.time_series:
-        yield f"The config points out likely leaks of the target: {quote_names(leaks)}. Read it first."

@@ -44,7 +44,7 @@ def _near_perfect_predictors(sample: RowSample, *, has_classes: bool) -> dict[st
         prefix = header_words(predictor)
         for name in sample.features:
             if prefix and header_words(name)[: len(prefix)] == prefix:
-                reasons.setdefault(name, "is named after such a column")
+                reasons.setdefault(name, "is named after a column that gives the target away")
     return reasons
 
 

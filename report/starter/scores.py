@@ -97,11 +97,7 @@ def find_score_columns(
         doubtful = dict.fromkeys(candidates.named_probabilities, "is one score, and there are several classes")
         return ScoreColumns(evident_outputs, candidates.by_class, possible=possible_predictions, doubtful=doubtful)
 
-    positive_labels = [label for label in classes if label_key(label) == label_key(positive)]
-    if not positive_labels:  # Planning reports that there is no such class.
-        single = evident_outputs + candidates.named_probabilities
-        return ScoreColumns(single, candidates.by_class, possible=[], doubtful={})
-    is_positive = class_indicators[positive_labels[0]]
+    is_positive = class_indicators[positive]
     return _binary_score_columns(table, columns, candidates, possible_predictions, is_positive)
 
 

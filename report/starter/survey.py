@@ -1,20 +1,21 @@
 """Surveying a table: the kind of study that it suits, the class to act on, and the columns that are not features."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from report.data import Table, label_key
 from report.data.spelling import AFFIRMATIVE_LABELS
-from report.dataset.classes import unify_tag_order
+from report.dataset.classes import class_index, unify_tag_order
 from report.dataset.columns import is_identifier
 from report.dataset.dates import find_time_columns
 from report.dataset.group_inference import find_group_column
 from report.dataset.headers import header_matches, header_words, names_a_protected_trait
 from report.dataset.row_meaning import MissingRowKey, detect_missing_row_key, header_suggests_weight_or_count
 from report.dataset.split_inference import find_test_markers
-from report.errors import InputError, prefix_errors
+from report.errors import InputError, prefix_errors, suggest_name
+from report.starter.incumbents import Incumbent, find_incumbents
 from report.starter.leaks import find_likely_leaks
 from report.starter.rates import RateColumns, detect_rate_columns
 from report.starter.scores import ScoreColumns, find_score_columns, holds_probability_lists
@@ -94,6 +95,10 @@ class Survey:
     possible_exposures: list[str]
     """The columns that may say how long or how many were at risk, on evidence too weak for `rates`."""
     time_series: TimeSeriesLayout | None
+    possible_forecast: TimeSeriesLayout | None
+    """The layout of a table that may or may not be a time series. It is studied as a regression unless told."""
+    incumbents: list[Incumbent]
+    """The columns by which the decision may be made today, the likeliest first."""
     rates: RateColumns | None
     """The exposure and the tariff, if the target looks like insurance claims."""
     negative_count_column: str | None = None
@@ -134,7 +139,8 @@ def survey_table(table: Table, target: str, *, kind: str | None, positive: str |
     with prefix_errors("target"):
         target = table.resolve(target)
         table = unify_tag_order(table, target)
-        target_info = _inspect_target(table, target, kind, positive)
+        target_info = _inspect_target(table, target, kind)
+    target_info = _with_stated_positive(target_info, positive)
     has_classes = bool(target_info.class_counts)
     columns, unreadable = _read_columns(table, target)
     roles = _assign_roles(table, columns, target_info)
@@ -142,6 +148,10 @@ def survey_table(table: Table, target: str, *, kind: str | None, positive: str |
     time_series = None
     if _may_be_forecast(target_info, kind):
         time_series = detect_time_series(table, columns, target, forecast_requested=kind == "forecast")
+    possible_forecast = None
+    if time_series and not time_series.is_certain and kind != "forecast":
+        possible_forecast = time_series
+        time_series = None
 
     features = roles.features
     feature_frame = pd.DataFrame({name: columns[name] for name in features}, pd.RangeIndex(len(table)), copy=False)
@@ -185,6 +195,8 @@ def survey_table(table: Table, target: str, *, kind: str | None, positive: str |
         possible_weights=[] if time_series or row_meaning else _possible_weights(table, features),
         possible_exposures=[] if time_series else _possible_exposures(table, features, target_info),
         time_series=time_series,
+        possible_forecast=possible_forecast,
+        incumbents=_find_incumbents(table, target_info, features, roles.scores, leaks, is_series=bool(time_series)),
         rates=None if time_series else target_info.rates,
     )
 
@@ -234,15 +246,30 @@ def _is_quantity(table: Table, target: str) -> bool:
     return len(distinct) > 2 and not are_grades
 
 
-def _inspect_target(table: Table, target: str, kind: str | None, positive: str | None) -> _Target:
+def _inspect_target(table: Table, target: str, kind: str | None) -> _Target:
     rates = detect_rate_columns(table, target) if kind in (None, "regression") else None
     class_counts = {} if rates else count_classes(table, target, kind)
-    if positive is None and len(class_counts) == 2:
+    positive = None
+    if len(class_counts) == 2:
         # A label such as "yes" comes first, and then the rarer class.
         positive = min(
             class_counts, key=lambda label: (label_key(label) not in AFFIRMATIVE_LABELS, class_counts[label])
         )
     return _Target(target, class_counts, positive, rates)
+
+
+def _with_stated_positive(target: _Target, positive: str | None) -> _Target:
+    """Return the target with the positive class that the user named, if any, as the table spells it."""
+    if positive is None:
+        return target
+    labels = list(target.class_counts)
+    if len(labels) != 2:
+        contents = f"has {len(labels):,}" if labels else "holds numbers"
+        raise InputError(f"positive: it is for a target of two classes, and {target.name!r} {contents}. Leave it out.")
+    index = class_index(positive, labels)
+    if index is None:
+        raise InputError(f"positive: {positive!r} is not a value of {target.name!r}. {suggest_name(positive, labels)}")
+    return replace(target, positive=labels[index])
 
 
 def _may_be_forecast(target: _Target, kind: str | None) -> bool:
@@ -295,6 +322,26 @@ def _class_indicators(table: Table, target: _Target) -> dict[str, pd.Series]:
         return {}
     labels = pd.Series(table.labels(target.name))
     return {label: (labels == label).astype(float).where(labels.notna()) for label in target.class_counts}
+
+
+def _find_incumbents(
+    table: Table, target: _Target, features: list[str], scores: ScoreColumns, leaks: dict[str, str], *, is_series: bool
+) -> list[Incumbent]:
+    truth = None
+    if target.positive is not None:
+        truth = _class_indicators(table, target)[target.positive].to_numpy()
+    elif not target.class_counts:
+        truth = table.numbers(target.name)
+    return find_incumbents(
+        table,
+        truth,
+        n_classes=len(target.class_counts),
+        features=features,
+        scores=scores,
+        rates=None if is_series else target.rates,
+        # Related series move together, so there the values alone never show that one predicts another.
+        suspects=features if is_series else leaks,
+    )
 
 
 def _find_cost_columns(table: Table, columns: dict[str, pd.Series]) -> dict[str, str]:
@@ -367,9 +414,11 @@ def _possible_weights(table: Table, features: list[str]) -> list[str]:
 
 def _possible_exposures(table: Table, features: list[str], target: _Target) -> list[str]:
     """Return the positive features that a count of events grows with, unless an exposure was found already."""
-    if target.rates is None or target.rates.exposure:
+    if target.class_counts or (target.rates and target.rates.exposure):
         return []
     counts = pd.Series(table.numbers(target.name))
+    if counts.min() != 0 or (counts.dropna() % 1).any():
+        return []
     return [
         name
         for name in features

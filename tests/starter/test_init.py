@@ -100,7 +100,7 @@ def test_parts_are_all_read():
 
 def test_a_column_of_the_targets_own_labels_is_pointed_out():
     table = scored_table(300)[["region", "x"]].assign(sent_to=scored_table(300, 1)["region"])
-    assert '# "sent_to",  # may be a model\'s output' in draft_config(table, "region")[1]
+    assert 'may be a model\'s output. If it is, remove the #.\n    # "sent_to",' in draft_config(table, "region")[1]
 
 
 @pytest.mark.parametrize(("target", "loss"), [("claims", "poisson"), ("y", {"tweedie": 1.5})])
