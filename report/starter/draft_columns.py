@@ -44,11 +44,11 @@ def _names_by_reason(reasons: dict[str, str]) -> dict[str, list[str]]:
 def _exclusion_reasons(choices: Choices) -> dict[str, str]:
     """Return each column to exclude with a sentence on why. If it has several reasons, the last one below is given."""
     survey = choices.survey
-    reasons = dict.fromkeys(survey.identifiers, "An identifier names a row, and says nothing about it.")
+    reasons = dict.fromkeys(survey.identifiers, "Identifiers name the rows, and say nothing about them.")
     reasons |= dict.fromkeys(survey.test_markers, "This marks the test rows.")
     reasons |= dict.fromkeys(survey.last_change_columns, "A date of last change may be later than the outcome.")
-    reasons |= dict.fromkeys(survey.scores.all_outputs, "This seems to be the output of an existing model.")
-    reasons |= dict.fromkeys(survey.cost_columns.values(), "This is a cost.")
+    reasons |= dict.fromkeys(survey.scores.all_outputs, "The new models should not learn from an existing one.")
+    reasons |= dict.fromkeys(survey.cost_columns.values(), "Costs price the decisions, and do not predict the target.")
     reasons |= dict.fromkeys(choices.incumbent_columns, "The models are compared with this, and do not learn from it.")
     reasons |= {name: _why_late(choices, name) for name in choices.late_columns}
     return reasons | {name: f"This cannot be read: {error}" for name, error in survey.unreadable.items()}
@@ -60,7 +60,7 @@ def _why_late(choices: Choices, name: str) -> str:
         return "This is zero just where the target is, so it records the outcome too."
     if choices.design and name in choices.design.unbalanced_columns:
         return "This differs between the arms, so it seems to come after the action. If it came before, put it back."
-    return "You said that this is known only after the decision."
+    return "What is known only after the decision would flatter the models."
 
 
 def _suspicions(choices: Choices) -> dict[str, str]:
@@ -99,7 +99,7 @@ def validation_lines(choices: Choices, method: ValidationMethod | None) -> Itera
         yield f"validation.test = {toml_string(test_expression)}"
     if method:
         yield ""
-        yield from comment("With these keys, the models are tested as follows.", *describe_split(choices, method))
+        yield from comment(*describe_split(choices, method))
 
 
 def _placing_lines(

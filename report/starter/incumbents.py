@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 
 from report.data import Table
 from report.data.expression import referenced_columns
@@ -22,10 +23,15 @@ from report.stats.arrays import Floats
 _MIN_SKILL = {"quantity": 0.3, "probability": 0.05, "rate": 0.01}
 # The skill must also be this many standard errors above zero, because many columns are tried.
 _MIN_Z_SCORE = 3
-# In a calibrated prediction, the slope of the target on the column is this near to 1.
-_SLOPE_TOLERANCE = 0.25
-# Its mean is this many of the target's standard deviations from the target's mean, at most.
-_MAX_BIAS = 0.1
+# A calibrated prediction has a slope and a mean that are right to within this many standard errors.
+_MAX_CALIBRATION_Z_SCORE = 3
+# Its slope is near 1 however few the rows are, and a large table is allowed a small error that is not chance.
+_MAX_SLOPE_ERROR = 0.25
+_NEGLIGIBLE_ERROR = 0.03
+# Its standard deviation is at most this share of the target's.
+_MAX_SPREAD = 0.95
+# A score or a label that is named like a model's output must correlate this much with the positive class.
+_MIN_CORRELATION_IF_NAMED = 0.15
 
 _Scale = Literal["quantity", "probability", "rate"]
 
@@ -75,7 +81,8 @@ def find_incumbents(
         candidates[columns[0]] = Incumbent("column", rates.tariff, columns, is_evident=True)
 
     for name in (*scores.single, *scores.possible):
-        is_evident = name in scores.single and _is_complete(table, name)
+        is_usable = name in scores.single and _is_complete(table, name)
+        is_evident = is_usable and truth is not None and _follows_target(table, name, truth, n_classes)
         candidates.setdefault(name, _column_incumbent(table, name, scores, n_classes, is_evident=is_evident))
 
     if truth is not None:
@@ -106,6 +113,19 @@ def _column_incumbent(table: Table, name: str, scores: ScoreColumns, n_classes: 
 def _is_complete(table: Table, name: str) -> bool:
     """Return whether no cell is empty. A study leaves out the rows on which a baseline has no answer."""
     return not table.feature(name).isna().any()
+
+
+def _follows_target(table: Table, name: str, truth: Floats, n_classes: int) -> bool:
+    """Return whether a column that is named like a model's output seems to predict this target, and not another.
+
+    A prediction of something else would be a poor incumbent, against which any model would seem to save a lot.
+    """
+    column = table.feature(name)
+    if not n_classes:
+        return bool(np.nanmean((truth - column.to_numpy()) ** 2) < np.nanvar(truth))
+    values = column if table.kind(name) == "number" else pd.Series(pd.factorize(column)[0])
+    with np.errstate(all="ignore"):
+        return bool(abs(values.corr(pd.Series(truth), min_periods=3)) >= _MIN_CORRELATION_IF_NAMED)
 
 
 def _as_prediction(table: Table, name: str, scale: _Scale, exposure: Floats) -> Floats | None:
@@ -146,7 +166,12 @@ def _is_calibrated(predicted: Floats, truth: Floats) -> bool:
     truth = truth[is_known]
     if not np.ptp(predicted):
         return False
+    spread = predicted.std() / truth.std()
     slope_error = abs(np.polyfit(predicted, truth, 1)[0] - 1)
-    spread_error = abs(predicted.std() / truth.std() - 1)
-    is_unbiased = abs(predicted.mean() - truth.mean()) <= _MAX_BIAS * truth.std()
-    return bool(is_unbiased and slope_error <= min(_SLOPE_TOLERANCE, spread_error))
+    if spread > _MAX_SPREAD or slope_error > min(_MAX_SLOPE_ERROR, (1 - spread) / 2):
+        return False
+    errors = truth - predicted
+    bias_by_chance = _MAX_CALIBRATION_Z_SCORE * errors.std() / np.sqrt(len(errors))
+    has_right_mean = abs(errors.mean()) <= max(bias_by_chance, _NEGLIGIBLE_ERROR * truth.std())
+    has_right_slope = slope_error <= max(bias_by_chance / predicted.std(), _NEGLIGIBLE_ERROR)
+    return bool(has_right_mean and has_right_slope)

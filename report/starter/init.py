@@ -65,7 +65,7 @@ def write_first_config(data: Path, options: InitOptions, *, destination: Path, a
             guess = partial(_guess, table, source, options, kind=options.kind, positive=options.positive)
             choices = guess()
         # A table that cannot be studied is refused before any question is asked.
-        method = _plan_guesses(choices, destination)
+        choices, method = _plan_guesses(choices, destination)
 
     show_list(f"This is what init found in {data.name}:", describe_table(choices))
     if asks:
@@ -187,11 +187,16 @@ def _plan(choices: Choices, destination: Path) -> ValidationMethod:
     return plans[study_id(choices)].method
 
 
-def _plan_guesses(choices: Choices, destination: Path) -> ValidationMethod:
-    """Plan the guesses. If only a key that has no option can mend them, print the draft for the user to correct."""
+def _plan_guesses(choices: Choices, destination: Path) -> tuple[Choices, ValidationMethod]:
+    """Return the guesses, less an incumbent that the study cannot use, and how they split the rows.
+
+    If only a key that has no option can mend a problem, print the draft for the user to correct.
+    """
     try:
-        return _plan(choices, destination)
+        return choices, _plan(choices, destination)
     except InputError as error:
+        if choices.incumbent:
+            return _plan_guesses(replace(choices, incumbent=None), destination)
         problems = list(map(reword_for_init, error.problems))
         if any(map(names_key_without_option, error.problems)):
             print_message(f"\n{draft_config(choices)}")

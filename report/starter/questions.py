@@ -161,7 +161,7 @@ class Interview:
         show_question(
             "Which of these columns are known only after the decision is made?",
             "A model that learns from such a column looks good in the report, and fails in real use. "
-            f"Type them with commas between them, or {NONE}.{replaces_default}",
+            f"Type their names or numbers with commas between them, or {NONE}.{replaces_default}",
         )
         notes = _late_column_notes(choices)
         names = list(dict.fromkeys([*choices.possible_features, *choices.late_columns]))
@@ -326,9 +326,10 @@ def _late_column_notes(choices: Choices) -> dict[str, str]:
 def _explain_errors(choices: Choices) -> str:
     survey = choices.survey
     if survey.positive is not None:
+        (negative,) = set(survey.class_counts) - {survey.positive}
         return (
-            f"A false alarm is acting on a row whose {survey.target!r} turns out not to be {survey.positive!r}. "
-            "A miss is not acting on a row where it is."
+            f"A false alarm is acting on a row whose {survey.target!r} turns out to be {negative!r}. "
+            f"A miss is not acting on one where it turns out to be {survey.positive!r}."
         )
     if survey.negative_count_column:
         return "A false alarm is acting on a negative case, and a miss is not acting on a positive one."

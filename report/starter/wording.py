@@ -20,7 +20,7 @@ ROW_MEANINGS = {
 def describe_table(choices: Choices) -> Iterator[str]:
     """Yield a few sentences for each thing that was found in the table and that no question asks about."""
     survey = choices.survey
-    yield _describe_target(choices)
+    yield f"It has {len(choices.table.names):,} columns. {_describe_target(choices)}"
     if choices.design:
         yield _describe_arms(choices.design)
     if survey.row_meaning:
@@ -57,10 +57,10 @@ def _describe_target(choices: Choices) -> str:
     if survey.negative_count_column:
         return f"{target} counts each row's positive cases, and {survey.negative_count_column!r} its negative ones."
     if survey.class_counts:
-        return f"{target} holds {len(survey.class_counts):,} classes: {quote_names(survey.class_counts)}."
+        return f"The target {target} holds {len(survey.class_counts):,} classes: {quote_names(survey.class_counts)}."
     if survey.rates:
-        return f"{target} looks like counts of events or their amounts, so the models will estimate its rate."
-    return f"{target} holds numbers."
+        return f"The target {target} looks like claims or other rare events, so the models will estimate its rate."
+    return f"The target {target} holds numbers."
 
 
 def _describe_arms(design: ExperimentDesign) -> str:
