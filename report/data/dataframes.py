@@ -18,20 +18,29 @@ from report.data.cells import (
 from report.data.spelling import tidy_text
 from report.errors import InputError
 
+DATE_INDEX_NAME = "date index"
+"""The header of a frame's index of dates, if the index has no name."""
+
 # NumPy's codes for booleans, signed and unsigned integers, floats, dates and durations.
 _ARROW_COMPATIBLE_KINDS = "biufMm"
 
 
 def read_frame(frame: Any, is_wanted: ColumnFilter) -> tuple[RawTable, str]:
-    """Return a DataFrame's cells, and a SHA-256 hash of all its columns. A named index level counts as a column."""
+    """Return a DataFrame's cells, and a SHA-256 hash of all its columns.
+
+    An index level counts as a column if it has a name, or holds dates.
+    """
     if not isinstance(frame, pd.DataFrame):
         raise InputError(f"it is a {type(frame).__name__}. Pass a pandas, Polars or Arrow frame.")
     names = [_column_name(label) for label in frame.columns]
     pandas_columns: list[pd.Series[Any] | pd.Index[Any]] = [frame.iloc[:, position] for position in range(len(names))]
     for level, level_name in reversed(list(enumerate(frame.index.names))):
-        if level_name is not None and str(level_name) not in names:
-            names.insert(0, str(level_name))
-            pandas_columns.insert(0, frame.index.get_level_values(level))
+        level_values = frame.index.get_level_values(level)
+        holds_dates = isinstance(level_values, pd.DatetimeIndex | pd.PeriodIndex)
+        name = DATE_INDEX_NAME if level_name is None and holds_dates else level_name
+        if name is not None and str(name) not in names:
+            names.insert(0, str(name))
+            pandas_columns.insert(0, level_values)
 
     headers = [tidy_text(name) for name in names]
     columns = [_to_arrow(pd.Series(column)) for column in pandas_columns]

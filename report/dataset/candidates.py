@@ -38,12 +38,20 @@ _MAX_DESIGNED_DISPERSION = 0.3
 _CODE_PATTERN = r"[^\s\d]*\d\S*|\S+@\S+"
 _MIN_CODE_SHARE = 0.9
 _MAX_TEXTS = 200
+_MIN_MEAN_SIZE_TO_SHOW_CROWDING = 3
 
 # Evenly spread values are within this Kolmogorov distance of a uniform distribution. A bell curve is just beyond it.
 _MAX_DISTANCE_FROM_UNIFORM = 0.18
-# Numbered periods may skip a few numbers.
+# Serial numbers and numbered periods may skip a few numbers.
 _MIN_SHARE_OF_USUAL_STEPS = 0.8
 _MIN_PERIODS = 4
+# Rows are sorted by a column if its ranks correlate this much with their positions.
+_MIN_SORTED_CORRELATION = 0.9
+_MAX_RANKED_ROWS = 500
+# In runs of four periods, three of four changes are rises. In rows of any other order, about half are.
+_MIN_RISING_SHARE = 0.7
+_MIN_CHANGES_IN_RUNS = 50
+
 _FIRST_YEAR = 1600
 # In seconds since 1970, this is the year 1989.
 _MIN_TIMESTAMP = 6e8
@@ -91,11 +99,24 @@ class RepeatingCode:
 
     @cached_property
     def is_written_as_code(self) -> bool:
-        """Whether the values are numbers, or texts such as `C00417`, and not words."""
+        """Whether the values are texts such as `C00417`, and not words, or are numbers that could be in any order.
+
+        The rows of a count or an amount crowd at its low end or in its middle, whereas those of a code do not.
+        """
         if self.is_number:
-            return True
+            # Codes may have gaps of any size. But where values seldom repeat, only the gaps show the crowding.
+            seldom_repeats = self.sizes.mean() < _MIN_MEAN_SIZE_TO_SHOW_CROWDING
+            positions = self.values.to_numpy() if seldom_repeats else np.arange(len(self.sizes), dtype=float)
+            return _is_evenly_spread(positions, self.sizes)
         texts = self.values[evenly_spaced_indices(len(self.values), _MAX_TEXTS)].astype(str)
         return bool(np.mean(texts.str.fullmatch(_CODE_PATTERN)) > _MIN_CODE_SHARE)
+
+    @property
+    def is_numbered_in_turn(self) -> bool:
+        """Whether the values are numbers that could be in any order, and skip hardly any."""
+        if not (self.is_number and self.is_written_as_code):
+            return False
+        return bool(np.mean(np.diff(self.values) == 1) >= _MIN_SHARE_OF_USUAL_STEPS)
 
     @cached_property
     def may_be_quantity(self) -> bool:
@@ -190,6 +211,28 @@ def time_format(column: pd.Series) -> TimeFormat | None:
     if _are_packed_dates(numbers, year_after_next):
         return "dates"
     return "periods" if _are_numbered_periods(numbers) else None
+
+
+def row_order(times: Array) -> Literal["sorted", "in_runs"] | None:
+    """Return whether the rows are sorted by some numbers or dates, in either direction, or rise in long runs, or None.
+
+    Each entity of a panel makes one run.
+
+    >>> row_order(np.tile([1.0, 2.0, 3.0, 4.0, 5.0], 20))
+    'in_runs'
+    """
+    times = times[~np.isnan(times)].astype(float)
+    steps = np.diff(times)
+    n_changes = np.count_nonzero(steps)
+    if not n_changes:
+        return None
+    ranks = pd.Series(times[evenly_spaced_indices(len(times), _MAX_RANKED_ROWS)]).rank().to_numpy()
+    if np.ptp(ranks) and abs(np.corrcoef(ranks, np.arange(len(ranks)))[0, 1]) > _MIN_SORTED_CORRELATION:
+        return "sorted"
+    rising_share = np.count_nonzero(steps > 0) / n_changes
+    if n_changes >= _MIN_CHANGES_IN_RUNS and max(rising_share, 1 - rising_share) >= _MIN_RISING_SHARE:
+        return "in_runs"
+    return None
 
 
 def _are_whole(numbers: Floats) -> bool:

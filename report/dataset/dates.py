@@ -1,10 +1,14 @@
-"""Finding the column that says when each row happened, where the config names none.
+"""Finding the column that plainly says when each row happened, where the config names none.
 
-The rules are this project's own heuristics. Their thresholds are judgements: looser ones split by dates that are not
-the rows' time, such as a birth date, and stricter ones leave more dated tables to a random split.
+Dates, years and timestamps are known by their values. What the values cannot always tell is whose time they are: the
+row's own, or a birth date or the year in which a house was built. They are taken for the row's own if the rows come in
+their order, or if they are recent and close together. The header breaks the ties.
+
+The thresholds are judgements: looser ones split by dates that are not the rows' time, and stricter ones leave more
+dated tables to a random split.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -15,55 +19,52 @@ import pandas as pd
 from report.data import Table
 from report.data.expression import with_computed_dates
 from report.data.inference import SERIAL_DATE_RANGE
-from report.dataset.headers import header_matches, header_words, named_like_date
+from report.dataset.candidates import TimeFormat, readable_columns, row_order, searched_rows, time_format
+from report.dataset.date_parts import date_expressions
+from report.dataset.headers import header_matches, header_words, named_like_date, named_like_period
 from report.dataset.periods import far_future_mask
+from report.dataset.search import Search
 from report.errors import InputError
+from report.results.method import SplitEvidence
 from report.runtime import now
-from report.stats.arrays import Array, evenly_spaced_indices, is_missing
+from report.stats.arrays import Array, Floats, evenly_spaced_indices, is_missing
 from report.stats.ranking import Ranking
 from report.stats.time_blocks import MIN_DATES
 
-# These dates are never the time of the row.
-_UNRELATED_DATE_PATTERN = (
-    r"birth|\bborn|\bdob\b|nacim|naix|\bf?nac\b|expir|\bexp\b|caduc|venci|\bvto\b|maturi|\bdue|valid|until|renew|renova"
-    r"|\b(last|next|prev|ultim|darrer|proxim)|manufact|fabrica|built"
+# The outcome may have written such a date, and its values cannot tell that from drift.
+_LAST_CHANGE_PATTERN = r"updat|modif|\bchanged|\bedited|\blast (change|edit)|actuali[tz]"
+# These dates belong to a person or a thing, and not to the row.
+_ATTRIBUTE_PATTERN = (
+    r"birth|\bborn|\b[dy]ob\b|nacim|naix|expir|caduc|venci|maturi|\bdue|until|renew|built|manufact"
+    r"|\b(last|next|prev|ultim|darrer|proxim)"
 )
-# These usually are: a bare word for a date, or the date of an event such as an order.
-_EVENT_DATE_PATTERN = (
-    r"^(date|day|time|timestamp|datetime|ds|dt|ts|data|dia|fecha|week|month|quarter|year|period|mes|trimestre)$"
-    r"|order|creat|creaci|transac|purchas|appl[iy]|issue"
-    r"|visit|event|sale|sold|book|admi|decisi|score|snapshot|invoice|factur|pedido|comanda|compra|soll?icit|ven[td]a"
+# These usually are the row's own: a bare word for a date, or the date of an event such as an order.
+_EVENT_PATTERN = (
+    r"^(date|time|timestamp|datetime|data|fecha|year|yr|ano|any)$"
+    r"|order|creat|transac|purchas|appl[iy]|visit|event|sale|sold|decisi|pedido|comanda|compra|ven[td]a"
 )
 # These describe the customer more than the row, or come after the decision. They serve where there is no other date.
-_SECONDARY_DATE_PATTERN = (
-    r"sign|join|regist|since|\balta\b|open|hire|first|start|updat|modif|status|clos|\bend|export|load"
-)
-_COMPONENT_WORDS = {
-    "year": {"year", "yr", "yyyy", "ano", "anio", "anyo", "any"},
-    "month": {"month", "mnth", "mon", "mo", "mm", "mes"},
-    "day": {"day", "dd", "dom", "dia"},
-}
-_ALL_COMPONENT_WORDS = set[str]().union(*_COMPONENT_WORDS.values())
-_FILLER_WORDS = {"of", "de", "del", "date", "data", "fecha", "number", "num", "no", "index", "id"}
+_SECONDARY_PATTERN = r"sign|join|regist|since|\balta\b|open|hire|first|start|status|clos|\bend|export|load"
 # A number that passes the length of its cycle, such as month 13, counts periods from some start.
 _CYCLE_LENGTHS = {"day": 31, "dia": 31, "week": 53, "setmana": 53, "semana": 53, "month": 12, "mes": 12}
-# In seconds since 1970, these are the years 1989 and 2096.
-_MIN_UNIX_TIME = 6e8
-_MAX_UNIX_TIME = 4e9
+_MIN_CYCLE_LENGTH = 4
 
 # A split by three dates would test on one, whose luck no interval can allow for. A random split tests on all three.
 _MIN_DATES_TO_SPLIT_BY = 4
 # Undated rows count as the oldest, so many of them would distort the split.
 _MAX_MISSING_SHARE = 0.2
-# This bounds the time that the search takes on a long table.
+# This bounds the time that counting the dates takes on a long table.
 _MAX_ROWS = 50_000
 # Two orders whose ranks correlate more than this are taken for the same order.
 _SAME_ORDER_CORRELATION = 0.9
 # A date that predicts the outcome this well, or is missing this clearly according to it, was written by the outcome.
 _LEAK_AUC = 0.98
 _LEAK_Z_SCORE = 4
-# Dates that spread wider than this are more likely to be birth dates than the times of the rows.
-_MAX_SPREAD = np.timedelta64(15 * 365, "D")
+# Dates that spread over more years than this are more likely to be birth dates than the times of the rows.
+_MAX_YEARS = 15
+# Telephone numbers of nine digits would pass for timestamps from before this year.
+_FIRST_PLAUSIBLE_TIMESTAMP_YEAR = 2002
+_SECONDS_PER_YEAR = 365.2425 * 86_400
 
 
 class _Preference(NamedTuple):
@@ -72,58 +73,81 @@ class _Preference(NamedTuple):
     is_excluded: bool
     is_secondary: bool
     has_too_few_dates: bool
+    is_coarse: bool
     lacks_event_header: bool
     is_unsorted: bool
     median_time: float
 
     @property
-    def tier(self) -> tuple[bool, bool, bool]:
+    def tier(self) -> tuple[bool, ...]:
         """Return the drawbacks that two columns must share to be serious alternatives to each other."""
-        return self.is_excluded, self.is_secondary, self.has_too_few_dates
+        return self.is_excluded, self.is_secondary, self.has_too_few_dates, self.is_coarse
 
 
 @dataclass(frozen=True)
 class _TimeColumn:
     """A column that can be the time of the rows."""
 
+    name: str
+    format: TimeFormat
     preference: _Preference
     ranks: "pd.Series[float]"
-    """The rank in time of each sampled row."""
+    """The rank in time of each searched row."""
 
 
-def header_suggests_time(name: str) -> bool:
-    """Return whether a header suggests a date, a part of one, or a numbered period."""
-    return named_like_date(name) or any(
-        word in _CYCLE_LENGTHS or word in _ALL_COMPONENT_WORDS for word in header_words(name)
-    )
+@dataclass(frozen=True)
+class PlainTimes:
+    """The columns of a table that plainly hold times. Each is a header or a `date(year, month, day)` expression."""
+
+    evidence: tuple[SplitEvidence, ...] = ()
+    """The time of the rows, if there is one, and then the other columns, the likeliest first."""
+    alternatives: tuple[str, ...] = ()
+    """Those others that are about as likely, and would put the rows in another order."""
+    too_few_dates: bool = False
+    """The rows are dated, but on only one or two dates."""
 
 
-def find_time_columns(
-    table: Table,
-    truth: Array,
-    *,
-    reserved: Collection[str] = (),
-    excluded: Collection[str] = (),
-    min_distinct: int = MIN_DATES,
-) -> list[str]:
-    """Return the likeliest time column, followed by the alternatives that would put the rows in another order.
+def find_plain_times(search: Search) -> PlainTimes:
+    """Return the column that plainly is the rows' time, with the others. An excluded one is only a last resort."""
+    truth = search.truth[search.rows]
+    usable = []
+    doubtful = []
+    too_few_dates = False
+    for name, header, written_as, times in _time_candidates(search):
+        if not _is_time_of_row(header, written_as, times, truth):
+            doubtful.append(SplitEvidence(key="time", column=name, reason="attribute", taken=False))
+        elif _count_distinct(times) < MIN_DATES:
+            too_few_dates = True
+        else:
+            preference = _preference(header, written_as, times, is_excluded=header in search.excluded)
+            usable.append(_TimeColumn(name, written_as, preference, pd.Series(times).rank()))
+    if not usable:
+        return PlainTimes(tuple(doubtful), too_few_dates=too_few_dates)
 
-    Each is a header or a `date(year, month, day)` expression. The `reserved` headers are never used, and the `excluded`
-    ones only as a last resort. A column with fewer than `min_distinct` different times does not count.
-    """
-    sampled_rows = evenly_spaced_indices(len(table), _MAX_ROWS)
-    free_headers = [name for name in table.loaded_names if name not in reserved]
-    columns: dict[str, _TimeColumn] = {}
-    for name, headers in _time_candidates(table, free_headers):
-        with suppress(InputError):
-            times = with_computed_dates(table, [name]).times(name)[sampled_rows]
-            if _count_distinct(times) < min_distinct:
-                continue
-            is_excluded = any(header in excluded for header in headers)
-            column = _assess_times(headers[0], times, truth[sampled_rows], is_excluded=is_excluded)
-            if column is not None:
-                columns[name] = column
-    return _best_and_alternatives(columns)
+    usable.sort(key=lambda column: column.preference)
+    best, *others = usable
+    alternatives = [
+        column.name
+        for column in others
+        if column.preference.tier == best.preference.tier
+        and _correlation(column.ranks, best.ranks) < _SAME_ORDER_CORRELATION
+    ]
+    evidence = [
+        SplitEvidence(key="time", column=column.name, reason=column.format, taken=column is best) for column in usable
+    ]
+    return PlainTimes((*evidence, *doubtful), tuple(alternatives))
+
+
+def find_last_change_columns(table: Table, names: Iterable[str]) -> list[str]:
+    """Return those of the named columns that hold a date of last change, such as `updated_at`."""
+    suspects = [name for name in names if header_matches(name, _LAST_CHANGE_PATTERN)]
+    if not suspects:
+        return []
+    return [
+        name
+        for name, column in readable_columns(table.take(searched_rows(len(table))), suspects)
+        if time_format(column) in ("dates", "timestamps") or _holds_serial_days(name, column)
+    ]
 
 
 def can_split_by(table: Table, time: str) -> bool:
@@ -145,86 +169,102 @@ def fill_missing_times(times: Array) -> Array:
     return np.where(is_unknown, times[~is_unknown].min(), times)
 
 
-def _time_candidates(table: Table, names: list[str]) -> Iterator[tuple[str, list[str]]]:
-    """Yield each header or `date(...)` expression that gives times, with the headers that it reads."""
-    # `order_year` and `order_month` are the components of one date, because they share the stem `order`.
-    components_by_stem: dict[tuple[str, ...], dict[str, str]] = {}
-    for name in names:
-        with suppress(InputError):  # A column that the study does not use may be malformed.
-            main_words = [word for word in header_words(name) if word not in _FILLER_WORDS]
-            if table.kind(name) == "date" or (
-                header_suggests_time(name) and _holds_numeric_times(table, name, main_words)
-            ):
-                yield name, [name]
-            elif component := _finest_component(main_words):
-                stem = tuple(word for word in main_words if word not in _ALL_COMPONENT_WORDS)
-                components_by_stem.setdefault(stem, {}).setdefault(component, name)
-    for components in components_by_stem.values():
-        if {"year", "month"} <= components.keys():
-            yield _date_expression(components)
+def _time_candidates(search: Search) -> Iterator[tuple[str, str, TimeFormat, Array]]:
+    """Yield each header or `date(...)` expression that gives times, with its main header, its format and its times."""
+    for name, column in search.columns.items():
+        written_as = _plain_format(name, column)
+        if written_as is None:
+            continue
+        times = column.to_numpy()
+        has_parts = written_as == "years" and _is_time_of_row(name, written_as, times, search.truth[search.rows])
+        if has_parts and (assembled := _assemble_date(search, name)):
+            expression, dates = assembled
+            yield expression, name, "dates", dates
+        elif times.dtype.kind == "M" or _count_distinct(times) > 1:  # One number alone could be anything.
+            yield name, name, written_as, times
 
 
-def _finest_component(main_words: list[str]) -> str | None:
-    """Return the component of a date that a header names. The finest counts, so `day_of_month` is a day."""
-    for component in ("day", "month", "year"):
-        if _COMPONENT_WORDS[component].intersection(main_words):
-            return component
+def _plain_format(name: str, column: pd.Series) -> TimeFormat | None:
+    """Return how a column writes times, or None. Numbered periods look like any count, so they need their header."""
+    written_as = time_format(column)
+    if written_as not in (None, "periods"):
+        return written_as
+    if column.dtype.kind != "f":
+        return None
+    if _holds_serial_days(name, column):
+        return "dates"
+    if not named_like_period(name):
+        return None
+    words = header_words(name)
+    cycle_length = max(_CYCLE_LENGTHS.get(word.removesuffix("of"), _MIN_CYCLE_LENGTH) for word in words)
+    passes_cycle = column.max() > cycle_length
+    if len(words) == 1 and passes_cycle:
+        return "periods"
+    order = row_order(column.to_numpy())
+    return written_as if order == "sorted" or (order and passes_cycle) else None
+
+
+def _holds_serial_days(name: str, column: pd.Series) -> bool:
+    """Return whether a column holds a spreadsheet's serial days. They look like salaries, so the header must agree."""
+    if column.dtype.kind != "f" or not named_like_date(name):
+        return False
+    return bool(SERIAL_DATE_RANGE[0] <= column.min() <= column.max() <= SERIAL_DATE_RANGE[1])
+
+
+def _assemble_date(search: Search, year: str) -> tuple[str, Array] | None:
+    """Return the expression that makes dates of a year and the columns that go with it, and those dates, or None."""
+    for expression in date_expressions(search.columns, year):
+        with suppress(InputError):
+            return expression, with_computed_dates(search.table, [expression]).times(expression)[search.rows]
     return None
 
 
-def _date_expression(header_by_component: dict[str, str]) -> tuple[str, list[str]]:
-    """Return the expression that makes a date from a year, a month and perhaps a day, and the headers that it reads."""
-    headers = [header_by_component[component] for component in _COMPONENT_WORDS if component in header_by_component]
-    arguments = [header if header.isidentifier() else f"`{header}`" for header in headers]
-    if "day" not in header_by_component:
-        arguments.append("1")
-    return f"date({', '.join(arguments)})", headers
-
-
-def _holds_numeric_times(table: Table, name: str, main_words: list[str]) -> bool:
-    """Return whether a column holds Unix seconds or milliseconds, a spreadsheet's serial days, or numbered periods."""
-    if table.kind(name) != "number":
-        return False
-    values = table.feature(name)
-    low = values.min()
-    high = values.max()
-    is_one_word = len(main_words) == 1
-    is_unix_time = any(_MIN_UNIX_TIME * scale < low <= high < _MAX_UNIX_TIME * scale for scale in (1, 1000))
-    is_serial_day = (
-        is_one_word
-        and header_matches(name, _EVENT_DATE_PATTERN)
-        and SERIAL_DATE_RANGE[0] <= low <= high <= SERIAL_DATE_RANGE[1]
-    )
-    if (is_unix_time or is_serial_day) and named_like_date(name):
-        return True
-    return is_one_word and bool(high > _CYCLE_LENGTHS.get(main_words[0], np.inf))
-
-
-def _assess_times(header: str, times: Array, truth: Array, *, is_excluded: bool) -> _TimeColumn | None:
-    """Return how well a column would serve as the time of the rows, or None if it cannot."""
+def _is_time_of_row(header: str, written_as: TimeFormat, times: Array, truth: Array) -> bool:
+    """Return whether some times say when the rows happened, and are not a feature of them."""
     is_missing_time = np.isnan(times)
-    if header_matches(header, _UNRELATED_DATE_PATTERN) or is_missing_time.mean() > _MAX_MISSING_SHARE:
-        return None
-    ranks = pd.Series(times).rank()
+    if header_matches(header, _ATTRIBUTE_PATTERN) or is_missing_time.mean() > _MAX_MISSING_SHARE:
+        return False
     # A date that the outcome wrote stays a feature, where the check for target leakage finds it.
-    if _reveals_outcome(ranks, is_missing_time, truth):
-        return None
+    if _reveals_outcome(pd.Series(times).rank(), is_missing_time, truth):
+        return False
+    if written_as == "periods" or row_order(times) or header_matches(header, _EVENT_PATTERN):
+        return True
 
-    row_positions = pd.Series(np.arange(len(ranks)))
-    is_sorted = abs(_correlation(ranks, row_positions)) > _SAME_ORDER_CORRELATION
-    has_event_header = header_matches(header, _EVENT_DATE_PATTERN)
-    # With nothing else to speak for them, the dates themselves must be plausible.
-    if not (has_event_header or is_sorted) and times.dtype.kind == "M" and not _are_plausible(times[~is_missing_time]):
-        return None
-    preference = _Preference(
+    years = np.sort(_as_years(times[~is_missing_time], written_as))
+    middle_years = years[len(years) // 20 : len(years) - len(years) // 20]
+    median_year = years[len(years) // 2]
+    if written_as == "timestamps":
+        return bool(median_year >= _FIRST_PLAUSIBLE_TIMESTAMP_YEAR or named_like_date(header))
+    # The waves of a survey may lie far apart, but fall in few years. A panel has as many rows in each year.
+    rows_per_year = np.unique(middle_years.astype(int), return_counts=True)[1]
+    is_panel = written_as == "years" and len(rows_per_year) > 2 and not np.ptp(rows_per_year[1:-1])
+    (today,) = _as_years(np.array([now().date()], "datetime64[D]"), "dates")
+    return bool((len(rows_per_year) <= _MAX_YEARS + 1 or is_panel) and median_year <= today)
+
+
+def _as_years(times: Array, written_as: TimeFormat) -> Floats:
+    """Return times in any format but numbered periods as years with a fraction."""
+    if times.dtype.kind == "M":
+        return np.asarray(1970 + times.astype("datetime64[s]").astype(float) / _SECONDS_PER_YEAR)
+    largest = np.nanmax(times)
+    if written_as == "timestamps":
+        is_in_milliseconds = largest > 1000 * _SECONDS_PER_YEAR
+        return np.asarray(1970 + times / (1000 if is_in_milliseconds else 1) / _SECONDS_PER_YEAR)
+    if written_as == "dates" and largest <= SERIAL_DATE_RANGE[1]:
+        return np.asarray(1900 + times / 365.25)
+    return np.asarray(times / 10 ** (len(str(int(largest))) - 4))  # A year, or a number such as 202403.
+
+
+def _preference(header: str, written_as: TimeFormat, times: Array, *, is_excluded: bool) -> _Preference:
+    return _Preference(
         is_excluded=is_excluded,
-        is_secondary=header_matches(header, _SECONDARY_DATE_PATTERN),
+        is_secondary=header_matches(header, _SECONDARY_PATTERN),
         has_too_few_dates=_count_distinct(times) < _MIN_DATES_TO_SPLIT_BY,
-        lacks_event_header=not has_event_header,
-        is_unsorted=not is_sorted,
-        median_time=float(np.nanmedian(np.where(is_missing_time, np.nan, times.astype(float)))),
+        is_coarse=written_as in ("years", "periods"),
+        lacks_event_header=not header_matches(header, _EVENT_PATTERN),
+        is_unsorted=row_order(times) != "sorted",
+        median_time=np.inf if written_as == "periods" else np.median(_as_years(times[~np.isnan(times)], written_as)),
     )
-    return _TimeColumn(preference, ranks)
 
 
 def _reveals_outcome(ranks: "pd.Series[float]", is_missing_time: Array, truth: Array) -> bool:
@@ -240,28 +280,6 @@ def _reveals_outcome(ranks: "pd.Series[float]", is_missing_time: Array, truth: A
         return False
     auc = Ranking.from_scores(ranks.to_numpy()[is_complete], labels == labels.max()).auc
     return bool(max(auc, 1 - auc) >= _LEAK_AUC)
-
-
-def _are_plausible(dates: Array) -> bool:
-    """Return whether the middle 90% of the dates lie within `_MAX_SPREAD`, and their median is not in the future."""
-    positions = (len(dates) * np.array([0.05, 0.5, 0.95])).astype(int)
-    early, median, late = np.sort(dates)[positions]
-    return bool(late - early < _MAX_SPREAD and median <= np.datetime64(now().date()))
-
-
-def _best_and_alternatives(columns: dict[str, _TimeColumn]) -> list[str]:
-    """Return the name of the preferred column, and then those of its tier that order the rows differently."""
-    if not columns:
-        return []
-    best_name, *other_names = sorted(columns, key=lambda name: columns[name].preference)
-    best = columns[best_name]
-    alternatives = [
-        name
-        for name in other_names
-        if columns[name].preference.tier == best.preference.tier
-        and _correlation(columns[name].ranks, best.ranks) < _SAME_ORDER_CORRELATION
-    ]
-    return [best_name, *alternatives]
 
 
 def _count_distinct(times: Array) -> int:

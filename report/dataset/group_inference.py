@@ -1,304 +1,257 @@
 """Finding the column that groups the rows, such as a customer id, where the config names none.
 
 A model can recognise a customer whom it saw in training, so the test is only fair if such rows stay on one side of the
-split. The difficulty is to tell an identifier from a category or a quantity, whose values also repeat.
+split. Any repeating code is a candidate. Holding out the values of a category, such as a region, hurts a model as
+well, so a candidate must pass three tests:
 
-The rules are this project's own heuristics. Their thresholds are judgements: looser ones take more ordinary features
-for identifiers, and stricter ones let more groups leak across the split.
+1. Its values could be those of a group: there are many, and they are written like codes, or have few rows each, or the
+   table was put together one value at a time.
+2. The rows of a value are alike. If it is a number, the rows of the next value are not, as they are for a quantity.
+3. A quick model does clearly worse on values that it has not seen. Where nothing is fitted, nothing can leak, and the
+   rows' savings must be alike enough to widen an interval.
+
+The values cannot tell a postcode from a clinic's number, and there the header decides. The thresholds are judgements:
+looser ones take more ordinary features for groups, and stricter ones let more groups leak across the split.
 """
 
 from collections.abc import Collection
-from contextlib import suppress
 from dataclasses import dataclass
-from enum import IntEnum
 
 import numpy as np
 import pandas as pd
 
-from report.data import Table
+from report.dataset import quick_model
+from report.dataset.candidates import RepeatingCode, as_repeating_code
 from report.dataset.columns import holds_row_numbers
-from report.dataset.dates import header_suggests_time
-from report.dataset.headers import named_like_category, named_like_identifier, names_a_person, names_a_place
-from report.errors import InputError
-from report.stats.arrays import Array, Floats, evenly_spaced_indices, is_missing
-
-# These limits bound the time that the search takes on a long table.
-_MAX_ROWS = 50_000
-_MAX_PAIRS = 500
-_MAX_TEXTS = 1000
+from report.dataset.headers import header_suggests_group, header_suggests_time, named_like_category
+from report.dataset.search import MAX_MEASURED, MAX_P_VALUE, MIN_ROUGHNESS, Search, alike_evidence, drop_evidence
+from report.results.method import SplitEvidence
+from report.stats.arrays import Array
+from report.stats.clustering import Clustering
 
 # A column with fewer different values is a category. Fewer will do if an experiment was randomised by the column.
 _MIN_GROUPS = 20
 _MIN_RANDOMISED_GROUPS = 10
-# Where a smaller share of the rows repeats a value, too little can leak to matter.
-_MIN_REPEATED_SHARE = 0.02
-# Customers make many small groups, whereas categories make a few large ones.
-_MIN_SMALL_GROUPS = 100
-_MAX_MEAN_SMALL_GROUP_SIZE = 20
-
-# Fewer pairs of rows could agree by chance.
-_MIN_PAIRS = 20
-_MIN_RANDOMISED_PAIRS = 100
-# Each value gives only a few pairs, so that one common value, such as 0, does not speak for all.
-_MAX_PAIRS_PER_VALUE = 5
-
-# This matches C00417, a hash or an email address, but not the words of a category.
-_CODE_PATTERN = r"[^\s\d]*\d\S*|\S+@\S+"
-_MIN_CODE_SHARE = 0.9
-
-# A trait is a column, such as a customer's town, that nearly always agrees within a group and often differs across.
-_MIN_TRAIT_AGREEMENT = 0.9
-_MAX_TRAIT_CHANCE_AGREEMENT = 0.6
-_MAX_TRAIT_CORRELATION = 0.7
-_MIN_TRAITS = 2
-# The traits must carry this share of the bits that it takes to name a group.
-_MIN_INFORMATION_SHARE = 0.8
-# This is far above the usual 2 because many columns are tested.
-_MIN_Z_SCORE = 4
+# Fewer repeats could fall in one arm by chance.
+_MIN_RANDOMISED_REPEATS = 100
+# This is the share of its R² that the quick model must lose. Where more than the spelling of its values speaks for a
+# group, less will do, and so will that first share added to its error: a split by a true group costs next to nothing.
+_MIN_DROP_SHARE = 0.2
+_MIN_DROP_SHARE_IF_LIKELY = 0.05
+# Columns whose effects are within this share of the largest are tied, as a customer's id and income would be.
+_TIE_SHARE = 0.6
+# The quick model's sample has room for at least this many groups.
+_MIN_SAMPLED_GROUPS = 100
+# A number whose rank correlation with the outcome is this many standard errors from 0 is worth keeping as a feature.
+_MIN_FEATURE_Z_SCORE = 4
 
 
 @dataclass(frozen=True)
 class GroupColumn:
     """A column whose equal values mark rows that belong together."""
 
-    column: str
-    must_stay_together: bool
-    """A model will meet new groups, so it must be tested on new ones. False for a few lasting ones, such as shops,
-    which only widen the intervals."""
-    is_only_identifier: bool = True
-    """The column does nothing but name the groups, so it is not a feature."""
-
-
-class _Evidence(IntEnum):
-    """The reasons to take a column for a group identifier, from the strongest to the weakest."""
-
-    UNIT_OF_RANDOMISATION = 0
-    """All the rows of a value are in the same arm of an experiment."""
-    NAMES_INDIVIDUALS = 1
-    """The header names a person, or the column looks like an identifier and has many small groups."""
-    CONSTANT_TRAITS = 2
-    """Other columns stay the same within each value."""
-    SHARED_OUTCOME = 3
-    """The values look like serial numbers, and the rows of each have similar outcomes."""
-    APPEARANCE_ONLY = 4
-    """The column looks like an identifier, but its groups are few or large."""
-
-
-@dataclass(frozen=True)
-class _Candidate:
-    """A column whose values repeat."""
-
-    name: str
-    values: pd.Series
-    n_distinct: int
-    position: int
-    """Its column number in the matrix that `_encode_first_rows` returns."""
+    evidence: SplitEvidence
+    must_stay_together: bool = True
+    """A model must be tested on new groups. Otherwise the groups only widen the intervals."""
+    is_lasting: bool = False
+    """The groups are few and large, as shops are, so the column is a fair feature unless the split goes by it."""
+    is_quantity: bool = False
+    """The column measures something too, such as a customer's income, and is a feature in any case."""
 
     @property
-    def is_text(self) -> bool:
-        return self.values.dtype.kind == "O"
+    def column(self) -> str:
+        return self.evidence.column
 
 
 @dataclass(frozen=True)
-class _Neighbours:
-    """The rows sorted by one column. Entry `i` of each mask is about the pair of rows `order[i]` and `order[i + 1]`."""
+class _Measured:
+    """A candidate, with what was measured of it."""
 
-    order: Array
-    """The positions of the rows, without those that are blank in the column."""
-    same_value: Array
-    """Whether the two rows have the same value."""
-    is_sampled: Array
-    """Whether the pair is one of the first `_MAX_PAIRS_PER_VALUE` that share its value."""
-
-
-def header_suggests_group(name: str) -> bool:
-    """Return whether a header suggests a group identifier: an id, a person or a place."""
-    return named_like_identifier(name) or names_a_person(name) or names_a_place(name)
+    code: RepeatingCode
+    evidence: SplitEvidence
+    effect: float
+    """The drop in R² or, where nothing is fitted, the design effect less 1."""
 
 
 def find_group_column(
-    table: Table, truth: Array, *, fits_models: bool, reserved: Collection[str] = (), arms: Array | None = None
-) -> GroupColumn | None:
-    """Return the column that most likely groups the rows, or None.
+    search: Search, not_groups: Collection[str] = ()
+) -> tuple[GroupColumn | None, list[SplitEvidence]]:
+    """Return the column that groups the rows, or None, and the evidence on the candidates that were passed over."""
+    codes = _repeating_codes(search, not_groups)
+    if search.arms is not None:
+        units = [code for code in codes if _is_unit_of_randomisation(code, search.arms[search.rows])]
+        if units:
+            unit = min(units, key=lambda code: len(code.values))  # The fewest groups tie the most rows together.
+            return GroupColumn(SplitEvidence(key="group", column=unit.name, reason="randomised")), []
 
-    The strongest evidence wins, and then the column with the fewest groups, since it ties most rows together.
-    `fits_models` says that the study fits a model, and `reserved` are the headers that have another role. In an
-    experiment, `arms` says whether each row was treated.
-    """
-    columns = _readable_columns(table, reserved)
-    codes = _encode_first_rows(columns, len(table))
-    ranked: dict[tuple[_Evidence, int, int], GroupColumn] = {}
-    for position, (name, values) in enumerate(columns.items()):
-        candidate = _as_candidate(name, values, position)
-        if candidate is None:
+    candidates = [code for code in codes if _could_be_group(code)]
+    screened = _screen(search, candidates)
+    measured = [_measure(search, code, clustering) for code, clustering in screened]
+    group = _strongest_group(search, measured) or _harmless_group(candidates, screened)
+    passed_over = [
+        candidate.evidence.replace(taken=False)
+        for candidate in measured
+        if group is None or candidate.code.name != group.column
+    ]
+    return group, passed_over
+
+
+def _repeating_codes(search: Search, not_groups: Collection[str]) -> list[RepeatingCode]:
+    codes = []
+    for name, column in search.columns.items():
+        if name in not_groups:
             continue
-        evidence = _strongest_evidence(candidate, codes, truth, arms)
-        if evidence is None:
-            continue
-        # Where models are fitted, a few large groups count only if the header agrees.
-        if evidence is _Evidence.APPEARANCE_ONLY and fits_models and not header_suggests_group(name):
-            continue
-        ranked[evidence, candidate.n_distinct, position] = _as_group_column(candidate, evidence)
-    return ranked[min(ranked)] if ranked else None
-
-
-def _readable_columns(table: Table, reserved: Collection[str]) -> dict[str, pd.Series]:
-    columns = {}
-    for name in table.loaded_names:
-        if name not in reserved:
-            with suppress(InputError):  # A column that the study does not use may be malformed.
-                columns[name] = table.feature(name)
-    return columns
-
-
-def _encode_first_rows(columns: dict[str, pd.Series], n_rows: int) -> Floats:
-    """Return the first rows as a (rows, columns) matrix of codes that follow the values' order, with −1 for a blank."""
-    codes = np.empty((min(n_rows, _MAX_ROWS), len(columns)))
-    for position, values in enumerate(columns.values()):
-        codes[:, position] = pd.factorize(values.iloc[:_MAX_ROWS], sort=True)[0]
+        code = as_repeating_code(name, column, min_values=_MIN_RANDOMISED_GROUPS, searched_share=search.searched_share)
+        if code is not None and not holds_row_numbers(name, column):
+            codes.append(code)
     return codes
 
 
-def _as_candidate(name: str, values: pd.Series, position: int) -> _Candidate | None:
-    """Return the column as a candidate if it holds text or whole numbers, is mostly filled in, and repeats."""
-    first_values = values.iloc[:_MAX_ROWS].dropna()
-    is_text = first_values.dtype.kind == "O"
-    is_whole = first_values.dtype.kind == "f" and not (first_values % 1).any()
-    if not (is_text or is_whole) or holds_row_numbers(name, values):
-        return None
-    n_filled = values.count()
-    if 2 * n_filled < len(values):
-        return None
-    n_distinct = values.nunique()
-    if not _MIN_RANDOMISED_GROUPS <= n_distinct <= (1 - _MIN_REPEATED_SHARE) * n_filled:
-        return None
-    return _Candidate(name, values, n_distinct, position)
-
-
-def _strongest_evidence(candidate: _Candidate, codes: Floats, truth: Array, arms: Array | None) -> _Evidence | None:
-    """Return the strongest reason to take a column for a group identifier, or None if there is no reason."""
-    candidate_codes = codes[:, candidate.position]
-    neighbours = _sort_into_neighbours(candidate_codes)
-    if arms is not None and _is_unit_of_randomisation(candidate_codes, neighbours, arms):
-        return _Evidence.UNIT_OF_RANDOMISATION
-    if _is_category_or_date(candidate):
-        return None
-
-    looks_like_identifier = _looks_like_identifier(candidate)
-    has_small_groups = _has_many_small_groups(candidate)
-    if names_a_person(candidate.name) or (has_small_groups and looks_like_identifier):
-        return _Evidence.NAMES_INDIVIDUALS
-    if _has_constant_traits(candidate, codes, neighbours):
-        return _Evidence.CONSTANT_TRAITS
-    if has_small_groups and _looks_like_serial_numbers(candidate) and _outcome_jumps_between_values(truth, neighbours):
-        return _Evidence.SHARED_OUTCOME
-    if looks_like_identifier:
-        return _Evidence.APPEARANCE_ONLY
-    return None
-
-
-def _as_group_column(candidate: _Candidate, evidence: _Evidence) -> GroupColumn:
-    """Return how a column is to be treated, given the evidence for it."""
-    if evidence is _Evidence.APPEARANCE_ONLY:
-        return GroupColumn(candidate.name, must_stay_together=False, is_only_identifier=False)
-    if evidence is _Evidence.CONSTANT_TRAITS:
-        # The column may itself be a trait, such as a customer's income, which is still a feature.
-        is_identifier = _looks_like_identifier(candidate)
-        return GroupColumn(candidate.name, must_stay_together=True, is_only_identifier=is_identifier)
-    return GroupColumn(candidate.name, must_stay_together=True)
-
-
-def _sort_into_neighbours(column_codes: Floats) -> _Neighbours:
-    n_blank = np.count_nonzero(column_codes < 0)
-    order = np.argsort(column_codes, kind="stable")[n_blank:]
-    same_value = np.diff(column_codes[order]) == 0
-    pair_number = pd.Series(same_value).groupby(column_codes[order[1:]]).cumsum().to_numpy()
-    return _Neighbours(order, same_value, is_sampled=same_value & (pair_number <= _MAX_PAIRS_PER_VALUE))
-
-
-def _is_unit_of_randomisation(column_codes: Floats, neighbours: _Neighbours, arms: Array) -> bool:
+def _is_unit_of_randomisation(code: RepeatingCode, arms: Array) -> bool:
     """Return whether each value lies in one arm, and the arms do not simply divide the values at a cut-off or two."""
-    if neighbours.same_value.sum() < _MIN_RANDOMISED_PAIRS:
+    if (code.sizes - 1).sum() < _MIN_RANDOMISED_REPEATS:
         return False
-    treated_shares = pd.Series(arms[neighbours.order]).groupby(column_codes[neighbours.order]).mean().to_numpy()
+    is_filled = code.codes >= 0
+    treated_shares = np.bincount(code.codes[is_filled], arms[is_filled]) / code.sizes
     n_arm_changes = np.count_nonzero(np.diff(treated_shares))
     return bool(np.isin(treated_shares, (0, 1)).all() and n_arm_changes > 2)
 
 
-def _is_category_or_date(candidate: _Candidate) -> bool:
-    name = candidate.name
-    is_category = candidate.n_distinct < _MIN_GROUPS or (named_like_category(name) and not names_a_person(name))
-    is_date = header_suggests_time(name) and not header_suggests_group(name)
-    return is_category or is_date
-
-
-def _looks_like_identifier(candidate: _Candidate) -> bool:
-    """Return whether the header suggests an identifier, or nearly all the values are written like codes."""
-    if header_suggests_group(candidate.name):
+def _could_be_group(code: RepeatingCode) -> bool:
+    """Return whether new rows could well bring new values. Those of a category have all been seen."""
+    if len(code.values) < _MIN_GROUPS:
+        return False
+    if code.is_collected_by_value:
         return True
-    if not candidate.is_text:
+    if named_like_category(code.name):
         return False
-    texts = candidate.values.iloc[:_MAX_TEXTS].dropna().astype(str)
-    return bool(texts.str.fullmatch(_CODE_PATTERN).mean() > _MIN_CODE_SHARE)
+    if header_suggests_group(code.name):
+        return True
+    has_small_text_groups = code.has_small_groups and not code.is_number
+    return (has_small_text_groups or code.is_written_as_code) and not header_suggests_time(code.name)
 
 
-def _has_many_small_groups(candidate: _Candidate) -> bool:
-    return bool(candidate.n_distinct >= max(_MIN_SMALL_GROUPS, candidate.values.count() / _MAX_MEAN_SMALL_GROUP_SIZE))
+def _screen(search: Search, candidates: list[RepeatingCode]) -> list[tuple[RepeatingCode, Clustering]]:
+    """Return the few candidates within whose values the outcomes, or else the savings, are most alike."""
+    screened = []
+    for code in candidates:
+        values = search.outcome if search.fits_models else search.saving_stand_ins
+        clustering = quick_model.strongest_clustering(values, code.codes)
+        if clustering.p_value < MAX_P_VALUE:
+            passes = not _acts_as_quantity(code, clustering)
+        else:  # A strong feature, such as the day of a visit, can hide the groups until a model has allowed for it.
+            passes = search.fits_models and code.is_collected_by_value
+        if passes:
+            screened.append((code, clustering))
+    # Numbers that merely repeat come last. Each trait of a customer is one, and they must not crowd out the id.
+    screened.sort(key=lambda pair: (not _is_likely_group(pair[0]), -pair[1].correlation))
+    return screened[:MAX_MEASURED]
 
 
-def _has_constant_traits(candidate: _Candidate, codes: Floats, neighbours: _Neighbours) -> bool:
-    """Return whether other columns stay the same within each value, and are enough for a model to recognise it by."""
-    pairs = np.flatnonzero(neighbours.is_sampled)
-    if len(pairs) < _MIN_PAIRS:
+def _acts_as_quantity(code: RepeatingCode, clustering: Clustering) -> bool:
+    """Return whether the rows of neighbouring values are alike too, as with an age or with grades from A1 to G5."""
+    is_ordered = code.may_be_quantity if code.is_number else not _is_likely_group(code)
+    if not is_ordered or header_suggests_group(code.name):
         return False
-    pairs = pairs[evenly_spaced_indices(len(pairs), _MAX_PAIRS)]
-    first_rows = codes[neighbours.order[pairs]]
-    second_rows = codes[neighbours.order[pairs + 1]]
-
-    agreement = (first_rows == second_rows).mean(axis=0)
-    chance_agreement = (first_rows == np.random.default_rng(0).permutation(second_rows)).mean(axis=0)
-    is_trait = (agreement >= _MIN_TRAIT_AGREEMENT) & (chance_agreement <= _MAX_TRAIT_CHANCE_AGREEMENT)
-    traits = [position for position in np.flatnonzero(is_trait) if position != candidate.position]
-    if not candidate.is_text:
-        # A column that follows the number is derived from it: an age band says nothing that the age does not.
-        value_ranks = first_rows[:, candidate.position]
-        traits = [
-            position
-            for position in traits
-            if abs(np.corrcoef(first_rows[:, position], value_ranks)[0, 1]) < _MAX_TRAIT_CORRELATION
-        ]
-
-    # A trait on which two unrelated rows agree with probability p carries −log2(p) bits.
-    trait_bits = -np.log2(np.maximum(chance_agreement[traits], 1 / len(pairs))).sum()
-    bits_to_name_a_group = np.log2(min(candidate.n_distinct, len(pairs)))
-    return len(traits) >= _MIN_TRAITS and bool(trait_bits >= _MIN_INFORMATION_SHARE * bits_to_name_a_group)
+    return clustering.roughness < MIN_ROUGHNESS or clustering.step_p_value >= MAX_P_VALUE
 
 
-def _looks_like_serial_numbers(candidate: _Candidate) -> bool:
-    """Return whether the median lies near the middle of the range. Amounts and counts crowd at one end instead."""
-    if candidate.is_text:
+def _is_likely_group(code: RepeatingCode) -> bool:
+    """Return whether more speaks for a group than that the values are written like codes."""
+    if code.is_collected_by_value or header_suggests_group(code.name):
+        return True
+    return code.is_numbered_in_turn if code.is_number else code.has_small_groups
+
+
+def _measure(search: Search, code: RepeatingCode, clustering: Clustering) -> _Measured:
+    """Return whether a candidate matters, and by how much. `clustering` is what the screen found."""
+    if not search.fits_models:
+        return _Measured(code, alike_evidence("group", code.name, clustering), effect=clustering.design_effect - 1)
+
+    # A quantity stays a feature under both splits, so that holding out some of its values does not hurt.
+    names = [name for name in search.feature_names if name != code.name]
+    if code.may_be_quantity:
+        names.append(code.name)
+    scores = search.score(quick_model.score_group_split, names, code.codes, _rows_to_fit(search, code))
+    if _is_likely_group(code) or code.has_small_groups:
+        has_dropped = scores.drops_by(_MIN_DROP_SHARE_IF_LIKELY) or scores.errs_more_by(_MIN_DROP_SHARE)
+    else:
+        has_dropped = scores.drops_by(_MIN_DROP_SHARE)
+    evidence = drop_evidence("group", code.name, scores, taken=has_dropped and scores.residuals.p_value < MAX_P_VALUE)
+    return _Measured(code, evidence, effect=scores.drop)
+
+
+def _rows_to_fit(search: Search, code: RepeatingCode) -> Array:
+    """Return the positions of a sample of the searched rows, made of whole groups unless those are very large."""
+    is_usable = code.codes >= 0
+    if search.searched_share < 1:  # A value that is alone among the searched rows is rarely alone in the table.
+        is_usable &= code.sizes[code.codes] > 1
+    if code.may_be_quantity and not (code.is_collected_by_value or header_suggests_group(code.name)):
+        # Copies of a row share every number, and are kept together by other means.
+        features = pd.DataFrame({name: search.columns[name] for name in (code.name, *search.feature_names)})
+        is_usable &= ~pd.util.hash_pandas_object(features, index=False).duplicated().to_numpy()
+    rows = np.flatnonzero(is_usable)
+    if len(rows) <= quick_model.MAX_ROWS:
+        return rows
+
+    rng = np.random.default_rng(0)
+    rows = rng.permutation(rows)
+    max_group_size = quick_model.MAX_ROWS // min(len(code.values), _MIN_SAMPLED_GROUPS)
+    rows = rows[pd.Series(rows).groupby(code.codes[rows]).cumcount().to_numpy() < max_group_size]
+    turn_of_value = rng.permutation(len(code.values))
+    return np.asarray(rows[np.argsort(turn_of_value[code.codes[rows]], kind="stable")][: quick_model.MAX_ROWS])
+
+
+def _strongest_group(search: Search, measured: list[_Measured]) -> GroupColumn | None:
+    """Return the candidate that matters most. Among ties, an identifier and then the one with the fewest groups wins."""
+    mattering = [candidate for candidate in measured if candidate.evidence.taken]
+    if not mattering:
+        return None
+    largest_effect = max(candidate.effect for candidate in mattering)
+    best = min(
+        (candidate for candidate in mattering if candidate.effect >= _TIE_SHARE * largest_effect),
+        key=lambda candidate: (
+            not header_suggests_group(candidate.code.name),
+            _is_useful_quantity(search, candidate.code),
+            not _is_likely_group(candidate.code),
+            candidate.code.is_number and not candidate.code.is_numbered_in_turn,
+            len(candidate.code.values),
+        ),
+    )
+    return GroupColumn(
+        best.evidence, is_lasting=not best.code.has_small_groups, is_quantity=_is_useful_quantity(search, best.code)
+    )
+
+
+def _is_useful_quantity(search: Search, code: RepeatingCode) -> bool:
+    """Return whether the mean outcome of a value rises or falls with the value, which it would not with a code."""
+    if not code.may_be_quantity or header_suggests_group(code.name):
         return False
-    low, median, high = candidate.values.quantile([0.02, 0.5, 0.98])
-    midrange = (low + high) / 2
-    return bool(abs(median - midrange) < (high - low) / 5)
+    is_filled = code.codes >= 0
+    means = np.bincount(code.codes[is_filled], search.outcome[is_filled, 0]) / code.sizes
+    if not np.ptp(means):
+        return False
+    correlation = np.corrcoef(means, np.arange(len(means)))[0, 1]
+    return bool(abs(correlation) * len(means) ** 0.5 > _MIN_FEATURE_Z_SCORE)
 
 
-def _outcome_jumps_between_values(truth: Array, neighbours: _Neighbours) -> bool:
-    """Return whether rows with the same number have similar outcomes, while rows with consecutive numbers do not.
+def _harmless_group(
+    candidates: list[RepeatingCode], screened: list[tuple[RepeatingCode, Clustering]]
+) -> GroupColumn | None:
+    """Return a plain group that no model was seen to gain from, or None. The intervals should still allow for it.
 
-    The outcome would change smoothly with a quantity, so such jumps mark an identifier. This is a two-sample z-test on
-    the squared differences between the outcome ranks of neighbouring rows.
+    Its header names a group, or the table was put together by it and its rows have similar outcomes.
     """
-    sorted_truth = truth[neighbours.order]
-    ranks = pd.Series(sorted_truth).where(~is_missing(sorted_truth)).rank()
-    squared_steps = np.diff(ranks) ** 2
-    is_known = ~np.isnan(squared_steps)
-    steps_within = squared_steps[neighbours.is_sampled & is_known]
-    steps_between = squared_steps[~neighbours.same_value & is_known]
-    if min(len(steps_within), len(steps_between)) < _MIN_PAIRS:
-        return False
-    standard_error = np.sqrt(np.nanvar(squared_steps) * (1 / len(steps_within) + 1 / len(steps_between)))
-    is_significant = steps_between.mean() - steps_within.mean() > _MIN_Z_SCORE * standard_error
-    # The mean squared step between unrelated rows is twice the variance, so this asks for half of that.
-    is_large = steps_between.mean() > ranks.var()
-    return bool(is_significant and is_large)
+    groups = [
+        (code, SplitEvidence(key="group", column=code.name, reason="named"))
+        for code in candidates
+        if header_suggests_group(code.name) and not named_like_category(code.name)
+    ]
+    groups.sort(key=lambda pair: (not pair[0].has_small_groups, len(pair[0].values)))
+    for code, clustering in screened:
+        if code.is_collected_by_value and (evidence := alike_evidence("group", code.name, clustering)).taken:
+            groups.append((code, evidence))
+    if not groups:
+        return None
+    code, evidence = groups[0]
+    return GroupColumn(evidence, must_stay_together=code.has_small_groups, is_lasting=not code.has_small_groups)

@@ -31,6 +31,11 @@ _MAX_COPIES = 20
 # This is a prime that mixes the columns' hashes into one hash for the row.
 _HASH_MULTIPLIER = np.uint64(1_000_003)
 
+# In a group column that was inferred, a value is taken for a placeholder, such as "guest", if it has both over a tenth
+# of the rows and over 20 times those of the median value. These are judgements, high enough to spare a large customer.
+_PLACEHOLDER_ROWS_DIVISOR = 10
+_PLACEHOLDER_TIMES_MEDIAN = 20
+
 
 def to_group_codes(codes: Array, *, max_group_size: float = np.inf) -> Array:
     """Return group codes from 0 in order of appearance, so that an archived code says nothing of the identifier.
@@ -43,6 +48,15 @@ def to_group_codes(codes: Array, *, max_group_size: float = np.inf) -> Array:
     is_alone = (codes < 0) | (group_sizes > max_group_size)
     codes[is_alone] = codes.max() + 1 + np.arange(np.count_nonzero(is_alone))
     return np.asarray(pd.factorize(codes)[0], dtype=np.int32)
+
+
+def inferred_group_codes(column: pd.Series) -> Array:
+    """Return each row's group code. The rows that share a placeholder value are each a group of their own."""
+    codes, _ = pd.factorize(column)
+    present_codes = codes[codes >= 0]
+    median_size = np.median(np.bincount(present_codes)) if len(present_codes) else 0
+    max_group_size = max(len(codes) / _PLACEHOLDER_ROWS_DIVISOR, _PLACEHOLDER_TIMES_MEDIAN * median_size)
+    return to_group_codes(codes, max_group_size=max_group_size)
 
 
 @dataclass(frozen=True)

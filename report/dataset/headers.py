@@ -16,26 +16,19 @@ _NAMING_WORDS = {
 }
 # The same words can be joined to the noun, as in `CUSTID`.
 _NAMING_AFFIXES = r"^(id|num|cod)|(id|no|num|number)$"
-_INDIVIDUAL_NOUNS = {
+# The values decide what is a group or a time. The words below only break their ties, and need not be complete.
+_GROUP_NOUNS = {
     *("customer", "cust", "client", "cliente", "user", "usuari", "usuario", "patient", "pacient", "paciente", "person"),
-    *("persona", "account", "acct", "compte", "cuenta", "member", "soci", "socio", "subscriber", "abonat", "abonado"),
-    *("employee", "empleat", "empleado", "student", "alumne", "alumno", "subject", "participant", "buyer", "comprador"),
-    *("borrower", "applicant", "titular", "visitor", "player", "driver", "household", "llar", "hogar", "device"),
-    *("machine", "maquina", "session", "sessio", "sesion", "order", "comanda", "pedido", "loan"),
-    *("contract", "contrato", "contracte", "policy", "polissa", "poliza", "email", "dni", "nif", "ssn", "iban"),
+    *("account", "compte", "cuenta", "member", "subject", "shop", "store", "botiga", "tienda", "branch", "sucursal"),
+    *("school", "hospital"),
 }
-_PLACE_NOUNS = {
-    *("shop", "store", "branch", "outlet", "site", "school", "hospital", "clinic", "office"),
-    *("botiga", "tienda", "sucursal", "oficina", "escola", "escuela", "centre", "centro"),
-}
+_PERIOD_PATTERN = r"\b(year|yr|ano|any|quarter|trimestre|month|mes|week|setmana|semana|day|dia|period[eo]?|wave)(of)?\b"
 _PROTECTED_TRAIT_PATTERN = (
     r"\b(sex[eo]?|gender|genero|genere|race|raza|raca|ethnic\w*|etni\w*|religio\w*|disab\w*|discapac\w*|pregnan\w*"
     r"|nationality|nacionali\w+|citizenship|foreign worker|marital|married|estad?[ot] civil|sexual)\b"
 )
-_CATEGORY_PATTERN = re.compile(
-    r"\b(categ|type|tipus|tipo|class|clase|segment|region?\b|countr|pais|provinc|state|county|comarca|city|ciutat|ciudad"
-    r"|town|munici|pobla|district|distrito|barri|zon[ae]|area|zip|post|cp\b|produ|sku|item|artic|brand|marca|model"
-    r"|channel|canal|job|occup|ocupa|profes|sector|industr|diagnos|icd|mcc|campa|plan|tarif|status|reason|motiv|depart)"
+_CATEGORY_PATTERN = (
+    r"\b(categ|t[iy]p[eou]|region?\b|countr|pais|provinc|state|ci(ty|u[dt]a)|zip|post|cp\b|produ|sku|item)"
 )
 
 
@@ -69,35 +62,34 @@ def named_like_date(name: str) -> bool:
     return any(word in _DATE_WORDS or word.endswith(("ed", "date")) for word in header_words(name))
 
 
+def named_like_period(name: str) -> bool:
+    """Return whether a header has a word for one period, such as `week`. A plural, as in `weeks`, is a duration."""
+    return header_matches(name, _PERIOD_PATTERN)
+
+
+def header_suggests_time(name: str) -> bool:
+    """Return whether a header suggests a date, a part of one, or a numbered period."""
+    return named_like_date(name) or named_like_period(name)
+
+
 def named_like_category(name: str) -> bool:
     """Return whether a header names a common kind of category, such as a region or a product."""
     return header_matches(name, _CATEGORY_PATTERN)
 
 
-def names_a_person(name: str) -> bool:
-    """Return whether a header names a person, or another unit of which new ones keep coming, such as an account."""
-    return _names_one_of(name, _INDIVIDUAL_NOUNS)
+def header_suggests_group(name: str) -> bool:
+    """Return whether a header suggests a group: an id, or a noun such as `customer` but not a property of one.
 
-
-def names_a_place(name: str) -> bool:
-    """Return whether a header names a lasting site, such as a shop or a school."""
-    return _names_one_of(name, _PLACE_NOUNS)
+    `customer`, `CUSTID` and `num_cliente` name a customer. `customer_age` does not.
+    """
+    if named_like_identifier(name):
+        return True
+    main_words = [word for word in header_words(name) if word not in _NAMING_WORDS]
+    if len(main_words) != 1:
+        return False
+    return not _GROUP_NOUNS.isdisjoint([main_words[0], re.sub(_NAMING_AFFIXES, "", main_words[0])])
 
 
 def names_a_protected_trait(name: str) -> bool:
     """Return whether a header suggests a trait that the law protects, such as sex or ethnicity."""
     return header_matches(name, _PROTECTED_TRAIT_PATTERN)
-
-
-def _names_one_of(name: str, nouns: set[str]) -> bool:
-    """Return whether a header names one of the `nouns` itself, and not a property of it.
-
-    `customer`, `CUSTID` and `num_cliente` name a customer. `customer_age` does not.
-    """
-    main_words = [word for word in header_words(name) if word not in _NAMING_WORDS]
-    if not main_words:
-        main_words = header_words(name)
-    stems = [re.sub(_NAMING_AFFIXES, "", word) for word in main_words]
-    if nouns.isdisjoint([*main_words, *stems]):
-        return False
-    return len(main_words) == 1 or named_like_identifier(name)

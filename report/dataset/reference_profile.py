@@ -12,7 +12,7 @@ from scipy.special import bdtrc
 
 from report.data import Table, label_key
 from report.data.spelling import header_key
-from report.dataset.dates import header_suggests_time
+from report.dataset.headers import header_suggests_time
 from report.errors import InputError
 from report.results import ColumnReference
 from report.stats.arrays import evenly_spaced_indices

@@ -14,9 +14,7 @@ import numpy as np
 import pandas as pd
 
 from report.data import Table
-from report.dataset.dates import header_suggests_time
-from report.dataset.group_inference import header_suggests_group
-from report.dataset.headers import header_matches, named_like_identifier, names_a_person
+from report.dataset.headers import header_matches, header_suggests_group, header_suggests_time
 from report.dataset.periods import to_days
 from report.errors import InputError
 from report.predictions.cases import factorize_keys, first_row_indices
@@ -141,7 +139,7 @@ def _applicable_detectors(data: _LabelledTable, *, allows_events: bool) -> Itera
     if data.n_classes and is_unsampled and len(data.table) <= _MAX_ROWS:
         yield _detect_count, data.free_headers
     if data.n_classes in (0, 2):
-        identifiers = [name for name in data.free_headers if named_like_identifier(name) or names_a_person(name)]
+        identifiers = [name for name in data.free_headers if header_suggests_group(name)]
         if is_unsampled and allows_events:
             yield _detect_events, identifiers[:_MAX_IDENTIFIER_COLUMNS]
         yield _detect_case, identifiers[:_MAX_IDENTIFIER_COLUMNS]

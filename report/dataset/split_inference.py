@@ -3,16 +3,21 @@
 What the config says counts first, and the rest is inferred from the table. `init`, `check` and `build` all use this.
 """
 
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
 from report.config.rows import RowStudyKeys
 from report.data import Table, label_key
+from report.data.dataframes import DATE_INDEX_NAME
 from report.dataset.columns import column_roles, mentioned_columns
-from report.dataset.dates import can_split_by, find_time_columns, header_suggests_time
-from report.dataset.group_inference import GroupColumn, find_group_column, header_suggests_group
-from report.dataset.headers import header_words
+from report.dataset.dates import PlainTimes, can_split_by, find_last_change_columns, find_plain_times
+from report.dataset.group_inference import GroupColumn, find_group_column
+from report.dataset.headers import header_suggests_group, header_suggests_time, header_words
+from report.dataset.numbered_periods import measure_periods
+from report.dataset.search import Search
 from report.errors import InputError
+from report.results.method import SplitEvidence
 from report.stats.arrays import Array
 
 _PARTITION_WORDS = {"part", "partition", "split", "set", "subset", "sample", "fold"}
@@ -20,6 +25,8 @@ _PARTITION_WORDS = {"part", "partition", "split", "set", "subset", "sample", "fo
 _RESERVED_ROLES = ("target", "prediction", "in a prediction", "acted", "weight", "count")
 # This is a judgement that bounds the time of a build, since each alternative may cost another run of the study.
 _MAX_ALTERNATIVE_TIMES = 2
+# This many of the times that were passed over are recorded.
+_MAX_OTHER_TIMES = 4
 
 
 @dataclass(frozen=True)
@@ -42,18 +49,19 @@ class InferredSplit:
     """The inferred columns that are left out of the default features."""
     too_few_dates: bool = False
     """The table has dates, but only one or two, which are too few to serve as the time."""
+    evidence: tuple[SplitEvidence, ...] = ()
+    """Why columns were taken for the time or the group, or were passed over."""
 
 
 @dataclass(frozen=True)
-class _TimeChoice:
-    """The time column of a study, if it has one."""
+class Structure:
+    """The time and the group that a table's own values show."""
 
-    column: str | None = None
-    is_inferred: bool = False
-    allows_split: bool = False
-    """Some model is fitted, and the inferred column has enough dates to split by."""
-    alternatives: tuple[str, ...] = ()
-    too_few_dates: bool = False
+    time: str | None
+    group: GroupColumn | None
+    alternative_times: tuple[str, ...]
+    too_few_dates: bool
+    evidence: tuple[SplitEvidence, ...]
 
 
 def header_suggests_split_column(name: str) -> bool:
@@ -86,42 +94,111 @@ def _marks_test_rows(table: Table, name: str) -> bool:
     return "test" in keys and (has_training_label or _named_like_partition(name))
 
 
+def find_structure(
+    search: Search, *, finds_time: bool = True, finds_group: bool = True, not_groups: Collection[str] = ()
+) -> Structure:
+    """Return the time and the group of a table's rows, or only the one that is asked for.
+
+    A plain time comes first, then the group, and then a numbered period, which has to show that it matters.
+    """
+    if not (finds_time or finds_group) or not len(search.rows):
+        return Structure(None, None, (), too_few_dates=False, evidence=())
+    # A plain time is no group, even where the config says that the rows have no time.
+    plain_times = find_plain_times(search)
+    time_headers = {name for time in plain_times.evidence for name, _ in mentioned_columns("", time.column)}
+    if not finds_time:
+        plain_times = PlainTimes()
+
+    group = None
+    group_evidence: list[SplitEvidence] = []
+    if finds_group:
+        group, group_evidence = find_group_column(search, {*not_groups, *time_headers})
+        group_evidence = [group.evidence, *group_evidence] if group else group_evidence
+
+    time_evidence = list(plain_times.evidence)
+    if finds_time and not any(time.taken for time in time_evidence):
+        not_times = {*not_groups, *time_headers, group.column if group else ""}
+        time_evidence = measure_periods(search, not_times, has_groups=group is not None) + time_evidence
+    return Structure(
+        time=next((time.column for time in time_evidence if time.taken), None),
+        group=group,
+        alternative_times=plain_times.alternatives[:_MAX_ALTERNATIVE_TIMES],
+        too_few_dates=plain_times.too_few_dates,
+        evidence=(*time_evidence[: 1 + _MAX_OTHER_TIMES], *group_evidence),
+    )
+
+
 def infer_split(
-    table: Table, study_config: RowStudyKeys, truth: Array, arms: Array | None, *, fits_models: bool
+    table: Table,
+    study_config: RowStudyKeys,
+    truth: Array,
+    outputs: Sequence[Array],
+    arms: Array | None,
+    *,
+    fits_models: bool,
 ) -> InferredSplit:
     """Return the time, the group and the test rows of a study, from its config or else from its table.
 
-    `fits_models` says that some model is fitted here. Otherwise nothing can leak across the split, so an inferred time
-    or group only affects the intervals. In an experiment, `arms` says whether each row was treated.
+    `outputs` are those of the options that are columns or rules. In an experiment, `arms` says whether each row was
+    treated. `fits_models` says that some model is fitted here. Otherwise nothing can leak across the split, so an
+    inferred time or group only affects the intervals.
     """
     validation = study_config.validation
-    reserved = table.resolve_existing([name for name, role in column_roles(study_config) if role in _RESERVED_ROLES])
-
     test_column, test_expression = _choose_test_rows(table, study_config, is_experiment=arms is not None)
-    time = _choose_time(table, study_config, truth, reserved, fits_models=fits_models)
-    by_time = _splits_by_time(study_config, time, test_expression)
+    last_changes = _unnamed_last_changes(table, study_config)
+    reserved = table.resolve_existing([name for name, role in column_roles(study_config) if role in _RESERVED_ROLES])
+    search = Search(
+        table=table,
+        truth=truth,
+        fits_models=fits_models,
+        reserved={*reserved, *last_changes},
+        excluded=table.resolve_existing(study_config.exclude),
+        listed_features=table.resolve_existing(study_config.features or ()),
+        outputs=outputs,
+        arms=arms,
+    )
+    time = _configured_time(study_config)
+    structure = find_structure(
+        search,
+        finds_time=validation.time is None and time is None,
+        finds_group=validation.group is None and not study_config.events,
+        not_groups=_headers_that_are_not_groups(table, study_config, time),
+    )
 
-    group_name = validation.group or None
+    can_split = fits_models and (time is not None or (structure.time and can_split_by(table, structure.time)))
+    time = time or structure.time
+    by_time = bool(validation.time or (can_split and not _asks_for_other_split(study_config, test_expression)))
+
+    group = structure.group
+    if validation.group is None and study_config.events and study_config.events.by:
+        group = GroupColumn(SplitEvidence(key="group", column=study_config.events.by, reason="named"))
     by_group = bool(validation.group)
-    inferred_group = None
-    if validation.group is None:
-        inferred_group = _infer_group(table, study_config, truth, arms, time.column, reserved, fits_models=fits_models)
-    if inferred_group is not None:
-        group_name = inferred_group.column
-        by_group = inferred_group.must_stay_together and fits_models and not (by_time or test_expression)
+    if group is not None:
+        by_group = group.must_stay_together and fits_models and not (by_time or test_expression)
 
-    is_inferred = {"test": test_column is not None, "time": time.is_inferred, "group": inferred_group is not None}
+    is_inferred = {"test": test_column is not None, "time": time and not validation.time, "group": group is not None}
+    non_features = [*last_changes, *_date_index(table), *filter(None, [test_column])]
+    if is_inferred["time"]:
+        non_features += [name for name, _ in mentioned_columns("", time) if name == time or name in table.names]
+    if group is not None and not group.is_quantity and (by_group or not group.is_lasting):
+        non_features.append(group.column)
     return InferredSplit(
-        time=time.column,
+        time=time,
         by_time=by_time,
-        group=group_name,
+        group=group.column if group else validation.group or None,
         by_group=by_group,
         test_expression=test_expression,
         inferred_keys=tuple(key for key in is_inferred if is_inferred[key]),
-        too_few_dates=time.too_few_dates,
-        alternative_times=time.alternatives if by_time else (),
-        non_features=_non_feature_columns(table, test_column, time, inferred_group),
+        too_few_dates=structure.too_few_dates and time is None,
+        alternative_times=structure.alternative_times if by_time else (),
+        non_features=tuple(non_features),
+        evidence=(*structure.evidence, *map(last_change_evidence, last_changes)),
     )
+
+
+def last_change_evidence(column: str) -> SplitEvidence:
+    """Return the record that a date of last change was left out."""
+    return SplitEvidence(key="time", column=column, reason="last_change", taken=False)
 
 
 def _choose_test_rows(
@@ -140,76 +217,39 @@ def _choose_test_rows(
     return None, configured_expression
 
 
-def _choose_time(
-    table: Table, study_config: RowStudyKeys, truth: Array, reserved: set[str], *, fits_models: bool
-) -> _TimeChoice:
-    """Return `validation.time`, or else a date that another key names, or else the likeliest date in the table."""
-    configured_time = study_config.validation.time
-    if configured_time is not None:  # `time = false` turns the search off.
-        return _TimeChoice(configured_time or None)
-
+def _configured_time(study_config: RowStudyKeys) -> str | None:
+    """Return `validation.time`, or else a date that another key names, or None."""
+    if study_config.validation.time is not None:  # `time = false` says that there is none.
+        return study_config.validation.time or None
     columns_by_role = study_config.role_columns
-    configured_dates = (
-        columns_by_role.get("period") or columns_by_role.get("batch") or columns_by_role.get("event's time")
-    )
-    if configured_dates:
-        columns = list(configured_dates)
-    else:
-        columns = find_time_columns(
-            table, truth, reserved=reserved, excluded=table.resolve_existing(study_config.exclude)
-        )
-    if not columns:
-        return _TimeChoice(too_few_dates=bool(find_time_columns(table, truth, reserved=reserved, min_distinct=1)))
-    column, *alternatives = columns
-    return _TimeChoice(
-        column,
-        is_inferred=True,
-        allows_split=fits_models and (bool(configured_dates) or can_split_by(table, column)),
-        alternatives=tuple(alternatives[:_MAX_ALTERNATIVE_TIMES]),
-    )
+    dates = columns_by_role.get("period") or columns_by_role.get("batch") or columns_by_role.get("event's time")
+    return dates[0] if dates else None
 
 
-def _splits_by_time(study_config: RowStudyKeys, time: _TimeChoice, test_expression: str | None) -> bool:
-    """Return whether the split goes by time. An inferred time gives way to any other split that the config asks for."""
+def _asks_for_other_split(study_config: RowStudyKeys, test_expression: str | None) -> bool:
+    """Return whether the config asks for a split to which an inferred time gives way."""
     validation = study_config.validation
-    if validation.time:
-        return True
-    has_other_split = test_expression or validation.group or validation.rules_out_time_split or validation.test == 1
-    return bool(time.column and time.allows_split and not has_other_split)
+    return bool(test_expression or validation.group or validation.rules_out_time_split or validation.test == 1)
 
 
-def _infer_group(
-    table: Table,
-    study_config: RowStudyKeys,
-    truth: Array,
-    arms: Array | None,
-    time: str | None,
-    reserved: set[str],
-    *,
-    fits_models: bool,
-) -> GroupColumn | None:
-    """Return the column that `events.by` names, or else the likeliest group column that has no other role."""
-    if study_config.events:
-        event_group = study_config.events.by
-        return GroupColumn(event_group, must_stay_together=True) if event_group else None
+def _unnamed_last_changes(table: Table, study_config: RowStudyKeys) -> list[str]:
+    """Return the dates of last change to which the config gives no role, such as that of the time or a feature."""
+    named = table.resolve_existing(name for name, _ in column_roles(study_config))
+    return find_last_change_columns(table, [name for name in table.loaded_names if name not in named])
+
+
+def _date_index(table: Table) -> list[str]:
+    """Return the column that was a frame's unnamed index of dates, if there is one. It is never a default feature."""
+    return [DATE_INDEX_NAME] if DATE_INDEX_NAME in table.names else []
+
+
+def _headers_that_are_not_groups(table: Table, study_config: RowStudyKeys, time: str | None) -> set[str]:
+    """Return the headers whose values repeat for a reason that the config gives."""
     time_columns = [name for name, _ in mentioned_columns("", time)]
     batch_column = study_config.batch_keys.column if study_config.batch_keys else ""
-    not_groups = reserved | table.resolve_existing([*time_columns, batch_column, *study_config.case])
+    names = [*time_columns, batch_column, *study_config.case, study_config.validation.group or ""]
+    headers = table.resolve_existing(filter(None, names))
     if study_config.count:
         # In a table of counts the bands repeat without being groups, so only the header can tell.
-        not_groups |= {name for name in table.loaded_names if not header_suggests_group(name)}
-    return find_group_column(table, truth, fits_models=fits_models, reserved=not_groups, arms=arms)
-
-
-def _non_feature_columns(
-    table: Table, test_column: str | None, time: _TimeChoice, inferred_group: GroupColumn | None
-) -> tuple[str, ...]:
-    """Return the inferred columns that only place a row, and so must not be features by default."""
-    columns = set()
-    if time.is_inferred:
-        columns = {name for name, _ in mentioned_columns("", time.column) if name == time.column or name in table.names}
-    if test_column is not None:
-        columns.add(test_column)
-    if inferred_group is not None and inferred_group.is_only_identifier:
-        columns.add(inferred_group.column)
-    return tuple(columns)
+        headers |= {name for name in table.loaded_names if not header_suggests_group(name)}
+    return headers

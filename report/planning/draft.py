@@ -4,7 +4,6 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-import numpy as np
 import pandas as pd
 
 from report.config.rows import RowStudyKeys
@@ -13,7 +12,7 @@ from report.data.expression import with_computed_dates
 from report.dataset.cases import RANK_COLUMN, case_codes, read_timelines, resolve_events
 from report.dataset.dates import fill_missing_times
 from report.dataset.earliest_rows import earliest_rows, row_ranks
-from report.dataset.groups import to_group_codes
+from report.dataset.groups import inferred_group_codes, to_group_codes
 from report.dataset.split_inference import InferredSplit, infer_split
 from report.dataset.targets import Target
 from report.errors import InputError, Problems
@@ -24,11 +23,6 @@ from report.stats.arrays import Array, take_optional
 
 if TYPE_CHECKING:
     from report.tasks.base import Task
-
-# In a group column that was inferred, a value is taken for a placeholder, such as "guest", if it has both over a tenth
-# of the rows and over 20 times those of the median value. These are judgements, high enough to spare a large customer.
-_PLACEHOLDER_ROWS_DIVISOR = 10
-_PLACEHOLDER_TIMES_MEDIAN = 20
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -139,16 +133,18 @@ def _infer_split_rule(
     """
     treatments = task.treatments(rows)
     is_treated = None if treatments is None else treatments > 0
+    outputs = list(rows.outputs.values())
     if study_config.count:
         positions = first_row_indices(factorize_keys(table.source_positions()))
     elif study_config.case and case_of_row is not None:
         positions = earliest_rows(row_ranks(table, table.loaded_names), case_of_row)
     else:
-        return infer_split(table, study_config, rows.truth, is_treated, fits_models=fits_models)
+        return infer_split(table, study_config, rows.truth, outputs, is_treated, fits_models=fits_models)
     return infer_split(
         table.take(positions),
         study_config,
         rows.truth[positions],
+        [output[positions] for output in outputs],
         take_optional(is_treated, positions),
         fits_models=fits_models,
     )
@@ -168,7 +164,7 @@ def read_split_columns(
         if validation.group:
             group = to_group_codes(table.labels(validation.group).codes)
         elif split_rule.group:
-            group = _read_inferred_groups(table, split_rule.group)
+            group = inferred_group_codes(table.feature(split_rule.group))
     if study_config.period:
         with problems.collect("period.column: "):
             period_date = table.dates(study_config.period.column)
@@ -190,15 +186,6 @@ def _read_times(table: Table, column: str, *, fill_gaps: bool) -> tuple[Array, A
     if fill_gaps:
         return fill_missing_times(table.times(column)), fill_missing_times(table.instants(column))
     return table.times(column), table.instants(column)
-
-
-def _read_inferred_groups(table: Table, column: str) -> Array:
-    """Return each row's group code. The rows that share a placeholder value are each a group of their own."""
-    codes, _ = pd.factorize(table.feature(column))
-    present_codes = codes[codes >= 0]
-    median_size = np.median(np.bincount(present_codes)) if len(present_codes) else 0
-    max_group_size = max(len(codes) / _PLACEHOLDER_ROWS_DIVISOR, _PLACEHOLDER_TIMES_MEDIAN * median_size)
-    return to_group_codes(codes, max_group_size=max_group_size)
 
 
 def align_rows_within_cases(draft: Draft, study_config: RowStudyKeys) -> Draft:

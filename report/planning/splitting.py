@@ -316,6 +316,7 @@ def _describe_method(
         time=split_rule.time,
         too_few_dates=split_rule.too_few_dates if rows.time is None else covers_few_dates(rows.time[test_index]),
         found=list(split_rule.inferred_keys),
+        evidence=list(split_rule.evidence),
         gap=validation.gap / _DAY if isinstance(validation.gap, timedelta) else validation.gap,
         label_delay=label_delay / _DAY if label_delay else None,
         protected=cases.spec.protected,

@@ -7,6 +7,8 @@ from report.results.base import Record, TimePoint, absent_if_none
 
 Favourable = Literal["pass", "act", "either"]
 """The decision that people would rather get. With "either" that is not known, and both are checked."""
+SplitKey = Literal["time", "group"]
+"""The keys of `validation` whose column can be inferred."""
 
 
 class RowCounts(Record):
@@ -82,6 +84,29 @@ class EventDefinition(Record):
     """Whether `every` and the times of warning are in days, and not in the units of a numeric time column."""
 
 
+class SplitEvidence(Record):
+    """Why a column was taken for the rows' time or group, or was passed over, where the config did not say."""
+
+    key: SplitKey
+    """The key of `validation` that the column was considered for."""
+    column: str
+    reason: Literal[
+        "dates", "years", "timestamps", "periods", "attribute", "last_change", "drop", "alike", "randomised", "named"
+    ]
+    """The first four say how a plain time is written. An `attribute`, such as a birth date, stays a feature, and a date
+    of `last_change` is left out. With `drop` a quick model was tried under two splits, and with `alike` the savings
+    were compared within the column's values. An experiment was `randomised` by the column, or it is `named` like a
+    group."""
+    taken: bool = True
+    """Whether the column is the time or the group."""
+    r2_at_random: Annotated[float | None, absent_if_none] = None
+    """The quick model's R² under a random split."""
+    r2_by_column: Annotated[float | None, absent_if_none] = None
+    """Its R² on the same rows under a split by the column."""
+    design_effect: Annotated[float | None, absent_if_none] = None
+    """The factor by which rows with the same value inflate the variance of a stand-in for the saving."""
+
+
 class ValidationMethod(Record):
     """How the rows were split and used."""
 
@@ -98,6 +123,8 @@ class ValidationMethod(Record):
     """How many times the folds were drawn."""
     found: list[str] = []
     """The keys of `validation` that were inferred from the table: `time`, `group` or `test`."""
+    evidence: list[SplitEvidence] = []
+    """What spoke for an inferred time or group, and against the nearest other candidates."""
     copies: bool = False
     """Whether rows with the same features were kept on one side of each split."""
     group: str | None = None

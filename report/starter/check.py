@@ -23,6 +23,7 @@ from report.planning.gather import TableCases
 from report.planning.records import Plan
 from report.plans import plan_studies
 from report.predictions import StudySpec
+from report.render.wording.split_evidence import describe_in_terminal, evidence_that_changed_study
 from report.results import ASSUMED_RATE_KEYS, TimeSpan, ValidationMethod, price_key_in_config
 from report.starter.column_summary import column_reading_notes, format_column_table
 from report.starter.leaks import find_likely_leaks
@@ -231,6 +232,7 @@ def _inferred_split_notes(method: ValidationMethod) -> Iterator[str]:
             column = getattr(method, key)
             use = "the split and the ranges go" if key in method.split else "the ranges go"
             yield f"{column!r} {meaning}, so {use} by it; validation.{key} = false turns that off"
+    yield from map(describe_in_terminal, evidence_that_changed_study(method))
     if "test" in method.found:
         yield "the table marks its own test rows; give validation.test to pick others"
     if method.copies:

@@ -9,13 +9,14 @@ from report.data import Table, label_key
 from report.data.spelling import AFFIRMATIVE_LABELS
 from report.dataset.classes import unify_tag_order
 from report.dataset.columns import is_identifier
-from report.dataset.dates import find_time_columns
-from report.dataset.group_inference import find_group_column
+from report.dataset.dates import find_last_change_columns
 from report.dataset.headers import header_matches, header_words, names_a_protected_trait
 from report.dataset.row_meaning import MissingRowKey, detect_missing_row_key
+from report.dataset.search import Search
 from report.dataset.split_inference import find_test_markers
 from report.errors import InputError, prefix_errors
 from report.starter.leaks import find_likely_leaks
+from report.starter.placing import Placing, place_rows
 from report.starter.rates import RateColumns, detect_rate_columns
 from report.starter.scores import ScoreColumns, find_score_columns, holds_probability_lists
 from report.starter.time_series import TimeSeriesLayout, detect_time_series
@@ -73,6 +74,8 @@ class Survey:
     """The dates of last change, such as `updated_at`, which are neither the time nor features."""
     reasons: dict[str, str]
     """For each column of the five fields above, a sentence on why it was taken or passed over."""
+    keys_left_out: dict[str, str]
+    """The keys `time` and `group` of `validation`, if writing what was settled would change the study, with why."""
     test_markers: dict[str, str]
     """The columns that mark the test rows, each with the expression that picks those rows."""
     cost_columns: dict[str, str]
@@ -144,11 +147,10 @@ def survey_table(table: Table, target: str, *, kind: str | None, positive: str |
 
     truth = table.labels(target).codes if has_classes else table.numbers(target)
     reserved_columns = [target, *roles.scores.all_outputs]
-    grouping = find_group_column(
-        table, truth, fits_models=len(features) > len(roles.scores.usable), reserved=reserved_columns
-    )
-    date_columns = find_time_columns(table, truth, reserved=reserved_columns, excluded=leaks)
-    row_meaning = _detect_row_meaning(table, truth, target_info, roles, reserved_columns, date_columns)
+    last_changes = find_last_change_columns(table, roles.features)
+    features = [name for name in features if name not in last_changes]
+    placing = _place_rows(table, truth, roles, feature_frame[features], reserved_columns, last_changes)
+    row_meaning = _detect_row_meaning(table, truth, target_info, roles, reserved_columns, placing.time_column)
     if row_meaning:
         features = _without_row_meaning_columns(features, row_meaning)
         leaks.pop(row_meaning.column, None)
@@ -162,13 +164,13 @@ def survey_table(table: Table, target: str, *, kind: str | None, positive: str |
         scores=roles.scores,
         probability_lists=roles.probability_lists,
         identifiers=roles.identifiers,
-        time_column=date_columns[0] if date_columns else None,
-        other_times=date_columns[1:],
-        group_column=grouping.column if grouping else None,
-        other_groups=[],
-        last_change_columns=[],
-        reasons=dict.fromkeys(date_columns, "It holds dates.")
-        | ({grouping.column: "Its values repeat."} if grouping else {}),
+        time_column=placing.time_column,
+        other_times=placing.other_times,
+        group_column=placing.group_column,
+        other_groups=placing.other_groups,
+        last_change_columns=last_changes,
+        reasons=placing.reasons,
+        keys_left_out=_keys_left_out(placing, row_meaning),
         test_markers=roles.test_markers,
         cost_columns=roles.cost_columns,
         protected=[] if time_series else _protected_columns(columns, roles.scores),
@@ -316,13 +318,41 @@ def _protected_columns(columns: dict[str, pd.Series], scores: ScoreColumns) -> l
     return [name for name in columns if names_a_protected_trait(name) and name not in scores.all_outputs]
 
 
+def _place_rows(
+    table: Table,
+    truth: np.ndarray,
+    roles: _ColumnRoles,
+    features: pd.DataFrame,
+    reserved_columns: list[str],
+    last_changes: list[str],
+) -> Placing:
+    """Return the time and the group that a build of the drafted config would find."""
+    fits_models = len(features.columns) > len(roles.scores.usable)
+    score_columns = [name for name in roles.scores.single if table.kind(name) == "number"]
+    search = Search(
+        table=table,
+        truth=truth,
+        fits_models=fits_models,
+        reserved={*reserved_columns, *last_changes},
+        excluded={*roles.identifiers, *roles.test_markers, *roles.cost_columns.values()},
+        outputs=[] if fits_models else [table.feature(name).to_numpy() for name in score_columns],
+    )
+    return place_rows(search, last_changes, features, marks_test=bool(roles.test_markers))
+
+
+def _keys_left_out(placing: Placing, row_meaning: MissingRowKey | None) -> dict[str, str]:
+    if row_meaning is None or row_meaning.key == "weight":
+        return placing.keys_left_out
+    return dict.fromkeys(("time", "group"), f"Without the key, the build settles it in the light of {row_meaning.key}.")
+
+
 def _detect_row_meaning(
     table: Table,
     truth: np.ndarray,
     target: _Target,
     roles: _ColumnRoles,
     reserved_columns: list[str],
-    date_columns: list[str],
+    time_column: str | None,
 ) -> MissingRowKey | None:
     """Return the config setting that is needed if the labelled rows do not seem to be one case each.
 
@@ -342,7 +372,7 @@ def _detect_row_meaning(
         numeric_scores,
         n_classes=n_classes,
         reserved=reserved_columns,
-        time=date_columns[0] if date_columns else None,
+        time=time_column,
     )
 
 

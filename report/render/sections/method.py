@@ -16,6 +16,7 @@ from report.render.sections.method_tables import (
     option_definitions_table,
 )
 from report.render.wording.assumptions import INCOMPLETE_PERIOD_NOTE, describe_assumptions
+from report.render.wording.split_evidence import describe_evidence, evidence_that_changed_study
 from report.render.wording.waiting import format_event_duration
 from report.results import Study, TimeSpan
 
@@ -236,6 +237,8 @@ def _split_sentences(study: Study, say: Translator) -> Iterator[str]:
     if method.found:
         inferred_keys = say.join_list(f"validation.{key}" for key in method.found)
         yield say("The configuration does not set {keys}, so that was inferred from the table.", keys=inferred_keys)
+    for evidence in evidence_that_changed_study(method):
+        yield describe_evidence(evidence, say)
     if method.test_groups:
         yield say.plural("The test data has {n} group.", "The test data has {n} groups.", method.test_groups)
     if method.gap:

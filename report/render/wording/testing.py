@@ -1,6 +1,7 @@
 """How the options were tested, in a few sentences for the decision page."""
 
 from report.language import Translator
+from report.render.wording.split_evidence import describe_inferred_split
 from report.results import Study, TimeSpan
 
 
@@ -20,7 +21,8 @@ def describe_testing(study: Study, say: Translator) -> list[str]:
 
 def describe_test_rows(study: Study, say: Translator) -> list[str | None]:
     """Return which past rows the options were compared on, what was kept from them, and which count as related."""
-    return [_which_rows(study, say), _what_was_kept_apart(study, say), _which_rows_are_related(study, say)]
+    sentences = [_which_rows(study, say), _what_was_kept_apart(study, say), _which_rows_are_related(study, say)]
+    return [*sentences, describe_inferred_split(study.method, say)]
 
 
 def _dates(span: TimeSpan | None, say: Translator) -> str | None:
