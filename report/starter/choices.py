@@ -10,6 +10,8 @@ from report.starter.incumbents import Incumbent
 from report.starter.survey import Survey
 from report.starter.toml_text import toml_string
 
+_DEPENDS_ON_ANSWERS = "Without the key, the build settles it in the light of your other answers."
+
 
 @dataclass(frozen=True)
 class Choices:
@@ -23,6 +25,11 @@ class Choices:
     design: ExperimentDesign | None
     time: str | None
     group: str | None
+    inferred_keys: Mapping[str, str]
+    """Which of the keys `time` and `group` are left for the build to infer, each with a sentence on why.
+
+    A key is an order, whereas a build uses an inferred column with more care, so writing one can change the study.
+    """
     late_columns: tuple[str, ...]
     """The columns that are known only after the decision."""
     incumbent: Incumbent | None
@@ -81,6 +88,33 @@ class Choices:
             return {f"action.{toml_string(arm)}": arm for arm in self.design.treatments}
         return {"action": None}
 
+    def with_time(self, time: str | None) -> "Choices":
+        """Return the choices with the user's time. How the groups are best used depends on it, so that is inferred."""
+        if time == self.time:
+            return self
+        return replace(self, time=time, inferred_keys={"group": _DEPENDS_ON_ANSWERS})
+
+    def with_group(self, group: str | None, *, splits_by_time: bool) -> "Choices":
+        """Return the choices with the user's group. `splits_by_time` says how the rows are split without it."""
+        if group == self.group:
+            return self
+        # An inferred time would give way to a stated group, and the test would no longer be on the latest rows.
+        stated_keys = {"group", "time"} if group and splits_by_time else {"group"}
+        inferred_keys = {key: why for key, why in self.inferred_keys.items() if key not in stated_keys}
+        return replace(self, group=group, inferred_keys=inferred_keys)
+
+    def with_late_columns(self, names: tuple[str, ...]) -> "Choices":
+        """Return the choices with the columns that the user says are known only after the decision."""
+        if set(names) == set(self.late_columns):
+            return self
+        changed = replace(self, late_columns=names)
+        if not set(names).isdisjoint(self.incumbent_columns):
+            changed = replace(changed, incumbent=None)
+        # Rows may be copies in the features that are left, and `group = false` would put those on both sides.
+        if self.group is None and self.survey.group_column is None:
+            changed = replace(changed, inferred_keys={"group": _DEPENDS_ON_ANSWERS, **self.inferred_keys})
+        return changed
+
 
 def guess_choices(table: Table, source: Mapping[str, str], survey: Survey, design: ExperimentDesign | None) -> Choices:
     """Return the choices that stand if the user changes nothing."""
@@ -94,11 +128,20 @@ def guess_choices(table: Table, source: Mapping[str, str], survey: Survey, desig
         design=design,
         time=survey.time_column,
         group=survey.group_column,
+        inferred_keys=_guess_inferred_keys(survey, design),
         late_columns=tuple(late_columns),
         incumbent=None,
         costs=column_costs,
     )
     return replace(choices, incumbent=_guess_incumbent(choices))
+
+
+def _guess_inferred_keys(survey: Survey, design: ExperimentDesign | None) -> Mapping[str, str]:
+    """Return the keys to leave out. The survey finds the time and the group without knowing of arms or of counts."""
+    if not (design or survey.negative_count_column):
+        return survey.keys_left_out
+    unknown = "arms" if design else "counts"
+    return dict.fromkeys(("time", "group"), f"Without the key, the build settles it in the light of the {unknown}.")
 
 
 def _guess_incumbent(choices: Choices) -> Incumbent | None:

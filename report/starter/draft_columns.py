@@ -107,15 +107,15 @@ def _placing_lines(
 ) -> Iterator[str]:
     """Yield `validation.time` or `validation.group`, and then the other candidates as comments with their reasons."""
     reasons = choices.survey.reasons
-    if chosen != guess:
-        yield from comment(definition, "This is your answer.")
-    elif chosen:
-        yield from comment(definition, f"The guess is {toml_string(chosen)}.", reasons.get(chosen, ""))
+    key_line = f"validation.{key} = {toml_string(chosen) if chosen else 'false'}"
+    if key in choices.inferred_keys:
+        yield from comment(definition, reasons.get(chosen or "", ""), choices.inferred_keys[key])
+        yield f"# {key_line}"
     else:
-        yield from comment(definition)
-    yield f"validation.{key} = {toml_string(chosen) if chosen else 'false'}"
+        yield from comment(definition, reasons.get(chosen or "", "") if chosen == guess else "This is your answer.")
+        yield key_line
 
     alternatives = [name for name in (guess, *others) if name and name != chosen]
     for name in alternatives[:_MAX_ALTERNATIVES_SHOWN]:
-        yield from comment(f"You could write {toml_string(name)} instead.", reasons.get(name, ""))
+        yield from comment(reasons.get(name, ""), "To use it, write this line instead:")
         yield f"# validation.{key} = {toml_string(name)}"

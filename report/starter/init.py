@@ -142,6 +142,7 @@ def _survey(
         row_meaning=None,
         possible_weights=[],
         group_column=None,
+        other_groups=[],
     )
 
 
@@ -193,7 +194,7 @@ def _plan_guesses(choices: Choices, destination: Path) -> tuple[Choices, Validat
     If only a key that has no option can mend a problem, print the draft for the user to correct.
     """
     try:
-        return choices, _plan(choices, destination)
+        method = _plan(choices, destination)
     except InputError as error:
         if choices.incumbent:
             return _plan_guesses(replace(choices, incumbent=None), destination)
@@ -205,6 +206,8 @@ def _plan_guesses(choices: Choices, destination: Path) -> tuple[Choices, Validat
                 f"Change the table, or save the draft above as {destination} and correct it there."
             )
         raise InputError(*problems) from None
+    # Where a key is left out, the build's own inference counts, and it may know more than the survey did.
+    return replace(choices, time=method.time, group=method.group), method
 
 
 def _check_answer(choices: Choices, *, destination: Path) -> ValidationMethod:

@@ -10,6 +10,7 @@ from typing import Protocol
 
 from report.dataset.classes import class_index
 from report.errors import InputError, quote_names
+from report.results import ValidationMethod
 from report.starter.answers import (
     NONE,
     read_amount,
@@ -50,8 +51,8 @@ class Interview:
     """The questions, with what they need in order to act on an answer."""
 
     guess_again: Guesser
-    check: Callable[[Choices], object]
-    """A function that raises an `InputError` unless the choices give a config that would build."""
+    check: Callable[[Choices], ValidationMethod]
+    """A function that returns how the choices would split the rows, or raises an `InputError` if they cannot build."""
     asks_positive: bool
     """No option has settled the positive class."""
     asks_kind: bool
@@ -134,7 +135,7 @@ class Interview:
         menu = show_columns(choices, candidates, notes=choices.survey.reasons)
 
         def apply(answer: str) -> Choices:
-            return replace(choices, time=menu.read_one(answer))
+            return choices.with_time(menu.read_one(answer))
 
         return self._ask(choices, "Time", apply, default=choices.time or NONE)
 
@@ -150,7 +151,8 @@ class Interview:
         menu = show_columns(choices, candidates, notes=choices.survey.reasons)
 
         def apply(answer: str) -> Choices:
-            return replace(choices, group=menu.read_one(answer))
+            group = menu.read_one(answer)
+            return choices.with_group(group, splits_by_time=self.check(choices).split == "time")
 
         return self._ask(choices, "Group", apply, default=choices.group or NONE)
 
@@ -168,10 +170,7 @@ class Interview:
         menu = show_columns(choices, sorted(names, key=lambda name: name not in notes), notes=notes)
 
         def apply(answer: str) -> Choices:
-            changed = replace(choices, late_columns=menu.read_several(answer))
-            if set(changed.late_columns) & set(choices.incumbent_columns):
-                return replace(changed, incumbent=None)
-            return changed
+            return choices.with_late_columns(menu.read_several(answer))
 
         return self._ask(choices, "Known only afterwards", apply, default=", ".join(choices.late_columns) or NONE)
 

@@ -12,6 +12,8 @@ _REPLACEMENTS = (
     (r' with pick = "all"', " in the path"),
     (r"out with the key where", "out of the file"),
     (r"Exclude it, or use a coarser column", "Use a coarser column"),
+    (r"Remove group, time or gap, or pick other test rows", "The test cannot go by both this group and this time"),
+    (r"Remove the key time", "Name another column"),
     (r"Correct that key", "Correct that option"),
     (r"^(data|path): ", ""),
 )

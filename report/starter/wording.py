@@ -23,6 +23,8 @@ def describe_table(choices: Choices) -> Iterator[str]:
     yield f"It has {len(choices.table.names):,} columns. {_describe_target(choices)}"
     if choices.design:
         yield _describe_arms(choices.design)
+    if not survey.time_series:
+        yield from filter(None, (survey.reasons.get(name) for name in (choices.time, choices.group) if name))
     if survey.row_meaning:
         yield f"{ROW_MEANINGS[survey.row_meaning.key]} The column {survey.row_meaning.column!r} shows that."
     if survey.rates and survey.rates.exposure:
