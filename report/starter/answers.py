@@ -111,8 +111,9 @@ def show_columns(choices: Choices, names: Sequence[str], *, notes: Mapping[str, 
     listed = names[:_MAX_COLUMNS_LISTED]
     name_by_number = {str(number): name for number, name in enumerate(listed, start=1)}
     for number, name in name_by_number.items():
-        entry = f"{name}  ({notes[name]})" if name in notes else name
-        show(entry, bullet=f"{number:>3}. " if is_numbered else "  - ")
+        show(name, bullet=f"{number:>3}. " if is_numbered else "   - ")
+        if name in notes:
+            show(notes[name], bullet=" " * 7)
     if len(names) > len(listed):
         show(f"There are {len(names) - len(listed):,} more columns, which you can type by name.")
     return ColumnMenu(choices, name_by_number if is_numbered else {})

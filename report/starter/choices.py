@@ -10,7 +10,7 @@ from report.starter.incumbents import Incumbent
 from report.starter.survey import Survey
 from report.starter.toml_text import toml_string
 
-_DEPENDS_ON_ANSWERS = "Without the key, the build settles it in the light of your other answers."
+_DEPENDS_ON_ANSWERS = "Without the key, the build looks for groups itself, and takes your other answers into account."
 
 
 @dataclass(frozen=True)
@@ -141,7 +141,7 @@ def _guess_inferred_keys(survey: Survey, design: ExperimentDesign | None) -> Map
     if not (design or survey.negative_count_column):
         return survey.keys_left_out
     unknown = "arms" if design else "counts"
-    return dict.fromkeys(("time", "group"), f"Without the key, the build settles it in the light of the {unknown}.")
+    return dict.fromkeys(("time", "group"), f"Without the key, the build looks for it, and allows for the {unknown}.")
 
 
 def _guess_incumbent(choices: Choices) -> Incumbent | None:

@@ -107,12 +107,13 @@ def _placing_lines(
 ) -> Iterator[str]:
     """Yield `validation.time` or `validation.group`, and then the other candidates as comments with their reasons."""
     reasons = choices.survey.reasons
+    reason = reasons.get(chosen, "") if chosen else ""
     key_line = f"validation.{key} = {toml_string(chosen) if chosen else 'false'}"
     if key in choices.inferred_keys:
-        yield from comment(definition, reasons.get(chosen or "", ""), choices.inferred_keys[key])
+        yield from comment(definition, reason, "This key is best left out.", choices.inferred_keys[key])
         yield f"# {key_line}"
     else:
-        yield from comment(definition, reasons.get(chosen or "", "") if chosen == guess else "This is your answer.")
+        yield from comment(definition, reason if chosen == guess else "This is your answer.")
         yield key_line
 
     alternatives = [name for name in (guess, *others) if name and name != chosen]

@@ -281,7 +281,7 @@ def _holds_values_like_target(table: Table, name: str, classes: list[str]) -> bo
 def _repeats_class_labels(table: Table, name: str, classes: list[str]) -> bool:
     """Return whether a text column holds the target's own labels, which makes it likely to be a guess at the target."""
     # Any question can be answered with yes or no, so those labels are no sign.
-    if any(label_key(label) in ("no", "n") for label in classes):
+    if any(word in ("no", "n") for label in classes for word in header_words(label)):
         return False
     return table.kind(name) == "text" and _holds_values_like_target(table, name, classes)
 

@@ -438,12 +438,12 @@ def _without_row_meaning_columns(features: list[str], row_meaning: MissingRowKey
 
 
 def _possible_weights(table: Table, features: list[str]) -> list[str]:
-    """Return the features that are named like a weight or a count, and hold only positive numbers."""
-    return [name for name in features if header_suggests_weight_or_count(name) and _is_always_positive(table, name)]
+    """Return the features that are named like a weight or a count, and hold no negative number."""
+    return [name for name in features if header_suggests_weight_or_count(name) and _holds_amounts(table, name)]
 
 
 def _possible_exposures(table: Table, features: list[str], target: _Target) -> list[str]:
-    """Return the positive features that a count of events grows with, unless an exposure was found already."""
+    """Return the features that a count of events grows with, unless an exposure was found already."""
     if target.class_counts or (target.rates and target.rates.exposure):
         return []
     counts = pd.Series(table.numbers(target.name))
@@ -452,16 +452,16 @@ def _possible_exposures(table: Table, features: list[str], target: _Target) -> l
     return [
         name
         for name in features
-        if _is_always_positive(table, name) and counts.corr(pd.Series(table.numbers(name))) >= _MIN_EXPOSURE_CORRELATION
+        if _holds_amounts(table, name) and counts.corr(pd.Series(table.numbers(name))) >= _MIN_EXPOSURE_CORRELATION
     ]
 
 
-def _is_always_positive(table: Table, name: str) -> bool:
-    """Return whether a column holds numbers that vary, and are all finite and above zero."""
+def _holds_amounts(table: Table, name: str) -> bool:
+    """Return whether a column holds numbers that vary, and none is missing or negative."""
     if table.kind(name) != "number":
         return False
     values = table.feature(name).to_numpy()
-    return bool(np.isfinite(values).all() and (values > 0).all() and np.ptp(values))
+    return bool(np.isfinite(values).all() and (values >= 0).all() and np.ptp(values))
 
 
 def _find_sentinels(table: Table, names: list[str]) -> dict[str, int]:

@@ -18,13 +18,19 @@ ROW_MEANINGS = {
 
 
 def describe_table(choices: Choices) -> Iterator[str]:
-    """Yield a few sentences for each thing that was found in the table and that no question asks about."""
+    """Yield a few sentences for each thing that was found in the table."""
     survey = choices.survey
     yield f"It has {len(choices.table.names):,} columns. {_describe_target(choices)}"
     if choices.design:
         yield _describe_arms(choices.design)
-    if not survey.time_series:
-        yield from filter(None, (survey.reasons.get(name) for name in (choices.time, choices.group) if name))
+    if layout := survey.time_series:
+        series = f", with a series for each {quote_names(layout.series_columns)}" if layout.series_columns else ""
+        yield f"The rows are periods of {layout.time_column!r}{series}."
+    else:
+        if choices.time:
+            yield f"{choices.time!r} seems to say when each row happened."
+        if choices.group:
+            yield f"The rows that have the same {choices.group!r} seem to belong together."
     if survey.row_meaning:
         yield f"{ROW_MEANINGS[survey.row_meaning.key]} The column {survey.row_meaning.column!r} shows that."
     if survey.rates and survey.rates.exposure:
@@ -74,12 +80,8 @@ def _describe_arms(design: ExperimentDesign) -> str:
 def describe_choices(choices: Choices, method: ValidationMethod) -> Iterator[str]:
     """Yield a few sentences for each thing that was settled and that the report's advice will rest on."""
     survey = choices.survey
-    if layout := survey.time_series:
-        series = f", with a series for each {quote_names(layout.series_columns)}" if layout.series_columns else ""
-        yield (
-            f"The study is a forecast over {layout.time_column!r}{series}. "
-            "If the rows are separate cases, run init again with --kind regression."
-        )
+    if survey.time_series:
+        yield "The study is a forecast. If the rows are separate cases, run init again with --kind regression."
     else:
         if survey.possible_forecast:
             yield "The rows are studied as separate cases. To forecast them, run init again with --kind forecast."
