@@ -199,7 +199,7 @@ def time_format(column: pd.Series) -> TimeFormat | None:
     low = numbers.min()
     high = numbers.max()
     year_after_next = now().year + 2
-    if _FIRST_YEAR <= low and high < year_after_next:
+    if low >= _FIRST_YEAR and high < year_after_next:
         return "years"
     max_timestamp = (year_after_next - 1970) * 365 * _SECONDS_PER_DAY
     for per_second in (1, 1000):

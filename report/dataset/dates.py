@@ -21,7 +21,14 @@ from report.data.expression import with_computed_dates
 from report.data.inference import SERIAL_DATE_RANGE
 from report.dataset.candidates import TimeFormat, readable_columns, row_order, searched_rows, time_format
 from report.dataset.date_parts import date_expressions
-from report.dataset.headers import header_matches, header_words, named_like_date, named_like_period
+from report.dataset.headers import (
+    header_matches,
+    header_suggests_group,
+    header_suggests_time,
+    header_words,
+    named_like_date,
+    named_like_period,
+)
 from report.dataset.periods import far_future_mask
 from report.dataset.search import Search
 from report.errors import InputError
@@ -186,6 +193,8 @@ def _time_candidates(search: Search) -> Iterator[tuple[str, str, TimeFormat, Arr
 
 def _plain_format(name: str, column: pd.Series) -> TimeFormat | None:
     """Return how a column writes times, or None. Numbered periods look like any count, so they need their header."""
+    if column.dtype.kind == "f" and header_suggests_group(name) and not header_suggests_time(name):
+        return None  # The numbers of shops or customers can fall among the years or the timestamps.
     written_as = time_format(column)
     if written_as not in (None, "periods"):
         return written_as

@@ -203,7 +203,7 @@ def _rows_to_fit(search: Search, code: RepeatingCode) -> Array:
 
 
 def _strongest_group(search: Search, measured: list[_Measured]) -> GroupColumn | None:
-    """Return the candidate that matters most. Among ties, an identifier and then the one with the fewest groups wins."""
+    """Return the candidate that matters most. A tie goes to an identifier, and then to the fewest groups."""
     mattering = [candidate for candidate in measured if candidate.evidence.taken]
     if not mattering:
         return None
@@ -235,19 +235,29 @@ def _is_useful_quantity(search: Search, code: RepeatingCode) -> bool:
     return bool(abs(correlation) * len(means) ** 0.5 > _MIN_FEATURE_Z_SCORE)
 
 
+def _looks_like_identifier(code: RepeatingCode) -> bool:
+    """Return whether the values are the codes or serial numbers of many small groups, or the header names a group."""
+    if named_like_category(code.name):
+        return False
+    names_individuals = code.has_small_groups and code.is_written_as_code and not code.may_be_quantity
+    return names_individuals or header_suggests_group(code.name)
+
+
 def _harmless_group(
     candidates: list[RepeatingCode], screened: list[tuple[RepeatingCode, Clustering]]
 ) -> GroupColumn | None:
     """Return a plain group that no model was seen to gain from, or None. The intervals should still allow for it.
 
-    Its header names a group, or the table was put together by it and its rows have similar outcomes.
+    It looks like an identifier, or the table was put together by it and its rows have similar outcomes.
     """
     groups = [
-        (code, SplitEvidence(key="group", column=code.name, reason="named"))
+        (code, SplitEvidence(key="group", column=code.name, reason="identifier"))
         for code in candidates
-        if header_suggests_group(code.name) and not named_like_category(code.name)
+        if _looks_like_identifier(code)
     ]
-    groups.sort(key=lambda pair: (not pair[0].has_small_groups, len(pair[0].values)))
+    groups.sort(
+        key=lambda pair: (not pair[0].has_small_groups, not header_suggests_group(pair[0].name), len(pair[0].values))
+    )
     for code, clustering in screened:
         if code.is_collected_by_value and (evidence := alike_evidence("group", code.name, clustering)).taken:
             groups.append((code, evidence))

@@ -6,7 +6,6 @@ must also come in the order of the number, as they do when they are recorded per
 
 from collections.abc import Collection
 
-
 from report.dataset import quick_model
 from report.dataset.candidates import RepeatingCode, as_repeating_code, row_order, time_format
 from report.dataset.search import MAX_MEASURED, MAX_P_VALUE, MIN_ROUGHNESS, Search, alike_evidence, drop_evidence

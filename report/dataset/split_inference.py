@@ -105,7 +105,8 @@ def find_structure(
         return Structure(None, None, (), too_few_dates=False, evidence=())
     # A plain time is no group, even where the config says that the rows have no time.
     plain_times = find_plain_times(search)
-    time_headers = {name for time in plain_times.evidence for name, _ in mentioned_columns("", time.column)}
+    times = [time.column for time in plain_times.evidence if time.reason != "attribute"]
+    time_headers = {name for time in times for name, _ in mentioned_columns("", time)}
     if not finds_time:
         plain_times = PlainTimes()
 
@@ -171,7 +172,7 @@ def infer_split(
 
     group = structure.group
     if validation.group is None and study_config.events and study_config.events.by:
-        group = GroupColumn(SplitEvidence(key="group", column=study_config.events.by, reason="named"))
+        group = GroupColumn(SplitEvidence(key="group", column=study_config.events.by, reason="identifier"))
     by_group = bool(validation.group)
     if group is not None:
         by_group = group.must_stay_together and fits_models and not (by_time or test_expression)

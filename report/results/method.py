@@ -91,12 +91,21 @@ class SplitEvidence(Record):
     """The key of `validation` that the column was considered for."""
     column: str
     reason: Literal[
-        "dates", "years", "timestamps", "periods", "attribute", "last_change", "drop", "alike", "randomised", "named"
+        "dates",
+        "years",
+        "timestamps",
+        "periods",
+        "attribute",
+        "last_change",
+        "drop",
+        "alike",
+        "randomised",
+        "identifier",
     ]
     """The first four say how a plain time is written. An `attribute`, such as a birth date, stays a feature, and a date
     of `last_change` is left out. With `drop` a quick model was tried under two splits, and with `alike` the savings
-    were compared within the column's values. An experiment was `randomised` by the column, or it is `named` like a
-    group."""
+    were compared within the column's values. An experiment was `randomised` by the column, or it looks like an
+    `identifier`."""
     taken: bool = True
     """Whether the column is the time or the group."""
     r2_at_random: Annotated[float | None, absent_if_none] = None

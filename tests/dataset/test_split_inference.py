@@ -75,7 +75,7 @@ def test_an_excluded_date_counts_only_where_there_is_no_other():
         ({"CUSTID": CUSTOMERS}, "CUSTID"),
         ({"Núm. client": CUSTOMERS}, "Núm. client"),
         ({"q": [f"Z{k:04}" for k in CUSTOMERS]}, "q"),
-        ({"q": 11 * CUSTOMERS, "height": np.sin(CUSTOMERS), "income": np.cos(7 * CUSTOMERS)}, "q"),
+        ({"q": np.arange(600) // 4}, "q"),
         ({"customer_age": CUSTOMERS}, None),
         ({"product_id": CUSTOMERS}, None),
         ({"order_id": np.arange(600)}, None),

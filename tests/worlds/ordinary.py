@@ -72,6 +72,17 @@ def weekly_swings(rng, skill=0.0, parts=False):
     return World(orders(3000, 900), _config(TREES), orders(FUTURE_ROWS, 20_000))
 
 
+def yearly_swings(rng, skill=0.0):
+    """Return cases of 24 years in turn, dated by a plain year `k`. The rate swings by year, and `c` is its price."""
+
+    def cases(rows, years):
+        year = np.sort(rng.integers(years, size=rows))
+        offset, price = rng.normal(size=(2, years))[:, year]
+        return random_cases(rng, rows, skill, 1.3 * offset).assign(c=price.round(3), k=2000 + year)
+
+    return World(cases(3000, 24), _config(TREES), cases(FUTURE_ROWS, 3000))
+
+
 def copied_rows(rng, skill=0.0):
     """Return 1,500 cases and 900 exact copies of some of them."""
     table = random_cases(rng, 1500, skill)
@@ -210,6 +221,12 @@ def repeating_integers(rng):
     table, age = random_cases(rng, 3000, 1.2), rng.integers(18, 90, size=3000)
     more = {"age": age, "squared": age**2, "band": age // 10, "spent": rng.lognormal(5, 1, 3000).round()}
     return World(table.assign(**more), _config(LOGISTIC))
+
+
+def years_built(rng):
+    """Return a year that is a feature, such as that in which a house was built, under a header that says nothing."""
+    year = rng.integers(1930, 2020, size=2500)
+    return World(random_cases(rng, 2500, 0.5, (1975 - year) / 20).assign(k=year), _config(TREES))
 
 
 def _experiment(table, **more):

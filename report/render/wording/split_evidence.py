@@ -1,4 +1,4 @@
-"""Why a column was taken for the rows' time or group, or was passed over. `init` and `check` use these sentences too."""
+"""Why a column was taken for the rows' time or group, or was passed over. `init` and `check` say so too."""
 
 from report.language import N_, Translator
 from report.results.method import SplitEvidence, ValidationMethod
@@ -9,7 +9,7 @@ _TAKEN_SENTENCES = {
     "timestamps": N_("{column} holds Unix timestamps, so it was taken for the time of the rows."),
     "periods": N_("{column} numbers the periods, so it was taken for the time of the rows."),
     "randomised": N_("All the rows with the same {column} are in the same arm, so it was taken for a group."),
-    "named": N_("{column} repeats and is named like an identifier, so it was taken for a group."),
+    "identifier": N_("{column} repeats and looks like an identifier, so it was taken for a group."),
 }
 _PASSED_OVER_SENTENCES = {
     "attribute": N_("{column} may hold times, but they do not seem to say when each row happened."),
