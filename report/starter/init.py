@@ -158,6 +158,8 @@ def _nothing_to_test_problems(choices: Choices) -> Iterator[str]:
         f"{Path(choices.source['path']).name} has no column to predict {survey.target!r} from{reason}. "
         "Export it with columns that are known before the decision, or with a model's scores."
     )
+    if choices.kind == "regression" and choices.time:
+        yield f"To predict {survey.target!r} from its own past, add --kind forecast."
 
 
 def _path_for_config(data: Path, config_path: Path) -> str:
