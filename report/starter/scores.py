@@ -97,11 +97,7 @@ def find_score_columns(
         doubtful = dict.fromkeys(candidates.named_probabilities, "is one score, and there are several classes")
         return ScoreColumns(evident_outputs, candidates.by_class, possible=possible_predictions, doubtful=doubtful)
 
-    positive_labels = [label for label in classes if label_key(label) == label_key(positive)]
-    if not positive_labels:  # Planning reports that there is no such class.
-        single = evident_outputs + candidates.named_probabilities
-        return ScoreColumns(single, candidates.by_class, possible=[], doubtful={})
-    is_positive = class_indicators[positive_labels[0]]
+    is_positive = class_indicators[positive]
     return _binary_score_columns(table, columns, candidates, possible_predictions, is_positive)
 
 
@@ -285,7 +281,7 @@ def _holds_values_like_target(table: Table, name: str, classes: list[str]) -> bo
 def _repeats_class_labels(table: Table, name: str, classes: list[str]) -> bool:
     """Return whether a text column holds the target's own labels, which makes it likely to be a guess at the target."""
     # Any question can be answered with yes or no, so those labels are no sign.
-    if any(label_key(label) in ("no", "n") for label in classes):
+    if any(word in ("no", "n") for label in classes for word in header_words(label)):
         return False
     return table.kind(name) == "text" and _holds_values_like_target(table, name, classes)
 
