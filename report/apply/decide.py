@@ -39,6 +39,7 @@ from report.dataset.earliest_rows import earliest_rows, row_ranks
 from report.dataset.reference_profile import describe_anomalous_columns
 from report.errors import InputError, prefix_errors, quote_names, suggest_name
 from report.evaluation.deciding import unconstrained_decisions
+from report.predictions import LAST_VALUE
 from report.predictions.cases import first_row_indices
 from report.results import Advice, ParseSettings, Study
 from report.stats.arrays import Array, Floats
@@ -160,6 +161,13 @@ def _choose_option(archived: ArchivedStudy, requested: str | None) -> str:
         )
     if name not in study.options:
         raise InputError(f"study {archived.name} has no option {name!r}. {suggest_name(name, study.options)}")
+    if name == LAST_VALUE and study.method.entity:
+        others = [option for option in study.options if option != name]
+        raise InputError(
+            f"{name!r} predicts the last known {study.target!r} for the same {quote_names(study.method.entity)}, "
+            "and a build keeps no such values. Look them up in your own records, as page one of the report "
+            f"describes, or give --option with one of {quote_names(others, max_names=30)}."
+        )
     return name
 
 

@@ -20,7 +20,7 @@ from report.checks.drift_columns import ShiftedColumn
 from report.dataset.profile import Contrast, Profile, RowSample, summarise_values
 from report.evaluation.base import Evaluation
 from report.language import N_, Translator, join_sentences
-from report.predictions import RETUNED
+from report.predictions import LAST_VALUE, RETUNED
 from report.results import ColumnContents, ColumnProfile, Finding, Study
 from report.stats.arrays import is_missing
 from report.stats.hypothesis_tests import SIGNIFICANCE_LEVEL, population_stability_index
@@ -241,7 +241,7 @@ def _describe_stopgap(study: Study, say: Translator) -> str | None:
         name: option.cost_per_row
         for name, option in study.baselines.items()
         if option.source == "builtin"
-        and name not in (RETUNED, "by_stake")
+        and name not in (RETUNED, LAST_VALUE, "by_stake")
         and not option.control
         and option.within_limits
         and option.cost_per_row is not None

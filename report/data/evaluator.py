@@ -59,18 +59,18 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "log": np.log,
     "exp": np.exp,
 }
-# The first three letters of each month in English, Catalan and Spanish.
+# The first three letters of each month in English, Catalan and Spanish. A quarter stands for its first month.
 _MONTH_PREFIXES = (
-    "jan gen ene",
+    "jan gen ene q1 t1",
     "feb",
     "mar",
-    "apr abr",
+    "apr abr q2 t2",
     "may mai",
     "jun",
-    "jul",
+    "jul q3 t3",
     "aug ago",
     "sep set",
-    "oct",
+    "oct q4 t4",
     "nov",
     "dec des dic",
 )

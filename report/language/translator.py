@@ -413,14 +413,16 @@ class Translator(Formats):
         """Return the message for the id that matches `option`, if any.
 
         What an id's `*` matches is `{label}`. The retuned incumbent's messages may name the incumbent as `{in_use}`.
+        `{entity}` is the columns whose last value a baseline predicts.
         """
         say = self
         incumbent = self.study.incumbent_id if self.study and option == RETUNED else None
         in_use = self.label(incumbent) if incumbent and incumbent != option else ""
+        entity = self.join_list(map(self.quote, self.study.method.entity)) if self.study else ""
         for pattern, message in messages.items():
             if fnmatchcase(option, pattern):
                 suffix = option.removeprefix(pattern.removesuffix("*"))
-                return say(message, label=one_line(self.display_name(suffix)), in_use=in_use)
+                return say(message, label=one_line(self.display_name(suffix)), in_use=in_use, entity=entity)
         return ""
 
     def quoted_label(self, option: str) -> str:

@@ -16,10 +16,11 @@ from report.errors import InputError
 from report.models.cross_validation import Dataset, list_jobs
 from report.models.runner import Runner
 from report.planning.gather import TableCases, TargetReader, gather_cases
+from report.planning.last_value import add_last_value_baseline
 from report.planning.records import FittedStudy, Plan
 from report.planning.running import fit_study
 from report.planning.splitting import SplitCases, choose_split
-from report.predictions import RETUNED, Rows, StudySpec
+from report.predictions import LAST_VALUE, RETUNED, Rows, StudySpec
 from report.predictions.cases import CASE_COLUMN, combine_cases, first_row_indices
 from report.predictions.predictions import Predictions
 from report.predictions.rows import reweight_to_prevalence
@@ -38,6 +39,7 @@ def plan_study(
     split_cases = choose_split(study_config, _with_one_row_per_case(gathered), seed)
     split_cases = _finish_cases(split_cases, study_config, seed)
     split_cases = _expand_cases_to_rows(split_cases, gathered)
+    split_cases = add_last_value_baseline(split_cases, study_config)
     cases = split_cases.cases
     dataset = _make_dataset(split_cases)
     jobs = list_jobs(dataset, cases.recipes, cases.features.by_model)
@@ -179,7 +181,7 @@ def _expand_cases_to_rows(split_cases: SplitCases, gathered: TableCases) -> Spli
         constraints = replace(constraints, groups=case_of_row)
     return replace(
         split_cases,
-        cases=replace(split_cases.cases, rows=rows, features=gathered.features),
+        cases=replace(split_cases.cases, rows=rows, features=gathered.features, split_times=gathered.split_times),
         constraints=constraints,
         splits=[expand_split_to_rows(case_split, case_of_row) for case_split in split_cases.splits],
     )
@@ -208,6 +210,8 @@ def _list_baselines(study_config: RowStudyKeys, split_cases: SplitCases) -> list
     baselines = list(study_config.baselines)
     if spec.incumbent in spec.scoring_options and len(split_cases.development_positions()) > 0:
         baselines.append(RETUNED)
+    if split_cases.method.entity:
+        baselines.append(LAST_VALUE)
     # Limits rule out the baselines that act on every row or review it, though these can still be a fallback.
     ruled_out = set()
     if spec.limits.get("flagged", 1) < 1:

@@ -190,15 +190,19 @@ def _make_constraints(cases: TableCases, validation: ValidationKeys, groups: Arr
         times = _align_times_to_batches(times, rows.batch)
     gap = validation.gap or 0
     if times is not None and times.dtype.kind == "M":
-        gap_duration = gap if isinstance(gap, timedelta) else min(gap, _MAX_GAP_DAYS) * _DAY
-        gap_microseconds = gap_duration // timedelta(microseconds=1)
-        return SplitConstraints(strata, groups, times.astype("datetime64[us]").view(np.int64), gap_microseconds)
+        return SplitConstraints(strata, groups, times.astype("datetime64[us]").view(np.int64), gap_in_microseconds(gap))
     if isinstance(gap, timedelta):
         raise InputError(
             f"gap is a duration, but {validation.time!r} holds numbers, not dates. "
             "Give the gap as a number, in that column's units."
         )
     return SplitConstraints(strata, groups, times, gap)
+
+
+def gap_in_microseconds(gap: timedelta | float) -> int:
+    """Return a gap between dates, which is a duration or a number of days, in microseconds."""
+    duration = gap if isinstance(gap, timedelta) else min(gap, _MAX_GAP_DAYS) * _DAY
+    return duration // timedelta(microseconds=1)
 
 
 def _align_times_to_batches(times: Array, batch_of_row: Array) -> Array:

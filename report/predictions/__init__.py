@@ -11,4 +11,4 @@ from report.predictions.rows import (
     span_of_times,
     to_moment,
 )
-from report.predictions.study_spec import DO_NOTHING, RETUNED, OptionSpec, Output, StudySpec
+from report.predictions.study_spec import DO_NOTHING, LAST_VALUE, RETUNED, OptionSpec, Output, StudySpec

@@ -24,6 +24,8 @@ Output = Literal["probability", "score", "label", "number"]
 
 RETUNED = "incumbent_retuned"
 """The id of the baseline that has the incumbent's output, with a policy that is chosen afresh."""
+LAST_VALUE = "last_known"
+"""The id of the baseline that predicts the last known value of each row's entity, in a regression on a panel."""
 DO_NOTHING = "flag_none"
 """The id of the baseline that lets every row pass."""
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from report.language import Translator, join_sentences
+from report.predictions import LAST_VALUE
 from report.render.cards import build_cards
 from report.render.comparison_table import ComparisonTable, build_comparison_table
 from report.render.presenter import Card, Rule
@@ -117,7 +118,7 @@ def _advised_rule(study: Study, say: Translator) -> Rule | None:
         return None
     rule = say.presenter.rule(name, study, say) or Rule()
     fallback = study.options[name].fallback
-    if fallback and fallback.rows:
+    if fallback and fallback.rows and name != LAST_VALUE:  # That baseline's rule names its fallback itself.
         fallback_sentence = say(
             "{model} gives no answer for {share} of the {units}. Decide those by {baseline}.",
             model=say.quoted_label(name),

@@ -138,6 +138,8 @@ class ValidationMethod(Record):
     """Whether rows with the same features were kept on one side of each split."""
     group: str | None = None
     """The column that groups the rows. The intervals allow for it, whether or not the split goes by it."""
+    entity: list[str] = []
+    """The columns that say whose last value the baseline `last_known` predicts. It is empty without that baseline."""
     test_groups: int | None = None
     """The number of groups among the test rows."""
     time: str | None = None

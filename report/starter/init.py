@@ -29,6 +29,7 @@ from report.starter.prompts import show, show_list
 from report.starter.questions import Interview
 from report.starter.remedies import names_key_without_option, reword_for_init
 from report.starter.survey import Survey, find_negative_count_column, survey_table
+from report.starter.time_series import MIN_PERIODS_OF_PANEL, MIN_PERIODS_OF_SINGLE_SERIES
 from report.starter.wording import describe_choices, describe_table
 
 # This matches a path such as `part-*.csv` or `year=*`, whose files are parts of one table and not versions of it.
@@ -110,8 +111,9 @@ def _guess(
     survey = _survey(table, options.target, design, kind=kind, positive=positive)
     if kind == "forecast" and not survey.time_series and not design:
         raise InputError(
-            "kind: no column holds evenly spaced times with one row for each, in each series, over 24 periods or "
-            "more. Sum the rows by day, week or month, or use --kind regression."
+            "kind: a forecast needs evenly spaced times, with one row for each in each series, and no column gives "
+            f"them. A single series needs {MIN_PERIODS_OF_SINGLE_SERIES} periods, and several need "
+            f"{MIN_PERIODS_OF_PANEL} each. Sum the rows by day, week or month, or use --kind regression."
         )
     choices = guess_choices(table, source, survey, design)
     if not choices.has_something_to_test:
@@ -158,7 +160,7 @@ def _nothing_to_test_problems(choices: Choices) -> Iterator[str]:
         f"{Path(choices.source['path']).name} has no column to predict {survey.target!r} from{reason}. "
         "Export it with columns that are known before the decision, or with a model's scores."
     )
-    if choices.kind == "regression" and choices.time:
+    if choices.kind == "regression" and (choices.time or survey.possible_forecast):
         yield f"To predict {survey.target!r} from its own past, add --kind forecast."
 
 

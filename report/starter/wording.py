@@ -25,7 +25,7 @@ def describe_table(choices: Choices) -> Iterator[str]:
         yield _describe_arms(choices.design)
     if layout := survey.time_series:
         series = f", with a series for each {quote_names(layout.series_columns)}" if layout.series_columns else ""
-        yield f"The rows are periods of {layout.time_column!r}{series}."
+        yield f"The rows are periods of {layout.time_column!r}{series}. {layout.time_note}".rstrip()
     else:
         if choices.time:
             yield f"{choices.time!r} seems to say when each row happened."

@@ -82,6 +82,8 @@ class Task(ABC):
     """A decision is one of a few actions, and not a number."""
     has_independent_rows: ClassVar[bool] = True
     """Each row is a case of its own, so new rows can be decided, and a row's values are private to that case."""
+    has_last_value_baseline: ClassVar[bool] = False
+    """Where the rows are a panel, each entity's last known value is a baseline."""
     is_randomised: ClassVar[bool] = False
     """The rows were assigned to treatments at random, and each shows the outcome of one treatment only."""
     beaten_at_cost_ratio: ClassVar[float | None] = None

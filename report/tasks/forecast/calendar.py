@@ -200,7 +200,7 @@ def _is_evenly_spaced(steps_within_series: Array, steps_overall: Array, *, spars
 
 
 def _check_period_numbers(distinct_numbers: Array) -> None:
-    """Raise an InputError if the numbers have fractions, or look like dates such as 202403 or 20240301."""
+    """Raise an InputError if the numbers have fractions, or look like dates that could not be read, such as 202453."""
     has_fraction = distinct_numbers % 1 != 0
     if has_fraction.any():
         raise InputError(

@@ -179,6 +179,8 @@ def _describe_calendar(history: PanelTable, season: int) -> str:
         step += " of local time"
 
     clauses = [f"steps of {step}, {season} to a season"]
+    if history.axis.notation:
+        clauses.append(f"the times are read as {history.axis.notation.description}")
     if calendar.periods_per_week:
         days_in_season = season * calendar.open_days / calendar.periods_per_week
         clauses.append(f"closed times do not count as periods, so a season spans {days_in_season:.3g} open days")

@@ -20,6 +20,7 @@ from report.tasks.forecast.calendar import Calendar, infer_calendar
 from report.tasks.forecast.config import ForecastKeys
 from report.tasks.forecast.panel import Panel, share_of_absent_periods
 from report.tasks.forecast.time_axis import TimeAxis, has_steps_under_a_day, read_time_axis
+from report.tasks.forecast.time_notation import WHOLE_YEARS, TimeNotation, infer_notation, read_times
 from report.tasks.forecast.zero_fill import ZeroFill, fill_with_zeros
 
 # The rule for an unfinished last period is this project's own, and its constants are judgements. They trade scoring an
@@ -40,6 +41,8 @@ class RawInputs:
     selected_table: Table
     truth: Floats
     times: Array
+    notation: TimeNotation | None
+    """How the time column writes dates as numbers, if it does."""
     series_columns: list[pd.Categorical]
     backtest: Table | None
 
@@ -86,7 +89,8 @@ def read_inputs(study_config: ForecastKeys) -> RawInputs:
     with problems.collect("target: "):
         truth = table.numbers(study_config.target)
     with problems.collect("time: "):
-        times = table.times(study_config.time)
+        notation = _infer_time_notation(table, study_config)
+        times = read_times(table, study_config.time, notation).local
         refuse_far_future_dates(table, study_config.time)
     with problems.collect("series: "):
         series_columns = [table.labels(name) for name in study_config.series]
@@ -99,9 +103,17 @@ def read_inputs(study_config: ForecastKeys) -> RawInputs:
         selected_table=table,
         truth=truth,
         times=times,
+        notation=notation,
         series_columns=series_columns,
         backtest=backtest,
     )
+
+
+def _infer_time_notation(table: Table, study_config: ForecastKeys) -> TimeNotation | None:
+    """Return how the time column writes dates as numbers. Periods that have a season are no years, such as day 1900."""
+    notation = infer_notation(table.times(study_config.time))
+    has_season = (study_config.season or 1) > 1
+    return None if notation == WHOLE_YEARS and has_season else notation
 
 
 def _read_backtest(study_config: ForecastKeys) -> Table | None:
@@ -124,7 +136,9 @@ def sort_into_panel(inputs: RawInputs, study_config: ForecastKeys, problems: Pro
 
     series = _encode_series(inputs.series_columns, is_usable)
     with prefix_errors("time"):
-        unsorted_axis = read_time_axis(inputs.selected_table.take(is_usable), study_config.time, series.codes)
+        unsorted_axis = read_time_axis(
+            inputs.selected_table.take(is_usable), study_config.time, inputs.notation, series.codes
+        )
     order = np.lexsort((unsorted_axis.values, series.codes))
     sorted_rows = np.flatnonzero(is_usable)[order]
     series_codes = series.codes[order]
@@ -280,6 +294,7 @@ def _locate_excluded_rows(
         series = pd.MultiIndex.from_tuples(series_labels).get_indexer(row_labels)
     else:
         series = np.zeros(len(dated), dtype=np.intp)
-    times = dated.zoned_times(study_config.time).instants() if axis.is_utc else dated.times(study_config.time)
+    zoned_times = read_times(dated, study_config.time, axis.notation)
+    times = zoned_times.instants() if axis.is_utc else zoned_times.local
     has_known_series = series >= 0
     return Panel(series[has_known_series], calendar.period_numbers(times[has_known_series]), truth=np.empty(0))

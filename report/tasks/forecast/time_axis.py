@@ -14,6 +14,7 @@ from report.data.zones import ZonedTimes
 from report.errors import InputError
 from report.predictions import to_moment
 from report.stats.arrays import Array
+from report.tasks.forecast.time_notation import TimeNotation, read_times
 
 SHORTEST_DAY = np.timedelta64(23, "h")
 """The length of the day on which the clocks go forward. Any shorter step is a part of a day."""
@@ -32,19 +33,21 @@ class TimeAxis:
     """The same times on the clock that counts."""
     is_utc: bool
     """Whether that clock is UTC. Otherwise it is the wall clock."""
+    notation: TimeNotation | None
+    """How the table writes the dates as numbers, if it does."""
 
     def take(self, rows: Array) -> "TimeAxis":
         """Return the axis of the selected rows."""
-        return TimeAxis(self.times.take(rows), self.values[rows], self.is_utc)
+        return TimeAxis(self.times.take(rows), self.values[rows], self.is_utc, self.notation)
 
 
-def read_time_axis(table: Table, column: str, series: Array) -> TimeAxis:
+def read_time_axis(table: Table, column: str, notation: TimeNotation | None, series: Array) -> TimeAxis:
     """Return the time axis of a history. `series` has each row's series code.
 
     The rows must be in the order of the file, which tells the two passes of a repeated hour apart.
     """
-    times = table.zoned_times(column)
-    wall_clock_axis = TimeAxis(times, times.local, is_utc=False)
+    times = read_times(table, column, notation)
+    wall_clock_axis = TimeAxis(times, times.local, is_utc=False, notation=notation)
     if times.offsets is None and not times.zone:
         return wall_clock_axis
     if not has_steps_under_a_day(times.local):
@@ -57,7 +60,7 @@ def read_time_axis(table: Table, column: str, series: Array) -> TimeAxis:
     if _is_closed_at_night(times.local):
         return wall_clock_axis
     _check_no_skipped_times(table, times)
-    return TimeAxis(times, instants, is_utc=True)
+    return TimeAxis(times, instants, is_utc=True, notation=notation)
 
 
 def read_backtest_times(table: Table, column: str, axis: TimeAxis, forecast_ids: Array | None) -> Array:
@@ -66,7 +69,7 @@ def read_backtest_times(table: Table, column: str, axis: TimeAxis, forecast_ids:
     Rows share a value of `forecast_ids` if they have the same series and cutoff. Their order then tells the two passes
     of a repeated hour apart. Pass None for the cutoffs themselves, which have no such order.
     """
-    times = table.zoned_times(column)
+    times = read_times(table, column, axis.notation)
     _check_comparable(times, column, axis)
     if not axis.is_utc:
         if _has_zone_or_offsets(axis.times) and times.offsets is not None:

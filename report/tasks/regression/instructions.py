@@ -1,6 +1,7 @@
 """The rule on the decision page of a regression: what to do with a prediction, with any safety margin."""
 
 from report.language import N_, Translator, join_sentences
+from report.predictions import LAST_VALUE
 from report.render.parts import numeric_value
 from report.render.presenter import Rule
 from report.render.wording.assumptions import format_prices
@@ -21,6 +22,8 @@ def regression_rule(name: str, study: Study, say: Translator) -> Rule:
     constant = constant_prediction(option)
     if constant is not None:
         instruction = _constant_instruction(constant, margin, study, say)
+    elif name == LAST_VALUE and option.source == "builtin":
+        instruction = _last_value_instruction(margin, study, say)
     else:
         instruction = _prediction_instruction(name, margin, study, say)
     return Rule(
@@ -42,6 +45,33 @@ def _constant_instruction(constant: float, margin: float, study: Study, say: Tra
     if margin > 0:
         return join_sentences(instruction, say("A safety margin of {margin} has already been added.", margin=size))
     return join_sentences(instruction, say("A safety margin of {margin} has already been subtracted.", margin=size))
+
+
+def _last_value_instruction(margin: float, study: Study, say: Translator) -> str:
+    method = study.method
+    sentences = [
+        say(
+            "For each {unit}, use the last known value of {target} for the same {entity}.",
+            target=say.quote(study.target),
+            entity=say.join_list(map(say.quote, method.entity)),
+        )
+    ]
+    size = format_quantity(abs(margin), study, say)
+    if margin > 0:
+        sentences.append(say("Then add a safety margin of {margin}.", margin=size))
+    elif margin < 0:
+        sentences.append(say("Then subtract a safety margin of {margin}.", margin=size))
+    if not (method.gap or method.label_delay):
+        sentences.append(say("We assume that each value is known before the next one has to be predicted."))
+    first_figure = constant_prediction(study.options["median"]) or 0
+    first_margin = safety_margin(study.options["median"]) or 0
+    sentences.append(
+        say(
+            "Where there is no earlier value, use {figure}.",
+            figure=format_quantity(first_figure + first_margin, study, say),
+        )
+    )
+    return join_sentences(*sentences)
 
 
 def _prediction_instruction(name: str, margin: float, study: Study, say: Translator) -> str:

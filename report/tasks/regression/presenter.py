@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import ClassVar
 
 from report.language import N_, Translator, join_sentences
+from report.predictions import LAST_VALUE
 from report.render.parts import CostLine, numeric_value
 from report.render.presenter import Presenter, Rule, SectionBuilder
 from report.render.wording.assumptions import cost_name, format_prices
@@ -23,10 +24,15 @@ from report.tasks.regression.wording import (
 class RegressionPresenter(Presenter):
     """Describes an option by its average error, its bias and its safety margin."""
 
-    baseline_names = {"mean": N_("Always the average"), "median": N_("Always the median")}
+    baseline_names = {
+        "mean": N_("Always the average"),
+        "median": N_("Always the median"),
+        LAST_VALUE: N_("Same as last time"),
+    }
     baseline_explanations = {
         "mean": N_("one figure for every {unit}: the average of past values"),
         "median": N_("one figure for every {unit}: the middle one of past values"),
+        LAST_VALUE: N_("the last known value for the same {entity}"),
     }
     glossary: ClassVar[tuple[tuple[str, str], ...]] = (
         (N_("Residual"), N_("The error of one prediction: the predicted value minus the actual one.")),

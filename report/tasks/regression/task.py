@@ -28,7 +28,8 @@ class Regression(Task):
 
     name = "regression"
     presenter = RegressionPresenter()
-    baselines = tuple(RegressionPresenter.baseline_names)
+    baselines = ("mean", "median")
+    has_last_value_baseline = True
     checks = (*COMMON_CHECKS, TotalOff, SegmentBurden, *ROW_CHECKS)
     metric_names: ClassVar[tuple[str, ...]] = (
         *COST_METRICS,
