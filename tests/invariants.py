@@ -160,9 +160,12 @@ def every_option_applies(built, keys, table):
     study = built.results.studies["s"]
     new_rows = table.drop(columns=keys["target"]).tail(50)
     for name, option in study.options.items():
-        if option.source != "estimator" or name in (study.verdict.model, study.advice.option):
+        if name == "last_known":
+            with pytest.raises(report.InputError, match="keeps no such values"):
+                built.apply(new_rows, option=name)
+        elif option.source != "estimator" or name in (study.verdict.model, study.advice.option):
             assert built.apply(new_rows, option=name)["decision"].notna().all()
-    if study.advice.option:
+    if study.advice.option not in (None, "last_known"):
         assert built.apply(new_rows).equals(built.apply(new_rows, option=study.advice.option))
     else:
         with pytest.raises(report.InputError, match="--option"):
@@ -190,7 +193,7 @@ def apply_gives_the_reported_cost(built, keys, table):
     name = study.advice.option or study.verdict.model or study.subject
     option, rows = study.options[name], tested_rows(study, keys, table)
     is_estimated = {"acted", "events", "prevalence"} & set(keys)
-    if rows is None or is_estimated or option.expected or study.assumptions.limits:
+    if rows is None or is_estimated or option.expected or study.assumptions.limits or name == "last_known":
         return
     if "case" in keys and (study.method.split != "all" or study.rows.pending):  # Cases were moved whole.
         return

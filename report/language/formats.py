@@ -233,10 +233,10 @@ class Formats:
             return f"{text} {timestamp:%H:%M}"
         return text
 
-    def span(self, span: TimeSpan) -> str:
-        """Return a range of dates or of periods, or just one if both ends read the same."""
-        first = self.moment(span.first).replace(" ", NBSP)
-        last = self.moment(span.last).replace(" ", NBSP)
+    def span(self, span: TimeSpan, skeleton: str = _DAY_SKELETON) -> str:
+        """Return a range of dates or of periods, or just one if both ends read the same. See `moment`."""
+        first = self.moment(span.first, skeleton).replace(" ", NBSP)
+        last = self.moment(span.last, skeleton).replace(" ", NBSP)
         if first == last:
             return first
         # Dates are long, so a line may break after the dash between them.

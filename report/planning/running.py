@@ -49,6 +49,9 @@ def fit_study(
     reading = _record_reading(cases, study_config)
     fit_results = cross_validate(dataset, jobs, cases.rows, cases.spec, runner)
     test_rows = fit_results.predictions.test  # Several of these rows may still make one case.
+    if method.entity:  # Last values only repeat the target, so they are not watched for drift or given to new rows.
+        test_rows = test_rows.select_options(*study_config.options)
+        cases = replace(cases, rows=cases.rows.select_options(*study_config.options))
     predictions = _reweight_to_prevalence(combine_predictions_by_case(fit_results.predictions, seed))
     data_profile = _profile_data(cases, predictions, dataset, method, seed)
 

@@ -117,8 +117,8 @@ def _advised_rule(study: Study, say: Translator) -> Rule | None:
     if name not in study.options:
         return None
     rule = say.presenter.rule(name, study, say) or Rule()
-    fallback = study.options[name].fallback
-    if fallback and fallback.rows and name != LAST_VALUE:  # That baseline's rule names its fallback itself.
+    fallback = study.options[name].fallback  # The rule of the last value names its fallback itself.
+    if fallback and fallback.rows and not (name == LAST_VALUE and study.method.entity):
         fallback_sentence = say(
             "{model} gives no answer for {share} of the {units}. Decide those by {baseline}.",
             model=say.quoted_label(name),

@@ -16,16 +16,14 @@ _MIN_SEASONAL_CONTRAST = 0.2
 _MIN_SEASONAL_Z_SCORE = 3
 # A multiple of a season repeats as well, so the shortest is taken that has this share of the best contrast.
 _NEARLY_BEST_SHARE = 0.7
-# A series may well fall to 0 if its lowest value is within this many of its usual changes.
-_MAX_CHANGES_TO_ZERO = 2
 
 
 def may_omit_zeros(panel: Panel) -> bool:
-    """Return whether no value is 0, though the usual series comes close. A population or a price never does."""
+    """Return whether no value is 0, though the usual series comes within one usual change of it."""
     by_series = pd.Series(panel.truth).groupby(panel.series)
     lowest = by_series.min()
     usual_changes = by_series.diff().abs().groupby(panel.series).mean()
-    comes_close = (lowest == 1) | (lowest <= _MAX_CHANGES_TO_ZERO * usual_changes)
+    comes_close = (lowest == 1) | (lowest <= usual_changes)
     return bool(lowest.min() > 0 and comes_close.mean() >= 0.5)
 
 

@@ -44,13 +44,12 @@ def possible_times(table: Table, columns: Mapping[str, pd.Series]) -> Iterator[P
     years = {}
     numbered = []
     for name, column in columns.items():
-        values = column.to_numpy()
         if column.dtype.kind == "M":
-            dated.append(PossibleTime(name, (name,), values, is_plain=True))
+            dated.append(PossibleTime(name, (name,), table.times(name), is_plain=True))
         elif table.kind(name) == "number" and (header_suggests_time(name) or not header_suggests_group(name)):
             with suppress(InputError):
                 time = _read_numbers(table, name)
-                if infer_notation(values) == WHOLE_YEARS:
+                if infer_notation(column.to_numpy()) == WHOLE_YEARS:
                     years[name] = time
                 elif time.times.dtype.kind == "M":
                     dated.append(time)

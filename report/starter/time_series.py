@@ -48,6 +48,7 @@ _MIN_PERSISTENCE_ALONG_ROW_NUMBER = 0.7
 # A number that ends on one of these may be the hour of a day, the day of a month or the week of a year.
 _CYCLE_LENGTHS = (23, 24, 31, 52, 53)
 _MIN_WORD_LENGTH = 3
+_MIN_ROWS_PER_LEVEL = 3
 
 
 @dataclass(frozen=True)
@@ -86,8 +87,8 @@ class _Reading:
     calendar: Calendar
     panel: Panel
     absent_share: float
-    has_other_columns: bool
-    """The table has more than its time, its key and its target."""
+    other_columns: list[pd.Series]
+    """The columns besides the time, the key and the target."""
     is_listed_by_series: bool
     """Most rows are of the same series as the row before them."""
 
@@ -183,7 +184,7 @@ def _read_as_panel(
         calendar=calendar,
         panel=panel,
         absent_share=share_of_absent_periods(panel, blanks),
-        has_other_columns=len(columns) > len(time.columns) + len(series_columns),
+        other_columns=[columns[name] for name in columns if name not in (*time.columns, *series_columns)],
         is_listed_by_series=bool(np.mean(np.diff(series) == 0) > 0.5),
     )
     return reading if reading.n_periods >= MIN_PERIODS_OF_PANEL else None
@@ -206,7 +207,9 @@ def _may_be_series(reading: _Reading) -> bool:
         return True
     is_balanced = len(panel.truth) == panel.n_series * (panel.period.max() + 1)
     are_repeated_measurements = is_balanced and panel.n_series >= 2 * reading.n_periods
-    is_row_number = panel.n_series == 1 and reading.has_other_columns
+    is_row_number = panel.n_series == 1 and bool(reading.other_columns)
+    if is_row_number and _names_something_else(reading.time.columns[0]):
+        return False
     min_persistence = _MIN_PERSISTENCE_ALONG_ROW_NUMBER if is_row_number else _MIN_PERSISTENCE
     return are_repeated_measurements or reading.persistence >= min_persistence or reading.season > 1
 
@@ -219,7 +222,7 @@ def _is_plainly_series(reading: _Reading) -> bool:
     if (n_periods < _MIN_PERIODS_OF_LONG_PANEL and not has_few_series) or _key_may_be_part_of_time(reading):
         return False
     if reading.is_sparse:
-        return n_periods >= _MIN_NUMBERED_PERIODS and (_sells_products(reading) or not reading.has_other_columns)
+        return n_periods >= _MIN_NUMBERED_PERIODS and (_sells_products(reading) or not reading.other_columns)
     return reading.time.is_plain or _plainly_counts_time(reading)
 
 
@@ -227,17 +230,28 @@ def _plainly_counts_time(reading: _Reading) -> bool:
     """Return whether numbered periods or two-digit years are a time, and not ages, doses or the numbers of rows."""
     n_series = reading.panel.n_series
     is_persistent = reading.persistence >= _MIN_PERSISTENCE
-    is_long = reading.n_periods >= _MIN_NUMBERED_PERIODS or reading.calendar.frequency in ("year", "quarter", "month")
+    has_short_years = reading.calendar.frequency in ("year", "quarter", "month")
+    is_long = reading.n_periods >= _MIN_NUMBERED_PERIODS or (has_short_years and n_series > 1)
     if reading.has_period_header:
-        return is_long or (is_persistent and n_series <= reading.n_periods)
+        return is_long or has_short_years or (is_persistent and n_series <= reading.n_periods)
     if not is_long:
         return False
-    if len(reading.time.columns) > 1 or reading.season > 1:
-        return is_persistent or n_series > 1 or not reading.has_other_columns
-    if not is_persistent or _names_something_else(reading.time.columns[0]):
+    if len(reading.time.columns) > 1:  # A month or a quarter stands beside the year.
+        return True
+    if _names_something_else(reading.time.columns[0]):
         return False
-    # The rows of a sorted table follow on from each other too, and so do the people in one that is listed by person.
-    return reading.is_listed_by_series if n_series > 1 else not reading.has_other_columns
+    if n_series > 1:
+        # In a table that is listed by person, the people's numbers would pass for periods, and their visits for series.
+        return reading.season > 1 or (is_persistent and reading.is_listed_by_series)
+    # The rows of any sorted table follow on from each other, and those of an experiment repeat with its factors.
+    if reading.other_columns:
+        return reading.season > 1 and not any(map(_may_be_factor, reading.other_columns))
+    return is_persistent or reading.season > 1
+
+
+def _may_be_factor(column: pd.Series) -> bool:
+    """Return whether a column has a few levels that repeat, and is more than a flag such as a holiday."""
+    return 2 < column.nunique() <= len(column) / _MIN_ROWS_PER_LEVEL
 
 
 def _names_something_else(header: str) -> bool:

@@ -6,7 +6,7 @@ from report.results import ForecastDetails, NumberPolicy, Study
 from report.tasks.forecast.baseline_wording import baseline_instructions
 from report.tasks.forecast.config import Derive
 from report.tasks.forecast.fitting import derived_feature_names
-from report.tasks.forecast.wording import describe_length
+from report.tasks.forecast.wording import describe_length, describe_span
 from report.tasks.regression.instructions import describe_unused_gain, reason_for_margin
 from report.tasks.regression.wording import format_quantity, page_costs_include_margins, safety_margin
 
@@ -91,7 +91,7 @@ def _describe_rounds(details: ForecastDetails, study: Study, say: Translator) ->
         "We replayed {n} past round of forecasting (test window), which covers {span}.",
         "We replayed {n} past rounds of forecasting (test windows), which cover {span}.",
         n_windows,
-        span=say.span(test_span),
+        span=describe_span(test_span, details, say),
     )
 
 

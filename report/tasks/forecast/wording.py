@@ -6,7 +6,7 @@ from report.language import Translator
 from report.render.charts.palette import TEXT_COLOUR, Pen, assign_pens
 from report.render.charts.plots import Axis, Series, ShadedRange
 from report.render.sections.common import number_axis
-from report.results import ForecastSetup, Study
+from report.results import ForecastSetup, Study, TimeSpan
 from report.results.base import TimePoint
 
 ACTUAL_PEN = Pen(TEXT_COLOUR, width=0.8)
@@ -32,6 +32,12 @@ def period_labels(times: Sequence[TimePoint], setup: ForecastSetup, say: Transla
     """Return the name of each period, such as "Q1 2026" for a quarter."""
     skeleton = _DATE_SKELETONS.get(setup.frequency, "yMMMd")
     return [say.moment(time, skeleton) for time in times]
+
+
+def describe_span(span: TimeSpan, setup: ForecastSetup, say: Translator) -> str:
+    """Return a range of periods, such as "Jan 1958 – Dec 1960" for months."""
+    skeleton = _DATE_SKELETONS.get(setup.frequency)
+    return say.span(span, skeleton) if skeleton else say.span(span)
 
 
 def time_axis_title(times: Sequence[TimePoint], say: Translator) -> str:

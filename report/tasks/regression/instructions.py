@@ -22,7 +22,7 @@ def regression_rule(name: str, study: Study, say: Translator) -> Rule:
     constant = constant_prediction(option)
     if constant is not None:
         instruction = _constant_instruction(constant, margin, study, say)
-    elif name == LAST_VALUE and option.source == "builtin":
+    elif name == LAST_VALUE and study.method.entity:
         instruction = _last_value_instruction(margin, study, say)
     else:
         instruction = _prediction_instruction(name, margin, study, say)
