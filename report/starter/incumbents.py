@@ -23,6 +23,8 @@ from report.stats.arrays import Floats
 _MIN_SKILL = {"quantity": 0.3, "probability": 0.05, "rate": 0.01}
 # The skill must also be this many standard errors above zero, because many columns are tried.
 _MIN_Z_SCORE = 3
+# A tariff may be up to this many times the claims, for expenses and a margin. That is divided out first.
+_MAX_LOADING = 2
 # A calibrated prediction has a slope and a mean that are right to within this many standard errors.
 _MAX_CALIBRATION_Z_SCORE = 3
 # Its slope is near 1 however few the rows are, and a large table is allowed a small error that is not chance.
@@ -149,8 +151,11 @@ def _has_skill(predicted: Floats, truth: Floats, exposure: Floats, scale: _Scale
         return False
     truth = truth[is_known]
     exposure = exposure[is_known]
+    predicted = predicted[is_known]
+    if scale == "rate" and truth.sum() < predicted.sum() < _MAX_LOADING * truth.sum():
+        predicted = predicted * truth.sum() / predicted.sum()
     baseline_errors = (truth - exposure * truth.sum() / exposure.sum()) ** 2
-    gains = baseline_errors - (truth - predicted[is_known]) ** 2
+    gains = baseline_errors - (truth - predicted) ** 2
     standard_error = gains.std() / np.sqrt(len(gains))
     return bool(gains.mean() > max(_MIN_SKILL[scale] * baseline_errors.mean(), _MIN_Z_SCORE * standard_error))
 

@@ -215,7 +215,7 @@ def _plan_guesses(choices: Choices, destination: Path) -> tuple[Choices, Validat
 def _check_answer(choices: Choices, *, destination: Path) -> ValidationMethod:
     """Plan the choices after an answer. A problem is raised without its key, which the user has not seen."""
     if not choices.has_something_to_test:
-        raise InputError("That would leave no column for a model to learn from, and so nothing to test.")
+        raise InputError("That would leave nothing to test: no column to learn from, and no other model's output.")
     try:
         with show_progress() as progress:
             progress.step("Checking the answer")

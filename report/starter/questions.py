@@ -218,7 +218,7 @@ class Interview:
         side = "below" if score.is_reversed else "above"
         show(
             f"Type the threshold in use: you act on a case whose {score.text!r} is at or {side} it. "
-            "If you do not know it, the models are compared with the score at its best threshold."
+            "If you do not know it, the score is tested at its best threshold."
         )
 
         def apply(answer: str) -> Choices:
@@ -228,7 +228,9 @@ class Interview:
             require_threshold_in_range(choices, score.text, threshold)
             return replace(choices, incumbent=replace(score, threshold=threshold))
 
-        return self._ask(choices, "Threshold", apply, default="unknown")
+        changed = self._ask(choices, "Threshold", apply, default="unknown")
+        # A score with no threshold and no rival is itself the model to test.
+        return changed if changed.has_something_to_test else replace(changed, incumbent=None)
 
     def _ask_rule(self, choices: Choices) -> Choices:
         show(f"{rule_example(choices)} Put text in 'quotes', and a column's name with spaces in `backticks`.")

@@ -83,6 +83,14 @@ def test_a_nameless_probability_must_be_beaten_but_gets_no_made_up_threshold():
     assert "c4" not in build_with_one_estimator()["method"]["features"]
 
 
+def test_a_nameless_tariff_with_a_margin_is_offered():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"x": rng.normal(size=6000), "exposure": rng.uniform(0.1, 1, 6000)})
+    rate = 0.3 * np.exp(0.6 * table["x"])
+    _, text = draft(table.assign(c5=1.4 * rate, y=rng.poisson(rate * table["exposure"])))
+    assert 'baselines.tariff = { column = "c5" }' in text
+
+
 def test_a_possible_weight_and_exposure_are_shown_and_not_set():
     rng = np.random.default_rng(0)
     holders = rng.lognormal(3, 1.2, 200).round() + 1

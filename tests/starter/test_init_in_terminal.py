@@ -116,6 +116,14 @@ def test_a_score_becomes_the_incumbent_and_a_stated_group_keeps_the_test_by_time
     assert study["validation"] == {"time": "ordered", "group": "shop"}
 
 
+def test_the_only_score_stays_the_model_if_its_threshold_is_unknown():
+    orders()[["risk_score", "y"]].to_csv("t.csv", index=False)
+    code, screen = run_in_terminal(*INIT, answers=[("Number", "1"), ("Threshold", "")])
+    assert code == 0, screen
+    assert "  ! " not in screen
+    assert written_study()["models"] == {"risk_score": {"column": "risk_score"}}
+
+
 @pytest.mark.parametrize(("key", "exit_code"), [(CTRL_C, 130), (CTRL_D, 2)])
 def test_leaving_at_the_last_question_writes_nothing(key, exit_code):
     orders().to_csv("t.csv", index=False)
