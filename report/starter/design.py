@@ -45,14 +45,14 @@ class ExperimentDesign:
     """The other arms, if there are more than two."""
     treated_share: float
     """The share of the rows that are not in the control."""
+    arm_columns: list[str]
+    """The columns that `acted` reads."""
     unbalanced_columns: list[str]
     """The columns that differ between the arms, and so seem to have been measured after the action."""
     target_kind: str
     """The kind of study whose target is like this one's: "classification" or "regression"."""
     target_is_desirable: bool
     """The target's name suggests that more of it is better."""
-    arm_columns: list[str]
-    """The columns that `acted` reads."""
 
     @property
     def direction_note(self) -> str:
