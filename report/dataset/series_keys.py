@@ -10,14 +10,14 @@ import numpy as np
 import pandas as pd
 
 from report.predictions.cases import factorize_keys
-from report.stats.arrays import Array
+from report.stats.arrays import Array, sample_indices
 
 # The limits are judgements. With fewer rows to a series, any measurement would pass for a key.
 _MIN_MEAN_ROWS_PER_SERIES = 3
 # A key of several columns is looked for among the first few only, which keeps the search linear in the columns.
 _MAX_KEY_COLUMNS = 4
 _MAX_COMBINED_COLUMNS = 9
-# A key is tried first on this many rows of the fullest periods, where nearly every wrong one fails.
+# A key is tried first on about this many rows of the fullest periods, where nearly every wrong one fails.
 _MAX_SCREENED_ROWS = 2000
 
 
@@ -25,7 +25,7 @@ def possible_key_codes(columns: Mapping[str, pd.Series]) -> dict[str, Array]:
     """Return the codes of each column that may be part of a key: the texts that repeat, and then such whole numbers."""
     codes_by_name = {}
     for name, column in sorted(columns.items(), key=lambda item: item[1].dtype.kind != "O"):
-        if column.dtype.kind == "M" or (column.dtype.kind == "f" and (column % 1 > 0).any()):
+        if column.dtype.kind == "M" or (column.dtype.kind == "f" and (column > np.floor(column)).any()):
             continue
         codes, values = pd.factorize(column, use_na_sentinel=False)
         if 1 < len(values) <= len(codes) / _MIN_MEAN_ROWS_PER_SERIES:
@@ -49,13 +49,20 @@ def find_series_key(
     if period_sizes.max() > max_series:
         return None
 
-    screened_rows = np.lexsort((period_of_row, -period_sizes[period_of_row]))[:_MAX_SCREENED_ROWS]
+    fullest_periods = np.argsort(-period_sizes, kind="stable")
+    n_screened_periods = np.searchsorted(np.cumsum(period_sizes[fullest_periods]), _MAX_SCREENED_ROWS) + 1
+    screened_rows = np.flatnonzero(np.isin(period_of_row, fullest_periods[:n_screened_periods]))
+    screened_rows = screened_rows[: 2 * _MAX_SCREENED_ROWS]
+    # Most other wrong keys make too many series, which shows on a sample that is a few times as large as the limit.
+    spread_rows = sample_indices(len(times), int(_MIN_MEAN_ROWS_PER_SERIES * max_series), seed=0)
     usable_names = [name for name, codes in key_codes.items() if np.count_nonzero(np.bincount(codes)) <= max_series]
     keys: list[tuple[list[str], Array]] = []
     for names in _possible_keys(usable_names):
         if any(set(shorter_key) <= set(names) for shorter_key, _ in keys):
             continue
         if not _are_distinct(period_of_row[screened_rows], *(key_codes[name][screened_rows] for name in names)):
+            continue
+        if factorize_keys(*(key_codes[name][spread_rows] for name in names)).max() >= max_series:
             continue
         series = factorize_keys(*(key_codes[name] for name in names))
         n_series = series.max() + 1

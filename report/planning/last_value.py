@@ -37,12 +37,21 @@ def add_last_value_baseline(split_cases: SplitCases, study_config: RowStudyKeys)
     if not cases.spec.task.has_last_value_baseline or holds_out_groups:
         return split_cases
     timing = _times_and_delay(cases, study_config)
-    entities = _find_entities(cases, study_config) if timing else None
-    if timing is None or entities is None:
+    if timing is None:
+        return split_cases
+    times, delay = timing
+    case_codes = cases.rows.extra_columns.get(CASE_COLUMN, np.arange(len(times)))
+    _, first_rows, case_of_row, sizes = np.unique(
+        case_codes, return_index=True, return_inverse=True, return_counts=True
+    )
+    entities = _find_entities(cases, study_config, first_rows)
+    if entities is None:
         return split_cases
 
-    entity_columns, entity_of_row = entities
-    values = _last_values_by_case(cases, entity_of_row, *timing)
+    # Where several rows make a case, their outputs are added up later, so each gets a share of the last case's total.
+    entity_columns, entity_of_case = entities
+    totals = last_known_values(np.bincount(case_of_row, cases.rows.truth), entity_of_case, times[first_rows], delay)
+    values = (totals / sizes)[case_of_row]
     if np.isfinite(values[split_cases.test_positions()]).mean() < _MIN_SHARE_WITH_HISTORY:
         return split_cases
     if LAST_VALUE in study_config.options:
@@ -57,7 +66,7 @@ def add_last_value_baseline(split_cases: SplitCases, study_config: RowStudyKeys)
     return replace(split_cases, cases=cases, method=split_cases.method.replace(entity=entity_columns))
 
 
-def last_known_values(truth: Floats, entities: Array, times: Array, delay: float) -> Floats:
+def last_known_values(truth: Array, entities: Array, times: Array, delay: float) -> Floats:
     """Return each row's latest value of its entity from more than `delay` before its time, or NaN if there is none.
 
     Where an entity has several rows at that time, the value is their mean.
@@ -77,18 +86,6 @@ def last_known_values(truth: Floats, entities: Array, times: Array, delay: float
     return np.where(has_history, cell_means[latest_known], np.nan)
 
 
-def _last_values_by_case(cases: TableCases, entities: Array, times: Array, delay: float) -> Floats:
-    """Return each row's last known value or, where several rows make a case, its share of the last case's total."""
-    rows = cases.rows
-    if CASE_COLUMN not in rows.extra_columns:
-        return last_known_values(rows.truth, entities, times, delay)
-    _, first_rows, case_of_row, sizes = np.unique(
-        rows[CASE_COLUMN], return_index=True, return_inverse=True, return_counts=True
-    )
-    totals = last_known_values(np.bincount(case_of_row, rows.truth), entities[first_rows], times[first_rows], delay)
-    return np.asarray((totals / sizes)[case_of_row])
-
-
 def _times_and_delay(cases: TableCases, study_config: RowStudyKeys) -> tuple[Array, float] | None:
     """Return the rows' times as numbers, and how long before a row a value must lie to be known. None if unknowable."""
     times = cases.split_times
@@ -105,27 +102,27 @@ def _times_and_delay(cases: TableCases, study_config: RowStudyKeys) -> tuple[Arr
     return times.astype("datetime64[us]").view(np.int64), delay
 
 
-def _find_entities(cases: TableCases, study_config: RowStudyKeys) -> tuple[list[str], Array] | None:
-    """Return the columns that name each row's entity, with the entities' codes, or None if the rows have none.
+def _find_entities(cases: TableCases, study_config: RowStudyKeys, rows: Array) -> tuple[list[str], Array] | None:
+    """Return the columns that name an entity, with its code on each of `rows`, or None if there are none.
 
     A panel's series count where they divide the groups further, and where they are too few to be inferred as groups.
     """
     group = cases.split_rule.group
-    series = _find_series(cases, study_config)
+    series = _find_series(cases, study_config, rows)
     if group is None or cases.rows.group is None:
         return series
     divides_groups = series is not None and cases.table.resolve(group) in series[0]
-    return series if divides_groups else ([group], cases.rows.group)
+    return series if divides_groups else ([group], cases.rows.group[rows])
 
 
-def _find_series(cases: TableCases, study_config: RowStudyKeys) -> tuple[list[str], Array] | None:
-    """Return the key and each row's series, if the table is a well-filled panel of several series."""
-    times = cases.split_times
-    assert times is not None
+def _find_series(cases: TableCases, study_config: RowStudyKeys, rows: Array) -> tuple[list[str], Array] | None:
+    """Return the key and the series of each of `rows`, if they are a well-filled panel of several series."""
+    assert cases.split_times is not None
+    times = cases.split_times[rows]
     rows_per_time = len(times) / len(pd.unique(times))
     if rows_per_time == 1:
         return None
-    table = cases.table
+    table = cases.table.take(rows)
     reserved = target_and_prediction_headers(table, study_config)
     reserved |= table.resolve_existing(name for name, _ in mentioned_columns("time", cases.split_rule.time))
     columns = dict(readable_columns(table, [name for name in table.loaded_names if name not in reserved]))

@@ -140,7 +140,7 @@ def _names_entities(part: pd.Series, year: pd.Series) -> bool:
     if header_suggests_time(str(part.name)) or part.dtype.kind == "O":
         return False
     n_part_changes, n_year_changes = (np.count_nonzero(np.diff(column.to_numpy())) for column in (part, year))
-    return header_suggests_group(str(part.name)) or 2 * n_part_changes < n_year_changes
+    return header_suggests_group(str(part.name)) or bool(2 * n_part_changes < n_year_changes)
 
 
 def _evaluate(table: Table, expression: str) -> Array:

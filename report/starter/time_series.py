@@ -49,6 +49,7 @@ _MIN_PERSISTENCE_ALONG_ROW_NUMBER = 0.7
 _CYCLE_LENGTHS = (23, 24, 31, 52, 53)
 _MIN_WORD_LENGTH = 3
 _MIN_ROWS_PER_LEVEL = 3
+_MIN_PERIODS_TO_TRUST_SEASON = 48
 
 
 @dataclass(frozen=True)
@@ -140,10 +141,18 @@ def detect_time_series(
         readings.append(reading)
     if not readings:
         return None
-    # Of two numbers, such as a firm's and a period's, the time is the one along which the target persists.
-    best = max(readings, key=lambda reading: (reading.time.is_plain, reading.has_period_header, reading.persistence))
+    best = max(readings, key=_likeliness)
     has_other_dates = not best.time.is_plain and any(column.dtype.kind == "M" for column in columns.values())
     return _describe(best, is_certain=_is_plainly_series(best) and not has_other_dates)
+
+
+def _likeliness(reading: _Reading) -> tuple[bool, bool, int, float]:
+    """Return a sort key. Of a firm's number and a period's, the time is the one along which the target persists.
+
+    Beside a month the target persists in any case, so there the year is the number that gives the longer series.
+    """
+    n_assembled_periods = reading.n_periods if len(reading.time.columns) > 1 else 0
+    return reading.time.is_plain, reading.has_period_header, n_assembled_periods, reading.persistence
 
 
 def _read_as_panel(
@@ -245,7 +254,9 @@ def _plainly_counts_time(reading: _Reading) -> bool:
         return reading.season > 1 or (is_persistent and reading.is_listed_by_series)
     # The rows of any sorted table follow on from each other, and those of an experiment repeat with its factors.
     if reading.other_columns:
-        return reading.season > 1 and not any(map(_may_be_factor, reading.other_columns))
+        # A short table can show a season by chance.
+        is_seasonal = reading.season > 1 and reading.n_periods >= _MIN_PERIODS_TO_TRUST_SEASON
+        return is_seasonal and not any(map(_may_be_factor, reading.other_columns))
     return is_persistent or reading.season > 1
 
 

@@ -164,3 +164,8 @@ def test_days_that_are_numbered_like_years_stay_numbers_and_weeks_are_not_months
     weeks = [100 * year + week for year in (2023, 2024) for week in range(1, 53)]
     with pytest.raises(report.InputError, match="2024-W09"):
         study_results(panel([weeks]), **keys)
+
+
+def test_business_days_before_1970_are_evenly_spaced(draft):
+    keys, _ = draft(panel([pd.bdate_range("1969-09-01", "1970-03-31")]))
+    assert (keys["kind"], keys["season"], "missing" in keys) == ("forecast", 5, False)

@@ -19,7 +19,8 @@ _SECONDS_IN = {"week": 604_800, "day": 86_400, "hour": 3_600, "minute": 60, "sec
 _MONTHS_IN = {"month": 1, "quarter": 3, "year": 12}
 _SECONDS_IN_YEAR = 365 * 86_400
 _ONE_DAY = np.timedelta64(1, "D")
-_EPOCH = np.datetime64(0, "D")
+# NumPy counts business days backwards by another rule, so they are counted from before any date.
+_BUSINESS_EPOCH = np.datetime64("0001-01-01", "D")
 _EPOCH_WEEKDAY = 3  # 1 January 1970 was a Thursday, and Monday is 0.
 # By convention, the season is the next larger cycle: a minute, a day, a week or a year.
 _UNITS_IN_SEASON = {"second": 60, "minute": 1440, "hour": 24, "day": 7, "week": 52, "month": 12, "quarter": 4}
@@ -72,7 +73,7 @@ class Calendar:
         if self.frequency in _MONTHS_IN:
             return dates.astype("datetime64[M]").view(np.int64) // _MONTHS_IN[self.frequency]
         if self.frequency == "business_day":
-            return np.asarray(np.busday_count(_EPOCH, dates + _ONE_DAY, weekmask=self.weekdays))
+            return np.asarray(np.busday_count(_BUSINESS_EPOCH, dates + _ONE_DAY, weekmask=self.weekdays))
         return dates.view(np.int64)
 
     @property
@@ -100,7 +101,7 @@ class Calendar:
         if self.frequency in _MONTHS_IN:
             times = (ticks * _MONTHS_IN[self.frequency]).astype("datetime64[M]")
         elif self.frequency == "business_day":
-            times = np.busday_offset(_EPOCH, ticks - 1, "forward", weekmask=self.weekdays)
+            times = np.busday_offset(_BUSINESS_EPOCH, ticks - 1, "forward", weekmask=self.weekdays)
         else:
             tick_unit = "day" if self.frequency == "week" else self.frequency
             times = (ticks * _SECONDS_IN[tick_unit]).astype("datetime64[s]")

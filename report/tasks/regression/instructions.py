@@ -1,18 +1,22 @@
 """The rule on the decision page of a regression: what to do with a prediction, with any safety margin."""
 
-from report.language import N_, Translator, join_sentences
+from report.language import N_, Translator, decimal_places, join_sentences
 from report.predictions import LAST_VALUE
 from report.render.parts import numeric_value
 from report.render.presenter import Rule
 from report.render.wording.assumptions import format_prices
 from report.render.wording.metrics import format_whole_percent
 from report.results import Estimate, Option, Study
+from report.stats.rounding import round_significant
 from report.tasks.regression.wording import (
     constant_prediction,
     format_quantity,
     page_costs_include_margins,
     safety_margin,
+    with_target_unit,
 )
+
+_FIGURE_DIGITS = 3
 
 
 def regression_rule(name: str, study: Study, say: Translator) -> Rule:
@@ -63,14 +67,11 @@ def _last_value_instruction(margin: float, study: Study, say: Translator) -> str
         sentences.append(say("Then subtract a safety margin of {margin}.", margin=size))
     if not (method.gap or method.label_delay):
         sentences.append(say("We assume that each value is known before the next one has to be predicted."))
-    first_figure = constant_prediction(study.options["median"]) or 0
-    first_margin = safety_margin(study.options["median"]) or 0
-    sentences.append(
-        say(
-            "Where there is no earlier value, use {figure}.",
-            figure=format_quantity(first_figure + first_margin, study, say),
-        )
-    )
+    median = study.options["median"]
+    # With its margin the median is a quantile, and so some row's own value unless it is rounded.
+    figure = round_significant((constant_prediction(median) or 0) + (safety_margin(median) or 0), _FIGURE_DIGITS)
+    figure_text = with_target_unit(say.number(figure, decimal_places(figure, _FIGURE_DIGITS)), study, say)
+    sentences.append(say("Where there is no earlier value, use {figure}.", figure=figure_text))
     return join_sentences(*sentences)
 
 

@@ -28,7 +28,7 @@ class Regression(Task):
 
     name = "regression"
     presenter = RegressionPresenter()
-    baselines = ("mean", "median")
+    baselines: ClassVar[tuple[str, ...]] = ("mean", "median")
     has_last_value_baseline = True
     checks = (*COMMON_CHECKS, TotalOff, SegmentBurden, *ROW_CHECKS)
     metric_names: ClassVar[tuple[str, ...]] = (
