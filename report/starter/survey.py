@@ -1,21 +1,23 @@
 """Surveying a table: the kind of study that it suits, the class to act on, and the columns that are not features."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from report.data import Table, label_key
 from report.data.spelling import AFFIRMATIVE_LABELS
-from report.dataset.classes import unify_tag_order
+from report.dataset.classes import class_index, unify_tag_order
 from report.dataset.columns import is_identifier
-from report.dataset.dates import find_time_columns
-from report.dataset.group_inference import find_group_column
+from report.dataset.dates import find_last_change_columns
 from report.dataset.headers import header_matches, header_words, names_a_protected_trait
-from report.dataset.row_meaning import MissingRowKey, detect_missing_row_key
+from report.dataset.row_meaning import MissingRowKey, detect_missing_row_key, header_suggests_weight_or_count
+from report.dataset.search import Search
 from report.dataset.split_inference import find_test_markers
-from report.errors import InputError, prefix_errors
+from report.errors import InputError, prefix_errors, suggest_name
+from report.starter.incumbents import Incumbent, find_incumbents
 from report.starter.leaks import find_likely_leaks
+from report.starter.placing import Placing, place_rows
 from report.starter.rates import RateColumns, detect_rate_columns
 from report.starter.scores import ScoreColumns, find_score_columns, holds_probability_lists
 from report.starter.time_series import TimeSeriesLayout, detect_time_series
@@ -43,6 +45,8 @@ _SENTINELS = (-9999, -999, -99, 999, 9999, 99999, 999999)
 # Both limits are judgements: they admit a scale from 1 to 10, but not the few values of a very short table.
 _MAX_GRADES = 10
 _MIN_ROWS_PER_GRADE = 10
+# This is a judgement: a count is nearly proportional to its exposure, and goes far less with an ordinary feature.
+_MIN_EXPOSURE_CORRELATION = 0.7
 
 
 @dataclass(frozen=True)
@@ -61,10 +65,20 @@ class Survey:
     probability_lists: list[str]
     """The columns in which each cell lists a probability for each class."""
     identifiers: list[str]
+    time_column: str | None
+    """The column, or the `date(...)` expression, that says when each row happened."""
+    other_times: list[str]
+    """The other columns that could be the time, the likeliest first."""
     group_column: str | None
     """The column, such as a customer's id, that says which rows belong together."""
-    date_columns: list[str]
-    """The columns that may say when a row happened, the likeliest first."""
+    other_groups: list[str]
+    """The other columns that could be the group, the likeliest first."""
+    last_change_columns: list[str]
+    """The dates of last change, such as `updated_at`, which are neither the time nor features."""
+    reasons: dict[str, str]
+    """For each column of the five fields above, a sentence on why it was taken or passed over."""
+    keys_left_out: dict[str, str]
+    """The keys `time` and `group` of `validation`, if writing what was settled would change the study, with why."""
     test_markers: dict[str, str]
     """The columns that mark the test rows, each with the expression that picks those rows."""
     cost_columns: dict[str, str]
@@ -79,7 +93,15 @@ class Survey:
     """The columns in which a number such as -999 seems to stand for a missing value, each with that number."""
     row_meaning: MissingRowKey | None
     """The config setting that is needed if a row seems to stand for many cases, or for a part of one."""
+    possible_weights: list[str]
+    """The columns that may be sample weights, on evidence too weak for `row_meaning`. They stay features."""
+    possible_exposures: list[str]
+    """The columns that may say how long or how many were at risk, on evidence too weak for `rates`."""
     time_series: TimeSeriesLayout | None
+    possible_forecast: TimeSeriesLayout | None
+    """The layout of a table that may or may not be a time series. It is studied as a regression unless told."""
+    incumbents: list[Incumbent]
+    """The columns by which the decision may be made today, the likeliest first."""
     rates: RateColumns | None
     """The exposure and the tariff, if the target looks like insurance claims."""
     negative_count_column: str | None = None
@@ -120,7 +142,8 @@ def survey_table(table: Table, target: str, *, kind: str | None, positive: str |
     with prefix_errors("target"):
         target = table.resolve(target)
         table = unify_tag_order(table, target)
-        target_info = _inspect_target(table, target, kind, positive)
+        target_info = _inspect_target(table, target, kind)
+    target_info = _with_stated_positive(target_info, positive)
     has_classes = bool(target_info.class_counts)
     columns, unreadable = _read_columns(table, target)
     roles = _assign_roles(table, columns, target_info)
@@ -128,6 +151,10 @@ def survey_table(table: Table, target: str, *, kind: str | None, positive: str |
     time_series = None
     if _may_be_forecast(target_info, kind):
         time_series = detect_time_series(table, columns, target, forecast_requested=kind == "forecast")
+    possible_forecast = None
+    if time_series and not time_series.is_certain and kind != "forecast":
+        possible_forecast = time_series
+        time_series = None
 
     features = roles.features
     feature_frame = pd.DataFrame({name: columns[name] for name in features}, pd.RangeIndex(len(table)), copy=False)
@@ -136,11 +163,10 @@ def survey_table(table: Table, target: str, *, kind: str | None, positive: str |
 
     truth = table.labels(target).codes if has_classes else table.numbers(target)
     reserved_columns = [target, *roles.scores.all_outputs]
-    grouping = find_group_column(
-        table, truth, fits_models=len(features) > len(roles.scores.usable), reserved=reserved_columns
-    )
-    date_columns = find_time_columns(table, truth, reserved=reserved_columns, excluded=leaks)
-    row_meaning = _detect_row_meaning(table, truth, target_info, roles, reserved_columns, date_columns)
+    last_changes = find_last_change_columns(table, roles.features)
+    features = [name for name in features if name not in last_changes]
+    placing = _place_rows(table, truth, roles, feature_frame[features], reserved_columns, last_changes)
+    row_meaning = _detect_row_meaning(table, truth, target_info, roles, reserved_columns, placing.time_column)
     if row_meaning:
         features = _without_row_meaning_columns(features, row_meaning)
         leaks.pop(row_meaning.column, None)
@@ -154,8 +180,13 @@ def survey_table(table: Table, target: str, *, kind: str | None, positive: str |
         scores=roles.scores,
         probability_lists=roles.probability_lists,
         identifiers=roles.identifiers,
-        group_column=grouping.column if grouping else None,
-        date_columns=date_columns,
+        time_column=placing.time_column,
+        other_times=placing.other_times,
+        group_column=placing.group_column,
+        other_groups=placing.other_groups,
+        last_change_columns=last_changes,
+        reasons=placing.reasons,
+        keys_left_out=_keys_left_out(placing, row_meaning),
         test_markers=roles.test_markers,
         cost_columns=roles.cost_columns,
         protected=[] if time_series else _protected_columns(columns, roles.scores),
@@ -163,7 +194,11 @@ def survey_table(table: Table, target: str, *, kind: str | None, positive: str |
         unreadable=unreadable,
         sentinels=_find_sentinels(table, [target, *roles.predictors]),
         row_meaning=None if time_series else row_meaning,
+        possible_weights=[] if time_series or row_meaning else _possible_weights(table, features),
+        possible_exposures=[] if time_series else _possible_exposures(table, features, target_info),
         time_series=time_series,
+        possible_forecast=possible_forecast,
+        incumbents=_find_incumbents(table, target_info, features, roles.scores, leaks, is_series=bool(time_series)),
         rates=None if time_series else target_info.rates,
     )
 
@@ -213,15 +248,30 @@ def _is_quantity(table: Table, target: str) -> bool:
     return len(distinct) > 2 and not are_grades
 
 
-def _inspect_target(table: Table, target: str, kind: str | None, positive: str | None) -> _Target:
+def _inspect_target(table: Table, target: str, kind: str | None) -> _Target:
     rates = detect_rate_columns(table, target) if kind in (None, "regression") else None
     class_counts = {} if rates else count_classes(table, target, kind)
-    if positive is None and len(class_counts) == 2:
+    positive = None
+    if len(class_counts) == 2:
         # A label such as "yes" comes first, and then the rarer class.
         positive = min(
             class_counts, key=lambda label: (label_key(label) not in AFFIRMATIVE_LABELS, class_counts[label])
         )
     return _Target(target, class_counts, positive, rates)
+
+
+def _with_stated_positive(target: _Target, positive: str | None) -> _Target:
+    """Return the target with the positive class that the user named, if any, as the table spells it."""
+    if positive is None:
+        return target
+    labels = list(target.class_counts)
+    if len(labels) != 2:
+        contents = f"has {len(labels):,}" if labels else "holds numbers"
+        raise InputError(f"positive: it is for a target of two classes, and {target.name!r} {contents}. Leave it out.")
+    index = class_index(positive, labels)
+    if index is None:
+        raise InputError(f"positive: {positive!r} is not a value of {target.name!r}. {suggest_name(positive, labels)}")
+    return replace(target, positive=labels[index])
 
 
 def _may_be_forecast(target: _Target, kind: str | None) -> bool:
@@ -276,6 +326,26 @@ def _class_indicators(table: Table, target: _Target) -> dict[str, pd.Series]:
     return {label: (labels == label).astype(float).where(labels.notna()) for label in target.class_counts}
 
 
+def _find_incumbents(
+    table: Table, target: _Target, features: list[str], scores: ScoreColumns, leaks: dict[str, str], *, is_series: bool
+) -> list[Incumbent]:
+    truth = None
+    if target.positive is not None:
+        truth = _class_indicators(table, target)[target.positive].to_numpy()
+    elif not target.class_counts:
+        truth = table.numbers(target.name)
+    return find_incumbents(
+        table,
+        truth,
+        n_classes=len(target.class_counts),
+        features=features,
+        scores=scores,
+        rates=None if is_series else target.rates,
+        # Related series move together, so there the values alone never show that one predicts another.
+        suspects=features if is_series else leaks,
+    )
+
+
 def _find_cost_columns(table: Table, columns: dict[str, pd.Series]) -> dict[str, str]:
     """Return columns such as `C_FP` or `false_negative_cost` by their cost's key, provided both errors have one."""
     cost_columns = {}
@@ -303,13 +373,41 @@ def _protected_columns(columns: dict[str, pd.Series], scores: ScoreColumns) -> l
     return [name for name in columns if names_a_protected_trait(name) and name not in scores.all_outputs]
 
 
+def _place_rows(
+    table: Table,
+    truth: np.ndarray,
+    roles: _ColumnRoles,
+    features: pd.DataFrame,
+    reserved_columns: list[str],
+    last_changes: list[str],
+) -> Placing:
+    """Return the time and the group that a build of the drafted config would find."""
+    fits_models = len(features.columns) > len(roles.scores.usable)
+    score_columns = [name for name in roles.scores.single if table.kind(name) == "number"]
+    search = Search(
+        table=table,
+        truth=truth,
+        fits_models=fits_models,
+        reserved={*reserved_columns, *last_changes},
+        excluded={*roles.identifiers, *roles.test_markers, *roles.cost_columns.values()},
+        outputs=[] if fits_models else [table.feature(name).to_numpy() for name in score_columns],
+    )
+    return place_rows(search, last_changes, features, marks_test=bool(roles.test_markers))
+
+
+def _keys_left_out(placing: Placing, row_meaning: MissingRowKey | None) -> dict[str, str]:
+    if row_meaning is None or row_meaning.key == "weight":
+        return placing.keys_left_out
+    return dict.fromkeys(("time", "group"), f"Without the key, the build settles it in the light of {row_meaning.key}.")
+
+
 def _detect_row_meaning(
     table: Table,
     truth: np.ndarray,
     target: _Target,
     roles: _ColumnRoles,
     reserved_columns: list[str],
-    date_columns: list[str],
+    time_column: str | None,
 ) -> MissingRowKey | None:
     """Return the config setting that is needed if the labelled rows do not seem to be one case each.
 
@@ -329,7 +427,7 @@ def _detect_row_meaning(
         numeric_scores,
         n_classes=n_classes,
         reserved=reserved_columns,
-        time=date_columns[0] if date_columns else None,
+        time=time_column,
     )
 
 
@@ -337,6 +435,33 @@ def _without_row_meaning_columns(features: list[str], row_meaning: MissingRowKey
     """Return the features without the columns that say what a row stands for, such as a weight or a count."""
     used_columns = row_meaning.value.values() if row_meaning.key == "events" else [row_meaning.column]
     return [name for name in features if name not in used_columns]
+
+
+def _possible_weights(table: Table, features: list[str]) -> list[str]:
+    """Return the features that are named like a weight or a count, and hold no negative number."""
+    return [name for name in features if header_suggests_weight_or_count(name) and _holds_amounts(table, name)]
+
+
+def _possible_exposures(table: Table, features: list[str], target: _Target) -> list[str]:
+    """Return the features that a count of events grows with, unless an exposure was found already."""
+    if target.class_counts or (target.rates and target.rates.exposure):
+        return []
+    counts = pd.Series(table.numbers(target.name))
+    if counts.min() != 0 or (counts.dropna() % 1).any():
+        return []
+    return [
+        name
+        for name in features
+        if _holds_amounts(table, name) and counts.corr(pd.Series(table.numbers(name))) >= _MIN_EXPOSURE_CORRELATION
+    ]
+
+
+def _holds_amounts(table: Table, name: str) -> bool:
+    """Return whether a column holds numbers that vary, and none is missing or negative."""
+    if table.kind(name) != "number":
+        return False
+    values = table.feature(name).to_numpy()
+    return bool(np.isfinite(values).all() and (values >= 0).all() and np.ptp(values))
 
 
 def _find_sentinels(table: Table, names: list[str]) -> dict[str, int]:
