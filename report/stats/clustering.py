@@ -71,7 +71,7 @@ def _analyse_variance(sizes: Array, means: Floats, sum_of_squares: float) -> Clu
     correlation = group_variance / (group_variance + within)
     # This estimates the same variance from consecutive groups alone, and so leaves out any smooth trend.
     step_precisions = 1 / (1 / sizes[1:] + 1 / sizes[:-1])
-    steps = np.mean(step_precisions * np.diff(means) ** 2)
+    steps = float(np.mean(step_precisions * np.diff(means) ** 2))
     step_variance = (steps - within) / (2 * step_precisions.mean())
 
     def p_value(mean_square: float, degrees_of_freedom: float) -> float:

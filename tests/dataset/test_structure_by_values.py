@@ -83,6 +83,12 @@ def test_a_numbered_period_is_the_time_if_its_latest_rows_are_harder():
     assert "“k” for the time" in describe_inferred_split(method, Translator("en", "EUR"))
 
 
+def test_a_number_that_orders_many_histories_is_the_time_if_other_columns_drift_with_it():
+    week = 200 + np.sort(SCATTERED.reshape(-1, 8), axis=1).ravel()
+    assert method_for(table_with(k=week, price=week / 20 + EFFECT[PERSON] / 5)).time == "k"
+    assert method_for(table_with(k=week)).time is None
+
+
 @pytest.mark.parametrize(
     ("effect", "values"),
     [
