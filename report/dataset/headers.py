@@ -20,7 +20,7 @@ _NAMING_AFFIXES = r"^(id|num|cod)|(id|no|num|number)$"
 _GROUP_NOUNS = {
     *("customer", "cust", "client", "cliente", "user", "usuari", "usuario", "patient", "pacient", "paciente", "person"),
     *("account", "compte", "cuenta", "member", "subject", "shop", "store", "botiga", "tienda", "branch", "sucursal"),
-    *("school", "hospital"),
+    *("school", "hospital", "machine", "maquina", "order", "comanda", "pedido", "loan", "policy"),
 }
 _PERIOD_PATTERN = r"\b(year|yr|ano|any|quarter|trimestre|month|mes|week|setmana|semana|day|dia|period[eo]?|wave)(of)?\b"
 _PROTECTED_TRAIT_PATTERN = (

@@ -73,14 +73,14 @@ def weekly_swings(rng, skill=0.0, parts=False):
 
 
 def yearly_swings(rng, skill=0.0):
-    """Return cases of 24 years in turn, dated by a plain year `k`. The rate swings by year, and `c` is its price."""
+    """Return cases of 60 years in turn, dated by a plain year `k`. The rate swings by year, and `c` is its price."""
 
     def cases(rows, years):
         year = np.sort(rng.integers(years, size=rows))
         offset, price = rng.normal(size=(2, years))[:, year]
-        return random_cases(rng, rows, skill, 1.3 * offset).assign(c=price.round(3), k=2000 + year)
+        return random_cases(rng, rows, skill, 1.3 * offset).assign(c=price.round(3), k=1960 + year)
 
-    return World(cases(3000, 24), _config(TREES), cases(FUTURE_ROWS, 3000))
+    return World(cases(3000, 60), _config(TREES), cases(FUTURE_ROWS, 3000))
 
 
 def copied_rows(rng, skill=0.0):
