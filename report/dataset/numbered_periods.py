@@ -65,7 +65,7 @@ def _orders_many_histories(search: Search, code: RepeatingCode) -> bool:
     for name in search.feature_names:
         column = search.columns[name]
         if name != code.name and column.dtype.kind == "f":
-            clustering = measure_clustering(column.rank(pct=True).fillna(0.5).to_numpy(), code.codes)
+            clustering = measure_clustering(np.asarray(column.rank(pct=True).fillna(0.5), float), code.codes)
             if clustering.p_value < MAX_P_VALUE and clustering.roughness < MIN_ROUGHNESS:
                 return True
     return False
