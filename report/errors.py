@@ -154,4 +154,12 @@ def suggest_name(name: str, known_names: Iterable[str]) -> str:
     nearest = get_close_matches(name, candidates, n=1)
     if nearest:
         return f"Did you mean {nearest[0]!r}?"
-    return f"Choose from {quote_names(candidates, max_names=30)}."
+    return list_choices(candidates)
+
+
+def list_choices(names: Iterable[str]) -> str:
+    """Return a remedy that lists the names and favours none.
+
+    Use it for classes and arms, where the nearest name is often the opposite: "treated" is nearest to "untreated".
+    """
+    return f"Choose from {quote_names(names, max_names=30)}."

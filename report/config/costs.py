@@ -18,7 +18,7 @@ def _parse_amount(value: Any) -> float | str:
         return value
     if is_number(value) and abs(value) < limits.MAX_MAGNITUDE:
         return float(value)
-    raise ValueError('write a number, or an expression in quotes such as "8 + 0.1 * amount"')
+    raise ValueError('write a number, or an expression in quotes such as "<fee> + <rate> * <column>"')
 
 
 def _parse_amount_by_arm(value: Any) -> float | str | dict[str, float | str]:

@@ -18,7 +18,9 @@ _FILE_ONLY_KEYS = ("pick", "max_age", "sheet", "encoding")
 def _check_date_format(date_format: str) -> str:
     has_year = re.search("%[YyG]", date_format)
     if not has_year or not _can_parse_own_output(date_format):
-        raise ValueError('write a strptime format with a year, such as "%d/%m/%Y"')
+        raise ValueError(
+            'write a strptime format with a year, such as "%d/%m/%Y" (day first) or "%m/%d/%Y" (month first)'
+        )
     return date_format
 
 
@@ -42,7 +44,7 @@ def _check_timezone(name: str) -> str:
     try:
         return ZoneInfo(name).key
     except (ZoneInfoNotFoundError, ValueError, OSError):
-        raise ValueError('write the name of an IANA time zone, such as "Europe/Madrid" or "UTC"') from None
+        raise ValueError('write the name of an IANA time zone, in the form "<Area/City>", or "UTC"') from None
 
 
 class Source(Keys):

@@ -7,7 +7,7 @@ overrides as it needs.
 from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, StrictInt, StringConstraints
+from pydantic import AfterValidator, BeforeValidator, Field, StrictInt, StringConstraints
 
 from report import limits
 from report.config.base import Duration, Id, Keys, Label, Names, Text, wrap_in_list
@@ -23,6 +23,16 @@ from report.results.base import DAYS_PER_UNIT, CalendarUnit, Language, TimeUnit
 COST_ONLY_KEYS = frozenset({"costs", "scenarios", "limits", "acted", "decide", "present", "actions"})
 """The keys that are about money or decisions, and so have no meaning in a study that is judged by a loss."""
 PositiveCount = Annotated[StrictInt, Field(ge=1)]
+
+
+def _refuse_placeholder(reason: str) -> str:
+    """Refuse the placeholder of a check's remedy, which would switch the check off if it were pasted as it stands."""
+    if reason.startswith("<") and reason.endswith(">"):
+        raise ValueError("write your own reason in place of the placeholder")
+    return reason
+
+
+_Reason = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1), AfterValidator(_refuse_placeholder)]
 
 
 class NounKeys(Keys):
@@ -112,7 +122,7 @@ class StudyKeys(Keys):
     """Other costs or limits to try, by id. A key that a scenario leaves out keeps the study's value."""
     volume: RowRate | None = None
     """The number of rows in real use, to which the saving is scaled."""
-    accept: dict[str, Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]] = {}
+    accept: dict[str, _Reason] = {}
     """The findings to accept, by code, each with the reason why the results stand in spite of it."""
     gates: Gates | None = None
     """The gates of this study, in place of the report's."""
@@ -370,7 +380,7 @@ class LimitedStudyKeys(StudyKeys):
                 yield f"{table_key}.batch: a scenario cannot change the study's batches. Remove it."
             for key, limit in capacity.stated_limits.items():
                 if limit.rate and not self.volume:
-                    example = 'volume = { count = 3000, per = "day" }'
+                    example = 'volume = { count = <rows>, per = "day" }'
                     yield (
                         f"{table_key}.{key}: a limit that is given as a count needs the study's volume. "
                         f"Add it, as in {example}."

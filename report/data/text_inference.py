@@ -272,7 +272,8 @@ def _try_dates(texts: pa.Array, codes: np.ndarray, conventions: Conventions) -> 
     if _configured_order(conventions) is None and matches(texts, _MAY_START_WITH_SHORT_YEAR).all():
         reason = (
             "is ambiguous: the year could come first or last. "
-            'Say which next to path in the config, as in date_format = "%y-%m-%d".'
+            'Add date_format = "<format>" next to path in the config. '
+            "Write %y for the year, %m for the month and %d for the day, just as the cells have them."
         )
         return first_invalid_cell(np.ones(len(texts), bool), codes, reason)
     return _resolve_date_order(parsed, codes, conventions)
@@ -325,7 +326,8 @@ def _resolve_date_order(parsed: ParsedDates, codes: np.ndarray, conventions: Con
     else:
         reason = (
             "is ambiguous: it may have the day or the month first. "
-            'Add date_format = "%d/%m/%Y" or "%m/%d/%Y" next to path in the config.'
+            'Add date_format = "%d/%m/%Y" if the day is first, or "%m/%d/%Y" if the month is, '
+            "next to path in the config."
         )
         return first_invalid_cell(parsed.is_ambiguous, codes, reason)
 

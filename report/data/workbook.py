@@ -128,6 +128,6 @@ def _only_table_sheet(workbook: CalamineWorkbook) -> CalamineSheet:
     if len(table_sheets) > 1:
         raise InputError(
             f"it has tables on the sheets {quote_names(sheet.name for sheet in table_sheets)}. "
-            f'Name one, as in data = {{ path = "...", sheet = "{table_sheets[0].name}" }}.'
+            'Name one, as in data = { path = "...", sheet = "<sheet>" }.'
         )
     return table_sheets[0]

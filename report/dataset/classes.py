@@ -15,7 +15,7 @@ import pandas as pd
 from report.config.study import LimitedStudyKeys
 from report.data import Table, label_key
 from report.data.tags import commonest_spellings, parse_tags
-from report.errors import InputError, quote_names, suggest_name
+from report.errors import InputError, list_choices, quote_names
 from report.stats.arrays import Array
 
 UNKNOWN_LABEL = -2
@@ -69,7 +69,7 @@ def fill_blank_labels(table: Table, target: str, label: str) -> Table:
     if code is not None:
         return table.with_labels_renamed(target, {}, classes[code])
     if len(classes) == 2 and _are_booleans(classes):
-        raise InputError(f"{label!r} is not a value of {target!r}. {suggest_name(label, classes)}")
+        raise InputError(f"{label!r} is not a value of {target!r}. {list_choices(classes)}")
     return table.with_labels_renamed(target, {}, label)
 
 
@@ -84,9 +84,7 @@ def class_codes(labels: Iterable[object], classes: Sequence[str]) -> Array:
         codes = [_BOOLEAN_CODES[label_key(str(label))] for label in labels]
     if None in codes:
         unknown_label = str(labels[codes.index(None)])
-        raise InputError(
-            f"{unknown_label!r} is not one of the target's classes. {suggest_name(unknown_label, classes)}"
-        )
+        raise InputError(f"{unknown_label!r} is not one of the target's classes. {list_choices(classes)}")
     return np.array(codes, dtype=np.int8)
 
 
@@ -155,13 +153,13 @@ def _find_positive(study_config: LimitedStudyKeys, values: tuple[str, ...]) -> i
     if positive is not None:
         index = class_index(positive, values)
         if index is None:
-            remedy = suggest_name(positive, values)
+            remedy = list_choices(values)
             raise InputError(f"positive: {positive!r} is not a value of {study_config.target!r}. {remedy}")
         return index
     boolean_codes = [_BOOLEAN_CODES.get(label_key(value)) for value in values]
     if set(boolean_codes) != {0, 1}:
         raise InputError(
             f"positive: {study_config.target!r} has the classes {quote_names(values)}. "
-            f'Say which one to act on, as in positive = "{values[1]}".'
+            'Say which one to act on, with positive = "<class>".'
         )
     return boolean_codes.index(1)

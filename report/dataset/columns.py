@@ -8,15 +8,18 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 
-import numpy as np
 import pandas as pd
 
 from report.config.study import StudyKeys
 from report.data import Table, parse_expression
 from report.data.expression import referenced_columns
+from report.dataset.candidates import time_format
 from report.dataset.headers import header_matches, named_like_identifier
+from report.dataset.serial_numbers import OutcomeReader, are_serial_numbers
 from report.errors import InputError, Problems
+from report.stats.arrays import Array
 
 # With fewer different values than this, a column is a category whatever its name.
 _MIN_IDENTIFIER_VALUES = 20
@@ -27,6 +30,8 @@ _MIN_MEAN_WORDS = 4
 _MIN_MEAN_WORDS_IF_LISTED = 1.5
 # This bounds the time that counting the words takes.
 _MAX_TEXTS = 1000
+# This is in the year 2001. Numbers of nine digits are more often those of phones or accounts than earlier times.
+_FIRST_TEN_DIGIT_TIMESTAMP = 10**9
 
 _WORD_PATTERN = r"[^\W\d_]{2,}(?:\W*\s|\W*$)"
 _NAME_OR_ADDRESS_PATTERN = r"\b(name|nom|nombre|address|street|adreca|direccion|domicili\w*)\b"
@@ -75,10 +80,11 @@ def is_free_text(column: pd.Series, *, is_listed: bool = False) -> bool:
     return bool(is_listed and mean_words > _MIN_MEAN_WORDS_IF_LISTED and n_distinct > column.count() / 2)
 
 
-def is_identifier(name: str, column: pd.Series) -> bool:
+def is_identifier(name: str, column: pd.Series, read_outcome: OutcomeReader | None = None) -> bool:
     """Return whether a column names the rows instead of describing them.
 
-    That covers a row counter, many values under a header such as `id`, and mostly unique text that is not prose.
+    That covers serial numbers, and mostly unique text that is not prose. Other values could as well be a quantity or a
+    category, and need a header such as `id`. With `read_outcome`, it also covers random numbers that tell nothing.
     """
     if holds_row_numbers(name, column):
         return True
@@ -92,11 +98,26 @@ def is_identifier(name: str, column: pd.Series) -> bool:
     if named_like_identifier(name) and n_distinct > n_filled / 20:
         return True
     if is_numeric:
-        n_numbers_in_range = np.ptp(column.dropna().to_numpy()) + 1
-        return bool(n_distinct == n_filled == n_numbers_in_range)
+        if n_distinct <= n_filled / 2:  # This saves sorting most columns.
+            return False
+        return are_serial_numbers(column.to_numpy(), read_outcome) and not _holds_times(column)
     if is_free_text(column) and not header_matches(name, _NAME_OR_ADDRESS_PATTERN):
         return False
     return n_distinct > n_filled / 2
+
+
+def _holds_times(column: pd.Series) -> bool:
+    """Return whether whole numbers are years, timestamps or dates such as 20240331, and not a plain counter."""
+    is_counter = column.max() - column.min() + 1 == column.count()
+    written_as = time_format(column)
+    if written_as == "timestamps" and column.max() < _FIRST_TEN_DIGIT_TIMESTAMP:
+        return False
+    return not is_counter and written_as not in (None, "periods")
+
+
+def outcome_values(table: Table, target: str) -> Array:
+    """Return the target's numbers if it holds numbers, and otherwise the codes of its labels."""
+    return table.numbers(target) if table.kind(target) == "number" else table.labels(target).codes
 
 
 def mentioned_columns(role: str, config_value: object) -> Iterator[tuple[str, str]]:
@@ -226,12 +247,13 @@ class _FeatureReader:
 
     def read_defaults(self, excluded: Collection[str]) -> tuple[str, ...]:
         """Read every column that is not `excluded`, empty or an identifier, and return their headers."""
+        read_outcome = partial(outcome_values, self.table, self.study_config.target)
         headers: list[str] = []
         for header in self.table.names:
             if header in excluded:
                 continue
             with self.problems.collect("features: "):
-                if is_identifier(header, self.table.feature(header)):
+                if is_identifier(header, self.table.feature(header), read_outcome):
                     self.identifiers.append(header)
                 elif self.table.kind(header) != "empty":
                     headers += self.read_listed("features", [header])

@@ -16,8 +16,8 @@ from report.data.pieces import JobRunner, TableStream
 from report.data.sampling import SamplingDesign, Strata, draw_weighted_sample
 from report.data.sources import make_column_filter, open_source, source_size_bytes
 from report.dataset.columns import column_roles, mentioned_columns, uses_default_features
-from report.dataset.row_meaning import header_suggests_weight_or_count
 from report.dataset.split_inference import header_suggests_split_column
+from report.dataset.weights_and_counts import header_suggests_weight_or_count
 from report.errors import InputError, prefix_errors
 from report.stats.arrays import Floats
 

@@ -9,7 +9,7 @@ from report.data.table import Table
 from report.dataset.classes import class_index
 from report.dataset.headers import header_words
 from report.dataset.option_inputs import read_acted
-from report.errors import InputError, prefix_errors, quote_names, suggest_name
+from report.errors import InputError, list_choices, prefix_errors, quote_names
 from report.stats.arrays import Array
 from report.stats.hypothesis_tests import population_stability_index, quantile_bins
 
@@ -140,7 +140,7 @@ def _find_control(column: str, names: list[str], stated_control: str | None) -> 
     if stated_control is not None:
         index = class_index(stated_control, names)
         if index is None:
-            remedy = suggest_name(stated_control, names)
+            remedy = list_choices(names)
             raise InputError(f"--control is {stated_control!r}, which is not a value of {column!r}. {remedy}")
         return names[index]
     controls = [name for name in names if _CONTROL_WORDS.intersection(header_words(name))]

@@ -1,6 +1,7 @@
 """Surveying a table: the kind of study that it suits, the class to act on, and the columns that are not features."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -8,17 +9,18 @@ import pandas as pd
 from report.data import Table, label_key
 from report.data.spelling import AFFIRMATIVE_LABELS
 from report.dataset.classes import class_index, unify_tag_order
-from report.dataset.columns import is_identifier
+from report.dataset.columns import is_identifier, outcome_values
 from report.dataset.dates import find_last_change_columns
 from report.dataset.headers import header_matches, header_words, names_a_protected_trait
-from report.dataset.row_meaning import MissingRowKey, detect_missing_row_key, header_suggests_weight_or_count
+from report.dataset.row_meaning import MissingRowKey, detect_missing_row_key
 from report.dataset.search import Search
 from report.dataset.split_inference import find_test_markers
-from report.errors import InputError, prefix_errors, suggest_name
+from report.dataset.weights_and_counts import find_possible_weights
+from report.errors import InputError, list_choices, prefix_errors
 from report.starter.incumbents import Incumbent, find_incumbents
 from report.starter.leaks import find_likely_leaks
 from report.starter.placing import Placing, place_rows
-from report.starter.rates import RateColumns, detect_rate_columns
+from report.starter.rates import RateColumns, detect_rate_columns, find_possible_exposures
 from report.starter.scores import ScoreColumns, find_score_columns, holds_probability_lists
 from report.starter.time_series import TimeSeriesLayout, detect_time_series
 from report.stats.arrays import is_missing
@@ -45,8 +47,6 @@ _SENTINELS = (-9999, -999, -99, 999, 9999, 99999, 999999)
 # Both limits are judgements: they admit a scale from 1 to 10, but not the few values of a very short table.
 _MAX_GRADES = 10
 _MIN_ROWS_PER_GRADE = 10
-# This is a judgement: a count is nearly proportional to its exposure, and goes far less with an ordinary feature.
-_MIN_EXPOSURE_CORRELATION = 0.7
 
 
 @dataclass(frozen=True)
@@ -194,7 +194,7 @@ def survey_table(table: Table, target: str, *, kind: str | None, positive: str |
         unreadable=unreadable,
         sentinels=_find_sentinels(table, [target, *roles.predictors]),
         row_meaning=None if time_series else row_meaning,
-        possible_weights=[] if time_series or row_meaning else _possible_weights(table, features),
+        possible_weights=[] if time_series or row_meaning else _possible_weights(table, features, target_info),
         possible_exposures=[] if time_series else _possible_exposures(table, features, target_info),
         time_series=time_series,
         possible_forecast=possible_forecast,
@@ -270,7 +270,7 @@ def _with_stated_positive(target: _Target, positive: str | None) -> _Target:
         raise InputError(f"positive: it is for a target of two classes, and {target.name!r} {contents}. Leave it out.")
     index = class_index(positive, labels)
     if index is None:
-        raise InputError(f"positive: {positive!r} is not a value of {target.name!r}. {suggest_name(positive, labels)}")
+        raise InputError(f"positive: {positive!r} is not a value of {target.name!r}. {list_choices(labels)}")
     return replace(target, positive=labels[index])
 
 
@@ -302,7 +302,10 @@ def _assign_roles(table: Table, columns: dict[str, pd.Series], target: _Target) 
     cost_columns = _find_cost_columns(table, columns) if n_classes == 2 else {}
     # Lists and costs can be as distinct from row to row as an identifier is.
     never_identifiers = {*probability_lists, *cost_columns.values()}
-    identifiers = [name for name in columns if name not in never_identifiers and is_identifier(name, columns[name])]
+    read_outcome = partial(outcome_values, table, target.name)
+    identifiers = [
+        name for name in columns if name not in never_identifiers and is_identifier(name, columns[name], read_outcome)
+    ]
 
     set_aside = {*identifiers, *test_markers, *cost_columns.values()}
     predictors = {name: column for name, column in columns.items() if name not in set_aside}
@@ -437,31 +440,18 @@ def _without_row_meaning_columns(features: list[str], row_meaning: MissingRowKey
     return [name for name in features if name not in used_columns]
 
 
-def _possible_weights(table: Table, features: list[str]) -> list[str]:
-    """Return the features that are named like a weight or a count, and hold no negative number."""
-    return [name for name in features if header_suggests_weight_or_count(name) and _holds_amounts(table, name)]
+def _possible_weights(table: Table, features: list[str], target: _Target) -> list[str]:
+    if target.positive is None:
+        return find_possible_weights(table, features, None)
+    indicator = _class_indicators(table, target)[target.positive].to_numpy()
+    is_labelled = ~np.isnan(indicator)
+    return find_possible_weights(table.take(is_labelled), features, indicator[is_labelled] == 1)
 
 
 def _possible_exposures(table: Table, features: list[str], target: _Target) -> list[str]:
-    """Return the features that a count of events grows with, unless an exposure was found already."""
     if target.class_counts or (target.rates and target.rates.exposure):
         return []
-    counts = pd.Series(table.numbers(target.name))
-    if counts.min() != 0 or (counts.dropna() % 1).any():
-        return []
-    return [
-        name
-        for name in features
-        if _holds_amounts(table, name) and counts.corr(pd.Series(table.numbers(name))) >= _MIN_EXPOSURE_CORRELATION
-    ]
-
-
-def _holds_amounts(table: Table, name: str) -> bool:
-    """Return whether a column holds numbers that vary, and none is missing or negative."""
-    if table.kind(name) != "number":
-        return False
-    values = table.feature(name).to_numpy()
-    return bool(np.isfinite(values).all() and (values >= 0).all() and np.ptp(values))
+    return find_possible_exposures(table, target.name, features)
 
 
 def _find_sentinels(table: Table, names: list[str]) -> dict[str, int]:

@@ -60,3 +60,16 @@ def returning_customers(rng):
     customer = rng.integers(300, size=3000)
     risk = expit(rng.normal(-2, 2, 300)[customer])
     return pd.DataFrame({"customer_id": customer, "p": risk, "y": (rng.random(3000) < risk) * 1})
+
+
+def busy_weekends(rng):
+    """Return a sound table with runs of one length: every shop is busy from Friday to Sunday."""
+    table = machine_days(rng, 40, 200)
+    is_busy = (table["day"].dt.day_of_week >= 4) ^ (rng.random(len(table)) < 0.02)
+    return table.assign(y=is_busy.astype(int), p=expit(rng.normal(is_busy - 1.0)))
+
+
+def with_plain_headers(draw_table, rng):
+    """Return a drawn table in which every column but `y` and `p` is called c1, c2 and so on."""
+    table = draw_table(rng)
+    return table.rename(columns={name: f"c{n}" for n, name in enumerate(table, 1) if name not in ("y", "p")})

@@ -35,7 +35,7 @@ class PreventionKeys(ClassKeys):
                 yield (
                     f"{key}.success_rate: it is 1, and with acted it must be under 1. "
                     "If an action always works, the rows that were acted on hold no positives from which to estimate "
-                    "how many were prevented. Give the share of actions that prevent the outcome, such as 0.7. "
+                    "how many were prevented. Give the share of actions that prevent the outcome, between 0 and 1. "
                     "If the action does not change the recorded outcome, remove acted."
                 )
 

@@ -98,7 +98,8 @@ class BinaryTarget(Target):
         if costs.action and prices["false_negative"].amount and "success_rate" not in costs.model_fields_set:
             raise InputError(
                 "action has a cost, but the config does not say how often an action works. "
-                "Add success_rate, the share of actions that avoid the loss, such as 0.3. Write 1 only if they all do."
+                "Add success_rate, the share of actions that avoid the loss, between 0 and 1. "
+                "Write 1 only if they all do."
             )
         if costs.review is not None:
             prices["review"] = Price.from_amount(costs.review)

@@ -22,7 +22,7 @@ from report.dataset.classes import (
     encode_predicted_labels,
     key_by_class_code,
 )
-from report.errors import InputError, prefix_errors, quote_names, suggest_name
+from report.errors import InputError, list_choices, prefix_errors, quote_names
 from report.predictions import Output
 from report.results import Price
 from report.stats.arrays import Array
@@ -171,8 +171,7 @@ def _read_class_codes(table: Table, column: str, classes: Sequence[str]) -> Arra
     if is_mostly_unknown and not table.holds_new_rows:
         commonest = str(labels[is_unknown].value_counts().idxmax())[:_MAX_QUOTED_LABEL_LENGTH]
         raise InputError(
-            f"most of its labels, such as {commonest!r}, are not one of the target's classes. "
-            + suggest_name(commonest, classes)
+            f"most of its labels, such as {commonest!r}, are not one of the target's classes. " + list_choices(classes)
         )
     return codes
 

@@ -12,7 +12,7 @@ from report.data import Table
 from report.data.expression import parse_expression
 from report.dataset.classes import class_index
 from report.dataset.option_inputs import read_acted
-from report.errors import InputError, prefix_errors, quote_names, suggest_name
+from report.errors import InputError, list_choices, prefix_errors, quote_names
 from report.stats.arrays import Array, Floats, weighted_mean
 from report.tasks.experiment.config import EVERY_ARM, ExperimentKeys
 from report.tasks.experiment.doubly_robust import CONTROL, ROUNDING_ERROR
@@ -123,7 +123,7 @@ def values_by_arm_code(setting: Any, arms: Sequence[str]) -> dict[int, Any]:
 def _arm_code(label: object, arms: Sequence[str]) -> int:
     code = class_index(label, arms)
     if code is None:
-        raise InputError(f"{label!r} is not one of the arms. {suggest_name(str(label), arms)}")
+        raise InputError(f"{label!r} is not one of the arms. {list_choices(arms)}")
     return code
 
 

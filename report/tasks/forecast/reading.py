@@ -253,7 +253,7 @@ def _check_no_repeated_times(table: Table, study_config: ForecastKeys, axis: Tim
     )
     if not axis.is_utc and has_steps_under_a_day(times):
         message += (
-            ' If they repeat because the clocks went back, name their time zone, as in data.timezone = "Europe/Madrid".'
+            ' If they repeat because the clocks went back, name their time zone, as in data.timezone = "<Area/City>".'
         )
     raise InputError(message)
 

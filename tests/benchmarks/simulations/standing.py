@@ -1,7 +1,7 @@
 """Tables whose rows are not one case each: weighted samples, and machines by day."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -129,10 +129,15 @@ UNDECLARED = {
     "a join that repeats all orders": rows_and_cases.join_repeating_all_orders,
     "machines by day": machine_days,
 }
+UNDECLARED |= {
+    f"{name}, under headers that say nothing": partial(rows_and_cases.with_plain_headers, draw)
+    for name, draw in UNDECLARED.items()
+}
 LOOK_ALIKES = {
     "heavy parcels that break more": rows_and_cases.heavy_parcels,
     "days out of stock": rows_and_cases.days_out_of_stock,
     "customers who return, with one score each": rows_and_cases.returning_customers,
+    "shops that are busy at weekends": rows_and_cases.busy_weekends,
 }
 
 
