@@ -30,7 +30,7 @@ def two_arm_rule(name: str, study: Study, say: Translator) -> Rule | None:
     text = join_sentences(text, *_who_is_picked(name, study, say))
 
     left_out, picked = _box_conditions(option, say)
-    if study.assumptions.batches or option.policy.thinning:
+    if study.assumptions.batches or option.policy.thinning or option.policy.rationed:
         # A limit turns away some of the rows that meet the condition.
         left_out, picked = say("Not picked, or over the limit"), say("Picked, within the limit")
     pass_verb = capitalise(one_line(say.user_text(study.actions.get("pass")))) or say("Leave out")
@@ -69,7 +69,7 @@ def two_arm_instruction(name: str, study: Study, say: Translator) -> str:
     if policy.high is None:
         return say("Do not {verb} any {unit}.", **placeholders)
 
-    if policy.high == "always" and not study.assumptions.batches:
+    if policy.high == "always" and not (study.assumptions.batches or policy.rationed):
         instruction = say("{Verb} every {unit}.", **placeholders)
     elif policy.high == "always":
         instruction = say("{Verb} the {units} that {model} ranks first.", **placeholders)
@@ -147,8 +147,8 @@ def _box_conditions(option: Option, say: Translator) -> tuple[str, str]:
         return say("Predicted effect too small"), say("Predicted effect large enough")
     score = say.exact(threshold)
     if _is_reversed(option):
-        return say("Score over {score}", score=score), say("{score} or less", score=score)
-    return say("Score under {score}", score=score), say("{score} or more", score=score)
+        return say("Score over {score}", score=score), say("Score of {score} or less", score=score)
+    return say("Score under {score}", score=score), say("Score of {score} or more", score=score)
 
 
 # Several arms
@@ -220,7 +220,9 @@ def _pick_at_random_sentence(study: Study, say: Translator) -> str:
 
 def _how_to_keep_the_limit(option: Option, study: Study, say: Translator) -> str:
     """Return the limit, if there is one, and which rows to take where an option picks more than it allows."""
-    if not study.assumptions.batches:
+    if option.policy.rationed:
+        order = say("To keep to it, take the largest gains first. Where gains are equal, pick at random.")
+    elif not study.assumptions.batches:
         order = say("To keep to it, pick among them at random.") if option.policy.thinning else None
     elif thresholds_are_money(option.policy):
         order = say("To keep to it, take the largest gains first.")

@@ -1,17 +1,22 @@
 """The rule on the decision page of a regression: what to do with a prediction, with any safety margin."""
 
-from report.language import N_, Translator, join_sentences
+from report.language import N_, Translator, decimal_places, join_sentences
+from report.predictions import LAST_VALUE
 from report.render.parts import numeric_value
 from report.render.presenter import Rule
 from report.render.wording.assumptions import format_prices
 from report.render.wording.metrics import format_whole_percent
 from report.results import Estimate, Option, Study
+from report.stats.rounding import round_significant
 from report.tasks.regression.wording import (
     constant_prediction,
     format_quantity,
     page_costs_include_margins,
     safety_margin,
+    with_target_unit,
 )
+
+_FIGURE_DIGITS = 3
 
 
 def regression_rule(name: str, study: Study, say: Translator) -> Rule:
@@ -21,6 +26,8 @@ def regression_rule(name: str, study: Study, say: Translator) -> Rule:
     constant = constant_prediction(option)
     if constant is not None:
         instruction = _constant_instruction(constant, margin, study, say)
+    elif name == LAST_VALUE and study.method.entity:
+        instruction = _last_value_instruction(margin, study, say)
     else:
         instruction = _prediction_instruction(name, margin, study, say)
     return Rule(
@@ -42,6 +49,30 @@ def _constant_instruction(constant: float, margin: float, study: Study, say: Tra
     if margin > 0:
         return join_sentences(instruction, say("A safety margin of {margin} has already been added.", margin=size))
     return join_sentences(instruction, say("A safety margin of {margin} has already been subtracted.", margin=size))
+
+
+def _last_value_instruction(margin: float, study: Study, say: Translator) -> str:
+    method = study.method
+    sentences = [
+        say(
+            "For each {unit}, use the last known value of {target} for the same {entity}.",
+            target=say.quote(study.target),
+            entity=say.join_list(map(say.quote, method.entity)),
+        )
+    ]
+    size = format_quantity(abs(margin), study, say)
+    if margin > 0:
+        sentences.append(say("Then add a safety margin of {margin}.", margin=size))
+    elif margin < 0:
+        sentences.append(say("Then subtract a safety margin of {margin}.", margin=size))
+    if not (method.gap or method.label_delay):
+        sentences.append(say("We assume that each value is known before the next one has to be predicted."))
+    median = study.options["median"]
+    # With its margin the median is a quantile, and so some row's own value unless it is rounded.
+    figure = round_significant((constant_prediction(median) or 0) + (safety_margin(median) or 0), _FIGURE_DIGITS)
+    figure_text = with_target_unit(say.number(figure, decimal_places(figure, _FIGURE_DIGITS)), study, say)
+    sentences.append(say("Where there is no earlier value, use {figure}.", figure=figure_text))
+    return join_sentences(*sentences)
 
 
 def _prediction_instruction(name: str, margin: float, study: Study, say: Translator) -> str:
