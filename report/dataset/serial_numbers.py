@@ -53,7 +53,7 @@ def are_serial_numbers(numbers: Floats, read_outcome: OutcomeReader | None = Non
     if len(values) < max(_MIN_DISTINCT_SHARE * len(filled), 2):
         return False
     gaps = np.diff(values)
-    n_neighbours = np.count_nonzero(gaps == gaps.min())
+    n_neighbours = int(np.count_nonzero(gaps == gaps.min()))
     neighbour_share = n_neighbours / len(gaps)
     avoids_ties = _avoids_ties(len(filled), len(values), n_neighbours)
     if avoids_ties and neighbour_share >= _MIN_DENSE_SHARE:

@@ -155,7 +155,8 @@ def find_count_column(table: Table, names: Sequence[str], classes: Array, scores
         is_named = header_matches(name, _COUNT_PATTERN)
         if not is_named and totals - {name} and len(names) > _MAX_COLUMNS_WITH_TOTALS:
             continue
-        keys = [*score_keys, *(columns[other] for other in columns if other != name and other not in totals)]
+        keys: list[Array | pd.Series] = [*score_keys]
+        keys += [column for other, column in columns.items() if other != name and other not in totals]
         cell_sizes = _rows_per_cell(keys, classes)
         if cell_sizes is not None and (is_named or _chance_of_layout(cell_sizes, classes) < _MAX_CHANCE_OF_LAYOUT):
             return name
