@@ -25,6 +25,7 @@ from report.evaluation.context import build_context, hash_modelling_choices
 from report.evaluation.events import median_lead_times
 from report.evaluation.folds import permutation_cost_importance
 from report.evaluation.outlook import outlook_by_period, review_earlier_outlooks, withhold_untrusted_savings
+from report.evaluation.reliance import measure_reliance
 from report.evaluation.scenarios import evaluate_scenarios
 from report.evaluation.segments import metrics_by_segment
 from report.evaluation.selection import choose_policies_and_model
@@ -96,6 +97,7 @@ def _evaluate_fitted_study(
     evidence = Evidence(measured_study, fitted_study, evaluation, past_results)
     checked_study = _run_checks(evidence, study_config.accept)
     study = _advise(checked_study, evaluation, past_results)
+    study = study.replace(reliance=measure_reliance(study, evaluation, fitted_study, study_config))
 
     _, gate_config = gates_for_study(config, name)
     gate_results = gates.check_gates(name, gate_config, study, past_results)
@@ -130,7 +132,10 @@ def _measure(
     config: ReportKeys, study_config: StudyKeys, fitted_study: FittedStudy, evaluation: Evaluation
 ) -> StudyEvidence:
     """Return the study's metrics, verdicts and descriptions: all its results but the findings and the advice."""
-    permuted_outputs = permute_features(fitted_study.fold_fits.get(evaluation.subject, ()), config.seed)
+    subject = evaluation.subject
+    permuted_outputs = permute_features(
+        fitted_study.fold_fits.get(subject, ()), fitted_study.features.get(subject, ()), config.seed
+    )
     study_metrics = evaluation.task.redact(evaluation, compute_study_results(evaluation))
     event_rows = fitted_study.event_rows
     lead_times = {} if event_rows is None else median_lead_times(event_rows, evaluation.spec, evaluation.policies)

@@ -11,7 +11,7 @@ from report.models.permutation import PermutedOutputs
 from report.predictions import Ledger, Rows, estimate_saving
 from report.predictions.cases import aggregate_by_case
 from report.results import Estimate, FoldMetrics
-from report.results.analyses import Importance
+from report.results.analyses import DuplicateFeatures, Importance
 from report.stats.arrays import Array
 
 # Both caps are judgements that trade detail for results of a bounded size. Beyond the first, the folds are pooled.
@@ -104,7 +104,7 @@ def permutation_cost_importance(evaluation: Evaluation, permuted: PermutedOutput
     """Return how much the subject's cost rises when each feature is shuffled, scaled to the size of the test set.
 
     This is permutation importance (Breiman, "Random forests", 2001) with cost as the score. `permuted` holds the
-    subject's outputs on some development rows, with one feature shuffled at a time.
+    subject's outputs on some of the tuning rows, with one feature or one set of duplicates shuffled at a time.
     """
     name = evaluation.subject
     spec = evaluation.spec
@@ -115,15 +115,21 @@ def permutation_cost_importance(evaluation: Evaluation, permuted: PermutedOutput
 
     intact_ledger = deciding.price_option(rows, spec, name, policy)
     permuted_ledgers = {}
-    for feature, output in permuted.outputs.items():
+    for features, output in permuted.outputs.items():
         permuted_rows = replace(rows, outputs={name: aggregate_by_case(output, case_codes, spec)})
-        permuted_ledgers[feature] = deciding.price_option(permuted_rows, spec, name, policy)
+        permuted_ledgers[features] = deciding.price_option(permuted_rows, spec, name, policy)
 
-    top_features = sorted(permuted_ledgers, key=lambda feature: -permuted_ledgers[feature].total)[:_MAX_FEATURES]
     dependence = evaluation.dependence_among(rows)
     scale = evaluation.test.n_cases / rows.n_cases
-    cost_rises = {
-        feature: estimate_saving(intact_ledger, permuted_ledgers[feature], dependence).times(scale)
-        for feature in top_features
-    }
-    return Importance(rows=len(rows), features=cost_rises)
+
+    def cost_rise(*features: str) -> Estimate:
+        return estimate_saving(intact_ledger, permuted_ledgers[features], dependence).times(scale)
+
+    costliest_first = sorted(permuted_ledgers, key=lambda features: -permuted_ledgers[features].total)
+    top_features = [features[0] for features in costliest_first if len(features) == 1][:_MAX_FEATURES]
+    duplicates = [features for features in costliest_first if len(features) > 1 and set(features) & set(top_features)]
+    return Importance(
+        rows=len(rows),
+        features={feature: cost_rise(feature) for feature in top_features},
+        duplicates=[DuplicateFeatures(features=list(features), rise=cost_rise(*features)) for features in duplicates],
+    )

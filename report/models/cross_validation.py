@@ -284,7 +284,7 @@ def _collect_training_rows(dataset: Dataset, rows: Rows, finished: _FinishedJobs
 def _collect_fold_fits(dataset: Dataset, predictions: Predictions, finished: _FinishedJobs) -> dict[str, list[FoldFit]]:
     """Return each model's kept estimators, each with a sample of the tuning rows that it did not see."""
     kept_jobs = [(job, result) for job, result in finished if job.keep_estimator]
-    if not kept_jobs or not dataset.splits[0].folds:
+    if not kept_jobs:
         return {}
     tuning = predictions.tuning_rows
     dataset_positions, fold_of_row = _locate_tuning_rows(dataset, predictions)
@@ -314,6 +314,9 @@ def _locate_tuning_rows(dataset: Dataset, predictions: Predictions) -> tuple[Arr
     if predictions.is_cross_tested:
         positions = np.concatenate([outer_split.test for outer_split in dataset.splits])
         fold_of_row = predictions.tuning_rows.outer
+    elif not dataset.splits[0].folds:  # Every row is a test row, so the models are saved ones.
+        positions = dataset.splits[0].test
+        fold_of_row = np.zeros(len(positions), dtype=np.int8)
     else:
         only_split = dataset.splits[0]
         positions = only_split.development[only_split.folds[0] >= 0]

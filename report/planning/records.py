@@ -97,6 +97,8 @@ class FittedStudy:
     """The fitted options' outputs on samples of their own training rows, by fold."""
     fold_fits: dict[str, list[FoldFit]] = field(default_factory=dict)
     """Each model's estimators and held-out rows, on which feature importance is measured."""
+    predict_without: Callable[[str, Sequence[str]], Predictions] | None = None
+    """A function that fits a model again without some columns, and returns its outputs on the rows of `predictions`."""
     fallback_rows: dict[str, int] = field(default_factory=dict)
     """For a forecast's seasonal baselines, the number of test rows that lacked last season's value."""
     forecast: ForecastSetup | None = None

@@ -1,6 +1,6 @@
 """Carrying out a study's plan: fitting its models, and recording what the checks need to know of its data."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -18,6 +18,7 @@ from report.dataset.reference_profile import build_reference_profile
 from report.models.cross_validation import Dataset, cross_validate, fit_final_estimator
 from report.models.refit import defer_reference_auc
 from report.models.runner import Job, Runner
+from report.models.withholding import plan_fits_without
 from report.planning.gather import TableCases, target_and_prediction_headers
 from report.planning.records import FittedStudy, hash_arrays, list_inputs
 from report.predictions import Rows
@@ -82,6 +83,7 @@ def fit_study(
         training_rows=_comparable_training_rows(fit_results.training_rows, cases.spec.prevalence),
         event_rows=test_rows if cases.events else None,
         fold_fits=fit_results.fold_fits,
+        predict_without=_defer_fits_without(cases, dataset, jobs, seed, runner) if cases.fits_models else None,
         reading=reading,
         load_whole_model=load_whole_model if study_config.keep_model else None,
     )
@@ -102,6 +104,24 @@ def _defer_whole_models(cases: TableCases, dataset: Dataset, jobs: list[Job], ru
         return make_whole_model(job.recipe, pickled, dataset.frame_for(job), cases.table)
 
     return load_whole_model
+
+
+def _defer_fits_without(
+    cases: TableCases, dataset: Dataset, jobs: list[Job], seed: int, runner: Runner
+) -> Callable[[str, Sequence[str]], Predictions]:
+    """Return a function that fits a model again without some columns, and gives predictions that hold it alone."""
+    # The function must not hold on to `cases`, which would keep the whole table in memory.
+    rows = cases.rows.select_options()
+    spec = cases.spec
+
+    def predict_without(name: str, columns: Sequence[str]) -> Predictions:
+        job = next(job for job in jobs if job.name == name)
+        reduced_dataset, reduced_jobs = plan_fits_without(dataset, job, columns)
+        lone_spec = spec.replace(options={name: spec.options[name]}, incumbent=None)
+        predictions = cross_validate(reduced_dataset, reduced_jobs, rows, lone_spec, runner).predictions
+        return _reweight_to_prevalence(combine_predictions_by_case(predictions, seed))
+
+    return predict_without
 
 
 def _record_reading(cases: TableCases, study_config: RowStudyKeys) -> ParseSettings:

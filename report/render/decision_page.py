@@ -15,6 +15,7 @@ from report.render.wording.caveats import advice_caveats
 from report.render.wording.findings import reported_finding_codes
 from report.render.wording.gates import describe_uncompared_gates
 from report.render.wording.reasons import advice_reason
+from report.render.wording.reliance import RelianceNote, describe_reliance
 from report.render.wording.testing import describe_testing
 from report.render.wording.verdict import Tone, advice_headline, advice_label, advice_tone, rejects_model
 from report.results import GateResult, Results, Study
@@ -37,6 +38,8 @@ class DecisionPage:
     lead: str = ""
     """The reason for the advice, and what the option achieves apart from money."""
     cards: list[Card] = field(default_factory=list)
+    reliance: RelianceNote | None = None
+    """The columns that an adopted model needs, without which the cards do not hold."""
     rule: Rule | None = None
     table: ComparisonTable | None = None
     conditions: list[str] = field(default_factory=list)
@@ -102,6 +105,7 @@ def build_decision_page(study_id: str, results: Results, say: Translator) -> Dec
         page,
         lead=join_sentences(advice_reason(study, say), say.presenter.lead(study, say)),
         cards=build_cards(study, say),
+        reliance=describe_reliance(study, say),
         rule=_advised_rule(study, say),
         table=build_comparison_table(study, say),
         conditions=conditions,

@@ -19,6 +19,8 @@ def page_as_text(page: DecisionPage, say: Translator) -> Iterator[str]:
         yield page.lead
     for card in page.cards:
         yield join_sentences(_card_opening(card), f"{card.value}.", card.caption)
+    if page.reliance:
+        yield join_sentences(*page.reliance)
     if rule := page.rule:
         yield join_sentences(f"{rule.title}:", rule.text)
         for box in rule.boxes:
@@ -40,6 +42,8 @@ def page_as_markdown(page: DecisionPage, say: Translator) -> Iterator[str]:
         yield escape_markdown(page.lead)
     if page.cards:
         yield "\n".join(f"- {_card_as_markdown(card)}" for card in page.cards)
+    if page.reliance:
+        yield join_sentences(bold(page.reliance.columns), escape_markdown(page.reliance.consequence))
     if rule := page.rule:
         yield _heading(rule.title)
         if rule.text:

@@ -130,13 +130,43 @@ class CapacityCurves(Record):
     """The smallest limit on reviewed rows that gives 99% of what more capacity can save."""
 
 
+class DuplicateFeatures(Record):
+    """Features that nearly duplicate each other, so that shuffling one alone may understate them."""
+
+    features: list[str]
+    rise: Total[Estimate]
+    """The rise in cost when they are shuffled together, scaled to the number of test rows."""
+
+
 class Importance(Record):
-    """Permutation importance: how much the cost rises when one feature is shuffled among development rows."""
+    """Permutation importance: how much the cost rises when one feature is shuffled among held-out rows."""
 
     rows: int
-    """The number of development rows that were used."""
+    """The number of rows that were used. They are among those that the study's `tuned_on` names."""
     features: Total[dict[str, Estimate]]
     """The rise for each feature, scaled to the number of test rows. The largest comes first, and at most 50 appear."""
+    duplicates: list[DuplicateFeatures] = []
+    """Each set of near duplicates that one of those features is in."""
+
+
+class SavingWithout(Record):
+    """What the adopted model saves when it is fitted again without its main column."""
+
+    columns: list[str]
+    """The main column, and then any that nearly duplicate it."""
+    saving: Estimate
+    """The saving against the same baseline as `advice.saving`, on the same rows and scale and at the same level."""
+    proven: bool
+    """Whether the model would still be adopted, which takes a proven saving against every baseline."""
+
+
+class Reliance(Record):
+    """What an adopted model needs to know when the decision is made."""
+
+    columns: list[str]
+    """The columns of the table that matter most, the most important first. There are at most three."""
+    without: SavingWithout | None = None
+    """The saving without the first column, where that dominates a model that was fitted here."""
 
 
 class ModelComparison(Record):

@@ -6,7 +6,7 @@ all that can be recomputed from the predictions, what the data and the checks ad
 
 from typing import Literal, Self
 
-from report.results.analyses import BreakEven, CapacityCurves, Grade, Importance, ModelComparison, Scenario
+from report.results.analyses import BreakEven, CapacityCurves, Grade, Importance, ModelComparison, Reliance, Scenario
 from report.results.assumptions import Assumptions
 from report.results.base import CalendarUnit, CaseCount, Estimate, Language, Record, Text, TunedTotal, VerdictOutcome
 from report.results.experiment import ArmsDetails, ExperimentDetails
@@ -240,6 +240,8 @@ class Study(StudyEvidence):
     """The complete results of one study: one question on one table."""
 
     advice: Advice
+    reliance: Reliance | None = None
+    """The columns that the model relies on, if a fitted or saved model is adopted."""
     outlook: list[Outlook] = []
     """What to expect of the rows that have no outcome yet, by period and oldest first."""
     expected: list[RealisedOutlook] = []

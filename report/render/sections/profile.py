@@ -171,11 +171,21 @@ def _importance_chart(importances: dict[str, Estimate], study: Study, say: Trans
     description = join_sentences(
         say("Each bar is a permutation importance: how much the cost rises when that feature’s values are shuffled."),
         say("It shows what the model relies on, and not what causes the outcome."),
-        say("It is measured on validation data."),
+        _describe_duplicates(top_features, study, say),
+        say("It is measured on validation data.") if study.tuned_on == "development" else None,
         say("Amounts are in {scale}.", scale=say.development_money_unit),
         omission,
     )
     return Chart(title, BarChart(bars), description)
+
+
+def _describe_duplicates(top_features: list[str], study: Study, say: Translator) -> str | None:
+    """Return a warning on the most important set of near duplicates that has a bar, if there is one."""
+    for duplicates in study.importance.duplicates if study.importance else ():
+        if set(duplicates.features) & set(top_features):
+            columns = say.short_list(map(say.quote, duplicates.features))
+            return say("{columns} nearly duplicate each other, so their bars may understate them.", columns=columns)
+    return None
 
 
 def _importance_table(importances: dict[str, Estimate], say: Translator) -> ReportTable:

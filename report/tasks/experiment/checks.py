@@ -65,6 +65,10 @@ class NotRandom(Check):
     """The treatment that agrees least with the design, in a multi-arm study. The other fields are about it."""
     pooled: list[str] = []
     """A column of arms, the arm that was acted on, and then the arms that make up the control together."""
+    listed: bool = False
+    """Whether the config lists the features, so that the remedy is to edit that list rather than `exclude`."""
+    features_off: list[str] = []
+    """Those of the columns that differ which are features, and so can be left out."""
 
     @classmethod
     def run(cls, evidence: Evidence) -> Finding:
@@ -88,7 +92,8 @@ class NotRandom(Check):
     @classmethod
     def _compare_with_control(cls, evidence: Evidence, arm: int, alpha: float) -> Self:
         """Measure one treatment against the control. Half of `alpha` goes to the share, and half to the columns."""
-        sample_rows = evidence.fitted_study.profile.sample.rows
+        sample = evidence.fitted_study.profile.sample
+        sample_rows = sample.rows
         is_compared = eligible_mask(sample_rows, arm) & np.isin(sample_rows["acted"], (CONTROL, arm))
         if not is_compared.any():
             return cls(expected=0, observed=0, share_off=False, columns=[])
@@ -117,12 +122,15 @@ class NotRandom(Check):
             balances.append(ColumnBalance(name="probability", difference=difference, off=True))
 
         balances.sort(key=lambda balance: (not balance.off, -abs(balance.difference)))
+        shown = balances[:_MAX_COLUMNS_LISTED]
         return cls(
             expected=rows.mean(propensity),
             observed=rows.mean(rows["acted"]),
             share_off=tests.share_is_off(alpha / 2),
-            columns=balances[:_MAX_COLUMNS_LISTED],
+            columns=shown,
             pooled=list(cast(ExperimentTarget, evidence.fitted_study.target).pooled_arms),
+            listed=evidence.fitted_study.features_listed,
+            features_off=[column.name for column in shown if column.off and column.name in sample.features],
         )
 
     def describe(self, study: Study, say: Translator) -> FindingText:
@@ -149,7 +157,11 @@ class NotRandom(Check):
                     columns=columns,
                 )
             )
-            remedies.append(say('If a column was measured after the action, leave it out with exclude = ["<column>"].'))
+        if self.features_off and self.listed:
+            remedies.append(say("If a column was measured after the action, remove it from the list of features."))
+        elif self.features_off:
+            line = config_line("exclude", self.features_off[:1])
+            remedies.append(say("If a column was measured after the action, leave it out, as in {line}.", line=line))
         return FindingText(
             cause=join_sentences(*causes),
             consequence=say("What looks like an effect of the action may be a difference that the arms had before it."),

@@ -165,7 +165,7 @@ def multi_arm_rule(name: str, study: Study, say: Translator) -> Rule | None:
     largest_first = sorted((arm for arm in treatments if arm in shares), key=lambda arm: -shares[arm])
     arms = [control, *largest_first] if control in shares else largest_first
     boxed_arms = arms if len(arms) <= _MAX_BOXES else arms[: _MAX_BOXES - 1]
-    boxes = [_arm_box(capitalise(one_line(say.display_name(arm))), shares[arm], study, say) for arm in boxed_arms]
+    boxes = [_arm_box(say.quote(arm), shares[arm], study, say) for arm in boxed_arms]
     if other_arms := arms[len(boxed_arms) :]:
         boxes.append(_arm_box(say("Other actions"), sum(shares[arm] for arm in other_arms), study, say))
     text = join_sentences(multi_arm_instruction(name, study, say), *_who_is_picked(name, study, say))

@@ -1,12 +1,15 @@
 """Carrying out a forecast's plan: fitting the models on each window, and collecting their predictions."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from report.dataset.profile import Profile, profile_columns, sample_rows_with_features
 from report.models.fitting import MAX_IMPORTANCE_ROWS, MAX_KEPT_FOLDS, FitResult, FoldFit, sample_training_rows
 from report.models.runner import Job, Runner
+from report.models.withholding import hold_constant
 from report.planning.records import FittedStudy, hash_arrays, list_inputs
 from report.predictions import Predictions, Rows, StudySpec, concatenate_rows
 from report.predictions.cases import CASE_COLUMN, combine_cases, sample_whole_cases
@@ -29,15 +32,22 @@ _Fits = dict[tuple[str, int], FitResult]
 
 def plan_jobs(dataset: ForecastDataset, fitting_data: FittingData) -> list[Job]:
     """Return a job for each model and window, and one on the shuffled split for each model that is trained here."""
+    # Importance is measured on the development windows or, if there are none, on the test windows.
+    has_development_windows = not fitting_data.windows[0].is_test
     jobs = []
     for name, recipe in dataset.recipes.items():
         features = dataset.features.by_model[name]
         for index, window in enumerate(fitting_data.windows):
-            keep_for_importance = not window.is_test and index < MAX_KEPT_FOLDS
+            keep_for_importance = index < MAX_KEPT_FOLDS and not (window.is_test and has_development_windows)
             jobs.append(Job(name, recipe, features, (index,), keep_for_importance))
         if not recipe.fitted and len(fitting_data.shuffled_split().held_out_rows) >= _MIN_SHUFFLED_HELD_OUT_ROWS:
             jobs.append(Job(name, recipe, features, (SHUFFLED_SPLIT,)))
     return jobs
+
+
+def _run_jobs(runner: Runner, fitting_data: FittingData, jobs: list[Job]) -> _Fits:
+    job_results = runner.run(run_job, fitting_data, jobs)
+    return {(job.name, job.split_key[0]): fit for job, fit in zip(jobs, job_results, strict=True)}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,20 +70,17 @@ class ForecastRun:
     def run(self, runner: Runner) -> FittedStudy:
         """Run the jobs, and return the predictions with all else that evaluation needs."""
         dataset = self.dataset
-        job_results = runner.run(run_job, self.fitting_data, self.jobs)
-        fits = {(job.name, job.split_key[0]): fit for job, fit in zip(self.jobs, job_results, strict=True)}
+        fits = _run_jobs(runner, self.fitting_data, self.jobs)
+        predictions = self._collect_predictions(dataset.recipes, fits)
+        test = predictions.test
 
         n_development = self.method.folds
-        rows_by_window = [self._scored_rows(index, fits) for index in range(len(self.windows))]
-        test = concatenate_rows(rows_by_window[n_development:])
-        development = concatenate_rows(rows_by_window[:n_development]) if n_development else test.take(slice(0))
-
         history = self._series_history(test, fits)
         tables = [dataset.table, dataset.backtest] if dataset.backtest else [dataset.table]
         last_window = len(self.windows) - 1
         n_without_last_season = sum(prepared.n_without_last_season for prepared in self.windows[n_development:])
         return FittedForecast(
-            predictions=Predictions(self._spec_with_volume(), development, test),
+            predictions=predictions,
             **dataset.fitted_study_fields(),
             method=self.method,
             inputs=list_inputs(self.study_config, *tables),
@@ -84,6 +91,7 @@ class ForecastRun:
             ),
             best_params={name: fits[name, last_window].best_params for name in dataset.recipes},
             fold_fits={name: self._fits_for_importance(name, fits) for name in dataset.recipes},
+            predict_without=partial(self._predict_without, runner),
             history=history,
             printable_config=dataset.printable_config,
             forecast=summarise_history(history, self.study_config, len(self.judged_series_names)),
@@ -91,10 +99,28 @@ class ForecastRun:
             fallback_rows=dict.fromkeys(("seasonal", "seasonal_trend"), n_without_last_season),
         )
 
-    def _scored_rows(self, window_index: int, fits: _Fits) -> Rows:
+    def _predict_without(self, runner: Runner, name: str, columns: Sequence[str]) -> Predictions:
+        """Fit one model again on every window without these columns, and return its predictions."""
+        data = replace(self.fitting_data, known_features=hold_constant(self.fitting_data.known_features, columns))
+        jobs = [
+            replace(job, keep_estimator=False)
+            for job in self.jobs
+            if job.name == name and job.split_key != (SHUFFLED_SPLIT,)
+        ]
+        return self._collect_predictions([name], _run_jobs(runner, data, jobs))
+
+    def _collect_predictions(self, names: Collection[str], fits: _Fits) -> Predictions:
+        """Return the rows of the development and the test windows, with the forecasts of the named models."""
+        n_development = self.method.folds
+        rows_by_window = [self._scored_rows(index, names, fits) for index in range(len(self.windows))]
+        test = concatenate_rows(rows_by_window[n_development:])
+        development = concatenate_rows(rows_by_window[:n_development]) if n_development else test.take(slice(0))
+        return Predictions(self._spec_with_volume(), development, test)
+
+    def _scored_rows(self, window_index: int, names: Collection[str], fits: _Fits) -> Rows:
         """Return a window's rows with the fitted models' forecasts, summed into cases if the study has `totals`."""
         rows = self.windows[window_index].rows
-        model_forecasts = {name: fits[name, window_index].held_out_output for name in self.dataset.recipes}
+        model_forecasts = {name: fits[name, window_index].held_out_output for name in names}
         return combine_cases(replace(rows, outputs=rows.outputs | model_forecasts), self.dataset.spec)
 
     def _series_history(self, test: Rows, fits: _Fits) -> SeriesHistory:
@@ -152,7 +178,7 @@ class ForecastRun:
         return int(np.count_nonzero(last_periods > latest_cutoff))
 
     def _fits_for_importance(self, name: str, fits: _Fits) -> list[FoldFit]:
-        """Return a model's kept estimators, each with a sample of the development rows that it forecast."""
+        """Return a model's kept estimators, each with a sample of the tuning rows that it forecast."""
         fold_fits = []
         n_earlier_cases = 0
         for index, prepared in enumerate(self.windows):
