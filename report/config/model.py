@@ -148,6 +148,11 @@ class ModelKeys(Keys):
         return [self.column] if self.column else []
 
     @property
+    def may_be_trained(self) -> bool:
+        """Whether the model is a file or an estimator object, which may have been trained on columns of its own."""
+        return self.file is not None or hasattr(self.estimator, "predict")
+
+    @property
     def fixed_thresholds(self) -> tuple[float, float] | None:
         """The thresholds for a review and for acting, if the config fixes them.
 

@@ -55,7 +55,9 @@ def read_study_table(study_config: RowStudyKeys, seed: int, run_parallel: JobRun
 
 def _needed_columns(study_config: RowStudyKeys) -> ColumnFilter:
     """Return a function that says whether the column under a header is to be read."""
-    has_unknown_inputs = any(option.file and option.features is None for option in study_config.options.values())
+    has_unknown_inputs = any(
+        option.may_be_trained and option.features is None for option in study_config.options.values()
+    )
     if uses_default_features(study_config) or has_unknown_inputs:
         return make_column_filter(None)
     is_small_source = source_size_bytes(study_config.data) <= limits.MAX_SEARCHED_BYTES

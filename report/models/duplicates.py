@@ -56,7 +56,9 @@ def _relabelled_pairs(frame: pd.DataFrame, among: Collection[str]) -> Iterator[_
     """Yield the pairs of columns that predict each other, as a code and its name do. One must hold categories."""
     codes = {}
     for name in frame.columns:
-        value_codes, values = pd.factorize(frame[name], use_na_sentinel=False)
+        # A saved model may get cells that cannot be hashed, such as lists.
+        column = frame[name].astype(str) if frame[name].dtype == object else frame[name]
+        value_codes, values = pd.factorize(column, use_na_sentinel=False)
         if 1 < len(values) <= len(frame) / _MIN_ROWS_PER_VALUE:
             codes[name] = value_codes
     categorical = {name for name in codes if not _is_ordered(frame[name])}

@@ -13,9 +13,10 @@ import report
 from report.models.duplicates import find_duplicate_features
 from report.models.runner import Runner
 from tests.project import run_cli
-from tests.support import COSTS, LINEAR, LOGISTIC, evaluate_study, page_text, study_results
+from tests.support import LINEAR, LOGISTIC, evaluate_study, page_text, study_results
 from tests.worlds.offers import OfferExperiment
 
+COSTS = {"false_positive": 10, "false_negative": 15}
 KEYS = {"costs": COSTS, "models": {"m": LOGISTIC}}
 FEATURES = ["delay", "load", "noise"]
 
@@ -55,7 +56,9 @@ def test_the_saving_without_a_column_is_that_of_a_study_which_excludes_it(keys):
     without = study.reliance.without
     assert study.reliance.columns == ["delay", "load"]
     assert without.columns == ["delay"]
-    assert dict(without.saving) == pytest.approx(dict(excluded.advice.savings[study.advice.against]), rel=1e-3)
+    savings = excluded.advice.savings if "loss" in keys else excluded.verdict.savings
+    expected = savings[study.advice.against]
+    assert without.saving.model_dump() == pytest.approx(expected.model_dump(), rel=1e-3)
     assert without.proven == (excluded.advice.action == "adopt")
 
 
@@ -98,7 +101,7 @@ def test_nothing_is_named_unless_a_model_with_features_is_adopted():
 
 
 def test_beating_the_incumbent_is_not_called_proven_where_a_baseline_does_as_well():
-    study = study_results(flights(load=0), **KEYS, baselines={"old": {"rule": "noise > 2"}}, incumbent="old")
+    study = study_results(flights(load=0), **KEYS, baselines={"old": {"rule": "noise > -2"}}, incumbent="old")
     assert study.reliance.without.saving.is_proven
     assert not study.reliance.without.proven
 
@@ -129,6 +132,7 @@ def test_duplicates_of_every_type_are_found_and_unrelated_columns_are_not():
             "age": np.arange(500)[::-1],
             "rare": rng.random(500) < 0.02,
             "also_rare": np.where(rng.random(500) < 0.02, "yes", "no"),
+            "lists": [[row] for row in range(500)],
             "constant": 1.0,
             "empty": np.nan,
         }
@@ -143,7 +147,8 @@ def test_a_model_that_was_trained_elsewhere_has_its_columns_named(source, test, 
     training = flights(seed=1)
     model = LogisticRegression().fit(training[FEATURES], training["y"])
     joblib.dump(model, tmp_path / "model.joblib")
-    keys = {source: model if source == "estimator" else tmp_path / "model.joblib", "threshold": 0.15}
+    keys = {"estimator": model} if source == "estimator" else {"file": tmp_path / "model.joblib", "trust": True}
+    keys["threshold"] = 0.4
     reliance = study_results(flights(), costs=COSTS, models={"m": keys}, validation={"test": test}).reliance
     assert (reliance.columns, reliance.without) == (["delay", "load"], None)
 
@@ -175,7 +180,7 @@ def test_no_figure_is_given_where_the_column_cannot_be_done_without():
 def test_after_a_decline_the_saving_without_is_measured_on_the_same_periods():
     table = flights(12_000, delay=4, load=2)
     table["day"] = pd.Timestamp("2024-01-01") + pd.to_timedelta(np.arange(len(table)) * 366 // len(table), "D")
-    is_scrambled = (table["day"] >= "2024-12-01") & (table.index % 3 == 0)
+    is_scrambled = (table["day"] >= "2024-12-01") & (table.index % 2 == 0)
     table.loc[is_scrambled, "y"] = table["y"].to_numpy()[: is_scrambled.sum()]
     evaluated = evaluate_study(table, **KEYS, period={"column": "day", "every": "month"})
     study = evaluated.study

@@ -75,7 +75,7 @@ class _SeriesCodes(NamedTuple):
 def read_inputs(study_config: ForecastKeys) -> RawInputs:
     """Read the history and any backtest. An error's message starts with its config key."""
     # A saved model may ask for any column, so then all are read.
-    has_saved_model = any(option.file for option in study_config.options.values())
+    has_saved_model = any(option.may_be_trained for option in study_config.options.values())
     with prefix_errors("data"):
         columns_to_read = None if has_saved_model else [name for name, _ in columns.column_roles(study_config)]
         whole_table = with_computed_dates(read_source(study_config.data, columns_to_read), [study_config.time])
