@@ -107,7 +107,9 @@ def test_a_model_is_fitted_on_the_rows_and_told_in_events(tmp_path):
     study = done.results.studies["s"]
     assert (study.method.split, study.method.group, study.method.features) == ("time", "machine", ["p", "rival"])
     assert next(iter(study.importance.features)) == "p"
-    assert all(said in str(done) for said in ("Adopt", "of warning", "raise no other for the same “machine” for 7 days"))
+    assert all(
+        said in str(done) for said in ("Adopt", "of warning", "raise no other for the same “machine” for 7 days")
+    )
 
 
 @pytest.mark.parametrize(
