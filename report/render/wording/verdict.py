@@ -53,6 +53,8 @@ def advice_label(advice: Advice, say: Translator) -> str:
     """Return the advice as a short label, such as "Adopt" or "Stop"."""
     if has_broken_data(advice):
         return say("Check the data")
+    if advice.action in ("adopt", "retune") and "gate" in advice.attention:
+        return say("On hold")
     if advice.action == "wait" and (advice.saving.value or 0) <= 0:
         return say("Not proven")  # With no lead, there is nothing to wait for.
     if advice.action != "use_baseline":

@@ -220,6 +220,7 @@ def _pick_at_random_sentence(study: Study, say: Translator) -> str:
 
 def _how_to_keep_the_limit(option: Option, study: Study, say: Translator) -> str:
     """Return the limit, if there is one, and which rows to take where an option picks more than it allows."""
+    order: str | None
     if option.policy.rationed:
         order = say("To keep to it, take the largest gains first. Where gains are equal, pick at random.")
     elif not study.assumptions.batches:
