@@ -24,7 +24,7 @@ def test_it_leaves_nothing_and_draws_nothing_until_asked(tmp_path, monkeypatch):
     built = report.evaluate(TABLE, target="y", currency="USD", **SCORED)
     assert (list(built.results.studies), built.advice.action, built.html) == (["study"], "adopt", None)
     assert "$" in built.markdown
-    assert "Likely range" in built._repr_html_()
+    assert "Very likely between" in built._repr_html_()
     assert "Train–test split" in built.render()._repr_html_()
     assert not list(tmp_path.iterdir())
     folder = built.folder
@@ -66,7 +66,10 @@ def test_any_arrow_frame_gives_what_pandas_gives(convert):
         ({"target": "x", "models": {"m": {"column": "p"}}}, "regression"),
         ({"target": "y", "models": {"m": LinearRegression()}, "features": ["x"]}, "regression"),
         ({"target": "y", "models": {"m": {"column": "p"}}, "loss": "log"}, "estimate"),
-        ({"target": "x", "models": {"m": {"rule": "p > 0.2"}}, "acted": "noise > 0.5"}, "experiment"),
+        (
+            {"target": "x", "models": {"m": {"rule": "p > 0.2"}}, "acted": "noise > 0.5", "costs": {"outcome": 1}},
+            "experiment",
+        ),
     ],
 )
 def test_the_kind_is_inferred(keys, kind):

@@ -16,8 +16,8 @@ from report.data.pieces import JobRunner, TableStream
 from report.data.sampling import SamplingDesign, Strata, draw_weighted_sample
 from report.data.sources import make_column_filter, open_source, source_size_bytes
 from report.dataset.columns import column_roles, mentioned_columns, uses_default_features
-from report.dataset.row_meaning import header_suggests_weight_or_count
 from report.dataset.split_inference import header_suggests_split_column
+from report.dataset.weights_and_counts import header_suggests_weight_or_count
 from report.errors import InputError, prefix_errors
 from report.stats.arrays import Floats
 
@@ -55,7 +55,9 @@ def read_study_table(study_config: RowStudyKeys, seed: int, run_parallel: JobRun
 
 def _needed_columns(study_config: RowStudyKeys) -> ColumnFilter:
     """Return a function that says whether the column under a header is to be read."""
-    has_unknown_inputs = any(option.file and option.features is None for option in study_config.options.values())
+    has_unknown_inputs = any(
+        option.may_be_trained and option.features is None for option in study_config.options.values()
+    )
     if uses_default_features(study_config) or has_unknown_inputs:
         return make_column_filter(None)
     is_small_source = source_size_bytes(study_config.data) <= limits.MAX_SEARCHED_BYTES

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from report.language import Translator, join_sentences
+from report.predictions import LAST_VALUE
 from report.render.cards import build_cards
 from report.render.comparison_table import ComparisonTable, build_comparison_table
 from report.render.presenter import Card, Rule
@@ -16,6 +17,7 @@ from report.render.wording.findings import reported_finding_codes
 from report.render.wording.gates import describe_uncompared_gates
 from report.render.wording.over_time import describe_saving_over_time
 from report.render.wording.reasons import advice_reason
+from report.render.wording.reliance import RelianceNote, describe_reliance
 from report.render.wording.testing import describe_testing
 from report.render.wording.verdict import Tone, advice_headline, advice_label, advice_tone, rejects_model
 from report.results import GateResult, Results, Study
@@ -38,6 +40,8 @@ class DecisionPage:
     lead: str = ""
     """The reason for the advice, and what the option achieves apart from money."""
     cards: list[Card] = field(default_factory=list)
+    reliance: RelianceNote | None = None
+    """The columns that an adopted model needs, without which the cards do not hold."""
     rule: Rule | None = None
     table: ComparisonTable | None = None
     conditions: list[str] = field(default_factory=list)
@@ -104,6 +108,7 @@ def build_decision_page(study_id: str, results: Results, say: Translator) -> Dec
         page,
         lead=join_sentences(advice_reason(study, say), say.presenter.lead(study, say)),
         cards=build_cards(study, say),
+        reliance=describe_reliance(study, say),
         rule=_advised_rule(study, say),
         table=build_comparison_table(study, say),
         conditions=conditions,
@@ -118,8 +123,8 @@ def _advised_rule(study: Study, say: Translator) -> Rule | None:
     if name not in study.options:
         return None
     rule = say.presenter.rule(name, study, say) or Rule()
-    fallback = study.options[name].fallback
-    if fallback and fallback.rows:
+    fallback = study.options[name].fallback  # The rule of the last value names its fallback itself.
+    if fallback and fallback.rows and not (name == LAST_VALUE and study.method.entity):
         fallback_sentence = say(
             "{model} gives no answer for {share} of the {units}. Decide those by {baseline}.",
             model=say.quoted_label(name),

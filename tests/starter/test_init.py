@@ -100,7 +100,7 @@ def test_parts_are_all_read():
 
 def test_a_column_of_the_targets_own_labels_is_pointed_out():
     table = scored_table(300)[["region", "x"]].assign(sent_to=scored_table(300, 1)["region"])
-    assert '# "sent_to",  # may be a model\'s output' in draft_config(table, "region")[1]
+    assert 'may be a model\'s output. If it is, remove the #.\n    # "sent_to",' in draft_config(table, "region")[1]
 
 
 @pytest.mark.parametrize(("target", "loss"), [("claims", "poisson"), ("y", {"tweedie": 1.5})])
@@ -117,6 +117,16 @@ def test_several_offers_get_their_control_and_a_price_each():
     study, _ = draft_config(OfferExperiment(rows=900).table(seed=0), "y", "--acted", "offer")
     assert (study["acted"], study["control"], study["costs"]["action"]) == ("offer", "none", {"a": 0, "b": 0})
     assert list(build_draft()["effects"]) == ["a", "b"]
+
+
+@pytest.mark.parametrize(("target", "outcome_cost", "direction"), [("spend", -1, "better"), ("y", 1, "worse")])
+def test_an_experiment_is_told_which_direction_was_assumed(target, outcome_cost, direction):
+    OfferExperiment(rows=900).table(seed=0).rename(columns={"y": target}).to_csv("t.csv", index=False)
+    done = run_cli("init", "t.csv", "--target", target, "--acted", "offer")
+    text = Path("report.toml").read_text("utf-8")
+    assert tomllib.loads(text)["studies"][target]["costs"]["outcome"] == outcome_cost
+    for place in (text, " ".join(done.err.split())):
+        assert f"More of the target is assumed to be {direction}." in place
 
 
 def test_init_reads_a_target_of_two_counts(tmp_path):

@@ -1,6 +1,7 @@
 """How the options were tested, in a few sentences for the decision page."""
 
 from report.language import Translator
+from report.render.wording.split_evidence import describe_inferred_split
 from report.results import Study, TimeSpan
 
 
@@ -20,7 +21,8 @@ def describe_testing(study: Study, say: Translator) -> list[str]:
 
 def describe_test_rows(study: Study, say: Translator) -> list[str | None]:
     """Return which past rows the options were compared on, what was kept from them, and which count as related."""
-    return [_which_rows(study, say), _what_was_kept_apart(study, say), _which_rows_are_related(study, say)]
+    sentences = [_which_rows(study, say), _what_was_kept_apart(study, say), _which_rows_are_related(study, say)]
+    return [*sentences, describe_inferred_split(study.method, say)]
 
 
 def _dates(span: TimeSpan | None, say: Translator) -> str | None:
@@ -69,7 +71,9 @@ def _which_rows_are_related(study: Study, say: Translator) -> str | None:
     if method.split.startswith("group") and _is_fitted_here(study):
         return say("No {column} was in both the training and the test.", column=say.quote(method.group or ""))
     if method.group:
-        return say("The range allows for {units} with the same {column} being alike.", column=say.quote(method.group))
+        return say(
+            "{Units} with the same {column} may be alike, so we widened the range.", column=say.quote(method.group)
+        )
     if method.time or method.events or study.every:
         return None
     return say("We assume that the {units} have nothing to do with each other.")
