@@ -15,7 +15,7 @@ from report.starter.rates import RateColumns
 from report.starter.survey import Survey
 from report.starter.time_series import TimeSeriesLayout
 from report.starter.toml_text import comment, quoted_list, slugify, toml_array, toml_inline_table, toml_string
-from report.starter.wording import ROW_MEANINGS
+from report.starter.wording import NUMBERS_AS_CLASSES, ROW_MEANINGS
 
 _PICK_COMMENTS = {
     "latest": 'Only the last file by name is read. If the files are parts of one table, write pick = "all".',
@@ -99,6 +99,8 @@ def _target_lines(choices: Choices) -> Iterator[str]:
         yield from comment("Each row counts its positive cases in one column, and its negative cases in another.")
         yield f"target = {counts}"
         return
+    if survey.may_be_quantity and choices.kind == "classification":
+        yield from comment(NUMBERS_AS_CLASSES)
     yield f"target = {target}"
     if survey.positive is not None:
         sizes = " and ".join(f"{count:,} rows of {toml_string(label)}" for label, count in survey.class_counts.items())

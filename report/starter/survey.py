@@ -112,6 +112,11 @@ class Survey:
         """Return whether to fit new models. If a table is mostly models' output, the user wants those judged."""
         return bool(self.time_series) or len(self.features) > len(self.scores.usable)
 
+    @property
+    def may_be_quantity(self) -> bool:
+        """Return whether the target's classes are several whole numbers, which could as well be counts."""
+        return len(self.class_counts) > 2 and all(label.removeprefix("-").isdecimal() for label in self.class_counts)
+
 
 @dataclass(frozen=True)
 class _Target:

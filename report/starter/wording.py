@@ -15,6 +15,10 @@ ROW_MEANINGS = {
     "case": "Several rows seem to make one case, as they do after a join.",
     "events": "One outcome seems to run over several rows, so each run counts as one event, which needs one alarm.",
 }
+NUMBERS_AS_CLASSES = (
+    "The target's numbers are studied as classes, so a near miss is as wrong as any other. "
+    "If they are counts or amounts, run init again with --kind regression."
+)
 
 
 def describe_table(choices: Choices) -> Iterator[str]:
@@ -85,6 +89,8 @@ def describe_choices(choices: Choices, method: ValidationMethod) -> Iterator[str
     else:
         if survey.possible_forecast:
             yield "The rows are studied as separate cases. To forecast them, run init again with --kind forecast."
+        if survey.may_be_quantity and choices.kind == "classification":
+            yield NUMBERS_AS_CLASSES
         if survey.positive is not None:
             yield f"The positive class is {survey.positive!r}."
         yield " ".join(describe_split(choices, method))

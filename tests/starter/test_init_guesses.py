@@ -189,3 +189,15 @@ def test_a_problem_with_a_key_that_has_no_option_shows_the_draft():
     assert "[studies.y.models]" in done.err
     assert "save the draft above as report.toml" in done.err
     assert not Path("report.toml").exists()
+
+
+@pytest.mark.parametrize(
+    ("labels", "may_be_counts"), [([0, 1, 2, 3], True), ([0, 1, 1, 0], False), (["a", "b", "c", "d"], False)]
+)
+def test_numbers_that_are_read_as_classes_come_with_the_way_to_a_regression(labels, may_be_counts):
+    table, _ = quantities()
+    done = run_init(table.assign(y=np.array(labels)[pd.qcut(table["y"], 4, labels=False)]))
+    config = Path("report.toml").read_text("utf-8").replace("\n# ", " ")
+    assert 'kind = "classification"' in config
+    for text in (config, " ".join(done.err.split())):
+        assert ("run init again with --kind regression" in text) == may_be_counts
