@@ -161,17 +161,22 @@ def build_profile(
     latest_period: np.datetime64 | None,
     group: str | None,
     fits_models: bool,
+    splits_by_time: bool,
     seed: int,
 ) -> Profile:
     """Return the profile of a study's data.
 
     `latest_period` is the first day of the latest complete period, `group` names the group column, and `fits_models`
-    says that some model is fitted here.
+    says that some model is fitted here. `splits_by_time` says that the test rows are the latest.
     """
     duplicates = None
     group_overlap = None
     if fits_models and len(row_split.development):
-        duplicates = count_duplicates(features.frame, row_split.development, row_split.test, seed)
+        compared = features.frame
+        if splits_by_time and rows.truth.dtype.kind == "f":
+            # A later row with the same features and another amount is a new case, such as real use brings too.
+            compared = pd.concat([compared, pd.Series(rows.truth, index=compared.index)], axis=1)
+        duplicates = count_duplicates(compared, row_split.development, row_split.test, seed)
         if group and rows.group is not None:
             group_overlap = float(np.isin(rows.group[row_split.test], rows.group[row_split.development]).mean())
     withheld_headers = [table.resolve(group)] if group else []

@@ -187,6 +187,7 @@ def _profile_data(
         latest_period=None if test_periods is None else latest_complete_period(test_periods, cases.spec.incomplete),
         group=method.group,
         fits_models=cases.fits_models,
+        splits_by_time=method.split in ("time", "group_and_time"),
         seed=seed,
     )
     data_profile = replace(data_profile, unclear_costs=cases.unclear_costs)
