@@ -134,7 +134,7 @@ def remedies_are_accepted(built, keys):
         remedy = finding_text(code, study, english(built)).remedy
         for sentence in re.split(r"(?<=\.) (?=[A-Z])", remedy):
             # Another kind is a new study, of rows that have yet to be collected.
-            for line in (line for line in config_lines(sentence) if "kind" not in line):
+            for line in (line for line in config_lines(sentence.replace("<reason>", "Known")) if "kind" not in line):
                 assert not refusals(following(keys, line, sentence, finding.options)), remedy
 
 

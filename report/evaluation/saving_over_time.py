@@ -78,7 +78,9 @@ def _saving_over_time(
     prediction = savings.next_period
     if prediction is None:
         return SavingOverTime(periods=periods)
-    record = SavingOverTime(periods=periods, next_period=net_total(prediction.mean, *prediction.interval))
+    record = SavingOverTime(
+        periods=periods, next_period=net_total(prediction.mean, *prediction.interval), unanimous=prediction.is_limited
+    )
     if not prediction.slope:
         return record
     return record.replace(trend="rising" if prediction.slope > 0 else "falling")

@@ -17,7 +17,7 @@ from report.predictions.predictions import Predictions
 from report.predictions.rows import Rows
 from report.results import Estimate
 from report.stats.arrays import Array, Floats, amounts_per_case, take_optional, weighted_mean
-from report.stats.random_effects import MIN_PERIODS, NextPeriod, predict_next_period
+from report.stats.random_effects import MIN_PERIODS, NextPeriod, limit_to_observed, predict_next_period
 from report.stats.sampling_error import design_effect
 from report.stats.time_blocks import cut_into_periods
 
@@ -75,7 +75,10 @@ class PastPeriods:
         estimates = _mean_savings(*earlier, self.earlier_rows, self.earlier_periods)
         estimates += _mean_savings(*test, self.test_rows, self.test_periods)
         means, variances = np.array(estimates).T
-        return PeriodSavings(means, variances, predict_next_period(means, variances, self.sizes, PERIOD_LEVEL))
+        next_period = predict_next_period(means, variances, self.sizes, PERIOD_LEVEL)
+        if next_period is not None:
+            next_period = limit_to_observed(next_period, means, variances, PERIOD_LEVEL)
+        return PeriodSavings(means, variances, next_period)
 
 
 def find_past_periods(predictions: Predictions) -> PastPeriods | None:

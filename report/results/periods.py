@@ -62,6 +62,8 @@ class SavingOverTime(Record):
     periods differ by no more than chance would explain, so that the saving's interval is that of the test rows."""
     trend: Literal["rising", "falling"] | None = None
     """The direction of the linear trend that `next_period` follows, if there is a clear one."""
+    unanimous: bool = False
+    """Whether the interval of `next_period` was cut short of zero, because every period is proven on the same side."""
 
 
 class Outlook(Record):

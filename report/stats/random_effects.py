@@ -22,7 +22,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from report.stats.arrays import Floats
-from report.stats.sampling_error import Interval, t_critical_value
+from report.stats.sampling_error import Interval, t_critical_value, z_critical_value
 
 MIN_PERIODS = 3
 """The fewest periods for an interval. Two leave one degree of freedom, with which a t interval proves very little."""
@@ -44,6 +44,8 @@ class NextPeriod:
     interval: Interval
     slope: float
     """The change from one period to the next, or 0 if there is no clear trend."""
+    is_limited: bool = False
+    """Whether `limit_to_observed` has moved an end of the interval."""
 
 
 def predict_next_period(means: Floats, variances: Floats, sizes: Floats, level: float) -> NextPeriod | None:
@@ -78,6 +80,34 @@ def predict_next_period(means: Floats, variances: Floats, sizes: Floats, level: 
     next_mean = float(next_weights @ means)
     half_width = fit.t_value(level) * math.sqrt(fit.between_variance + fit.variance_of(next_weights))
     return NextPeriod(next_mean, (next_mean - half_width, next_mean + half_width), slope)
+
+
+def limit_to_observed(prediction: NextPeriod, means: Floats, variances: Floats, level: float) -> NextPeriod:
+    """Return the prediction, kept on one side of zero if every one of enough periods is proven to be on that side.
+
+    A normal tail that is fitted to a few periods can reach far beyond any of them. Where it crosses zero against a
+    unanimous sign test, it is cut at the outermost bound of the periods' own intervals. This rule is the project's own.
+
+    >>> means, variances = np.array([9.0, 9.0, 9.0, 9.0, 5.0, 3.0]), np.ones(6)
+    >>> round(limit_to_observed(NextPeriod(7, (-1, 15), 0), means, variances, 0.95).interval[0], 2)
+    1.04
+    """
+    is_sign_test_significant = 0.5 ** len(means) <= (1 - level) / 2
+    low, high = prediction.interval
+    if not is_sign_test_significant:
+        return prediction
+    margins = z_critical_value(level) * np.sqrt(variances)
+    lowest = float((means - margins).min())
+    highest = float((means + margins).max())
+    if low <= 0 < lowest:
+        low = lowest
+        high = max(high, lowest)
+    elif highest < 0 <= high:
+        low = min(low, highest)
+        high = highest
+    else:
+        return prediction
+    return NextPeriod(float(np.clip(prediction.mean, low, high)), (low, high), prediction.slope, is_limited=True)
 
 
 @dataclass(frozen=True)

@@ -131,7 +131,9 @@ def test_a_mail_without_decision_pages_still_has_the_alerts(troubled):
     studies = {f"copy {number}": sound for number in range(10)} | dict(troubled.results.studies)
     composed, _ = compose_report_message(troubled.folder, troubled.results.replace(studies=studies), MAIL)
     message = message_from_bytes(bytes(composed), policy=policy.default)
-    assert "Needs attention; broken: Check the data (The newest data looks broken); unfair: Adopt" in message["Subject"]
+    assert (
+        "Needs attention; broken: Check the data (The newest data looks broken); unfair: On hold" in message["Subject"]
+    )
     for kind in ("plain", "html"):
         body = flatten(html.unescape(re.sub("<[^>]+>", "", message.get_body([kind]).get_content())))
         assert "How it was tested" not in body
@@ -140,7 +142,7 @@ def test_a_mail_without_decision_pages_still_has_the_alerts(troubled):
 
 def test_the_subject_of_a_single_study_names_its_alerts(alone):
     subject = build_summary(alone.results, task_of).mail_subject
-    assert re.search(r"– Needs attention; Adopt \(A condition is not met, .*groups?\)$", subject)
+    assert re.search(r"– Needs attention; On hold \(A condition is not met, .*groups?\)$", subject)
 
 
 def test_the_sign_off_lists_the_advice_and_each_alert_once(troubled):

@@ -40,7 +40,7 @@ def test_the_worst_comes_first_and_a_failed_gate_is_not_green(mixed):
     assert found.headline == "Three of the five studies need attention. One other has a model worth adopting."
     assert [(line.title, line.badge, line.tone) for line in found.lines] == [
         ("stopped", "Stop", "bad"),
-        ("gated", "Adopt", "open"),
+        ("gated", "On hold", "open"),
         ("inverted", "Fix first", "bad"),
         ("adopted", "Adopt", "good"),
         ("kept", "Keep", "good"),

@@ -67,6 +67,13 @@ def _describe_effect_on_interval(over_time: SavingOverTime, study: Study, say: T
         sentences.append(say("The saving has been rising, and the prediction follows that trend."))
     if over_time.trend == "falling":
         sentences.append(say("The saving has been falling, and the prediction follows that trend."))
+    if over_time.unanimous:
+        sentences.append(
+            say(
+                "That interval would cross zero, but every period is clearly on the same side of it. "
+                "So the interval was cut at the outer bound of the period that is nearest to zero."
+            )
+        )
     if study.advice.basis == "incumbent" or study.advice.since:
         sentences.append(say("Only its lower end is moved, so that a good past cannot hide a recent loss."))
     return sentences

@@ -81,6 +81,8 @@ def _format_amount(amount: float, say: Translator) -> str:
 def _describe_allowance(over_time: SavingOverTime, say: Translator) -> str:
     if over_time.next_period is None:
         return say("The periods differ no more than chance would explain.")
+    if over_time.unanimous and over_time.trend == "falling":
+        return say("Its results are getting worse, and may fall below the range, so have it checked again soon.")
     if over_time.trend == "falling":
         return say("Its results are getting worse, and the range allows for that.")
     if over_time.trend == "rising":
