@@ -70,6 +70,13 @@ def test_a_growing_lead_is_adopted_and_a_shrinking_one_is_not():
     assert (shrinking.advice.action, shrinking.verdict.over_time["rival"].trend) == ("wait", "falling")
 
 
+def test_a_lead_that_is_proven_in_every_period_is_adopted_however_much_it_swings():
+    study = study_results(yearly_table([0.98, 0.68, 0.98, 0.68, 0.98, 0.68, 0.98]), **BY_TIME)
+    over_time = study.verdict.over_time["rival"]
+    assert (study.advice.action, over_time.unanimous) == ("adopt", True)
+    assert study.verdict.savings["rival"].low <= min(period.saving.low for period in over_time.periods)
+
+
 def test_good_earlier_periods_prove_nothing():
     study = study_results(yearly_table([0.95] * 5 + [0.6] * 2), **BY_TIME)
     assert study.advice.action == "wait"

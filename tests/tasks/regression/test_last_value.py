@@ -37,7 +37,9 @@ def brute_force(table, rows, is_known):
 def test_a_model_that_only_learns_each_level_is_not_adopted(n_shops):
     study = study_results(wandering_panel(n_shops), **STUDY)
     assert study.models["level"].savings["median"].is_proven
-    assert (study.advice.action, study.advice.option, study.method.entity) == ("use_baseline", "last_known", ["shop"])
+    assert (study.verdict.against, study.method.entity) == ("last_known", ["shop"])
+    assert study.advice.action != "adopt"
+    assert study.verdict.saving.value < 0
 
 
 @pytest.mark.parametrize(
