@@ -71,7 +71,7 @@ def test_a_growing_lead_is_adopted_and_a_shrinking_one_is_not():
 
 
 def test_a_lead_that_is_proven_in_every_period_is_adopted_however_much_it_swings():
-    study = study_results(yearly_table([0.98, 0.68, 0.98, 0.68, 0.98, 0.68, 0.98]), **BY_TIME)
+    study = study_results(yearly_table([1, 0.72, 1, 0.72, 1, 0.72, 0.72]), **BY_TIME)
     over_time = study.verdict.over_time["rival"]
     assert (study.advice.action, over_time.unanimous) == ("adopt", True)
     assert study.verdict.savings["rival"].low <= min(period.saving.low for period in over_time.periods)
