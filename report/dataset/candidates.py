@@ -32,6 +32,8 @@ _MIN_SMALL_GROUPS = 100
 _MAX_MEAN_SMALL_GROUP_SIZE = 12
 # In a table that is sorted by a column, this share of the rows that could follow one with the same value do so.
 _MIN_BLOCK_SHARE = 0.8
+# A value that starts more blocks than this, on average, is part of a cycle.
+_MAX_BLOCKS_PER_VALUE = 3
 # Rows that are drawn at random give the groups sizes whose variance is at least their mean. A design gives far less.
 _MAX_DESIGNED_DISPERSION = 0.3
 # This matches C00417, a hash or an email address, but not the words of a category.
@@ -88,14 +90,27 @@ class RepeatingCode:
 
         Either shows that the table was put together one value at a time, so that more rows would bring new values.
         """
-        filled = self.codes[self.codes >= 0]
-        n_adjacent = np.count_nonzero(filled[1:] == filled[:-1])
-        n_by_chance = (self.sizes**2).sum() / len(filled) - 1
-        n_if_sorted = len(filled) - len(self.sizes)
-        comes_in_blocks = n_adjacent - n_by_chance >= _MIN_BLOCK_SHARE * (n_if_sorted - n_by_chance)
         # Each value has its first row by definition, so only the further rows are left to chance.
         has_equal_sizes = self.sizes.var() < _MAX_DESIGNED_DISPERSION * (self.sizes.mean() - 1)
-        return bool(comes_in_blocks or has_equal_sizes)
+        return bool(self._comes_in_blocks or has_equal_sizes)
+
+    @property
+    def is_cyclic(self) -> bool:
+        """Whether the rows come in blocks whose values return again and again, as the day of the month does."""
+        return self._comes_in_blocks and self._n_blocks > _MAX_BLOCKS_PER_VALUE * len(self.sizes)
+
+    @cached_property
+    def _n_blocks(self) -> int:
+        """The number of runs of adjacent rows with one value."""
+        return int(np.count_nonzero(np.diff(self.codes[self.codes >= 0]))) + 1
+
+    @property
+    def _comes_in_blocks(self) -> bool:
+        n_rows = self.sizes.sum()
+        n_adjacent = n_rows - self._n_blocks
+        n_by_chance = (self.sizes**2).sum() / n_rows - 1
+        n_if_sorted = n_rows - len(self.sizes)
+        return bool(n_adjacent - n_by_chance >= _MIN_BLOCK_SHARE * (n_if_sorted - n_by_chance))
 
     @cached_property
     def is_written_as_code(self) -> bool:

@@ -259,7 +259,10 @@ def _harmless_group(
         key=lambda pair: (not pair[0].has_small_groups, not header_suggests_group(pair[0].name), len(pair[0].values))
     )
     for code, clustering in screened:
-        if code.is_collected_by_value and (evidence := alike_evidence("group", code.name, clustering)).taken:
+        if not code.is_collected_by_value or code.is_cyclic:
+            continue
+        evidence = alike_evidence("group", code.name, clustering)
+        if evidence.taken:
             groups.append((code, evidence))
     if not groups:
         return None

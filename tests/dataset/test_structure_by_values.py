@@ -127,6 +127,14 @@ def test_a_quantity_or_a_category_is_left_alone(effect, columns, keys):
     assert keys is SCORED or method.features == ["x", *columns]
 
 
+def test_the_day_of_the_month_in_a_table_in_order_of_time_is_no_group():
+    rng = np.random.default_rng(0)
+    date = np.arange(300).repeat(rng.integers(5, 40, 300))
+    x = rng.normal(size=len(date))
+    y = 3 * x + rng.normal(0, 0.5, 30)[date % 30] + rng.normal(0, 1.5, len(date))
+    assert method_for(pd.DataFrame({"c1": date % 30 + 1, "x": x, "y": y})).group is None
+
+
 def test_copies_are_not_taken_for_groups_of_a_number():
     table = table_with(k=RNG.integers(100_000, size=N_ROWS))
     method = method_for(pd.concat([table, table], ignore_index=True).sample(2000, random_state=0))

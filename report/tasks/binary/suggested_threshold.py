@@ -27,7 +27,8 @@ def suggest_threshold(name: str, study: Study) -> float | None:
     policy = option.policy
     if not isinstance(policy, ThresholdPolicy) or policy.origin != "fixed":
         return None
-    if not option.cost_by_threshold or not study.tuned_costs:  # An old build may lack them.
+    # An old build may lack the curve and the costs, and the curve of a constant score has no points.
+    if not option.cost_by_threshold or not option.cost_by_threshold.x or not study.tuned_costs:
         return None
     if study.tuned_on == "development":
         threshold = _cheapest_threshold(option, study)

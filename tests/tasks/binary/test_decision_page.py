@@ -290,6 +290,11 @@ def test_the_test_rows_never_choose_the_suggested_threshold(table):
     assert suggested(evaluate(shifted, **keys)) == threshold
 
 
+def test_no_threshold_is_suggested_for_a_constant_score(table):
+    models = {"m": {"column": "p", "threshold": 0.5}}
+    assert suggested(evaluate(table.assign(p=0.35), models=models, validation={"test": 1.0})) is None
+
+
 def test_no_threshold_is_suggested_that_breaks_a_limit(table):
     keys = {"models": {"m": {"column": "p", "threshold": 0.9}}, "validation": {"test": 1.0}}
     assert suggested(evaluate(table, limits={"flagged": 0.8}, **keys)) == 0.14
