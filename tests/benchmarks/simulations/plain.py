@@ -88,7 +88,9 @@ def wrongly_adopted(setting, studies):
 
 
 def adopted(setting, studies):
-    return Line("plain: power", setting, np.mean(_adopted(POWER[setting], studies)), least=0.7)
+    share_adopted = np.mean(_adopted(POWER[setting], studies))
+    # The saving swings with the rate, so that a few years often leave the next one in doubt.
+    return Line("plain: power", setting, share_adopted, least=0.7, known_to_miss="swings by year" in setting)
 
 
 def _true_saving(world, done):
