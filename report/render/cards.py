@@ -47,8 +47,9 @@ def _model_share_card(study: Study, say: Translator) -> Card | None:
     if advice.action not in ("adopt", "retune") or baseline == advice.against or baseline not in advice.savings:
         return None
     saving = describe_saving(advice.savings[baseline], baseline, study, say)
-    if study.assumptions.loss:
-        # The two percentages are shares of different losses, so one is not a part of the other.
+    # Percentages of two losses are no parts of each other, and after a decline this saving may be the larger one.
+    is_part = not study.assumptions.loss and advice.savings[baseline].number <= advice.saving.number
+    if not is_part or study.options[baseline].control:  # Nobody can switch to a shuffled control.
         return Card(saving.card_title, saving.amount, join_sentences(saving.range_sentence, _proof(saving, study, say)))
 
     without = say("The rest could be had just by switching to {baseline}.", baseline=say.quoted_label(baseline))

@@ -4,6 +4,8 @@ import pandas as pd
 import pytest
 
 import report
+from report.render.summary import build_summary
+from report.tasks.registry import task_of
 from tests.support import COSTS, scored_table
 
 TODAY = {"incumbent": "manual", "baselines": {"manual": {"rule": "amount > 100"}}}
@@ -61,3 +63,13 @@ def test_an_unfair_model_is_an_alert_only_where_it_is_advised():
     assert (adopted.advice.action, adopted.advice.attention) == ("adopt", ["unequal_treatment"])
     rejected = report.evaluate(table, costs={"false_positive": 30, "false_negative": 5}, **keys)
     assert (rejected.advice.action, rejected.advice.attention) == ("use_baseline", [])
+
+
+def test_nobody_is_told_to_switch_to_a_shuffled_control():
+    results = report.evaluate(scored_table(3000), target="y", models=MODEL, costs=COSTS, **TODAY).results
+    study = results.studies["study"]
+    baselines = study.baselines | {"flag_all": study.baselines["flag_all"].replace(control=True)}
+    with_control = results.replace(studies={"study": study.replace(baselines=baselines)})
+    _, second_card = build_summary(with_control, task_of).pages["s1"].cards
+    assert second_card.title.startswith("Against “Act on every case”")
+    assert "switching" not in second_card.caption
