@@ -157,20 +157,6 @@ def readable_columns(table: Table, names: Iterable[str]) -> Iterator[tuple[str, 
             yield name, table.feature(name)
 
 
-def repeating_codes(table: Table, names: Iterable[str], *, min_values: int = 2) -> list[str]:
-    """Return those of the named columns that hold at least `min_values` different texts or whole numbers, which repeat.
-
-    Such a column may be an identifier, a category or a count.
-    """
-    rows = searched_rows(len(table))
-    searched_share = len(rows) / max(len(table), 1)
-    return [
-        name
-        for name, column in readable_columns(table.take(rows), names)
-        if as_repeating_code(name, column, min_values=min_values, searched_share=searched_share)
-    ]
-
-
 def ordering_columns(table: Table, names: Iterable[str]) -> list[str]:
     """Return those of the named columns that could order the rows in time: dates, years, timestamps or periods."""
     sample = table.take(searched_rows(len(table)))

@@ -4,6 +4,7 @@ from report.language.formats import (
     NBSP,
     Formats,
     Notation,
+    capitalise,
     decimal_places,
     join_sentences,
     one_line,

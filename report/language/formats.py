@@ -52,6 +52,11 @@ def replace_control_characters(text: str) -> str:
     return _CONTROL_CHARACTER.sub(" ", text)
 
 
+def capitalise(text: str) -> str:
+    """Return the text with a capital first letter. Unlike `str.capitalize`, this leaves the other letters alone."""
+    return text[:1].upper() + text[1:]
+
+
 def one_line(text: str) -> str:
     """Return the text with one plain space for each run of white space or control characters, and none at its ends."""
     return " ".join(replace_control_characters(text).split())

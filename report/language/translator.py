@@ -22,7 +22,7 @@ from report.config.rows import SHUFFLED_PREFIX
 from report.data import label_key
 from report.data.spelling import AFFIRMATIVE_LABELS
 from report.language.catalan import fill_in_catalan
-from report.language.formats import NBSP, Formats, decimal_places, one_line
+from report.language.formats import NBSP, Formats, capitalise, decimal_places, one_line
 from report.language.spanish import fill_in_spanish
 from report.predictions import RETUNED
 from report.results import Noun, Results, Study
@@ -110,11 +110,6 @@ def load_catalogue(language: Language) -> dict[str, tuple[str, ...]]:
     return translations
 
 
-def _capitalise_first(text: str) -> str:
-    """Return the text with a capital first letter. Unlike `str.capitalize`, this leaves the other letters alone."""
-    return text[:1].upper() + text[1:]
-
-
 @dataclass(frozen=True)
 class _GenderAgreement:
     """The value of `{g:masculine|feminine}`, which picks one of the two forms in its format specification."""
@@ -173,7 +168,7 @@ class Translator(Formats):
         """Return a message in this language, with its placeholders filled in."""
         decision = _DECISION_BY_LABEL.get(message)
         if decision and (verb := self._users_verb(decision)):
-            return _capitalise_first(verb)
+            return capitalise(verb)
         return self._fill_placeholders(self._translate(message), values)
 
     def plural(self, one: str, other: str, n: float, /, **values: object) -> str:
@@ -200,7 +195,7 @@ class Translator(Formats):
     def capitalised_verb(self, decision: _Decision | Literal["review"]) -> str:
         """Return the verb for a decision as it starts an instruction, such as "Phone", "Act on" or "Review"."""
         if decision == "review":
-            return _capitalise_first(self._translate(N_("review")))
+            return capitalise(self._translate(N_("review")))
         return str(self._verb_placeholders["Verb" if decision == "act" else "Pass_verb"])
 
     @cached_property
@@ -209,9 +204,9 @@ class Translator(Formats):
         pass_verb = self._users_verb("pass") or self._translate(N_("take no action on"))
         return {
             "verb": act_verb,
-            "Verb": _capitalise_first(act_verb),
+            "Verb": capitalise(act_verb),
             "pass_verb": pass_verb,
-            "Pass_verb": _capitalise_first(pass_verb),
+            "Pass_verb": capitalise(pass_verb),
         }
 
     @cached_property
@@ -221,11 +216,11 @@ class Translator(Formats):
         return {
             "unit": noun.one,
             "units": noun.other,
-            "Units": _capitalise_first(noun.other),
+            "Units": capitalise(noun.other),
             "g": _GenderAgreement(is_feminine=noun.gender == "f"),
             "positive": positive.one,
             "positives": positive.other,
-            "Positives": _capitalise_first(positive.other),
+            "Positives": capitalise(positive.other),
             "pg": _GenderAgreement(is_feminine=positive.gender == "f"),
         }
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from enum import IntEnum, auto
 from typing import NamedTuple
 
-from report.language import N_, Translator, join_sentences
+from report.language import N_, Translator, capitalise, join_sentences
 from report.render.titles import study_title
 from report.render.wording.alerts import Alert, study_alerts
 from report.render.wording.findings import finding_title
@@ -218,7 +218,7 @@ def add_alert(line: OverviewLine, alert: Alert) -> OverviewLine:
 def build_overview(lines: Iterable[OverviewLine], say: Translator) -> Overview:
     """Return the overview of some lines. Those of equal rank keep their order."""
     ranked_lines = sorted(lines, key=lambda line: line.rank)
-    sentences = [sentence[:1].upper() + sentence[1:] for sentence in _opening_sentences(ranked_lines, say)]
+    sentences = [capitalise(sentence) for sentence in _opening_sentences(ranked_lines, say)]
     return Overview(join_sentences(*sentences), ranked_lines)
 
 

@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 from report.cli import app
 from report.data.sources import read_preview
 from report.dataset import quick_model
-from report.dataset.candidates import ordering_columns, repeating_codes
+from report.dataset.candidates import as_repeating_code, ordering_columns
 from report.language import Translator
 from report.load import Config
 from report.render.wording.split_evidence import describe_inferred_split
@@ -210,6 +210,11 @@ def test_check_and_the_documents_say_what_was_taken_and_why(tmp_path, monkeypatc
     text = " ".join(page.read_text("utf-8") for page in folder.rglob("*.html"))
     assert figures in text
     assert "We tested by “k”" in text
+
+
+def repeating_codes(table, names, min_values=2):
+    codes = [as_repeating_code(name, table.feature(name), min_values=min_values, searched_share=1) for name in names]
+    return [code.name for code in codes if code]
 
 
 def test_candidates_go_by_values_alone():

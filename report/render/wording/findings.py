@@ -1,7 +1,7 @@
 """The titles and sentences of findings. A finding is the result of one check, and is known by that check's code."""
 
 from report.checks.base import Check, FindingText, checks_by_code
-from report.language import Translator
+from report.language import Translator, capitalise
 from report.results import Study
 
 
@@ -11,7 +11,7 @@ def finding_title(code: str, say: Translator) -> str:
     if check is None:
         return code
     title = say(check.title)
-    return title[:1].upper() + title[1:]
+    return capitalise(title)
 
 
 def restore_check(code: str, study: Study, say: Translator) -> Check:

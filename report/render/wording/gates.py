@@ -7,7 +7,7 @@ documents call it a "condition".
 from collections.abc import Sequence
 from typing import Any
 
-from report.language import N_, Translator
+from report.language import N_, Translator, capitalise
 from report.render.wording.findings import finding_title
 from report.render.wording.metrics import METRICS, metric_name
 from report.render.wording.verdict import ACTION_NAMES, outcome_name
@@ -66,7 +66,7 @@ def describe_gate_failures(gates: Sequence[GateResult], say: Translator) -> list
     opening = say.plural(
         "A condition set for this report is not met.", "{n} conditions set for this report are not met.", len(reasons)
     )
-    return [opening, *(reason[:1].upper() + reason[1:] for reason in reasons)]
+    return [opening, *map(capitalise, reasons)]
 
 
 def _describe_failure(gate: GateResult, say: Translator) -> str:

@@ -7,10 +7,10 @@ from report.render.wording.metrics import format_whole_percent
 from report.render.wording.verdict import has_broken_data, rejects_model
 from report.results import Option, Study, thresholds_are_money
 from report.tasks.binary.gain_zones import flagged_stakes
-from report.tasks.binary.instructions import flagged_share, format_event_time, numeric_cuts, review_count
+from report.tasks.binary.instructions import flagged_share, format_event_time, numeric_cuts
 from report.tasks.binary.suggested_threshold import suggest_threshold
 from report.tasks.binary.zone_boxes import printed_shares
-from report.tasks.classification.workload import format_workload_with_noun
+from report.tasks.classification.workload import count_reviewed, format_workload_with_noun
 
 # A model that flags less than this share of the capacity is said to leave it unused. It is a judgement about wording.
 _MIN_USE_OF_CAPACITY = 0.8
@@ -68,7 +68,7 @@ def _choosing_headline(key: str, name: str, study: Study, say: Translator) -> st
     option = study.options[name]
     if _speaks_of_alarms(study):
         message = _EVENT_HEADLINES[key]
-    elif review_count(option) and _acts(option):
+    elif count_reviewed(option) and _acts(option):
         message = _REVIEW_HEADLINES[key]
     else:
         message = _HEADLINES[key]
@@ -86,7 +86,7 @@ def _acts(option: Option) -> bool:
 
 def _verb_if_only_reviews(option: Option, say: Translator) -> dict[str, str]:
     """Return the placeholder that puts "review" for the config's verb, if an option reviews and never acts."""
-    return {"verb": say("review")} if review_count(option) and not _acts(option) else {}
+    return {"verb": say("review")} if count_reviewed(option) and not _acts(option) else {}
 
 
 def _retune_headline(study: Study, say: Translator) -> str | None:
@@ -94,16 +94,16 @@ def _retune_headline(study: Study, say: Translator) -> str | None:
     today = study.options[study.incumbent_id or ""]
     retuned = study.options[RETUNED]
     by_gain = thresholds_are_money(retuned.policy)
-    if review_count(retuned) and not review_count(today):
+    if count_reviewed(retuned) and not count_reviewed(today):
         if by_gain:
             message = N_("Keep {in_use}, but take the money at stake into account, and start reviewing some {units}.")
         else:
             message = N_("Keep {in_use}, but change its threshold, and start reviewing the borderline {units}.")
     elif by_gain or study.method.events:
         return None
-    elif review_count(retuned) > review_count(today):
+    elif count_reviewed(retuned) > count_reviewed(today):
         message = N_("Keep {in_use}, but change its thresholds so that you review more {units}.")
-    elif review_count(retuned) < review_count(today):
+    elif count_reviewed(retuned) < count_reviewed(today):
         message = N_("Keep {in_use}, but change its thresholds so that you review fewer {units}.")
     elif flagged_share(retuned) > flagged_share(today):
         message = N_("Keep {in_use}, but change its threshold so that you {verb} more {units}.")
@@ -149,7 +149,7 @@ def _baseline_instruction(study: Study, say: Translator) -> str:
         message = _STAKE_INSTRUCTIONS[end]
     else:
         return say("Instead, choose the {units} by the money at stake alone.")
-    verb = {"verb": say("flag")} if review_count(option) and _acts(option) else _verb_if_only_reviews(option, say)
+    verb = {"verb": say("flag")} if count_reviewed(option) and _acts(option) else _verb_if_only_reviews(option, say)
     return say(message, amount=format_workload_with_noun(flagged_share(option), study, say), **verb)
 
 
@@ -228,7 +228,7 @@ def _describe_catch_today(judged: str, study: Study, say: Translator) -> str | N
 def _describe_reviews(name: str, study: Study, say: Translator) -> str | None:
     """Return that the positives caught include those reviewed, and how many reviews that takes."""
     option = study.options[name]
-    if not review_count(option):
+    if not count_reviewed(option):
         return None
     reviewed = format_workload_with_noun(printed_shares(option, study)["review"], study, say)
     return say("{Positives} that go to review count as caught, and people must review {amount}.", amount=reviewed)

@@ -4,7 +4,7 @@ A threshold on the expected gain is an amount of money, and is never written as 
 """
 
 from report.language import N_, Translator, decimal_places, join_sentences
-from report.render.parts import Value, numeric_value
+from report.render.parts import Value
 from report.render.wording.assumptions import batch_phrase
 from report.render.wording.waiting import format_event_duration
 from report.results import GainPolicy, Option, Policy, Study, ThresholdPolicy, ThresholdValue, thresholds_are_money
@@ -175,8 +175,3 @@ def flagged_share(option: Option) -> float:
     option or words a headline.
     """
     return option.point.flagged if option.point else 0
-
-
-def review_count(option: Option) -> float:
-    """Return the number of test rows that an option sends to review. Like `flagged_share`, it reads no `zones`."""
-    return numeric_value(option.test.get("reviewed")) or 0

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import accumulate, pairwise
 
 from report.language import N_, Translator, decimal_places
+from report.render.parts import numeric_value
 from report.render.wording.assumptions import batch_phrase
 from report.render.wording.metrics import format_whole_percent
 from report.render.wording.verdict import has_broken_data
@@ -89,3 +90,8 @@ def _format_limit(kind: LimitName, study: Study, say: Translator) -> str:
     return say(
         "{share} of the {units} {in_each_batch}", share=say.share(share), in_each_batch=batch_phrase(batches, say)
     )
+
+
+def count_reviewed(option: Option) -> float:
+    """Return the number of test rows that an option sends to review. It reads no `zones`, which the index lacks."""
+    return numeric_value(option.test.get("reviewed")) or 0

@@ -4,13 +4,13 @@ A threshold applies either to an option's score or, if it predicts effects, to a
 effect is worth, less the cost of the action.
 """
 
-from report.language import N_, Translator, decimal_places, join_sentences, one_line
+from report.language import N_, Translator, capitalise, decimal_places, join_sentences, one_line
 from report.render.presenter import Rule, RuleBox
 from report.render.wording.metrics import format_whole_percent
 from report.results import Option, Study, ThresholdPolicy, thresholds_are_money
 from report.results.policy import ClassPolicy
 from report.tasks.experiment.picked_groups import picked_groups_sentences
-from report.tasks.experiment.wording import arm_of_baseline, capitalise, count_rows, limit_sentence, verbs
+from report.tasks.experiment.wording import arm_of_baseline, count_rows, limit_sentence, verbs
 from report.tasks.regression.wording import with_target_unit
 
 _MAX_BOXES = 4

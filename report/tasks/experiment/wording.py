@@ -8,7 +8,7 @@ from report.data import label_key
 from report.data.expression import parse_expression
 from report.data.spelling import AFFIRMATIVE_LABELS
 from report.errors import InputError
-from report.language import N_, Translator, decimal_places, one_line
+from report.language import N_, Translator, capitalise, decimal_places, one_line
 from report.predictions import DO_NOTHING
 from report.render.wording.assumptions import batch_phrase, format_price
 from report.results import Estimate, Price, Study
@@ -58,11 +58,6 @@ def verbs(study: Study, say: Translator, arm: str | None = None) -> dict[str, st
         own_verb = one_line(say.user_text(study.actions.get("act")))
         verb = own_verb or say("take the action {action} on", action=say.quote(action_name(study)))
     return {"verb": verb, "Verb": capitalise(verb)}
-
-
-def capitalise(text: str) -> str:
-    """Return the text with a capital first letter, and the others as they are."""
-    return text[:1].upper() + text[1:]
 
 
 # Workloads

@@ -10,10 +10,10 @@ from report.render.wording.assumptions import format_price
 from report.render.wording.metrics import format_whole_percent
 from report.results import ClassPolicy, Option, Study
 from report.tasks.classification.sections import ZONE_TITLES, confusion_sum_lines
-from report.tasks.classification.workload import format_workload_cell
+from report.tasks.classification.workload import count_reviewed, format_workload_cell
 from report.tasks.multiclass.headline import multiclass_headline, multiclass_lead, retunes_reviews
 from report.tasks.multiclass.rule import multiclass_rule, policy_instruction, reviewed_share
-from report.tasks.multiclass.sections import confusion_section, count_reviewed, reviews_excluded_note
+from report.tasks.multiclass.sections import confusion_section, reviews_excluded_note
 
 
 def _needs_no_correction(study: Study) -> bool:

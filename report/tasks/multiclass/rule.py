@@ -12,9 +12,14 @@ from report.results import Assumptions, ClassPolicy, GainPolicy, Option, Study, 
 from report.stats.arrays import Floats
 from report.stats.decisions import Priorities
 from report.stats.prices import PASS
-from report.tasks.classification.workload import format_workload, limit_instructions, qualify_workload, round_together
+from report.tasks.classification.workload import (
+    count_reviewed,
+    format_workload,
+    limit_instructions,
+    qualify_workload,
+    round_together,
+)
 from report.tasks.multiclass.policies import expected_review_costs
-from report.tasks.multiclass.sections import count_reviewed
 
 # The boxes that fit in a row of the page.
 _MAX_BOXES = 4

@@ -1,9 +1,10 @@
 """The chapter's section on the confusion matrix of a multiclass study."""
 
 from report.language import Translator
-from report.render.parts import Section, numeric_value
-from report.results import Option, Study
+from report.render.parts import Section
+from report.results import Study
 from report.tasks.classification.sections import ZONE_TITLES, DecisionColumn, build_confusion_section, options_to_print
+from report.tasks.classification.workload import count_reviewed
 
 
 def confusion_section(study: Study, say: Translator) -> Section | None:
@@ -27,8 +28,3 @@ def reviews_excluded_note(study: Study, say: Translator) -> str | None:
     return say(
         "Accuracy, precision, recall, F1 and MCC leave out the {units} that are sent to review. Costs include them."
     )
-
-
-def count_reviewed(option: Option) -> float:
-    """Return the number of test rows that an option sends to review."""
-    return numeric_value(option.test.get("reviewed")) or 0
