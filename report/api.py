@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from report import pipeline
 from report.build_result import DEFAULT_FORMATS, Build, parse_formats
-from report.config.source import as_frame
+from report.config.source import frame_keys
 from report.errors import InputError
 from report.load import UNSET, Config, drop_unset, load_config
 from report.results.base import Language, Text
@@ -286,7 +286,8 @@ def evaluate(
     report_keys, study_keys = _split_keys(named_keys | other_keys)
     # A target may also be a dict of two counts, which makes no title.
     report_keys.setdefault("title", target if isinstance(target, str) else None)
-    study_keys = {"data": as_frame(frame), "target": target, "title": report_keys["title"]} | study_keys
+    data = frame if isinstance(frame, str | os.PathLike | Mapping) else frame_keys(frame)
+    study_keys = {"data": data, "target": target, "title": report_keys["title"]} | study_keys
     study_keys["kind"] = kind or infer_study_kind(study_keys)
 
     if cache is None:

@@ -1,6 +1,7 @@
 """The keys under a study's `data`: where its table comes from, and how to parse it."""
 
 import re
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -47,6 +48,15 @@ def _check_timezone(name: str) -> str:
         raise ValueError('write the name of an IANA time zone, in the form "<Area/City>", or "UTC"') from None
 
 
+@dataclass(frozen=True)
+class FrameType:
+    """The kind of table that the user passed in Python, which is also the kind that a fitted model gets."""
+
+    library: Literal["pandas", "polars", "numpy"] = "pandas"
+    polars_types: dict[str, Any] = field(default_factory=dict)
+    """The type of each column of a Polars frame, by its name."""
+
+
 class Source(Keys):
     """The source of a table: a file, a query or a DataFrame."""
 
@@ -82,6 +92,8 @@ class Source(Keys):
     """A longer table is reduced to a weighted sample of about so many rows. A forecast's table is never reduced."""
     frame: SkipJsonSchema[Any] = Field(default=None, exclude=True, repr=False)
     """The table itself, in a config made in Python."""
+    frame_type: SkipJsonSchema[Any] = Field(default=FrameType(), exclude=True, repr=False)
+    """The `FrameType` of what the user passed, before it became the pandas frame in `frame`."""
 
     # This validates the table and not the key, so that the message does not show the value: a URL may hold a password.
     @model_validator(mode="before")
@@ -96,7 +108,7 @@ class Source(Keys):
                 "Download the file first or, for a database, use url_env and query"
             )
         if "frame" in keys:
-            return keys | {"frame": as_frame(keys["frame"])}
+            return frame_keys(keys["frame"]) | {key: value for key, value in keys.items() if key != "frame"}
         return keys
 
     @model_validator(mode="after")
@@ -140,6 +152,14 @@ def as_frame(value: Any) -> Any:
         raise InputError(
             f"data: a {type(value).__name__} cannot be read as a table ({error}). Pass a pandas, Polars or Arrow frame."
         ) from None
+
+
+def frame_keys(value: Any) -> dict[str, Any]:
+    """Return the keys of a `Source` that hold a user's table: the table as a pandas frame, and what kind it was."""
+    frame_type = FrameType()
+    if type(value).__module__.startswith("polars.") and hasattr(value, "schema"):
+        frame_type = FrameType("polars", dict(value.schema))
+    return {"frame": as_frame(value), "frame_type": frame_type}
 
 
 def _expand_source(value: Any) -> Any:
