@@ -10,10 +10,13 @@ from typing import Any
 
 import cloudpickle
 
-from report.models.deployable import Feature, WholeModel
+from report.models.adapters.mlflow import MlflowModel
+from report.models.deployable import WholeModel
+from report.models.inputs import Feature
 from report.models.predicting import ByArm
 from report.models.preprocess import Coded, as_numbers, as_texts
 from report.models.recipes import Recipe
+from report.models.weights import WeightRouter
 from report.results import ParseSettings
 
 _PARTS = {
@@ -23,6 +26,8 @@ _PARTS = {
     "Reading": ParseSettings,
     "Coded": Coded,
     "ByArm": ByArm,
+    "MlflowModel": MlflowModel,
+    "WeightRouter": WeightRouter,
     "as_numbers": as_numbers,
     "as_texts": as_texts,
 }

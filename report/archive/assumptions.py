@@ -187,11 +187,14 @@ def _compare_option_with_spec(
     key: str, option_config: _RawConfig, study_config: _RawConfig, option_spec: OptionSpec
 ) -> Iterator[_Comparison]:
     """Yield the comparisons of an option's direction, fixed thresholds and running cost."""
-    yield _Comparison(f"{key}.reversed", option_config.get("reversed", False), option_spec.reversed)
+    stated_direction = option_config.get("reversed", "reversed" in option_spec.declared)
+    yield _Comparison(f"{key}.reversed", stated_direction, option_spec.reversed)
 
     threshold = option_config.get("threshold")
     stated_band = option_config.get("band") if threshold is None else [threshold, threshold]
     used_band = sorted(option_spec.sign * end for end in option_spec.fixed) if option_spec.fixed else None
+    if "fixed" in option_spec.declared:
+        used_band = None  # The threshold is the model's own, so the config must state none.
     yield _Comparison(f"the fixed policy of {key}", stated_band, used_band)
 
     used_cost: float | str

@@ -22,6 +22,7 @@ from report.config.study import StudyKeys
 from report.data.sources import fingerprint_source
 from report.errors import InputError
 from report.models.dependencies import hash_local_modules, installed_versions
+from report.models.saved import hash_saved_model
 from report.results.report import InputFingerprint, Style
 
 # A judgement: a shorter password may well be a word that the config needs, and masking it would spoil the config.
@@ -204,8 +205,9 @@ def inputs_are_unchanged(study_config: StudyKeys, archived_inputs: Collection[In
             for source in study_config.table_sources
             for input_file in fingerprint_source(source)
         ]
-        model_files = dict.fromkeys(model.file for model in study_config.options.values() if model.file)
-        current_hashes += [(file.name, sha256(file.read_bytes())) for file in model_files]
+        for name in study_config.options_from_files:
+            keys = study_config.options[name]
+            current_hashes.append((keys.file_name, hash_saved_model(keys)))
     except (InputError, OSError):  # The new build will report the problem, with its key and beside any others.
         return False
     current = [(study_config.public_file_name(name), digest) for name, digest in current_hashes]

@@ -1,14 +1,25 @@
 """The keys of one model or baseline: where its predictions come from, and how they are used."""
 
 import re
+from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, PlainValidator, StrictFloat, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    PlainValidator,
+    StrictFloat,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+    model_validator,
+)
 
 from report import limits
-from report.config.base import Keys, Names, ResolvedPath, Text, wrap_in_list
+from report.config.base import Keys, Label, Names, ResolvedPath, Text, wrap_in_list
 from report.config.costs import RunningCost
 
+PREDICTION = "prediction"
+"""The name of a model's output within its `transform`."""
 _SOURCE_KEYS = ("estimator", "column", "file", "rule")
 """The keys that say where the predictions come from. A model has exactly one."""
 _SOURCES_BY_KEY = {
@@ -17,7 +28,9 @@ _SOURCES_BY_KEY = {
     "preprocess": ("estimator",),
     "features": ("estimator", "file"),
     "quantiles": ("column",),
-    "reversed": ("column",),
+    "reversed": ("estimator", "column", "file"),
+    "classes": ("estimator", "file"),
+    "transform": ("estimator", "file"),
     "depends": ("estimator", "file"),
     "trust": ("file",),
     "trusted_types": ("file",),
@@ -25,13 +38,33 @@ _SOURCES_BY_KEY = {
     "band": ("estimator", "column", "file"),
 }
 """The keys that only have a meaning beside some sources, each with those sources."""
+_MODEL_METHODS = ("fit", "predict", "predict_proba", "decision_function")
+# A scheme has at least two letters, which tells it from a drive on Windows.
+_URI = re.compile(r"[a-z][a-z0-9+-]+:/")
+
+
+def _is_model_object(value: Any) -> bool:
+    """Return whether the value is an estimator, a trained model, a class or a function."""
+    return callable(value) or any(hasattr(value, method) for method in _MODEL_METHODS)
 
 
 def _check_estimator(value: Any) -> Any:
-    """Return the value if it is an import path or, in a config made in Python, an estimator or a callable."""
-    if isinstance(value, str) or hasattr(value, "fit") or callable(value):
+    """Return the value if it is an import path or, in a config made in Python, a model or a function."""
+    if isinstance(value, str) or _is_model_object(value):
         return value
     raise ValueError('write an import path such as "sklearn.linear_model.LogisticRegression"')
+
+
+def _keep_uri(value: Any, resolve_path: ValidatorFunctionWrapHandler) -> Any:
+    """Return a URI as its text, which a `Path` would alter, and anything else as a path."""
+    if not isinstance(value, str) or not _URI.match(value):
+        return resolve_path(value)
+    if re.search(r"//[^/]*:[^/]*@|\?", value):
+        raise ValueError(
+            "the URI has a password or a query, which would be archived with the config. "
+            "Give MLflow its credentials through its environment variables"
+        )
+    return value
 
 
 def _parse_column(value: Any) -> str | dict[str, str]:
@@ -77,13 +110,15 @@ class ModelKeys(Keys):
     """A model or a baseline. It has exactly one of `estimator`, `column`, `file` and `rule`."""
 
     estimator: Annotated[Any, PlainValidator(_check_estimator, json_schema_input_type=str)] = None
-    """The import path of an estimator class, or of a function that returns an estimator."""
+    """The import path of an estimator class, of a function that returns a model, or of a function from rows to
+    predictions. In Python it may be the object itself, trained or not."""
     params: dict[str, Any] = {}
     """The estimator's arguments. `{ env = "NAME" }` reads one from the environment."""
     search: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
     """The values to try for each parameter, inside every fold."""
-    preprocess: bool = True
-    """Whether to impute, scale and encode the features. If false, the estimator gets a DataFrame of raw columns."""
+    preprocess: bool | None = None
+    """Whether to impute, scale and encode the features. If false, the estimator gets a DataFrame of raw columns. By
+    default it is true, unless the estimator picks or encodes its own columns."""
     column: Annotated[
         str | dict[str, str] | None, PlainValidator(_parse_column, json_schema_input_type=str | dict[str, str])
     ] = None
@@ -91,9 +126,14 @@ class ModelKeys(Keys):
     probabilities for each class."""
     quantiles: Annotated[dict[str, str], BeforeValidator(_parse_quantiles), Field(max_length=limits.MAX_QUANTILES)] = {}
     """The column of each quantile that goes with a predicted number, as in `{ "0.9" = "p90" }`."""
-    file: ResolvedPath | None = None
-    """A saved model: a native file of LightGBM, XGBoost or CatBoost, a skops file or, with `trust`, a joblib or pickle
-    file."""
+    file: Annotated[ResolvedPath, WrapValidator(_keep_uri)] | None = None
+    """A saved model: a native file of LightGBM, XGBoost or CatBoost, a skops file, an MLflow model's folder or URI or,
+    with `trust`, a joblib or pickle file."""
+    classes: Annotated[tuple[Label, ...], Field(min_length=2, max_length=limits.MAX_CLASSES)] | None = None
+    """The target's label for each of a trained model's outputs, in order, where the model knows them only by number."""
+    transform: str | None = None
+    """An expression in `prediction` and the table's columns that is applied to the output, such as
+    `exp(prediction)`."""
     depends: Annotated[
         tuple[ResolvedPath, ...], BeforeValidator(wrap_in_list, json_schema_input_type=str | list[str])
     ] = ()
@@ -107,7 +147,8 @@ class ModelKeys(Keys):
     features: Names | None = None
     """The columns that this model sees, in place of the study's features."""
     reversed: bool = False
-    """Whether a low score means a positive, as on a scorecard. The model then acts at `threshold` or below."""
+    """Whether a low score means a positive, as on a scorecard. The model then acts at `threshold` or below. An outlier
+    detector is reversed by default."""
     threshold: StrictFloat | None = None
     """A fixed score from which to act, in place of a tuned one."""
     band: tuple[StrictFloat, StrictFloat] | None = None
@@ -148,28 +189,29 @@ class ModelKeys(Keys):
         return [self.column] if self.column else []
 
     @property
+    def file_name(self) -> str:
+        """The name of the saved model's file or folder, or its URI."""
+        if isinstance(self.file, Path):
+            return self.file.name
+        uri = str(self.file)
+        return uri.rstrip("/").rpartition("/")[2] if uri.startswith("file:") else uri
+
+    @property
     def may_be_trained(self) -> bool:
-        """Whether the model is a file or an estimator object, which may have been trained on columns of its own."""
-        return self.file is not None or hasattr(self.estimator, "predict")
+        """Whether the model may have been trained elsewhere, on columns of its own. A class cannot have been."""
+        if isinstance(self.estimator, str):
+            return not re.split("[.:]", self.estimator)[-1][:1].isupper()
+        return self.file is not None or not isinstance(self.estimator, type | None)
 
     @property
     def fixed_thresholds(self) -> tuple[float, float] | None:
-        """The thresholds for a review and for acting, if the config fixes them.
-
-        A reversed score is negated when it is read, so its thresholds are negated too.
-        """
-        if self.threshold is not None:
-            low = high = self.threshold
-        elif self.band is not None:
-            low, high = self.band
-        else:
-            return None
-        return (-high, -low) if self.reversed else (low, high)
+        """The thresholds for a review and for acting, on the model's own scale, if the config fixes them."""
+        return self.band if self.threshold is None else (self.threshold, self.threshold)
 
 
 def _expand_estimator(value: Any) -> Any:
-    """Return a bare estimator object as the table that it is short for."""
-    return {"estimator": value} if hasattr(value, "fit") else value
+    """Return a bare model or function as the table that it is short for."""
+    return {"estimator": value} if _is_model_object(value) else value
 
 
 ModelOrEstimator = Annotated[ModelKeys, BeforeValidator(_expand_estimator)]

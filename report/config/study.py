@@ -145,6 +145,15 @@ class StudyKeys(Keys):
         """The models and then the config's own baselines, by id."""
         return self.models | self.baselines
 
+    @property
+    def options_from_files(self) -> list[str]:
+        """The ids of the options that are loaded from a file, with only the first of several that share one."""
+        name_by_file: dict[object, str] = {}
+        for name, option in self.options.items():
+            if option.file:
+                name_by_file.setdefault(option.file, name)
+        return list(name_by_file.values())
+
     def option_key(self, option: str) -> str:
         """Return the dotted key of the option with this id, relative to the study, such as `models.tree`."""
         table = "models" if option in self.models else "baselines"

@@ -11,7 +11,9 @@ from dataclasses import dataclass, field
 from functools import partial
 
 import pandas as pd
+import pyarrow as pa
 
+from report.config.model import PREDICTION, ModelKeys
 from report.config.study import StudyKeys
 from report.data import Table, parse_expression
 from report.data.expression import referenced_columns
@@ -176,8 +178,16 @@ def _feature_roles(study_config: StudyKeys) -> Iterator[tuple[str, str]]:
         for name in option.features or ():
             yield name, "feature"
         yield from mentioned_columns("rule", option.rule)
+        for name in transform_columns(option):
+            yield name, "transform"
     for name in study_config.features or ():
         yield name, "feature"
+
+
+def transform_columns(option: ModelKeys) -> list[str]:
+    """Return the columns that a model's `transform` reads, as it spells them."""
+    names = [name for name, _ in mentioned_columns("", option.transform)][1:]  # The first is the whole text.
+    return [name for name in names if name.lower() != PREDICTION]
 
 
 def _cost_roles(study_config: StudyKeys) -> Iterator[tuple[str, str]]:
@@ -215,6 +225,16 @@ class Features:
     """The number of each feature's values that were infinite, and are treated as missing."""
     are_listed: bool = False
     """The config lists the features, so `exclude` cannot remove one."""
+    transform_only: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """Those headers in `by_model` that only a model's `transform` reads."""
+
+
+def _read_feature(table: Table, header: str) -> pd.Series:
+    """Return a feature's values. Whole numbers stay categories if the user's frame or Parquet file has them so."""
+    cell_type = table.raw_cells(header).type
+    if pa.types.is_dictionary(cell_type) and pa.types.is_integer(cell_type.value_type):
+        return pd.Series(table.labels(header), name=header)
+    return table.feature(header)
 
 
 class _FeatureReader:
@@ -241,7 +261,7 @@ class _FeatureReader:
                         f"{name!r} is protected, so no model may be fitted on it. "
                         "Remove it from the features, or from protected."
                     )
-                self.columns[header] = self.table.feature(header)
+                self.columns[header] = _read_feature(self.table, header)
                 headers.append(header)
         return tuple(dict.fromkeys(headers))
 
@@ -299,6 +319,13 @@ def select_features(
             is_from_saved_model = names is saved_features[model_name]
             features_by_model[model_name] = reader.read_listed(key, names, allow_protected=is_from_saved_model)
 
+    transform_only = {}
+    for model_name, headers in features_by_model.items():
+        key = f"{study_config.option_key(model_name)}.transform"
+        transform_headers = reader.read_listed(key, transform_columns(study_config.options[model_name]))
+        transform_only[model_name] = tuple(header for header in transform_headers if header not in headers)
+        features_by_model[model_name] += transform_only[model_name]
+
     used_headers = _used_headers(study_config, study_features, features_by_model)
     return Features(
         frame=reader.to_frame(used_headers),
@@ -307,6 +334,7 @@ def select_features(
         monitored_frame=reader.to_frame(reader.columns),
         infinite_counts=_count_infinite(table, used_headers),
         are_listed=_lists_features(study_config),
+        transform_only=transform_only,
     )
 
 

@@ -89,16 +89,16 @@ def _option_spec(study_config: StudyKeys, name: str, output_type: Output) -> Opt
         cost_per_row = running_cost.amount
     elif running_cost:
         overhead = study_config.amount_per_row(float(running_cost.amount), running_cost.per)
-    return OptionSpec(
+    option_spec = OptionSpec(
         role="model" if name in study_config.models else "baseline",
         output=output_type,
         fixed=option.fixed_thresholds,
         overhead=overhead,
         per_row=cost_per_row,
         fallback=option.fallback,
-        reversed=option.reversed,
         levels=[float(level) for level in option.quantiles],
     )
+    return option_spec.as_reversed() if option.reversed else option_spec
 
 
 def note_unknown_fallbacks(study_config: StudyKeys, target: Target, spec: StudySpec, problems: Problems) -> None:

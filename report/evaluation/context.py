@@ -94,7 +94,7 @@ def _describe_option(
     source: Any = next(key for key in _SOURCE_KEYS if getattr(model, key) is not None)
     if recipe is not None and recipe.fitted:
         source = "file"
-    return OptionDescription(
+    description = OptionDescription(
         label=model.label,
         source=source,
         definition=_definition_text(model),
@@ -103,9 +103,20 @@ def _describe_option(
         reads=[
             column for column in input_columns if names_a_protected_trait(column) or header_key(column) in segment_keys
         ],
-        reversed=model.reversed,
-        saved_under=None if recipe is None else recipe.saved_under,
+        reversed=fitted_study.predictions.spec.options[name].reversed,
         running=_describe_running_cost(name, model, fitted_study),
+    )
+    if recipe is None:
+        return description
+    goes_by_position = recipe.takes_columns_by_position and recipe.frame_library != "numpy"
+    return description.replace(
+        saved_under=recipe.saved_under,
+        transform=recipe.transform,
+        own_threshold=recipe.threshold is not None,
+        assumed_classes=list(recipe.output_classes or ()) if recipe.assumes_class_order else [],
+        columns_by_position=[name for name in input_columns if name not in recipe.hidden_columns]
+        if goes_by_position
+        else [],
     )
 
 
@@ -133,7 +144,7 @@ def _describe_running_cost(name: str, model: ModelKeys, fitted_study: FittedStud
 def _definition_text(model: ModelKeys) -> str:
     """Return the text that identifies an option: its file's name, its rule, its columns or its estimator's name."""
     if model.file:
-        return model.file.name
+        return model.file_name
     definition = model.rule or model.column or model.estimator
     if isinstance(definition, dict):
         return ", ".join(definition.values())
@@ -153,16 +164,23 @@ def hash_modelling_choices(config: ReportKeys, study_config: StudyKeys) -> str:
             explicit_params(model),
             model.search,
             model.features,
-            model.fixed_thresholds,
-            model.preprocess,
+            _thresholds_as_stored(model),
+            model.preprocess is not False,
         ]
         if model.fallback:
             choices.append(model.fallback)
         if model.reversed:
             choices.append("reversed")
+        choices += [choice for choice in (model.classes, model.transform) if choice]
         choices_by_option[name] = choices
 
     import_paths = [model.estimator for model in study_config.options.values() if isinstance(model.estimator, str)]
     code_digests = hash_local_modules(import_paths, user_code_folder(config))
     hashed = to_strict_json([choices_by_option, code_digests, study_config.feature_choices()])
     return hashlib.sha256(json.dumps(hashed, sort_keys=True).encode()).hexdigest()
+
+
+def _thresholds_as_stored(model: ModelKeys) -> tuple[float, float] | None:
+    """Return the config's thresholds on the scale of the predictions table, as earlier builds hashed them."""
+    thresholds = model.fixed_thresholds
+    return (-thresholds[1], -thresholds[0]) if thresholds and model.reversed else thresholds

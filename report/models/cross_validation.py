@@ -64,8 +64,8 @@ class Dataset:
         return len(self.splits) > 1
 
     def frame_for(self, job: Job) -> pd.DataFrame:
-        """Return the features of the job's model, for all rows."""
-        return self.saved_frames.get(job.name, self.frame)[list(job.features)]
+        """Return the columns that the job's model gets, for all rows."""
+        return self.saved_frames[job.name] if job.name in self.saved_frames else self.frame[list(job.features)]
 
     def train_and_held_out(self, split_key: _SplitKey) -> tuple[Array, Array]:
         """Return the positions of the rows that a job trains on, and of those that it predicts."""

@@ -1,7 +1,7 @@
 """A fitted model together with the reading and preparation of its columns, as one scikit-learn estimator."""
 
 import pickle
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from report.data import Table, label_key, read_source
 from report.data.spelling import MISSING_UNLESS_TEXT
 from report.errors import Problems
 from report.models.fitting import run_reproducibly
-from report.models.inputs import read_column_as
+from report.models.inputs import Feature, read_column_as
 from report.models.predicting import ByArm, predict
 from report.models.recipes import Recipe
 from report.results import ParseSettings
@@ -25,21 +25,12 @@ from report.stats.arrays import Array
 _MAX_ROWS_PER_CALL = 100_000
 
 
-@dataclass(frozen=True)
-class Feature:
-    """The form in which a model got one column during the build."""
-
-    dtype: Any
-    finite: bool
-    """Whether the column had infinite values, which the model got as missing."""
-
-
 def _gives_probabilities(model: "WholeModel") -> bool:
-    return model._is_classifier and model.recipe.output == "probability"
+    return model._is_classifier and model.recipe.final_output == "probability"
 
 
 def _gives_margins(model: "WholeModel") -> bool:
-    return model.recipe.output == "score"
+    return model.recipe.final_output == "score"
 
 
 class WholeModel(BaseEstimator):  # type: ignore[misc]
@@ -78,7 +69,7 @@ class WholeModel(BaseEstimator):  # type: ignore[misc]
     @property
     def feature_names_in_(self) -> Array:
         """The headers of the columns that the model needs."""
-        return np.array(list(self.features), dtype=object)
+        return np.array([name for name, feature in self.features.items() if not feature.optional], dtype=object)
 
     @property
     def classes_(self) -> Array:
@@ -86,7 +77,7 @@ class WholeModel(BaseEstimator):  # type: ignore[misc]
         return np.array(self.recipe.classes, dtype=object)
 
     def predict(self, frame: pd.DataFrame) -> Array:
-        """Return each row's number, likeliest class or treatment effect. The report's policy is not applied."""
+        """Return each row's number, predicted class or treatment effect. The report's policy is not applied."""
         output = self._predict_raw_frame(frame)
         if not self._is_classifier:
             return output
@@ -94,8 +85,10 @@ class WholeModel(BaseEstimator):  # type: ignore[misc]
             codes = output
         elif output.ndim > 1:
             codes = output.argmax(axis=1)
+        elif self.recipe.threshold is not None:
+            codes = (output >= self.recipe.threshold).astype(int)
         else:
-            threshold = 0.5 if self.recipe.output == "probability" else 0
+            threshold = 0.5 if self.recipe.final_output == "probability" else 0
             codes = (output > threshold).astype(int)
         return np.asarray(self.classes_[codes])
 
@@ -119,11 +112,13 @@ class WholeModel(BaseEstimator):  # type: ignore[misc]
         columns = {}
         problems = Problems()
         for name, feature in self.features.items():
+            if feature.optional and not table.resolve_existing([name]):
+                continue
             with problems.collect():
                 if self.recipe.fitted:
-                    columns[name] = read_column_as(table, name, feature.dtype, infinite_as_missing=feature.finite)
+                    columns[name] = read_column_as(table, name, feature)
                 else:
-                    columns[name] = _with_training_codes(table.feature(name), feature.dtype)
+                    columns[name] = _read_with_training_codes(table, name, feature.dtype)
         problems.raise_if_any()
         return pd.DataFrame(columns, copy=False)
 
@@ -131,7 +126,7 @@ class WholeModel(BaseEstimator):  # type: ignore[misc]
         """Return, by column, the values of a prepared input whose category did not occur during the build."""
         unseen_by_column = {}
         for name, feature in self.features.items():
-            if isinstance(feature.dtype, pd.CategoricalDtype):
+            if isinstance(feature.dtype, pd.CategoricalDtype) and name in model_input:
                 column = model_input[name]
                 is_new = column.cat.codes >= len(feature.dtype.categories)  # New categories get the last codes.
                 if is_new.any():
@@ -148,13 +143,14 @@ class WholeModel(BaseEstimator):  # type: ignore[misc]
             return np.concatenate(block_outputs)
 
 
-def _with_training_codes(values: "pd.Series[Any]", training_dtype: Any) -> "pd.Series[Any]":
+def _read_with_training_codes(table: Table, name: str, training_dtype: Any) -> "pd.Series[Any]":
     """Return a column in which each category has the code that it had in training, and new ones come last.
 
     This is needed because the preprocessing knows a category by its code. Other columns are returned as they are.
     """
     if not isinstance(training_dtype, pd.CategoricalDtype):
-        return values
+        return table.feature(name)
+    values = pd.Series(table.labels(name))
     labels = list(training_dtype.categories)
     code_by_key = dict.fromkeys(MISSING_UNLESS_TEXT, -1) | {label_key(label): code for code, label in enumerate(labels)}
     new_codes = []
@@ -169,11 +165,7 @@ def _with_training_codes(values: "pd.Series[Any]", training_dtype: Any) -> "pd.S
     return pd.Series(pd.Categorical.from_codes(np.array(new_codes)[values.cat.codes], dtype=extended_dtype))
 
 
-def make_whole_model(recipe: Recipe, pickled: bytes, model_input: pd.DataFrame, table: Table) -> WholeModel:
-    """Return a pickled, fitted estimator as a `WholeModel`. `model_input` is what it got of `table` in the build."""
-    features = {}
-    for name, column in model_input.items():
-        infinite_as_missing = bool(table.count_infinite(str(name))) and not column.isin([np.inf, -np.inf]).any()
-        features[str(name)] = Feature(column.dtype, finite=infinite_as_missing)
+def make_whole_model(recipe: Recipe, pickled: bytes, features: dict[str, Feature], table: Table) -> WholeModel:
+    """Return a pickled, fitted estimator as a `WholeModel`. `features` is how it got the columns of `table`."""
     recipe_for_predicting = replace(recipe, pickled=b"", search={}, depends={})
     return WholeModel(pickle.loads(pickled), recipe_for_predicting, features, table.describe_reading())

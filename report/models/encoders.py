@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from report.data.spelling import label_key
+from report.models.inputs import WORDS_READ_AS_MISSING
 from report.models.pickling import find_nested_objects
 from report.results import UnknownValues
 
@@ -26,8 +27,6 @@ _MAX_UNKNOWN_SHARE_OF_MANY = 0.9
 _MAX_MISSPELT_SHARE = 0.1
 _MIN_REPORTED_SHARE = 0.05
 
-# By default, pandas reads these words as missing values.
-_WORDS_READ_AS_MISSING = ("", "NA", "N/A", "n/a", "None", "NULL", "null")
 # An example has to fit in a sentence.
 _MAX_EXAMPLE_LENGTH = 40
 
@@ -54,17 +53,8 @@ class EncoderMonitor:
     """A recorder of what reaches an estimator's encoders. It patches them, so the estimator should be a copy."""
 
     def __init__(self, estimator: Any) -> None:
-        candidates = find_nested_objects(estimator, "categories_", "pandas_categorical")
-        encoders = [obj for obj in candidates if isinstance(getattr(obj, "categories_", None), list)]
-        # LightGBM needs no encoder: each booster keeps a list of categories for each categorical column.
-        self._booster_categories = [
-            obj.pandas_categorical for obj in candidates if getattr(obj, "pandas_categorical", None)
-        ]
-        self.known_texts: set[str] = set()
-        """Every category that is a string, from any column."""
-        for categories_by_column in [encoder.categories_ for encoder in encoders] + self._booster_categories:
-            for categories in categories_by_column:
-                self.known_texts.update(category for category in categories if isinstance(category, str))
+        candidates = find_nested_objects(estimator, "categories_")
+        encoders = [obj for obj in candidates if isinstance(obj.categories_, list)]
         self.calls: list[tuple[Any, pd.DataFrame]] = []
         """The encoder and the input of each call of `transform`."""
         for encoder in encoders:
@@ -74,10 +64,14 @@ class EncoderMonitor:
         self.calls.append((encoder, pd.DataFrame(values)))
         return transform(values, *args, **kwargs)
 
-    def find_unknown_values(self, frame: pd.DataFrame) -> list[UnknownValues]:
-        """Return the columns of `frame` with too many unknown values. The estimator must have been run on it."""
+    def find_unknown_values(self, frame: pd.DataFrame, categories: dict[str, Any]) -> list[UnknownValues]:
+        """Return the columns of `frame` with too many unknown values. The estimator must have been run on it.
+
+        `categories` holds those that a model without an encoder, such as LightGBM, lists for its columns.
+        """
         unknown_by_column: dict[str, UnknownValues] = {}
-        for column in self._encoded_columns(frame):
+        listed = [_EncodedColumn(frame[name], known, has_fixed_categories=False) for name, known in categories.items()]
+        for column in (*self._encoded_columns(), *listed):
             mismatch = _find_mismatch(column)
             if mismatch is not None:
                 name = _source_column(column.values, frame)
@@ -86,17 +80,12 @@ class EncoderMonitor:
                 )
         return list(unknown_by_column.values())
 
-    def _encoded_columns(self, frame: pd.DataFrame) -> Iterator[_EncodedColumn]:
-        """Yield each column that reached a scikit-learn encoder, and each categorical one that LightGBM got."""
+    def _encoded_columns(self) -> Iterator[_EncodedColumn]:
+        """Yield each column that reached a scikit-learn encoder."""
         for encoder, encoder_input in self.calls:
             has_fixed_categories = not isinstance(getattr(encoder, "categories", "auto"), str)
             for (_, values), categories in zip(encoder_input.items(), encoder.categories_, strict=False):
                 yield _EncodedColumn(values, categories, has_fixed_categories)
-        for categories_by_column in self._booster_categories:
-            categorical = frame.select_dtypes("category")
-            if len(categories_by_column) == categorical.shape[1]:
-                for name, categories in zip(categorical, categories_by_column, strict=True):
-                    yield _EncodedColumn(categorical[name], categories, has_fixed_categories=False)
 
 
 def _find_mismatch(column: _EncodedColumn) -> _Mismatch | None:
@@ -127,7 +116,7 @@ def _find_mismatch(column: _EncodedColumn) -> _Mismatch | None:
 def _find_word_read_as_missing(values: pd.Series, categories: pd.Series) -> _Mismatch | None:
     """Return a mismatch if many values are missing, and the encoder knows a word such as "NA" but no missing value."""
     known = categories.dropna()
-    words = known[known.isin(_WORDS_READ_AS_MISSING)]
+    words = known[known.isin(WORDS_READ_AS_MISSING)]
     missing_share = float(values.isna().mean())
     knows_missing_value = len(known) < len(categories)
     if len(words) and not knows_missing_value and missing_share >= _MAX_MISSPELT_SHARE:

@@ -1,6 +1,5 @@
 """Fitting one estimator once, reproducibly, and the records of what is kept of a fit."""
 
-import inspect
 import pickle
 import random
 import warnings
@@ -15,8 +14,10 @@ import pandas as pd
 
 from report.dataset.split import SplitConstraints
 from report.errors import InputError
+from report.models.constructing import as_input_error
 from report.models.predicting import adapt_frame
-from report.models.recipes import Recipe, as_input_error
+from report.models.recipes import Recipe
+from report.models.saved import describe_version_clash
 from report.models.search import make_grid_search
 from report.stats.arrays import Array, sample_indices
 
@@ -72,9 +73,14 @@ def run_reproducibly(recipe: Recipe) -> Iterator[list[warnings.WarningMessage]]:
     random.seed(recipe.seed)
     np.random.seed(recipe.seed)  # noqa: NPY002
     action = "predict" if recipe.fitted else "fit"
+    remedy = "Check its params, and the features that it is given."
+    if recipe.saved_under:
+        remedy = describe_version_clash(recipe.saved_under)
+    elif recipe.fitted:
+        remedy = "Check that the table has its columns as they were in training, or list them under features."
     try:
         with (
-            as_input_error(f"{recipe.key} failed to {action}", "Check its params, and the features that it is given."),
+            as_input_error(f"{recipe.key} failed to {action}", remedy),
             _thread_pool_controller().limit(limits=1),
             warnings.catch_warnings(record=True) as caught_warnings,
         ):
@@ -109,21 +115,36 @@ def fit_estimator(
     The estimator includes its preprocessing. A saved model is returned as it is. `constraints` holds the rows' weights,
     and the groups and times that the folds of a search must respect.
     """
-    from report.models.preprocess import Coded  # It imports scikit-learn, which a build of scored columns is spared.
+    from sklearn import config_context  # A build of scored columns is spared this import.
 
     estimator = pickle.loads(recipe.pickled)
     if recipe.fitted:
         return estimator, {}
     _refuse_too_few_rows(recipe, truth)
-    weight_params = _sample_weight_params(estimator, constraints)
+    with config_context(enable_metadata_routing=False):  # The user's setting would not reach a worker.
+        return _fit_untrained(recipe, estimator, frame, truth, constraints)
+
+
+def _fit_untrained(
+    recipe: Recipe, estimator: Any, frame: pd.DataFrame, truth: Array, constraints: SplitConstraints
+) -> tuple[Any, dict[str, Any]]:
+    from report.models.preprocess import Coded
+    from report.models.weights import WeightRouter, with_weight_parameter
 
     param_prefix = ""  # It leads from the outermost wrapper to the parameters of the user's estimator.
+    fit_params = {}
+    if constraints.weights is not None:
+        estimator, weight_parameter = with_weight_parameter(estimator)
+        if isinstance(estimator, WeightRouter):
+            param_prefix = "estimator__"
+        if weight_parameter:
+            # Penalties and minimum leaf weights are set against the sum of the weights, so only their ratios may count.
+            fit_params[weight_parameter] = constraints.weights / constraints.weights.mean()
     if recipe.preprocess:
-        estimator = _with_preprocessing(recipe, estimator, frame)
-        param_prefix = "model__"
-    # `Coded` passes the arguments of `fit` straight on, so their names need no prefix for it.
-    fit_params = {param_prefix + name: weights for name, weights in weight_params.items()}
-    if recipe.classes:
+        estimator = _with_preprocessing(recipe, estimator, frame.drop(columns=list(recipe.hidden_columns)))
+        param_prefix = f"model__{param_prefix}"
+        fit_params = {f"model__{name}": weights for name, weights in fit_params.items()}
+    if recipe.classes:  # `Coded` passes the arguments of `fit` straight on, so their names need no prefix for it.
         estimator = Coded(estimator, recipe.classes)
         param_prefix = f"estimator__{param_prefix}"
 
@@ -155,27 +176,3 @@ def _with_preprocessing(recipe: Recipe, estimator: Any, frame: pd.DataFrame) -> 
 
     preprocessor = make_preprocessor(frame, estimator, n_classes=len(recipe.classes), seed=recipe.seed)
     return Pipeline([("prepare", preprocessor), ("model", estimator)])
-
-
-def _sample_weight_params(estimator: Any, constraints: SplitConstraints) -> dict[str, Array]:
-    """Return the keyword argument that gives the rows' weights to the estimator's `fit`, if it can take them."""
-    if constraints.weights is None:
-        return {}
-    parameter = _sample_weight_parameter(estimator)
-    if parameter is None:
-        warnings.warn(
-            "its fit method takes no sample_weight, so it is trained without the rows' weights.", stacklevel=1
-        )
-        return {}
-    # Penalties and minimum leaf weights are set against the sum of the weights, so only their ratios may count.
-    return {parameter: constraints.weights / constraints.weights.mean()}
-
-
-def _sample_weight_parameter(estimator: Any) -> str | None:
-    """Return the name under which the estimator's `fit` takes weights. A pipeline passes them to its last step."""
-    steps = getattr(estimator, "steps", None)
-    if not steps:
-        return "sample_weight" if "sample_weight" in inspect.signature(estimator.fit).parameters else None
-    step_name, last_step = steps[-1][:2]
-    parameter = _sample_weight_parameter(last_step)
-    return None if parameter is None else f"{step_name}__{parameter}"

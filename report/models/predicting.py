@@ -1,4 +1,4 @@
-"""Running a fitted estimator, and converting what it returns to the form that the predictions table stores."""
+"""Running a fitted model, and converting what it returns to the form that the predictions table stores."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,11 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from report.config.model import PREDICTION
+from report.data import parse_expression
+from report.data.expression import evaluate_on_arrays
 from report.data.numerals import widen_floats
-from report.data.spelling import header_key, tidy_text
+from report.data.spelling import header_key, label_key, tidy_text
 from report.dataset.classes import class_codes, codes_in_sklearn_order
 from report.errors import InputError
-from report.models.recipes import Recipe, is_lightgbm_booster
+from report.models.adapters import adapter_for
+from report.models.recipes import Recipe
 from report.stats.arrays import Array
 
 _METHOD_BY_OUTPUT = {"probability": "predict_proba", "score": "decision_function"}
@@ -39,25 +43,72 @@ def predict(recipe: Recipe, estimator: Any, frame: pd.DataFrame) -> Array:
     """
     if isinstance(estimator, ByArm):
         return _predict_effects(recipe, estimator, frame)
-    features = _unwrap_text_column(estimator, adapt_frame(recipe, estimator, frame))
-    method = "predict" if is_lightgbm_booster(estimator) else _METHOD_BY_OUTPUT.get(recipe.output, "predict")
-    predicted = np.asarray(getattr(estimator, method)(features))
-    if recipe.output == "label":
-        return _encode_predicted_labels(recipe, predicted)
+    output = predict_adapted(recipe, estimator, adapt_frame(recipe, estimator, frame))
+    if recipe.transform:
+        output = apply_transform(recipe, output, frame)
+        if not np.isfinite(output).all():
+            raise InputError(
+                f"{recipe.key}.transform: {recipe.transform!r} has no finite value in some rows. Check that it suits "
+                "the model's output, and that the columns that it reads have no gaps."
+            )
+    return -output if recipe.reversed else output
 
-    predicted = widen_floats(predicted)
-    if len(predicted) != len(frame) or not np.isfinite(predicted).all():
+
+def predict_adapted(recipe: Recipe, estimator: Any, rows: Any) -> Array:
+    """Return the output for rows that `adapt_frame` has prepared, before `transform` and `reversed` are applied."""
+    predicted = as_output_array(adapter_for(estimator).predict(_method(recipe), rows))
+    if len(predicted) != len(rows):
+        raise InputError(f"{recipe.key}: it gave {len(predicted):,} predictions for {len(rows):,} rows.")
+    if recipe.output == "label":
+        return _encode_predicted_labels(recipe, estimator, predicted)
+
+    predicted = widen_floats(predicted if predicted.dtype.kind == "f" else predicted.astype(float))
+    if not np.isfinite(predicted).all():
         raise InputError(f"{recipe.key}: it did not give a finite prediction for every row. Check its params.")
     if not recipe.classes:
-        return predicted.reshape(len(frame))
+        if predicted.ndim > 1:
+            raise InputError(
+                f"{recipe.key}: it gives {predicted.shape[1]} numbers for each row, and this study needs one. "
+                "Name a model of this one target, or change kind."
+            )
+        return predicted
 
     scores = _scores_by_class_code(recipe, estimator, predicted)
     if len(recipe.classes) == 2:
         return scores[:, 1].copy()
-    if recipe.output == "score" and hasattr(estimator, "predict"):
-        predicted_codes = _encode_predicted_labels(recipe, np.asarray(estimator.predict(features)))
+    if _method(recipe) == "decision_function" and hasattr(estimator, "predict"):
+        predicted_codes = _encode_predicted_labels(recipe, estimator, as_output_array(estimator.predict(rows)))
         _rank_predicted_class_first(scores, predicted_codes)
     return scores
+
+
+def call_model(recipe: Recipe, estimator: Any, frame: pd.DataFrame) -> Any:
+    """Return what the model itself gives for these rows, untouched."""
+    return adapter_for(estimator).predict(_method(recipe), adapt_frame(recipe, estimator, frame))
+
+
+def _method(recipe: Recipe) -> str:
+    return recipe.method or _METHOD_BY_OUTPUT.get(recipe.output, "predict")
+
+
+def as_output_array(raw_output: Any) -> Array:
+    """Return a model's output as an array, which has one dimension if there is one value for each row."""
+    values = np.atleast_1d(np.asarray(raw_output))
+    if values.dtype == object and values.ndim == 1:  # It may hold numbers, or a list for each row.
+        values = np.asarray(values.tolist())
+    return values[:, 0] if values.shape[1:] == (1,) else values
+
+
+def apply_transform(recipe: Recipe, output: Array, frame: pd.DataFrame) -> Array:
+    """Return the recipe's `transform` of an output, with NaN where that is undefined. Each class is taken in turn."""
+    if output.ndim > 1:
+        return np.column_stack([apply_transform(recipe, class_output, frame) for class_output in output.T])
+    assert recipe.transform is not None
+    expression = parse_expression(recipe.transform)
+    variables = {name: output for name in expression.columns if name.lower() == PREDICTION}
+    for name, header in recipe.transform_columns:
+        variables[name] = frame[header].to_numpy(float, na_value=np.nan)
+    return np.array(evaluate_on_arrays(expression.root, variables))
 
 
 def _predict_effects(recipe: Recipe, by_arm: ByArm, frame: pd.DataFrame) -> Array:
@@ -66,17 +117,6 @@ def _predict_effects(recipe: Recipe, by_arm: ByArm, frame: pd.DataFrame) -> Arra
     if isinstance(by_arm.acted, tuple):
         return np.column_stack([predict(recipe, estimator, frame) - control for estimator in by_arm.acted])
     return predict(recipe, by_arm.acted, frame) - control
-
-
-def _unwrap_text_column(estimator: Any, frame: pd.DataFrame) -> "pd.DataFrame | pd.Series[Any]":
-    """Return the frame's only column if the estimator starts with a text vectorizer, and otherwise the frame.
-
-    A vectorizer iterates over its input, and so would take a frame for the list of its headers.
-    """
-    first_step = estimator.steps[0][1] if getattr(estimator, "steps", None) else None
-    if hasattr(first_step, "build_analyzer") and frame.shape[1] == 1:
-        return frame.iloc[:, 0].fillna("")
-    return frame
 
 
 def _scores_by_class_code(recipe: Recipe, estimator: Any, predicted: Array) -> Array:
@@ -91,8 +131,14 @@ def _scores_by_class_code(recipe: Recipe, estimator: Any, predicted: Array) -> A
         predicted = np.column_stack([row_total - predicted, predicted])
     absent_score = 0.0 if are_probabilities else predicted.min() - 1
     scores = np.full((len(predicted), len(recipe.classes)), absent_score)
-    labels = getattr(estimator, "classes_", np.arange(predicted.shape[1]))
-    scores[:, _encode_classes(recipe, labels)] = predicted
+    labels = adapter_for(estimator).classes or range(predicted.shape[1])
+    n_classes = len(recipe.output_classes or labels)
+    if predicted.shape[1] != n_classes:
+        raise InputError(
+            f"{recipe.key}: it gives scores for {predicted.shape[1]} classes, and should for {n_classes}. "
+            "Check the model, and its key classes."
+        )
+    scores[:, encode_classes(recipe, estimator, np.asarray(labels))] = predicted
     return scores
 
 
@@ -105,42 +151,91 @@ def _rank_predicted_class_first(scores: Array, predicted_codes: Array) -> None:
     scores[disagreeing, predicted_codes[disagreeing]] = np.nextafter(scores[disagreeing].max(axis=1), np.inf)
 
 
-def _encode_predicted_labels(recipe: Recipe, predicted: Array) -> Array:
+def _encode_predicted_labels(recipe: Recipe, estimator: Any, predicted: Array) -> Array:
     """Return the study's class code for each row's predicted label."""
-    labels, label_positions = np.unique(predicted.ravel(), return_inverse=True)
-    return np.asarray(_encode_classes(recipe, labels)[label_positions])
+    label_positions, labels = pd.factorize(predicted.ravel(), use_na_sentinel=False)
+    return np.asarray(encode_classes(recipe, estimator, labels)[label_positions])
 
 
-def _encode_classes(recipe: Recipe, labels: Array) -> Array:
+def encode_classes(recipe: Recipe, estimator: Any, labels: Array) -> Array:
     """Return the study's class code for each of an estimator's distinct labels."""
     if not recipe.fitted:  # It was fitted here, on the codes themselves.
         return np.asarray(labels, dtype=np.int8)
     try:
+        if recipe.output_classes:
+            return class_codes(_output_classes_of(labels, recipe.output_classes, estimator), recipe.classes)
         return class_codes(labels, recipe.classes)
     except InputError as error:
-        if np.array_equal(labels, np.arange(len(recipe.classes))):  # A `LabelEncoder` numbers the sorted labels so.
+        if np.array_equal(labels, np.arange(len(recipe.classes))):  # Archived recipes leave the order to this rule.
             return np.array(codes_in_sklearn_order(recipe.classes), dtype=np.int8)
         raise InputError(f"{recipe.key}: its class {error}") from None
 
 
-def adapt_frame(recipe: Recipe, estimator: Any, frame: pd.DataFrame) -> pd.DataFrame:
+def _output_classes_of(labels: Array, output_classes: Sequence[str], estimator: Any) -> list[str]:
+    """Return the class that each of a model's labels means. A label is one of the model's classes, or else a number."""
+    own_labels = adapter_for(estimator).classes or ()
+    if len(own_labels) != len(output_classes):
+        own_labels = tuple(range(len(output_classes)))
+    class_by_key = {label_key(str(own)): meant for own, meant in zip(own_labels, output_classes, strict=True)}
+    class_by_key = {label_key("false"): output_classes[0], label_key("true"): output_classes[1]} | class_by_key
+    return [class_by_key.get(label_key(str(label)), str(label)) for label in labels]
+
+
+def adapt_frame(recipe: Recipe, estimator: Any, frame: pd.DataFrame) -> Any:
     """Return the features in the form that the estimator expects.
 
-    A saved model gets the column names and the order that it was trained on. A user's pipeline that is fitted here gets
-    categories as text. The default preprocessing and a bare estimator take the frame as it is.
+    A saved model gets the column names and the order that it was trained on, in the type of table that the user passed.
+    A user's pipeline that is fitted here gets categories as text. The default preprocessing takes the frame as it is.
     """
+    if recipe.hidden_columns:
+        frame = frame.drop(columns=list(recipe.hidden_columns))
     if recipe.preprocess:
         return frame
-    if recipe.fitted:
-        name_by_header = match_feature_names(recipe, list(frame.columns))
-        return frame[list(name_by_header)].set_axis(list(name_by_header.values()), axis="columns")
-    innermost = estimator
-    while hasattr(innermost, "estimator"):
-        innermost = innermost.estimator
-    if not hasattr(innermost, "steps"):
+    if not recipe.fitted:
+        return adapter_for(estimator).prepare_frame(_with_categories_as_text(estimator, frame))
+
+    name_by_header = match_feature_names(recipe, list(frame.columns))
+    frame = frame[list(name_by_header)]
+    if recipe.frame_library == "numpy":
+        return frame.to_numpy()
+    originals = [(recipe.frame_columns or {}).get(header, (header, None)) for header in name_by_header]
+    if recipe.asks_for is not None:
+        frame.columns = pd.Index(list(name_by_header.values()))
+    elif recipe.takes_columns_by_position and recipe.frame_library == "pandas":
+        frame.columns = pd.RangeIndex(frame.shape[1])  # scikit-learn warns of names that it was not trained with.
+    else:
+        frame.columns = pd.Index([label for label, _ in originals])
+    rows = adapter_for(estimator).prepare_frame(frame)
+    if recipe.frame_library == "polars" and isinstance(rows, pd.DataFrame):
+        return _to_polars(rows, [polars_type for _, polars_type in originals])
+    return rows
+
+
+def _with_categories_as_text(estimator: Any, frame: pd.DataFrame) -> pd.DataFrame:
+    """Return the frame with text in place of categories if the estimator has steps that would not expect them."""
+    parts = [estimator, *estimator.get_params(deep=True).values()]
+    has_steps = any(hasattr(part, "steps") for part in parts)
+    selectors = [branch[2] for part in parts for branch in getattr(part, "transformers", ())]
+    selects_categories = any("category" in str(getattr(selector, "dtype_include", "")) for selector in selectors)
+    if not has_steps or selects_categories:
         return frame
     categorical = [name for name, column in frame.items() if isinstance(column.dtype, pd.CategoricalDtype)]
-    return frame.astype(dict.fromkeys(categorical, "str"))
+    return frame.astype(dict.fromkeys(categorical, object))
+
+
+def _to_polars(frame: pd.DataFrame, polars_types: Sequence[Any]) -> Any:
+    """Return the frame in Polars, with the types that its columns had there, as far as their values allow."""
+    import polars
+
+    columns = polars.from_pandas(frame).get_columns()
+    for position, polars_type in enumerate(polars_types):
+        column = columns[position]
+        restored = column if polars_type is None else column.cast(polars_type, strict=False)
+        loses_fractions = column.dtype.is_float() and restored.dtype.is_integer() and not (restored == column).all()
+        changes_sort = column.dtype.is_numeric() != restored.dtype.is_numeric() and column.null_count() < len(column)
+        if restored.null_count() == column.null_count() and not loses_fractions and not changes_sort:
+            columns[position] = restored
+    return polars.DataFrame(columns)
 
 
 def match_feature_names(recipe: Recipe, headers: Sequence[str]) -> dict[str, str]:

@@ -1,42 +1,34 @@
 """Turning the models of a config into recipes, which any worker can fit or run."""
 
-import copy
 import hashlib
-import inspect
-import math
 import os
 import pickle
-import pkgutil
-import re
-import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-from report import limits
 from report.config.model import ModelKeys
-from report.config.secrets import resolve_references
+from report.config.source import Source
 from report.config.study import StudyKeys
-from report.errors import InputError, Problems, quote_names, suggest_name
+from report.data.spelling import tidy_text
+from report.errors import InputError, Problems
 from report.models import dependencies
+from report.models.adapters import adapter_for
+from report.models.adapters.base import Adapter
+from report.models.constructing import as_input_error, construct_model, prepare_for_fitting
 from report.models.pickling import find_nested_objects, pickle_and_list_modules, pickle_with_local_code
 from report.models.saved import load_saved_model
 from report.predictions import Output
 from report.results.assumptions import Loss
-
-# A library's message may quote a whole table or estimator, which would bury the remedy.
-_MAX_CAUSE_LENGTH = 500
-# This stands for a constructor's parameter that `get_params` does not list.
-_UNSET = "unset"
 
 
 @dataclass(frozen=True)
 class Recipe:
     """An estimator or a saved model, with all that is needed to fit it and to read its output.
 
-    Archived pickles hold these attributes, so their names must stay; see `report.kept`.
+    `make_recipes` fills in what the config and the model say, and `matching.py` what depends on the table. Archived
+    pickles hold these attributes, so their names must stay, and a new one needs a plain default; see `report.kept`.
     """
 
     key: str
@@ -46,6 +38,7 @@ class Recipe:
     identity: str
     """A hash of the estimator, its parameters, its code and its libraries' versions."""
     output: Output
+    """The type of what the model itself gives. `final_output` allows for `transform` and `reversed`."""
     classes: tuple[str, ...]
     """The study's class labels, or none if the model predicts a number."""
     fitted: bool
@@ -56,30 +49,61 @@ class Recipe:
     """The grid of hyperparameters to search, if any."""
     seed: int
     asks_for: tuple[str, ...] | None
-    """The columns that a saved model was trained on, if it remembers them."""
+    """The columns that a saved model needs, if it remembers their names."""
     saved_under: str | None = None
     """The version of scikit-learn that saved the model, if that is not the installed one."""
     notes: tuple[str, ...] = ()
-    """Phrases that tell the user how the model's parameters and output are understood."""
+    """Phrases that tell the user how the model's parameters, inputs and output are understood."""
     depends: dict[str, str] = field(default_factory=dict, repr=False)
     """The hashes of its code, its files and the libraries, under the keys that `dependencies.py` defines."""
     loss: Loss | None = None
     """The study's loss, by which a search scores its candidates."""
+    file_hash: str | None = None
+    """The SHA-256 of the file or folder that the model was loaded from."""
 
+    # The input of a saved model
 
-@contextmanager
-def as_input_error(failure: str, remedy: str) -> Iterator[None]:
-    """Turn an exception in the block into an `InputError` that gives the failure, its cause and the remedy.
+    n_columns: int | None = None
+    """The number of columns that it was trained on, if it remembers that."""
+    takes_whole_rows: bool = False
+    """Whether it gets every column but the target, and not only the features."""
+    frame_library: Literal["pandas", "polars", "numpy"] = "pandas"
+    """The type of table that it gets."""
+    frame_columns: dict[str, tuple[Any, Any]] | None = None
+    """The label and any Polars type that each column had in the frame that the user passed, by its header."""
 
-    The user's code may raise anything, and they should hear of it as a fault of their config.
-    """
-    try:
-        yield
-    except (InputError, MemoryError):
-        raise
-    except (Exception, SystemExit) as error:
-        cause = " ".join(str(error).split())[:_MAX_CAUSE_LENGTH].rstrip(".")
-        raise InputError(f"{failure}: {type(error).__name__}: {cause}. {remedy}") from error
+    # The output
+
+    method: str | None = None
+    """What to ask the model's adapter for. None stands for the usual method for `output`."""
+    declares_output: bool = True
+    """Whether `output` is known. Otherwise it is a placeholder, until the model's values have been seen."""
+    output_classes: tuple[str, ...] | None = None
+    """The study's label for each of a saved model's outputs, in order. None means that the model has those labels."""
+    assumes_class_order: bool = False
+    """Whether `output_classes` is an assumption, which neither the model nor the config confirms."""
+    transform: str | None = None
+    """An expression in `prediction` that is applied to the output."""
+    transform_columns: tuple[tuple[str, str], ...] = ()
+    """Each other name in `transform`, with the header that it means."""
+    hidden_columns: tuple[str, ...] = ()
+    """The columns that only `transform` reads, and that the model does not get."""
+    transformed_output: Output | None = None
+    """The type of the output after `transform`."""
+    reversed: bool = False
+    """Whether the output is negated, because a low score means a positive."""
+    threshold: float | None = None
+    """The score of the positive class from which the model itself acts, where that is its policy."""
+
+    @property
+    def final_output(self) -> Output:
+        """The type of the output as the predictions table stores it."""
+        return "score" if self.reversed else self.transformed_output or self.output
+
+    @property
+    def takes_columns_by_position(self) -> bool:
+        """Whether this is a saved model that knows how many columns it takes, but not their names."""
+        return self.asks_for is None and self.n_columns is not None
 
 
 def make_recipes(
@@ -101,126 +125,86 @@ def make_recipes(
             continue
         key = study_config.option_key(name)
         with problems.collect(f"{key}: "):
-            recipe = _make_recipe(key, model, classes, folder, seed, by_arm=by_arm)
+            recipe = _make_recipe(key, model, study_config.data, classes, folder, seed, by_arm=by_arm)
             recipe_by_name[name] = replace(recipe, loss=study_config.scoring_loss if model.search else None)
     return recipe_by_name
 
 
 def _make_recipe(
-    key: str, model: ModelKeys, classes: tuple[str, ...], folder: Path, seed: int, *, by_arm: bool
+    key: str, keys: ModelKeys, source: Source, classes: tuple[str, ...], folder: Path, seed: int, *, by_arm: bool
 ) -> Recipe:
-    estimator, saved_under = _load_or_construct(model, classifies=bool(classes))
-    is_saved = model.file is not None or (not model.search and _is_trained(estimator))
-    if by_arm:
-        classes = _classes_for_effects(estimator, classes, is_saved=is_saved)
+    for path in keys.depends:
+        if not path.exists():
+            raise InputError(f"depends: {path} does not exist. Paths are relative to the config file.")
+    saved = load_saved_model(keys, classifies=bool(classes)) if keys.file else None
+    model = saved.model if saved else construct_model(keys)
+    adapter = adapter_for(model)
+    is_saved = saved is not None or (not keys.search and adapter.is_trained)
     if not is_saved:
-        estimator = _prepare_for_fitting(estimator, model, seed)
-    with as_input_error("the estimator cannot be sent to a worker process", "Use an estimator that can be pickled."):
-        if len(classes) > 2:
-            _use_one_margin_per_class(estimator)
-        identity, dependency_hashes = _fingerprint(estimator, model, folder)
-        pickled = pickle_with_local_code(estimator, folder, identity)
+        prepare_for_fitting(model, keys, seed)
+    if by_arm:
+        classes = _classes_for_effects(model, classes, is_saved=is_saved)
+
+    file_hash = saved.sha256 if saved else None
+    with as_input_error("the model cannot be sent to a worker process", "Use a model that can be pickled."):
+        if len(classes) > 2 and hasattr(model, "get_params"):
+            _use_one_margin_per_class(model)
+        identity, dependency_hashes = _fingerprint(model, keys, file_hash, folder)
+        pickled = pickle_with_local_code(model, folder, identity)
         # The values of the grid may be instances of the user's classes, which a worker cannot import either.
-        search = pickle.loads(pickle_with_local_code(model.search, folder, identity))
-    output = _output_type(estimator, classes)
-    return Recipe(
+        search = pickle.loads(pickle_with_local_code(keys.search, folder, identity))
+
+    method, output = adapter.prediction(classifies=bool(classes))
+    preprocess = not is_saved and (
+        keys.preprocess if keys.preprocess is not None else not adapter.has_own_preprocessing
+    )
+    recipe = Recipe(
         key=key,
         pickled=pickled,
         identity=identity,
         depends=dependency_hashes,
-        output=output,
+        file_hash=file_hash,
+        saved_under=saved.saved_under if saved else None,
         classes=classes,
         fitted=is_saved,
-        preprocess=model.preprocess and not is_saved,
+        preprocess=preprocess,
         search=search,
         seed=seed,
-        saved_under=saved_under,
-        asks_for=_training_feature_names(estimator) if is_saved else None,
-        notes=tuple(_describe_classifier(estimator, model, classes, output, is_saved=is_saved)) if classes else (),
+        asks_for=None,
+        method=method,
+        output=output or "probability",
+        declares_output=output is not None,
+        transform=keys.transform,
+        reversed=keys.reversed if "reversed" in keys.model_fields_set else adapter.scores_run_downwards,
     )
+    if is_saved:
+        return _with_declared_inputs(recipe, adapter, source)
+    return replace(recipe, notes=tuple(_describe_estimator(model, keys, recipe)))
 
 
-# Making the estimator
+def _with_declared_inputs(recipe: Recipe, adapter: Adapter, source: Source) -> Recipe:
+    """Return a saved model's recipe with the columns that the model asks for, and the type of table that it gets."""
+    names = adapter.column_names
+    library = source.frame_type.library
+    if names is not None and library == "numpy":  # An array's columns stand in for all of them, in order.
+        library = "pandas"
+    elif names is not None:
+        unused_columns = adapter.unused_columns
+        names = tuple(name for name in names if name not in unused_columns)
 
-
-def _load_or_construct(model: ModelKeys, *, classifies: bool) -> tuple[Any, str | None]:
-    """Return the model's estimator, and the version of scikit-learn that saved it if that is not the installed one."""
-    import sklearn.base  # noqa: F401  # Imported under `catch_warnings`, it would lose the filters that it installs.
-
-    for path in model.depends:
-        if not path.exists():
-            raise InputError(f"depends: {path} does not exist. Paths are relative to the config file.")
-    with warnings.catch_warnings(record=True) as caught_warnings:
-        warnings.simplefilter("always")
-        estimator = load_saved_model(model, classifies=classifies) if model.file else _construct_estimator(model)
-    for warning in caught_warnings:
-        if version := getattr(warning.message, "original_sklearn_version", None):
-            return estimator, version
-    return estimator, None
-
-
-def _construct_estimator(model: ModelKeys) -> Any:
-    """Return a new estimator from `model.estimator`: an instance, a class, a function, or the import path of one."""
-    from sklearn.base import clone
-
-    source = model.estimator
-    params = resolve_references(model.params)
-    if isinstance(source, str):
-        remedy = "Check its spelling, and that its package is installed or its module is in the config's folder."
-        with as_input_error(f"estimator {source!r} cannot be imported", remedy):
-            source = pkgutil.resolve_name(source)
-    with as_input_error("the estimator cannot be created", "Check params."):
-        is_instance = hasattr(source, "fit") and not inspect.isclass(source)
-        if not is_instance:
-            return source(**params)
-        if model.params:
-            return clone(source).set_params(**params)
-        if not model.search and _is_trained(source):
-            return copy.deepcopy(source)  # A clone would forget what it has learnt.
-        return clone(source)
-
-
-def _prepare_for_fitting(estimator: Any, model: ModelKeys, seed: int) -> Any:
-    """Check an unfitted estimator and its search, and return it with `seed` in every `random_state` that is None."""
-    if not all(hasattr(estimator, method) for method in ("fit", "get_params", "set_params")):
-        raise InputError(
-            f"a {type(estimator).__name__} is not a scikit-learn estimator. "
-            "Name an estimator's class, or a function that returns an estimator."
-        )
-    listed_params = estimator.get_params(deep=True)
-    # CatBoost lists only the parameters that were set, so the rest come from the constructor's signature.
-    params = dict.fromkeys(inspect.signature(type(estimator)).parameters, _UNSET) | listed_params
-    _check_search(model.search, params)
-    changes: dict[str, Any] = {
-        name: seed for name, value in params.items() if name.rpartition("__")[2] == "random_state" and value is None
-    }
-    changes |= _quiet_catboost_params(params)
-    return estimator.set_params(**changes) if changes else estimator
-
-
-def _check_search(grid: dict[str, list[Any]], params: dict[str, Any]) -> None:
-    """Raise `InputError` if the grid names a parameter that the estimator lacks, or has too many combinations."""
-    for name in grid:
-        if name not in params:
-            raise InputError(f"search: {name!r} is not one of its parameters. {suggest_name(name, params)}")
-    n_combinations = math.prod(len(values) for values in grid.values())
-    if n_combinations > limits.MAX_SEARCH_POINTS:
-        raise InputError(
-            f"search has {n_combinations:,} combinations. At most {limits.MAX_SEARCH_POINTS:,} are allowed."
-        )
-
-
-def _quiet_catboost_params(params: dict[str, Any]) -> dict[str, bool]:
-    """Return the parameters that stop CatBoost from printing, and from leaving its logs in the working folder.
-
-    The user's own settings are respected, and other estimators need no such parameters.
-    """
-    if params.get("allow_writing_files") != _UNSET:
-        return {}
-    changes = {"allow_writing_files": False}
-    if all(params.get(name, _UNSET) == _UNSET for name in ("verbose", "silent", "logging_level")):
-        changes["verbose"] = False
-    return changes
+    frame_columns = None
+    if source.frame is not None:
+        polars_types = source.frame_type.polars_types
+        frame_columns = {tidy_text(str(label)): (label, polars_types.get(label)) for label in source.frame.columns}
+    return replace(
+        recipe,
+        asks_for=names,
+        n_columns=adapter.n_columns,
+        takes_whole_rows=adapter.takes_whole_rows,
+        frame_library=library if adapter.takes_any_frame or library == "numpy" else "pandas",
+        frame_columns=frame_columns,
+        notes=tuple(adapter.notes()),
+    )
 
 
 def _use_one_margin_per_class(estimator: Any) -> None:
@@ -230,36 +214,6 @@ def _use_one_margin_per_class(estimator: Any) -> None:
     """
     for classifier in find_nested_objects(estimator, "decision_function_shape"):
         classifier.decision_function_shape = "ovr"
-
-
-# Inspecting the estimator
-
-
-def is_lightgbm_booster(estimator: Any) -> bool:
-    """Return whether this is a LightGBM `Booster`. Its `predict` takes columns by position, and gives probabilities."""
-    return callable(getattr(estimator, "feature_name", None))
-
-
-def _is_trained(estimator: Any) -> bool:
-    """Return whether the estimator is frozen, or has learnt something that a fresh clone lacks."""
-    from sklearn.base import clone
-    from sklearn.frozen import FrozenEstimator
-
-    if isinstance(estimator, FrozenEstimator):
-        return True
-    if not _passes_as_fitted(estimator):
-        return False
-    # A stateless estimator passes as fitted from the start, and so does its clone.
-    return not (hasattr(estimator, "get_params") and _passes_as_fitted(clone(estimator)))
-
-
-def _passes_as_fitted(estimator: Any) -> bool:
-    from sklearn.utils.validation import check_is_fitted
-
-    with suppress(AttributeError, TypeError, ValueError):
-        check_is_fitted(estimator)
-        return True
-    return False
 
 
 def _classes_for_effects(estimator: Any, classes: tuple[str, ...], *, is_saved: bool) -> tuple[str, ...]:
@@ -279,84 +233,22 @@ def _classes_for_effects(estimator: Any, classes: tuple[str, ...], *, is_saved: 
     return classes
 
 
-def _output_type(estimator: Any, classes: tuple[str, ...]) -> Output:
-    """Return the most informative output that the estimator offers, and refuse one that does not suit the study."""
-    from sklearn.base import is_classifier, is_regressor
-
-    name = type(estimator).__name__
-    if classes and is_lightgbm_booster(estimator):
-        return "probability"
-    if hasattr(estimator, "__sklearn_tags__"):
-        if classes and is_regressor(estimator):
-            raise InputError(f"{name} predicts numbers, and this study needs a classifier. Name one, or change kind.")
-        if not classes and is_classifier(estimator):
-            raise InputError(f"{name} predicts classes, and this study needs a regressor. Name one, or change kind.")
-    output_by_method: dict[str, Output]
-    if classes:
-        output_by_method = {"predict_proba": "probability", "decision_function": "score", "predict": "label"}
-    else:
-        output_by_method = {"predict": "number"}
-    for method, output in output_by_method.items():
-        if hasattr(estimator, method):
-            return output
-    raise InputError(
-        f"{name} has none of the methods {quote_names(output_by_method)}. Name an estimator that can predict."
-    )
-
-
-def _training_feature_names(estimator: Any) -> tuple[str, ...] | None:
-    """Return the names of the columns that a saved model was trained on, or None if it does not remember them."""
-    names = getattr(estimator, "feature_names_in_", None)
-    if names is None:
-        return _booster_feature_names(estimator)
-    # pandas gives this name to a file's row numbers. Our table lacks them, which is harmless if the model drops them.
-    row_numbers = "Unnamed: 0"
-    drops_row_numbers = bool(_columns_dropped_by_first_step(estimator) & {row_numbers, 0})
-    return tuple(str(name) for name in names if not (name == row_numbers and drops_row_numbers))
-
-
-def _booster_feature_names(estimator: Any) -> tuple[str, ...] | None:
-    """Return the feature names of a LightGBM or CatBoost model, or None if it has none."""
-    if is_lightgbm_booster(estimator):
-        names = estimator.feature_name()
-    else:
-        names = getattr(estimator, "feature_names_", None) or ()
-    # A model that was trained on an array has mere numbers for names.
-    if all(re.fullmatch(r"(Column_)?\d+", name) for name in names):
-        return None
-    return tuple(names)
-
-
-def _columns_dropped_by_first_step(estimator: Any) -> set[str | int]:
-    """Return the names or positions of the columns that a leading `ColumnTransformer` drops."""
-    first_step = estimator
-    while hasattr(first_step, "steps"):
-        first_step = first_step.steps[0][1]
-    dropped = set()
-    for _, transformer, columns in getattr(first_step, "transformers_", ()):
-        if transformer == "drop" and isinstance(columns, list):
-            dropped.update(columns)
-    return dropped
-
-
-def _describe_classifier(
-    estimator: Any, model: ModelKeys, classes: tuple[str, ...], output: Output, *, is_saved: bool
-) -> Iterator[str]:
-    """Yield the notes on which class gets which prior or weight, and on a lack of probabilities."""
+def _describe_estimator(estimator: Any, keys: ModelKeys, recipe: Recipe) -> Iterator[str]:
+    """Yield the notes on a model that is fitted here: its preprocessing, and each class's prior or weight."""
     from report.models.preprocess import per_class_params
 
-    if not is_saved:
-        searched_params = [{name: value} for name, values in model.search.items() for value in values]
-        for params in (estimator.get_params(deep=True), *searched_params):
-            for name, value_by_code in per_class_params(params, classes):
-                assignments = [f"{value} for {classes[code]!r}" for code, value in value_by_code.items()]
-                yield f"takes {name} as {', '.join(assignments)}"
-    if output == "score":
-        multiclass_remark = ", so the class that it predicts is used as it is" if len(classes) > 2 else ""
-        yield f"gives raw scores and no probabilities{multiclass_remark}"
+    if keys.preprocess is None and not recipe.preprocess:
+        yield "picks or encodes its own columns, so it gets them without the default preprocessing"
+    if not recipe.classes:
+        return
+    searched_params = [{name: value} for name, values in keys.search.items() for value in values]
+    for params in (estimator.get_params(deep=True), *searched_params):
+        for name, value_by_code in per_class_params(params, recipe.classes):
+            assignments = [f"{value} for {recipe.classes[code]!r}" for code, value in value_by_code.items()]
+            yield f"takes {name} as {', '.join(assignments)}"
 
 
-def _fingerprint(estimator: Any, model: ModelKeys, folder: Path) -> tuple[str, dict[str, str]]:
+def _fingerprint(estimator: Any, model: ModelKeys, file_hash: str | None, folder: Path) -> tuple[str, dict[str, str]]:
     """Return a hash of everything but the data that decides the model's output, and the hash of each dependency."""
     pickled, modules = pickle_and_list_modules((estimator, model.search))
     # A function that made the estimator is not in the pickle, so its module is added.
@@ -369,6 +261,6 @@ def _fingerprint(estimator: Any, model: ModelKeys, folder: Path) -> tuple[str, d
     keys |= dependencies.file_keys([model.params, model.search, estimator_params], folder)
     dependency_hashes = dependencies.hash_dependencies(keys, folder)
 
-    digest = hashlib.sha256(model.file.read_bytes() if model.file else pickled)
+    digest = hashlib.sha256(file_hash.encode() if file_hash else pickled)
     digest.update(repr(dependency_hashes).encode())
     return digest.hexdigest(), dependency_hashes

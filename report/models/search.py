@@ -14,7 +14,7 @@ import pandas as pd
 
 from report.dataset.split import SplitConstraints, assign_folds, trainable_mask
 from report.errors import InputError
-from report.models.predicting import predict
+from report.models.predicting import predict_adapted
 from report.models.recipes import Recipe
 from report.stats.arrays import Array, weighted_mean
 from report.stats.losses import deviance, find_invalid_predictions
@@ -81,7 +81,9 @@ def _score_candidate(
     and the AUC for two classes. For more classes it is the negated log loss or, without probabilities, the accuracy.
     It ignores the study's costs, so that new costs never force a refit.
     """
-    output = predict(recipe, estimator, frame)
+    output = predict_adapted(recipe, estimator, frame)
+    if recipe.reversed:
+        output = -output
     weights = None if row_weights is None else np.asarray(row_weights[frame.index], float)
     if recipe.loss:
         is_outside_domain = find_invalid_predictions(recipe.loss, output)[0]

@@ -21,7 +21,7 @@ from report.dataset.split_inference import InferredSplit
 from report.dataset.targets import Target
 from report.dataset.unknown_labels import replace_unknown_labels
 from report.errors import InputError, Problems, prefix_errors
-from report.models.inputs import prepare_saved_inputs
+from report.models.matching import match_models, requested_columns, with_declared_outputs
 from report.models.recipes import Recipe, make_recipes
 from report.planning.draft import Draft, align_rows_within_cases, draft_rows, read_split_columns
 from report.planning.incomplete_rows import CompleteRows, MissingOutcomes, drop_incomplete_rows, find_missing_outcomes
@@ -110,8 +110,11 @@ def gather_cases(
     features = _select_features(complete.draft, study_config, options.recipes, problems)
     problems.raise_if_any()
 
+    recipes, saved_inputs = match_models(complete.draft.table, study_config, options.recipes, features)
+    spec = with_declared_outputs(pricing.spec, recipes, target)
+
     rows = _with_periods(complete.draft, study_config)
-    spec = _with_pending_counts(pricing.spec, source, missing_outcomes.pending_table, study_config)
+    spec = _with_pending_counts(spec, source, missing_outcomes.pending_table, study_config)
     rows = _with_consecutive_case_codes(rows)
     rows = _with_batches(rows, complete.draft.table, spec, study_config)
     return TableCases(
@@ -122,8 +125,8 @@ def gather_cases(
         spec=spec,
         counts=_count_rows(source, complete, missing_outcomes, options, study_config),
         features=features,
-        recipes=options.recipes,
-        saved_inputs=prepare_saved_inputs(complete.draft.table, options.recipes, features.by_model),
+        recipes=recipes,
+        saved_inputs=saved_inputs,
         segments=complete.draft.segments,
         split_rule=draft.split_rule,
         is_test=complete.draft.split_columns.is_test,
@@ -179,7 +182,7 @@ def _read_options(
 
     output_types = {name: output_type for name, (_, output_type) in typed_outputs.items()}
     for name, recipe in recipe_by_name.items():
-        output_types[name] = target.estimator_output_type(recipe.output, saved=recipe.fitted)
+        output_types[name] = target.estimator_output_type(recipe.final_output, saved=recipe.fitted)
     return _Options(rows=rows, recipes=recipe_by_name, output_types=output_types, n_unknown_labels=n_unknown_labels)
 
 
@@ -187,13 +190,15 @@ def _select_features(
     draft: Draft, study_config: RowStudyKeys, recipe_by_name: dict[str, Recipe], problems: Problems
 ) -> Features:
     """Return the features of each option that has a recipe. One that is left with none is added to `problems`."""
-    training_features = {name: recipe.asks_for for name, recipe in recipe_by_name.items()}
+    training_features = {
+        name: requested_columns(draft.table, study_config, recipe) for name, recipe in recipe_by_name.items()
+    }
     features = columns.select_features(
         draft.table, study_config, training_features, problems, split_columns=draft.split_rule.non_features
     )
     if not problems.messages:  # Otherwise the lack of features may only be the result of another fault.
         for name, feature_names in features.by_model.items():
-            if not feature_names:
+            if not feature_names and not recipe_by_name[name].takes_whole_rows:
                 problems.add(
                     f"{study_config.option_key(name)}: no column is left as a feature. List some under features."
                 )

@@ -16,10 +16,11 @@ from report.dataset.row_meaning import MissingRowKey
 from report.dataset.small_periods import published_span
 from report.dataset.targets import Target
 from report.models.fitting import FoldFit
-from report.models.inputs import ModelInput, unknown_values_by_model
+from report.models.matching import unknown_values_by_model
 from report.models.recipes import Recipe
 from report.models.refit import RefitComparison
 from report.models.runner import Runner
+from report.models.trial import ModelInput
 from report.predictions import Predictions, Rows, StudySpec, span_of_times
 from report.results import (
     ForecastSetup,
@@ -139,17 +140,18 @@ class Plan:
     """How a forecast counts its periods, in words for the `check` command."""
 
 
-def list_inputs(study_config: StudyKeys, *tables: Table) -> list[InputFingerprint]:
+def list_inputs(study_config: StudyKeys, recipes: dict[str, Recipe], *tables: Table) -> list[InputFingerprint]:
     """Return the name and hash of everything that a study read: the tables' sources, then the saved models' files."""
     inputs = [
         InputFingerprint(name=study_config.public_file_name(source.name), sha256=source.sha256, rows=source.n_rows)
         for table in tables
         for source in table.inputs
     ]
-    model_files = dict.fromkeys(model.file for model in study_config.options.values() if model.file)
-    for file in model_files:
-        sha256 = hashlib.sha256(file.read_bytes()).hexdigest()
-        inputs.append(InputFingerprint(name=study_config.public_file_name(file.name), sha256=sha256))
+    for name in study_config.options_from_files:
+        keys = study_config.options[name]
+        sha256 = recipes[name].file_hash
+        assert sha256 is not None
+        inputs.append(InputFingerprint(name=study_config.public_file_name(keys.file_name), sha256=sha256))
     return inputs
 
 

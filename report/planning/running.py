@@ -17,6 +17,7 @@ from report.dataset.profile import Contrast, Profile, build_profile
 from report.dataset.reference_profile import build_reference_profile
 from report.dataset.time_bound_columns import find_time_bound_columns
 from report.models.cross_validation import Dataset, cross_validate, fit_final_estimator
+from report.models.inputs import Feature
 from report.models.refit import defer_reference_auc
 from report.models.runner import Job, Runner
 from report.models.withholding import plan_fits_without
@@ -74,7 +75,7 @@ def fit_study(
         **replace(cases, counts=counts).fitted_study_fields(),
         predictions=predictions,
         method=method,
-        inputs=list_inputs(study_config, cases.table),
+        inputs=list_inputs(study_config, cases.recipes, cases.table),
         test_rows_hash=hash_arrays(*(outer_split.test for outer_split in dataset.splits), test.truth, test.time),
         data_hash=hash_arrays(cases.rows.truth, cases.rows.time),
         target=cases.target,
@@ -105,7 +106,11 @@ def _defer_whole_models(cases: TableCases, dataset: Dataset, jobs: list[Job], ru
 
         job = next(job for job in jobs if job.name == name)
         pickled = fit_final_estimator(dataset, job, runner)
-        return make_whole_model(job.recipe, pickled, dataset.frame_for(job), cases.table)
+        if name in cases.saved_inputs:
+            features = cases.saved_inputs[name].features
+        else:
+            features = {header: Feature(dataset.frame[header].dtype, finite=True) for header in job.features}
+        return make_whole_model(job.recipe, pickled, features, cases.table)
 
     return load_whole_model
 

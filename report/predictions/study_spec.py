@@ -48,7 +48,7 @@ class OptionSpec(Record):
     role: Literal["model", "baseline"]
     output: Output
     fixed: tuple[float, float] | None = None
-    """The low and the high threshold, where the config fixes them."""
+    """The low and the high threshold, where the config or the model itself fixes them."""
     overhead: float = 0
     """One case's share of the fixed running cost, at the stated volume."""
     per_row: float | str = 0.0
@@ -61,6 +61,13 @@ class OptionSpec(Record):
     """Whether the output and `fixed` are stored negated, so that a high value means a positive."""
     control: bool = False
     """Whether the option only shows what chance alone would save. A model must beat it, but nobody can deploy it."""
+    declared: list[Literal["fixed", "reversed"]] = []
+    """Those of these fields that the model itself declares, and that are therefore not in the config."""
+
+    def as_reversed(self) -> "OptionSpec":
+        """Return the spec of the same option with its output negated, which negates and swaps its thresholds."""
+        fixed = None if self.fixed is None else (-self.fixed[1], -self.fixed[0])
+        return self.replace(reversed=True, fixed=fixed)
 
     @property
     def sign(self) -> int:

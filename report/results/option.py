@@ -75,6 +75,14 @@ class OptionDescription(Record):
     """The columns that it reads and that are segments, or look like a protected trait."""
     saved_under: str | None = None
     """The version of scikit-learn that saved the model, where another version ran it."""
+    transform: str | None = None
+    """The expression that was applied to its output."""
+    own_threshold: bool = False
+    """Whether its fixed threshold is the model's own, and not the config's."""
+    assumed_classes: list[str] = []
+    """The classes that its outputs were taken to stand for, in order, where neither it nor the config says."""
+    columns_by_position: list[str] = []
+    """The columns that it got, in order, where it does not know their names."""
     reversed: bool = False
     """Whether a low score means a positive. Thresholds and grades are then in the units of that score."""
     running: OptionRunningCost | None = None

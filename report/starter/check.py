@@ -16,8 +16,8 @@ from report.data.expression import parse_expression
 from report.data.sources import read_preview
 from report.errors import InputError, Problems, quote_names
 from report.load import Config
-from report.models import inputs
 from report.models.dependencies import allow_imports_from
+from report.models.matching import describe_models
 from report.models.runner import Runner
 from report.planning.gather import TableCases
 from report.planning.records import Plan
@@ -122,7 +122,7 @@ def _plan_lines(plan: Plan) -> Iterator[_Line]:
         yield _Line("calendar", plan.calendar)
     if left_out := _describe_rows_left_out(plan):
         yield _Line("left out", left_out)
-    for note in inputs.describe_models(plan.cases.recipes, plan.cases.saved_inputs):
+    for note in describe_models(plan.cases.recipes):
         yield _Line("model", note)
     yield _Line("fits", f"{plan.n_fits:,}")
 

@@ -90,5 +90,5 @@ def test_a_lightgbm_file_may_have_the_line_ends_of_windows(tmp_path):
     file, frame = tmp_path / "model.txt", PAST[COLUMNS].astype({"region": "category"})
     fitted = lightgbm_file("Classifier", frame, PAST["y"], file)
     file.write_bytes(file.read_bytes().replace(b"\n", b"\r\n"))
-    loaded = load_saved_model(ModelKeys(file=file), classifies=True)
+    loaded = load_saved_model(ModelKeys(file=file), classifies=True).model
     assert loaded.predict(frame) == pytest.approx(fitted.predict_proba(frame)[:, 1])

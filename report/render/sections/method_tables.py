@@ -1,5 +1,7 @@
 """The tables of the section on the method: what each option is, the costs, and the cross-validation results."""
 
+from collections.abc import Iterator
+
 from report.language import N_, Notation, Translator, join_sentences
 from report.predictions import RETUNED
 from report.render.charts.palette import assign_colours
@@ -57,12 +59,29 @@ def _describe_option(option: Option, say: Translator) -> str:
         parameters.append(f"{name}={value}{mark}")
     if parameters:
         description += f" ({', '.join(parameters)})"
+    sentences = list(_describe_matching(option, say))
     if option.running:
         amount = say.amount(option.running.amount)
         per = option.running.per
         running_cost = say("{amount} per {unit}", amount=amount) if per == "row" else say.per_period(amount, per)
-        description += ". " + say("Running cost: {cost}.", cost=running_cost)
-    return description
+        sentences.append(say("Running cost: {cost}.", cost=running_cost))
+    return f"{description}. {join_sentences(*sentences)}" if sentences else description
+
+
+def _describe_matching(option: Option, say: Translator) -> Iterator[str]:
+    """Yield what was assumed about a model's columns and classes, and what was done to its output."""
+    if option.columns_by_position:
+        columns = say.short_list(map(say.quote, option.columns_by_position))
+        yield say("It does not know the names of its columns, so it got {columns}, in that order.", columns=columns)
+    if option.assumed_classes:
+        classes = say.short_list(map(say.quote, option.assumed_classes))
+        yield say(
+            "It knows its classes only by number. They were taken to be {classes}, in that order.", classes=classes
+        )
+    if option.transform:
+        yield say("Its output was converted by the formula {formula}.", formula=option.transform)
+    if option.own_threshold:
+        yield say("Its threshold is part of the model.")
 
 
 def costs_table(study: Study, say: Translator) -> ReportTable | None:

@@ -72,6 +72,7 @@ def _referenced_labels(table: Table, study_config: ClassKeys, *, is_multiclass: 
     if study_config.costs and study_config.costs.matrix:
         labels.extend(study_config.costs.matrix.keys())
     for model in study_config.options.values():
+        labels.extend(model.classes or ())
         if isinstance(model.column, dict):
             labels.extend(model.column.keys())
         elif model.column is not None and is_multiclass:

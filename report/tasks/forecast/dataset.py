@@ -11,7 +11,7 @@ from report.dataset import columns, option_inputs
 from report.dataset.pricing import read_study_costs
 from report.dataset.segments import read_segments
 from report.errors import Problems, prefix_errors, quote_names
-from report.models.inputs import prepare_saved_inputs
+from report.models.matching import match_models
 from report.models.recipes import Recipe, make_recipes
 from report.planning.records import Cases
 from report.predictions import Rows
@@ -68,8 +68,8 @@ def read_dataset(task: Task, study_config: ForecastKeys, folder: Path, seed: int
     option_inputs.note_unknown_fallbacks(study_config, target, spec, problems)
     problems.raise_if_any()
 
-    saved_inputs = prepare_saved_inputs(
-        table, model_recipes, features.by_model, derived_feature_names(study_config.derive)
+    model_recipes, saved_inputs = match_models(
+        table, study_config, model_recipes, features, derived=derived_feature_names(study_config.derive)
     )
     if zero_fill is not None:
         outputs = _blank_outputs_of_added_rows(outputs, study_config, history_as_exported.table, zero_fill)

@@ -83,7 +83,7 @@ class ForecastRun:
             predictions=predictions,
             **dataset.fitted_study_fields(),
             method=self.method,
-            inputs=list_inputs(self.study_config, *tables),
+            inputs=list_inputs(self.study_config, self.dataset.recipes, *tables),
             test_rows_hash=hash_arrays(test["series"], test.time, test.truth),
             profile=Profile(
                 sample_rows_with_features(dataset.rows, dataset.features.frame, self.seed),
