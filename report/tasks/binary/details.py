@@ -232,5 +232,5 @@ def _jeffreys_p_value(positives: Floats, negatives: Floats, n_expected: float) -
     if not n_rows:
         return None
     cases_per_row = rate_design_effect(positives, negatives)
-    expected_rate = min(n_expected / n_rows, 1)
+    expected_rate = np.clip(n_expected / n_rows, 0, 1)  # `betainc` gives NaN for any other rate.
     return float(betainc(positives[0] / cases_per_row + 0.5, negatives[0] / cases_per_row + 0.5, expected_rate))
