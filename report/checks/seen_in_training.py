@@ -4,7 +4,9 @@ Both of its methods are this project's own. Their limits are judgements, and are
 the advice on a model that is merely good.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.special import expit, logit
@@ -12,11 +14,13 @@ from scipy.special import expit, logit
 from report.checks.base import NOT_APPLICABLE, PASSED, Check, Criterion, Evidence, Measurement
 from report.language import N_, Translator
 from report.models.refit import RefitComparison
-from report.predictions import Rows
+from report.predictions import Rows, StudySpec
 from report.results import Finding, Study
-from report.stats.arrays import Array, Floats
+from report.stats.arrays import Array, Floats, weighted_mean, weighted_median
 from report.stats.hypothesis_tests import SIGNIFICANCE_LEVEL, normal_sf
+from report.stats.losses import deviance
 from report.stats.ranking import Ranking
+from report.stats.sampling_error import variance_of_mean
 
 # The limits for a column of probabilities. A forest's scores of its own training rows separate the classes far more
 # sharply than their values claim, and the column must show all of that pattern.
@@ -30,6 +34,9 @@ _MAX_RELATIVE_BIAS = 0.25
 _MAX_REFERENCE_SKILL = 0.75
 """The AUC - 0.5 of a reference model on the table's other columns must be under this share of the suspect's."""
 _MIN_CLASS_ROWS = 30
+
+_MIN_SHARE_OF_MEAN_RATE = 0.1
+"""A lower prediction is raised to this share of the mean, since a forest's 0 would have an infinite deviance."""
 
 
 class SuspectModel(Measurement):
@@ -143,7 +150,7 @@ def _test_saved_models(evidence: Evidence) -> list[_ModelTest]:
     min_share_of_gain = SeenInTraining.limit["way"]
     tests = []
     for name, comparison in comparisons.items():
-        skill = _compare_skill(comparison, is_classification=bool(evidence.study.classes))
+        skill = _compare_skill(comparison, evidence.evaluation.spec)
         lead = skill.saved - skill.copy_held_out
         gain_from_seeing = skill.copy_in_training - skill.copy_held_out
         has_seen_rows = (
@@ -156,7 +163,7 @@ def _test_saved_models(evidence: Evidence) -> list[_ModelTest]:
     return tests
 
 
-def _compare_skill(outputs: RefitComparison, *, is_classification: bool) -> _SkillComparison:
+def _compare_skill(outputs: RefitComparison, spec: StudySpec) -> _SkillComparison:
     """Return the skill of a saved model and of its copy, with the standard error of their paired difference.
 
     Each skill is the mean of a value for each row. For the AUC those are placement values, and the variance is summed
@@ -166,8 +173,11 @@ def _compare_skill(outputs: RefitComparison, *, is_classification: bool) -> _Ski
     truth = outputs.truth
     has_binary_scores = outputs.saved_output.ndim == 1 and outputs.saved_output.dtype.kind == "f"
     strata = [np.ones(len(truth), dtype=bool)]
-    if not is_classification:
-        row_skill = _error_avoided
+    weights = np.ones(len(truth)) if outputs.weights is None else outputs.weights
+    row_skill: Callable[[Array, Array], Floats]
+    if not spec.classes:
+        estimates_rate = spec.loss and truth.min() >= 0 and truth.any()
+        row_skill = partial(_deviance_avoided if estimates_rate else _error_avoided, weights=weights)
     elif has_binary_scores:
         row_skill = _placement_values
         strata = [truth == 1, truth != 1]
@@ -178,20 +188,31 @@ def _compare_skill(outputs: RefitComparison, *, is_classification: bool) -> _Ski
     held_out = row_skill(outputs.out_of_fold_output, truth)
     in_training = row_skill(outputs.in_sample_output, truth)
     differences = saved - held_out
-    variance = sum(differences[stratum].var() / stratum.sum() for stratum in strata)
+    variance = sum(variance_of_mean(differences[stratum], weights[stratum]) for stratum in strata)
     averaged_rows = strata[0]  # The placement values of either class have the AUC as their mean.
     return _SkillComparison(
-        saved=float(saved[averaged_rows].mean()),
-        copy_held_out=float(held_out[averaged_rows].mean()),
-        copy_in_training=float(in_training[averaged_rows].mean()),
+        saved=weighted_mean(saved[averaged_rows], weights[averaged_rows]),
+        copy_held_out=weighted_mean(held_out[averaged_rows], weights[averaged_rows]),
+        copy_in_training=weighted_mean(in_training[averaged_rows], weights[averaged_rows]),
         standard_error=float(variance) ** 0.5,
     )
 
 
-def _error_avoided(output: Array, truth: Array) -> Floats:
+def _error_avoided(output: Array, truth: Array, weights: Floats) -> Floats:
     """Return 1 less each row's absolute error, in units of the mean error of always predicting the median."""
-    median_error = float(np.abs(truth - np.median(truth)).mean()) or 1.0
+    median_error = weighted_mean(np.abs(truth - weighted_median(truth, weights)), weights) or 1.0
     return np.asarray(1 - np.abs(output - truth) / median_error)
+
+
+def _deviance_avoided(output: Array, truth: Array, weights: Floats) -> Floats:
+    """Return 1 less each row's Poisson deviance, in units of the mean deviance of always predicting the mean.
+
+    Absolute error will not do for a rate. Where most rows are 0, it rewards whichever model happens to predict less.
+    """
+    mean_rate = weighted_mean(truth, weights)
+    constant_deviance = weighted_mean(deviance("poisson", truth, np.full(len(truth), mean_rate)), weights) or 1.0
+    floored_output = np.maximum(output, _MIN_SHARE_OF_MEAN_RATE * mean_rate)
+    return np.asarray(1 - deviance("poisson", truth, floored_output) / constant_deviance)
 
 
 def _is_correct(output: Array, truth: Array) -> Floats:

@@ -250,7 +250,9 @@ def _compare_saved_models_with_refits(
     comparisons = {}
     for job, result in finished:
         if job.recipe.fitted:
-            comparison = compare_with_refit(job, dataset.frame_for(job), dataset.truth, result.held_out_output, runner)
+            comparison = compare_with_refit(
+                job, dataset.frame_for(job), dataset.truth, dataset.constraints.weights, result.held_out_output, runner
+            )
             if comparison is not None:
                 comparisons[job.name] = comparison
     return comparisons

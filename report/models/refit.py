@@ -20,11 +20,11 @@ from report.data.table import Table
 from report.dataset.classes import class_index
 from report.dataset.split import SplitConstraints, assign_folds
 from report.errors import InputError
-from report.models.fitting import FitResult, run_reproducibly
+from report.models.fitting import FitResult, _sample_weight_parameter, run_reproducibly
 from report.models.predicting import adapt_frame, predict
 from report.models.recipes import Recipe
 from report.models.runner import Job, Runner
-from report.stats.arrays import Array, sample_indices
+from report.stats.arrays import Array, Floats, sample_indices, take_optional
 
 # Five folds are the convention, and scikit-learn's default.
 _N_FOLDS = 5
@@ -40,6 +40,9 @@ class RefitComparison:
     """The outputs of a saved model, and of a copy that was fitted here, on the same rows."""
 
     truth: Array
+    """The target as an estimator is fitted on it. With an exposure, that is each row's rate."""
+    weights: Floats | None
+    """The weights of a regression's rows, which include their exposure."""
     saved_output: Array
     """The output of the saved model."""
     out_of_fold_output: Array
@@ -54,11 +57,12 @@ class _RefitData:
 
     frame: pd.DataFrame
     truth: Array
+    weights: Floats | None
     fold_of_row: Array
 
 
 def compare_with_refit(
-    job: Job, frame: pd.DataFrame, truth: Array, saved_output: Array, runner: Runner
+    job: Job, frame: pd.DataFrame, truth: Array, weights: Floats | None, saved_output: Array, runner: Runner
 ) -> RefitComparison | None:
     """Return a saved model's output beside that of a copy that is fitted here, on a sample of the rows.
 
@@ -72,7 +76,9 @@ def compare_with_refit(
     strata = sample_truth if recipe.classes else np.zeros(len(positions), dtype=np.int8)
     fold_of_row = assign_folds(SplitConstraints(strata), _N_FOLDS, np.random.default_rng(recipe.seed))
 
-    data = _RefitData(frame.iloc[positions], sample_truth, fold_of_row)
+    # The rate of a row with little exposure is mostly noise, so a copy that ignored the weights would be handicapped.
+    sample_weights = None if recipe.classes else take_optional(weights, positions)
+    data = _RefitData(frame.iloc[positions], sample_truth, sample_weights, fold_of_row)
     jobs = [Job(job.name, recipe, job.features, (fold,)) for fold in (_NO_FOLD, *range(_N_FOLDS))]
     outputs = [result.held_out_output for result in runner.run(_run_job, data, jobs)]
     if any(len(output) == 0 for output in outputs):
@@ -80,7 +86,7 @@ def compare_with_refit(
     in_sample_output, *fold_outputs = outputs
     out_of_fold_output = np.empty_like(in_sample_output)
     out_of_fold_output[np.argsort(fold_of_row, kind="stable")] = np.concatenate(fold_outputs)
-    return RefitComparison(sample_truth, saved_output[positions], out_of_fold_output, in_sample_output)
+    return RefitComparison(sample_truth, sample_weights, saved_output[positions], out_of_fold_output, in_sample_output)
 
 
 def _run_job(data: _RefitData, job: Job) -> FitResult:
@@ -88,13 +94,14 @@ def _run_job(data: _RefitData, job: Job) -> FitResult:
     (fold,) = job.split_key
     is_held_out = data.fold_of_row == fold
     with suppress(Exception), run_reproducibly(job.recipe):  # The user's code may raise anything.
-        estimator = _fit_copy(job.recipe, data.frame[~is_held_out], data.truth[~is_held_out])
+        training_weights = take_optional(data.weights, ~is_held_out)
+        estimator = _fit_copy(job.recipe, data.frame[~is_held_out], data.truth[~is_held_out], training_weights)
         frame_to_predict = data.frame[is_held_out] if is_held_out.any() else data.frame
         return FitResult(predict(job.recipe, estimator, frame_to_predict))
     return FitResult(np.empty(0))
 
 
-def _fit_copy(recipe: Recipe, frame: pd.DataFrame, truth: Array) -> object:
+def _fit_copy(recipe: Recipe, frame: pd.DataFrame, truth: Array, weights: Floats | None) -> object:
     """Return a clone of a saved model, fitted on these rows with the model's own column names and class labels."""
     from sklearn.base import clone
     from sklearn.frozen import FrozenEstimator
@@ -108,7 +115,10 @@ def _fit_copy(recipe: Recipe, frame: pd.DataFrame, truth: Array) -> object:
         target = np.array([label_by_code[code] for code in range(len(recipe.classes))])[truth]
     # Repeating a search would be slow, and the estimator that it chose tells as much.
     template = getattr(saved_model, "best_estimator_", saved_model)
-    return clone(template).fit(adapt_frame(recipe, saved_model, frame), target)
+    weight_params = {}
+    if weights is not None and (parameter := _sample_weight_parameter(template)):
+        weight_params[parameter] = weights / weights.mean()
+    return clone(template).fit(adapt_frame(recipe, saved_model, frame), target, **weight_params)
 
 
 def defer_reference_auc(table: Table, excluded: Collection[str], truth: Array, seed: int) -> Callable[[], float | None]:

@@ -42,6 +42,23 @@ def typical_size(values: Floats) -> float:
     return float(np.copysign(values @ values / total_magnitude, values.sum()))
 
 
+def variance_of_mean(values: Array, weights: Floats | None, groups: Array | None = None) -> float:
+    """Return the sampling variance of a weighted mean, by linearisation (Woodruff, 1971).
+
+    With `groups`, it is the larger of the variances by row and by group, so that groups never lower it.
+
+    >>> variance_of_mean(np.array([1.0, 3.0]), None)
+    0.5
+    """
+    total_weight = len(values) if weights is None else weights.sum()
+    residuals = apply_weights(values - weighted_mean(values, weights), weights) / total_weight
+    variance = float(residuals @ residuals)
+    if groups is None:
+        return variance
+    group_sums = np.bincount(groups, residuals)
+    return max(variance, float(group_sums @ group_sums))
+
+
 def design_effect(values: Array, groups: Array | None, weights: Floats | None = None) -> float:
     """Return the variance of the mean of `values`, over what it would be with an independent row for each case.
 
