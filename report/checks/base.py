@@ -4,8 +4,9 @@ A check looks for one reason to distrust an evaluation. Its result is a `Finding
 """
 
 import json
+import re
 from abc import abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar, Literal, cast, get_args
 
@@ -174,6 +175,8 @@ class Check(Measurement):
     """Whether the finding depends on the subject, which is the option that the study's details are about.
 
     Such a check is run a second time, with the incumbent as the subject."""
+    explains: ClassVar[tuple[str, ...]] = ()
+    """The codes of the checks that fail as a mere symptom of this problem. Their remedies would then mislead."""
     consequence: ClassVar[str]
     """Why the problem matters. Like the three below, it fills the field of that name in `FindingText`."""
     remedy: ClassVar[str]
@@ -241,12 +244,19 @@ def config_line(key: str, value: object) -> str:
 
     >>> config_line("period", {"column": "day", "label_delay": "30d"})
     'period = { column = "day", label_delay = "30d" }'
+    >>> config_line("column", {"very low": "p0"})
+    'column = { "very low" = "p0" }'
     """
     if isinstance(value, dict):
-        entries = ", ".join(config_line(inner_key, inner_value) for inner_key, inner_value in value.items())
+        entries = ", ".join(config_line(_toml_key(inner_key), inner_value) for inner_key, inner_value in value.items())
         return f"{key} = {{ {entries} }}"
     # JSON's strings, numbers and lists are valid TOML.
     return f"{key} = {json.dumps(value, ensure_ascii=False)}"
+
+
+def _toml_key(key: str) -> str:
+    """Return a table's key as TOML must spell it, which is in quotes unless it is a plain word."""
+    return key if re.fullmatch(r"[A-Za-z0-9_-]+", key) else json.dumps(key, ensure_ascii=False)
 
 
 def passed_with_value(value: float) -> Finding:
@@ -277,4 +287,15 @@ def run_checks(evidence: Evidence, accepted: Mapping[str, str], *, subject_only:
         if code in accepted and finding.status in ("warning", "failed"):
             finding = finding.replace(status="accepted", accepted=accepted[code])
         findings_by_code[code] = finding
-    return findings_by_code
+    return findings_by_code | dict.fromkeys(_symptom_codes(findings_by_code, evidence), NOT_APPLICABLE)
+
+
+def _symptom_codes(findings_by_code: Mapping[str, Finding], evidence: Evidence) -> Iterator[str]:
+    """Yield the codes of the failures that another failure explains. One that alone doubts the incumbent stands."""
+    checks = checks_by_code(evidence.task)
+    failures = {code: finding for code, finding in findings_by_code.items() if finding.status == "failed"}
+    for code, cause in failures.items():
+        for symptom_code in failures.keys() & checks[code].explains:
+            unexplained_options = set(failures[symptom_code].options) - set(cause.options)
+            if evidence.evaluation.incumbent not in unexplained_options:
+                yield symptom_code

@@ -23,6 +23,7 @@ _GROUP_NOUNS = {
     *("school", "hospital", "machine", "maquina", "order", "comanda", "pedido", "loan", "policy"),
 }
 _PERIOD_PATTERN = r"\b(year|yr|ano|any|quarter|trimestre|month|mes|week|setmana|semana|day|dia|period[eo]?|wave)(of)?\b"
+_EXPOSURE_PATTERN = r"^(exposure|expo?|exposici\w+|(policy |car |person |earned |exposure )?years)( \w+)?$|\bexposure\b"
 _PROTECTED_TRAIT_PATTERN = (
     r"\b(sex[eo]?|gender|genero|genere|race|raza|raca|ethnic\w*|etni\w*|religio\w*|disab\w*|discapac\w*|pregnan\w*"
     r"|nationality|nacionali\w+|citizenship|foreign worker|marital|married|estad?[ot] civil|sexual)\b"
@@ -75,6 +76,11 @@ def header_suggests_time(name: str) -> bool:
 def named_like_category(name: str) -> bool:
     """Return whether a header names a common kind of category, such as a region or a product."""
     return header_matches(name, _CATEGORY_PATTERN)
+
+
+def named_like_exposure(name: str) -> bool:
+    """Return whether a header names the time for which a row was at risk, such as `policy_years`."""
+    return header_matches(name, _EXPOSURE_PATTERN)
 
 
 def header_suggests_group(name: str) -> bool:

@@ -65,6 +65,7 @@ class Recipe:
     """The hashes of its code, its files and the libraries, under the keys that `dependencies.py` defines."""
     loss: Loss | None = None
     """The study's loss, by which a search scores its candidates."""
+    output_classes: tuple[str, ...] | None = None
 
 
 @contextmanager

@@ -20,6 +20,7 @@ from report.models.inputs import ModelInput, unknown_values_by_model
 from report.models.recipes import Recipe
 from report.models.refit import RefitComparison
 from report.models.runner import Runner
+from report.planning.output_sample import OutputSample
 from report.predictions import Predictions, Rows, StudySpec, span_of_times
 from report.results import (
     ForecastSetup,
@@ -86,6 +87,7 @@ class FittedStudy:
     printable_config: StudyKeys | None = None
     """The study's config as it may be printed, if that is not as it is written."""
     profile: Profile
+    output_sample: OutputSample
     recipes: dict[str, Recipe]
     features: dict[str, tuple[str, ...]]
     """The features of each option that has a recipe."""

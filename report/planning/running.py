@@ -21,6 +21,7 @@ from report.models.refit import defer_reference_auc
 from report.models.runner import Job, Runner
 from report.models.withholding import plan_fits_without
 from report.planning.gather import TableCases, target_and_prediction_headers
+from report.planning.output_sample import OutputSample, sample_outputs, with_multipliers
 from report.planning.records import FittedStudy, hash_arrays, list_inputs
 from report.predictions import Rows
 from report.predictions.cases import CASE_COLUMN
@@ -82,6 +83,7 @@ def fit_study(
         compute_reference_auc=_defer_auc_of_other_columns(cases, study_config, seed),
         reruns_by_time_column=reruns,
         profile=data_profile,
+        output_sample=_sample_outputs(cases, fit_results.predictions, dataset, study_config),
         rows_with_unlabelled=cases.missing_outcomes.rows_with_unlabelled,
         best_params=fit_results.best_params,
         training_rows=_comparable_training_rows(fit_results.training_rows, cases.spec.prevalence),
@@ -196,6 +198,22 @@ def _profile_data(
         other_contrasts = {key: contrast for key, contrast in data_profile.contrasts.items() if key != "test"}
         data_profile = replace(data_profile, contrasts=other_contrasts)
     return data_profile
+
+
+def _sample_outputs(
+    cases: TableCases, predictions: Predictions, dataset: Dataset, study_config: RowStudyKeys
+) -> OutputSample:
+    """Return a sample of the outputs that were made elsewhere. `predictions` has the table's rows, not their cases."""
+    table = cases.table
+    sample = sample_outputs(predictions, study_config, cases.recipes, table.names)
+    if not sample.sources or cases.spec.classes or cases.spec.exposure:
+        return sample
+    positions = [outer_split.test for outer_split in dataset.splits]
+    first_split = dataset.splits[0]
+    if first_split.folds:
+        positions.append(first_split.development[first_split.folds[0] >= 0])
+    excluded = target_and_prediction_headers(table, study_config)
+    return with_multipliers(sample, predictions, table, np.concatenate(positions), excluded)
 
 
 def _contrast_pending_rows(

@@ -10,11 +10,10 @@ from scipy.special import softmax
 
 from report.data import Table
 from report.dataset.candidates import readable_columns
-from report.dataset.headers import header_matches
+from report.dataset.headers import header_matches, named_like_exposure
 from report.errors import InputError
 from report.stats.arrays import Floats, evenly_spaced_indices
 
-_EXPOSURE_NAME = r"^(exposure|expo?|exposici\w+|(policy |car |person |earned |exposure )?years)( \w+)?$|\bexposure\b"
 _COUNT_NAME = r"claim|sinistre|siniestro|\b(n|nb|num|count|freq\w*|accidents|events|visits)\b"
 _TARIFF_NAME = r"\b(tariff?a?|premium|prima)\b"
 
@@ -134,7 +133,7 @@ def _non_negative_columns(table: Table) -> dict[str, Floats]:
 
 
 def _is_exposure(name: str, values: Floats) -> bool:
-    if not header_matches(name, _EXPOSURE_NAME) or np.isnan(values).any():
+    if not named_like_exposure(name) or np.isnan(values).any():
         return False
     if header_matches(name, "expos"):
         return True

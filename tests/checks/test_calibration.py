@@ -2,6 +2,9 @@
 
 import re
 
+import numpy as np
+
+from report.tasks.binary.details import _jeffreys_p_value
 from tests.support import COSTS, build_and_verify, page_text, scored_table, study_results
 
 
@@ -24,3 +27,8 @@ def test_the_calibration_warning_cites_the_most_significant_gap(tmp_path):
         page_text(build.html),
     )
     assert int(cited[2]) > 4 * int(cited[1])
+
+
+def test_a_grade_with_a_negative_expected_count_has_a_p_value():
+    # Each array holds the sum of the rows' weights, and the sum of their squares.
+    assert _jeffreys_p_value(np.array([3.0, 3.0]), np.array([20.0, 20.0]), n_expected=-40.0) == 0

@@ -13,6 +13,7 @@ from report.stats.sampling_error import design_effect, z_critical_value
 from report.tasks.classification.blanks import OutcomesBlank
 from report.tasks.classification.calibration import ScoreRange, summarise_calibration
 from report.tasks.classification.metrics import reliability_bins
+from report.tasks.classification.order_check import WrongClassOrder
 
 _SCORE_RANGE_SENTENCES: dict[ScoreRange, str] = {
     "all": N_("The probabilities of {model} are off over all the {cases} tested."),
@@ -47,7 +48,7 @@ class ScoreInverted(Check):
     value_notation = "ratio"
     consequence = N_("The AUC is under 0.5, so acting on these scores is worse than acting at random.")
     remedy = N_(
-        "If low scores are meant to point to the outcome, add reversed = true beside the model’s column. If this "
+        "If low scores are meant to point to the outcome, add reversed = true to the model’s keys. If this "
         'report looks for the wrong outcome, name the right one with positive = "<label>".'
     )
     next_step = N_("Ask the analyst to check whether a high score means what this report assumes.")
@@ -320,5 +321,5 @@ class Calibration(Check):
         return join_sentences(place, counts, say("So its probabilities there are too high."))
 
 
-CLASSIFICATION_CHECKS = (AccuracyMisleads, Calibration, ScoreInverted, OutcomesBlank)
+CLASSIFICATION_CHECKS = (AccuracyMisleads, Calibration, ScoreInverted, OutcomesBlank, WrongClassOrder)
 """The checks that binary and multiclass classification share."""

@@ -10,6 +10,7 @@ from report.dataset.profile import Profile, profile_columns, sample_rows_with_fe
 from report.models.fitting import MAX_IMPORTANCE_ROWS, MAX_KEPT_FOLDS, FitResult, FoldFit, sample_training_rows
 from report.models.runner import Job, Runner
 from report.models.withholding import hold_constant
+from report.planning.output_sample import sample_outputs
 from report.planning.records import FittedStudy, hash_arrays, list_inputs
 from report.predictions import Predictions, Rows, StudySpec, concatenate_rows
 from report.predictions.cases import CASE_COLUMN, combine_cases, sample_whole_cases
@@ -77,6 +78,7 @@ class ForecastRun:
         n_development = self.method.folds
         history = self._series_history(test, fits)
         tables = [dataset.table, dataset.backtest] if dataset.backtest else [dataset.table]
+        headers = [header for table in tables for header in table.names]
         last_window = len(self.windows) - 1
         n_without_last_season = sum(prepared.n_without_last_season for prepared in self.windows[n_development:])
         return FittedForecast(
@@ -88,6 +90,9 @@ class ForecastRun:
             profile=Profile(
                 sample_rows_with_features(dataset.rows, dataset.features.frame, self.seed),
                 columns=profile_columns(dataset.features.monitored_frame, self.seed, self.study_config.series),
+            ),
+            output_sample=sample_outputs(
+                predictions, dataset.printable_config or self.study_config, dataset.recipes, headers
             ),
             best_params={name: fits[name, last_window].best_params for name in dataset.recipes},
             fold_fits={name: self._fits_for_importance(name, fits) for name in dataset.recipes},

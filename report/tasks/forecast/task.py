@@ -16,6 +16,7 @@ from report.tasks.forecast.policies import policies_without_margins
 from report.tasks.forecast.presenter import ForecastPresenter
 from report.tasks.regression.checks import TotalOff
 from report.tasks.regression.policies import NumberLedger, add_safety_margins
+from report.tasks.regression.scale_check import WrongScale
 from report.tasks.regression.task import Regression
 
 
@@ -34,6 +35,7 @@ class Forecast(Regression):
         ForecastOverfit,
         PeriodsMissing,
         ForecastTargetLeak,
+        WrongScale,
     )
     metric_names = (*Regression.metric_names, "mase")
     headline_metrics = ("mae", "rmse", "bias", "mase")

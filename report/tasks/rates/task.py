@@ -20,6 +20,7 @@ from report.tasks.regression import policies
 from report.tasks.regression.checks import TotalOff
 from report.tasks.regression.metrics import actual_to_expected
 from report.tasks.regression.policies import NumberLedger
+from report.tasks.regression.scale_check import WrongScale
 
 
 class Rates(Task):
@@ -28,7 +29,7 @@ class Rates(Task):
     name = "estimate"
     presenter = RatesPresenter()
     baselines = tuple(RatesPresenter.baseline_names)
-    checks = (*COMMON_CHECKS, OutcomesBlank, TotalOff, SegmentBurden, *ROW_CHECKS)
+    checks = (*COMMON_CHECKS, OutcomesBlank, TotalOff, SegmentBurden, *ROW_CHECKS, WrongScale)
     metric_names = (*COST_METRICS, "mean_loss", "actual_to_expected", "gini", "top_tenth", "mae")
     headline_metrics = ("actual_to_expected", "gini")
     fold_metric = "mean_loss"

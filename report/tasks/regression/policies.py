@@ -138,7 +138,7 @@ def _check_outputs_suit_loss(loss: Loss, name: str, predicted: Array) -> None:
         raise InputError(
             f"loss: {name!r} predicts {predicted[is_invalid][0]:g}, and under this loss a prediction must be "
             f"{requirement}. Name an estimator with a log link, such as sklearn.linear_model.PoissonRegressor, "
-            "or choose another loss."
+            'or choose another loss. If the model predicts a logarithm, add transform = "exp(prediction)" to its keys.'
         )
 
 

@@ -74,7 +74,8 @@ def check_predictions_suit_loss(loss: Loss | Tweedie | None, predicted: Array, t
         first = int(is_invalid.argmax())
         raise InputError(
             f"it is {predicted[first]:g} in row {table.row_number(first)}, and under this loss a prediction must be "
-            f"{requirement}. Correct it, bound it as in max(column, 0.001), or choose another loss."
+            f"{requirement}. Correct it, bound it as in max(column, 0.001), or choose another loss. "
+            "If it is a logarithm, undo that as in exp(column)."
         )
 
 

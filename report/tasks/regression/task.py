@@ -20,6 +20,7 @@ from report.tasks.regression.checks import TotalOff
 from report.tasks.regression.policies import NumberLedger
 from report.tasks.regression.presenter import RegressionPresenter
 from report.tasks.regression.redaction import redact_single_rows
+from report.tasks.regression.scale_check import WrongScale
 from report.tasks.regression.target import read_predicted_numbers
 
 
@@ -30,7 +31,7 @@ class Regression(Task):
     presenter = RegressionPresenter()
     baselines: ClassVar[tuple[str, ...]] = ("mean", "median")
     has_last_value_baseline = True
-    checks = (*COMMON_CHECKS, TotalOff, SegmentBurden, *ROW_CHECKS)
+    checks = (*COMMON_CHECKS, TotalOff, SegmentBurden, *ROW_CHECKS, WrongScale)
     metric_names: ClassVar[tuple[str, ...]] = (
         *COST_METRICS,
         "mae",

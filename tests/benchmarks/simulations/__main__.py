@@ -16,6 +16,7 @@ from tests.benchmarks.simulations import (
     faults,
     forecasts,
     in_use,
+    misread,
     plain,
     samples,
     savings,
@@ -78,6 +79,8 @@ GROUPS = {
         (estimates.outlook, estimates.MIXES, 50),
         (estimates.broken_feed, estimates.BROKEN, 50),
         (faults.planted, faults.PLANTED, 50),
+        (misread.left_alone, misread.HONEST, 100),
+        (misread.found, misread.MISREAD | misread.FAINT, 50),
     ],
     "thresholds": [
         (thresholds.regret, thresholds.SETTINGS, 200),
