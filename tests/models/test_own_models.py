@@ -1,6 +1,8 @@
 """What a user's model declares is honoured, and the keys `classes`, `transform` and `reversed` say the rest."""
 
 import pickle
+import re
+import tomllib
 import zlib
 
 import catboost
@@ -15,7 +17,7 @@ import xgboost
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor, make_column_selector, make_column_transformer
-from sklearn.ensemble import IsolationForest, StackingClassifier, VotingClassifier
+from sklearn.ensemble import IsolationForest, RandomForestRegressor, StackingClassifier, VotingClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
@@ -463,3 +465,38 @@ def test_a_uri_with_a_password_is_refused_without_showing_it():
     with pytest.raises(InputError, match="has a password") as caught:
         outputs(RECENT, {"file": "https://ann:hunter22@example.com/model"})
     assert "hunter22" not in str(caught.value)
+
+
+# Remedies
+
+
+def printed_line(built, key):
+    """Return the key and the value of the config line that the page prints as a remedy."""
+    line = re.search(rf'{key} = (".*?"|\[.*?\])', built.markdown.replace("\\", ""))
+    return tomllib.loads(line[0])
+
+
+def test_the_printed_transform_repairs_a_model_of_the_logarithm():
+    model = LinearRegression().fit(PAST[["x"]], 5 + PAST["x"] / 2 + PAST["noise"] / 3)
+    table = RECENT.assign(y=np.exp(5 + RECENT["x"] / 2 + RECENT["noise"] / 3))[["x", "y"]]
+    broken = report.evaluate(table, "y", models={"m": model})
+    repaired = report.evaluate(table, "y", models={"m": {"estimator": model} | printed_line(broken, "transform")})
+    assert (broken.advice.action, repaired.advice.action) == ("mend", "adopt")
+
+
+def test_the_printed_classes_repair_a_model_with_codes_in_its_own_order():
+    model = logistic().fit(PAST[["x"]], tiers(PAST))
+    table = RECENT.assign(y=np.array(["low", "medium", "high"])[tiers(RECENT)])[["x", "y"]]
+    broken = report.evaluate(table, "y", models={"m": model})
+    assert (broken.advice.action, printed_line(broken, "classes")) == ("mend", {"classes": ["low", "medium", "high"]})
+
+
+@pytest.mark.parametrize(("rows", "status"), [(PAST, "failed"), (RECENT, "passed")])
+def test_training_rows_are_noticed_through_a_transform(rows, status):
+    def log_target(table):
+        return 5 + table["x"] / 2 + table["noise"]
+
+    forest = RandomForestRegressor(20, random_state=0).fit(PAST[NUMBERS], log_target(PAST))
+    model = {"estimator": forest, "transform": "exp(prediction)"}
+    study = evaluate_study(rows.assign(y=np.exp(log_target(rows))), kind="regression", models={"m": model}).study
+    assert study.findings["seen_in_training"].status == status
