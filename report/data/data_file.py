@@ -20,7 +20,7 @@ from report.config.source import Source
 from report.data import delimited
 from report.data.cells import BatchReader, ColumnFilter, PieceReader, RawTable, no_columns, wanted_positions
 from report.data.delimited import read_delimited, split_delimited
-from report.data.parquet import read_parquet, split_delta, split_parquet
+from report.data.parquet import read_parquet, split_parquet
 from report.data.paths import PARQUET_MAGIC, errors_prefixed
 from report.data.pieces import Piece
 from report.data.workbook import read_workbook
@@ -138,6 +138,8 @@ class DataFile:
         """Return the readers of the file's pieces, or None if it can only be read whole."""
         match self._detect_format():
             case _Format.DELTA:
+                from report.data.delta import split_delta  # Few builds need Arrow's datasets, which it imports.
+
                 return split_delta(self.path.parent)
             case _Format.PARQUET:
                 return split_parquet(self.path)

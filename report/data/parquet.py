@@ -1,4 +1,4 @@
-"""The readers of Parquet files and Delta tables, whole or in batches."""
+"""The readers of Parquet files, whole or in batches."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -6,7 +6,6 @@ from dataclasses import replace
 from functools import partial
 from itertools import chain, pairwise
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -89,12 +88,13 @@ def _read_outline(file: pq.ParquetFile, is_wanted: ColumnFilter) -> tuple[RawTab
     text_sample = []
     if any(is_text_type(field.type) for field in wanted_fields.values()):
         text_names = [field.name for field in fields if is_text_type(field.type)]
-        text_sample = _sample_first_batch(file.iter_batches(SAMPLE_ROWS, columns=text_names))
+        text_sample = sample_first_batch(file.iter_batches(SAMPLE_ROWS, columns=text_names))
     row_numbers = range(1, file.metadata.num_rows + 1)
     return RawTable(headers, {}, row_numbers, text_sample=text_sample, notes=notes), wanted_fields
 
 
-def _sample_first_batch(batches: Iterable[pa.RecordBatch]) -> list[pa.Array]:
+def sample_first_batch(batches: Iterable[pa.RecordBatch]) -> list[pa.Array]:
+    """Return the first cells of each column of text in the first batch, if there is one."""
     first_batch = next(iter(batches), None)
     return sample_text_columns(pa.table(first_batch).columns) if first_batch else []
 
@@ -145,17 +145,17 @@ def _read_row_groups(path: Path, groups: range, n_rows_before: int, is_wanted: C
         names = {position: field.name for position, field in wanted_fields.items()}
         batches = ()
         if groups:
-            names_to_read = _at_least_one_column(names, file.schema_arrow)
+            names_to_read = at_least_one_column(names, file.schema_arrow)
             batches = file.iter_batches(BATCH_ROWS, list(groups), names_to_read, use_threads=False)
-        yield from _to_raw_tables(batches, outline, names, file.schema_arrow, n_rows_before)
+        yield from to_raw_tables(batches, outline, names, file.schema_arrow, n_rows_before)
 
 
-def _at_least_one_column(names: dict[int, str], schema: pa.Schema) -> list[str]:
+def at_least_one_column(names: dict[int, str], schema: pa.Schema) -> list[str]:
     """Return the wanted names, or else the first column's, since with no column Arrow would give no rows."""
     return list(names.values()) or schema.names[:1]
 
 
-def _to_raw_tables(
+def to_raw_tables(
     batches: Iterable[pa.RecordBatch], outline: RawTable, names: dict[int, str], schema: pa.Schema, n_rows_before: int
 ) -> Iterator[RawTable]:
     """Yield a raw table for each batch, or a single empty one. `names` are the wanted fields by position."""
@@ -168,57 +168,3 @@ def _to_raw_tables(
             pandas_reader=partial(read_arrow_column, table, names),
         )
         n_rows_before += len(table)
-
-
-# Delta tables
-
-
-def split_delta(folder: Path) -> list[PieceReader]:
-    """Return a reader for each file of a Delta table's current version. There is at least one."""
-    with _delta_errors():
-        from deltalake import DeltaTable
-
-        dataset = DeltaTable(folder).to_pyarrow_dataset()
-        # The log lists the files in any order.
-        fragments = sorted(dataset.get_fragments(), key=lambda fragment: fragment.path)
-        fragment_sizes = [fragment.count_rows() for fragment in fragments]
-        text_sample = []
-        if fragments:
-            text_sample = _sample_first_batch(fragments[0].to_batches(schema=dataset.schema, batch_size=SAMPLE_ROWS))
-    headers = [tidy_text(name) for name in dataset.schema.names]
-    outline = RawTable(headers, {}, range(0), text_sample=text_sample)
-    if not fragments:
-        return [PieceReader(0, lambda _: [outline])]
-
-    readers = []
-    n_rows_before = 0
-    for fragment, n_rows in zip(fragments, fragment_sizes, strict=True):
-        readers.append(PieceReader(n_rows, partial(_read_fragment, fragment, outline, dataset.schema, n_rows_before)))
-        n_rows_before += n_rows
-    return readers
-
-
-def _read_fragment(
-    fragment: Any, outline: RawTable, schema: pa.Schema, n_rows_before: int, is_wanted: ColumnFilter
-) -> Iterator[RawTable]:
-    """Yield the batches of one file of a Delta table."""
-    names = {position: schema.names[position] for position in wanted_positions(outline.headers, is_wanted)}
-    with _delta_errors():
-        names_to_read = _at_least_one_column(names, schema)
-        batches = fragment.to_batches(schema=schema, columns=names_to_read, batch_size=BATCH_ROWS, batch_readahead=1)
-        yield from _to_raw_tables(batches, outline, names, schema, n_rows_before)
-
-
-@contextmanager
-def _delta_errors() -> Iterator[None]:
-    """Turn a missing `deltalake` package, or a failure to read a Delta table, into an input error."""
-    try:
-        from deltalake.exceptions import DeltaError
-    except ImportError:
-        raise InputError(
-            "reading a Delta table needs the deltalake package. Install model-report with its extra `delta`."
-        ) from None
-    try:
-        yield
-    except (DeltaError, pa.ArrowException) as error:
-        raise InputError(f"it cannot be read as a Delta table ({str(error).strip()}). Export it as Parquet.") from None
