@@ -23,6 +23,7 @@ from report.data.labels import category_keys
 from report.data.numerals import parse_numbers
 from report.data.spelling import ALWAYS_MISSING, MISSING_UNLESS_TEXT, label_key
 from report.data.table import Table
+from report.data.timestamps import expected_timestamp_unit
 from report.data.typed_column import TypedColumn
 from report.data.zones import DATETIME_DTYPE, NAT, ZonedTimes, comparable_times, convert_to_zone
 from report.errors import InputError
@@ -230,7 +231,11 @@ def _compare(left: Node, symbol: str, right: Node, table: Table) -> Any:
     if "empty" in (left_kind, right_kind):
         return UNKNOWN
     if left_kind == "date":
-        return _compare_dates(left, symbol, right, table)
+        return _compare_dates(left, symbol, right, _with_dates_in(right, table))
+    if left_kind == "number" and _parse_date_literal(right):
+        table = _with_dates_in(left, table)
+        if left.operator == "column" and table.holds_dates(left.value):
+            return _compare_dates(left, symbol, right, table)
     if left.operator == "text":
         raise InputError(
             f"{describe_node(left)} is text, not a column. A column's name goes in `backticks`, not in quotes."
@@ -288,9 +293,16 @@ def _is_missing(node: Node, table: Table) -> Any:
     return np.isnan(evaluate_number(node, table))
 
 
+def _with_dates_in(node: Node, table: Table) -> Table:
+    """Return the table with a column of numbers read as dates, if the node is one that can be. Otherwise as it is."""
+    if node.operator != "column" or table.kind(node.value) != "number":
+        return table
+    return table.with_numbers_as_dates([node.value])
+
+
 def _compare_dates(left: Node, symbol: str, right: Node, table: Table) -> Any:
     left_times = evaluate_date(left, table)
-    if _value_kind(right, table) == "date":
+    if right.operator == "date" or (right.operator == "column" and table.holds_dates(right.value)):
         right_times = evaluate_date(right, table)
     else:
         right_times = convert_to_zone(_literal_as_date(right, compared_with=left), left_times.zone)
@@ -299,16 +311,27 @@ def _compare_dates(left: Node, symbol: str, right: Node, table: Table) -> Any:
     return _truth_value(holds, is_unknown=np.isnat(left_values) | np.isnat(right_values))
 
 
+def _parse_date_literal(node: Node) -> ZonedTimes | None:
+    """Return the one time that a node clearly stands for, if it is a text such as '2026-03-31'."""
+    if node.operator != "text":
+        return None
+    parsed = parse_dates(pa.array([node.value]))
+    if parsed.is_ambiguous[0] or np.isnat(parsed.in_either_order[0]):
+        return None
+    return ZonedTimes(parsed.in_either_order, parsed.offsets)
+
+
 def _literal_as_date(node: Node, *, compared_with: Node) -> ZonedTimes:
-    """Return the one time that a text or a spreadsheet's serial number clearly stands for, or raise."""
-    if node.operator == "text":
-        parsed = parse_dates(pa.array([node.value]))
-        if not parsed.is_ambiguous[0] and not np.isnat(parsed.in_either_order[0]):
-            return ZonedTimes(parsed.in_either_order, parsed.offsets)
+    """Return the one time that a text, a serial date or a Unix timestamp clearly stands for, or raise."""
+    if time := _parse_date_literal(node):
+        return time
     if node.operator == "number":
-        column = convert_serial_dates(TypedColumn("number", np.array([float(node.value)])))
+        number = np.array([float(node.value)])
+        column = convert_serial_dates(TypedColumn("number", number))
         if column.kind == "date":
             return ZonedTimes(column.values)
+        if unit := expected_timestamp_unit(number):
+            return unit.to_times(number)
     raise InputError(
         f"{describe_node(compared_with)} holds dates, and {describe_node(node)} is not clearly a date. "
         "Write it as '2026-03-31'."

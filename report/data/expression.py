@@ -137,6 +137,12 @@ class _NumberColumns:
     def all_rows(self) -> "_NumberColumns":
         return self
 
+    def with_numbers_as_dates(self, names: Iterable[str]) -> "_NumberColumns":
+        return self
+
+    def holds_dates(self, name: str) -> bool:
+        return False
+
 
 @dataclass(frozen=True)
 class CostFormula:

@@ -21,6 +21,7 @@ from report.data.text_inference import (
     make_date_column,
     restore_float32_decimals,
 )
+from report.data.timestamps import TimestampUnit, expected_timestamp_unit
 from report.data.typed_column import Conventions, InvalidCell, TypedColumn, empty_column
 from report.data.zones import NAT, ZonedTimes, times_from_pandas
 from report.results import ColumnType, ParseSettings
@@ -32,8 +33,11 @@ The range is a judgement: a wider one would take more ordinary numbers for dates
 """
 _SERIAL_DATE_EPOCH = np.datetime64("1899-12-30", "us")
 _SECONDS_PER_DAY = 86_400
+# A few texts show whether a column is worth parsing as long integers.
+_N_TEXTS_TO_SCREEN = 20
 
 _DATE_HEADER = re.compile(r"(?i)(\b|_)(date|fecha|data|d[ií]a|day)(\b|_)|(?-i:[a-z]Date)|_(at|on)$")
+_TIME_HEADER = re.compile(r"(?i)time|epoch|(\b|_)(ts|dt|ds)(\b|_)|(?-i:[a-z]At$)")
 _DIGITS_ONLY_DATE_FORMAT = re.compile(r"(%[YmdHMS]){2,}")
 
 # Programs write these where there is no date: the zero of a spreadsheet or a database, a customary far date, and the
@@ -47,15 +51,16 @@ def type_column(name: str, cells: pa.ChunkedArray, conventions: Conventions) -> 
     """Return a table's column with its type inferred from its cells, its header and the source's conventions.
 
     New rows keep the type that the column had in the build. Otherwise, numbers under a header that suggests a date
-    are read as serial dates if they can be.
+    are read as serial dates if they can be. Unix timestamps stay numbers.
     """
     column = _infer_with_missing_words(cells, conventions)
     kind_in_build = _kind_in_build(name, conventions.build_reading)
     if kind_in_build:
         return _conform_to_kind(column, cells, kind_in_build, conventions)
-    if _DATE_HEADER.search(name):
-        return convert_serial_dates(column)
-    return column
+    has_date_header = _DATE_HEADER.search(name)
+    if column.kind == "text" and (has_date_header or _TIME_HEADER.search(name)):
+        return _nanoseconds_as_numbers(column, conventions)
+    return convert_serial_dates(column) if has_date_header else column
 
 
 def infer_type(cells: pa.ChunkedArray, conventions: Conventions) -> TypedColumn:
@@ -190,12 +195,10 @@ def _conform_to_kind(
         return force_text(cells, conventions)
     if column.invalid_cell:
         return column
-    if kind == "date":
-        serial_dates = convert_serial_dates(column)
-        if serial_dates.kind == "date":
-            return serial_dates
+    if kind == "date" and (dates := _numbers_as_dates(column, conventions)):
+        return dates
 
-    converted = force_numbers(column, conventions)
+    converted = force_numbers(_nanoseconds_as_numbers(column, conventions), conventions)
     if isinstance(converted, InvalidCell):
         return _with_wrong_kind(column, converted.position, kind)
     is_missing = np.isnan(converted.values)
@@ -226,6 +229,49 @@ def convert_serial_dates(column: TypedColumn) -> TypedColumn:
     return TypedColumn(
         "date", _SERIAL_DATE_EPOCH + elapsed, note="its numbers are read as a spreadsheet's serial dates"
     )
+
+
+def convert_timestamps(numbers: np.ndarray, unit: TimestampUnit, conventions: Conventions) -> TypedColumn:
+    """Return a column of Unix timestamps as dates in the source's time zone, or with its first `invalid_cell`."""
+    is_invalid = unit.is_out_of_range(numbers)
+    if is_invalid.any():
+        reason = (
+            f"is not a date, although the other cells are {unit.description}. "
+            "Correct the cell or, if it stands for no date, list it under data.missing."
+        )
+        return TypedColumn("number", numbers, invalid_cell=InvalidCell(int(is_invalid.argmax()), reason))
+    times = unit.to_times(numbers, conventions.timezone)
+    note = f"its numbers are read as {unit.description}, "
+    if conventions.timezone:
+        note += f"and converted to {conventions.timezone}"
+    else:
+        note += "and days are those of UTC. Set timezone to use another zone"
+    return TypedColumn("date", times.local, offsets=times.offsets, note=note)
+
+
+def _numbers_as_dates(column: TypedColumn, conventions: Conventions) -> TypedColumn | None:
+    """Return a column that must hold dates as such, if it has serial dates or timestamps, and otherwise None."""
+    column = _nanoseconds_as_numbers(column, conventions)
+    serial_dates = convert_serial_dates(column)
+    if serial_dates.kind == "date":
+        return serial_dates
+    unit = expected_timestamp_unit(column.values) if column.kind == "number" else None
+    return convert_timestamps(column.values, unit, conventions) if unit else None
+
+
+def _nanoseconds_as_numbers(column: TypedColumn, conventions: Conventions) -> TypedColumn:
+    """Return a column as numbers if it holds timestamps in nanoseconds, and otherwise unchanged.
+
+    So long an integer is first read as text, since it may be an identifier that a float would round.
+    """
+    if column.texts is None or column.invalid_cell:
+        return column
+    if not pc.any(pc.match_substring_regex(column.texts[:_N_TEXTS_TO_SCREEN], r"^\d{18,19}$")).as_py():
+        return column
+    numbers = force_numbers(column, conventions, allow_rounding=True)
+    if isinstance(numbers, InvalidCell) or not expected_timestamp_unit(numbers.values):
+        return column
+    return numbers
 
 
 def blank_out_placeholder_dates(times: np.ndarray) -> np.ndarray:

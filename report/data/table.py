@@ -11,11 +11,18 @@ import pyarrow as pa
 
 from report import limits
 from report.data.as_pandas import PandasSource, read_as_pandas
-from report.data.inference import blank_out_placeholder_dates, convert_serial_dates, infer_type, type_column
+from report.data.inference import (
+    blank_out_placeholder_dates,
+    convert_serial_dates,
+    convert_timestamps,
+    infer_type,
+    type_column,
+)
 from report.data.labels import labels_from_texts, labels_from_values, take_labels
 from report.data.number_lists import read_nested_lists, read_text_lists
 from report.data.spelling import header_key, tidy_text
 from report.data.text_inference import force_numbers
+from report.data.timestamps import TimestampUnit, expected_timestamp_unit
 from report.data.typed_column import Conventions, InvalidCell, TypedColumn
 from report.data.zones import ZonedTimes
 from report.errors import InputError, quote_names, suggest_name
@@ -56,10 +63,13 @@ class Table:
     _selection: np.ndarray | None = None
     """The positions of this table's rows among the source's, or None if it has them all."""
     _weights: np.ndarray | None = None
+    _timestamp_units: Mapping[str, TimestampUnit] = field(default_factory=dict)
+    """The columns of Unix timestamps whose `times` are dates. For every other purpose they stay numbers."""
     # The caches cover all of the source's rows, and are shared with the tables that `take` returns.
     _typed_cache: dict[str, TypedColumn] = field(default_factory=dict)
     _lists_cache: dict[str, np.ndarray | InvalidCell | None] = field(default_factory=dict)
     _labels_cache: dict[str, pd.Categorical] = field(default_factory=dict)
+    _timestamps_cache: dict[str, TypedColumn] = field(default_factory=dict)
 
     def __len__(self) -> int:
         if self._selection is None:
@@ -166,18 +176,30 @@ class Table:
             _notes=self._notes,
             _pandas_sources=[source.with_rows_doubled() for source in self._pandas_sources],
             _selection=selection,
+            _timestamp_units=self._timestamp_units,
         )
 
-    def with_serial_dates(self, names: Iterable[str]) -> "Table":
-        """Return the table with these columns read as dates where they hold a spreadsheet's serial numbers."""
-        converted = {}
+    def with_numbers_as_dates(self, names: Iterable[str]) -> "Table":
+        """Return the table with dates as the `times` of these columns, where they hold serial dates or timestamps.
+
+        This is for columns that must hold dates. Serial dates become the column's type, and timestamps do not.
+        """
+        table = self
         for header in self.resolve_existing(names):
             with suppress(InputError):  # The code that reads the column reports what is wrong with it.
-                if self.kind(header) in ("number", "text"):
-                    column = convert_serial_dates(TypedColumn("number", self.all_rows().times(header)))
-                    if column.kind == "date":
-                        converted[header] = column
-        return self._with_typed_columns(converted) if converted else self
+                if header in self._timestamp_units or self.kind(header) not in ("number", "text"):
+                    continue
+                numbers = self.all_rows().times_as_written(header)
+                serial_dates = convert_serial_dates(TypedColumn("number", numbers))
+                if serial_dates.kind == "date":
+                    table = table._with_typed_columns({header: serial_dates})
+                elif unit := expected_timestamp_unit(numbers):
+                    table = table.with_timestamps(header, unit)
+        return table
+
+    def with_timestamps(self, name: str, unit: TimestampUnit) -> "Table":
+        """Return the table with the `times` of a column of numbers read as Unix timestamps in this unit."""
+        return replace(self, _timestamp_units={**self._timestamp_units, self.resolve(name): unit})
 
     def with_labels_renamed(self, name: str, renamed: Mapping[str, str], blank: str | None = None) -> "Table":
         """Return the table with some labels of a column `renamed`, and with its blank cells read as `blank`."""
@@ -222,7 +244,9 @@ class Table:
             timezone=build_reading.timezone,
             build_reading=build_reading,
         )
-        return replace(self, _conventions=conventions, _typed_cache={}, _lists_cache={}, _labels_cache={})
+        return replace(
+            self, _conventions=conventions, _typed_cache={}, _lists_cache={}, _labels_cache={}, _timestamps_cache={}
+        )
 
     @property
     def holds_new_rows(self) -> bool:
@@ -233,9 +257,9 @@ class Table:
         """Return notes on what was decided in reading the files and each column that has been used so far."""
         notes = list(self._notes)
         for name in self.names:
-            column = self._typed_cache.get(name)
-            if column is not None and column.note:
-                notes.append(f"column {name!r}: {column.note}")
+            for column in (self._typed_cache.get(name), self._timestamps_cache.get(name)):
+                if column is not None and column.note:
+                    notes.append(f"column {name!r}: {column.note}")
         return notes
 
     # Columns of any type
@@ -361,8 +385,17 @@ class Table:
 
     # Times
 
+    def holds_dates(self, name: str) -> bool:
+        """Return whether a column's `times` are dates."""
+        return self.kind(name) == "date" or self.resolve(name) in self._timestamp_units
+
     def times(self, name: str) -> np.ndarray:
         """Return a column of dates as `datetime64[us]` on the data's own wall clock, or one of numbers as float64."""
+        timestamps = self._timestamps_as_dates(name)
+        return self.times_as_written(name) if timestamps is None else self._select(timestamps.values)
+
+    def times_as_written(self, name: str) -> np.ndarray:
+        """Return a column's `times`, except that Unix timestamps stay numbers in their own unit."""
         kind = self.kind(name)
         column = self._typed_column(name)
         if kind == "date":
@@ -374,23 +407,29 @@ class Table:
         if kind == "boolean":
             first_filled = int(np.isnan(column.values).argmin())
             self._refuse(name, InvalidCell(first_filled, reason))
-        converted = force_numbers(column, self._conventions)
+        # A float holds a timestamp in nanoseconds to within a microsecond.
+        converted = force_numbers(column, self._conventions, allow_rounding=True)
         if isinstance(converted, InvalidCell):
             self._refuse(name, InvalidCell(converted.position, reason))
-        return self.numbers(name)
+        numbers = self._select(converted.values).astype(np.float64, copy=False)
+        self._refuse_huge_numbers(name, numbers)
+        return numbers
 
     def dates(self, name: str) -> np.ndarray:
-        """Return a column's `times` where only dates will do. Numbers are refused unless they are serial dates."""
-        times = self.with_serial_dates([name]).times(name)
+        """Return a column's `times` where only dates will do. Numbers must be serial dates or Unix timestamps."""
+        times = self.with_numbers_as_dates([name]).times(name)
         if times.dtype.kind != "M":
             example = np.fmin.reduce(self.all_rows().times(name))
-            raise InputError(f"{name!r} holds numbers, such as {example:g}. Name a column of dates.")
+            raise InputError(
+                f"{name!r} holds numbers, such as {example:.15g}. Name a column of dates or of Unix timestamps. "
+                'For dates such as 20260131, add date_format = "%Y%m%d" next to path in the config.'
+            )
         return times
 
     def zoned_times(self, name: str) -> ZonedTimes:
         """Return a column's `times`, together with their offsets from UTC and their zone, as far as those are known."""
         local = self.times(name)
-        offsets = self._typed_column(name).offsets
+        offsets = (self._timestamps_as_dates(name) or self._typed_column(name)).offsets
         zone = self._conventions.timezone if local.dtype.kind == "M" else None
         if offsets is None:
             return ZonedTimes(local, None, zone)
@@ -419,6 +458,21 @@ class Table:
             column.values.flags.writeable = False
             self._typed_cache[header] = column
         return self._typed_cache[header]
+
+    def _timestamps_as_dates(self, name: str) -> TypedColumn | None:
+        """Return a column that was declared by `with_timestamps` as dates, and None for any other."""
+        header = self.resolve(name)
+        if header not in self._timestamp_units:
+            return None
+        if header not in self._timestamps_cache:
+            numbers = self.all_rows().times_as_written(header)
+            column = convert_timestamps(numbers, self._timestamp_units[header], self._conventions)
+            column.values.flags.writeable = False
+            self._timestamps_cache[header] = column
+        column = self._timestamps_cache[header]
+        if column.invalid_cell:
+            self._refuse(header, column.invalid_cell)
+        return column
 
     def _select(self, source_values: np.ndarray) -> np.ndarray:
         """Return the values of this table's rows, given those of all the source's rows."""

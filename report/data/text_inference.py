@@ -86,10 +86,12 @@ def force_text(cells: pa.ChunkedArray, conventions: Conventions) -> TypedColumn:
     return _mark_missing(column, _is_among(label_keys(column.texts), missing_keys))
 
 
-def force_numbers(column: TypedColumn, conventions: Conventions) -> TypedColumn | InvalidCell:
+def force_numbers(
+    column: TypedColumn, conventions: Conventions, *, allow_rounding: bool = False
+) -> TypedColumn | InvalidCell:
     """Return a text column as numbers, because numbers are asked for: `01` to `52` will do, and a word will not.
 
-    A column of any other type is returned as it is.
+    A column of any other type is returned as it is. `allow_rounding` accepts integers that are too long for a float.
     """
     if column.kind != "text":
         return column
@@ -100,7 +102,7 @@ def force_numbers(column: TypedColumn, conventions: Conventions) -> TypedColumn 
     if is_invalid.any():
         return first_invalid_cell(is_invalid, codes, "is not a number. Correct the cell, or name a column of numbers.")
     is_too_long = np.abs(parsed.with_either_mark) >= MAX_EXACT_INTEGER
-    if is_too_long.any():
+    if is_too_long.any() and not allow_rounding:
         return first_invalid_cell(is_too_long, codes, "has too many digits to compute with. Name a column of numbers.")
     return _make_number_column(parsed, codes, conventions)
 

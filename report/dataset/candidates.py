@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from report.data import Table
+from report.data.timestamps import detect_timestamp_unit
 from report.errors import InputError
 from report.runtime import now
 from report.stats.arrays import Array, Floats, evenly_spaced_indices
@@ -55,9 +56,6 @@ _MIN_RISING_SHARE = 0.7
 _MIN_CHANGES_IN_RUNS = 50
 
 _FIRST_YEAR = 1600
-# In seconds since 1970, this is the year 1989.
-_MIN_TIMESTAMP = 6e8
-_SECONDS_PER_DAY = 86_400
 
 
 @dataclass(frozen=True)
@@ -202,11 +200,8 @@ def time_format(column: pd.Series) -> TimeFormat | None:
     year_after_next = now().year + 2
     if low >= _FIRST_YEAR and high < year_after_next:
         return "years"
-    max_timestamp = (year_after_next - 1970) * 365 * _SECONDS_PER_DAY
-    for per_second in (1, 1000):
-        is_in_range = _MIN_TIMESTAMP * per_second < low and high < max_timestamp * per_second
-        if is_in_range and high - low >= _SECONDS_PER_DAY * per_second:
-            return "timestamps"
+    if detect_timestamp_unit(numbers):
+        return "timestamps"
     if not _are_whole(numbers):
         return None
     if _are_packed_dates(numbers, year_after_next):

@@ -32,8 +32,8 @@ _BOUNDARY_TOLERANCE = 1e-9
 
 
 def resolve_events(table: Table, event_config: EventKeys) -> EventDefinition:
-    """Return the record of the `events` key, with a duration converted to days."""
-    in_units_of_days = table.times(event_config.time).dtype.kind == "M"
+    """Return the record of the `events` key, with a duration converted to days. A number is in the column's unit."""
+    in_units_of_days = table.times_as_written(event_config.time).dtype.kind == "M"
     if isinstance(event_config.every, timedelta):
         every = event_config.every / timedelta(days=1)
         in_units_of_days = True
@@ -67,7 +67,10 @@ def case_codes_by_columns(table: Table, columns: Sequence[str]) -> Array:
 def read_timelines(table: Table, events: EventDefinition) -> tuple[Array, Floats]:
     """Return the code of each row's timeline, and its time as a number. Raise an `InputError` if either is blank."""
     timeline_codes = table.labels(events.by).codes if events.by else np.zeros(len(table), dtype=np.int8)
-    times = to_days(table.times(events.time))
+    if events.days:
+        times = to_days(table.with_numbers_as_dates([events.time]).times(events.time))
+    else:
+        times = to_days(table.times_as_written(events.time))
     for name, is_blank in ((events.by, timeline_codes < 0), (events.time, np.isnan(times))):
         if is_blank.any():
             row = table.row_number(int(is_blank.argmax()))

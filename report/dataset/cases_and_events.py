@@ -180,7 +180,7 @@ def find_event_runs(data: TwoClassTable, study_time: str | None) -> EventRuns | 
         positions, codes = _rows_of_first_identifiers(data.table, timeline_name)
         if len(codes) < _MIN_ROWS_PER_TIMELINE * (codes.max(initial=0) + 1):
             continue
-        times = to_days(data.table.times(time_name)[positions])
+        times = to_days(data.table.times_as_written(time_name)[positions])
         # Along a mere number, such as a sample's, runs of two rows are more often pairs of related cases.
         is_plainly_time = data.table.kind(time_name) == "date" or header_suggests_time(time_name)
         duration = _fixed_duration(codes, times, data.is_positive[positions], min_length=2 if is_plainly_time else 3)

@@ -19,6 +19,7 @@ import pandas as pd
 from report.data import Table
 from report.data.expression import with_computed_dates
 from report.data.inference import SERIAL_DATE_RANGE
+from report.data.timestamps import FIRST_CONVINCING_YEAR, detect_timestamp_unit
 from report.dataset.candidates import TimeFormat, readable_columns, row_order, searched_rows, time_format
 from report.dataset.date_parts import date_expressions
 from report.dataset.headers import (
@@ -69,8 +70,6 @@ _LEAK_AUC = 0.98
 _LEAK_Z_SCORE = 4
 # Dates that spread over more years than this are more likely to be birth dates than the times of the rows.
 _MAX_YEARS = 15
-# Telephone numbers of nine digits would pass for timestamps from before this year.
-_FIRST_PLAUSIBLE_TIMESTAMP_YEAR = 2002
 _SECONDS_PER_YEAR = 365.2425 * 86_400
 
 
@@ -157,6 +156,23 @@ def find_last_change_columns(table: Table, names: Iterable[str]) -> list[str]:
     ]
 
 
+def with_plain_timestamps(table: Table, time: str | None) -> Table:
+    """Return the table with dates as the `times` of the rows' time column, if that plainly holds Unix timestamps.
+
+    The column may be any number that orders the rows, such as that of an order, so its header counts too.
+    """
+    if not time or _names_group(time):
+        return table
+    with suppress(InputError):  # The code that reads the column reports what is wrong with it.
+        if table.holds_dates(time):
+            return table
+        numbers = table.all_rows().times(time)
+        unit = detect_timestamp_unit(numbers)
+        if unit and (named_like_date(time) or unit.to_years(np.nanmax(numbers)) >= FIRST_CONVINCING_YEAR):
+            return table.with_timestamps(time, unit)
+    return table
+
+
 def can_split_by(table: Table, time: str) -> bool:
     """Return whether a time column has enough different values for the newest rows to be the test."""
     times = with_computed_dates(table, [time]).times(time)[evenly_spaced_indices(len(table), _MAX_ROWS)]
@@ -193,8 +209,8 @@ def _time_candidates(search: Search) -> Iterator[tuple[str, str, TimeFormat, Arr
 
 def _plain_format(name: str, column: pd.Series) -> TimeFormat | None:
     """Return how a column writes times, or None. Numbered periods look like any count, so they need their header."""
-    if column.dtype.kind == "f" and header_suggests_group(name) and not header_suggests_time(name):
-        return None  # The numbers of shops or customers can fall among the years or the timestamps.
+    if column.dtype.kind == "f" and _names_group(name):
+        return None
     written_as = time_format(column)
     if written_as not in (None, "periods"):
         return written_as
@@ -211,6 +227,11 @@ def _plain_format(name: str, column: pd.Series) -> TimeFormat | None:
         return "periods"
     order = row_order(column.to_numpy())
     return written_as if order == "sorted" or (order and passes_cycle) else None
+
+
+def _names_group(header: str) -> bool:
+    """Return whether a header names shops, customers or the like, whose numbers can pass for years or timestamps."""
+    return header_suggests_group(header) and not header_suggests_time(header)
 
 
 def _holds_serial_days(name: str, column: pd.Series) -> bool:
@@ -243,7 +264,7 @@ def _is_time_of_row(header: str, written_as: TimeFormat, times: Array, truth: Ar
     middle_years = years[len(years) // 20 : len(years) - len(years) // 20]
     median_year = years[len(years) // 2]
     if written_as == "timestamps":
-        return bool(median_year >= _FIRST_PLAUSIBLE_TIMESTAMP_YEAR or named_like_date(header))
+        return bool(median_year >= FIRST_CONVINCING_YEAR or named_like_date(header))
     # The waves of a survey may lie far apart, but fall in few years. A panel has as many rows in each year.
     rows_per_year = np.unique(middle_years.astype(int), return_counts=True)[1]
     is_panel = written_as == "years" and len(rows_per_year) > 2 and not np.ptp(rows_per_year[1:-1])
@@ -256,9 +277,8 @@ def _as_years(times: Array, written_as: TimeFormat) -> Floats:
     if times.dtype.kind == "M":
         return np.asarray(1970 + times.astype("datetime64[s]").astype(float) / _SECONDS_PER_YEAR)
     largest = np.nanmax(times)
-    if written_as == "timestamps":
-        is_in_milliseconds = largest > 1000 * _SECONDS_PER_YEAR
-        return np.asarray(1970 + times / (1000 if is_in_milliseconds else 1) / _SECONDS_PER_YEAR)
+    if unit := detect_timestamp_unit(times):
+        return unit.to_years(times)
     if written_as == "dates" and largest <= SERIAL_DATE_RANGE[1]:
         return np.asarray(1900 + times / 365.25)
     return np.asarray(times / 10 ** (len(str(int(largest))) - 4))  # A year, or a number such as 202403.

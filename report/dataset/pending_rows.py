@@ -18,6 +18,7 @@ from report.data.expression import with_computed_columns, with_computed_dates
 from report.dataset.case_costs import evaluate_case_cost
 from report.dataset.cases import case_codes
 from report.dataset.columns import is_identifier
+from report.dataset.dates import with_plain_timestamps
 from report.dataset.earliest_rows import earliest_rows, row_ranks
 from report.dataset.periods import batch_codes, to_period_starts
 from report.dataset.profile import Contrast, RowSample, sample_rows_with_features
@@ -58,6 +59,7 @@ def score_unlabelled_rows(
     feed must not stop the build.
     """
     table = with_computed_dates(unlabelled.table, [unlabelled.time] if unlabelled.time else [])
+    table = with_plain_timestamps(table, unlabelled.time)
     outputs = _score_options(table, study_config, template, spec, get_model)
     truth = np.zeros(len(table), template.truth.dtype)
     cases = None
@@ -111,7 +113,7 @@ def _evaluate_costs(table: Table, cases: Array | None, template: Rows, spec: Stu
 def _add_periods_and_batches(rows: Rows, table: Table, study_config: RowStudyKeys, time: str | None) -> Rows:
     """Return the rows with their periods, which are months by default, and their batches, if those can be read."""
     with suppress(InputError):
-        if time and (study_config.period or table.kind(time) == "date"):
+        if time and (study_config.period or table.holds_dates(time)):
             every = study_config.period.every if study_config.period else "month"
             rows = replace(rows, period=to_period_starts(table.dates(time), every))
     if study_config.batch_keys:

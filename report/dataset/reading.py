@@ -44,7 +44,7 @@ def read_study_table(study_config: RowStudyKeys, seed: int, run_parallel: JobRun
         source = open_source(study_config.data, is_needed, max_rows, run_parallel)
         if isinstance(source, Table):
             return LoadedTable(source)
-        first_batch = next(source.iter_tables(is_needed)).with_serial_dates(study_config.date_columns)
+        first_batch = next(source.iter_tables(is_needed)).with_numbers_as_dates(study_config.date_columns)
     _refuse_keys_that_need_all_rows(study_config, source)
     design = _sampling_design(study_config, first_batch)
     with prefix_errors("data"):

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from datetime import timedelta
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -10,7 +11,7 @@ from report.config.rows import RowStudyKeys
 from report.data import Table, parse_expression
 from report.data.expression import with_computed_dates
 from report.dataset.cases import RANK_COLUMN, case_codes, read_timelines, resolve_events
-from report.dataset.dates import fill_missing_times
+from report.dataset.dates import fill_missing_times, with_plain_timestamps
 from report.dataset.earliest_rows import earliest_rows, row_ranks
 from report.dataset.groups import inferred_group_codes, to_group_codes
 from report.dataset.split_inference import InferredSplit, infer_split
@@ -90,6 +91,7 @@ def draft_rows(
     case_of_row = _read_case_codes(table, study_config, task, target)
     split_rule = _infer_split_rule(table, rows, case_of_row, study_config, task, fits_models=fits_models)
     table = with_computed_dates(table, [split_rule.time] if split_rule.time else [])
+    table = with_plain_timestamps(table, study_config.validation.time or split_rule.time)
     split_columns = read_split_columns(table, study_config, split_rule, problems)
 
     time = split_columns.time if split_columns.period_date is None else split_columns.period_date
@@ -171,6 +173,8 @@ def read_split_columns(
     if validation.time:
         with problems.collect("validation.time: "):
             time, instant = _read_times(table, validation.time, fill_gaps=False)
+            if validation.gap and not isinstance(validation.gap, timedelta) and table.kind(validation.time) != "date":
+                instant = table.times_as_written(validation.time)  # Such a gap is in the column's own unit.
     elif split_rule.time:
         with suppress(InputError):  # If the config names the column under another key, that key reports the fault.
             time, instant = _read_times(table, split_rule.time, fill_gaps=True)

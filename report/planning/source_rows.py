@@ -57,7 +57,7 @@ def select_source_rows(loaded: LoadedTable, study_config: RowStudyKeys) -> Sourc
     """Return the table after applying the config's `where`, `weight` or `count`, and `period.label_delay`."""
     with prefix_errors("data"):
         unfiltered = with_computed_dates(loaded.table, chain(*study_config.role_columns.values()))
-        unfiltered = unfiltered.with_serial_dates(study_config.date_columns)
+        unfiltered = unfiltered.with_numbers_as_dates(study_config.date_columns)
     matching_positions = filter_rows(unfiltered, study_config.where)
     matching = unfiltered if matching_positions is None else unfiltered.take(matching_positions)
     n_filtered_out = loaded.n_filtered_out or len(unfiltered) - len(matching)

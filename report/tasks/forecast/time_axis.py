@@ -14,7 +14,7 @@ from report.data.zones import ZonedTimes
 from report.errors import InputError
 from report.predictions import to_moment
 from report.stats.arrays import Array
-from report.tasks.forecast.time_notation import TimeNotation, read_times
+from report.tasks.forecast.time_notation import TimeNotation, expected_notation, read_times
 
 SHORTEST_DAY = np.timedelta64(23, "h")
 """The length of the day on which the clocks go forward. Any shorter step is a part of a day."""
@@ -69,7 +69,9 @@ def read_backtest_times(table: Table, column: str, axis: TimeAxis, forecast_ids:
     Rows share a value of `forecast_ids` if they have the same series and cutoff. Their order then tells the two passes
     of a repeated hour apart. Pass None for the cutoffs themselves, which have no such order.
     """
-    times = read_times(table, column, axis.notation)
+    has_dates = axis.values.dtype.kind == "M"
+    notation = expected_notation(table.times(column), axis.notation) if has_dates else None
+    times = read_times(table, column, notation)
     _check_comparable(times, column, axis)
     if not axis.is_utc:
         if _has_zone_or_offsets(axis.times) and times.offsets is not None:

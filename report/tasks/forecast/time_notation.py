@@ -12,14 +12,14 @@ import pandas as pd
 
 from report.data import Table
 from report.data.inference import SERIAL_DATE_RANGE
-from report.data.zones import DATETIME_DTYPE, NAT, ZonedTimes, convert_to_zone
+from report.data.timestamps import TIMESTAMP_UNITS, TimestampUnit, detect_timestamp_unit, expected_timestamp_unit
+from report.data.zones import DATETIME_DTYPE, NAT, ZonedTimes
 from report.dataset.candidates import time_format
 from report.errors import InputError
 from report.runtime import now
 from report.stats.arrays import Array, Floats
 
 _SECONDS_PER_DAY = 86_400
-_UNIX_EPOCH = np.datetime64("1970-01-01", "us")
 _SPREADSHEET_EPOCH = np.datetime64("1899-12-30", "us")
 # A fractional year may be rounded down, as 1949.08 is for February, so this part of a month is added to it.
 _ROUNDING_ALLOWANCE = 0.25
@@ -38,6 +38,11 @@ class TimeNotation(ABC):
     @abstractmethod
     def to_dates(self, numbers: Floats) -> Array:
         """Return the dates that some numbers stand for. None may be missing."""
+
+    def to_times(self, numbers: Floats, zone: str | None) -> ZonedTimes:
+        """Return the times that some numbers stand for, in the source's time zone. NaN becomes NaT."""
+        is_missing = np.isnan(numbers)
+        return ZonedTimes(np.where(is_missing, NAT, self.to_dates(np.where(is_missing, 0, numbers))), zone=zone)
 
 
 @dataclass(frozen=True)
@@ -78,21 +83,41 @@ class PackedDays(TimeNotation):
 
 
 @dataclass(frozen=True)
-class Elapsed(TimeNotation):
-    """The time since an epoch, as in a Unix timestamp or a spreadsheet's serial date."""
+class SerialDates(TimeNotation):
+    """A spreadsheet's count of days, with any fraction standing for the time of day."""
 
-    description: str
-    epoch: np.datetime64
-    seconds_per_unit: float
+    description: str = "a spreadsheet's serial dates"
 
     def to_dates(self, numbers: Floats) -> Array:
-        return np.asarray(self.epoch + np.rint(numbers * self.seconds_per_unit).astype("timedelta64[s]"))
+        return np.asarray(_SPREADSHEET_EPOCH + np.rint(numbers * _SECONDS_PER_DAY).astype("timedelta64[s]"))
+
+    def to_years(self, numbers: Floats) -> Floats:
+        """Return the numbers as years with a fraction."""
+        return 1900 + numbers / 365.25
+
+
+@dataclass(frozen=True)
+class Timestamps(TimeNotation):
+    """Unix timestamps. They are rounded to the second, so that a clock's jitter does not make the periods uneven."""
+
+    description: str
+    unit: TimestampUnit
+
+    def to_dates(self, numbers: Floats) -> Array:
+        return self.to_times(numbers, None).local
+
+    def to_times(self, numbers: Floats, zone: str | None) -> ZonedTimes:
+        return self.unit.to_times(np.rint(numbers / self.unit.per_second) * self.unit.per_second, zone)
+
+    def to_years(self, numbers: Floats) -> Floats:
+        """Return the numbers as years with a fraction."""
+        return self.unit.to_years(numbers)
 
 
 WHOLE_YEARS = Years("years")
-SERIAL_DATES = Elapsed("a spreadsheet's serial dates", _SPREADSHEET_EPOCH, _SECONDS_PER_DAY)
+SERIAL_DATES = SerialDates()
 _FRACTIONAL_YEARS = Years("years with a fraction")
-_TIMESTAMPS = [Elapsed("Unix timestamps", _UNIX_EPOCH, unit) for unit in (1, 1e-3, 1e-6, 1e-9)]
+_TIMESTAMPS = {unit: Timestamps(unit.description, unit) for unit in TIMESTAMP_UNITS}
 
 
 def infer_notation(times: Array) -> TimeNotation | None:
@@ -116,12 +141,13 @@ def read_times(table: Table, column: str, notation: TimeNotation | None) -> Zone
     times = table.zoned_times(column)
     if notation is None or times.local.dtype.kind == "M":
         return times
-    is_missing = np.isnan(times.local)
-    dates = np.where(is_missing, NAT, notation.to_dates(np.where(is_missing, 0, times.local)))
-    zone = table.describe_reading().timezone
-    if notation in _TIMESTAMPS and zone:  # Timestamps count in UTC.
-        return convert_to_zone(ZonedTimes(dates, offsets=dates - dates), zone)
-    return ZonedTimes(dates, zone=zone)
+    return notation.to_times(times.local, table.describe_reading().timezone)
+
+
+def expected_notation(times: Array, history_notation: TimeNotation | None) -> TimeNotation | None:
+    """Return the notation of a backtest's column where the history has dates: its own timestamps, or the history's."""
+    unit = expected_timestamp_unit(times) if times.dtype.kind == "f" else None
+    return _TIMESTAMPS[unit] if unit else history_notation
 
 
 def _year_and_part(numbers: Floats) -> YearAndPart | None:
@@ -160,23 +186,21 @@ def _packed_days(numbers: Floats) -> PackedDays | None:
     return notation
 
 
-def _elapsed(numbers: Floats) -> Elapsed | None:
-    """Return the unit and the epoch by which sorted numbers are recent dates, or else are all the ends of months."""
+def _elapsed(numbers: Floats) -> TimeNotation | None:
+    """Return the count of days or seconds by which sorted numbers are recent dates, or else all ends of months."""
     if SERIAL_DATE_RANGE[0] <= numbers[0] and numbers[-1] <= SERIAL_DATE_RANGE[1] and _is_past(numbers, SERIAL_DATES):
         return SERIAL_DATES
-    for notation in _TIMESTAMPS:
-        if _is_past(numbers, notation) and _format_of(numbers * notation.seconds_per_unit) == "timestamps":
-            return notation
-    for notation in (SERIAL_DATES, *_TIMESTAMPS):
+    if unit := detect_timestamp_unit(numbers):
+        return _TIMESTAMPS[unit]
+    for notation in (SERIAL_DATES, *_TIMESTAMPS.values()):
         if _is_past(numbers, notation) and _are_month_ends(notation.to_dates(numbers)):
             return notation
     return None
 
 
-def _is_past(numbers: Floats, notation: Elapsed) -> bool:
+def _is_past(numbers: Floats, notation: SerialDates | Timestamps) -> bool:
     """Return whether sorted numbers stand for dates between a few centuries ago and the end of next year."""
-    epoch_year = notation.epoch.astype("datetime64[Y]").astype(int) + 1970
-    first_year, last_year = epoch_year + numbers[[0, -1]] * notation.seconds_per_unit / (365.25 * _SECONDS_PER_DAY)
+    first_year, last_year = notation.to_years(numbers[[0, -1]])
     return bool(first_year >= 1600 and last_year <= now().year + 2)
 
 
