@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
+import pandas as pd
+
 from report.config.study import StudyKeys
 from report.data import Table
 from report.dataset.classes import classes_in_sklearn_order
@@ -125,7 +127,9 @@ def _preview_values(table: Table, name: str) -> str:
             preview += f" and {len(labels) - _MAX_LABELS_SHOWN:,} more"
         return preview
     column = table.feature(name)
-    format_spec = "%Y-%m-%d" if kind == "date" else ".10g"
+    if kind != "date" and table.holds_dates(name):  # It has Unix timestamps.
+        column = pd.Series(table.times(name))
+    format_spec = "%Y-%m-%d" if column.dtype.kind == "M" else ".10g"
     return f"{column.min():{format_spec}} to {column.max():{format_spec}}"
 
 

@@ -153,4 +153,5 @@ def test_check_says_how_they_were_read(tmp_path):
     )
     output = " ".join(run_cli("check", tmp_path / "report.toml").out.split())
     assert "column 'created_at': its numbers are read as Unix timestamps in milliseconds" in output
+    assert "created_at number time 0 2025-01-01 to 2025-05-30" in output
     assert "rows from 2025-01-01" in output

@@ -192,7 +192,8 @@ def _elapsed(numbers: Floats) -> TimeNotation | None:
         return SERIAL_DATES
     if unit := detect_timestamp_unit(numbers):
         return _TIMESTAMPS[unit]
-    for notation in (SERIAL_DATES, *_TIMESTAMPS.values()):
+    counts_from_an_epoch: list[SerialDates | Timestamps] = [SERIAL_DATES, *_TIMESTAMPS.values()]
+    for notation in counts_from_an_epoch:
         if _is_past(numbers, notation) and _are_month_ends(notation.to_dates(numbers)):
             return notation
     return None
