@@ -4,6 +4,7 @@ A saved model was most likely trained on a table that pandas read, so it expects
 """
 
 import io
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -99,7 +100,10 @@ def _only_column(frame: pd.DataFrame, name: str) -> "pd.Series[Any]":
     """Return the single column that was read, which pandas may have restored as the index."""
     if frame.shape[1]:
         return frame.iloc[:, 0]
-    return pd.Series(frame.index.get_level_values(name))
+    if name in frame.index.names:
+        return pd.Series(frame.index.get_level_values(name))
+    level = re.fullmatch(r"__index_level_(\d+)__", name)  # An index without a name is stored under its position.
+    return pd.Series(frame.index.get_level_values(int(level[1]) if level and frame.index.nlevels > 1 else 0))
 
 
 def make_workbook_reader(

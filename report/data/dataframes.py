@@ -21,6 +21,8 @@ from report.errors import InputError
 DATE_INDEX_NAME = "date index"
 """The header of a frame's index of dates, if the index has no name."""
 
+# These are pandas' words for an index of timestamps, periods, or Python's dates, as `groupby(time.dt.date)` leaves.
+_DATE_INDEX_TYPES = ("datetime64", "period", "date", "datetime")
 # NumPy's codes for booleans, signed and unsigned integers, floats, dates and durations.
 _ARROW_COMPATIBLE_KINDS = "biufMm"
 
@@ -28,19 +30,21 @@ _ARROW_COMPATIBLE_KINDS = "biufMm"
 def read_frame(frame: Any, is_wanted: ColumnFilter) -> tuple[RawTable, str]:
     """Return a DataFrame's cells, and a SHA-256 hash of all its columns.
 
-    An index level counts as a column if it has a name, or holds dates.
+    An index level counts as a column if it has a name, or is the first without one that holds dates.
     """
     if not isinstance(frame, pd.DataFrame):
         raise InputError(f"it is a {type(frame).__name__}. Pass a pandas, Polars or Arrow frame.")
     names = [_column_name(label) for label in frame.columns]
     pandas_columns: list[pd.Series[Any] | pd.Index[Any]] = [frame.iloc[:, position] for position in range(len(names))]
-    for level, level_name in reversed(list(enumerate(frame.index.names))):
+    n_index_columns = 0
+    for level, level_name in enumerate(frame.index.names):
         level_values = frame.index.get_level_values(level)
-        holds_dates = isinstance(level_values, pd.DatetimeIndex | pd.PeriodIndex)
+        holds_dates = level_values.inferred_type in _DATE_INDEX_TYPES
         name = DATE_INDEX_NAME if level_name is None and holds_dates else level_name
         if name is not None and str(name) not in names:
-            names.insert(0, str(name))
-            pandas_columns.insert(0, level_values)
+            names.insert(n_index_columns, str(name))
+            pandas_columns.insert(n_index_columns, level_values)
+            n_index_columns += 1
 
     headers = [tidy_text(name) for name in names]
     columns = [_to_arrow(pd.Series(column)) for column in pandas_columns]

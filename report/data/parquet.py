@@ -23,6 +23,7 @@ from report.data.cells import (
     sample_text_columns,
     wanted_positions,
 )
+from report.data.dataframes import DATE_INDEX_NAME
 from report.data.numerals import widen_floats
 from report.data.spelling import tidy_text
 from report.errors import InputError
@@ -74,11 +75,14 @@ def _read_outline(file: pq.ParquetFile, is_wanted: ColumnFilter) -> tuple[RawTab
     headers = []
     notes = []
     for field in fields:
-        if field.name.startswith(_UNNAMED_INDEX_PREFIXES):
+        holds_dates = pa.types.is_timestamp(field.type) or pa.types.is_date(field.type)
+        if not field.name.startswith(_UNNAMED_INDEX_PREFIXES):
+            headers.append(tidy_text(field.name))
+        elif holds_dates and DATE_INDEX_NAME not in headers:
+            headers.append(DATE_INDEX_NAME)
+        else:
             headers.append("")
             notes.append(f"column {field.name!r} is a saved DataFrame index, so it is left out")
-        else:
-            headers.append(tidy_text(field.name))
 
     wanted_fields = {position: fields[position] for position in wanted_positions(headers, is_wanted)}
     for field in wanted_fields.values():
