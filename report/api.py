@@ -3,18 +3,24 @@
 import os
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from difflib import get_close_matches
+from numbers import Integral
 from pathlib import Path
 from typing import Any, Literal
 
 from report import pipeline
 from report.build_result import DEFAULT_FORMATS, Build, parse_formats
+from report.config.frames import is_dict_of_columns, with_target_column
+from report.config.report import config_file_of
 from report.config.source import frame_keys
-from report.errors import InputError
+from report.errors import InputError, prefix_errors
 from report.load import UNSET, Config, drop_unset, load_config
+from report.python_wording import SINGLE_STUDY, python_wording
 from report.results.base import Language, Text
 from report.runtime import hold_process_lock
 from report.scratch import ScratchFolder
 from report.starter.kind import infer_study_kind
+from report.tasks.registry import STUDY_KINDS
 
 
 class _NoteCollector:
@@ -107,8 +113,8 @@ def build(
     """
     if not isinstance(config, Config | str | os.PathLike):
         raise InputError(f"config is a {type(config).__name__}. Pass the path of a TOML file, or a report.Config.")
-    if jobs is not None and jobs < 1:
-        raise InputError(f"jobs is {jobs}. Pass 1 or more, or None to use every core where that is quicker.")
+    if jobs is not None and not (isinstance(jobs, Integral) and jobs >= 1):
+        raise InputError(f"jobs is {jobs!r}. Pass 1 or more, or None to use every core where that is quicker.")
     if not isinstance(config, Config):
         config = load_config(Path(config))
     options = pipeline.BuildOptions(
@@ -121,14 +127,15 @@ def build(
         send=send,
     )
     collector = _NoteCollector()
-    built = pipeline.run(config, options, collector)
+    with python_wording(has_config_file=config_file_of(config) is not None):
+        built = pipeline.run(config, options, collector)
     return replace(built, notes=tuple(collector.notes))
 
 
 @hold_process_lock()
 def evaluate(
     frame: Any,
-    target: str,
+    target: Any,
     *,
     models: Mapping[str, Any] = UNSET,
     baselines: Mapping[str, Any] = UNSET,
@@ -164,10 +171,12 @@ def evaluate(
 
     Parameters
     ----------
-    frame : DataFrame, str or path-like
-        The table: a pandas or Polars frame, any other with Arrow's stream interface, or the path of a file.
-    target : str
-        The column to predict.
+    frame : DataFrame, array-like, str or path-like
+        The table: a pandas frame, an eager or lazy Polars frame, any other with Arrow's stream interface, a 2-D array,
+        a list of rows, a dict of columns, or the path of a file. Columns without names are called x0, x1 and so on.
+    target : str or array-like
+        The column to predict, or its values: an array, a list or a Series, with one for each row of `frame`. They go
+        by position, and a pandas index that contradicts the frame's is an error. Without a name they are "target".
     models : dict
         The candidates, by id. Each is a scikit-learn estimator, or a dict such as `{"column": "score"}`. Estimators are
         copied. An unfitted one is fitted here, in folds. A fitted one is judged as it is, on its own columns unchanged,
@@ -225,7 +234,8 @@ def evaluate(
     send : bool, default=False
         Whether to mail the report as the key `mail` says.
     **other_keys
-        Any other key of a study or of a report, such as `period`, `scenarios`, `horizon` or `style`.
+        Any other key of a study or of a report, such as `period`, `scenarios`, `horizon` or `style`. `data` says how to
+        read `frame`, as in `{"missing": [-999]}`. `forecasts` takes a backtest as a frame.
 
     Returns
     -------
@@ -247,17 +257,13 @@ def evaluate(
     --------
     Judge a fitted model on rows that it has not seen:
 
-    >>> import pandas as pd, report
+    >>> import report
     >>> from sklearn.datasets import make_classification
     >>> from sklearn.linear_model import LogisticRegression
     >>> X, y = make_classification(2000, n_features=5, weights=[0.8], flip_y=0.1, random_state=0)
-    >>> X = pd.DataFrame(X).add_prefix("x")
     >>> model = LogisticRegression().fit(X[:1000], y[:1000])
     >>> built = report.evaluate(
-    ...     X.assign(returned=y)[1000:],
-    ...     target="returned",
-    ...     models={"logistic": model},
-    ...     costs={"false_positive": 5, "false_negative": 30},
+    ...     X[1000:], y[1000:], models={"logistic": model}, costs={"false_positive": 5, "false_negative": 30}
     ... )
     >>> built.advice.action, built.advice.option
     ('adopt', 'logistic')
@@ -283,33 +289,74 @@ def evaluate(
         currency=currency,
         seed=seed,
     )
-    report_keys, study_keys = _split_keys(named_keys | other_keys)
-    # A target may also be a dict of two counts, which makes no title.
-    report_keys.setdefault("title", target if isinstance(target, str) else None)
-    data = frame if isinstance(frame, str | os.PathLike | Mapping) else frame_keys(frame)
-    study_keys = {"data": data, "target": target, "title": report_keys["title"]} | study_keys
-    study_keys["kind"] = kind or infer_study_kind(study_keys)
-
+    keys = named_keys | other_keys
     if cache is None:
         cache = output is not None
     scratch = None
-    if output is None:
-        scratch = ScratchFolder(until_exit=bool(parse_formats(formats)))
-        output = scratch.path
-        # `Build.apply` needs the model. It is a pickle, so a lasting archive gets it only on request.
-        if study_keys["kind"] != "forecast":
-            study_keys.setdefault("keep_model", True)
-
-    config = Config(**report_keys, studies={"study": study_keys})
-    built = build(
-        config, output=str(output), formats=formats, jobs=jobs, cache=cache, dask=dask, if_changed=if_changed, send=send
-    )
+    with python_wording(arguments=keys):
+        config = _single_study_config(frame, target, kind, keys, is_temporary=output is None)
+        if output is None:
+            scratch = ScratchFolder(until_exit=bool(parse_formats(formats)))
+            output = scratch.path
+        built = build(
+            config, output=output, formats=formats, jobs=jobs, cache=cache, dask=dask, if_changed=if_changed, send=send
+        )
     return replace(built, _scratch=scratch)
 
 
+def _single_study_config(
+    frame: Any, target: Any, kind: str | None, keys: Mapping[str, Any], *, is_temporary: bool
+) -> Config:
+    """Return the config that the arguments of `evaluate` stand for."""
+    report_keys, study_keys = _split_keys(keys)
+    source = _source_keys(frame, study_keys.pop("data", {}))
+    # A dict names the two columns of a target of counts.
+    if not isinstance(target, str | Mapping):
+        if "frame" not in source:
+            raise InputError(
+                "target: it is not the name of a column, and frame is a file or a query. "
+                "Name the column, or read the table into a frame first."
+            )
+        with prefix_errors("target"):
+            source["frame"], target = with_target_column(source["frame"], target)
+
+    report_keys.setdefault("title", target if isinstance(target, str) else None)
+    study_keys = {"data": source, "target": target, "title": report_keys["title"]} | study_keys
+    study_keys["kind"] = kind or infer_study_kind(study_keys)
+    # `Build.apply` needs the model. It is a pickle, so a lasting archive gets it only on request.
+    if is_temporary and study_keys["kind"] != "forecast":
+        study_keys.setdefault("keep_model", True)
+    return Config(**report_keys, studies={SINGLE_STUDY: study_keys})
+
+
+def _source_keys(frame: Any, reading_keys: Any) -> dict[str, Any]:
+    """Return the keys of the study's `data`, with a table that is in memory as a pandas frame."""
+    if not isinstance(reading_keys, Mapping):
+        raise InputError(
+            'data takes only the keys that say how to read the table, as in {"missing": [-999]}. '
+            "Pass the table itself as frame."
+        )
+    if isinstance(frame, str | os.PathLike):
+        return {"path": frame, **reading_keys}
+    is_source = isinstance(frame, Mapping) and not is_dict_of_columns(frame)
+    source = {**(frame if is_source else {"frame": frame}), **reading_keys}
+    if "frame" in source:
+        with prefix_errors("frame"):
+            source |= frame_keys(source["frame"])
+    return source
+
+
 def _split_keys(keys: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Return the keys that belong to the report, and those that belong to its only study."""
+    """Return the keys that belong to the report, and those that belong to its only study.
+
+    A misspelt key goes where the nearest known one belongs, so that the error suggests that one.
+    """
     report_fields = Config.model_fields.keys() - {"studies", "gates"}
-    report_keys = {key: value for key, value in keys.items() if key in report_fields}
-    study_keys = {key: value for key, value in keys.items() if key not in report_fields}
+    study_fields = {key for study_kind in STUDY_KINDS.values() for key in study_kind.config_class.model_fields}
+    report_keys: dict[str, Any] = {}
+    study_keys: dict[str, Any] = {}
+    for key, value in keys.items():
+        nearest = get_close_matches(key, report_fields | study_fields, n=1)
+        belongs_to_report = bool(nearest) and nearest[0] in report_fields
+        (report_keys if belongs_to_report else study_keys)[key] = value
     return report_keys, study_keys

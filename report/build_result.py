@@ -13,8 +13,9 @@ import pandas as pd
 from report.apply import archived, decide
 from report.apply.output import name_kept_columns
 from report.archive import integrity, layout, publish
-from report.config.source import Source, as_frame
-from report.errors import InputError, quote_names, suggest_name
+from report.config.source import Source, frame_keys
+from report.errors import InputError, prefix_errors, quote_names, suggest_name
+from report.python_wording import python_wording
 from report.render import documents
 from report.render.summary import build_summary
 from report.results.base import Estimate, Language
@@ -227,6 +228,7 @@ class Build(ScratchFolderMixin):
         return Rendered(folder, scratch)
 
     @hold_process_lock()
+    @python_wording()
     def apply(
         self,
         frame: Any,
@@ -242,8 +244,9 @@ class Build(ScratchFolderMixin):
 
         Parameters
         ----------
-        frame : DataFrame
-            The new rows, as a pandas, Polars or Arrow frame. They need no target.
+        frame : DataFrame or array-like
+            The new rows, in any form that `evaluate` takes but a path. They need no target. An array will do only if
+            the build was made from one, and must have the same columns in the same order.
         study : str, optional
             The id of the study, where the report has several.
         option : str, optional
@@ -281,22 +284,20 @@ class Build(ScratchFolderMixin):
         0    A1    0.1     pass
         1    A2    0.9      act
         """
-        frame = as_frame(frame)
-        if not isinstance(frame, pd.DataFrame):
-            raise InputError(f"frame is a {type(frame).__name__}. Pass a pandas, Polars or Arrow frame.")
         if isinstance(keep, str):
             keep = [keep]
         archived_study = archived.open_study(self.folder, study)
-        applied = decide.apply_policy(
-            archived_study, Source(frame=frame), option=option, keep=keep, trust=True, force=force
-        )
+        with prefix_errors("frame"):
+            source = Source(**frame_keys(frame))
+            _refuse_other_array(source.frame_type.n_columns, archived_study.n_array_columns)
+        applied = decide.apply_policy(archived_study, source, option=option, keep=keep, trust=True, force=force)
 
         # A frame is in memory already, so it is decided in a single chunk.
         (chunk,) = applied.chunks
         decision_columns = chunk.decision_columns
         header_by_output_name = name_kept_columns(applied.kept_headers, list(decision_columns))
         copied_columns = {name: applied.first_chunk.as_pandas(header) for name, header in header_by_output_name.items()}
-        decisions = pd.DataFrame(copied_columns | decision_columns).set_axis(frame.index)
+        decisions = pd.DataFrame(copied_columns | decision_columns).set_axis(source.frame.index)
         decisions.attrs["notes"] = tuple(applied.notes)
         return decisions
 
@@ -313,6 +314,21 @@ class Build(ScratchFolderMixin):
     def _repr_html_(self) -> str:
         # Jupyter typesets the text between two dollar signs. These classes stop MathJax 2 and its later versions.
         return f'<div class="tex2jax_ignore mathjax_ignore">{build_summary(self.results, task_of).html}</div>'
+
+
+def _refuse_other_array(n_columns: int | None, n_columns_in_build: int | None) -> None:
+    """Raise an `InputError` if new rows are an array whose columns cannot be matched with the build's by position."""
+    if n_columns is None or n_columns == n_columns_in_build:
+        return
+    if n_columns_in_build is None:
+        raise InputError(
+            "its columns have no names, and those of the build's table do. "
+            "Pass a frame, such as pd.DataFrame(rows, columns=[...])."
+        )
+    raise InputError(
+        f"the build's array had {n_columns_in_build:,} columns, and this has {n_columns:,}. "
+        "Pass the same columns in the same order."
+    )
 
 
 def render_archived_build(build: Path, output: Path, *, formats: Collection[str], language: Language | None) -> None:

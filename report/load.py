@@ -29,6 +29,7 @@ from report.config.model import ModelKeys
 from report.config.report import ReportKeys
 from report.config.study import COST_ONLY_KEYS, StudyKeys
 from report.errors import InputError
+from report.python_wording import python_wording
 from report.results.base import Language, Text
 from report.tasks.registry import STUDY_KINDS
 from report.text import decode_text
@@ -73,8 +74,9 @@ _Study = SerializeAsAny[Annotated[StudyKeys, PlainValidator(_validate_study, jso
 class Config(ReportKeys):
     """What to evaluate and how to present it: the keys of report.toml, with a dict for each table.
 
-    docs/config.md describes every key. In Python, a study's `data` may also be a DataFrame, and a model may be an
-    estimator object. A config is frozen, and has each parameter as an attribute.
+    docs/config.md describes every key. In Python, a study's `data` and a forecast's `forecasts` may also be a pandas,
+    Polars or Arrow frame, and a model may be an estimator object. A lazy Polars frame is collected at once. A config is
+    frozen, and has each parameter as an attribute.
 
     Parameters
     ----------
@@ -140,6 +142,7 @@ class Config(ReportKeys):
 
     studies: Annotated[dict[Id, _Study], Field(min_length=1, max_length=limits.MAX_STUDIES)]
 
+    @python_wording()
     def __init__(
         self,
         *,
@@ -176,7 +179,7 @@ class Config(ReportKeys):
         try:
             super().__init__(**keys, **unknown_keys)
         except ValidationError as error:
-            raise InputError(*describe_validation_error(error)) from None
+            raise InputError(*describe_validation_error(error, is_toml=False)) from None
 
     # Pydantic would otherwise route `model_validate` through `__init__`, and lose the folder in its context.
     __init__.__pydantic_base_init__ = True  # type: ignore[attr-defined]
@@ -338,12 +341,12 @@ _INTERNAL_STEPS = {"[key]", "*", "share", "rate"}
 _ERROR_TYPES_WITHOUT_VALUE = {"missing", "unknown_key"}
 
 
-def describe_validation_error(error: ValidationError) -> list[str]:
+def describe_validation_error(error: ValidationError, *, is_toml: bool = True) -> list[str]:
     """Return one sentence for each of Pydantic's errors, with the key, what is wrong and the value found."""
     sentences = []
     for details in error.errors():
         path = [str(step) for step in details["loc"]]
-        misplaced_path = _misplaced_study_key(path)
+        misplaced_path = _misplaced_study_key(path) if is_toml else None
         if misplaced_path:
             key = _dotted_key(misplaced_path)
             message = (

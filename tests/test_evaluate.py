@@ -107,7 +107,11 @@ def test_the_metrics_are_flat_finite_and_plainly_named():
 
 @pytest.mark.parametrize(
     ("frame", "keys", "told"),
-    [([1, 2], SCORED, "data"), (TABLE, {"cost": 1, **SCORED}, "costs"), (TABLE.drop(columns="y"), {}, "'y' is not in")],
+    [
+        ([1, 2], SCORED, "frame"),
+        (TABLE, {"cost": 1, **SCORED}, "costs"),
+        (TABLE.drop(columns="y"), {}, "'y' is not in"),
+    ],
 )
 def test_a_mistake_is_named(frame, keys, told):
     with pytest.raises(report.InputError, match=told):

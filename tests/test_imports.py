@@ -10,7 +10,19 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 # A package may import only those before it. docs/architecture.md has the same order.
 ORDER = [
-    *("limits", "errors", "text", "runtime", "scratch", "console", "results", "config", "data", "stats"),
+    *(
+        "limits",
+        "errors",
+        "python_wording",
+        "text",
+        "runtime",
+        "scratch",
+        "console",
+        "results",
+        "config",
+        "data",
+        "stats",
+    ),
     *("predictions", "language", "dataset", "models", "kept", "planning", "evaluation", "checks", "render", "tasks"),
     *("load", "plans", "studies", "archive", "mail", "apply", "starter", "demo", "overview"),
     *("build_result", "pipeline", "api", "cli", "__main__"),

@@ -36,6 +36,12 @@ class ArchivedStudy:
         return data if isinstance(data, dict) else {}
 
     @property
+    def n_array_columns(self) -> int | None:
+        """The number of columns of the array that the build was made from, or None if its table had named columns."""
+        n_columns: int | None = self.data_config.get("frame_type", {}).get("n_columns")
+        return n_columns
+
+    @property
     def parse_settings(self) -> ParseSettings:
         """How the build parsed its table, which is how new rows are parsed too."""
         recorded = self.manifest.readings.get(self.name)

@@ -18,6 +18,7 @@ from report.config import secrets
 from report.config.model import ModelKeys
 from report.config.report import ReportKeys, config_file_of, keys_from_defaults, user_code_folder
 from report.config.secrets import MASK
+from report.config.source import FrameType
 from report.config.study import StudyKeys
 from report.data.sources import fingerprint_source
 from report.errors import InputError
@@ -158,6 +159,8 @@ def _to_json_value(value: Any) -> Any:
     """Return a config, or a value in it, as JSON data. Only the keys that the user gave are included."""
     if isinstance(value, BaseModel):
         return {key: _to_json_value(child) for key, child in value if key in value.model_fields_set}
+    if isinstance(value, FrameType):
+        return {"library": value.library, "n_columns": value.n_columns}
     if isinstance(value, Mapping):
         return {str(key): _to_json_value(child) for key, child in value.items()}
     if isinstance(value, list | tuple):

@@ -75,7 +75,7 @@ def _convert_numpy(value: Any) -> Any:
         }
     if type(value) in (list, tuple):
         return type(value)(map(_convert_numpy, value))
-    if not _is_plain_numpy(value):
+    if not _is_plain_numpy(value) or value.ndim > 1:  # The latter is a table.
         return value
     if value.ndim:
         return list(map(_convert_numpy, value))

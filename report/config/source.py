@@ -1,6 +1,8 @@
 """The keys under a study's `data`: where its table comes from, and how to parse it."""
 
+import os
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -11,6 +13,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
 from report.config.base import Duration, Keys, ResolvedPath
+from report.config.frames import FrameLibrary, collect_if_lazy, to_pandas_frame
 from report.errors import InputError
 
 _FILE_ONLY_KEYS = ("pick", "max_age", "sheet", "encoding")
@@ -52,9 +55,11 @@ def _check_timezone(name: str) -> str:
 class FrameType:
     """The kind of table that the user passed in Python, which is also the kind that a fitted model gets."""
 
-    library: Literal["pandas", "polars", "numpy"] = "pandas"
+    library: FrameLibrary = "pandas"
     polars_types: dict[str, Any] = field(default_factory=dict)
     """The type of each column of a Polars frame, by its name."""
+    n_columns: int | None = field(default=None, compare=False)
+    """The number of columns of an array. They have no names to tell them by, so new rows must have as many."""
 
 
 class Source(Keys):
@@ -107,9 +112,12 @@ class Source(Keys):
                 "path is a URL, and only local files are read. "
                 "Download the file first or, for a database, use url_env and query"
             )
-        if "frame" in keys:
+        if keys.get("frame") is None:
+            return keys
+        try:
             return frame_keys(keys["frame"]) | {key: value for key, value in keys.items() if key != "frame"}
-        return keys
+        except InputError as error:  # Pydantic adds the key's path only to a ValueError.
+            raise ValueError(str(error)) from None
 
     @model_validator(mode="after")
     def _check_one_origin(self) -> Self:
@@ -128,48 +136,29 @@ class Source(Keys):
         return self
 
 
-def _is_pandas(value: Any) -> bool:
-    """Return whether the value looks like a pandas object, without importing pandas."""
-    return hasattr(value, "iloc")
-
-
-def _is_arrow_stream(value: Any) -> bool:
-    return hasattr(value, "__arrow_c_stream__")
-
-
-def as_frame(value: Any) -> Any:
-    """Return a pandas DataFrame for anything with Arrow's stream interface, and any other value as it is.
-
-    The conversion is made at once, because a stream can be read only once.
-    """
-    if _is_pandas(value) or not _is_arrow_stream(value):
-        return value
-    import pyarrow as pa
-
-    try:
-        return pa.table(value).to_pandas(date_as_object=False)
-    except (pa.ArrowException, TypeError) as error:
-        raise InputError(
-            f"data: a {type(value).__name__} cannot be read as a table ({error}). Pass a pandas, Polars or Arrow frame."
-        ) from None
-
-
 def frame_keys(value: Any) -> dict[str, Any]:
     """Return the keys of a `Source` that hold a user's table: the table as a pandas frame, and what kind it was."""
-    frame_type = FrameType()
-    if type(value).__module__.startswith("polars.") and hasattr(value, "schema"):
-        frame_type = FrameType("polars", dict(value.schema))
-    return {"frame": as_frame(value), "frame_type": frame_type}
+    value = collect_if_lazy(value)
+    frame, library = to_pandas_frame(value)
+    frame_type = FrameType(
+        library,
+        polars_types=dict(value.schema) if library == "polars" else {},
+        n_columns=frame.shape[1] if library == "numpy" else None,
+    )
+    return {"frame": frame, "frame_type": frame_type}
 
 
-def _expand_source(value: Any) -> Any:
+def expand_source(value: Any) -> Any:
     """Return a bare path or frame as the table of keys that it is short for."""
-    if isinstance(value, str | Path):
+    if isinstance(value, str | os.PathLike):
         return {"path": value}
-    if _is_pandas(value) or _is_arrow_stream(value):
-        return {"frame": value}
-    return value
+    if isinstance(value, dict | Source):
+        return value
+    # A list is no table here, since a config file may have one by mistake.
+    if value is None or isinstance(value, list | int | float):
+        raise ValueError("give the path of a file or, in Python, a frame or a 2-D array")
+    return dict(value) if isinstance(value, Mapping) else {"frame": value}
 
 
-SourceOrShorthand = Annotated[Source, BeforeValidator(_expand_source, json_schema_input_type=str | Source)]
+SourceOrShorthand = Annotated[Source, BeforeValidator(expand_source, json_schema_input_type=str | Source)]
 """A source, which the config may also give as a bare path or frame."""

@@ -143,5 +143,5 @@ def test_rows_after_the_last_label_are_pending():
 
 
 def test_true_names_no_column():
-    with pytest.raises((InputError, ValueError), match="or false for none"):
+    with pytest.raises((InputError, ValueError), match="or False for none"):
         method_for(table_with(), validation={"time": True})

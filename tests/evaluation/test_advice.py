@@ -86,7 +86,7 @@ def test_each_row_of_the_table_and_apply_follows_it(case, tmp_path):
     if advice.option:
         assert build.apply(new).attrs["notes"][0].startswith(f"Applying {advice.option} ")
     else:
-        with pytest.raises(report.InputError, match="--option with one of 'm', 'flag_none'"):
+        with pytest.raises(report.InputError, match="argument option with one of 'm', 'flag_none'"):
             build.apply(new)
     assert run_cli("verify", tmp_path).code == 0
 

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from typing import Annotated, Literal
 
-from pydantic import Field, StrictInt
+from pydantic import BeforeValidator, Field, StrictInt
 
 from report import limits
 from report.config.base import Keys, Names
 from report.config.secrets import MASK
-from report.config.source import Source
+from report.config.source import Source, expand_source
 from report.config.study import PositiveCount, StudyKeys
 
 
@@ -71,7 +71,8 @@ class ForecastKeys(StudyKeys):
     """Print a code in place of each series' name."""
     derive: Derive = Derive()
     validation: Windows = Windows()
-    forecasts: Backtest | None = None
+    forecasts: Annotated[Backtest, BeforeValidator(expand_source, json_schema_input_type=str | Backtest)] | None = None
+    """A backtest that was made elsewhere. It may also be given as a bare path or, in Python, as a frame."""
     totals: Totals | None = None
 
     @property

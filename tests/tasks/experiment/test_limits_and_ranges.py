@@ -37,7 +37,7 @@ def vouchers(rows=6000, seed=0):
 
 @pytest.mark.parametrize("keys", [{"costs": None}, {"costs": {"action": 3}}, {"costs": None, "positive": 1}])
 def test_an_experiment_must_say_whether_more_is_better(keys):
-    message = r"more of 'y'.*outcome = -1 if it is better.*outcome = 1 if it is worse"
+    message = r"more of 'y'.*: -1} if it is better.*: 1} if it is worse"
     with pytest.raises(report.InputError, match=message):
         report.evaluate(vouchers(), target="y", **VOUCHERS | keys)
 

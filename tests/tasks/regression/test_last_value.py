@@ -96,6 +96,6 @@ def test_page_one_gives_the_rule_and_apply_refuses_it(tmp_path):
     assert build.results.studies["s"].baselines["last_known"].policy.margin > 0
     page = page_text(next(tmp_path.rglob("report.html")))
     assert "use the last known value of “y” for the same “shop”. Then add a safety margin" in page
-    with pytest.raises(report.InputError, match=r"keeps no such values.*--option"):
+    with pytest.raises(report.InputError, match=r"keeps no such values.*argument option"):
         build.apply(table)
     assert build.apply(table, option="median")["decision"].nunique() == 1
