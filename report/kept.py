@@ -12,7 +12,7 @@ import cloudpickle
 
 from report.models.deployable import Feature, WholeModel
 from report.models.predicting import ByArm
-from report.models.preprocess import Coded, as_numbers, as_texts
+from report.models.preprocess import Coded, SeededTargetEncoder, as_numbers, as_texts
 from report.models.recipes import Recipe
 from report.results import ParseSettings
 
@@ -23,6 +23,7 @@ _PARTS = {
     "Reading": ParseSettings,
     "Coded": Coded,
     "ByArm": ByArm,
+    "SeededTargetEncoder": SeededTargetEncoder,
     "as_numbers": as_numbers,
     "as_texts": as_texts,
 }

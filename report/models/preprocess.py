@@ -1,7 +1,7 @@
 """The steps that are put around a user's estimator: the default preprocessing, and the coding of classes.
 
 They are fitted with the estimator, so they learn from its training rows only. Archived pickles refer to `as_numbers`,
-`as_texts` and `Coded`; see `report.kept` before changing their parameters or attributes.
+`as_texts`, `SeededTargetEncoder` and `Coded`; see `report.kept` before changing their parameters or attributes.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -107,11 +107,38 @@ def _make_column_transformer(
     if low_cardinality:
         transformers.append(("few", OneHotEncoder(handle_unknown="ignore", sparse_output=False), low_cardinality))
     if high_cardinality:
-        target_type = {0: "continuous", 2: "binary"}.get(n_classes, "multiclass")
-        folds = KFold(_N_TARGET_ENCODER_FOLDS, shuffle=True, random_state=seed)
-        encoder = TargetEncoder(target_type=target_type, cv=folds)
+        encoder = SeededTargetEncoder(target_type="auto" if n_classes else "continuous", seed=seed)
         transformers.append(("many", make_pipeline(encoder, StandardScaler()), high_cardinality))
     return ColumnTransformer(transformers)
+
+
+class SeededTargetEncoder(TargetEncoder):  # type: ignore[misc]
+    """A `TargetEncoder` that cross-fits on the same seeded folds under every version of scikit-learn.
+
+    The base class takes no splitter before version 1.9, and deprecates its `random_state` from then on. Its own folds
+    are stratified, which fails or warns where classes are rare.
+    """
+
+    def __init__(self, target_type: str, seed: int) -> None:
+        super().__init__(target_type=target_type)
+        self.seed = seed
+
+    def fit_transform(self, codes: Floats, truth: Array) -> Floats:
+        """Fit on all rows, and return each row encoded from the other folds, so that it does not see its own target."""
+        self.fit(codes, truth)
+        encoded = np.empty((len(codes), len(self.encodings_)))
+        for train, held_out in KFold(_N_TARGET_ENCODER_FOLDS, shuffle=True, random_state=self.seed).split(codes):
+            if self.classes_ is not None:
+                train = _with_every_class(train, truth)
+            fold_encoder = TargetEncoder(target_type=self.target_type_).fit(codes[train], truth[train])
+            encoded[held_out] = fold_encoder.transform(codes[held_out])
+        return encoded
+
+
+def _with_every_class(positions: Array, truth: Array) -> Array:
+    """Return the positions together with that of one row of each class that they lack, which then keeps its column."""
+    classes, first_positions = np.unique(truth, return_index=True)
+    return np.append(positions, first_positions[~np.isin(classes, truth[positions])])
 
 
 def as_numbers(frame: pd.DataFrame) -> Floats:
@@ -138,7 +165,7 @@ def as_numbers(frame: pd.DataFrame) -> Floats:
 
 def as_texts(frame: pd.DataFrame, at: int) -> Array:
     """Return the column at position `at` as strings, with an empty one for each missing value."""
-    return np.asarray(frame.iloc[:, at].astype("str").fillna(""))
+    return frame.iloc[:, at].to_numpy(object, na_value="")
 
 
 def per_class_params(
