@@ -152,6 +152,8 @@ def test_a_user_without_a_home_folder_can_build(project, monkeypatch):
     monkeypatch.setattr(pytest.importorskip("pwd"), "getpwuid", unknown_user)
     monkeypatch.delenv("HOME", raising=False)
     monkeypatch.delenv("XDG_CACHE_HOME")
+    monkeypatch.chdir(project.folder)
     assert report.evaluate(TABLE, "y", features=["x"], models={"m": LOGISTIC}, output=project.output).passed
+    assert not (project.folder / "~").exists()
     project.write(project.config.read_text().replace("orders.csv", "~/orders.csv"))
     assert "the home folder" in project.build(code=2).err

@@ -137,6 +137,17 @@ def _is_arrow_stream(value: Any) -> bool:
     return hasattr(value, "__arrow_c_stream__")
 
 
+def _with_signed_codes(table: Any) -> Any:
+    """Return an Arrow table with signed category codes. Polars' are unsigned, which older pyarrow cannot convert."""
+    import pyarrow as pa
+
+    for position, column in enumerate(table.columns):
+        if pa.types.is_dictionary(column.type) and pa.types.is_unsigned_integer(column.type.index_type):
+            signed_type = pa.dictionary(pa.int32(), column.type.value_type, column.type.ordered)
+            table = table.set_column(position, table.column_names[position], column.cast(signed_type))
+    return table
+
+
 def as_frame(value: Any) -> Any:
     """Return a pandas DataFrame for anything with Arrow's stream interface, and any other value as it is.
 
@@ -147,7 +158,7 @@ def as_frame(value: Any) -> Any:
     import pyarrow as pa
 
     try:
-        return pa.table(value).to_pandas(date_as_object=False)
+        return _with_signed_codes(pa.table(value)).to_pandas(date_as_object=False)
     except (pa.ArrowException, TypeError) as error:
         raise InputError(
             f"data: a {type(value).__name__} cannot be read as a table ({error}). Pass a pandas, Polars or Arrow frame."

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime
 from functools import cache, partial
 from typing import Any
 
@@ -183,9 +183,28 @@ def parse_iso_dates(texts: pa.ChunkedArray) -> ZonedTimes | None:
 
 def parse_formatted_dates(texts: pa.Array, date_format: str) -> ZonedTimes:
     """Parse texts with a `strptime` format. A text that does not fit it becomes NaT."""
+    times = _parse_with_pandas(texts, date_format)
+    # pandas 2 reads only the years 1677 to 2262, and so no placeholder such as 9999-12-31. Python reads them all.
+    n_misfits = 0
+    for position in np.flatnonzero(np.isnat(times.local)):
+        try:
+            time = datetime.strptime(texts[position].as_py(), date_format)
+        except ValueError:
+            n_misfits += 1
+            if n_misfits == PROBE_TEXTS:  # These are not dates, and Python is slow.
+                break
+            continue
+        times.local[position] = time.replace(tzinfo=None)
+        if times.offsets is not None:
+            times.offsets[position] = time.utcoffset()
+    return times
+
+
+def _parse_with_pandas(texts: pa.Array, date_format: str) -> ZonedTimes:
+    """Return the times that pandas reads with a `strptime` format, in arrays that can be written to."""
     cells = texts.to_pandas()
     if "%z" not in date_format.lower():
-        return times_from_pandas(pd.to_datetime(cells, format=date_format, errors="coerce"))
+        return ZonedTimes(pd.to_datetime(cells, format=date_format, errors="coerce").to_numpy(DATETIME_DTYPE).copy())
     local = np.full(len(cells), NAT)
     offsets = np.full(len(cells), "NaT", TIMEDELTA_DTYPE)
     # pandas keeps the wall clock only of texts that share their zone, so each zone is parsed separately.

@@ -147,7 +147,7 @@ def take_labels(labels: pd.Categorical, rows: np.ndarray) -> pd.Categorical:
 def _make_categorical(category_of_code: np.ndarray, codes: np.ndarray, names: pa.Array) -> pd.Categorical:
     """Return the labels `names[category_of_code[codes]]`, where a code of -1 stays missing."""
     lookup = np.append(category_of_code, -1).astype(_narrowest_code_dtype(len(names)))
-    categories = pd.Index(pd.array(names.cast(pa.large_string()), dtype="str"))
+    categories = pd.Index(names.cast(pa.large_string()).to_pandas())
     labels = pd.Categorical.from_codes(lookup[codes], dtype=pd.CategoricalDtype(categories), validate=False)
     return cast(pd.Categorical, labels)
 

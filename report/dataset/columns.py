@@ -73,7 +73,7 @@ def is_free_text(column: pd.Series, *, is_listed: bool = False) -> bool:
     n_distinct = column.nunique()
     if n_distinct <= _MAX_CATEGORY_PHRASES:
         return False
-    texts = column.dropna().iloc[:_MAX_TEXTS].astype("str")
+    texts = column.dropna().iloc[:_MAX_TEXTS].astype(column.cat.categories.dtype)
     mean_words = texts.str.count(_WORD_PATTERN).mean()
     if mean_words >= _MIN_MEAN_WORDS:
         return True

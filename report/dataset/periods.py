@@ -148,7 +148,7 @@ def find_incomplete_periods(times: Array, every: str, pending_periods: Collectio
 
     incomplete_starts = {str(start) for start in starts} & set(pending_periods)
     if len(distinct_days) > len(starts):  # With one date in each period, that date stands for all of it.
-        weekmask = _active_weekdays(distinct_days)
+        weekmask = _active_weekdays(distinct_days).tolist()  # NumPy 2.0 warns of its own booleans here.
         gaps = np.busday_count(distinct_days[:-1], distinct_days[1:], weekmask)
         usual_gap = np.quantile(gaps, _USUAL_GAP_QUANTILE, method="higher")
         if np.busday_count(starts[0], distinct_days[0], weekmask) >= usual_gap:

@@ -55,7 +55,9 @@ def encode_outcome(truth: Array) -> Floats:
     if truth.dtype.kind == "f":
         columns = pd.Series(truth).rank(pct=True).to_numpy()[:, None]
     else:
-        classes = pd.Series(truth).value_counts().index.to_numpy()
+        # pandas 2 would put classes of equal size in any order.
+        counts = pd.Series(truth).value_counts(sort=False).sort_values(ascending=False, kind="stable")
+        classes = counts.index.to_numpy()
         columns = truth[:, None] == classes[: 1 if len(classes) == 2 else _MAX_CATEGORIES]
         if len(classes) > 2:  # The classes may be grades, whose order says more than any one of them.
             columns = np.column_stack([pd.Series(truth).rank(pct=True), columns])

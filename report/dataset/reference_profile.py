@@ -64,7 +64,8 @@ def _column_reference(table: Table, name: str) -> ColumnReference:
         values = column.to_numpy()
         return reference.replace(low=publishable_extreme(values, -1), high=publishable_extreme(values, 1))
     if table.kind(name) == "text" and column.nunique() <= _MAX_LABELS:
-        counts = column.value_counts()
+        # pandas 2 would put labels of equal counts in any order.
+        counts = column.value_counts(sort=False).sort_values(ascending=False, kind="stable")
         common_counts = counts[counts >= MIN_PUBLISHED_ROWS]
         if common_counts.sum() >= _MIN_LABEL_COVERAGE * counts.sum():
             return reference.replace(labels=list(map(label_key, common_counts.index)))

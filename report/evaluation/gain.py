@@ -75,7 +75,7 @@ def decide_by_gain(row_gains: Priorities, policy: GainPolicy) -> Decisions:
     can_happen = occurs | (is_single_action & is_allowed)
     distinct_mixes, distinct_codes = np.unique(mixes[can_happen], axis=0, return_inverse=True)
     new_code = np.zeros(len(mixes), dtype=np.int8)
-    new_code[can_happen] = distinct_codes
+    new_code[can_happen] = distinct_codes.ravel()  # NumPy 2.0.0 returns a column.
     return Decisions(new_code[codes], distinct_mixes, row_gains)
 
 

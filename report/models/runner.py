@@ -210,6 +210,8 @@ def _open_private_cache() -> Cache | None:
     """Return the user's cache, or None unless its folder is theirs alone: whoever can write a pickle can run code."""
     try:
         folder = user_cache_path("model-report") / "fits"
+        if not folder.is_absolute():  # Without a home folder, an older platformdirs leaves the "~" as it is.
+            return None
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         status = folder.stat()
     except (OSError, RuntimeError):  # The latter is raised where the user has no home folder, as in many containers.

@@ -307,6 +307,7 @@ def _unify_mixes(all_decisions: Sequence[Decisions]) -> tuple[Floats, list[Array
     """Return the distinct mixes of several sets of decisions, and the codes of each set among those."""
     stacked_mixes = np.concatenate([decisions.mixes for decisions in all_decisions])
     mixes, new_codes = np.unique(stacked_mixes, axis=0, return_inverse=True)
+    new_codes = new_codes.ravel()  # NumPy 2.0.0 returns a column.
     codes_by_set = []
     start = 0
     for decisions in all_decisions:

@@ -8,11 +8,15 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+import sklearn
+from packaging.version import Version
 
 from report.archive.integrity import open_build
 from tests.project import Project, file_contents, forge_result, read_json, run_cli
 
 BLOCKS = ["masthead", "summary_note", "introduction", "study_start", "study_end", "sign_off", "closing"]
+# A newer scikit-learn gets no such allowance, so that an upgrade which breaks the archived models is noticed.
+IS_SKLEARN_OLDER_THAN_MODELS = Version(sklearn.__version__) < Version("1.9")
 
 
 def unpacked(name, folder):
@@ -20,6 +24,11 @@ def unpacked(name, folder):
     with tarfile.open(Path(__file__).with_name(name)) as archive:
         archive.extractall(folder, filter="data")
     return project
+
+
+def can_apply(project, study):
+    """Return whether the study's policy needs no kept model, or scikit-learn is recent enough to load that."""
+    return not (IS_SKLEARN_OLDER_THAN_MODELS and (project.report / "latest/models" / study).is_dir())
 
 
 @pytest.fixture
@@ -62,6 +71,8 @@ def test_it_renders_whole_and_stays_as_it_is(released, number, language, title):
 
 @pytest.mark.parametrize("archive", ["released", "every_kind", "format_2"])
 def test_its_config_still_builds_and_extends_the_chain(archive, request):
+    if IS_SKLEARN_OLDER_THAN_MODELS and archive != "released":
+        pytest.skip("Its config names a saved model that was pickled by a newer scikit-learn.")
     project = request.getfixturevalue(archive)
     project.build(code=3)
     *_, old, new = project.builds()
@@ -96,6 +107,8 @@ def test_its_kept_models_and_policies_decide_as_they_did(every_kind):
     folder, lists = every_kind.folder, sorted(every_kind.folder.glob("applied/*.csv"))
     assert len(lists) == 7
     for expected in lists:
+        if not can_apply(every_kind, expected.stem):
+            continue
         arguments = ("--study", expected.stem, "--trust", "--output", folder / "now.csv")
         done = run_cli("apply", every_kind.report / "latest", folder / "new.csv", *arguments)
         assert done.code == 0, done.err
@@ -121,6 +134,8 @@ def test_format_2_decides_as_it_did(format_2):
     decided_then = sorted(folder.glob("applied/*.csv"))
     assert len(decided_then) == 22
     for expected in decided_then:
+        if not can_apply(format_2, expected.stem):
+            continue
         rows = folder / ("new-machines.csv" if expected.stem == "machines" else "new.csv")
         options = ("--study", expected.stem, "--trust", "--output", folder / "now.csv")
         done = run_cli("apply", format_2.report / "latest", rows, *options)
@@ -131,6 +146,8 @@ def test_format_2_decides_as_it_did(format_2):
 def test_a_format_2_build_from_python_verifies_and_decides_as_it_did(format_2):
     folder = format_2.folder
     assert run_cli("verify", folder / "python").code == 0
+    if IS_SKLEARN_OLDER_THAN_MODELS:
+        pytest.skip("It verifies, but its model was pickled by a newer scikit-learn.")
     done = run_cli(
         "apply", folder / "python/notebook/latest", folder / "new.csv", "--trust", "--output", folder / "now.csv"
     )

@@ -152,7 +152,7 @@ def test_counts_past_the_limit_keep_their_figures_and_verify(tmp_path, monkeypat
     study = {"kind": "classification", "data": table, "target": {"positive": "bads", "negative": "goods"}, **FIXED}
     built = report.build(report.Config(studies={"s": study}), output=tmp_path, formats="md")
     found = built.results.studies["s"]
-    assert found.rows.test == table[["bads", "goods"]].sum(axis=None)
+    assert found.rows.test == table[["bads", "goods"]].to_numpy().sum()
     assert found.models["m"].test["cost"].value == pytest.approx(30 * 10**6 + 5 * 60)
     assert run_cli("verify", tmp_path).code == 0
     forge_result(built.folder, "studies.s.rows.test", lambda rows: rows + 1)

@@ -47,7 +47,7 @@ def first_sheet(built):
         if not isinstance(cell.value, str):
             return cell.value
         sums = re.sub(r"SUM\((.*)\)", lambda cells: "+".join(c.coordinate for (c,) in sheet[cells[1]]), cell.value[1:])
-        return pd.eval(re.sub(r"[BCD]\d+", lambda address: f"({value(sheet[address[0]])!r})", sums))
+        return pd.eval(re.sub(r"[BCD]\d+", lambda address: f"({value(sheet[address[0]])})", sums))
 
     return [(row[0].value, value(row[3])) for row in sheet.iter_rows() if row[3].data_type != "s" and row[3].value]
 

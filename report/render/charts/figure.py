@@ -93,8 +93,9 @@ def add_title(figure: Figure, title: str, *, x: float, y: float, align: str) -> 
 def text_style(colour: str = TEXT_COLOUR, size: float = FONT_SIZE, *, bold: bool = False) -> dict[str, Any]:
     """Return the keyword arguments for a matplotlib text in the report's font, centred vertically on its position."""
     weight = BOLD_WEIGHT if bold else REGULAR_WEIGHT
+    weight_name = "semibold" if bold else "normal"  # Matplotlib 3.10 cannot write a weight that is given as a number.
     # Naming the file leaves matplotlib's global list of fonts alone. The family and weight are what the SVG states.
-    font = FontProperties(family=[FONT_FAMILY], weight=weight, size=size, fname=font_file(weight, "ttf"))
+    font = FontProperties(family=[FONT_FAMILY], weight=weight_name, size=size, fname=font_file(weight, "ttf"))
     return {"fontproperties": font, "color": colour, "verticalalignment": "center"}
 
 

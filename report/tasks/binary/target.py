@@ -165,5 +165,5 @@ def decision_columns(decisions: Decisions, output: Array | None, spec: StudySpec
     if decisions.priorities and decisions.priorities.are_gains:
         gains = decisions.priorities.act
         columns["gain"] = np.where(np.isfinite(gains), gains, np.nan)
-    columns["decision"] = pd.array(list(DECISION_NAMES), dtype="str").take(decisions.likeliest_actions)
+    columns["decision"] = pd.Index(DECISION_NAMES).take(decisions.likeliest_actions)
     return columns

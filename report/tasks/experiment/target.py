@@ -171,7 +171,7 @@ def multi_arm_decision_columns(decisions: Decisions, output: Array | None, spec:
         columns["score"] = effects[np.arange(len(chosen_arms)), chosen_arms]
     if decisions.priorities and decisions.priorities.are_gains:
         columns["gain"] = decisions.priorities.act
-    columns["decision"] = pd.array(spec.arms, dtype="str").take(chosen_arms)
+    columns["decision"] = pd.Index(spec.arms).take(chosen_arms)
     return columns
 
 

@@ -126,4 +126,4 @@ def decision_columns(decisions: Decisions, output: Array | None, spec: StudySpec
     else:
         score = np.full(len(actions), np.nan)
     review_label = "(review)" if "review" in spec.classes else "review"  # A class may be called that too.
-    return {"score": score, "decision": pd.array([*spec.classes, review_label], dtype="str").take(actions)}
+    return {"score": score, "decision": pd.Index([*spec.classes, review_label]).take(actions)}
