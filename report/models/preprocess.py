@@ -51,6 +51,7 @@ def make_preprocessor(training: pd.DataFrame, estimator: Any, *, n_classes: int,
     tabular_pipeline = _make_tabular_pipeline(training, text_positions, n_classes=n_classes, seed=seed)
     if not text_positions:
         return tabular_pipeline
+    # scikit-learn 1.6.0 leaves this tag unset, so its estimators all get the reduced weights.
     accepts_sparse = hasattr(estimator, "__sklearn_tags__") and get_tags(estimator).input_tags.sparse
     pipelines = []
     if len(text_positions) < training.shape[1]:
