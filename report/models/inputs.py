@@ -52,9 +52,16 @@ def read_declared_column(table: Table, name: str, declared: ColumnType) -> tuple
     )
     wants_numbers &= declared.kind == "number" or table.kind(name) == "number"
     values = _read_values(table, name, feature, as_numbers=wants_numbers and table.kind(name) not in ("text", "date"))
+    if _holds_text(values):  # Before pandas 3, the type alone does not say so.
+        feature = replace(feature, as_written=True)
     if declared.kind == "category":
         values = values.astype("category")
     return values, replace(feature, dtype=values.dtype)
+
+
+def _holds_text(values: "pd.Series[Any]") -> bool:
+    is_categorical = isinstance(values.dtype, pd.CategoricalDtype)
+    return pd.api.types.infer_dtype(values.cat.categories if is_categorical else values, skipna=True) == "string"
 
 
 def _words_to_keep(table: Table, known_values: tuple[Any, ...]) -> tuple[Any, ...]:
@@ -80,11 +87,11 @@ def read_column_otherwise(
     if kind == "number" and _reread_with_separators(table, name, table.as_pandas(name)) is not None:
         feature = replace(feature, as_written=True)
     elif table.count_infinite(name):
-        feature = replace(feature, finite=True)
+        feature = replace(feature, finite=True, as_written=False)
     elif not pd.api.types.is_string_dtype(feature.dtype):
         return None
     elif kind != "text":
-        feature = replace(feature, dtype=table.feature(name).dtype)
+        feature = replace(feature, dtype=table.feature(name).dtype, as_written=False)
     elif text_as_category:
         feature = replace(feature, dtype=table.as_pandas(name).astype("category").dtype)
     else:
