@@ -29,7 +29,7 @@ class _NoteCollector:
     def __init__(self) -> None:
         self.notes: list[str] = []
 
-    def step(self, description: str, done: int = 0, total: int = 0) -> None:
+    def step(self, description: str, done: int = 0, total: int = 0, *, seconds_left: float | None = None) -> None:
         pass
 
     def note(self, message: str) -> None:

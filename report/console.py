@@ -13,6 +13,9 @@ if TYPE_CHECKING:
 
 # A judgement: often enough to show that a long step is alive, and seldom enough to keep a log short.
 _SECONDS_BETWEEN_LOG_LINES = 10
+# The time that is left is only a rough estimate, so it is rounded to this, or past the second limit to minutes.
+_SECONDS_ROUNDING = 5
+_MAX_SECONDS_SHOWN = 90
 _STDOUT_DESCRIPTOR = 1
 _STDERR_DESCRIPTOR = 2
 
@@ -54,17 +57,34 @@ def divert_stdout_to_stderr() -> Iterator[None]:
 class Progress(Protocol):
     """The interface through which a build says what it is doing."""
 
-    def step(self, description: str, done: int = 0, total: int = 0) -> None:
-        """Report that a step has started or, with `total`, that `done` of its units of work are finished."""
+    def step(self, description: str, done: int = 0, total: int = 0, *, seconds_left: float | None = None) -> None:
+        """Report that a step has started or, with `total`, that `done` of its units of work are finished.
+
+        `seconds_left` is an estimate of how long the rest will take.
+        """
 
     def note(self, message: str) -> None:
         """Report something that the user should know, such as an estimator's warning."""
 
 
+def _describe_count(done: int, total: int, seconds_left: float | None) -> str:
+    """Return how far a step is and, unless it is about to end, roughly how long is left.
+
+    >>> [_describe_count(3, 18, seconds) for seconds in (None, 2, 37, 400)]
+    ['3 of 18', '3 of 18', '3 of 18, about 35 s left', '3 of 18, about 7 min left']
+    """
+    count = f"{done} of {total}"
+    if seconds_left is None or seconds_left < _SECONDS_ROUNDING:
+        return count
+    if seconds_left < _MAX_SECONDS_SHOWN:
+        return f"{count}, about {round(seconds_left / _SECONDS_ROUNDING) * _SECONDS_ROUNDING} s left"
+    return f"{count}, about {round(seconds_left / 60)} min left"
+
+
 class SilentProgress:
     """A `Progress` that shows nothing."""
 
-    def step(self, description: str, done: int = 0, total: int = 0) -> None:
+    def step(self, description: str, done: int = 0, total: int = 0, *, seconds_left: float | None = None) -> None:
         pass
 
     def note(self, message: str) -> None:
@@ -78,14 +98,14 @@ class LogProgress:
         self._last_description = ""
         self._last_line_time = 0.0
 
-    def step(self, description: str, done: int = 0, total: int = 0) -> None:
+    def step(self, description: str, done: int = 0, total: int = 0, *, seconds_left: float | None = None) -> None:
         is_new_step = description != self._last_description
         is_complete = total > 0 and done == total
         is_line_due = time.monotonic() - self._last_line_time > _SECONDS_BETWEEN_LOG_LINES
         if is_new_step or is_complete or is_line_due:
             self._last_description = description
             self._last_line_time = time.monotonic()
-            print_message(f"{description}: {done} of {total}" if total else description)
+            print_message(f"{description}: {_describe_count(done, total, seconds_left)}" if total else description)
 
     def note(self, message: str) -> None:
         print_message(message)
@@ -99,14 +119,16 @@ class TerminalProgress:
         self._bar_id = display.add_task("Starting", total=None, count="")
         self._last_description = ""
 
-    def step(self, description: str, done: int = 0, total: int = 0) -> None:
+    def step(self, description: str, done: int = 0, total: int = 0, *, seconds_left: float | None = None) -> None:
         if description != self._last_description:
             # Each step gets a new bar, since Rich cannot set a bar's total back to unknown.
             self._display.remove_task(self._bar_id)
             self._bar_id = self._display.add_task(description, total=None, count="")
             self._last_description = description
         if total:
-            self._display.update(self._bar_id, completed=done, total=total, count=f"{done} of {total}")
+            self._display.update(
+                self._bar_id, completed=done, total=total, count=_describe_count(done, total, seconds_left)
+            )
 
     def note(self, message: str) -> None:
         print_message(message)

@@ -83,7 +83,9 @@ class ValidationKeys(Keys):
         int | Literal["leave_one_out"],
         PlainValidator(_check_folds, json_schema_input_type=int | Literal["leave_one_out"]),
     ] = 5  # As in scikit-learn.
-    """The number of cross-validation folds, or "leave_one_out"."""
+    """The number of cross-validation folds, or "leave_one_out". A large undated table gets fewer by default."""
+    screen: bool = True
+    """Whether to compare the models of a large table on a sample first, and fit only the contenders on all rows."""
     repeats: Annotated[PositiveCount, Field(le=100)] = 1
     """How many times the folds are drawn. The test rows are drawn only once."""
     group: _InferableColumn = None

@@ -111,6 +111,7 @@ def _describe_option(
     goes_by_position = recipe.takes_columns_by_position and recipe.frame_library != "numpy"
     return description.replace(
         saved_under=recipe.saved_under,
+        training_sample=fitted_study.training_samples.get(name),
         transform=recipe.transform,
         own_threshold=recipe.threshold is not None,
         assumed_classes=list(recipe.output_classes or ()) if recipe.assumes_class_order else [],

@@ -27,18 +27,21 @@ from report.models.fitting import (
     MAX_KEPT_FOLDS,
     FitResult,
     FoldFit,
-    fit_estimator,
     run_reproducibly,
     sample_training_rows,
     summarise_warnings,
 )
-from report.models.predicting import ByArm, predict
+from report.models.predicting import MAX_ROWS_PER_CALL, ByArm, predict
 from report.models.recipes import Recipe
 from report.models.refit import RefitComparison, compare_with_refit
 from report.models.runner import Job, Runner
+from report.models.training import SharedPreprocessing, fit_estimator
 from report.predictions import Predictions, Rows, StudySpec, concatenate_rows
 from report.predictions.cases import CASE_COLUMN, factorize_keys, sample_whole_cases
-from report.stats.arrays import Array
+from report.stats.arrays import Array, sample_indices
+
+# A judgement: on fewer rows than this, threads cost more time than they save.
+_MIN_ROWS_FOR_THREADS = 30_000
 
 _SplitKey = tuple[int, ...]
 _FinishedJobs = list[tuple[Job, FitResult]]
@@ -57,6 +60,7 @@ class Dataset:
     """What each saved model gets in place of `frame`."""
     treatments: Array | None = None
     """In an experiment, whether each row was acted on, or the code of its arm. 0 is the control."""
+    shared_preprocessing: SharedPreprocessing = field(default_factory=SharedPreprocessing, init=False, compare=False)
 
     @property
     def has_outer_folds(self) -> bool:
@@ -92,6 +96,8 @@ class CrossValidation:
     """The models' outputs on samples of their own training rows."""
     fold_fits: dict[str, list[FoldFit]]
     refit_comparisons: dict[str, RefitComparison]
+    final_estimators: dict[str, bytes]
+    """The pickled estimators that predicted the test rows. With outer folds there are none."""
 
 
 def list_jobs(dataset: Dataset, recipes: dict[str, Recipe], features: dict[str, tuple[str, ...]]) -> list[Job]:
@@ -101,8 +107,12 @@ def list_jobs(dataset: Dataset, recipes: dict[str, Recipe], features: dict[str, 
     ]
     for name, recipe in recipes.items():
         if not recipe.fitted:
-            jobs += _list_fitting_jobs(dataset, name, recipe, features[name])
-    return jobs
+            threaded = recipe.may_use_threads and len(dataset.truth) >= _MIN_ROWS_FOR_THREADS
+            jobs += [
+                replace(job, threaded=threaded) for job in _list_fitting_jobs(dataset, name, recipe, features[name])
+            ]
+    # The models take each fold in turn, so that they can share its preprocessing.
+    return sorted(jobs, key=lambda job: job.split_key)
 
 
 def _list_fitting_jobs(dataset: Dataset, name: str, recipe: Recipe, features: tuple[str, ...]) -> list[Job]:
@@ -114,7 +124,8 @@ def _list_fitting_jobs(dataset: Dataset, name: str, recipe: Recipe, features: tu
     jobs = []
     for outer, outer_split in enumerate(dataset.splits):
         keeps_refit = dataset.has_outer_folds and outer < MAX_KEPT_FOLDS
-        jobs.append(Job(name, recipe, features, (outer,), keep_estimator=keeps_refit))
+        is_final = not dataset.has_outer_folds
+        jobs.append(Job(name, recipe, features, (outer,), keep_estimator=keeps_refit, is_final=is_final))
         for repeat, fold_of_row in enumerate(outer_split.folds):
             for fold in _validation_folds(fold_of_row):
                 keeps_fold = not dataset.has_outer_folds and repeat == 0 and fold < MAX_KEPT_FOLDS
@@ -128,9 +139,14 @@ def _validation_folds(fold_of_row: Array) -> list[int]:
     return folds
 
 
-def cross_validate(dataset: Dataset, jobs: list[Job], rows: Rows, spec: StudySpec, runner: Runner) -> CrossValidation:
-    """Run the jobs, and return their outputs as a table of predictions, with what else is kept of the fits."""
-    finished = list(zip(jobs, runner.run(_run_job, dataset, jobs), strict=True))
+def cross_validate(
+    dataset: Dataset, jobs: list[Job], rows: Rows, spec: StudySpec, runner: Runner, label: str = "Fitting"
+) -> CrossValidation:
+    """Run the jobs, and return their outputs as a table of predictions, with what else is kept of the fits.
+
+    `label` is shown with the progress.
+    """
+    finished = list(zip(jobs, runner.run(_run_job, dataset, jobs, label), strict=True))
     saved_outputs = {job.name: result.held_out_output for job, result in finished if job.recipe.fitted}
     rows = replace(rows, outputs=rows.outputs | saved_outputs)
     predictions = _collect_predictions(dataset, rows, spec, finished)
@@ -141,6 +157,7 @@ def cross_validate(dataset: Dataset, jobs: list[Job], rows: Rows, spec: StudySpe
         training_rows=_collect_training_rows(dataset, rows, finished),
         fold_fits=_collect_fold_fits(dataset, predictions, finished),
         refit_comparisons=refit_comparisons,
+        final_estimators={job.name: result.pickled for job, result in finished if job.is_final and result.pickled},
     )
 
 
@@ -152,7 +169,7 @@ def fit_final_estimator(dataset: Dataset, job: Job, runner: Runner) -> bytes:
     train = np.arange(len(dataset.truth)) if dataset.has_outer_folds else first_split.development
     # A job always predicts something, so it gets a single test row.
     final_split = replace(first_split, development=train, test=first_split.test[:1], folds=())
-    final_job = Job(job.name, job.recipe, job.features, (0,), keep_estimator=True)
+    final_job = replace(job, split_key=(0,), keep_estimator=False, is_final=True)
     (result,) = runner.run(_run_job, replace(dataset, splits=(final_split,)), [final_job])
     assert result.pickled is not None
     return result.pickled
@@ -165,15 +182,34 @@ def _run_job(dataset: Dataset, job: Job) -> FitResult:
     train, held_out = dataset.train_and_held_out(job.split_key)
     training_output = None
     pickled = None
-    with run_reproducibly(recipe) as caught_warnings:
-        estimator, best_params = _fit_on_rows(dataset, recipe, frame, train)
-        held_out_output = predict(recipe, estimator, frame.iloc[held_out])
+    with run_reproducibly(recipe, threaded=job.threaded) as caught_warnings:
+        estimator, best_params = _fit_on_rows(dataset, recipe, frame, _limit_training_rows(job, train))
+        held_out_output = _predict_rows(recipe, estimator, frame, held_out)
         if job.keep_estimator and not recipe.fitted:
             training_output = predict(recipe, estimator, frame.iloc[sample_training_rows(train)])
+        if (job.keep_estimator or job.is_final) and not recipe.fitted:
             pickled = cloudpickle.dumps(estimator)
     return FitResult(
         held_out_output, training_output, best_params, pickled, warnings=summarise_warnings(caught_warnings)
     )
+
+
+def _limit_training_rows(job: Job, train: Array) -> Array:
+    """Return a job's training rows or, if it has a limit, a random sample with those that give training metrics."""
+    if job.max_training_rows is None or len(train) <= job.max_training_rows:
+        return train
+    measured = sample_training_rows(train)
+    others = train[~np.isin(train, measured)]
+    n_others = max(job.max_training_rows - len(measured), 0)
+    return np.sort(np.concatenate([measured, others[sample_indices(len(others), n_others, job.recipe.seed)]]))
+
+
+def _predict_rows(recipe: Recipe, estimator: Any, frame: pd.DataFrame, positions: Array) -> Array:
+    """Return the output for the rows at `positions`, in blocks, which bounds the memory that preprocessing takes."""
+    if not recipe.preprocess:  # The user's own code may expect all the rows at once.
+        return predict(recipe, estimator, frame.iloc[positions])
+    blocks = np.split(positions, range(MAX_ROWS_PER_CALL, len(positions), MAX_ROWS_PER_CALL))
+    return np.concatenate([predict(recipe, estimator, frame.iloc[block]) for block in blocks])
 
 
 def _fit_on_rows(dataset: Dataset, recipe: Recipe, frame: pd.DataFrame, train: Array) -> tuple[Any, dict[str, Any]]:
@@ -183,9 +219,9 @@ def _fit_on_rows(dataset: Dataset, recipe: Recipe, frame: pd.DataFrame, train: A
     """
 
     def fit_at(positions: Array) -> tuple[Any, dict[str, Any]]:
-        return fit_estimator(
-            recipe, frame.iloc[positions], dataset.truth[positions], dataset.constraints.take(positions)
-        )
+        constraints = dataset.constraints.take(positions)
+        truth = dataset.truth[positions]
+        return fit_estimator(recipe, frame.iloc[positions], truth, constraints, dataset.shared_preprocessing)
 
     treatments = dataset.treatments
     if treatments is None or recipe.fitted:

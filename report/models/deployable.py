@@ -16,13 +16,10 @@ from report.data.spelling import MISSING_UNLESS_TEXT
 from report.errors import Problems
 from report.models.fitting import run_reproducibly
 from report.models.inputs import Feature, read_column_as
-from report.models.predicting import ByArm, predict
+from report.models.predicting import MAX_ROWS_PER_CALL, ByArm, predict
 from report.models.recipes import Recipe
 from report.results import ParseSettings
 from report.stats.arrays import Array
-
-# Predicting in blocks bounds the memory that preprocessing takes. The size is a judgement, against the cost of a call.
-_MAX_ROWS_PER_CALL = 100_000
 
 
 def _gives_probabilities(model: "WholeModel") -> bool:
@@ -137,8 +134,8 @@ class WholeModel(BaseEstimator):  # type: ignore[misc]
         """Return the model's output for a prepared input, in the form that the predictions table stores."""
         with run_reproducibly(self.recipe):
             block_outputs = []
-            for start in range(0, len(model_input), _MAX_ROWS_PER_CALL):
-                block = model_input.iloc[start : start + _MAX_ROWS_PER_CALL]
+            for start in range(0, len(model_input), MAX_ROWS_PER_CALL):
+                block = model_input.iloc[start : start + MAX_ROWS_PER_CALL]
                 block_outputs.append(predict(self.recipe, self.estimator, block))
             return np.concatenate(block_outputs)
 

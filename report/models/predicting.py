@@ -18,6 +18,8 @@ from report.models.adapters import adapter_for
 from report.models.recipes import Recipe
 from report.stats.arrays import Array
 
+MAX_ROWS_PER_CALL = 50_000
+"""Predicting in blocks bounds the memory that preprocessing takes. The size is a judgement, against the cost of a call."""
 _METHOD_BY_OUTPUT = {"probability": "predict_proba", "score": "decision_function"}
 
 

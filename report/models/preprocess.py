@@ -7,7 +7,7 @@ They are fitted with the estimator, so they learn from its training rows only. A
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from copy import deepcopy
-from typing import Any, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -24,6 +24,7 @@ from sklearn.utils import get_tags
 from report.dataset.classes import class_codes, codes_in_sklearn_order
 from report.dataset.columns import is_free_text
 from report.errors import InputError, prefix_errors, quote_names
+from report.models.adapters.scikit_learn import is_histogram_boosting
 from report.stats.arrays import Array, Floats
 
 # A judgement: past this, a column for each category is mostly noise, and the category's mean target serves better.
@@ -43,22 +44,78 @@ _CLASS_WEIGHT_PARAMS = ("class_weight", "class_weights")
 _LABEL_PARAMS = ("constant", "pos_label")
 
 
-def make_preprocessor(training: pd.DataFrame, estimator: Any, *, n_classes: int, seed: int) -> Any:
-    """Return the unfitted default preprocessing for these training rows. `n_classes` is 0 for a regression."""
-    text_positions = [
-        position for position, (_, column) in enumerate(training.items()) if is_free_text(column, is_listed=True)
-    ]
-    tabular_pipeline = _make_tabular_pipeline(training, text_positions, n_classes=n_classes, seed=seed)
-    if not text_positions:
-        return tabular_pipeline
-    # scikit-learn 1.6.0 leaves this tag unset, so its estimators all get the reduced weights.
+InputForm = Literal["dense", "sparse", "native"]
+"""What an estimator can take. `native` means missing values, unscaled numbers and the codes of categories."""
+
+
+def input_form(estimator: Any, training: pd.DataFrame) -> InputForm:
+    """Return the form in which to give this estimator these rows. Estimators of one form can share the preprocessing."""
+    if is_histogram_boosting(estimator) and isinstance(estimator.categorical_features, str):
+        return "native"
+    # scikit-learn 1.6.0 leaves this tag unset, so its estimators all get the reduced weights of free text.
     accepts_sparse = hasattr(estimator, "__sklearn_tags__") and get_tags(estimator).input_tags.sparse
+    return "sparse" if accepts_sparse and _text_positions(training) else "dense"
+
+
+def make_preprocessor(training: pd.DataFrame, form: InputForm, *, n_classes: int, seed: int) -> Any:
+    """Return the unfitted default preprocessing for these training rows. `n_classes` is 0 for a regression."""
+    columns = _sort_columns(training)
+    tabular_pipeline = _make_tabular_pipeline(columns, is_native=form == "native", n_classes=n_classes, seed=seed)
+    if not columns.text:
+        return tabular_pipeline
     pipelines = []
-    if len(text_positions) < training.shape[1]:
+    if len(columns.text) < training.shape[1]:
         pipelines.append(tabular_pipeline)
-    for position in text_positions:
-        pipelines.append(_make_text_pipeline(training, position, sparse=accepts_sparse, seed=seed))
+    for position in columns.text:
+        pipelines.append(_make_text_pipeline(training, position, sparse=form == "sparse", seed=seed))
     return make_union(*pipelines)
+
+
+def native_category_positions(training: pd.DataFrame) -> list[int] | None:
+    """Return where the preprocessing of the form `native` puts the codes of categories, or None if there are none."""
+    columns = _sort_columns(training)
+    return (columns.few_categories if columns.need_no_encoding else list(range(len(columns.few_categories)))) or None
+
+
+class _Columns(NamedTuple):
+    """The positions of the columns that `as_numbers` returns, by how they are prepared."""
+
+    numeric: list[int]
+    few_categories: list[int]
+    many_categories: list[int]
+    text: list[int]
+    empty: list[int]
+    """The numeric columns that have no value at all. They are also among `numeric`."""
+
+    @property
+    def need_no_encoding(self) -> bool:
+        """Whether histogram boosting can take all the columns just as they are."""
+        return not (self.many_categories or self.text or self.empty)
+
+
+def _text_positions(training: pd.DataFrame) -> list[int]:
+    return [position for position, (_, column) in enumerate(training.items()) if is_free_text(column, is_listed=True)]
+
+
+def _sort_columns(training: pd.DataFrame) -> _Columns:
+    text = _text_positions(training)
+    n_categories = {
+        position: column.nunique()
+        for position, (_, column) in enumerate(training.items())
+        if isinstance(column.dtype, pd.CategoricalDtype)
+    }
+    n_columns = as_numbers(training.iloc[:1]).shape[1]  # Dates add columns.
+    numeric = [position for position in range(n_columns) if position not in n_categories]
+    categorical = [position for position in n_categories if position not in text]
+    few = [position for position in categorical if n_categories[position] <= _MAX_ONE_HOT_CATEGORIES]
+    first_values = training.iloc[[int(column.notna().to_numpy().argmax()) for _, column in training.items()]]
+    return _Columns(
+        numeric=numeric,
+        few_categories=few,
+        many_categories=[position for position in categorical if position not in few],
+        text=text,
+        empty=np.flatnonzero(np.isnan(as_numbers(first_values)).all(axis=0)).tolist(),
+    )
 
 
 def _make_text_pipeline(training: pd.DataFrame, position: int, *, sparse: bool, seed: int) -> Any:
@@ -74,43 +131,33 @@ def _make_text_pipeline(training: pd.DataFrame, position: int, *, sparse: bool, 
     return make_pipeline(*steps)
 
 
-def _make_tabular_pipeline(training: pd.DataFrame, text_positions: Sequence[int], *, n_classes: int, seed: int) -> Any:
+def _make_tabular_pipeline(columns: _Columns, *, is_native: bool, n_classes: int, seed: int) -> Any:
     """Return the steps that impute and scale numbers and encode categories, leaving out the columns of free text.
 
     Columns with few categories are one-hot encoded. The others are target encoded, as in Micci-Barreca, "A
     preprocessing scheme for high-cardinality categorical attributes in classification and prediction problems" (2001).
-    A category that training never saw gets zeros, or the overall mean.
+    A category that training never saw gets zeros, or the overall mean. In the native form, only the columns with many
+    categories are changed, and those with few come first unless nothing is.
     """
-    n_categories = {
-        position: column.nunique()
-        for position, (_, column) in enumerate(training.items())
-        if isinstance(column.dtype, pd.CategoricalDtype)
-    }
-    n_columns = as_numbers(training.iloc[:1]).shape[1]  # Dates add columns.
-    numeric = [position for position in range(n_columns) if position not in n_categories]
-    categorical = [position for position in n_categories if position not in text_positions]
-    low_cardinality = [position for position in categorical if n_categories[position] <= _MAX_ONE_HOT_CATEGORIES]
-    high_cardinality = [position for position in categorical if position not in low_cardinality]
-    return make_pipeline(
-        FunctionTransformer(as_numbers),
-        _make_column_transformer(numeric, low_cardinality, high_cardinality, n_classes=n_classes, seed=seed),
-    )
-
-
-def _make_column_transformer(
-    numeric: list[int], low_cardinality: list[int], high_cardinality: list[int], *, n_classes: int, seed: int
-) -> Any:
-    """Return a transformer with a branch for each of these lists of column positions that is not empty."""
-    transformers = []
-    if numeric:
+    to_numbers = FunctionTransformer(as_numbers)
+    if is_native and columns.need_no_encoding:
+        return to_numbers
+    if is_native:
+        filled = [position for position in columns.numeric if position not in columns.empty]
+        branches = [
+            ("few", "passthrough", columns.few_categories),
+            ("numbers", "passthrough", filled),
+            ("empty", SimpleImputer(keep_empty_features=True), columns.empty),  # Boosting cannot bin such a column.
+        ]
+    else:
         imputer = SimpleImputer(strategy="median", add_indicator=True, keep_empty_features=True)
-        transformers.append(("numbers", make_pipeline(imputer, StandardScaler()), numeric))
-    if low_cardinality:
-        transformers.append(("few", OneHotEncoder(handle_unknown="ignore", sparse_output=False), low_cardinality))
-    if high_cardinality:
-        encoder = SeededTargetEncoder(target_type="auto" if n_classes else "continuous", seed=seed)
-        transformers.append(("many", make_pipeline(encoder, StandardScaler()), high_cardinality))
-    return ColumnTransformer(transformers)
+        branches = [
+            ("numbers", make_pipeline(imputer, StandardScaler()), columns.numeric),
+            ("few", OneHotEncoder(handle_unknown="ignore", sparse_output=False), columns.few_categories),
+        ]
+    encoder = SeededTargetEncoder(target_type="auto" if n_classes else "continuous", seed=seed)
+    branches.append(("many", make_pipeline(encoder, StandardScaler()), columns.many_categories))
+    return make_pipeline(to_numbers, ColumnTransformer([branch for branch in branches if branch[2]]))
 
 
 class SeededTargetEncoder(TargetEncoder):  # type: ignore[misc]
@@ -161,7 +208,11 @@ def as_numbers(frame: pd.DataFrame) -> Floats:
                 cyclic_columns += [np.sin(angle), np.cos(angle)]
         else:
             columns.append(column.to_numpy())
-    return np.column_stack([*columns, *cyclic_columns]).astype(float, copy=False)
+    # Filling a matrix column by column is several times quicker if each column is contiguous.
+    matrix = np.empty((len(frame), len(columns) + len(cyclic_columns)), order="F")
+    for position, values in enumerate([*columns, *cyclic_columns]):
+        matrix[:, position] = values
+    return matrix
 
 
 def as_texts(frame: pd.DataFrame, at: int) -> Array:

@@ -16,6 +16,7 @@ from report.errors import InputError, Problems
 from report.models import dependencies
 from report.models.adapters import adapter_for
 from report.models.adapters.base import Adapter
+from report.models.adapters.scikit_learn import is_histogram_boosting
 from report.models.constructing import as_input_error, construct_model, prepare_for_fitting
 from report.models.pickling import find_nested_objects, pickle_and_list_modules, pickle_with_local_code
 from report.models.saved import describe_version_clash, load_saved_model
@@ -58,6 +59,8 @@ class Recipe:
     """The hashes of its code, its files and the libraries, under the keys that `dependencies.py` defines."""
     loss: Loss | None = None
     """The study's loss, by which a search scores its candidates."""
+    may_use_threads: bool = False
+    """Whether its fits gain from several threads, and give the same result on any number of them."""
     file_hash: str | None = None
     """The SHA-256 of the file or folder that the model was loaded from."""
 
@@ -171,6 +174,7 @@ def _make_recipe(
         classes=classes,
         fitted=is_saved,
         preprocess=preprocess,
+        may_use_threads=not is_saved and is_histogram_boosting(model),
         search=search,
         seed=seed,
         asks_for=None,

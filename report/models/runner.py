@@ -6,12 +6,14 @@ import pickle
 import tempfile
 import time
 import warnings
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
+from statistics import mean
 from typing import Any
 
 import cloudpickle
@@ -52,6 +54,12 @@ class Job:
     """Which rows to train on and to hold out, such as the number of a fold. Only the `JobFunction` interprets it."""
     keep_estimator: bool = False
     """Whether to send back the fitted estimator, and its output on training rows."""
+    is_final: bool = False
+    """Whether to send back the fitted estimator because it is the one to deploy."""
+    max_training_rows: int | None = None
+    """If there are more training rows than this, the model is fitted on a sample of them."""
+    threaded: bool = False
+    """Whether the fit may use every core. That does not change its result."""
 
 
 JobFunction = Callable[[Any, Job], FitResult]
@@ -87,20 +95,29 @@ class Runner:
     """The address of a Dask scheduler."""
     progress: Progress = field(default_factory=SilentProgress)
 
-    def run(self, run_job: JobFunction, data: object, jobs: Sequence[Job]) -> list[FitResult]:
-        """Return `run_job(data, job)` for each job, in order. The results are the same wherever they are computed."""
+    def run(self, run_job: JobFunction, data: object, jobs: Sequence[Job], label: str = "Fitting") -> list[FitResult]:
+        """Return `run_job(data, job)` for each job, in order. The results are the same wherever they are computed.
+
+        `label` is shown with the progress.
+        """
         if not jobs:
             return []
+        if self.jobs is not None or self.dask:  # The user has said how the cores are to be used.
+            jobs = [replace(job, threaded=False) for job in jobs]
         fit_cache = _open_private_cache() if self.cache else None
         keys = _cache_keys(run_job, data, jobs) if fit_cache else []
         results = fit_cache.get_many(keys) if fit_cache else {}
         if results:
             self.progress.note(f"Reusing {len(results)} of {len(jobs)} fits from the cache.")
         uncached = {index: job for index, job in enumerate(jobs) if index not in results}
+        if uncached:
+            self.progress.step(label, len(results), len(jobs))
+        clock = _Clock(Counter(job.name for job in uncached.values()))
         try:
             for index, result in self._compute(run_job, data, uncached):
                 results[index] = result
-                self.progress.step("Fitting", len(results), len(jobs))
+                clock.finish(jobs[index].name)
+                self.progress.step(label, len(results), len(jobs), seconds_left=clock.seconds_left)
                 if fit_cache:
                     fit_cache.put(keys[index], result)
         finally:
@@ -136,7 +153,6 @@ class Runner:
         """Yield the jobs' results, from wherever the settings say that they run."""
         if not jobs:
             return
-        self.progress.step("Fitting", 0, len(jobs))
         if self.dask:
             yield from _run_on_cluster(self.dask, run_job, data, jobs)
         elif self.jobs is None:
@@ -151,6 +167,29 @@ class Runner:
             notes += [f"{job.name}: {warning}" for warning in result.warnings]
         for note in dict.fromkeys(notes):
             self.progress.note(note)
+
+
+class _Clock:
+    """An estimate of the time that the remaining jobs will take, from how long each model's jobs have taken so far."""
+
+    def __init__(self, n_jobs_by_model: Counter[str]) -> None:
+        self._n_jobs_left = n_jobs_by_model
+        self._seconds_by_model: dict[str, list[float]] = {}
+        self._last_finish = time.monotonic()
+
+    def finish(self, name: str) -> None:
+        """Record that a job of this model has just finished."""
+        now = time.monotonic()
+        self._seconds_by_model.setdefault(name, []).append(now - self._last_finish)
+        self._n_jobs_left[name] -= 1
+        self._last_finish = now
+
+    @property
+    def seconds_left(self) -> float | None:
+        """The estimate, or None until a job of every model has finished, since models differ a hundredfold."""
+        if self._n_jobs_left.keys() - self._seconds_by_model.keys():
+            return None
+        return sum(n_jobs * mean(self._seconds_by_model[name]) for name, n_jobs in self._n_jobs_left.items())
 
 
 # The cache
@@ -232,7 +271,7 @@ def _cache_keys(run_job: JobFunction, data: object, jobs: Sequence[Job]) -> list
         # Neither an option's id nor its place in the config changes a fit. The recipe's `identity` stands for its
         # estimator and its search.
         bare_recipe = replace(job.recipe, key="", pickled=b"", search={})
-        bare_job = replace(job, name="", recipe=bare_recipe)
+        bare_job = replace(job, name="", recipe=bare_recipe, threaded=False)
         keys.append(joblib.hash((shared_hash, repr(bare_job)), "sha1"))
     return keys
 
@@ -264,7 +303,8 @@ def _run_in_pool_if_worthwhile(run_job: JobFunction, data: object, jobs: dict[in
         started = time.perf_counter()
         yield index, run_job(data, remaining.pop(index))
         seconds_per_job = time.perf_counter() - started
-        expected_seconds += seconds_per_job * sum(job.name == name for job in remaining.values())
+        # A threaded job uses every core already.
+        expected_seconds += seconds_per_job * sum(job.name == name and not job.threaded for job in remaining.values())
     n_workers = _ALL_CORES if _is_pool_worthwhile(expected_seconds) else 1
     yield from _run_in_pool(n_workers, run_job, data, remaining)
 

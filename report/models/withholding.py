@@ -26,14 +26,18 @@ def hold_constant(frame: pd.DataFrame, columns: Collection[str]) -> pd.DataFrame
     return pd.DataFrame(dict(frame.items()) | constants, copy=False)
 
 
-def plan_fits_without(dataset: Dataset, job: Job, columns: Collection[str]) -> tuple[Dataset, list[Job]]:
+def plan_fits_without(
+    dataset: Dataset, job: Job, columns: Collection[str], max_training_rows: int | None
+) -> tuple[Dataset, list[Job]]:
     """Return the data and the jobs that fit the model of `job` without these columns, and predict the same rows."""
     splits = dataset.splits
     if dataset.constraints.times is None:  # Folds by time stay, since merged ones would predict further ahead.
         splits = tuple(map(_with_two_folds, splits))
     reduced = replace(dataset, frame=hold_constant(dataset.frame, columns), splits=splits, saved_frames={})
     jobs = list_jobs(reduced, {job.name: job.recipe}, {job.name: job.features})
-    return reduced, [replace(fit, keep_estimator=False) for fit in jobs]
+    return reduced, [
+        replace(fit, keep_estimator=False, is_final=False, max_training_rows=max_training_rows) for fit in jobs
+    ]
 
 
 def _with_two_folds(outer_split: Split) -> Split:

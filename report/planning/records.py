@@ -96,6 +96,8 @@ class FittedStudy:
     """Whether the config names the features, so that `exclude` cannot remove one."""
     best_params: dict[str, dict[str, Any]] = field(default_factory=dict)
     """The hyperparameters that each model's search chose."""
+    training_samples: dict[str, int] = field(default_factory=dict)
+    """The number of rows that each model was fitted on, if screening showed that it need not get them all."""
     training_rows: Rows | None = None
     """The fitted options' outputs on samples of their own training rows, by fold."""
     fold_fits: dict[str, list[FoldFit]] = field(default_factory=dict)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from report.dataset.periods import latest_complete_period
 from report.dataset.profile import Contrast, Profile, build_profile
 from report.dataset.reference_profile import build_reference_profile
 from report.dataset.time_bound_columns import find_time_bound_columns
+from report.errors import quote_names
 from report.models.cross_validation import Dataset, cross_validate, fit_final_estimator
 from report.models.inputs import Feature
 from report.models.refit import defer_reference_auc
@@ -24,6 +25,7 @@ from report.models.withholding import plan_fits_without
 from report.planning.gather import TableCases, target_and_prediction_headers
 from report.planning.output_sample import OutputSample, sample_outputs, with_multipliers
 from report.planning.records import FittedStudy, hash_arrays, list_inputs
+from report.planning.screening import screen_models, screening_sample_size
 from report.predictions import Rows
 from report.predictions.cases import CASE_COLUMN
 from report.predictions.predictions import Predictions
@@ -34,6 +36,9 @@ from report.stats.arrays import Array
 # At most this many unused columns are searched for the cause of a change in the pending rows. It is a judgement, which
 # bounds the time that a wide table takes.
 _MAX_UNUSED_COLUMNS = 200
+# On a large table, a model is fitted without its main column on this many times the screening sample. It is a
+# judgement: that saving is only a rough guide, and a sample can only understate it.
+_SAMPLES_WITHOUT_COLUMN = 2
 
 
 def fit_study(
@@ -50,14 +55,19 @@ def fit_study(
 
     `reruns` has a function for each other column that may be the rows' time, which repeats the study split by that.
     """
-    load_whole_model = _defer_whole_models(cases, dataset, jobs, runner)
     reading = _record_reading(cases, study_config)
+    finish = partial(_finish_predictions, seed=seed)
+    sample_size = None
+    if study_config.validation.screen and jobs:
+        sample_size = screening_sample_size(dataset, cases.spec)
+        jobs = screen_models(dataset, jobs, cases.rows, cases.spec, runner, finish)
     fit_results = cross_validate(dataset, jobs, cases.rows, cases.spec, runner)
+    load_whole_model = _defer_whole_models(cases, dataset, jobs, fit_results.final_estimators, runner)
     test_rows = fit_results.predictions.test  # Several of these rows may still make one case.
     if method.entity:  # Last values only repeat the target, so they are not watched for drift or given to new rows.
         test_rows = test_rows.select_options(*study_config.options)
         cases = replace(cases, rows=cases.rows.select_options(*study_config.options))
-    predictions = _reweight_to_prevalence(combine_predictions_by_case(fit_results.predictions, seed))
+    predictions = finish(fit_results.predictions)
     data_profile = _profile_data(cases, predictions, dataset, method, seed)
 
     # Rows without an outcome can still be scored, and be compared with the rows that have one.
@@ -87,17 +97,22 @@ def fit_study(
         output_sample=_sample_outputs(cases, fit_results.predictions, dataset, study_config),
         rows_with_unlabelled=cases.missing_outcomes.rows_with_unlabelled,
         best_params=fit_results.best_params,
+        training_samples={job.name: job.max_training_rows for job in jobs if job.max_training_rows},
         training_rows=_comparable_training_rows(fit_results.training_rows, cases.spec.prevalence),
         event_rows=test_rows if cases.events else None,
         fold_fits=fit_results.fold_fits,
-        predict_without=_defer_fits_without(cases, dataset, jobs, seed, runner) if cases.fits_models else None,
+        predict_without=_defer_fits_without(cases, dataset, jobs, sample_size, seed, runner)
+        if cases.fits_models
+        else None,
         reading=reading,
         load_whole_model=load_whole_model if study_config.keep_model else None,
     )
 
 
-def _defer_whole_models(cases: TableCases, dataset: Dataset, jobs: list[Job], runner: Runner) -> Callable[[str], Any]:
-    """Return a function that gives an option's `WholeModel`, and fits it on the first call only.
+def _defer_whole_models(
+    cases: TableCases, dataset: Dataset, jobs: list[Job], final_estimators: dict[str, bytes], runner: Runner
+) -> Callable[[str], Any]:
+    """Return a function that gives an option's `WholeModel`. One that is not yet fitted is, on the first call only.
 
     A `WholeModel` is the final estimator, wrapped so that it takes the raw columns of the study's table.
     """
@@ -107,7 +122,7 @@ def _defer_whole_models(cases: TableCases, dataset: Dataset, jobs: list[Job], ru
         from report.models.deployable import make_whole_model
 
         job = next(job for job in jobs if job.name == name)
-        pickled = fit_final_estimator(dataset, job, runner)
+        pickled = final_estimators.get(name) or fit_final_estimator(dataset, job, runner)
         if name in cases.saved_inputs:
             features = cases.saved_inputs[name].features
         else:
@@ -118,19 +133,24 @@ def _defer_whole_models(cases: TableCases, dataset: Dataset, jobs: list[Job], ru
 
 
 def _defer_fits_without(
-    cases: TableCases, dataset: Dataset, jobs: list[Job], seed: int, runner: Runner
+    cases: TableCases, dataset: Dataset, jobs: list[Job], sample_size: int | None, seed: int, runner: Runner
 ) -> Callable[[str, Sequence[str]], Predictions]:
-    """Return a function that fits a model again without some columns, and gives predictions that hold it alone."""
+    """Return a function that fits a model again without some columns, and gives predictions that hold it alone.
+
+    On a table that is screened on `sample_size` rows, these fits get a sample too.
+    """
     # The function must not hold on to `cases`, which would keep the whole table in memory.
     rows = cases.rows.select_options()
     spec = cases.spec
 
     def predict_without(name: str, columns: Sequence[str]) -> Predictions:
         job = next(job for job in jobs if job.name == name)
-        reduced_dataset, reduced_jobs = plan_fits_without(dataset, job, columns)
+        max_rows = job.max_training_rows or (sample_size and _SAMPLES_WITHOUT_COLUMN * sample_size)
+        reduced_dataset, reduced_jobs = plan_fits_without(dataset, job, columns, max_rows)
+        label = f"Fitting {name} without {quote_names(columns)}"
         lone_spec = spec.replace(options={name: spec.options[name]}, incumbent=None)
-        predictions = cross_validate(reduced_dataset, reduced_jobs, rows, lone_spec, runner).predictions
-        return _reweight_to_prevalence(combine_predictions_by_case(predictions, seed))
+        predictions = cross_validate(reduced_dataset, reduced_jobs, rows, lone_spec, runner, label).predictions
+        return _finish_predictions(predictions, seed)
 
     return predict_without
 
@@ -144,6 +164,11 @@ def _record_reading(cases: TableCases, study_config: RowStudyKeys) -> ParseSetti
     time_bound = find_time_bound_columns(cases.table, names, cases.rows.time)
     usual_values = build_reference_profile(cases.table_before_dropping, names, time_bound=time_bound)
     return cases.table.describe_reading().replace(usual=usual_values)
+
+
+def _finish_predictions(predictions: Predictions, seed: int) -> Predictions:
+    """Return the fits' predictions as they are priced: with one row for each case, and weighted to any prevalence."""
+    return _reweight_to_prevalence(combine_predictions_by_case(predictions, seed))
 
 
 def _reweight_to_prevalence(predictions: Predictions) -> Predictions:

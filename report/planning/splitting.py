@@ -32,6 +32,10 @@ _MAX_GAP_DAYS = 1e6
 # The split keeps batches whole if there are at least this many. It is a judgement: with fewer, each batch is so large
 # that a part of it can stand for the whole.
 _MIN_WHOLE_BATCHES = 10
+# From these numbers of rows on, fewer folds are the default. They are judgements of when a model that has seen two
+# thirds or half of the training rows is much like one that has seen them all.
+_MIN_ROWS_BY_FOLDS = {3: 50_000, 2: 200_000}
+_ROWS_PER_RARE_ROW = 20
 # A quarter is the convention, and the default of scikit-learn's `train_test_split`.
 _DEFAULT_TEST_SHARE = 0.25
 
@@ -99,7 +103,7 @@ def _is_learnable(split_by_time: SplitCases) -> bool:
 
 def _make_split(study_config: RowStudyKeys, cases: TableCases, seed: int) -> SplitCases:
     """Return the cases split as their `split_rule` says. Raise `InputError` if that split cannot be used."""
-    validation = study_config.validation
+    validation = _with_default_folds(study_config.validation, cases)
     test_setting = _choose_test_setting(validation, cases)
     duplicate_groups = _group_duplicate_rows(validation, cases, seed)
     groups = _groups_to_keep_whole(cases) if duplicate_groups is None else duplicate_groups
@@ -133,6 +137,22 @@ def _choose_test_setting(validation: ValidationKeys, cases: TableCases) -> float
     if cases.spec.task.is_randomised and not cases.split_rule.by_time and validation.folds != "leave_one_out":
         return "cross"
     return _DEFAULT_TEST_SHARE if cases.fits_models else cases.target.default_test_share
+
+
+def _with_default_folds(validation: ValidationKeys, cases: TableCases) -> ValidationKeys:
+    """Return the keys with fewer folds if models are fitted on a large table, and the config does not say how many.
+
+    Folds by time stay, since fewer would leave more of the history unvalidated.
+    """
+    leaves_it_open = "folds" not in validation.model_fields_set and validation.test != "cross"
+    if not (leaves_it_open and validation.screen and cases.fits_models) or cases.split_rule.by_time:
+        return validation
+    n_rows = len(cases.rows)
+    if cases.spec.classes:  # A rare class makes a table smaller than it looks.
+        class_sizes = np.bincount(cases.rows.truth)
+        n_rows = min(n_rows, _ROWS_PER_RARE_ROW * int(class_sizes[class_sizes > 0].min()))
+    fewer_folds = [n_folds for n_folds, min_rows in _MIN_ROWS_BY_FOLDS.items() if n_rows >= min_rows]
+    return validation.model_copy(update={"folds": min(fewer_folds)}) if fewer_folds else validation
 
 
 def _group_duplicate_rows(validation: ValidationKeys, cases: TableCases, seed: int) -> Array | None:

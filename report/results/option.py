@@ -75,6 +75,8 @@ class OptionDescription(Record):
     """The columns that it reads and that are segments, or look like a protected trait."""
     saved_under: str | None = None
     """The version of scikit-learn that saved the model, where another version ran it."""
+    training_sample: int | None = None
+    """The number of rows that it was fitted on, where a sample showed that it could not be the best model."""
     transform: str | None = None
     """The expression that was applied to its output."""
     own_threshold: bool = False

@@ -21,6 +21,7 @@ from report.config.model import ModelKeys
 from report.data import Table
 from report.errors import InputError
 from report.evaluation.base import Evaluation
+from report.evaluation.deciding import price_option
 from report.predictions import DependenceStructure, Ledger, Output, Rows, StudySpec
 from report.predictions.dependence import EventDependence
 from report.render.presenter import Presenter
@@ -105,6 +106,16 @@ class Task(ABC):
     @abstractmethod
     def price(self, decisions: Any, rows: Rows, spec: StudySpec) -> Ledger:
         """Return what the decisions cost, row by row."""
+
+    def tuned_row_costs(self, rows: Rows, spec: StudySpec) -> dict[str, Floats]:
+        """Return what each row costs under each option, running costs included, with policies tuned on these rows."""
+        policies = self.choose_policies(rows, spec, tune=True)
+        running_share = rows.n_cases / len(rows)
+        return {
+            name: price_option(rows, spec, name, policies[name]).row_costs()
+            + running_share * spec.mean_running_cost(name, rows)
+            for name in spec.options
+        }
 
     def prevented_outcomes(self, rows: Rows, spec: StudySpec) -> PreventedOutcomes | None:
         """Return the positives that are missing from the record because an action prevented them, if any can be."""

@@ -65,7 +65,7 @@ def test_a_cluster_that_loses_its_last_worker_ends_the_build(tmp_path, monkeypat
     with local_cluster(1, tmp_path, processes=False, protocol="tcp") as cluster:
 
         class Closing(SilentProgress):
-            def step(self, label, done=None, total=None):
+            def step(self, label, done=None, total=None, seconds_left=None):
                 if done == 1:
                     cluster.scale(0)
 

@@ -225,6 +225,11 @@ def class_names(model: Any) -> set[str]:
     return {base.__name__ for base in type(model).__mro__}
 
 
+def is_histogram_boosting(model: Any) -> bool:
+    """Return whether this is `HistGradientBoostingClassifier` or its regressor."""
+    return "BaseHistGradientBoosting" in class_names(model)
+
+
 def _estimator_type(model: Any) -> str | None:
     with suppress(AttributeError):  # An estimator that was written for an older scikit-learn may have no tags.
         estimator_type: str | None = model.__sklearn_tags__().estimator_type
@@ -320,7 +325,7 @@ def _types_of_simple_step(step: Any, n_columns: int) -> list[ColumnType]:
         return [ColumnType("label", tuple(np.asarray(values).tolist())) for values in categories]
     if hasattr(step, "build_analyzer"):
         return [ColumnType("label")] * n_columns
-    if "BaseHistGradientBoosting" in classes:
+    if is_histogram_boosting(step):
         return _types_of_histogram_boosting(step, n_columns)
     if type(step).__module__.startswith("sklearn.") and not classes & _INDIFFERENT_TO_TYPES:
         return [FINITE_NUMBER] * n_columns

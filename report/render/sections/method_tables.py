@@ -69,7 +69,12 @@ def _describe_option(option: Option, say: Translator) -> str:
 
 
 def _describe_matching(option: Option, say: Translator) -> Iterator[str]:
-    """Yield what was assumed about a model's columns and classes, and what was done to its output."""
+    """Yield what a model was fitted on, what was assumed of its columns and classes, and what became of its output."""
+    if option.training_sample:
+        yield say(
+            "It was fitted on a sample of {n} rows only, since it was too far behind there to become the best model.",
+            n=say.count(option.training_sample),
+        )
     if option.columns_by_position:
         columns = say.short_list(map(say.quote, option.columns_by_position))
         yield say("It does not know the names of its columns, so it got {columns}, in that order.", columns=columns)

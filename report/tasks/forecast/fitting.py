@@ -9,9 +9,10 @@ import pandas as pd
 
 from report.dataset.split import SplitConstraints
 from report.errors import InputError
-from report.models.fitting import FitResult, fit_estimator, run_reproducibly, sample_training_rows, summarise_warnings
+from report.models.fitting import FitResult, run_reproducibly, sample_training_rows, summarise_warnings
 from report.models.predicting import predict
 from report.models.runner import Job
+from report.models.training import fit_estimator
 from report.stats.arrays import Array, Floats
 from report.tasks.forecast.config import Derive
 from report.tasks.forecast.panel import Panel
