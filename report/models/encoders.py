@@ -57,6 +57,9 @@ class EncoderMonitor:
         encoders = [obj for obj in candidates if isinstance(obj.categories_, list)]
         self.calls: list[tuple[Any, pd.DataFrame]] = []
         """The encoder and the input of each call of `transform`."""
+        categories = (category for encoder in encoders for column in encoder.categories_ for category in column)
+        self.known_texts = {category for category in categories if isinstance(category, str)}
+        """The categories of all the encoders that are texts."""
         for encoder in encoders:
             encoder.transform = partial(self._record_call, encoder, encoder.transform)
 

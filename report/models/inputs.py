@@ -4,6 +4,8 @@ A model that is fitted here gets the table's cleaned values. A saved model was t
 so cleaning its columns could only make them differ from what it knows.
 """
 
+import re
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -37,18 +39,25 @@ class Feature:
     means that `data.missing` does not apply at all."""
     optional: bool = False
     """Whether new rows may lack the column, because the model may not need it."""
+    as_python_text: bool = False
+    """Whether the model gets what `astype(str)` makes of floats and Booleans, such as "7.0" and "True"."""
+    missing_as_none: bool = False
+    """Whether the model gets None for a missing value. scikit-learn tells that from NaN."""
 
 
 def read_declared_column(table: Table, name: str, declared: ColumnType) -> tuple["pd.Series[Any]", Feature]:
     """Return a column in the type that a saved model declares for it, and the record of that form."""
     known = tuple(value for value in declared.known_values if not pd.isna(value))
     knows_texts = declared.kind != "number" and bool(known) and all(isinstance(value, str) for value in known)
+    knows_texts |= declared.kind == "text"
+    known_gaps = [value for value in declared.known_values if pd.isna(value)]
     wants_numbers = declared.kind == "number" or (bool(known) and not any(isinstance(value, str) for value in known))
     feature = Feature(
         dtype=None,
         finite=declared.refuses_infinite and not knows_texts and bool(table.count_infinite(name)),
         as_written=knows_texts,
         known_values=_words_to_keep(table, declared.known_values),
+        missing_as_none=bool(known_gaps) and all(gap is None for gap in known_gaps),
     )
     wants_numbers &= declared.kind == "number" or table.kind(name) == "number"
     values = _read_values(table, name, feature, as_numbers=wants_numbers and table.kind(name) not in ("text", "date"))
@@ -69,12 +78,33 @@ def _words_to_keep(table: Table, known_values: tuple[Any, ...]) -> tuple[Any, ..
     )
 
 
+def read_other_spellings(table: Table, name: str, feature: Feature) -> Iterator[tuple["pd.Series[Any]", Feature]]:
+    """Yield a column of numbers or Booleans as each of the texts that a script may have made of it."""
+    spellings = [replace(feature, as_python_text=True)]
+    if _has_leading_zeros(_read_as_written(table, name, ())):
+        spellings.append(replace(feature, as_written=True))
+    for spelling in spellings:
+        values = read_column_as(table, name, spelling)
+        yield values, replace(spelling, dtype=values.dtype)
+
+
+def _has_leading_zeros(texts: "pd.Series[Any]") -> bool:
+    return any(re.match(r"0\d", str(text)) for text in texts.unique())
+
+
+def _holds_codes(table: Table, name: str, known_texts: Collection[str]) -> bool:
+    """Return whether a column of numbers is written as codes are, or mostly holds texts that the model knows."""
+    texts = _read_as_written(table, name, ())
+    return _has_leading_zeros(texts) or texts.isin(known_texts).sum() > texts.count() / 2
+
+
 def read_column_otherwise(
-    table: Table, name: str, feature: Feature, *, text_as_category: bool
+    table: Table, name: str, feature: Feature, known_texts: Collection[str], *, text_as_category: bool
 ) -> tuple["pd.Series[Any]", Feature] | None:
     """Return a column in the other form that a script may have given it, or None if there is no other.
 
-    Dates and numbers that pandas leaves as text are parsed, and numbers with a decimal comma are left as text.
+    Dates and numbers that pandas leaves as text are parsed, and codes and numbers with a decimal comma are left as
+    text. `known_texts` are the categories of the encoders inside the model.
     """
     kind = table.kind(name)
     if kind == "number" and _reread_with_separators(table, name, table.as_pandas(name)) is not None:
@@ -82,7 +112,9 @@ def read_column_otherwise(
     elif table.count_infinite(name):
         feature = replace(feature, finite=True)
     elif not pd.api.types.is_string_dtype(feature.dtype):
-        return None
+        if feature.dtype.kind not in _NUMERIC_KINDS or not _holds_codes(table, name, known_texts):
+            return None
+        feature = replace(feature, as_written=True)
     elif kind != "text":
         feature = replace(feature, dtype=table.feature(name).dtype)
     elif text_as_category:
@@ -102,7 +134,7 @@ def read_column_as(table: Table, name: str, feature: Feature) -> "pd.Series[Any]
         if new_categories.empty:
             return labels.astype(dtype)
         return labels.astype(pd.CategoricalDtype(dtype.categories.append(new_categories), dtype.ordered))
-    if feature.as_written:
+    if feature.as_written or feature.as_python_text:
         return _read_values(table, name, feature, as_numbers=False)
     if isinstance(dtype, pd.StringDtype):
         return _read_values(table, name, replace(feature, as_written=True), as_numbers=False).astype(dtype)
@@ -124,9 +156,18 @@ def _read_values(table: Table, name: str, feature: Feature, *, as_numbers: bool)
             values = reread
         if feature.finite or (as_numbers and values.dtype.kind not in f"b{_NUMERIC_KINDS}"):
             values = table.feature(name)
-    if feature.known_values is None:
-        return values
-    return _blank_out_missing(table, name, values, feature)
+    if feature.known_values is not None:
+        values = _blank_out_missing(table, name, values, feature)
+    if feature.as_python_text:
+        values = values.astype(object).map(_python_text, na_action="ignore")
+    if feature.missing_as_none:
+        values = values.astype(object).where(values.notna(), None)
+    return values
+
+
+def _python_text(value: Any) -> str:
+    """Return a value's text. A whole number is written as a float, as it is in a column that had a gap in training."""
+    return str(float(value) if pd.api.types.is_integer(value) else value)
 
 
 def _read_as_written(table: Table, name: str, known_values: tuple[Any, ...]) -> "pd.Series[Any]":

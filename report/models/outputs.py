@@ -35,16 +35,16 @@ def interpret_output(
     recipe: Recipe, keys: ModelKeys, frame: pd.DataFrame | None, table: Table, study_config: StudyKeys
 ) -> Recipe:
     """Return the recipe with the meaning of its output filled in. `frame` is the input of a saved model."""
-    adapter = adapter_for(pickle.loads(recipe.pickled))
+    model = pickle.loads(recipe.pickled)
     if recipe.classes and frame is not None:
-        recipe = _with_output_classes(recipe, keys, adapter, frame, table, study_config.target)
+        recipe = _with_output_classes(recipe, keys, model, frame, table, study_config.target)
     elif keys.classes:
         raise InputError(f"{recipe.key}: classes has no meaning for a model that predicts numbers. Remove it.")
     if recipe.transform:
-        recipe = replace(recipe, transformed_output=_type_after_transform(recipe, adapter.model, frame))
+        recipe = replace(recipe, transformed_output=_type_after_transform(recipe, model, frame))
     _refuse_keys_that_need_scores(recipe, keys, study_config)
     if _may_keep_own_threshold(recipe, keys, study_config):
-        recipe = replace(recipe, threshold=_own_threshold(recipe, adapter))
+        recipe = replace(recipe, threshold=_own_threshold(recipe, adapter_for(model)))
     return replace(recipe, notes=(*recipe.notes, *_describe_output(recipe, keys)))
 
 
@@ -113,12 +113,13 @@ def _refuse_keys_that_need_scores(recipe: Recipe, keys: ModelKeys, study_config:
 
 
 def _with_output_classes(
-    recipe: Recipe, keys: ModelKeys, adapter: Adapter, frame: pd.DataFrame, table: Table, target: str
+    recipe: Recipe, keys: ModelKeys, model: Any, frame: pd.DataFrame, table: Table, target: str
 ) -> Recipe:
     """Return a saved classifier's recipe with the type of its output, and with the class that each output means."""
+    adapter = adapter_for(model)
     needs_all_rows = not recipe.declares_output or (recipe.output == "label" and adapter.classes is None)
     with run_reproducibly(recipe):
-        raw_output = call_model(recipe, adapter.model, frame if needs_all_rows else frame.iloc[:_N_SHAPE_ROWS])
+        raw_output = call_model(recipe, model, frame if needs_all_rows else frame.iloc[:_N_SHAPE_ROWS])
         values = as_output_array(raw_output)
     if not recipe.declares_output:
         recipe = replace(recipe, output=_infer_output_type(values, recipe, keys, adapter.classes or ()))

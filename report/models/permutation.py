@@ -106,8 +106,9 @@ def _stack_copies(frame_then_replacements: pd.DataFrame, n_rows: int, feature_se
     for copy_number, names in enumerate(feature_sets):
         for name in names:
             source_rows[name][copy_number * n_rows : (copy_number + 1) * n_rows] += n_rows
+    # Without its type, pandas would take a column of objects for text, and turn each None into NaN.
     columns = {
-        name: column.array[source_rows.get(str(name), original_rows)]
+        name: pd.Series(column.array[source_rows.get(str(name), original_rows)], dtype=column.dtype)
         for name, column in frame_then_replacements.items()
     }
     return pd.DataFrame(columns)

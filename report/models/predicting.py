@@ -15,6 +15,7 @@ from report.data.spelling import header_key, label_key, tidy_text
 from report.dataset.classes import class_codes, codes_in_sklearn_order
 from report.errors import InputError
 from report.models.adapters import adapter_for
+from report.models.adapters.mlflow import own_modules
 from report.models.recipes import Recipe
 from report.stats.arrays import Array
 
@@ -56,7 +57,7 @@ def predict(recipe: Recipe, estimator: Any, frame: pd.DataFrame) -> Array:
 
 def predict_adapted(recipe: Recipe, estimator: Any, rows: Any) -> Array:
     """Return the output for rows that `adapt_frame` has prepared, before `transform` and `reversed` are applied."""
-    predicted = as_output_array(adapter_for(estimator).predict(_method(recipe), rows))
+    predicted = as_output_array(_call_adapted(recipe, estimator, rows))
     if len(predicted) != len(rows):
         raise InputError(f"{recipe.key}: it gave {len(predicted):,} predictions for {len(rows):,} rows.")
     if recipe.output == "label":
@@ -64,7 +65,8 @@ def predict_adapted(recipe: Recipe, estimator: Any, rows: Any) -> Array:
 
     predicted = widen_floats(predicted if predicted.dtype.kind == "f" else predicted.astype(float))
     if not np.isfinite(predicted).all():
-        raise InputError(f"{recipe.key}: it did not give a finite prediction for every row. Check its params.")
+        remedy = "Fill the gaps in its columns, or leave those rows out." if recipe.fitted else "Check its params."
+        raise InputError(f"{recipe.key}: it did not give a finite prediction for every row. {remedy}")
     if not recipe.classes:
         if predicted.ndim > 1:
             raise InputError(
@@ -84,7 +86,17 @@ def predict_adapted(recipe: Recipe, estimator: Any, rows: Any) -> Array:
 
 def call_model(recipe: Recipe, estimator: Any, frame: pd.DataFrame) -> Any:
     """Return what the model itself gives for these rows, untouched."""
-    return adapter_for(estimator).predict(_method(recipe), adapt_frame(recipe, estimator, frame))
+    return _call_adapted(recipe, estimator, adapt_frame(recipe, estimator, frame))
+
+
+def _call_adapted(recipe: Recipe, estimator: Any, rows: Any) -> Any:
+    """Return what the model gives for prepared rows, in their order even if it has sorted or grouped them."""
+    with own_modules(estimator):
+        output = adapter_for(estimator).predict(_method(recipe), rows)
+    both_have_index = isinstance(rows, pd.DataFrame) and isinstance(output, pd.Series | pd.DataFrame)
+    if both_have_index and rows.index.is_unique and output.index.sort_values().equals(rows.index):
+        return output.sort_index()
+    return output
 
 
 def _method(recipe: Recipe) -> str:
@@ -195,7 +207,7 @@ def adapt_frame(recipe: Recipe, estimator: Any, frame: pd.DataFrame) -> Any:
         return adapter_for(estimator).prepare_frame(_with_categories_as_text(estimator, frame))
 
     name_by_header = match_feature_names(recipe, list(frame.columns))
-    frame = frame[list(name_by_header)]
+    frame = frame[list(name_by_header)].reset_index(drop=True)
     if recipe.frame_library == "numpy":
         return frame.to_numpy()
     originals = [(recipe.frame_columns or {}).get(header, (header, None)) for header in name_by_header]

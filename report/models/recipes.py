@@ -178,13 +178,15 @@ def _make_recipe(
         reversed=keys.reversed if "reversed" in keys.model_fields_set else adapter.scores_run_downwards,
     )
     if is_saved:
-        return _with_declared_inputs(recipe, adapter, source)
+        return _with_declared_inputs(recipe, adapter, source, saved.signature_names if saved else None)
     return replace(recipe, notes=tuple(_describe_estimator(model, keys, recipe)))
 
 
-def _with_declared_inputs(recipe: Recipe, adapter: Adapter, source: Source) -> Recipe:
+def _with_declared_inputs(
+    recipe: Recipe, adapter: Adapter, source: Source, signature_names: tuple[str, ...] | None
+) -> Recipe:
     """Return a saved model's recipe with the columns that the model asks for, and the type of table that it gets."""
-    names = adapter.column_names
+    names = adapter.column_names or signature_names
     library = source.frame_type.library
     if names is not None and library == "numpy":  # An array's columns stand in for all of them, in order.
         library = "pandas"

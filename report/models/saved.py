@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 from report.config.model import ModelKeys
 from report.errors import InputError
-from report.models.adapters.mlflow import FLAVORS, MlflowModel, hash_model_folder
+from report.models.adapters.mlflow import FLAVORS, MlflowModel, hash_model_folder, signature_names
 from report.models.truncation import is_complete_file
 
 # These patterns match how the boosting libraries' own files begin. Such files hold trees and no code.
@@ -39,6 +39,8 @@ class SavedModel(NamedTuple):
     """The hash of its file or folder."""
     saved_under: str | None
     """The version of scikit-learn that saved it, if that is not the installed one."""
+    signature_names: tuple[str, ...] | None
+    """The columns that its MLflow signature names, if any."""
 
 
 def load_saved_model(keys: ModelKeys, *, classifies: bool) -> SavedModel:
@@ -50,8 +52,9 @@ def load_saved_model(keys: ModelKeys, *, classifies: bool) -> SavedModel:
         load = _load_mlflow_folder if path.is_dir() else _load_file
         model = load(path, keys, classifies=classifies)
         sha256 = _hash_path(path)
+        names = signature_names(_read_mlflow_description(path)) if path.is_dir() else None
     versions = (getattr(warning.message, "original_sklearn_version", None) for warning in caught_warnings)
-    return SavedModel(model, sha256, next(filter(None, versions), None))
+    return SavedModel(model, sha256, next(filter(None, versions), None), names)
 
 
 def hash_saved_model(keys: ModelKeys) -> str:
@@ -213,6 +216,10 @@ def _import_mlflow(module: str) -> Any:
         raise InputError("an MLflow model needs MLflow. Install model-report with its extra `mlflow`.") from None
 
 
+def _read_mlflow_description(folder: Path) -> Any:
+    return _import_mlflow("mlflow.models").Model.load(str(folder))
+
+
 def _load_mlflow_folder(folder: Path, keys: ModelKeys, *, classifies: bool) -> Any:
     """Return the model in an MLflow folder. One that is a single file of a known library is loaded as that file."""
     if not (folder / _MLFLOW_DESCRIPTION).is_file():
@@ -221,7 +228,7 @@ def _load_mlflow_folder(folder: Path, keys: ModelKeys, *, classifies: bool) -> A
             "Name the model's own file."
         )
     try:
-        flavors = _import_mlflow("mlflow.models").Model.load(str(folder)).flavors
+        flavors = _read_mlflow_description(folder).flavors
         has_code = any(flavor.get("code") for flavor in flavors.values())
         known_files = [flavors[name][file_key] for name, file_key in FLAVORS.items() if name in flavors]
         if known_files and not has_code:

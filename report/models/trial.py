@@ -15,9 +15,8 @@ from report.models.adapters import adapter_for
 from report.models.adapters.base import NUMBER, UNDECLARED, ColumnType
 from report.models.encoders import EncoderMonitor
 from report.models.fitting import run_reproducibly
-from report.models.inputs import Feature, read_column_otherwise, read_declared_column
-from report.models.pickling import find_nested_objects
-from report.models.predicting import call_model, match_feature_names
+from report.models.inputs import Feature, read_column_otherwise, read_declared_column, read_other_spellings
+from report.models.predicting import as_output_array, call_model, match_feature_names
 from report.models.recipes import Recipe
 from report.results import UnknownValues
 from report.stats.arrays import Array, sample_indices
@@ -25,6 +24,8 @@ from report.stats.arrays import Array, sample_indices
 # A judgement: enough rows to estimate the share of unknown values, and few enough to take no noticeable time.
 _MAX_TRIAL_ROWS = 2000
 _MAX_LISTED_COLUMNS = 50
+_UNKNOWN_CATEGORY = "a category that no model knows"
+_KINDS_OF_WORDS = ("text", "label", "category")
 _FRAME_NAMES = {"pandas": "", "polars": ", in a Polars frame", "numpy": ", in a NumPy array"}
 
 _Columns = dict[str, tuple["pd.Series[Any]", Feature]]
@@ -70,6 +71,13 @@ class _Trial:
             return error
         return None
 
+    def output_on(self, columns: _Columns) -> Array | None:
+        """Return the model's output with a row for each trial row, or None if it raises."""
+        with suppress(InputError), run_reproducibly(self.recipe):
+            output = call_model(self.recipe, self.model, self.frame(columns))
+            return as_output_array(output).reshape(len(self.rows), -1)
+        return None
+
 
 def prepare_saved_input(
     table: Table, recipe: Recipe, headers: Sequence[str], extra_columns: Sequence[str], derived: Sequence[str]
@@ -91,15 +99,15 @@ def prepare_saved_input(
     notes = list(_describe_matching(recipe, name_by_header, declared, gets_whole_rows=bool(extra_columns)))
 
     trial = _Trial(recipe, model, EncoderMonitor(model), trial_rows, derived)
+    for header in [header for header in columns if declared.get(header) == ColumnType("label")]:
+        if spelling := _find_better_spelling(table, trial, columns, header):
+            columns[header] = spelling
+            notes.append(f"gets {header!r} as text, since it knows more of that column's values in that form")
     error = trial.error_on(columns)
-    if error:
-        # A model's own code declares nothing, and may need a column in another form than pandas gives by default.
-        undeclared = [header for header in columns if declared.get(header, UNDECLARED).kind == "undeclared"]
-        other_forms = _read_other_forms(table, model, {header: columns[header] for header in undeclared})
-        if other_forms and not trial.error_on(columns | other_forms):
-            error = None
-            columns |= other_forms
-            notes += [f"gets {header!r} as {_name_form(values)}" for header, (values, _) in other_forms.items()]
+    if error and (other_forms := _find_other_forms(table, trial, columns, declared)):
+        error = None
+        columns |= other_forms
+        notes += [f"gets {header!r} as {_name_form(values)}" for header, (values, _) in other_forms.items()]
     if error and not derived:
         raise error
 
@@ -171,14 +179,44 @@ def _with_extra_columns(table: Table, columns: _Columns, extra_columns: Sequence
     return all_columns | columns
 
 
-def _read_other_forms(table: Table, model: Any, columns: _Columns) -> _Columns:
-    """Return those of the columns that have another usual form, in that form."""
-    holds_booster = bool(find_nested_objects(model, "pandas_categorical", "enable_categorical"))
-    other_forms = {}
-    for header, (_, feature) in columns.items():
-        if other_form := read_column_otherwise(table, header, feature, text_as_category=holds_booster):
-            other_forms[header] = other_form
-    return other_forms
+def _find_better_spelling(
+    table: Table, trial: _Trial, columns: _Columns, header: str
+) -> tuple["pd.Series[Any]", Feature] | None:
+    """Return a column of codes as the texts that the model knows best, or None if it knows them as they are.
+
+    This is for a model that does not list its categories, and silently takes 7, "7.0" and "007" for three. It knows a
+    row's value if it predicts otherwise for that than for a made-up one.
+    """
+    values, feature = columns[header]
+    if pd.api.types.infer_dtype(values) not in ("integer", "floating", "boolean"):
+        return None
+    made_up = pd.Series(_UNKNOWN_CATEGORY, index=values.index, dtype=object)
+    output_if_unknown = trial.output_on(columns | {header: (made_up, feature)})
+
+    def count_known_rows(spelling: tuple["pd.Series[Any]", Feature]) -> int:
+        output = trial.output_on(columns | {header: spelling})
+        return 0 if output is None else int((output != output_if_unknown).any(axis=1).sum())
+
+    best = max([columns[header], *read_other_spellings(table, header, feature)], key=count_known_rows)
+    return None if best is columns[header] else best
+
+
+def _find_other_forms(table: Table, trial: _Trial, columns: _Columns, declared: dict[str, ColumnType]) -> _Columns:
+    """Return the columns to replace so that a model that raises no longer does, or none if that does not help.
+
+    A model's own code declares nothing, and may need a column in another form than pandas gives by default.
+    """
+    undeclared = [header for header in columns if declared.get(header, UNDECLARED).kind == "undeclared"]
+    known_texts = trial.monitor.known_texts
+    for text_as_category in (False, True):
+        other_forms = {}
+        for header in undeclared:
+            _, feature = columns[header]
+            if form := read_column_otherwise(table, header, feature, known_texts, text_as_category=text_as_category):
+                other_forms[header] = form
+        if other_forms and not trial.error_on(columns | other_forms):
+            return other_forms
+    return {}
 
 
 def _find_unknown_values(
@@ -211,12 +249,14 @@ def _describe_matching(
         yield f"gets every column but the target and any that are excluded{frame_name}"
     elif recipe.asks_for is not None:
         yield f"gets {headers} by name{frame_name}"
-    else:
+    elif recipe.takes_columns_by_position or recipe.frame_library == "numpy":
         yield f"does not know the names of its columns, so it gets {headers} by position, in that order{frame_name}"
+    else:
+        yield f"does not say which columns it needs, so it gets {headers} under those names, in that order{frame_name}"
     for header, name in name_by_header.items():
         if header != name:
             yield f"gets {header!r} under the name {name!r}"
-    categorical = [header for header, column_type in declared.items() if column_type.kind in ("label", "category")]
+    categorical = [header for header, column_type in declared.items() if column_type.kind in _KINDS_OF_WORDS]
     if categorical:
         yield f"takes {quote_names(categorical, max_names=_MAX_LISTED_COLUMNS)} as categories or text"
 

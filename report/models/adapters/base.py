@@ -21,8 +21,9 @@ _CLASSIFIER_METHODS: dict[str, Output | None] = {
 class ColumnType:
     """What a trained model declares of one of its input columns."""
 
-    kind: Literal["undeclared", "number", "label", "category"] = "undeclared"
-    """A `label` is any value that an encoder looks up. A `category` must have pandas' categorical type as well."""
+    kind: Literal["undeclared", "number", "text", "label", "category"] = "undeclared"
+    """A `text` stays one even where it looks like a number. A `label` is any value that an encoder looks up, and a
+    `category` must have pandas' categorical type as well."""
     known_values: tuple[Any, ...] = ()
     """The categories that the model was trained on, and any value that it takes for a missing one."""
     refuses_infinite: bool = False
@@ -30,6 +31,7 @@ class ColumnType:
 
 UNDECLARED = ColumnType()
 NUMBER = ColumnType("number")
+TEXT = ColumnType("text")
 FINITE_NUMBER = ColumnType("number", refuses_infinite=True)
 
 ColumnSamples = Sequence["pd.Series[Any] | None"]

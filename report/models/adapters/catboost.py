@@ -2,12 +2,14 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from report.models.adapters.base import NUMBER, ColumnSamples, ColumnType, Prediction, Threshold, real_names
 from report.models.adapters.scikit_learn import ScikitLearnAdapter
 
 _PROBABILITY_LOSSES = ("Logloss", "CrossEntropy", "MultiClass")
+_LOGARITHMIC_LOSSES = ("Poisson", "Tweedie")
 _LABEL_COLUMN_PARAMS = ("cat_features", "text_features")
 # CatBoost refuses a missing category, so its author must have put some word in its place. This is what pandas writes.
 _MISSING_CATEGORY = "nan"
@@ -58,11 +60,15 @@ class CatBoostAdapter(ScikitLearnAdapter):
             frame.isetitem(position, texts.to_numpy()[codes])  # A missing value has the code −1.
         return frame
 
+    @property
+    def _loss(self) -> str:
+        """The name of a trained model's loss, without its parameters."""
+        return str(self.model.get_all_params().get("loss_function", "")).partition(":")[0]
+
     def prediction(self, *, classifies: bool) -> Prediction:
         if not classifies or not self.is_trained:
             return super().prediction(classifies=classifies)
-        loss = self.model.get_all_params().get("loss_function", "").partition(":")[0]
-        if loss in _PROBABILITY_LOSSES:
+        if self._loss in _PROBABILITY_LOSSES:
             return Prediction("predict_proba", "probability")
         if hasattr(self.model, "predict_proba"):
             return Prediction("predict_proba", None)
@@ -74,13 +80,20 @@ class CatBoostAdapter(ScikitLearnAdapter):
         return None if value is None else Threshold(float(value))
 
     def notes(self) -> list[str]:
-        if not self.model.get_cat_feature_indices():
-            return []
-        return [f"takes no missing category, so it gets any as the text {_MISSING_CATEGORY!r}"]
+        notes = []
+        if self.model.get_cat_feature_indices():
+            notes.append(f"takes no missing category, so it gets any as the text {_MISSING_CATEGORY!r}")
+        if self._loss in _LOGARITHMIC_LOSSES:
+            notes.append(f"has the loss {self._loss}, whose logarithm is undone without any transform")
+        return notes
 
     def predict(self, method: str, rows: Any) -> Any:
         if not hasattr(self.model, method):  # The base class `CatBoost` has no `predict_proba`.
             return self.model.predict(rows, prediction_type="Probability")
+        if self._loss in _LOGARITHMIC_LOSSES:  # Its default depends on the model's class, and on how it was loaded.
+            return self.model.predict(rows, prediction_type="Exponent")
+        if self._loss == "RMSEWithUncertainty":  # It gives each row's mean and variance.
+            return self.model.predict(rows)[:, 0]
         return getattr(self.model, method)(rows)
 
     def _label_positions(self, columns: pd.Index) -> list[int]:
@@ -92,7 +105,10 @@ class CatBoostAdapter(ScikitLearnAdapter):
 
 
 def _category_text(value: Any) -> str:
-    """Return the text that CatBoost hashes for a category. A column with a gap holds its whole numbers as floats."""
-    if isinstance(value, float) and value.is_integer():
+    """Return the text that CatBoost hashes for a category.
+
+    It takes a Boolean for 0 or 1. A column with a gap holds its whole numbers as floats.
+    """
+    if isinstance(value, bool | np.bool_) or (isinstance(value, float) and value.is_integer()):
         return str(int(value))
     return str(value)

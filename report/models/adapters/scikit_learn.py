@@ -12,6 +12,7 @@ from report.errors import InputError
 from report.models.adapters.base import (
     FINITE_NUMBER,
     NUMBER,
+    TEXT,
     UNDECLARED,
     Adapter,
     ColumnSamples,
@@ -41,10 +42,12 @@ class ScikitLearnAdapter(Adapter):
     def is_trained(self) -> bool:
         from sklearn.base import clone
 
-        if "FrozenEstimator" in class_names(self.model):
-            return True
+        if "FixedThresholdClassifier" in class_names(self.model):  # It predicts without being fitted itself.
+            return self.adapter_for(_wrapped_model(self.model)).is_trained
         if not _passes_as_fitted(self.model):
             return False
+        if any("FrozenEstimator" in class_names(part) for part in _output_chain(self.model)):
+            return True
         with suppress(RuntimeError, TypeError):  # A part of it, such as CatBoost, may refuse to be cloned.
             # A stateless estimator passes as fitted from the start, and so does its clone.
             return not _passes_as_fitted(clone(self.model))
@@ -62,6 +65,8 @@ class ScikitLearnAdapter(Adapter):
         if inner is not None:
             return inner.has_own_preprocessing
         if class_names(self.model) & {"ColumnTransformer", "TableVectorizer", "_BaseEncoder", "_VectorizerMixin"}:
+            return True
+        if _is_from_category_encoders(self.model):
             return True
         attributes = vars(self.model)
         named_parts = attributes.get("estimators") or attributes.get("transformer_list") or ()
@@ -124,7 +129,7 @@ class ScikitLearnAdapter(Adapter):
             return [UNDECLARED] * len(samples)
         step, *later_steps = steps
         classes = class_names(step)
-        if step is None or isinstance(step, str) or _is_identity(step):
+        if step is None or isinstance(step, str) or _is_identity(step) or _is_sampler(step):
             return self._types_of_steps(later_steps, samples)
         if "Pipeline" in classes:
             return self._types_of_steps([*(part for _, part in step.steps), *later_steps], samples)
@@ -165,17 +170,23 @@ class ScikitLearnAdapter(Adapter):
     def _types_of_imputer(self, imputer: Any, later_steps: Sequence[Any], samples: ColumnSamples) -> list[ColumnType]:
         """Return numbers if the imputer averages, and otherwise what the next step declares of the same columns."""
         types = [FINITE_NUMBER if imputer.statistics_.dtype.kind in "fiu" else UNDECLARED] * len(samples)
-        keeps_columns = not imputer.add_indicator and not pd.isna(imputer.statistics_).any()
+        keeps_columns = not pd.isna(imputer.statistics_).any()
         if imputer.strategy in ("most_frequent", "constant") and keeps_columns:
-            later_types = self._types_of_steps(later_steps, samples)
+            indicators = [None] * len(imputer.indicator_.features_) if imputer.add_indicator else []
+            later_types = self._types_of_steps(later_steps, [*samples, *indicators])[: len(samples)]
             types = [_most_specific(pair) for pair in zip(types, later_types, strict=True)]
             if imputer.statistics_.dtype.kind in "fiu":
                 types = [replace(column, kind="number", refuses_infinite=True) for column in types]
-        if pd.isna(imputer.missing_values):
+        if imputer.missing_values is not None and pd.isna(imputer.missing_values):
             return types
         return [replace(column, known_values=(*column.known_values, imputer.missing_values)) for column in types]
 
     # Outputs
+
+    @property
+    def classes(self) -> tuple[Any, ...] | None:
+        inner = _wrapped_model(self.model)
+        return super().classes or (None if inner is None else self.adapter_for(inner).classes)
 
     def prediction(self, *, classifies: bool) -> Prediction:
         name = type(self.model).__name__
@@ -256,10 +267,19 @@ def _wrapped_model(model: Any) -> Any:
 
 
 def _pipeline_steps(model: Any) -> list[Any]:
-    """Return the steps of a pipeline that do something. Any other model has none."""
+    """Return the steps of a pipeline that do something when it predicts. Any other model has none."""
     if "Pipeline" not in class_names(model):
         return []
-    return [step for _, step in model.steps if step is not None and not isinstance(step, str)]
+    return [step for _, step in model.steps if not (step is None or isinstance(step, str) or _is_sampler(step))]
+
+
+def _is_sampler(step: Any) -> bool:
+    """Return whether a step is one of imbalanced-learn's, which change the rows only while a pipeline is fitted."""
+    return hasattr(step, "fit_resample")
+
+
+def _is_from_category_encoders(step: Any) -> bool:
+    return type(step).__module__.startswith("category_encoders.")
 
 
 def _first_step(model: Any) -> Any:
@@ -319,7 +339,9 @@ def _types_of_simple_step(step: Any, n_columns: int) -> list[ColumnType]:
     if isinstance(categories, list) and len(categories) == n_columns:
         return [ColumnType("label", tuple(np.asarray(values).tolist())) for values in categories]
     if hasattr(step, "build_analyzer"):
-        return [ColumnType("label")] * n_columns
+        return [TEXT] * n_columns
+    if _is_from_category_encoders(step) and len(getattr(step, "feature_names_in_", ())) == n_columns:
+        return [ColumnType("label") if name in step.cols else UNDECLARED for name in step.feature_names_in_]
     if "BaseHistGradientBoosting" in classes:
         return _types_of_histogram_boosting(step, n_columns)
     if type(step).__module__.startswith("sklearn.") and not classes & _INDIFFERENT_TO_TYPES:
@@ -338,6 +360,6 @@ def _types_of_histogram_boosting(model: Any, n_columns: int) -> list[ColumnType]
 
 def _most_specific(types: Sequence[ColumnType]) -> ColumnType:
     """Return the type that suits all the parts that read one column."""
-    specificity = ("undeclared", "number", "label", "category")
+    specificity = ("undeclared", "number", "text", "label", "category")
     chosen = max(types, key=lambda column: specificity.index(column.kind))
     return replace(chosen, refuses_infinite=any(column.refuses_infinite for column in types))
