@@ -346,10 +346,17 @@ class ReusedTest(Check):
             "The model did not pass an earlier test. It passes only now that other test {units} have been drawn from "
             "the same data, which may be chance."
         )
+        remedy = say('Restore the earlier seed, or test on every row with validation.test = "cross".')
+        if study.method.split == "cross":
+            cause = say(
+                "The model did not pass an earlier test. It passes only now that the same {units} have been divided "
+                "in another way, which may be chance."
+            )
+            remedy = say("Restore the earlier seed, or confirm the result on new data.")
         return FindingText(
             cause=cause,
             consequence=say("If the test data is drawn often enough, even a model that saves nothing will pass."),
-            remedy=say('Restore the earlier seed, or test on every row with validation.test = "cross".'),
+            remedy=remedy,
             caveat=cause,
             next_step=say(self.next_step),
         )

@@ -50,7 +50,8 @@ class Split:
     development: Array
     test: Array
     folds: tuple[Array, ...]
-    """Each repeat's array gives the fold of every development row. The oldest rows, which only train, have −1."""
+    """Each repeat's array gives the fold of every development row. The oldest rows, which only train, have −1.
+    There is no array if the choices are made on the other outer folds, or if there are no development rows."""
 
 
 class _ShuffledGroups(NamedTuple):

@@ -93,6 +93,8 @@ class EvaluationContext:
     """The length of a period, such as "month", if the study reports by period."""
     repeated_looks: bool = False
     """The same question is asked again as the data grows, so a change needs stronger proof."""
+    cross_fit_stretch: float = 1
+    """The factor that widens the interval of a saving that involves a model fitted here."""
     forecast: ForecastSetup | None = None
     series_names: Sequence[str] = ()
     training: Rows | None = None
@@ -104,7 +106,7 @@ class Evaluation:
     """The costs and savings of a study's options on its test rows, computed on demand and cached.
 
     Methods take an option's id as `name`. Passing None means the judged model. That differs from passing the model's
-    id only in nested cross-validation (`test = "cross"`), where None means whichever model each outer fold chose.
+    id only where every row is tested (`test = "cross"`), and None means whichever model each outer fold chose.
 
     The older formats in `report.archive` subclass this class and override methods to reproduce their own results.
     """
@@ -364,8 +366,18 @@ class Evaluation:
         if key not in self._saving_cache:
             option_ledger = self.ledger(name, with_margin=with_margin)
             other_ledger = self.ledger(other, with_margin=with_margin)
-            self._saving_cache[key] = estimate_saving(option_ledger, other_ledger, self.dependence, level=level)
+            saving = estimate_saving(option_ledger, other_ledger, self.dependence, level=level)
+            is_fitted_here = self._is_fitted_here(name) or self._is_fitted_here(other)
+            self._saving_cache[key] = saving.stretch(self.context.cross_fit_stretch if is_fitted_here else 1)
         return self._saving_cache[key]
+
+    def _is_fitted_here(self, name: str | None) -> bool:
+        """Return whether any of an option's decisions on the test rows come from a model that this study fits."""
+        option = self._cache_name(name)
+        options = [option] if option else [choice.model for choice in self.choices.outer if choice.model]
+        sources = {source for option in options for source in self.spec.fallback_chain(option)}
+        descriptions = self.context.descriptions
+        return any(descriptions[source].source == "estimator" for source in sources & descriptions.keys())
 
     def net_saving(
         self, name: str | None, other: str, *, level: float | None = None, with_margin: bool = False

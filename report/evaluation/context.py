@@ -34,6 +34,7 @@ def build_context(study_config: StudyKeys, fitted_study: FittedStudy, past: Sequ
         **study_config.select_keys("present"),
         every=study_config.period_keys.every if study_config.period_keys else None,
         repeated_looks=_has_repeated_looks(study_config, fitted_study, past),
+        cross_fit_stretch=fitted_study.method.cross_fit_stretch,
         forecast=fitted_study.forecast,
         series_names=fitted_study.series_names,
         training=fitted_study.training_rows,

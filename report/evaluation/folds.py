@@ -24,7 +24,7 @@ _MetricValues = dict[str, float | None]
 def cross_validation_metrics(evaluation: Evaluation) -> dict[str, dict[str, FoldMetrics]]:
     """Return the values of each metric over the folds, by option and then by metric.
 
-    Validation folds are decided by the policy to deploy. In nested cross-validation the folds are the outer ones, and
+    Validation folds are decided by the policy to deploy. With `test = "cross"` the folds are the outer ones, and
     each is decided by its own policy. Very many folds, or folds of one row, are scored together as one.
     """
     predictions = evaluation.predictions

@@ -98,6 +98,7 @@ def restore_evaluation(
         present=study.present,
         every=study.every,
         repeated_looks=study.repeated_looks,
+        cross_fit_stretch=study.method.cross_fit_stretch,
         forecast=study.forecast.narrow_to(ForecastSetup) if study.forecast else None,
     )
     side_choices = SideChoices(study.side_choices, is_archived=True)

@@ -19,7 +19,7 @@ class Choices:
     final: Choice
     """The choice to deploy."""
     outer: tuple[Choice, ...] = ()
-    """In nested cross-validation (`test = "cross"`), what each outer fold chose from its own development rows."""
+    """With `test = "cross"`, what each outer fold chose from its own development rows."""
 
 
 def choose_policies_and_model(predictions: Predictions) -> Choices:
@@ -39,7 +39,7 @@ def choose_policies_and_model(predictions: Predictions) -> Choices:
 def apply_choices(predictions: Predictions, choices: Choices, name: str | None, *, with_margin: bool = False) -> Ledger:
     """Return an option's priced decisions on the test rows. A `name` of None means whichever model was chosen.
 
-    In nested cross-validation, each outer fold is decided by its own choice.
+    With `test = "cross"`, each outer fold is decided by its own choice.
     """
     test = predictions.test
 

@@ -38,6 +38,7 @@ from report.models.refit import RefitComparison, compare_with_refit
 from report.models.runner import Job, Runner
 from report.predictions import Predictions, Rows, StudySpec, concatenate_rows
 from report.predictions.cases import CASE_COLUMN, factorize_keys, sample_whole_cases
+from report.predictions.predictions import pool_other_folds
 from report.stats.arrays import Array
 
 _SplitKey = tuple[int, ...]
@@ -222,6 +223,8 @@ def _collect_predictions(dataset: Dataset, rows: Rows, spec: StudySpec, finished
             development_blocks.append(replace(block, repeat=np.full(len(folds), repeat, dtype=np.int8), fold=folds))
 
     test = concatenate_rows(test_blocks)
+    if dataset.has_outer_folds and not development_blocks:  # The splits are cross-fitted, with no inner folds.
+        return Predictions(spec, pool_other_folds(test), test)
     development = concatenate_rows(development_blocks) if development_blocks else test.take(slice(0))
     return Predictions(spec, development, test)
 

@@ -208,7 +208,7 @@ def _list_baselines(study_config: RowStudyKeys, split_cases: SplitCases) -> list
     """
     spec = split_cases.cases.spec
     baselines = list(study_config.baselines)
-    if spec.incumbent in spec.scoring_options and len(split_cases.development_positions()) > 0:
+    if spec.incumbent in spec.scoring_options and len(split_cases.splits[0].development) > 0:
         baselines.append(RETUNED)
     if split_cases.method.entity:
         baselines.append(LAST_VALUE)

@@ -2,9 +2,11 @@
 
 A split divides the rows into test rows and *development rows*, which are those for training and validation, and cuts
 the development rows into folds. A *test setting* says which rows are tested: a share, an expression, or "cross", which
-tests every row once, in one split for each outer fold.
+tests every row once, in one split for each outer fold. Those splits are usually *cross-fitted*: they have no folds of
+their own, and their choices are made on the predictions for the other outer folds.
 """
 
+import math
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import timedelta
@@ -34,6 +36,11 @@ _MAX_GAP_DAYS = 1e6
 _MIN_WHOLE_BATCHES = 10
 # A quarter is the convention, and the default of scikit-learn's `train_test_split`.
 _DEFAULT_TEST_SHARE = 0.25
+# Up to this many undated rows, every row is tested by default. It is a judgement: half of a longer table is enough
+# for a test, and choosing a policy for each fold would take noticeable time.
+_MAX_ROWS_TO_CROSS_TEST = 100_000
+# The same where models are fitted. On longer tables the seed seldom changes the advice (docs/simulations.md).
+_MAX_ROWS_TO_CROSS_FIT = 20_000
 
 
 @dataclass(frozen=True)
@@ -66,15 +73,46 @@ def choose_split(study_config: RowStudyKeys, cases: TableCases, seed: int) -> Sp
     """Return the cases with their split. `cases` must have one row for each case.
 
     A split by time that the config did not ask for is given up if it fails, or leaves too little to learn from.
+    So is a test of every row, which fails where a fold would lack a class or a score that it needs.
     """
     split_rule = cases.split_rule
     if split_rule.by_time and not study_config.validation.time:
         with suppress(InputError):
-            split_by_time = _make_split(study_config, cases, seed)
+            test_setting = _choose_test_setting(study_config.validation, cases)
+            split_by_time = _make_split(study_config, cases, test_setting, seed)
             if _is_learnable(split_by_time):
                 return split_by_time
         split_rule = replace(split_rule, by_time=False, by_group=bool(split_rule.group), alternative_times=())
-    return _make_split(study_config, replace(cases, split_rule=split_rule), seed)
+    cases = replace(cases, split_rule=split_rule)
+    if _suits_cross_test(study_config.validation, cases):
+        with suppress(InputError):
+            return _make_split(study_config, cases, "cross", seed)
+    return _make_split(study_config, cases, _choose_test_setting(study_config.validation, cases), seed)
+
+
+def _suits_cross_test(validation: ValidationKeys, cases: TableCases) -> bool:
+    """Return whether to test every row by default, in place of holding some out. No outcome plays a part in this.
+
+    Dated rows keep their two sides, which the check for drift compares. So does a config that asks for repeats or for
+    "leave_one_out", since these divide the rows that a hold-out leaves. And so do batches, whose places are shared out
+    too roughly among the few rows of a fold.
+    """
+    if cases.split_rule.test_expression or validation.test or _choose_test_setting(validation, cases) == 1:
+        return False
+    is_dated = cases.split_rule.time is not None or cases.rows.time is not None
+    if is_dated or validation.rules_out_time_split or cases.rows.batch is not None:
+        return False
+    return len(cases.rows) <= (_MAX_ROWS_TO_CROSS_FIT if cases.fits_models else _MAX_ROWS_TO_CROSS_TEST)
+
+
+def _is_cross_fitted(validation: ValidationKeys, cases: TableCases, test_setting: float | str) -> bool:
+    """Return whether the choices for each outer fold are made on the predictions for the others.
+
+    That takes one fit for each fold, as in Tsamardinos, Greasidou and Borboudakis (2018). Otherwise each outer fold
+    has a cross-validation of its own. Repeats need that, since they draw its folds again. An experiment keeps it too,
+    because its effects are too faint to bear the wider interval that cross-fitting calls for.
+    """
+    return test_setting == "cross" and validation.repeats == 1 and not cases.spec.task.is_randomised
 
 
 def _is_learnable(split_by_time: SplitCases) -> bool:
@@ -97,10 +135,9 @@ def _is_learnable(split_by_time: SplitCases) -> bool:
     return True
 
 
-def _make_split(study_config: RowStudyKeys, cases: TableCases, seed: int) -> SplitCases:
+def _make_split(study_config: RowStudyKeys, cases: TableCases, test_setting: float | str, seed: int) -> SplitCases:
     """Return the cases split as their `split_rule` says. Raise `InputError` if that split cannot be used."""
     validation = study_config.validation
-    test_setting = _choose_test_setting(validation, cases)
     duplicate_groups = _group_duplicate_rows(validation, cases, seed)
     groups = _groups_to_keep_whole(cases) if duplicate_groups is None else duplicate_groups
     # Confidence intervals go by `rows.group`, so copies should share a group there too. But a group column that the
@@ -113,12 +150,12 @@ def _make_split(study_config: RowStudyKeys, cases: TableCases, seed: int) -> Spl
         constraints = _make_constraints(cases, validation, groups)
         splits = _draw_splits(cases, constraints, validation, test_setting, seed)
     _check_splits(study_config, cases, splits)
-    method = _describe_method(study_config, cases, splits[0], test_setting)
+    method = _describe_method(study_config, cases, splits, test_setting)
     return SplitCases(cases, constraints, splits, method.replace(copies=duplicate_groups is not None), n_fits)
 
 
 def _choose_test_setting(validation: ValidationKeys, cases: TableCases) -> float | str:
-    """Return the test setting of the config or the table, or else the default for this kind of study.
+    """Return the test setting of the config or the table, or else the usual one for this kind of study.
 
     A share of 1 tests every row and leaves none for development. Where no model is fitted, that is the default if
     no option has a policy, such as a threshold, to tune, or if the target's `default_test_share` is 1.
@@ -177,7 +214,9 @@ def _count_fits_within_limits(
             f"validation: its folds and repeats would store {n_stored_rows:,} rows in all, "
             f"and at most {limits.MAX_COPIED_ROWS:,} are allowed. Use fewer folds or repeats."
         )
-    fits_per_split = 1 + validation.repeats * n_folds  # The 1 is the refit on all development rows.
+    fits_per_split = 1  # This is the fit on all development rows.
+    if not _is_cross_fitted(validation, cases, test_setting):
+        fits_per_split += validation.repeats * n_folds
     return count_fits(cases.recipes.values(), n_splits * fits_per_split)
 
 
@@ -231,10 +270,9 @@ def _draw_splits(
         test_masks = [cases.is_test]
     else:
         test_masks = [choose_test_rows(constraints, float(test_setting), test_rng)]
+    n_repeats = 0 if _is_cross_fitted(validation, cases, test_setting) else validation.repeats
     return [
-        make_split(
-            constraints, is_test, fold_rng, n_folds=n_folds, n_repeats=validation.repeats, fits_models=cases.fits_models
-        )
+        make_split(constraints, is_test, fold_rng, n_folds=n_folds, n_repeats=n_repeats, fits_models=cases.fits_models)
         for is_test in test_masks
     ]
 
@@ -266,7 +304,8 @@ def _check_development_rows(cases: TableCases, outer_split: Split) -> None:
             "validation: no training data is left, because each remaining row shares a group with a test row or is "
             "not earlier than the test rows. Remove group, time or gap, or pick other test rows."
         )
-    if cases.fits_models and (not outer_split.folds or len(np.unique(outer_split.folds[0])) < 2):
+    has_one_fold = any(len(np.unique(fold_of_row)) < 2 for fold_of_row in outer_split.folds[:1])
+    if cases.fits_models and (n_development < 2 or has_one_fold):
         raise InputError(
             f"validation.test: it leaves {n_development:,} rows of training data, "
             'which is too few rows or groups for cross-validation. Lower it, or write "cross" to test every row once.'
@@ -298,7 +337,7 @@ def _check_classes_on_both_sides(truth: Array, outer_split: Split) -> None:
 
 
 def _describe_method(
-    study_config: RowStudyKeys, cases: TableCases, first_split: Split, test_setting: float | str
+    study_config: RowStudyKeys, cases: TableCases, splits: list[Split], test_setting: float | str
 ) -> ValidationMethod:
     """Return the account of the split and the features that goes into the results."""
     validation = study_config.validation
@@ -306,16 +345,20 @@ def _describe_method(
     split_rule = cases.split_rule
     scheme = _name_split_scheme(cases, test_setting)
     tests_every_row = scheme == "cross"
+    first_split = splits[0]
+    n_folds = int(first_split.folds[0].max()) + 1 if first_split.folds else 0
     test_index = slice(None) if tests_every_row else first_split.test
     label_delay = study_config.period.label_delay if study_config.period else None
     return ValidationMethod(
         split=scheme,
         expression=str(test_setting) if scheme == "expression" else None,
         where=study_config.where,
-        folds=int(first_split.folds[0].max()) + 1 if first_split.folds else 0,
+        folds=len(splits) if tests_every_row else n_folds,
+        cross_fit_stretch=_cross_fit_stretch(cases, len(splits)),
         leave_one_out=validation.folds == "leave_one_out",
         repeats=validation.repeats,
         group=split_rule.group,
+        folds_by_group=tests_every_row and split_rule.by_group,
         test_groups=None if rows.group is None else int(np.count_nonzero(np.bincount(rows.group[test_index]))),
         time=split_rule.time,
         too_few_dates=split_rule.too_few_dates if rows.time is None else covers_few_dates(rows.time[test_index]),
@@ -335,6 +378,18 @@ def _describe_method(
         development_span=None if tests_every_row else published_span(rows.time, first_split.development),
         test_span=published_span(rows.time, test_index),
     )
+
+
+def _cross_fit_stretch(cases: TableCases, n_splits: int) -> float:
+    """Return the factor that widens the interval of a fitted model's saving, where its test rows also train it.
+
+    Each fold trains the models that predict the others, so the folds' errors are correlated. This is the correction of
+    Nadeau and Bengio ("Inference for the generalization error", 2003): the variance of the mean of k folds is taken
+    to be 1/k + 1/(k − 1) times that of one, in place of 1/k. An experiment has `CrossTestDependence` instead.
+    """
+    if n_splits == 1 or not cases.fits_models or cases.spec.task.is_randomised:
+        return 1
+    return math.sqrt(1 + n_splits / (n_splits - 1))
 
 
 def _name_split_scheme(cases: TableCases, test_setting: float | str) -> Any:

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from report.predictions.rows import Rows, concatenate_rows
 from report.predictions.study_spec import StudySpec
 
@@ -24,7 +26,7 @@ class Predictions:
 
     @property
     def is_cross_tested(self) -> bool:
-        """Whether every row is tested once, by nested cross-validation (`test = "cross"`)."""
+        """Whether every row is tested once, with choices that were made on the other folds (`test = "cross"`)."""
         return self.test.outer is not None
 
     @property
@@ -54,3 +56,14 @@ class Predictions:
     def select_options(self, *names: str) -> "Predictions":
         """Return the table with the outputs of only the named options in its development and test rows."""
         return replace(self, development=self.development.select_options(*names), test=self.test.select_options(*names))
+
+
+def pool_other_folds(test: Rows) -> Rows:
+    """Return the development rows of a cross-fitted study: for each outer fold in turn, the test rows of the others."""
+    assert test.outer is not None
+    blocks = []
+    for fold in np.unique(test.outer):
+        others = test.take(test.outer != fold)
+        outer = np.full(len(others), fold, dtype=test.outer.dtype)
+        blocks.append(replace(others, outer=outer, fold=others.outer, repeat=np.zeros(len(others), dtype=np.int8)))
+    return concatenate_rows(blocks)

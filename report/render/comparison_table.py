@@ -118,7 +118,9 @@ def build_comparison_table(study: Study, say: Translator) -> ComparisonTable:
         digits = column_decimal_places("cost", list(amounts.values()), say)
         amount_texts = {name: say.cost(amount, digits) for name, amount in amounts.items()}
         scale = _scale_heading(study, say)
-        note = join_sentences(_unproven_leader_note(study, options, costs, say), _cost_note(study, options, say))
+        note = join_sentences(
+            _unproven_leader_note(study, options, say), _choice_note(study, costs, say), _cost_note(study, options, say)
+        )
         leader = _leading_option(study)
         if leader in costs:
             saving_texts = {name: say.cost(costs[name] - costs[leader], digits) for name in options if name != leader}
@@ -205,10 +207,19 @@ def _saving_title(study: Study, say: Translator) -> str:
     return say("Gain lost if chosen") if measure == "income" else say("Extra cost if chosen")
 
 
-def _unproven_leader_note(study: Study, options: list[str], costs: dict[str, float], say: Translator) -> str | None:
+def _choice_note(study: Study, costs: dict[str, float], say: Translator) -> str | None:
+    """Return why the judged model's cost is above its own, where some folds tested another model in its place."""
+    model = study.deciding_verdict.model
+    if model is None or model not in costs or costs[model] <= _own_costs(study)[model]:
+        return None
+    return say("The figure for {model} allows for the risk of picking the wrong model.", model=say.quoted_label(model))
+
+
+def _unproven_leader_note(study: Study, options: list[str], say: Translator) -> str | None:
     """Return why the advised option is not the first of the table, if another costs less."""
     advised = study.advice.option
     cheapest = options[0]
+    costs = _own_costs(study)
     if study.advice.action == "wait" or advised not in costs or costs[cheapest] >= costs[advised]:
         return None
     return say("{option} did better in the test, but is not proven better.", option=say.quoted_label(cheapest))
@@ -271,8 +282,8 @@ def _rivals_named(study: Study) -> set[str]:
     return {study.headline_baseline, study.deciding_verdict.against, study.advice.against or ""} & set(study.baselines)
 
 
-def _full_costs(study: Study) -> dict[str, float]:
-    """Return each option's cost with its running cost, measured as the headline is, so that the two always agree."""
+def _own_costs(study: Study) -> dict[str, float]:
+    """Return each option's cost with its running cost, on the rows and with the margins that the headline has."""
     verdict = study.deciding_verdict
     if verdict.decline and study.advice.since:
         recent_costs = costs_during_decline(verdict.decline, study)
@@ -289,9 +300,15 @@ def _full_costs(study: Study) -> dict[str, float]:
         for name in _rivals_named(study) - {verdict.model}:
             option = study.options[name]
             costs[name] = (numeric_value(option.test["cost"]) or 0) + option.running_cost
+    return costs
 
+
+def _full_costs(study: Study) -> dict[str, float]:
+    """Return each option's cost with its running cost, measured as the headline is, so that the two always agree."""
+    verdict = study.deciding_verdict
+    costs = _own_costs(study)
     if verdict.model and set(verdict.outer_models) - {verdict.model}:
-        # In nested cross-validation some outer folds chose another model. The headline is the saving of all their
+        # Some outer folds chose another model. The headline is the saving of all their
         # choices together, so this model's own cost would not agree with it.
         implied_cost = _cost_implied_by_headline(study, costs)
         if implied_cost is not None:

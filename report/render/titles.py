@@ -47,7 +47,7 @@ def describe_coverage(study: Study, say: Translator) -> str:
         phrases = [say("Tested on the latest {cases}: {span}", cases=cases, span=say.span(method.test_span))]
     else:
         phrases = [say("Tested on {cases}", cases=cases), _describe_data_span(study, say)]
-    if method.split.startswith("group"):
+    if method.splits_by("group"):
         phrases.append(say("{Units} with the same {column} were kept together", column=say.quote(method.group or "")))
     return join_with_dots(*phrases)
 

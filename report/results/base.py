@@ -145,6 +145,14 @@ class Estimate(Record):
         """Return the estimate and its interval shifted by `amount`."""
         return self._map(lambda number: number + amount)
 
+    def stretch(self, factor: float) -> "Estimate":
+        """Return the estimate with each end of its interval `factor` times as far from the value."""
+        if factor == 1 or self.value is None or self.low is None or self.high is None:
+            return self
+        low = self.value - factor * (self.value - self.low)
+        high = self.value + factor * (self.high - self.value)
+        return self.replace(low=low, high=high)
+
     def negate(self) -> "Estimate":
         """Return the negative of the estimate: A's saving over B becomes B's saving over A."""
         swapped = self.replace(low=self.high, high=self.low)

@@ -127,6 +127,8 @@ class ValidationMethod(Record):
     """The condition that picked the rows to keep."""
     folds: int = 0
     """The number of cross-validation folds, or of a forecast's development windows."""
+    cross_fit_stretch: float = 1
+    """The factor that widens the interval of a fitted model's saving, where every row both trains and tests."""
     leave_one_out: bool = False
     repeats: int = 1
     """How many times the folds were drawn."""
@@ -138,6 +140,8 @@ class ValidationMethod(Record):
     """Whether rows with the same features were kept on one side of each split."""
     group: str | None = None
     """The column that groups the rows. The intervals allow for it, whether or not the split goes by it."""
+    folds_by_group: bool = False
+    """Whether each group was kept in one fold, where `split` is `cross`."""
     entity: list[str] = []
     """The columns that say whose last value the baseline `last_known` predicts. It is empty without that baseline."""
     test_groups: int | None = None
@@ -170,6 +174,10 @@ class ValidationMethod(Record):
     """The dates of the development rows."""
     test_span: TimeSpan | None = None
     """The dates of the test rows."""
+
+    def splits_by(self, key: str) -> bool:
+        """Return whether the split goes by the column that `key` names, which is "group" or "time"."""
+        return key in self.split or (key == "group" and self.folds_by_group)
 
 
 class MethodNames(Record):

@@ -44,7 +44,7 @@ _SPLIT_DESCRIPTIONS = {
     "group_and_time": "by {time!r}, the latest rows, with no group of {group!r} on both sides",
     "expression": "where {expression}",
     "all": "every row",
-    "cross": "every row once, with the choices made in the other folds",
+    "cross": "every row once, in {folds} folds, each with the choices made on the others",
     "windows": "by {time!r}, the latest windows",
 }
 
@@ -230,7 +230,7 @@ def _inferred_split_notes(method: ValidationMethod) -> Iterator[str]:
     for key, meaning in (("time", "says when a row happened"), ("group", "says whose a row is")):
         if key in method.found:
             column = getattr(method, key)
-            use = "the split and the ranges go" if key in method.split else "the ranges go"
+            use = "the split and the ranges go" if method.splits_by(key) else "the ranges go"
             yield f"{column!r} {meaning}, so {use} by it; validation.{key} = false turns that off"
     yield from map(describe_in_terminal, evidence_that_changed_study(method))
     if "test" in method.found:

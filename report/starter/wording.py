@@ -109,7 +109,7 @@ def describe_split(choices: Choices, method: ValidationMethod) -> Iterator[str]:
         "group_and_time": f"The latest rows by {time} are the test rows, and no {group} is both learnt and tested.",
         "expression": "The test rows are those that the table marks.",
         "all": "Every row is a test row, because nothing has to be fitted or tuned.",
-        "cross": "Every row is tested once, by models and choices that were made without it.",
+        "cross": "Every row is tested once, with any model and threshold that the other rows give.",
     }
     yield sentences.get(method.split, "The test rows are drawn at random.")
     if not choices.fits_models and method.split not in ("all", "cross", "expression"):
@@ -117,9 +117,11 @@ def describe_split(choices: Choices, method: ValidationMethod) -> Iterator[str]:
             "They are half of the table, and the other half is used to choose a threshold or a model. "
             "If both were chosen beforehand, write validation.test = 1.0 and any threshold, to test on every row."
         )
-    if method.time and method.split not in ("time", "group_and_time"):
+    if method.time and not method.splits_by("time"):
         yield f"The split does not go by {time}, but the confidence intervals allow for it."
-    if method.group and method.split not in ("group", "group_and_time"):
+    if method.folds_by_group:
+        yield f"The rows of each {group} are kept together."
+    if method.group and not method.splits_by("group"):
         yield f"The confidence intervals allow for the rows of one {group} being alike."
 
 

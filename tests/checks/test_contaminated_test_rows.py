@@ -39,8 +39,10 @@ def test_a_regressor_that_saw_these_rows(seed, status):
     assert study_results(table, kind="regression", models={"m": fitted}).findings["seen_in_training"].status == status
 
 
-def test_a_new_seed_cannot_turn_the_same_data_into_an_adoption():
-    table, keys = scored_table(500, separation=0.9), {"costs": COSTS, "models": MODEL}
+@pytest.mark.parametrize(("test", "separation"), [(0.5, 0.9), ("cross", 0.7)])
+def test_a_new_seed_cannot_turn_the_same_data_into_an_adoption(test, separation):
+    table = scored_table(500, separation=separation)
+    keys = {"costs": COSTS, "models": MODEL, "validation": {"test": test}}
     seeds = {study_results(table, seed=seed, **keys).advice.action: seed for seed in range(12)}
     first = study_results(table, seed=seeds["wait"], **keys)
     again = study_results(table, seed=seeds["adopt"], past=[first], **keys)

@@ -59,7 +59,7 @@ def method_for(table, keys=FITTED, **more):
 )
 def test_the_time_column_is_inferred(columns, time):
     study = study_results(table_with(**columns), **FITTED)
-    assert (study.method.time, study.method.split) == (time, "time" if time else "stratified")
+    assert (study.method.time, study.method.split) == (time, "time" if time else "cross")
     assert study.rows.total == 600
     assert not any(name == time or name.startswith("date(") for name in study.method.features)
 
@@ -83,7 +83,7 @@ def test_an_excluded_date_counts_only_where_there_is_no_other():
 )
 def test_the_group_column_is_inferred(columns, group):
     found = method_for(table_with(**columns))
-    assert (found.group, found.split) == (group, "group" if group else "stratified")
+    assert (found.group, found.splits_by("group")) == (group, group is not None)
 
 
 @pytest.mark.parametrize(
@@ -92,8 +92,8 @@ def test_the_group_column_is_inferred(columns, group):
         (FITTED, "time", "on", "user"),
         (FITTED | {"exclude": ["user"]}, "time", "on", "user"),
         (SCORED, "stratified", "on", "user"),
-        (FITTED | {"validation": {"time": False}}, "group", None, "user"),
-        (FITTED | {"validation": {"time": False, "group": False}}, "stratified", None, None),
+        (FITTED | {"validation": {"time": False}}, "cross", None, "user"),
+        (FITTED | {"validation": {"time": False, "group": False}}, "cross", None, None),
         (FITTED | {"validation": {"group": "user"}}, "group", "on", "user"),
         (FITTED | {"validation": {"test": "cross"}}, "cross", "on", "user"),
         (FITTED | {"validation": {"test": "noise > 0.7"}}, "expression", "on", "user"),

@@ -100,7 +100,7 @@ def test_a_number_that_orders_many_histories_is_the_time_if_other_columns_drift_
 )
 def test_a_code_is_the_group_if_unseen_values_are_harder(effect, values):
     method = method_for(table_with(effect, k=values))
-    assert (method.split, method.group, method.time, method.features) == ("group", "k", None, ["x"])
+    assert (method.splits_by("group"), method.group, method.time, method.features) == (True, "k", None, ["x"])
     # The noise, `x` and the groups each make a third of the variance.
     assert taken(method).r2_by_column == pytest.approx(1 / 3, abs=0.1)
     assert taken(method).r2_at_random == pytest.approx(0.58, abs=0.1)

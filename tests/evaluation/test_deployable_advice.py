@@ -184,7 +184,8 @@ def test_a_baseline_that_misses_the_total_is_named_in_place_of_the_model():
 
 
 def test_amounts_from_development_rows_are_not_called_tested():
-    built = report.evaluate(scored_table(2000), target="y", costs=COSTS, models={"m": {"column": "p"}}, formats="html")
+    keys = {"costs": COSTS, "models": {"m": {"column": "p"}}, "validation": {"test": 0.5}}
+    built = report.evaluate(scored_table(2000), target="y", formats="html", **keys)
     html = built.html.read_text("utf-8").replace("\u00a0", " ")
     note = html.partition("Table of thresholds for “m”")[2].partition("not on the test data")[0]
     assert "Amounts are in € for every 1,000 cases." in note

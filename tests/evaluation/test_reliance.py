@@ -71,8 +71,9 @@ def test_a_large_table_takes_three_more_fits_and_gives_nearly_the_same_saving():
             return super().run(run_job, data, jobs)
 
     table = flights(8000, load=1.5)
-    study = study_results(table, **KEYS, runner=CountingRunner(jobs=1, cache=False))
-    excluded = study_results(table, **KEYS, exclude=["delay"])
+    keys = KEYS | {"validation": {"test": 0.25}}
+    study = study_results(table, **keys, runner=CountingRunner(jobs=1, cache=False))
+    excluded = study_results(table, **keys, exclude=["delay"])
     assert batches == [6, 3]
     assert study.reliance.without.saving.value == pytest.approx(excluded.advice.saving.value, rel=0.1)
 

@@ -35,7 +35,7 @@ def test_a_pool_starts_only_where_it_saves_time(monkeypatch, cores, seconds_a_fi
     monkeypatch.setattr("joblib.cpu_count", lambda: cores)
     monkeypatch.setattr(runner, "time", SimpleNamespace(perf_counter=count(step=seconds_a_fit).__next__))
     monkeypatch.setattr(runner, "_run_in_pool", lambda workers, *work: asked.append(workers) or in_pool(1, *work))
-    study_results(TABLE, models={"l": LOGISTIC}, runner=Runner(cache=False))
+    study_results(TABLE, models={"l": LOGISTIC}, validation={"test": 0.25}, runner=Runner(cache=False))
     assert (-1 in asked) == pooled
 
 
@@ -89,6 +89,7 @@ class Counted(LogisticRegression):
         return super().fit(features, y)
 """
 CONFIG = STUDY_TOML.replace('column = "score", threshold = 0.2', 'estimator = "own.Counted"')
+CONFIG += "validation = { test = 0.25 }\n"
 
 
 @pytest.fixture

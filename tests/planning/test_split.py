@@ -66,14 +66,14 @@ def test_no_row_group_or_timestamp_is_on_both_sides(validation):
             assert (held["day"].min() - trained["day"].max()).days > (3 if "gap" in validation else 0)
 
 
-def test_the_default_split_keeps_the_share_of_positives():
-    predictions = fits()[0].predictions
+def test_a_hold_out_keeps_the_share_of_positives():
+    predictions = fits(test=0.25)[0].predictions
     assert len(predictions.test) == 100
     assert predictions.test.truth.mean() == pytest.approx(predictions.development.truth.mean(), abs=0.01)
 
 
 def test_repeats_redraw_the_folds_and_not_the_test_rows():
-    once, twice = fits()[0], fits(repeats=2)[0]
+    once, twice = fits(test=0.25)[0], fits(repeats=2)[0]
     assert twice.study.test_rows_hash == once.study.test_rows_hash
     assert len(twice.study.models["m"].cv["cost"].folds) == 10
 

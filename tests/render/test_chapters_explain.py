@@ -89,10 +89,10 @@ def test_a_chapter_on_income_speaks_of_earning(tmp_path):
     assert "saves about" not in text
 
 
-def test_nested_cross_validation_tests_no_refitted_model(two_studies, tmp_path):
-    assert "refitted" in page_text(two_studies.html)
+def test_a_test_of_every_row_has_no_refitted_model(tmp_path):
+    assert "refitted" in page_text(build(tmp_path / "held_out", s=FITTED | {"validation": {"test": 0.25}}).html)
     text = page_text(build(tmp_path, s=FITTED | {"validation": {"test": "cross"}}).html)
-    assert "nested cross-validation" in text
+    assert "each fold was tested with the choices that were made on the others" in text
     assert "refitted" not in text
 
 

@@ -75,7 +75,7 @@ def test_the_answers_reach_the_report_and_wrong_ones_are_asked_again():
     config.write_text(config.read_text("utf-8").partition("forest =")[0], "utf-8")
     study = read_json(run_cli("build", config, "--format", "json").folder)["studies"]["y"]
     # With no time, the customers are kept apart.
-    assert (study["method"]["split"], study["method"]["group"]) == ("group", "customer_id")
+    assert (study["method"]["folds_by_group"], study["method"]["group"]) == (True, "customer_id")
     assert {"amount", "[bold]size"} <= set(study["method"]["features"])
     assert {"refund", "risk_score"}.isdisjoint(study["method"]["features"])
     keys = written_study()

@@ -34,8 +34,8 @@ _SPLIT_SENTENCES = {
     "expression": N_("The test data is the rows that meet the condition {expression}."),
     "all": N_("All the data is test data."),
     "cross": N_(
-        "The evaluation uses nested cross-validation: each {unit} was tested once, "
-        "with every choice made on the other folds."
+        "All the data is test data. It was divided at random into folds, and each fold was tested with the choices "
+        "that were made on the others (cross-validation)."
     ),
     "windows": N_(
         "The forecasts were backtested on rolling windows, each forecast only from the data before it. "
@@ -231,6 +231,8 @@ def _split_sentences(study: Study, say: Translator) -> Iterator[str]:
         time=say.quote(method.time or ""),
         expression=say.quote(method.expression or ""),
     )
+    if method.folds_by_group:
+        yield say("{Units} with the same {group} were kept in the same fold.", group=say.quote(method.group or ""))
     if method.copies:
         yield say("Rows with identical features were kept on the same side of the split.")
     for column in _cluster_columns_outside_split(study):
@@ -269,9 +271,9 @@ def _cluster_columns_outside_split(study: Study) -> list[str]:
     if method.split == "windows":
         return []
     columns = []
-    if method.group and method.split not in ("group", "group_and_time"):
+    if method.group and not method.splits_by("group"):
         columns.append(method.group)
-    if method.time and study.runs_of_time and method.split not in ("time", "group_and_time"):
+    if method.time and study.runs_of_time and not method.splits_by("time"):
         columns.append(method.time)
     return columns
 
@@ -284,9 +286,17 @@ def _describe_choices(study: Study, say: Translator) -> str:
     sentences = [_describe_cross_validation(study, say)]
     if method.repeats > 1:
         sentences.append(say("The cross-validation was repeated {n} times, with different folds.", n=method.repeats))
-    sentences.append(
-        say("Models and their decision rules were chosen for the lowest cost, without seeing the test outcomes.")
-    )
+    if method.split == "cross":
+        sentences.append(
+            say(
+                "Each fold was tested with the model and the decision rules that cost least on the other folds. "
+                "Those to deploy were then chosen in the same way on all the data."
+            )
+        )
+    else:
+        sentences.append(
+            say("Models and their decision rules were chosen for the lowest cost, without seeing the test outcomes.")
+        )
     sentences.append(say.presenter.tuning_remark(study, say))
     return join_sentences(*sentences)
 
@@ -317,6 +327,13 @@ def _verdict_rule_sentences(study: Study, say: Translator) -> Iterator[str]:
         yield say(_SIGN_FLIP_SENTENCE)
     else:
         yield say(_INTERVAL_SENTENCES[study.method.interval])
+    if study.method.cross_fit_stretch > 1:
+        yield say(
+            "The rows of each fold also train the models that are tested on the others. To allow for that, the "
+            "interval of a saving is made {factor} times as wide if either option was fitted here (the correction of "
+            "Nadeau and Bengio).",
+            factor=say.number(study.method.cross_fit_stretch),
+        )
     if study.runs_of_time:
         yield say(
             "One event can affect many {units} at the same time, so the interval also covers the variation between "

@@ -101,9 +101,9 @@ def _describe_model_selection(study: Study, say: Translator) -> str | None:
         )
     elif verdict.outer_models:
         selection = say(
-            "{model} did best of the {models} models on all the data. The verdict uses nested cross-validation: each "
-            "fold tests the model that did best on the other folds. So the saving may differ from that of any one "
-            "model.",
+            "{model} did best of the {models} models on all the data. So that this choice does not flatter it, the "
+            "verdict tests on each fold the model that did best on the other folds. The saving may therefore differ "
+            "from that of any one model.",
             **placeholders,
         )
     elif not study.rows.development:

@@ -231,7 +231,7 @@ def _headline_steps(judged: str, rival: str, study: Study, say: Translator) -> l
     extra_running_cost = direction * (study.options[judged].running_cost - study.options[rival].running_cost)
     gross_saving = advice.saving.number + extra_running_cost
 
-    # In nested cross-validation the judged cost is that of each fold's own model, which only the saving records.
+    # With `test = "cross"` the judged cost is that of each fold's own model, which only the saving records.
     rival_cost = _cost_behind_headline(rival, study)
     judged_cost = rival_cost - direction * gross_saving
     sign = -1 if study.has_negative_cost else 1  # An income is a negative cost.

@@ -80,7 +80,7 @@ def evidence_that_changed_study(method: ValidationMethod) -> list[SplitEvidence]
 def describe_inferred_split(method: ValidationMethod, say: Translator) -> str | None:
     """Return, for the decision page, why the test goes by a column that the config does not name, or None."""
     for evidence in method.evidence:
-        if not evidence.taken or evidence.key not in method.split:
+        if not evidence.taken or not method.splits_by(evidence.key):
             continue
         column = say.quote(evidence.column)
         if evidence.reason == "drop" and evidence.key == "group":

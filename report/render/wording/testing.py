@@ -56,8 +56,13 @@ def _is_fitted_here(study: Study) -> bool:
 
 
 def _what_was_kept_apart(study: Study, say: Translator) -> str | None:
-    """Return that the judged model was not trained on the test rows, if it was trained here."""
-    if not _is_fitted_here(study) or study.advice.action == "mend":
+    """Return that the judged model was not trained on the test rows, or that its rule was not chosen on them."""
+    if study.advice.action == "mend":
+        return None
+    if not _is_fitted_here(study):
+        judged = study.options.get(study.deciding_verdict.model or "")
+        if study.method.split == "cross" and judged is not None and judged.policy.origin == "tuned":
+            return say("Each was decided by a rule that was chosen on other {units}.")
         return None
     if study.method.split == "cross":
         return say("Each was decided by a model that was trained on other {units}.")
@@ -68,7 +73,9 @@ def _what_was_kept_apart(study: Study, say: Translator) -> str | None:
 
 def _which_rows_are_related(study: Study, say: Translator) -> str | None:
     method = study.method
-    if method.split.startswith("group") and _is_fitted_here(study):
+    if method.folds_by_group and _is_fitted_here(study):
+        return say("No {column} was used to test a model that was trained on it.", column=say.quote(method.group or ""))
+    if method.splits_by("group") and _is_fitted_here(study):
         return say("No {column} was in both the training and the test.", column=say.quote(method.group or ""))
     if method.group:
         return say(

@@ -13,8 +13,9 @@ from report.evaluation import gain
 from report.evaluation.base import Evaluation
 from report.evaluation.deciding import unconstrained_decisions
 from report.evaluation.limits import workload_shares
+from report.evaluation.selection import Choices, apply_choices
 from report.predictions import StudySpec, estimate_saving
-from report.results import Curve, Estimate, GainPolicy, Policy, ThresholdPolicy, thresholds_are_money
+from report.results import Choice, Curve, Estimate, GainPolicy, Policy, ThresholdPolicy, thresholds_are_money
 from report.results.classification import LeanAlternative, ThresholdRow
 from report.stats import threshold_search
 from report.stats.arrays import MAX_CURVE_POINTS, Array, Floats, downsample_curve, ratio_estimate
@@ -197,27 +198,46 @@ def _leaner_policy(evaluation: Evaluation, name: str, cost_sweep: ThresholdSweep
     chosen_policy = evaluation.policies[name]
     if spec.batches or chosen_policy.origin != "tuned" or name not in spec.models:
         return None
+    key = f"models.{name}.lean"
+    side_choices = evaluation.side_choices
     if evaluation.predictions.is_cross_tested:
-        # The policy to apply was chosen on the test rows, so there are none left to try a leaner one on.
-        return None
+        is_in_older_archive = side_choices.is_archived and key not in side_choices.by_key
+        if is_in_older_archive or spec.task.is_randomised:
+            return None
 
-    def choose_leaner() -> dict[str, Policy]:
+    def choose_leaner() -> list[Choice]:
+        """Return the leaner choice to deploy and then that of each outer fold, or one empty choice if there is none."""
         leaner_band = threshold_search.leanest_band(cost_sweep, band)
         max_flagged = _MAX_LEANER_FRACTION * cost_sweep.flagged_shares[band.low]
-        if 0 < cost_sweep.flagged_shares[leaner_band.low] <= max_flagged:
-            return {name: policies.thresholds_at_band(cost_sweep, leaner_band).in_score_units(spec.sign(name))}
-        return {}
+        if not 0 < cost_sweep.flagged_shares[leaner_band.low] <= max_flagged:
+            return [Choice(policies={})]
+        choices = [_leanest_choice(cost_sweep, chosen_policy, spec, name)]
+        development = evaluation.predictions.development
+        for fold, choice in enumerate(evaluation.choices.outer):
+            rows = spec.answered_rows(name, development.take(development.outer == fold))
+            fold_sweep = policies.sweep_option(rows, spec, name, repeats=spec.repeats)
+            choices.append(_leanest_choice(fold_sweep, choice.policies[name], spec, name))
+        return choices
 
-    # A build makes the choice and archives it under this key, and `verify` reads it back.
-    policy = evaluation.side_choices.get_or_make_policies(f"models.{name}.lean", choose_leaner).get(name)
-    if policy is None:
+    # A build makes the choices and archives them under this key, and `verify` reads them back.
+    stored = side_choices.get_or_make(key, choose_leaner)
+    if not stored or name not in stored[0].policies:
         return None
-    policy = policy.replace(fallback=chosen_policy.fallback)
-    leaner_ledger = policies.policy_ledger(evaluation.test, spec, name, policy)
+    final, *outer = (
+        Choice(policies={name: leaner.policies[name].replace(fallback=chosen.policies[name].fallback)})
+        for leaner, chosen in zip(stored, (evaluation.choices.final, *evaluation.choices.outer), strict=True)
+    )
+    leaner_ledger = cast(ClassLedger, apply_choices(evaluation.predictions, Choices(final, tuple(outer)), name))
     flagged, _ = workload_shares(leaner_ledger)
     return LeanAlternative(
-        policy=policy,
+        policy=final.policies[name],
         flagged=flagged,
         cost=Estimate(value=leaner_ledger.total),
         extra_cost=estimate_saving(evaluation.ledger(name), leaner_ledger, evaluation.dependence),
     )
+
+
+def _leanest_choice(cost_sweep: ThresholdSweep, policy: Policy, spec: StudySpec, name: str) -> Choice:
+    """Return the choice of the thresholds that flag the fewest rows at about the cost of `policy`."""
+    band = threshold_search.leanest_band(cost_sweep, locate_band(policy, cost_sweep))
+    return Choice(policies={name: policies.thresholds_at_band(cost_sweep, band).in_score_units(spec.sign(name))})

@@ -223,6 +223,10 @@ def _explain_margins(study: Study, say: Translator) -> list[str]:
                     amount=say.total(-gain),
                 )
             )
+    elif study.method.split == "cross":
+        sentences.append(
+            say("Each margin was chosen on all the data. In the test, each fold used one chosen on the other folds.")
+        )
     else:
         sentences.append(
             say(

@@ -16,7 +16,7 @@ _WEEK = 100
 
 @dataclass(frozen=True)
 class Stakes:
-    """A false alarm costs 5, and a miss a skewed amount of 30 on average. Half of the rows are for development."""
+    """A false alarm costs 5, and a miss a skewed amount of 30 on average."""
 
     auc: float = 0.84
     rival: bool = False

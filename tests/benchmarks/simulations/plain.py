@@ -125,7 +125,7 @@ def withheld(setting, studies):
 def left_alone(setting, studies):
     """A false alarm is a failed check, or a time or a group where there is none."""
     alarms = [
-        study.advice.action == "mend" or study.method.split not in ("stratified", "all") or bool(study.method.group)
+        study.advice.action == "mend" or study.method.splits_by("time") or bool(study.method.group)
         for study in (done.study for _, done in _studies(LOOK_ALIKES[setting], studies))
     ]
     return Line("plain: false alarm", setting, np.mean(alarms), most=0.05)
