@@ -127,6 +127,8 @@ class ValidationMethod(Record):
     """The condition that picked the rows to keep."""
     folds: int = 0
     """The number of cross-validation folds, or of a forecast's development windows."""
+    windows_per_fit: int = 1
+    """How many of a forecast's test windows in a row are forecast by one fit of a model."""
     cross_fit_stretch: float = 1
     """The factor that widens the interval of a fitted model's saving, where every row both trains and tests."""
     leave_one_out: bool = False

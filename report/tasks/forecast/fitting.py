@@ -1,6 +1,8 @@
-"""Fitting one estimator on the past of all series together, and forecasting one window with it."""
+"""Fitting one estimator on the past of all series together, and forecasting one or more windows with it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import cloudpickle
@@ -46,10 +48,10 @@ class FittingData:
     saved_model_features: dict[str, pd.DataFrame] = field(default_factory=dict)
     """What each saved model gets in place of `known_features`."""
 
-    def feature_frame(self, job: Job, rows: Array, target_values: Floats) -> pd.DataFrame:
+    def feature_frame(self, job: Job, rows: Array, read_target: Callable[[Array], Floats]) -> pd.DataFrame:
         """Return a job's features for some of the panel's rows: the table's, and then the derived ones.
 
-        Lags are read from `target_values`, which has a true value or a forecast for each row of the panel.
+        `read_target` gets one earlier row for each of `rows`, and returns its true value or its forecast.
         """
         all_features = self.saved_model_features.get(job.name, self.known_features)
         table_features = all_features[list(job.features)].iloc[rows].reset_index(drop=True)
@@ -64,7 +66,7 @@ class FittingData:
             derived[f"sin_{harmonic}"] = np.sin(angle).round(12)
             derived[f"cos_{harmonic}"] = np.cos(angle).round(12)
         for lag in self.lags:
-            derived[f"lag_{lag}"] = target_values[self._lagged_rows(rows, lag)]
+            derived[f"lag_{lag}"] = read_target(self._lagged_rows(rows, lag))
         return pd.concat([table_features, pd.DataFrame(derived, index=table_features.index)], axis="columns")
 
     def _lagged_rows(self, rows: Array, lag: int) -> Array:
@@ -98,30 +100,31 @@ def derived_feature_names(derive: Derive) -> list[str]:
 
 
 def run_job(data: FittingData, job: Job) -> FitResult:
-    """Fit a job's estimator, and predict the rows that it did not see: those of a window, or of the shuffled split."""
-    (window_index,) = job.split_key
-    if window_index == SHUFFLED_SPLIT:
+    """Fit a job's estimator, and predict the rows that it did not see: those of its windows or the shuffled split."""
+    if job.split_key == (SHUFFLED_SPLIT,):
         return _fit_shuffled_split(data, job)
-    return _fit_window(data, job, window_index)
+    return _fit_windows(data, job)
 
 
-def _fit_window(data: FittingData, job: Job, window_index: int) -> FitResult:
-    """Fit on the window's past, and forecast its rows."""
+def _fit_windows(data: FittingData, job: Job) -> FitResult:
+    """Fit on the past of the job's first window, and forecast the rows of all its windows, one window after another."""
     recipe = job.recipe
-    window = data.windows[window_index]
-    training_rows = data.training_rows(window)
+    windows = [data.windows[index] for index in job.split_key]
+    training_rows = data.training_rows(windows[0])
     if len(training_rows) < 2 and not recipe.fitted:
         raise InputError(
-            f"{recipe.key}: the history before window {window_index + 1} has only {len(training_rows)} rows with all "
-            "their lags, which is too few to fit on. Use shorter lags or fewer windows."
+            f"{recipe.key}: the history before window {job.split_key[0] + 1} has only {len(training_rows)} rows with "
+            "all their lags, which is too few to fit on. Use shorter lags or fewer windows."
         )
     with run_reproducibly(recipe) as caught_warnings:
         estimator, params = _fit_estimator(data, job, training_rows)
-        values = _forecast_recursively(data, job, estimator, window)
-    result = FitResult(values[window.rows], best_params=params, warnings=summarise_warnings(caught_warnings))
+        forecasts = _forecast_recursively(data, job, estimator, windows)
+    window_of_row, rows = _join_windows([window.rows for window in windows])
+    read_target = partial(forecasts.read, window_of_row)
+    result = FitResult(read_target(rows), best_params=params, warnings=summarise_warnings(caught_warnings))
     if not job.keep_estimator:
         return result
-    return replace(result, pickled=cloudpickle.dumps(estimator), frame=data.feature_frame(job, window.rows, values))
+    return replace(result, pickled=cloudpickle.dumps(estimator), frame=data.feature_frame(job, rows, read_target))
 
 
 def _fit_shuffled_split(data: FittingData, job: Job) -> FitResult:
@@ -129,8 +132,8 @@ def _fit_shuffled_split(data: FittingData, job: Job) -> FitResult:
     split = data.shuffled_split()
     with run_reproducibly(job.recipe):
         estimator, _ = _fit_estimator(data, job, split.training_rows)
-        held_out_features = data.feature_frame(job, split.held_out_rows, data.panel.truth)
-        training_features = data.feature_frame(job, sample_training_rows(split.training_rows), data.panel.truth)
+        held_out_features = data.feature_frame(job, split.held_out_rows, data.panel.truth.take)
+        training_features = data.feature_frame(job, sample_training_rows(split.training_rows), data.panel.truth.take)
         return FitResult(
             predict(job.recipe, estimator, held_out_features), predict(job.recipe, estimator, training_features)
         )
@@ -141,25 +144,65 @@ def _fit_estimator(data: FittingData, job: Job, rows: Array) -> tuple[Any, dict[
     panel = data.panel
     # The layout makes a search split the rows by time.
     layout = SplitConstraints(np.zeros(len(rows), dtype=np.int8), times=panel.period[rows])
-    return fit_estimator(job.recipe, data.feature_frame(job, rows, panel.truth), panel.truth[rows], layout)
+    return fit_estimator(job.recipe, data.feature_frame(job, rows, panel.truth.take), panel.truth[rows], layout)
 
 
-def _forecast_recursively(data: FittingData, job: Job, estimator: Any, window: PanelWindow) -> Floats:
-    """Return a value for each row of the panel: true before the cutoff, forecast up to the window's end, then NaN.
+class _WindowForecasts:
+    """The forecasts of the rows that follow each of several cutoffs, up to the end of its window.
+
+    Windows may overlap, so a forecast belongs to a pair of a window and a row. It is NaN until it is made.
+    """
+
+    def __init__(self, panel: Panel, windows: list[PanelWindow]) -> None:
+        self._panel = panel
+        self._starts = np.array([window.starts for window in windows])
+        self.window_of_row, self.rows = _join_windows([_future_rows(panel, window) for window in windows])
+        self._sorted_keys = self._keys(self.window_of_row, self.rows)
+        self.values = np.full(len(self.rows), np.nan)
+
+    def steps(self, window_of_row: Array, rows: Array) -> Array:
+        """Return how many periods each row lies after its window's cutoff, from 0. It is negative for the past."""
+        return np.asarray(self._panel.period[rows] - self._starts[window_of_row, self._panel.series[rows]])
+
+    def read(self, window_of_row: Array, rows: Array) -> Floats:
+        """Return what each row's window knows of its target: the true value before the cutoff, or else the forecast."""
+        values = self._panel.truth[rows].astype(float)
+        is_future = self.steps(window_of_row, rows) >= 0
+        future_keys = self._keys(window_of_row[is_future], rows[is_future])
+        values[is_future] = self.values[np.searchsorted(self._sorted_keys, future_keys)]
+        return values
+
+    def _keys(self, window_of_row: Array, rows: Array) -> Array:
+        return window_of_row * len(self._panel.truth) + rows
+
+
+def _join_windows(rows_by_window: list[Array]) -> tuple[Array, Array]:
+    """Return the position of each row's window in the list, and the rows of all the windows."""
+    sizes = [len(rows) for rows in rows_by_window]
+    return np.repeat(np.arange(len(sizes), dtype=np.int64), sizes), np.concatenate(rows_by_window)
+
+
+def _future_rows(panel: Panel, window: PanelWindow) -> Array:
+    """Return the rows of the window's series from its cutoff to its end, which include those of a lead time."""
+    steps = panel.period - window.starts[panel.series]
+    is_up_to_window_end = (steps >= 0) & (steps <= steps[window.rows].max())
+    return np.flatnonzero(is_up_to_window_end & np.isin(panel.series, panel.series[window.rows]))
+
+
+def _forecast_recursively(data: FittingData, job: Job, estimator: Any, windows: list[PanelWindow]) -> _WindowForecasts:
+    """Return the forecasts from each window's cutoff. The windows advance together, to save calls of the estimator.
 
     This is the recursive strategy: a lag that falls after the cutoff takes the model's own earlier forecast. So the
     periods of a lead time are forecast too, although they are not scored.
     """
-    panel = data.panel
-    values = np.where(panel.is_before(window.starts), panel.truth, np.nan)
-    steps = panel.period - window.starts[panel.series]
-    is_up_to_window_end = (steps >= 0) & (steps <= steps[window.rows].max())
-    future_rows = np.flatnonzero(is_up_to_window_end & np.isin(panel.series, panel.series[window.rows]))
-    batch_numbers = _batch_numbers(data, future_rows, steps[future_rows])
+    forecasts = _WindowForecasts(data.panel, windows)
+    batch_numbers = _batch_numbers(data, forecasts.rows, forecasts.steps(forecasts.window_of_row, forecasts.rows))
     for batch_number in np.unique(batch_numbers):
-        rows = future_rows[batch_numbers == batch_number]
-        values[rows] = predict(job.recipe, estimator, data.feature_frame(job, rows, values))
-    return values
+        in_batch = batch_numbers == batch_number
+        read_target = partial(forecasts.read, forecasts.window_of_row[in_batch])
+        features = data.feature_frame(job, forecasts.rows[in_batch], read_target)
+        forecasts.values[in_batch] = predict(job.recipe, estimator, features)
+    return forecasts
 
 
 def _batch_numbers(data: FittingData, rows: Array, steps: Array) -> Array:

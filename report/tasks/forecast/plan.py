@@ -21,9 +21,9 @@ from report.tasks.forecast.dataset import ForecastDataset, read_dataset
 from report.tasks.forecast.fitting import FittingData, derived_feature_names
 from report.tasks.forecast.preparation import PreparedWindow, add_grouping_columns, prepare_windows
 from report.tasks.forecast.reading import PanelTable
-from report.tasks.forecast.run import ForecastRun, plan_jobs
+from report.tasks.forecast.run import ForecastRun, plan_jobs, windows_by_fit
 from report.tasks.forecast.totals import find_judged_series, restate_per_case
-from report.tasks.forecast.windows import first_test_window
+from report.tasks.forecast.windows import first_test_window, windows_per_fit
 
 
 def plan_forecast(task: Task, study_config: ForecastKeys, folder: Path, seed: int, _spread: JobRunner) -> Plan:
@@ -71,19 +71,20 @@ def plan_forecast(task: Task, study_config: ForecastKeys, folder: Path, seed: in
     )
     dataset = replace(dataset, spec=spec, counts=counts)
     method = _describe_method(dataset, study_config, windows, is_development, test_rows)
+    jobs = plan_jobs(dataset, fitting_data, method.windows_per_fit)
     forecast_run = ForecastRun(
         study_config=study_config,
         dataset=dataset,
         method=method,
         windows=windows,
         fitting_data=fitting_data,
-        jobs=plan_jobs(dataset, fitting_data),
+        jobs=jobs,
         judged_series_names=judged.names,
         has_ragged_backtest=joined is not None and joined.is_ragged,
         seed=seed,
     )
-    # Each model is fitted once for each window, and once on the shuffled split.
-    n_fits = count_fits(dataset.recipes.values(), len(windows) + 1)
+    # Each model is fitted once for each run of windows, and once on the shuffled split.
+    n_fits = count_fits(dataset.recipes.values(), len(windows_by_fit(fitting_data, method.windows_per_fit)) + 1)
     all_baselines = [*study_config.baselines, *baseline_names]
     return Plan(dataset, method, n_fits, forecast_run.run, all_baselines, _describe_calendar(history, season))
 
@@ -153,10 +154,13 @@ def _describe_method(
 ) -> ValidationMethod:
     """Return the record of how the study was split. `is_development` and `test_rows` select rows of the panel."""
     feature_names = [*dataset.features.frame.columns, *derived_feature_names(study_config.derive)]
+    n_test_windows = sum(prepared.window.is_test for prepared in windows)
+    fits_models = any(not recipe.fitted for recipe in dataset.recipes.values())
     return ValidationMethod(
         split="windows",
         where=dataset.printable_config.where,
-        folds=sum(not prepared.window.is_test for prepared in windows),
+        folds=len(windows) - n_test_windows,
+        windows_per_fit=windows_per_fit(n_test_windows, study_config) if fits_models else 1,
         time=study_config.time,
         features=feature_names if dataset.recipes else [],
         infinite=dataset.features.infinite_counts,

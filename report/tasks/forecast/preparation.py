@@ -92,12 +92,15 @@ def prepare_windows(
 
 
 def _lay_out_windows(dataset: ForecastDataset, study_config: ForecastKeys, season: int) -> list[PanelWindow]:
-    has_forecasts = None
-    if not dataset.recipes:
-        is_missing_by_option = [is_missing(output) for output in dataset.rows.outputs.values()]
-        has_forecasts = ~np.any(is_missing_by_option, axis=0)
+    """Return the rolling windows, which go back only as far as every option can be tested."""
+    # A saved model may have been trained on all but the latest periods, so its test is not extended.
+    has_saved_model = any(recipe.fitted for recipe in dataset.recipes.values())
+    may_extend_to = np.full(len(dataset.rows), not has_saved_model)
+    for output in dataset.rows.outputs.values():
+        may_extend_to &= ~is_missing(output)
+    fits_models = bool(dataset.recipes)
     with prefix_errors("validation"):
-        return rolling_windows(dataset.history.panel, study_config, season, has_forecasts)
+        return rolling_windows(dataset.history.panel, study_config, season, may_extend_to, fits_models=fits_models)
 
 
 def _count_unscored_forecasts(counts: RowCounts, joined: JoinedBacktest) -> RowCounts:

@@ -91,6 +91,7 @@ class ForecastPresenter(RegressionPresenter):
         sentences = [
             *_describe_periods(details, say),
             *_describe_windows(details, say),
+            _describe_refits(study, say),
             *_describe_derived_features(details, say),
         ]
         return [(say("Forecast"), join_sentences(*sentences))]
@@ -185,6 +186,17 @@ def _describe_periods(details: ForecastDetails, say: Translator) -> list[str]:
             )
         )
     return sentences
+
+
+def _describe_refits(study: Study, say: Translator) -> str | None:
+    """Return how often the models were fitted again during the test, unless that was for every window."""
+    if study.method.windows_per_fit == 1:
+        return None
+    return say(
+        "To save time, the models were refitted once every {n} test windows. "
+        "Each forecast still started from the latest values before its own window.",
+        n=study.method.windows_per_fit,
+    )
 
 
 def _describe_windows(details: ForecastDetails, say: Translator) -> list[str]:

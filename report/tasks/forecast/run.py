@@ -28,27 +28,47 @@ _MIN_SHUFFLED_HELD_OUT_ROWS = 10
 _IMPORTANCE_ROWS_PER_WINDOW = MAX_IMPORTANCE_ROWS // 4
 
 _Fits = dict[tuple[str, int], FitResult]
-"""The result of each job, by its option's name and its window's index (or `SHUFFLED_SPLIT`)."""
+"""The result for each window, by its option's name and its window's index (or `SHUFFLED_SPLIT`)."""
 
 
-def plan_jobs(dataset: ForecastDataset, fitting_data: FittingData) -> list[Job]:
-    """Return a job for each model and window, and one on the shuffled split for each model that is trained here."""
+def windows_by_fit(fitting_data: FittingData, windows_per_fit: int) -> list[tuple[int, ...]]:
+    """Return the indices of the windows that each fit forecasts: one development window, or a run of test windows."""
+    indices = tuple(range(len(fitting_data.windows)))
+    n_development = sum(not window.is_test for window in fitting_data.windows)
+    test_runs = [indices[first : first + windows_per_fit] for first in indices[n_development::windows_per_fit]]
+    return [*((index,) for index in indices[:n_development]), *test_runs]
+
+
+def plan_jobs(dataset: ForecastDataset, fitting_data: FittingData, windows_per_fit: int) -> list[Job]:
+    """Return each model's jobs: one for each run of windows and, if it is trained here, one on the shuffled split."""
     # Importance is measured on the development windows or, if there are none, on the test windows.
     has_development_windows = not fitting_data.windows[0].is_test
     jobs = []
     for name, recipe in dataset.recipes.items():
         features = dataset.features.by_model[name]
-        for index, window in enumerate(fitting_data.windows):
-            keep_for_importance = index < MAX_KEPT_FOLDS and not (window.is_test and has_development_windows)
-            jobs.append(Job(name, recipe, features, (index,), keep_for_importance))
+        for indices in windows_by_fit(fitting_data, windows_per_fit):
+            is_test = fitting_data.windows[indices[0]].is_test
+            keep_for_importance = indices[0] < MAX_KEPT_FOLDS and not (is_test and has_development_windows)
+            jobs.append(Job(name, recipe, features, indices, keep_for_importance))
         if not recipe.fitted and len(fitting_data.shuffled_split().held_out_rows) >= _MIN_SHUFFLED_HELD_OUT_ROWS:
             jobs.append(Job(name, recipe, features, (SHUFFLED_SPLIT,)))
     return jobs
 
 
 def _run_jobs(runner: Runner, fitting_data: FittingData, jobs: list[Job]) -> _Fits:
-    job_results = runner.run(run_job, fitting_data, jobs)
-    return {(job.name, job.split_key[0]): fit for job, fit in zip(jobs, job_results, strict=True)}
+    """Run the jobs, and divide the result of each among the windows that it forecast."""
+    fits = {}
+    for job, fit in zip(jobs, runner.run(run_job, fitting_data, jobs), strict=True):
+        if job.split_key == (SHUFFLED_SPLIT,):
+            fits[job.name, SHUFFLED_SPLIT] = fit
+            continue
+        start = 0
+        for index in job.split_key:
+            in_window = slice(start, start + len(fitting_data.windows[index].rows))
+            frame = None if fit.frame is None else fit.frame.iloc[in_window]
+            fits[job.name, index] = replace(fit, held_out_output=fit.held_out_output[in_window], frame=frame)
+            start = in_window.stop
+    return fits
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,6 +4,7 @@ This is evaluation on a rolling forecasting origin, also called time series cros
 Athanasopoulos (2018), Forecasting: Principles and Practice.
 """
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -18,9 +19,14 @@ from report.tasks.forecast.panel import Panel
 # A saving over fewer windows has no interval.
 MIN_TEST_WINDOWS = 3
 # The other defaults are judgements. More windows give a narrower interval and a safer choice of model, but each takes
-# a fit and leaves less history to learn from. docs/simulations.md has the error rates for short and long tests.
-_MAX_TEST_WINDOWS = 8
-_MAX_TEST_WINDOWS_WITHOUT_FITTING = 60
+# time and leaves less history to learn from. docs/simulations.md has the error rates for short and long tests.
+_USUAL_TEST_WINDOWS = 8
+_MAX_TEST_WINDOWS = 60
+# A longer test covers this share of the history where models are fitted, as does the test of a table of rows.
+_TEST_SHARE_OF_HISTORY = 0.25
+# Each window takes a pass over the panel, so a longer test stops where windows times rows reach this number.
+_MAX_ROWS_OVER_WINDOWS = 10_000_000
+_MAX_FITS_IN_TEST = 8
 _MAX_DEVELOPMENT_WINDOWS = 4
 _MIN_TRAINING_PERIODS = 8
 
@@ -53,9 +59,9 @@ def split_windows(n_available: int, study_config: ForecastKeys) -> WindowCounts:
     if n_test is None:
         if n_development is None:
             half = (n_available + 1) // 2
-            n_test = min(max(half, MIN_TEST_WINDOWS), _MAX_TEST_WINDOWS, n_available)
+            n_test = min(max(half, MIN_TEST_WINDOWS), _USUAL_TEST_WINDOWS, n_available)
         else:
-            n_test = min(n_available - n_development, _MAX_TEST_WINDOWS)
+            n_test = min(n_available - n_development, _USUAL_TEST_WINDOWS)
         n_test = max(n_test, 1)
     if n_development is None:
         n_development = min(max(n_available - n_test, 0), _MAX_DEVELOPMENT_WINDOWS)
@@ -63,11 +69,12 @@ def split_windows(n_available: int, study_config: ForecastKeys) -> WindowCounts:
 
 
 def rolling_windows(
-    panel: Panel, study_config: ForecastKeys, season: int, has_forecasts: Array | None
+    panel: Panel, study_config: ForecastKeys, season: int, may_extend_to: Array, *, fits_models: bool
 ) -> list[PanelWindow]:
     """Return consecutive windows of one horizon each, oldest first, that end where the history ends.
 
-    `has_forecasts` marks the rows for which the table has every option's forecast. It is None if any model is fitted.
+    By default, a long history gets more than the usual number of test windows. They reach back no further than the
+    rows that `may_extend_to` marks.
     """
     horizon = study_config.horizon
     gap = study_config.validation.gap
@@ -76,10 +83,14 @@ def rolling_windows(
         ends = np.full(panel.n_series, ends.max())
     usable_lengths = ends - gap - panel.first_periods
 
-    periods_with_forecasts = None
-    if has_forecasts is not None and has_forecasts.any():
-        periods_with_forecasts = int((ends[panel.series] - panel.period)[has_forecasts].max())
-    counts = _count_windows(int(np.median(usable_lengths)), study_config, season, periods_with_forecasts)
+    history_length = int(np.median(usable_lengths))
+    reach = int((ends[panel.series] - panel.period)[may_extend_to].max(initial=0))
+    # Where no model needs the history to learn from, all of it that the baselines can spare is tested.
+    max_test_windows = _MAX_TEST_WINDOWS
+    if fits_models:
+        n_in_share = int(history_length * _TEST_SHARE_OF_HISTORY) // horizon
+        max_test_windows = min(max_test_windows, n_in_share, _MAX_ROWS_OVER_WINDOWS // len(panel.truth))
+    counts = _count_windows(history_length, study_config, season, reach, max_test_windows)
 
     n_windows = counts.development + counts.test
     if usable_lengths.max() - n_windows * horizon < 2:
@@ -100,11 +111,11 @@ def rolling_windows(
 
 
 def _count_windows(
-    history_length: int, study_config: ForecastKeys, season: int, periods_with_forecasts: int | None
+    history_length: int, study_config: ForecastKeys, season: int, reach: int, max_test_windows: int
 ) -> WindowCounts:
     """Return how many windows to cut from a history of so many periods.
 
-    `periods_with_forecasts` is how far back from the end the table's own forecasts reach, if no model is fitted.
+    The usual test is extended up to `max_test_windows`, as far as all the windows fit in the last `reach` periods.
     """
     horizon = study_config.horizon
     # The first window should have a season behind it, for the baselines' sake, and about half of the history.
@@ -113,13 +124,22 @@ def _count_windows(
     n_in_later_half = history_length // 2 // horizon
     n_available = min(spare_periods // horizon, max(n_in_later_half, MIN_TEST_WINDOWS + 1))
     counts = split_windows(n_available, study_config)
-    if periods_with_forecasts is None or study_config.validation.test_windows is not None:
+    if study_config.validation.test_windows is not None:
         return counts
 
-    # No model needs the history to learn from, so all of it that the baselines can spare is tested.
-    n_with_forecasts = min(spare_periods, periods_with_forecasts) // horizon
-    n_testable = min(n_with_forecasts - counts.development, _MAX_TEST_WINDOWS_WITHOUT_FITTING)
+    n_within_reach = min(spare_periods, reach) // horizon
+    n_testable = min(n_within_reach - counts.development, max_test_windows)
     return WindowCounts(counts.development, max(counts.test, n_testable))
+
+
+def windows_per_fit(n_test_windows: int, study_config: ForecastKeys) -> int:
+    """Return how many test windows in a row one fit forecasts, so that a long test takes no more fits than a short one.
+
+    If the config gives the number of windows, or has them from a backtest, each gets a fit of its own.
+    """
+    if study_config.validation.test_windows is not None or study_config.forecasts is not None:
+        return 1
+    return math.ceil(n_test_windows / _MAX_FITS_IN_TEST)
 
 
 def first_test_window(windows: Iterable[PanelWindow]) -> PanelWindow:
