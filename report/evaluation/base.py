@@ -245,6 +245,15 @@ class Evaluation:
             return True
         return len(self.predictions.development) == 0 and len(self.spec.models) > 1
 
+    @property
+    def picks_among_given_models(self) -> bool:
+        """Whether every row is tested, and the folds pick among models of which none that is picked is fitted here.
+
+        A lucky model leads on all the folds alike, so this is as good as picking it with hindsight. The interval of a
+        fitted model is already widened by more than that takes.
+        """
+        return bool(self.choices.outer) and not self.task.is_randomised and not self._is_fitted_here(None)
+
     def confidence_level(self, *names: str | None) -> float:
         """Return the confidence level for a saving between the named options.
 
@@ -254,7 +263,8 @@ class Evaluation:
         """
         alpha = _ALPHA_FOR_REPEATED_LOOKS if self.context.repeated_looks else _ALPHA
         if any(name is None or name in self.spec.models for name in names):
-            n_candidates = len(self.spec.models) if self.picked_with_hindsight else 1
+            is_best_of_several = self.picked_with_hindsight or self.picks_among_given_models
+            n_candidates = max(len(self.spec.models), 1) if is_best_of_several else 1
             return 1 - alpha / n_candidates
         n_treatment_arms = len(self.spec.arms) - 1
         are_all_built_in = not any(name in self.spec.options for name in names)

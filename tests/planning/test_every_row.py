@@ -80,4 +80,10 @@ def test_page_one_says_why_a_model_costs_more_than_its_own_decisions(tmp_path):
     assert set(build.results.studies["s"].verdict.outer_models) == {"a", "b"}
     text = page_text(build.html)
     assert "The figure for “b” allows for the risk of picking the wrong model." in text
-    assert "Each was decided by a rule that was chosen on other cases." in text
+    assert "Each case was decided by a rule that was chosen on other cases." in text
+
+
+def test_picking_among_columns_raises_the_confidence_level():
+    models = {name: {"column": name} for name in ("p", "noise")}
+    assert study_results(scored_table(), costs=COSTS, models=models).verdict.level == pytest.approx(0.975)
+    assert study_results(scored_table(), **SCORED).verdict.level == pytest.approx(0.95)

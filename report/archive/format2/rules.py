@@ -83,6 +83,7 @@ class Evaluation2(Evaluation):
     """An evaluation with the intervals and the break-even price of format 2."""
 
     past_periods = None  # Its intervals came from the test rows alone.
+    picks_among_given_models = False  # A test of every row kept the usual confidence level.
 
     def dependence_among(self, rows: Rows) -> DependenceStructure:
         return with_format2_intervals(super().dependence_among(rows))

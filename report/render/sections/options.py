@@ -19,6 +19,7 @@ from report.render.sections.common import all_metric_keys, subject_and_baseline,
 from report.render.sections.folds import cross_validation_tables
 from report.render.sections.savings import headline_derivation_table, savings_tables
 from report.render.wording.assumptions import describe_reservations
+from report.render.wording.confidence import stricter_levels
 from report.render.wording.metrics import METRICS, metric_column, metric_name
 from report.render.wording.reasons import describe_failed_checks, describe_unpriced_options, questions_and_answers
 from report.results import Estimate, Metrics, Option, Study
@@ -106,6 +107,13 @@ def _describe_model_selection(study: Study, say: Translator) -> str | None:
             "from that of any one model.",
             **placeholders,
         )
+        if verdict.level in stricter_levels(study) and not study.repeated_looks:
+            stricter = say(
+                "A lucky model can still lead in every fold, so the intervals use a confidence level of {level} "
+                "instead of 95%.",
+                **placeholders,
+            )
+            selection = join_sentences(selection, stricter)
     elif not study.rows.development:
         selection = say(
             "{model} did best of the {models} models on the test data. Picking a model after seeing the test flatters "

@@ -62,7 +62,7 @@ def _what_was_kept_apart(study: Study, say: Translator) -> str | None:
     if not _is_fitted_here(study):
         judged = study.options.get(study.deciding_verdict.model or "")
         if study.method.split == "cross" and judged is not None and judged.policy.origin == "tuned":
-            return say("Each was decided by a rule that was chosen on other {units}.")
+            return say("Each {unit} was decided by a rule that was chosen on other {units}.")
         return None
     if study.method.split == "cross":
         return say("Each was decided by a model that was trained on other {units}.")

@@ -214,6 +214,7 @@ def _leaner_policy(evaluation: Evaluation, name: str, cost_sweep: ThresholdSweep
         choices = [_leanest_choice(cost_sweep, chosen_policy, spec, name)]
         development = evaluation.predictions.development
         for fold, choice in enumerate(evaluation.choices.outer):
+            assert development.outer is not None
             rows = spec.answered_rows(name, development.take(development.outer == fold))
             fold_sweep = policies.sweep_option(rows, spec, name, repeats=spec.repeats)
             choices.append(_leanest_choice(fold_sweep, choice.policies[name], spec, name))

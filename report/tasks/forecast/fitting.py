@@ -173,7 +173,7 @@ class _WindowForecasts:
         return values
 
     def _keys(self, window_of_row: Array, rows: Array) -> Array:
-        return window_of_row * len(self._panel.truth) + rows
+        return np.asarray(window_of_row * len(self._panel.truth) + rows)
 
 
 def _join_windows(rows_by_window: list[Array]) -> tuple[Array, Array]:

@@ -39,6 +39,7 @@ GROUPS = {
         (estimates.wrongly_adopted, estimates.CLAIMS, 400),
         (plain.wrongly_adopted, plain.TRAPS, 200),
         (small_tables.wrongly_adopted, small_tables.NO_BETTER, 200),
+        (small_tables.best_of_three_columns, ["the best of three equal columns"], 400),
         (samples.wrongly_adopted, samples.NO_BETTER, 200),
         (arms.false_claims, arms.IDLE, 200),
         (plain.reseeded, ["ten seeds, equal rivals"], 100),

@@ -1,6 +1,7 @@
-"""Models that are fitted on a small undated table, where every row both trains and tests.
+"""Small undated tables, where every row is tested and also serves to fit and to choose.
 
-The truth is what the model to deploy saves on fresh rows, with its policy. These lines stop at the verdict.
+The truth is what the model to deploy saves on fresh rows, with its policy. The lines for fitted models stop
+at the verdict.
 """
 
 from dataclasses import dataclass, replace
@@ -20,6 +21,7 @@ from report.models.runner import Runner
 from report.predictions import Rows
 from report.studies import plan_studies
 from tests.benchmarks.simulations.lines import Line, wrong_adoptions
+from tests.support import COSTS, study_results
 
 _FEATURES = [f"x{number}" for number in range(6)]
 _FRESH_ROWS = 20_000
@@ -120,6 +122,19 @@ def _is_adopted(world, seed):
 
 def wrongly_adopted(setting, studies):
     adopted = [_is_adopted(NO_BETTER[setting], seed) for seed in range(studies)]
+    return wrong_adoptions("small tables: wrong adopt", setting, adopted)
+
+
+def best_of_three_columns(setting, studies):
+    """Three columns of scores are each exactly as good as a fourth, and the folds choose among them."""
+    adopted = []
+    for seed in range(studies):
+        rng = np.random.default_rng(seed)
+        table = pd.DataFrame({"y": (rng.random(1000) < 0.16).astype(int)})
+        for name in ("a", "b", "c", "old"):
+            table[name] = expit(1.4 * rng.normal(1.4 * table["y"]) - 2.64)
+        options = {"models": {name: {"column": name} for name in "abc"}, "baselines": {"old": {"column": "old"}}}
+        adopted.append(study_results(table, seed=seed, costs=COSTS, **options).verdict.outcome == "adopt")
     return wrong_adoptions("small tables: wrong adopt", setting, adopted)
 
 
