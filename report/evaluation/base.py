@@ -93,6 +93,8 @@ class EvaluationContext:
     """The length of a period, such as "month", if the study reports by period."""
     repeated_looks: bool = False
     """The same question is asked again as the data grows, so a change needs stronger proof."""
+    cross_fit_stretch: float = 1
+    """The factor that widens the interval of a saving that involves a model fitted here."""
     forecast: ForecastSetup | None = None
     series_names: Sequence[str] = ()
     training: Rows | None = None
@@ -104,7 +106,7 @@ class Evaluation:
     """The costs and savings of a study's options on its test rows, computed on demand and cached.
 
     Methods take an option's id as `name`. Passing None means the judged model. That differs from passing the model's
-    id only in nested cross-validation (`test = "cross"`), where None means whichever model each outer fold chose.
+    id only where every row is tested (`test = "cross"`), and None means whichever model each outer fold chose.
 
     The older formats in `report.archive` subclass this class and override methods to reproduce their own results.
     """
@@ -243,6 +245,15 @@ class Evaluation:
             return True
         return len(self.predictions.development) == 0 and len(self.spec.models) > 1
 
+    @property
+    def picks_among_given_models(self) -> bool:
+        """Whether every row is tested, and the folds pick among models of which none that is picked is fitted here.
+
+        A lucky model leads on all the folds alike, so this is as good as picking it with hindsight. The interval of a
+        fitted model is already widened by more than that takes.
+        """
+        return bool(self.choices.outer) and not self.task.is_randomised and not self._is_fitted_here(None)
+
     def confidence_level(self, *names: str | None) -> float:
         """Return the confidence level for a saving between the named options.
 
@@ -252,7 +263,8 @@ class Evaluation:
         """
         alpha = _ALPHA_FOR_REPEATED_LOOKS if self.context.repeated_looks else _ALPHA
         if any(name is None or name in self.spec.models for name in names):
-            n_candidates = len(self.spec.models) if self.picked_with_hindsight else 1
+            is_best_of_several = self.picked_with_hindsight or self.picks_among_given_models
+            n_candidates = max(len(self.spec.models), 1) if is_best_of_several else 1
             return 1 - alpha / n_candidates
         n_treatment_arms = len(self.spec.arms) - 1
         are_all_built_in = not any(name in self.spec.options for name in names)
@@ -364,8 +376,18 @@ class Evaluation:
         if key not in self._saving_cache:
             option_ledger = self.ledger(name, with_margin=with_margin)
             other_ledger = self.ledger(other, with_margin=with_margin)
-            self._saving_cache[key] = estimate_saving(option_ledger, other_ledger, self.dependence, level=level)
+            saving = estimate_saving(option_ledger, other_ledger, self.dependence, level=level)
+            is_fitted_here = self._is_fitted_here(name) or self._is_fitted_here(other)
+            self._saving_cache[key] = saving.stretch(self.context.cross_fit_stretch if is_fitted_here else 1)
         return self._saving_cache[key]
+
+    def _is_fitted_here(self, name: str | None) -> bool:
+        """Return whether any of an option's decisions on the test rows come from a model that this study fits."""
+        option = self._cache_name(name)
+        options = [option] if option else [choice.model for choice in self.choices.outer if choice.model]
+        sources = {source for option in options for source in self.spec.fallback_chain(option)}
+        descriptions = self.context.descriptions
+        return any(descriptions[source].source == "estimator" for source in sources & descriptions.keys())
 
     def net_saving(
         self, name: str | None, other: str, *, level: float | None = None, with_margin: bool = False
