@@ -20,6 +20,8 @@ from report.config.costs import RunningCost
 
 PREDICTION = "prediction"
 """The name of a model's output within its `transform`."""
+FROM_COSTS = {"from": "costs"}
+"""The value of a parameter that stands for the quantile that the study's costs imply."""
 _SOURCE_KEYS = ("estimator", "column", "file", "rule")
 """The keys that say where the predictions come from. A model has exactly one."""
 _SOURCES_BY_KEY = {
@@ -46,6 +48,10 @@ _URI = re.compile(r"[a-z][a-z0-9+-]+:/")
 def _is_model_object(value: Any) -> bool:
     """Return whether the value is an estimator, a trained model, a class or a function."""
     return callable(value) or any(hasattr(value, method) for method in _MODEL_METHODS)
+
+
+def _is_from_costs(value: Any) -> bool:
+    return isinstance(value, dict) and value == FROM_COSTS  # An array would compare element by element.
 
 
 def _check_estimator(value: Any) -> Any:
@@ -113,7 +119,8 @@ class ModelKeys(Keys):
     """The import path of an estimator class, of a function that returns a model, or of a function from rows to
     predictions. In Python it may be the object itself, trained or not."""
     params: dict[str, Any] = {}
-    """The estimator's arguments. `{ env = "NAME" }` reads one from the environment."""
+    """The estimator's arguments. `{ env = "NAME" }` reads one from the environment. `{ from = "costs" }` is the
+    quantile that the study's costs imply, under / (over + under)."""
     search: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
     """The values to try for each parameter, inside every fold."""
     preprocess: bool | None = None
@@ -180,6 +187,25 @@ class ModelKeys(Keys):
         if self.band and self.band[0] > self.band[1]:
             raise ValueError(f"band is {list(self.band)}. Write the lower threshold first")
         return self
+
+    @model_validator(mode="after")
+    def _check_cost_references(self) -> Self:
+        for name, value in self.params.items():
+            if isinstance(value, dict) and list(value) == ["from"] and value != FROM_COSTS:
+                raise ValueError(f'params.{name}: from is {value["from"]!r}, and it can only be "costs"')
+        for name, values in self.search.items():
+            if any(map(_is_from_costs, values)):
+                raise ValueError(f'search.{name}: {{ from = "costs" }} cannot be searched over. Move it to params')
+        return self
+
+    @property
+    def params_from_costs(self) -> list[str]:
+        """The names of the parameters that are given as `{ from = "costs" }`."""
+        return [name for name, value in self.params.items() if _is_from_costs(value)]
+
+    def with_quantile(self, level: float) -> Self:
+        """Return the keys with `level` as the value of each of `params_from_costs`."""
+        return self.model_copy(update={"params": self.params | dict.fromkeys(self.params_from_costs, level)})
 
     @property
     def columns(self) -> list[str]:

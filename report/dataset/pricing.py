@@ -99,6 +99,18 @@ def read_study_costs(
     return StudyCosts(spec, reader.costs, reader.expressions)
 
 
+def read_cost_quantile(table: Table, study_config: StudyKeys, task: "Task", target: Target) -> float | None:
+    """Return the quantile that the study's own costs imply, or None if no option asks for it or the task has none."""
+    if not any(option.params_from_costs for option in study_config.options.values()):
+        return None
+    faults = Problems()
+    study_costs = read_study_costs(table, study_config, task, target, faults)
+    spec = study_costs.spec
+    if faults.messages:  # They are reported when the rows are priced. Until then the default costs stand in.
+        spec = spec.replace(costs=target.cost_assumptions(None).costs, formula=None)
+    return target.cost_quantile(spec, study_costs.costs)
+
+
 def _read_assumptions(
     reader: _RowCostReader, study_config: StudyKeys, target: Target, *, scenario: str | None
 ) -> Assumptions | None:

@@ -42,6 +42,10 @@ class Target(ABC):
     def cost_assumptions(self, costs: Costs | None, scenario: Costs | None = None) -> Assumptions:
         """Return the study's costs, with a scenario's changes if one is given. Without costs every error counts 1."""
 
+    def cost_quantile(self, spec: StudySpec, row_costs: dict[str, Floats]) -> float | None:
+        """Return the level of the quantile that is cheapest to predict, or None if the study's models predict none."""
+        return None
+
     def estimator_output_type(self, output: Output, *, saved: bool) -> Output:
         """Return the type that an estimator's output has in this study. A `saved` estimator was fitted elsewhere."""
         return output

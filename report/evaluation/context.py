@@ -110,6 +110,7 @@ def _describe_option(
         return description
     goes_by_position = recipe.takes_columns_by_position and recipe.frame_library != "numpy"
     return description.replace(
+        cost_quantile=recipe.quantile,
         saved_under=recipe.saved_under,
         transform=recipe.transform,
         own_threshold=recipe.threshold is not None,

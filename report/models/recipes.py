@@ -58,6 +58,8 @@ class Recipe:
     """The hashes of its code, its files and the libraries, under the keys that `dependencies.py` defines."""
     loss: Loss | None = None
     """The study's loss, by which a search scores its candidates."""
+    quantile: float | None = None
+    """The level that its parameters took from the study's costs, if any did. A search then scores by that quantile."""
     file_hash: str | None = None
     """The SHA-256 of the file or folder that the model was loaded from."""
 
@@ -114,10 +116,12 @@ def make_recipes(
     problems: Problems,
     *,
     by_arm: bool = False,
+    quantile: float | None = None,
 ) -> dict[str, Recipe]:
     """Return the recipe of each option that is an estimator or a file. Faulty ones go to `problems` instead.
 
     `folder` is that of the config. `by_arm` says that an estimator will be fitted once for each arm of an experiment.
+    `quantile` is the level that the study's costs imply, where they imply one.
     """
     recipe_by_name = {}
     for name, model in study_config.options.items():
@@ -125,9 +129,25 @@ def make_recipes(
             continue
         key = study_config.option_key(name)
         with problems.collect(f"{key}: "):
-            recipe = _make_recipe(key, model, study_config.data, classes, folder, seed, by_arm=by_arm)
+            keys = _with_cost_quantile(model, quantile)
+            recipe = _make_recipe(key, keys, study_config.data, classes, folder, seed, by_arm=by_arm)
+            if model.params_from_costs:
+                note = f"gets {', '.join(model.params_from_costs)} = {quantile}, the quantile that the costs imply"
+                recipe = replace(recipe, quantile=quantile, notes=(*recipe.notes, note))
             recipe_by_name[name] = replace(recipe, loss=study_config.scoring_loss if model.search else None)
     return recipe_by_name
+
+
+def _with_cost_quantile(keys: ModelKeys, quantile: float | None) -> ModelKeys:
+    """Return the keys with the quantile in place of each `{ from = "costs" }`."""
+    if not keys.params_from_costs:
+        return keys
+    if quantile is None:
+        raise InputError(
+            f'params.{keys.params_from_costs[0]}: {{ from = "costs" }} stands for a quantile, which only the costs of '
+            "a regression or a forecast imply. Write a number."
+        )
+    return keys.with_quantile(quantile)
 
 
 def _make_recipe(

@@ -17,7 +17,7 @@ from report.errors import InputError
 from report.models.predicting import predict_adapted
 from report.models.recipes import Recipe
 from report.stats.arrays import Array, weighted_mean
-from report.stats.losses import deviance, find_invalid_predictions
+from report.stats.losses import deviance, find_invalid_predictions, pinball_losses
 from report.stats.ranking import Ranking, log_losses
 
 # A judgement: more folds would choose more steadily, but every fit of the study repeats the whole search.
@@ -79,7 +79,8 @@ def _score_candidate(
 
     The score is the negated deviance if the study names a loss, the negated mean absolute error for other regressions,
     and the AUC for two classes. For more classes it is the negated log loss or, without probabilities, the accuracy.
-    It ignores the study's costs, so that new costs never force a refit.
+    It ignores the study's costs, so that new costs force no refit. The exception is a model that takes its quantile
+    from them, which is scored by the pinball loss.
     """
     output = predict_adapted(recipe, estimator, frame)
     if recipe.reversed:
@@ -90,6 +91,8 @@ def _score_candidate(
         if is_outside_domain.any():
             return _WORST_SCORE
         return -weighted_mean(deviance(recipe.loss, truth, output), weights)
+    if recipe.quantile is not None:
+        return -weighted_mean(pinball_losses(truth - output, recipe.quantile), weights)
     if not recipe.classes:
         return -weighted_mean(np.abs(output - truth), weights)
     if len(recipe.classes) == 2:

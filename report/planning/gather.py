@@ -14,6 +14,7 @@ from report.dataset import columns, option_inputs, periods
 from report.dataset.cases import RANK_COLUMN
 from report.dataset.columns import Features
 from report.dataset.earliest_rows import earliest_rows
+from report.dataset.pricing import read_cost_quantile
 from report.dataset.reading import LoadedTable
 from report.dataset.row_meaning import MissingRowKey, detect_missing_row_key
 from report.dataset.segments import read_segments
@@ -178,7 +179,8 @@ def _read_options(
     rows = Rows(target.truth, outputs, extra_columns=target.extra_columns)
 
     by_arm = task.treatments(rows) is not None
-    recipe_by_name = make_recipes(study_config, target.classes, folder, seed, problems, by_arm=by_arm)
+    level = read_cost_quantile(table, study_config, task, target)
+    recipe_by_name = make_recipes(study_config, target.classes, folder, seed, problems, by_arm=by_arm, quantile=level)
 
     output_types = {name: output_type for name, (_, output_type) in typed_outputs.items()}
     for name, recipe in recipe_by_name.items():

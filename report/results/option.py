@@ -71,6 +71,8 @@ class OptionDescription(Record):
     be private."""
     searched: list[str] = []
     """The names of the parameters that a search picked."""
+    cost_quantile: float | None = None
+    """The level that its parameters got for `{ from = "costs" }`: the quantile that the study's costs imply."""
     reads: list[str] = []
     """The columns that it reads and that are segments, or look like a protected trait."""
     saved_under: str | None = None

@@ -1,6 +1,7 @@
 """The `models` table of a first config: a few estimators to fit, and the columns that hold existing models' output.
 
-The estimators' hyperparameters are judgements. They favour a quick first build that does not overfit over the best fit.
+The estimators and their hyperparameters are judgements, from trials on real tables. They aim to cost no more than one
+default gradient boosting model would, in as little time as possible.
 """
 
 from collections.abc import Iterator, Mapping
@@ -9,16 +10,19 @@ from typing import NamedTuple
 from report.starter.choices import Choices
 from report.starter.draft_costs import INCUMBENT_ID, TARIFF_ID
 from report.starter.rates import RateColumns
-from report.starter.survey import Survey
 from report.starter.toml_text import comment, slugify, toml_inline_table, toml_string
 from report.tasks.registry import all_tasks
 
-_ESTIMATOR_IDS = ("logistic", "linear", "forest", "boosting")
-# Each tree of a forest gets about this many rows of a large table. It is a judgement that trades accuracy for time.
-_ROWS_PER_TREE = 20_000
+_ESTIMATOR_IDS = ("logistic", "linear", "forest", "boosting", "quantile_boosting")
+# Boosting has too few rows to split on in a table of a few hundred, where a forest often wins. On larger tables a
+# forest seldom does, and takes longer than the other models together.
+_MAX_ROWS_FOR_FOREST = 500
 # Boosting stops early on a stratified tenth of a large table, which needs every class on both sides. A class of this
 # size has two rows in that tenth.
 _MIN_CLASS_ROWS_FOR_EARLY_STOPPING = 20
+# By default it does so only above 10,000 training rows. With this many rows in every class, a tenth is enough to tell
+# when to stop, which halves the time of a fit.
+_AMPLE_CLASS_ROWS_FOR_EARLY_STOPPING = 1000
 
 
 class _ColumnModel(NamedTuple):
@@ -37,7 +41,7 @@ def model_lines(choices: Choices) -> Iterator[str]:
     if choices.fits_models:
         used_ids.update(_ESTIMATOR_IDS)
         yield from comment("These models are fitted and compared. Any scikit-learn estimator can be added.")
-        yield from _rate_estimator_lines(survey.rates) if survey.rates else _estimator_lines(survey)
+        yield from _rate_estimator_lines(survey.rates) if survey.rates else _estimator_lines(choices)
 
     column_models = list(_column_models(choices))
     if column_models:
@@ -87,23 +91,42 @@ def _column_models(choices: Choices) -> Iterator[_ColumnModel]:
         yield _ColumnModel(model_id, {"column": toml_inline_table(columns)})
 
 
-def _estimator_lines(survey: Survey) -> Iterator[str]:
-    """Yield a linear model, a random forest and gradient boosting, as classifiers or as regressors."""
-    forest_params: dict[str, object] = {"min_samples_leaf": 5}
-    boosting_params: dict[str, object] = {"max_depth": 4}
+def _estimator_lines(choices: Choices) -> Iterator[str]:
+    """Yield a linear model and gradient boosting, and for a small table a random forest."""
+    survey = choices.survey
+    forest_params: dict[str, object] = {"n_estimators": 50, "min_samples_leaf": 5}
     if survey.class_counts:
         yield _estimator_line("logistic", "linear_model.LogisticRegression", {"max_iter": 1000})
         suffix = "Classifier"
-        if min(survey.class_counts.values()) < _MIN_CLASS_ROWS_FOR_EARLY_STOPPING:
-            boosting_params["early_stopping"] = "false"
     else:
         yield _estimator_line("linear", "linear_model.Ridge", {})
         suffix = "Regressor"
         forest_params["max_features"] = 0.5
-    if survey.n_rows > 2 * _ROWS_PER_TREE:
-        forest_params["max_samples"] = f"{_ROWS_PER_TREE / survey.n_rows:.1g}"
-    yield _estimator_line("forest", f"ensemble.RandomForest{suffix}", forest_params)
-    yield _estimator_line("boosting", f"ensemble.HistGradientBoosting{suffix}", boosting_params)
+    if survey.n_rows <= _MAX_ROWS_FOR_FOREST:
+        yield _estimator_line("forest", f"ensemble.RandomForest{suffix}", forest_params)
+    yield _estimator_line("boosting", f"ensemble.HistGradientBoosting{suffix}", _boosting_params(choices))
+
+    # An experiment compares means. A forecast feeds its own predictions back as lags, where a bias would pile up.
+    if choices.kind == "regression":
+        yield from comment(
+            "The models above predict the average. This one predicts the quantile that is cheapest under the costs,",
+            "which is under / (over + under), or the median while there are no costs.",
+        )
+        quantile_params = {"loss": '"quantile"', "quantile": toml_inline_table({"from": '"costs"'})}
+        yield _estimator_line("quantile_boosting", "ensemble.HistGradientBoostingRegressor", quantile_params)
+
+
+def _boosting_params(choices: Choices) -> dict[str, object]:
+    """Return the parameters of the boosting model that predicts a probability or an average."""
+    is_classification = choices.kind == "classification"
+    params: dict[str, object] = {"max_leaf_nodes": 16} if is_classification else {"max_depth": 4}
+    if class_counts := choices.survey.class_counts:
+        n_rarest = min(class_counts.values())
+        if n_rarest < _MIN_CLASS_ROWS_FOR_EARLY_STOPPING:
+            params["early_stopping"] = "false"
+        elif is_classification and n_rarest >= _AMPLE_CLASS_ROWS_FOR_EARLY_STOPPING:
+            params["early_stopping"] = "true"
+    return params
 
 
 def _rate_estimator_lines(rates: RateColumns) -> Iterator[str]:

@@ -1,4 +1,6 @@
-"""Loss functions for predictions that are used as they are, such as prices. Each is least at the true mean.
+"""Loss functions for predictions that are used as they are, such as prices.
+
+Each deviance is least at the true mean, and the pinball loss at a quantile.
 
 References
 ----------
@@ -53,3 +55,8 @@ def find_invalid_predictions(loss: Loss, predicted: Array) -> tuple[Array, str]:
     if tweedie_power(loss):
         return predicted <= 0, "above 0"
     return np.zeros(np.shape(predicted), dtype=bool), "above 0"  # The squared loss takes any number.
+
+
+def pinball_losses(shortfalls: Floats, level: float) -> Floats:
+    """Return each row's loss for a predicted quantile at this level. A shortfall is true minus predicted."""
+    return np.maximum(level * shortfalls, (level - 1) * shortfalls)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from report.config.model import FROM_COSTS
 from report.language import N_, Notation, Translator, join_sentences
 from report.predictions import RETUNED
 from report.render.charts.palette import assign_colours
@@ -56,7 +57,7 @@ def _describe_option(option: Option, say: Translator) -> str:
     parameters = []
     for name, value in option.params.items():
         mark = "*" if name in option.searched else ""
-        parameters.append(f"{name}={value}{mark}")
+        parameters.append(f"{name}={option.cost_quantile if value == FROM_COSTS else value}{mark}")
     if parameters:
         description += f" ({', '.join(parameters)})"
     sentences = list(_describe_matching(option, say))
@@ -78,6 +79,8 @@ def _describe_matching(option: Option, say: Translator) -> Iterator[str]:
         yield say(
             "It knows its classes only by number. They were taken to be {classes}, in that order.", classes=classes
         )
+    if option.cost_quantile is not None:
+        yield say("Its quantile is the one that the costs imply.")
     if option.transform:
         yield say("Its output was converted by the formula {formula}.", formula=option.transform)
     if option.own_threshold:

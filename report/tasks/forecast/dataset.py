@@ -8,7 +8,7 @@ import numpy as np
 from report.data import Table, label_key
 from report.data.expression import parse_expression, referenced_columns
 from report.dataset import columns, option_inputs
-from report.dataset.pricing import read_study_costs
+from report.dataset.pricing import read_cost_quantile, read_study_costs
 from report.dataset.segments import read_segments
 from report.errors import Problems, prefix_errors, quote_names
 from report.models.matching import match_models
@@ -61,7 +61,8 @@ def read_dataset(task: Task, study_config: ForecastKeys, folder: Path, seed: int
     outputs = _read_outputs(table, study_config, target, other_options, problems)
     backtest_outputs = _read_outputs(backtest, study_config, target, backtest_options, problems) if backtest else None
 
-    model_recipes = make_recipes(study_config, (), folder, seed, problems)
+    level = read_cost_quantile(table, study_config, task, target)
+    model_recipes = make_recipes(study_config, (), folder, seed, problems, quantile=level)
     features = _select_features(table, study_config, model_recipes, problems)
     segments = read_segments(table, study_config, problems)
     spec = option_inputs.with_option_specs(pricing.spec, study_config, dict.fromkeys(study_config.options, "number"))

@@ -7,7 +7,7 @@ from report.tasks.forecast.baseline_wording import baseline_instructions
 from report.tasks.forecast.config import Derive
 from report.tasks.forecast.fitting import derived_feature_names
 from report.tasks.forecast.wording import describe_length, describe_span
-from report.tasks.regression.instructions import describe_unused_gain, reason_for_margin
+from report.tasks.regression.instructions import describe_intended_bias, describe_unused_gain, reason_for_margin
 from report.tasks.regression.wording import format_quantity, page_costs_include_margins, safety_margin
 
 
@@ -28,7 +28,7 @@ def forecast_rule(name: str, details: ForecastDetails, study: Study, say: Transl
         *sentences,
         *_summing_instructions(details, say),
         _margin_instruction(margin, study, say) if margin else None,
-        reason_for_margin(margin, study, say),
+        describe_intended_bias(option, study, say) or reason_for_margin(margin, study, say),
         describe_unused_gain(option, study, say, of_totals=_is_judged_on_totals(details)),
     )
     return Rule(text, title=say("How to forecast"))

@@ -23,7 +23,8 @@ class TotalOff(Check):
     """Fails the advised option if its predicted total is far from the true one, while another option's is not.
 
     Absolute error rewards the median, so on a skewed target the cheapest option can fall far short of the total.
-    The check does not apply under asymmetric costs, where a bias is intended.
+    The check does not apply under asymmetric costs, where a bias is intended. A model whose config asks for the
+    quantile that the costs imply is also meant to miss the total, so it gets a warning, which page one shows.
     """
 
     code = "total_off"
@@ -64,7 +65,9 @@ class TotalOff(Check):
         # Where the level has moved, all options are off, and one may be just under the limit by chance.
         is_much_nearer = abs(biases[nearest]) <= abs(biases[option]) / 2
         if misses_total(option) and not misses_total(nearest) and is_much_nearer:
-            return cls(option=option, off=biases[option], other=nearest).fail([option])
+            finding = cls(option=option, off=biases[option], other=nearest)
+            is_intended = evidence.study.options[option].cost_quantile is not None and not evaluation.spec.loss
+            return finding.warn_if(True, options=[option]) if is_intended else finding.fail([option])
         return cls(option=option, off=biases[option]).warn_if(False)
 
     def describe_cause(self, study: Study, say: Translator) -> str:

@@ -11,6 +11,7 @@ from report.stats.rounding import round_significant
 from report.tasks.regression.wording import (
     constant_prediction,
     format_quantity,
+    intended_bias,
     page_costs_include_margins,
     safety_margin,
     with_target_unit,
@@ -33,7 +34,7 @@ def regression_rule(name: str, study: Study, say: Translator) -> Rule:
     return Rule(
         join_sentences(
             instruction,
-            reason_for_margin(margin, study, say),
+            describe_intended_bias(option, study, say) or reason_for_margin(margin, study, say),
             describe_unused_gain(option, study, say),
         )
     )
@@ -82,6 +83,28 @@ def _prediction_instruction(name: str, margin: float, study: Study, say: Transla
     if margin < 0:
         return say("Take the prediction of {option}, and subtract a safety margin of {margin}.", **values)
     return say("Use the prediction of {option} as it is.", **values)
+
+
+def describe_intended_bias(option: Option, study: Study, say: Translator) -> str | None:
+    """Return that a model was fitted to run high or low, and why. Return None for any other option."""
+    direction = intended_bias(option)
+    if not direction:
+        return None
+    if study.assumptions.formula and direction > 0:
+        message = N_("The model aims high on purpose, because too low a figure costs more than too high a one.")
+    elif study.assumptions.formula:
+        message = N_("The model aims low on purpose, because too high a figure costs more than too low a one.")
+    elif direction > 0:
+        message = N_(
+            "The model aims high on purpose, because each unit too low costs {under}, and one too high only {over}."
+        )
+    else:
+        message = N_(
+            "The model aims low on purpose, because each unit too high costs {over}, and one too low only {under}."
+        )
+    return join_sentences(
+        say(message, **format_prices(study, say)), say("Do not add up its figures to estimate a total.")
+    )
 
 
 def reason_for_margin(margin: float, study: Study, say: Translator) -> str | None:

@@ -9,6 +9,7 @@ from report.results import Estimate
 from report.results.regression import QuantileMetrics, QuantileOrdering
 from report.stats.arrays import Floats, apply_weights, take_optional, weighted_mean
 from report.stats.intervals import wilson_interval
+from report.stats.losses import pinball_losses
 from report.stats.sampling_error import design_effect
 from report.tasks.regression.policies import price_decisions, unit_costs
 
@@ -39,8 +40,7 @@ def _score_quantile(evaluation: Evaluation, level: float, predicted: Floats) -> 
     shortfalls = (rows.truth - predicted)[has_quantile]
 
     if len(shortfalls):
-        losses = np.maximum(level * shortfalls, (level - 1) * shortfalls)
-        pinball = Estimate(value=weighted_mean(losses, weights))
+        pinball = Estimate(value=weighted_mean(pinball_losses(shortfalls, level), weights))
     else:
         pinball = Estimate(value=None, reason="no_rows")
 

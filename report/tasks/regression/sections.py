@@ -20,9 +20,11 @@ from report.render.parts import (
 from report.render.sections.common import number_axis
 from report.render.sections.options import options_in_display_order
 from report.render.tables import column_decimal_places
+from report.render.wording.metrics import format_whole_percent
 from report.results import ErrorDistribution, Study
 from report.tasks.regression.wording import (
     format_quantity,
+    intended_bias,
     mean_absolute_error,
     safety_margin,
     title_with_target_unit,
@@ -37,11 +39,35 @@ def errors_section(study: Study, say: Translator) -> Section | None:
     charts = arrange_in_pairs(_scatter_chart(study.errors, study, say), _histogram_chart(study.errors, study, say))
     return make_section(
         say("Prediction errors"),
+        make_paragraph(*_explain_intended_biases(study, say)),
         *charts,
         _largest_errors_table(study.errors, study, say),
         _quantiles_table(study, say),
         _quantile_costs_table(study, say),
     )
+
+
+def _explain_intended_biases(study: Study, say: Translator) -> list[str]:
+    """Return the sentences on the models that were fitted to run high or low, which their error metrics punish."""
+    names = [name for name in options_in_display_order(study) if intended_bias(study.options[name])]
+    if not names:
+        return []
+    sentences = [
+        say.plural(
+            "{models} is fitted to predict the {share} quantile, which the costs make the cheapest figure to use. "
+            "It is biased on purpose, so judge it by its cost, and not by its MAE, RMSE, bias or R².",
+            "{models} are fitted to predict the {share} quantile, which the costs make the cheapest figure to use. "
+            "They are biased on purpose, so judge them by their cost, and not by their MAE, RMSE, bias or R².",
+            len(names),
+            models=say.quoted_labels(names),
+            share=format_whole_percent(study.options[names[0]].cost_quantile, say),
+        )
+    ]
+    if study.scenarios:
+        sentences.append(
+            say("A scenario keeps that quantile and changes only the safety margin, so a new fit might cost less.")
+        )
+    return sentences
 
 
 def _scatter_chart(errors: ErrorDistribution, study: Study, say: Translator) -> Chart | None:

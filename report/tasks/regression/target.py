@@ -12,9 +12,10 @@ from report.errors import InputError, prefix_errors
 from report.predictions import Output, StudySpec
 from report.predictions.rows import Rows
 from report.results import Assumptions, Loss
-from report.stats.arrays import Array
+from report.stats.arrays import Array, Floats
 from report.stats.losses import find_invalid_predictions, tweedie_power
 from report.tasks.regression.config import ErrorCosts
+from report.tasks.regression.cost_quantile import cost_quantile
 from report.tasks.regression.policies import baseline_constants
 
 
@@ -28,6 +29,11 @@ class NumericTarget(Target):
 
     def fit_baselines(self, spec: StudySpec, rows: Rows) -> StudySpec:
         return spec.replace(centres=baseline_constants(rows, spec))
+
+    def cost_quantile(self, spec: StudySpec, row_costs: dict[str, Floats]) -> float | None:
+        if self.classes:  # Probabilities that are judged by a loss.
+            return None
+        return cost_quantile(Rows(self.truth, costs=row_costs), spec)
 
     def read_option_output(self, table: Table, model: ModelKeys) -> tuple[Array, Output]:
         predicted = read_predicted_numbers(table, model)

@@ -4,6 +4,7 @@ from report.language import Translator, decimal_places, join_sentences
 from report.render.parts import numeric_value
 from report.render.tables import column_decimal_places
 from report.results import Metrics, NumberPolicy, Option, Study
+from report.tasks.regression.cost_quantile import MEDIAN
 
 
 def compared_options(study: Study) -> tuple[str, str] | None:
@@ -67,6 +68,13 @@ def mean_absolute_error(option: Option) -> float | None:
 def safety_margin(option: Option) -> float | None:
     """Return the amount that an option's policy adds to each prediction, or None if it has no margin."""
     return option.policy.margin if isinstance(option.policy, NumberPolicy) else None
+
+
+def intended_bias(option: Option) -> int:
+    """Return 1 if the costs had an option fitted for a quantile above the median, −1 if below it, and otherwise 0."""
+    if option.cost_quantile is None or option.cost_quantile == MEDIAN:
+        return 0
+    return 1 if option.cost_quantile > MEDIAN else -1
 
 
 def constant_prediction(option: Option) -> float | None:
