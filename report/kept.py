@@ -14,7 +14,7 @@ from report.models.adapters.mlflow import MlflowModel
 from report.models.deployable import WholeModel
 from report.models.inputs import Feature
 from report.models.predicting import ByArm
-from report.models.preprocess import Coded, as_numbers, as_texts
+from report.models.preprocess import Coded, SeededTargetEncoder, as_numbers, as_texts
 from report.models.recipes import Recipe
 from report.models.weights import WeightRouter
 from report.results import ParseSettings
@@ -28,6 +28,7 @@ _PARTS = {
     "ByArm": ByArm,
     "MlflowModel": MlflowModel,
     "WeightRouter": WeightRouter,
+    "SeededTargetEncoder": SeededTargetEncoder,
     "as_numbers": as_numbers,
     "as_texts": as_texts,
 }
