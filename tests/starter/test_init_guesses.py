@@ -1,6 +1,7 @@
 """What `init` writes and says when it asks nothing: its incumbents, its comments on the split, and its errors."""
 
 import io
+import re
 import tomllib
 from dataclasses import replace
 from pathlib import Path
@@ -35,7 +36,7 @@ def draft(table, *options):
 
 def build_with_one_estimator():
     config = Path("report.toml")
-    config.write_text(config.read_text("utf-8").partition("forest =")[0], "utf-8")
+    config.write_text(re.split("forest =|boosting =", config.read_text("utf-8"))[0], "utf-8")
     done = run_cli("build", config, "--format", "json")
     assert done.code == 0, done.err
     return read_json(done.folder)["studies"]["y"]

@@ -1,5 +1,6 @@
 """`init` as a user meets it: in a real terminal, answering its questions."""
 
+import re
 import tomllib
 from pathlib import Path
 
@@ -72,7 +73,7 @@ def test_the_answers_reach_the_report_and_wrong_ones_are_asked_again():
     assert "[bold]size" in screen
 
     config = Path("report.toml")
-    config.write_text(config.read_text("utf-8").partition("forest =")[0], "utf-8")
+    config.write_text(re.split("forest =|boosting =", config.read_text("utf-8"))[0], "utf-8")
     study = read_json(run_cli("build", config, "--format", "json").folder)["studies"]["y"]
     # With no time, the customers are kept apart.
     assert (study["method"]["split"], study["method"]["group"]) == ("group", "customer_id")
