@@ -24,12 +24,13 @@ def forecast_rule(name: str, details: ForecastDetails, study: Study, say: Transl
         sentences = _built_in_instructions(name, details, study, say)
     else:
         sentences = [say("Take the figure that {option} forecasts for each period.", option=say.quoted_label(name))]
+    of_totals = _is_judged_on_totals(details)
     text = join_sentences(
         *sentences,
         *_summing_instructions(details, say),
         _margin_instruction(margin, study, say) if margin else None,
-        describe_intended_bias(option, study, say) or reason_for_margin(margin, study, say),
-        describe_unused_gain(option, study, say, of_totals=_is_judged_on_totals(details)),
+        describe_intended_bias(option, study, say, of_totals=of_totals) or reason_for_margin(margin, study, say),
+        describe_unused_gain(option, study, say, of_totals=of_totals),
     )
     return Rule(text, title=say("How to forecast"))
 

@@ -85,8 +85,11 @@ def _prediction_instruction(name: str, margin: float, study: Study, say: Transla
     return say("Use the prediction of {option} as it is.", **values)
 
 
-def describe_intended_bias(option: Option, study: Study, say: Translator) -> str | None:
-    """Return that a model was fitted to run high or low, and why. Return None for any other option."""
+def describe_intended_bias(option: Option, study: Study, say: Translator, *, of_totals: bool = False) -> str | None:
+    """Return that a model was fitted to run high or low, and why. Return None for any other option.
+
+    With `of_totals`, the rule is to add up the predictions, so there is no warning against that.
+    """
     direction = intended_bias(option)
     if not direction:
         return None
@@ -102,9 +105,8 @@ def describe_intended_bias(option: Option, study: Study, say: Translator) -> str
         message = N_(
             "The model aims low on purpose, because each unit too high costs {over}, and one too low only {under}."
         )
-    return join_sentences(
-        say(message, **format_prices(study, say)), say("Do not add up its figures to estimate a total.")
-    )
+    warning = None if of_totals else say("Do not add up its figures to estimate a total.")
+    return join_sentences(say(message, **format_prices(study, say)), warning)
 
 
 def reason_for_margin(margin: float, study: Study, say: Translator) -> str | None:
