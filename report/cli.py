@@ -20,7 +20,7 @@ from typer import Argument, Option
 
 from report.console import LogProgress, divert_stdout_to_stderr, print_message, print_result, show_progress
 from report.errors import BounceError, InputError, Problems, ReportError, Terminated
-from report.runtime import pause_garbage_collector, raise_on_sigterm
+from report.runtime import importing_libraries, raise_on_sigterm
 
 if TYPE_CHECKING:
     from report.archive.verify_build import Verification
@@ -150,8 +150,9 @@ def init(
     In a terminal, this shows what it found in the table, and asks you to confirm its guesses and to give the costs.
     An existing file is never overwritten.
     """
-    from report.starter.init import InitOptions, write_first_config
-    from report.starter.prompts import has_terminal
+    with importing_libraries():
+        from report.starter.init import InitOptions, write_first_config
+        from report.starter.prompts import has_terminal
 
     reading = {
         "sheet": sheet,
@@ -180,14 +181,18 @@ def check(config: _ConfigArgument) -> None:
 
     Prints how each column was read, and every problem that was found.
     """
-    from report import pipeline
-    from report.build_result import DEFAULT_FORMATS
-    from report.load import load_config
-    from report.starter.check import describe_config
+    from report.render.pdf_process import forked_pdf_process
 
-    loaded_config = load_config(config)
     problems = Problems()
-    with show_progress() as progress:
+    # The second process finds out whether PDFs can be printed, while this one reads the data.
+    with forked_pdf_process(will_draw=False), show_progress() as progress:
+        with importing_libraries():
+            from report import pipeline
+            from report.build_result import DEFAULT_FORMATS
+            from report.load import load_config
+            from report.starter.check import describe_config
+
+        loaded_config = load_config(config)
         description = describe_config(loaded_config, problems, progress)
         with problems.collect():
             pipeline.preflight(loaded_config, DEFAULT_FORMATS, progress)
@@ -226,11 +231,11 @@ def build(
     from report.render.pdf_process import forked_pdf_process
 
     # The process that prints the PDFs must be forked before the heavy imports below.
-    pdf_context = forked_pdf_process() if "pdf" in formats else nullcontext()
+    pdf_context = forked_pdf_process(will_draw=True) if "pdf" in formats else nullcontext()
     published: list[Build] = []  # This gets the build as soon as it exists, even if its mail then fails.
     try:
         with pdf_context, raise_on_sigterm(), divert_stdout_to_stderr(), show_progress() as progress:
-            with pause_garbage_collector():
+            with importing_libraries():
                 from report import pipeline
                 from report.build_result import parse_formats
                 from report.load import load_config
@@ -329,9 +334,10 @@ def apply(
 
     This uses the model, thresholds and limits that the build evaluated. Prints the path of the file of decisions.
     """
-    from report.apply import archived, decide
-    from report.apply.output import check_destination, write_decisions
-    from report.config.source import Source
+    with importing_libraries():
+        from report.apply import archived, decide
+        from report.apply.output import check_destination, write_decisions
+        from report.config.source import Source
 
     check_destination(output, data)
     archived_study = archived.open_study(build, study)

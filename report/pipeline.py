@@ -147,9 +147,7 @@ def _compute_results(draft: Draft, options: BuildOptions) -> Results:
 
 def _archive_study(evaluated: EvaluatedStudy, draft: Draft) -> None:
     """Write a study's predictions, models and series into the draft, and record what the manifest needs of it."""
-    predictions_file = layout.predictions_file(evaluated.name)
-    store.write(evaluated.predictions, draft.path_for(predictions_file))
-    draft.hash_in_background(predictions_file)
+    draft.write_in_background(layout.predictions_file(evaluated.name), partial(store.write, evaluated.predictions))
 
     for option, pickled_model in evaluated.models.items():
         draft.path_for(layout.model_file(evaluated.name, option)).write_bytes(pickled_model)

@@ -43,6 +43,14 @@ def pause_garbage_collector() -> Iterator[None]:
 
 
 @contextlib.contextmanager
+def importing_libraries() -> Iterator[None]:
+    """Pause the garbage collector for a command's imports, and have it pass over their objects from then on."""
+    with pause_garbage_collector():
+        yield
+        gc.freeze()
+
+
+@contextlib.contextmanager
 def raise_on_sigterm() -> Iterator[None]:
     """Turn SIGTERM, which schedulers send at their time-out, into a `Terminated` exception that can be reported."""
 

@@ -1,6 +1,20 @@
-"""Decoding of text files whose encoding is not stated, for configs and tables alike."""
+"""Plain text: decoding files whose encoding is not stated, and removing the characters that cannot be printed."""
+
+import re
 
 from charset_normalizer import from_bytes
+
+_CONTROL_CHARACTER = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ufffe\uffff]")
+
+
+def replace_control_characters(text: str) -> str:
+    """Return the text with spaces for its control characters, which have no glyph and make XML invalid."""
+    return _CONTROL_CHARACTER.sub(" ", text)
+
+
+def one_line(text: str) -> str:
+    """Return the text with one plain space for each run of white space or control characters, and none at its ends."""
+    return " ".join(replace_control_characters(text).split())
 
 
 def decode_text(content: bytes) -> str | None:

@@ -1,6 +1,6 @@
 """A new build, from the opening of its scratch folder to its publication."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -52,11 +52,21 @@ class Draft:
         return path
 
     def hash_in_background(self, name: str) -> None:
-        """Start to hash and flush a file that will not change again.
-
-        A large file takes a second, in which the documents can be drawn.
-        """
+        """Start to hash and flush a file that will not change again."""
         self.file_hashes[name] = self.hashing_thread.submit(_hash_and_flush, self.folder / name)
+
+    def write_in_background(self, name: str, write: Callable[[Path], None]) -> None:
+        """Start to write, hash and flush a file. An error in that is raised when the draft is published.
+
+        A large file takes a second or two, in which the documents can be drawn.
+        """
+        file = self.path_for(name)
+
+        def write_and_hash() -> str:
+            write(file)
+            return _hash_and_flush(file)
+
+        self.file_hashes[name] = self.hashing_thread.submit(write_and_hash)
 
 
 def _hash_and_flush(file: Path) -> str:

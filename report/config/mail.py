@@ -17,6 +17,8 @@ Attachable = Literal["summary.pdf", "report.pdf", "report.html", "tables.xlsx", 
 
 _HOST_PATTERN = r"^([\w-]{1,63}(\.[\w-]{1,63})*\.?|[0-9a-fA-F]*:[0-9a-fA-F]*:[0-9a-fA-F:]*)$"
 """A host name or an IPv4 address, or else an IPv6 address."""
+# Pydantic's own engine takes 40 ms to compile that. In Python's, `$` would also match before a final line break.
+_HOST_REGEX = re.compile(_HOST_PATTERN + r"(?!\n)")
 _LOOPBACK_HOSTS = ("localhost", "127.0.0.1", "::1")
 
 
@@ -120,7 +122,7 @@ class _PasswordKeys(Keys):
 class Mail(_PasswordKeys):
     """The SMTP server, and who is mailed what."""
 
-    host: Annotated[str, Field(pattern=_HOST_PATTERN)]
+    host: Annotated[str, Field(pattern=_HOST_REGEX, json_schema_extra={"pattern": _HOST_PATTERN})]
     """The name or IP address of the SMTP server."""
     port: Annotated[StrictInt, Field(ge=1, le=65535)] | None = None
     """The server's port. By default it is 587 with starttls, 465 with tls and 25 with none."""

@@ -7,9 +7,8 @@ from report.language.formats import (
     capitalise,
     decimal_places,
     join_sentences,
-    one_line,
-    replace_control_characters,
     round_estimate,
     supported_decimal_places,
 )
 from report.language.translator import N_, TaskLookup, Translator
+from report.text import one_line, replace_control_characters

@@ -1,7 +1,6 @@
 """Write numbers, money, dates and the user's own texts in the manner of one language."""
 
 import math
-import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import date, datetime
@@ -17,6 +16,7 @@ from babel.units import format_unit
 
 from report.results import TimeSpan
 from report.results.base import Estimate, Language, Text, TimePoint, TimeUnit
+from report.text import one_line
 
 NBSP = "\u00a0"
 """The no-break space."""
@@ -31,7 +31,6 @@ an "exact" number with every digit, and a "moment" as a date or as a period's nu
 # The English of the documents is British, and so are its dates and lists.
 _PROSE_LOCALES = {"en": "en_GB", "ca": "ca", "es": "es"}
 _QUOTATION_PATTERNS = {"en": "“{}”", "ca": "«{}»", "es": "«{}»"}
-_CONTROL_CHARACTER = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ufffe\uffff]")
 # The CLDR skeleton of a date such as "31 Jan 2026".
 _DAY_SKELETON = "yMMMd"
 
@@ -47,19 +46,9 @@ def join_sentences(*sentences: str | None) -> str:
     return " ".join(sentence for sentence in sentences if sentence)
 
 
-def replace_control_characters(text: str) -> str:
-    """Return the text with spaces for its control characters, which have no glyph and make XML invalid."""
-    return _CONTROL_CHARACTER.sub(" ", text)
-
-
 def capitalise(text: str) -> str:
     """Return the text with a capital first letter. Unlike `str.capitalize`, this leaves the other letters alone."""
     return text[:1].upper() + text[1:]
-
-
-def one_line(text: str) -> str:
-    """Return the text with one plain space for each run of white space or control characters, and none at its ends."""
-    return " ".join(replace_control_characters(text).split())
 
 
 def decimal_places(value: float, significant: int = 3) -> int:

@@ -22,12 +22,13 @@ from report.config.rows import SHUFFLED_PREFIX
 from report.data import label_key
 from report.data.spelling import AFFIRMATIVE_LABELS
 from report.language.catalan import fill_in_catalan
-from report.language.formats import NBSP, Formats, capitalise, decimal_places, one_line
+from report.language.formats import NBSP, Formats, capitalise, decimal_places
 from report.language.spanish import fill_in_spanish
 from report.predictions import RETUNED
 from report.results import Noun, Results, Study
 from report.results.base import Language, TimeUnit
 from report.runtime import bundled_folder
+from report.text import one_line
 
 if TYPE_CHECKING:
     from report.render.presenter import Presenter

@@ -57,16 +57,20 @@ def render(
     if "html" in formats or "pdf" in formats:
         from report.render.pages import HtmlRenderer
 
-        renderer = HtmlRenderer(outline, _archived_house_style(results, build_folder))
-        # The PDF process prints the summary while this one writes the HTML, and then the report during the workbook.
-        wait_for_summary = _start_summary(renderer) if "pdf" in formats else None
+        renderer = HtmlRenderer(outline, _archived_house_style(results, build_folder), for_screen="html" in formats)
+        if "pdf" in formats:
+            # Printing the report takes longest, so it starts as early as it can, and all else is done meanwhile.
+            wait_for_summary = _start_summary(renderer)
+            whole_pages = outline.summary.pages
+            report_html = renderer.report_for_print(whole_pages)
+            summary_pdf, summary_pages = wait_for_summary()
+            pages = _fit_pages_to_chapters(renderer, summary_pages)
+            if pages != whole_pages:
+                report_html = renderer.report_for_print(pages)
+            wait_for_report = _start_printing(report_html, results.built, results_json)
+            (destination / "summary.pdf").write_bytes(summary_pdf)
         if "html" in formats:
             (destination / "report.html").write_bytes(renderer.report_for_screen().encode())
-        if wait_for_summary:
-            summary_pdf, pages = wait_for_summary()
-            (destination / "summary.pdf").write_bytes(summary_pdf)
-            report_html = renderer.report_for_print(_fit_pages_to_chapters(renderer, pages))
-            wait_for_report = _start_printing(report_html, results.built, results_json)
     if "xlsx" in formats:
         from report.render.workbook import write_workbook
 

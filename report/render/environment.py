@@ -1,9 +1,10 @@
 """The Jinja environment that loads the templates, and the style sheets that go into them."""
 
 import re
+from collections.abc import Mapping
 from functools import cache
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import ChoiceLoader, DictLoader, Environment, FileSystemLoader, StrictUndefined
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from markupsafe import Markup, escape
 
@@ -17,19 +18,28 @@ _START_OF_NEGATIVE_AMOUNT = re.compile(r"−[^\s\d&]+\s?\d")
 
 @cache
 def template_environment() -> Environment:
-    """Return the Jinja environment of the bundled templates.
+    """Return the Jinja environment of the bundled templates. It has no sandbox, which would double their time."""
+    return _make_environment(Environment, {})
+
+
+def sandboxed_environment(sources: Mapping[str, str]) -> Environment:
+    """Return a new Jinja environment with the bundled templates and a user's `sources`, which are by name.
 
     It is sandboxed, because an archived build brings its own templates to whoever renders it again.
     """
-    sandbox = ImmutableSandboxedEnvironment(
-        loader=FileSystemLoader(bundled_folder("templates")),
+    return _make_environment(ImmutableSandboxedEnvironment, sources)
+
+
+def _make_environment(environment_class: type[Environment], sources: Mapping[str, str]) -> Environment:
+    environment = environment_class(
+        loader=ChoiceLoader([DictLoader(sources), FileSystemLoader(bundled_folder("templates"))]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    sandbox.filters["unbroken"] = _keep_minus_with_amount
-    return sandbox
+    environment.filters["unbroken"] = _keep_minus_with_amount
+    return environment
 
 
 def _keep_minus_with_amount(text: str) -> Markup:

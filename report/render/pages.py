@@ -1,18 +1,19 @@
 """Render an outline as HTML, for the screen or for WeasyPrint. Charts are drawn and tables formatted once for both."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
-from jinja2 import ChoiceLoader, DictLoader, Environment, TemplateError
+from jinja2 import Environment, TemplateError
 from markupsafe import Markup, escape
 
 from report.errors import InputError
 from report.language import Translator, replace_control_characters
-from report.render.charts.draw import draw_chart
+from report.render.charts.jobs import scale_drawing, start_drawing
 from report.render.charts.palette import DASH_PATTERNS, SHADING_COLOUR, SUBJECT_PEN, Pen, darken_for_text
 from report.render.charts.plots import Drawing, Heatmap, Plot
 from report.render.decision_page import DecisionPage
-from report.render.environment import document_css, template_environment
+from report.render.environment import document_css, sandboxed_environment, template_environment
 from report.render.house_style import HouseStyle, data_url, house_filters, section_blocks_template
 from report.render.outline import Chapter, Outline
 from report.render.page_fit import Pages
@@ -35,29 +36,26 @@ class LegendEntry:
 
 @dataclass(frozen=True)
 class DrawnChart:
-    """A chart that is ready for the templates."""
+    """A chart for the templates. Its picture may still be being drawn."""
 
-    drawing: Drawing
-    svg: str
+    wait_for_svg: Callable[[], str]
+    wait_for_narrow_svg: Callable[[], str] | None
+    """A full-width chart has a narrow copy, which screen.css shows in its place on a phone."""
     alt_text: str
     legend: list[LegendEntry]
-    is_full_width: bool
 
     @property
     def url(self) -> str:
         """The picture as a data: URL, for print. WeasyPrint is much faster with an image than with inline SVG."""
-        return data_url(self.svg.encode(), "image/svg+xml")
+        return data_url(self.wait_for_svg().encode(), "image/svg+xml")
 
     @property
     def inline_svg(self) -> Markup:
-        """The picture for the screen, where browsers lend the page's font only to inline SVG.
-
-        A full-width chart comes with a narrow copy, which screen.css shows in its place on a phone.
-        """
-        if not self.is_full_width or isinstance(self.drawing, Heatmap):
-            return self._svg_element(self.svg, "any")
-        narrow_svg = draw_chart(self.drawing, _PHONE_WIDTH)
-        return self._svg_element(self.svg, "broad") + self._svg_element(narrow_svg, "narrow")
+        """The picture for the screen, where browsers lend the page's font only to inline SVG."""
+        svg = self.wait_for_svg()
+        if not self.wait_for_narrow_svg:
+            return self._svg_element(svg, "any")
+        return self._svg_element(svg, "broad") + self._svg_element(self.wait_for_narrow_svg(), "narrow")
 
     def _svg_element(self, svg: str, css_class: str) -> Markup:
         attributes = f'class="{css_class}" role="img" aria-label="{escape(self.alt_text)}"'
@@ -66,13 +64,17 @@ class DrawnChart:
 
 
 class HtmlRenderer:
-    """Renders one report's outline, in its house style, as the HTML of each document."""
+    """Renders one report's outline, in its house style, as the HTML of each document.
 
-    def __init__(self, outline: Outline, house_style: HouseStyle) -> None:
+    It starts to draw the charts at once. `for_screen` says that report.html will be asked for, which has more of them.
+    """
+
+    def __init__(self, outline: Outline, house_style: HouseStyle, *, for_screen: bool) -> None:
         chapters = [_drop_workbook_only_tables(chapter) for chapter in outline.chapters]
         self.outline = replace(outline, chapters=chapters)
         self._house_style = house_style
         self._environment, self._template_name = _layer_house_templates(house_style, outline.say)
+        self._charts = _start_charts(chapters, for_screen=for_screen)
 
     @property
     def chapters_leave_less_room(self) -> bool:
@@ -100,7 +102,7 @@ class HtmlRenderer:
 
     @cached_property
     def _prepared_exhibits(self) -> dict[Exhibit, PrintedTable | DrawnChart]:
-        return _prepare_exhibits(self.outline.chapters)
+        return {**self._charts, **_format_tables(self.outline.chapters)}
 
     def _render(
         self, pages: Pages, *, screen: bool = False, summary_only: bool = False, only_page: str | None = None
@@ -108,7 +110,7 @@ class HtmlRenderer:
         """Fill templates/report.html, which explains the options. `pages` stand in for the outline's own."""
         summary = self.outline.summary
         outline = replace(self.outline, summary=replace(summary, pages={**summary.pages, **pages}))
-        # The summary has no exhibits, so its printing can start before any chart is drawn.
+        # The summary has no exhibits, so its printing can start before any table is formatted.
         prepared_exhibits = {} if summary_only else self._prepared_exhibits
         style = outline.results.style
         css = _apply_accent(document_css(screen=screen, paper=style.paper), style.accent or SUBJECT_PEN.colour)
@@ -141,25 +143,48 @@ def _drop_workbook_only_tables(chapter: Chapter) -> Chapter:
     return replace(chapter, sections=sections)
 
 
-def _prepare_exhibits(chapters: list[Chapter]) -> dict[Exhibit, PrintedTable | DrawnChart]:
-    """Draw every chart and format every table, at the width that it has on the page."""
-    prepared: dict[Exhibit, PrintedTable | DrawnChart] = {}
-    for chapter in chapters:
-        for exhibit, is_paired in iter_exhibits(chapter.parts):
-            width = _HALF_WIDTH if is_paired else _FULL_WIDTH
-            if isinstance(exhibit, Chart):
-                prepared[exhibit] = _prepare_chart(exhibit, width)
-            else:
-                prepared[exhibit] = format_table(exhibit, chapter.say, width=width)
-    return prepared
+def _exhibits_with_widths(chapter: Chapter) -> Iterator[tuple[Exhibit, float]]:
+    """Yield each chart and table with the width that it has on the page."""
+    for exhibit, is_paired in iter_exhibits(chapter.parts):
+        yield exhibit, _HALF_WIDTH if is_paired else _FULL_WIDTH
+
+
+def _format_tables(chapters: list[Chapter]) -> dict[Exhibit, PrintedTable]:
+    return {
+        exhibit: format_table(exhibit, chapter.say, width=width)
+        for chapter in chapters
+        for exhibit, width in _exhibits_with_widths(chapter)
+        if not isinstance(exhibit, Chart)
+    }
+
+
+def _start_charts(chapters: list[Chapter], *, for_screen: bool) -> dict[Exhibit, DrawnChart]:
+    """Start to draw every chart and, with `for_screen`, the narrow copies for phones."""
+    widths = {
+        exhibit: width
+        for chapter in chapters
+        for exhibit, width in _exhibits_with_widths(chapter)
+        if isinstance(exhibit, Chart)
+    }
+    # All are scaled first, since scaling a chart would wait for the drawing of the one before.
+    drawings = {chart: scale_drawing(chart.drawing) for chart in widths}
+    charts: dict[Exhibit, DrawnChart] = {}
+    for chart, drawing in drawings.items():
+        needs_narrow_copy = for_screen and widths[chart] == _FULL_WIDTH and not isinstance(drawing, Heatmap)
+        charts[chart] = DrawnChart(
+            wait_for_svg=start_drawing(drawing, widths[chart]),
+            wait_for_narrow_svg=start_drawing(drawing, _PHONE_WIDTH) if needs_narrow_copy else None,
+            alt_text=f"{chart.title}. {chart.description}",
+            legend=_legend_entries(chart.drawing),
+        )
+    return charts
 
 
 def _layer_house_templates(house_style: HouseStyle, say: Translator) -> tuple[Environment, str]:
     """Return an environment in which each house template extends the one before it, and the name of the last."""
-    base_environment = template_environment()
     template_name = "report.html"
     if not house_style.templates:
-        return base_environment, template_name
+        return template_environment(), template_name
 
     sources = {}
     layers = {"sections": section_blocks_template()} | house_style.templates
@@ -167,11 +192,8 @@ def _layer_house_templates(house_style: HouseStyle, say: Translator) -> tuple[En
         # The tag shares the template's first line, so that the line numbers in errors hold.
         sources[name] = f"{{% extends {template_name!r} %}}{source}"
         template_name = name
-    assert base_environment.loader
-    loader = ChoiceLoader([DictLoader(sources), base_environment.loader])
-    house_environment = base_environment.overlay(loader=loader, cache_size=50)
-    # An overlay shares its filters with the cached environment, so they are copied and not updated.
-    house_environment.filters = house_environment.filters | house_filters(say)
+    house_environment = sandboxed_environment(sources)
+    house_environment.filters.update(house_filters(say))
     return house_environment, template_name
 
 
@@ -183,16 +205,6 @@ def _apply_accent(css: Markup, accent: str) -> Markup:
     default_accent = SUBJECT_PEN.colour
     with_borders = css.replace(f"solid {default_accent}", f"solid {accent}")
     return with_borders.replace(default_accent, darken_for_text(accent))
-
-
-def _prepare_chart(chart: Chart, width: float) -> DrawnChart:
-    return DrawnChart(
-        drawing=chart.drawing,
-        svg=draw_chart(chart.drawing, width),
-        alt_text=f"{chart.title}. {chart.description}",
-        legend=_legend_entries(chart.drawing),
-        is_full_width=width == _FULL_WIDTH,
-    )
 
 
 def _legend_entries(drawing: Drawing) -> list[LegendEntry]:

@@ -1,6 +1,6 @@
-"""A second process that prints the PDFs. It imports WeasyPrint while the main process imports pandas and evaluates.
+"""A second process that draws the charts and prints the PDFs.
 
-On an idle machine, that cut the build of one study from 2.6 s to 2.25 s. It made no difference to the longer demo.
+It imports WeasyPrint and matplotlib, which takes over half a second, while the main process imports and evaluates.
 """
 
 import contextlib
@@ -8,11 +8,14 @@ import gc
 import io
 import multiprocessing
 import os
+import shutil
 import signal
 import sys
+import tempfile
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor
+from functools import cache
 from importlib import import_module
 from typing import TypeVar
 
@@ -25,17 +28,24 @@ _executor: Executor | None = None
 
 
 @contextlib.contextmanager
-def forked_pdf_process() -> Iterator[None]:
+def forked_pdf_process(*, will_draw: bool) -> Iterator[None]:
     """Keep a forked PDF process for the length of the block, if this process has only just started.
 
     A process that has threads or has imported numpy cannot be forked safely, and would gain nothing by it.
+    `will_draw` says that there will be charts, so that matplotlib is worth importing.
     """
     global _executor
     if sys.platform != "linux" or "numpy" in sys.modules or threading.active_count() > 1:
         yield
         return
-    with ProcessPoolExecutor(1, multiprocessing.get_context("fork"), initializer=_set_up_child) as executor:
+    context = multiprocessing.get_context("fork")
+    with (
+        tempfile.TemporaryDirectory(prefix="model-report-") as scratch,
+        ProcessPoolExecutor(1, context, initializer=_set_up_child, initargs=(scratch,)) as executor,
+    ):
         executor.submit(_import_pdf_libraries)
+        if will_draw:
+            executor.submit(_import_chart_libraries)
         _executor = executor
         try:
             yield
@@ -44,23 +54,22 @@ def forked_pdf_process() -> Iterator[None]:
 
 
 def submit(job: Callable[[], _Result]) -> Callable[[], _Result]:
-    """Start `job` in the PDF process, and return a function that waits for its result.
+    """Start `job` in the PDF process, after those before it, and return a function that waits for its result.
 
-    If there is no PDF process, or it has died, the returned function runs the job in this process.
+    If there is no PDF process, or it has died, the returned function runs the job in this process, on its first call.
     """
+    run_here = cache(job)
     if _executor is None:
-        return job
+        return run_here
     try:
-        future = _executor.submit(job)
-        # The process exits without collecting garbage, which would leave WeasyPrint's copies of the fonts behind.
-        _executor.submit(gc.collect)
+        future = _executor.submit(_run_in_child, job)
     except BrokenExecutor:
-        return job
+        return run_here
 
     def wait_for_result() -> _Result:
         with contextlib.suppress(BrokenExecutor):
             return future.result()
-        return job()
+        return run_here()
 
     return wait_for_result
 
@@ -78,20 +87,35 @@ def require_pango() -> None:
         ) from None
 
 
-def _set_up_child() -> None:
-    """Make the PDF process leave Ctrl-C to its parent, and end when the parent does, however that ends."""
+def _set_up_child(scratch: str) -> None:
+    """Make the PDF process leave Ctrl-C to its parent, and end when the parent does, however that ends.
+
+    Its temporary files go in `scratch`, since WeasyPrint deletes its copies of the fonts only in garbage collection.
+    """
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     gc.disable()
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    tempfile.tempdir = scratch
+    threading.Thread(target=_exit_with_parent, args=(scratch,), daemon=True).start()
 
 
-def _exit_with_parent() -> None:
+def _exit_with_parent(scratch: str) -> None:
     if parent := multiprocessing.parent_process():
         parent.join()
+    shutil.rmtree(scratch, ignore_errors=True)
     os._exit(1)
+
+
+def _run_in_child(job: Callable[[], _Result]) -> _Result:
+    gc.collect()  # This frees what the last job left. Nobody then waits for that after the very last.
+    return job()
 
 
 def _import_pdf_libraries() -> None:
     require_pango()
     import_module("report.render.pdf")
     gc.freeze()  # Later collections then skip all that has been imported.
+
+
+def _import_chart_libraries() -> None:
+    import_module("report.render.charts.draw")
+    gc.freeze()

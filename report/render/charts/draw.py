@@ -7,22 +7,21 @@ import gc
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
 from matplotlib.axes import Axes
-from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.colors import LinearSegmentedColormap, to_hex
 from matplotlib.figure import Figure
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import Affine2D
 
-from report.language import one_line
 from report.render.charts.figure import (
     FONT_SIZE,
     add_axes,
+    add_label,
     add_title,
     chart_settings,
     new_figure,
@@ -31,15 +30,27 @@ from report.render.charts.figure import (
     text_width,
     to_svg,
 )
-from report.render.charts.palette import DASH_PATTERNS, MUTED_COLOUR, SHADING_COLOUR, SUBJECT_PEN, TEXT_COLOUR, Pen
-from report.render.charts.plots import Axis, BarChart, Drawing, Heatmap, Plot, Series
+from report.render.charts.palette import (
+    DASH_PATTERNS,
+    GRID_COLOUR,
+    MUTED_COLOUR,
+    SHADING_COLOUR,
+    SUBJECT_PEN,
+    TEXT_COLOUR,
+    Pen,
+)
+from report.render.charts.plots import BarChart, Heatmap, Series
+from report.render.charts.scales import ScaledDrawing, ScaledPlot, data_limits
+from report.text import one_line
 
 _PLOT_HEIGHT = 142
 _TICK_LENGTH = 2.5
 _LABEL_GAP = 4
 _AXIS_PEN = Pen(MUTED_COLOUR, width=0.6)
+_GRID_PEN = Pen(GRID_COLOUR, width=0.5)
 # Areas get the z-order that lines have by default, so that whatever is drawn later lies on top.
 _DATA_ZORDER = 2
+_GRID_ZORDER = 0.5
 
 _SMALL_DOT_SIZE = 3
 _LARGE_DOT_SIZE = 5.5
@@ -54,11 +65,12 @@ _MAX_CELL_SIZE = 16
 _MIN_FONT_SIZE = 5.5
 _MIN_LABEL_SPACING = 7
 _N_SHADES = 10
+_EMPTY_CELL_COLOUR = "#f3f5f8"
 
 _Point = tuple[float, float]
 
 
-def draw_chart(drawing: Drawing, width: float) -> str:
+def draw_chart(drawing: ScaledDrawing, width: float) -> str:
     """Return a chart as SVG at the given width. It has no legend, which the page adds in HTML."""
     # Rendering pauses the garbage collector, and each earlier figure would leave half a megabyte of reference cycles.
     gc.collect(generation=0)
@@ -75,39 +87,31 @@ def draw_chart(drawing: Drawing, width: float) -> str:
 # Plots
 
 
-@dataclass(frozen=True)
-class _Scale:
-    """The limits of an axis, and the ticks between them."""
-
-    low: float
-    high: float
-    ticks: list[float]
+def round_ticks(low: float, high: float, *, integer: bool) -> list[float]:
+    """Return a few round numbers that reach from `low` to `high` or just beyond."""
+    locator = MaxNLocator(5, steps=[1, 2, 5, 10], integer=integer, min_n_ticks=1 if integer else 3)
+    return [float(tick) for tick in locator.tick_values(low, high)]
 
 
-def _draw_plot(plot: Plot, width: float) -> Figure:
-    x_scale = _choose_scale(plot.x, _x_values(plot), extend_to_ticks=False)
-    y_scale = _choose_scale(plot.y, _y_values(plot), extend_to_ticks=True)
-    y_labels = [one_line(plot.y.format(tick)) for tick in y_scale.ticks]
-    left = max(map(text_width, y_labels), default=0) + 6
+def _draw_plot(plot: ScaledPlot, width: float) -> Figure:
+    x_scale = plot.x
+    y_scale = plot.y
+    left = max(map(text_width, y_scale.labels), default=0) + 6
     right = width - 6
 
     figure = new_figure(width, _PLOT_HEIGHT)
-    axes = add_axes(figure, left=left, right=right, bottom=26 if plot.x.title else 15, top=_PLOT_HEIGHT - 19)
+    axes = add_axes(figure, left=left, right=right, bottom=26 if x_scale.title else 15, top=_PLOT_HEIGHT - 19)
     axes.set(xlim=(x_scale.low, x_scale.high), ylim=(y_scale.low, y_scale.high))
-    axes.tick_params(axis="x", pad=9)
-    axes.tick_params(axis="y", pad=_LABEL_GAP, gridOn=True)
-    axes.set_yticks(y_scale.ticks, y_labels, **text_style(MUTED_COLOUR))
-    for gridline in axes.get_ygridlines():
-        gridline.set_clip_on(False)
-    _label_x_ticks(axes, x_scale.ticks, [one_line(plot.x.format(tick)) for tick in x_scale.ticks], width)
-    add_title(figure, shorten_to_fit(plot.y.title, width), x=0, y=_PLOT_HEIGHT - 6, align="left")
-    add_title(figure, shorten_to_fit(plot.x.title, right - left), x=(left + right) / 2, y=5, align="center")
+    _draw_y_axis(axes, y_scale.ticks, y_scale.labels)
+    _label_x_ticks(axes, x_scale.ticks, x_scale.labels, width)
+    add_title(figure, shorten_to_fit(y_scale.title, width), x=0, y=_PLOT_HEIGHT - 6, align="left")
+    add_title(figure, shorten_to_fit(x_scale.title, right - left), x=(left + right) / 2, y=5, align="center")
 
     if plot.shaded_range:
         start = max(plot.shaded_range.start, x_scale.low)
         end = min(plot.shaded_range.end, x_scale.high)
         axes.axvspan(start, end, color=SHADING_COLOUR, linewidth=0, zorder=0, clip_on=False)
-    x_axis_level = min(max(0, y_scale.low), y_scale.high) if plot.y.include_zero else y_scale.low
+    x_axis_level = min(max(0, y_scale.low), y_scale.high) if y_scale.include_zero else y_scale.low
     _draw_x_axis(axes, x_axis_level, x_scale.ticks)
     for guide in plot.guides:
         draw_line = axes.axvline if guide.axis == "x" else axes.axhline
@@ -118,75 +122,30 @@ def _draw_plot(plot: Plot, width: float) -> Figure:
     return figure
 
 
-def _x_values(plot: Plot) -> list[float]:
-    """Return every value that the x axis has to reach."""
-    values = [x for series in plot.series for x in series.x]
-    return values + [guide.position for guide in plot.guides if guide.axis == "x"]
-
-
-def _y_values(plot: Plot) -> list[float]:
-    """Return every value that the y axis has to reach."""
-    values: list[float | None] = []
-    for series in plot.series:
-        values.extend(series.y)
-        for interval in series.ranges:
-            values.extend(interval)
-    values.extend(guide.position for guide in plot.guides if guide.axis == "y")
-    return [value for value in values if value is not None]
-
-
-def _choose_scale(axis: Axis, values: list[float], *, extend_to_ticks: bool) -> _Scale:
-    """Return an axis's limits and ticks. With `extend_to_ticks`, default limits move out to the nearest ticks."""
-    low, high = axis.limits or _data_limits(values, include_zero=axis.include_zero)
-    if high - low <= 1e-9 * abs(high):
-        # All the values are the same, so make some room around them.
-        low -= abs(low) / 2
-        high += abs(high) / 2 or 1
-    ticks = _tick_values(axis, low, high)
-    if extend_to_ticks and not axis.limits:
-        low = min(low, ticks[0])
-        high = max(high, ticks[-1])
-    tolerance = (high - low) * 1e-6
-    visible_ticks = [tick for tick in ticks if low - tolerance <= tick <= high + tolerance]
-    # Twelve digits turn 0.30000000000000004 into 0.3.
-    return _Scale(low, high, [float(f"{tick:.12g}") for tick in visible_ticks])
-
-
-def _tick_values(axis: Axis, low: float, high: float) -> list[float]:
-    """Return the axis's own ticks, or else a few round numbers that reach from `low` to `high` or just beyond."""
-    if axis.ticks is not None:
-        return [float(tick) for tick in axis.ticks]
-    locator = MaxNLocator(
-        5, steps=[1, 2, 5, 10], integer=axis.integer_ticks, min_n_ticks=1 if axis.integer_ticks else 3
-    )
-    return [float(tick) for tick in locator.tick_values(low, high)]
-
-
-def _data_limits(values: list[float], *, include_zero: bool) -> tuple[float, float]:
-    if include_zero or not values:
-        values = [*values, 0.0]
-    return min(values), max(values)
+def _draw_y_axis(axes: Axes, ticks: list[float], labels: list[str]) -> None:
+    """Draw a line of the grid at each tick, with its label on the left."""
+    gridlines = [((0, tick), (1, tick)) for tick in ticks]
+    _draw_segments(axes, gridlines, _GRID_PEN, transform=axes.get_yaxis_transform(), zorder=_GRID_ZORDER)
+    for tick, label in zip(ticks, labels, strict=True):
+        _, y = axes.transData.transform((0, tick))
+        add_label(axes, label, x=axes.bbox.x0 - _LABEL_GAP, y=y, align="right", style=text_style(MUTED_COLOUR))
 
 
 def _label_x_ticks(axes: Axes, ticks: list[float], labels: list[str], figure_width: float) -> None:
     """Label the x axis. A label is nudged inside the figure, and left out if it would touch the one before."""
-    axes.set_xticks(ticks, labels, **text_style(MUTED_COLOUR))
     previous_right = -math.inf
-    for tick, label in zip(ticks, axes.get_xticklabels(), strict=True):
+    for tick, label in zip(ticks, labels, strict=True):
         tick_position, _ = axes.transData.transform((tick, 0))
-        half_width = text_width(label.get_text()) / 2
+        half_width = text_width(label) / 2
         centre = min(max(tick_position, half_width), figure_width - half_width - 0.5)
         if centre - half_width > previous_right + _LABEL_GAP:
-            label.set_transform(label.get_transform() + Affine2D().translate(centre - tick_position, 0))
+            add_label(axes, label, x=centre, y=axes.bbox.y0 - 9, align="center", style=text_style(MUTED_COLOUR))
             previous_right = centre + half_width
-        else:
-            label.set_visible(False)
 
 
 def _draw_x_axis(axes: Axes, level: float, ticks: list[float]) -> None:
     """Draw the line of the x axis at the y value `level`, and its tick marks at the foot of the plot."""
     axes.axhline(level, **_line_style(_AXIS_PEN))
-    # Matplotlib's own tick marks are markers, which `to_svg` rules out.
     tick_end = -_TICK_LENGTH / axes.bbox.height
     marks = [((tick, 0), (tick, tick_end)) for tick in ticks]
     _draw_segments(axes, marks, _AXIS_PEN, transform=axes.get_xaxis_transform())
@@ -277,10 +236,9 @@ def _draw_bar_chart(chart: BarChart, width: float) -> Figure:
     rows_height = row_height * len(chart.bars)
     figure = new_figure(width, rows_height + 2)
     axes = add_axes(figure, left=left, right=width - value_width, bottom=2, top=rows_height + 2)
-    low, high = _data_limits([bar.value for bar in chart.bars], include_zero=True)
+    low, high = data_limits([bar.value for bar in chart.bars], include_zero=True)
     # The y axis counts points from the top down.
     axes.set(xlim=(low, high if high > low else low + 1), ylim=(rows_height, 0))
-    axes.set_axis_off()
     for row, bar in enumerate(chart.bars):
         y = row * row_height + bar_offset
         axes.barh(y, bar.value, height=thickness, **_area_style(bar.colour, hollow=bar.hollow))
@@ -317,15 +275,15 @@ def _draw_heatmap(heatmap: Heatmap, width: float) -> Figure:
 
     figure = new_figure(width, top + 24)
     axes = add_axes(figure, left=left, right=left + side, bottom=2, top=top)
-    axes.set(xlim=(0, n_rows), ylim=(n_rows, 0), facecolor="#f3f5f8")
+    axes.set(xlim=(0, n_rows), ylim=(n_rows, 0))
+    _fill_polygon(axes, [(0, 0), (n_rows, 0), (n_rows, n_rows), (0, n_rows)], _EMPTY_CELL_COLOUR)
     _draw_cells(axes, heatmap.shares, inset=0.3 / cell_size)
 
-    labelled_rows = range(0, n_rows, math.ceil(_MIN_LABEL_SPACING / cell_size))
-    centres = [row + 0.5 for row in labelled_rows]
-    axes.tick_params(axis="x", pad=5, labeltop=True, labelbottom=False)
-    axes.tick_params(axis="y", pad=_LABEL_GAP)
-    axes.set_xticks(centres, [str(row + 1) for row in labelled_rows], **text_style(size=font_size))
-    axes.set_yticks(centres, [labels[row] for row in labelled_rows], **text_style(size=font_size))
+    style = text_style(size=font_size)
+    for row in range(0, n_rows, math.ceil(_MIN_LABEL_SPACING / cell_size)):
+        distance = (row + 0.5) * cell_size
+        add_label(axes, str(row + 1), x=left + distance, y=top + 5, align="center", style=style)
+        add_label(axes, labels[row], x=left - _LABEL_GAP, y=top - distance, align="right", style=style)
     add_title(figure, heatmap.rows_title, x=left - _LABEL_GAP, y=top + 17, align="right")
     add_title(figure, heatmap.columns_title, x=left + side / 2, y=top + 17, align="center")
     return figure
@@ -347,7 +305,7 @@ def _draw_cells(axes: Axes, shares: Sequence[Sequence[float]], *, inset: float) 
     colour_map = LinearSegmentedColormap.from_list("shades", ["#e3ebf5", SUBJECT_PEN.colour])
     for shade, squares in sorted(squares_by_shade.items()):
         path = Path.make_compound_path(*squares)
-        axes.add_artist(PathPatch(path, facecolor=colour_map(shade / _N_SHADES), linewidth=0, clip_on=False))
+        axes.add_artist(PathPatch(path, **_area_style(to_hex(colour_map(shade / _N_SHADES)))))
 
 
 # Lines and areas

@@ -13,12 +13,15 @@ from typing import Any
 import matplotlib
 import matplotlib.style
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
+from matplotlib.text import Text
+from matplotlib.transforms import IdentityTransform
 
-from report.language import one_line
-from report.render.charts.palette import GRID_COLOUR, MUTED_COLOUR, TEXT_COLOUR
+from report.render.charts.palette import MUTED_COLOUR, TEXT_COLOUR
 from report.render.fonts import BOLD_WEIGHT, FONT_FAMILY, REGULAR_WEIGHT, font_file, width_in_ems
+from report.text import one_line
 
 FONT_SIZE = 7.6
 _POINTS_PER_INCH = 72
@@ -37,20 +40,8 @@ _SETTINGS: dict[str, Any] = {
     "lines.scale_dashes": False,
     "lines.solid_capstyle": "butt",
     "figure.frameon": False,
-    "axes.facecolor": "none",
-    "axes.axisbelow": True,
     # A fixed place spares matplotlib from measuring the axes for a title that they do not have.
     "axes.titley": 1,
-    "axes.spines.left": False,
-    "axes.spines.right": False,
-    "axes.spines.top": False,
-    "axes.spines.bottom": False,
-    "xtick.bottom": False,
-    "ytick.left": False,
-    "xtick.major.size": 0,
-    "ytick.major.size": 0,
-    "grid.color": GRID_COLOUR,
-    "grid.linewidth": 0.5,
 }
 
 _HEADER = re.compile(r"<\?xml.*?<svg[^>]*>|<metadata>.*?</metadata>", re.S)
@@ -78,10 +69,21 @@ def new_figure(width: float, height: float) -> Figure:
 
 
 def add_axes(figure: Figure, *, left: float, right: float, bottom: float, top: float) -> Axes:
-    """Add axes whose edges lie at these distances from the figure's bottom left corner."""
+    """Add bare axes whose edges lie at these distances from the figure's bottom left corner.
+
+    They have no ticks, labels or grid, because matplotlib's own take longer than all the rest of a chart.
+    """
     width, height = figure.bbox.size
     axes_width = max(right - left, 1)  # Very long labels may leave no room, and matplotlib refuses a negative width.
-    return figure.add_axes((left / width, bottom / height, axes_width / width, (top - bottom) / height))
+    axes = figure.add_axes((left / width, bottom / height, axes_width / width, (top - bottom) / height))
+    axes.set_axis_off()
+    return axes
+
+
+def add_label(axes: Axes, text: str, *, x: float, y: float, align: str, style: dict[str, Any]) -> None:
+    """Write the label of a tick, at a distance of `x` and `y` from the figure's bottom left corner."""
+    label = Text(x, y, text, horizontalalignment=align, transform=IdentityTransform(), clip_on=False, zorder=0, **style)
+    axes.add_artist(label)
 
 
 def add_title(figure: Figure, title: str, *, x: float, y: float, align: str) -> None:
@@ -121,7 +123,7 @@ def to_svg(figure: Figure) -> str:
     refer to ids, which would clash between the charts of a page.
     """
     buffer = io.StringIO()
-    figure.savefig(buffer, format="svg", metadata={"Date": None})
+    FigureCanvasSVG(figure).print_svg(buffer, metadata={"Date": None})
     body = buffer.getvalue()
     for pattern in (_HEADER, _STYLE_SHEET, _GROUP_TAG, _ZERO_ROTATION):
         body = pattern.sub("", body)

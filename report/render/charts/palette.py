@@ -6,9 +6,10 @@ An option keeps one colour throughout a study. The study's *subject* is the opti
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-from report.results import Study
+if TYPE_CHECKING:  # The PDF process imports this module, and has no use for the results.
+    from report.results import Study
 
 Dashes = Literal["solid", "dashed", "dotted", "dash_dot", "long"]
 
@@ -60,20 +61,20 @@ _MIN_CONTRAST = 4.5
 _BACKGROUND_LUMINANCE = 0.91
 
 
-def leading_options(study: Study) -> list[str]:
+def leading_options(study: "Study") -> list[str]:
     """Return the subject, followed by the incumbent if that is another option."""
     if study.incumbent_id and study.incumbent_id != study.subject:
         return [study.subject, study.incumbent_id]
     return [study.subject]
 
 
-def subject_first_then_by_cost(study: Study, options: list[str]) -> list[str]:
+def subject_first_then_by_cost(study: "Study", options: list[str]) -> list[str]:
     """Return the options with the subject first, and the rest from the cheapest to the costliest."""
     option_results = study.options
     return sorted(options, key=lambda name: (name != study.subject, option_results[name].cost_per_row or 0))
 
 
-def assign_pens(study: Study) -> dict[str, Pen]:
+def assign_pens(study: "Study") -> dict[str, Pen]:
     """Return each option's pen. Models have colours, and baselines are grey.
 
     Models past the fifth, which no line chart shows, share one colour.
@@ -92,7 +93,7 @@ def assign_pens(study: Study) -> dict[str, Pen]:
     return pen_by_option
 
 
-def assign_colours(study: Study) -> dict[str, str]:
+def assign_colours(study: "Study") -> dict[str, str]:
     """Return each option's colour for bars, and for the mark beside its name in tables."""
     coloured_options = {*study.models, *leading_options(study)}
     return {
@@ -100,7 +101,7 @@ def assign_colours(study: Study) -> dict[str, str]:
     }
 
 
-def line_chart_options(study: Study) -> list[str]:
+def line_chart_options(study: "Study") -> list[str]:
     """Return the options that a line chart has room for: the subject, the incumbent and the cheapest other models."""
     candidates = dict.fromkeys([*leading_options(study), *subject_first_then_by_cost(study, list(study.models))])
     max_lines = 1 + len(_MODEL_PENS)
