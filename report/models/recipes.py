@@ -18,7 +18,7 @@ from report.models.adapters import adapter_for
 from report.models.adapters.base import Adapter
 from report.models.constructing import as_input_error, construct_model, prepare_for_fitting
 from report.models.pickling import find_nested_objects, pickle_and_list_modules, pickle_with_local_code
-from report.models.saved import load_saved_model
+from report.models.saved import describe_version_clash, load_saved_model
 from report.predictions import Output
 from report.results.assumptions import Loss
 
@@ -146,7 +146,10 @@ def _make_recipe(
         classes = _classes_for_effects(model, classes, is_saved=is_saved)
 
     file_hash = saved.sha256 if saved else None
-    with as_input_error("the model cannot be sent to a worker process", "Use a model that can be pickled."):
+    failure = ("the model cannot be sent to a worker process", "Use a model that can be pickled.")
+    if saved and saved.saved_under:
+        failure = ("the model cannot be used", describe_version_clash(saved.saved_under))
+    with as_input_error(*failure):
         if len(classes) > 2 and hasattr(model, "get_params"):
             _use_one_margin_per_class(model)
         identity, dependency_hashes = _fingerprint(model, keys, file_hash, folder)
