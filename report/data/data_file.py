@@ -69,7 +69,7 @@ class DataFile:
         n_lines = 0
         with self.path.open("rb") as file:
             while block := file.read(_READ_BUFFER_BYTES):
-                n_lines += block.count(b"\n")
+                n_lines += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))  # `count` is slower.
         return n_lines
 
     def compute_hash(self) -> str:
@@ -86,12 +86,16 @@ class DataFile:
                 hashing = pool.submit(_sha256, self.path)
                 return read_parquet(self.path, is_wanted), hashing.result()
         content = self.path.read_bytes()
-        digest = hashlib.sha256(content).hexdigest()
+        with ThreadPoolExecutor(1) as pool:
+            hashing_content = pool.submit(hashlib.sha256, content)
+            return self._parse(content, file_format, is_wanted), hashing_content.result().hexdigest()
+
+    def _parse(self, content: bytes, file_format: _Format, is_wanted: ColumnFilter) -> RawTable:
         if file_format is _Format.WORKBOOK:
-            return read_workbook(content, is_wanted, sheet=self.source.sheet), digest
+            return read_workbook(content, is_wanted, sheet=self.source.sheet)
         if file_format is _Format.GZIP:
             content = _decompress(content)
-        return read_delimited(content, is_wanted, encoding=self.source.encoding, decimal=self.source.decimal), digest
+        return read_delimited(content, is_wanted, encoding=self.source.encoding, decimal=self.source.decimal)
 
     def split_into_pieces(self) -> list[Piece]:
         """Return the file's pieces. A file that cannot be split is a single piece."""

@@ -166,7 +166,8 @@ def parse_plain_numbers(texts: pa.ChunkedArray) -> np.ndarray | None:
         return None
     if (np.abs(values) >= MAX_EXACT_INTEGER).any() or np.isnan(values).all():
         return None
-    with_leading_zero = texts.filter(pc.and_(pc.starts_with(texts, "0"), pc.ascii_is_decimal(texts)))
+    whole_numbers = texts.filter(values == np.trunc(values))
+    with_leading_zero = whole_numbers.filter(pc.starts_with(whole_numbers, "0"))
     if matches(with_leading_zero.unique(), ZERO_PADDED).any():
         return None
     if parse_numbers(head).evident_marks == {"."}:

@@ -1,7 +1,9 @@
 """The entry points for reading a config's `data`, be it files, a query or a DataFrame."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from itertools import chain
 from pathlib import Path
 
@@ -22,6 +24,9 @@ _MAX_PREVIEW_ROWS = 1_000_000
 # These stand where messages and results would give a file's name.
 _QUERY_NAME = "query"
 _FRAME_NAME = "DataFrame"
+
+_tables_read: ContextVar[dict[Hashable, Table] | None] = ContextVar("tables_read", default=None)
+"""Within `reusing_tables`, the tables that have been read whole, by their files and the keys of their source."""
 
 
 def make_column_filter(columns: Collection[str] | None, also: ColumnFilter | None = None) -> ColumnFilter:
@@ -56,6 +61,19 @@ def read_preview(source: Source) -> Table:
     return draw_weighted_sample(table_or_stream, every_column, size, seed=0, design=SamplingDesign()).table
 
 
+@contextmanager
+def reusing_tables() -> Iterator[None]:
+    """Within the block, read and type the same files only once, if all their columns and rows are wanted.
+
+    `init` surveys a table, and then plans a study of it after each answer.
+    """
+    token = _tables_read.set({})
+    try:
+        yield
+    finally:
+        _tables_read.reset(token)
+
+
 def open_source(
     source: Source, is_wanted: ColumnFilter, max_rows: float, run_jobs: JobRunner = run_serially
 ) -> Table | TableStream:
@@ -71,7 +89,7 @@ def open_source(
         return _open_frame(source, is_wanted, max_rows)
     else:
         files = _find_data_files(source.path, source)
-        table = _read_files_if_short(files, is_wanted, max_rows)
+        table = _reuse_or_read_files(files, is_wanted, max_rows)
         if table is not None:
             return table
         pieces_by_file = run_jobs(f"Reading {source.path.name}", [file.split_into_pieces for file in files])
@@ -99,6 +117,21 @@ def _find_data_files(path: Path, source: Source) -> list[DataFile]:
         DataFile(file.name, file.path.absolute(), file.path.stat().st_size, file.partitions, source)
         for file in locate_files(path, source)
     ]
+
+
+def _reuse_or_read_files(files: Sequence[DataFile], is_wanted: ColumnFilter, max_rows: float) -> Table | None:
+    """Return what `_read_files_if_short` would, from an earlier reading if `reusing_tables` has kept one."""
+    tables_read = _tables_read.get()
+    if tables_read is None:
+        return _read_files_if_short(files, is_wanted, max_rows)
+    paths = tuple(file.path.resolve() for file in files)
+    key = (paths, files[0].source.model_dump_json(exclude={"path"}), max_rows)
+    if key in tables_read and all(map(is_wanted, tables_read[key].names)):
+        return tables_read[key]
+    table = _read_files_if_short(files, is_wanted, max_rows)
+    if table is not None and table.loaded_names == table.names:
+        tables_read[key] = table
+    return table
 
 
 def _read_files_if_short(files: Sequence[DataFile], is_wanted: ColumnFilter, max_rows: float) -> Table | None:

@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from report import limits
 from report.data.as_pandas import PandasSource, read_as_pandas
+from report.data.cells import is_text_type
 from report.data.inference import (
     blank_out_placeholder_dates,
     convert_serial_dates,
@@ -213,6 +214,18 @@ class Table:
         """Return a table with caches of its own, so that the tables which share this one's are not affected."""
         labels_cache = {name: labels for name, labels in self._labels_cache.items() if name not in columns}
         return replace(self, _typed_cache=self._typed_cache | columns, _labels_cache=labels_cache)
+
+    def free_texts_of_numbers(self, names: Iterable[str]) -> None:
+        """Free the texts from which these columns' numbers were read, which take more memory than the numbers.
+
+        The numbers become the raw cells, as they are in a Parquet file, in all tables that share this one's source.
+        `as_pandas` then no longer shows how they were written.
+        """
+        for header in self.resolve_existing(names):
+            column = self._typed_cache.get(header)
+            if column and column.kind == "number" and is_text_type(self.raw_cells(header).type):
+                self._cells[header] = pa.chunked_array([column.values])
+        pa.default_memory_pool().release_unused()
 
     # How the table was read
 

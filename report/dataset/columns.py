@@ -16,6 +16,7 @@ import pyarrow as pa
 from report.config.model import PREDICTION, ModelKeys
 from report.config.study import StudyKeys
 from report.data import Table, parse_expression
+from report.data.cells import SAMPLE_ROWS
 from report.data.expression import referenced_columns
 from report.dataset.candidates import time_format
 from report.dataset.headers import header_matches, named_like_identifier
@@ -88,14 +89,14 @@ def is_identifier(name: str, column: pd.Series, read_outcome: OutcomeReader | No
     That covers serial numbers, and mostly unique text that is not prose. Other values could as well be a quantity or a
     category, and need a header such as `id`. With `read_outcome`, it also covers random numbers that tell nothing.
     """
+    is_numeric = column.dtype.kind == "f"
+    if is_numeric and _has_fractions(column):
+        return False
     if holds_row_numbers(name, column):
         return True
     n_filled = int(column.count())
     n_distinct = int(column.nunique())
     if n_distinct < _MIN_IDENTIFIER_VALUES or column.dtype.kind == "M":
-        return False
-    is_numeric = column.dtype.kind == "f"
-    if is_numeric and (column.dropna() % 1 != 0).any():
         return False
     if named_like_identifier(name) and n_distinct > n_filled / 20:
         return True
@@ -106,6 +107,16 @@ def is_identifier(name: str, column: pd.Series, read_outcome: OutcomeReader | No
     if is_free_text(column) and not header_matches(name, _NAME_OR_ADDRESS_PATTERN):
         return False
     return n_distinct > n_filled / 2
+
+
+def _has_fractions(column: pd.Series) -> bool:
+    """Return whether some number is not whole. The first few rows settle that for most columns of measurements."""
+    return any((values.dropna() % 1 != 0).any() for values in (column.iloc[:SAMPLE_ROWS], column))
+
+
+def has_more_values_than(column: pd.Series, n_values: int) -> bool:
+    """Return whether a column has over `n_values` distinct values. The first few rows often settle that."""
+    return any(values.nunique() > n_values for values in (column.iloc[:SAMPLE_ROWS], column))
 
 
 def _holds_times(column: pd.Series) -> bool:

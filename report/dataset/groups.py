@@ -30,6 +30,8 @@ _TRIAL_TEST_SHARE = 0.25
 _MAX_COPIES = 20
 # This is a prime that mixes the columns' hashes into one hash for the row.
 _HASH_MULTIPLIER = np.uint64(1_000_003)
+# Rows are compared after so many columns, in the hope of stopping early. A comparison costs as much as a few columns.
+_COLUMN_COUNTS_TO_TRY = (5, 15, 45)
 
 # In a group column that was inferred, a value is taken for a placeholder, such as "guest", if it has both over a tenth
 # of the rows and over 20 times those of the median value. These are judgements, high enough to spare a large customer.
@@ -83,21 +85,28 @@ def count_duplicates(frame: pd.DataFrame, development: Array, test: Array, seed:
     """Count the rows at the positions `test` that duplicate a row at the positions `development`."""
     development = development[sample_indices(len(development), _MAX_ROWS_PER_SIDE, seed)]
     test = test[sample_indices(len(test), _MAX_ROWS_PER_SIDE, seed)]
-    both_sides = frame.iloc[np.concatenate([development, test])]
+    n_duplicates = _count_matches(frame, development, test)
+    n_by_chance = _count_matches(frame, development, test, shuffler=np.random.default_rng(seed))
+    return DuplicateCounts(len(test), n_duplicates, n_by_chance)
 
-    rng = np.random.default_rng(seed)
-    row_hashes = np.zeros(len(both_sides), dtype=np.uint64)
-    shuffled_hashes = np.zeros(len(both_sides), dtype=np.uint64)
-    for _, column in both_sides.items():
-        cell_hashes = pd.util.hash_pandas_object(column, index=False).to_numpy()
-        row_hashes = row_hashes * _HASH_MULTIPLIER + cell_hashes
-        shuffled_hashes = shuffled_hashes * _HASH_MULTIPLIER + rng.permutation(cell_hashes)
 
-    def count_matches(hashes: Array) -> int:
-        test_hashes = pd.Series(hashes[len(development) :])
-        return int(test_hashes.isin(hashes[: len(development)]).sum())
-
-    return DuplicateCounts(len(test), count_matches(row_hashes), count_matches(shuffled_hashes))
+def _count_matches(
+    frame: pd.DataFrame, development: Array, test: Array, shuffler: np.random.Generator | None = None
+) -> int:
+    """Count the test rows that equal a development row. With a `shuffler`, each column is shuffled first."""
+    positions = np.concatenate([development, test])
+    row_hashes = np.zeros(len(positions), dtype=np.uint64)
+    n_matches = len(test)
+    for n_columns, (_, column) in enumerate(frame.items(), 1):
+        cell_hashes = pd.util.hash_pandas_object(column.iloc[positions], index=False).to_numpy()
+        row_hashes = row_hashes * _HASH_MULTIPLIER + (shuffler.permutation(cell_hashes) if shuffler else cell_hashes)
+        # A few columns of measurements tell all rows apart, and no further column can then make two of them equal.
+        if n_columns in _COLUMN_COUNTS_TO_TRY or n_columns == frame.shape[1]:
+            test_hashes = pd.Series(row_hashes[len(development) :])
+            n_matches = int(test_hashes.isin(row_hashes[: len(development)]).sum())
+            if not n_matches:
+                break
+    return n_matches
 
 
 def group_duplicates(frame: pd.DataFrame, truth: Array, groups: Array | None, seed: int) -> Array | None:

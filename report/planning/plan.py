@@ -49,6 +49,9 @@ def plan_study(
         return other_plan.run(runner).predictions
 
     def run(runner: Runner) -> FittedStudy:
+        # Only a saved model, and the scoring of rows without an outcome, read a feature as it was written.
+        if not cases.saved_inputs and cases.missing_outcomes.rows_without_outcome is None:
+            cases.table.free_texts_of_numbers(cases.features.frame.columns)
         reruns = {column: partial(predict_split_by, column, runner) for column in cases.split_rule.alternative_times}
         return fit_study(study_config, cases, split_cases.method, dataset, jobs, seed, runner, reruns)
 

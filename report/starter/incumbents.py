@@ -13,6 +13,7 @@ import pandas as pd
 
 from report.data import Table
 from report.data.expression import referenced_columns
+from report.dataset.columns import has_more_values_than
 from report.starter.rates import RateColumns
 from report.starter.scores import ScoreColumns
 from report.stats.arrays import Floats
@@ -135,7 +136,7 @@ def _as_prediction(table: Table, name: str, scale: _Scale, exposure: Floats) -> 
     if table.kind(name) != "number":
         return None
     column = table.feature(name)
-    if column.nunique() <= 2:
+    if not has_more_values_than(column, 2):
         return None
     if scale == "probability" and not (column.min() >= 0 and column.max() <= 1):
         return None

@@ -15,7 +15,7 @@ from report.config.rows import ClassCountKeys
 from report.config.source import Source
 from report.console import print_message, show_progress
 from report.data import Table
-from report.data.sources import read_preview
+from report.data.sources import read_preview, reusing_tables
 from report.dataset.sample_weights import apply_weights_or_counts
 from report.errors import InputError, Problems, quote_names
 from report.load import Config, describe_validation_error
@@ -50,6 +50,7 @@ class InitOptions:
     """Further keys of the source, such as `sheet`."""
 
 
+@reusing_tables()
 def write_first_config(data: Path, options: InitOptions, *, destination: Path, asks: bool) -> None:
     """Write a config for the table at `data` to `destination`, which must not exist, and say what it holds.
 

@@ -108,6 +108,7 @@ def _obstacle_to_no_group(search: Search, features: pd.DataFrame) -> str | None:
     is_labelled = ~is_missing(search.truth)
     if not search.fits_models or features.empty or not is_labelled.any():
         return None
-    if group_duplicates(features[is_labelled], search.truth[is_labelled], None, seed=0) is None:
+    labelled_features = features if is_labelled.all() else features[is_labelled]  # This spares most tables a copy.
+    if group_duplicates(labelled_features, search.truth[is_labelled], None, seed=0) is None:
         return None
     return "Without the key, the copies of a row stay on one side of the split."

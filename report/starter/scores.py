@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from report.data import Table, label_key
+from report.dataset.columns import has_more_values_than
 from report.dataset.headers import header_matches, header_words
 from report.errors import InputError
 
@@ -287,11 +288,11 @@ def _repeats_class_labels(table: Table, name: str, classes: list[str]) -> bool:
 
 
 def _is_continuous(column: pd.Series) -> bool:
-    return column.dtype.kind == "f" and column.nunique() > 2
+    return column.dtype.kind == "f" and has_more_values_than(column, 2)
 
 
 def _holds_probabilities(column: pd.Series) -> bool:
-    return bool(column.dtype.kind == "f" and column.min() >= 0 and column.max() <= 1 and column.nunique() > 2)
+    return bool(_is_continuous(column) and column.min() >= 0 and column.max() <= 1)
 
 
 def _correlation(column: pd.Series, class_indicator: pd.Series) -> float:
