@@ -130,7 +130,9 @@ def _describe_unusual_values(values: pd.Series, reference: ColumnReference) -> s
         description = f"outside the build's range of {reference.low:g} to {reference.high:g}"
         is_far_off = values.abs().median() > _FAR_OFF_FACTOR * max(abs(reference.low), abs(reference.high), 1)
     elif reference.labels:
-        is_unusual = ~values.astype(str).map(label_key).isin(reference.labels)
+        known_keys = set(reference.labels)
+        texts = values.astype(str)
+        is_unusual = ~texts.isin([text for text in texts.unique() if label_key(text) in known_keys])
         description = "a value that the build never saw"
         is_far_off = False
     else:

@@ -9,7 +9,8 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from tests.benchmarks.speed.inputs import classes, listed, raw_orders, scores, series, sparse_sales, wide
+from tests.benchmarks.speed import newcomer
+from tests.benchmarks.speed.inputs import classes, listed, raw_claims, raw_orders, scores, series, sparse_sales, wide
 from tests.benchmarks.speed.processes import Usage, measured
 from tests.support import local_cluster
 
@@ -19,6 +20,12 @@ AGAINST_SKORE = {
     "A: 3,000 rows, five models": (raw_orders, 0.25, 500),
     "B: 1M rows": (partial(scores, rows=MILLION), 0.25, 500),
     "B: 10M rows": (partial(scores, rows=10 * MILLION), 0.06, 1024),
+}
+# The rows, the greatest multiple of the script's time, and the most MiB.
+AGAINST_SCRIPT = {
+    "C: 10,000 rows": (10_000, 3, None),
+    "C: 100,000 rows": (100_000, 3, None),
+    "C: 1M rows": (MILLION, 1.2, 1536),
 }
 # The input for a size, and the smaller size.
 TENFOLD = {
@@ -66,6 +73,25 @@ def against_skore(folder, rounds, name):
     ratio = own.seconds / peer.seconds
     text = f"{shown(own)}; skore {shown(peer)}; ratio {ratio:.2f} (at most {share:.2f} and {memory:,} MiB)"
     return text, ratio <= share and own.mebibytes <= memory
+
+
+def against_script(folder, rounds, name):
+    """Time the build of `init`'s config beside an analyst's script, and compare their costs on fresh rows."""
+    rows, most, memory = AGAINST_SCRIPT[name]
+    table = raw_claims(folder, rows)
+    config = newcomer.first_config(table)
+    # These untimed runs also warm the file cache and write the bytecode.
+    fresh_table = raw_claims(folder, MILLION // 2, seed=1)
+    cost_ratio = newcomer.cost_of_build(config, fresh_table) / newcomer.cost_of_script(table, fresh_table)
+    own, peer = in_turn(rounds, partial(ours, config), partial(measured, sys.executable, newcomer.SCRIPT, table))
+    ratio = own.seconds / peer.seconds
+    bounds = f"{most} and {memory:,} MiB" if memory else most
+    text = (
+        f"{shown(own)}; the script {shown(peer)}; ratio {ratio:.2f} (at most {bounds}); "
+        f"cost {cost_ratio:.3f} of the script's (at most 1.02)"
+    )
+    fits_in_memory = memory is None or own.mebibytes <= memory
+    return text, ratio <= most and fits_in_memory and cost_ratio <= 1.02
 
 
 def tenfold(folder, rounds, name):
@@ -139,6 +165,7 @@ def sparse(folder, rounds):
 
 LINES = {
     **{name: partial(against_skore, name=name) for name in AGAINST_SKORE},
+    **{name: partial(against_script, name=name) for name in AGAINST_SCRIPT},
     **{f"ten times the {name}": partial(tenfold, name=name) for name in TENFOLD},
     "apply, 1M rows": partial(applying, rows=MILLION, seconds=10),
     "apply, 10M rows": partial(applying, rows=10 * MILLION, seconds=100),

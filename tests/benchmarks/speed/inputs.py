@@ -1,4 +1,6 @@
-"""Seeded tables and their configs. Each function writes them into a folder, once, and returns the config's path."""
+"""Seeded tables and their configs. A function writes them into a folder, once, and returns the config's path."""
+
+from string import ascii_lowercase
 
 import numpy as np
 import pandas as pd
@@ -36,6 +38,21 @@ def raw_orders(folder, rows=3000):
     table = table.assign(**{name: [f"{name}-{code}" for code in codes] for name, codes in kinds.items()})
     table.assign(y=(urge > np.quantile(urge, 1 - RATE)).astype(int)).to_csv(folder / "orders.csv", index=False)
     return _config(folder / "orders.csv", _STUDY + _FIVE_MODELS)
+
+
+def raw_claims(folder, rows, seed=0):
+    """Write 22 numeric columns and 7 of categories, with a target that no line separates. Return the CSV file."""
+    file = folder / f"claims-{rows}-{seed}.csv"
+    if not file.exists():
+        rng = np.random.default_rng(seed)
+        table = pd.DataFrame(rng.normal(size=(rows, 22)).round(3)).add_prefix("x")
+        for number, n_levels in enumerate(range(4, 25, 3)):
+            table[f"kind{number}"] = rng.choice([2 * letter for letter in ascii_lowercase[:n_levels]], rows)
+        risk = expit(table["x0"] + table["x1"] * table["x2"] / 2 - 1.5)
+        draft = file.with_suffix(".draft")
+        table.assign(y=rng.binomial(1, risk)).to_csv(draft, index=False)
+        draft.rename(file)
+    return file
 
 
 def wide(folder, columns, rows=3000):
