@@ -11,7 +11,7 @@ import shutil
 import signal
 import sys
 from collections.abc import Iterable
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -228,13 +228,9 @@ def build(
     Each run is archived in a new folder, called a build, whose path is printed. Exits with 3 if a gate of the config
     fails.
     """
-    from report.render.pdf_process import forked_pdf_process
-
-    # The process that prints the PDFs must be forked before the heavy imports below.
-    pdf_context = forked_pdf_process(will_draw=True) if "pdf" in formats else nullcontext()
     published: list[Build] = []  # This gets the build as soon as it exists, even if its mail then fails.
     try:
-        with pdf_context, raise_on_sigterm(), divert_stdout_to_stderr(), show_progress() as progress:
+        with _pdf_process_for(formats), raise_on_sigterm(), divert_stdout_to_stderr(), show_progress() as progress:
             with importing_libraries():
                 from report import pipeline
                 from report.build_result import parse_formats
@@ -279,9 +275,11 @@ def render(
 
     This uses the archived results, so it needs no data and fits no model. Use it for another language or format.
     """
-    from report.build_result import parse_formats, render_archived_build
+    with _pdf_process_for(formats):
+        with importing_libraries():
+            from report.build_result import parse_formats, render_archived_build
 
-    render_archived_build(build, output, formats=parse_formats(formats), language=language)
+        render_archived_build(build, output, formats=parse_formats(formats), language=language)
     print(output.absolute())
 
 
@@ -455,6 +453,13 @@ def diff(
 
     lines = diff_builds(resolve_build(old), resolve_build(new))
     print_result("\n".join(lines))
+
+
+def _pdf_process_for(formats: str) -> AbstractContextManager[None]:
+    """Return a context with a second process, if `formats` has PDFs. It must be entered before any heavy import."""
+    from report.render.pdf_process import forked_pdf_process
+
+    return forked_pdf_process(will_draw=True) if "pdf" in formats else nullcontext()
 
 
 def _print_verifications(verifications: Iterable["Verification"]) -> int:

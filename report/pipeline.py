@@ -16,10 +16,6 @@ from report.config.report import user_code_folder
 from report.console import Progress
 from report.errors import Problems
 from report.load import Config
-from report.mail.deliver import deliver_outbox
-from report.mail.failure import mail_on_failure
-from report.mail.recipients import queue_build
-from report.mail.server import configure_server
 from report.models.runner import Runner
 from report.plans import gate_and_finding_problems
 from report.predictions import store
@@ -57,6 +53,11 @@ def run(
         build = _build(config, options, progress)
         on_published(build)
         return build
+
+    from report.mail.deliver import deliver_outbox
+    from report.mail.failure import mail_on_failure
+    from report.mail.recipients import queue_build
+    from report.mail.server import configure_server
 
     missing_secrets = Problems()
     server = configure_server(config.mail, user_code_folder(config), missing_secrets)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from report.language import TaskLookup
 from report.render.decision_page import DecisionPage
-from report.render.fonts import font_face_css
+from report.render.fonts import font_faces_for_print
 from report.render.house_style import HouseStyle, read_house_style
 from report.render.outline import build_outline
 from report.render.page_fit import Pages, shorten_pages
@@ -144,14 +144,10 @@ def _fit_pages_to_chapters(renderer: "HtmlRenderer", summary_pages: Pages) -> Pa
 def _fits_on_one_page(renderer: "HtmlRenderer", anchor: str, page: DecisionPage, *, in_chapter: bool) -> bool:
     """Lay out one decision page as it stands in summary.pdf or in its chapter, and return whether it takes one page."""
     html = renderer.page_for_measuring(anchor, page, in_chapter=in_chapter)
-    wait_for_counts = submit(partial(count_pages, html, _font_faces_for_print()))
+    wait_for_counts = submit(partial(count_pages, html, font_faces_for_print()))
     return wait_for_counts()[anchor] == 1
 
 
 def _start_printing(html: str, built: datetime, results_json: bytes | None = None) -> Callable[[], Printout]:
     """Submit `print_pdf` to the PDF process, and return a function that waits for its result."""
-    return submit(partial(print_pdf, html, _font_faces_for_print(), built, results_json))
-
-
-def _font_faces_for_print() -> str:
-    return font_face_css("ttf", Path.as_uri)
+    return submit(partial(print_pdf, html, font_faces_for_print(), built, results_json))

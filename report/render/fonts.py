@@ -36,6 +36,11 @@ def font_face_css(font_format: FontFormat, url_for: Callable[[Path], str]) -> st
     return "\n".join(rules)
 
 
+def font_faces_for_print() -> str:
+    """Return the CSS rules with which WeasyPrint loads the typeface from its files."""
+    return font_face_css("ttf", Path.as_uri)
+
+
 def width_in_ems(text: str, *, bold: bool = False) -> float:
     """Return the width of a text as a multiple of the font size, without kerning."""
     return sum(_character_width(character, bold) for character in text)

@@ -15,11 +15,13 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor
+from datetime import UTC, datetime
 from functools import cache
 from importlib import import_module
 from typing import TypeVar
 
 from report.errors import ReportError
+from report.render.pdf import print_pdf
 
 _Result = TypeVar("_Result")
 
@@ -32,7 +34,7 @@ def forked_pdf_process(*, will_draw: bool) -> Iterator[None]:
     """Keep a forked PDF process for the length of the block, if this process has only just started.
 
     A process that has threads or has imported numpy cannot be forked safely, and would gain nothing by it.
-    `will_draw` says that there will be charts, so that matplotlib is worth importing.
+    `will_draw` says that documents will follow, for which the process then gets ready.
     """
     global _executor
     if sys.platform != "linux" or "numpy" in sys.modules or threading.active_count() > 1:
@@ -45,7 +47,7 @@ def forked_pdf_process(*, will_draw: bool) -> Iterator[None]:
     ):
         executor.submit(_import_pdf_libraries)
         if will_draw:
-            executor.submit(_import_chart_libraries)
+            executor.submit(_prepare_to_draw)
         _executor = executor
         try:
             yield
@@ -112,10 +114,14 @@ def _run_in_child(job: Callable[[], _Result]) -> _Result:
 
 def _import_pdf_libraries() -> None:
     require_pango()
-    import_module("report.render.pdf")
     gc.freeze()  # Later collections then skip all that has been imported.
 
 
-def _import_chart_libraries() -> None:
+def _prepare_to_draw() -> None:
+    """Import matplotlib, and print a word, since WeasyPrint loads much of what it needs only for its first PDF."""
+    from report.render.fonts import FONT_FAMILY, font_faces_for_print
+
     import_module("report.render.charts.draw")
+    print_pdf(f'<p style="font-family: {FONT_FAMILY!r}">Ready</p>', font_faces_for_print(), datetime.now(UTC))
+    gc.collect()
     gc.freeze()
