@@ -18,8 +18,12 @@ def shorten_pages(pages: Pages, overflowing: Iterable[str], fits: Callable[[str,
     fitted = dict(pages)
     for anchor in overflowing:
         versions = list(_shorter_versions(pages[anchor]))
-        # Each trial costs a layout. The versions only get shorter, so a bisection finds the first that fits.
-        first_fitting = bisect_left(versions, True, key=partial(fits, anchor))
+        # Each trial costs a layout. Most pages overflow by little, so the fullest version is tried first.
+        # The others only get shorter, so a bisection finds the first that fits.
+        if versions and fits(anchor, versions[0]):
+            first_fitting = 0
+        else:
+            first_fitting = bisect_left(versions, True, lo=1, key=partial(fits, anchor))
         if first_fitting < len(versions):
             fitted[anchor] = versions[first_fitting]
     return fitted

@@ -122,6 +122,7 @@ def _prepare_to_draw() -> None:
     from report.render.fonts import FONT_FAMILY, font_faces_for_print
 
     import_module("report.render.charts.draw")
+    import_module("matplotlib.backends.backend_svg")
     print_pdf(f'<p style="font-family: {FONT_FAMILY!r}">Ready</p>', font_faces_for_print(), datetime.now(UTC))
     gc.collect()
     gc.freeze()

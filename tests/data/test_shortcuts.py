@@ -39,7 +39,7 @@ def test_init_parses_its_file_once(tmp_path):
     scored_table().assign(noise=np.random.default_rng(0).normal(size=1200)).to_csv(tmp_path / "t.csv", index=False)
     with patch.object(data_file, "read_delimited", wraps=data_file.read_delimited) as read:
         done = run_cli("init", tmp_path / "t.csv", "--target", "y", "--no-input", "--output", tmp_path / "t.toml")
-    assert done.exit_code == 0
+    assert done.code == 0
     assert read.call_count == 1
 
 

@@ -108,3 +108,8 @@ def test_the_filters_take_numbers_figures_and_missing_values(results, tmp_path):
 def test_a_mistake_names_the_file(results, expression, problem, tmp_path):
     with pytest.raises(InputError, match=rf"style.templates: .*{problem}.*house0.html"):
         draw(results, tmp_path, block("closing", f"{{{{ {expression} }}}}"))
+
+
+def test_a_house_template_cannot_reach_into_python(results, tmp_path):
+    with pytest.raises(InputError, match="unsafe"):
+        draw(results, tmp_path, block("closing", "{{ title.__class__.__name__ }}"))

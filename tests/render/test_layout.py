@@ -144,7 +144,7 @@ def test_the_fullest_version_that_fits_is_found_in_few_layouts(room):
     fits = Mock(side_effect=lambda anchor, page: page.n_rows <= room)
     pages = shorten_pages({"s1": PageOfRows(30), "s2": PageOfRows(40)}, ["s1"], fits)
     assert pages == {"s1": PageOfRows(room), "s2": PageOfRows(40)}
-    assert fits.call_count <= 5
+    assert fits.call_count <= (1 if room == 29 else 6)  # The fullest version first, and then a bisection.
 
 
 @pytest.mark.parametrize("n_studies", [1, 2])

@@ -11,13 +11,13 @@ from tests.project import run_cli
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the second process is forked on Linux only")
 def test_the_second_process_writes_the_same_documents_and_leaves_no_files(project, tmp_path):
-    assert run_cli(*project.arguments()).exit_code == 0
+    assert run_cli(*project.arguments()).code == 0
     (build,) = project.builds()
     scratch = tmp_path / "scratch"
     scratch.mkdir()
     arguments = ["render", str(build), "--format", "html,pdf", "--output"]
     # This process has imported numpy, so it forks no second one.
-    assert run_cli(*arguments, tmp_path / "one").exit_code == 0
+    assert run_cli(*arguments, tmp_path / "one").code == 0
     script = "import atexit, sys; atexit.register(lambda: print(*sys.modules)); from report.cli import main; main()"
     done = subprocess.run(
         [sys.executable, "-c", script, *arguments, tmp_path / "two"],

@@ -8,12 +8,11 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Literal
 
 import matplotlib
 import matplotlib.style
 from matplotlib.axes import Axes
-from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.text import Text
@@ -27,6 +26,8 @@ FONT_SIZE = 7.6
 _POINTS_PER_INCH = 72
 # No chart is wide enough for more characters than this, so shortening a text can start here.
 _MAX_LABEL_LENGTH = 200
+
+_Alignment = Literal["left", "center", "right"]
 
 _SETTINGS: dict[str, Any] = {
     # Text stays text, so the browser or Pango finds a glyph that our font lacks in another one.
@@ -80,13 +81,13 @@ def add_axes(figure: Figure, *, left: float, right: float, bottom: float, top: f
     return axes
 
 
-def add_label(axes: Axes, text: str, *, x: float, y: float, align: str, style: dict[str, Any]) -> None:
+def add_label(axes: Axes, text: str, *, x: float, y: float, align: _Alignment, style: dict[str, Any]) -> None:
     """Write the label of a tick, at a distance of `x` and `y` from the figure's bottom left corner."""
     label = Text(x, y, text, horizontalalignment=align, transform=IdentityTransform(), clip_on=False, zorder=0, **style)
     axes.add_artist(label)
 
 
-def add_title(figure: Figure, title: str, *, x: float, y: float, align: str) -> None:
+def add_title(figure: Figure, title: str, *, x: float, y: float, align: _Alignment) -> None:
     """Write the title of an axis, at a distance of `x` and `y` from the figure's bottom left corner."""
     width, height = figure.bbox.size
     figure.text(x / width, y / height, one_line(title), horizontalalignment=align, **text_style(MUTED_COLOUR))
@@ -124,7 +125,7 @@ def to_svg(figure: Figure) -> str:
     refer to ids, which would clash between the charts of a page.
     """
     buffer = io.StringIO()
-    FigureCanvasSVG(figure).print_svg(buffer, metadata={"Date": None})
+    figure.savefig(buffer, format="svg", metadata={"Date": None})
     body = buffer.getvalue()
     for pattern in (_HEADER, _STYLE_SHEET, _GROUP_TAG, _ZERO_ROTATION):
         body = pattern.sub("", body)
