@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from report.language import TaskLookup
 from report.render.decision_page import DecisionPage
-from report.render.fonts import font_face_css
+from report.render.fonts import font_faces_for_print
 from report.render.house_style import HouseStyle, read_house_style
 from report.render.outline import build_outline
 from report.render.page_fit import Pages, shorten_pages
@@ -57,16 +57,20 @@ def render(
     if "html" in formats or "pdf" in formats:
         from report.render.pages import HtmlRenderer
 
-        renderer = HtmlRenderer(outline, _archived_house_style(results, build_folder))
-        # The PDF process prints the summary while this one writes the HTML, and then the report during the workbook.
-        wait_for_summary = _start_summary(renderer) if "pdf" in formats else None
+        renderer = HtmlRenderer(outline, _archived_house_style(results, build_folder), for_screen="html" in formats)
+        if "pdf" in formats:
+            # Printing the report takes longest, so it starts as early as it can, and all else is done meanwhile.
+            wait_for_summary = _start_summary(renderer)
+            whole_pages = outline.summary.pages
+            report_html = renderer.report_for_print(whole_pages)
+            summary_pdf, summary_pages = wait_for_summary()
+            pages = _fit_pages_to_chapters(renderer, summary_pages)
+            if pages != whole_pages:
+                report_html = renderer.report_for_print(pages)
+            wait_for_report = _start_printing(report_html, results.built, results_json)
+            (destination / "summary.pdf").write_bytes(summary_pdf)
         if "html" in formats:
             (destination / "report.html").write_bytes(renderer.report_for_screen().encode())
-        if wait_for_summary:
-            summary_pdf, pages = wait_for_summary()
-            (destination / "summary.pdf").write_bytes(summary_pdf)
-            report_html = renderer.report_for_print(_fit_pages_to_chapters(renderer, pages))
-            wait_for_report = _start_printing(report_html, results.built, results_json)
     if "xlsx" in formats:
         from report.render.workbook import write_workbook
 
@@ -140,14 +144,10 @@ def _fit_pages_to_chapters(renderer: "HtmlRenderer", summary_pages: Pages) -> Pa
 def _fits_on_one_page(renderer: "HtmlRenderer", anchor: str, page: DecisionPage, *, in_chapter: bool) -> bool:
     """Lay out one decision page as it stands in summary.pdf or in its chapter, and return whether it takes one page."""
     html = renderer.page_for_measuring(anchor, page, in_chapter=in_chapter)
-    wait_for_counts = submit(partial(count_pages, html, _font_faces_for_print()))
+    wait_for_counts = submit(partial(count_pages, html, font_faces_for_print()))
     return wait_for_counts()[anchor] == 1
 
 
 def _start_printing(html: str, built: datetime, results_json: bytes | None = None) -> Callable[[], Printout]:
     """Submit `print_pdf` to the PDF process, and return a function that waits for its result."""
-    return submit(partial(print_pdf, html, _font_faces_for_print(), built, results_json))
-
-
-def _font_faces_for_print() -> str:
-    return font_face_css("ttf", Path.as_uri)
+    return submit(partial(print_pdf, html, font_faces_for_print(), built, results_json))
