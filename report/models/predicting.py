@@ -20,7 +20,7 @@ from report.models.recipes import Recipe
 from report.stats.arrays import Array
 
 MAX_ROWS_PER_CALL = 50_000
-"""Predicting in blocks bounds the memory that preprocessing takes. The size is a judgement, against the cost of a call."""
+"""Predicting in blocks bounds the memory that preprocessing takes. The size is a judgement: each call takes time."""
 _METHOD_BY_OUTPUT = {"probability": "predict_proba", "score": "decision_function"}
 
 

@@ -49,7 +49,7 @@ InputForm = Literal["dense", "sparse", "native"]
 
 
 def input_form(estimator: Any, training: pd.DataFrame) -> InputForm:
-    """Return the form in which to give this estimator these rows. Estimators of one form can share the preprocessing."""
+    """Return the form in which to give this estimator these rows. Estimators of one form share the preprocessing."""
     if is_histogram_boosting(estimator) and isinstance(estimator.categorical_features, str):
         return "native"
     # scikit-learn 1.6.0 leaves this tag unset, so its estimators all get the reduced weights of free text.

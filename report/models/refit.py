@@ -19,6 +19,7 @@ import pandas as pd
 from report.data.table import Table
 from report.dataset.split import SplitConstraints, assign_folds
 from report.errors import InputError
+from report.models.adapters import adapter_for
 from report.models.fitting import FitResult, run_reproducibly
 from report.models.predicting import adapt_frame, apply_transform, encode_classes, predict
 from report.models.recipes import Recipe
@@ -121,6 +122,7 @@ def _fit_copy(recipe: Recipe, frame: pd.DataFrame, truth: Array, weights: Floats
     template = saved_model.estimator if isinstance(saved_model, FrozenEstimator) else saved_model
     # Repeating a search would be slow, and the estimator that it chose tells as much.
     copy = clone(getattr(template, "best_estimator_", template))
+    adapter_for(copy).prepare_for_fitting()
     weight_params = {}
     if weights is not None:
         copy, parameter = with_weight_parameter(copy)

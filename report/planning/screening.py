@@ -1,9 +1,9 @@
 """Screening the models of a large table on a sample, so that only those that may win are fitted on all its rows.
 
-Each model is fitted on two sizes of sample, and its gain between them is extended to the whole table as if it never
-slowed. Learning curves flatten, so that is optimistic. A model that would lose even then is no *contender*. This is
-the pruning rule of Mohr and van Rijn, "Fast and informative model selection using learning curve cross-validation"
-(2023). No test row is used.
+Each model is fitted on two sizes of sample. One that is clearly behind on the larger is given the benefit of its
+learning curve: its gain between the two is extended to the whole table as if it never slowed, which is optimistic. If
+it would lose even then, it is no *contender*. This follows Mohr and van Rijn, "Fast and informative model selection
+using learning curve cross-validation" (2023). No test row is used.
 """
 
 import math
@@ -31,8 +31,8 @@ _MIN_SIZE_RATIO = 3
 # The smaller sample is the larger one divided by this, and the models are compared on this multiple of the larger one.
 _SIZE_STEP = 4
 _HELD_OUT_MULTIPLE = 2
-# A model must lose by this many standard errors.
-_MIN_Z = 2.5
+# A model must be behind by this many standard errors.
+_MIN_Z = 2
 
 
 def screening_sample_size(dataset: Dataset, spec: StudySpec) -> int | None:
@@ -100,16 +100,16 @@ def _draw_sample(dataset: Dataset, rows: Rows, size: int, *, seed: int) -> tuple
 
 
 def _find_losers(small_costs: dict[str, Floats], costs: dict[str, Floats], n_steps: float) -> set[str]:
-    """Return the models that would cost clearly more than the best does now, after `n_steps` more of their last gain.
+    """Return the models that are clearly behind the best, and would still be after `n_steps` more of their last gain.
 
     The dictionaries hold each row's cost under each model, when it is fitted on the smaller sample and on the larger.
     """
     best_costs = min(costs.values(), key=np.sum)
     losers = set()
     for name, row_costs in costs.items():
-        gains = small_costs[name] - row_costs
-        optimistic_costs = row_costs - n_steps * gains if gains.sum() > 0 else row_costs
-        excess = optimistic_costs - best_costs
-        if excess.mean() > _MIN_Z * excess.std() / math.sqrt(len(excess)):
+        excess = row_costs - best_costs
+        is_behind = excess.mean() > _MIN_Z * excess.std() / math.sqrt(len(excess))
+        last_gain = small_costs[name].mean() - row_costs.mean()
+        if is_behind and n_steps * last_gain < excess.mean():
             losers.add(name)
     return losers
