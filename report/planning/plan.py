@@ -19,6 +19,7 @@ from report.planning.gather import TableCases, TargetReader, gather_cases
 from report.planning.last_value import add_last_value_baseline
 from report.planning.records import FittedStudy, Plan
 from report.planning.running import fit_study
+from report.planning.screening import list_candidates, screening_sample_size
 from report.planning.splitting import SplitCases, choose_split
 from report.predictions import LAST_VALUE, RETUNED, Rows, StudySpec
 from report.predictions.cases import CASE_COLUMN, combine_cases, first_row_indices
@@ -55,7 +56,10 @@ def plan_study(
         reruns = {column: partial(predict_split_by, column, runner) for column in cases.split_rule.alternative_times}
         return fit_study(study_config, cases, split_cases.method, dataset, jobs, seed, runner, reruns)
 
-    return Plan(cases, split_cases.method, split_cases.n_fits, run, _list_baselines(study_config, split_cases))
+    is_screened = study_config.validation.screen and list_candidates(jobs, cases.spec)
+    screening_rows = screening_sample_size(dataset, cases.spec) if is_screened else None
+    baselines = _list_baselines(study_config, split_cases)
+    return Plan(cases, split_cases.method, split_cases.n_fits, run, baselines, screening_rows=screening_rows)
 
 
 def _read_cases(

@@ -142,6 +142,8 @@ class Plan:
     """The ids of the baselines that the models will be compared with."""
     calendar: str = ""
     """How a forecast counts its periods, in words for the `check` command."""
+    screening_rows: int | None = None
+    """The size of the sample on which the models will be compared first, if they will."""
 
 
 def list_inputs(study_config: StudyKeys, recipes: dict[str, Recipe], *tables: Table) -> list[InputFingerprint]:

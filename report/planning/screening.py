@@ -46,6 +46,19 @@ def screening_sample_size(dataset: Dataset, spec: StudySpec) -> int | None:
     return round(size) if len(development) >= _MIN_SIZE_RATIO * size else None
 
 
+def list_candidates(jobs: list[Job], spec: StudySpec) -> dict[str, Job]:
+    """Return a job of each model that may be screened out, or nothing if there are too few of them to compare.
+
+    A baseline always gets all the rows, and so does a model that needs one as its fallback.
+    """
+    candidates = {
+        job.name: job
+        for job in jobs
+        if not job.recipe.fitted and spec.options[job.name].role == "model" and not spec.fallback(job.name)
+    }
+    return candidates if len(candidates) > 1 else {}
+
+
 def screen_models(
     dataset: Dataset,
     jobs: list[Job],
@@ -56,15 +69,15 @@ def screen_models(
 ) -> list[Job]:
     """Return the jobs, with those of each model that is no contender limited to a sample of their training rows.
 
-    A baseline always gets all the rows. `finish` turns the fits' predictions into those that can be priced.
+    `finish` turns the fits' predictions into those that can be priced.
     """
-    candidates = {job.name: job for job in jobs if not job.recipe.fitted and spec.options[job.name].role == "model"}
+    candidates = list_candidates(jobs, spec)
     size = screening_sample_size(dataset, spec)
-    if len(candidates) < 2 or size is None:
+    if not candidates or size is None:
         return jobs
     with suppress(InputError):  # A model may refuse a sample that lacks something. All the rows will tell.
         sample_dataset, sample_rows = _draw_sample(dataset, rows, size, seed=jobs[0].recipe.seed)
-        options = {name: spec.options[name].replace(fallback=None) for name in candidates}
+        options = {name: spec.options[name] for name in candidates}
         sample_spec = spec.replace(options=options, incumbent=None, repeats=1)
 
         def costs_when_fitted_on(n_rows: int) -> dict[str, Floats]:

@@ -124,6 +124,12 @@ def _plan_lines(plan: Plan) -> Iterator[_Line]:
         yield _Line("left out", left_out)
     for note in describe_models(plan.cases.recipes):
         yield _Line("model", note)
+    if plan.screening_rows:
+        yield _Line(
+            "screen",
+            f"the models are compared on {plan.screening_rows:,} rows first, and only those that may win get all the "
+            "rows; validation.screen = false turns that off",
+        )
     yield _Line("fits", f"{plan.n_fits:,}")
 
 
