@@ -168,7 +168,7 @@ def every_option_applies(built, keys, table):
     if study.advice.option not in (None, "last_known"):
         assert built.apply(new_rows).equals(built.apply(new_rows, option=study.advice.option))
     else:
-        with pytest.raises(report.InputError, match="--option"):
+        with pytest.raises(report.InputError, match="the argument option"):
             built.apply(new_rows)
 
 

@@ -3,7 +3,6 @@
 A case is the thing that gets one decision and has one cost, such as an order or a patient's visit.
 """
 
-import json
 from collections.abc import Iterable
 
 from report.checks.base import NOT_APPLICABLE, PASSED, Check, Criterion, Evidence, config_line
@@ -142,7 +141,7 @@ class CaseCostsUnclear(Check):
 
 def case_costs_line(columns: Iterable[str], reading: CaseAggregation) -> str:
     """Return the `case_costs` line of a config that combines a case's rows in the same way for all these columns."""
-    return config_line("case_costs", {json.dumps(name, ensure_ascii=False): reading for name in columns})
+    return config_line("case_costs", dict.fromkeys(columns, reading))
 
 
 class LabelsLate(Check):

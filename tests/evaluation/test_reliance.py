@@ -66,9 +66,9 @@ def test_a_large_table_takes_three_more_fits_and_gives_nearly_the_same_saving():
     batches = []
 
     class CountingRunner(Runner):
-        def run(self, run_job, data, jobs):
+        def run(self, run_job, data, jobs, label):
             batches.append(len(jobs))
-            return super().run(run_job, data, jobs)
+            return super().run(run_job, data, jobs, label)
 
     table = flights(8000, load=1.5)
     keys = KEYS | {"validation": {"test": 0.25}}

@@ -33,7 +33,8 @@ def test_any_number_of_jobs_gives_the_same_results():
 def test_a_pool_starts_only_where_it_saves_time(monkeypatch, cores, seconds_a_fit, pooled):
     asked, in_pool = [], runner._run_in_pool
     monkeypatch.setattr("joblib.cpu_count", lambda: cores)
-    monkeypatch.setattr(runner, "time", SimpleNamespace(perf_counter=count(step=seconds_a_fit).__next__))
+    clocks = SimpleNamespace(perf_counter=count(step=seconds_a_fit).__next__, monotonic=count().__next__)
+    monkeypatch.setattr(runner, "time", clocks)
     monkeypatch.setattr(runner, "_run_in_pool", lambda workers, *work: asked.append(workers) or in_pool(1, *work))
     study_results(TABLE, models={"l": LOGISTIC}, validation={"test": 0.25}, runner=Runner(cache=False))
     assert (-1 in asked) == pooled
