@@ -41,9 +41,6 @@ from report.predictions.cases import CASE_COLUMN, factorize_keys, sample_whole_c
 from report.predictions.predictions import pool_other_folds
 from report.stats.arrays import Array, sample_indices
 
-# A judgement: on fewer rows than this, threads cost more time than they save.
-_MIN_ROWS_FOR_THREADS = 30_000
-
 _SplitKey = tuple[int, ...]
 _FinishedJobs = list[tuple[Job, FitResult]]
 
@@ -108,7 +105,7 @@ def list_jobs(dataset: Dataset, recipes: dict[str, Recipe], features: dict[str, 
     ]
     for name, recipe in recipes.items():
         if not recipe.fitted:
-            threaded = recipe.may_use_threads and len(dataset.truth) >= _MIN_ROWS_FOR_THREADS
+            threaded = recipe.gains_from_threads(len(dataset.truth))
             jobs += [
                 replace(job, threaded=threaded) for job in _list_fitting_jobs(dataset, name, recipe, features[name])
             ]
@@ -184,7 +181,7 @@ def _run_job(dataset: Dataset, job: Job) -> FitResult:
     training_output = None
     pickled = None
     with run_reproducibly(recipe, threaded=job.threaded) as caught_warnings:
-        estimator, best_params = _fit_on_rows(dataset, recipe, frame, _limit_training_rows(job, train))
+        estimator, best_params = _fit_on_rows(dataset, job, frame, _limit_training_rows(job, train))
         held_out_output = _predict_rows(recipe, estimator, frame, held_out)
         if job.keep_estimator and not recipe.fitted:
             training_output = predict(recipe, estimator, frame.iloc[sample_training_rows(train)])
@@ -213,7 +210,7 @@ def _predict_rows(recipe: Recipe, estimator: Any, frame: pd.DataFrame, positions
     return np.concatenate([predict(recipe, estimator, frame.iloc[block]) for block in blocks])
 
 
-def _fit_on_rows(dataset: Dataset, recipe: Recipe, frame: pd.DataFrame, train: Array) -> tuple[Any, dict[str, Any]]:
+def _fit_on_rows(dataset: Dataset, job: Job, frame: pd.DataFrame, train: Array) -> tuple[Any, dict[str, Any]]:
     """Return the estimator fitted on the rows at `train`, and the hyperparameters that its search chose.
 
     In an experiment, each arm gets a fit of its own, and the hyperparameters are those of the last arm.
@@ -222,10 +219,11 @@ def _fit_on_rows(dataset: Dataset, recipe: Recipe, frame: pd.DataFrame, train: A
     def fit_at(positions: Array) -> tuple[Any, dict[str, Any]]:
         constraints = dataset.constraints.take(positions)
         truth = dataset.truth[positions]
-        return fit_estimator(recipe, frame.iloc[positions], truth, constraints, dataset.shared_preprocessing)
+        shared = dataset.shared_preprocessing
+        return fit_estimator(job.recipe, frame.iloc[positions], truth, constraints, shared, threaded=job.threaded)
 
     treatments = dataset.treatments
-    if treatments is None or recipe.fitted:
+    if treatments is None or job.recipe.fitted:
         return fit_at(train)
     estimators = []
     for arm in range(int(treatments.max()) + 1):

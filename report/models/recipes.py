@@ -16,7 +16,7 @@ from report.errors import InputError, Problems
 from report.models import dependencies
 from report.models.adapters import adapter_for
 from report.models.adapters.base import Adapter
-from report.models.adapters.scikit_learn import is_histogram_boosting
+from report.models.adapters.scikit_learn import min_rows_for_threads
 from report.models.constructing import as_input_error, construct_model, prepare_for_fitting
 from report.models.pickling import find_nested_objects, pickle_and_list_modules, pickle_with_local_code
 from report.models.saved import describe_version_clash, load_saved_model
@@ -59,8 +59,8 @@ class Recipe:
     """The hashes of its code, its files and the libraries, under the keys that `dependencies.py` defines."""
     loss: Loss | None = None
     """The study's loss, by which a search scores its candidates."""
-    may_use_threads: bool = False
-    """Whether its fits gain from several threads, and give the same result on any number of them."""
+    min_rows_for_threads: int | None = None
+    """From this many rows on its fits gain from threads. None if they never do, or if threads may change the result."""
     quantile: float | None = None
     """The level that its parameters took from the study's costs, if any did. A search then scores by that quantile."""
     file_hash: str | None = None
@@ -99,6 +99,10 @@ class Recipe:
     """Whether the output is negated, because a low score means a positive."""
     threshold: float | None = None
     """The score of the positive class from which the model itself acts, where that is its policy."""
+
+    def gains_from_threads(self, n_rows: int) -> bool:
+        """Return whether its fits on a table of this size should use every core."""
+        return self.min_rows_for_threads is not None and n_rows >= self.min_rows_for_threads
 
     @property
     def final_output(self) -> Output:
@@ -194,7 +198,7 @@ def _make_recipe(
         classes=classes,
         fitted=is_saved,
         preprocess=preprocess,
-        may_use_threads=not is_saved and is_histogram_boosting(model),
+        min_rows_for_threads=None if is_saved or search else min_rows_for_threads(model),
         search=search,
         seed=seed,
         asks_for=None,

@@ -3,6 +3,7 @@
 import hashlib
 import pickle
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -57,14 +58,18 @@ def fit_estimator(
     truth: Array,
     constraints: SplitConstraints,
     shared: SharedPreprocessing | None = None,
+    *,
+    threaded: bool = False,
 ) -> tuple[Any, dict[str, Any]]:
     """Return the recipe's estimator fitted on these rows, and the hyperparameters that its search chose.
 
     The estimator includes its preprocessing. A saved model is returned as it is. `constraints` holds the rows' weights,
     and the groups and times that the folds of a search must respect. `shared` may only be given to fits on one table,
-    whose rows `frame.index` identifies.
+    whose rows `frame.index` identifies. `threaded` lets a forest grow its trees on every core.
     """
-    from sklearn import config_context  # A build of scored columns is spared this import.
+    # A build of scored columns is spared these imports.
+    from joblib import parallel_config
+    from sklearn import config_context
 
     estimator = pickle.loads(recipe.pickled)
     if recipe.fitted:
@@ -74,7 +79,9 @@ def fit_estimator(
         fit = _Fit.start(recipe, estimator, frame, truth, constraints)
         if recipe.search:
             return _fit_with_search(fit, constraints)
-        return _fit_directly(fit, shared or SharedPreprocessing()), {}
+        # Predictions stay outside this block, since threads would add up the trees' votes in any order.
+        with parallel_config("threading", n_jobs=-1) if threaded else nullcontext():
+            return _fit_directly(fit, shared or SharedPreprocessing()), {}
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,8 @@ import pytest
 from sklearn.ensemble import HistGradientBoostingRegressor
 from threadpoolctl import threadpool_limits
 
-from report.models import cross_validation, preprocess, runner
+from report.models import preprocess, runner
+from report.models.adapters import scikit_learn
 from report.models.runner import Runner
 from tests.support import LINEAR, evaluate_study
 
@@ -78,10 +79,17 @@ def test_models_share_a_folds_preprocessing_and_predict_as_they_would_alone(monk
     assert np.array_equal(together["ridge"], alone["ridge"])
 
 
-def test_threads_do_not_change_the_predictions(monkeypatch):
-    monkeypatch.setattr(cross_validation, "_MIN_ROWS_FOR_THREADS", 100)
+@pytest.mark.parametrize(
+    "model",
+    [
+        BOOSTING | {"params": {"max_iter": 3}},
+        {"estimator": "sklearn.ensemble.RandomForestRegressor", "params": {"n_estimators": 8, "max_depth": 5}},
+    ],
+)
+def test_threads_do_not_change_the_predictions(monkeypatch, model):
+    monkeypatch.setattr(scikit_learn, "_MIN_ROWS_FOR_THREADED_BOOSTING", 100)
     table = shops(12_000)
-    models = {"m": BOOSTING | {"params": {"max_iter": 3}}}
+    models = {"m": model}
     with threadpool_limits(2, user_api="openmp"):
         threaded = outputs_on_test_rows(table, models, Runner(cache=False))
     assert np.array_equal(threaded["m"], outputs_on_test_rows(table, models)["m"])

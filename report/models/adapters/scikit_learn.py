@@ -33,6 +33,9 @@ _WRAPPED_MODEL = {
 _THRESHOLD_CLASSIFIERS = {"FixedThresholdClassifier", "TunedThresholdClassifierCV"}
 # These pass on, or hand to the user's own code, whatever they get.
 _INDIFFERENT_TO_TYPES = {"FunctionTransformer", "DummyClassifier", "DummyRegressor", "DictVectorizer", "FeatureHasher"}
+# These are judgements. On fewer rows, threads cost more time than they save.
+_MIN_ROWS_FOR_THREADED_BOOSTING = 30_000
+_MIN_ROWS_FOR_THREADED_FOREST = 2000
 
 
 class ScikitLearnAdapter(Adapter):
@@ -239,6 +242,14 @@ def class_names(model: Any) -> set[str]:
 def is_histogram_boosting(model: Any) -> bool:
     """Return whether this is `HistGradientBoostingClassifier` or its regressor."""
     return "BaseHistGradientBoosting" in class_names(model)
+
+
+def min_rows_for_threads(model: Any) -> int | None:
+    """Return the size of table from which threads speed up this model's fit without changing it, if they do at all."""
+    if is_histogram_boosting(model):
+        return _MIN_ROWS_FOR_THREADED_BOOSTING
+    is_stock_forest = "BaseForest" in class_names(model) and type(model).__module__.startswith("sklearn.")
+    return _MIN_ROWS_FOR_THREADED_FOREST if is_stock_forest else None
 
 
 def _estimator_type(model: Any) -> str | None:

@@ -117,7 +117,7 @@ def _fit_windows(data: FittingData, job: Job) -> FitResult:
             f"{recipe.key}: the history before window {job.split_key[0] + 1} has only {len(training_rows)} rows with "
             "all their lags, which is too few to fit on. Use shorter lags or fewer windows."
         )
-    with run_reproducibly(recipe) as caught_warnings:
+    with run_reproducibly(recipe, threaded=job.threaded) as caught_warnings:
         estimator, params = _fit_estimator(data, job, training_rows)
         forecasts = _forecast_recursively(data, job, estimator, windows)
     window_of_row, rows = _join_windows([window.rows for window in windows])
@@ -131,7 +131,7 @@ def _fit_windows(data: FittingData, job: Job) -> FitResult:
 def _fit_shuffled_split(data: FittingData, job: Job) -> FitResult:
     """Fit on the shuffled split. Predict its held-out rows and a sample of its training rows, from their true lags."""
     split = data.shuffled_split()
-    with run_reproducibly(job.recipe):
+    with run_reproducibly(job.recipe, threaded=job.threaded):
         estimator, _ = _fit_estimator(data, job, split.training_rows)
         held_out_features = data.feature_frame(job, split.held_out_rows, data.panel.truth.take)
         training_features = data.feature_frame(job, sample_training_rows(split.training_rows), data.panel.truth.take)
@@ -145,7 +145,8 @@ def _fit_estimator(data: FittingData, job: Job, rows: Array) -> tuple[Any, dict[
     panel = data.panel
     # The layout makes a search split the rows by time.
     layout = SplitConstraints(np.zeros(len(rows), dtype=np.int8), times=panel.period[rows])
-    return fit_estimator(job.recipe, data.feature_frame(job, rows, panel.truth.take), panel.truth[rows], layout)
+    features = data.feature_frame(job, rows, panel.truth.take)
+    return fit_estimator(job.recipe, features, panel.truth[rows], layout, threaded=job.threaded)
 
 
 class _WindowForecasts:

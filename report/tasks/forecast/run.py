@@ -46,12 +46,13 @@ def plan_jobs(dataset: ForecastDataset, fitting_data: FittingData, windows_per_f
     jobs = []
     for name, recipe in dataset.recipes.items():
         features = dataset.features.by_model[name]
+        threaded = recipe.gains_from_threads(len(fitting_data.panel.truth))
         for indices in windows_by_fit(fitting_data, windows_per_fit):
             is_test = fitting_data.windows[indices[0]].is_test
             keep_for_importance = indices[0] < MAX_KEPT_FOLDS and not (is_test and has_development_windows)
-            jobs.append(Job(name, recipe, features, indices, keep_for_importance))
+            jobs.append(Job(name, recipe, features, indices, keep_for_importance, threaded=threaded))
         if not recipe.fitted and len(fitting_data.shuffled_split().held_out_rows) >= _MIN_SHUFFLED_HELD_OUT_ROWS:
-            jobs.append(Job(name, recipe, features, (SHUFFLED_SPLIT,)))
+            jobs.append(Job(name, recipe, features, (SHUFFLED_SPLIT,), threaded=threaded))
     return jobs
 
 
