@@ -211,8 +211,8 @@ def evaluate(
         The conditions for `Build.passed`, as in `{"verdict": "adopt"}`. See docs/scheduling.md.
     title : str or dict, optional
         The title of the documents, or one for each language. By default it is the name of the target.
-    language : {"en", "ca", "es"}, default="en"
-        The language of the documents.
+    language : str, default="en"
+        The language of the documents: "en", "ca", "es", or any other for which `style` has `translations`.
     currency : str, default="EUR"
         The ISO 4217 code of the currency that the costs are in.
     seed : int, default=42

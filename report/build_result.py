@@ -18,6 +18,7 @@ from report.errors import InputError, prefix_errors, quote_names, suggest_name
 from report.python_wording import python_wording
 from report.render import documents
 from report.render.summary import build_summary
+from report.render.translations import choose_language
 from report.results.base import Estimate, Language
 from report.results.report import Results
 from report.results.scale import gated_saving
@@ -196,8 +197,8 @@ class Build(ScratchFolderMixin):
             when Python exits.
         formats : str or collection of str, default="html"
             The documents to write, among "html", "pdf", "xlsx" and "md".
-        language : {"en", "ca", "es"}, optional
-            The language of the documents. By default it is the build's.
+        language : str, optional
+            The language of the documents: "en", "ca", "es" or, by default, the build's own.
 
         Returns
         -------
@@ -338,6 +339,8 @@ def render_archived_build(build: Path, output: Path, *, formats: Collection[str]
     folder = layout.resolve_build(build)
     _, results = integrity.open_build(folder)
     layout.refuse_inside_build(output)
+    if language:
+        language, _ = choose_language(language, [results.catalogue])
     with publish.explain_write_errors(output):
         results_json = (folder / layout.RESULTS).read_bytes()
         documents.render(

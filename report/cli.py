@@ -265,7 +265,7 @@ def render(
     build: _BuildArgument,
     output: Annotated[Path, Option(metavar="DIR", help="The folder to write the documents in.")],
     language: Annotated[
-        Literal["en", "ca", "es"] | None, Option(help="The language of the documents.  [default: the build's own]")
+        str | None, Option(metavar="CODE", help="The language: en, ca or es.  [default: the build's own]")
     ] = None,
     formats: Annotated[
         str, Option("--format", metavar="LIST", help="The documents to write: any of html,pdf,xlsx,md.")
@@ -288,7 +288,8 @@ def overview(
     folders: Annotated[list[Path], Argument(metavar="FOLDER...", help="Folders to search for reports.")],
     output: Annotated[Path, Option(metavar="DIR", help="Where to write overview.html and overview.pdf.")],
     language: Annotated[
-        Literal["en", "ca", "es"] | None, Option(help="The language of the overview.  [default: that of most reports]")
+        str | None,
+        Option(metavar="CODE", help="The language: en, ca, es or a report's.  [default: the commonest]"),
     ] = None,
 ) -> None:
     """List the latest advice of many reports in one document.
@@ -453,6 +454,22 @@ def diff(
 
     lines = diff_builds(resolve_build(old), resolve_build(new))
     print_result("\n".join(lines))
+
+
+@app.command()
+def translations(file: Annotated[Path, Argument(metavar="FILE", help="The file to write, such as de.po.")]) -> None:
+    """Write a gettext catalogue with every sentence of the documents, for you to translate.
+
+    Name the file under style.translations in the config, and set language.
+    """
+    from report.archive.publish import explain_write_errors
+    from report.language.catalogues import template_file
+
+    if file.exists():
+        raise InputError(f"{file} exists already. To add the new sentences to it, write another and use msgmerge.")
+    with explain_write_errors(file):
+        file.write_bytes(template_file().read_bytes())
+    print(file.absolute())
 
 
 def _pdf_process_for(formats: str) -> AbstractContextManager[None]:

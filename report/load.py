@@ -87,8 +87,8 @@ class Config(ReportKeys):
         The title of the documents, or one for each language. By default it is `name`.
     name : str, default="report"
         The name of the report's folder under the output folder.
-    language : {"en", "ca", "es"}, default="en"
-        The language of the documents.
+    language : str, default="en"
+        The language of the documents: "en", "ca", "es", or any other for which `style` has `translations`.
     currency : str, default="EUR"
         The ISO 4217 code of the currency that the costs are in.
     seed : int, default=42

@@ -19,6 +19,7 @@ from report.render import documents
 from report.render.index import ListingGroup, linked_overview_lines, render_listing_page
 from report.render.overview import OverviewLine, Rank, add_alert, build_overview
 from report.render.pdf_process import require_pango
+from report.render.translations import choose_language
 from report.render.wording.alerts import Alert
 from report.results import Language, Results
 from report.results.base import DAYS_PER_UNIT
@@ -56,7 +57,9 @@ def write_overview(folders: Sequence[Path], output: Path, language: Language | N
     require_pango()
     latest_builds = {report_folder: _open_latest_build(report_folder) for report_folder in report_folders}
     readable_results = [build.results for build in latest_builds.values() if build]
-    say = Translator(language or _commonest_language(readable_results), "EUR")
+    catalogues = [results.catalogue for results in readable_results]
+    language, catalogue = choose_language(language or _commonest_language(readable_results), catalogues)
+    say = Translator(language, "EUR", catalogue=catalogue)
     current_time = now()
 
     lines: list[OverviewLine] = []
@@ -156,9 +159,7 @@ def _report_lines(
     relative_folder = Path(os.path.relpath(build.folder, output.resolve())).as_posix()
     report_title = one_line(say.user_text(results.title)) or results.name
     is_overdue = _is_overdue(report_folder, results)
-    for study_id, line in linked_overview_lines(
-        results, build.manifest.files, relative_folder, say.language, task_of
-    ).items():
+    for study_id, line in linked_overview_lines(results, build.manifest.files, relative_folder, say, task_of).items():
         if len(results.studies) > 1:
             line = replace(line, title=f"{report_title}: {line.title}")
         elif not results.studies[study_id].title:

@@ -20,6 +20,7 @@ from report.models.runner import Runner
 from report.plans import gate_and_finding_problems
 from report.predictions import store
 from report.render import documents
+from report.render.translations import describe_gaps, load_translations
 from report.results import Study
 from report.results.report import GateResult, InputFingerprint, Results, series_file, to_json, write_series
 from report.studies import EvaluatedStudy, evaluate_studies
@@ -119,12 +120,17 @@ def preflight(config: Config, formats: Collection[str], progress: Progress) -> s
     with problems.collect():
         style = config.style
         documents.preflight(formats=formats, logo=style.logo, css=style.css, templates=style.templates)
+    catalogue = None
+    with problems.collect():
+        catalogue = load_translations(config.style.translations, config.language)
     signing_key = None
     if config.signing and "pdf" in formats:
         with problems.collect():
             signing_key = signing.load_key(config.signing)
     problems.raise_if_any()
 
+    if catalogue and (gaps := describe_gaps(catalogue)):
+        progress.note(gaps)
     if signing_key and signing_key.usage_warning:
         progress.note(signing_key.usage_warning)
     return signing_key

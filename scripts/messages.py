@@ -1,7 +1,7 @@
 """Bring the .po files into line with the messages in the source, and list those that lack a translation.
 
-Each language has one .po file for each domain, which is gettext's word for a group of messages. The script exits with 1
-if any translation is missing.
+Each language has one .po file for each domain, which is gettext's word for a group of messages. The template, from
+which users start, has them all. The script exits with 1 if any translation is missing.
 """
 
 import ast
@@ -15,8 +15,17 @@ from babel.messages.pofile import read_po, write_po
 ROOT = Path(__file__).resolve().parent.parent
 LOCALE = ROOT / "assets" / "locale"
 LANGUAGES = ("ca", "es")
-KEYWORDS = {"say": None, "N_": None, "plural": (1, 2)}
+KEYWORDS = {"say": None, "N_": None, "plural": (1, 2), "DefaultNoun": (1, 2)}
 """The functions that mark a message, in Babel's notation: None if it is the first argument, or else its positions."""
+
+TEMPLATE_HEADER = """\
+# The sentences of model-report's documents. Those that you leave empty stay in English.
+# Keep every {placeholder} as it is. Any sentence may also use {unit}, {units} and {Units} for what a row is called,
+# and {g:masculine|feminine} for a word that agrees with that noun. Give a plural as many forms as your language has.
+msgid ""
+msgstr "Content-Type: text/plain; charset=utf-8\\n"
+
+"""
 
 Message = str | tuple[str, ...]
 """A text, or its singular and its plural."""
@@ -118,9 +127,21 @@ def write_catalogue(language: str, domain: str, catalogue: Catalog) -> None:
         write_po(file, catalogue, width=0, omit_header=True)
 
 
+def write_template(messages_by_domain: dict[str, list[Message]]) -> None:
+    """Write the template. Its header names no language, so that a copy gets the plural rule of the config's."""
+    catalogue = Catalog()
+    for domain, messages in messages_by_domain.items():
+        for message in messages:
+            catalogue.add(message, auto_comments=[domain]).flags.clear()
+    with (LOCALE / "template.pot").open("wb") as file:
+        file.write(TEMPLATE_HEADER.encode())
+        write_po(file, catalogue, width=0, omit_header=True)
+
+
 def main() -> None:
-    """Update the .po files of every language."""
+    """Update the template, and the .po files of every language."""
     messages_by_domain = extract_messages()
+    write_template(messages_by_domain)
     n_missing = sum(update_catalogues(language, messages_by_domain) for language in LANGUAGES)
     sys.exit(1 if n_missing else 0)
 

@@ -15,6 +15,7 @@ from report.archive.provenance import Provenance, config_models, describe_machin
 from report.config.report import ReportKeys, keys_from_defaults, user_code_folder
 from report.console import Progress, SilentProgress
 from report.errors import ArchiveError, NewerVersionError
+from report.language import Translator
 from report.models.dependencies import hash_dependencies
 from report.render.index import ListedBuild, render_index_page
 from report.results import Audit, GateResult, InputFingerprint, ParseSettings, Results, Study, to_json
@@ -118,7 +119,7 @@ def find_reusable_build(draft: Draft) -> tuple[Path, Results] | None:
     index = draft.report_folder / layout.INDEX
     is_in_index = index.is_file() and newest.folder.name.encode() in index.read_bytes()
     if not is_in_index or layout.latest_build_id(draft.report_folder) != newest.folder.name:
-        _update_latest_and_index(draft, draft.earlier_builds)
+        _update_latest_and_index(draft, draft.earlier_builds, Translator.for_results(results))
     return newest.folder, results
 
 
@@ -172,7 +173,7 @@ def assemble_results(
         gates=gates,
     )
     histories = history.study_histories(results, draft.earlier_builds, config_sha256=draft.provenance.sources.config)
-    return results.replace(history=histories)
+    return integrity.with_catalogue(results.replace(history=histories), draft.folder)
 
 
 def publish_draft(draft: Draft, results: Results) -> Path:
@@ -191,7 +192,7 @@ def publish_draft(draft: Draft, results: Results) -> Path:
     build = draft.report_folder / results.build
     publish.move_into_place(draft.folder, build)
     new_build = EarlierBuild(build, manifest, results=results, original_results=results)
-    _update_latest_and_index(draft, [*earlier_builds, new_build])
+    _update_latest_and_index(draft, [*earlier_builds, new_build], Translator.for_results(results))
     return build
 
 
@@ -215,7 +216,7 @@ def _make_manifest(draft: Draft, results: Results) -> Manifest:
     )
 
 
-def _update_latest_and_index(draft: Draft, published_builds: list[EarlierBuild]) -> None:
+def _update_latest_and_index(draft: Draft, published_builds: list[EarlierBuild], say: Translator) -> None:
     """Point `latest` to the last of the builds, and list them all in index.html.
 
     The build is already published, so a failure here is only noted: it must not read as a failure of the build.
@@ -223,7 +224,7 @@ def _update_latest_and_index(draft: Draft, published_builds: list[EarlierBuild])
     scratch = draft.folder.parent
     try:
         publish.point_latest_to(published_builds[-1].folder, scratch=scratch)
-        page = render_index_page([_index_entry(build) for build in published_builds], draft.config.language, task_of)
+        page = render_index_page([_index_entry(build) for build in published_builds], say, task_of)
         publish.replace_file(draft.report_folder / layout.INDEX, page.encode(), scratch=scratch)
     except (OSError, NewerVersionError) as error:
         draft.progress.note(

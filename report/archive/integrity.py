@@ -19,6 +19,7 @@ from report.archive.history import read_results_json
 from report.archive.manifest import Manifest, file_sha256, invalid_file_error, read_build_file, read_manifest, sha256
 from report.config.secrets import MASK
 from report.errors import ArchiveError
+from report.language.catalogues import read_catalogue
 from report.results import Results
 
 _WAS_ADDED = "was added"
@@ -41,13 +42,24 @@ def open_build(build: Path) -> tuple[Manifest, Results]:
         _refuse_style_outside_build(results, manifest)
     except ArchiveError as error:
         raise ArchiveError(*(f"{build}: {problem}" for problem in error.problems)) from None
-    return manifest, results
+    return manifest, with_catalogue(results, build)
+
+
+def with_catalogue(results: Results, build: Path) -> Results:
+    """Return the results with the content of the build's own translations, if it has any.
+
+    A translation that no longer fits its message is passed over, so that the build renders under any later version.
+    """
+    if results.style.translations is None:
+        return results
+    catalogue, _ = read_catalogue((build / results.style.translations).read_bytes(), results.language)
+    return results.replace(catalogue=catalogue)
 
 
 def _refuse_style_outside_build(results: Results, manifest: Manifest) -> None:
     """Raise `ArchiveError` if the house style names a file that the manifest lacks, since rendering would read it."""
     style = results.style
-    style_files = {name for name in (style.logo, style.css, *style.templates) if name}
+    style_files = {name for name in (style.logo, style.css, style.translations, *style.templates) if name}
     unlisted = style_files - manifest.files.keys()
     if unlisted:
         raise ArchiveError(f"{layout.RESULTS} names {min(unlisted)!r}, which is not one of the build's files.")

@@ -102,6 +102,7 @@ def _archive_style(config: ReportKeys) -> tuple[Style, dict[str, bytes]]:
     archived_paths = {
         "logo": add_file(style.logo, f"logo{style.logo.suffix.lower()}") if style.logo else None,
         "css": add_file(style.css, "style.css") if style.css else None,
+        "translations": add_file(style.translations, "translations.po") if style.translations else None,
         "templates": [add_file(file, f"template-{number}.html") for number, file in enumerate(style.templates, 1)],
     }
     return Style(**dict(style) | archived_paths), files

@@ -1,10 +1,12 @@
 """What every part of the config shares: the `Keys` base class, and the types of simple values."""
 
 import re
+from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Any, Self
 
+from babel.localedata import normalize_locale
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -22,10 +24,7 @@ from pydantic import (
 from pydantic_core import ErrorDetails, InitErrorDetails, PydanticCustomError
 
 from report.errors import suggest_name
-from report.results import Language
 from report.runtime import READ_FIELD_DOCSTRINGS
-
-LANGUAGES: tuple[Language, ...] = ("en", "ca", "es")
 
 _HOURS_PER_UNIT = {"h": 1, "d": 24, "w": 24 * 7, "y": 24 * 365}
 
@@ -109,14 +108,26 @@ def _check_id(name: str) -> str:
     return name
 
 
+def parse_language(tag: str) -> str:
+    """Return a language tag in its standard spelling, or raise `ValueError` if Babel does not know the locale.
+
+    >>> parse_language("pt_br")
+    'pt-BR'
+    """
+    known = normalize_locale(tag.replace("-", "_"))
+    if not known:
+        raise ValueError(f'{tag!r} is not a known language. Write its code, such as "en", "de" or "pt-BR"')
+    return known.replace("_", "-")
+
+
 def _check_text(value: Any) -> str | dict[str, str]:
     """Return the value if it is a string, or a non-empty table of strings by language."""
     if isinstance(value, str):
         return value
     is_table = isinstance(value, dict) and len(value) > 0
-    if is_table and all(language in LANGUAGES and isinstance(text, str) for language, text in value.items()):
-        translations: dict[str, str] = value
-        return translations
+    if is_table and all(isinstance(text, str) for text in value.values()):
+        with suppress(ValueError):
+            return {parse_language(str(language)): text for language, text in value.items()}
     raise ValueError('write a text in quotes, or one for each language, as in { en = "...", ca = "...", es = "..." }')
 
 
@@ -157,9 +168,9 @@ ResolvedPath = Annotated[Path, AfterValidator(_resolve_path)]
 """A path, which the config gives relative to its own folder."""
 Id = Annotated[str, AfterValidator(_check_id)]
 """The id of a report, study, option or scenario."""
-Text = Annotated[
-    str | dict[Language, str], PlainValidator(_check_text, json_schema_input_type=str | dict[Language, str])
-]
+Language = Annotated[str, AfterValidator(parse_language)]
+"""A language tag, such as "en" or "pt-BR"."""
+Text = Annotated[str | dict[Language, str], PlainValidator(_check_text, json_schema_input_type=str | dict[str, str])]
 """The user's own words: one text for all languages, or one for each."""
 Label = Annotated[str, BeforeValidator(_label_as_string, json_schema_input_type=str | float | bool)]
 """The label of a class, which the config may also give as a number or a boolean."""

@@ -7,12 +7,11 @@ from typing import Annotated, Any, Literal, NamedTuple
 from babel.numbers import is_currency
 from pydantic import AfterValidator, Field, PrivateAttr, StrictInt
 
-from report.config.base import Id, Keys, ResolvedPath, Text
+from report.config.base import Id, Keys, Language, ResolvedPath, Text
 from report.config.gates import Gates
 from report.config.mail import Mail, Signing
 from report.config.study import StudyKeys
 from report.errors import InputError, suggest_name
-from report.results import Language
 
 SECTION_KEYS = (
     "options",
@@ -63,6 +62,8 @@ class StyleKeys(Keys):
     """A style sheet that is added after the product's own."""
     templates: tuple[ResolvedPath, ...] = ()
     """Jinja files that override the named blocks of the documents."""
+    translations: ResolvedPath | None = None
+    """A gettext catalogue (.po) with your own translations of the sentences into the report's language."""
     sections: Annotated[tuple[str, ...], AfterValidator(_check_sections)] | None = None
     """The keys of the sections to show, in order. By default all are shown."""
 
@@ -98,7 +99,10 @@ class ReportKeys(Keys):
     name: Id = "report"
     """The report's folder under the output folder. It defaults to the config file's stem."""
     language: Language = "en"
-    """The language of the documents, which also sets the format of numbers and dates."""
+    """The language of the documents, which also sets the format of numbers and dates.
+
+    The product has "en", "ca" and "es". Any other needs `style.translations`.
+    """
     currency: Annotated[str, AfterValidator(_parse_currency)] = "EUR"
     """An ISO 4217 code."""
     seed: Annotated[StrictInt, Field(ge=0, lt=2**32)] = 42

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, StrictInt, StringConstraints
 
 from report import limits
-from report.config.base import Duration, Id, Keys, Label, Names, Text, wrap_in_list
+from report.config.base import Duration, Id, Keys, Label, Names, Text, parse_language, wrap_in_list
 from report.config.costs import BatchKeys, Costs, LimitedScenario, Limits, RowRate, ScenarioKeys, as_loss
 from report.config.gates import Gates
 from report.config.model import ModelKeys, ModelOrEstimator
@@ -18,7 +18,7 @@ from report.config.source import Source, SourceOrShorthand
 from report.errors import suggest_name
 from report.results import Batches, Volume
 from report.results.assumptions import Loss
-from report.results.base import DAYS_PER_UNIT, CalendarUnit, Language, TimeUnit
+from report.results.base import DAYS_PER_UNIT, CalendarUnit, TimeUnit
 
 COST_ONLY_KEYS = frozenset({"costs", "scenarios", "limits", "acted", "decide", "present", "actions"})
 """The keys that are about money or decisions, and so have no meaning in a study that is judged by a loss."""
@@ -64,10 +64,14 @@ def _expand_nouns_by_language(value: Any) -> Any:
     return value if is_by_language else {"*": value}
 
 
+def _parse_noun_language(key: str) -> str:
+    return key if key == "*" else parse_language(key)
+
+
 _Noun = Annotated[NounKeys, BeforeValidator(_expand_noun, json_schema_input_type=list[str] | NounKeys)]
 _NounByLanguage = Annotated[
-    dict[Language | Literal["*"], _Noun],
-    BeforeValidator(_expand_nouns_by_language, json_schema_input_type=_Noun | dict[Language, _Noun]),
+    dict[Annotated[str, AfterValidator(_parse_noun_language)], _Noun],
+    BeforeValidator(_expand_nouns_by_language, json_schema_input_type=_Noun | dict[str, _Noun]),
 ]
 """A noun by language. "*" stands for the config's own language."""
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import date, datetime
 from decimal import Decimal
 from functools import cached_property
-from typing import Literal
+from typing import Literal, TypeVar
 
 from babel import Locale
 from babel.dates import format_date, format_skeleton
@@ -14,9 +14,11 @@ from babel.lists import format_list
 from babel.numbers import format_decimal, get_currency_precision, get_currency_symbol
 from babel.units import format_unit
 
+from report.language.catalogues import base_language
 from report.results import TimeSpan
 from report.results.base import Estimate, Language, Text, TimePoint, TimeUnit
-from report.text import one_line
+
+_T = TypeVar("_T")
 
 NBSP = "\u00a0"
 """The no-break space."""
@@ -29,8 +31,7 @@ an "exact" number with every digit, and a "moment" as a date or as a period's nu
 """
 
 # The English of the documents is British, and so are its dates and lists.
-_PROSE_LOCALES = {"en": "en_GB", "ca": "ca", "es": "es"}
-_QUOTATION_PATTERNS = {"en": "“{}”", "ca": "«{}»", "es": "«{}»"}
+_PROSE_LOCALES = {"en": "en-GB"}
 # The CLDR skeleton of a date such as "31 Jan 2026".
 _DAY_SKELETON = "yMMMd"
 
@@ -123,11 +124,11 @@ class Formats:
 
     @cached_property
     def _number_locale(self) -> Locale:
-        return Locale.parse(self.language)
+        return Locale.parse(self.language, sep="-")
 
     @cached_property
     def _prose_locale(self) -> Locale:
-        return Locale.parse(_PROSE_LOCALES[self.language])
+        return Locale.parse(_PROSE_LOCALES.get(self.language, self.language), sep="-")
 
     # Numbers
 
@@ -159,9 +160,9 @@ class Formats:
         percent = value * 100
         if digits is None:
             digits = _percent_places(percent)
-        pattern: str = self._number_locale.percent_formats[None].pattern
-        percent_sign = pattern.rpartition("0")[2]  # Some languages put a space before it.
-        return self.number(percent, digits) + percent_sign
+        # Some languages put a space before the sign, and some put the sign first.
+        pattern = self._number_locale.percent_formats[None]
+        return f"{pattern.prefix[0]}{self.number(percent, digits)}{pattern.suffix[0]}"
 
     # Money
 
@@ -239,19 +240,19 @@ class Formats:
 
     # The user's words
 
+    def _in_this_language(self, values: Mapping[Language, _T]) -> _T | None:
+        """Return the value for this locale, or else for its language without a region, or None."""
+        return values.get(self.language) or values.get(base_language(self.language))
+
     def user_text(self, text: Text | None) -> str:
         """Return a text of the config in this language, or else in the first language that it is given in."""
         if isinstance(text, dict):
-            return text.get(self.language) or next(iter(text.values()), "")
+            return self._in_this_language(text) or next(iter(text.values()), "")
         return text or ""
 
     def display_name(self, name: str) -> str:
         """Return the user's name for a column, value, segment or scenario, or `name` itself if there is none."""
         return self.user_text(self.display_names.get(name)) or name
-
-    def quote(self, text: str) -> str:
-        """Return a text, or the user's name for it, in this language's quotation marks."""
-        return _QUOTATION_PATTERNS[self.language].format(one_line(self.display_name(text)))
 
     def join_list(self, items: Iterable[str]) -> str:
         """Return the items as "a, b and c"."""

@@ -15,19 +15,20 @@ that, and these methods only add the words. In a method's name, *unit* is what a
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
-from functools import cache, cached_property
-from typing import TYPE_CHECKING, Literal
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from report.config.rows import SHUFFLED_PREFIX
 from report.data import label_key
 from report.data.spelling import AFFIRMATIVE_LABELS
 from report.language.catalan import fill_in_catalan
+from report.language.catalogues import base_language, bundled_catalogue, plural_rule
 from report.language.formats import NBSP, Formats, capitalise, decimal_places
 from report.language.spanish import fill_in_spanish
 from report.predictions import RETUNED
 from report.results import Noun, Results, Study
 from report.results.base import Language, TimeUnit
-from report.runtime import bundled_folder
+from report.results.catalogue import Catalogue
 from report.text import one_line
 
 if TYPE_CHECKING:
@@ -39,34 +40,21 @@ _Decision = Literal["act", "pass"]
 TaskLookup = Callable[[Study], "Task"]
 """A function that returns a study's task. It is passed in, since the tasks import the packages that need it."""
 
-UNIT_PLACEHOLDERS = frozenset(
-    {"unit", "units", "Units", "g"}
-    | {"positive", "positives", "Positives", "pg"}
-    | {"verb", "Verb", "pass_verb", "Pass_verb"}
-)
-"""The placeholders that every message may use."""
 
-DEFAULT_ROW_NOUN: dict[Language, Noun] = {
-    "en": Noun(one="case", other="cases", gender="m"),
-    "ca": Noun(one="cas", other="casos", gender="m"),
-    "es": Noun(one="caso", other="casos", gender="m"),
-}
+class DefaultNoun(NamedTuple):
+    """A noun for a row or a positive, where the config gives none. Its forms are messages of the catalogues."""
+
+    one: str
+    other: str
+    feminine_in: tuple[Language, ...] = ()
+
+
+DEFAULT_ROW_NOUN = DefaultNoun("case", "cases")
 # A study with `events` counts runs of consecutive rows.
-_EVENT_ROW_NOUN: dict[Language, Noun] = {
-    "en": Noun(one="stretch of time", other="stretches of time", gender="m"),
-    "ca": Noun(one="tram de temps", other="trams de temps", gender="m"),
-    "es": Noun(one="tramo de tiempo", other="tramos de tiempo", gender="m"),
-}
-_EVENT_NOUN: dict[Language, Noun] = {
-    "en": Noun(one="event", other="events", gender="m"),
-    "ca": Noun(one="esdeveniment", other="esdeveniments", gender="m"),
-    "es": Noun(one="evento", other="eventos", gender="m"),
-}
-_POSITIVE_NOUN_PATTERNS: dict[Language, str] = {
-    "en": "{label} {noun}",
-    "ca": "{noun} amb {label}",
-    "es": "{noun} con {label}",
-}
+_EVENT_ROW_NOUN = DefaultNoun("stretch of time", "stretches of time")
+_EVENT_NOUN = DefaultNoun("event", "events")
+# A count that takes the plain plural, for a fraction and for a noun that stands without a number.
+_SEVERAL = 2
 # Weighted counts can have fractions. Above this they are dropped, as three significant digits are shown without them.
 _MAX_FRACTIONAL_COUNT = 100
 
@@ -90,25 +78,6 @@ _PER_PERIOD_MESSAGES: dict[TimeUnit, str] = {
 
 # The labels of the two decisions in tables. The config's verb for the decision takes their place.
 _DECISION_BY_LABEL: dict[str, _Decision] = {"Act": "act", "Let pass": "pass"}
-
-
-@cache
-def load_catalogue(language: Language) -> dict[str, tuple[str, ...]]:
-    """Return the translations in all of a language's .po files: for each message, its singular and any plural."""
-    translations: dict[str, tuple[str, ...]] = {}
-    for path in sorted((bundled_folder("assets") / "locale" / language).glob("*.po")):
-        from babel.messages.pofile import read_po  # English has no files, and is spared the import.
-
-        with path.open("rb") as file:
-            messages = read_po(file)
-        for message in messages:
-            forms = (message.string,) if isinstance(message.string, str) else tuple(message.string or ())
-            is_translated = bool(forms) and all(forms) and not message.fuzzy
-            # The message with no id is the file's header.
-            if message.id and is_translated:
-                singular = message.id if isinstance(message.id, str) else message.id[0]
-                translations[singular] = forms
-    return translations
 
 
 @dataclass(frozen=True)
@@ -140,13 +109,21 @@ class Translator(Formats):
     study_task: "Task | None" = None
     is_scaled: bool = True
     """Whether totals are on the headline's scale. The workbook has them as they were measured."""
+    catalogue: Catalogue | None = None
+    """The user's own translations into this language, which come before the product's."""
 
     @classmethod
     def for_results(
         cls, results: Results, language: Language | None = None, files: Collection[str] = ()
     ) -> "Translator":
         """Return a translator with a build's currency and names, by default in the build's own language."""
-        return cls(language or results.language, results.currency, results.names, files=files)
+        language = language or results.language
+        catalogue = results.catalogue if language == results.language else None
+        return cls(language, results.currency, results.names, files=files, catalogue=catalogue)
+
+    def for_build(self, results: Results) -> "Translator":
+        """Return a copy in the same language with a build's currency and names, for a page that lists several."""
+        return replace(self, currency=results.currency, display_names=results.names)
 
     def for_study(self, study: Study, task: "Task") -> "Translator":
         """Return a copy that knows a study: its noun for a row, its options and whether it has prices."""
@@ -174,20 +151,38 @@ class Translator(Formats):
 
     def plural(self, one: str, other: str, n: float, /, **values: object) -> str:
         """Return the singular message `one` or the plural `other`, whichever agrees with `n`, which fills `{n}`."""
-        forms = load_catalogue(self.language).get(one, (one, other))
-        pattern = forms[0] if round(n) == 1 else forms[1]
-        return self._fill_placeholders(pattern, {"n": self.count(n)} | values)
+        return self._fill_placeholders(self._translate_plural(one, other, round(n)), {"n": self.count(n)} | values)
+
+    @cached_property
+    def _catalogues(self) -> list[Catalogue]:
+        """The catalogues in the order in which they are asked."""
+        bundled = bundled_catalogue(base_language(self.language))
+        return [self.catalogue, bundled] if self.catalogue else [bundled]
 
     def _translate(self, message: str) -> str:
-        return load_catalogue(self.language).get(message, (message,))[0]
+        for catalogue in self._catalogues:
+            if message in catalogue.messages:
+                return catalogue.messages[message][0]
+        return message
+
+    def _translate_plural(self, one: str, other: str, count: int) -> str:
+        for catalogue in self._catalogues:
+            if forms := catalogue.messages.get(one):
+                index = plural_rule(catalogue.plural_rule)(abs(count))
+                return forms[min(index, len(forms) - 1)]
+        return one if count == 1 else other
 
     def _fill_placeholders(self, pattern: str, values: dict[str, object]) -> str:
         all_values = self._noun_placeholders | self._verb_placeholders | values
-        if self.language == "es":
+        if base_language(self.language) == "es":
             return fill_in_spanish(pattern, all_values)
-        if self.language == "ca":
+        if base_language(self.language) == "ca":
             return fill_in_catalan(pattern, all_values)
         return pattern.format_map(all_values)
+
+    def quote(self, text: str) -> str:
+        """Return a text, or the user's name for it, in this language's quotation marks."""
+        return self._translate(N_("“{text}”")).format(text=one_line(self.display_name(text)))
 
     def _users_verb(self, decision: _Decision) -> str:
         """Return the config's verb for a decision, or an empty string if it has none."""
@@ -226,23 +221,38 @@ class Translator(Formats):
         }
 
     @cached_property
+    def _users_row_noun(self) -> Noun | None:
+        """The config's `unit` in this language, if it has one."""
+        return self._in_this_language(self.study.unit) if self.study else None
+
+    @cached_property
+    def _default_row_noun(self) -> DefaultNoun:
+        if not self.study:
+            return DEFAULT_ROW_NOUN
+        return _EVENT_ROW_NOUN if self.study.method.events else self.presenter.row_noun
+
+    @cached_property
     def _row_noun(self) -> Noun:
         """The noun for a row: the config's `unit` in this language, or else a default that suits the study."""
-        if not self.study:
-            return DEFAULT_ROW_NOUN[self.language]
-        default_nouns = _EVENT_ROW_NOUN if self.study.method.events else self.presenter.row_noun
-        return self.study.unit.get(self.language) or default_nouns[self.language]
+        return self._users_row_noun or self._translate_noun(self._default_row_noun)
+
+    def _translate_noun(self, noun: DefaultNoun) -> Noun:
+        return Noun(
+            one=self._translate_plural(noun.one, noun.other, 1),
+            other=self._translate_plural(noun.one, noun.other, _SEVERAL),
+            gender="f" if base_language(self.language) in noun.feminine_in else "m",
+        )
 
     @cached_property
     def _positive_noun(self) -> Noun:
         """The noun for a positive: the config's `positive_unit` in this language, or else “returned” order."""
         if not self.study or not self.study.classes:
             return self._row_noun
-        if noun := self.study.positive_unit.get(self.language):
+        if noun := self._in_this_language(self.study.positive_unit):
             return noun
         if self.study.method.events:
-            return _EVENT_NOUN[self.language]
-        pattern = _POSITIVE_NOUN_PATTERNS[self.language]
+            return self._translate_noun(_EVENT_NOUN)
+        pattern = self._translate(N_("{label} {noun}"))
         row_noun = self._row_noun
         return row_noun.replace(
             one=pattern.format(noun=row_noun.one, label=self.positive_class),
@@ -268,9 +278,13 @@ class Translator(Formats):
 
     def row_count(self, n: float) -> str:
         """Return a number of rows with their noun, such as "3,000 orders"."""
-        number = self.number(round(n) if n > _MAX_FRACTIONAL_COUNT else n)
-        noun = self._row_noun.one if n == 1 else self._row_noun.other
-        return f"{number}{NBSP}{noun}"
+        shown = round(n) if n > _MAX_FRACTIONAL_COUNT else n
+        if self._users_row_noun:
+            noun = self._users_row_noun.one if n == 1 else self._users_row_noun.other
+        else:
+            count = int(shown) if float(shown).is_integer() else _SEVERAL
+            noun = self._translate_plural(self._default_row_noun.one, self._default_row_noun.other, count)
+        return f"{self.number(shown)}{NBSP}{noun}"
 
     def cost(self, value: float, digits: int | None = None) -> str:
         """Return a cost for a table: money, or a bare number if the study has no prices."""
@@ -285,7 +299,7 @@ class Translator(Formats):
         if self.study.assumptions.loss:
             return say("{number} units of loss", number=number)
         # `plural` rounds its count, but 1.2 errors are plural.
-        grammatical_count = 1 if value == 1 else 2
+        grammatical_count = 1 if value == 1 else _SEVERAL
         if self.task.predicts_classes:
             return say.plural("{number} error", "{number} errors", grammatical_count, number=number)
         return say.plural("{number} unit of error", "{number} units of error", grammatical_count, number=number)

@@ -1,6 +1,7 @@
 """Composing the two messages: a build's summary with its documents, and the notice of a build that failed."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from email.message import EmailMessage
 from email.policy import SMTP
 from email.utils import make_msgid
@@ -11,8 +12,10 @@ from report.archive import layout, publish
 from report.archive.manifest import link_to_build
 from report.config.mail import Mail, parse_address
 from report.config.report import ReportKeys
+from report.errors import InputError
 from report.language import Translator, one_line, replace_control_characters
 from report.render.summary import build_summary
+from report.render.translations import load_translations
 from report.results import Results
 from report.runtime import now
 from report.tasks.registry import task_of
@@ -74,7 +77,10 @@ def compose_report_message(build_folder: Path, results: Results, mail: Mail) -> 
 
 def compose_failure_message(config: ReportKeys, mail: Mail, cause: str) -> EmailMessage:
     """Return the message that tells `mail.on_error` why the report could not be built."""
-    say = Translator(config.language, config.currency)
+    catalogue = None
+    with suppress(InputError):  # The catalogue may be the cause of the failure.
+        catalogue = load_translations(config.style.translations, config.language)
+    say = Translator(config.language, config.currency, catalogue=catalogue)
     title = one_line(say.user_text(config.title)) or config.name
     subject = say("{title} – the report could not be built", title=title)
     message = _new_message(subject, mail, to=mail.on_error, cc=())

@@ -85,7 +85,8 @@ def data_url(content: bytes, media_type: str) -> str:
     return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
 
 
-def _read_bytes(path: Path) -> bytes:
+def read_style_file(path: Path) -> bytes:
+    """Return the content of a file of the house style, or raise `InputError`."""
     try:
         return path.read_bytes()
     except OSError as error:
@@ -94,7 +95,7 @@ def _read_bytes(path: Path) -> bytes:
 
 def _read_text(path: Path) -> str:
     try:
-        return _read_bytes(path).decode("utf-8-sig")
+        return read_style_file(path).decode("utf-8-sig")
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
 
@@ -103,7 +104,7 @@ def _read_logo(path: Path) -> str:
     """Return a PNG, JPEG or SVG file as a data: URL, after checking that it can be shown."""
     from PIL import Image
 
-    content = _read_bytes(path)
+    content = read_style_file(path)
     try:
         if path.suffix.lower() != ".svg":
             with Image.open(io.BytesIO(content), formats=("PNG", "JPEG")) as image:

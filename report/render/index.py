@@ -9,7 +9,7 @@ from report.render.environment import document_css, template_environment
 from report.render.overview import Overview, OverviewLine, build_overview, colour_key, overview_line
 from report.render.sections.history import describe_build_changes
 from report.render.titles import build_stamp, describe_coverage, report_title, study_title
-from report.results import Language, PastBuild, Results
+from report.results import PastBuild, Results
 
 _FILE_LABELS = {
     "summary.pdf": N_("Summary (PDF)"),
@@ -67,13 +67,13 @@ def render_listing_page(
 
 
 def linked_overview_lines(
-    results: Results, files: Collection[str], folder: str, language: Language, task_of: TaskLookup
+    results: Results, files: Collection[str], folder: str, say: Translator, task_of: TaskLookup
 ) -> dict[str, OverviewLine]:
     """Return the overview line of each study of a build, by id, with a link to its decision page.
 
     `folder` is the path from the listing to the build's folder, and `files` are the names of the files in there.
     """
-    say = Translator.for_results(results, language)
+    say = say.for_build(results)
     lines = {}
     for number, (study_id, study) in enumerate(results.studies.items(), 1):
         link = f"{quote(folder)}/{_decision_page_url(files, number)}"
@@ -89,29 +89,28 @@ def _decision_page_url(files: Collection[str], study_number: int) -> str:
     return "results.json"
 
 
-def render_index_page(builds: Sequence[ListedBuild], language: Language, task_of: TaskLookup) -> str:
+def render_index_page(builds: Sequence[ListedBuild], say: Translator, task_of: TaskLookup) -> str:
     """Return an archive's index.html. `builds` come oldest first, and the page lists them newest first."""
     groups = []
     previous_build = None
     for build in builds:
-        groups.append(_group_for_build(build, previous_build, language, task_of))
+        groups.append(_group_for_build(build, previous_build, say, task_of))
         previous_build = build
-    say = Translator(language, "EUR")  # It writes no money, so any currency will do.
     kicker = say("The reports so far")
     title = report_title(builds[-1].results, say) if builds else kicker
     return render_listing_page(title, kicker, groups[::-1], say)
 
 
 def _group_for_build(
-    build: ListedBuild, previous_build: ListedBuild | None, language: Language, task_of: TaskLookup
+    build: ListedBuild, previous_build: ListedBuild | None, say: Translator, task_of: TaskLookup
 ) -> ListingGroup:
     results = build.results
-    say = Translator.for_results(results, language)
+    say = say.for_build(results)
     notes = [
         _study_note(study_id, build, previous_build, say.for_study(study, task_of(study)))
         for study_id, study in results.studies.items()
     ]
-    lines = linked_overview_lines(results, build.files, results.build, language, task_of)
+    lines = linked_overview_lines(results, build.files, results.build, say, task_of)
     links = [
         (f"{quote(results.build)}/{name}", say(label)) for name, label in _FILE_LABELS.items() if name in build.files
     ]

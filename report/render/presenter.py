@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from report.language import Translator
-from report.language.translator import DEFAULT_ROW_NOUN
+from report.language.translator import DEFAULT_ROW_NOUN, DefaultNoun
 from report.render.parts import CostLine, Section, Value
-from report.results import Noun, Option, Policy, Study
-from report.results.base import Language
+from report.results import Option, Policy, Study
 
 SectionBuilder = Callable[[Study, Translator], Section | None]
 """A function that returns a section of a study's chapter, or None if the study has nothing to show in it."""
@@ -53,7 +52,7 @@ class Presenter:
     Texts in class attributes are marked with `N_`, and are translated where they are used.
     """
 
-    row_noun: ClassVar[dict[Language, Noun]] = DEFAULT_ROW_NOUN
+    row_noun: ClassVar[DefaultNoun] = DEFAULT_ROW_NOUN
     """What a row is called, where the config gives no `unit`."""
     baseline_names: ClassVar[dict[str, str]] = {}
     """The names of the built-in baselines, by id. An id may end in `*`, which is `{label}` in the name."""

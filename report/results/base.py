@@ -10,7 +10,8 @@ from report.runtime import READ_FIELD_DOCSTRINGS
 _RecordT = TypeVar("_RecordT", bound="Record")
 _T = TypeVar("_T")
 
-Language = Literal["en", "ca", "es"]
+Language = str
+"""A language tag, such as "en" or "pt-BR"."""
 TimeUnit = Literal["hour", "day", "week", "month", "quarter", "year"]
 """The unit of time in which a volume or a running cost is stated."""
 CalendarUnit = Literal["day", "week", "month", "quarter", "year"]

@@ -7,7 +7,11 @@ from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal
 
+from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
+
 from report.results.base import Estimate, Language, Record, Text, TimeUnit, VerdictOutcome, absent_if_none
+from report.results.catalogue import Catalogue
 from report.results.method import TimeSpan
 from report.results.study import Study
 from report.results.verdict import Advice
@@ -33,6 +37,8 @@ class Style(Record):
     """A style sheet that is added after the product's own."""
     templates: list[str] = []
     """Jinja files that override the named blocks of the documents."""
+    translations: Annotated[str | None, absent_if_none] = None
+    """The user's gettext catalogue."""
     sections: list[str] | None = None
     """The keys of the sections that are shown, in order. Null for all."""
 
@@ -186,6 +192,8 @@ class Results(Record):
     """The result of every gate of every study."""
     history: dict[str, History] = {}
     """The history of each study, by id. A study that no earlier build holds is absent."""
+    catalogue: SkipJsonSchema[Catalogue | None] = Field(default=None, exclude=True, repr=False)
+    """The content of `style.translations`. It is read from that file, and is no part of results.json."""
 
 
 def to_json(results: Results) -> bytes:

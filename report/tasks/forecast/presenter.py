@@ -1,12 +1,13 @@
 """The presenter of a forecast, with its sentences for the decision page and the description of the method."""
 
 from report.language import N_, Translator, join_sentences
+from report.language.translator import DefaultNoun
 from report.render.parts import numeric_value
 from report.render.presenter import Rule, SectionBuilder
 from report.render.sections.common import subject_and_baseline_names
 from report.render.wording.assumptions import INCOMPLETE_PERIOD_NOTE
 from report.render.wording.metrics import format_whole_percent
-from report.results import ForecastDetails, Language, Noun, Study
+from report.results import ForecastDetails, Study
 from report.tasks.forecast import baseline_wording
 from report.tasks.forecast.instructions import describe_test, forecast_rule
 from report.tasks.forecast.sections import forecast_over_time_section
@@ -16,11 +17,7 @@ from report.tasks.regression.lead import adopts_first_model, compare_average_err
 from report.tasks.regression.presenter import RegressionPresenter
 from report.tasks.regression.wording import compared_options
 
-_OBSERVATION_NOUN: dict[Language, Noun] = {
-    "en": Noun(one="observation", other="observations", gender="f"),
-    "ca": Noun(one="observació", other="observacions", gender="f"),
-    "es": Noun(one="observación", other="observaciones", gender="f"),
-}
+_OBSERVATION_NOUN = DefaultNoun("observation", "observations", feminine_in=("ca", "es"))
 _GLOSSARY = (
     (N_("Horizon"), N_("How many periods each round of forecasting covers.")),
     (
