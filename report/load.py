@@ -336,7 +336,7 @@ def _toml_remedy(lines: list[str], error_message: str) -> str:
 # Validation errors
 
 # Pydantic and the config's short forms put these into an error's path, though the user wrote no such key.
-_INTERNAL_STEPS = {"[key]", "*", "share", "rate"}
+_INTERNAL_STEPS = {"[key]", "*", "share", "rate", "in_batch"}
 # A missing key has no value, and that of an unknown key may be a password.
 _ERROR_TYPES_WITHOUT_VALUE = {"missing", "unknown_key"}
 

@@ -202,9 +202,12 @@ class RandomConfigs:
     def limits(self, *keys):
         """Return capacity limits on some of these keys, perhaps by batch."""
         limits = self.maybe(0.35, **{key: self.pick(0.2, {"count": 30, "per": "week"}) for key in keys})
-        return limits | self.maybe(
+        limits |= self.maybe(
             0.5 * bool(limits), batch=self.pick({"column": "day", "every": "week"}, {"column": "region"})
         )
+        if "every" in limits.get("batch", ()) and limits.get("flagged") == 0.2:
+            limits["flagged"] = {"count": 4, "per": "batch"}
+        return limits
 
     def binary(self):
         costs = {

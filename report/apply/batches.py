@@ -1,7 +1,8 @@
 """Assigning new rows to batches.
 
 A *limit* caps how many rows may be flagged or reviewed. A *batch* is a set of rows within which the limits must hold,
-such as one day's orders. A limit is either a share of the rows or a *rate*, which is a count per period.
+such as one day's orders. A limit is a share of the rows, a count in each batch, or a *rate*, which is a count
+per period.
 """
 
 from collections import Counter
@@ -18,7 +19,7 @@ from report.dataset.periods import read_batches
 from report.errors import InputError
 from report.predictions import StudySpec
 from report.results import Batches, LimitName
-from report.results.base import TimeUnit
+from report.results.base import DAYS_PER_UNIT, TimeUnit
 from report.stats.arrays import Array
 
 
@@ -102,7 +103,7 @@ def _limits_stated_as_rates(limits_config: dict[str, Any], spec: StudySpec) -> d
         limit_config = limits_config.get(limit)
         if isinstance(limit_config, dict):
             rate_config = limit_config.get("rate", limit_config)  # config.json wraps the rate in a table.
-            if rate_config and "count" in rate_config:
+            if rate_config and rate_config.get("per") in DAYS_PER_UNIT:
                 rates[limit] = RowRate(**rate_config)
     return rates
 

@@ -76,7 +76,7 @@ def enforce_limits(
 def _count_places(spec: StudySpec, limit: LimitName, batch_sizes: Array) -> Array:
     """Return the places in each batch. These are real batches and not samples, so a count holds as it is written."""
     assert spec.batches is not None
-    count = spec.batches.counts.get(limit)
+    count = spec.batches.places.get(limit) or spec.batches.counts.get(limit)
     if count is not None:
         return np.full(len(batch_sizes), np.floor(count)).astype(np.int64)
     places = spec.limits[limit] * batch_sizes + 1e-9  # A whole number must not be rounded down by a float's error.

@@ -9,7 +9,7 @@ the name of its outcome. The fee of an experiment's arm has the key `"action.<ar
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 from report.archive import layout
 from report.config.costs import NON_COST_KEYS
@@ -18,7 +18,7 @@ from report.data.spelling import label_key
 from report.dataset.classes import class_codes
 from report.errors import InputError
 from report.predictions import OptionSpec, StudySpec
-from report.results import ASSUMED_RATE_KEYS, DAYS_PER_UNIT, Assumptions, Results, Study, price_key_in_config
+from report.results import ASSUMED_RATE_KEYS, DAYS_PER_UNIT, Assumptions, LimitName, Results, Study, price_key_in_config
 
 _RawConfig = Mapping[str, Any]
 _CostSheet = Mapping[str, Any]
@@ -82,7 +82,7 @@ def _compare_with_results(study_config: _RawConfig, study: Study) -> Iterator[_C
     """Yield the comparisons with results.json. Recomputing the study shows that its predictions assume the same."""
     assumptions = study.assumptions
     yield from _compare_costs_with_results(study_config, study)
-    yield from _compare_limits(study_config, assumptions.limits)
+    yield from _compare_limits(study_config, assumptions)
     yield from _compare_section("limits.batch", _section(study_config, "limits").get("batch"), assumptions.batches)
     for key in ("prevalence", "acted", "probability", "exposure"):
         yield _Comparison(key, study_config.get(key), getattr(assumptions, key))
@@ -176,7 +176,7 @@ def _compare_scenario_with_spec(
     yield from _compare_sheets(prefix, stated, _used_sheet(scenario), inherited=study_sheet)
 
     limits_config = _section(study_config, "limits") | _section(scenario_config, "limits")
-    for comparison in _compare_limits({**study_config, "limits": limits_config}, scenario.limits):
+    for comparison in _compare_limits({**study_config, "limits": limits_config}, scenario):
         yield comparison._replace(key=f"{prefix}.{comparison.key}")
 
     extra_cost = _cost_per_row(scenario_config.get("extra_cost"), study_config)
@@ -316,17 +316,22 @@ def _per_day(rate_config: _RawConfig, key: str) -> float:
     return float(rate_config[key] / DAYS_PER_UNIT[rate_config["per"]])
 
 
-def _compare_limits(study_config: _RawConfig, used_shares: Mapping[Any, float]) -> Iterator[_Comparison]:
-    """Yield the comparisons of the limits, as shares of the volume. The config may give a share or a rate."""
-    for key in ("flagged", "reviewed"):
+def _compare_limits(study_config: _RawConfig, used: Assumptions) -> Iterator[_Comparison]:
+    """Yield the comparisons of the limits: as shares of the volume or, if the config gives that, as rows in a batch."""
+    used_places = used.batches.places if used.batches else {}
+    for key in get_args(LimitName):
         limit = _section(study_config, "limits").get(key)
         if isinstance(limit, dict) and "count" not in limit:  # config.json wraps the limit in a table.
-            limit = limit.get("rate") or limit.get("share")
+            limit = limit.get("rate") or limit.get("in_batch") or limit.get("share")
+        stated_places = limit["count"] if isinstance(limit, dict) and limit.get("per") == "batch" else None
+        yield _Comparison(f"limits.{key}, in each batch,", stated_places, used_places.get(key))
+        if stated_places:
+            continue
         if isinstance(limit, dict):
             stated_share = min(_per_day(limit, "count") / _per_day(study_config["volume"], "count"), 1.0)
         else:
             stated_share = limit
-        yield _Comparison(f"limits.{key}, as a share,", stated_share, used_shares.get(key))
+        yield _Comparison(f"limits.{key}, as a share,", stated_share, used.limits.get(key))
 
 
 def _compare_section(prefix: str, section_config: _RawConfig | None, used_record: object) -> Iterator[_Comparison]:

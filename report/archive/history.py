@@ -215,8 +215,12 @@ def _stated_assumptions(study: Study) -> dict[str, float | str]:
         stated |= {key: price.amount for key, price in prices.items()}
     stated["success_rate"] = assumptions.success_rate
     stated["review_accuracy"] = assumptions.review_accuracy
+    places = assumptions.batches.places if assumptions.batches else {}
     for limit, share in assumptions.limits.items():
-        stated[f"limits.{limit}"] = share
+        if limit in places:  # Its share changes with the data.
+            stated[f"places.{limit}"] = places[limit]
+        else:
+            stated[f"limits.{limit}"] = share
     if assumptions.volume and assumptions.volume.stated:
         # The study's volume counts the cases that have a prediction, and the config's counts all rows.
         stated["volume"] = round(assumptions.volume.count * assumptions.rows_per_case / assumptions.share_answered, 6)

@@ -99,11 +99,19 @@ class RunningCost(Keys):
         return self
 
 
+class BatchCount(Keys):
+    """A number of rows in each batch, whatever its size."""
+
+    count: Annotated[int, Field(ge=1, le=limits.MAX_VOLUME, strict=True)]
+    per: Literal["batch"]
+
+
 class LimitKeys(Keys):
-    """One capacity limit: either a share of the rows, or a number of rows in a unit of time."""
+    """One capacity limit: a share of the rows, a number of rows in a unit of time, or a number in each batch."""
 
     share: Share | None = None
     rate: RowRate | None = None
+    in_batch: BatchCount | None = None
 
 
 def _expand_limit(value: Any) -> Any:
@@ -111,11 +119,11 @@ def _expand_limit(value: Any) -> Any:
     if isinstance(value, LimitKeys):
         return value
     if isinstance(value, dict):
-        return {"rate": value}
+        return {"in_batch" if value.get("per") == "batch" else "rate": value}
     return {"share": value}
 
 
-_Limit = Annotated[LimitKeys, BeforeValidator(_expand_limit, json_schema_input_type=Share | RowRate)]
+_Limit = Annotated[LimitKeys, BeforeValidator(_expand_limit, json_schema_input_type=Share | RowRate | BatchCount)]
 
 
 class BatchKeys(Keys):
@@ -128,7 +136,10 @@ class BatchKeys(Keys):
 
 
 class Limits(Keys):
-    """The capacity limits. Each is a share of the rows, or `{ count, per }` where the study has a `volume`."""
+    """The capacity limits. Each is a share of the rows, or `{ count, per }`.
+
+    `per` is a unit of time, which needs the study's `volume`, or "batch".
+    """
 
     flagged: _Limit | None = None
     """The limit on rows acted on and rows reviewed, together."""
@@ -149,7 +160,10 @@ class Limits(Keys):
         return self.model_copy(update={key: getattr(scenario, key) for key in scenario.model_fields_set})
 
     def as_shares(self, volume: RowRate | None) -> dict[str, float]:
-        """Return each limit as a share of the rows. A limit that is a count is left out if there is no volume."""
+        """Return each limit as a share of the rows. A count in a unit of time is left out if there is no volume.
+
+        So is a count in each batch, whose share only the table can tell; see `with_places`.
+        """
         shares = {}
         for key, limit in self.stated_limits.items():
             if limit.share is not None:

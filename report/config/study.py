@@ -392,6 +392,11 @@ class LimitedStudyKeys(StudyKeys):
             if capacity.batch != self.limits.batch:
                 yield f"{table_key}.batch: a scenario cannot change the study's batches. Remove it."
             for key, limit in capacity.stated_limits.items():
+                if limit.in_batch and not capacity.batch:
+                    yield (
+                        f'{table_key}.{key}: per = "batch" needs the column that says which list a row is on. '
+                        'Add it, as in limits.batch = { column = "<column>" }.'
+                    )
                 if limit.rate and not self.volume:
                     example = 'volume = { count = <rows>, per = "day" }'
                     yield (
@@ -408,4 +413,7 @@ def _batches(capacity: Limits) -> Batches | None:
     counts: dict[Any, float] = {}
     if batch.every:
         counts = {key: limit.rate.rows_per(batch.every) for key, limit in capacity.stated_limits.items() if limit.rate}
-    return Batches(column=batch.column, every=batch.every, counts=counts)
+    places: dict[Any, int] = {
+        key: limit.in_batch.count for key, limit in capacity.stated_limits.items() if limit.in_batch
+    }
+    return Batches(column=batch.column, every=batch.every, counts=counts, places=places)

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from report.predictions import Rows, StudySpec
+from report.predictions.places import places_by_batch
 from report.results import LimitName
 from report.stats.arrays import Array, Floats, apply_weights
 from report.stats.decisions import Decisions, Priorities
@@ -26,7 +27,7 @@ def ration_batches(decisions: Decisions, rows: Rows, spec: StudySpec) -> Decisio
     """Return the decisions with each batch held to the limits.
 
     The rows are only a sample of their batches, so a batch's places are the limit's share of its rows here, rounded
-    down. Rows that tie for the last places share them.
+    down, unless the config gives their number. Rows that tie for the last places share them.
     """
     if spec.batches is None or rows.batch is None:
         return decisions
@@ -35,15 +36,19 @@ def ration_batches(decisions: Decisions, rows: Rows, spec: StudySpec) -> Decisio
         # Each repeat of the cross-validation has its own copy of every batch.
         batch_codes = rows.batch.astype(np.int64) * spec.repeats + rows.repeat
     batch_sizes = np.bincount(batch_codes, rows.weight)
-    limits_given_as_counts = spec.batches.counts
+    batches = spec.batches
+
+    def count_places(key: LimitName) -> Floats:
+        if key in batches.places:
+            return places_by_batch(batches.places[key], rows, batch_codes)
+        sizes = batch_sizes
+        if key in batches.counts:
+            # A count in a unit of time gives every batch the same number of places, whatever its size.
+            sizes = np.full(len(batch_sizes), batch_sizes[batch_sizes > 0].mean())
+        return np.floor(spec.limits[key] * sizes + 1e-9)
 
     def allocate(key: LimitName, demand: Floats, rank: Array) -> Floats:
-        sizes = batch_sizes
-        if key in limits_given_as_counts:
-            # A count gives every batch the same number of places, whatever its size.
-            sizes = np.full(len(batch_sizes), batch_sizes[batch_sizes > 0].mean())
-        places = np.floor(spec.limits[key] * sizes + 1e-9)
-        return allocate_places(apply_weights(demand, rows.weight), rank, batch_codes, places)
+        return allocate_places(apply_weights(demand, rows.weight), rank, batch_codes, count_places(key))
 
     return apply_batch_limits(decisions, spec, allocate)
 

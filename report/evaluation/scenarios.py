@@ -43,6 +43,7 @@ def _scenario_results(evaluation: Evaluation, rechosen: Evaluation) -> Scenario:
 
     return Scenario(
         limits=new_limits,
+        places=rechosen.spec.batches.places if new_limits and rechosen.spec.batches else {},
         extra_cost=extra_cost,
         gain=gain_from_limits,
         costs=_changed_prices(evaluation, rechosen.spec),

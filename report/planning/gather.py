@@ -31,6 +31,7 @@ from report.planning.records import Cases
 from report.planning.source_rows import SourceRows, select_source_rows
 from report.predictions import Output, Rows, StudySpec
 from report.predictions.cases import CASE_COLUMN, factorize_keys
+from report.predictions.places import with_places
 from report.results import RowCounts
 from report.results.method import EventDefinition
 from report.stats.arrays import Array
@@ -117,7 +118,8 @@ def gather_cases(
     rows = _with_periods(complete.draft, study_config)
     spec = _with_pending_counts(spec, source, missing_outcomes.pending_table, study_config)
     rows = _with_consecutive_case_codes(rows)
-    rows = _with_batches(rows, complete.draft.table, spec, study_config)
+    rows, spec = with_places(_with_batches(rows, complete.draft.table, study_config), spec)
+    _refuse_thin_batches(rows, spec)
     return TableCases(
         table=complete.draft.table,
         table_before_dropping=draft.table,
@@ -234,7 +236,7 @@ def _with_consecutive_case_codes(rows: Rows) -> Rows:
     return rows.with_columns(**{CASE_COLUMN: factorize_keys(rows[CASE_COLUMN])})
 
 
-def _with_batches(rows: Rows, table: Table, spec: StudySpec, study_config: RowStudyKeys) -> Rows:
+def _with_batches(rows: Rows, table: Table, study_config: RowStudyKeys) -> Rows:
     """Return the rows with the code of each one's batch, if the study's limits hold for each batch, such as a day."""
     if not study_config.batch_keys:
         return rows
@@ -242,9 +244,7 @@ def _with_batches(rows: Rows, table: Table, spec: StudySpec, study_config: RowSt
         earliest_of_case = earliest_rows(rows[RANK_COLUMN], rows[CASE_COLUMN])
         table = table.take(earliest_of_case[rows[CASE_COLUMN]])
     with prefix_errors("limits.batch"):
-        rows = replace(rows, batch=periods.batch_codes(table, study_config.batch_keys))
-        _refuse_thin_batches(rows, spec)
-    return rows
+        return replace(rows, batch=periods.batch_codes(table, study_config.batch_keys))
 
 
 def _refuse_thin_batches(rows: Rows, spec: StudySpec) -> None:
@@ -260,8 +260,8 @@ def _refuse_thin_batches(rows: Rows, spec: StudySpec) -> None:
     cases_per_row = typical_size(rows.weight)
     if 0 < n_places < _MIN_ROWS_UNDER_BATCH_LIMIT * cases_per_row:
         raise InputError(
-            f"a batch has room for about {n_places:,.0f} cases, but each sampled row stands for {cases_per_row:,.3g} "
-            "cases, so the sample cannot show which cases would be chosen. "
+            f"limits.batch: a batch has room for about {n_places:,.0f} cases, but each sampled row stands for "
+            f"{cases_per_row:,.3g} cases, so the sample cannot show which cases would be chosen. "
             "Remove batch, or avoid sampling: export a shorter period, or raise data.max_rows."
         )
 

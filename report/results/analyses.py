@@ -40,6 +40,8 @@ class Scenario(Record):
     """How much more the recommended policy costs than `best_policy`."""
     limits: dict[LimitName, float] | None = None
     """The limits as shares, where they differ from the study's. The recommended model's policy is chosen for them."""
+    places: dict[LimitName, int] = {}
+    """Those of its changed limits that are a number of rows in each batch."""
     extra_cost: Total[float] = 0
     """What the scenario itself costs. `outcome` allows for it, and `saving` does not."""
     gain: Total[Estimate | None] = None

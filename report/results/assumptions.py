@@ -61,7 +61,9 @@ class Batches(Record):
     every: CalendarUnit | None = None
     """The calendar period that makes a batch. Null where each value of the column makes one."""
     counts: dict[LimitName, float] = {}
-    """The limits that are a fixed number of rows in each batch, whatever its size."""
+    """The limits that the config gives as rows in a unit of time, as the rows in one batch's period."""
+    places: dict[LimitName, int] = {}
+    """The limits that it gives as rows in each batch. Their `limits` are the shares that they amount to."""
 
 
 class Assumptions(Record):

@@ -187,8 +187,8 @@ def _describe_limits(spec: StudySpec) -> str:
     batches = spec.batches
     limits = []
     for key, share in spec.limits.items():
-        if batches and key in batches.counts:
-            limits.append(f"{batches.counts[key]:,g} rows {key}")
+        if batches and (count := batches.places.get(key) or batches.counts.get(key)):
+            limits.append(f"{count:,g} rows {key}")
         else:
             limits.append(f"{share:.2%} {key}")
     scope = f"in each {batches.every or 'value'} of {batches.column!r}" if batches else "on average"

@@ -260,6 +260,8 @@ def _format_assumption(key: str, build: PastBuild, say: Translator) -> str:
         return say.per_period(say.number(value), build.per)
     if key in ASSUMED_RATE_KEYS or key.startswith("limits."):
         return say.share(value)
+    if key.startswith("places."):
+        return say.count(value)
     if value < 0:
         return say("a gain of {amount}", amount=_format_in_build_unit(-value, build, say))
     return _format_in_build_unit(value, build, say)

@@ -74,7 +74,10 @@ def _describe_scenario(scenario: Scenario, say: Translator) -> str:
         )
         new_values[assumption_name(key, cost.mean, say)] = text
     for limit_name, share in (scenario.limits or {}).items():
-        new_values[cost_name(f"limits.{limit_name}", say)] = say.share(share)
+        if limit_name in scenario.places:
+            new_values[cost_name(f"places.{limit_name}", say)] = say.count(scenario.places[limit_name])
+        else:
+            new_values[cost_name(f"limits.{limit_name}", say)] = say.share(share)
     if scenario.extra_cost:
         new_values[cost_name("extra_cost", say)] = say.total(scenario.extra_cost)
     return "; ".join(f"{name}: {value}" for name, value in new_values.items())

@@ -19,6 +19,8 @@ COST_NAMES = {
     "formula": N_("Cost of an error"),
     "limits.flagged": N_("Limit on flagging"),
     "limits.reviewed": N_("Limit on reviews"),
+    "places.flagged": N_("Flags in each batch"),
+    "places.reviewed": N_("Reviews in each batch"),
     "extra_cost": N_("Extra cost"),
     "volume": N_("Volume"),
     "success_rate": N_("Share of actions that work"),
@@ -141,7 +143,9 @@ def _limit_sentences(study: Study, say: Translator) -> list[str]:
     batches = study.assumptions.batches
     sentences = []
     for limit_name, share in study.assumptions.limits.items():
-        if batches and batches.every and limit_name in batches.counts:
+        if batches and limit_name in batches.places:
+            sentences.append(say(_LIMIT_AS_COUNT[limit_name], cases=say.row_count(batches.places[limit_name])))
+        elif batches and batches.every and limit_name in batches.counts:
             cases_per_batch = say.per_period(say.row_count(batches.counts[limit_name]), batches.every)
             sentences.append(say(_LIMIT_AS_COUNT[limit_name], cases=cases_per_batch))
         else:

@@ -119,6 +119,8 @@ METRICS = {
 
 # These names replace the usual ones in a study that is judged by a statistical loss instead of money.
 _NAMES_UNDER_LOSS = {"cost": N_("Loss"), "cost_per_row": N_("Loss per {unit}"), "saving": N_("Loss avoided")}
+# These replace the usual names where only the top few of each batch are flagged.
+_NAMES_AT_K = {"precision": N_("Precision at {k}"), "recall": N_("Recall at {k}")}
 # These title a column of costs that is printed negated, in a study whose options earn more than they cost.
 _NAMES_AS_INCOME = {"cost": N_("Net income"), "cost_per_row": N_("Net income per {unit}")}
 _UNDEFINED_REASONS: dict[UndefinedReason, str] = {
@@ -139,10 +141,18 @@ _UNDEFINED_REASONS: dict[UndefinedReason, str] = {
 }
 
 
+def places_in_batch(say: Translator) -> int | None:
+    """Return how many rows of each batch may be flagged, if the study's limit is such a count."""
+    batches = say.study.assumptions.batches if say.study else None
+    return batches.places.get("flagged") if batches else None
+
+
 def metric_name(key: str, say: Translator) -> str:
     """Return the name that a reader sees for a metric. An unknown key is returned as it is."""
     if key in _NAMES_UNDER_LOSS and say.study and say.study.assumptions.loss:
         return say(_NAMES_UNDER_LOSS[key])
+    if key in _NAMES_AT_K and (k := places_in_batch(say)):
+        return say(_NAMES_AT_K[key], k=say.count(k))
     return say(METRICS[key].name) if key in METRICS else key
 
 
@@ -158,6 +168,11 @@ def metric_column(key: str, say: Translator, *, interval: bool = False, printed:
     """
     income_title = say(_NAMES_AS_INCOME[key]) if key in _NAMES_AS_INCOME else ""
     return Column(metric_name(key, say), metric_style(key), interval, printed, income_title)
+
+
+def plain_metric_column(key: str, say: Translator, *, printed: bool = True) -> Column:
+    """Return the column for a metric that is not that of an option's decisions, such as recall at some threshold."""
+    return Column(say(METRICS[key].name), metric_style(key), is_printed=printed)
 
 
 def why_undefined(reason: UndefinedReason, say: Translator) -> str:

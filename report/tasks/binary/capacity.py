@@ -9,7 +9,8 @@ import numpy as np
 from report.evaluation.base import Evaluation
 from report.evaluation.limits import capacity_shares
 from report.predictions import StudySpec
-from report.results import Curve, GainPolicy, Policy, ThresholdPolicy
+from report.predictions.places import with_limit
+from report.results import Curve, GainPolicy, LimitName, Policy, ThresholdPolicy
 from report.results.analyses import CapacityCurves
 from report.stats import threshold_search
 from report.stats.arrays import downsample_curve, evenly_spaced_indices
@@ -38,7 +39,7 @@ def capacity_curves(evaluation: Evaluation) -> CapacityCurves:
         grid = _FINE_LIMITS
     limit_values = np.union1d(grid.round(6), list(spec.limits.values())).tolist()
 
-    def cost_curve(limit_key: str) -> Curve:
+    def cost_curve(limit_key: LimitName) -> Curve:
         if cost_sweep is None:
             return _curve_by_applying(evaluation, limit_key, limit_values)
         return _curve_from_sweep(evaluation, cost_sweep, limit_key, limit_values)
@@ -49,7 +50,7 @@ def capacity_curves(evaluation: Evaluation) -> CapacityCurves:
 
 
 def _curve_from_sweep(
-    evaluation: Evaluation, cost_sweep: ThresholdSweep, limit_key: str, limit_values: list[float]
+    evaluation: Evaluation, cost_sweep: ThresholdSweep, limit_key: LimitName, limit_values: list[float]
 ) -> Curve:
     """Return the cost of the cheapest thresholds at each value of one limit, which is "flagged" or "reviewed"."""
 
@@ -67,7 +68,7 @@ def _curve_from_sweep(
     return downsample_curve(np.array(list(policy_by_limit), dtype=float), np.array(costs))
 
 
-def _search_limits(spec: StudySpec, limit_key: str, limit: float) -> CapacityLimits:
+def _search_limits(spec: StudySpec, limit_key: LimitName, limit: float) -> CapacityLimits:
     """Return the study's two limits for a search of the thresholds, with one of them set to `limit`."""
     if limit_key == "reviewed":
         return CapacityLimits(flagged=capacity_shares(spec).flagged, reviewed=limit)
@@ -75,15 +76,14 @@ def _search_limits(spec: StudySpec, limit_key: str, limit: float) -> CapacityLim
     return CapacityLimits(flagged=limit, reviewed=max_reviewed)
 
 
-def _curve_by_applying(evaluation: Evaluation, limit_key: str, limit_values: list[float]) -> Curve:
+def _curve_by_applying(evaluation: Evaluation, limit_key: LimitName, limit_values: list[float]) -> Curve:
     """Return the cost of applying the subject's policy at each value of one limit, which is "flagged" or "reviewed"."""
     name = evaluation.subject
     rows = evaluation.predictions.tuning_rows
     chosen_policy = evaluation.policies[name]
 
     def spec_with_limit(limit: float) -> StudySpec:
-        limits = dict[str, float](evaluation.spec.limits.items())
-        return evaluation.spec.replace(limits=limits | {limit_key: limit})
+        return with_limit(evaluation.spec, limit_key, limit, rows)
 
     def choose_policies() -> dict[str, Policy]:
         if not isinstance(chosen_policy, GainPolicy):  # The batches keep the limit, so the thresholds stay as they are.

@@ -8,7 +8,7 @@ from report.predictions import RETUNED
 from report.render.parts import CostLine, Value, numeric_value
 from report.render.presenter import Presenter, Rule, SectionBuilder
 from report.render.wording.assumptions import format_price
-from report.render.wording.metrics import format_whole_percent
+from report.render.wording.metrics import format_whole_percent, places_in_batch
 from report.render.wording.testing import describe_test_rows
 from report.results import Option, Policy, Study, thresholds_are_money
 from report.stats.prices import two_class_shares
@@ -164,9 +164,15 @@ class BinaryPresenter(Presenter):
     def headline_metrics(self, option: Option, study: Study, say: Translator) -> dict[str, str]:
         recall = numeric_value(option.test.get("recall"))
         precision = numeric_value(option.test.get("precision"))
+        if k := places_in_batch(say):
+            recall_title = say("{Positives} caught (recall at {k})", k=say.count(k))
+            precision_title = say("Flags that are right (precision at {k})", k=say.count(k))
+        else:
+            recall_title = say("{Positives} caught (recall)")
+            precision_title = say("Flags that are right (precision)")
         return instructions.flagged_cell(option, study, say) | {
-            say("{Positives} caught (recall)"): format_whole_percent(recall, say),
-            say("Flags that are right (precision)"): format_whole_percent(precision, say),
+            recall_title: format_whole_percent(recall, say),
+            precision_title: format_whole_percent(precision, say),
         }
 
     def idle_option(self, study: Study) -> str | None:

@@ -27,7 +27,7 @@ from report.render.sections.common import (
     subject_and_baseline,
     tuning_unit,
 )
-from report.render.wording.metrics import metric_column, metric_name
+from report.render.wording.metrics import metric_column, metric_name, plain_metric_column
 from report.results import Curve, Option, Policy, Study, ThresholdPolicy, thresholds_are_money
 
 _THRESHOLD_METRICS = ("flagged", "tp", "fp", "fn", "tn", "precision", "recall")
@@ -183,7 +183,7 @@ def thresholds_table(name: str, study: Study, say: Translator, *, printed: bool)
 
 def _threshold_columns(scenarios: list[str], study: Study, say: Translator, *, is_rescaled: bool) -> list[Column]:
     columns = [Column(say("Threshold"), "exact"), Column(say("{Units} flagged"), "count")]
-    columns += [metric_column(key, say, printed=key != "tn") for key in _THRESHOLD_METRICS]
+    columns += [plain_metric_column(key, say, printed=key != "tn") for key in _THRESHOLD_METRICS]
     cases = say.row_count(study.tuned_rows)
     measured_title = say("Cost of these {cases}", cases=cases)
     columns.append(Column(measured_title, "price", income_title=say("Net income of these {cases}", cases=cases)))

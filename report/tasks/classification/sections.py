@@ -21,7 +21,7 @@ from report.render.parts import (
     make_paragraph,
     make_section,
 )
-from report.render.wording.metrics import metric_column
+from report.render.wording.metrics import plain_metric_column
 from report.results import ClassMetrics, Confusion, Option, Study
 
 # These limits are judgements of what a printed page can hold.
@@ -247,7 +247,7 @@ def _classification_report(confusion: Confusion, review_note: str | None, study:
     rows = class_rows + average_rows if len(class_rows) <= _MAX_PRINTED_CLASSES else average_rows + class_rows
     columns = [
         Column(say("Class")),
-        *(metric_column(metric, say) for metric in ("precision", "recall", "specificity", "f1")),
+        *(plain_metric_column(metric, say) for metric in ("precision", "recall", "specificity", "f1")),
         Column(say("Support"), "count"),
     ]
     return ReportTable(

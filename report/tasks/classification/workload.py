@@ -71,10 +71,11 @@ def round_together(shares: Sequence[float], study: Study) -> list[float]:
 def limit_instructions(study: Study, say: Translator, *, kinds: tuple[LimitName, ...]) -> list[str]:
     """Return an instruction such as "Flag at most 200 a day." for each of these kinds of limit that the study has."""
     limits = study.assumptions.limits
+    places = study.assumptions.batches.places if study.assumptions.batches else {}
     return [
         say(_LIMIT_INSTRUCTIONS[kind], amount=_format_limit(kind, study, say))
         for kind in kinds
-        if limits.get(kind, 1) < 1
+        if limits.get(kind, 1) < 1 or kind in places
     ]
 
 
@@ -85,6 +86,8 @@ def _format_limit(kind: LimitName, study: Study, say: Translator) -> str:
         if study.assumptions.volume:
             return format_workload(share, study, say)
         return say("{share} of the {units}", share=say.share(share))
+    if kind in batches.places:
+        return f"{say.row_count(batches.places[kind])} {batch_phrase(batches, say)}"
     if batches.every and kind in batches.counts:
         return say.per_period(say.row_count(batches.counts[kind]), batches.every)
     return say(

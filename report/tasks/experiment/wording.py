@@ -79,8 +79,8 @@ def has_limit(study: Study) -> bool:
 def limit_sentence(study: Study, say: Translator) -> str | None:
     """Return how many rows may be treated, or None if all may."""
     batches = study.assumptions.batches
-    if batches and "flagged" in batches.counts:
-        cases = say.row_count(batches.counts["flagged"])
+    if batches and (count := batches.places.get("flagged") or batches.counts.get("flagged")):
+        cases = say.row_count(count)
         return say("Your limit is {cases} {in_each_batch}.", cases=cases, in_each_batch=batch_phrase(batches, say))
     if not has_limit(study):
         return None
