@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/.installed
 LOWEST_READY := .venv-lowest/.installed
 
-.PHONY: demo test test-lowest lint setup pango lock conformance messages schemas simulations benchmark
+.PHONY: docs manual demo test test-lowest lint setup pango lock conformance messages schemas simulations benchmark
 
 demo: setup
 	$(BIN)/model-report demo
@@ -19,6 +19,12 @@ lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+docs: $(READY)
+	$(BIN)/mkdocs build --strict
+
+manual: schemas pango
+	$(BIN)/python -m scripts.manual $(PAGES)
 
 conformance: setup
 	sh scripts/conformance.sh
@@ -55,6 +61,6 @@ LOCK := $(COMPILE) --group dev --universal --generate-hashes
 
 # The lowest versions are found without the development tools, which have no bounds and stay recent.
 lock: $(READY)
-	$(LOCK) --output-file requirements.lock
+	$(LOCK) --group docs --output-file requirements.lock
 	$(COMPILE) --resolution lowest-direct --no-deps > .venv/lowest-versions.txt
 	$(LOCK) --constraints .venv/lowest-versions.txt --output-file requirements-lowest.lock

@@ -90,16 +90,20 @@ def demo(
     formats: _FormatsOption = _DEFAULT_FORMATS,
     jobs: _JobsOption = None,
     no_cache: _NoCacheOption = False,
-    language: Annotated[Literal["en", "ca", "es"], Option(help="Of the documents.")] = "en",
+    language: Annotated[Literal["en", "ca", "es"], Option(help="The language: en, ca or es.")] = "en",
+    example: Annotated[
+        str | None, Option(metavar="NAME", help="Build the example of one of the manual's guides, such as threshold.")
+    ] = None,
 ) -> None:
     """Build an example report from bundled data.
 
     This needs no config and no data of your own. It leaves the example's config and data in the folder demo-files,
     inside the output folder, for you to edit and build again. A file that is there already is never overwritten.
     """
-    from report.demo import write_demo_files
+    from report.demo import write_demo_files, write_example_files
 
-    files = write_demo_files(output / "demo-files", language)
+    folder = output / "demo-files"
+    files = write_example_files(folder, example, language) if example else write_demo_files(folder, language)
     for file in files.edited:
         print_message(f"Using your copy of {file}, which differs from the original. Delete it to get that back.")
     build(files.config, output=output, formats=formats, jobs=jobs, no_cache=no_cache)

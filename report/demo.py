@@ -11,6 +11,7 @@ import pandas as pd
 
 from report.archive.layout import refuse_inside_build
 from report.errors import InputError
+from report.examples import CONFIG_NAME, as_csv, example_files
 from report.runtime import bundled_folder
 
 # What each category of product adds to the log-odds of a return.
@@ -36,26 +37,40 @@ def write_demo_files(folder: Path, language: str = "en") -> DemoFiles:
     assets = bundled_folder("assets") / "demo"
     config_name = "demo.toml" if language == "en" else f"demo-{language}.toml"
     config_text = (assets / "demo.toml").read_text("utf-8").replace('language = "en"', f'language = "{language}"')
-    texts = {
-        config_name: config_text,
-        "orders.csv": simulate_orders().to_csv(index=False, lineterminator="\n"),
-        "demand.csv": (assets / "demand.csv").read_text("utf-8"),
-        "campaign.csv": simulate_campaign().to_csv(index=False, lineterminator="\n"),
+    contents = {
+        config_name: config_text.encode(),
+        "orders.csv": as_csv(simulate_orders()),
+        "demand.csv": (assets / "demand.csv").read_bytes(),
+        "campaign.csv": as_csv(simulate_campaign()),
     }
+    return DemoFiles(folder / config_name, _write_missing_files(folder, contents))
 
+
+def write_example_files(folder: Path, name: str, language: str = "en") -> DemoFiles:
+    """Write the config and data of one of the guides' examples into its own folder inside `folder`."""
+    contents = example_files(name)
+    config_name = CONFIG_NAME
+    if language != "en":
+        config_name = f"report-{language}.toml"
+        contents[config_name] = f'language = "{language}"\n'.encode() + contents.pop(CONFIG_NAME)
+    return DemoFiles(folder / name / config_name, _write_missing_files(folder / name, contents))
+
+
+def _write_missing_files(folder: Path, contents: dict[str, bytes]) -> list[Path]:
+    """Write the files that are not there yet, and return those that are there with another content."""
     refuse_inside_build(folder)
     edited = []
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        for name, text in texts.items():
+        for name, content in contents.items():
             file = folder / name
+            file.parent.mkdir(parents=True, exist_ok=True)
             if not file.exists():
-                _write_whole(file, text.encode())
-            elif file.read_bytes() != text.encode():
+                _write_whole(file, content)
+            elif file.read_bytes() != content:
                 edited.append(file)
     except OSError as error:
         raise InputError(f"{folder}: {error.strerror}. Name another folder with --output.") from None
-    return DemoFiles(folder / config_name, edited)
+    return edited
 
 
 def _write_whole(file: Path, content: bytes) -> None:

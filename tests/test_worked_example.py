@@ -1,13 +1,11 @@
 """The shop's worked example, whose figures can be checked by hand."""
 
-from pathlib import Path
-
 import pytest
 
 from report.runtime import bundled_folder
 from tests.support import COSTS, LINEAR, study_results
 
-RETURNS = Path(__file__).with_name("returns_scored.csv")
+RETURNS = bundled_folder("assets") / "examples" / "worked" / "returns_scored.csv"
 DEMAND = {
     "kind": "forecast",
     "target": "units",
