@@ -6,7 +6,6 @@ A command's docstring is its `--help` text. Each command imports what it needs w
 import atexit
 import gc
 import io
-import shlex
 import shutil
 import signal
 import sys
@@ -20,6 +19,7 @@ from typer import Argument, Option
 
 from report.console import LogProgress, divert_stdout_to_stderr, print_message, print_result, show_progress
 from report.errors import BounceError, InputError, Problems, ReportError, Terminated
+from report.portability import format_command
 from report.runtime import importing_libraries, raise_on_sigterm
 
 if TYPE_CHECKING:
@@ -106,7 +106,7 @@ def demo(
 
     # `make demo` runs the program from a virtual environment that is not on the PATH.
     program = ["model-report"] if shutil.which("model-report") else [sys.executable, "-m", "report"]
-    command = shlex.join([*program, "build", str(files.config), "--output", str(output)])
+    command = format_command([*program, "build", str(files.config), "--output", str(output)])
     print_message(f"\nThe example's config and data are in {files.config.parent}. Edit them, and build again with:")
     print_message(f"  {command}")
 
@@ -172,7 +172,8 @@ def init(
         raise InputError(
             "the input ended before the last answer, so nothing was written. To accept every guess, add --no-input."
         ) from None
-    print_message(f"\nRead the config, and then build the report with: model-report build {shlex.quote(str(output))}")
+    command = format_command(["model-report", "build", str(output)])
+    print_message(f"\nRead the config, and then build the report with: {command}")
 
 
 @app.command()

@@ -11,6 +11,7 @@ import pandas as pd
 
 from report.archive.layout import refuse_inside_build
 from report.errors import InputError
+from report.portability import replace_path
 from report.runtime import bundled_folder
 
 # What each category of product adds to the log-odds of a return.
@@ -62,7 +63,7 @@ def _write_whole(file: Path, content: bytes) -> None:
     """Write a file under another name first, since one that was cut short would later pass for the user's edit."""
     draft = file.with_name(f".{file.name}.draft")
     draft.write_bytes(content)
-    draft.replace(file)
+    replace_path(draft, file)
 
 
 def simulate_orders(n_orders: int = 3000, seed: int = 0) -> pd.DataFrame:

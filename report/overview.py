@@ -8,6 +8,7 @@ from datetime import datetime
 from itertools import pairwise
 from pathlib import Path
 from statistics import mode
+from urllib.parse import quote
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from report.archive import integrity, layout, publish
 from report.archive.manifest import Manifest
 from report.errors import ArchiveError, InputError, NewerVersionError
 from report.language import Translator, one_line
+from report.portability import relative_if_possible
 from report.render import documents
 from report.render.index import ListingGroup, linked_overview_lines, render_listing_page
 from report.render.overview import OverviewLine, Rank, add_alert, build_overview
@@ -156,10 +158,11 @@ def _report_lines(
         return
 
     results = build.results
-    relative_folder = Path(os.path.relpath(build.folder, output.resolve())).as_posix()
+    folder = relative_if_possible(build.folder, output.resolve())
+    folder_url = folder.as_uri() if folder.is_absolute() else quote(folder.as_posix())
     report_title = one_line(say.user_text(results.title)) or results.name
     is_overdue = _is_overdue(report_folder, results)
-    for study_id, line in linked_overview_lines(results, build.manifest.files, relative_folder, say, task_of).items():
+    for study_id, line in linked_overview_lines(results, build.manifest.files, folder_url, say, task_of).items():
         if len(results.studies) > 1:
             line = replace(line, title=f"{report_title}: {line.title}")
         elif not results.studies[study_id].title:

@@ -16,6 +16,7 @@ ORDER = [
         "python_wording",
         "text",
         "runtime",
+        "portability",
         "scratch",
         "console",
         "results",

@@ -21,6 +21,7 @@ from report.apply.decide import AppliedPolicy
 from report.archive import layout, publish
 from report.data.cells import format_cell, is_text_type
 from report.errors import InputError, quote_names
+from report.portability import replace_path
 
 # These are Excel's limits: the rows below a header, the characters in a cell, and the digits that a number keeps.
 _MAX_SHEET_ROWS = 1_048_575
@@ -78,7 +79,7 @@ def write_decisions(applied: AppliedPolicy, file: Path) -> list[str]:
             publish.flush_to_disk(temporary)
             if destination.exists():
                 shutil.copymode(destination, temporary)
-            temporary.replace(destination)
+            replace_path(temporary, destination)
     return notes
 
 

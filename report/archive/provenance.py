@@ -24,6 +24,7 @@ from report.data.sources import fingerprint_source
 from report.errors import InputError
 from report.models.dependencies import hash_local_modules, installed_versions
 from report.models.saved import hash_saved_model
+from report.portability import file_name_key, is_device_name
 from report.results.report import InputFingerprint, Style
 
 # A judgement: a shorter password may well be a word that the config needs, and masking it would spoil the config.
@@ -133,9 +134,8 @@ def _secret_variables(config: ReportKeys) -> list[str]:
 
 
 def archiving_problems(config: ReportKeys) -> Iterator[str]:
-    """Yield a sentence for each reason why the config cannot be archived: colliding ids, or a secret written in it."""
-    if len({name.casefold() for name in config.studies}) < len(config.studies):
-        yield "studies: two ids differ only in letter case, so their files would collide on some disks. Rename one."
+    """Yield a sentence for each reason why the config cannot be archived: unusable ids, or a secret written in it."""
+    yield from _file_name_problems(config)
 
     # The defaults that a study takes are checked with that study, below.
     used_defaults = {key for keys in keys_from_defaults(config).values() for key in keys}
@@ -155,6 +155,34 @@ def archiving_problems(config: ReportKeys) -> Iterator[str]:
                     "which would be archived and printed with the config. "
                     'Put it in an environment variable, and write { env = "NAME" } in its place under params.'
                 )
+
+
+def _file_name_problems(config: ReportKeys) -> Iterator[str]:
+    """Yield a sentence for each id that would name a file or a folder of the archive, and cannot."""
+    if len({name.casefold() for name in config.studies}) < len(config.studies):
+        yield "studies: two ids differ only in letter case, so their files would collide on some disks. Rename one."
+
+    id_by_key = {"name": config.name}
+    for study_name, study_config in config.studies.items():
+        prefix = f"studies.{study_name}"
+        id_by_key[prefix] = study_name
+        option_by_file: dict[str, str] = {}
+        for option in _options_with_files(study_config):
+            key = f"{prefix}.{study_config.option_key(option)}"
+            id_by_key[key] = option
+            namesake = option_by_file.setdefault(file_name_key(option), option)
+            if namesake != option:
+                yield f"{key}: keep_model would save it in the same file as {namesake!r} on this system. Rename one."
+    for key, name in id_by_key.items():
+        if is_device_name(name):
+            yield f"{key}: Windows keeps {name!r} for a device, so it cannot name a file. Choose another id."
+
+
+def _options_with_files(study_config: StudyKeys) -> list[str]:
+    """Return the ids of the options that `keep_model` may save."""
+    if not getattr(study_config, "keep_model", False):
+        return []
+    return [option for option, model in study_config.options.items() if not (model.column or model.rule)]
 
 
 def _to_json_value(value: Any) -> Any:

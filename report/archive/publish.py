@@ -12,6 +12,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from report import portability
 from report.archive import layout
 from report.console import Progress
 from report.errors import InputError, ReportError
@@ -71,22 +72,32 @@ def locked_scratch_folder(
             f"the folder {report_folder} cannot be created: {error.strerror}. Name another output folder."
         ) from None
     scratch = report_folder / layout.DRAFT
-    with explain_write_errors(report_folder), hold_lock(report_folder, progress, wait):
+    with explain_write_errors(report_folder), _lock_and_remove_if_unused(report_folder, progress, wait):
         shutil.rmtree(scratch, ignore_errors=True)
         scratch.mkdir()
         try:
             yield scratch
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
-            _remove_if_unused(report_folder)
 
 
-def _remove_if_unused(report_folder: Path) -> None:
-    """Remove a report's folder that holds only its lock, as it does when the first build fails."""
-    if [entry.name for entry in report_folder.iterdir()] == [_LOCK_FILE]:
-        with suppress(OSError):
-            (report_folder / _LOCK_FILE).unlink()
-            report_folder.rmdir()
+@contextmanager
+def _lock_and_remove_if_unused(report_folder: Path, progress: Progress, wait: float) -> Iterator[None]:
+    """Hold a report's lock, and then remove its folder if that holds nothing else, as when the first build fails."""
+    is_unused = False
+    try:
+        with hold_lock(report_folder, progress, wait):
+            try:
+                yield
+            finally:
+                is_unused = [entry.name for entry in report_folder.iterdir()] == [_LOCK_FILE]
+                if is_unused:
+                    with suppress(OSError):  # Windows deletes no open file, but there the lock's release deletes it.
+                        (report_folder / _LOCK_FILE).unlink()
+    finally:
+        if is_unused:
+            with suppress(OSError):  # Another run has started to use it.
+                report_folder.rmdir()
 
 
 @contextmanager
@@ -96,10 +107,11 @@ def explain_write_errors(destination: Path) -> Iterator[None]:
         yield
     except OSError as error:
         reason = os.strerror(error.errno) if error.errno else error
-        raise ReportError(
-            f"{error.filename or destination}: {reason}. Check the free space and the permissions, "
-            "and run the command again."
-        ) from error
+        remedy = "Check the free space and the permissions"
+        if portability.SYSTEM == "win32" and isinstance(error, PermissionError):
+            remedy = "Close the file if another program has it open, or check the permissions"
+        path = error.filename2 or error.filename or destination  # The first is the new name in a failed rename.
+        raise ReportError(f"{path}: {reason}. {remedy}, and run the command again.") from error
 
 
 def next_sequence_number(report_folder: Path) -> int:
@@ -138,7 +150,7 @@ def move_into_place(folder: Path, destination: Path) -> None:
     for subfolder in subfolders:
         flush_to_disk(subfolder)
     flush_to_disk(folder)
-    folder.rename(destination)
+    portability.replace_path(folder, destination)
     flush_to_disk(destination.parent)
 
 
@@ -147,7 +159,7 @@ def replace_file(file: Path, content: bytes, *, scratch: Path) -> None:
     temporary = scratch / file.name
     temporary.write_bytes(content)
     flush_to_disk(temporary)
-    temporary.replace(file)
+    portability.replace_path(temporary, file)
     flush_to_disk(file.parent)
 
 
@@ -157,19 +169,19 @@ def point_latest_to(build: Path, *, scratch: Path) -> None:
     if not latest.is_symlink() and _is_copy_of_a_build(latest):
         latest.rename(scratch / "copy")  # It is deleted with the scratch folder.
 
-    new_link = scratch / latest.name
+    new_latest = scratch / latest.name
     try:
-        new_link.symlink_to(build.name, target_is_directory=True)
+        new_latest.symlink_to(build.name, target_is_directory=True)
     except OSError:  # Windows without the privilege makes no links, nor do many network shares.
-        replace_file(latest, f"{build.name}\n".encode(), scratch=scratch)
-        return
+        new_latest.write_bytes(f"{build.name}\n".encode())
+        flush_to_disk(new_latest)
     try:
-        new_link.replace(latest)
-    except PermissionError:  # Windows does not replace a link to a folder.
-        if not latest.is_symlink():
-            raise
-        latest.unlink()
-        new_link.replace(latest)
+        new_latest.replace(latest)
+    except PermissionError:  # Windows replaces neither a link to a folder nor a file that is open.
+        if latest.is_symlink():
+            latest.unlink()
+        portability.replace_path(new_latest, latest)
+    flush_to_disk(latest.parent)
 
 
 def _is_copy_of_a_build(folder: Path) -> bool:

@@ -115,8 +115,8 @@ def _match_wildcard(pattern: Path, pick: str | None) -> list[Path]:
 def _natural_sort_key(path: Path) -> tuple[list[str | int], str]:
     """Return a key that compares runs of digits by value, so that export_9 comes before export_10."""
     # The split puts the runs of digits at the odd positions.
-    runs = re.split(r"([0-9]+)", str(path.with_suffix("")).casefold())
-    return [int(run) if position % 2 else run for position, run in enumerate(runs)], str(path)
+    runs = re.split(r"([0-9]+)", path.with_suffix("").as_posix().casefold())
+    return [int(run) if position % 2 else run for position, run in enumerate(runs)], path.as_posix()
 
 
 def _files_at(path: Path) -> list[Path]:

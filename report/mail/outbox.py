@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from report.archive import layout, publish
 from report.console import Progress
 from report.mail.log import explain_disk_errors
+from report.portability import replace_path
 from report.results import Record
 
 _FOLDER_NAME = "outbox"
@@ -69,7 +70,7 @@ def save_entry(report_folder: Path, entry: OutboxEntry) -> None:
     draft_file = folder / f"{entry.name}.draft"
     draft_file.write_text(entry.model_dump_json(), "utf-8")
     publish.flush_to_disk(draft_file)
-    draft_file.replace(file)
+    replace_path(draft_file, file)
     publish.flush_to_disk(folder)
 
 

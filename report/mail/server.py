@@ -12,6 +12,7 @@ from pathlib import Path
 
 from report.config.mail import Mail, ascii_domain, read_secret
 from report.errors import InputError, Problems
+from report.portability import resolve_program
 
 _DEFAULT_PORTS = {"starttls": 587, "tls": 465, "none": 25}
 _AUTH_SUCCEEDED = 235
@@ -90,7 +91,7 @@ class Server:
         timeout = self.mail.timeout_seconds
         try:
             process = subprocess.run(
-                command,
+                resolve_program(command, self.config_folder),
                 cwd=self.config_folder,
                 stdin=subprocess.DEVNULL,
                 capture_output=True,

@@ -65,7 +65,7 @@ def _hash_files_under(path: Path) -> list[str]:
     lines = []
     for file in files:
         with suppress(OSError), file.open("rb") as stream:
-            lines.append(f"{file.relative_to(path)} {hashlib.file_digest(stream, 'sha256').hexdigest()}")
+            lines.append(f"{file.relative_to(path).as_posix()} {hashlib.file_digest(stream, 'sha256').hexdigest()}")
     return lines
 
 

@@ -1,7 +1,6 @@
 """Turning the models of a config into recipes, which any worker can fit or run."""
 
 import hashlib
-import os
 import pickle
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -20,6 +19,7 @@ from report.models.adapters.scikit_learn import min_rows_for_threads
 from report.models.constructing import as_input_error, construct_model, prepare_for_fitting
 from report.models.pickling import find_nested_objects, pickle_and_list_modules, pickle_with_local_code
 from report.models.saved import describe_version_clash, load_saved_model
+from report.portability import relative_if_possible
 from report.predictions import Output
 from report.results.assumptions import Loss
 
@@ -289,7 +289,7 @@ def _fingerprint(estimator: Any, model: ModelKeys, file_hash: str | None, folder
     estimator_params = estimator.get_params(deep=True) if hasattr(estimator, "get_params") else {}
 
     keys = {"packages"}
-    keys |= {f"file:{os.path.relpath(path, folder)}" for path in model.depends}
+    keys |= {f"file:{relative_if_possible(path, folder).as_posix()}" for path in model.depends}
     keys |= dependencies.module_keys([*modules, import_path.partition(":")[0]], folder)
     keys |= dependencies.file_keys([model.params, model.search, estimator_params], folder)
     dependency_hashes = dependencies.hash_dependencies(keys, folder)

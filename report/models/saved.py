@@ -84,7 +84,8 @@ def _local_copy(keys: ModelKeys) -> Iterator[Path]:
         yield keys.file.parent if keys.file.name == _MLFLOW_DESCRIPTION else keys.file
         return
     artifacts = _import_mlflow("mlflow.artifacts")
-    with tempfile.TemporaryDirectory(prefix="model-report-mlflow-") as folder:
+    # Windows cannot delete a file that the loaded model keeps open.
+    with tempfile.TemporaryDirectory(prefix="model-report-mlflow-", ignore_cleanup_errors=True) as folder:
         try:
             downloaded = artifacts.download_artifacts(keys.file, dst_path=folder)
         except Exception as error:  # Each of MLflow's stores raises errors of its own.

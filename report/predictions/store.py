@@ -93,7 +93,8 @@ def read(file: Path, task: "Task", upgrade_spec: Callable[[Any], Any] = lambda s
 
     `upgrade_spec` brings the parsed JSON of the specification from an older format up to date.
     """
-    table = pq.ParquetFile(file).read()
+    with pq.ParquetFile(file) as parquet_file:
+        table = parquet_file.read()
     spec_json = upgrade_spec(json.loads(table.schema.metadata[_SPEC_METADATA_KEY]))
     if spec_json.pop("kind") != task.name:
         raise KeyError("kind")

@@ -67,16 +67,16 @@ def render_listing_page(
 
 
 def linked_overview_lines(
-    results: Results, files: Collection[str], folder: str, say: Translator, task_of: TaskLookup
+    results: Results, files: Collection[str], folder_url: str, say: Translator, task_of: TaskLookup
 ) -> dict[str, OverviewLine]:
     """Return the overview line of each study of a build, by id, with a link to its decision page.
 
-    `folder` is the path from the listing to the build's folder, and `files` are the names of the files in there.
+    `folder_url` leads from the listing to the build's folder, and `files` are the names of the files in there.
     """
     say = say.for_build(results)
     lines = {}
     for number, (study_id, study) in enumerate(results.studies.items(), 1):
-        link = f"{quote(folder)}/{_decision_page_url(files, number)}"
+        link = f"{folder_url}/{_decision_page_url(files, number)}"
         lines[study_id] = overview_line(study_id, results, say.for_study(study, task_of(study)), link)
     return lines
 
@@ -110,7 +110,7 @@ def _group_for_build(
         _study_note(study_id, build, previous_build, say.for_study(study, task_of(study)))
         for study_id, study in results.studies.items()
     ]
-    lines = linked_overview_lines(results, build.files, results.build, say, task_of)
+    lines = linked_overview_lines(results, build.files, quote(results.build), say, task_of)
     links = [
         (f"{quote(results.build)}/{name}", say(label)) for name, label in _FILE_LABELS.items() if name in build.files
     ]

@@ -20,10 +20,24 @@ from functools import cache
 from importlib import import_module
 from typing import TypeVar
 
+from report import portability
 from report.errors import ReportError
 from report.render.pdf import print_pdf
 
 _Result = TypeVar("_Result")
+
+_PANGO_REMEDIES = {
+    "darwin": 'Install it with "brew install pango"',
+    "win32": (
+        'Install MSYS2 and run "pacman -S mingw-w64-ucrt-x86_64-pango" in its shell. '
+        r"Unless MSYS2 is in C:\msys64, set WEASYPRINT_DLL_DIRECTORIES to its folder ucrt64\bin"
+    ),
+}
+_LINUX_PANGO_REMEDY = (
+    'Install it, on Debian or Ubuntu with "apt-get install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0"'
+)
+# The first is Homebrew's on Apple silicon. Python searches the others by default, but not once any folder is named.
+_MACOS_LIBRARY_FOLDERS = ("/opt/homebrew/lib", "~/lib", "/usr/local/lib", "/lib", "/usr/lib")
 
 _executor: Executor | None = None
 """The PDF process, while there is one."""
@@ -78,14 +92,18 @@ def submit(job: Callable[[], _Result]) -> Callable[[], _Result]:
 
 def require_pango() -> None:
     """Import WeasyPrint, and raise a `ReportError` that says what to install if its Pango library is missing."""
+    if portability.SYSTEM == "darwin":
+        # `ctypes` reads this variable at each search. Users cannot always set it: macOS drops it for make and sh.
+        folders = ":".join(map(os.path.expanduser, _MACOS_LIBRARY_FOLDERS))
+        os.environ.setdefault("DYLD_FALLBACK_LIBRARY_PATH", folders)
     try:
         # Without Pango, WeasyPrint prints its own advice on standard output, which belongs to the build's path.
         with contextlib.redirect_stdout(io.StringIO()):
             import_module("weasyprint")
     except OSError:
+        remedy = _PANGO_REMEDIES.get(portability.SYSTEM, _LINUX_PANGO_REMEDY)
         raise ReportError(
-            "PDFs need the Pango library, which is missing. Install it (Debian: apt-get install libpango-1.0-0 "
-            "libpangoft2-1.0-0 libharfbuzz-subset0; macOS: brew install pango), or pass --format html,xlsx."
+            f"PDFs need the Pango library, which is missing. {remedy}. To do without PDFs, pass --format html,xlsx."
         ) from None
 
 

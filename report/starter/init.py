@@ -21,6 +21,7 @@ from report.errors import InputError, Problems, quote_names
 from report.load import Config, describe_validation_error
 from report.models.runner import Runner
 from report.plans import plan_studies
+from report.portability import relative_if_possible
 from report.results import ValidationMethod
 from report.starter.choices import Choices, guess_choices
 from report.starter.design import ExperimentDesign, infer_design
@@ -172,7 +173,7 @@ def _path_for_config(data: Path, config_path: Path) -> str:
     data_file = expanded.parent.resolve() / data.name
     if expanded.is_absolute() and not data_file.is_relative_to(config_folder):
         return data_file.as_posix()
-    return Path(os.path.relpath(data_file, config_folder)).as_posix()
+    return relative_if_possible(data_file, config_folder).as_posix()
 
 
 def _plan(choices: Choices, destination: Path) -> ValidationMethod:

@@ -59,7 +59,7 @@ class _LoadedModel:
     def __init__(self, files: dict[str, bytes]) -> None:
         from mlflow import models, pyfunc
 
-        self._folder = tempfile.TemporaryDirectory(prefix="model-report-mlflow-")
+        self._folder = tempfile.TemporaryDirectory(prefix="model-report-mlflow-", ignore_cleanup_errors=True)
         folder = Path(self._folder.name)
         for path, content in files.items():
             (folder / path).parent.mkdir(parents=True, exist_ok=True)
