@@ -1,7 +1,6 @@
 """Running the command line in a real pseudo-terminal, as a user at a keyboard would."""
 
 import os
-import pty
 import re
 import select
 import subprocess
@@ -27,7 +26,7 @@ def run_in_terminal(*arguments, answers=(), cwd=None):
     Each of `answers` is a prompt's first words and what to type at it. They are used in order, and any other prompt
     gets Enter. All of them must be used.
     """
-    keyboard, terminal = pty.openpty()
+    keyboard, terminal = os.openpty()
     process = subprocess.Popen(
         [sys.executable, "-c", _PROGRAM, *map(str, arguments)],
         stdin=terminal,

@@ -14,6 +14,7 @@ import pytest
 from sklearn.neighbors import KNeighborsClassifier
 
 import report
+from tests.platforms import use_cache_folder
 from tests.support import COSTS, LOGISTIC, scored_table
 
 TABLE = scored_table(400)
@@ -23,7 +24,7 @@ SCORED = {"costs": COSTS, "models": {"m": {"column": "p", "threshold": 0.2}}}
 def run_script(text, folder):
     """Run it as `__main__`, with its own temporary folder, and return what it left there."""
     (temporary := folder / "tmp").mkdir()
-    (folder / "script.py").write_text(textwrap.dedent(text))
+    (folder / "script.py").write_text(textwrap.dedent(text), "utf-8")
     variables = os.environ | {"TMPDIR": str(temporary), "PYTHONPATH": str(Path(__file__).parents[1])}
     done = subprocess.run([sys.executable, "script.py"], cwd=folder, env=variables, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
@@ -31,12 +32,12 @@ def run_script(text, folder):
 
 
 def test_without_an_output_no_fit_is_cached_unless_asked(tmp_path, monkeypatch):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    use_cache_folder(monkeypatch, tmp_path)
     keys = {"features": ["x"], "models": {"m": KNeighborsClassifier()}}
     report.evaluate(TABLE, "y", **keys)
-    assert not list(tmp_path.glob("model-report/fits/*"))
+    assert not list(tmp_path.glob("model-report/**/fits/*"))
     report.evaluate(TABLE, "y", cache=True, **keys)
-    assert list(tmp_path.glob("model-report/fits/*"))
+    assert list(tmp_path.glob("model-report/**/fits/*"))
 
 
 def test_a_class_of_a_notebook_keeps_reading_its_own_globals(tmp_path):

@@ -93,5 +93,6 @@ def test_render_needs_only_the_build(project, tmp_path):
     (project.folder / "orders.csv").unlink()
     assert run_cli("render", build, "--output", tmp_path / "again", "--format", "html").code == 0
     link = ' · <a href="../index.html">The reports so far</a>'
-    assert (tmp_path / "again/report.html").read_text() == (build / "report.html").read_text().replace(link, "")
+    archived = (build / "report.html").read_text("utf-8")
+    assert (tmp_path / "again/report.html").read_text("utf-8") == archived.replace(link, "")
     assert read_json(build)["format"] == 3

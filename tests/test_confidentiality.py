@@ -52,8 +52,8 @@ STUDIES = {
 
 def mailable(folder):
     texts = [
-        (folder / "results.json").read_text(),
-        re.sub(r"base64,[^)\"]+|<path[^>]*>", "", (folder / "report.html").read_text()),
+        (folder / "results.json").read_text("utf-8"),
+        re.sub(r"base64,[^)\"]+|<path[^>]*>", "", (folder / "report.html").read_text("utf-8")),
     ]
     for name in ("report.pdf", "summary.pdf"):
         pdf = pypdf.PdfReader(folder / name)
@@ -72,7 +72,7 @@ def test_a_secret_and_an_outlying_person_stay_out_of_every_mailed_file(kind, tmp
     model = {"estimator": f"{__name__}.hosted", "params": params | {"numbers": keys["kind"] != "classification"}}
     study = {"data": table, "features": ["x", "debt", "born"], "segments": ["debt", "pay"], "models": {"m": model}}
     built = report.build(report.Config(studies={"s": study | keys}), output=tmp_path, cache=False)
-    text = mailable(built.folder) + str(built) + (built.folder / "config.json").read_text()
+    text = mailable(built.folder) + str(built) + (built.folder / "config.json").read_text("utf-8")
     words = {re.sub(r"[\W_]", "", word) for word in re.findall(r"\d+ [A-Z][a-z]+ \d{4}|[\w.,-]+", text)}
     assert [word for word in words for planted in PLANTED if word.startswith(planted)] == []
     assert run_cli("verify", tmp_path).code == 0

@@ -54,7 +54,8 @@ def test_an_edited_config_is_kept_and_the_printed_command_builds_it(tmp_path):
     assert result.err.count("Using your copy") == 1
     assert f"Using your copy of {config}" in result.err
 
-    command = shlex.split(result.err.splitlines()[-1])
+    # On Windows, a backslash separates folders and escapes nothing.
+    command = shlex.split(result.err.splitlines()[-1].replace("\\", "/"))
     rebuilt = run_cli(*command[command.index("build") :], *QUICK)
     assert rebuilt.folder.parent == result.folder.parent
     assert list(read_json(rebuilt.folder)["studies"]) == ["mine"]

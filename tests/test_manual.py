@@ -9,6 +9,7 @@ from typer.main import get_command
 
 from report import Config, cli
 from tests.manual import PAGES, ROOT, examples, file_in
+from tests.platforms import needs_posix
 from tests.project import STUDY_TOML, read_json, run_cli
 
 SCHEMA = read_json(ROOT / "schemas", "config.schema.json")
@@ -31,13 +32,14 @@ def test_the_tutorial_runs_from_top_to_bottom_and_then_the_readmes_config(tmp_pa
     assert study["findings"]["test_reused"]["status"] == "warning"
     assert 'lang="ca"' in (tmp_path / "catalan/report.html").read_text("utf-8")
 
-    (tmp_path / "report.toml").write_text(file_in("README.md", "report.toml"))
+    (tmp_path / "report.toml").write_text(file_in("README.md", "report.toml"), "utf-8")
     assert run_cli("build", "report.toml", "--format", "json").code == 0
 
 
+@needs_posix("sh, in which the stand-in for gh is written")
 def test_the_python_examples(tmp_path, monkeypatch):
     def executed(name, **known):
-        (tmp_path / name).write_text(file_in("docs/python.md", name))
+        (tmp_path / name).write_text(file_in("docs/python.md", name), "utf-8")
         return runpy.run_path(name, known)
 
     monkeypatch.chdir(tmp_path)

@@ -2,7 +2,6 @@
 
 import multiprocessing
 import os
-import resource
 import signal
 import sys
 from concurrent.futures import ProcessPoolExecutor
@@ -12,9 +11,12 @@ from pathlib import Path
 from tests.project import run_cli
 
 _LOADED = ("cli", "pipeline", "studies", "predictions.store", "render.index", "render.outline", "render.workbook")
-# Forked from one process that has the libraries loaded, each is spared their import.
-_PROCESSES = multiprocessing.get_context("forkserver")
-_PROCESSES.set_forkserver_preload(["pytest", *(f"report.{name}" for name in _LOADED)])
+if sys.platform == "linux":
+    # Forked from one process that has the libraries loaded, each is spared their import.
+    _PROCESSES = multiprocessing.get_context("forkserver")
+    _PROCESSES.set_forkserver_preload(["pytest", *(f"report.{name}" for name in _LOADED)])
+else:  # Windows cannot fork, and the system libraries of macOS are not safe to use after it.
+    _PROCESSES = multiprocessing.get_context("spawn")
 
 
 def exit_code(work, *arguments):
@@ -47,6 +49,8 @@ def killed_at(step, folder, arguments):
 
 def short_of_space(size_and_arguments):
     """The kernel fails every write that would take a file past that size, as it does on a full disk."""
+    import resource  # Windows has no such module.
+
     size, arguments = size_and_arguments
     sys.dont_write_bytecode = True
     resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
@@ -59,6 +63,8 @@ def _apart(setting):
     sys.path[:0] = map(str, path)
     os.environ.update(variables)
     if memory:
+        import resource
+
         used = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
         resource.setrlimit(resource.RLIMIT_AS, (used + memory, used + memory))
     return run_cli(*arguments)

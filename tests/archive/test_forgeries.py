@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import tarfile
 from pathlib import Path
 
 import pytest
@@ -11,14 +10,14 @@ from report import Config, build
 from report.archive import history, integrity
 from report.evaluation import gates
 from report.results.report import GateResult
+from tests.platforms import unpack
 from tests.project import Project, forge_result, orders_table, read_json, run_cli
 
 
 @pytest.fixture
 def released(tmp_path):
     project = Project(tmp_path)
-    with tarfile.open(Path(__file__).with_name("format-1.tar.gz")) as archive:
-        archive.extractall(tmp_path, filter="data")
+    unpack(Path(__file__).with_name("format-1.tar.gz"), tmp_path)
     return project
 
 
@@ -50,7 +49,7 @@ def edit_config(folder, old, new, name="config.toml"):
     manifest["sources"]["config"] = manifest["files"][name] = integrity.file_sha256(folder / name)
     content = json.dumps(manifest).encode()
     (folder / "manifest.json").write_bytes(content)
-    (folder / "manifest.sha256").write_text(f"{integrity.sha256(content)}  manifest.json\n")
+    (folder / "manifest.sha256").write_bytes(f"{integrity.sha256(content)}  manifest.json\n".encode())
     if (folder / "pruned.json").exists():
         record_a_prune(folder)
 

@@ -63,13 +63,13 @@ def test_a_prune_that_was_cut_short_verifies_and_is_finished_by_the_next(project
 
 def test_the_record_serves_for_no_other_build_date_or_file(project, builds):
     prune(project.output)
-    record = (builds[0] / "pruned.json").read_text()
-    (builds[1] / "pruned.json").write_text(record)
+    record = (builds[0] / "pruned.json").read_bytes()
+    (builds[1] / "pruned.json").write_bytes(record)
     (builds[1] / PREDICTIONS).unlink()
     assert f"{PREDICTIONS} was removed" in run_cli("verify", builds[1]).out
     (builds[0] / "config.toml").unlink()
     assert "config.toml was removed" in run_cli("verify", builds[0]).out
-    (builds[0] / "pruned.json").write_text(record.replace("2027", "2026", 1))
+    (builds[0] / "pruned.json").write_bytes(record.replace(b"2027", b"2026", 1))
     assert "pruned.json was changed" in run_cli("verify", builds[0]).out
 
 

@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from tests.archive import mishaps
+from tests.platforms import needs_posix
 from tests.project import STUDY_TOML, Project, file_contents, orders_table, read_json, run_cli
 
 BESIDE_THE_BUILDS = {".lock", "index.html", "latest"}
@@ -19,6 +20,7 @@ def leftovers(project):
     return {entry.name for entry in project.report.iterdir() if entry not in project.builds()} - BESIDE_THE_BUILDS
 
 
+@needs_posix("SIGKILL")
 def test_a_build_killed_at_any_write_is_whole_or_absent(project):
     first = project.build().folder
     before, saved = file_contents(first), project.folder / "saved"
@@ -49,6 +51,7 @@ def test_a_build_killed_at_any_write_is_whole_or_absent(project):
     assert seen >= {(1, frozenset(drafted[:k])) for k in range(len(drafted) + 1)} | {(2, frozenset())}
 
 
+@needs_posix("SIGKILL")
 def test_the_next_run_clears_up_after_a_build_that_was_killed_while_fitting(project):
     (project.folder / "fatal.py").write_text("import os\ndef model():\n    os.kill(os.getpid(), 9)\n")
     project.write(STUDY_TOML + 'models.own = { estimator = "fatal.model" }')
@@ -81,6 +84,7 @@ def test_four_runs_at_once_with_if_changed_make_one_build(project):
     assert len(project.builds()) == 1
 
 
+@needs_posix("limit on the size of files")
 @pytest.mark.parametrize("file", ["config.toml", "predictions/returns.parquet", "results.json", "tables.xlsx"])
 def test_a_full_disk_is_a_message_and_leaves_the_archive_as_it_was(project, file):
     formats = "xlsx" if file == "tables.xlsx" else "json"

@@ -3,32 +3,31 @@
 In each the first build is pruned. The tar files stand for archives that exist, so they are never made again.
 """
 
-import tarfile
 from pathlib import Path
 
 import pandas as pd
 import pytest
 import sklearn
-from packaging.version import Version
 
 from report.archive.integrity import open_build
+from tests.platforms import unpack
 from tests.project import Project, file_contents, forge_result, read_json, run_cli
 
 BLOCKS = ["masthead", "summary_note", "introduction", "study_start", "study_end", "sign_off", "closing"]
-# A newer scikit-learn gets no such allowance, so that an upgrade which breaks the archived models is noticed.
-IS_SKLEARN_OLDER_THAN_MODELS = Version(sklearn.__version__) < Version("1.9")
+# A pickled estimator works reliably only under the release of scikit-learn that made it.
+SKLEARN_OF_MODELS = "1.9."
+CAN_LOAD_MODELS = sklearn.__version__.startswith(SKLEARN_OF_MODELS)
 
 
 def unpacked(name, folder):
     project = Project(folder)
-    with tarfile.open(Path(__file__).with_name(name)) as archive:
-        archive.extractall(folder, filter="data")
+    unpack(Path(__file__).with_name(name), folder)
     return project
 
 
 def can_apply(project, study):
-    """Return whether the study's policy needs no kept model, or scikit-learn is recent enough to load that."""
-    return not (IS_SKLEARN_OLDER_THAN_MODELS and (project.report / "latest/models" / study).is_dir())
+    """Return whether the study's policy needs no kept model, or this scikit-learn can load that."""
+    return CAN_LOAD_MODELS or not (project.report / "latest/models" / study).is_dir()
 
 
 @pytest.fixture
@@ -47,6 +46,12 @@ def every_kind(tmp_path):
 def format_2(tmp_path):
     """From version 0.2.0, with kept models, what `apply` then wrote, and a build that was made in Python."""
     return unpacked("format-2.tar.xz", tmp_path)
+
+
+def test_the_lock_file_keeps_a_scikit_learn_that_loads_the_archived_models():
+    """Without one, every run would skip those models, and nobody would notice a change that breaks them."""
+    lock_file = Path(__file__).parents[2] / "requirements.lock"
+    assert f"\nscikit-learn=={SKLEARN_OF_MODELS}" in lock_file.read_text("utf-8")
 
 
 @pytest.mark.parametrize("archive", ["released", "every_kind", "format_2"])
@@ -71,8 +76,8 @@ def test_it_renders_whole_and_stays_as_it_is(released, number, language, title):
 
 @pytest.mark.parametrize("archive", ["released", "every_kind", "format_2"])
 def test_its_config_still_builds_and_extends_the_chain(archive, request):
-    if IS_SKLEARN_OLDER_THAN_MODELS and archive != "released":
-        pytest.skip("Its config names a saved model that was pickled by a newer scikit-learn.")
+    if not CAN_LOAD_MODELS and archive != "released":
+        pytest.skip("Its config names a saved model that was pickled by another release of scikit-learn.")
     project = request.getfixturevalue(archive)
     project.build(code=3)
     *_, old, new = project.builds()
@@ -146,8 +151,8 @@ def test_format_2_decides_as_it_did(format_2):
 def test_a_format_2_build_from_python_verifies_and_decides_as_it_did(format_2):
     folder = format_2.folder
     assert run_cli("verify", folder / "python").code == 0
-    if IS_SKLEARN_OLDER_THAN_MODELS:
-        pytest.skip("It verifies, but its model was pickled by a newer scikit-learn.")
+    if not CAN_LOAD_MODELS:
+        pytest.skip("It verifies, but its model was pickled by another release of scikit-learn.")
     done = run_cli(
         "apply", folder / "python/notebook/latest", folder / "new.csv", "--trust", "--output", folder / "now.csv"
     )

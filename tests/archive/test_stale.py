@@ -38,7 +38,7 @@ def auc(project, *, new, model="own"):
 
 def write(project, name, text):
     (project.folder / name).parent.mkdir(parents=True, exist_ok=True)
-    (project.folder / name).write_text(text)
+    (project.folder / name).write_text(text, "utf-8")
 
 
 def follows(project, change):

@@ -145,7 +145,8 @@ def test_columns_that_are_mapped_by_id_may_have_any_name_in_a_file(tmp_path):
         tmp_path, pd.DataFrame({"a": [1, 2], "b": [10, 20]}), configuration={"delta.columnMapping.mode": "id"}
     )
     (file,) = tmp_path.rglob("*.parquet")
-    stored = pq.ParquetFile(file).read()
+    with pq.ParquetFile(file) as parquet_file:
+        stored = parquet_file.read()
     renamed = [field.with_name(name) for field, name in zip(stored.schema, ["b", "a"], strict=True)]
     pq.write_table(pa.table(stored.columns, schema=pa.schema(renamed)), file)
     assert read_source(Source(path=tmp_path)).numbers("a").tolist() == [1, 2]

@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import signal
 import sqlite3
 from contextlib import closing
 from functools import partial
@@ -11,6 +10,7 @@ from functools import partial
 import deltalake
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 from numpy.testing import assert_array_equal
 from sklearn.linear_model import LogisticRegression
@@ -223,7 +223,7 @@ def test_workers_read_the_same_sample_although_one_is_lost(tmp_path):
             def step(self, what, done=0, total=0):
                 steps.append(what)
                 if (what, done) == ("Drawing a sample", 1):
-                    os.kill(pids[0], signal.SIGKILL)
+                    psutil.Process(pids[0]).kill()
 
         remote = study_results(source, **KEYS, runner=Runner(dask=cluster.scheduler_address, progress=Killing()))
     assert remote == study_results(source, **KEYS)

@@ -17,7 +17,7 @@ from report.errors import InputError
 def exports(tmp_path):
     folder = tmp_path / "exports [2026]"
     folder.mkdir()
-    (folder / "export_10.csv").write_text("B;A\nz;2,5\n")
+    (folder / "export_10.csv").write_bytes(b"B;A\nz;2,5\n")
     (folder / "export_9.csv").write_text("a,b\n1,y\n")
     return folder / "export_*.csv"
 

@@ -133,7 +133,7 @@ def test_keys_of_json_lines_that_are_data_do_not_become_columns(tmp_path):
         row["visits"] = {f"Surname{number}": {"count": 1}}
         row["user"] = {"age": 20 + number % 50, "@type": "ab"[number % 2]} | ({"rare": 1} if number < 5 else {})
         lines.append(json.dumps(row))
-    (tmp_path / "rows.jsonl").write_text("\n".join(lines))
+    (tmp_path / "rows.jsonl").write_text("\n".join(lines), "utf-8")
     study = study_results(tmp_path / "rows.jsonl", models={"m": {"estimator": "sklearn.tree.DecisionTreeClassifier"}})
     assert set(study.method.features) == {"x", "user.age", "user.@type", "user.rare"}
     assert not re.search("example.org|Surname", study.model_dump_json())

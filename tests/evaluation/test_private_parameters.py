@@ -29,7 +29,7 @@ class Embedder(TransformerMixin, BaseEstimator):
 
 
 def embedding(key=None, folder=None):
-    return make_pipeline(Embedder(key, folder), LogisticRegression(C=np.float64(2), solver="liblinear"))
+    return make_pipeline(Embedder(key, folder), LogisticRegression(C=np.float64(2), solver="newton-cg"))
 
 
 @pytest.mark.parametrize(
@@ -48,7 +48,7 @@ def test_a_text_stays_out_of_the_results(model):
 
 def test_numbers_and_named_choices_are_published():
     params = study_results(TABLE, models={"m": embedding("FAKE")}).models["m"].params
-    assert (params["logisticregression__C"], params["logisticregression__solver"]) == (2, "liblinear")
+    assert (params["logisticregression__C"], params["logisticregression__solver"]) == (2, "newton-cg")
     assert (params["embedder__key"], params["embedder"]) == ("***", "Embedder")
     given = {"boosting_type": "dart", "class_weight": {0: 1, 1: 5}}
     assert public_object_params(lightgbm.LGBMClassifier(), given) == given

@@ -8,8 +8,11 @@ from pathlib import Path
 
 import yaml
 
+from tests.platforms import needs_posix
 from tests.project import run_cli
 from tests.smtp import BOSS, FINANCE, write_mail_config
+
+pytestmark = needs_posix("sh or cron")
 
 MANUAL = (Path(__file__).parents[2] / "docs/scheduling.md").read_text("utf-8")
 

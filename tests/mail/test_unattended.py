@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 from tests.archive.mishaps import apart, exit_code, killed_at
+from tests.platforms import needs_posix
 from tests.project import STUDY_TOML, orders_table, read_json, run_cli
 from tests.smtp import BOSS, FINANCE, PASSWORD, free_port, running_mail_server, write_mail_config
 
@@ -28,7 +29,7 @@ class Leaving(LogisticRegression):
 
 
 def logged(project):
-    return [json.loads(line) for line in (project.report / "deliveries.jsonl").read_text().splitlines()]
+    return [json.loads(line) for line in (project.report / "deliveries.jsonl").read_text("utf-8").splitlines()]
 
 
 def test_the_alert_of_a_drop_outlives_the_builds_that_recover_from_it(project, mail_server):
@@ -165,7 +166,7 @@ def test_an_unset_secret_is_mailed_now_or_is_owed(project, mail_server, monkeypa
         patch.delenv("SMTP_PASSWORD")
         project.build("--send", code=2)
     (owed,) = (project.report / "outbox").iterdir()
-    assert "SMTP_PASSWORD is not set" in owed.read_text()
+    assert "SMTP_PASSWORD is not set" in owed.read_text("utf-8")
 
 
 def _killed(step, folder, arguments):
@@ -196,6 +197,7 @@ def assert_each_mail_came_once_or_is_unconfirmed(project, mail_server):
     project.assert_verifies()
 
 
+@needs_posix("SIGKILL")
 def test_a_year_of_bad_luck(project):
     rng, endings = np.random.default_rng(3), set()
     with running_mail_server(project.folder) as mail_server:
@@ -218,6 +220,7 @@ def test_a_year_of_bad_luck(project):
     assert_each_mail_came_once_or_is_unconfirmed(project, mail_server)
 
 
+@needs_posix("SIGKILL")
 def test_a_kill_at_any_step_of_sending_doubles_nothing(project, mail_server):
     write_mail_config(project, mail_server.port)
     for step in range(1, 100):

@@ -72,7 +72,7 @@ def stored(form, table, folder, monkeypatch):
         marks = {"sep": ";", "decimal": ","} if form == "semicolons" else {"sep": ","}
         lines = table.to_csv(index=False, **marks).splitlines()
         lines[40:40] = ["", marks["sep"] * (table.shape[1] - 1)] if form == "semicolons" else [""]
-        file.write_text("\n".join(["Export", "", *lines, ""]))
+        file.write_text("\n".join(["Export", "", *lines, ""]), "utf-8")
         return file, pd.read_csv(file, skiprows=2, **marks).dropna(how="all")
     if form == "workbook":
         file = folder / "table.xlsx"

@@ -1,10 +1,10 @@
 import os
-import signal
 import time
 from functools import partial
 from itertools import count
 from types import SimpleNamespace
 
+import psutil
 import pytest
 from sklearn.ensemble import RandomForestClassifier
 
@@ -13,6 +13,7 @@ from report.errors import ReportError
 from report.models import runner
 from report.models import runner as cache
 from report.models.runner import Runner
+from tests.platforms import IS_WINDOWS, use_cache_folder
 from tests.project import STUDY_TOML, orders_table, read_json, run_cli
 from tests.support import LOGISTIC, local_cluster, scored_table, study_results
 
@@ -50,7 +51,7 @@ def test_a_cluster_that_loses_a_worker_midway_gives_the_same_results(tmp_path):
                     file.write(f"{os.getpid()}\n")
                 if len(log.read_text().split()) >= 3 and not log.with_suffix(".killed").exists():
                     log.with_suffix(".killed").touch()
-                    os.kill(os.getpid(), signal.SIGKILL)
+                    psutil.Process().kill()
             return super().fit(features, y)
 
     models = {"f": Fatal(n_estimators=5), "l": LOGISTIC}
@@ -96,9 +97,9 @@ CONFIG += "validation = { test = 0.25 }\n"
 @pytest.fixture
 def fits(project, monkeypatch):
     """Builds, and returns how many fits that took."""
-    monkeypatch.setenv("XDG_CACHE_HOME", str(project.folder / "cache"))
+    use_cache_folder(monkeypatch, project.folder / "cache")
     log = project.folder / "log"
-    (project.folder / "own.py").write_text(MODULE.format(log=str(log)))
+    (project.folder / "own.py").write_text(MODULE.format(log=str(log)), "utf-8")
 
     def build(config=CONFIG, *options):
         log.write_text("")
@@ -142,7 +143,8 @@ def test_a_damaged_entry_is_ignored(project, fits):
 
 def test_the_cache_is_private_and_bounded(project, fits, monkeypatch):
     folder = entries(project)[0].parent
-    assert folder.stat().st_mode & 0o077 == 0
+    if not IS_WINDOWS:  # It has no permission bits.
+        assert folder.stat().st_mode & 0o077 == 0
     size = sum(file.stat().st_size for file in entries(project))
     monkeypatch.setattr(cache, "Cache", partial(cache.Cache, max_bytes=size))
     fits("seed = 1" + CONFIG)

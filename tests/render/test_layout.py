@@ -62,7 +62,7 @@ class Printed:
 
     def __init__(self, results, folder, template):
         (folder / "logo.svg").write_text(LOGO)
-        (folder / "house.html").write_text(template)
+        (folder / "house.html").write_text(template, "utf-8")
         # One short section makes the chapters quick to lay out.
         style = Style(paper="letter", logo="logo.svg", templates=["house.html"], sections=["what_if"])
         styled = results.replace(style=style)

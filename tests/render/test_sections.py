@@ -30,7 +30,7 @@ def results(build):
 
 def drawn(results, folder, *, sections=None, template=None, language=None):
     if template:
-        (folder / "house.html").write_text(template)
+        (folder / "house.html").write_text(template, "utf-8")
     styled = results.model_copy(update={"style": Style(sections=sections, templates=["house.html"] * bool(template))})
     render(styled, task_of, folder, formats=["html"], build_folder=folder, results_json=b"", language=language)
     return (folder / "report.html").read_text("utf-8")

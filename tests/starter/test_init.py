@@ -144,4 +144,4 @@ def test_init_recognises_a_scorecard(tmp_path, monkeypatch):
         "loans.csv", index=False
     )
     assert run_cli("init", "loans.csv", "--target", "y").code == 0
-    assert 'column = "Puntos", reversed = true' in next(tmp_path.glob("*.toml")).read_text()
+    assert 'column = "Puntos", reversed = true' in next(tmp_path.glob("*.toml")).read_text("utf-8")

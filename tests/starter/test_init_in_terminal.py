@@ -8,9 +8,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from tests.platforms import needs_posix
 from tests.project import read_json, run_cli
 from tests.terminal import CTRL_C, CTRL_D, run_in_terminal
 from tests.worlds.offers import OfferExperiment
+
+pytestmark = needs_posix("pseudo-terminal")
 
 INIT = ("init", "t.csv", "--target", "y")
 

@@ -208,7 +208,7 @@ def _is_past(numbers: Floats, notation: SerialDates | Timestamps) -> bool:
 def _are_month_ends(times: Array) -> bool:
     """Return whether sorted times fall on different days that each begin or end a month."""
     days = times.astype("datetime64[D]")
-    months_around = [(days + offset).astype("datetime64[M]") for offset in (-1, 1)]
+    months_around = [(days + np.timedelta64(offset, "D")).astype("datetime64[M]") for offset in (-1, 1)]
     are_far_apart = np.diff(days).min() >= np.timedelta64(27, "D")
     return bool(len(days) >= _MIN_MONTH_ENDS and are_far_apart and (months_around[0] != months_around[1]).all())
 

@@ -129,7 +129,7 @@ def test_init_writes_a_study_that_builds(tmp_path, monkeypatch):
     table.assign(opened=(table["arm"] != "No contact") & (table.index % 3 == 0)).to_csv("c.csv", index=False)
     assert "'opened'" in run_cli("init", "c.csv", "--target", "y", "--acted", "arm").err
     config = tmp_path / "report.toml"
-    config.write_text(config.read_text().partition("forest =")[0])
+    config.write_text(config.read_text("utf-8").partition("forest =")[0], "utf-8")
     study = read_json(run_cli("build", config, "--format", "json").folder)["studies"]["y"]
     assert study["findings"]["not_random"]["status"] == "passed"
     assert [effect["value"] < 0 for effect in study["effects"].values()] == [True, True]
