@@ -48,8 +48,8 @@ def places_by_batch(count: int, rows: Rows, batch_codes: Array) -> Floats:
     if BATCH_SIZE_COLUMN not in rows.extra_columns:  # Pending rows are whole batches.
         return np.full(batch_codes.max(initial=-1) + 1, float(count))
     weights = 1 if rows.weight is None else rows.weight
-    part_of_batch = np.bincount(batch_codes, weights / rows[BATCH_SIZE_COLUMN]).astype(float)
-    return (count * part_of_batch).round(9)
+    part_of_batch = np.bincount(batch_codes, weights / rows[BATCH_SIZE_COLUMN])
+    return np.asarray((count * part_of_batch).round(9), dtype=float)
 
 
 def with_limit(spec: StudySpec, key: LimitName, share: float, rows: Rows) -> StudySpec:
