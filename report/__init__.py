@@ -12,6 +12,7 @@ from report.errors import InputError, MailError, ReportError
 if _typing.TYPE_CHECKING:
     from report.api import build, evaluate
     from report.build_result import Build
+    from report.extensions.problem import Problem
     from report.load import Config
 else:
     # These are imported on first use, so that the command line and the worker processes start without them.
@@ -20,6 +21,7 @@ else:
         "evaluate": "report.api",
         "Config": "report.load",
         "Build": "report.build_result",
+        "Problem": "report.extensions.problem",
     }
 
     def __getattr__(name: str) -> object:
@@ -28,7 +30,7 @@ else:
         return getattr(_importlib.import_module(_MODULE_BY_NAME[name]), name)
 
 
-__all__ = ["Build", "Config", "InputError", "MailError", "ReportError", "build", "evaluate"]
+__all__ = ["Build", "Config", "InputError", "MailError", "Problem", "ReportError", "build", "evaluate"]
 
 
 def __dir__() -> list[str]:

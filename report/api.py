@@ -129,7 +129,9 @@ def build(
     collector = _NoteCollector()
     with python_wording(has_config_file=config_file_of(config) is not None):
         built = pipeline.run(config, options, collector)
-    return replace(built, notes=tuple(collector.notes))
+    frames = {name: study_config.data.frame for name, study_config in config.studies.items()}
+    frame_indexes = {name: frame.index for name, frame in frames.items() if frame is not None}
+    return replace(built, notes=tuple(collector.notes), _frame_indexes=frame_indexes)
 
 
 @hold_process_lock()
@@ -150,6 +152,9 @@ def evaluate(
     where: str | None = UNSET,
     validation: Mapping[str, Any] = UNSET,
     segments: Sequence[str] | Mapping[str, str] = UNSET,
+    metrics: Mapping[str, Any] = UNSET,
+    checks: Sequence[Any] = UNSET,
+    exhibits: Sequence[Any] = UNSET,
     gates: Mapping[str, Any] | None = UNSET,
     title: Text | None = UNSET,
     language: Language = UNSET,
@@ -207,6 +212,12 @@ def evaluate(
         How to split the rows, as in `{"test": 0.25, "folds": 5, "group": "customer"}`.
     segments : list of str or dict, optional
         The groups whose errors are shown apart: columns, or expressions by name, as in `{"young": "age < 25"}`.
+    metrics : dict, optional
+        Your own metrics by name, as in `{"f2": partial(fbeta_score, beta=2)}`. Each has scikit-learn's signature.
+    checks : list of callable, optional
+        Functions of the test rows that return None, or a `Problem` if they find one. See docs/extensions.md.
+    exhibits : list of callable, optional
+        Functions of the test rows that return a matplotlib figure, a frame or text, which the report then shows.
     gates : dict, optional
         The conditions for `Build.passed`, as in `{"verdict": "adopt"}`. See docs/scheduling.md.
     title : str or dict, optional
@@ -283,6 +294,9 @@ def evaluate(
         where=where,
         validation=validation,
         segments=segments,
+        metrics=metrics,
+        checks=checks,
+        exhibits=exhibits,
         gates=gates,
         title=title,
         language=language,

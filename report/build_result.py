@@ -12,6 +12,7 @@ import pandas as pd
 
 from report.apply import archived, decide
 from report.apply.output import name_kept_columns
+from report.apply.tested_rows import read_tested_rows
 from report.archive import integrity, layout, publish
 from report.config.source import Source, frame_keys
 from report.errors import InputError, prefix_errors, quote_names, suggest_name
@@ -105,6 +106,40 @@ class Build(ScratchFolderMixin):
     notes: tuple[str, ...] = ()
     _scratch: ScratchFolder | None = None
     """The temporary folder that `folder` lies in, if any. This reference keeps it from being deleted."""
+    _frame_indexes: "dict[str, pd.Index[Any]]" = field(default_factory=dict, compare=False)
+    """The index of each frame that a study read, by the study's id."""
+
+    @classmethod
+    def open(cls, folder: str | os.PathLike[str]) -> "Build":
+        """Return a build that was published earlier, after checking the hashes of its results and documents.
+
+        Parameters
+        ----------
+        folder : str or path-like
+            The build's folder, such as "output/orders/latest".
+
+        Returns
+        -------
+        Build
+            The archived build, with its results in the current format.
+
+        Raises
+        ------
+        ReportError
+            If the folder is not that of a build, or the build was changed after it was published.
+
+        Examples
+        --------
+        >>> import numpy as np, pandas as pd, report
+        >>> risk, draw = np.random.default_rng(0).random((2, 1000))
+        >>> orders = pd.DataFrame({"risk": risk, "returned": draw < risk})
+        >>> built = report.evaluate(orders, "returned", models={"vendor": {"column": "risk"}})
+        >>> report.Build.open(built.folder).advice.action
+        'adopt'
+        """
+        build_folder = layout.resolve_build(Path(folder))
+        _, results = integrity.open_build(build_folder)
+        return cls(build_folder, results, reused=False)
 
     @property
     def advice(self) -> Advice:
@@ -300,6 +335,43 @@ class Build(ScratchFolderMixin):
         decisions = pd.DataFrame(copied_columns | decision_columns).set_axis(source.frame.index)
         decisions.attrs["notes"] = tuple(applied.notes)
         return decisions
+
+    @python_wording()
+    def predictions(self, *, study: str | None = None, option: str | None = None) -> pd.DataFrame:
+        """Return the test rows, each with its outcome, its score, its decision and what that cost.
+
+        Parameters
+        ----------
+        study : str, optional
+            The id of the study, where the report has several.
+        option : str, optional
+            The id of a model or baseline. By default it is the judged model or, if there is none, the incumbent.
+
+        Returns
+        -------
+        pandas.DataFrame
+            It has the columns `truth`, `score`, `decision` and `cost`, and `weight` if the rows have weights. The costs
+            add up to the option's. The index is that of the frame that was evaluated, or else the row's number in its
+            file. docs/python.md describes the further columns of some studies.
+
+        Raises
+        ------
+        InputError
+            If the study or the option is unknown, or the build's predictions were pruned.
+
+        Examples
+        --------
+        >>> import numpy as np, pandas as pd, report
+        >>> risk, draw = np.random.default_rng(0).random((2, 1000))
+        >>> orders = pd.DataFrame({"risk": risk, "returned": draw < risk})
+        >>> built = report.evaluate(orders, "returned", models={"vendor": {"column": "risk", "threshold": 0.5}})
+        >>> built.predictions().head(2).round(2)
+           truth  score decision  cost
+        0   True   0.64      act   0.0
+        1  False   0.27     pass   0.0
+        """
+        archived_study = archived.open_study(self.folder, study)
+        return read_tested_rows(archived_study, option, self._frame_indexes.get(archived_study.name))
 
     def _path_if_written(self, file_name: str) -> Path | None:
         path = self.folder / file_name

@@ -27,6 +27,15 @@ MAX_VOLUME = 1e15
 MIN_PROPENSITY = 1e-6
 """The smallest propensity of either arm of an experiment, other than 0. A row is weighted by the inverse of it."""
 
+# Its extensions
+
+MAX_EXTENSIONS = 50
+"""The most metrics of the user's own in a study, and also the most checks and the most exhibits."""
+MAX_EXHIBIT_ROWS = 1_000
+MAX_EXHIBIT_COLUMNS = 50
+MAX_EXHIBIT_CHARACTERS = 10_000
+"""The longest text that an exhibit may return."""
+
 # Its validation
 
 MAX_FOLDS = 10_000

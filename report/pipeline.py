@@ -154,7 +154,10 @@ def _archive_study(evaluated: EvaluatedStudy, draft: Draft) -> None:
         draft.path_for(layout.model_file(evaluated.name, option)).write_bytes(pickled_model)
     if evaluated.series:
         write_series(evaluated.series, draft.path_for(series_file(evaluated.name)))
+    for file, picture in evaluated.pictures.items():
+        draft.path_for(file).write_bytes(picture)
 
+    draft.dependency_hashes.update(evaluated.extension_hashes)
     fitted_study = evaluated.fitted_study
     for recipe in fitted_study.recipes.values():
         draft.dependency_hashes.update(recipe.depends)

@@ -11,6 +11,7 @@ from report.config.gates import PERIOD_SAVING_METRICS, Gates, OptionGates
 from report.config.report import ReportKeys, gates_for_study, user_code_folder
 from report.config.study import StudyKeys
 from report.errors import Problems, suggest_name
+from report.extensions.loading import load_extensions
 from report.models.runner import Runner
 from report.planning.records import Plan
 from report.tasks.base import Task
@@ -25,6 +26,8 @@ def plan_studies(config: ReportKeys, problems: Problems, runner: Runner) -> dict
         prefix = f"studies.{name}."
         config_problems = [*study_config.find_faults(), *_reserved_id_problems(study_config)]
         problems.messages += [prefix + problem for problem in config_problems]
+        with problems.collect(prefix):
+            load_extensions(study_config)
         # A study with a bad config is planned too, so that the user hears of the problems in its data at once.
         with problems.collect(prefix):
             plan = STUDY_KINDS[study_config.kind].plan(
@@ -65,7 +68,7 @@ def gate_and_finding_problems(config: ReportKeys) -> Iterator[str]:
     """
     for name, study_config in config.studies.items():
         gates_key, gates = gates_for_study(config, name)
-        yield from _unknown_finding_problems(f"studies.{name}.accept", study_config.accept, finding_codes())
+        yield from _unknown_finding_problems(f"studies.{name}.accept", study_config.accept, _known_codes(study_config))
         for problem in _missing_option_problems(gates, name, study_config):
             yield f"{gates_key}.{problem}"
         for problem in _option_gate_problems(gates, name, study_config):
@@ -99,16 +102,24 @@ def _option_gate_problems(gates: OptionGates, name: str, study_config: StudyKeys
     if gates.latest_period and not study_config.period_keys:
         yield f"latest_period: the study {name!r} has no periods. Set the study's key period, or remove this gate."
     for key, codes in gates.findings:
-        yield from _unknown_finding_problems(f"findings.{key}", codes, ["any", *finding_codes()])
+        yield from _unknown_finding_problems(f"findings.{key}", codes, ["any", *_known_codes(study_config)])
 
     tasks = STUDY_KINDS[study_config.kind].tasks
     test_metrics = tuple(dict.fromkeys(metric for task in tasks for metric in task.metric_names))
+    test_metrics += tuple(study_config.metrics)
     known_metrics_by_key = {"metrics": test_metrics, "latest_period": test_metrics + PERIOD_SAVING_METRICS}
     for key, known_metrics in known_metrics_by_key.items():
         for metric in getattr(gates, key):
             if metric not in known_metrics:
                 remedy = suggest_name(metric, known_metrics)
                 yield f"{key}.{metric}: the {study_config.kind} study {name!r} has no such metric. {remedy}"
+            elif metric in study_config.metrics and getattr(gates, key)[metric].interval:
+                yield f"{key}.{metric}.interval: a metric of your own has no interval. Remove this key."
+
+
+def _known_codes(study_config: StudyKeys) -> list[str]:
+    """Return the codes of the findings that a study may have: the built-in ones, and those of its own checks."""
+    return [*finding_codes(), *study_config.own_check_codes]
 
 
 def _unknown_finding_problems(key: str, codes: Iterable[str], known_codes: list[str]) -> Iterator[str]:

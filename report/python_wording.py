@@ -70,6 +70,7 @@ _REMEDIES = (
         r"costs" + _NO_DICT,
         'Write, for example, {"false_positive": 5, "false_negative": 30} or {"over": 1, "under": 4}.',
     ),
+    (r"(?<!gates\.)metrics" + _NO_DICT, 'Give each a name, as in {"kappa": cohen_kappa_score}.'),
     (r"volume" + _NO_DICT, 'Write, for example, {"count": 3000, "per": "day"}.'),
     (r"limits" + _NO_DICT, 'Write, for example, {"flagged": 0.3}.'),
     (r"validation" + _NO_DICT, 'Write, for example, {"test": 0.25}.'),

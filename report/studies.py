@@ -31,6 +31,12 @@ from report.evaluation.segments import metrics_by_segment
 from report.evaluation.selection import choose_policies_and_model
 from report.evaluation.study_metrics import compute_study_results, withhold_if_findings_failed
 from report.evaluation.verdict import settle_subject
+from report.extensions.checks import run_own_checks
+from report.extensions.exhibits import run_own_exhibits
+from report.extensions.functions import Caller, hash_extension_code
+from report.extensions.loading import load_extensions
+from report.extensions.metrics import add_own_metrics
+from report.extensions.rows import RowsCaller
 from report.models.dependencies import allow_imports_from
 from report.models.permutation import permute_features
 from report.models.runner import Runner
@@ -55,6 +61,10 @@ class EvaluatedStudy:
     """The pickled models by option. It is empty unless the config says `keep_model`."""
     series: dict[str, list[Any]] | None
     """A forecast's table of every series, by column."""
+    pictures: dict[str, bytes]
+    """The pictures of the user's own exhibits, by their paths in the build."""
+    extension_hashes: dict[str, str]
+    """The hashes of the code behind the user's own metrics, checks and exhibits."""
 
     @property
     def predictions(self) -> Predictions:
@@ -82,12 +92,12 @@ def evaluate_studies(
                 fitted_study = plan_by_study.pop(name).run(runner)
                 # Arrow would hold on to the table's memory, which NumPy cannot use.
                 pa.default_memory_pool().release_unused()
-                yield _evaluate_fitted_study(config, name, fitted_study, past_results.get(name, ()))
+                yield _evaluate_fitted_study(config, name, fitted_study, past_results.get(name, ()), progress)
                 del fitted_study  # Free its predictions before the next study is fitted.
 
 
 def _evaluate_fitted_study(
-    config: ReportKeys, name: str, fitted_study: FittedStudy, past_results: Sequence[Study]
+    config: ReportKeys, name: str, fitted_study: FittedStudy, past_results: Sequence[Study], progress: Progress
 ) -> EvaluatedStudy:
     """Run the stages that lead from a study's predictions to its advice and gates."""
     study_config = fitted_study.printable_config or config.studies[name]
@@ -95,7 +105,8 @@ def _evaluate_fitted_study(
     evaluation = _choose_policies_and_model(study_config, fitted_study, past_results)
     measured_study = _measure(config, study_config, fitted_study, evaluation)
     evidence = Evidence(measured_study, fitted_study, evaluation, past_results)
-    checked_study = _run_checks(evidence, study_config.accept)
+    extended_study, pictures = _run_extensions(name, study_config, evidence, Caller(config.seed, progress))
+    checked_study = _run_checks(replace(evidence, study=extended_study), study_config.accept)
     study = _advise(checked_study, evaluation, past_results)
     study = study.replace(reliance=measure_reliance(study, evaluation, fitted_study, study_config))
 
@@ -109,6 +120,8 @@ def _evaluate_fitted_study(
         fitted_study=fitted_study,
         models=pickled_models,
         series=evaluation.task.series_table(evaluation),
+        pictures=pictures,
+        extension_hashes=hash_extension_code(study_config, user_code_folder(config)),
     )
 
 
@@ -166,6 +179,18 @@ def _nouns_by_language(config_nouns: Mapping[Any, NounKeys], report_language: La
     return nouns
 
 
+def _run_extensions(
+    name: str, study_config: StudyKeys, evidence: Evidence, caller: Caller
+) -> tuple[StudyEvidence, dict[str, bytes]]:
+    """Return the study with the user's own metrics, findings and exhibits, and the exhibits' pictures by path."""
+    extensions = load_extensions(study_config)
+    study = add_own_metrics(evidence.study, evidence.evaluation, extensions.metrics, caller)
+    rows_caller = RowsCaller(caller, evidence.evaluation, study.default_option, evidence.fitted_study, study_config)
+    findings = run_own_checks(extensions.checks, rows_caller, study_config.accept)
+    exhibits, pictures = run_own_exhibits(extensions.exhibits, rows_caller, name)
+    return study.replace(findings=findings, own_checks=list(findings), exhibits=exhibits), pictures
+
+
 def _run_checks(evidence: Evidence, accepted: Mapping[str, str]) -> StudyEvidence:
     """Return the study with its findings, which are the results of checks such as those for leakage and drift.
 
@@ -174,6 +199,7 @@ def _run_checks(evidence: Evidence, accepted: Mapping[str, str]) -> StudyEvidenc
     raised about the incumbent are recorded apart, for the gates on it.
     """
     study_findings = run_checks(replace(evidence, study=evidence.study.without_unpriced_options), accepted)
+    study_findings |= evidence.study.findings  # These come from the user's own checks.
     not_applicable = {code: NOT_APPLICABLE for code in finding_codes() if code not in study_findings}
     study = evidence.study.replace(findings=study_findings | not_applicable)
 

@@ -4,7 +4,7 @@ import re
 
 from charset_normalizer import from_bytes
 
-_CONTROL_CHARACTER = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ufffe\uffff]")
+_CONTROL_CHARACTER = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
 def replace_control_characters(text: str) -> str:
@@ -15,6 +15,11 @@ def replace_control_characters(text: str) -> str:
 def one_line(text: str) -> str:
     """Return the text with one plain space for each run of white space or control characters, and none at its ends."""
     return " ".join(replace_control_characters(text).split())
+
+
+def shorten(text: str, max_length: int) -> str:
+    """Return the text, cut short with an ellipsis if it has more than `max_length` characters."""
+    return text if len(text) <= max_length else text[: max_length - 1] + "…"
 
 
 def decode_text(content: bytes) -> str | None:

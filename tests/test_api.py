@@ -20,7 +20,8 @@ def config(data, model):
 
 
 def test_the_public_names():
-    assert sorted(report.__all__) == ["Build", "Config", "InputError", "MailError", "ReportError", "build", "evaluate"]
+    classes = ["Build", "Config", "InputError", "MailError", "Problem", "ReportError"]
+    assert sorted(report.__all__) == [*classes, "build", "evaluate"]
 
 
 def test_a_path_gives_what_the_command_gives(project, tmp_path):

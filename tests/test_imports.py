@@ -24,7 +24,7 @@ ORDER = [
         "stats",
     ),
     *("predictions", "language", "dataset", "models", "kept", "planning", "evaluation", "checks", "render", "tasks"),
-    *("load", "plans", "studies", "archive", "mail", "apply", "starter", "demo", "overview"),
+    *("extensions", "load", "plans", "studies", "archive", "mail", "apply", "starter", "demo", "overview"),
     *("build_result", "pipeline", "api", "cli", "__main__"),
 ]
 # Shared code calls a task and its presenter, so it may name their base classes in annotations.

@@ -138,7 +138,7 @@ def _is_up_to_date(manifest: Manifest, draft: Draft) -> bool:
     if manifest.sources != draft.provenance.sources or manifest.version != version("model-report"):
         return False
     runs_model_code = any(not (model.column or model.rule) for model in config_models(config))
-    if runs_model_code:
+    if runs_model_code or any(study_config.extensions for study_config in config.studies.values()):
         if not manifest.depends:  # Without recorded hashes, nothing shows that the models are the same.
             return False
         if manifest.depends != hash_dependencies(manifest.depends, user_code_folder(config)):

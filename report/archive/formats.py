@@ -31,6 +31,8 @@ class ArchiveFormat:
     """Converts a `results_type` to the current shape."""
     upgrade_spec: Callable[[Any, Study], Any] = lambda spec_keys, _study: spec_keys
     """Converts the metadata of a predictions file to the fields of the current `StudySpec`."""
+    upgrade_predictions: Callable[[Predictions], Predictions] = lambda predictions: predictions
+    """Converts the predictions to those that the current code prices as the build did."""
     method_names: Collection[str] = tuple(MethodNames().model_dump().values())
     """The methods for intervals and verdicts that a study of this format may name."""
     recompute_study: Callable[[Predictions, Any], Recomputed] = recompute_study
@@ -51,6 +53,7 @@ FORMATS = {
         results_type=results1.Results1,
         upgrade_results=results1.upgrade_results,
         upgrade_spec=files1.upgrade_spec,
+        upgrade_predictions=files1.upgrade_predictions,
         method_names=rules1.METHOD_NAMES,
         recompute_study=rules1.recompute_study,
         gate_rules=replace(rules2.GATE_RULES, read_inputs=rules1.figures_for_gates),

@@ -35,6 +35,7 @@ _MAX_MATRIX_CELLS = 36
 # builds would take seconds and gigabytes.
 _BULKY_STUDY_KEYS = (
     *SubjectMetrics.model_fields.keys() - {"blanket", "experiment", "forecast", "scenarios"},
+    "exhibits",
     "importance",
     "profile",
     "side_choices",

@@ -38,17 +38,17 @@ def open_build(build: Path) -> tuple[Manifest, Results]:
         if faults:
             raise ArchiveError(*faults)
         results = FORMATS[manifest.format].upgrade_results(read_original_results(build, manifest))
-        _refuse_style_outside_build(results, manifest)
+        _refuse_files_outside_build(results, manifest)
     except ArchiveError as error:
         raise ArchiveError(*(f"{build}: {problem}" for problem in error.problems)) from None
     return manifest, results
 
 
-def _refuse_style_outside_build(results: Results, manifest: Manifest) -> None:
-    """Raise `ArchiveError` if the house style names a file that the manifest lacks, since rendering would read it."""
+def _refuse_files_outside_build(results: Results, manifest: Manifest) -> None:
+    """Raise `ArchiveError` if the style or an exhibit names a file that the manifest lacks: rendering would read it."""
     style = results.style
     style_files = {name for name in (style.logo, style.css, *style.templates) if name}
-    unlisted = style_files - manifest.files.keys()
+    unlisted = {*style_files, *results.picture_files} - manifest.files.keys()
     if unlisted:
         raise ArchiveError(f"{layout.RESULTS} names {min(unlisted)!r}, which is not one of the build's files.")
 

@@ -32,7 +32,7 @@ class Sources(Record):
 
     config: str
     code: dict[str, str]
-    """The hashes of the user's modules that define models, by their paths from the config's folder."""
+    """The hashes of the user's modules that define models and extensions, by their paths from the config's folder."""
     style: dict[str, str]
     """The hashes of the house style's files, by their paths in the build."""
     signing_key: str | None

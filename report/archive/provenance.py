@@ -5,6 +5,7 @@ import math
 import os
 import platform
 import subprocess
+import uuid
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
@@ -15,6 +16,7 @@ from pydantic import BaseModel
 
 from report.archive.manifest import Git, Machine, Sources, sha256
 from report.config import secrets
+from report.config.extensions import FunctionKeys
 from report.config.model import ModelKeys
 from report.config.report import ReportKeys, config_file_of, keys_from_defaults, user_code_folder
 from report.config.secrets import MASK
@@ -53,7 +55,7 @@ def collect_provenance(config: ReportKeys, *, formats: Collection[str], signing_
     style, style_files = _archive_style(config)
     sources = Sources(
         config=sha256(config_content),
-        code=hash_local_modules(_estimator_sources(config), user_code_folder(config)),
+        code=hash_local_modules([*_estimator_sources(config), *_extension_sources(config)], user_code_folder(config)),
         style={name: sha256(content) for name, content in style_files.items()},
         signing_key=signing_key,
         formats=sorted(formats),
@@ -84,6 +86,11 @@ def _estimator_sources(config: ReportKeys) -> list[str]:
         if name:
             names.append(name)
     return names
+
+
+def _extension_sources(config: ReportKeys) -> list[str]:
+    """Return where each of the user's own metrics, checks and exhibits is defined."""
+    return [keys.module for study_config in config.studies.values() for keys in study_config.extensions]
 
 
 def _archive_style(config: ReportKeys) -> tuple[Style, dict[str, bytes]]:
@@ -158,6 +165,8 @@ def archiving_problems(config: ReportKeys) -> Iterator[str]:
 
 def _to_json_value(value: Any) -> Any:
     """Return a config, or a value in it, as JSON data. Only the keys that the user gave are included."""
+    if isinstance(value, FunctionKeys):
+        return _extension_to_json(value)
     if isinstance(value, BaseModel):
         return {key: _to_json_value(child) for key, child in value if key in value.model_fields_set}
     if isinstance(value, FrameType):
@@ -167,6 +176,19 @@ def _to_json_value(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_to_json_value(child) for child in value]
     return _to_json_leaf(value)
+
+
+def _extension_to_json(keys: FunctionKeys) -> dict[str, Any]:
+    """Return the keys of an extension as JSON data.
+
+    Its function runs in this process, so it need not be picklable. But then nothing shows that it is unchanged, so it
+    gets a mark that no other build has.
+    """
+    try:
+        function = _to_json_leaf(keys.function)
+    except InputError:
+        function = {"object": f"{keys.module}.{keys.function_name}", "unpicklable": uuid.uuid4().hex}
+    return keys.model_dump(exclude_unset=True, exclude={"function"}) | {"function": function}
 
 
 def _to_json_leaf(value: Any) -> Any:

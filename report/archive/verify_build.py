@@ -11,16 +11,17 @@ from report.archive.conclusions import conclusion_faults, matches_archived
 from report.archive.formats import FORMATS, ArchiveFormat
 from report.archive.history import EarlierBuild
 from report.archive.manifest import Manifest, link_to_build, read_manifest, study_facts
+from report.archive.predictions import read_predictions
 from report.errors import ArchiveError, NewerVersionError
 from report.evaluation.recompute import Recomputed
-from report.predictions import Predictions, store
+from report.predictions import Predictions
 from report.results import Results, Study
-from report.tasks.registry import all_tasks, task_of
+from report.tasks.registry import all_tasks
 
 # A judgement: one changed row alters a great many figures, and a screenful of them is enough to find the cause.
 _MAX_DIFFERENCES_LISTED = 20
 # A study has these only sometimes, and the predictions are not enough to recompute them.
-_OPTIONAL_HASHED_KEYS = ("importance", "reliance", "profile", "warning", "expected")
+_OPTIONAL_HASHED_KEYS = ("importance", "reliance", "profile", "warning", "expected", "exhibits")
 
 
 @dataclass(frozen=True)
@@ -118,7 +119,7 @@ def _check_studies(build: Path, manifest: Manifest, results: Results, config: Ma
             checks.unverifiable_reasons.append(reason)
             continue
 
-        predictions = _read_predictions(build, manifest, name, study)
+        predictions = read_predictions(build, manifest, name, study)
         if config is not None:
             checks.faults += assumption_faults(config, results, name, predictions.spec if predictions else None)
         if predictions is None:
@@ -135,7 +136,10 @@ def _check_studies(build: Path, manifest: Manifest, results: Results, config: Ma
 
 def _unrecomputable_keys(study: Study) -> list[str]:
     """Return those of a study's keys that need more than the predictions to compute."""
-    return ["findings", *(key for key in _OPTIONAL_HASHED_KEYS if getattr(study, key))]
+    keys = ["findings", *(key for key in _OPTIONAL_HASHED_KEYS if getattr(study, key))]
+    keys += [f"metrics.{name}" for name in study.own_metrics]
+    keys += [f"checks.{code}" for code in study.own_checks]
+    return keys
 
 
 def _missing_study_faults(config: Mapping[str, Any] | None, results: Results) -> list[str]:
@@ -144,20 +148,6 @@ def _missing_study_faults(config: Mapping[str, Any] | None, results: Results) ->
         return []
     missing_names = [name for name in study_configs if name not in results.studies]
     return [f"{layout.RESULTS} lacks the study {name}, which the config has." for name in missing_names]
-
-
-def _read_predictions(build: Path, manifest: Manifest, name: str, study: Study) -> Predictions | None:
-    """Return a study's predictions, or None if they were pruned."""
-    file = layout.predictions_file(name)
-    if file not in manifest.files:
-        raise ArchiveError(f"{file} was removed, and so was its entry in the manifest.")
-    if file not in integrity.list_files(build):
-        return None
-    upgrade_spec = FORMATS[manifest.format].upgrade_spec
-    try:
-        return store.read(build / file, task_of(study), lambda spec_keys: upgrade_spec(spec_keys, study))
-    except (OSError, ValueError, LookupError, TypeError, AttributeError, NotImplementedError) as error:
-        raise ArchiveError(f"{file} is not a table of predictions ({type(error).__name__}).") from None
 
 
 def _recompute_study(archive_format: ArchiveFormat, predictions: Predictions, study: Study) -> Recomputed:

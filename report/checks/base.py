@@ -283,11 +283,15 @@ def run_checks(evidence: Evidence, accepted: Mapping[str, str], *, subject_only:
     for code, check in checks_by_code(evidence.task).items():
         if subject_only and not check.depends_on_subject:
             continue
-        finding = check.run(evidence)
-        if code in accepted and finding.status in ("warning", "failed"):
-            finding = finding.replace(status="accepted", accepted=accepted[code])
-        findings_by_code[code] = finding
+        findings_by_code[code] = with_acceptance(check.run(evidence), accepted.get(code))
     return findings_by_code | dict.fromkeys(_symptom_codes(findings_by_code, evidence), NOT_APPLICABLE)
+
+
+def with_acceptance(finding: Finding, reason: str | None) -> Finding:
+    """Return a warning or a failure as accepted, if the config gives a reason for that."""
+    if reason is not None and finding.status in ("warning", "failed"):
+        return finding.replace(status="accepted", accepted=reason)
+    return finding
 
 
 def _symptom_codes(findings_by_code: Mapping[str, Finding], evidence: Evidence) -> Iterator[str]:

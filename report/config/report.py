@@ -32,6 +32,7 @@ SECTION_KEYS = (
     "protected",
     "segments",
     "profile",
+    "exhibits",
     "checks",
     "method",
 )

@@ -12,6 +12,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, StrictInt, StringCo
 from report import limits
 from report.config.base import Duration, Id, Keys, Label, Names, Text, wrap_in_list
 from report.config.costs import BatchKeys, Costs, LimitedScenario, Limits, RowRate, ScenarioKeys, as_loss
+from report.config.extensions import FunctionKeys, OwnChecks, OwnExhibits, OwnMetrics
 from report.config.gates import Gates
 from report.config.model import ModelKeys, ModelOrEstimator
 from report.config.source import Source, SourceOrShorthand
@@ -124,6 +125,12 @@ class StudyKeys(Keys):
     """The number of rows in real use, to which the saving is scaled."""
     accept: dict[str, _Reason] = {}
     """The findings to accept, by code, each with the reason why the results stand in spite of it."""
+    metrics: OwnMetrics = {}
+    """Your own metrics, by name: functions with scikit-learn's signature."""
+    checks: OwnChecks = []
+    """Your own checks: functions of the test rows that return nothing, or a `report.Problem`."""
+    exhibits: OwnExhibits = []
+    """Your own exhibits: functions of the test rows that return a matplotlib figure, a frame or text."""
     gates: Gates | None = None
     """The gates of this study, in place of the report's."""
     title: Text | None = None
@@ -171,6 +178,23 @@ class StudyKeys(Keys):
     def select_keys(self, *keys: str) -> dict[str, Any]:
         """Return the values of those of these keys that this kind of study has."""
         return {key: value for key, value in self if key in keys}
+
+    # Extensions
+
+    @property
+    def extensions(self) -> list[FunctionKeys]:
+        """The user's own metrics, checks and exhibits."""
+        return [*self.metrics.values(), *self.checks, *self.exhibits]
+
+    @property
+    def own_check_codes(self) -> list[str]:
+        """The code of each of `checks`. One that has no name, such as a lambda, is called after its position."""
+        return [keys.name or keys.function_name or f"check_{number}" for number, keys in enumerate(self.checks, 1)]
+
+    @property
+    def extensions_read_rows(self) -> bool:
+        """Whether an extension gets the test rows with every column of the table."""
+        return bool(self.checks or self.exhibits)
 
     # The roles of the columns
 

@@ -126,6 +126,23 @@ def codes_in_sklearn_order(classes: Sequence[str]) -> list[int]:
         return sorted(codes, key=lambda code: classes[code])
 
 
+def classes_as_values(classes: Sequence[str]) -> Array:
+    """Return the classes as a user's column would hold them: as booleans or numbers if they all are, or else as text.
+
+    >>> classes_as_values(["1", "0"]).tolist(), classes_as_values(["007", "8"]).tolist()
+    ([1, 0], ['007', '8'])
+    """
+    if set(classes) == {"false", "true"}:
+        return np.array([label == "true" for label in classes])
+    with suppress(ValueError, OverflowError):
+        if all(str(int(label)) == label for label in classes):
+            return np.array([int(label) for label in classes], dtype=np.int64)
+    with suppress(ValueError):
+        if all(np.format_float_positional(float(label), trim="-") == label for label in classes):
+            return np.array([float(label) for label in classes])
+    return np.array(classes, dtype=object)
+
+
 def classes_in_sklearn_order(table: Table, target: str) -> list[str]:
     """Return the target's labels in scikit-learn's order, which is the order assumed for a list of probabilities."""
     labels = list(map(str, table.all_rows().labels(target).categories))

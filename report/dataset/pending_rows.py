@@ -68,6 +68,7 @@ def score_unlabelled_rows(
     costs = _evaluate_costs(table, cases, template, spec)
 
     rows = Rows(truth, outputs, costs, weight=unlabelled.table.weights, extra_columns={PENDING: unlabelled.is_pending})
+    rows = replace(rows, line=table.row_numbers(), file=table.file_codes())
     rows = _add_periods_and_batches(rows, table, study_config, unlabelled.time)
     if cases is None:
         return rows

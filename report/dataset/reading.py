@@ -58,7 +58,7 @@ def _needed_columns(study_config: RowStudyKeys) -> ColumnFilter:
     has_unknown_inputs = any(
         option.may_be_trained and option.features is None for option in study_config.options.values()
     )
-    if uses_default_features(study_config) or has_unknown_inputs:
+    if uses_default_features(study_config) or has_unknown_inputs or study_config.extensions_read_rows:
         return make_column_filter(None)
     is_small_source = source_size_bytes(study_config.data) <= limits.MAX_SEARCHED_BYTES
 

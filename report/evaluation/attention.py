@@ -24,6 +24,8 @@ ALERT_CODES = (
     "rows_dropped",
 )
 """The findings whose warning is an alert if it concerns the advised option."""
+OTHER_ATTENTION_CODES = ("gate", "broken_data", "decline")
+"""The things that need attention and are not findings."""
 
 
 def attention_codes(advice: Advice, study: StudyEvidence) -> list[str]:

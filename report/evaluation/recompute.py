@@ -17,6 +17,7 @@ from report.predictions import Predictions
 from report.results import (
     Choice,
     Curve,
+    Estimate,
     FanChartData,
     FoldMetrics,
     ForecastSetup,
@@ -77,7 +78,8 @@ def compare_with_archive(restored: Evaluation, study: Study, *, withholds_after_
     if withholds_after_shift:
         outlook = withhold_untrusted_savings(outlook, study.findings)
     recomputed = recompute_results(evaluation, study).replace(outlook=outlook)
-    mismatches = describe_differences(study, evaluation.task.redact(evaluation, recomputed), evaluation)
+    redacted = evaluation.task.redact(evaluation, recomputed)
+    mismatches = describe_differences(study, redacted, evaluation, own_metrics=study.own_metrics)
     missing_choices = [f"side_choices lacks {key}." for key in sorted(evaluation.side_choices.missing_keys)]
     return Recomputed(mismatches + missing_choices)
 
@@ -133,15 +135,20 @@ def recompute_results(evaluation: Evaluation, study: _StudyT) -> _StudyT:
 
 
 def describe_differences(
-    archived: Record, recomputed: Record, evaluation: Evaluation, skipped_keys: Collection[str] = ()
+    archived: Record,
+    recomputed: Record,
+    evaluation: Evaluation,
+    skipped_keys: Collection[str] = (),
+    *,
+    own_metrics: Collection[str] = (),
 ) -> list[str]:
     """Return a sentence for each archived value that differs from the recomputed one by more than rounding.
 
-    `skipped_keys` are dotted keys that are not compared.
+    `skipped_keys` are dotted keys that are not compared. `own_metrics` are those that only the user's code can compute.
     """
     largest_cost = max(abs(evaluation.ledger(name).total) for name in evaluation.policies)
     absolute_tolerance = _ABSOLUTE_TOLERANCE + _TOLERANCE_PER_UNIT_OF_COST * largest_cost
-    comparer = _Comparer(skipped_keys, absolute_tolerance)
+    comparer = _Comparer(skipped_keys, own_metrics, absolute_tolerance)
     return list(comparer.compare("", archived, recomputed, _RELATIVE_TOLERANCE))
 
 
@@ -150,12 +157,16 @@ class _Comparer:
     """A recursive comparison of results. It covers only the archived keys, since a later version may add others."""
 
     skipped_keys: Collection[str]
+    own_metrics: Collection[str]
     absolute_tolerance: float
 
     def compare(self, path: str, archived: Any, recomputed: Any, relative_tolerance: float) -> Iterator[str]:
         """Yield a sentence for each difference at or below the dotted `path`."""
         key = path.removeprefix(".")
         if key in self.skipped_keys or archived is recomputed:
+            return
+        # A built-in metric is always recomputed, so calling it the user's own does not excuse it.
+        if recomputed is None and isinstance(archived, Estimate) and key.rpartition(".")[2] in self.own_metrics:
             return
         children = _paired_children(archived, recomputed)
         if children is None:

@@ -63,22 +63,29 @@ def run_reproducibly(recipe: Recipe, *, threaded: bool = False) -> Iterator[list
     The block runs with the global random generators seeded, and on one thread unless it is `threaded`. An exception in
     it becomes an `InputError` that names the model.
     """
-    python_state = random.getstate()
-    numpy_state = np.random.get_state()  # noqa: NPY002
-    random.seed(recipe.seed)
-    np.random.seed(recipe.seed)  # noqa: NPY002
     action = "predict" if recipe.fitted else "fit"
     remedy = "Check its params, and the features that it is given."
     if recipe.saved_under:
         remedy = describe_version_clash(recipe.saved_under)
     elif recipe.fitted:
         remedy = "Check that the table has its columns as they were in training, or list them under features."
+    with (
+        as_input_error(f"{recipe.key} failed to {action}", remedy),
+        _thread_pool_controller().limit(limits=1, user_api="blas" if threaded else None),
+        run_seeded(recipe.seed) as caught_warnings,
+    ):
+        yield caught_warnings
+
+
+@contextmanager
+def run_seeded(seed: int) -> Iterator[list[warnings.WarningMessage]]:
+    """Run a block with the global random generators seeded, and yield the list of its warnings, which are not shown."""
+    python_state = random.getstate()
+    numpy_state = np.random.get_state()  # noqa: NPY002
+    random.seed(seed)
+    np.random.seed(seed)  # noqa: NPY002
     try:
-        with (
-            as_input_error(f"{recipe.key} failed to {action}", remedy),
-            _thread_pool_controller().limit(limits=1, user_api="blas" if threaded else None),
-            warnings.catch_warnings(record=True) as caught_warnings,
-        ):
+        with warnings.catch_warnings(record=True) as caught_warnings:
             warnings.simplefilter("always")
             yield caught_warnings
     finally:

@@ -121,6 +121,7 @@ def gather_cases(
     return TableCases(
         table=complete.draft.table,
         table_before_dropping=draft.table,
+        source_table=loaded.table if study_config.extensions_read_rows else None,
         target=target,
         rows=rows,
         spec=spec,

@@ -65,7 +65,6 @@ def price_rows(
         rows,
         costs=prices.costs,
         quantiles=option_inputs.read_quantile_columns(table, study_config, study_config.options, problems),
-        line=table.row_numbers() if spec.formula else None,  # An error in a cost formula names the row.
     )
     priced_rows = PricedRows(rows, spec)
     if study_config.case:

@@ -52,6 +52,8 @@ class Cases:
     """The columns by which the results are broken down, before they are binned."""
     missing_row_key: MissingRowKey | None = None
     """The config key that seems to be missing, if a row does not seem to be one case."""
+    source_table: Table | None = None
+    """The table as it was read. It is kept only if an extension gets its columns."""
 
     def fitted_study_fields(self) -> dict[str, Any]:
         """Return the keyword arguments of `FittedStudy` that no fit changes."""
@@ -122,6 +124,8 @@ class FittedStudy:
     """A function that returns the out-of-fold AUC of a stock model on the columns that hold no prediction."""
     refit_comparisons: dict[str, RefitComparison] = field(default_factory=dict)
     """The comparison with a copy that is fitted here, for each saved model that can be copied."""
+    own_columns: pd.DataFrame | None = None
+    """Every column of the table for the test rows, if an extension gets them."""
     event_rows: Rows | None = None
     """With `events`, the test rows before they were combined into events."""
     missing_row_key: MissingRowKey | None = None

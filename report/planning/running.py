@@ -24,6 +24,7 @@ from report.models.runner import Job, Runner
 from report.models.withholding import plan_fits_without
 from report.planning.gather import TableCases, target_and_prediction_headers
 from report.planning.output_sample import OutputSample, sample_outputs, with_multipliers
+from report.planning.own_columns import read_own_columns
 from report.planning.records import FittedStudy, hash_arrays, list_inputs
 from report.planning.screening import screen_models, screening_sample_size
 from report.predictions import Rows
@@ -99,6 +100,7 @@ def fit_study(
         best_params=fit_results.best_params,
         training_samples={job.name: job.max_training_rows for job in jobs if job.max_training_rows},
         training_rows=_comparable_training_rows(fit_results.training_rows, cases.spec.prevalence),
+        own_columns=read_own_columns(test, cases.source_table, study_config),
         event_rows=test_rows if cases.events else None,
         fold_fits=fit_results.fold_fits,
         predict_without=_defer_fits_without(cases, dataset, jobs, sample_size, seed, runner)

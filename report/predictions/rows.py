@@ -36,7 +36,9 @@ class Rows:
     weight: Floats | None = None
     """The cases that each row stands for. Totals, counts and metrics are weighted; sampling error goes by the rows."""
     line: Array | None = None
-    """The row's number in its file. It is kept for the error message where a cost formula is not finite."""
+    """The row's number in its file. A case of several rows has that of the row that it takes its date from."""
+    file: Array | None = None
+    """The file that the row came from, as a position among the study's inputs, where the table has several."""
     outer: Array | None = None
     """The outer fold, with `test = "cross"`."""
     repeat: Array | None = None

@@ -43,9 +43,16 @@ def write(predictions: Predictions, file: Path) -> None:
     schema = pa.unify_schemas([table.schema for table in tables])
     schema = schema.with_metadata({_SPEC_METADATA_KEY: _spec_to_json(predictions.spec)})
     # Scores are all different, so a dictionary or compression would cost much time and save next to nothing.
-    discrete_columns = [column.name for column in schema if not pa.types.is_floating(column.type)]
+    discrete_columns = [
+        column.name for column in schema if not pa.types.is_floating(column.type) and column.name != "line"
+    ]
     with pq.ParquetWriter(
-        file, schema, use_dictionary=discrete_columns, compression="none", write_statistics=False
+        file,
+        schema,
+        use_dictionary=discrete_columns,
+        column_encoding={"line": "DELTA_BINARY_PACKED"},  # Row numbers rise in small steps, which take a few bits.
+        compression="none",
+        write_statistics=False,
     ) as writer:
         for table in tables:
             if len(table):

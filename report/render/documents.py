@@ -57,7 +57,9 @@ def render(
     if "html" in formats or "pdf" in formats:
         from report.render.pages import HtmlRenderer
 
-        renderer = HtmlRenderer(outline, _archived_house_style(results, build_folder), for_screen="html" in formats)
+        house_style = _archived_house_style(results, build_folder)
+        pictures = {file: (build_folder / file).read_bytes() for file in results.picture_files}
+        renderer = HtmlRenderer(outline, house_style, for_screen="html" in formats, pictures=pictures)
         if "pdf" in formats:
             # Printing the report takes longest, so it starts as early as it can, and all else is done meanwhile.
             wait_for_summary = _start_summary(renderer)

@@ -1,6 +1,6 @@
 """Render an outline as HTML, for the screen or for WeasyPrint. Charts are drawn and tables formatted once for both."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
@@ -11,7 +11,7 @@ from report.errors import InputError
 from report.language import Translator, replace_control_characters
 from report.render.charts.jobs import scale_drawing, start_drawing
 from report.render.charts.palette import DASH_PATTERNS, SHADING_COLOUR, SUBJECT_PEN, Pen, darken_for_text
-from report.render.charts.plots import Drawing, Heatmap, Plot
+from report.render.charts.plots import Drawing, Heatmap, Picture, Plot
 from report.render.decision_page import DecisionPage
 from report.render.environment import document_css, sandboxed_environment, template_environment
 from report.render.house_style import HouseStyle, data_url, house_filters, section_blocks_template
@@ -24,6 +24,8 @@ from report.render.tables import PrintedTable, format_table
 _FULL_WIDTH = 493
 _HALF_WIDTH = 236
 _PHONE_WIDTH = 250
+# The height that leaves a picture room on one page, with its title and a heading above it.
+_MAX_PICTURE_HEIGHT = 560
 
 
 @dataclass(frozen=True)
@@ -63,18 +65,32 @@ class DrawnChart:
         return Markup(svg.replace("<svg ", f"<svg {attributes} ", 1))
 
 
+@dataclass(frozen=True)
+class EmbeddedPicture:
+    """A chart that the user's code drew, for the templates."""
+
+    url: str
+    alt_text: str
+    width_percent: float
+    """Its share of the width of the text."""
+
+
 class HtmlRenderer:
     """Renders one report's outline, in its house style, as the HTML of each document.
 
     It starts to draw the charts at once. `for_screen` says that report.html will be asked for, which has more of them.
+    `pictures` holds the content of the charts that are already drawn, by file.
     """
 
-    def __init__(self, outline: Outline, house_style: HouseStyle, *, for_screen: bool) -> None:
+    def __init__(
+        self, outline: Outline, house_style: HouseStyle, *, for_screen: bool, pictures: Mapping[str, bytes] = {}
+    ) -> None:
         chapters = [_drop_workbook_only_tables(chapter) for chapter in outline.chapters]
         self.outline = replace(outline, chapters=chapters)
         self._house_style = house_style
         self._environment, self._template_name = _layer_house_templates(house_style, outline.say)
         self._charts = _start_charts(chapters, for_screen=for_screen)
+        self._pictures = _embed_pictures(chapters, pictures)
 
     @property
     def chapters_leave_less_room(self) -> bool:
@@ -101,8 +117,8 @@ class HtmlRenderer:
         return self._render({anchor: page}, summary_only=not in_chapter, only_page=anchor)
 
     @cached_property
-    def _prepared_exhibits(self) -> dict[Exhibit, PrintedTable | DrawnChart]:
-        return {**self._charts, **_format_tables(self.outline.chapters)}
+    def _prepared_exhibits(self) -> dict[Exhibit, PrintedTable | DrawnChart | EmbeddedPicture]:
+        return {**self._charts, **self._pictures, **_format_tables(self.outline.chapters)}
 
     def _render(
         self, pages: Pages, *, screen: bool = False, summary_only: bool = False, only_page: str | None = None
@@ -167,7 +183,7 @@ def _start_charts(chapters: list[Chapter], *, for_screen: bool) -> dict[Exhibit,
         if isinstance(exhibit, Chart)
     }
     # All are scaled first, since scaling a chart would wait for the drawing of the one before.
-    drawings = {chart: scale_drawing(chart.drawing) for chart in widths}
+    drawings = {chart: scale_drawing(chart.drawing) for chart in widths if not isinstance(chart.drawing, Picture)}
     charts: dict[Exhibit, DrawnChart] = {}
     for chart, drawing in drawings.items():
         needs_narrow_copy = for_screen and widths[chart] == _FULL_WIDTH and not isinstance(drawing, Heatmap)
@@ -178,6 +194,22 @@ def _start_charts(chapters: list[Chapter], *, for_screen: bool) -> dict[Exhibit,
             legend=_legend_entries(chart.drawing),
         )
     return charts
+
+
+def _embed_pictures(chapters: list[Chapter], pictures: Mapping[str, bytes]) -> dict[Exhibit, EmbeddedPicture]:
+    """Return each chart that is already drawn, at its own size or as much smaller as the page requires."""
+    embedded: dict[Exhibit, EmbeddedPicture] = {}
+    for chapter in chapters:
+        for chart, width in _exhibits_with_widths(chapter):
+            if isinstance(chart, Chart) and isinstance(chart.drawing, Picture):
+                picture = chart.drawing
+                scale = min(1, width / picture.width, _MAX_PICTURE_HEIGHT / picture.height)
+                embedded[chart] = EmbeddedPicture(
+                    url=data_url(pictures[picture.file], "image/png"),
+                    alt_text=f"{chart.title}. {chart.description}",
+                    width_percent=round(100 * scale * picture.width / width, 1),
+                )
+    return embedded
 
 
 def _layer_house_templates(house_style: HouseStyle, say: Translator) -> tuple[Environment, str]:
@@ -207,7 +239,7 @@ def _apply_accent(css: Markup, accent: str) -> Markup:
     return with_borders.replace(default_accent, darken_for_text(accent))
 
 
-def _legend_entries(drawing: Drawing) -> list[LegendEntry]:
+def _legend_entries(drawing: Drawing | Picture) -> list[LegendEntry]:
     """Return a chart's legend. It is set in HTML and not in the picture, so that long names wrap."""
     if not isinstance(drawing, Plot):
         return []

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import ClassVar, Literal
 
 from report.language import Notation, join_sentences
-from report.render.charts.plots import Drawing
+from report.render.charts.plots import Drawing, Picture
 from report.results import Estimate
 
 MONEY_NOTATIONS: tuple[Notation, ...] = ("cost", "price")
@@ -107,7 +107,7 @@ class Chart:
     kind: ClassVar[str] = "chart"
     title: str
     """The finding that the chart shows."""
-    drawing: Drawing
+    drawing: Drawing | Picture
     description: str
     """What is plotted. It is printed under the chart, and screen readers read it out."""
 

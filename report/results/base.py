@@ -60,6 +60,7 @@ UndefinedReason = Literal[
     "summed",  # MASE of totals
     "nothing_expected",  # the ratio of actual to expected
     "no_rows",
+    "no_value",  # a metric of the user's own gave no finite number
     "arm_missing",  # the option needs an arm of the experiment that some rows could not get
     "finding_failed",  # the advice's saving, where a check has failed and the results cannot be trusted
 ]

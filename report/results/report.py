@@ -187,6 +187,12 @@ class Results(Record):
     history: dict[str, History] = {}
     """The history of each study, by id. A study that no earlier build holds is absent."""
 
+    @property
+    def picture_files(self) -> list[str]:
+        """The files of the pictures that the user's own exhibits drew, relative to the build's folder."""
+        exhibits = [exhibit for study in self.studies.values() for exhibit in study.exhibits]
+        return [exhibit.picture.file for exhibit in exhibits if exhibit.picture]
+
 
 def to_json(results: Results) -> bytes:
     """Return the content of results.json."""

@@ -23,7 +23,7 @@ _RecordT = TypeVar("_RecordT", bound=Record)
 _METRICS_FIELDS = ("test", "margin", "at_default", "figures")
 """The marked fields that mix totals with other metrics. Any other marked dict is keyed by the user's names, and holds
 nothing but totals."""
-_TOTAL_METRICS = ("cost", "saving", "gain", "cumulative_cost", "cumulative_saving")
+TOTAL_METRICS = ("cost", "saving", "gain", "cumulative_cost", "cumulative_saving")
 """The metrics that are totals of money."""
 _ROUNDING_TOLERANCE = 1e-9
 """The relative error that is allowed in a sum of weights: far above floating-point rounding, and far below one row."""
@@ -212,7 +212,7 @@ def _scale_nested_records(value: Any, factors: Mapping[str, float]) -> Any:
 
 def _scale_metrics(metrics: Metrics, factor: float) -> Metrics:
     """Return the metrics with the totals among them multiplied by `factor`."""
-    return {name: _multiply(value, factor) if name in _TOTAL_METRICS else value for name, value in metrics.items()}
+    return {name: _multiply(value, factor) if name in TOTAL_METRICS else value for name, value in metrics.items()}
 
 
 def _multiply(value: Any, factor: float) -> Any:

@@ -10,6 +10,7 @@ from report.results.analyses import BreakEven, CapacityCurves, Grade, Importance
 from report.results.assumptions import Assumptions
 from report.results.base import CalendarUnit, CaseCount, Estimate, Language, Record, Text, TunedTotal, VerdictOutcome
 from report.results.experiment import ArmsDetails, ExperimentDetails
+from report.results.extensions import OwnExhibit, OwnMetric
 from report.results.forecast import ForecastDetails
 from report.results.method import MethodNames, RowCounts, TimeSpan, ValidationMethod
 from report.results.option import Option
@@ -139,6 +140,15 @@ class StudyMetrics(SubjectMetrics):
         return self.incumbent.model if self.incumbent else None
 
     @property
+    def default_option(self) -> str:
+        """The id of the option whose test rows a user gets unasked: the judged model, or else the subject.
+
+        Without a judged model that has a cost, the subject is the incumbent.
+        """
+        model = self.verdict.model
+        return model if model and self.options[model].cost_per_row is not None else self.subject
+
+    @property
     def has_negative_cost(self) -> bool:
         """Whether some option has a negative cost, which means that it brings in money."""
         return any((option.cost_per_row or 0) < 0 for option in self.options.values())
@@ -191,6 +201,13 @@ class StudyEvidence(StudyMetrics):
     profile_between: Literal["period", "test"] | None = None
     """The rows between which drift is measured. `period`: the latest complete period and the earlier ones. `test`: the
     test and the development rows."""
+
+    own_metrics: dict[str, OwnMetric] = {}
+    """The metrics that the config adds, by name."""
+    own_checks: list[str] = []
+    """The codes of the findings that come from the config's `checks`."""
+    exhibits: list[OwnExhibit] = []
+    """What the config's `exhibits` returned."""
 
     test_rows_hash: str = ""
     """A hash that tells whether another build scored the same test rows."""

@@ -15,6 +15,7 @@ from report.data import Table
 from report.data.expression import parse_expression
 from report.data.sources import read_preview
 from report.errors import InputError, Problems, quote_names
+from report.extensions.loading import load_extensions
 from report.load import Config
 from report.models.dependencies import allow_imports_from
 from report.models.matching import describe_models
@@ -63,9 +64,9 @@ def describe_config(config: Config, problems: Problems, progress: Progress) -> s
     """
     with allow_imports_from(user_code_folder(config)):
         plan_by_study = plan_studies(config, problems, Runner(progress=progress))
-    paragraphs = []
-    for name, study_config in config.studies.items():
-        paragraphs += _describe_study(name, study_config, plan_by_study.get(name))
+        paragraphs = []
+        for name, study_config in config.studies.items():
+            paragraphs += _describe_study(name, study_config, plan_by_study.get(name))
     return "\n\n".join(paragraphs)
 
 
@@ -84,6 +85,8 @@ def _describe_study(name: str, study_config: StudyKeys, plan: Plan | None) -> li
             paragraphs.append(_format_lines(_Line("read", note) for note in notes))
     if plan:
         lines = list(_plan_lines(plan))
+        with suppress(InputError):  # Planning has reported this fault too.
+            lines.extend(_extension_lines(study_config))
         lines.extend(_Line("warning", warning) for warning in _warnings(study_config, plan))
         paragraphs.append(_format_lines(lines))
     return [heading, *paragraphs]
@@ -131,6 +134,20 @@ def _plan_lines(plan: Plan) -> Iterator[_Line]:
             "rows; validation.screen = false turns that off",
         )
     yield _Line("fits", f"{plan.n_fits:,}")
+
+
+def _extension_lines(study_config: StudyKeys) -> Iterator[_Line]:
+    """Yield what each of the user's own metrics gets, and the names of their checks and exhibits."""
+    extensions = load_extensions(study_config)
+    for name, metric in extensions.metrics.items():
+        yield _Line("metric", f"{name} gets {metric.needs}")
+    if extensions.checks:
+        yield _Line("checks", quote_names(extensions.checks, max_names=_MAX_LISTED))
+    if extensions.exhibits:
+        yield _Line("exhibits", quote_names((function.name for function in extensions.exhibits), max_names=_MAX_LISTED))
+    for metric in extensions.metrics.values():
+        if metric.doubt:
+            yield _Line("warning", metric.doubt.removesuffix("."))
 
 
 def _describe_classes(spec: StudySpec) -> str:

@@ -191,6 +191,10 @@ class Task(ABC):
         """Return, by column, a table that grows with the data and is therefore archived apart from the results."""
         return None
 
+    def prediction_columns(self, ledger: Any, output: Array | None, rows: Rows, spec: StudySpec) -> dict[str, Any]:
+        """Return `score` and `decision` for `Build.predictions`, and any columns that only this task's rows have."""
+        return self.decision_columns(ledger.decisions, output, spec)
+
     # Applying a policy to new rows
 
     def read_output(self, table: Table, model: ModelKeys, output: Output, labels: Sequence[str]) -> Array:

@@ -179,7 +179,7 @@ def test_a_build_holds_no_feature_and_no_identifier(tmp_path):
     project.export(orders_table().assign(customer=[f"buyer-{k % 90}" for k in range(400)]))
     built = project.build().folder
     table = pq.read_table(built / "predictions" / "returns.parquet")
-    place_columns = ("outer", "repeat", "fold", "group")
+    place_columns = ("line", "outer", "repeat", "fold", "group")
     assert set(table.column_names) <= {"role", "truth", "output:vendor", "output:own", *place_columns}
     assert set(table["group"].to_pylist()) == set(range(90))
     assert not any(b"buyer-" in content for content in file_contents(project.output).values())

@@ -5,6 +5,7 @@ import pickle
 from collections.abc import Mapping
 from typing import Any
 
+from report.predictions import Predictions, reweight_to_prevalence
 from report.results import Assumptions, ParseSettings, Price, Study
 
 # Format 1's pickles name these modules, which no longer exist. `report.kept` knows where their classes are.
@@ -45,6 +46,13 @@ def _upgrade_costs(cost_record: dict[str, Any], n_classes: int) -> dict[str, Any
         indices = range(n_classes)
         matrix = [[costs.pop(f"{true},{predicted}") for predicted in indices] for true in indices]
     return cost_record | {"costs": costs, "matrix": matrix}
+
+
+def upgrade_predictions(predictions: Predictions) -> Predictions:
+    """Return the predictions with the weights of any `prevalence`, which format 1 does not store."""
+    prevalence = predictions.spec.prevalence
+    development = reweight_to_prevalence(predictions.development, prevalence)
+    return Predictions(predictions.spec, development, reweight_to_prevalence(predictions.test, prevalence))
 
 
 class _Unpickler(pickle.Unpickler):

@@ -108,3 +108,12 @@ class Heatmap:
 
 
 Drawing = Plot | BarChart | Heatmap
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A chart that is already drawn, as a PNG file of the build. Its lengths are in points."""
+
+    file: str
+    width: float
+    height: float

@@ -1,6 +1,5 @@
 """The section on the automatic checks of the evaluation, and on the gates: the conditions that the config sets."""
 
-from report.checks.base import checks_by_code
 from report.language import N_, Translator, decimal_places, join_sentences
 from report.render.parts import Column, Facts, Paragraph, ReportTable, Row, Section, make_paragraph, make_section
 from report.render.tables import column_decimal_places, format_value
@@ -10,6 +9,7 @@ from report.render.wording.findings import (
     finding_title,
     reported_finding_codes,
     restore_check,
+    study_checks,
 )
 from report.render.wording.gates import describe_gate_quantity, format_gate_value
 from report.results import GateResult, Study
@@ -47,7 +47,7 @@ def _explain_finding(code: str, study: Study, say: Translator) -> Facts | Paragr
     if finding.accepted:
         entries.append((say("The author’s reason"), finding.accepted))
     title = f"{say(_STATUS_NAMES[finding.status])} · {finding_title(code, say)}"
-    if checks_by_code(say.task)[code].severity == "minor":
+    if study_checks(say)[code].severity == "minor":
         sentences = [text.cause, text.consequence, text.remedy]
         if finding.accepted:
             sentences.append(say("The author’s reason is {reason}.", reason=say.quote(finding.accepted)))
@@ -57,12 +57,15 @@ def _explain_finding(code: str, study: Study, say: Translator) -> Facts | Paragr
 
 def _passed_checks_paragraph(study: Study, say: Translator) -> Paragraph | None:
     """Return the problems that were looked for and not found, and any notes that checks make on their measurements."""
-    checks = checks_by_code(say.task)
+    checks = study_checks(say)
     sentences: list[str | None] = []
-    problems = [say(checks[code].title) for code in finding_codes("passed", study, say)]
+    passed_codes = finding_codes("passed", study, say)
+    problems = [say(checks[code].title) for code in passed_codes if code not in study.own_checks]
     if problems:
         sentences.append(say("No sign of {problems}.", problems=say.join_alternatives(problems)))
         sentences.append(say("Most checks report only what is beyond chance, so a small test can miss a problem."))
+    if own_names := [say.quote(code) for code in passed_codes if code in study.own_checks]:
+        sentences.append(say("Of the author’s own checks, these passed: {checks}.", checks=say.join_list(own_names)))
     for code in checks:
         if code in study.findings and study.findings[code].measured:
             sentences.append(restore_check(code, study, say).passing_note(study, say))
@@ -99,7 +102,7 @@ def _check_row(code: str, study: Study, say: Translator) -> Row:
         finding_title(code, say),
         say(_STATUS_NAMES[finding.status]),
         _format_measured_value(code, study, say),
-        checks_by_code(say.task)[code].limit.to_text(say),
+        study_checks(say)[code].limit.to_text(say),
         code,
         cause,
         finding.accepted,
@@ -115,7 +118,7 @@ def _format_measured_value(code: str, study: Study, say: Translator) -> str | No
         value = restore_check(code, study, say).displayed_value
     if value is None:
         return None
-    style = checks_by_code(say.task)[code].value_notation
+    style = study_checks(say)[code].value_notation
     if style == "cost":
         rounded_value = round(value, decimal_places(value, 2))
         return say.with_equivalent_unit(say.amount(rounded_value))

@@ -134,7 +134,7 @@ def _describe_model_selection(study: Study, say: Translator) -> str | None:
 
 def _main_table(study: Study, say: Translator) -> ReportTable:
     """Return every option's headline metrics and its cost, with a few words on each built-in baseline."""
-    metric_keys = (*say.task.headline_metrics, "cost")
+    metric_keys = (*say.task.headline_metrics, *study.own_metrics, "cost")
     has_running_costs = any(option.running_cost for option in study.options.values())
 
     columns = [Column(say("Option")), Column(say("Role"))]
@@ -179,6 +179,11 @@ def _main_table_note(study: Study, say: Translator) -> str:
     sentences = [say("A baseline is an option that a model has to beat.")]
     if study.incumbent_id:
         sentences.append(say("The incumbent is the baseline that is in use today."))
+    for name, metric in study.own_metrics.items():
+        if metric.needs == "scores":
+            sentences.append(say("{metric} is the author’s own metric of the scores.", metric=say.quote(name)))
+        else:
+            sentences.append(say("{metric} is the author’s own metric of the decisions.", metric=say.quote(name)))
     over_limit = [name for name, option in study.options.items() if not option.within_limits]
     if over_limit:
         sentences.append(

@@ -6,9 +6,8 @@ A scenario is a named set of other costs or limits, under which the config asks 
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from report.checks.base import checks_by_code
 from report.language import Translator, join_sentences
-from report.render.wording.findings import finding_text, reported_finding_codes
+from report.render.wording.findings import finding_text, reported_finding_codes, study_checks
 from report.render.wording.running_costs import describe_break_even_price
 from report.render.wording.verdict import advises_subject, format_estimate
 from report.render.wording.waiting import describe_data_needed
@@ -58,7 +57,7 @@ def _finding_caveats(study: Study, say: Translator) -> Iterator[str]:
 
 def _bears_on_advice(code: str, study: Study, say: Translator) -> bool:
     """Return whether a finding is serious and concerns the option that is advised."""
-    check = checks_by_code(say.task)[code]
+    check = study_checks(say)[code]
     advised = study.advice.option or ""
     if check.severity == "minor":
         return False

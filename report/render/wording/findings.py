@@ -1,22 +1,29 @@
 """The titles and sentences of findings. A finding is the result of one check, and is known by that check's code."""
 
 from report.checks.base import Check, FindingText, checks_by_code
+from report.checks.own import OwnCheck
 from report.language import Translator, capitalise
 from report.results import Study
 
 
+def study_checks(say: Translator) -> dict[str, type[Check]]:
+    """Return the checks of the translator's study by code: the task's, gravest first, and then the user's own."""
+    own_codes = say.study.own_checks if say.study else []
+    return checks_by_code(say.task) | dict.fromkeys(own_codes, OwnCheck)
+
+
 def finding_title(code: str, say: Translator) -> str:
-    """Return the title of a check with a capital letter, or its code if the study's task has no such check."""
-    check = checks_by_code(say.task).get(code)
-    if check is None:
-        return code
+    """Return the title of a check with a capital letter. One that is not built in goes by the user's name for it."""
+    check = study_checks(say).get(code, OwnCheck)
+    if check is OwnCheck:
+        return say.display_name(code)
     title = say(check.title)
     return capitalise(title)
 
 
 def restore_check(code: str, study: Study, say: Translator) -> Check:
     """Return an instance of a check, filled with the measurements that the results hold for it."""
-    check_class = checks_by_code(say.task)[code]
+    check_class = study_checks(say)[code]
     return check_class.model_validate(study.findings[code].measured)
 
 
@@ -27,9 +34,7 @@ def finding_text(code: str, study: Study, say: Translator) -> FindingText:
 
 def finding_codes(status: str, study: Study, say: Translator) -> list[str]:
     """Return the codes of the findings that have a status, the most severe check first."""
-    return [
-        code for code in checks_by_code(say.task) if code in study.findings and study.findings[code].status == status
-    ]
+    return [code for code in study_checks(say) if code in study.findings and study.findings[code].status == status]
 
 
 def reported_finding_codes(study: Study, say: Translator) -> list[str]:

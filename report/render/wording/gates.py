@@ -147,7 +147,8 @@ def _format_number(value: float, gate: GateResult, say: Translator) -> str:
     digits = _digits_to_distinguish(value, other_value) if isinstance(other_value, float) else _MIN_DIGITS
     key = _quantity_key(gate)
     is_money = key not in METRICS or METRICS[key].style in ("cost", "price")
-    if is_money and say.has_prices and digits == _MIN_DIGITS:
+    is_own_metric = say.study is not None and key in say.study.own_metrics
+    if is_money and not is_own_metric and say.has_prices and digits == _MIN_DIGITS:
         return say.money(value)
     if key in METRICS and METRICS[key].style == "share":
         return say.share(value, max(digits - 2, 1))

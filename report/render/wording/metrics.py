@@ -134,6 +134,7 @@ _UNDEFINED_REASONS: dict[UndefinedReason, str] = {
     "summed": N_("Undefined for forecasts of totals."),
     "nothing_expected": N_("Undefined, because the predicted total is zero."),
     "arm_missing": N_("Unknown, because the experiment never tried this decision on some {units}."),
+    "no_value": N_("Undefined, because the author’s function gives no value here."),
     "finding_failed": N_("Not to be trusted"),
     "no_rows": N_("Undefined, because there are no {units} to compute it on."),
 }

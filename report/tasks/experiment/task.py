@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from report.checks.rows import ROW_CHECKS
 from report.config.model import ModelKeys
 from report.data import Table
@@ -62,6 +64,12 @@ class Experiment(Task):
 
     def option_details(self, evaluation: Evaluation, name: str) -> OptionDetails:
         return metrics.option_details(evaluation, name)
+
+    def prediction_columns(
+        self, ledger: ArmLedger, output: Array | None, rows: Rows, spec: StudySpec
+    ) -> dict[str, Any]:
+        arms = np.array(spec.arms or ["pass", "act"], dtype=object)
+        return super().prediction_columns(ledger, output, rows, spec) | {"assigned": arms[rows["acted"].astype(int)]}
 
     def needs_row_costs(self, policy: Policy, output: Output | None) -> bool:
         return thresholds_are_money(policy)

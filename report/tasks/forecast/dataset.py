@@ -80,10 +80,12 @@ def read_dataset(task: Task, study_config: ForecastKeys, folder: Path, seed: int
             for name, model_input in saved_inputs.items()
         }
 
-    row_numbers = table.row_numbers() if spec.formula else None
-    rows = replace(outputs, costs=pricing.costs, time=history.times, line=row_numbers)
+    rows = replace(outputs, costs=pricing.costs, time=history.times, line=table.row_numbers(), file=table.file_codes())
+    if history.is_added is not None:
+        rows = rows.with_columns(added=history.is_added)
     return ForecastDataset(
         table=table,
+        source_table=inputs.whole_table if study_config.extensions_read_rows else None,
         rows=rows.with_columns(series=history.panel.series),
         spec=spec.replace(cost_sources=printable_config.cost_sources),
         counts=history.counts,

@@ -7,6 +7,7 @@ A forecast's `Rows` have these extra columns, besides those that `totals.py` add
     scale    the denominator of MASE
     window   the window's index, oldest first
     place    the row's position on the timeline chart
+    added    whether the row is a zero that `missing` added, if the config has that key
 """
 
 from dataclasses import dataclass, replace

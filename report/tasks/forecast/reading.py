@@ -77,10 +77,11 @@ class _SeriesCodes(NamedTuple):
 
 def read_inputs(study_config: ForecastKeys) -> RawInputs:
     """Read the history and any backtest. An error's message starts with its config key."""
-    # A saved model may ask for any column, so then all are read.
+    # A saved model or an extension may ask for any column, so then all are read.
     has_saved_model = any(option.may_be_trained for option in study_config.options.values())
+    needs_all_columns = has_saved_model or study_config.extensions_read_rows
     with prefix_errors("data"):
-        columns_to_read = None if has_saved_model else [name for name, _ in columns.column_roles(study_config)]
+        columns_to_read = None if needs_all_columns else [name for name, _ in columns.column_roles(study_config)]
         whole_table = with_computed_dates(read_source(study_config.data, columns_to_read), [study_config.time])
     selected_rows = filter_rows(whole_table, study_config.where)
     table = whole_table if selected_rows is None else whole_table.take(selected_rows)

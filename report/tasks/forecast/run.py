@@ -5,12 +5,15 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
+import pandas as pd
 
+from report.data.spelling import header_key
 from report.dataset.profile import Profile, profile_columns, sample_rows_with_features
 from report.models.fitting import MAX_IMPORTANCE_ROWS, MAX_KEPT_FOLDS, FitResult, FoldFit, sample_training_rows
 from report.models.runner import Job, Runner
 from report.models.withholding import hold_constant
 from report.planning.output_sample import sample_outputs
+from report.planning.own_columns import read_own_columns
 from report.planning.records import FittedStudy, hash_arrays, list_inputs
 from report.predictions import Predictions, Rows, StudySpec, concatenate_rows
 from report.predictions.cases import CASE_COLUMN, combine_cases, sample_whole_cases
@@ -118,12 +121,22 @@ class ForecastRun:
             best_params={name: fits[name, last_window].best_params for name in dataset.recipes},
             fold_fits={name: self._fits_for_importance(name, fits) for name in dataset.recipes},
             predict_without=partial(self._predict_without, runner),
+            own_columns=self._own_columns(test),
             history=history,
             printable_config=dataset.printable_config,
             forecast=summarise_history(history, self.study_config, len(self.judged_series_names)),
             series_names=self.judged_series_names,
             fallback_rows=dict.fromkeys(("seasonal", "seasonal_trend"), n_without_last_season),
         )
+
+    def _own_columns(self, test: Rows) -> pd.DataFrame | None:
+        """Return the table's columns for the extensions. Of a zero that was added, only the series is known."""
+        own_columns = read_own_columns(test, self.dataset.source_table, self.study_config)
+        if own_columns is None or "added" not in test.extra_columns:
+            return own_columns
+        series_keys = {header_key(column) for column in self.study_config.series}
+        is_other_column = np.array([header_key(str(name)) not in series_keys for name in own_columns.columns])
+        return own_columns.mask(np.outer(test["added"], is_other_column))
 
     def _predict_without(self, runner: Runner, name: str, columns: Sequence[str]) -> Predictions:
         """Fit one model again on every window without these columns, and return its predictions."""

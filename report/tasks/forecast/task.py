@@ -67,5 +67,14 @@ class Forecast(Regression):
         """Return the results as they are: a row is a period of a series, and is nobody's private value."""
         return results
 
+    def prediction_columns(
+        self, ledger: NumberLedger, output: Array | None, rows: Rows, spec: StudySpec
+    ) -> dict[str, Any]:
+        columns = super().prediction_columns(ledger, output, rows, spec)
+        columns |= {"time": rows.time, "window": rows["window"], "step": rows["step"]}
+        if "added" in rows.extra_columns:
+            columns["added"] = rows["added"]
+        return columns
+
     def series_table(self, evaluation: Evaluation) -> dict[str, list[Any]] | None:
         return metrics.series_table(evaluation)

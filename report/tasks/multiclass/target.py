@@ -9,7 +9,7 @@ import pandas as pd
 from report.config.costs import Costs
 from report.config.model import ModelKeys
 from report.data.table import Table
-from report.dataset.classes import encode_labels
+from report.dataset.classes import classes_as_values, encode_labels
 from report.dataset.targets import Target
 from report.errors import InputError, quote_names
 from report.predictions import Output, StudySpec
@@ -112,6 +112,21 @@ def _reject_binary_keys(study_config: ClassKeys, classes: tuple[str, ...]) -> No
             f"{binary_keys[0]} only applies to two. Remove it, correct any mistyped labels, "
             "or keep two classes with the key where."
         )
+
+
+def prediction_columns(decisions: Decisions, output: Array | None, spec: StudySpec) -> dict[str, Any]:
+    """Return the columns of `apply`, with decisions of the same type as the target, and each class's score."""
+    columns = decision_columns(decisions, output, spec)
+    actions = decisions.likeliest_actions
+    is_reviewed = actions == len(spec.classes)
+    predicted_classes = classes_as_values(spec.classes)[np.where(is_reviewed, 0, actions)]
+    if is_reviewed.any():
+        columns["decision"] = np.where(is_reviewed, columns["decision"], predicted_classes.astype(object))
+    else:
+        columns["decision"] = predicted_classes
+    if output is not None and output.ndim > 1:
+        columns |= {f"score_{label}": scores for label, scores in zip(spec.classes, output.T, strict=True)}
+    return columns
 
 
 def decision_columns(decisions: Decisions, output: Array | None, spec: StudySpec) -> dict[str, Any]:

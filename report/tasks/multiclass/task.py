@@ -51,6 +51,11 @@ class Multiclass(Task):
     def option_details(self, evaluation: Evaluation, name: str) -> OptionDetails:
         return metrics.option_details(evaluation, name)
 
+    def prediction_columns(
+        self, ledger: ClassLedger, output: Array | None, rows: Rows, spec: StudySpec
+    ) -> dict[str, Any]:
+        return target.prediction_columns(ledger.decisions, output, spec)
+
     def read_output(self, table: Table, model: ModelKeys, output: Output, labels: Sequence[str]) -> Array:
         return read_new_class_output(table, model, output, labels)
 
