@@ -92,6 +92,7 @@ def evaluate_studies(
                 fitted_study = plan_by_study.pop(name).run(runner)
                 # Arrow would hold on to the table's memory, which NumPy cannot use.
                 pa.default_memory_pool().release_unused()
+                fitted_study = fitted_study.with_row_numbers()
                 yield _evaluate_fitted_study(config, name, fitted_study, past_results.get(name, ()), progress)
                 del fitted_study  # Free its predictions before the next study is fitted.
 

@@ -9,6 +9,30 @@ CLASSES = np.array(["a", "b", "c"])
 PRIVATE_VALUES = {"amount": 7319.37, "minutes": 4817.53, "spent": 6203.91, "day": np.datetime64("2026-06-17")}
 
 
+def _mean_score(y_true, y_score, sample_weight=None):
+    return np.average(y_score, axis=0, weights=sample_weight).sum()
+
+
+def _agreement(y_true, y_pred, sample_weight=None):
+    return np.average(y_true == y_pred, weights=sample_weight)
+
+
+def _has_own_columns(rows):
+    assert rows["region"].notna().all()
+
+
+def _cost_by_side(rows):
+    return rows.groupby(rows["z"] > 0)["cost"].mean()
+
+
+# Extensions that suit every kind of study.
+EXTENSIONS = {
+    "metrics": {"mean_score": _mean_score, "agreement": _agreement},
+    "checks": [_has_own_columns],
+    "exhibits": [_cost_by_side],
+}
+
+
 def random_table(rng, rows=640):
     """Return a table with a target, and columns of predictions, for every kind of study."""
     x, z = rng.normal(size=(2, rows))

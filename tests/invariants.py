@@ -156,6 +156,15 @@ def following(keys, line, sentence, options_in_doubt):
     return changed
 
 
+def predictions_add_up_and_lead_to_their_rows(built, keys, table):
+    study = built.results.studies["s"]
+    for name, option in study.without_unpriced_options.options.items():
+        assert built.predictions(option=name)["cost"].sum() == pytest.approx(option.test["cost"].value), name
+    if not {"case", "events", "totals"} & set(keys):
+        rows = built.predictions()
+        assert rows["truth"].tolist() == table.loc[rows.index, keys["target"]].tolist()
+
+
 def every_option_applies(built, keys, table):
     study = built.results.studies["s"]
     new_rows = table.drop(columns=keys["target"]).tail(50)

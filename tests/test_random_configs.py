@@ -6,7 +6,7 @@ import pytest
 
 import report
 from tests import invariants
-from tests.configs import RandomConfigs
+from tests.configs import EXTENSIONS, RandomConfigs
 from tests.project import run_cli
 
 # Raise it to search further.
@@ -39,6 +39,8 @@ def test_a_drawn_config_keeps_every_invariant(seed, tmp_path):
     table = keys["data"]
     if seed % 4 == 3:
         keys = sampled(keys)
+    if seed % 2:
+        keys = keys | EXTENSIONS
     if refusals := invariants.refusals(keys):
         assert not must_be_accepted, refusals
         return
@@ -57,6 +59,7 @@ def test_a_drawn_config_keeps_every_invariant(seed, tmp_path):
     invariants.index_agrees_with_overview(built)
     invariants.advice_is_proven(study)
     invariants.remedies_are_accepted(built, keys)
+    invariants.predictions_add_up_and_lead_to_their_rows(built, keys, table)
     if keys["kind"] != "forecast":
         invariants.every_option_applies(built, keys, table)
         invariants.apply_gives_the_reported_cost(built, keys, table)

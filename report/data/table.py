@@ -21,6 +21,7 @@ from report.data.inference import (
 )
 from report.data.labels import labels_from_texts, labels_from_values, take_labels
 from report.data.number_lists import read_nested_lists, read_text_lists
+from report.data.row_origins import RowOrigins
 from report.data.spelling import header_key, tidy_text
 from report.data.text_inference import force_numbers
 from report.data.timestamps import TimestampUnit, expected_timestamp_unit
@@ -130,32 +131,10 @@ class Table:
         _, number = self._locate(self._source_position(position))
         return number
 
-    def row_numbers(self) -> np.ndarray:
-        """Return the `row_number` of every row, in four bytes each unless a file is too long for that."""
-        largest = max((int(numbers[-1]) for numbers in self._row_numbers if len(numbers)), default=0)
-        dtype = np.int32 if largest <= np.iinfo(np.int32).max else np.int64
-        return self._select(np.concatenate([_as_array(numbers, dtype) for numbers in self._row_numbers]))
-
-    def file_codes(self) -> np.ndarray | None:
-        """Return the position in `inputs` of the file that each row came from, or None if there is only one."""
-        n_files = len(self.inputs)
-        if n_files == 1:
-            return None
-        codes = np.arange(n_files, dtype=np.min_scalar_type(n_files))
-        return self._select(codes.repeat([len(numbers) for numbers in self._row_numbers]))
-
-    def take_numbered(self, row_numbers: np.ndarray, file_codes: np.ndarray | None) -> "Table":
-        """Return a table of the source's rows that have these `row_numbers` and `file_codes`."""
-        source = self.all_rows()
-        keys = source.row_numbers().astype(np.int64)
-        wanted_keys = row_numbers.astype(np.int64)
-        source_codes = source.file_codes()
-        if source_codes is not None and file_codes is not None:
-            # The numbers ascend within each file, so with these offsets they ascend through the whole table.
-            keys_per_file = keys.max() + 1
-            keys += keys_per_file * source_codes.astype(np.int64)
-            wanted_keys += keys_per_file * file_codes.astype(np.int64)
-        return source.take(np.searchsorted(keys, wanted_keys))
+    @property
+    def origins(self) -> RowOrigins:
+        """The file and the `row_number` of every row."""
+        return RowOrigins(self._row_numbers, self._selection)
 
     @property
     def weights(self) -> np.ndarray | None:
@@ -532,10 +511,3 @@ class Table:
         file_name, number = self._locate(invalid_cell.position)
         value = str(self._cells[header][invalid_cell.position]).strip()[:80]
         raise InputError(f"column {header!r}, row {number} of {file_name}: {value!r} {invalid_cell.reason}")
-
-
-def _as_array(numbers: range | np.ndarray, dtype: type[np.integer[Any]]) -> np.ndarray:
-    """Return row numbers as an array. NumPy would convert a range one number at a time."""
-    if isinstance(numbers, range):
-        return np.arange(numbers.start, numbers.stop, numbers.step, dtype=dtype)
-    return numbers.astype(dtype, copy=False)

@@ -22,6 +22,7 @@ from report.dataset.dates import with_plain_timestamps
 from report.dataset.earliest_rows import earliest_rows, row_ranks
 from report.dataset.periods import batch_codes, to_period_starts
 from report.dataset.profile import Contrast, RowSample, sample_rows_with_features
+from report.dataset.row_numbers import with_origins
 from report.errors import InputError
 from report.predictions import Rows, StudySpec
 from report.predictions.cases import CASE_COLUMN, combine_cases
@@ -68,8 +69,7 @@ def score_unlabelled_rows(
     costs = _evaluate_costs(table, cases, template, spec)
 
     rows = Rows(truth, outputs, costs, weight=unlabelled.table.weights, extra_columns={PENDING: unlabelled.is_pending})
-    rows = replace(rows, line=table.row_numbers(), file=table.file_codes())
-    rows = _add_periods_and_batches(rows, table, study_config, unlabelled.time)
+    rows = _add_periods_and_batches(with_origins(rows, table.origins), table, study_config, unlabelled.time)
     if cases is None:
         return rows
     return _align_with_earliest_row(rows, table, cases, study_config, unlabelled.time)

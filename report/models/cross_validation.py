@@ -39,6 +39,7 @@ from report.models.training import SharedPreprocessing, fit_estimator
 from report.predictions import Predictions, Rows, StudySpec, concatenate_rows
 from report.predictions.cases import CASE_COLUMN, factorize_keys, sample_whole_cases
 from report.predictions.predictions import pool_other_folds
+from report.predictions.rows import POSITION_COLUMN
 from report.stats.arrays import Array, sample_indices
 
 _SplitKey = tuple[int, ...]
@@ -266,6 +267,7 @@ def _collect_predictions(dataset: Dataset, rows: Rows, spec: StudySpec, finished
 def _take_with_outputs(rows: Rows, positions: Array, outputs: dict[str, Array], outer: int | None) -> Rows:
     """Return the rows at `positions`, with further outputs and the number of their outer fold, if there is one."""
     selected = rows if len(positions) == len(rows) else rows.take(positions)
+    selected = selected.with_columns(**{POSITION_COLUMN: positions})
     outer_column = None if outer is None else np.full(len(positions), outer, dtype=np.int32)
     return replace(selected, outputs=selected.outputs | outputs, outer=outer_column)
 

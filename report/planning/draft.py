@@ -96,7 +96,6 @@ def draft_rows(
 
     time = split_columns.time if split_columns.period_date is None else split_columns.period_date
     rows = replace(rows, time=time, group=split_columns.group, weight=table.weights)
-    rows = replace(rows, line=table.row_numbers(), file=table.file_codes())
     if case_of_row is not None:
         rows = rows.with_columns(**{CASE_COLUMN: case_of_row})
     events = None

@@ -13,20 +13,18 @@ from report.errors import InputError
 from report.predictions import Rows
 
 
-def read_own_columns(rows: Rows, source_table: Table | None, study_config: StudyKeys) -> pd.DataFrame | None:
-    """Return every column of the source for these rows, or None if no extension gets them.
+def read_own_columns(rows: Rows, source_table: Table, study_config: StudyKeys) -> pd.DataFrame:
+    """Return every column of the source for these rows, which have their row numbers.
 
     A frame's columns and index are as the user passed them. A file's columns are as the study read them.
     """
-    if source_table is None:
-        return None
     assert rows.line is not None
     frame = study_config.data.frame
     if frame is not None:
         own_columns: pd.DataFrame = frame.take(rows.line - 1)
         return own_columns
 
-    table = source_table.take_numbered(rows.line, rows.file)
+    table = source_table.all_rows().take(source_table.origins.locate(rows.line, rows.file))
     columns = {}
     for header in table.loaded_names:
         with suppress(InputError):  # A column that only some of the files have cannot be read.

@@ -2,17 +2,19 @@
 
 import hashlib
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from report.config.study import StudyKeys
 from report.data import Table
+from report.data.row_origins import RowOrigins
 from report.dataset.columns import Features
 from report.dataset.profile import Profile
 from report.dataset.row_meaning import MissingRowKey
+from report.dataset.row_numbers import number_predictions
 from report.dataset.small_periods import published_span
 from report.dataset.targets import Target
 from report.models.fitting import FoldFit
@@ -124,12 +126,20 @@ class FittedStudy:
     """A function that returns the out-of-fold AUC of a stock model on the columns that hold no prediction."""
     refit_comparisons: dict[str, RefitComparison] = field(default_factory=dict)
     """The comparison with a copy that is fitted here, for each saved model that can be copied."""
+    table_origins: RowOrigins | None = None
+    """Where the table's rows came from, if the predictions do not have their row numbers yet."""
     own_columns: pd.DataFrame | None = None
     """Every column of the table for the test rows, if an extension gets them."""
     event_rows: Rows | None = None
     """With `events`, the test rows before they were combined into events."""
     missing_row_key: MissingRowKey | None = None
     """The config key that seems to be missing, if a row does not seem to be one case."""
+
+    def with_row_numbers(self) -> Self:
+        """Return the study with the row numbers of its predictions. Call this once the table has been freed."""
+        if self.table_origins is None:
+            return self
+        return replace(self, predictions=number_predictions(self.predictions, self.table_origins), table_origins=None)
 
 
 @dataclass(frozen=True)

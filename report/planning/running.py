@@ -15,6 +15,7 @@ from report.dataset.pending_rows import UnlabelledRows, pending_contrasts, prepa
 from report.dataset.periods import latest_complete_period
 from report.dataset.profile import Contrast, Profile, build_profile
 from report.dataset.reference_profile import build_reference_profile
+from report.dataset.row_numbers import number_rows
 from report.dataset.time_bound_columns import find_time_bound_columns
 from report.errors import quote_names
 from report.models.cross_validation import Dataset, cross_validate, fit_final_estimator
@@ -82,6 +83,9 @@ def fit_study(
         data_profile = replace(data_profile, contrasts=data_profile.contrasts | new_contrasts)
 
     test = predictions.test
+    own_columns = None
+    if cases.source_table is not None:
+        own_columns = read_own_columns(number_rows(test, cases.table.origins), cases.source_table, study_config)
     counts = cases.counts.with_test_size(len(test), test.n_cases)
     return FittedStudy(
         **replace(cases, counts=counts).fitted_study_fields(),
@@ -100,7 +104,8 @@ def fit_study(
         best_params=fit_results.best_params,
         training_samples={job.name: job.max_training_rows for job in jobs if job.max_training_rows},
         training_rows=_comparable_training_rows(fit_results.training_rows, cases.spec.prevalence),
-        own_columns=read_own_columns(test, cases.source_table, study_config),
+        table_origins=cases.table.origins,
+        own_columns=own_columns,
         event_rows=test_rows if cases.events else None,
         fold_fits=fit_results.fold_fits,
         predict_without=_defer_fits_without(cases, dataset, jobs, sample_size, seed, runner)

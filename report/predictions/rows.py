@@ -10,6 +10,9 @@ from report.results import Price, TimeSpan
 from report.results.base import TimePoint
 from report.stats.arrays import Array, Floats, Index, apply_weights, weighted_mean
 
+POSITION_COLUMN = "position"
+"""The extra column of `Rows` that holds each row's position in the study's table, until the rows are numbered."""
+
 
 def quantile_key(name: str, level: float) -> str:
     """Return the key in `Rows.quantiles` of an option's predictions of the quantile at `level`."""
@@ -36,7 +39,7 @@ class Rows:
     weight: Floats | None = None
     """The cases that each row stands for. Totals, counts and metrics are weighted; sampling error goes by the rows."""
     line: Array | None = None
-    """The row's number in its file. A case of several rows has that of the row that it takes its date from."""
+    """The row's number in its file. A case of several rows has that of its first."""
     file: Array | None = None
     """The file that the row came from, as a position among the study's inputs, where the table has several."""
     outer: Array | None = None

@@ -11,6 +11,7 @@ import pytest
 import sklearn
 from packaging.version import Version
 
+from report import Build
 from report.archive.integrity import open_build
 from tests.project import Project, file_contents, forge_result, read_json, run_cli
 
@@ -80,6 +81,17 @@ def test_its_config_still_builds_and_extends_the_chain(archive, request):
     assert {len(history["builds"]) for history in read_json(new)["history"].values()} == {3}
     assert "is complete (3 in all)" in project.assert_verifies().out
     assert run_cli("diff", old, new).code == 0
+
+
+@pytest.mark.parametrize("archive", ["released", "every_kind", "format_2"])
+def test_its_predictions_add_up_and_claim_no_row_numbers(archive, request):
+    built = Build.open(request.getfixturevalue(archive).report / "latest")
+    for study_id, study in built.results.studies.items():
+        for name in {study.subject, study.subject_verdict.against}:
+            rows = built.predictions(study=study_id, option=name)
+            assert rows["cost"].sum() == pytest.approx(study.options[name].test["cost"].value), (study_id, name)
+            assert rows.index.isna().all()
+            assert "has no row numbers" in rows.attrs["notes"][0]
 
 
 def test_every_kind_gets_its_advice_and_renders(every_kind):

@@ -117,7 +117,8 @@ def test_blocks_of_a_text_file_end_between_its_rows(tmp_path, monkeypatch):
     joined = stream.read_all(make_column_filter(None))
     assert len(stream.pieces) > 40
     assert [joined.raw_cells(name).to_pylist() for name in "kabc"] == [whole.raw_cells(n).to_pylist() for n in "kabc"]
-    assert (joined.n_blank_rows, list(joined.row_numbers())) == (whole.n_blank_rows, list(whole.row_numbers()))
+    assert joined.n_blank_rows == whole.n_blank_rows
+    assert list(joined.origins.row_numbers()) == list(whole.origins.row_numbers())
 
 
 @pytest.mark.parametrize("row", [0, 25_000])

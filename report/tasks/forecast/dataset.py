@@ -9,6 +9,7 @@ from report.data import Table, label_key
 from report.data.expression import parse_expression, referenced_columns
 from report.dataset import columns, option_inputs
 from report.dataset.pricing import read_cost_quantile, read_study_costs
+from report.dataset.row_numbers import with_origins
 from report.dataset.segments import read_segments
 from report.errors import Problems, prefix_errors, quote_names
 from report.models.matching import match_models
@@ -80,7 +81,7 @@ def read_dataset(task: Task, study_config: ForecastKeys, folder: Path, seed: int
             for name, model_input in saved_inputs.items()
         }
 
-    rows = replace(outputs, costs=pricing.costs, time=history.times, line=table.row_numbers(), file=table.file_codes())
+    rows = with_origins(replace(outputs, costs=pricing.costs, time=history.times), table.origins)
     if history.is_added is not None:
         rows = rows.with_columns(added=history.is_added)
     return ForecastDataset(

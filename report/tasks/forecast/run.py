@@ -131,8 +131,10 @@ class ForecastRun:
 
     def _own_columns(self, test: Rows) -> pd.DataFrame | None:
         """Return the table's columns for the extensions. Of a zero that was added, only the series is known."""
+        if self.dataset.source_table is None:
+            return None
         own_columns = read_own_columns(test, self.dataset.source_table, self.study_config)
-        if own_columns is None or "added" not in test.extra_columns:
+        if "added" not in test.extra_columns:
             return own_columns
         series_keys = {header_key(column) for column in self.study_config.series}
         is_other_column = np.array([header_key(str(name)) not in series_keys for name in own_columns.columns])
