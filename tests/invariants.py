@@ -161,8 +161,8 @@ def predictions_add_up_and_lead_to_their_rows(built, keys, table):
     for name, option in study.without_unpriced_options.options.items():
         assert built.predictions(option=name)["cost"].sum() == pytest.approx(option.test["cost"].value), name
     if not {"case", "events", "totals"} & set(keys):
-        rows = built.predictions()
-        assert rows["truth"].tolist() == table.loc[rows.index, keys["target"]].tolist()
+        rows = report.Build.open(built.folder).predictions()
+        assert rows["truth"].tolist() == table[keys["target"]].iloc[rows.index].tolist()
 
 
 def every_option_applies(built, keys, table):

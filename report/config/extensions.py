@@ -76,7 +76,9 @@ def _expand_function(value: Any) -> Any:
 
 
 def _wrap_lone_function(value: Any) -> Any:
-    return [value] if isinstance(value, str) or callable(value) else value
+    """Return a lone function, import path or table of keys as a list of one."""
+    is_table = isinstance(value, dict) and "function" in value
+    return [value] if is_table or isinstance(value, str) or callable(value) else value
 
 
 _Metric = Annotated[MetricKeys, BeforeValidator(_expand_function, json_schema_input_type=str | MetricKeys)]

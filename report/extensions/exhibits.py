@@ -69,6 +69,8 @@ def _checked_text(text: str, function: OwnFunction) -> str:
 
 def _to_table(result: Any, function: OwnFunction) -> list[OwnColumn]:
     """Return the columns of a frame or a Series. Its index comes first, unless that only numbers the rows."""
+    if hasattr(result, "to_pandas"):  # Polars and Arrow have this method.
+        result = result.to_pandas()
     if isinstance(result, pd.Series):
         result = result.to_frame("" if result.name is None else result.name)
     if not isinstance(result, pd.DataFrame):

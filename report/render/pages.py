@@ -26,6 +26,8 @@ _HALF_WIDTH = 236
 _PHONE_WIDTH = 250
 # The height that leaves a picture room on one page, with its title and a heading above it.
 _MAX_PICTURE_HEIGHT = 560
+# At this scale, matplotlib's usual 10 points are as large as the text of the report's tables.
+_PICTURE_SCALE = 0.8
 
 
 @dataclass(frozen=True)
@@ -197,13 +199,13 @@ def _start_charts(chapters: list[Chapter], *, for_screen: bool) -> dict[Exhibit,
 
 
 def _embed_pictures(chapters: list[Chapter], pictures: Mapping[str, bytes]) -> dict[Exhibit, EmbeddedPicture]:
-    """Return each chart that is already drawn, at its own size or as much smaller as the page requires."""
+    """Return each chart that is already drawn, at the report's scale or as much smaller as the page requires."""
     embedded: dict[Exhibit, EmbeddedPicture] = {}
     for chapter in chapters:
         for chart, width in _exhibits_with_widths(chapter):
             if isinstance(chart, Chart) and isinstance(chart.drawing, Picture):
                 picture = chart.drawing
-                scale = min(1, width / picture.width, _MAX_PICTURE_HEIGHT / picture.height)
+                scale = min(_PICTURE_SCALE, width / picture.width, _MAX_PICTURE_HEIGHT / picture.height)
                 embedded[chart] = EmbeddedPicture(
                     url=data_url(pictures[picture.file], "image/png"),
                     alt_text=f"{chart.title}. {chart.description}",

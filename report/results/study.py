@@ -146,7 +146,7 @@ class StudyMetrics(SubjectMetrics):
         Without a judged model that has a cost, the subject is the incumbent.
         """
         model = self.verdict.model
-        return model if model and self.options[model].cost_per_row is not None else self.subject
+        return model if model and model in _priced_options(self.models) else self.subject
 
     @property
     def has_negative_cost(self) -> bool:

@@ -7,9 +7,11 @@ from report.results import Study
 
 
 def study_checks(say: Translator) -> dict[str, type[Check]]:
-    """Return the checks of the translator's study by code: the task's, gravest first, and then the user's own."""
+    """Return the checks of the translator's study by code: the user's own, and then the task's, gravest first."""
     own_codes = say.study.own_checks if say.study else []
-    return checks_by_code(say.task) | dict.fromkeys(own_codes, OwnCheck)
+    own_checks: dict[str, type[Check]] = dict.fromkeys(own_codes, OwnCheck)
+    # A later version may have a check with the same code, which did not make this finding.
+    return own_checks | {code: check for code, check in checks_by_code(say.task).items() if code not in own_checks}
 
 
 def finding_title(code: str, say: Translator) -> str:
