@@ -31,6 +31,7 @@ SECTION_KEYS = (
     "protected",
     "segments",
     "profile",
+    "exhibits",
     "checks",
     "method",
 )

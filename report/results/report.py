@@ -195,6 +195,12 @@ class Results(Record):
     catalogue: SkipJsonSchema[Catalogue | None] = Field(default=None, exclude=True, repr=False)
     """The content of `style.translations`. It is read from that file, and is no part of results.json."""
 
+    @property
+    def picture_files(self) -> list[str]:
+        """The files of the pictures that the user's own exhibits drew, relative to the build's folder."""
+        exhibits = [exhibit for study in self.studies.values() for exhibit in study.exhibits]
+        return [exhibit.picture.file for exhibit in exhibits if exhibit.picture]
+
 
 def to_json(results: Results) -> bytes:
     """Return the content of results.json."""
