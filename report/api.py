@@ -174,9 +174,10 @@ def evaluate(
     frame : DataFrame, array-like, str or path-like
         The table: a pandas frame, an eager or lazy Polars frame, any other with Arrow's stream interface, a 2-D array,
         a list of rows, a dict of columns, or the path of a file. Columns without names are called x0, x1 and so on.
-    target : str or array-like
+    target : str, array-like or dict
         The column to predict, or its values: an array, a list or a Series, with one for each row of `frame`. They go
         by position, and a pandas index that contradicts the frame's is an error. Without a name they are "target".
+        For an event within some time, pass `{"event": "status", "duration": "days", "within": 365}`.
     models : dict
         The candidates, by id. Each is a scikit-learn estimator, or a dict such as `{"column": "score"}`. Estimators are
         copied. An unfitted one is fitted here, in folds. A fitted one is judged as it is, on its own columns unchanged,
@@ -310,7 +311,7 @@ def _single_study_config(
     """Return the config that the arguments of `evaluate` stand for."""
     report_keys, study_keys = _split_keys(keys)
     source = _source_keys(frame, study_keys.pop("data", {}))
-    # A dict names the two columns of a target of counts.
+    # A dict names the columns of a target of counts, or of an event within some time.
     if not isinstance(target, str | Mapping):
         if "frame" not in source:
             raise InputError(
@@ -320,7 +321,8 @@ def _single_study_config(
         with prefix_errors("target"):
             source["frame"], target = with_target_column(source["frame"], target)
 
-    report_keys.setdefault("title", target if isinstance(target, str) else None)
+    target_name = target.get("event") if isinstance(target, Mapping) else target
+    report_keys.setdefault("title", target_name if isinstance(target_name, str) else None)
     study_keys = {"data": source, "target": target, "title": report_keys["title"]} | study_keys
     study_keys["kind"] = kind or infer_study_kind(study_keys)
     # `Build.apply` needs the model. It is a pickle, so a lasting archive gets it only on request.

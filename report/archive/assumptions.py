@@ -91,6 +91,7 @@ def _compare_with_results(study_config: _RawConfig, study: Study) -> Iterator[_C
     yield _Comparison("loss", loss["tweedie"] if isinstance(loss, dict) else loss, assumptions.loss)
     yield _compare_control(study_config.get("control"), assumptions.arms)
     yield _Comparison("weight", study_config.get("weight"), study.method.weight)
+    yield from _compare_section("target", _time_to_event_config(study_config), study.method.time_to_event)
     yield from _compare_share_answered(study)
     yield _Comparison("incumbent", study_config.get("incumbent"), study.incumbent_id)
 
@@ -119,6 +120,14 @@ def _compare_costs_with_results(study_config: _RawConfig, study: Study) -> Itera
         stated_changes = {key: value for key, value in stated.items() if value is not None}
         used_changes = {sheet_keys.get(key, key): price.amount for key, price in scenario.costs.items()}
         yield from _compare_sheets(f"scenarios.{name}", stated_changes, study_sheet | used_changes, study_sheet)
+
+
+def _time_to_event_config(study_config: _RawConfig) -> Any:
+    """Return the target's table if it is an event within some time. config.json has it under a key of its own."""
+    target = study_config.get("target")
+    if isinstance(target, dict) and "within" in target:
+        return target
+    return study_config.get("time_to_event")
 
 
 def _compare_control(stated_control: Any, arms: Sequence[str]) -> _Comparison:

@@ -6,6 +6,8 @@ A case is the thing that gets one decision and has one cost, such as an order or
 from collections.abc import Iterable
 
 from report.checks.base import NOT_APPLICABLE, PASSED, Check, Criterion, Evidence, config_line
+from report.checks.censoring import CensoringUneven
+from report.checks.immature_outcomes import OutcomesImmature
 from report.checks.split import DuplicateRows, FewCases, GroupOverlap, TimeIgnored
 from report.dataset.case_costs import MIN_DIFFERING_CASE_SHARE
 from report.language import N_, Translator
@@ -218,5 +220,15 @@ class LabelsLate(Check):
         return join_sentences(say(self.remedy), say("The data suggests {line}.", line=line))
 
 
-ROW_CHECKS = (FewCases, TimeIgnored, GroupOverlap, DuplicateRows, LabelsLate, CaseCostsUnclear, RowsNotCases)
+ROW_CHECKS = (
+    FewCases,
+    TimeIgnored,
+    GroupOverlap,
+    DuplicateRows,
+    CensoringUneven,
+    OutcomesImmature,
+    LabelsLate,
+    CaseCostsUnclear,
+    RowsNotCases,
+)
 """The checks on the rows and on their split, for every task whose rows are separate cases."""

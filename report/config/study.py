@@ -7,10 +7,10 @@ overrides as it needs.
 from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, StrictInt, StringConstraints
+from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, StrictInt, StringConstraints
 
 from report import limits
-from report.config.base import Duration, Id, Keys, Label, Names, Text, wrap_in_list
+from report.config.base import Duration, Id, Keys, Label, Names, Text, is_number, wrap_in_list
 from report.config.costs import BatchKeys, Costs, LimitedScenario, Limits, RowRate, ScenarioKeys, as_loss
 from report.config.gates import Gates
 from report.config.model import ModelKeys, ModelOrEstimator
@@ -89,6 +89,23 @@ class PeriodKeys(Keys):
     """The length of a period."""
     label_delay: Duration | None = None
     """How long an outcome takes to be known, such as "14d". Rows this close to the table's newest date are pending."""
+
+
+def _parse_horizon(value: Any) -> float:
+    if is_number(value) and 0 < value < limits.MAX_MAGNITUDE:
+        return float(value)
+    raise ValueError("write a number above 0, in the units of the duration, such as 365 for a year of days")
+
+
+class TimeToEventKeys(Keys):
+    """A target that is positive if an event happened within some time, for which not every case has been followed."""
+
+    event: str
+    """The column that says whether the case's follow-up ended with the event."""
+    duration: str
+    """The column with the time until the event or, without one, the time for which the case was followed."""
+    within: Annotated[float, PlainValidator(_parse_horizon, json_schema_input_type=float)]
+    """The time within which the event counts, in the units of `duration`."""
 
 
 class StudyKeys(Keys):
@@ -214,6 +231,11 @@ class StudyKeys(Keys):
     @property
     def batch_keys(self) -> BatchKeys | None:
         """The keys under `limits.batch`, if the study has them."""
+        return None
+
+    @property
+    def time_to_event_keys(self) -> TimeToEventKeys | None:
+        """The keys of the target, if it is an event within some time."""
         return None
 
     @property

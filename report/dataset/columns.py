@@ -24,6 +24,9 @@ from report.dataset.serial_numbers import OutcomeReader, are_serial_numbers
 from report.errors import InputError, Problems
 from report.stats.arrays import Array
 
+DURATION_ROLE = "duration of the target"
+"""The role of `target.duration`. It ends in "target", like every role that is withheld from a saved model."""
+
 # With fewer different values than this, a column is a category whatever its name.
 _MIN_IDENTIFIER_VALUES = 20
 # Up to this many different texts are the labels of a category, however long they are.
@@ -151,6 +154,8 @@ def mentioned_columns(role: str, config_value: object) -> Iterator[tuple[str, st
 def column_roles(study_config: StudyKeys) -> list[tuple[str, str]]:
     """Return `(name, role)` for each column that the config names. A column's first role is its main one."""
     roles = [(study_config.target, "target")]
+    if study_config.time_to_event_keys:
+        roles.append((study_config.time_to_event_keys.duration, DURATION_ROLE))
     roles += _structural_roles(study_config)
     roles += _prediction_roles(study_config)
     roles += _feature_roles(study_config)
@@ -207,6 +212,16 @@ def _cost_roles(study_config: StudyKeys) -> Iterator[tuple[str, str]]:
     for option in study_config.options.values():
         if option.running_cost:
             yield from mentioned_columns("cost", option.running_cost.amount)
+
+
+def refuse_duration(table: Table, study_config: StudyKeys, names: Iterable[str]) -> None:
+    """Raise an `InputError` if the target's duration is among the columns that an option reads."""
+    keys = study_config.time_to_event_keys
+    if keys and table.resolve_existing([keys.duration]) & table.resolve_existing(names):
+        raise InputError(
+            f"{keys.duration!r} is the target's duration, which is known only afterwards, so nothing may predict from "
+            "it. Remove it."
+        )
 
 
 def uses_default_features(study_config: StudyKeys) -> bool:
@@ -266,6 +281,7 @@ class _FeatureReader:
                 header = self.table.resolve(name)
                 if header == self.table.resolve(self.study_config.target):
                     raise InputError(f"{name!r} is the target, so it cannot be a feature. Remove it.")
+                refuse_duration(self.table, self.study_config, [name])
                 protected = self.table.resolve_existing(self.study_config.role_columns.get("protected", ()))
                 if header in protected and not allow_protected:
                     raise InputError(
@@ -363,7 +379,8 @@ def _requested_features(
 def _headers_with_other_roles(table: Table, study_config: StudyKeys) -> set[str]:
     """Return the headers that cannot be default features: the target, the predictions, the time and the like."""
     roles = column_roles(study_config)
-    non_feature_roles = ("target", "prediction", *study_config.role_columns, *study_config.role_expressions)
+    non_feature_roles = {"target", DURATION_ROLE, "prediction"}
+    non_feature_roles.update(study_config.role_columns, study_config.role_expressions)
     names = []
     for name, role in roles:
         # What a rule decides by was known beforehand, although it also tells which rows were acted on.

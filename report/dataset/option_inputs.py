@@ -12,7 +12,7 @@ from report.config.model import ModelKeys
 from report.config.study import StudyKeys
 from report.data import Table, parse_expression
 from report.data.expression import referenced_columns, with_computed_columns
-from report.dataset.columns import column_roles
+from report.dataset.columns import column_roles, mentioned_columns, refuse_duration
 from report.dataset.targets import Target
 from report.errors import InputError, Problems, suggest_name
 from report.predictions import OptionSpec, Output, StudySpec, quantile_key
@@ -43,6 +43,8 @@ def read_option_outputs(
             continue
         with problems.collect(f"{study_config.option_key(name)}: "):
             _refuse_target_as_prediction(table, option, study_config.target)
+            for text in (option.rule, *option.columns):
+                refuse_duration(table, study_config, [column for column, _ in mentioned_columns("", text)])
             values, output_type = target.read_option_output(with_computed_columns(table, option.columns), option)
             outputs[name] = (values, output_type)
             if option.reversed:

@@ -129,6 +129,19 @@ class MissingTargetTiming:
 
 
 @dataclass(frozen=True)
+class CensoringImbalance:
+    """How far the censoring weights move the mean of a column's ranks, or the share of one of its labels."""
+
+    role: str
+    """This is `score` or `feature`."""
+    name: str
+    """The option's id, or the feature's header."""
+    shift: float
+    """The change, in standard deviations."""
+    z_score: float
+
+
+@dataclass(frozen=True)
 class Profile:
     """What the checks need to know of the data, beyond the predictions."""
 
@@ -149,6 +162,8 @@ class Profile:
     columns: dict[str, ColumnProfile] = field(default_factory=dict)
     unclear_costs: dict[str, float] = field(default_factory=dict)
     """The cost columns that differ within only a few cases, each with the share of those cases."""
+    censoring_imbalances: list[CensoringImbalance] = field(default_factory=list)
+    """How the weighted rows differ from all rows, if some were censored."""
 
 
 def build_profile(

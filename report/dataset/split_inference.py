@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from report.config.rows import RowStudyKeys
 from report.data import Table, label_key
 from report.data.dataframes import DATE_INDEX_NAME
-from report.dataset.columns import column_roles, mentioned_columns
+from report.dataset.columns import DURATION_ROLE, column_roles, mentioned_columns
 from report.dataset.dates import PlainTimes, can_split_by, find_last_change_columns, find_plain_times
 from report.dataset.group_inference import GroupColumn, find_group_column
 from report.dataset.headers import header_suggests_group, header_suggests_time, header_words
@@ -22,7 +22,7 @@ from report.stats.arrays import Array
 
 _PARTITION_WORDS = {"part", "partition", "split", "set", "subset", "sample", "fold"}
 # A column with one of these roles can be neither the time nor the group.
-_RESERVED_ROLES = ("target", "prediction", "in a prediction", "acted", "weight", "count")
+_RESERVED_ROLES = ("target", DURATION_ROLE, "prediction", "in a prediction", "acted", "weight", "count")
 # This is a judgement that bounds the time of a build, since each alternative may cost another run of the study.
 _MAX_ALTERNATIVE_TIMES = 2
 # This many of the times that were passed over are recorded.

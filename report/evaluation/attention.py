@@ -14,6 +14,8 @@ ALERT_CODES = (
     "score_inverted",
     "rows_not_cases",
     "outcomes_blank",
+    "outcomes_immature",
+    "censoring_uneven",
     "outcomes_changed",
     "outcomes_unseen",
     "not_random",

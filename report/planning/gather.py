@@ -15,6 +15,7 @@ from report.dataset.cases import RANK_COLUMN
 from report.dataset.columns import Features
 from report.dataset.earliest_rows import earliest_rows
 from report.dataset.pricing import read_cost_quantile
+from report.dataset.profile import CensoringImbalance
 from report.dataset.reading import LoadedTable
 from report.dataset.row_meaning import MissingRowKey, detect_missing_row_key
 from report.dataset.segments import read_segments
@@ -29,6 +30,7 @@ from report.planning.incomplete_rows import CompleteRows, MissingOutcomes, drop_
 from report.planning.pricing import price_rows
 from report.planning.records import Cases
 from report.planning.source_rows import SourceRows, select_source_rows
+from report.planning.time_to_event import cut_at_horizon, weight_for_censoring
 from report.predictions import Output, Rows, StudySpec
 from report.predictions.cases import CASE_COLUMN, factorize_keys
 from report.results import RowCounts
@@ -63,6 +65,8 @@ class TableCases(Cases):
     events: EventDefinition | None
     unclear_costs: dict[str, float]
     """With `case`, the cost columns that differ within only a few cases, each with the share of those cases."""
+    censoring_imbalances: list[CensoringImbalance]
+    """How the weighted rows differ from all rows, if some were censored."""
 
     @property
     def fits_models(self) -> bool:
@@ -102,39 +106,46 @@ def gather_cases(
     draft = draft_rows(
         source.table, options.rows, segments, study_config, task, target, problems, fits_models=fits_models
     )
+    draft = cut_at_horizon(draft, study_config, fits_models=fits_models)
     pricing = price_rows(draft, study_config, task, target, options.output_types, problems)
     draft = align_rows_within_cases(replace(draft, rows=pricing.rows), study_config)
 
     # Keep the rows that can be evaluated, and choose their features.
     missing_outcomes = find_missing_outcomes(source, draft, study_config)
     complete = drop_incomplete_rows(source, draft, missing_outcomes.is_due, pricing.spec, study_config, problems)
-    features = _select_features(complete.draft, study_config, options.recipes, problems)
+    censoring = None
+    with problems.collect():
+        censoring = weight_for_censoring(source, complete.draft, missing_outcomes, study_config)
+    kept = censoring.weighted_draft() if censoring else complete.draft
+    features = _select_features(kept, study_config, options.recipes, problems)
     problems.raise_if_any()
 
-    recipes, saved_inputs = match_models(complete.draft.table, study_config, options.recipes, features)
+    recipes, saved_inputs = match_models(kept.table, study_config, options.recipes, features)
     spec = with_declared_outputs(pricing.spec, recipes, target)
 
-    rows = _with_periods(complete.draft, study_config)
+    rows = _with_periods(kept, study_config)
     spec = _with_pending_counts(spec, source, missing_outcomes.pending_table, study_config)
     rows = _with_consecutive_case_codes(rows)
-    rows = _with_batches(rows, complete.draft.table, spec, study_config)
+    rows = _with_batches(rows, kept.table, spec, study_config)
+    counts = _count_rows(source, complete, missing_outcomes, options, study_config)
     return TableCases(
-        table=complete.draft.table,
+        table=kept.table,
         table_before_dropping=draft.table,
         target=target,
         rows=rows,
         spec=spec,
-        counts=_count_rows(source, complete, missing_outcomes, options, study_config),
+        counts=counts.replace(censored=censoring.n_censored) if censoring else counts,
         features=features,
         recipes=recipes,
         saved_inputs=saved_inputs,
-        segments=complete.draft.segments,
+        segments=kept.segments,
         split_rule=draft.split_rule,
-        is_test=complete.draft.split_columns.is_test,
-        split_times=complete.draft.split_columns.instant,
+        is_test=kept.split_columns.is_test,
+        split_times=kept.split_columns.instant,
         missing_outcomes=missing_outcomes,
         events=draft.events,
         unclear_costs=pricing.unclear_costs,
+        censoring_imbalances=censoring.measure_imbalances(list(features.frame.columns), seed) if censoring else [],
         missing_row_key=_detect_rows_that_are_not_cases(complete.draft, spec, study_config),
     )
 

@@ -61,7 +61,7 @@ def find_missing_outcomes(source: SourceRows, draft: Draft, study_config: RowStu
     is_past_delay = ~source.is_within_delay  # These are the rows of the draft.
     lacks_outcome = is_missing(rows.truth)
     is_blank = lacks_outcome
-    if class_of_blank_target(study_config) is not None:
+    if class_of_blank_target(study_config) is not None and not study_config.time_to_event_keys:
         # A blank stands for a class, but the rows after the last filled-in outcome are pending all the same.
         is_blank = source.with_raw_target.take(is_past_delay).labels(study_config.target).codes < 0
     is_due = ~periods.after_last_label_mask(rows.time, is_blank)

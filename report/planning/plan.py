@@ -164,7 +164,8 @@ def _count_sides(counts: RowCounts, rows: Rows, development: Array, test: Array)
         n_development = len(development)
         n_test = len(test)
     if not counts.sampled:
-        counts = counts.replace(total=n_total)
+        # With `count`, the weights already make up for the censored cases.
+        counts = counts.replace(total=n_total if counts.counted else n_total + counts.censored)
     return counts.replace(development=n_development, test=n_test, set_aside=max(n_total - n_development - n_test, 0))
 
 

@@ -223,7 +223,9 @@ def _profile_data(
         splits_by_time=method.split in ("time", "group_and_time"),
         seed=seed,
     )
-    data_profile = replace(data_profile, unclear_costs=cases.unclear_costs)
+    data_profile = replace(
+        data_profile, unclear_costs=cases.unclear_costs, censoring_imbalances=cases.censoring_imbalances
+    )
     if dataset.has_outer_folds:  # Every row is a test row, so there are no others to contrast them with.
         other_contrasts = {key: contrast for key, contrast in data_profile.contrasts.items() if key != "test"}
         data_profile = replace(data_profile, contrasts=other_contrasts)

@@ -25,6 +25,7 @@ from report.errors import InputError, Problems, prefix_errors
 from report.models.runner import count_fits
 from report.planning.gather import TableCases
 from report.results import ValidationMethod
+from report.results.method import TimeToEvent
 from report.stats.arrays import Array
 from report.stats.time_blocks import covers_few_dates
 
@@ -369,6 +370,7 @@ def _describe_method(
     n_folds = int(first_split.folds[0].max()) + 1 if first_split.folds else 0
     test_index = slice(None) if tests_every_row else first_split.test
     label_delay = study_config.period.label_delay if study_config.period else None
+    time_to_event = study_config.time_to_event_keys
     return ValidationMethod(
         split=scheme,
         expression=str(test_setting) if scheme == "expression" else None,
@@ -391,6 +393,7 @@ def _describe_method(
         weight=study_config.weight,
         case=list(study_config.case),
         events=cases.events,
+        time_to_event=TimeToEvent(**dict(time_to_event)) if time_to_event else None,
         features=list(cases.features.frame.columns),
         identifiers=list(cases.features.identifiers),
         infinite=cases.features.infinite_counts,

@@ -4,7 +4,8 @@ import re
 
 from report.language import one_line
 
-_MARKDOWN_SYNTAX = re.compile(r"[\\`*_\[\]<>|~&$#]|^[-+=]|(?<=\d)[.)](?=\s)")
+# An underscore inside a word starts no emphasis, so a config key can be copied as it is written.
+_MARKDOWN_SYNTAX = re.compile(r"[\\`*\[\]<>|~&$#]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|(?<=\d)[.)](?=\s)")
 # The starts of the mentions, references and addresses that GitHub turns into links.
 _AUTOLINK_START = re.compile(r"[@#]|\bwww(?=\.)|\bGH(?=-\d)|:(?=[/\w])", re.IGNORECASE)
 _ZERO_WIDTH_SPACE = "\u200b"

@@ -15,7 +15,8 @@ class RowCounts(Record):
     """How many of the table's rows were used for what, and how many were left out."""
 
     total: int
-    """The rows that were kept: development, test and set aside. With `test = "cross"` every row is a test row."""
+    """The rows that were kept: development, test, set aside and censored. With `test = "cross"` none is only for
+    development."""
     sampled: Annotated[int | None, absent_if_none] = None
     """The size of the sample that stands for a long table. The development and test rows are among these."""
     development: int
@@ -32,6 +33,9 @@ class RowCounts(Record):
     """The rows that lacked a value that was needed. `dropped_for` has the details."""
     pending: int = 0
     """The rows within `label_delay` of the newest date, or after the last row that has its outcome."""
+    censored: int = 0
+    """The rows whose follow-up ended before `target.within` without the event. The others are weighted to stand for
+    them. Where the table gave counts, the development and the test rows therefore include them."""
     set_aside: int = 0
     """The rows kept out of development because of the gap, or because their group or time is among the test rows'."""
     filtered: int = 0
@@ -82,6 +86,17 @@ class EventDefinition(Record):
     """The length of time that one alarm covers."""
     days: bool
     """Whether `every` and the times of warning are in days, and not in the units of a numeric time column."""
+
+
+class TimeToEvent(Record):
+    """A target that is positive if an event happened within some time."""
+
+    event: str
+    """The column that says whether a case's follow-up ended with the event."""
+    duration: str
+    """The column with the length of that follow-up."""
+    within: float
+    """The time within which the event counts, in the units of `duration`."""
 
 
 class SplitEvidence(Record):
@@ -165,6 +180,8 @@ class ValidationMethod(Record):
     case: list[str] = []
     """The columns in which the rows of one case agree."""
     events: EventDefinition | None = None
+    time_to_event: Annotated[TimeToEvent | None, absent_if_none] = None
+    """The target's definition, if it is an event within some time."""
     features: list[str] = []
     identifiers: list[str] = []
     """The columns that were left out of the features because they look like identifiers."""

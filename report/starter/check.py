@@ -115,6 +115,7 @@ def _plan_lines(plan: Plan) -> Iterator[_Line]:
     spec = plan.cases.spec
     if spec.classes:
         yield _Line("classes", _describe_classes(spec))
+    yield from _time_to_event_lines(plan)
     yield from _decision_lines(spec)
     yield _Line("baselines", quote_names(plan.baselines, max_names=_MAX_LISTED))
     yield from _split_lines(plan)
@@ -138,6 +139,18 @@ def _describe_classes(spec: StudySpec) -> str:
     if len(spec.classes) == 2:
         text += f"; the positive one is {spec.classes[1]!r}"
     return text
+
+
+def _time_to_event_lines(plan: Plan) -> Iterator[_Line]:
+    """Yield what makes a positive and how many rows are censored, if the target is an event within some time."""
+    target = plan.method.time_to_event
+    if target is None:
+        return
+    rows = plan.cases.rows
+    counts = plan.cases.counts
+    horizon = f"{target.duration!r} is {target.within:,.10g}"
+    yield _Line("outcome", f"the event happens by the time that {horizon}, at a rate of {rows.mean(rows.truth):.1%}")
+    yield _Line("censored", f"{counts.censored:,} of {counts.total:,} rows end before then; the others stand for them")
 
 
 def _decision_lines(spec: StudySpec) -> Iterator[_Line]:

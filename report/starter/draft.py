@@ -14,7 +14,16 @@ from report.starter.draft_models import model_lines
 from report.starter.rates import RateColumns
 from report.starter.survey import Survey
 from report.starter.time_series import TimeSeriesLayout
-from report.starter.toml_text import comment, quoted_list, slugify, toml_array, toml_inline_table, toml_string
+from report.starter.time_to_event import DurationColumn
+from report.starter.toml_text import (
+    comment,
+    quoted_list,
+    slugify,
+    toml_amount,
+    toml_array,
+    toml_inline_table,
+    toml_string,
+)
 from report.starter.wording import NUMBERS_AS_CLASSES, ROW_MEANINGS
 
 _PICK_COMMENTS = {
@@ -101,12 +110,40 @@ def _target_lines(choices: Choices) -> Iterator[str]:
         return
     if survey.may_be_quantity and choices.kind == "classification":
         yield from comment(NUMBERS_AS_CLASSES)
-    yield f"target = {target}"
+    if survey.duration:
+        yield from _time_to_event_lines(survey, survey.duration)
+    else:
+        yield f"target = {target}"
     if survey.positive is not None:
         sizes = " and ".join(f"{count:,} rows of {toml_string(label)}" for label, count in survey.class_counts.items())
         meaning = "whose rate is compared between the arms" if choices.design else "that you want to catch and act on"
         yield from comment(f"The positive class is the outcome {meaning}.", f"The table has {sizes}.")
         yield f"positive = {toml_string(survey.positive)}"
+
+
+def _time_to_event_lines(survey: Survey, duration: DurationColumn) -> Iterator[str]:
+    """Yield the target as an event within some time and as a plain column, with the one not chosen as a comment."""
+    event = toml_string(survey.target)
+    column = toml_string(duration.name)
+    within = toml_amount(survey.horizon or duration.horizon)
+    timed_target = toml_inline_table({"event": event, "duration": column, "within": within})
+    if survey.horizon:
+        yield from comment(
+            f"The outcome is that the event happened by the time that {column} reached {within}.",
+            "Set within to the time that your decision is about, or that an existing model predicts for.",
+            "The cases that were followed for less long are allowed for.",
+        )
+        yield f"target = {timed_target}"
+        yield from comment(f"If {column} does not say how long each case was followed, write this line instead:")
+        yield f"# target = {event}"
+    else:
+        yield f"target = {event}"
+        yield from comment(
+            f"{column} may be the time until the event or, without one, the time for which the case was followed.",
+            "If so, it must not be a feature, and some negatives have only not had the event yet.",
+            "Write this line instead, and set within to the time that your decision is about:",
+        )
+        yield f"# target = {timed_target}"
 
 
 def _possible_forecast_lines(layout: TimeSeriesLayout | None) -> Iterator[str]:

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
+from typing import Literal
 
 from pydantic import ValidationError
 
@@ -30,6 +31,7 @@ from report.starter.questions import Interview
 from report.starter.remedies import names_key_without_option, reword_for_init
 from report.starter.survey import Survey, find_negative_count_column, survey_table
 from report.starter.time_series import MIN_PERIODS_OF_PANEL, MIN_PERIODS_OF_SINGLE_SERIES
+from report.starter.time_to_event import find_duration_column
 from report.starter.wording import describe_choices, describe_table
 
 # This matches a path such as `part-*.csv` or `year=*`, whose files are parts of one table and not versions of it.
@@ -103,13 +105,24 @@ def _source_keys(data: Path, reading: Mapping[str, str | None]) -> dict[str, str
 
 
 def _guess(
-    table: Table, source: Mapping[str, str], options: InitOptions, *, kind: str | None, positive: str | None
+    table: Table,
+    source: Mapping[str, str],
+    options: InitOptions,
+    *,
+    kind: str | None,
+    positive: str | None,
+    horizon: float | Literal[False] | None = None,
 ) -> Choices:
-    """Return the guesses for a table. `kind` and `positive` come from the options, or from the user's answers."""
+    """Return the guesses for a table. The keyword arguments come from the options, or from the user's answers.
+
+    `horizon` is the time within which the target's event counts, False if it takes no time, or None to guess.
+    """
     if options.control is not None and not options.acted:
         raise InputError("--control names an arm of an experiment. Add --acted with the column of arms.")
     design = infer_design(table, options.acted, options.target, control=options.control) if options.acted else None
     survey = _survey(table, options.target, design, kind=kind, positive=positive)
+    if survey.positive is not None and not design:
+        survey = _with_duration(survey, table, stated_positive=positive, horizon=horizon)
     if kind == "forecast" and not survey.time_series and not design:
         raise InputError(
             "kind: a forecast needs evenly spaced times, with one row for each in each series, and no column gives "
@@ -147,6 +160,28 @@ def _survey(
         group_column=None,
         other_groups=[],
     )
+
+
+def _with_duration(
+    survey: Survey, table: Table, *, stated_positive: str | None, horizon: float | Literal[False] | None
+) -> Survey:
+    """Return the survey of two classes with any duration. If the target is to use that, survey the rest again."""
+    assert survey.positive is not None
+    if survey.row_meaning and survey.row_meaning.key in ("case", "events"):
+        return survey
+    duration = find_duration_column(table, survey.target, survey.positive, is_stated=stated_positive is not None)
+    if duration and duration.is_evident and horizon is None:
+        horizon = duration.horizon
+    if not duration or not horizon:
+        return replace(survey, duration=duration)
+
+    other_columns = replace(table, names=tuple(name for name in table.names if name != duration.name))
+    survey = survey_table(other_columns, survey.target, kind="classification", positive=duration.event_label)
+    keys_left_out = survey.keys_left_out
+    if survey.time_column:
+        why = "With the key, the rows that are too recent to have been followed for the whole time are always left out."
+        keys_left_out = keys_left_out | {"time": why}
+    return replace(survey, duration=duration, horizon=horizon, keys_left_out=keys_left_out)
 
 
 def _nothing_to_test_problems(choices: Choices) -> Iterator[str]:

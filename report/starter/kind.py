@@ -49,6 +49,8 @@ def _kind_from_keys(study_config: Mapping[str, Any]) -> str | None:
     has_class_costs = bool((cost_keys - {"action"}) & ClassCosts.model_fields.keys())
     if study_config.keys() & {"horizon", "time", "forecasts"}:
         return "forecast"
+    if isinstance(study_config.get("target"), Mapping):  # Only classification takes a target that is a table.
+        return "classification"
     if "acted" in study_config and not has_class_costs:
         return "experiment"
     if has_class_costs or "positive" in study_config or study_config.get("loss") in ("log", "brier"):
@@ -111,8 +113,6 @@ def _kind_from_target(study_config: Mapping[str, Any]) -> str:
     except ValidationError:  # Any kind will do, since validating the config reports the fault.
         return "classification"
     target = study_config["target"]
-    if not isinstance(target, str):  # Only classification takes a target of two counts.
-        return "classification"
     with prefix_errors("data"):
         table = read_preview(source)
     with prefix_errors("target"):

@@ -6,7 +6,7 @@ so a question refuses whatever a build would, and in the same words.
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import Literal, Protocol
 
 from report.dataset.classes import class_index
 from report.errors import InputError, quote_names
@@ -41,9 +41,11 @@ _FORMULA_HINT = "Type an amount without a currency sign, or a formula of the col
 
 
 class Guesser(Protocol):
-    """A function that surveys the table again, because the other guesses depend on these two answers."""
+    """A function that surveys the table again, because the other guesses depend on these answers."""
 
-    def __call__(self, *, kind: str | None = ..., positive: str | None = ...) -> Choices: ...
+    def __call__(
+        self, *, kind: str | None = ..., positive: str | None = ..., horizon: float | Literal[False] | None = ...
+    ) -> Choices: ...
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,7 @@ class Interview:
         """Ask the questions that apply, and return the choices with the answers."""
         choices = self._ask_forecast(choices)
         choices = self._ask_positive(choices)
+        choices = self._ask_horizon(choices)
         if not choices.survey.time_series:
             choices = self._ask_time(choices)
             choices = self._ask_group(choices)
@@ -120,6 +123,27 @@ class Interview:
             return choices if labels[index] == survey.positive else self.guess_again(positive=labels[index])
 
         return self._ask(choices, "Positive outcome", apply, default=survey.positive)
+
+    def _ask_horizon(self, choices: Choices) -> Choices:
+        survey = choices.survey
+        if survey.duration is None:
+            return choices
+        show_question(
+            "Within what time must the event happen?",
+            f"{survey.duration.name!r} may be the time until the event or, without one, the time for which the case "
+            "was followed. If so, type the time that your decision is about, in the units of that column, such as "
+            f"{survey.duration.horizon:.10g}. Type {NONE} if the column is something else.",
+        )
+
+        def apply(answer: str) -> Choices:
+            if answer.lower() == NONE:
+                return self.guess_again(positive=survey.positive, horizon=False)
+            horizon = read_number(answer)
+            if horizon is None or horizon <= 0:
+                raise InputError(f"{answer!r} is not a number above 0. Type one without a unit, or type {NONE}.")
+            return self.guess_again(positive=survey.positive, horizon=horizon)
+
+        return self._ask(choices, "Within", apply, default=f"{survey.horizon:.10g}" if survey.horizon else NONE)
 
     # The rows and the columns
 

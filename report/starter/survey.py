@@ -23,6 +23,7 @@ from report.starter.placing import Placing, place_rows
 from report.starter.rates import RateColumns, detect_rate_columns, find_possible_exposures
 from report.starter.scores import ScoreColumns, find_score_columns, holds_probability_lists
 from report.starter.time_series import TimeSeriesLayout, detect_time_series
+from report.starter.time_to_event import DurationColumn
 from report.stats.arrays import is_missing
 from report.tasks.registry import STUDY_KINDS
 
@@ -106,6 +107,10 @@ class Survey:
     """The exposure and the tariff, if the target looks like insurance claims."""
     negative_count_column: str | None = None
     """The column that counts each row's negatives, if the target counts its positives. `init.py` fills it in."""
+    duration: DurationColumn | None = None
+    """The column that may say how long each row was followed. `init.py` fills in this and the next."""
+    horizon: float | None = None
+    """The value of `target.within`, if the target is taken for an event within some time."""
 
     @property
     def fits_models(self) -> bool:

@@ -35,6 +35,9 @@ def describe_table(choices: Choices) -> Iterator[str]:
             yield f"{choices.time!r} seems to say when each row happened."
         if choices.group:
             yield f"The rows that have the same {choices.group!r} seem to belong together."
+    if survey.duration:
+        verb = "seems to" if survey.duration.is_evident else "may"
+        yield f"{survey.duration.name!r} {verb} be the time until the event, or until the follow-up ended."
     if survey.row_meaning:
         yield f"{ROW_MEANINGS[survey.row_meaning.key]} The column {survey.row_meaning.column!r} shows that."
     if survey.rates and survey.rates.exposure:
@@ -93,6 +96,7 @@ def describe_choices(choices: Choices, method: ValidationMethod) -> Iterator[str
             yield NUMBERS_AS_CLASSES
         if survey.positive is not None:
             yield f"The positive class is {survey.positive!r}."
+        yield from _describe_horizon(choices)
         yield " ".join(describe_split(choices, method))
         yield from _describe_late_columns(choices)
     yield from _describe_incumbent(choices)
@@ -123,6 +127,17 @@ def describe_split(choices: Choices, method: ValidationMethod) -> Iterator[str]:
         yield f"The rows of each {group} are kept together."
     if method.group and not method.splits_by("group"):
         yield f"The confidence intervals allow for the rows of one {group} being alike."
+
+
+def _describe_horizon(choices: Choices) -> Iterator[str]:
+    survey = choices.survey
+    if survey.duration and survey.horizon:
+        yield (
+            f"The event counts if it happens by the time that {survey.duration.name!r} is {survey.horizon:,.10g}. "
+            "The table cannot show which time matters to you, so check target.within."
+        )
+    elif survey.duration:
+        yield f"If {survey.duration.name!r} is the time until the event, use the target that the config offers for it."
 
 
 def _describe_late_columns(choices: Choices) -> Iterator[str]:

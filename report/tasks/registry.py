@@ -11,15 +11,17 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
 from report.checks.base import checks_by_code
+from report.config.base import Keys
 from report.config.rows import ClassCountKeys, RowStudyKeys
-from report.config.study import StudyKeys
+from report.config.study import StudyKeys, TimeToEventKeys
 from report.data.pieces import JobRunner
 from report.data.table import Table
 from report.dataset.option_inputs import read_acted
 from report.dataset.targets import Target
-from report.errors import InputError, NewerVersionError, prefix_errors
+from report.errors import InputError, NewerVersionError, prefix_errors, quote_names
 from report.planning import plan as table_planning
 from report.planning.records import Plan
 from report.results.study import StudyMetrics
@@ -52,19 +54,32 @@ TWO_ARM_EXPERIMENT = TwoArmExperiment()
 MULTI_ARM_EXPERIMENT = MultiArmExperiment()
 
 
+class _TimeToEventTarget(Keys):
+    """The key `target` on its own, so that its faults are reported under that name."""
+
+    target: TimeToEventKeys
+
+
 class ClassificationStudy(PreventionKeys, RowStudyKeys):
     """The keys of a study that predicts each row's class."""
 
     kind: Literal["classification"]
-    # The validator changes nothing. It only tells the JSON Schema that a table of two counts is accepted too.
-    target: Annotated[str, BeforeValidator(lambda name: name, json_schema_input_type=str | ClassCountKeys)]
+    # The validator changes nothing. It only tells the JSON Schema that two kinds of table are accepted too.
+    target: Annotated[
+        str, BeforeValidator(lambda name: name, json_schema_input_type=str | ClassCountKeys | TimeToEventKeys)
+    ]
+    time_to_event: SkipJsonSchema[TimeToEventKeys | None] = None
+    """The table that the config gives as its `target`, if that is an event within some time."""
 
     @model_validator(mode="before")
     @classmethod
-    def _expand_target_of_counts(cls, keys: Any) -> Any:
-        """Move a target of two count columns to the key `count`, and name the target after the positives' column."""
+    def _expand_target_table(cls, keys: Any) -> Any:
+        """Move a target that is a table to `time_to_event` or `count`, and name it after the positives' column."""
         if not isinstance(keys, dict) or not isinstance(keys.get("target"), dict):
             return keys
+        if keys["target"].keys() & TimeToEventKeys.model_fields.keys():
+            time_to_event = _TimeToEventTarget(target=keys["target"]).target
+            return keys | {"target": time_to_event.event, "time_to_event": time_to_event}
         count_columns = keys["target"]
         if set(count_columns) != {"positive", "negative"} or keys.get("count") or keys.get("positive"):
             raise ValueError(
@@ -72,6 +87,24 @@ class ClassificationStudy(PreventionKeys, RowStudyKeys):
                 "and leave out the study's keys count and positive"
             )
         return keys | {"target": count_columns["positive"], "count": count_columns}
+
+    @property
+    def time_to_event_keys(self) -> TimeToEventKeys | None:
+        return self.time_to_event
+
+    def find_faults(self) -> Iterator[str]:
+        yield from super().find_faults()
+        if self.time_to_event is None:
+            return
+        conflicts = [
+            ("prevalence", self.prevalence, "the risk is estimated from the follow-up. Give the sampling as weight"),
+            ("case", self.case, "each case needs one duration. Export one row for each case"),
+            ("events", self.events, "each case needs one duration. Export one row for each case"),
+            ("limits.batch", self.limits.batch, "censored cases compete for a batch's places too. Remove batch"),
+        ]
+        for key, value, reason in conflicts:
+            if value:
+                yield f"{key}: it cannot go with a target that has a duration, because {reason}."
 
 
 class RegressionStudy(RegressionKeys, RowStudyKeys):
@@ -114,6 +147,11 @@ def _read_classification_target(table: Table, study_config: ClassificationStudy)
     """Return the task that a classification turns out to be, and its target as that task reads it."""
     classes = read_class_labels(table, study_config)
     if len(classes) > 2:
+        if study_config.time_to_event:
+            raise InputError(
+                f"target.event: {study_config.target!r} has the values {quote_names(classes)}. "
+                "Name a column with two: one for the event, and one for a case that has not had it."
+            )
         if study_config.loss:
             raise InputError(f"loss: it only applies to two classes, and the target has {len(classes)}. Remove it.")
         return MULTICLASS, read_multiclass_target(table, study_config, classes)

@@ -17,6 +17,7 @@ from report.render.sections.method_tables import (
 )
 from report.render.wording.assumptions import INCOMPLETE_PERIOD_NOTE, describe_assumptions
 from report.render.wording.split_evidence import describe_evidence, evidence_that_changed_study
+from report.render.wording.time_to_event import describe_censoring_method
 from report.render.wording.waiting import format_event_duration
 from report.results import Study, TimeSpan
 
@@ -82,6 +83,7 @@ def _method_facts(study: Study, say: Translator) -> Facts:
     """Return the method as a list of terms, each with its text. A step with nothing to say is left out."""
     steps = [
         (say("Data"), _describe_data(study, say)),
+        (say("Time to the event"), join_sentences(*describe_censoring_method(study, say))),
         (say("Rows left out"), join_sentences(*_excluded_row_sentences(study, say))),
         (say("Columns"), join_sentences(*_column_sentences(study, say))),
         (say("Train–test split"), join_sentences(*_split_sentences(study, say))),
@@ -124,8 +126,16 @@ def _row_count_sentences(study: Study, say: Translator) -> Iterator[str]:
             total=say.row_count(row_counts.total),
         )
     n_used = row_counts.sampled or row_counts.total
-    if row_counts.test == n_used:
+    if row_counts.test == n_used or (row_counts.censored and not row_counts.development):
         yield say("The study uses {total}.", total=say.row_count(n_used))
+    elif row_counts.censored and not row_counts.counted:
+        yield say(
+            "The study uses {total}. Of those with a known outcome, {development} are training data and {test} are "
+            "test data.",
+            total=say.row_count(n_used),
+            development=say.count(row_counts.development),
+            test=say.count(row_counts.test),
+        )
     else:
         yield say(
             "The study uses {total}: {development} as training data and {test} as test data.",
@@ -200,6 +210,8 @@ def _describe_pending_rows(study: Study, say: Translator) -> str:
         return say(INCOMPLETE_PERIOD_NOTE)
     if method.label_delay:
         message = N_("Rows from the last {days} days, whose outcome may not be known yet: {n}.")
+    elif method.time_to_event:
+        message = N_("Rows that are too recent to have been followed for the whole time: {n}.")
     else:
         message = N_("Rows that are later than the last known outcome: {n}.")
     return say(message, days=say.number(method.label_delay or 0), n=say.count(study.rows.pending))

@@ -2,12 +2,14 @@
 
 from report.language import Translator
 from report.render.wording.split_evidence import describe_inferred_split
+from report.render.wording.time_to_event import describe_horizon
 from report.results import Study, TimeSpan
 
 
 def describe_testing(study: Study, say: Translator) -> list[str]:
     """Return the task's own sentences or else those for a table of past rows, and which rows still lack an outcome."""
     sentences = say.presenter.test_sentences(study, say) or describe_test_rows(study, say)
+    sentences = [*sentences, *describe_horizon(study, say)]
     if study.rows.pending and study.covers and say.task.has_independent_rows:
         sentences.append(
             say(
