@@ -52,6 +52,7 @@ def random_table(rng, rows=640):
     frame["refund"] = frame["y"] * frame["amount"]
     frame["late_y"] = frame["y"].mask((np.arange(rows) > 0.85 * rows) & (frame["noise"] < 0.7))
     frame["typed_y"] = frame["y"].mask((frame["y"] == 0) & (frame["noise"] < 0.7))
+    frame["followed"] = np.where(frame["y"], 12, 40) * (frame["w"] % 1)
     frame["loss"] = rng.lognormal(1.5, 1.3, rows)
     return frame.assign(**{f"gappy_{name}": frame[name].mask(gaps) for name in ("p", "routed", "guess", "picked")})
 
@@ -105,9 +106,11 @@ class RandomConfigs:
                 0.2, running_cost=self.pick(*running, *[{"amount": 50, "per": "month"}] * ("volume" in keys))
             )
         gates = self.maybe(advice=["adopt", "keep"], saving={"min": 1}, findings={"forbid": "any"}, unchanged="advice")
-        return keys | {
-            "gates": gates | self.maybe(0.5 * ("incumbent" in keys), incumbent={"findings": {"forbid": "any"}})
-        }
+        keys |= {"gates": gates | self.maybe(0.5 * ("incumbent" in keys), incumbent={"findings": {"forbid": "any"}})}
+        has_plain_rows = keys.keys().isdisjoint({"prevalence", "case", "events"})
+        if keys["target"] == "y" and has_plain_rows and "batch" not in keys.get("limits", {}):
+            keys |= self.maybe(target={"event": "y", "duration": "followed", "within": 10})
+        return keys
 
     def with_private_row(self, keys):
         """Return the study with one person who must not be recognisable in its documents."""

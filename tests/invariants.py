@@ -55,7 +55,8 @@ def every_row_is_accounted_for(study, keys, table):
     elif "totals" not in keys:
         assert rows.total - rows.zeros + left_out == len(table)
     if "totals" not in keys:
-        assert rows.development + rows.test + rows.set_aside == (rows.sampled or rows.total)
+        n_censored = 0 if rows.counted else rows.censored
+        assert rows.development + rows.test + rows.set_aside + n_censored == (rows.sampled or rows.total)
 
 
 def order_of_rows_changes_nothing(study, keys, table):
@@ -158,7 +159,7 @@ def following(keys, line, sentence, options_in_doubt):
 
 def every_option_applies(built, keys, table):
     study = built.results.studies["s"]
-    new_rows = table.drop(columns=keys["target"]).tail(50)
+    new_rows = table.drop(columns=study.target).tail(50)
     for name, option in study.options.items():
         if name == "last_known":
             with pytest.raises(report.InputError, match="keeps no such values"):
@@ -177,7 +178,7 @@ def tested_rows(study, keys, table):
     method = study.method
     if study.rows.sampled or method.split not in ("all", "expression", "time"):
         return None
-    rows = table[table[keys["target"]].notna()]
+    rows = table[table[study.target].notna()]
     if method.split == "expression":
         rows = rows.query(method.expression)
     if method.split == "time":
@@ -192,7 +193,7 @@ def apply_gives_the_reported_cost(built, keys, table):
     study = built.results.studies["s"]
     name = study.advice.option or study.verdict.model or study.subject
     option, rows = study.options[name], tested_rows(study, keys, table)
-    is_estimated = {"acted", "events", "prevalence"} & set(keys)
+    is_estimated = {"acted", "events", "prevalence"} & set(keys) or study.method.time_to_event
     if rows is None or is_estimated or option.expected or study.assumptions.limits or name == "last_known":
         return
     if "case" in keys and (study.method.split != "all" or study.rows.pending):  # Cases were moved whole.

@@ -114,8 +114,9 @@ def gather_cases(
     missing_outcomes = find_missing_outcomes(source, draft, study_config)
     complete = drop_incomplete_rows(source, draft, missing_outcomes.is_due, pricing.spec, study_config, problems)
     censoring = None
-    with problems.collect():
-        censoring = weight_for_censoring(source, complete.draft, missing_outcomes, study_config)
+    if not problems.messages:  # Otherwise the rows may not be complete.
+        with problems.collect():
+            censoring = weight_for_censoring(source, complete.draft, missing_outcomes, study_config)
     kept = censoring.weighted_draft() if censoring else complete.draft
     features = _select_features(kept, study_config, options.recipes, problems)
     problems.raise_if_any()

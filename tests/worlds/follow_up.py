@@ -1,4 +1,4 @@
-"""Cases whose outcome takes time: a cohort with censoring, and a book of loans of which the newest are still running."""
+"""Cases whose outcome takes time: a cohort with censoring, and dated rows whose rate changes with their age."""
 
 import numpy as np
 import pandas as pd

@@ -115,6 +115,8 @@ def _how_to_read_matrices(study: Study, say: Translator) -> list[str]:
             cases=cases,
         )
     ]
+    if study.rows.censored:
+        sentences.append(say("The counts are estimates of what would be seen if no case had been censored."))
     if len(study.classes) == 2 and "review" in study.assumptions.costs:
         sentences.append(say("Sending a negative to review counts as an error, since the review was not needed."))
     if study.has_negative_cost:

@@ -14,7 +14,7 @@ _BY_QUARTER = {"period": {"column": "opened", "every": "quarter"}}
 
 # Each has the number of rows, the keys of `cohort`, the costs and the study's other keys.
 COHORTS = {
-    "700 rows, 45% censored": (700, {"level": -0.3, "longest": 40, "leaving": 0.015}, _COSTS, {}),
+    "700 rows, 55% censored": (700, {"level": -0.3, "longest": 40, "leaving": 0.015}, _COSTS, {}),
     "3,000 rows, 10% positives, 76% censored": (3000, {"level": -2.6, "longest": 32}, _RARE_COSTS, {}),
     "4,000 rows by quarter, the newest half pending": (4000, {"level": -0.3}, _COSTS, _BY_QUARTER),
 }
@@ -149,7 +149,7 @@ def immature_found(setting, studies):
 
 def mature_left_alone(setting, studies):
     failed, warned = _shares_failed_and_warned(_live_studies(setting, MATURE, studies))
-    return Line("outcomes_immature, wrongly", setting, failed + warned, most=0.05, remark=f"fails {failed:.0%}")
+    return Line("immature, wrongly", setting, failed + warned, most=0.05, remark=f"fails {failed:.0%}")
 
 
 def real_fall_reported(setting, studies):
