@@ -55,7 +55,7 @@ def every_row_is_accounted_for(study, keys, table):
     elif "totals" not in keys:
         assert rows.total - rows.zeros + left_out == len(table)
     if "totals" not in keys:
-        n_censored = 0 if rows.counted else rows.censored
+        n_censored = 0 if rows.counted or rows.sampled else rows.censored
         assert rows.development + rows.test + rows.set_aside + n_censored == (rows.sampled or rows.total)
 
 

@@ -142,7 +142,8 @@ class _AgedRows:
         bins = bin_by_age(ages)
         n_cases = np.bincount(bins, rows.weight).astype(float)
         mean_ages = np.bincount(bins, apply_weights(ages, rows.weight)) / n_cases
-        return cls(rows, bins, mean_ages, n_cases, np.bincount(bins, apply_weights(rows.truth, rows.weight)))
+        n_positive = np.bincount(bins, apply_weights(rows.truth, rows.weight)).astype(float)
+        return cls(rows, bins, mean_ages, n_cases, n_positive)
 
     def fit(self, expected_rates: Floats) -> Slide:
         """Return the slide in the positives, as against the rates that each row is expected to have."""

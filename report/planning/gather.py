@@ -30,7 +30,7 @@ from report.planning.incomplete_rows import CompleteRows, MissingOutcomes, drop_
 from report.planning.pricing import price_rows
 from report.planning.records import Cases
 from report.planning.source_rows import SourceRows, select_source_rows
-from report.planning.time_to_event import cut_at_horizon, weight_for_censoring
+from report.planning.time_to_event import Censoring, cut_at_horizon, weight_for_censoring
 from report.predictions import Output, Rows, StudySpec
 from report.predictions.cases import CASE_COLUMN, factorize_keys
 from report.results import RowCounts
@@ -128,14 +128,13 @@ def gather_cases(
     spec = _with_pending_counts(spec, source, missing_outcomes.pending_table, study_config)
     rows = _with_consecutive_case_codes(rows)
     rows = _with_batches(rows, kept.table, spec, study_config)
-    counts = _count_rows(source, complete, missing_outcomes, options, study_config)
     return TableCases(
         table=kept.table,
         table_before_dropping=draft.table,
         target=target,
         rows=rows,
         spec=spec,
-        counts=counts.replace(censored=censoring.n_censored) if censoring else counts,
+        counts=_count_rows(source, complete, missing_outcomes, censoring, options, study_config),
         features=features,
         recipes=recipes,
         saved_inputs=saved_inputs,
@@ -282,21 +281,24 @@ def _count_rows(
     source: SourceRows,
     complete: CompleteRows,
     missing_outcomes: MissingOutcomes,
+    censoring: Censoring | None,
     options: _Options,
     study_config: RowStudyKeys,
 ) -> RowCounts:
     """Return what became of the source's rows. The development and test rows are counted after the split."""
     rows = complete.draft.rows
+    n_evaluated = int(np.count_nonzero(censoring.factors)) if censoring else len(rows)
     is_sample = source.unfiltered.weights is not None
     return RowCounts(
         total=source.count_source_rows(complete.draft.table),
-        sampled=len(rows) if is_sample else None,
+        sampled=n_evaluated if is_sample else None,
         development=0,
         test=0,
         dropped=sum(complete.n_dropped_by_reason.values()),
         dropped_for=complete.n_dropped_by_reason,
         harder=complete.dropped_error_ratio,
         pending=source.count_source_rows(missing_outcomes.pending_table),
+        censored=censoring.n_censored if censoring else 0,
         filtered=source.n_filtered_out,
         blank=source.unfiltered.n_blank_rows,
         strays=options.n_unknown_labels,

@@ -61,7 +61,7 @@ def _comparable_values(column: pd.Series) -> Iterator[Floats]:
         for label in column.value_counts().index[:_MAX_COMPARED_LABELS]:
             yield (column == label).to_numpy(float)
     else:
-        yield column.rank(na_option="top").to_numpy(float)
+        yield np.asarray(column.rank(na_option="top"), dtype=np.float64)
 
 
 def cut_at_horizon(draft: Draft, study_config: RowStudyKeys, *, fits_models: bool) -> Draft:

@@ -35,7 +35,7 @@ class RowCounts(Record):
     """The rows within `label_delay` of the newest date, or after the last row that has its outcome."""
     censored: int = 0
     """The rows whose follow-up ended before `target.within` without the event. The others are weighted to stand for
-    them. Where the table gave counts, the development and the test rows therefore include them."""
+    them. Where the table gave counts, the development and the test rows include them. `sampled` does not."""
     set_aside: int = 0
     """The rows kept out of development because of the gap, or because their group or time is among the test rows'."""
     filtered: int = 0

@@ -90,9 +90,8 @@ def _days_per_case(study: Study) -> float | None:
         n_rows = rows.test
     else:
         span = study.covers
-        n_rows = rows.sampled or rows.total
-        if not rows.counted:  # The weights of the other rows stand for the censored ones.
-            n_rows = round(n_rows * (1 - rows.censored / rows.total))
+        # The weights of the other rows stand for the censored ones.
+        n_rows = rows.sampled or (rows.total if rows.counted else rows.total - rows.censored)
     # The ends of a span are ISO strings if they are dates, and numbers otherwise.
     if span and isinstance(span.first, str) and isinstance(span.last, str) and span.first < span.last:
         duration = datetime.fromisoformat(span.last) - datetime.fromisoformat(span.first)

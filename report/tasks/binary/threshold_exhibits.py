@@ -157,7 +157,7 @@ def thresholds_table(name: str, study: Study, say: Translator, *, printed: bool)
         return None
     scenarios = list(option.thresholds[0].scenarios)
     # The counts are of the tuning rows. Where the costs are scaled to other rows, a further column matches the counts.
-    is_rescaled = say.is_scaled and study.tuned_rows != study.headline_rows
+    is_rescaled = say.is_scaled and round(study.tuned_rows - study.headline_rows, 6) != 0
     rows = []
     for entry in option.thresholds:
         cells: list[Value] = [entry.threshold, entry.tp + entry.fp]
