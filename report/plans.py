@@ -5,9 +5,10 @@ A study's plan is all that comes before fitting: its table is read, checked and 
 
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
+from itertools import product
 
 from report import limits
-from report.config.gates import PERIOD_SAVING_METRICS, Gates, OptionGates
+from report.config.gates import PERIOD_SAVING_METRICS, QUANTILE_METRICS, Gates, OptionGates
 from report.config.report import ReportKeys, gates_for_study, user_code_folder
 from report.config.study import StudyKeys
 from report.errors import Problems, suggest_name
@@ -77,6 +78,13 @@ def gate_and_finding_problems(config: ReportKeys) -> Iterator[str]:
 
 def _missing_option_problems(gates: Gates, name: str, study_config: StudyKeys) -> Iterator[str]:
     """Yield a problem for each gate on an incumbent or a model that the study `name` does not have."""
+    if gates.challenger and not (study_config.incumbent and study_config.models):
+        missing = "model" if study_config.incumbent else "incumbent"
+        yield (
+            f"challenger: this gate compares a model with the incumbent, and the study {name!r} has no {missing}. "
+            "List the new model under models and the present one under baselines, and name that in the key incumbent."
+        )
+    yield from _missing_quantile_problems(gates, name, study_config)
     if not study_config.incumbent:
         if gates.incumbent:
             yield f"incumbent: the study {name!r} has no incumbent. Set the study's key incumbent, or remove this gate."
@@ -91,6 +99,24 @@ def _missing_option_problems(gates: Gates, name: str, study_config: StudyKeys) -
                 yield (
                     f"{key}: this gate tests the chosen model, and the study {name!r} has no model. "
                     f"To test its incumbent, write incumbent.{key}."
+                )
+
+
+def _missing_quantile_problems(gates: Gates, name: str, study_config: StudyKeys) -> Iterator[str]:
+    """Yield a problem for each gate on a metric of quantiles, where no option that it may test has any."""
+    with_quantiles = {option for option, keys in study_config.options.items() if keys.quantiles}
+    unmeasurable_gates: dict[str, OptionGates] = {}
+    if with_quantiles.isdisjoint(study_config.models):
+        unmeasurable_gates[""] = gates
+    if gates.incumbent and study_config.incumbent not in with_quantiles:
+        unmeasurable_gates["incumbent."] = gates.incumbent
+    task_metrics = {metric for task in _possible_tasks(study_config) for metric in task.metric_names}
+    for prefix, option_gates in unmeasurable_gates.items():
+        for key, metric in product(("metrics", "latest_period"), QUANTILE_METRICS):
+            if metric in task_metrics and metric in getattr(option_gates, key):
+                yield (
+                    f"{prefix}{key}.{metric}: in the study {name!r}, the option that this gate tests predicts no "
+                    'quantiles. Give it quantiles = { "0.1" = "p10", "0.9" = "p90" }, or remove this gate.'
                 )
 
 

@@ -24,7 +24,9 @@ from report.evaluation.base import Evaluation
 from report.evaluation.context import build_context, hash_modelling_choices
 from report.evaluation.events import median_lead_times
 from report.evaluation.folds import permutation_cost_importance
+from report.evaluation.learning_curve import choose_learning_curve_model, measure_learning_curve
 from report.evaluation.outlook import outlook_by_period, review_earlier_outlooks, withhold_untrusted_savings
+from report.evaluation.partial_dependence import measure_partial_dependence
 from report.evaluation.reliance import measure_reliance
 from report.evaluation.scenarios import evaluate_scenarios
 from report.evaluation.segments import metrics_by_segment
@@ -137,6 +139,8 @@ def _measure(
         fitted_study.fold_fits.get(subject, ()), fitted_study.features.get(subject, ()), config.seed
     )
     study_metrics = evaluation.task.redact(evaluation, compute_study_results(evaluation))
+    importance = permutation_cost_importance(evaluation, permuted_outputs) if permuted_outputs else None
+    learning_model = choose_learning_curve_model(study_metrics, fitted_study)
     event_rows = fitted_study.event_rows
     lead_times = {} if event_rows is None else median_lead_times(event_rows, evaluation.spec, evaluation.policies)
     return StudyEvidence(
@@ -148,7 +152,10 @@ def _measure(
         rows=fitted_study.counts,
         method=fitted_study.method,
         warning=lead_times,
-        importance=permutation_cost_importance(evaluation, permuted_outputs) if permuted_outputs else None,
+        importance=importance,
+        partial_dependence=measure_partial_dependence(evaluation, fitted_study, importance) if importance else {},
+        learning_curve=measure_learning_curve(evaluation, fitted_study, learning_model) if learning_model else [],
+        learning_curve_of=learning_model,
         profile=column_profiles_with_drift(fitted_study.profile),
         profile_between=profiled_contrast_key(fitted_study.profile),
         test_rows_hash=fitted_study.test_rows_hash,

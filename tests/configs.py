@@ -105,6 +105,10 @@ class RandomConfigs:
                 0.2, running_cost=self.pick(*running, *[{"amount": 50, "per": "month"}] * ("volume" in keys))
             )
         gates = self.maybe(advice=["adopt", "keep"], saving={"min": 1}, findings={"forbid": "any"}, unchanged="advice")
+        if "incumbent" in keys and keys["models"]:
+            gates |= self.maybe(challenger={"cost_ratio": {"max": 1.02}})
+        if keys["kind"] != "forecast" and any("estimator" in model for model in keys["models"].values()):
+            keys |= self.maybe(learning_curve=True)
         return keys | {
             "gates": gates | self.maybe(0.5 * ("incumbent" in keys), incumbent={"findings": {"forbid": "any"}})
         }

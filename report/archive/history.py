@@ -36,6 +36,8 @@ _MAX_MATRIX_CELLS = 36
 _BULKY_STUDY_KEYS = (
     *SubjectMetrics.model_fields.keys() - {"blanket", "experiment", "forecast", "scenarios"},
     "importance",
+    "partial_dependence",
+    "learning_curve",
     "profile",
     "side_choices",
 )

@@ -12,6 +12,8 @@ from report.results import AdviceAction, VerdictOutcome
 
 PERIOD_SAVING_METRICS = ("saving", "saving_per_row")
 """The names that a `latest_period` gate may use besides the task's metrics."""
+QUANTILE_METRICS = ("coverage", "pinball")
+"""The metrics that only an option with `quantiles` has."""
 
 _Aspect = Literal["advice", "verdict", "incumbent", "model", "policy"]
 _Distance = Annotated[float, Field(ge=0, strict=True)]
@@ -80,6 +82,14 @@ class OptionGates(Keys):
     findings: FindingGates = FindingGates()
 
 
+class ChallengerGates(Keys):
+    """The gates that compare the chosen model with the incumbent, as for a pull request."""
+
+    cost_ratio: Bounds
+    """Bounds on the model's cost over the incumbent's, on the test rows and with running costs. `max = 1.02` lets it
+    cost 2% more."""
+
+
 def _expand_verdict(value: Any) -> Any:
     """Return `incumbent = "adopt"`, or a list of outcomes, as the table that it is short for."""
     return {"verdict": value} if isinstance(value, str | list | tuple) else value
@@ -93,6 +103,8 @@ class Gates(OptionGates):
         BeforeValidator(_expand_verdict, json_schema_input_type=VerdictOutcome | list[VerdictOutcome] | OptionGates),
     ] = None
     """The gates on the incumbent, or just the outcomes of its verdict that pass."""
+    challenger: ChallengerGates | None = None
+    """The gates that compare the chosen model with the incumbent."""
     advice: _Actions | None = None
     """The actions of the advice that pass."""
     unchanged: _Aspects = ()

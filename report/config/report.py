@@ -28,6 +28,7 @@ SECTION_KEYS = (
     "scores",
     "margin",
     "importance",
+    "learning_curve",
     "what_if",
     "protected",
     "segments",

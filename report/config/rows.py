@@ -170,6 +170,8 @@ class RowStudyKeys(StudyKeys):
     """Columns such as sex, on which no model is fitted, and whose groups are compared."""
     keep_model: bool = False
     """Whether to archive the chosen model, where it is fitted or loaded, so that `apply` can score new rows."""
+    learning_curve: bool = False
+    """Whether to fit the chosen model on fewer and fewer rows too, to show whether more data would help."""
 
     @property
     def role_columns(self) -> dict[str, Names]:

@@ -294,7 +294,11 @@ def summarise_values(values: Floats, labels: pd.Index | None) -> ColumnContents:
         label = str(labels[codes[position]])
         share = float(counts[position] / len(values))
         is_common = counts[position] >= MIN_PUBLISHED_ROWS and share >= _MIN_LABEL_SHARE
-        may_be_personal = len(label) > _MAX_LABEL_LENGTH or "@" in label
-        if is_common and not may_be_personal:
+        if is_common and not may_be_personal(label):
             commonest[label] = share
     return ColumnContents(missing=missing_share, commonest=commonest)
+
+
+def may_be_personal(label: str) -> bool:
+    """Return whether a category looks like free text or an email address, which the documents never show."""
+    return len(label) > _MAX_LABEL_LENGTH or "@" in label

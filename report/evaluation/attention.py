@@ -18,6 +18,7 @@ ALERT_CODES = (
     "outcomes_unseen",
     "not_random",
     "total_off",
+    "quantile_coverage",
     "group_overlap",
     "time_ignored",
     "duplicate_rows",

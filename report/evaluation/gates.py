@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from report.config.gates import Bounds, FindingGates, Gates, OptionGates
+from report.evaluation.cost_ratio import challenger_cost_ratio
 from report.results import Estimate, GateResult, Metrics, Study, VerdictOutcome
 from report.results.scale import gated_saving, in_headline_unit, net_saving_for_headline
 
@@ -114,6 +115,8 @@ def check_gates(
         conditions.append(_check_membership("advice", gates.advice, study.advice.action))
     conditions += _check_model(gates, study, reference, rules)
     conditions += _check_incumbent(gates.incumbent or OptionGates(), study, reference, rules)
+    if gates.challenger:
+        conditions += _check_cost_ratio(gates.challenger.cost_ratio, study, reference, gates.advice or ())
     if gates.unchanged:
         conditions.append(_check_unchanged(gates.unchanged, study, reference))
 
@@ -172,6 +175,25 @@ def _check_incumbent(
     previous = rules.read_inputs(reference, incumbent=True) if reference else None
     for condition in _check_option(gates, current, previous, rules):
         yield replace(condition, key=f"incumbent.{condition.key}")
+
+
+def _check_cost_ratio(
+    bounds: Bounds, study: Study, reference: Study | None, allowed_actions: Sequence[str]
+) -> Iterator[_Condition]:
+    """Check the gate on the model's cost over the incumbent's. Under `mend` it fails as a gate on the saving does."""
+    key = "challenger.cost_ratio"
+    ratio = challenger_cost_ratio(study)
+    previous = None
+    if reference and reference.advice.action != "mend":
+        previous = challenger_cost_ratio(reference)
+    if previous and previous.value is None:
+        previous = None
+
+    for condition in (*_check_range(key, bounds, ratio), *_check_change(key, bounds, ratio, previous)):
+        if study.advice.action == "mend":
+            yield _without_model_saving(condition, "mend", allowed_actions)
+        else:
+            yield condition
 
 
 def _check_option(

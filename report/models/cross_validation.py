@@ -159,6 +159,11 @@ def cross_validate(
     )
 
 
+def predict_held_out(dataset: Dataset, jobs: list[Job], runner: Runner, label: str) -> list[Array]:
+    """Run the jobs, and return nothing but the output of each for its held-out rows."""
+    return [result.held_out_output for result in runner.run(_run_job, dataset, jobs, label)]
+
+
 def fit_final_estimator(dataset: Dataset, job: Job, runner: Runner) -> bytes:
     """Return the pickled estimator that predicted the test rows or, with outer folds, one fitted on all rows."""
     if job.recipe.fitted:

@@ -17,6 +17,7 @@ from report.models.cross_validation import Dataset, list_jobs
 from report.models.runner import Runner
 from report.planning.gather import TableCases, TargetReader, gather_cases
 from report.planning.last_value import add_last_value_baseline
+from report.planning.learning_curve import count_learning_curve_fits
 from report.planning.records import FittedStudy, Plan
 from report.planning.running import fit_study
 from report.planning.screening import list_candidates, screening_sample_size
@@ -59,7 +60,10 @@ def plan_study(
     is_screened = study_config.validation.screen and list_candidates(jobs, cases.spec)
     screening_rows = screening_sample_size(dataset, cases.spec) if is_screened else None
     baselines = _list_baselines(study_config, split_cases)
-    return Plan(cases, split_cases.method, split_cases.n_fits, run, baselines, screening_rows=screening_rows)
+    n_fits = split_cases.n_fits
+    if study_config.learning_curve:
+        n_fits += count_learning_curve_fits(dataset, cases.recipes.values())
+    return Plan(cases, split_cases.method, n_fits, run, baselines, screening_rows=screening_rows)
 
 
 def _read_cases(

@@ -21,6 +21,7 @@ from report.models.recipes import Recipe
 from report.models.refit import RefitComparison
 from report.models.runner import Runner
 from report.models.trial import ModelInput
+from report.planning.learning_curve import SampleFit
 from report.planning.output_sample import OutputSample
 from report.predictions import Predictions, Rows, StudySpec, span_of_times
 from report.results import (
@@ -104,6 +105,8 @@ class FittedStudy:
     """Each model's estimators and held-out rows, on which feature importance is measured."""
     predict_without: Callable[[str, Sequence[str]], Predictions] | None = None
     """A function that fits a model again without some columns, and returns its outputs on the rows of `predictions`."""
+    fit_on_samples: Callable[[str], list[SampleFit]] | None = None
+    """With `learning_curve`, a function that fits a model on samples of several sizes, the smallest first."""
     fallback_rows: dict[str, int] = field(default_factory=dict)
     """For a forecast's seasonal baselines, the number of test rows that lacked last season's value."""
     forecast: ForecastSetup | None = None

@@ -23,6 +23,7 @@ from report.models.refit import defer_reference_auc
 from report.models.runner import Job, Runner
 from report.models.withholding import plan_fits_without
 from report.planning.gather import TableCases, target_and_prediction_headers
+from report.planning.learning_curve import SampleFitter
 from report.planning.output_sample import OutputSample, sample_outputs, with_multipliers
 from report.planning.records import FittedStudy, hash_arrays, list_inputs
 from report.planning.screening import screen_models, screening_sample_size
@@ -82,6 +83,7 @@ def fit_study(
 
     test = predictions.test
     counts = cases.counts.with_test_size(len(test), test.n_cases)
+    sample_fitter = SampleFitter(dataset, jobs, cases.rows.select_options(), cases.spec, counts.counted, seed, runner)
     return FittedStudy(
         **replace(cases, counts=counts).fitted_study_fields(),
         predictions=predictions,
@@ -104,6 +106,7 @@ def fit_study(
         predict_without=_defer_fits_without(cases, dataset, jobs, sample_size, seed, runner)
         if cases.fits_models
         else None,
+        fit_on_samples=sample_fitter.fit if study_config.learning_curve else None,
         reading=reading,
         load_whole_model=load_whole_model if study_config.keep_model else None,
     )

@@ -11,7 +11,7 @@ from report.errors import InputError
 from report.language import Translator, replace_control_characters
 from report.render.charts.jobs import scale_drawing, start_drawing
 from report.render.charts.palette import DASH_PATTERNS, SHADING_COLOUR, SUBJECT_PEN, Pen, darken_for_text
-from report.render.charts.plots import Drawing, Heatmap, Plot
+from report.render.charts.plots import Drawing, Heatmap, Panels, Plot
 from report.render.decision_page import DecisionPage
 from report.render.environment import document_css, sandboxed_environment, template_environment
 from report.render.house_style import HouseStyle, data_url, house_filters, section_blocks_template
@@ -209,6 +209,8 @@ def _apply_accent(css: Markup, accent: str) -> Markup:
 
 def _legend_entries(drawing: Drawing) -> list[LegendEntry]:
     """Return a chart's legend. It is set in HTML and not in the picture, so that long names wrap."""
+    if isinstance(drawing, Panels):  # They all have the same series.
+        return _legend_entries(drawing.plots[0])
     if not isinstance(drawing, Plot):
         return []
     entries = []

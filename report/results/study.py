@@ -9,6 +9,7 @@ from typing import Literal, Self
 from report.results.analyses import BreakEven, CapacityCurves, Grade, Importance, ModelComparison, Reliance, Scenario
 from report.results.assumptions import Assumptions
 from report.results.base import CalendarUnit, CaseCount, Estimate, Language, Record, Text, TunedTotal, VerdictOutcome
+from report.results.curves import LearningPoint, PartialDependence
 from report.results.experiment import ArmsDetails, ExperimentDetails
 from report.results.forecast import ForecastDetails
 from report.results.method import MethodNames, RowCounts, TimeSpan, ValidationMethod
@@ -186,6 +187,12 @@ class StudyEvidence(StudyMetrics):
     warning: dict[str, float] = {}
     """Each option's lead time, with `events`: the median time from its first alarm in an event to the last row."""
     importance: Importance | None = None
+    partial_dependence: dict[str, PartialDependence] = {}
+    """How the subject's predictions respond to each of its most important features, the most important first."""
+    learning_curve: list[LearningPoint] = []
+    """A model's costs at several sizes of training data, the smallest first, if the config asks for them."""
+    learning_curve_of: str | None = None
+    """The id of that model: the judged one if it is fitted here, and otherwise the cheapest option that is."""
     profile: dict[str, ColumnProfile] = {}
     """The profile of each feature, whether or not a model of the study is fitted on it."""
     profile_between: Literal["period", "test"] | None = None

@@ -7,6 +7,7 @@ import gc
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
@@ -16,7 +17,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 from matplotlib.ticker import MaxNLocator
-from matplotlib.transforms import Affine2D
+from matplotlib.transforms import Affine2D, Bbox
 
 from report.render.charts.figure import (
     FONT_SIZE,
@@ -40,7 +41,7 @@ from report.render.charts.palette import (
     Pen,
 )
 from report.render.charts.plots import BarChart, Heatmap, Series
-from report.render.charts.scales import ScaledDrawing, ScaledPlot, data_limits
+from report.render.charts.scales import Scale, ScaledDrawing, ScaledPanels, ScaledPlot, data_limits
 from report.text import one_line
 
 _PLOT_HEIGHT = 142
@@ -56,6 +57,14 @@ _SMALL_DOT_SIZE = 3
 _LARGE_DOT_SIZE = 5.5
 _MAX_LARGE_DOTS = 29
 _LONE_COLUMN_SPACING = 40
+
+_MIN_PANEL_WIDTH = 95
+_PANEL_HEIGHT = 70
+_PANEL_GAP = 14
+_PANEL_HEADING_HEIGHT = 15
+_TICK_LABELS_HEIGHT = 15
+_MAX_SLANTED_LABEL_WIDTH = 52
+_SLANT_DEGREES = 45
 
 # A bar chart's labels stand beside the bars if they take less than this share of the width.
 _MAX_LABEL_SHARE = 0.47
@@ -79,6 +88,8 @@ def draw_chart(drawing: ScaledDrawing, width: float) -> str:
             figure = _draw_bar_chart(drawing, width)
         elif isinstance(drawing, Heatmap):
             figure = _draw_heatmap(drawing, width)
+        elif isinstance(drawing, ScaledPanels):
+            figure = _draw_panels(drawing, width)
         else:
             figure = _draw_plot(drawing, width)
         return to_svg(figure)
@@ -211,6 +222,94 @@ def _draw_dots(axes: Axes, points: Sequence[_Point], colour: str, size: float, *
 def _x_units_per_point(axes: Axes) -> float:
     low, high = axes.get_xlim()
     return (high - low) / axes.bbox.width
+
+
+# Panels
+
+
+def _draw_panels(panels: ScaledPanels, width: float) -> Figure:
+    """Draw small plots in as few lines as the width allows, with the labels of their y axis on the left of each line.
+
+    One pair of axes, whose units are points, serves them all. Making a pair for each would double the time.
+    """
+    plots = panels.plots
+    y_scale = plots[0].y
+    left = max(map(text_width, y_scale.labels), default=0) + 6
+    max_columns = max(int((width - left + _PANEL_GAP) // (_MIN_PANEL_WIDTH + _PANEL_GAP)), 1)
+    n_columns = min(len(plots), max_columns)
+    panel_width = (width - 6 - left + _PANEL_GAP) / n_columns - _PANEL_GAP
+    labels_height = max(_x_labels_height(plot, panel_width) for plot in plots)
+    line_height = _PANEL_HEADING_HEIGHT + _PANEL_HEIGHT + labels_height
+    height = math.ceil(len(plots) / n_columns) * line_height + 14
+
+    figure = new_figure(width, height)
+    axes = add_axes(figure, left=0, right=width, bottom=0, top=height)
+    axes.set(xlim=(0, width), ylim=(0, height))
+    add_title(figure, shorten_to_fit(y_scale.title, width), x=0, y=height - 6, align="left")
+    gridlines: list[tuple[_Point, _Point]] = []
+    axis_lines: list[tuple[_Point, _Point]] = []
+    for index, plot in enumerate(plots):
+        line, column = divmod(index, n_columns)
+        x0 = left + column * (panel_width + _PANEL_GAP)
+        y0 = height - 14 - (line + 1) * line_height + labels_height
+        box = Bbox.from_bounds(x0, y0, panel_width, _PANEL_HEIGHT)
+        x_ticks = [_position(tick, plot.x, box.x0, box.x1) for tick in plot.x.ticks]
+        y_ticks = [_position(tick, y_scale, box.y0, box.y1) for tick in y_scale.ticks]
+        gridlines += [((box.x0, y), (box.x1, y)) for y in y_ticks]
+        axis_lines += [((box.x0, y0), (box.x1, y0)), *(((x, y0), (x, y0 - _TICK_LENGTH)) for x in x_ticks)]
+        if column == 0:
+            for y, label in zip(y_ticks, y_scale.labels, strict=True):
+                add_label(axes, label, x=left - _LABEL_GAP, y=y, align="right", style=text_style(MUTED_COLOUR))
+        _label_panel(axes, plot, box, x_ticks)
+        _draw_panel_series(axes, plot, box)
+    _draw_segments(axes, gridlines, _GRID_PEN, zorder=_GRID_ZORDER)
+    _draw_segments(axes, axis_lines, _AXIS_PEN)
+    return figure
+
+
+def _position(value: float, scale: Scale, start: float, end: float) -> float:
+    """Return where a value lies on a scale that is drawn from `start` to `end`."""
+    return start + (value - scale.low) / (scale.high - scale.low) * (end - start)
+
+
+def _has_slanted_labels(plot: ScaledPlot, panel_width: float) -> bool:
+    """Return whether a panel has categories, none of which may be left out, that do not fit side by side."""
+    labels = plot.x.labels
+    return plot.series[0].shape == "dots" and len(labels) * (max(map(text_width, labels)) + _LABEL_GAP) > panel_width
+
+
+def _x_labels_height(plot: ScaledPlot, panel_width: float) -> float:
+    if not _has_slanted_labels(plot, panel_width):
+        return _TICK_LABELS_HEIGHT
+    longest = min(max(map(text_width, plot.x.labels)), _MAX_SLANTED_LABEL_WIDTH)
+    return _TICK_LABELS_HEIGHT + longest * math.sin(math.radians(_SLANT_DEGREES))
+
+
+def _label_panel(axes: Axes, plot: ScaledPlot, box: Bbox, x_ticks: list[float]) -> None:
+    """Write a panel's heading and the labels of its x axis. A number that would touch the one before is left out."""
+    heading = shorten_to_fit(plot.x.title, box.width, bold=True)
+    add_label(axes, heading, x=box.x0, y=box.y1 + 8, align="left", style=text_style(bold=True))
+    style = text_style(MUTED_COLOUR)
+    if _has_slanted_labels(plot, box.width):
+        style |= {"rotation": _SLANT_DEGREES, "rotation_mode": "anchor"}
+        for x, label in zip(x_ticks, plot.x.labels, strict=True):
+            room = min(_MAX_SLANTED_LABEL_WIDTH, (x - 2) / math.cos(math.radians(_SLANT_DEGREES)))
+            add_label(axes, shorten_to_fit(label, room), x=x, y=box.y0 - 6, align="right", style=style)
+        return
+    previous_right = -math.inf
+    for x, label in zip(x_ticks, plot.x.labels, strict=True):
+        half_width = text_width(label) / 2
+        centre = min(max(x, box.x0 + half_width - _LABEL_GAP), box.x1 - half_width + _LABEL_GAP)
+        if centre - half_width >= previous_right + _LABEL_GAP:
+            add_label(axes, label, x=centre, y=box.y0 - 9, align="center", style=style)
+            previous_right = centre + half_width
+
+
+def _draw_panel_series(axes: Axes, plot: ScaledPlot, box: Bbox) -> None:
+    for series in reversed(plot.series):
+        x = [_position(value, plot.x, box.x0, box.x1) for value in series.x]
+        y = [None if value is None else _position(value, plot.y, box.y0, box.y1) for value in series.y]
+        _draw_series(axes, replace(series, x=x, y=y), box.y0)
 
 
 # Bar charts

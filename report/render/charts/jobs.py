@@ -3,13 +3,15 @@
 from collections.abc import Callable
 from functools import partial
 
-from report.render.charts.plots import Drawing, Plot
-from report.render.charts.scales import ScaledDrawing, scale_plot
+from report.render.charts.plots import Drawing, Panels, Plot
+from report.render.charts.scales import ScaledDrawing, scale_panels, scale_plot
 from report.render.pdf_process import submit
 
 
 def scale_drawing(drawing: Drawing) -> ScaledDrawing:
     """Return a drawing in the form that `start_drawing` takes. This waits for any job that has been started."""
+    if isinstance(drawing, Panels):
+        return scale_panels(drawing, _wait_for_round_ticks)
     return scale_plot(drawing, _wait_for_round_ticks) if isinstance(drawing, Plot) else drawing
 
 

@@ -52,6 +52,8 @@ _MODEL_PENS = (
     Pen("#e69f00", "long"),
     Pen("#cc79a7", "dotted", 1.4),
 )
+CLASS_PENS = (SUBJECT_PEN, *_MODEL_PENS)
+"""The pens of a chart that shows one model, with a line for each class."""
 _REMAINING_MODELS_PEN = Pen("#56b4e9")
 _BASELINE_PENS = (Pen("#6d7683", "dashed"), Pen("#6d7683", "dash_dot", 0.9), Pen("#6d7683", "long", 0.7))
 

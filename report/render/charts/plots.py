@@ -72,6 +72,14 @@ class Plot:
 
 
 @dataclass(frozen=True)
+class Panels:
+    """Small plots side by side, which share the y axis of the first. The title of each x axis heads its plot."""
+
+    plots: Sequence[Plot]
+    """Their series are lines or dots. Where the first is of dots, the x axis has categories."""
+
+
+@dataclass(frozen=True)
 class Bar:
     """One bar of a bar chart."""
 
@@ -107,4 +115,4 @@ class Heatmap:
     columns_title: str
 
 
-Drawing = Plot | BarChart | Heatmap
+Drawing = Plot | Panels | BarChart | Heatmap

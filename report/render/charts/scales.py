@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from report.render.charts.plots import Axis, BarChart, Heatmap, Plot, ReferenceLine, Series, ShadedRange
+from report.render.charts.plots import Axis, BarChart, Heatmap, Panels, Plot, ReferenceLine, Series, ShadedRange
 from report.text import one_line
 
 
@@ -41,7 +41,14 @@ class ScaledPlot:
     shaded_range: ShadedRange | None
 
 
-ScaledDrawing = ScaledPlot | BarChart | Heatmap
+@dataclass(frozen=True)
+class ScaledPanels:
+    """`Panels` whose plots all have the same y scale."""
+
+    plots: Sequence[ScaledPlot]
+
+
+ScaledDrawing = ScaledPlot | ScaledPanels | BarChart | Heatmap
 
 
 def scale_plot(plot: Plot, round_ticks: TickChooser) -> ScaledPlot:
@@ -49,6 +56,17 @@ def scale_plot(plot: Plot, round_ticks: TickChooser) -> ScaledPlot:
     x_scale = _choose_scale(plot.x, _x_values(plot), round_ticks, extend_to_ticks=False)
     y_scale = _choose_scale(plot.y, _y_values(plot), round_ticks, extend_to_ticks=True)
     return ScaledPlot(x_scale, y_scale, plot.series, plot.guides, plot.shaded_range)
+
+
+def scale_panels(panels: Panels, round_ticks: TickChooser) -> ScaledPanels:
+    """Return the panels with one y scale that reaches all that they show, and an x scale for each."""
+    y_values = [value for plot in panels.plots for value in _y_values(plot)]
+    y_scale = _choose_scale(panels.plots[0].y, y_values, round_ticks, extend_to_ticks=True)
+    scaled_plots = []
+    for plot in panels.plots:
+        x_scale = _choose_scale(plot.x, _x_values(plot), round_ticks, extend_to_ticks=False)
+        scaled_plots.append(ScaledPlot(x_scale, y_scale, plot.series, guides=(), shaded_range=None))
+    return ScaledPanels(scaled_plots)
 
 
 def data_limits(values: list[float], *, include_zero: bool) -> tuple[float, float]:

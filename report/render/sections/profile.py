@@ -8,6 +8,7 @@ from report.language import N_, Translator, join_sentences, one_line
 from report.render.charts.palette import SUBJECT_PEN
 from report.render.charts.plots import Bar, BarChart
 from report.render.parts import Chart, Column, ReportTable, Row, Section, Value, make_paragraph, make_section
+from report.render.sections.partial_dependence import partial_dependence_chart, partial_dependence_table
 from report.render.tables import column_decimal_places
 from report.results import ColumnContents, ColumnProfile, Estimate, Study
 
@@ -142,6 +143,8 @@ def importance_section(study: Study, say: Translator) -> Section | None:
         say("Feature importance"),
         _importance_chart(importances, study, say),
         _importance_table(importances, say),
+        partial_dependence_chart(study, say),
+        partial_dependence_table(study, say),
     )
 
 

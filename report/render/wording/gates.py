@@ -7,7 +7,7 @@ documents call it a "condition".
 from collections.abc import Sequence
 from typing import Any
 
-from report.language import N_, Translator, capitalise
+from report.language import N_, Translator, capitalise, decimal_places
 from report.render.wording.findings import finding_title
 from report.render.wording.metrics import METRICS, metric_name
 from report.render.wording.verdict import ACTION_NAMES, outcome_name
@@ -22,6 +22,7 @@ _QUANTITY_NAMES = {
     "policy": N_("the decision rule"),
     "saving": N_("the saving"),
     "saving_per_row": N_("the saving per {unit}"),
+    "cost_ratio": N_("the ratio of the model’s cost to that of the option in use"),
     "findings": N_("the checks on the evaluation"),
     "unchanged": N_("changes since the last report"),
 }
@@ -70,11 +71,27 @@ def describe_gate_failures(gates: Sequence[GateResult], say: Translator) -> list
 
 
 def _describe_failure(gate: GateResult, say: Translator) -> str:
+    if gate.key == "challenger.cost_ratio.max" and (sentence := _describe_costlier_model(gate, say)):
+        return sentence
     return say(
         _failure_message(gate),
         figure=describe_gate_quantity(gate, say),
         found=format_gate_value(gate.found, gate, say),
         required=format_gate_value(gate.required, gate, say),
+    )
+
+
+def _describe_costlier_model(gate: GateResult, say: Translator) -> str | None:
+    """Return how much costlier than allowed the model is, or None where the gate does not come down to that."""
+    if gate.interval or not isinstance(gate.found, float) or not isinstance(gate.required, float) or gate.required < 1:
+        return None
+    excess = gate.found - 1
+    allowed_excess = round(gate.required - 1, _MAX_DIGITS)
+    digits = _digits_to_distinguish(excess, allowed_excess)
+    return say(
+        "The model is {found} costlier than the option in use, and the limit is {required}.",
+        found=say.share(excess, max(decimal_places(100 * excess, digits), 0)),
+        required=say.share(allowed_excess),
     )
 
 
@@ -99,7 +116,7 @@ def _failure_message(gate: GateResult) -> str:
 def _quantity_key(gate: GateResult) -> str:
     """Return the word of a gate's key that names what it tests: `auc` in `incumbent.metrics.auc.min`."""
     words = gate.key.removeprefix("incumbent.").split(".")
-    return words[1] if words[0] in ("metrics", "latest_period") else words[0]
+    return words[1] if words[0] in ("metrics", "latest_period", "challenger") else words[0]
 
 
 def describe_gate_quantity(gate: GateResult, say: Translator) -> str:

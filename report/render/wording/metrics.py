@@ -89,6 +89,8 @@ METRICS = {
     "actual_to_expected": MetricWording(
         N_("Actual ÷ expected"), "ratio", N_("Is the predicted total right? Above 1, the predictions are too low.")
     ),
+    "coverage": MetricWording(N_("Coverage"), "share"),
+    "pinball": MetricWording(N_("Pinball loss"), "number"),
     "mean_loss": MetricWording(
         N_("Mean loss"),
         "number",
@@ -101,6 +103,7 @@ METRICS = {
     ),
     "cost": MetricWording(N_("Cost"), "cost"),
     "cost_per_row": MetricWording(N_("Cost per {unit}"), "price"),
+    "cost_ratio": MetricWording(N_("Cost ratio"), "ratio"),
     "saving": MetricWording(N_("Saving"), "cost"),
     "cumulative_cost": MetricWording(N_("Cumulative cost"), "cost"),
     "cumulative_saving": MetricWording(N_("Cumulative saving"), "cost"),

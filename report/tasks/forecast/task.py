@@ -15,6 +15,8 @@ from report.tasks.forecast.dependence import WindowDependence
 from report.tasks.forecast.policies import policies_without_margins
 from report.tasks.forecast.presenter import ForecastPresenter
 from report.tasks.regression.checks import TotalOff
+from report.tasks.regression.coverage import interval_metrics
+from report.tasks.regression.coverage_check import QuantileCoverage
 from report.tasks.regression.policies import NumberLedger, add_safety_margins
 from report.tasks.regression.scale_check import WrongScale
 from report.tasks.regression.task import Regression
@@ -36,6 +38,7 @@ class Forecast(Regression):
         PeriodsMissing,
         ForecastTargetLeak,
         WrongScale,
+        QuantileCoverage,
     )
     metric_names = (*Regression.metric_names, "mase")
     headline_metrics = ("mae", "rmse", "bias", "mase")
@@ -55,7 +58,7 @@ class Forecast(Regression):
         return rows["window"]
 
     def metrics(self, ledger: NumberLedger, rows: Rows, spec: StudySpec, name: str) -> Metrics:
-        return metrics.forecast_metrics(ledger, rows)
+        return metrics.forecast_metrics(ledger, rows) | interval_metrics(rows, spec, name)
 
     def option_details(self, evaluation: Evaluation, name: str) -> OptionDetails:
         return super().option_details(evaluation, name).overlaid_with(metrics.option_details(evaluation, name))

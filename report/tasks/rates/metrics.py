@@ -13,6 +13,7 @@ from report.results import Estimate, Metrics, OptionDetails, StudyDetails
 from report.results.regression import RateBand, RateDetails
 from report.stats.arrays import Array, Floats, apply_weights, downsample_curve, indices_by_code, take_optional
 from report.stats.rounding import MIN_PUBLISHED_ROWS
+from report.tasks.regression.coverage import coverage_with_confidence_interval
 from report.tasks.regression.metrics import actual_to_expected
 from report.tasks.regression.policies import EXPOSURE, NumberLedger
 
@@ -75,9 +76,10 @@ def option_details(evaluation: Evaluation, name: str) -> OptionDetails:
     """Return an option's test metrics and, unless it is the built-in baseline, its Lorenz curve for the chart."""
     ledger = evaluation.ledger(name)
     rows = evaluation.test
-    test_metrics = rate_metrics(ledger, rows)
+    test_metrics = evaluation.task.metrics(ledger, rows, evaluation.spec, name)
     # On the whole test, the interval also allows for rows that vary together.
     test_metrics["actual_to_expected"] = actual_to_expected(ledger, evaluation.dependence.clusters)
+    test_metrics |= coverage_with_confidence_interval(evaluation, name)
 
     lorenz = ordered_lorenz_curve(ledger, rows)
     if lorenz is None or name not in evaluation.spec.options:

@@ -18,6 +18,8 @@ from report.tasks.rates.presenter import RatesPresenter
 from report.tasks.rates.target import read_estimates
 from report.tasks.regression import policies
 from report.tasks.regression.checks import TotalOff
+from report.tasks.regression.coverage import interval_metrics
+from report.tasks.regression.coverage_check import QuantileCoverage
 from report.tasks.regression.metrics import actual_to_expected
 from report.tasks.regression.policies import NumberLedger
 from report.tasks.regression.scale_check import WrongScale
@@ -29,7 +31,7 @@ class Rates(Task):
     name = "estimate"
     presenter = RatesPresenter()
     baselines = tuple(RatesPresenter.baseline_names)
-    checks = (*COMMON_CHECKS, OutcomesBlank, TotalOff, SegmentBurden, *ROW_CHECKS, WrongScale)
+    checks = (*COMMON_CHECKS, OutcomesBlank, TotalOff, SegmentBurden, *ROW_CHECKS, WrongScale, QuantileCoverage)
     metric_names = (*COST_METRICS, "mean_loss", "actual_to_expected", "gini", "top_tenth", "mae")
     headline_metrics = ("actual_to_expected", "gini")
     fold_metric = "mean_loss"
@@ -45,7 +47,7 @@ class Rates(Task):
         return policies.price_decisions(decisions, rows, spec)
 
     def metrics(self, ledger: NumberLedger, rows: Rows, spec: StudySpec, name: str) -> Metrics:
-        return metrics.rate_metrics(ledger, rows)
+        return metrics.rate_metrics(ledger, rows) | interval_metrics(rows, spec, name)
 
     def segment_metrics(self, ledger: NumberLedger, dependence: DependenceStructure) -> dict[str, Estimate]:
         return {"actual_to_expected": actual_to_expected(ledger, dependence.clusters)}

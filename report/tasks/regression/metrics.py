@@ -8,6 +8,7 @@ from report.results import ErrorDistribution, Estimate, LargeError, Metrics
 from report.results.option import OptionDetails
 from report.stats.arrays import Array, Floats, downsample_curve, evenly_spaced_indices, ratio_estimate, weighted_mean
 from report.stats.intervals import ratio_of_totals
+from report.tasks.regression.coverage import coverage_with_confidence_interval
 from report.tasks.regression.policies import NumberLedger, price_decisions
 from report.tasks.regression.quantiles import price_quantile_ordering, quantile_metrics
 
@@ -71,6 +72,7 @@ def option_details(evaluation: Evaluation, name: str) -> OptionDetails:
     ledger = evaluation.ledger(name)
     margin_metrics = _metrics_with_margin(evaluation, name) if evaluation.has_margins else None
     test_metrics = evaluation.task.metrics(ledger, evaluation.test, evaluation.spec, name)
+    test_metrics |= coverage_with_confidence_interval(evaluation, name)
     return OptionDetails(
         test=test_metrics | {"actual_to_expected": actual_to_expected(ledger, evaluation.dependence.clusters)},
         margin=margin_metrics,

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from report.checks.rows import ROW_CHECKS
+from report.config.gates import QUANTILE_METRICS
 from report.config.model import ModelKeys
 from report.data import Table
 from report.evaluation.base import Evaluation
@@ -17,6 +18,8 @@ from report.tasks.base import COMMON_CHECKS, COST_METRICS, Task
 from report.tasks.checks import SegmentBurden
 from report.tasks.regression import metrics, policies
 from report.tasks.regression.checks import TotalOff
+from report.tasks.regression.coverage import interval_metrics
+from report.tasks.regression.coverage_check import QuantileCoverage
 from report.tasks.regression.policies import NumberLedger
 from report.tasks.regression.presenter import RegressionPresenter
 from report.tasks.regression.redaction import redact_single_rows
@@ -31,7 +34,7 @@ class Regression(Task):
     presenter = RegressionPresenter()
     baselines: ClassVar[tuple[str, ...]] = ("mean", "median")
     has_last_value_baseline = True
-    checks = (*COMMON_CHECKS, TotalOff, SegmentBurden, *ROW_CHECKS, WrongScale)
+    checks = (*COMMON_CHECKS, TotalOff, SegmentBurden, *ROW_CHECKS, WrongScale, QuantileCoverage)
     metric_names: ClassVar[tuple[str, ...]] = (
         *COST_METRICS,
         "mae",
@@ -42,6 +45,7 @@ class Regression(Task):
         "wape",
         "mape",
         "actual_to_expected",
+        *QUANTILE_METRICS,
     )
     headline_metrics = ("mae", "rmse", "bias", "r2")
     fold_metric = "mae"
@@ -57,7 +61,7 @@ class Regression(Task):
         return policies.price_decisions(decisions, rows, spec)
 
     def metrics(self, ledger: NumberLedger, rows: Rows, spec: StudySpec, name: str) -> Metrics:
-        return metrics.regression_metrics(ledger)
+        return metrics.regression_metrics(ledger) | interval_metrics(rows, spec, name)
 
     def segment_means(self, ledger: NumberLedger) -> dict[str, tuple[Floats, Array | None]]:
         return {"mae": (np.abs(ledger.errors), None), "bias": (ledger.errors, None)}

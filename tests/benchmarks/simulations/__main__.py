@@ -9,6 +9,7 @@ from joblib import Parallel, delayed
 from tests.benchmarks.simulations import (
     arms,
     causes,
+    coverage,
     decisions,
     declines,
     estimates,
@@ -86,6 +87,8 @@ GROUPS = {
         (faults.planted, faults.PLANTED, 50),
         (misread.left_alone, misread.HONEST, 100),
         (misread.found, misread.MISREAD | misread.FAINT, 50),
+        (coverage.false_alarms, coverage.WORLDS, 200),
+        (coverage.found, coverage.WORLDS, 50),
     ],
     "thresholds": [
         (thresholds.regret, thresholds.SETTINGS, 200),

@@ -1,0 +1,85 @@
+"""The gate `challenger.cost_ratio`, which compares the chosen model's cost with the incumbent's."""
+
+import numpy as np
+import pytest
+
+import report
+from tests.support import COSTS, LINEAR, LOGISTIC, build_and_verify, evaluate_study, page_text, scored_table
+
+TABLE = scored_table(2000).assign(worse=lambda rows: (rows["p"] + rows["noise"] / 2 - 0.25).clip(0, 1))
+MAIN = {"column": "p", "threshold": 0.15}
+WORSE = {"column": "worse", "threshold": 0.15}
+
+
+def pull_request(branch, main=MAIN, bounds=None, **keys):
+    gates = {"challenger": {"cost_ratio": bounds or {"max": 1.02}}}
+    options = {"models": {"branch": branch}, "baselines": {"main": main}, "incumbent": "main"}
+    return {"data": TABLE, "costs": COSTS, "gates": gates, **options} | keys
+
+
+def gate_of(*arguments, **keys):
+    (gate,) = evaluate_study(**pull_request(*arguments, **keys)).gates
+    return gate
+
+
+def cost(column, if_caught=0):
+    flagged, positive = TABLE[column] >= 0.15, TABLE["y"] == 1
+    return np.select([flagged & positive, flagged, positive], [if_caught, 5, 30 * (not if_caught)]).sum()
+
+
+def test_a_costlier_model_fails_and_page_one_says_by_how_much(tmp_path):
+    built = build_and_verify(tmp_path, **pull_request(WORSE))
+    ratio = cost("worse") / cost("p")
+    assert built.results.gates[0].found == pytest.approx(ratio)
+    assert not built.passed
+    assert f"The model is {ratio - 1:.1%} costlier than the option in use, and the limit is 2%." in built.markdown
+    assert "challenger.cost_ratio.max" in page_text(built.html)
+
+
+@pytest.mark.parametrize(
+    ("option", "keys"),
+    [
+        (MAIN, {}),
+        ({"column": "p"}, {}),
+        (LOGISTIC, {"features": ["x"]}),
+        (MAIN, {"limits": {"flagged": 0.1}}),
+        (MAIN | {"running_cost": {"amount": 0.1, "per": "row"}}, {}),
+        (LINEAR, {"kind": "regression", "target": "x", "features": ["y"], "costs": {"over": 1, "under": 4}}),
+    ],
+)
+def test_an_identical_model_passes_even_with_no_allowance(option, keys):
+    gate = gate_of(option, option, {"max": 1.0}, **keys)
+    assert (gate.found, gate.passed) == (1, True)
+
+
+def test_running_costs_count():
+    gate = gate_of(MAIN | {"running_cost": {"amount": 0.1, "per": "row"}})
+    assert gate.found == pytest.approx(1 + 200 / cost("p"))
+
+
+def test_a_model_that_earns_less_fails_too():
+    gate = gate_of(WORSE, costs={"false_positive": 5, "false_negative": 0, "true_positive": -30})
+    assert cost("p", -30) < cost("worse", -30) < 0
+    assert gate.found == pytest.approx(2 - cost("worse", -30) / cost("p", -30))
+    assert not gate.passed
+
+
+def test_the_interval_binds_the_worst_case():
+    assert gate_of(WORSE, bounds={"max": 1.02, "interval": True}).found > gate_of(WORSE).found
+    assert gate_of(MAIN, bounds={"max": 1.02, "interval": True}).passed
+
+
+def test_a_model_that_is_cheap_through_a_leak_fails():
+    gate = gate_of(LOGISTIC, data=TABLE.assign(refund=TABLE["y"] * 9), features=["refund"])
+    assert (gate.found, gate.passed) == ("mend", False)
+
+
+def test_a_rise_is_measured_from_the_last_build():
+    earlier = evaluate_study(**pull_request(MAIN)).study
+    gate = gate_of(WORSE, bounds={"max_rise": 0.01}, past=[earlier])
+    assert gate.found == pytest.approx(cost("worse") / cost("p") - 1)
+
+
+def test_it_needs_an_incumbent():
+    with pytest.raises(report.InputError, match=r"gates\.challenger: .* has no incumbent"):
+        evaluate_study(**pull_request(MAIN, incumbent=None))
