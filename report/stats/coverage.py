@@ -39,11 +39,11 @@ def effective_sample_size(
     Each of `clusterings` gives every row a cluster, such as its group, and the one that matters most counts. The rows
     are divided by its design effect, and reduced further if it has few clusters (Korn and Graubard, 1998).
 
-    Where nearly all rows are covered, or nearly none, `is_covered` cannot show that they vary together. So the design
-    effect is at least that of having one of the higher `errors`. This step is the project's own.
+    Where nearly all rows are covered, or nearly none, `is_covered` shows little of what clusters and weights do. So the
+    design effect is at least that of having one of the higher half of the `errors`. This step is the project's own.
     """
     indicators = [is_covered.astype(float), (errors > np.median(errors)).astype(float)]
-    largest_effect = design_effect(indicators[0], None, weights)
+    largest_effect = max(design_effect(indicator, None, weights) for indicator in indicators)
     for clusters in clusterings:
         n_clusters = int(np.count_nonzero(np.bincount(clusters)))
         if n_clusters < 2:

@@ -59,10 +59,8 @@ def test_coverage_and_pinball_loss_can_be_gated(keys):
         "metrics": {"coverage": {"min": 0.75, "interval": True}, "pinball": {"max": 1}},
         "latest_period": {"coverage": {"min": 0.5}},
     }
-    period = {"column": "day", "every": "month"}
-    evaluated = evaluate_study(
-        table, kind="regression", models={"m": BAND}, weight="w", period=period, gates=gates, **keys
-    )
+    keys = keys | {"weight": "w", "period": {"column": "day", "every": "month"}, "validation": {"test": 1}}
+    evaluated = evaluate_study(table, kind="regression", models={"m": BAND}, gates=gates, **keys)
     metrics = evaluated.study.models["m"].test
     known = table[100:]
     losses = [
@@ -76,10 +74,10 @@ def test_coverage_and_pinball_loss_can_be_gated(keys):
     assert [gate.found for gate in evaluated.gates[:2]] == pytest.approx([metrics["coverage"].low, np.mean(losses)])
 
 
-def test_a_gate_on_coverage_needs_quantiles():
+def test_a_gate_on_coverage_needs_quantiles(tmp_path):
     gates = {"metrics": {"coverage": {"min": 0.7}}}
     with pytest.raises(report.InputError, match=r"metrics\.coverage: .* predicts no quantiles"):
-        study_results(banded(-1, 1), kind="regression", models={"m": {"column": "mean"}}, gates=gates)
+        build_and_verify(tmp_path, data=banded(-1, 1), kind="regression", models={"m": {"column": "mean"}}, gates=gates)
 
 
 @pytest.mark.parametrize(("n_hits", "side"), [(30, "less"), (47, "greater"), (50, "greater")])

@@ -40,8 +40,7 @@ def test_a_costlier_model_fails_and_page_one_says_by_how_much(tmp_path):
     ("option", "keys"),
     [
         (MAIN, {}),
-        ({"column": "p"}, {}),
-        (LOGISTIC, {"features": ["x"]}),
+        (LOGISTIC | {"threshold": 0.15}, {"features": ["x"]}),
         (MAIN, {"limits": {"flagged": 0.1}}),
         (MAIN | {"running_cost": {"amount": 0.1, "per": "row"}}, {}),
         (LINEAR, {"kind": "regression", "target": "x", "features": ["y"], "costs": {"over": 1, "under": 4}}),
@@ -80,6 +79,6 @@ def test_a_rise_is_measured_from_the_last_build():
     assert gate.found == pytest.approx(cost("worse") / cost("p") - 1)
 
 
-def test_it_needs_an_incumbent():
+def test_it_needs_an_incumbent(tmp_path):
     with pytest.raises(report.InputError, match=r"gates\.challenger: .* has no incumbent"):
-        evaluate_study(**pull_request(MAIN, incumbent=None))
+        build_and_verify(tmp_path, **pull_request(MAIN, incumbent=None))

@@ -1,5 +1,8 @@
 """The learning curve: its sizes, its costs against what theory gives, and what the report concludes from it."""
 
+import re
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -31,12 +34,11 @@ def test_least_squares_follows_its_known_curve():
 
 def test_the_last_doubling_is_told_in_money_at_the_studys_volume(tmp_path):
     keys = {"costs": {"over": 2, "under": 2}, "volume": {"count": 10_000, "per": "month"}}
-    built = build_and_verify(tmp_path, data=linear_table(1000, 4), models={"m": NEAREST}, **keys, **CURVE)
+    built = build_and_verify(tmp_path, data=linear_table(1000, 8), models={"m": NEAREST}, **keys, **CURVE)
     *_, before, last = built.results.studies["s"].learning_curve
     assert last.training_cost == 0
     assert last.gain.value == pytest.approx(before.validation_cost - last.validation_cost)
-    text = page_text(built.html)
-    stated = text.partition("from 400 to 800 ")[2].partition("saved €")[2].partition(" a month")[0]
+    stated = re.search(r"from 400 to 800 \w+, saved €([\d,]+) a month", page_text(built.html))[1]
     assert float(stated.replace(",", "")) == pytest.approx(10 * last.gain.value, abs=50)
 
 
@@ -46,10 +48,14 @@ def test_a_model_that_has_learnt_all_it_can_needs_no_more_data(tmp_path):
 
 
 class Spy(RegressorMixin, BaseEstimator):
-    """Predicts its first column, and records the second in every fit."""
+    """Predicts the column `x0`, and writes a line to the file `log` with the values of `x1` in each fit."""
+
+    def __init__(self, log):
+        self.log = log
 
     def fit(self, rows, truth):
-        SEEN.append(rows["x1"].to_numpy())
+        with Path(self.log).open("a") as file:
+            print(*rows["x1"], file=file)
         self.is_fitted_ = True
         return self
 
@@ -57,32 +63,30 @@ class Spy(RegressorMixin, BaseEstimator):
         return rows["x0"]
 
 
-SEEN = []
+def rows_seen_in_samples(table, folder, **keys):
+    """Return the values of `x1` in each fit that only a study with a learning curve makes."""
+
+    def fits(name, **curve_keys):
+        models = {"m": {"estimator": Spy(str(folder / name)), "preprocess": False}}
+        study_results(table, kind="regression", models=models, features=["x0", "x1"], **keys, **curve_keys)
+        return (folder / name).read_text().splitlines()
+
+    usual_fits = fits("plain")
+    return [np.array(line.split(), float) for line in fits("curve", learning_curve=True) if line not in usual_fits]
 
 
-def rows_seen_by_the_curve(table, **keys):
-    """Return the values of `x1` in each fit that the learning curve adds."""
-    models = {"m": {"estimator": f"{__name__}.Spy", "preprocess": False}}
-    counts = []
-    for learning_curve in (True, False):
-        SEEN.clear()
-        study_results(table, models=models, features=["x0", "x1"], **keys, **CURVE | {"learning_curve": learning_curve})
-        counts.append({seen.tobytes(): seen for seen in SEEN})
-    return [seen for key, seen in counts[0].items() if key not in counts[1]]
-
-
-def test_samples_keep_groups_whole_and_hold_no_test_row():
+def test_samples_keep_groups_whole_and_hold_no_test_row(tmp_path):
     table = linear_table(1200, 1).assign(x1=np.arange(1200) // 6, customer=np.arange(1200) // 6)
-    fits = rows_seen_by_the_curve(table, validation={"group": "customer", "test": "x1 >= 150"})
+    fits = rows_seen_in_samples(table, tmp_path, validation={"group": "customer", "test": "x1 >= 150"})
     assert len(fits) == 20
     for customers in fits:
         assert customers.max() < 150
         assert set(np.unique(customers, return_counts=True)[1]) == {6}
 
 
-def test_in_a_split_by_time_only_the_past_of_the_last_fold_trains():
+def test_in_a_split_by_time_only_the_past_of_the_last_fold_trains(tmp_path):
     table = linear_table(1600, 1).assign(x1=np.arange(1600), week=np.arange(1600))
-    fits = rows_seen_by_the_curve(table, validation={"time": "week"})
+    fits = rows_seen_in_samples(table, tmp_path, validation={"time": "week"})
     assert [len(weeks) for weeks in fits] == [500, 250, 125, 63]
     assert max(weeks.max() for weeks in fits) < 1000
 

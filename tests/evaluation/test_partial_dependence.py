@@ -19,7 +19,7 @@ from tests.support import COSTS, LINEAR, LOGISTIC, build_and_verify, page_text, 
 
 def saved(model, folder):
     (folder / "model.pkl").write_bytes(pickle.dumps(model))
-    return {"m": {"file": str(folder / "model.pkl")}}
+    return {"m": {"file": str(folder / "model.pkl"), "trust": True}}
 
 
 def test_a_saved_models_curves_are_those_of_scikit_learn(tmp_path):
