@@ -62,7 +62,7 @@ def _conclusion(last: LearningPoint, say: Translator) -> str:
         return say("So more data of the same kind is unlikely to help much. Better features or another model may.")
     if gain.is_proven:
         return say("So more data is likely to help, although each doubling usually gains less than the one before.")
-    return say("That could be due to chance, so it does not show that more data would help.")
+    return say("That could be due to chance, so it is not yet clear whether more data would help.")
 
 
 def _chart(points: list[LearningPoint], model: str, study: Study, say: Translator) -> Chart:

@@ -89,8 +89,8 @@ METRICS = {
     "actual_to_expected": MetricWording(
         N_("Actual ÷ expected"), "ratio", N_("Is the predicted total right? Above 1, the predictions are too low.")
     ),
-    "coverage": MetricWording(N_("Coverage"), "share"),
-    "pinball": MetricWording(N_("Pinball loss"), "number"),
+    "coverage": MetricWording(N_("Interval coverage"), "share"),
+    "pinball": MetricWording(N_("Mean pinball loss"), "number"),
     "mean_loss": MetricWording(
         N_("Mean loss"),
         "number",
