@@ -2,7 +2,7 @@
 
 The method is from Friedman, "Greedy function approximation: a gradient boosting machine" (2001), and the figures are
 those of scikit-learn's `partial_dependence` with `method="brute"`. That routine calls the model once for each value,
-which takes over twenty times as long as the one call here, and before version 1.7 it cannot be given the values.
+which takes about twenty times as long as the one call here, and before version 1.7 it cannot be given the values.
 """
 
 import pickle

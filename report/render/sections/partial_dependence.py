@@ -28,7 +28,7 @@ def partial_dependence_chart(study: Study, say: Translator) -> Chart | None:
             "Each panel is a partial dependence plot: the average prediction if every {unit} had that value, and all "
             "else stayed the same."
         ),
-        say("Rare and extreme values are left out."),
+        say("Extreme values and the less common categories are left out."),
         _describe_omitted_classes(study, say),
     )
     title = say("How the main features act on the predictions of {model}", model=say.quoted_label(study.subject))

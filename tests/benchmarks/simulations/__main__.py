@@ -17,6 +17,7 @@ from tests.benchmarks.simulations import (
     faults,
     forecasts,
     in_use,
+    learning_curves,
     misread,
     plain,
     samples,
@@ -89,6 +90,7 @@ GROUPS = {
         (misread.found, misread.MISREAD | misread.FAINT, 50),
         (coverage.false_alarms, coverage.WORLDS, 200),
         (coverage.found, coverage.WORLDS, 50),
+        (learning_curves.more_data_helps, learning_curves.WORLDS, 40),
     ],
     "thresholds": [
         (thresholds.regret, thresholds.SETTINGS, 200),
