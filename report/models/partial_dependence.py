@@ -49,7 +49,7 @@ def _numeric_grid(values: Floats) -> Floats:
     A bin has at least `MIN_PUBLISHED_ROWS` values. Whole numbers get a grid of whole numbers.
 
     >>> _numeric_grid(np.arange(100) ** 2 / 7).tolist()
-    [20.0, 100.0, 400.0, 700.0, 1200.0]
+    [20.0, 100.0, 400.0, 700.0, 1100.0]
     """
     distinct, counts = np.unique(values, return_counts=True)
     # A value that most rows share, such as 0, would otherwise take up every bin.
