@@ -121,7 +121,9 @@ def _make_curve(grid: "pd.Series[Any]", means: Floats, classes: dict[str, int]) 
         numbers = [float(str(value)) for value in grid.to_numpy()]
         return PartialDependence(type="number", x=numbers, y=y, by_class=by_class)
     if grid.dtype.kind == "M":
-        return PartialDependence(type="date", x=[day.date().isoformat() for day in grid], y=y, by_class=by_class)
+        return PartialDependence(
+            type="date", x=[pd.Timestamp(day).date().isoformat() for day in grid], y=y, by_class=by_class
+        )
     return PartialDependence(type="text", x=[str(value) for value in grid], y=y, by_class=by_class)
 
 

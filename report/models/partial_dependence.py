@@ -6,6 +6,7 @@ which takes about twenty times as long as the one call here, and before version 
 """
 
 import pickle
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
@@ -22,8 +23,6 @@ from report.stats.rounding import MIN_PUBLISHED_ROWS, round_number_between
 _MAX_NUMBERS = 10
 _MAX_CATEGORIES = 6
 
-_DAY = pd.Timedelta(days=1)
-
 
 def holds_numbers(column: "pd.Series[Any]") -> bool:
     """Return whether a feature holds numbers, as against dates, categories or true and false."""
@@ -37,10 +36,16 @@ def choose_grid(column: "pd.Series[Any]") -> "pd.Series[Any]":
         numbers = known.to_numpy(float)
         return pd.Series(_numeric_grid(numbers[np.isfinite(numbers)])).astype(column.dtype)
     if known.dtype.kind == "M" and len(known):
-        first_day = known.min().normalize()
-        days = _numeric_grid(((known - first_day) // _DAY).to_numpy(float))
-        return pd.Series([first_day + day * _DAY for day in days], dtype=column.dtype)
+        return _date_grid(pd.DatetimeIndex(known.tolist())).astype(column.dtype)
     return _commonest_categories(known)
+
+
+def _date_grid(moments: pd.DatetimeIndex) -> "pd.Series[Any]":
+    """Return the days of `_numeric_grid`, each at midnight in the time zone of the `moments`."""
+    day_numbers = moments.tz_localize(None).to_numpy().astype("datetime64[D]").astype(float)
+    days = pd.DatetimeIndex(_numeric_grid(day_numbers).astype(np.int64).astype("datetime64[D]"))
+    is_summer_time = np.ones(len(days), dtype=bool)  # In a few zones the clocks change at midnight.
+    return pd.Series(days.tz_localize(moments.tz, ambiguous=is_summer_time, nonexistent="shift_forward"))
 
 
 def _numeric_grid(values: Floats) -> Floats:
@@ -74,13 +79,13 @@ def _numeric_grid(values: Floats) -> Floats:
 
 def _commonest_categories(known: "pd.Series[Any]") -> "pd.Series[Any]":
     """Return the commonest values that may be published, in alphabetical order."""
-    labels, first_rows, counts = np.unique([str(value) for value in known], return_index=True, return_counts=True)
+    labels = [str(value) for value in known]
     publishable = [
-        position
-        for position in np.argsort(-counts, kind="stable")
-        if counts[position] >= MIN_PUBLISHED_ROWS and not may_be_personal(labels[position])
+        label
+        for label, count in Counter(labels).most_common()
+        if count >= MIN_PUBLISHED_ROWS and not may_be_personal(label)
     ]
-    return known.iloc[first_rows[sorted(publishable[:_MAX_CATEGORIES])]]
+    return known.iloc[[labels.index(label) for label in sorted(publishable[:_MAX_CATEGORIES])]]
 
 
 def predict_on_grids(fit: FoldFit, rows: pd.DataFrame, grids: Mapping[str, "pd.Series[Any]"]) -> dict[str, Array]:

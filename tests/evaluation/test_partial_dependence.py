@@ -129,3 +129,36 @@ def test_the_grid_reaches_past_a_value_that_most_rows_share_and_skips_rare_ones(
     assert choose_grid(pd.Series([1.5] * 50 + [2.5] * 50 + [77.7] * 19)).tolist() == [1.5, 2.5]
     assert choose_grid(pd.Series(["a"] * 20 + ["b"] * 19 + ["c@d.org"] * 30 + [None] * 30)).tolist() == ["a"]
     assert choose_grid(pd.Series([np.nan] * 50)).empty
+
+
+DAYS = pd.Series(pd.date_range("2020-01-01 09:30", periods=300, freq="D"))
+NUMBERS = pd.Series(range(300))
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        *(NUMBERS.astype(dtype) for dtype in ("uint16", "Int64", "float32", "Float64", "int64[pyarrow]")),
+        *((NUMBERS % 2).astype(dtype) for dtype in ("boolean", "category", "string")),
+        DAYS,
+        DAYS.dt.tz_localize("America/Santiago"),
+        DAYS.dt.date.astype("date32[pyarrow]"),
+        pd.Series([[1], [2]] * 150),
+    ],
+    ids=lambda column: str(column.dtype),
+)
+def test_the_grid_has_the_columns_own_type(column):
+    grid = choose_grid(column)
+    assert len(grid) > 1
+    assert grid.dtype == column.dtype
+    assert choose_grid(column[:0]).empty
+
+
+def test_an_experiments_curves_are_the_effects_of_its_arms():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"x": rng.normal(size=1500), "arm": rng.choice(["none", "call", "mail"], 1500)})
+    table["y"] = table["x"] * table["arm"].map({"none": 0, "call": 3, "mail": -2}) + rng.normal(size=1500)
+    keys = {"acted": "arm", "control": "none", "features": ["x"], "costs": {"outcome": -1, "action": 0.1}}
+    curve = study_results(table, kind="experiment", models={"m": LINEAR}, **keys).partial_dependence["x"]
+    slopes = {arm: np.polyfit(curve.x, effects, 1)[0] for arm, effects in curve.by_class.items()}
+    assert slopes == pytest.approx({"call": 3, "mail": -2}, abs=0.3)
