@@ -134,6 +134,10 @@ class RandomConfigs:
         has_plain_rows = keys.keys().isdisjoint({"prevalence", "case", "events"})
         if keys["target"] == "y" and has_plain_rows and "batch" not in keys.get("limits", {}):
             keys |= self.maybe(target={"event": "y", "duration": "followed", "within": 10})
+        if "incumbent" in keys and keys["models"]:
+            keys["gates"] |= self.maybe(challenger={"cost_ratio": {"max": 1.02}})
+        if keys["kind"] != "forecast" and any("estimator" in model for model in keys["models"].values()):
+            keys |= self.maybe(learning_curve=True)
         return keys
 
     def with_private_row(self, keys):

@@ -37,6 +37,8 @@ _BULKY_STUDY_KEYS = (
     *SubjectMetrics.model_fields.keys() - {"blanket", "experiment", "forecast", "scenarios"},
     "exhibits",
     "importance",
+    "partial_dependence",
+    "learning_curve",
     "profile",
     "side_choices",
 )

@@ -27,6 +27,7 @@ SECTION_KEYS = (
     "scores",
     "margin",
     "importance",
+    "learning_curve",
     "what_if",
     "protected",
     "segments",

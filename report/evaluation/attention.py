@@ -20,6 +20,7 @@ ALERT_CODES = (
     "outcomes_unseen",
     "not_random",
     "total_off",
+    "quantile_coverage",
     "group_overlap",
     "time_ignored",
     "duplicate_rows",

@@ -24,6 +24,7 @@ from report.models.refit import defer_reference_auc
 from report.models.runner import Job, Runner
 from report.models.withholding import plan_fits_without
 from report.planning.gather import TableCases, target_and_prediction_headers
+from report.planning.learning_curve import SampleFitter
 from report.planning.output_sample import OutputSample, sample_outputs, with_multipliers
 from report.planning.own_columns import read_own_columns
 from report.planning.records import FittedStudy, hash_arrays, list_inputs
@@ -87,6 +88,7 @@ def fit_study(
     if cases.source_table is not None:
         own_columns = read_own_columns(number_rows(test, cases.table.origins), cases.source_table, study_config)
     counts = cases.counts.with_test_size(len(test), test.n_cases)
+    sample_fitter = SampleFitter(dataset, jobs, cases.rows.select_options(), cases.spec, counts.counted, seed, runner)
     return FittedStudy(
         **replace(cases, counts=counts).fitted_study_fields(),
         predictions=predictions,
@@ -111,6 +113,7 @@ def fit_study(
         predict_without=_defer_fits_without(cases, dataset, jobs, sample_size, seed, runner)
         if cases.fits_models
         else None,
+        fit_on_samples=sample_fitter.fit if study_config.learning_curve else None,
         reading=reading,
         load_whole_model=load_whole_model if study_config.keep_model else None,
     )
