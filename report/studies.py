@@ -14,9 +14,11 @@ import pyarrow as pa
 
 from report.checks.base import NOT_APPLICABLE, Evidence, run_checks
 from report.checks.drift import column_profiles_with_drift, profiled_contrast_key
+from report.checks.leak import find_leaky_features
 from report.config.report import ReportKeys, gates_for_study, user_code_folder
 from report.config.study import NounKeys, StudyKeys
 from report.console import Progress
+from report.dataset.profile import RowSample
 from report.errors import InputError, Problems, prefix_errors
 from report.evaluation import gates
 from report.evaluation.advice import add_advice, note_failed_gates
@@ -31,13 +33,16 @@ from report.evaluation.segments import metrics_by_segment
 from report.evaluation.selection import choose_policies_and_model
 from report.evaluation.study_metrics import compute_study_results, withhold_if_findings_failed
 from report.evaluation.verdict import settle_subject
+from report.evaluation.weak_spots import find_weak_spots
 from report.models.dependencies import allow_imports_from
 from report.models.permutation import permute_features
 from report.models.runner import Runner
 from report.planning.records import FittedStudy
 from report.plans import plan_studies
-from report.predictions import Predictions
+from report.predictions import RETUNED, Predictions
 from report.results import GateResult, Language, Noun, Study, StudyEvidence
+from report.results.study import StudyMetrics
+from report.results.weak_spots import WeakSpot
 from report.tasks.registry import finding_codes
 
 
@@ -148,6 +153,7 @@ def _measure(
         rows=fitted_study.counts,
         method=fitted_study.method,
         warning=lead_times,
+        weak_spots=_find_weak_spots(evaluation, fitted_study, _options_to_diagnose(study_metrics)),
         importance=permutation_cost_importance(evaluation, permuted_outputs) if permuted_outputs else None,
         profile=column_profiles_with_drift(fitted_study.profile),
         profile_between=profiled_contrast_key(fitted_study.profile),
@@ -155,6 +161,26 @@ def _measure(
         data_hash=fitted_study.data_hash,
         choices_hash=hash_modelling_choices(config, study_config),
     )
+
+
+def _options_to_diagnose(study: StudyMetrics) -> list[str | None]:
+    """Return the judged model, as None, and the incumbent if it stays in use: with its new policy, if proven."""
+    names: list[str | None] = [None] if study.verdict.model else []
+    if study.subject == study.incumbent_id:
+        is_retuned = study.retuned is not None and study.retuned.effective_outcome == "adopt"
+        names.append(RETUNED if is_retuned else study.subject)
+    return names
+
+
+def _find_weak_spots(evaluation: Evaluation, fitted_study: FittedStudy, names: Sequence[str | None]) -> list[WeakSpot]:
+    """Return the weak spots of the named options. A column that the check for target leakage would fail is skipped."""
+    if fitted_study.column_sample is None:
+        return []
+
+    def has_leak(sample: RowSample) -> bool:
+        return bool(find_leaky_features(sample, is_classification=bool(evaluation.spec.classes)))
+
+    return find_weak_spots(evaluation, fitted_study.column_sample, names, has_leak)
 
 
 def _nouns_by_language(config_nouns: Mapping[Any, NounKeys], report_language: Language) -> dict[Language, Noun]:
@@ -185,7 +211,10 @@ def _run_checks(evidence: Evidence, accepted: Mapping[str, str]) -> StudyEvidenc
         # Some checks look at the subject alone, so they are run again with the incumbent in its place.
         evaluation = replace(evidence.evaluation, about_incumbent=True)
         incumbent_study = study.without_unpriced_options.replace(
-            subject=incumbent, segments=metrics_by_segment(evaluation), scenarios=evaluate_scenarios(evaluation)
+            subject=incumbent,
+            segments=metrics_by_segment(evaluation),
+            scenarios=evaluate_scenarios(evaluation),
+            weak_spots=_find_weak_spots(evaluation, evidence.fitted_study, [incumbent]),
         )
         incumbent_evidence = replace(evidence, study=incumbent_study, evaluation=evaluation)
         incumbent_findings = study_findings | run_checks(incumbent_evidence, accepted, subject_only=True)

@@ -20,7 +20,7 @@ from report.tasks.registry import all_tasks, task_of
 # A judgement: one changed row alters a great many figures, and a screenful of them is enough to find the cause.
 _MAX_DIFFERENCES_LISTED = 20
 # A study has these only sometimes, and the predictions are not enough to recompute them.
-_OPTIONAL_HASHED_KEYS = ("importance", "reliance", "profile", "warning", "expected")
+_OPTIONAL_HASHED_KEYS = ("importance", "reliance", "profile", "warning", "expected", "weak_spots")
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,7 @@ SECTION_KEYS = (
     "importance",
     "what_if",
     "protected",
+    "weak_spots",
     "segments",
     "profile",
     "checks",

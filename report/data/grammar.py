@@ -24,6 +24,8 @@ _COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
 _KEYWORDS = {"and", "or", "not", "in", "is"}
 # Each constant has the operator of its node.
 _CONSTANTS = {"true": "boolean", "false": "boolean", "none": "missing", "null": "missing"}
+RESERVED_WORDS = frozenset({*_KEYWORDS, *_CONSTANTS})
+"""The words that only name a column if they are in backticks."""
 # Each function has its minimum and maximum number of arguments.
 _FUNCTION_ARITIES = {"min": (2, 99), "max": (2, 99), "abs": (1, 1), "log": (1, 1), "exp": (1, 1), "date": (3, 3)}
 _SYNONYMS = {"=": "==", "<>": "!=", "≠": "!=", "≤": "<=", "≥": ">=", "−": "-", "×": "*"}

@@ -318,7 +318,7 @@ def select_features(
     reader = _FeatureReader(table, study_config, problems)
     study_features = reader.read_listed("features", study_config.features or ())
     if uses_default_features(study_config) and (study_config.adjusts_for_features or None in requested.values()):
-        study_features = reader.read_defaults(excluded | _headers_with_other_roles(table, study_config))
+        study_features = reader.read_defaults(excluded | headers_with_other_roles(table, study_config))
 
     features_by_model = {}
     for model_name, names in requested.items():
@@ -360,7 +360,7 @@ def _requested_features(
     return requested
 
 
-def _headers_with_other_roles(table: Table, study_config: StudyKeys) -> set[str]:
+def headers_with_other_roles(table: Table, study_config: StudyKeys) -> set[str]:
     """Return the headers that cannot be default features: the target, the predictions, the time and the like."""
     roles = column_roles(study_config)
     non_feature_roles = ("target", "prediction", *study_config.role_columns, *study_config.role_expressions)

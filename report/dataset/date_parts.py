@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 
 import pandas as pd
 
+from report.data.grammar import RESERVED_WORDS
 from report.dataset.headers import header_words, named_like_period
 
 _MONTH_WORDS = {"month", "mnth", "mon", "mo", "mm", "mes"}
@@ -59,4 +60,5 @@ def _parts(
 
 def quote_header(header: str) -> str:
     """Return a header as an expression must spell it."""
-    return header if header.isidentifier() else f"`{header}`"
+    is_plain = header.isidentifier() and header.lower() not in RESERVED_WORDS
+    return header if is_plain else f"`{header}`"

@@ -213,11 +213,12 @@ def sample_rows_with_features(rows: Rows, frame: pd.DataFrame, seed: int, among:
         positions = sample_indices(len(rows), _MAX_SAMPLE_ROWS, seed)
     else:
         positions = among[sample_indices(len(among), _MAX_SAMPLE_ROWS, seed)]
-    features = {str(name): _encode_feature(column) for name, column in frame.iloc[positions].items()}
+    features = {str(name): encode_feature(column) for name, column in frame.iloc[positions].items()}
     return RowSample(rows.take(positions), features)
 
 
-def _encode_feature(column: pd.Series) -> FeatureValues:
+def encode_feature(column: pd.Series) -> FeatureValues:
+    """Return a column's values as numbers."""
     if isinstance(column.dtype, pd.CategoricalDtype):
         return FeatureValues(np.where(column.isna(), np.nan, column.cat.codes), "text", column.cat.categories)
     if column.dtype.kind == "M":
@@ -265,7 +266,7 @@ def _profile_column(name: str, column: pd.Series, positions: Array, *, withheld:
     missing_share = float(column.isna().mean())
     withheld = withheld or named_like_identifier(name) or is_identifier(name, sampled_values)
     if isinstance(column.dtype, pd.CategoricalDtype):
-        feature = _encode_feature(sampled_values)
+        feature = encode_feature(sampled_values)
         commonest = {} if withheld else summarise_values(feature.values, feature.labels).commonest
         return ColumnProfile(type="text", missing=missing_share, withheld=withheld, commonest=commonest)
 
@@ -294,7 +295,11 @@ def summarise_values(values: Floats, labels: pd.Index | None) -> ColumnContents:
         label = str(labels[codes[position]])
         share = float(counts[position] / len(values))
         is_common = counts[position] >= MIN_PUBLISHED_ROWS and share >= _MIN_LABEL_SHARE
-        may_be_personal = len(label) > _MAX_LABEL_LENGTH or "@" in label
-        if is_common and not may_be_personal:
+        if is_common and not may_be_personal(label):
             commonest[label] = share
     return ColumnContents(missing=missing_share, commonest=commonest)
+
+
+def may_be_personal(label: str) -> bool:
+    """Return whether a label may be someone's own words or email address, and so must not be published."""
+    return len(label) > _MAX_LABEL_LENGTH or "@" in label

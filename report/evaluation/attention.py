@@ -38,6 +38,8 @@ def attention_codes(advice: Advice, study: StudyEvidence) -> list[str]:
         finding = study.findings.get(code)
         if finding and _is_grave_warning(code, finding) and _concerns_advice(finding, advice, study):
             codes.append(code)
+    if _has_weak_spot(advice, study):
+        codes.append("weak_spot")
     # A drift between the training and the test rows is no alert, since the saving was measured across it.
     if drift and drift.get("between") != "test":
         codes.append("drift")
@@ -54,6 +56,13 @@ def _has_declined(advice: Advice, study: StudyEvidence) -> bool:
     if getattr(study, advice.basis).decline:
         return True
     return advice.action == "retune" and study.incumbent is not None and study.incumbent.decline is not None
+
+
+def _has_weak_spot(advice: Advice, study: StudyEvidence) -> bool:
+    """Return whether the subject has a material weak spot. If the subject is not advised, that may well be why."""
+    if advice.action == "mend" or "weak_spot" not in study.raised_codes:
+        return False
+    return study.subject in study.findings["weak_spot"].options
 
 
 def _concerns_advice(finding: Finding, advice: Advice, study: StudyEvidence) -> bool:

@@ -377,9 +377,13 @@ class Evaluation:
             option_ledger = self.ledger(name, with_margin=with_margin)
             other_ledger = self.ledger(other, with_margin=with_margin)
             saving = estimate_saving(option_ledger, other_ledger, self.dependence, level=level)
-            is_fitted_here = self._is_fitted_here(name) or self._is_fitted_here(other)
-            self._saving_cache[key] = saving.stretch(self.context.cross_fit_stretch if is_fitted_here else 1)
+            self._saving_cache[key] = saving.stretch(self.cross_fit_stretch(name, other))
         return self._saving_cache[key]
+
+    def cross_fit_stretch(self, name: str | None, other: str) -> float:
+        """Return the factor that widens the interval of a saving between two options. It is 1 if neither is fitted."""
+        is_fitted_here = self._is_fitted_here(name) or self._is_fitted_here(other)
+        return self.context.cross_fit_stretch if is_fitted_here else 1
 
     def _is_fitted_here(self, name: str | None) -> bool:
         """Return whether any of an option's decisions on the test rows come from a model that this study fits."""

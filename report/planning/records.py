@@ -21,6 +21,7 @@ from report.models.recipes import Recipe
 from report.models.refit import RefitComparison
 from report.models.runner import Runner
 from report.models.trial import ModelInput
+from report.planning.column_sample import ColumnSample
 from report.planning.output_sample import OutputSample
 from report.predictions import Predictions, Rows, StudySpec, span_of_times
 from report.results import (
@@ -89,6 +90,8 @@ class FittedStudy:
     """The study's config as it may be printed, if that is not as it is written."""
     profile: Profile
     output_sample: OutputSample
+    column_sample: ColumnSample | None = None
+    """The columns that are searched for weak spots. A forecast and an experiment have none."""
     recipes: dict[str, Recipe]
     features: dict[str, tuple[str, ...]]
     """The features of each option that has a recipe."""

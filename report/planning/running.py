@@ -22,6 +22,7 @@ from report.models.inputs import Feature
 from report.models.refit import defer_reference_auc
 from report.models.runner import Job, Runner
 from report.models.withholding import plan_fits_without
+from report.planning.column_sample import sample_columns
 from report.planning.gather import TableCases, target_and_prediction_headers
 from report.planning.output_sample import OutputSample, sample_outputs, with_multipliers
 from report.planning.records import FittedStudy, hash_arrays, list_inputs
@@ -95,6 +96,7 @@ def fit_study(
         reruns_by_time_column=reruns,
         profile=data_profile,
         output_sample=_sample_outputs(cases, fit_results.predictions, dataset, study_config),
+        column_sample=sample_columns(cases, predictions, dataset.splits, study_config, seed),
         rows_with_unlabelled=cases.missing_outcomes.rows_with_unlabelled,
         best_params=fit_results.best_params,
         training_samples={job.name: job.max_training_rows for job in jobs if job.max_training_rows},

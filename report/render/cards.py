@@ -71,7 +71,7 @@ def _proof(saving: HeadlineSaving, study: Study, say: Translator) -> str | None:
 
 def _has_doubts(study: Study) -> bool:
     """Return whether an alert, or a finding that the analyst has accepted, may keep the test from holding in use."""
-    doubts = set(study.advice.attention) - {"gate", "decline", "unequal_treatment"}
+    doubts = set(study.advice.attention) - {"gate", "decline", "unequal_treatment", "weak_spot"}
     return bool(doubts or study.accepted_codes)
 
 

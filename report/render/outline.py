@@ -21,6 +21,7 @@ from report.render.sections import (
     periods,
     profile,
     segments,
+    weak_spots,
     what_if,
 )
 from report.render.summary import Summary, build_summary
@@ -126,6 +127,7 @@ def _section_builders(study_id: str, results: Results, say: Translator) -> dict[
         "profile": profile.profile_section,
         "importance": profile.importance_section,
         "what_if": what_if.what_if_section,
+        "weak_spots": weak_spots.weak_spots_section,
         "segments": segments.segments_section,
         "checks": lambda study, say: checks.checks_section(study, gates, say),
         "method": method.method_section,

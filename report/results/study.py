@@ -19,6 +19,7 @@ from report.results.profile import ColumnProfile
 from report.results.regression import ErrorDistribution, RateDetails
 from report.results.segments import SegmentGroup
 from report.results.verdict import Advice, Finding, Verdict
+from report.results.weak_spots import WeakSpot
 
 
 class Noun(Record):
@@ -185,6 +186,8 @@ class StudyEvidence(StudyMetrics):
     """The codes of the findings that are raised about the incumbent, whether or not it is the subject."""
     warning: dict[str, float] = {}
     """Each option's lead time, with `events`: the median time from its first alarm in an event to the last row."""
+    weak_spots: list[WeakSpot] = []
+    """The segments in which a baseline is proven cheaper than the judged model or the subject, the costliest first."""
     importance: Importance | None = None
     profile: dict[str, ColumnProfile] = {}
     """The profile of each feature, whether or not a model of the study is fitted on it."""

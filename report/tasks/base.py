@@ -30,9 +30,11 @@ from report.results.study import StudyMetrics
 from report.stats.arrays import Array, Floats
 from report.stats.prices import PreventedOutcomes
 from report.tasks.checks import SegmentBurden
+from report.tasks.weak_spot_check import WeakSpots
 
 COMMON_CHECKS: tuple[type[Check], ...] = (
     Overfit,
+    WeakSpots,
     Unstable,
     RowsDropped,
     CostSensitive,

@@ -25,6 +25,7 @@ from tests.benchmarks.simulations import (
     standing,
     thresholds,
     wandering,
+    weak_spots,
 )
 
 # Each entry is a simulation, its settings, and the number of studies for each setting. No option changes those numbers,
@@ -86,6 +87,8 @@ GROUPS = {
         (faults.planted, faults.PLANTED, 50),
         (misread.left_alone, misread.HONEST, 100),
         (misread.found, misread.MISREAD | misread.FAINT, 50),
+        (weak_spots.found, weak_spots.BROKEN, 50),
+        (weak_spots.false_alarms, weak_spots.SOUND, 200),
     ],
     "thresholds": [
         (thresholds.regret, thresholds.SETTINGS, 200),
