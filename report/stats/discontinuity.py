@@ -15,7 +15,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, logit, ndtri
+from scipy.special import expit, logit, ndtr, ndtri, stdtr
 
 from report.stats.arrays import Array, Floats, apply_weights, take_optional
 from report.stats.sampling_error import design_effect
@@ -48,6 +48,15 @@ class Jump:
     """The step in log odds over its standard error."""
     dispersion: float
     """Pearson's statistic for each degree of freedom, which measures a poor fit. Above 1 it has already shrunk `z`."""
+    degrees_of_freedom: int
+
+    def p_value(self, direction: int) -> float:
+        """Return the one-sided p-value of a drop (`direction` −1) or of a rise (1).
+
+        A dispersion that has shrunk `z` was itself estimated from a few bins, which calls for Student's t.
+        """
+        z = -direction * self.z
+        return float(stdtr(self.degrees_of_freedom, z) if self.dispersion > 1 else ndtr(z))
 
     @property
     def odds_ratio(self) -> float:
@@ -160,7 +169,8 @@ def _fit_jump(distances: Floats, bins: _Bins) -> Jump:
         coefficients += update / max(np.abs(update).max(), 1)  # No coefficient moves by more than 1 at a time.
 
     intercept, step, _slope = coefficients
-    dispersion = float((residuals**2 / variances).sum() / (len(rates) - len(coefficients)))
+    degrees_of_freedom = len(rates) - len(coefficients)
+    dispersion = float((residuals**2 / variances).sum() / degrees_of_freedom)
     standard_error = np.sqrt(covariance[1, 1] * max(dispersion, 1))
     rate_below, rate_above = np.clip(expit([intercept, intercept + step]), 1e-9, 1 - 1e-9).tolist()
-    return Jump(rate_below, rate_above, z=float(step / standard_error), dispersion=dispersion)
+    return Jump(rate_below, rate_above, float(step / standard_error), dispersion, degrees_of_freedom)

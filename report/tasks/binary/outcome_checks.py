@@ -26,7 +26,6 @@ from report.stats.discontinuity import BANDWIDTHS, Jump, regression_discontinuit
 from report.stats.hypothesis_tests import (
     SIGNIFICANCE_LEVEL,
     g_test_p_value,
-    normal_sf,
 )
 from report.stats.sampling_error import design_effect
 
@@ -119,7 +118,7 @@ class OutcomesChanged(Check):
         level = FAILURE_LEVEL / (len(thresholds) * len(BANDWIDTHS) * len(directions))  # Bonferroni's correction.
         for name, cut, jump in steps:
             for direction in directions:
-                p_value = normal_sf(direction * jump.z)
+                p_value = jump.p_value(direction)
                 # A rise is inverted, so that one limit on the odds ratio serves both directions.
                 if p_value < level and jump.odds_ratio**-direction <= cls.limit["odds"]:
                     measured = cls(
