@@ -1,5 +1,6 @@
 """Comparing one option with its baselines on a part of the rows, and whether a baseline could take that part over."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import cast
@@ -81,14 +82,14 @@ class Rivalry:
     @property
     def saving(self) -> float:
         """What the option saves over the cheapest of them on all the test rows."""
-        return self.evaluation.ledger(self.baselines[0]).total - self.evaluation.ledger(self.name).total
+        return float(self.evaluation.ledger(self.baselines[0]).total - self.evaluation.ledger(self.name).total)
 
     # Pricing
 
     def price_test_rows(self, sample: SampledRows | None = None) -> PricedRows:
         """Return the test rows, or a sample of them, with the decisions that the evaluation has made."""
         evaluation = self.evaluation
-        rows = evaluation.test.select_options(self.output_source)
+        rows = evaluation.test
         baselines = {baseline: evaluation.ledger(baseline) for baseline in self.baselines}
         priced = PricedRows(rows, evaluation.ledger(self.name), baselines, rows.n_cases)
         if sample is None:
@@ -124,14 +125,12 @@ class Rivalry:
 
     # Costs
 
-    def row_extra_costs(self, priced: PricedRows) -> dict[str, Floats]:
-        """Return each row's cost under the option less its cost under each baseline, with the row's weight."""
+    def row_extra_costs(self, priced: PricedRows) -> Iterator[tuple[str, Floats]]:
+        """Yield each baseline with each row's cost under the option less its cost under that, with the row's weight."""
         option_costs = priced.option.row_costs()
-        extra_costs = {}
         for baseline, ledger in priced.baselines.items():
             surcharge = apply_weights(self._surcharge_per_case(baseline, priced.rows), priced.rows.weight)
-            extra_costs[baseline] = option_costs - ledger.row_costs() - surcharge
-        return extra_costs
+            yield baseline, option_costs - ledger.row_costs() - surcharge
 
     def _surcharge_per_case(self, baseline: str, rows: Rows) -> float:
         """Return how much more a baseline charges for a case. One that charges less gets no credit for that.

@@ -28,24 +28,27 @@ from report.stats.subgroups import (
     MAX_SHARE,
     BinnedColumn,
     Bound,
-    Subgroup,
     SubgroupSearch,
     bin_labels,
     bin_numbers,
     less_stratum_means,
+    variance_explained,
 )
 from report.stats.time_blocks import N_TIME_BLOCKS, cut_into_periods
 
 MIN_SHARE_OF_SAVING = 0.02
 """A weak spot is material if its extra cost is this share of the model's saving. It is a judgement."""
 
-# The candidates of a search share the significance level like this, the likeliest first. One that is confirmed hands
-# its share on to the next. This is the fallback procedure (Wiens, 2003), which keeps the family-wise error rate.
-_SHARES_OF_LEVEL = (0.8, 0.1, 0.05, 0.05)
-# These are judgements. A reader acts on a few weak spots, and a leak is gross enough to show on few rows.
+# A column is taken for a leak if it explains this many times as much of the outcome's variance as the model does, and
+# at least this share of it. Both are judgements: the model's own inputs, or a cause of its fault, stay well below.
+_MAX_LEAD_OF_COLUMN = 2
+_MIN_VARIANCE_OF_LEAK = 0.1
+# These are judgements, which bound the time and keep the list short.
+_MAX_CANDIDATES = 6
 _MAX_WEAK_SPOTS = 10
 _MAX_LEAK_TEST_ROWS = 10_000
 _N_OUTPUT_BINS = 10
+_MIN_SHARE_INSIDE = 0.9
 
 
 class _Sample(NamedTuple):
@@ -68,6 +71,11 @@ class _Confirmed(NamedTuple):
 
     spot: WeakSpot
     mask: Array
+
+    def is_part_of(self, other: "_Confirmed") -> bool:
+        """Return whether nearly all its rows lie in another weak spot, which is at least half as bad row for row."""
+        is_inside = (self.mask & other.mask).sum() >= _MIN_SHARE_INSIDE * self.mask.sum()
+        return bool(is_inside and 2 * other.spot.extra_cost_per_row >= self.spot.extra_cost_per_row)
 
 
 def find_weak_spots(
@@ -107,26 +115,33 @@ class _Diagnosis:
 
     def run(self) -> list[WeakSpot]:
         """Return the confirmed weak spots, or none if the option fails as a whole and not in places."""
-        confirmed = list(self._test_named_segments())
-        for search_rows, confirming_rows in self._divide_rows():
-            confirmed += self._confirm(self._search(search_rows, len(confirming_rows.priced)), confirming_rows)
-
-        spots: list[WeakSpot] = []
-        is_covered = np.zeros(len(self.test.priced), dtype=bool)
-        # Of two that overlap, the narrower says better where the fault is, unless it misses much of the cost.
-        for spot, mask in sorted(confirmed, key=_concentration, reverse=True):
-            if spot.segment is not None or self._adds_to(spot.baseline, mask, is_covered):
-                spots.append(spot)
-                is_covered |= mask
-        if not spots or not self.rivalry.holds_its_own(self.test.priced.take(~is_covered)):
+        named = list(self._test_named_segments())
+        found = [spot for sides in self._divide_rows() for spot in self._search_and_confirm(*sides)]
+        listed = self._without_repeats(named, found)
+        if not listed:
             return []
-        return spots[:_MAX_WEAK_SPOTS]
+        is_covered = np.logical_or.reduce([mask for _, mask in listed])
+        if not self.rivalry.holds_its_own(self.test.priced.take(~is_covered)):
+            return []
+        return sorted((spot for spot, _ in listed), key=lambda spot: -spot.extra_cost.number)[:_MAX_WEAK_SPOTS]
 
-    def _adds_to(self, baseline: str, mask: Array, is_covered: Array) -> bool:
-        """Return whether a segment of the sampled test rows is still weak without those of the spots already listed."""
-        if not (mask & is_covered).any():
+    def _without_repeats(self, named: list[_Confirmed], found: list[_Confirmed]) -> list[_Confirmed]:
+        """Return the config's weak spots, and those from the search that say something new."""
+        unnamed = [entry for entry in found if not any(map(entry.is_part_of, named))]
+        listed: list[_Confirmed] = []
+        # Of two that overlap, the narrower says better where the fault is, unless it misses much of the cost.
+        for entry in sorted(named + unnamed, key=_concentration, reverse=True):
+            if entry.spot.segment is not None or self._adds_to(listed, entry):
+                listed = [other for other in listed if other.spot.segment is not None or not other.is_part_of(entry)]
+                listed.append(entry)
+        return listed
+
+    def _adds_to(self, listed: list[_Confirmed], entry: _Confirmed) -> bool:
+        """Return whether a segment is still weak without the rows of the weak spots that are already listed."""
+        is_new = np.logical_and.reduce([entry.mask, *(~other.mask for other in listed)])
+        if np.array_equal(is_new, entry.mask):
             return True
-        return self.rivalry.is_proven_cheaper(baseline, self.test.priced.take(mask & ~is_covered), SIGNIFICANCE_LEVEL)
+        return self.rivalry.is_proven_cheaper(entry.spot.baseline, self.test.priced.take(is_new), SIGNIFICANCE_LEVEL)
 
     # The config's segments
 
@@ -137,10 +152,14 @@ class _Diagnosis:
         priced = self.rivalry.price_test_rows()
         n_groups = sum(len(segment.conditions) - 1 for segment in self.sample.segments.values())
         alpha = SIGNIFICANCE_LEVEL / max(n_groups * len(self.rivalry.baselines), 1)
-        extra_costs = self.rivalry.row_extra_costs(priced)
-        for name, segment in self.sample.segments.items():
+        sums_by_segment: dict[str, dict[str, Array]] = {name: {} for name in self.sample.segments}
+        for baseline, extra_costs in self.rivalry.row_extra_costs(priced):
+            for name, sums in sums_by_segment.items():
+                sums[baseline] = np.bincount(priced.rows.segments[name], extra_costs)
+
+        for name, sums in sums_by_segment.items():
+            segment = self.sample.segments[name]
             codes = priced.rows.segments[name]
-            sums = {baseline: np.bincount(codes, amounts) for baseline, amounts in extra_costs.items()}
             for code in np.flatnonzero(np.max(list(sums.values()), axis=0) > 0).tolist():
                 condition = segment.conditions[code]
                 in_group = codes == code
@@ -173,13 +192,40 @@ class _Diagnosis:
             if is_searched.any() and not is_searched.all():
                 yield self.test.take(is_searched), self.test.take(~is_searched)
 
-    def _search(self, search_rows: _Sample, n_confirming_rows: int) -> Iterator[Subgroup]:
-        """Yield the candidates, the likeliest first. Each is searched for among the rows that the earlier ones left."""
+    def _search_and_confirm(self, search_rows: _Sample, confirming_rows: _Sample) -> Iterator[_Confirmed]:
+        """Yield the likeliest candidate if it is confirmed, then the likeliest among the other rows, and so on.
+
+        Stopping at the first that is not confirmed keeps the family-wise error rate with no further correction. This is
+        known as fixed-sequence testing.
+        """
         priced = search_rows.priced
+        answers = _bin_alike(priced.rows.outputs[self.rivalry.output_source])
+        search = self._prepare_search(priced, answers, len(confirming_rows.priced))
+        columns = {name: _bin_column(name, search_rows.columns[name]) for name in self.sample.searched}
+        is_unsearched = np.ones(len(priced), dtype=bool)
+        is_unclaimed = np.ones(len(confirming_rows.priced), dtype=bool)
+
+        for _ in range(_MAX_CANDIDATES):
+            candidate = search.find_best(list(columns.values()), is_unsearched)
+            if candidate is None:
+                return
+            inside = confirming_rows.select(candidate.bounds)
+            if not self._is_confirmed(candidate.key, confirming_rows.priced, inside, is_unclaimed):
+                return
+            names = {bound.column for bound in candidate.bounds}
+            leaky = [name for name in names if self._seems_known_late(columns[name], priced, answers, ~candidate.mask)]
+            if leaky:
+                columns = {name: column for name, column in columns.items() if name not in leaky}
+                continue
+            is_unsearched &= ~candidate.mask
+            is_unclaimed &= ~inside
+            yield self._record(candidate.bounds, confirming_rows.priced.take(inside))
+
+    def _prepare_search(self, priced: PricedRows, answers: Array, n_confirming_rows: int) -> SubgroupSearch:
+        """Return the search for rows on which the option costs more than a baseline. `answers` bins its output."""
         rows = priced.rows
-        extra_costs = self.rivalry.row_extra_costs(priced)
-        answers = _bin_alike(rows.outputs[self.rivalry.output_source])
-        search = SubgroupSearch(
+        extra_costs = dict(self.rivalry.row_extra_costs(priced))
+        return SubgroupSearch(
             extra_costs,
             # Where the model is sound, no column tells more about a row's extra cost than the model's own answer does.
             hints={key: less_stratum_means(costs, answers, rows.weight) for key, costs in extra_costs.items()},
@@ -189,36 +235,38 @@ class _Diagnosis:
             min_rows=math.ceil(MIN_PUBLISHED_ROWS * max(len(priced) / n_confirming_rows, 1)),
             is_allowed=lambda baseline, mask: self.rivalry.has_room(baseline, priced.take(mask)),
         )
-        columns = [_bin_column(name, search_rows.columns[name]) for name in self.sample.searched]
-        is_left = np.ones(len(priced), dtype=bool)
-        while subgroup := search.find_best(columns, is_left):
-            leaky_columns = {bound.column for bound in subgroup.bounds if self.is_leaky(bound.column)}
-            if leaky_columns:
-                columns = [column for column in columns if column.name not in leaky_columns]
-            else:
-                is_left &= ~subgroup.mask
-                yield subgroup
 
-    def _confirm(self, candidates: Iterator[Subgroup], confirming_rows: _Sample) -> Iterator[_Confirmed]:
-        """Yield the candidates whose baseline is proven cheaper on the confirming rows."""
-        alpha = 0.0
-        is_left = np.ones(len(confirming_rows.priced), dtype=bool)
-        for share, candidate in zip(_SHARES_OF_LEVEL, candidates, strict=False):
-            alpha += share * SIGNIFICANCE_LEVEL
-            inside = confirming_rows.select(candidate.bounds)
-            # A candidate must not be proven by the rows that it shares with an earlier weak spot.
-            parts = [inside] if is_left[inside].all() else [inside & is_left, inside]
-            priced = confirming_rows.priced
-            if not all(self.rivalry.is_proven_cheaper(candidate.key, priced.take(part), alpha) for part in parts):
-                alpha = 0.0
-                continue
-            is_left &= ~inside
-            in_test = self.test.select(candidate.bounds)
-            condition = write_condition(_to_comparison(bound, self.test.columns) for bound in candidate.bounds)
-            share_of_rows = weighted_mean(in_test, self.sample.test.weights)
-            spot = self._measure(condition, priced.take(inside), self.test.priced.rows.mean(in_test), share_of_rows)
-            is_protected = any(names_a_protected_trait(bound.column) for bound in candidate.bounds)
-            yield _Confirmed(spot.replace(protected=is_protected), in_test)
+    def _is_confirmed(self, baseline: str, priced: PricedRows, inside: Array, is_unclaimed: Array) -> bool:
+        """Return whether a baseline is proven cheaper on a segment, even without the rows of earlier weak spots."""
+        parts = [inside] if is_unclaimed[inside].all() else [inside & is_unclaimed, inside]
+        return all(self.rivalry.is_proven_cheaper(baseline, priced.take(part), SIGNIFICANCE_LEVEL) for part in parts)
+
+    def _seems_known_late(self, column: BinnedColumn, priced: PricedRows, answers: Array, is_outside: Array) -> bool:
+        """Return whether a column seems to be filled in after the outcome, so that no decision could go by it.
+
+        That is so if it leaks the target. It is also so if no model is known to read it, and yet on its own it predicts
+        the outcome far better than the option does, even outside the segment in which the option fails.
+        """
+        if self.is_leaky(column.name):
+            return True
+        if column.name in self.sample.features:
+            return False
+        truth = priced.rows.truth[is_outside]
+        has_classes = bool(self.rivalry.evaluation.spec.classes)
+        by_column = variance_explained(column.codes[is_outside], truth, has_classes=has_classes)
+        by_option = variance_explained(answers[is_outside], truth, has_classes=has_classes)
+        return by_column > max(_MAX_LEAD_OF_COLUMN * by_option, _MIN_VARIANCE_OF_LEAK)
+
+    # The records
+
+    def _record(self, bounds: Sequence[Bound], confirming: PricedRows) -> _Confirmed:
+        """Return the record of a segment that the search found, and that its `confirming` rows have confirmed."""
+        in_test = self.test.select(bounds)
+        condition = write_condition(_to_comparison(bound, self.test.columns) for bound in bounds)
+        share_of_rows = weighted_mean(in_test, self.sample.test.weights)
+        spot = self._measure(condition, confirming, self.test.priced.rows.mean(in_test), share_of_rows)
+        is_protected = any(names_a_protected_trait(bound.column) for bound in bounds)
+        return _Confirmed(spot.replace(protected=is_protected), in_test)
 
     def _measure(self, condition: Condition, confirming: PricedRows, share: float, share_of_rows: float) -> WeakSpot:
         """Return the record of a segment that has these shares of the test's cases and of its rows.

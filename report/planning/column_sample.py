@@ -70,6 +70,8 @@ class ColumnSample:
     """It has no rows if all the study's rows are test rows."""
     searched: list[str]
     """The columns to search. The sample may also have others, which named segments read."""
+    features: frozenset[str]
+    """The columns that some model is known to read."""
     n_unread: int
     """The number of columns that might have been searched if the table were smaller."""
     segments: dict[str, NamedSegment]
@@ -109,15 +111,16 @@ def sample_columns(
     if not searched and not segments:
         return None
 
-    features = {name: encode_feature(values[name]) for name in (*searched, *segment_columns) if name in values}
+    encoded = {name: encode_feature(values[name]) for name in (*searched, *segment_columns) if name in values}
     n_test = len(test_positions)
     n_not_loaded = len(set(table.names) - set(table.loaded_names) - skipped)
     return ColumnSample(
-        test=SampledRows(test_positions, test_weights, _slice_columns(features, slice(n_test))),
+        test=SampledRows(test_positions, test_weights, _slice_columns(encoded, slice(n_test))),
         development=SampledRows(
-            development_positions, development_weights, _slice_columns(features, slice(n_test, None))
+            development_positions, development_weights, _slice_columns(encoded, slice(n_test, None))
         ),
         searched=searched,
+        features=frozenset(cases.features.monitored_frame.columns),
         n_unread=n_not_loaded + len(candidates[max_columns:]),
         segments=segments,
         seed=seed,
@@ -203,16 +206,18 @@ def _holds_labels(table: Table, name: str) -> bool:
 
 
 def _read_columns(table: Table, names: Iterable[str]) -> Iterator[tuple[str, pd.Series]]:
-    """Yield each name with its column, in which booleans are labels. A malformed column is skipped."""
+    """Yield each name with its column, in which booleans are labels. A malformed or infinite one is skipped."""
     for name in names:
         with suppress(InputError):
-            yield name, pd.Series(table.labels(name)) if _holds_labels(table, name) else table.feature(name)
+            yield name, pd.Series(table.labels(name)) if _holds_labels(table, name) else table.column(name)
 
 
 def _describes_rows(name: str, column: pd.Series) -> bool:
     """Return whether a column's values may be published, and could mark out new rows too. A date's could not."""
     if column.dtype.kind == "M" or named_like_identifier(name) or "`" in name:
         return False
+    if column.dtype.kind == "f" and (column.to_numpy()[:_MAX_ROWS_TO_RECOGNISE_COLUMN] % 1 > 0).any():
+        return True  # A measurement names nobody, and most columns of a wide table are spared the rest.
     inspected = column.iloc[evenly_spaced_indices(len(column), _MAX_ROWS_TO_RECOGNISE_COLUMN)]
     if header_suggests_group(name) and inspected.nunique() > _MAX_NAMED_GROUPS:
         return False

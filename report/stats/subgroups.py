@@ -407,6 +407,26 @@ def less_stratum_means(amounts: Floats, strata: Array, weights: Floats | None) -
     return np.asarray(amounts - apply_weights(means[strata], weights))
 
 
+def variance_explained(codes: Array, truth: Array, *, has_classes: bool) -> float:
+    """Return the share of the outcome's variance that the mean for each code explains, adjusted for their number.
+
+    This is the adjusted R² of a one-way analysis of variance: of the classes' indicators, or of a number's ranks.
+
+    >>> variance_explained(np.array([0, 0, 1, 1]), np.array([2, 2, 0, 0]), has_classes=True)
+    1.0
+    """
+    if has_classes:
+        targets = [(truth == label).astype(float) for label in np.unique(truth)]
+    else:
+        targets = [np.searchsorted(np.sort(truth), truth).astype(float)]
+    total = sum(float(target.var()) for target in targets)
+    n_spare_rows = len(codes) - len(np.unique(codes))
+    if not total or not n_spare_rows:
+        return 0.0
+    unexplained = sum(float(less_stratum_means(target, codes, None).var()) for target in targets)
+    return 1 - unexplained / total * (len(codes) - 1) / n_spare_rows
+
+
 def _to_bounds(runs: _Runs) -> list[Bound]:
     """Return the tests that pick the rows of all the runs, in the alphabetical order of their columns."""
     ordered = sorted(runs, key=lambda run: run.column.name)

@@ -45,7 +45,11 @@ class WeakSpots(Check):
         remedy = say("Look for a fault in the inputs there, and for a feature or training data that the model lacks.")
         if worst.segment is None:
             line = config_line("segments.weak_spot", worst.condition)
-            remedy = join_sentences(remedy, say("To follow this segment in later reports, write {line}.", line=line))
+            remedy = join_sentences(
+                remedy,
+                say("To follow this segment in later reports, write {line}.", line=line),
+                say("The search skips any column that the config excludes, such as one that is only known afterwards."),
+            )
         return FindingText(
             cause=cause,
             consequence=say("The overall result includes this cost, but hides that it could be avoided."),
@@ -69,7 +73,7 @@ def _next_step(spot: WeakSpot, study: Study, say: Translator) -> str:
     if spot.protected:
         return say("Have the model fixed. Deciding these {units} by another rule may be unlawful discrimination.")
     if spot.model != study.advice.option:
-        return say("It does better on the other {units}, so ask your analyst whether this can be fixed.")
+        return say("It holds up on the other {units}, so ask your analyst whether this can be fixed.")
     return say(
         "If this is known when the decision is made, switch to {baseline} for these {units} until the model is fixed.",
         baseline=say.quoted_label(spot.baseline),

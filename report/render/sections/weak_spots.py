@@ -1,7 +1,7 @@
 """The section on weak spots: the segments in which a baseline is cheaper than the model."""
 
 from report.language import Translator, capitalise
-from report.render.parts import Column, ReportTable, Row, Section, make_paragraph, make_section
+from report.render.parts import Column, ReportTable, Row, Section, Value, make_paragraph, make_section
 from report.render.wording.weak_spots import describe_condition
 from report.results import Study
 
@@ -15,7 +15,7 @@ def weak_spots_section(study: Study, say: Translator) -> Section | None:
     if any(spot.segment is None for spot in spots):
         sentences.append(
             say(
-                "The table’s columns were searched, singly and in pairs. Each candidate was then confirmed and "
+                "The data’s columns were searched, singly and in pairs. Each candidate was then confirmed and "
                 "measured on test data that the search had not seen."
             )
         )
@@ -38,7 +38,7 @@ def _weak_spot_table(model: str, study: Study, say: Translator) -> ReportTable:
     for spot in study.weak_spots:
         if spot.model == model:
             place = capitalise(describe_condition(spot, say))
-            cells = [place, spot.rows, say.label(spot.baseline), spot.extra_cost, spot.condition]
+            cells: list[Value] = [place, spot.rows, say.label(spot.baseline), spot.extra_cost, spot.condition]
             rows.append(Row(cells, strong=spot.material, subtitle=spot.condition))
     note = say("The expression under each weak spot picks its {units} in the config’s where or segments.")
     if len(rows) > 1:

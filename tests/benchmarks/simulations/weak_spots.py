@@ -43,7 +43,7 @@ def _luck(rng, table, keys):
     if keys["validation"]["group"]:
         return rng.normal(0, 0.7, len(table))[table["customer"]]
     if keys["validation"]["time"]:
-        return rng.normal(0, 0.4, (53, 6))[table["day"].dt.dayofyear // 7, table["country"].cat.codes]
+        return rng.normal(0, 0.4, (53, 6))[table["day"].dt.day_of_year // 7, table["country"].cat.codes]
     return 0
 
 
@@ -60,12 +60,15 @@ def _unseen_risk(rng, table, keys, is_broken):
 
 
 def _equal_rivals(rng, table, keys, is_broken):
-    """A model and a baseline each see `x` with errors of the same size, so that they cost the same in every segment."""
+    """A model and a baseline each see `x` with errors of the same size, so that they cost the same in every segment.
+
+    The table lacks `x`, which would show true weak spots of both.
+    """
     scores = {}
     for name in ("p", "live"):
         error = rng.normal(0, 0.4, len(table)) + _luck(rng, table, keys)
         scores[name] = expit(1.5 * table["x"] - 2 + error)
-    return table.assign(y=rng.binomial(1, expit(1.5 * table["x"] - 2)), **scores)
+    return table.assign(y=rng.binomial(1, expit(1.5 * table["x"] - 2)), **scores).drop(columns="x")
 
 
 def _amounts(rng, table, keys, is_broken):
