@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import cast
 
+from report.dataset.column_sample import SampledRows
 from report.evaluation.base import Evaluation
 from report.evaluation.deciding import price_option
 from report.evaluation.limits import workload_shares
-from report.planning.column_sample import SampledRows
 from report.predictions import Ledger, Rows, estimate_saving
 from report.results import Estimate
 from report.stats.arrays import Floats, Index, apply_weights

@@ -13,12 +13,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from report.dataset.column_sample import ColumnSample
 from report.dataset.conditions import Condition, write_condition
 from report.dataset.headers import names_a_protected_trait
 from report.dataset.profile import FeatureValues, RowSample, may_be_personal
 from report.evaluation.base import Evaluation
 from report.evaluation.segment_costs import PricedRows, Rivalry
-from report.planning.column_sample import ColumnSample
 from report.predictions import Rows
 from report.results.weak_spots import Comparison, WeakSpot
 from report.stats.arrays import Array, evenly_spaced_indices, weighted_mean

@@ -10,6 +10,7 @@ import pandas as pd
 
 from report.config.study import StudyKeys
 from report.data import Table
+from report.dataset.column_sample import ColumnSample
 from report.dataset.columns import Features
 from report.dataset.profile import Profile
 from report.dataset.row_meaning import MissingRowKey
@@ -21,7 +22,6 @@ from report.models.recipes import Recipe
 from report.models.refit import RefitComparison
 from report.models.runner import Runner
 from report.models.trial import ModelInput
-from report.planning.column_sample import ColumnSample
 from report.planning.output_sample import OutputSample
 from report.predictions import Predictions, Rows, StudySpec, span_of_times
 from report.results import (

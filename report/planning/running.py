@@ -22,7 +22,7 @@ from report.models.inputs import Feature
 from report.models.refit import defer_reference_auc
 from report.models.runner import Job, Runner
 from report.models.withholding import plan_fits_without
-from report.planning.column_sample import sample_columns
+from report.planning.column_sampling import sample_columns
 from report.planning.gather import TableCases, target_and_prediction_headers
 from report.planning.output_sample import OutputSample, sample_outputs, with_multipliers
 from report.planning.records import FittedStudy, hash_arrays, list_inputs

@@ -1,6 +1,8 @@
 """The check on whether a baseline is cheaper than the model in some segment, by enough to matter."""
 
-from report.checks.base import NOT_APPLICABLE, Check, Criterion, Evidence, FindingText, config_line
+import json
+
+from report.checks.base import NOT_APPLICABLE, Check, Criterion, Evidence, FindingText
 from report.evaluation.weak_spots import MIN_SHARE_OF_SAVING
 from report.language import N_, Translator, join_sentences
 from report.predictions import RETUNED
@@ -44,10 +46,10 @@ class WeakSpots(Check):
             cause = join_sentences(cause, more)
         remedy = say("Look for a fault in the inputs there, and for a feature or training data that the model lacks.")
         if worst.segment is None:
-            line = config_line("segments.weak_spot", worst.condition)
+            condition = json.dumps(worst.condition, ensure_ascii=False)  # A string of JSON is one of TOML too.
             remedy = join_sentences(
                 remedy,
-                say("To follow this segment in later reports, write {line}.", line=line),
+                say("To follow this segment in later reports, add {condition} to segments.", condition=condition),
                 say("The search skips any column that the config excludes, such as one that is only known afterwards."),
             )
         return FindingText(

@@ -1,14 +1,12 @@
 """Weak spots: segments in which a baseline is cheaper than the model."""
 
-import tomllib
-
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit
 
 from report.language import Translator
-from report.planning import column_sample
+from report.planning import column_sampling
 from report.render.wording.findings import finding_text
 from report.tasks.registry import task_of
 from tests.benchmarks.simulations import weak_spots as simulations
@@ -65,8 +63,8 @@ def test_a_broken_pair_is_named_and_its_interval_holds_its_cost():
     assert spot.confirmed_on == pytest.approx(len(inside) / 2, rel=0.15)
     assert study.advice.attention == ["weak_spot"]
 
-    line = sentences(study).remedy.partition("write ")[2].partition('".')[0] + '"'
-    followed = study_results(table, **FIXED, **tomllib.loads(line))
+    assert f'add "{ANDROID_IN_C}" to segments' in sentences(study).remedy
+    followed = study_results(table, **FIXED, segments={"weak_spot": ANDROID_IN_C})
     (named,) = followed.weak_spots
     assert (named.segment, named.condition, named.confirmed_on) == ("weak_spot", ANDROID_IN_C, len(inside))
     assert named.extra_cost.value == pytest.approx(extra_cost_over_flagging_all(inside))
@@ -169,7 +167,7 @@ def test_weights_count_in_the_rows_and_the_cost():
 
 
 def test_a_sample_of_a_long_test_keeps_its_rare_positives(monkeypatch):
-    monkeypatch.setattr(column_sample, "_MAX_TEST_ROWS", 8000)
+    monkeypatch.setattr(column_sampling, "_MAX_TEST_ROWS", 8000)
     table = orders(200_000, intercept=-6)
     table = inverted(table, "country == 'C'", threshold=0.01)
     costs = {"false_positive": 1, "false_negative": 99}
@@ -231,7 +229,7 @@ def test_every_task_with_a_cost_for_each_row_is_searched(setting):
     assert simulations.found(setting, 1).remark == "named exactly in 100%"
 
 
-@pytest.mark.parametrize("setting", simulations.SOUND)
+@pytest.mark.parametrize("setting", simulations.SOUND | simulations.EQUAL)
 def test_sound_models_are_left_alone(setting):
     assert simulations.false_alarms(setting, 1).value == 0
 

@@ -40,7 +40,7 @@ def _weak_spot_table(model: str, study: Study, say: Translator) -> ReportTable:
             place = capitalise(describe_condition(spot, say))
             cells: list[Value] = [place, spot.rows, say.label(spot.baseline), spot.extra_cost, spot.condition]
             rows.append(Row(cells, strong=spot.material, subtitle=spot.condition))
-    note = say("The expression under each weak spot picks its {units} in the config’s where or segments.")
+    note = say("The expression under each weak spot picks its {units}, in the config key “where” or “segments”.")
     if len(rows) > 1:
         note += " " + say("Weak spots may overlap, so their costs do not add up.")
     return ReportTable(say("Weak spots of {model}", model=say.quoted_label(model)), columns, rows, note)

@@ -88,7 +88,8 @@ GROUPS = {
         (misread.left_alone, misread.HONEST, 100),
         (misread.found, misread.MISREAD | misread.FAINT, 50),
         (weak_spots.found, weak_spots.BROKEN, 50),
-        (weak_spots.false_alarms, weak_spots.SOUND, 200),
+        (weak_spots.false_alarms, weak_spots.SOUND, 100),
+        (weak_spots.false_alarms, weak_spots.EQUAL, 200),
     ],
     "thresholds": [
         (thresholds.regret, thresholds.SETTINGS, 200),

@@ -118,12 +118,14 @@ BROKEN = {
     "10,000 rows, three classes": (_classes, 10_000, _CLASSES | _PLAIN, 0.9),
 }
 
-# A baseline that is exactly as good everywhere is the hardest case, since half of all segments then favour it.
 SOUND = {
     "a true model": (_orders, 10_000, _TUNED | _PLAIN | _NAMED),
     "a true model, skewed costs": (_orders, 10_000, _SKEWED | _PLAIN),
     "a true model under a limit": (_orders, 10_000, _TUNED | _PLAIN | {"limits": {"flagged": 0.1}}),
     "a true model, regression": (_amounts, 10_000, _NUMBER | _PLAIN),
+}
+# A baseline that is exactly as good everywhere is the hardest case, since half of all segments then favour it.
+EQUAL = {
     "an equal baseline": (_equal_rivals, 5000, _AGAINST_EQUAL | _PLAIN),
     "an equal baseline, three named segments": (_equal_rivals, 5000, _AGAINST_EQUAL | _PLAIN | _NAMED),
     "an equal baseline, groups of 10": (_equal_rivals, 5000, _AGAINST_EQUAL | _BY_GROUP),
@@ -157,5 +159,5 @@ def found(setting, studies):
 
 def false_alarms(setting, studies):
     """The share of the studies that list any weak spot, material or not."""
-    listed = [bool(_run(*SOUND[setting], seed, has_fault=False).weak_spots) for seed in range(studies)]
+    listed = [bool(_run(*(SOUND | EQUAL)[setting], seed, has_fault=False).weak_spots) for seed in range(studies)]
     return Line("false weak_spot", setting, np.mean(listed), most=0.015).allowing_for_chance(studies)

@@ -1,12 +1,7 @@
-"""A sample of the table's columns, lined up with the predictions, which is later searched for weak spots.
-
-The table is freed once the predictions exist, and the search needs the policies, which are chosen after that.
-"""
+"""Choosing the rows and the columns that are searched for weak spots, and reading them into a `ColumnSample`."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -14,18 +9,17 @@ import pandas as pd
 from report.config.rows import RowStudyKeys
 from report.data import Table
 from report.data.expression import referenced_columns
+from report.dataset.column_sample import ColumnSample, NamedSegment, SampledRows
 from report.dataset.columns import headers_with_other_roles, is_free_text, is_identifier
-from report.dataset.conditions import Condition, group_condition
+from report.dataset.conditions import group_condition
 from report.dataset.headers import header_suggests_group, named_like_identifier, names_a_protected_trait
 from report.dataset.profile import FeatureValues, encode_feature
 from report.dataset.split import Split
 from report.errors import InputError
+from report.planning.gather import TableCases
 from report.predictions import Predictions, Rows, StudySpec
 from report.predictions.cases import CASE_COLUMN, factorize_keys, first_row_indices
 from report.stats.arrays import Array, Floats, evenly_spaced_indices, sample_indices
-
-if TYPE_CHECKING:
-    from report.planning.gather import TableCases
 
 # These are judgements, which bound the time and the memory on a table of any size.
 _MAX_TEST_ROWS = 50_000
@@ -39,47 +33,8 @@ _RARE_CLASS_SHARE = 0.2
 _MAX_NAMED_GROUPS = 20
 
 
-@dataclass(frozen=True)
-class SampledRows:
-    """A sample of the test rows, or of the development rows, with their values in some columns."""
-
-    positions: Array
-    """The rows' positions among those of the predictions."""
-    weights: Floats | None
-    """The number of rows that each stands for, or None if that is the same for all."""
-    columns: dict[str, FeatureValues]
-
-
-@dataclass(frozen=True)
-class NamedSegment:
-    """A segment of the config whose groups can be weak spots."""
-
-    columns: list[str]
-    """The sampled columns that it reads."""
-    conditions: list[Condition | None]
-    """The condition of each group, or None for the pool of small groups."""
-    is_protected: bool
-
-
-@dataclass(frozen=True)
-class ColumnSample:
-    """All that the search for weak spots needs to know of the table."""
-
-    test: SampledRows
-    development: SampledRows
-    """It has no rows if all the study's rows are test rows."""
-    searched: list[str]
-    """The columns to search. The sample may also have others, which named segments read."""
-    features: frozenset[str]
-    """The columns that some model is known to read."""
-    n_unread: int
-    """The number of columns that might have been searched if the table were smaller."""
-    segments: dict[str, NamedSegment]
-    seed: int
-
-
 def sample_columns(
-    cases: "TableCases", predictions: Predictions, splits: Sequence[Split], study_config: RowStudyKeys, seed: int
+    cases: TableCases, predictions: Predictions, splits: Sequence[Split], study_config: RowStudyKeys, seed: int
 ) -> ColumnSample | None:
     """Return the sample for a study, or None if it is an experiment or has neither a column to search nor a segment."""
     table = cases.table
@@ -127,7 +82,7 @@ def sample_columns(
     )
 
 
-def _skipped_headers(cases: "TableCases", study_config: RowStudyKeys) -> set[str]:
+def _skipped_headers(cases: TableCases, study_config: RowStudyKeys) -> set[str]:
     """Return the columns that the config excludes, and those that were found to date, group or name the rows."""
     split_rule = cases.split_rule
     placing_columns = [*split_rule.non_features, split_rule.group or ""]
@@ -184,7 +139,7 @@ def _locate_cases(
     return np.concatenate(first_rows), np.concatenate(last_rows)
 
 
-def _named_segments(cases: "TableCases", study_config: RowStudyKeys) -> Iterator[tuple[str, NamedSegment]]:
+def _named_segments(cases: TableCases, study_config: RowStudyKeys) -> Iterator[tuple[str, NamedSegment]]:
     """Yield the config's segments, except those that no decision could go by: the outcome, and past months."""
     table = cases.table
     outputs = table.resolve_existing(name for option in study_config.options.values() for name in option.columns)
