@@ -60,7 +60,7 @@ def test_an_unfair_model_is_an_alert_only_where_it_is_advised():
     table["p"] = (table.p + 0.12 * (table.sex == "f")).clip(0, 1)
     keys = {"target": "y", "protected": ["sex"], "models": MODEL}
     adopted = report.evaluate(table, costs=COSTS, **keys)
-    assert (adopted.advice.action, adopted.advice.attention) == ("adopt", ["unequal_treatment"])
+    assert (adopted.advice.action, adopted.advice.attention) == ("adopt", ["unequal_treatment", "weak_spot"])
     rejected = report.evaluate(table, costs={"false_positive": 30, "false_negative": 5}, **keys)
     assert (rejected.advice.action, rejected.advice.attention) == ("use_baseline", [])
 

@@ -109,7 +109,7 @@ def test_every_listing_has_every_alert_between_the_two_headings(troubled, tmp_pa
         str(troubled),
     ]
     alerts = alert_texts(troubled)
-    assert len(alerts) == 6
+    assert len(alerts) == 7
     for listing in listings:
         first_group = re.search("Needs attention(.*?)Everything else", flatten(listing))[1]
         assert [alert for alert in alerts if alert not in first_group] == []
@@ -142,14 +142,14 @@ def test_a_mail_without_decision_pages_still_has_the_alerts(troubled):
 
 def test_the_subject_of_a_single_study_names_its_alerts(alone):
     subject = build_summary(alone.results, task_of).mail_subject
-    assert re.search(r"– Needs attention; On hold \(A condition is not met, .*groups?\)$", subject)
+    assert re.search(r"– Needs attention; On hold \(A condition is not met, .*groups, Weak spots\)$", subject)
 
 
 def test_the_sign_off_lists_the_advice_and_each_alert_once(troubled):
     sign_off = page_text(troubled.html).rpartition("Sign-off")[2]
     for page in build_summary(troubled.results, task_of).pages.values():
         assert f"{page.title} {flatten(page.headline)}" in sign_off
-    assert [sign_off.count(alert) for alert in alert_texts(troubled)] == [1] * 6
+    assert [sign_off.count(alert) for alert in alert_texts(troubled)] == [1] * 7
 
 
 @pytest.mark.parametrize(

@@ -147,7 +147,7 @@ def test_users_text_stays_text_in_markdown(tmp_path):
     odd = "<img src=x> [a](b) **c** `d` | $e$ @all #12 www.f.org https://g.org ~~h~~ &amp; \\\n# i"
     study = {
         "kind": "classification",
-        "data": scored_table(),
+        "data": scored_table()[["y", "p"]],
         "target": "y",
         "title": odd,
         "models": {"m": GOOD | {"label": odd}},
