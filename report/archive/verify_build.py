@@ -29,6 +29,7 @@ _OPTIONAL_HASHED_KEYS = (
     "profile",
     "warning",
     "expected",
+    "weak_spots",
     "exhibits",
 )
 

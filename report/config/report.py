@@ -30,6 +30,7 @@ SECTION_KEYS = (
     "learning_curve",
     "what_if",
     "protected",
+    "weak_spots",
     "segments",
     "profile",
     "exhibits",

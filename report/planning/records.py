@@ -11,6 +11,7 @@ import pandas as pd
 from report.config.study import StudyKeys
 from report.data import Table
 from report.data.row_origins import RowOrigins
+from report.dataset.column_sample import ColumnSample
 from report.dataset.columns import Features
 from report.dataset.profile import Profile
 from report.dataset.row_meaning import MissingRowKey
@@ -94,6 +95,8 @@ class FittedStudy:
     """The study's config as it may be printed, if that is not as it is written."""
     profile: Profile
     output_sample: OutputSample
+    column_sample: ColumnSample | None = None
+    """The columns that are searched for weak spots. A forecast and an experiment have none."""
     recipes: dict[str, Recipe]
     features: dict[str, tuple[str, ...]]
     """The features of each option that has a recipe."""

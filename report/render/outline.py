@@ -23,6 +23,7 @@ from report.render.sections import (
     periods,
     profile,
     segments,
+    weak_spots,
     what_if,
 )
 from report.render.summary import Summary, build_summary
@@ -129,6 +130,7 @@ def _section_builders(study_id: str, results: Results, say: Translator) -> dict[
         "importance": profile.importance_section,
         "learning_curve": learning_curve.learning_curve_section,
         "what_if": what_if.what_if_section,
+        "weak_spots": weak_spots.weak_spots_section,
         "segments": segments.segments_section,
         "exhibits": exhibits.exhibits_section,
         "checks": lambda study, say: checks.checks_section(study, gates, say),

@@ -21,6 +21,7 @@ from report.results.profile import ColumnProfile
 from report.results.regression import ErrorDistribution, RateDetails
 from report.results.segments import SegmentGroup
 from report.results.verdict import Advice, Finding, Verdict
+from report.results.weak_spots import WeakSpot
 
 
 class Noun(Record):
@@ -196,6 +197,8 @@ class StudyEvidence(StudyMetrics):
     """The codes of the findings that are raised about the incumbent, whether or not it is the subject."""
     warning: dict[str, float] = {}
     """Each option's lead time, with `events`: the median time from its first alarm in an event to the last row."""
+    weak_spots: list[WeakSpot] = []
+    """The segments in which a baseline is proven cheaper than the judged model or the subject, the costliest first."""
     importance: Importance | None = None
     partial_dependence: dict[str, PartialDependence] = {}
     """How the subject's predictions respond to each of its most important features, the most important first."""

@@ -28,6 +28,7 @@ from tests.benchmarks.simulations import (
     standing,
     thresholds,
     wandering,
+    weak_spots,
 )
 
 # Each entry is a simulation, its settings, and the number of studies for each setting. No option changes those numbers,
@@ -98,6 +99,9 @@ GROUPS = {
         (coverage.false_alarms, coverage.WORLDS, 200),
         (coverage.found, coverage.WORLDS, 50),
         (learning_curves.more_data_helps, learning_curves.WORLDS, 40),
+        (weak_spots.found, weak_spots.BROKEN, 50),
+        (weak_spots.false_alarms, weak_spots.SOUND, 100),
+        (weak_spots.false_alarms, weak_spots.EQUAL, 200),
     ],
     "thresholds": [
         (thresholds.regret, thresholds.SETTINGS, 200),
