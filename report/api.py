@@ -191,7 +191,8 @@ def evaluate(
         The class to act on, where there are two. By default it is 1 or True.
     costs : dict, optional
         The price of each error, as a number or an expression: `{"false_positive": 5, "false_negative": 30}` for two
-        classes, or `{"over": 1, "under": 4}` for a number. Without costs, every error counts 1.
+        classes, or `{"over": 1, "under": 4}` for a number. With two classes, `harm_ratio=9` says without money that a
+        miss is as bad as nine false alarms, and by default the two classes weigh the same in total.
     volume : dict, optional
         The number of rows in real use, to which the saving is scaled, as in `{"count": 3000, "per": "day"}`.
     limits : dict, optional

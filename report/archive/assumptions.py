@@ -108,6 +108,7 @@ def _compare_costs_with_results(study_config: _RawConfig, study: Study) -> Itera
     yield _compare_presence("costs", is_stated=costs_config is not None, is_used=assumptions.priced)
     if costs_config is not None and assumptions.priced:
         yield from _compare_sheets("costs", _stated_sheet(costs_config, study_sheet, labels), study_sheet, inherited={})
+    yield from _compare_harm_ratio(study_config.get("harm_ratio"), assumptions)
 
     scenario_configs = _section(study_config, "scenarios")
     yield _Comparison("scenarios", sorted(scenario_configs), sorted(study.scenarios))
@@ -119,6 +120,15 @@ def _compare_costs_with_results(study_config: _RawConfig, study: Study) -> Itera
         stated_changes = {key: value for key, value in stated.items() if value is not None}
         used_changes = {sheet_keys.get(key, key): price.amount for key, price in scenario.costs.items()}
         yield from _compare_sheets(f"scenarios.{name}", stated_changes, study_sheet | used_changes, study_sheet)
+
+
+def _compare_harm_ratio(stated_ratio: Any, assumptions: Assumptions) -> Iterator[_Comparison]:
+    """Yield the comparisons of the harm ratio with the config's, and of the costs with those that the ratio gives."""
+    ratio = assumptions.harm_ratio
+    yield _Comparison("harm_ratio", stated_ratio, ratio if assumptions.harm_basis == "stated" else None)
+    if ratio is not None:
+        implied_sheet = {"false_positive": 1, "false_negative": ratio}
+        yield from _compare_sheets("by harm_ratio, costs", implied_sheet, _used_sheet(assumptions), inherited={})
 
 
 def _compare_control(stated_control: Any, arms: Sequence[str]) -> _Comparison:
@@ -237,6 +247,8 @@ def _stated_sheet(
     if any(key.startswith("action.") for key in used_sheet):
         action_config = stated.pop("action", {})
         stated |= _arm_fees(action_config, labels)
+    if costs_config.get("harm_ratio") is not None:  # A scenario's harm ratio is its cost of a miss.
+        stated["false_negative"] = costs_config["harm_ratio"]
     stated |= _matrix_cells(costs_config.get("matrix") or {}, used_sheet, labels)
 
     # `error` is the cost of every misclassification that has no cost of its own, here or in the inherited costs.

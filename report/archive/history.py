@@ -41,7 +41,7 @@ _BULKY_STUDY_KEYS = (
 )
 _BULKY_OPTION_KEYS = (
     *("roc", "precision_recall", "cost_by_share", "cost_by_threshold", "thresholds", "reliability"),
-    *("cv", "confusion", "at_default", "zones", "lean", "windows", "steps"),
+    *("decision_curve", "cv", "confusion", "at_default", "zones", "lean", "windows", "steps"),
 )
 
 
@@ -195,6 +195,8 @@ def _cost_unit(study: Study, currency: str) -> str:
         return currency
     if study.assumptions.loss:
         return "loss"
+    if study.assumptions.weighs_errors:
+        return "weighted"
     return "errors" if len(study.classes) > 1 else "units"
 
 
@@ -213,6 +215,8 @@ def _stated_assumptions(study: Study) -> dict[str, float | str]:
     stated: dict[str, float | str] = {}
     if assumptions.priced:
         stated |= {key: price.amount for key, price in prices.items()}
+    if assumptions.harm_ratio and assumptions.weighs_errors:
+        stated["harm_ratio"] = assumptions.harm_ratio
     stated["success_rate"] = assumptions.success_rate
     stated["review_accuracy"] = assumptions.review_accuracy
     for limit, share in assumptions.limits.items():

@@ -135,7 +135,10 @@ def _check_studies(build: Path, manifest: Manifest, results: Results, config: Ma
 
 def _unrecomputable_keys(study: Study) -> list[str]:
     """Return those of a study's keys that need more than the predictions to compute."""
-    return ["findings", *(key for key in _OPTIONAL_HASHED_KEYS if getattr(study, key))]
+    keys = ["findings", *(key for key in _OPTIONAL_HASHED_KEYS if getattr(study, key))]
+    if study.assumptions.harm_basis not in (None, "stated"):  # The rows that only train count in it too.
+        keys.append("the assumed harm_ratio")
+    return keys
 
 
 def _missing_study_faults(config: Mapping[str, Any] | None, results: Results) -> list[str]:

@@ -32,7 +32,7 @@ DROPPED_ROWS_SENTENCES = {
 
 
 class NoCosts(Check):
-    """Warns if the config gives no costs, so that all errors count alike. It does not apply if `loss` is set."""
+    """Warns if the config gives neither costs nor a harm ratio. It does not apply if `loss` is set."""
 
     code = "no_costs"
     title = N_("missing costs")
@@ -51,7 +51,19 @@ class NoCosts(Check):
         assumptions = evidence.study.assumptions
         if assumptions.loss:
             return NOT_APPLICABLE
-        return cls().warn_if(not assumptions.priced)
+        return cls().warn_if(not assumptions.priced and assumptions.harm_basis != "stated")
+
+    def describe(self, study: Study, say: Translator) -> FindingText:
+        if study.assumptions.harm_ratio is None:
+            return super().describe(study, say)
+        return FindingText(
+            cause=self.describe_cause(study, say),
+            consequence=say("The weight of a miss was assumed. With another, the best threshold or option may differ."),
+            remedy=say(
+                "Write how many false alarms are as bad as one miss, as in harm_ratio = <number>, or add a costs table."
+            ),
+            caveat=say("No costs were given, so the advice rests on an assumption about how bad a miss is."),
+        )
 
     def describe_cause(self, study: Study, say: Translator) -> str:
         return say("The study does not say what an error costs.")

@@ -9,7 +9,7 @@ from report.config.base import Keys, Share, is_number
 from report.results.assumptions import Loss
 from report.results.base import DAYS_PER_UNIT, CalendarUnit, TimeUnit
 
-NON_COST_KEYS = frozenset({"limits", "extra_cost"})
+NON_COST_KEYS = frozenset({"limits", "extra_cost", "harm_ratio"})
 """The keys of a scenario that do not override one of the study's costs."""
 
 

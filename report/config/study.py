@@ -20,7 +20,7 @@ from report.results import Batches, Volume
 from report.results.assumptions import Loss
 from report.results.base import DAYS_PER_UNIT, CalendarUnit, Language, TimeUnit
 
-COST_ONLY_KEYS = frozenset({"costs", "scenarios", "limits", "acted", "decide", "present", "actions"})
+COST_ONLY_KEYS = frozenset({"costs", "harm_ratio", "scenarios", "limits", "acted", "decide", "present", "actions"})
 """The keys that are about money or decisions, and so have no meaning in a study that is judged by a loss."""
 PositiveCount = Annotated[StrictInt, Field(ge=1)]
 

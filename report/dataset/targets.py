@@ -42,6 +42,13 @@ class Target(ABC):
     def cost_assumptions(self, costs: Costs | None, scenario: Costs | None = None) -> Assumptions:
         """Return the study's costs, with a scenario's changes if one is given. Without costs every error counts 1."""
 
+    def with_default_costs(self, spec: StudySpec, rows: Rows) -> StudySpec:
+        """Return the spec of a study without costs, with the weights of its errors where they are not simply 1.
+
+        `rows` have the outcomes and weights of the development rows, or of all rows where every one is tested.
+        """
+        return spec
+
     def cost_quantile(self, spec: StudySpec, row_costs: dict[str, Floats]) -> float | None:
         """Return the level of the quantile that is cheapest to predict, or None if the study's models predict none."""
         return None

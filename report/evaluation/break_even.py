@@ -33,11 +33,15 @@ class _Point(NamedTuple):
 def break_even_ranges(evaluation: Evaluation) -> dict[str, BreakEven]:
     """Return, for each assumed cost and rate, the range in which the subject beats every baseline.
 
-    The result is empty if the study has no prices, or if the subject does not beat them all as it is.
+    The result is empty if the study has neither prices nor a harm ratio, or if the subject does not beat them all.
     """
     spec = evaluation.spec
     leads = _leads(evaluation)
-    if not spec.priced or not len(leads) or (leads <= 0).any():
+    if not len(leads) or (leads <= 0).any():
+        return {}
+    if spec.harm_ratio is not None:  # The ratio is the cost of a miss, where a false alarm costs 1.
+        return {"harm_ratio": _cost_break_even(evaluation, "false_negative", _Point(spec.harm_ratio, leads))}
+    if not spec.priced:
         return {}
 
     ranges = {}

@@ -130,7 +130,7 @@ def _ledger_metrics(
     group_ledger = ledger.take(positions)
     dependence = evaluation.dependence.take(positions)
     level = evaluation.confidence_level(evaluation.subject)
-    return evaluation.task.segment_metrics(group_ledger, dependence) | {
+    return evaluation.task.segment_metrics(group_ledger, evaluation, positions) | {
         "cost": Estimate(value=group_ledger.total),
         "saving": estimate_saving(group_ledger, baseline_ledger.take(positions), dependence, level=level),
     }

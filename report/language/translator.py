@@ -286,6 +286,8 @@ class Translator(Formats):
             return say("{number} units of loss", number=number)
         # `plural` rounds its count, but 1.2 errors are plural.
         grammatical_count = 1 if value == 1 else 2
+        if self.study.assumptions.weighs_errors:
+            return say.plural("{number} weighted error", "{number} weighted errors", grammatical_count, number=number)
         if self.task.predicts_classes:
             return say.plural("{number} error", "{number} errors", grammatical_count, number=number)
         return say.plural("{number} unit of error", "{number} units of error", grammatical_count, number=number)
@@ -330,6 +332,8 @@ class Translator(Formats):
         say = self
         if self.study and self.study.assumptions.loss:
             return say("units of loss")
+        if self.study and self.study.assumptions.weighs_errors:
+            return say("weighted errors")
         return say("errors") if self.task.predicts_classes else say("units of error")
 
     @property

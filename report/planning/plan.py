@@ -124,6 +124,7 @@ def _finish_cases(split_cases: SplitCases, study_config: RowStudyKeys, seed: int
         )
     rows, spec = merge_small_periods(rows, spec, test)
     spec = _fit_baselines_for_time_split(split_cases, rows, spec)
+    spec = _with_default_costs(split_cases, rows, spec)
     counts = _count_sides(cases.counts, rows, split_cases.development_positions(), test)
     return replace(split_cases, cases=replace(cases, rows=rows, spec=spec, counts=counts))
 
@@ -151,6 +152,17 @@ def _fit_baselines_for_time_split(split_cases: SplitCases, rows: Rows, spec: Stu
         return spec
     outcomes = Rows(rows.truth, weight=rows.weight, extra_columns=rows.extra_columns)
     return split_cases.cases.target.fit_baselines(spec, outcomes.take(first_split.development))
+
+
+def _with_default_costs(split_cases: SplitCases, rows: Rows, spec: StudySpec) -> StudySpec:
+    """Return the spec with what stands in for costs, if it has none. Test rows count only if there are no others."""
+    if spec.priced:
+        return spec
+    outcomes = Rows(rows.truth, weight=rows.weight)
+    development = split_cases.development_positions()
+    return split_cases.cases.target.with_default_costs(
+        spec, outcomes.take(development) if len(development) else outcomes
+    )
 
 
 def _count_sides(counts: RowCounts, rows: Rows, development: Array, test: Array) -> RowCounts:

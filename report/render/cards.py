@@ -3,6 +3,7 @@ it is."""
 
 from report.language import Translator, decimal_places, join_sentences
 from report.render.presenter import Card
+from report.render.wording.harm_ratio import explain_weighted_errors
 from report.render.wording.headline_saving import HeadlineSaving, describe_headline_saving, describe_saving
 from report.render.wording.waiting import describe_data_needed
 from report.results import Study
@@ -19,7 +20,7 @@ def build_cards(study: Study, say: Translator) -> list[Card]:
 def _saving_card(saving: HeadlineSaving, study: Study, say: Translator) -> Card:
     advice = study.advice
     volume = study.assumptions.volume
-    sentences = [saving.scale_sentence, saving.range_sentence]
+    sentences = [saving.scale_sentence, saving.range_sentence, explain_weighted_errors(study.assumptions, say)]
     if study.deciding_verdict.payback or _running_costs_differ(study):
         sentences.append(say("Running costs are included."))
     if "broken_data" in advice.attention:

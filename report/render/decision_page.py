@@ -101,7 +101,8 @@ def build_decision_page(study_id: str, results: Results, say: Translator) -> Dec
     # The conditions give the costs that were assumed, and so does an experiment's account of its test. Where numbers
     # are predicted without prices, the lead says what is counted.
     is_unpriced_number = not say.has_prices and not say.task.predicts_classes
-    has_stated_costs = conditions or say.task.is_randomised or is_unpriced_number or study.assumptions.loss
+    has_priced_conditions = conditions and say.has_prices
+    has_stated_costs = has_priced_conditions or say.task.is_randomised or is_unpriced_number or study.assumptions.loss
     costs = [] if has_stated_costs else [describe_costs(study, say)]
     over_time = describe_saving_over_time(study, say)
     return replace(

@@ -13,6 +13,8 @@ LimitName = Literal["flagged", "reviewed"]
 """What a capacity limit counts. Flagged rows are those acted on and those reviewed, together."""
 CaseAggregation = Literal["sum", "mean", "once"]
 """How the rows of one case combine in a cost column: added up, averaged, or counted once."""
+HarmBasis = Literal["stated", "threshold", "balanced"]
+"""Where a harm ratio comes from: the config, the fixed threshold on probabilities, or the sizes of the two classes."""
 Loss = Literal["squared", "poisson", "gamma", "log", "brier"] | float
 """A loss function by name. A number is the power of a Tweedie deviance."""
 
@@ -68,7 +70,12 @@ class Assumptions(Record):
     """The costs, rates, limits and volume under which the options are evaluated."""
 
     priced: bool = True
-    """Whether the config has costs. If not, errors count 1 each, or by their size, and there is no currency."""
+    """Whether the config has costs. If not, errors count by `harm_ratio`, 1 each or by their size, with no currency."""
+    harm_ratio: Annotated[float | None, absent_if_none] = None
+    """The number of false alarms that are as bad as one miss, in a study with two classes and no costs. A false alarm
+    then costs 1, and a miss this much. Where this key is absent from such a study, both cost 1."""
+    harm_basis: Annotated[HarmBasis | None, absent_if_none] = None
+    """Where `harm_ratio` comes from."""
     costs: dict[str, Price] = {}
     """The costs, by their keys in the config. The cells of a cost matrix are in `matrix`."""
     matrix: list[list[Price]] | None = None
@@ -109,6 +116,11 @@ class Assumptions(Record):
     """Where each cost comes from, in the user's words."""
     extra_cost: float = 0
     """What a scenario itself costs for each row, at the stated volume."""
+
+    @property
+    def weighs_errors(self) -> bool:
+        """Whether costs are counted in weighted errors, because a miss counts more or less than a false alarm."""
+        return self.harm_ratio not in (None, 1)
 
     @property
     def prices(self) -> dict[str, Price]:

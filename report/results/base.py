@@ -54,6 +54,8 @@ UndefinedReason = Literal[
     "one_class",  # AUC and MCC
     "no_scores",  # the option gives decisions only
     "not_probabilities",
+    "no_harm_ratio",  # net benefit, where costs vary by row or acting on a positive gains nothing
+    "no_overlap",  # the calibration slope, where the probabilities are constant or separate the classes
     "constant_target",  # R²
     "zero_in_target",  # MAPE, and WAPE where all targets are zero
     "flat_history",  # MASE of flat or short series

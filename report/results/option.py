@@ -132,6 +132,8 @@ class OptionDetails(Record):
     """A table of candidate thresholds, on the rows that the study's `tuned_on` names."""
     reliability: list[ReliabilityBin] = []
     """The calibration curve."""
+    decision_curve: Curve | None = None
+    """The net benefit (y) against the threshold probability (x). Without probabilities, the decisions stay fixed."""
     lean: LeanAlternative | None = None
     """A policy that flags fewer rows for about the same cost, where the cost curve is flat at its minimum."""
     examples: list[GainExample] = []

@@ -131,7 +131,7 @@ class PastBuild(Record):
     """The codes of the findings that warned or failed."""
     gates_passed: bool
     unit: str = ""
-    """The unit of its costs: a currency's code or, where it had no costs, `errors`, `units` or `loss`."""
+    """The unit of its costs: a currency's code or, where it had no costs, `errors`, `weighted`, `units` or `loss`."""
     per: TimeUnit | None = None
     """The unit of time of `at_volume`."""
     stated: dict[str, float | str] = {}

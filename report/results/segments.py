@@ -25,7 +25,7 @@ class SegmentGroup(SegmentBin):
 
     rows: int
     figures: Total[dict[str, Estimate]]
-    """The metrics `cost`, `cost_per_row` and `saving`. Two classes add `flagged`, `false_alarm_rate` and `miss_rate`,
-    several classes add `error_rate`, and predicted numbers add `mae` and `bias`."""
+    """The metrics `cost`, `cost_per_row` and `saving`. Two classes add `flagged`, `false_alarm_rate`, `miss_rate`
+    and, for scores, `auc`. Several classes add `error_rate`, and predicted numbers add `mae` and `bias`."""
     burdens: list[str] = []
     """The names of the metrics in which the group does much worse than the other rows."""

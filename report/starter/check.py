@@ -25,6 +25,7 @@ from report.plans import plan_studies
 from report.predictions import StudySpec
 from report.render.wording.split_evidence import describe_in_terminal, evidence_that_changed_study
 from report.results import ASSUMED_RATE_KEYS, TimeSpan, ValidationMethod, price_key_in_config
+from report.results.assumptions import HarmBasis
 from report.starter.column_summary import column_reading_notes, format_column_table
 from report.starter.leaks import find_likely_leaks
 
@@ -157,6 +158,8 @@ def _decision_lines(spec: StudySpec) -> Iterator[_Line]:
 def _describe_costs(spec: StudySpec) -> str:
     if not spec.priced and spec.loss:
         return f"none: the loss is {spec.loss}"
+    if spec.harm_ratio is not None:
+        return _describe_harm_ratio(spec.harm_ratio, spec.harm_basis)
     settings = _cost_settings(spec) if spec.priced else []
     if not settings:
         return "none: errors are counted, and no money is shown"
@@ -164,6 +167,17 @@ def _describe_costs(spec: StudySpec) -> str:
     if len(settings) > _MAX_LISTED:
         text += f" and {len(settings) - _MAX_LISTED:,} more"
     return text
+
+
+def _describe_harm_ratio(ratio: float, basis: HarmBasis | None) -> str:
+    setting = f"harm_ratio = {ratio:g}"
+    if basis == "stated":
+        return f"{setting}: a false alarm counts 1 and a miss {ratio:,g}, and no money is shown"
+    if basis == "threshold":
+        grounds = f"the threshold of {1 / (1 + ratio):g} implies it"
+    else:
+        grounds = "the two classes then weigh the same in total"
+    return f"none: {setting} is assumed, as {grounds}; set it to the false alarms that are as bad as one miss"
 
 
 def _cost_settings(spec: StudySpec) -> list[str]:

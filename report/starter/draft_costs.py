@@ -107,7 +107,9 @@ def cost_lines(choices: Choices) -> Iterator[str]:
     if not keys:
         return
 
-    if not choices.costs:
+    if not choices.costs and len(choices.survey.class_counts) == 2:
+        yield from _harm_ratio_lines()
+    elif not choices.costs:
         yield from comment("Until you fill in the costs, every error counts the same and the report shows no money.")
     elif choices.survey.cost_columns:
         yield from comment("The table has columns that are named like costs. They must be known before the decision.")
@@ -126,6 +128,15 @@ def cost_lines(choices: Choices) -> Iterator[str]:
         for true_class in classes[:_MAX_CLASSES_SHOWN]:
             blanks = toml_inline_table({toml_string(label): "..." for label in classes if label != true_class})
             yield f"# costs.matrix.{toml_string(true_class)} = {blanks}"
+
+
+def _harm_ratio_lines() -> Iterator[str]:
+    """Yield what is assumed of two classes without costs, and the key that weighs their errors without money."""
+    yield from comment(
+        "Until you fill in harm_ratio or the costs, the two classes weigh the same in total, and no money is shown.",
+        "If the probabilities have one fixed threshold other than 0.5, the ratio that it implies is taken instead.",
+    )
+    yield "# harm_ratio = ...  # This many false alarms are as bad as one miss. Give it or the costs, not both."
 
 
 def _experiment_cost_lines(choices: Choices, design: ExperimentDesign) -> Iterator[str]:

@@ -251,7 +251,7 @@ class Interview:
         keys = error_cost_keys(choices)
         if not keys:
             return choices
-        skipping = "" if choices.costs else " If you skip this, the report counts errors and shows no money."
+        skipping = "" if choices.costs else f" If you skip this, {_without_costs(choices)} and shows no money."
         show_question("What does an error cost, in euros?", f"{_explain_errors(choices)} {_FORMULA_HINT}{skipping}")
         costs = dict(choices.costs)
         for key in keys:
@@ -322,6 +322,13 @@ def _late_column_notes(choices: Choices) -> dict[str, str]:
     if choices.design:
         notes |= dict.fromkeys(choices.design.unbalanced_columns, "It differs between the arms.")
     return notes
+
+
+def _without_costs(choices: Choices) -> str:
+    """Return how the report judges errors that have no costs."""
+    if len(choices.survey.class_counts) == 2:
+        return "the report weighs the two classes the same"
+    return "the report counts errors"
 
 
 def _explain_errors(choices: Choices) -> str:

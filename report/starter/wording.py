@@ -161,3 +161,5 @@ def _describe_costs(choices: Choices) -> Iterator[str]:
             yield choices.design.direction_note
     elif error_cost_keys(choices) and not choices.costs:
         yield "The config has no costs yet, so the report will show no money until you add them."
+        if len(choices.survey.class_counts) == 2:
+            yield "To weigh the errors without money, set harm_ratio. By default the two classes weigh the same."

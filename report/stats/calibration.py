@@ -73,15 +73,21 @@ def fit_calibration_curve(
     return downsample_curve(grid, expit(log_odds))
 
 
-def _finite_log_odds(probabilities: Array) -> Floats:
-    """Return the log odds, with 0 and 1 moved halfway to the nearest other value.
+def finite_probability_range(probabilities: Array) -> tuple[float, float]:
+    """Return the values that stand in for 0 and for 1, which are halfway to the nearest other value.
 
     A forest's probability of 0 means "less than one tree", and not "never".
     """
     inner = probabilities[(probabilities > 0) & (probabilities < 1)]
     lowest = inner.min(initial=_MAX_END_GAP) / 2
     highest = 1 - (1 - inner).min(initial=_MAX_END_GAP) / 2
-    return np.asarray(logit(np.clip(probabilities, lowest, highest)))
+    # Half of the smallest possible gap would round back to 0 or to 1.
+    return max(float(lowest), np.finfo(float).tiny), min(float(highest), np.nextafter(1, 0))
+
+
+def _finite_log_odds(probabilities: Array) -> Floats:
+    """Return the log odds, with 0 and 1 moved inwards."""
+    return np.asarray(logit(np.clip(probabilities, *finite_probability_range(probabilities))))
 
 
 def _normal_scores(values: Array, sorted_scores: Array) -> Floats:

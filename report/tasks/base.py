@@ -165,8 +165,8 @@ class Task(ABC):
         """Return the metrics that segments are compared by, each as the rows' values and a mask of those that count."""
         return {}
 
-    def segment_metrics(self, ledger: Any, dependence: DependenceStructure) -> dict[str, Estimate]:
-        """Return one segment's metrics that are not means over its rows."""
+    def segment_metrics(self, ledger: Any, evaluation: Evaluation, positions: Array) -> dict[str, Estimate]:
+        """Return the subject's metrics that are not means, on the test rows at `positions`, whose ledger is given."""
         return {}
 
     def option_details(self, evaluation: Evaluation, name: str) -> OptionDetails:

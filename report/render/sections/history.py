@@ -194,11 +194,13 @@ def _format_reported_saving(build: PastBuild, say: Translator) -> str | None:
 
 def _format_in_build_unit(amount: float, build: PastBuild, say: Translator, decimals: int | None = None) -> str:
     """Return an amount in a build's own currency or, if it had no costs, as errors or units of error."""
-    if build.unit not in ("errors", "units", "loss"):
+    if build.unit not in ("errors", "weighted", "units", "loss"):
         return replace(say, currency=build.unit).money(amount, decimals)
     number = say.number(amount, decimals)
     # `plural` rounds its count, but an amount such as 1.2 takes the plural.
     grammatical_count = 1 if amount == 1 else 2
+    if build.unit == "weighted":
+        return say.plural("{number} weighted error", "{number} weighted errors", grammatical_count, number=number)
     if build.unit == "errors":
         return say.plural("{number} error", "{number} errors", grammatical_count, number=number)
     return say.plural("{number} unit of error", "{number} units of error", grammatical_count, number=number)
@@ -258,6 +260,8 @@ def _format_assumption(key: str, build: PastBuild, say: Translator) -> str:
         return say.quote(value)
     if key == "volume" and build.per:
         return say.per_period(say.number(value), build.per)
+    if key == "harm_ratio":
+        return say.number(value)
     if key in ASSUMED_RATE_KEYS or key.startswith("limits."):
         return say.share(value)
     if value < 0:

@@ -14,6 +14,7 @@ _METRIC_ORDER = (
     "flagged",
     "false_alarm_rate",
     "miss_rate",
+    "auc",
     "error_rate",
     "mae",
     "bias",
@@ -22,7 +23,7 @@ _METRIC_ORDER = (
     "cost_per_row",
     "saving",
 )
-_METRICS_WITH_INTERVALS = ("false_alarm_rate", "miss_rate", "error_rate", "mae", "actual_to_expected")
+_METRICS_WITH_INTERVALS = ("false_alarm_rate", "miss_rate", "auc", "error_rate", "mae", "actual_to_expected")
 # These limits are judgements, which keep the chapter short. The workbook has every segment and group.
 _MAX_BURDEN_SENTENCES = 5
 _MAX_PRINTED_GROUPS = 12

@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from report.dataset.headers import names_a_protected_trait
 from report.language import N_, Translator, join_sentences
+from report.render.wording.harm_ratio import describe_harm_ratio
 from report.results import Batches, Price, Study
 from report.results.assumptions import Loss
 
@@ -16,6 +17,7 @@ COST_NAMES = {
     "review": N_("Review"),
     "over": N_("Each unit predicted too high"),
     "under": N_("Each unit predicted too low"),
+    "harm_ratio": N_("Harm ratio (false alarms for one miss)"),
     "formula": N_("Cost of an error"),
     "limits.flagged": N_("Limit on flagging"),
     "limits.reviewed": N_("Limit on reviews"),
@@ -118,6 +120,8 @@ def describe_costs(study: Study, say: Translator) -> str:
         return join_sentences(*sentences)
     if assumptions.loss:
         return _describe_loss(assumptions.loss, assumptions.exposure, say)
+    if assumptions.harm_ratio is not None:
+        return describe_harm_ratio(assumptions, say)
     if say.task.predicts_classes:
         return say("No costs were given: every error counts as 1.")
     return say("No costs were given: every error counts in proportion to its size.")

@@ -18,6 +18,7 @@ _CLAUSES = {
     "false_negative": N_("each missed {positive} costs {bounds} (we assumed {value})"),
     "true_positive": N_("each {positive} that is caught costs {bounds} (we assumed {value})"),
     "action": N_("it costs {bounds} to {verb} one {unit} (we assumed {value})"),
+    "harm_ratio": N_("one missed {positive} is as bad as {bounds} false alarms (we assumed {value})"),
     "review": N_("a review costs {bounds} (we assumed {value})"),
     "over": N_("predicting one unit too much costs {bounds} (we assumed {value})"),
     "under": N_("predicting one unit too little costs {bounds} (we assumed {value})"),
@@ -32,7 +33,7 @@ _GAIN_CLAUSES = {
 def assumed_value(key: str, study: Study) -> float:
     """Return the value of a rate, or the mean of a cost, by its config key. A gain is a negative cost."""
     assumptions = study.assumptions
-    if key in ASSUMED_RATE_KEYS:
+    if key in (*ASSUMED_RATE_KEYS, "harm_ratio"):
         return float(getattr(assumptions, key))
     return next(
         price.mean
@@ -52,7 +53,7 @@ def break_even_clauses(study: Study, say: Translator) -> list[str]:
 
     The room is the factor between the assumed value and the nearer of its break-even values.
     """
-    if not advises_subject(study) or not say.has_prices:
+    if not advises_subject(study) or not (say.has_prices or study.assumptions.harm_ratio):
         return []
     error_factors = {}
     for key, break_even in study.break_even.items():

@@ -46,7 +46,9 @@ METRICS = {
         N_("ROC AUC gain"), "ratio", N_("How much higher is its ROC AUC than the incumbent’s?")
     ),
     "gini": MetricWording(
-        N_("Gini"), "ratio", N_("How well do the predictions rank the {units}? 0 is chance, and higher is better.")
+        N_("Gini (2 × AUC − 1)"),
+        "ratio",
+        N_("How well do the predictions rank the {units}? 0 is chance, and higher is better."),
     ),
     "ks": MetricWording(
         N_("KS statistic"),
@@ -61,6 +63,15 @@ METRICS = {
     ),
     "log_loss": MetricWording(
         N_("Log loss"), "ratio", N_("How wrong are the probabilities, if confident mistakes count most? 0 is perfect.")
+    ),
+    "calibration_slope": MetricWording(
+        N_("Calibration slope"), "ratio", N_("Are the probabilities too extreme (below 1) or too moderate (above 1)?")
+    ),
+    "calibration_intercept": MetricWording(
+        N_("Calibration intercept"), "ratio", N_("Are the probabilities too high (below 0) or too low (above 0)?")
+    ),
+    "net_benefit": MetricWording(
+        N_("Net benefit"), "ratio", N_("How many positives are caught per {unit}, less the harm of the false alarms?")
     ),
     "mae": MetricWording(N_("MAE"), "number", N_("How far off is a prediction, on average (mean absolute error)?")),
     "rmse": MetricWording(
@@ -118,7 +129,12 @@ METRICS = {
 }
 
 # These names replace the usual ones in a study that is judged by a statistical loss instead of money.
-_NAMES_UNDER_LOSS = {"cost": N_("Loss"), "cost_per_row": N_("Loss per {unit}"), "saving": N_("Loss avoided")}
+_NAMES_UNDER_LOSS = {
+    "cost": N_("Loss"),
+    "cost_per_row": N_("Loss per {unit}"),
+    "saving": N_("Loss avoided"),
+    "gini": N_("Gini index (Lorenz curve)"),
+}
 # These title a column of costs that is printed negated, in a study whose options earn more than they cost.
 _NAMES_AS_INCOME = {"cost": N_("Net income"), "cost_per_row": N_("Net income per {unit}")}
 _UNDEFINED_REASONS: dict[UndefinedReason, str] = {
@@ -128,6 +144,8 @@ _UNDEFINED_REASONS: dict[UndefinedReason, str] = {
     "one_class": N_("Undefined, because all the decisions, or all the outcomes, are the same."),
     "no_scores": N_("Undefined, because this option gives no scores."),
     "not_probabilities": N_("Undefined, because the scores are not probabilities."),
+    "no_harm_ratio": N_("Undefined, because the costs do not weigh a miss against a false alarm by one fixed ratio."),
+    "no_overlap": N_("Undefined, because the probabilities are all the same, or separate the classes completely."),
     "constant_target": N_("Undefined, because the actual value never changes."),
     "zero_in_target": N_("Undefined, because it would divide by an actual value of zero."),
     "flat_history": N_("Undefined, because the history is flat or covers at most one season."),

@@ -23,6 +23,7 @@ from report.tasks.binary import metrics, policies
 from report.tasks.binary.capacity import capacity_curves
 from report.tasks.binary.curves import ThresholdAnalysis, analyse_thresholds
 from report.tasks.binary.examples import worked_examples
+from report.tasks.binary.net_benefit import decision_curve, net_benefit_with_interval
 from report.tasks.classification.metrics import reliability_bins, summarise_confusion
 
 # `Ranking.representative_scores` gives up to three times this many scores. With the two ends, that fits a curve's
@@ -40,10 +41,14 @@ def option_details(evaluation: Evaluation, name: str) -> OptionDetails:
         examples = worked_examples(evaluation, name)
     else:
         basics = OptionDetails(test=metrics.option_metrics(ledger, evaluation.test, spec, name))
+        if name in spec.options:  # The curves of the built-in baselines follow from the share of positives.
+            basics = basics.replace(decision_curve=decision_curve(evaluation, name, None))
         analysis = ThresholdAnalysis()
         examples = []
+    test_metrics = basics.test | metrics.precision_recall_intervals(evaluation, ledger, basics.test)
+    test_metrics["net_benefit"] = net_benefit_with_interval(evaluation, name)
     return OptionDetails(
-        test=basics.test | metrics.precision_recall_intervals(evaluation, ledger, basics.test),
+        test=test_metrics,
         expected=ledger.is_random,
         confusion=summarise_confusion(ledger, metrics.merge_flagged(ledger.weighted_counts)),
         zones=_zones(ledger, evaluation.test, spec.volume),
@@ -53,6 +58,7 @@ def option_details(evaluation: Evaluation, name: str) -> OptionDetails:
         precision_recall=basics.precision_recall,
         at_default=basics.at_default,
         reliability=basics.reliability,
+        decision_curve=basics.decision_curve,
         cost_by_share=analysis.cost_by_share,
         cost_by_threshold=analysis.cost_by_threshold,
         thresholds=analysis.table,
@@ -86,6 +92,7 @@ def _scored_option_details(evaluation: Evaluation, name: str, ledger: ClassLedge
         precision_recall=precision_recall,
         at_default=at_default,
         reliability=calibration_bins,
+        decision_curve=decision_curve(evaluation, name, scored.ranking),
     )
 
 

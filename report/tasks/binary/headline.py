@@ -8,6 +8,7 @@ from report.render.wording.verdict import has_broken_data, rejects_model
 from report.results import Option, Study, thresholds_are_money
 from report.tasks.binary.gain_zones import flagged_stakes
 from report.tasks.binary.instructions import flagged_share, format_event_time, numeric_cuts
+from report.tasks.binary.per_thousand import counts_per_thousand
 from report.tasks.binary.suggested_threshold import suggest_threshold
 from report.tasks.binary.zone_boxes import printed_shares
 from report.tasks.classification.workload import count_reviewed, format_workload_with_noun
@@ -206,6 +207,15 @@ def _describe_catch(name: str, study: Study, say: Translator) -> str:
             share=recall,
             time=format_event_time(study.warning[name], events, say),
         )
+    if counts := counts_per_thousand(study.options[name], study, say):
+        return say(
+            "In every 1,000 {units}, {model} catches {caught} of the {total} {positives} and raises {alarms} false "
+            "alarms.",
+            model=model,
+            caught=counts.caught,
+            total=counts.positives,
+            alarms=counts.false_alarms,
+        )
     if study.incumbent_id not in (None, name):
         return say("{model} catches {share} of the {positives}.", model=model, share=recall)
     return say(
@@ -220,6 +230,12 @@ def _describe_catch_today(judged: str, study: Study, say: Translator) -> str | N
     in_use = study.incumbent_id
     if in_use is None or in_use == judged:
         return None
+    if counts := counts_per_thousand(study.options[in_use], study, say):
+        return say(
+            "The option in use today catches {caught} and raises {alarms} false alarms.",
+            caught=counts.caught,
+            alarms=counts.false_alarms,
+        )
     if study.options[in_use].source == "rule":
         return say("Today’s rule catches {share}.", share=_format_recall(in_use, study, say))
     return say("The option in use today catches {share}.", share=_format_recall(in_use, study, say))
@@ -281,6 +297,8 @@ def _describe_suggestion(name: str, study: Study, say: Translator) -> str | None
     )
     if say.has_prices:
         suggestion = say("The costs suggest {threshold}.", threshold=say.exact(threshold))
+    elif study.assumptions.weighs_errors:
+        suggestion = say("It may do better at {threshold}.", threshold=say.exact(threshold))
     else:
         suggestion = say("It may make fewer errors at {threshold}.", threshold=say.exact(threshold))
     if name == study.incumbent_id:  # Its own threshold must stay the one in use.

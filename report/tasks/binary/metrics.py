@@ -17,6 +17,7 @@ from report.predictions import Rows, StudySpec
 from report.results import Estimate, Metrics, UndefinedReason
 from report.stats import confusion
 from report.stats.arrays import Array, Floats, evenly_spaced_indices, is_missing, ratio_estimate, take_optional
+from report.stats.calibration_line import OrderedRows, calibration_slope_and_intercept
 from report.stats.decisions import ClassLedger
 from report.stats.intervals import weighted_wilson_interval, wilson_interval
 from report.stats.prices import ACT, PASS, REVIEW
@@ -32,12 +33,23 @@ from report.stats.ranking import (
 )
 from report.stats.sampling_error import design_effect
 from report.tasks.binary import policies
+from report.tasks.binary.net_benefit import net_benefit
 from report.tasks.classification.metrics import undefined_metrics
 
 _RANKING_METRICS = ("auc", "gini", "ks", "average_precision")
-_PROBABILITY_METRICS = ("brier", "log_loss")
+_PROBABILITY_METRICS = ("brier", "log_loss", "calibration_slope", "calibration_intercept")
 SCORE_METRICS = (*_RANKING_METRICS, *_PROBABILITY_METRICS)
-DECISION_METRICS = ("accuracy", "precision", "recall", "specificity", "f1", "macro_f1", "weighted_f1", "mcc")
+DECISION_METRICS = (
+    "accuracy",
+    "precision",
+    "recall",
+    "specificity",
+    "f1",
+    "macro_f1",
+    "weighted_f1",
+    "mcc",
+    "net_benefit",
+)
 COUNT_METRICS = ("tp", "fp", "fn", "tn", "reviewed", "reviewed_positive")
 
 
@@ -46,7 +58,10 @@ def option_metrics(ledger: ClassLedger, rows: Rows, spec: StudySpec, name: str) 
     if name not in spec.scoring_options:
         return decision_metrics(ledger, rows) | undefined_metrics(SCORE_METRICS, "no_scores")
     ranking = policies.score_ranking(spec.answered_rows(name, rows), spec, name)
-    return decision_metrics(ledger, rows) | _ranking_metrics(ranking) | _probability_metrics(ranking, spec, name)
+    metrics = decision_metrics(ledger, rows) | _ranking_metrics(ranking) | _loss_metrics(ranking, spec, name)
+    if spec.gives_probabilities(name):
+        metrics["calibration_slope"], metrics["calibration_intercept"] = calibration_slope_and_intercept(ranking)
+    return metrics
 
 
 def segment_means(ledger: ClassLedger) -> dict[str, tuple[Floats, Array | None]]:
@@ -91,6 +106,7 @@ def decision_metrics(ledger: ClassLedger, rows: Rows) -> Metrics:
         "recall": estimate_share(ledger, rows, tp, fn, "no_positives"),
         "specificity": estimate_share(ledger, rows, tn, fp, "no_negatives"),
         "f1": ratio_estimate(2 * tp[0], 2 * tp[0] + fp[0] + fn[0], "no_positives"),
+        "net_benefit": net_benefit(ledger),
     }
 
 
@@ -194,8 +210,8 @@ def _ranking_metrics(ranking: Ranking, auc_error: float | None = None) -> Metric
     }
 
 
-def _probability_metrics(ranking: Ranking, spec: StudySpec, name: str) -> Metrics:
-    """Return the Brier score and the log loss."""
+def _loss_metrics(ranking: Ranking, spec: StudySpec, name: str) -> Metrics:
+    """Return the Brier score and the log loss. Without any probabilities, every metric that needs them is undefined."""
     if not spec.gives_probabilities(name):
         return undefined_metrics(_PROBABILITY_METRICS, "not_probabilities")
     negatives = ranking.negatives
@@ -225,14 +241,18 @@ def scored_test_rows(evaluation: Evaluation, name: str) -> ScoredRows:
     """Return the test rows on which an option gives a score."""
     spec = evaluation.spec
     rows = spec.answered_rows(name, evaluation.test)
+    dependence = evaluation.dependence if rows is evaluation.test else evaluation.dependence_among(rows)
+    return _scored_rows(rows, spec, name, dependence.clusters)
+
+
+def _scored_rows(rows: Rows, spec: StudySpec, name: str, clusters: Array | None) -> ScoredRows:
     labels = policies.corrected_labels(rows, spec, name)
     prevented = spec.task.prevented_outcomes(rows, spec)
-    dependence = evaluation.dependence if rows is evaluation.test else evaluation.dependence_among(rows)
     return ScoredRows(
         rows=replace(rows, truth=labels),
         scores=rows.outputs[name],
         ranking=Ranking.from_scores(rows.outputs[name], labels, rows.weight),
-        clusters=dependence.clusters,
+        clusters=clusters,
         prevention_inflation=prevented.variance_inflation(rows.truth) if prevented else 1.0,
     )
 
@@ -241,7 +261,7 @@ def score_metrics_with_intervals(scored: ScoredRows, spec: StudySpec, name: str)
     """Return the metrics of an option's scores, each with its interval where it can have one."""
     ranking = scored.ranking
     auc_error, auc_inflation = _auc_error_and_inflation(scored)
-    metrics = _ranking_metrics(ranking, auc_error) | _probability_metrics(ranking, spec, name)
+    metrics = _ranking_metrics(ranking, auc_error) | _loss_metrics(ranking, spec, name)
     values = {
         key: estimate.value
         for key, estimate in metrics.items()
@@ -255,8 +275,35 @@ def score_metrics_with_intervals(scored: ScoredRows, spec: StudySpec, name: str)
             values["average_precision"], n_positive, auc_inflation
         )
     if "brier" in values:
-        metrics |= _loss_intervals(scored, values)
+        metrics |= _loss_intervals(scored, values) | _calibration_with_intervals(scored)
     return metrics
+
+
+def segment_auc(evaluation: Evaluation, positions: Array) -> dict[str, Estimate]:
+    """Return the subject's AUC on the test rows at `positions`, with its interval. It is empty without scores."""
+    spec = evaluation.spec
+    name = evaluation.subject
+    if name not in spec.scoring_options:
+        return {}
+    unanswered = spec.fallback_mask(name, evaluation.test)
+    if unanswered is not None:
+        positions = positions[~unanswered[positions]]
+    rows = evaluation.test.select_options(name).take(positions)
+    scored = _scored_rows(rows, spec, name, take_optional(evaluation.dependence.clusters, positions))
+    if not scored.ranking.has_both_classes:
+        return {"auc": Estimate(value=None, reason="one_class")}
+    auc_error, _ = _auc_error_and_inflation(scored)
+    return {"auc": auc_estimate(scored.ranking.auc, auc_error)}
+
+
+def _calibration_with_intervals(scored: ScoredRows) -> Metrics:
+    """Return the calibration slope and intercept, with intervals that allow for clusters and prevented outcomes."""
+    clustered = None
+    if scored.clusters is not None:
+        clustered = OrderedRows(scored.scores, scored.rows.truth, scored.rows.weight, scored.clusters)
+    slope, intercept = calibration_slope_and_intercept(scored.ranking, with_intervals=True, clustered=clustered)
+    stretch = scored.prevention_inflation**0.5
+    return {"calibration_slope": slope.stretch(stretch), "calibration_intercept": intercept.stretch(stretch)}
 
 
 def _auc_error_and_inflation(scored: ScoredRows) -> tuple[float | None, float]:

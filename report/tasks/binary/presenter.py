@@ -15,6 +15,7 @@ from report.stats.prices import two_class_shares
 from report.tasks.binary import instructions
 from report.tasks.binary.gain_zones import flagged_stakes
 from report.tasks.binary.headline import binary_headline, binary_lead
+from report.tasks.binary.per_thousand import counts_per_thousand
 from report.tasks.binary.policy_section import policy_section
 from report.tasks.binary.protected_section import protected_section
 from report.tasks.binary.rule import binary_rule
@@ -164,7 +165,11 @@ class BinaryPresenter(Presenter):
     def headline_metrics(self, option: Option, study: Study, say: Translator) -> dict[str, str]:
         recall = numeric_value(option.test.get("recall"))
         precision = numeric_value(option.test.get("precision"))
-        return instructions.flagged_cell(option, study, say) | {
+        if counts := counts_per_thousand(option, study, say):
+            workload = {say("Caught per 1,000"): counts.caught, say("False alarms per 1,000"): counts.false_alarms}
+        else:
+            workload = instructions.flagged_cell(option, study, say)
+        return workload | {
             say("{Positives} caught (recall)"): format_whole_percent(recall, say),
             say("Flags that are right (precision)"): format_whole_percent(precision, say),
         }

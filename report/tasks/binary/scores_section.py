@@ -1,4 +1,4 @@
-"""The chapter's section on the scores: how well they rank the rows, and how well they are calibrated."""
+"""The chapter's section on the scores: how well they rank the rows, their calibration, and their net benefit."""
 
 from report.language import Translator, join_sentences, supported_decimal_places
 from report.render.charts.palette import REFERENCE_PEN, SUBJECT_PEN, assign_pens, line_chart_options
@@ -18,6 +18,7 @@ from report.render.parts import (
 from report.render.sections.common import share_axis
 from report.results import Estimate, Study, thresholds_are_money
 from report.results.analyses import GainsPoint, cumulative_gains
+from report.tasks.binary.net_benefit_exhibits import decision_curve_chart, validation_table
 
 # A grade's row is bold under this p-value. It is the conventional level, and the table's note states it.
 _GRADE_LEVEL = 0.05
@@ -26,17 +27,20 @@ _SHARE_NAMED_IN_TITLE = 0.2
 
 
 def scores_section(study: Study, say: Translator) -> Section | None:
-    """Return the section with the ROC, precision-recall, gains and calibration charts, and their tables."""
+    """Return the section with the ROC, precision-recall, gains, calibration and decision curves, and their tables."""
     gains = cumulative_gains(study.grades, study.assumptions.prevalence)
-    charts = arrange_in_pairs(
+    decision_curve = decision_curve_chart(study, say)
+    exhibits = arrange_in_pairs(
+        validation_table(study, say),
+        decision_curve,
         _roc_chart(study, say),
         _precision_recall_chart(study, say),
         _gains_chart(gains, study, say),
         _calibration_chart(study, say),
     )
     return make_section(
-        say("Ranking and calibration"),
-        *charts,
+        say("Discrimination, calibration and net benefit") if decision_curve else say("Ranking and calibration"),
+        *exhibits,
         make_paragraph(_auc_difference_sentence(study, say)),
         _lift_table(gains, study, say),
         _grades_table(study, say),

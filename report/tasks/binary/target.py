@@ -13,10 +13,11 @@ from report.data.table import Table
 from report.dataset.classes import read_binary_classes
 from report.dataset.targets import Target, required_prices
 from report.errors import InputError
-from report.predictions import Output, StudySpec
+from report.predictions import Output, Rows, StudySpec
 from report.results import Assumptions, Price
 from report.stats.arrays import Array
 from report.stats.decisions import Decisions
+from report.tasks.binary.harm_ratio import with_harm_ratio
 from report.tasks.binary.policies import DECISION_NAMES
 from report.tasks.classification.config import ClassCosts, ClassKeys
 from report.tasks.classification.target import cost_matrix_prices, output_column_names, read_class_output
@@ -106,6 +107,9 @@ class BinaryTarget(Target):
         if costs.action is not None:
             prices["action"] = Price.from_amount(costs.action)
         return Assumptions(costs=prices, success_rate=costs.success_rate, review_accuracy=costs.review_accuracy)
+
+    def with_default_costs(self, spec: StudySpec, rows: Rows) -> StudySpec:
+        return with_harm_ratio(spec, self.study_config, rows)
 
     def _confusion_prices(self, costs: ClassCosts) -> dict[str, Price]:
         """Return the price of each cell of the confusion matrix, from the four named costs or from `matrix`."""

@@ -8,7 +8,7 @@ from report.config.model import ModelKeys
 from report.data import Table
 from report.evaluation.base import Evaluation
 from report.predictions import Ledger, Output, Rows, StudySpec
-from report.results import Metrics, OptionDetails, Policy, StudyDetails, thresholds_are_money
+from report.results import Estimate, Metrics, OptionDetails, Policy, StudyDetails, thresholds_are_money
 from report.results.study import StudyMetrics
 from report.stats.arrays import Array, Floats
 from report.stats.decisions import ClassLedger, Decisions
@@ -64,6 +64,9 @@ class Binary(Task):
 
     def segment_means(self, ledger: ClassLedger) -> dict[str, tuple[Floats, Array | None]]:
         return metrics.segment_means(ledger)
+
+    def segment_metrics(self, ledger: ClassLedger, evaluation: Evaluation, positions: Array) -> dict[str, Estimate]:
+        return metrics.segment_auc(evaluation, positions)
 
     def option_details(self, evaluation: Evaluation, name: str) -> OptionDetails:
         by_protected_group = protected.option_details(evaluation, name)

@@ -27,6 +27,11 @@ _MIN_GAP_SHARE_OF_RARE_CLASS = 0.2
 
 It is a judgement. Without it, a class of 2% could be predicted at 6% and pass."""
 
+_SLOPE_MARGIN = 0.05
+"""The whole 95% interval of a calibration slope must be this far from 1 for the slope to count as off.
+
+It is a judgement. Without it, the slope alone would warn about one small, sound study in twenty."""
+
 
 class InvertedScore(Measurement):
     """An option whose scores rank the classes the wrong way round."""
@@ -164,9 +169,9 @@ class Calibration(Check):
     """Warns if the subject's probabilities do not match the rates that are observed on the test rows.
 
     It warns if the mean gap over the bins of a reliability diagram is large and significant, or if a run of bins is off
-    by a factor of two; calibration.py has the statistics. With more than two classes, it first compares each class's
-    count with the expected one, and then treats the probability of the likeliest class as that of being right.
-    The limit is a judgement of how large a gap begins to matter.
+    by a factor of two; calibration.py has the statistics. With two classes, it also warns if the calibration slope is
+    clearly far from 1. With more, it first compares each class's count with the expected one, and then treats the
+    probability of the likeliest class as that of being right. The limits are judgements of what begins to matter.
     """
 
     code = "calibration"
@@ -174,9 +179,12 @@ class Calibration(Check):
     limit = Criterion(
         N_(
             "Predicted and observed rates differ on average by {gap:points} percentage points or by a fifth of a rare "
-            "class’s rate, or by a factor of two in some range of scores."
+            "class’s rate, or by a factor of two in some range of scores. Or, with two classes, the calibration "
+            "slope is under {min_slope} or over {max_slope}."
         ),
         gap=0.05,
+        min_slope=0.8,
+        max_slope=1.25,
     )
     value_notation = "share"
     severity = "minor"
@@ -195,6 +203,9 @@ class Calibration(Check):
     """Where that run lies among the scores."""
     label: str | None = None
     """The class whose count is off, if one is. `gap`, `predicted` and `observed` are then about its overall share."""
+    slope: float | None = None
+    """The calibration slope, if there are two classes and it is defined."""
+    slope_is_off: bool = False
 
     @classmethod
     def run(cls, evidence: Evidence) -> Finding:
@@ -234,7 +245,19 @@ class Calibration(Check):
         has_large_gap = summary.p_value < SIGNIFICANCE_LEVEL and summary.mean_gap >= cls._gap_limit(
             summary.positive_rate
         )
-        return check.warn_if(has_large_gap or summary.has_twofold_error)
+        slope = evidence.study.options[subject].test.get("calibration_slope")
+        if isinstance(slope, Estimate) and slope.value is not None:
+            check = check.replace(slope=slope.value, slope_is_off=cls._is_far_from_one(slope))
+        return check.warn_if(has_large_gap or summary.has_twofold_error or check.slope_is_off)
+
+    @classmethod
+    def _is_far_from_one(cls, slope: Estimate) -> bool:
+        """Return whether a calibration slope is beyond the limits, and its interval is clear of 1."""
+        if slope.low is None or slope.high is None:
+            return False
+        is_too_flat = slope.number < cls.limit["min_slope"] and slope.high < 1 - _SLOPE_MARGIN
+        is_too_steep = slope.number > cls.limit["max_slope"] and slope.low > 1 + _SLOPE_MARGIN
+        return is_too_flat or is_too_steep
 
     @classmethod
     def _gap_limit(cls, rate: float) -> float:
@@ -283,7 +306,8 @@ class Calibration(Check):
 
     def describe_cause(self, study: Study, say: Translator) -> str:
         if self.rows and self.place:
-            return self._describe_worst_run(self.rows, self.place, study, say)
+            worst_run = self._describe_worst_run(self.rows, self.place, study, say)
+            return join_sentences(self._describe_slope(study, say), worst_run)
         if self.label is not None:
             return say(
                 "The probabilities of {model} imply that {predicted} of the {units} are in the class {label}, but "
@@ -301,6 +325,16 @@ class Calibration(Check):
             observed=say.share(self.observed),
             gap=say.number(100 * self.gap, 1),
         )
+
+    def _describe_slope(self, study: Study, say: Translator) -> str | None:
+        """Return what the calibration slope says of the probabilities, if it is off."""
+        if self.slope is None or not self.slope_is_off:
+            return None
+        if self.slope < 1:
+            message = N_("{model} has a calibration slope of {slope}, so the risks differ less than it predicts.")
+        else:
+            message = N_("{model} has a calibration slope of {slope}, so the risks differ more than it predicts.")
+        return say(message, model=say.quoted_label(study.subject), slope=say.number(self.slope, 2))
 
     def _describe_worst_run(self, n_cases: int, score_range: ScoreRange, study: Study, say: Translator) -> str:
         """Return the sentences that compare the observed and the expected count in the worst run of bins."""

@@ -6,8 +6,13 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, StrictFloat
 
 from report.config.base import Id, Label, Share
-from report.config.costs import Amount, Costs, LimitedScenario
+from report.config.costs import NON_COST_KEYS, Amount, Costs, LimitedScenario
 from report.config.study import LimitedStudyKeys
+
+MAX_HARM_RATIO = 1e9
+"""A judgement: far above any real ratio, and low enough that a false alarm is not lost in rounding."""
+
+_HarmRatio = Annotated[float, Field(gt=0, le=MAX_HARM_RATIO, strict=True)]
 
 
 class ClassCosts(Costs):
@@ -44,6 +49,14 @@ class ClassCosts(Costs):
 class ClassScenario(ClassCosts, LimitedScenario):
     """Other costs or limits under which the study is evaluated as well."""
 
+    harm_ratio: _HarmRatio | None = None
+    """Another harm ratio, in a study without costs."""
+
+    @property
+    def states_costs(self) -> bool:
+        """Whether the scenario sets any cost or rate."""
+        return bool(self.model_fields_set - NON_COST_KEYS)
+
 
 def _require_ascending(cuts: tuple[float, ...]) -> tuple[float, ...]:
     if list(cuts) != sorted(set(cuts)):
@@ -55,6 +68,8 @@ class ClassKeys(LimitedStudyKeys):
     """The keys of a study that predicts classes."""
 
     costs: ClassCosts | None = None
+    harm_ratio: _HarmRatio | None = None
+    """How many false alarms are as bad as one miss. It stands in place of costs where there are two classes."""
     scenarios: dict[Id, ClassScenario] = {}
     decide: Literal["score", "gain"] | None = None
     """What the rows are ranked by: the model's score, or the expected gain of acting on each. The default is the gain
@@ -79,6 +94,7 @@ class ClassKeys(LimitedStudyKeys):
 
     def find_faults(self) -> Iterator[str]:
         yield from super().find_faults()
+        yield from self._harm_ratio_problems()
         has_review_price = self.costs is not None and self.costs.review is not None
         if not has_review_price:
             yield from self._review_band_problems()
@@ -96,6 +112,20 @@ class ClassKeys(LimitedStudyKeys):
             )
         if self.present == "profit" and not self.costs:
             yield 'present: "profit" needs costs. Add them.'
+
+    def _harm_ratio_problems(self) -> Iterator[str]:
+        """Yield an error message for each harm ratio that stands beside costs, which weigh the errors too."""
+        if self.harm_ratio is not None and self.costs is not None:
+            yield (
+                f"harm_ratio: it is {self.harm_ratio:g}, but costs also say how a miss compares with a false alarm. "
+                "Remove one of the two."
+            )
+        for name, scenario in self.scenarios.items():
+            if scenario.harm_ratio is not None and (self.costs is not None or scenario.states_costs):
+                yield (
+                    f"scenarios.{name}.harm_ratio: it is {scenario.harm_ratio:g}, but costs also say how a miss "
+                    "compares with a false alarm. Give the scenario a false_negative instead, or remove the costs."
+                )
 
     def _review_band_problems(self) -> Iterator[str]:
         """Yield an error message for each option that sends a band of scores to review, which has no price."""

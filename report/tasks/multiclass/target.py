@@ -23,7 +23,7 @@ from report.tasks.classification.target import cost_matrix_prices, read_class_ou
 # coarser rounding, and risks taking raw scores for probabilities.
 _SUM_TOLERANCE = 0.03
 _MULTICLASS_COST_KEYS = {"matrix", "error", "review", "review_accuracy"}
-_BINARY_STUDY_KEYS = ("positive", "positive_unit", "prevalence", "acted", "grades", "actions")
+_BINARY_STUDY_KEYS = ("positive", "positive_unit", "harm_ratio", "prevalence", "acted", "grades", "actions")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -101,6 +101,9 @@ def _reject_binary_keys(study_config: ClassKeys, classes: tuple[str, ...]) -> No
     binary_keys = [key for key in _BINARY_STUDY_KEYS if key in study_config.model_fields_set]
     if any(limits.flagged for limits in study_config.all_limits.values()):
         binary_keys.append("limits.flagged")
+    binary_keys += [
+        f"scenarios.{name}.harm_ratio" for name, scenario in study_config.scenarios.items() if scenario.harm_ratio
+    ]
     if study_config.present == "profit":
         binary_keys.append("present")
     binary_keys += [

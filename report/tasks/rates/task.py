@@ -7,7 +7,7 @@ from report.checks.rows import ROW_CHECKS
 from report.config.model import ModelKeys
 from report.data import Table
 from report.evaluation.base import Evaluation
-from report.predictions import DependenceStructure, Output, Rows, StudySpec
+from report.predictions import Output, Rows, StudySpec
 from report.results import Estimate, Metrics, NumberPolicy, OptionDetails, Policy, StudyDetails
 from report.stats.arrays import Array, Floats
 from report.tasks.base import COMMON_CHECKS, COST_METRICS, Task
@@ -47,8 +47,8 @@ class Rates(Task):
     def metrics(self, ledger: NumberLedger, rows: Rows, spec: StudySpec, name: str) -> Metrics:
         return metrics.rate_metrics(ledger, rows)
 
-    def segment_metrics(self, ledger: NumberLedger, dependence: DependenceStructure) -> dict[str, Estimate]:
-        return {"actual_to_expected": actual_to_expected(ledger, dependence.clusters)}
+    def segment_metrics(self, ledger: NumberLedger, evaluation: Evaluation, positions: Array) -> dict[str, Estimate]:
+        return {"actual_to_expected": actual_to_expected(ledger, evaluation.dependence.take(positions).clusters)}
 
     def option_details(self, evaluation: Evaluation, name: str) -> OptionDetails:
         return metrics.option_details(evaluation, name)
