@@ -248,7 +248,18 @@ class RandomConfigs:
             keys |= {"target": "lost", "acted": "held"}
         elif "batch" not in keys["limits"]:
             keys |= self.maybe(prevalence=0.1)
+        if "review" not in costs and "acted" not in keys and self.pick(True, False):
+            return self.without_costs(keys)
         return keys | {"scenarios": scenarios}
+
+    def without_costs(self, keys):
+        """Return a binary study with a harm ratio, stated or assumed, in place of its costs."""
+        keys = {key: value for key, value in keys.items() if key not in ("costs", "decide", "present")}
+        keys["limits"] = keys["limits"] | ({"flagged": 0.2} if "flagged" in keys["limits"] else {})
+        for option in (*keys["models"].values(), *keys["baselines"].values()):
+            if option.get("fallback") == "by_stake":
+                option["fallback"] = "flag_none"
+        return keys | self.maybe(0.5, harm_ratio=self.pick(1, 6), scenarios={"grave": {"harm_ratio": 20}})
 
     def multiclass(self):
         costs = {

@@ -201,6 +201,8 @@ def apply_gives_the_reported_cost(built, keys, table):
     rows = rows.assign(truth=rows[keys["target"]], decision=decisions)
     if "case" in keys:
         rows = one_row_per_case(rows, keys)
+    if ratio := study.assumptions.harm_ratio:
+        keys = keys | {"costs": {"false_positive": 1, "false_negative": ratio}}
     weights = rows["w"] if "weight" in keys else rows["n"] if "count" in keys else 1
     assert (weights * costs_of(rows, keys)).sum() == pytest.approx(option.test["cost"].value, rel=1e-6)
 

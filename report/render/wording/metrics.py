@@ -64,15 +64,10 @@ METRICS = {
     "log_loss": MetricWording(
         N_("Log loss"), "ratio", N_("How wrong are the probabilities, if confident mistakes count most? 0 is perfect.")
     ),
-    "calibration_slope": MetricWording(
-        N_("Calibration slope"), "ratio", N_("Are the probabilities too extreme (below 1) or too moderate (above 1)?")
-    ),
-    "calibration_intercept": MetricWording(
-        N_("Calibration intercept"), "ratio", N_("Are the probabilities too high (below 0) or too low (above 0)?")
-    ),
-    "net_benefit": MetricWording(
-        N_("Net benefit"), "ratio", N_("How many positives are caught per {unit}, less the harm of the false alarms?")
-    ),
+    # These three have a table of their own, beside the decision curve.
+    "calibration_slope": MetricWording(N_("Calibration slope"), "ratio"),
+    "calibration_intercept": MetricWording(N_("Calibration intercept"), "ratio"),
+    "net_benefit": MetricWording(N_("Net benefit"), "ratio"),
     "mae": MetricWording(N_("MAE"), "number", N_("How far off is a prediction, on average (mean absolute error)?")),
     "rmse": MetricWording(
         N_("RMSE"),

@@ -307,4 +307,16 @@ def _describe_suggestion(name: str, study: Study, say: Translator) -> str | None
         next_step = N_("Ask the analyst to test it with {setting} in place of its band.")
     else:
         next_step = N_("Ask the analyst to test it again with {setting}.")
-    return join_sentences(cause, suggestion, say(next_step, setting=f"threshold = {threshold!r}"))
+    return join_sentences(
+        cause, suggestion, say(next_step, setting=f"threshold = {threshold!r}"), _keep_harm_ratio(study, say)
+    )
+
+
+def _keep_harm_ratio(study: Study, say: Translator) -> str | None:
+    """Return how to keep an assumed harm ratio, which a new fixed threshold would change."""
+    assumptions = study.assumptions
+    if assumptions.harm_basis in (None, "stated"):
+        return None
+    return say(
+        "Add {setting}, so that a miss weighs as it does here.", setting=f"harm_ratio = {assumptions.harm_ratio:g}"
+    )

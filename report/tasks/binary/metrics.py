@@ -59,7 +59,8 @@ def option_metrics(ledger: ClassLedger, rows: Rows, spec: StudySpec, name: str) 
         return decision_metrics(ledger, rows) | undefined_metrics(SCORE_METRICS, "no_scores")
     ranking = policies.score_ranking(spec.answered_rows(name, rows), spec, name)
     metrics = decision_metrics(ledger, rows) | _ranking_metrics(ranking) | _loss_metrics(ranking, spec, name)
-    if spec.gives_probabilities(name):
+    is_validation_fold = rows.fold is not None  # Nothing reads a fold's calibration, and it takes two fits.
+    if spec.gives_probabilities(name) and not is_validation_fold:
         metrics["calibration_slope"], metrics["calibration_intercept"] = calibration_slope_and_intercept(ranking)
     return metrics
 

@@ -1,6 +1,7 @@
 """The decision curve, and the table beside it that sums up discrimination, calibration and net benefit."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 from report.language import N_, Translator, join_sentences
 from report.render.charts.palette import (
@@ -38,36 +39,54 @@ def decision_curve_chart(study: Study, say: Translator) -> Chart | None:
     positive_rate = study.positive_rate
     if not subject_curve or not positive_rate:
         return None
+    floor = -_ROOM_BELOW_ZERO * positive_rate
     pens = assign_pens(study)
     shown = line_chart_options(study)
     lines = []
     for name in shown:
         if curve := study.options[name].decision_curve:
-            lines.append(Series(curve.x, curve.y, pens[name], say.label(name)))
+            lines.append(Series(*_cut_at_floor(curve.x, curve.y, floor), pens[name], say.label(name)))
     thresholds = subject_curve.x
     flag_all = net_benefit_at(thresholds, true_positives=positive_rate, false_positives=1 - positive_rate)
-    lines.append(Series(thresholds, flag_all.tolist(), _FLAG_ALL_PEN, say.label("flag_all")))
+    lines.append(Series(*_cut_at_floor(thresholds, flag_all.tolist(), floor), _FLAG_ALL_PEN, say.label("flag_all")))
     lines.append(Series(thresholds, [0] * len(thresholds), _DO_NOTHING_PEN, say.label("flag_none")))
 
     sentences = [
         say(
-            "Higher is better. The threshold probability is the risk at which acting breaks even, and a probability is "
-            "acted on from there up."
+            "Higher is better. At each threshold probability, the {units} with at least that risk are flagged, and a "
+            "false alarm is weighted by its odds."
         )
     ]
     if any(study.options[name].output != "probability" for name in shown):
         sentences.append(say("An option without probabilities keeps the same decisions throughout."))
     if study.assumptions.limits or "review" in study.assumptions.costs:
-        sentences.append(say("The curves ignore capacity limits and reviews."))
+        sentences.append(say("The curves of probabilities ignore capacity limits and reviews."))
     guides = []
     if threshold := threshold_probability(study.assumptions):
         guides.append(ReferenceLine("x", threshold, REFERENCE_PEN, say("This study")))
 
     x_axis = replace(share_axis(say("Threshold probability"), say), limits=(0, thresholds[-1]))
-    y_limits = (-_ROOM_BELOW_ZERO * positive_rate, _ROOM_ABOVE * positive_rate)
+    y_limits = (floor, _ROOM_ABOVE * positive_rate)
     y_axis = replace(number_axis(say("Net benefit"), say), limits=y_limits)
     title = say("Decision curve: the net benefit of {model}", model=say.quoted_label(study.subject))
     return Chart(title, Plot(x_axis, y_axis, lines, guides), join_sentences(*sentences))
+
+
+def _cut_at_floor(x: list[float], y: list[float], floor: float) -> tuple[list[float], list[float | None]]:
+    """Return a line that is broken wherever it runs below `floor`, since a plot does not clip its lines.
+
+    >>> _cut_at_floor([0, 1], [1, -1], floor=0)
+    ([0, 0.5, 1], [1, 0, None])
+    """
+    cut_x = [x[0]]
+    cut_y = [y[0] if y[0] >= floor else None]
+    for (last_x, last_y), (next_x, next_y) in pairwise(zip(x, y, strict=True)):
+        if (last_y < floor) != (next_y < floor):
+            cut_x.append(last_x + (next_x - last_x) * (floor - last_y) / (next_y - last_y))
+            cut_y.append(floor)
+        cut_x.append(next_x)
+        cut_y.append(next_y if next_y >= floor else None)
+    return cut_x, cut_y
 
 
 def validation_table(study: Study, say: Translator) -> ReportTable | None:
@@ -83,17 +102,24 @@ def validation_table(study: Study, say: Translator) -> ReportTable | None:
         sentences.append(
             say(
                 "Perfect calibration has a slope of 1 and an intercept of 0. A slope under 1 means that the "
-                "probabilities are too extreme, and an intercept above 0 that they are too low."
+                "probabilities are too extreme, and one over 1 that they are too moderate. An intercept above 0 means "
+                "that they are too low."
             )
         )
     threshold = threshold_probability(study.assumptions)
     if "net_benefit" in keys and threshold is not None:
         sentences.append(
             say(
-                "The net benefit is that of its policy, at a threshold probability of {threshold}. It is as good as "
-                "catching {n} positives in every 1,000 {units} with no false alarm.",
+                "The net benefit is that of its policy, at a threshold probability of {threshold}.",
                 threshold=say.share(threshold),
-                n=format_per_thousand(numeric_value(metrics["net_benefit"]) or 0, say),
+            )
+        )
+    net_benefit = numeric_value(metrics["net_benefit"]) or 0
+    if net_benefit > 0:
+        sentences.append(
+            say(
+                "It is as good as catching {n} positives in every 1,000 {units} with no false alarm.",
+                n=format_per_thousand(net_benefit, say),
             )
         )
     columns = [Column(say("Metric")), Column(say("Value"), "ratio", show_interval=True)]

@@ -17,12 +17,10 @@ class PerThousand(NamedTuple):
 def counts_per_thousand(option: Option, study: Study, say: Translator) -> PerThousand | None:
     """Return an option's counts, or None if the study has costs, or its cases are stretches of time."""
     point = option.point
-    if study.assumptions.harm_ratio is None or study.method.events or not point:
+    positive_rate = study.positive_rate
+    if study.assumptions.harm_ratio is None or study.method.events or not point or positive_rate is None:
         return None
     caught = point.flagged * (point.precision or 0)
-    positive_rate = study.positive_rate
-    if positive_rate is None:  # The outline of an earlier build lacks it.
-        return None
     return PerThousand(
         positives=format_per_thousand(positive_rate, say),
         caught=format_per_thousand(caught, say),

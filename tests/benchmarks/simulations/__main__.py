@@ -8,6 +8,7 @@ from joblib import Parallel, delayed
 
 from tests.benchmarks.simulations import (
     arms,
+    calibration,
     causes,
     decisions,
     declines,
@@ -83,6 +84,8 @@ GROUPS = {
         (estimates.healthy_rows, estimates.HEALTHY, 100),
         (estimates.outlook, estimates.MIXES, 50),
         (estimates.broken_feed, estimates.BROKEN, 50),
+        (calibration.sound, calibration.SOUND, 400),
+        (calibration.found, calibration.OFF, 200),
         (faults.planted, faults.PLANTED, 50),
         (misread.left_alone, misread.HONEST, 100),
         (misread.found, misread.MISREAD | misread.FAINT, 50),
