@@ -72,7 +72,7 @@ def _positions_by_fold(fold_codes: Array) -> Iterator[Array]:
 
 def _metric_values(evaluation: Evaluation, ledger: Ledger, rows: Rows, name: str) -> _MetricValues:
     """Return an option's metrics on one fold, without counts or intervals. The cost is per case."""
-    metrics = evaluation.task.metrics(ledger, rows, evaluation.spec, name)
+    metrics = evaluation.task.fold_metrics(ledger, rows, evaluation.spec, name)
     values = {key: metric.value for key, metric in metrics.items() if isinstance(metric, Estimate)}
     return values | {"cost": ledger.total / rows.n_cases}
 

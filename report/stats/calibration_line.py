@@ -61,8 +61,8 @@ def calibration_slope_and_intercept(
 ) -> tuple[Estimate, Estimate]:
     """Return the calibration slope and the calibration intercept of a ranking of probabilities.
 
-    The intervals are Wald's. Weighted rows get the sandwich variance, and `clustered` rows get the jackknife interval
-    over their clusters where that is wider.
+    The intervals are Wald's. Their variance is multiplied by the design effect of any weights, and `clustered` rows get
+    the jackknife interval over their clusters where that is wider.
 
     >>> probabilities = np.repeat([0.1, 0.9], 5)
     >>> outcomes = np.array([1, 0, 0, 0, 0, 1, 1, 1, 1, 0])
@@ -207,10 +207,11 @@ class _Regression:
             residuals = outcomes - expit(self._predict(coefficients, case_design, log_odds))
             return np.asarray((covariances @ case_design) * residuals)
 
-        if points.squared_weights is None:
-            variance = covariances[-1]
-        else:
-            variance = points.squared_weights @ influence(points.log_odds, points.outcomes) ** 2
+        variance = covariances[-1]
+        if points.squared_weights is not None:
+            # This is the sandwich variance over what it would be with an independent row for each case.
+            squared_influence = influence(points.log_odds, points.outcomes) ** 2
+            variance *= (points.squared_weights @ squared_influence) / (points.weights @ squared_influence or 1)
         half_width = z_critical_value(0.95) * float(np.sqrt(abs(variance)))
         if clustered is None:
             return half_width

@@ -161,6 +161,10 @@ class Task(ABC):
         """Return an option's `cost` and metrics on some rows: a fold, a period or all the test rows."""
         return {"cost": Estimate(value=ledger.total)}
 
+    def fold_metrics(self, ledger: Any, rows: Rows, spec: StudySpec, name: str) -> Metrics:
+        """Return `metrics` on one fold. Override this to leave out any that are too slow to repeat for each."""
+        return self.metrics(ledger, rows, spec, name)
+
     def segment_means(self, ledger: Any) -> dict[str, tuple[Floats, Array | None]]:
         """Return the metrics that segments are compared by, each as the rows' values and a mask of those that count."""
         return {}

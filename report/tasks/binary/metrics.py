@@ -37,8 +37,9 @@ from report.tasks.binary.net_benefit import net_benefit
 from report.tasks.classification.metrics import undefined_metrics
 
 _RANKING_METRICS = ("auc", "gini", "ks", "average_precision")
-_PROBABILITY_METRICS = ("brier", "log_loss", "calibration_slope", "calibration_intercept")
-SCORE_METRICS = (*_RANKING_METRICS, *_PROBABILITY_METRICS)
+_PROBABILITY_METRICS = ("brier", "log_loss")
+_CALIBRATION_METRICS = ("calibration_slope", "calibration_intercept")
+SCORE_METRICS = (*_RANKING_METRICS, *_PROBABILITY_METRICS, *_CALIBRATION_METRICS)
 DECISION_METRICS = (
     "accuracy",
     "precision",
@@ -53,16 +54,22 @@ DECISION_METRICS = (
 COUNT_METRICS = ("tp", "fp", "fn", "tn", "reviewed", "reviewed_positive")
 
 
-def option_metrics(ledger: ClassLedger, rows: Rows, spec: StudySpec, name: str) -> Metrics:
-    """Return an option's cost and metrics on some rows. Those of its scores come without intervals."""
+def option_metrics(ledger: ClassLedger, rows: Rows, spec: StudySpec, name: str, *, calibration: bool = True) -> Metrics:
+    """Return an option's cost and metrics on some rows. Those of its scores come without intervals.
+
+    Without `calibration`, the slope and the intercept are left out, which saves two fits.
+    """
+    metrics = decision_metrics(ledger, rows)
     if name not in spec.scoring_options:
-        return decision_metrics(ledger, rows) | undefined_metrics(SCORE_METRICS, "no_scores")
+        return metrics | undefined_metrics(SCORE_METRICS, "no_scores")
     ranking = policies.score_ranking(spec.answered_rows(name, rows), spec, name)
-    metrics = decision_metrics(ledger, rows) | _ranking_metrics(ranking) | _loss_metrics(ranking, spec, name)
-    is_validation_fold = rows.fold is not None  # Nothing reads a fold's calibration, and it takes two fits.
-    if spec.gives_probabilities(name) and not is_validation_fold:
-        metrics["calibration_slope"], metrics["calibration_intercept"] = calibration_slope_and_intercept(ranking)
-    return metrics
+    metrics |= _ranking_metrics(ranking) | _probability_metrics(ranking, spec, name)
+    if not calibration:
+        return metrics
+    if not spec.gives_probabilities(name):
+        return metrics | undefined_metrics(_CALIBRATION_METRICS, "not_probabilities")
+    slope, intercept = calibration_slope_and_intercept(ranking)
+    return metrics | {"calibration_slope": slope, "calibration_intercept": intercept}
 
 
 def segment_means(ledger: ClassLedger) -> dict[str, tuple[Floats, Array | None]]:
@@ -211,8 +218,8 @@ def _ranking_metrics(ranking: Ranking, auc_error: float | None = None) -> Metric
     }
 
 
-def _loss_metrics(ranking: Ranking, spec: StudySpec, name: str) -> Metrics:
-    """Return the Brier score and the log loss. Without any probabilities, every metric that needs them is undefined."""
+def _probability_metrics(ranking: Ranking, spec: StudySpec, name: str) -> Metrics:
+    """Return the Brier score and the log loss."""
     if not spec.gives_probabilities(name):
         return undefined_metrics(_PROBABILITY_METRICS, "not_probabilities")
     negatives = ranking.negatives
@@ -262,7 +269,7 @@ def score_metrics_with_intervals(scored: ScoredRows, spec: StudySpec, name: str)
     """Return the metrics of an option's scores, each with its interval where it can have one."""
     ranking = scored.ranking
     auc_error, auc_inflation = _auc_error_and_inflation(scored)
-    metrics = _ranking_metrics(ranking, auc_error) | _loss_metrics(ranking, spec, name)
+    metrics = _ranking_metrics(ranking, auc_error) | _probability_metrics(ranking, spec, name)
     values = {
         key: estimate.value
         for key, estimate in metrics.items()
@@ -276,8 +283,10 @@ def score_metrics_with_intervals(scored: ScoredRows, spec: StudySpec, name: str)
             values["average_precision"], n_positive, auc_inflation
         )
     if "brier" in values:
-        metrics |= _loss_intervals(scored, values) | _calibration_with_intervals(scored)
-    return metrics
+        metrics |= _loss_intervals(scored, values)
+    if not spec.gives_probabilities(name):
+        return metrics | undefined_metrics(_CALIBRATION_METRICS, "not_probabilities")
+    return metrics | _calibration_with_intervals(scored)
 
 
 def segment_auc(evaluation: Evaluation, positions: Array) -> dict[str, Estimate]:

@@ -62,6 +62,9 @@ class Binary(Task):
     def metrics(self, ledger: ClassLedger, rows: Rows, spec: StudySpec, name: str) -> Metrics:
         return metrics.option_metrics(ledger, rows, spec, name)
 
+    def fold_metrics(self, ledger: ClassLedger, rows: Rows, spec: StudySpec, name: str) -> Metrics:
+        return metrics.option_metrics(ledger, rows, spec, name, calibration=False)
+
     def segment_means(self, ledger: ClassLedger) -> dict[str, tuple[Floats, Array | None]]:
         return metrics.segment_means(ledger)
 

@@ -87,7 +87,7 @@ def sound(setting, n_studies):
     for key, truth in {"calibration_slope": 1, "calibration_intercept": 0, "net_benefit": net_benefit}.items():
         estimates = [study.models["model"].test[key] for study in studies]
         covered = [estimate.low is not None and estimate.low <= truth <= estimate.high for estimate in estimates]
-        lines.append(Line(f"{key} held", setting, np.mean(covered), least=0.92))
+        lines.append(Line(key, setting, np.mean(covered), least=0.92))
     return lines
 
 

@@ -98,7 +98,7 @@ def test_page_one_gives_the_ratio_and_the_counts_in_a_thousand(tmp_path, keys, s
     counts = f"catches {metrics['tp']} of the {table['y'].sum()} returns and raises {metrics['fp']} false alarms"
     assert counts in build.markdown
     assert sentence in build.markdown
-    assert ("set harm_ratio" in build.markdown) == is_assumed
+    assert ("To state your own figure" in build.markdown) == is_assumed
     assert "weighted errors" in build.markdown
     assert "€" not in page_text(build.html)
 

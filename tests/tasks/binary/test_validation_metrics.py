@@ -62,7 +62,8 @@ def test_the_decision_curve_follows_probabilities_and_keeps_the_decisions_of_rul
     }
     for name, flags in flags_at.items():
         curve = study.options[name].decision_curve
-        assert curve.x[0] == 0 and curve.x[-1] > 0.4
+        assert curve.x[0] == 0
+        assert curve.x[-1] > 0.4
         assert curve.y == pytest.approx([net_benefit(table, flags(x), x) for x in curve.x], abs=1e-6)
 
 
@@ -81,7 +82,8 @@ def test_the_slope_and_the_intercept_are_those_of_logistic_regressions(rows, is_
 
     fitted = expit(log_odds + intercept)
     information = weights @ (fitted * (1 - fitted))
-    variance = np.sum((weights * (table["y"] - fitted)) ** 2) / information**2 if is_weighted else 1 / information
+    squared_residuals = (table["y"] - fitted) ** 2
+    variance = (weights**2 @ squared_residuals) / (weights @ squared_residuals) / information
     assert metrics["calibration_intercept"].high - intercept == pytest.approx(1.96 * variance**0.5, rel=0.005)
 
 
@@ -113,7 +115,8 @@ def test_the_calibration_check_finds_a_slope_that_the_bins_miss(tmp_path):
     table["p"] = expit(logit(table["p"]) / 1.37)
     build = build_and_verify(tmp_path, data=table, models=MODELS, validation={"test": 1.0})
     finding = build.results.studies["s"].findings["calibration"]
-    assert finding.status == "warning" and finding.measured["slope_is_off"]
+    assert finding.status == "warning"
+    assert finding.measured["slope_is_off"]
     text = page_text(build.html)
     assert "so the risks differ more than it predicts" in text
     for name in ("Discrimination", "Calibration slope", "Calibration intercept", "Net benefit", "Decision curve"):
