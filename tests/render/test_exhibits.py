@@ -123,7 +123,14 @@ def test_an_older_build_gets_its_lift_and_finds_its_headline_in_a_table(archive,
 def test_there_is_one_cost_curve_beside_the_standard_charts(keys):
     names = [chart.title.partition(":")[0] for chart in Chapter(evaluate(**keys)).charts]
     names[0] = names[0].removesuffix(" without reviews")
-    assert names == ["Cost curve", "ROC curve", "Precision-recall curve", "Cumulative gains", "Calibration curve"]
+    assert names == [
+        "Cost curve",
+        "Decision curve",
+        "ROC curve",
+        "Precision-recall curve",
+        "Cumulative gains",
+        "Calibration curve",
+    ]
 
 
 def test_more_capacity_is_priced_where_there_is_a_limit():

@@ -122,5 +122,5 @@ def test_each_build_keeps_its_own_unit(tmp_path):
     done = build_calls_report(tmp_path, costs=COSTS | {"false_negative": 45})
     for text in (page_text(done.html), page_text(done.folder.parent / "index.html")):
         assert "Missed “y” case: from €30 to €45" in text
-        assert re.search(r"\d errors[^.€¥]* on the 2,000", text)
+        assert re.search(r"\d weighted errors[^.€¥]* on the 2,000", text)
         assert re.search(r"¥[\d,]+[^.€]* on the 2,000", text)
