@@ -1,5 +1,6 @@
 """The decision curve, and the table beside it that sums up discrimination, calibration and net benefit."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
 
@@ -90,15 +91,21 @@ def _cut_at_floor(x: list[float], y: list[float], floor: float) -> tuple[list[fl
 
 
 def validation_table(study: Study, say: Translator) -> ReportTable | None:
-    """Return those of the subject's discrimination, calibration and net benefit that it has, with their intervals."""
-    metrics = study.options[study.subject].test
-    if "net_benefit" not in metrics:  # The build is older than these metrics.
+    """Return the discrimination, calibration and net benefit of the subject and of the judged model, with intervals."""
+    names = list(dict.fromkeys([study.subject, study.verdict.model or study.subject]))
+    metrics_by_option = {name: study.options[name].test for name in names}
+    if "net_benefit" not in metrics_by_option[study.subject]:  # The build is older than these metrics.
         return None
-    keys = [key for key in _SUMMARY_ROWS if numeric_value(metrics.get(key)) is not None]
-    if not keys:
+    rows = {}
+    for key, title in _SUMMARY_ROWS.items():
+        cells = [metrics[key] for metrics in metrics_by_option.values()]
+        if any(numeric_value(cell) is not None for cell in cells):
+            rows[key] = Row([say(title), *cells])
+    if not rows:
         return None
+
     sentences = []
-    if "calibration_slope" in keys:
+    if "calibration_slope" in rows:
         sentences.append(
             say(
                 "Perfect calibration has a slope of 1 and an intercept of 0. A slope under 1 means that the "
@@ -106,23 +113,24 @@ def validation_table(study: Study, say: Translator) -> ReportTable | None:
                 "that they are too low."
             )
         )
+    sentences += _explain_net_benefit(study, say)
+    columns = [Column(say("Metric")), *(Column(say.label(name), "ratio", show_interval=True) for name in names)]
+    return ReportTable(say("Validation summary"), columns, list(rows.values()), join_sentences(*sentences))
+
+
+def _explain_net_benefit(study: Study, say: Translator) -> Iterator[str]:
+    """Yield the threshold probability at which the net benefit is measured, and what the subject's amounts to."""
     threshold = threshold_probability(study.assumptions)
-    if "net_benefit" in keys and threshold is not None:
-        sentences.append(
-            say(
-                "The net benefit is that of its policy, at a threshold probability of {threshold}.",
-                threshold=say.share(threshold),
-            )
-        )
-    net_benefit = numeric_value(metrics["net_benefit"]) or 0
+    if threshold is None:
+        return
+    yield say(
+        "The net benefit is that of an option’s policy, at a threshold probability of {threshold}.",
+        threshold=say.share(threshold),
+    )
+    net_benefit = numeric_value(study.options[study.subject].test["net_benefit"]) or 0
     if net_benefit > 0:
-        sentences.append(
-            say(
-                "It is as good as catching {n} positives in every 1,000 {units} with no false alarm.",
-                n=format_per_thousand(net_benefit, say),
-            )
+        yield say(
+            "That of {model} is as good as catching {n} positives in every 1,000 {units} with no false alarm.",
+            model=say.quoted_label(study.subject),
+            n=format_per_thousand(net_benefit, say),
         )
-    columns = [Column(say("Metric")), Column(say("Value"), "ratio", show_interval=True)]
-    rows = [Row([say(_SUMMARY_ROWS[key]), metrics[key]]) for key in keys]
-    title = say("Validation summary of {model}", model=say.quoted_label(study.subject))
-    return ReportTable(title, columns, rows, join_sentences(*sentences), sheet_name=say("Validation summary"))

@@ -123,6 +123,14 @@ def test_the_calibration_check_finds_a_slope_that_the_bins_miss(tmp_path):
         assert name in text
 
 
+def test_a_model_that_is_not_adopted_still_has_its_calibration_printed(tmp_path):
+    keys = {"models": {"m": {"column": "noise"}}, "baselines": {"today": {"rule": "x > 1"}}, "incumbent": "today"}
+    build = build_and_verify(tmp_path, data=scored_table(), **keys)
+    study = build.results.studies["s"]
+    assert study.subject == "today"
+    assert f"{abs(study.models['m'].test['calibration_intercept'].value):.3f}" in page_text(build.html)
+
+
 def test_each_segment_has_its_weighted_auc():
     table = weighted_table(900)
     for group in on_all_rows(table, weight="w", segments=["region"]).segments["region"]:
