@@ -149,6 +149,8 @@ def _unrecomputable_keys(study: Study) -> list[str]:
     keys = ["findings", *(key for key in _OPTIONAL_HASHED_KEYS if getattr(study, key))]
     keys += [f"metrics.{name}" for name in study.own_metrics]
     keys += [f"checks.{code}" for code in study.own_checks]
+    if study.assumptions.harm_basis not in (None, "stated"):  # The rows that only train count in it too.
+        keys.append("the assumed harm_ratio")
     return keys
 
 

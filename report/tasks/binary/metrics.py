@@ -17,6 +17,7 @@ from report.predictions import Rows, StudySpec
 from report.results import Estimate, Metrics, UndefinedReason
 from report.stats import confusion
 from report.stats.arrays import Array, Floats, evenly_spaced_indices, is_missing, ratio_estimate, take_optional
+from report.stats.calibration_line import OrderedRows, calibration_slope_and_intercept
 from report.stats.decisions import ClassLedger
 from report.stats.intervals import weighted_wilson_interval, wilson_interval
 from report.stats.prices import ACT, PASS, REVIEW
@@ -32,21 +33,43 @@ from report.stats.ranking import (
 )
 from report.stats.sampling_error import design_effect
 from report.tasks.binary import policies
+from report.tasks.binary.net_benefit import net_benefit
 from report.tasks.classification.metrics import undefined_metrics
 
 _RANKING_METRICS = ("auc", "gini", "ks", "average_precision")
 _PROBABILITY_METRICS = ("brier", "log_loss")
-SCORE_METRICS = (*_RANKING_METRICS, *_PROBABILITY_METRICS)
-DECISION_METRICS = ("accuracy", "precision", "recall", "specificity", "f1", "macro_f1", "weighted_f1", "mcc")
+_CALIBRATION_METRICS = ("calibration_slope", "calibration_intercept")
+SCORE_METRICS = (*_RANKING_METRICS, *_PROBABILITY_METRICS, *_CALIBRATION_METRICS)
+DECISION_METRICS = (
+    "accuracy",
+    "precision",
+    "recall",
+    "specificity",
+    "f1",
+    "macro_f1",
+    "weighted_f1",
+    "mcc",
+    "net_benefit",
+)
 COUNT_METRICS = ("tp", "fp", "fn", "tn", "reviewed", "reviewed_positive")
 
 
-def option_metrics(ledger: ClassLedger, rows: Rows, spec: StudySpec, name: str) -> Metrics:
-    """Return an option's cost and metrics on some rows. Those of its scores come without intervals."""
+def option_metrics(ledger: ClassLedger, rows: Rows, spec: StudySpec, name: str, *, calibration: bool = True) -> Metrics:
+    """Return an option's cost and metrics on some rows. Those of its scores come without intervals.
+
+    Without `calibration`, the slope and the intercept are left out, which saves two fits.
+    """
+    metrics = decision_metrics(ledger, rows)
     if name not in spec.scoring_options:
-        return decision_metrics(ledger, rows) | undefined_metrics(SCORE_METRICS, "no_scores")
+        return metrics | undefined_metrics(SCORE_METRICS, "no_scores")
     ranking = policies.score_ranking(spec.answered_rows(name, rows), spec, name)
-    return decision_metrics(ledger, rows) | _ranking_metrics(ranking) | _probability_metrics(ranking, spec, name)
+    metrics |= _ranking_metrics(ranking) | _probability_metrics(ranking, spec, name)
+    if not calibration:
+        return metrics
+    if not spec.gives_probabilities(name):
+        return metrics | undefined_metrics(_CALIBRATION_METRICS, "not_probabilities")
+    slope, intercept = calibration_slope_and_intercept(ranking)
+    return metrics | {"calibration_slope": slope, "calibration_intercept": intercept}
 
 
 def segment_means(ledger: ClassLedger) -> dict[str, tuple[Floats, Array | None]]:
@@ -91,6 +114,7 @@ def decision_metrics(ledger: ClassLedger, rows: Rows) -> Metrics:
         "recall": estimate_share(ledger, rows, tp, fn, "no_positives"),
         "specificity": estimate_share(ledger, rows, tn, fp, "no_negatives"),
         "f1": ratio_estimate(2 * tp[0], 2 * tp[0] + fp[0] + fn[0], "no_positives"),
+        "net_benefit": net_benefit(ledger),
     }
 
 
@@ -225,14 +249,18 @@ def scored_test_rows(evaluation: Evaluation, name: str) -> ScoredRows:
     """Return the test rows on which an option gives a score."""
     spec = evaluation.spec
     rows = spec.answered_rows(name, evaluation.test)
+    dependence = evaluation.dependence if rows is evaluation.test else evaluation.dependence_among(rows)
+    return _scored_rows(rows, spec, name, dependence.clusters)
+
+
+def _scored_rows(rows: Rows, spec: StudySpec, name: str, clusters: Array | None) -> ScoredRows:
     labels = policies.corrected_labels(rows, spec, name)
     prevented = spec.task.prevented_outcomes(rows, spec)
-    dependence = evaluation.dependence if rows is evaluation.test else evaluation.dependence_among(rows)
     return ScoredRows(
         rows=replace(rows, truth=labels),
         scores=rows.outputs[name],
         ranking=Ranking.from_scores(rows.outputs[name], labels, rows.weight),
-        clusters=dependence.clusters,
+        clusters=clusters,
         prevention_inflation=prevented.variance_inflation(rows.truth) if prevented else 1.0,
     )
 
@@ -256,7 +284,36 @@ def score_metrics_with_intervals(scored: ScoredRows, spec: StudySpec, name: str)
         )
     if "brier" in values:
         metrics |= _loss_intervals(scored, values)
-    return metrics
+    if not spec.gives_probabilities(name):
+        return metrics | undefined_metrics(_CALIBRATION_METRICS, "not_probabilities")
+    return metrics | _calibration_with_intervals(scored)
+
+
+def segment_auc(evaluation: Evaluation, positions: Array) -> dict[str, Estimate]:
+    """Return the subject's AUC on the test rows at `positions`, with its interval. It is empty without scores."""
+    spec = evaluation.spec
+    name = evaluation.subject
+    if name not in spec.scoring_options:
+        return {}
+    unanswered = spec.fallback_mask(name, evaluation.test)
+    if unanswered is not None:
+        positions = positions[~unanswered[positions]]
+    rows = evaluation.test.select_options(name).take(positions)
+    scored = _scored_rows(rows, spec, name, take_optional(evaluation.dependence.clusters, positions))
+    if not scored.ranking.has_both_classes:
+        return {"auc": Estimate(value=None, reason="one_class")}
+    auc_error, _ = _auc_error_and_inflation(scored)
+    return {"auc": auc_estimate(scored.ranking.auc, auc_error)}
+
+
+def _calibration_with_intervals(scored: ScoredRows) -> Metrics:
+    """Return the calibration slope and intercept, with intervals that allow for clusters and prevented outcomes."""
+    clustered = None
+    if scored.clusters is not None:
+        clustered = OrderedRows(scored.scores, scored.rows.truth, scored.rows.weight, scored.clusters)
+    slope, intercept = calibration_slope_and_intercept(scored.ranking, with_intervals=True, clustered=clustered)
+    stretch = scored.prevention_inflation**0.5
+    return {"calibration_slope": slope.stretch(stretch), "calibration_intercept": intercept.stretch(stretch)}
 
 
 def _auc_error_and_inflation(scored: ScoredRows) -> tuple[float | None, float]:

@@ -8,6 +8,7 @@ from joblib import Parallel, delayed
 
 from tests.benchmarks.simulations import (
     arms,
+    calibration,
     causes,
     censored,
     coverage,
@@ -93,6 +94,8 @@ GROUPS = {
         (censored.mature_left_alone, censored.MATURE, 100),
         (censored.real_fall_reported, censored.REAL_FALLS, 100),
         (censored.uneven_found, ["risky cases drop out sooner"], 50),
+        (calibration.sound, calibration.SOUND, 400),
+        (calibration.found, calibration.OFF, 200),
         (faults.planted, faults.PLANTED, 50),
         (misread.left_alone, misread.HONEST, 100),
         (misread.found, misread.MISREAD | misread.FAINT, 50),
