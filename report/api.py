@@ -129,7 +129,9 @@ def build(
     collector = _NoteCollector()
     with python_wording(has_config_file=config_file_of(config) is not None):
         built = pipeline.run(config, options, collector)
-    return replace(built, notes=tuple(collector.notes))
+    frames = {name: study_config.data.frame for name, study_config in config.studies.items()}
+    frame_indexes = {name: frame.index for name, frame in frames.items() if frame is not None}
+    return replace(built, notes=tuple(collector.notes), _frame_indexes=frame_indexes)
 
 
 @hold_process_lock()
@@ -150,6 +152,9 @@ def evaluate(
     where: str | None = UNSET,
     validation: Mapping[str, Any] = UNSET,
     segments: Sequence[str] | Mapping[str, str] = UNSET,
+    metrics: Mapping[str, Any] = UNSET,
+    checks: Sequence[Any] = UNSET,
+    exhibits: Sequence[Any] = UNSET,
     gates: Mapping[str, Any] | None = UNSET,
     title: Text | None = UNSET,
     language: Language = UNSET,
@@ -174,9 +179,10 @@ def evaluate(
     frame : DataFrame, array-like, str or path-like
         The table: a pandas frame, an eager or lazy Polars frame, any other with Arrow's stream interface, a 2-D array,
         a list of rows, a dict of columns, or the path of a file. Columns without names are called x0, x1 and so on.
-    target : str or array-like
+    target : str, array-like or dict
         The column to predict, or its values: an array, a list or a Series, with one for each row of `frame`. They go
         by position, and a pandas index that contradicts the frame's is an error. Without a name they are "target".
+        For an event within some time, pass `{"event": "status", "duration": "days", "within": 365}`.
     models : dict
         The candidates, by id. Each is a scikit-learn estimator, or a dict such as `{"column": "score"}`. Estimators are
         copied. An unfitted one is fitted here, in folds. A fitted one is judged as it is, on its own columns unchanged,
@@ -191,7 +197,8 @@ def evaluate(
         The class to act on, where there are two. By default it is 1 or True.
     costs : dict, optional
         The price of each error, as a number or an expression: `{"false_positive": 5, "false_negative": 30}` for two
-        classes, or `{"over": 1, "under": 4}` for a number. Without costs, every error counts 1.
+        classes, or `{"over": 1, "under": 4}` for a number. With two classes, `harm_ratio=9` says without money that a
+        miss is as bad as nine false alarms, and by default the two classes weigh the same in total.
     volume : dict, optional
         The number of rows in real use, to which the saving is scaled, as in `{"count": 3000, "per": "day"}`.
     limits : dict, optional
@@ -207,6 +214,12 @@ def evaluate(
         How to split the rows, as in `{"test": 0.25, "folds": 5, "group": "customer"}`.
     segments : list of str or dict, optional
         The groups whose errors are shown apart: columns, or expressions by name, as in `{"young": "age < 25"}`.
+    metrics : dict, optional
+        Your own metrics by name, as in `{"f2": partial(fbeta_score, beta=2)}`. Each has scikit-learn's signature.
+    checks : list of callable, optional
+        Functions of the test rows that return None, or a `Problem` if they find one. See docs/extensions.md.
+    exhibits : list of callable, optional
+        Functions of the test rows that return a matplotlib figure, a frame or text, which the report then shows.
     gates : dict, optional
         The conditions for `Build.passed`, as in `{"verdict": "adopt"}`. See docs/scheduling.md.
     title : str or dict, optional
@@ -283,6 +296,9 @@ def evaluate(
         where=where,
         validation=validation,
         segments=segments,
+        metrics=metrics,
+        checks=checks,
+        exhibits=exhibits,
         gates=gates,
         title=title,
         language=language,
@@ -310,7 +326,7 @@ def _single_study_config(
     """Return the config that the arguments of `evaluate` stand for."""
     report_keys, study_keys = _split_keys(keys)
     source = _source_keys(frame, study_keys.pop("data", {}))
-    # A dict names the two columns of a target of counts.
+    # A dict names the columns of a target of counts, or of an event within some time.
     if not isinstance(target, str | Mapping):
         if "frame" not in source:
             raise InputError(
@@ -320,7 +336,8 @@ def _single_study_config(
         with prefix_errors("target"):
             source["frame"], target = with_target_column(source["frame"], target)
 
-    report_keys.setdefault("title", target if isinstance(target, str) else None)
+    target_name = target.get("event") if isinstance(target, Mapping) else target
+    report_keys.setdefault("title", target_name if isinstance(target_name, str) else None)
     study_keys = {"data": source, "target": target, "title": report_keys["title"]} | study_keys
     study_keys["kind"] = kind or infer_study_kind(study_keys)
     # `Build.apply` needs the model. It is a pickle, so a lasting archive gets it only on request.

@@ -14,9 +14,11 @@ import pyarrow as pa
 
 from report.checks.base import NOT_APPLICABLE, Evidence, run_checks
 from report.checks.drift import column_profiles_with_drift, profiled_contrast_key
+from report.checks.leak import find_leaky_features
 from report.config.report import ReportKeys, gates_for_study, user_code_folder
 from report.config.study import NounKeys, StudyKeys
 from report.console import Progress
+from report.dataset.profile import RowSample
 from report.errors import InputError, Problems, prefix_errors
 from report.evaluation import gates
 from report.evaluation.advice import add_advice, note_failed_gates
@@ -24,20 +26,31 @@ from report.evaluation.base import Evaluation
 from report.evaluation.context import build_context, hash_modelling_choices
 from report.evaluation.events import median_lead_times
 from report.evaluation.folds import permutation_cost_importance
+from report.evaluation.learning_curve import choose_learning_curve_model, measure_learning_curve
 from report.evaluation.outlook import outlook_by_period, review_earlier_outlooks, withhold_untrusted_savings
+from report.evaluation.partial_dependence import measure_partial_dependence
 from report.evaluation.reliance import measure_reliance
 from report.evaluation.scenarios import evaluate_scenarios
 from report.evaluation.segments import metrics_by_segment
 from report.evaluation.selection import choose_policies_and_model
 from report.evaluation.study_metrics import compute_study_results, withhold_if_findings_failed
 from report.evaluation.verdict import settle_subject
+from report.evaluation.weak_spots import find_weak_spots
+from report.extensions.checks import run_own_checks
+from report.extensions.exhibits import run_own_exhibits
+from report.extensions.functions import Caller, hash_extension_code
+from report.extensions.loading import load_extensions
+from report.extensions.metrics import add_own_metrics
+from report.extensions.rows import RowsCaller
 from report.models.dependencies import allow_imports_from
 from report.models.permutation import permute_features
 from report.models.runner import Runner
 from report.planning.records import FittedStudy
 from report.plans import plan_studies
-from report.predictions import Predictions
+from report.predictions import RETUNED, Predictions
 from report.results import GateResult, Language, Noun, Study, StudyEvidence
+from report.results.study import StudyMetrics
+from report.results.weak_spots import WeakSpot
 from report.tasks.registry import finding_codes
 
 
@@ -55,6 +68,10 @@ class EvaluatedStudy:
     """The pickled models by option. It is empty unless the config says `keep_model`."""
     series: dict[str, list[Any]] | None
     """A forecast's table of every series, by column."""
+    pictures: dict[str, bytes]
+    """The pictures of the user's own exhibits, by their paths in the build."""
+    extension_hashes: dict[str, str]
+    """The hashes of the code behind the user's own metrics, checks and exhibits."""
 
     @property
     def predictions(self) -> Predictions:
@@ -82,12 +99,13 @@ def evaluate_studies(
                 fitted_study = plan_by_study.pop(name).run(runner)
                 # Arrow would hold on to the table's memory, which NumPy cannot use.
                 pa.default_memory_pool().release_unused()
-                yield _evaluate_fitted_study(config, name, fitted_study, past_results.get(name, ()))
+                fitted_study = fitted_study.with_row_numbers()
+                yield _evaluate_fitted_study(config, name, fitted_study, past_results.get(name, ()), progress)
                 del fitted_study  # Free its predictions before the next study is fitted.
 
 
 def _evaluate_fitted_study(
-    config: ReportKeys, name: str, fitted_study: FittedStudy, past_results: Sequence[Study]
+    config: ReportKeys, name: str, fitted_study: FittedStudy, past_results: Sequence[Study], progress: Progress
 ) -> EvaluatedStudy:
     """Run the stages that lead from a study's predictions to its advice and gates."""
     study_config = fitted_study.printable_config or config.studies[name]
@@ -95,7 +113,8 @@ def _evaluate_fitted_study(
     evaluation = _choose_policies_and_model(study_config, fitted_study, past_results)
     measured_study = _measure(config, study_config, fitted_study, evaluation)
     evidence = Evidence(measured_study, fitted_study, evaluation, past_results)
-    checked_study = _run_checks(evidence, study_config.accept)
+    extended_study, pictures = _run_extensions(name, study_config, evidence, Caller(config.seed, progress))
+    checked_study = _run_checks(replace(evidence, study=extended_study), study_config.accept)
     study = _advise(checked_study, evaluation, past_results)
     study = study.replace(reliance=measure_reliance(study, evaluation, fitted_study, study_config))
 
@@ -109,6 +128,8 @@ def _evaluate_fitted_study(
         fitted_study=fitted_study,
         models=pickled_models,
         series=evaluation.task.series_table(evaluation),
+        pictures=pictures,
+        extension_hashes=hash_extension_code(study_config, user_code_folder(config)),
     )
 
 
@@ -137,6 +158,8 @@ def _measure(
         fitted_study.fold_fits.get(subject, ()), fitted_study.features.get(subject, ()), config.seed
     )
     study_metrics = evaluation.task.redact(evaluation, compute_study_results(evaluation))
+    importance = permutation_cost_importance(evaluation, permuted_outputs) if permuted_outputs else None
+    learning_model = choose_learning_curve_model(study_metrics, fitted_study)
     event_rows = fitted_study.event_rows
     lead_times = {} if event_rows is None else median_lead_times(event_rows, evaluation.spec, evaluation.policies)
     return StudyEvidence(
@@ -148,13 +171,37 @@ def _measure(
         rows=fitted_study.counts,
         method=fitted_study.method,
         warning=lead_times,
-        importance=permutation_cost_importance(evaluation, permuted_outputs) if permuted_outputs else None,
+        importance=importance,
+        partial_dependence=measure_partial_dependence(evaluation, fitted_study, importance) if importance else {},
+        learning_curve=measure_learning_curve(evaluation, fitted_study, learning_model) if learning_model else [],
+        learning_curve_of=learning_model,
+        weak_spots=_find_weak_spots(evaluation, fitted_study, _options_to_diagnose(study_metrics)),
         profile=column_profiles_with_drift(fitted_study.profile),
         profile_between=profiled_contrast_key(fitted_study.profile),
         test_rows_hash=fitted_study.test_rows_hash,
         data_hash=fitted_study.data_hash,
         choices_hash=hash_modelling_choices(config, study_config),
     )
+
+
+def _options_to_diagnose(study: StudyMetrics) -> list[str | None]:
+    """Return the judged model, as None, and the incumbent if it stays in use: with its new policy, if proven."""
+    names: list[str | None] = [None] if study.verdict.model else []
+    if study.subject == study.incumbent_id:
+        is_retuned = study.retuned is not None and study.retuned.effective_outcome == "adopt"
+        names.append(RETUNED if is_retuned else study.subject)
+    return names
+
+
+def _find_weak_spots(evaluation: Evaluation, fitted_study: FittedStudy, names: Sequence[str | None]) -> list[WeakSpot]:
+    """Return the weak spots of the named options. A column that the check for target leakage would fail is skipped."""
+    if fitted_study.column_sample is None:
+        return []
+
+    def has_leak(sample: RowSample) -> bool:
+        return bool(find_leaky_features(sample, is_classification=bool(evaluation.spec.classes)))
+
+    return find_weak_spots(evaluation, fitted_study.column_sample, names, has_leak)
 
 
 def _nouns_by_language(config_nouns: Mapping[Any, NounKeys], report_language: Language) -> dict[Language, Noun]:
@@ -166,6 +213,18 @@ def _nouns_by_language(config_nouns: Mapping[Any, NounKeys], report_language: La
     return nouns
 
 
+def _run_extensions(
+    name: str, study_config: StudyKeys, evidence: Evidence, caller: Caller
+) -> tuple[StudyEvidence, dict[str, bytes]]:
+    """Return the study with the user's own metrics, findings and exhibits, and the exhibits' pictures by path."""
+    extensions = load_extensions(study_config)
+    study = add_own_metrics(evidence.study, evidence.evaluation, extensions.metrics, caller)
+    rows_caller = RowsCaller(caller, evidence.evaluation, study.default_option, evidence.fitted_study, study_config)
+    findings = run_own_checks(extensions.checks, rows_caller, study_config.accept)
+    exhibits, pictures = run_own_exhibits(extensions.exhibits, rows_caller, name)
+    return study.replace(findings=findings, own_checks=list(findings), exhibits=exhibits), pictures
+
+
 def _run_checks(evidence: Evidence, accepted: Mapping[str, str]) -> StudyEvidence:
     """Return the study with its findings, which are the results of checks such as those for leakage and drift.
 
@@ -174,6 +233,7 @@ def _run_checks(evidence: Evidence, accepted: Mapping[str, str]) -> StudyEvidenc
     raised about the incumbent are recorded apart, for the gates on it.
     """
     study_findings = run_checks(replace(evidence, study=evidence.study.without_unpriced_options), accepted)
+    study_findings |= evidence.study.findings  # These come from the user's own checks.
     not_applicable = {code: NOT_APPLICABLE for code in finding_codes() if code not in study_findings}
     study = evidence.study.replace(findings=study_findings | not_applicable)
 
@@ -185,7 +245,10 @@ def _run_checks(evidence: Evidence, accepted: Mapping[str, str]) -> StudyEvidenc
         # Some checks look at the subject alone, so they are run again with the incumbent in its place.
         evaluation = replace(evidence.evaluation, about_incumbent=True)
         incumbent_study = study.without_unpriced_options.replace(
-            subject=incumbent, segments=metrics_by_segment(evaluation), scenarios=evaluate_scenarios(evaluation)
+            subject=incumbent,
+            segments=metrics_by_segment(evaluation),
+            scenarios=evaluate_scenarios(evaluation),
+            weak_spots=_find_weak_spots(evaluation, evidence.fitted_study, [incumbent]),
         )
         incumbent_evidence = replace(evidence, study=incumbent_study, evaluation=evaluation)
         incumbent_findings = study_findings | run_checks(incumbent_evidence, accepted, subject_only=True)

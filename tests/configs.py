@@ -9,6 +9,30 @@ CLASSES = np.array(["a", "b", "c"])
 PRIVATE_VALUES = {"amount": 7319.37, "minutes": 4817.53, "spent": 6203.91, "day": np.datetime64("2026-06-17")}
 
 
+def _mean_score(y_true, y_score, sample_weight=None):
+    return np.average(y_score, axis=0, weights=sample_weight).sum()
+
+
+def _agreement(y_true, y_pred, sample_weight=None):
+    return np.average(y_true == y_pred, weights=sample_weight)
+
+
+def _has_own_columns(rows):
+    assert rows["region"].notna().all()
+
+
+def _cost_by_side(rows):
+    return rows.groupby(rows["z"] > 0)["cost"].mean()
+
+
+# Extensions that suit every kind of study.
+EXTENSIONS = {
+    "metrics": {"mean_score": _mean_score, "agreement": _agreement},
+    "checks": [_has_own_columns],
+    "exhibits": [_cost_by_side],
+}
+
+
 def random_table(rng, rows=640):
     """Return a table with a target, and columns of predictions, for every kind of study."""
     x, z = rng.normal(size=(2, rows))
@@ -52,6 +76,7 @@ def random_table(rng, rows=640):
     frame["refund"] = frame["y"] * frame["amount"]
     frame["late_y"] = frame["y"].mask((np.arange(rows) > 0.85 * rows) & (frame["noise"] < 0.7))
     frame["typed_y"] = frame["y"].mask((frame["y"] == 0) & (frame["noise"] < 0.7))
+    frame["followed"] = np.where(frame["y"], 12, 40) * (frame["w"] % 1)
     frame["loss"] = rng.lognormal(1.5, 1.3, rows)
     return frame.assign(**{f"gappy_{name}": frame[name].mask(gaps) for name in ("p", "routed", "guess", "picked")})
 
@@ -105,9 +130,15 @@ class RandomConfigs:
                 0.2, running_cost=self.pick(*running, *[{"amount": 50, "per": "month"}] * ("volume" in keys))
             )
         gates = self.maybe(advice=["adopt", "keep"], saving={"min": 1}, findings={"forbid": "any"}, unchanged="advice")
-        return keys | {
-            "gates": gates | self.maybe(0.5 * ("incumbent" in keys), incumbent={"findings": {"forbid": "any"}})
-        }
+        keys |= {"gates": gates | self.maybe(0.5 * ("incumbent" in keys), incumbent={"findings": {"forbid": "any"}})}
+        has_plain_rows = keys.keys().isdisjoint({"prevalence", "case", "events"})
+        if keys["target"] == "y" and has_plain_rows and "batch" not in keys.get("limits", {}):
+            keys |= self.maybe(target={"event": "y", "duration": "followed", "within": 10})
+        if "incumbent" in keys and keys["models"]:
+            keys["gates"] |= self.maybe(challenger={"cost_ratio": {"max": 1.02}})
+        if keys["kind"] != "forecast" and any("estimator" in model for model in keys["models"].values()):
+            keys |= self.maybe(learning_curve=True)
+        return keys
 
     def with_private_row(self, keys):
         """Return the study with one person who must not be recognisable in its documents."""
@@ -251,7 +282,18 @@ class RandomConfigs:
             keys |= {"target": "lost", "acted": "held"}
         elif "batch" not in keys["limits"]:
             keys |= self.maybe(prevalence=0.1)
+        if "review" not in costs and "acted" not in keys and self.pick(True, False):
+            return self.without_costs(keys)
         return keys | {"scenarios": scenarios}
+
+    def without_costs(self, keys):
+        """Return a binary study with a harm ratio, stated or assumed, in place of its costs."""
+        keys = {key: value for key, value in keys.items() if key not in ("costs", "decide", "present")}
+        keys["limits"] = keys["limits"] | ({"flagged": 0.2} if "flagged" in keys["limits"] else {})
+        for option in (*keys["models"].values(), *keys["baselines"].values()):
+            if option.get("fallback") == "by_stake":
+                option["fallback"] = "flag_none"
+        return keys | self.maybe(0.5, harm_ratio=self.pick(1, 6), scenarios={"grave": {"harm_ratio": 20}})
 
     def multiclass(self):
         costs = {

@@ -55,7 +55,8 @@ def every_row_is_accounted_for(study, keys, table):
     elif "totals" not in keys:
         assert rows.total - rows.zeros + left_out == len(table)
     if "totals" not in keys:
-        assert rows.development + rows.test + rows.set_aside == (rows.sampled or rows.total)
+        n_censored = 0 if rows.counted or rows.sampled else rows.censored
+        assert rows.development + rows.test + rows.set_aside + n_censored == (rows.sampled or rows.total)
 
 
 def order_of_rows_changes_nothing(study, keys, table):
@@ -156,9 +157,18 @@ def following(keys, line, sentence, options_in_doubt):
     return changed
 
 
+def predictions_add_up_and_lead_to_their_rows(built, keys, table):
+    study = built.results.studies["s"]
+    for name, option in study.without_unpriced_options.options.items():
+        assert built.predictions(option=name)["cost"].sum() == pytest.approx(option.test["cost"].value), name
+    if not {"case", "events", "totals"} & set(keys):
+        rows = report.Build.open(built.folder).predictions()
+        assert rows["truth"].tolist() == table[keys["target"]].iloc[rows.index].tolist()
+
+
 def every_option_applies(built, keys, table):
     study = built.results.studies["s"]
-    new_rows = table.drop(columns=keys["target"]).tail(50)
+    new_rows = table.drop(columns=study.target).tail(50)
     for name, option in study.options.items():
         if name == "last_known":
             with pytest.raises(report.InputError, match="keeps no such values"):
@@ -177,7 +187,7 @@ def tested_rows(study, keys, table):
     method = study.method
     if study.rows.sampled or method.split not in ("all", "expression", "time"):
         return None
-    rows = table[table[keys["target"]].notna()]
+    rows = table[table[study.target].notna()]
     if method.split == "expression":
         rows = rows.query(method.expression)
     if method.split == "time":
@@ -192,7 +202,7 @@ def apply_gives_the_reported_cost(built, keys, table):
     study = built.results.studies["s"]
     name = study.advice.option or study.verdict.model or study.subject
     option, rows = study.options[name], tested_rows(study, keys, table)
-    is_estimated = {"acted", "events", "prevalence"} & set(keys)
+    is_estimated = {"acted", "events", "prevalence"} & set(keys) or study.method.time_to_event
     if rows is None or is_estimated or option.expected or study.assumptions.limits or name == "last_known":
         return
     if "case" in keys and (study.method.split != "all" or study.rows.pending):  # Cases were moved whole.
@@ -201,6 +211,8 @@ def apply_gives_the_reported_cost(built, keys, table):
     rows = rows.assign(truth=rows[keys["target"]], decision=decisions)
     if "case" in keys:
         rows = one_row_per_case(rows, keys)
+    if ratio := study.assumptions.harm_ratio:
+        keys = keys | {"costs": {"false_positive": 1, "false_negative": ratio}}
     weights = rows["w"] if "weight" in keys else rows["n"] if "count" in keys else 1
     assert (weights * costs_of(rows, keys)).sum() == pytest.approx(option.test["cost"].value, rel=1e-6)
 

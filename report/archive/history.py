@@ -35,13 +35,16 @@ _MAX_MATRIX_CELLS = 36
 # builds would take seconds and gigabytes.
 _BULKY_STUDY_KEYS = (
     *SubjectMetrics.model_fields.keys() - {"blanket", "experiment", "forecast", "scenarios"},
+    "exhibits",
     "importance",
+    "partial_dependence",
+    "learning_curve",
     "profile",
     "side_choices",
 )
 _BULKY_OPTION_KEYS = (
     *("roc", "precision_recall", "cost_by_share", "cost_by_threshold", "thresholds", "reliability"),
-    *("cv", "confusion", "at_default", "zones", "lean", "windows", "steps"),
+    *("decision_curve", "cv", "confusion", "at_default", "zones", "lean", "windows", "steps"),
 )
 
 
@@ -195,6 +198,8 @@ def _cost_unit(study: Study, currency: str) -> str:
         return currency
     if study.assumptions.loss:
         return "loss"
+    if study.assumptions.weighs_errors:
+        return "weighted"
     return "errors" if len(study.classes) > 1 else "units"
 
 
@@ -213,6 +218,8 @@ def _stated_assumptions(study: Study) -> dict[str, float | str]:
     stated: dict[str, float | str] = {}
     if assumptions.priced:
         stated |= {key: price.amount for key, price in prices.items()}
+    if assumptions.harm_ratio and assumptions.weighs_errors:
+        stated["harm_ratio"] = assumptions.harm_ratio
     stated["success_rate"] = assumptions.success_rate
     stated["review_accuracy"] = assumptions.review_accuracy
     places = assumptions.batches.places if assumptions.batches else {}

@@ -5,6 +5,7 @@ import math
 import os
 import platform
 import subprocess
+import uuid
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
@@ -15,6 +16,7 @@ from pydantic import BaseModel
 
 from report.archive.manifest import Git, Machine, Sources, sha256
 from report.config import secrets
+from report.config.extensions import FunctionKeys
 from report.config.model import ModelKeys
 from report.config.report import ReportKeys, config_file_of, keys_from_defaults, user_code_folder
 from report.config.secrets import MASK
@@ -24,6 +26,7 @@ from report.data.sources import fingerprint_source
 from report.errors import InputError
 from report.models.dependencies import hash_local_modules, installed_versions
 from report.models.saved import hash_saved_model
+from report.portability import file_name_key, is_device_name
 from report.results.report import InputFingerprint, Style
 
 # A judgement: a shorter password may well be a word that the config needs, and masking it would spoil the config.
@@ -53,7 +56,7 @@ def collect_provenance(config: ReportKeys, *, formats: Collection[str], signing_
     style, style_files = _archive_style(config)
     sources = Sources(
         config=sha256(config_content),
-        code=hash_local_modules(_estimator_sources(config), user_code_folder(config)),
+        code=hash_local_modules([*_estimator_sources(config), *_extension_sources(config)], user_code_folder(config)),
         style={name: sha256(content) for name, content in style_files.items()},
         signing_key=signing_key,
         formats=sorted(formats),
@@ -84,6 +87,11 @@ def _estimator_sources(config: ReportKeys) -> list[str]:
         if name:
             names.append(name)
     return names
+
+
+def _extension_sources(config: ReportKeys) -> list[str]:
+    """Return where each of the user's own metrics, checks and exhibits is defined."""
+    return [keys.module for study_config in config.studies.values() for keys in study_config.extensions]
 
 
 def _archive_style(config: ReportKeys) -> tuple[Style, dict[str, bytes]]:
@@ -133,9 +141,8 @@ def _secret_variables(config: ReportKeys) -> list[str]:
 
 
 def archiving_problems(config: ReportKeys) -> Iterator[str]:
-    """Yield a sentence for each reason why the config cannot be archived: colliding ids, or a secret written in it."""
-    if len({name.casefold() for name in config.studies}) < len(config.studies):
-        yield "studies: two ids differ only in letter case, so their files would collide on some disks. Rename one."
+    """Yield a sentence for each reason why the config cannot be archived: unusable ids, or a secret written in it."""
+    yield from _file_name_problems(config)
 
     # The defaults that a study takes are checked with that study, below.
     used_defaults = {key for keys in keys_from_defaults(config).values() for key in keys}
@@ -157,8 +164,38 @@ def archiving_problems(config: ReportKeys) -> Iterator[str]:
                 )
 
 
+def _file_name_problems(config: ReportKeys) -> Iterator[str]:
+    """Yield a sentence for each id that would name a file or a folder of the archive, and cannot."""
+    if len({name.casefold() for name in config.studies}) < len(config.studies):
+        yield "studies: two ids differ only in letter case, so their files would collide on some disks. Rename one."
+
+    id_by_key = {"name": config.name}
+    for study_name, study_config in config.studies.items():
+        prefix = f"studies.{study_name}"
+        id_by_key[prefix] = study_name
+        option_by_file: dict[str, str] = {}
+        for option in _options_with_files(study_config):
+            key = f"{prefix}.{study_config.option_key(option)}"
+            id_by_key[key] = option
+            namesake = option_by_file.setdefault(file_name_key(option), option)
+            if namesake != option:
+                yield f"{key}: keep_model would save it in the same file as {namesake!r} on this system. Rename one."
+    for key, name in id_by_key.items():
+        if is_device_name(name):
+            yield f"{key}: Windows keeps {name!r} for a device, so it cannot name a file. Choose another id."
+
+
+def _options_with_files(study_config: StudyKeys) -> list[str]:
+    """Return the ids of the options that `keep_model` may save."""
+    if not getattr(study_config, "keep_model", False):
+        return []
+    return [option for option, model in study_config.options.items() if not (model.column or model.rule)]
+
+
 def _to_json_value(value: Any) -> Any:
     """Return a config, or a value in it, as JSON data. Only the keys that the user gave are included."""
+    if isinstance(value, FunctionKeys):
+        return _extension_to_json(value)
     if isinstance(value, BaseModel):
         return {key: _to_json_value(child) for key, child in value if key in value.model_fields_set}
     if isinstance(value, FrameType):
@@ -168,6 +205,19 @@ def _to_json_value(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_to_json_value(child) for child in value]
     return _to_json_leaf(value)
+
+
+def _extension_to_json(keys: FunctionKeys) -> dict[str, Any]:
+    """Return the keys of an extension as JSON data.
+
+    Its function runs in this process, so it need not be picklable. But then nothing shows that it is unchanged, so it
+    gets a mark that no other build has.
+    """
+    try:
+        function = _to_json_leaf(keys.function)
+    except InputError:
+        function = {"object": f"{keys.module}.{keys.function_name}", "unpicklable": uuid.uuid4().hex}
+    return keys.model_dump(exclude_unset=True, exclude={"function"}) | {"function": function}
 
 
 def _to_json_leaf(value: Any) -> Any:

@@ -27,10 +27,13 @@ SECTION_KEYS = (
     "scores",
     "margin",
     "importance",
+    "learning_curve",
     "what_if",
     "protected",
+    "weak_spots",
     "segments",
     "profile",
+    "exhibits",
     "checks",
     "method",
 )

@@ -7,11 +7,12 @@ overrides as it needs.
 from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, StrictInt, StringConstraints
+from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, StrictInt, StringConstraints
 
 from report import limits
-from report.config.base import Duration, Id, Keys, Label, Names, Text, parse_language, wrap_in_list
+from report.config.base import Duration, Id, Keys, Label, Names, Text, is_number, parse_language, wrap_in_list
 from report.config.costs import BatchKeys, Costs, LimitedScenario, Limits, RowRate, ScenarioKeys, as_loss
+from report.config.extensions import FunctionKeys, OwnChecks, OwnExhibits, OwnMetrics
 from report.config.gates import Gates
 from report.config.model import ModelKeys, ModelOrEstimator
 from report.config.source import Source, SourceOrShorthand
@@ -20,7 +21,7 @@ from report.results import Batches, Volume
 from report.results.assumptions import Loss
 from report.results.base import DAYS_PER_UNIT, CalendarUnit, TimeUnit
 
-COST_ONLY_KEYS = frozenset({"costs", "scenarios", "limits", "acted", "decide", "present", "actions"})
+COST_ONLY_KEYS = frozenset({"costs", "harm_ratio", "scenarios", "limits", "acted", "decide", "present", "actions"})
 """The keys that are about money or decisions, and so have no meaning in a study that is judged by a loss."""
 PositiveCount = Annotated[StrictInt, Field(ge=1)]
 
@@ -95,6 +96,23 @@ class PeriodKeys(Keys):
     """How long an outcome takes to be known, such as "14d". Rows this close to the table's newest date are pending."""
 
 
+def _parse_horizon(value: Any) -> float:
+    if is_number(value) and 0 < value < limits.MAX_MAGNITUDE:
+        return float(value)
+    raise ValueError("write a number above 0, in the units of the duration, such as 365 for a year of days")
+
+
+class TimeToEventKeys(Keys):
+    """A target that is positive if an event happened within some time, for which not every case has been followed."""
+
+    event: str
+    """The column that says whether the case's follow-up ended with the event."""
+    duration: str
+    """The column with the time until the event or, without one, the time for which the case was followed."""
+    within: Annotated[float, PlainValidator(_parse_horizon, json_schema_input_type=float)]
+    """The time within which the event counts, in the units of `duration`."""
+
+
 class StudyKeys(Keys):
     """The keys that every kind of study has."""
 
@@ -128,6 +146,12 @@ class StudyKeys(Keys):
     """The number of rows in real use, to which the saving is scaled."""
     accept: dict[str, _Reason] = {}
     """The findings to accept, by code, each with the reason why the results stand in spite of it."""
+    metrics: OwnMetrics = {}
+    """Your own metrics, by name: functions with scikit-learn's signature."""
+    checks: OwnChecks = []
+    """Your own checks: functions of the test rows that return nothing, or a `report.Problem`."""
+    exhibits: OwnExhibits = []
+    """Your own exhibits: functions of the test rows that return a matplotlib figure, a frame or text."""
     gates: Gates | None = None
     """The gates of this study, in place of the report's."""
     title: Text | None = None
@@ -176,6 +200,23 @@ class StudyKeys(Keys):
         """Return the values of those of these keys that this kind of study has."""
         return {key: value for key, value in self if key in keys}
 
+    # Extensions
+
+    @property
+    def extensions(self) -> list[FunctionKeys]:
+        """The user's own metrics, checks and exhibits."""
+        return [*self.metrics.values(), *self.checks, *self.exhibits]
+
+    @property
+    def own_check_codes(self) -> list[str]:
+        """The code of each of `checks`. One that has no name, such as a lambda, is called after its position."""
+        return [keys.name or keys.function_name or f"check_{number}" for number, keys in enumerate(self.checks, 1)]
+
+    @property
+    def extensions_read_rows(self) -> bool:
+        """Whether an extension gets the test rows with every column of the table."""
+        return bool(self.checks or self.exhibits)
+
     # The roles of the columns
 
     @property
@@ -218,6 +259,11 @@ class StudyKeys(Keys):
     @property
     def batch_keys(self) -> BatchKeys | None:
         """The keys under `limits.batch`, if the study has them."""
+        return None
+
+    @property
+    def time_to_event_keys(self) -> TimeToEventKeys | None:
+        """The keys of the target, if it is an event within some time."""
         return None
 
     @property

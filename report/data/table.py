@@ -21,6 +21,7 @@ from report.data.inference import (
 )
 from report.data.labels import labels_from_texts, labels_from_values, take_labels
 from report.data.number_lists import read_nested_lists, read_text_lists
+from report.data.row_origins import RowOrigins
 from report.data.spelling import header_key, tidy_text
 from report.data.text_inference import force_numbers
 from report.data.timestamps import TimestampUnit, expected_timestamp_unit
@@ -130,9 +131,10 @@ class Table:
         _, number = self._locate(self._source_position(position))
         return number
 
-    def row_numbers(self) -> np.ndarray:
-        """Return the `row_number` of every row."""
-        return self._select(np.concatenate([np.asarray(numbers, np.int64) for numbers in self._row_numbers]))
+    @property
+    def origins(self) -> RowOrigins:
+        """The file and the `row_number` of every row."""
+        return RowOrigins(self._row_numbers, self._selection)
 
     @property
     def weights(self) -> np.ndarray | None:

@@ -129,6 +129,19 @@ class MissingTargetTiming:
 
 
 @dataclass(frozen=True)
+class CensoringImbalance:
+    """How far the censoring weights move the mean of a column's ranks, or the share of one of its labels."""
+
+    role: str
+    """This is `score` or `feature`."""
+    name: str
+    """The option's id, or the feature's header."""
+    shift: float
+    """The change, in standard deviations."""
+    z_score: float
+
+
+@dataclass(frozen=True)
 class Profile:
     """What the checks need to know of the data, beyond the predictions."""
 
@@ -149,6 +162,8 @@ class Profile:
     columns: dict[str, ColumnProfile] = field(default_factory=dict)
     unclear_costs: dict[str, float] = field(default_factory=dict)
     """The cost columns that differ within only a few cases, each with the share of those cases."""
+    censoring_imbalances: list[CensoringImbalance] = field(default_factory=list)
+    """How the weighted rows differ from all rows, if some were censored."""
 
 
 def build_profile(
@@ -213,11 +228,12 @@ def sample_rows_with_features(rows: Rows, frame: pd.DataFrame, seed: int, among:
         positions = sample_indices(len(rows), _MAX_SAMPLE_ROWS, seed)
     else:
         positions = among[sample_indices(len(among), _MAX_SAMPLE_ROWS, seed)]
-    features = {str(name): _encode_feature(column) for name, column in frame.iloc[positions].items()}
+    features = {str(name): encode_feature(column) for name, column in frame.iloc[positions].items()}
     return RowSample(rows.take(positions), features)
 
 
-def _encode_feature(column: pd.Series) -> FeatureValues:
+def encode_feature(column: pd.Series) -> FeatureValues:
+    """Return a column's values as numbers."""
     if isinstance(column.dtype, pd.CategoricalDtype):
         return FeatureValues(np.where(column.isna(), np.nan, column.cat.codes), "text", column.cat.categories)
     if column.dtype.kind == "M":
@@ -265,7 +281,7 @@ def _profile_column(name: str, column: pd.Series, positions: Array, *, withheld:
     missing_share = float(column.isna().mean())
     withheld = withheld or named_like_identifier(name) or is_identifier(name, sampled_values)
     if isinstance(column.dtype, pd.CategoricalDtype):
-        feature = _encode_feature(sampled_values)
+        feature = encode_feature(sampled_values)
         commonest = {} if withheld else summarise_values(feature.values, feature.labels).commonest
         return ColumnProfile(type="text", missing=missing_share, withheld=withheld, commonest=commonest)
 
@@ -294,7 +310,11 @@ def summarise_values(values: Floats, labels: pd.Index | None) -> ColumnContents:
         label = str(labels[codes[position]])
         share = float(counts[position] / len(values))
         is_common = counts[position] >= MIN_PUBLISHED_ROWS and share >= _MIN_LABEL_SHARE
-        may_be_personal = len(label) > _MAX_LABEL_LENGTH or "@" in label
-        if is_common and not may_be_personal:
+        if is_common and not may_be_personal(label):
             commonest[label] = share
     return ColumnContents(missing=missing_share, commonest=commonest)
+
+
+def may_be_personal(label: str) -> bool:
+    """Return whether a category looks like free text or an email address, which the documents never show."""
+    return len(label) > _MAX_LABEL_LENGTH or "@" in label

@@ -14,16 +14,21 @@ ALERT_CODES = (
     "score_inverted",
     "rows_not_cases",
     "outcomes_blank",
+    "outcomes_immature",
+    "censoring_uneven",
     "outcomes_changed",
     "outcomes_unseen",
     "not_random",
     "total_off",
+    "quantile_coverage",
     "group_overlap",
     "time_ignored",
     "duplicate_rows",
     "rows_dropped",
 )
 """The findings whose warning is an alert if it concerns the advised option."""
+OTHER_ATTENTION_CODES = ("gate", "broken_data", "decline")
+"""The things that need attention and are not findings."""
 
 
 def attention_codes(advice: Advice, study: StudyEvidence) -> list[str]:
@@ -38,6 +43,8 @@ def attention_codes(advice: Advice, study: StudyEvidence) -> list[str]:
         finding = study.findings.get(code)
         if finding and _is_grave_warning(code, finding) and _concerns_advice(finding, advice, study):
             codes.append(code)
+    if _has_weak_spot(advice, study):
+        codes.append("weak_spot")
     # A drift between the training and the test rows is no alert, since the saving was measured across it.
     if drift and drift.get("between") != "test":
         codes.append("drift")
@@ -54,6 +61,13 @@ def _has_declined(advice: Advice, study: StudyEvidence) -> bool:
     if getattr(study, advice.basis).decline:
         return True
     return advice.action == "retune" and study.incumbent is not None and study.incumbent.decline is not None
+
+
+def _has_weak_spot(advice: Advice, study: StudyEvidence) -> bool:
+    """Return whether the subject has a material weak spot. If the subject is not advised, that may well be why."""
+    if advice.action == "mend" or "weak_spot" not in study.raised_codes:
+        return False
+    return study.subject in study.findings["weak_spot"].options
 
 
 def _concerns_advice(finding: Finding, advice: Advice, study: StudyEvidence) -> bool:

@@ -17,6 +17,7 @@ from report.models.cross_validation import Dataset, list_jobs
 from report.models.runner import Runner
 from report.planning.gather import TableCases, TargetReader, gather_cases
 from report.planning.last_value import add_last_value_baseline
+from report.planning.learning_curve import count_learning_curve_fits
 from report.planning.records import FittedStudy, Plan
 from report.planning.running import fit_study
 from report.planning.screening import list_candidates, screening_sample_size
@@ -59,7 +60,10 @@ def plan_study(
     is_screened = study_config.validation.screen and list_candidates(jobs, cases.spec)
     screening_rows = screening_sample_size(dataset, cases.spec) if is_screened else None
     baselines = _list_baselines(study_config, split_cases)
-    return Plan(cases, split_cases.method, split_cases.n_fits, run, baselines, screening_rows=screening_rows)
+    n_fits = split_cases.n_fits
+    if study_config.learning_curve:
+        n_fits += count_learning_curve_fits(dataset, cases.recipes.values())
+    return Plan(cases, split_cases.method, n_fits, run, baselines, screening_rows=screening_rows)
 
 
 def _read_cases(
@@ -124,6 +128,7 @@ def _finish_cases(split_cases: SplitCases, study_config: RowStudyKeys, seed: int
         )
     rows, spec = merge_small_periods(rows, spec, test)
     spec = _fit_baselines_for_time_split(split_cases, rows, spec)
+    spec = _with_default_costs(split_cases, rows, spec)
     counts = _count_sides(cases.counts, rows, split_cases.development_positions(), test)
     return replace(split_cases, cases=replace(cases, rows=rows, spec=spec, counts=counts))
 
@@ -153,6 +158,17 @@ def _fit_baselines_for_time_split(split_cases: SplitCases, rows: Rows, spec: Stu
     return split_cases.cases.target.fit_baselines(spec, outcomes.take(first_split.development))
 
 
+def _with_default_costs(split_cases: SplitCases, rows: Rows, spec: StudySpec) -> StudySpec:
+    """Return the spec with what stands in for costs, if it has none. Test rows count only if there are no others."""
+    if spec.priced:
+        return spec
+    outcomes = Rows(rows.truth, weight=rows.weight)
+    development = split_cases.development_positions()
+    return split_cases.cases.target.with_default_costs(
+        spec, outcomes.take(development) if len(development) else outcomes
+    )
+
+
 def _count_sides(counts: RowCounts, rows: Rows, development: Array, test: Array) -> RowCounts:
     """Return the counts with the numbers of development cases, of test cases, and of those on neither side."""
     if counts.counted and rows.weight is not None:  # With `count`, a row may stand for several cases.
@@ -164,7 +180,8 @@ def _count_sides(counts: RowCounts, rows: Rows, development: Array, test: Array)
         n_development = len(development)
         n_test = len(test)
     if not counts.sampled:
-        counts = counts.replace(total=n_total)
+        # With `count`, the weights already make up for the censored cases.
+        counts = counts.replace(total=n_total if counts.counted else n_total + counts.censored)
     return counts.replace(development=n_development, test=n_test, set_aside=max(n_total - n_development - n_test, 0))
 
 

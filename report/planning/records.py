@@ -2,17 +2,20 @@
 
 import hashlib
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from report.config.study import StudyKeys
 from report.data import Table
+from report.data.row_origins import RowOrigins
+from report.dataset.column_sample import ColumnSample
 from report.dataset.columns import Features
 from report.dataset.profile import Profile
 from report.dataset.row_meaning import MissingRowKey
+from report.dataset.row_numbers import number_predictions
 from report.dataset.small_periods import published_span
 from report.dataset.targets import Target
 from report.models.fitting import FoldFit
@@ -21,6 +24,7 @@ from report.models.recipes import Recipe
 from report.models.refit import RefitComparison
 from report.models.runner import Runner
 from report.models.trial import ModelInput
+from report.planning.learning_curve import SampleFit
 from report.planning.output_sample import OutputSample
 from report.predictions import Predictions, Rows, StudySpec, span_of_times
 from report.results import (
@@ -52,6 +56,8 @@ class Cases:
     """The columns by which the results are broken down, before they are binned."""
     missing_row_key: MissingRowKey | None = None
     """The config key that seems to be missing, if a row does not seem to be one case."""
+    source_table: Table | None = None
+    """The table as it was read. It is kept only if an extension gets its columns."""
 
     def fitted_study_fields(self) -> dict[str, Any]:
         """Return the keyword arguments of `FittedStudy` that no fit changes."""
@@ -89,6 +95,8 @@ class FittedStudy:
     """The study's config as it may be printed, if that is not as it is written."""
     profile: Profile
     output_sample: OutputSample
+    column_sample: ColumnSample | None = None
+    """The columns that are searched for weak spots. A forecast and an experiment have none."""
     recipes: dict[str, Recipe]
     features: dict[str, tuple[str, ...]]
     """The features of each option that has a recipe."""
@@ -104,6 +112,8 @@ class FittedStudy:
     """Each model's estimators and held-out rows, on which feature importance is measured."""
     predict_without: Callable[[str, Sequence[str]], Predictions] | None = None
     """A function that fits a model again without some columns, and returns its outputs on the rows of `predictions`."""
+    fit_on_samples: Callable[[str], list[SampleFit]] | None = None
+    """With `learning_curve`, a function that fits a model on samples of several sizes, the smallest first."""
     fallback_rows: dict[str, int] = field(default_factory=dict)
     """For a forecast's seasonal baselines, the number of test rows that lacked last season's value."""
     forecast: ForecastSetup | None = None
@@ -122,10 +132,20 @@ class FittedStudy:
     """A function that returns the out-of-fold AUC of a stock model on the columns that hold no prediction."""
     refit_comparisons: dict[str, RefitComparison] = field(default_factory=dict)
     """The comparison with a copy that is fitted here, for each saved model that can be copied."""
+    table_origins: RowOrigins | None = None
+    """Where the table's rows came from, if the predictions do not have their row numbers yet."""
+    own_columns: pd.DataFrame | None = None
+    """Every column of the table for the test rows, if an extension gets them."""
     event_rows: Rows | None = None
     """With `events`, the test rows before they were combined into events."""
     missing_row_key: MissingRowKey | None = None
     """The config key that seems to be missing, if a row does not seem to be one case."""
+
+    def with_row_numbers(self) -> Self:
+        """Return the study with the row numbers of its predictions. Call this once the table has been freed."""
+        if self.table_origins is None:
+            return self
+        return replace(self, predictions=number_predictions(self.predictions, self.table_origins), table_origins=None)
 
 
 @dataclass(frozen=True)

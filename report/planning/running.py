@@ -15,6 +15,7 @@ from report.dataset.pending_rows import UnlabelledRows, pending_contrasts, prepa
 from report.dataset.periods import latest_complete_period
 from report.dataset.profile import Contrast, Profile, build_profile
 from report.dataset.reference_profile import build_reference_profile
+from report.dataset.row_numbers import number_rows
 from report.dataset.time_bound_columns import find_time_bound_columns
 from report.errors import quote_names
 from report.models.cross_validation import Dataset, cross_validate, fit_final_estimator
@@ -22,8 +23,11 @@ from report.models.inputs import Feature
 from report.models.refit import defer_reference_auc
 from report.models.runner import Job, Runner
 from report.models.withholding import plan_fits_without
+from report.planning.column_sampling import sample_columns
 from report.planning.gather import TableCases, target_and_prediction_headers
+from report.planning.learning_curve import SampleFitter
 from report.planning.output_sample import OutputSample, sample_outputs, with_multipliers
+from report.planning.own_columns import read_own_columns
 from report.planning.records import FittedStudy, hash_arrays, list_inputs
 from report.planning.screening import screen_models, screening_sample_size
 from report.predictions import Rows
@@ -81,7 +85,11 @@ def fit_study(
         data_profile = replace(data_profile, contrasts=data_profile.contrasts | new_contrasts)
 
     test = predictions.test
+    own_columns = None
+    if cases.source_table is not None:
+        own_columns = read_own_columns(number_rows(test, cases.table.origins), cases.source_table, study_config)
     counts = cases.counts.with_test_size(len(test), test.n_cases)
+    sample_fitter = SampleFitter(dataset, jobs, cases.rows.select_options(), cases.spec, counts.counted, seed, runner)
     return FittedStudy(
         **replace(cases, counts=counts).fitted_study_fields(),
         predictions=predictions,
@@ -95,15 +103,19 @@ def fit_study(
         reruns_by_time_column=reruns,
         profile=data_profile,
         output_sample=_sample_outputs(cases, fit_results.predictions, dataset, study_config),
+        column_sample=sample_columns(cases, predictions, dataset.splits, study_config, seed),
         rows_with_unlabelled=cases.missing_outcomes.rows_with_unlabelled,
         best_params=fit_results.best_params,
         training_samples={job.name: job.max_training_rows for job in jobs if job.max_training_rows},
         training_rows=_comparable_training_rows(fit_results.training_rows, cases.spec.prevalence),
+        table_origins=cases.table.origins,
+        own_columns=own_columns,
         event_rows=test_rows if cases.events else None,
         fold_fits=fit_results.fold_fits,
         predict_without=_defer_fits_without(cases, dataset, jobs, sample_size, seed, runner)
         if cases.fits_models
         else None,
+        fit_on_samples=sample_fitter.fit if study_config.learning_curve else None,
         reading=reading,
         load_whole_model=load_whole_model if study_config.keep_model else None,
     )
@@ -223,7 +235,9 @@ def _profile_data(
         splits_by_time=method.split in ("time", "group_and_time"),
         seed=seed,
     )
-    data_profile = replace(data_profile, unclear_costs=cases.unclear_costs)
+    data_profile = replace(
+        data_profile, unclear_costs=cases.unclear_costs, censoring_imbalances=cases.censoring_imbalances
+    )
     if dataset.has_outer_folds:  # Every row is a test row, so there are no others to contrast them with.
         other_contrasts = {key: contrast for key, contrast in data_profile.contrasts.items() if key != "test"}
         data_profile = replace(data_profile, contrasts=other_contrasts)

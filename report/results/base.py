@@ -55,12 +55,15 @@ UndefinedReason = Literal[
     "one_class",  # AUC and MCC
     "no_scores",  # the option gives decisions only
     "not_probabilities",
+    "no_harm_ratio",  # net benefit, where costs vary by row or acting on a positive gains nothing
+    "no_overlap",  # the calibration slope, where the probabilities are constant or separate the classes
     "constant_target",  # R²
     "zero_in_target",  # MAPE, and WAPE where all targets are zero
     "flat_history",  # MASE of flat or short series
     "summed",  # MASE of totals
     "nothing_expected",  # the ratio of actual to expected
     "no_rows",
+    "no_value",  # a metric of the user's own gave no finite number
     "arm_missing",  # the option needs an arm of the experiment that some rows could not get
     "finding_failed",  # the advice's saving, where a check has failed and the results cannot be trusted
 ]

@@ -137,7 +137,7 @@ class PastBuild(Record):
     """The codes of the findings that warned or failed."""
     gates_passed: bool
     unit: str = ""
-    """The unit of its costs: a currency's code or, where it had no costs, `errors`, `units` or `loss`."""
+    """The unit of its costs: a currency's code or, where it had no costs, `errors`, `weighted`, `units` or `loss`."""
     per: TimeUnit | None = None
     """The unit of time of `at_volume`."""
     stated: dict[str, float | str] = {}
@@ -194,6 +194,12 @@ class Results(Record):
     """The history of each study, by id. A study that no earlier build holds is absent."""
     catalogue: SkipJsonSchema[Catalogue | None] = Field(default=None, exclude=True, repr=False)
     """The content of `style.translations`. It is read from that file, and is no part of results.json."""
+
+    @property
+    def picture_files(self) -> list[str]:
+        """The files of the pictures that the user's own exhibits drew, relative to the build's folder."""
+        exhibits = [exhibit for study in self.studies.values() for exhibit in study.exhibits]
+        return [exhibit.picture.file for exhibit in exhibits if exhibit.picture]
 
 
 def to_json(results: Results) -> bytes:

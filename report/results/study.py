@@ -9,7 +9,9 @@ from typing import Literal, Self
 from report.results.analyses import BreakEven, CapacityCurves, Grade, Importance, ModelComparison, Reliance, Scenario
 from report.results.assumptions import Assumptions
 from report.results.base import CalendarUnit, CaseCount, Estimate, Language, Record, Text, TunedTotal, VerdictOutcome
+from report.results.curves import LearningPoint, PartialDependence
 from report.results.experiment import ArmsDetails, ExperimentDetails
+from report.results.extensions import OwnExhibit, OwnMetric
 from report.results.forecast import ForecastDetails
 from report.results.method import MethodNames, RowCounts, TimeSpan, ValidationMethod
 from report.results.option import Option
@@ -19,6 +21,7 @@ from report.results.profile import ColumnProfile
 from report.results.regression import ErrorDistribution, RateDetails
 from report.results.segments import SegmentGroup
 from report.results.verdict import Advice, Finding, Verdict
+from report.results.weak_spots import WeakSpot
 
 
 class Noun(Record):
@@ -139,6 +142,15 @@ class StudyMetrics(SubjectMetrics):
         return self.incumbent.model if self.incumbent else None
 
     @property
+    def default_option(self) -> str:
+        """The id of the option whose test rows a user gets unasked: the judged model, or else the subject.
+
+        Without a judged model that has a cost, the subject is the incumbent.
+        """
+        model = self.verdict.model
+        return model if model and model in _priced_options(self.models) else self.subject
+
+    @property
     def has_negative_cost(self) -> bool:
         """Whether some option has a negative cost, which means that it brings in money."""
         return any((option.cost_per_row or 0) < 0 for option in self.options.values())
@@ -185,12 +197,27 @@ class StudyEvidence(StudyMetrics):
     """The codes of the findings that are raised about the incumbent, whether or not it is the subject."""
     warning: dict[str, float] = {}
     """Each option's lead time, with `events`: the median time from its first alarm in an event to the last row."""
+    weak_spots: list[WeakSpot] = []
+    """The segments in which a baseline is proven cheaper than the judged model or the subject, the costliest first."""
     importance: Importance | None = None
+    partial_dependence: dict[str, PartialDependence] = {}
+    """How the subject's predictions respond to each of its most important features, the most important first."""
+    learning_curve: list[LearningPoint] = []
+    """A model's costs at several sizes of training data, the smallest first, if the config asks for them."""
+    learning_curve_of: str | None = None
+    """The id of that model: the judged one if it is fitted here, and otherwise the cheapest option that is."""
     profile: dict[str, ColumnProfile] = {}
     """The profile of each feature, whether or not a model of the study is fitted on it."""
     profile_between: Literal["period", "test"] | None = None
     """The rows between which drift is measured. `period`: the latest complete period and the earlier ones. `test`: the
     test and the development rows."""
+
+    own_metrics: dict[str, OwnMetric] = {}
+    """The metrics that the config adds, by name."""
+    own_checks: list[str] = []
+    """The codes of the findings that come from the config's `checks`."""
+    exhibits: list[OwnExhibit] = []
+    """What the config's `exhibits` returned."""
 
     test_rows_hash: str = ""
     """A hash that tells whether another build scored the same test rows."""

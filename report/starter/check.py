@@ -15,6 +15,7 @@ from report.data import Table
 from report.data.expression import parse_expression
 from report.data.sources import read_preview
 from report.errors import InputError, Problems, quote_names
+from report.extensions.loading import load_extensions
 from report.load import Config
 from report.models.dependencies import allow_imports_from
 from report.models.matching import describe_models
@@ -25,6 +26,7 @@ from report.plans import plan_studies
 from report.predictions import StudySpec
 from report.render.wording.split_evidence import describe_in_terminal, evidence_that_changed_study
 from report.results import ASSUMED_RATE_KEYS, TimeSpan, ValidationMethod, price_key_in_config
+from report.results.assumptions import HarmBasis
 from report.starter.column_summary import column_reading_notes, format_column_table
 from report.starter.leaks import find_likely_leaks
 
@@ -63,9 +65,9 @@ def describe_config(config: Config, problems: Problems, progress: Progress) -> s
     """
     with allow_imports_from(user_code_folder(config)):
         plan_by_study = plan_studies(config, problems, Runner(progress=progress))
-    paragraphs = []
-    for name, study_config in config.studies.items():
-        paragraphs += _describe_study(name, study_config, plan_by_study.get(name))
+        paragraphs = []
+        for name, study_config in config.studies.items():
+            paragraphs += _describe_study(name, study_config, plan_by_study.get(name))
     return "\n\n".join(paragraphs)
 
 
@@ -84,6 +86,8 @@ def _describe_study(name: str, study_config: StudyKeys, plan: Plan | None) -> li
             paragraphs.append(_format_lines(_Line("read", note) for note in notes))
     if plan:
         lines = list(_plan_lines(plan))
+        with suppress(InputError):  # Planning has reported this fault too.
+            lines.extend(_extension_lines(study_config))
         lines.extend(_Line("warning", warning) for warning in _warnings(study_config, plan))
         paragraphs.append(_format_lines(lines))
     return [heading, *paragraphs]
@@ -115,6 +119,7 @@ def _plan_lines(plan: Plan) -> Iterator[_Line]:
     spec = plan.cases.spec
     if spec.classes:
         yield _Line("classes", _describe_classes(spec))
+    yield from _time_to_event_lines(plan)
     yield from _decision_lines(spec)
     yield _Line("baselines", quote_names(plan.baselines, max_names=_MAX_LISTED))
     yield from _split_lines(plan)
@@ -133,11 +138,37 @@ def _plan_lines(plan: Plan) -> Iterator[_Line]:
     yield _Line("fits", f"{plan.n_fits:,}")
 
 
+def _extension_lines(study_config: StudyKeys) -> Iterator[_Line]:
+    """Yield what each of the user's own metrics gets, and the names of their checks and exhibits."""
+    extensions = load_extensions(study_config)
+    for name, metric in extensions.metrics.items():
+        yield _Line("metric", f"{name} gets {metric.needs}")
+    if extensions.checks:
+        yield _Line("checks", quote_names(extensions.checks, max_names=_MAX_LISTED))
+    if extensions.exhibits:
+        yield _Line("exhibits", quote_names((function.name for function in extensions.exhibits), max_names=_MAX_LISTED))
+    for metric in extensions.metrics.values():
+        if metric.doubt:
+            yield _Line("warning", metric.doubt.removesuffix("."))
+
+
 def _describe_classes(spec: StudySpec) -> str:
     text = quote_names(spec.classes)
     if len(spec.classes) == 2:
         text += f"; the positive one is {spec.classes[1]!r}"
     return text
+
+
+def _time_to_event_lines(plan: Plan) -> Iterator[_Line]:
+    """Yield what makes a positive and how many rows are censored, if the target is an event within some time."""
+    target = plan.method.time_to_event
+    if target is None:
+        return
+    rows = plan.cases.rows
+    counts = plan.cases.counts
+    horizon = f"{target.duration!r} is {target.within:,.10g}"
+    yield _Line("outcome", f"the event happens by the time that {horizon}, at a rate of {rows.mean(rows.truth):.1%}")
+    yield _Line("censored", f"{counts.censored:,} of {counts.total:,} rows end before then; the others stand for them")
 
 
 def _decision_lines(spec: StudySpec) -> Iterator[_Line]:
@@ -157,6 +188,8 @@ def _decision_lines(spec: StudySpec) -> Iterator[_Line]:
 def _describe_costs(spec: StudySpec) -> str:
     if not spec.priced and spec.loss:
         return f"none: the loss is {spec.loss}"
+    if spec.harm_ratio is not None:
+        return _describe_harm_ratio(spec.harm_ratio, spec.harm_basis)
     settings = _cost_settings(spec) if spec.priced else []
     if not settings:
         return "none: errors are counted, and no money is shown"
@@ -164,6 +197,17 @@ def _describe_costs(spec: StudySpec) -> str:
     if len(settings) > _MAX_LISTED:
         text += f" and {len(settings) - _MAX_LISTED:,} more"
     return text
+
+
+def _describe_harm_ratio(ratio: float, basis: HarmBasis | None) -> str:
+    setting = f"harm_ratio = {ratio:g}"
+    if basis == "stated":
+        return f"{setting}: a false alarm counts 1 and a miss {ratio:,g}, and no money is shown"
+    if basis == "threshold":
+        grounds = f"the threshold of {1 / (1 + ratio):g} implies it"
+    else:
+        grounds = "the two classes then weigh the same in total"
+    return f"none: {setting} is assumed, as {grounds}; set it to the false alarms that are as bad as one miss"
 
 
 def _cost_settings(spec: StudySpec) -> list[str]:

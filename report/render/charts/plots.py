@@ -72,6 +72,14 @@ class Plot:
 
 
 @dataclass(frozen=True)
+class Panels:
+    """Small plots side by side, which share the y axis of the first. The title of each x axis heads its plot."""
+
+    plots: Sequence[Plot]
+    """Their series are lines or dots. Where the first is of dots, the x axis has categories."""
+
+
+@dataclass(frozen=True)
 class Bar:
     """One bar of a bar chart."""
 
@@ -107,4 +115,13 @@ class Heatmap:
     columns_title: str
 
 
-Drawing = Plot | BarChart | Heatmap
+Drawing = Plot | Panels | BarChart | Heatmap
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A chart that is already drawn, as a PNG file of the build. Its lengths are in points."""
+
+    file: str
+    width: float
+    height: float

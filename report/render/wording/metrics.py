@@ -46,7 +46,9 @@ METRICS = {
         N_("ROC AUC gain"), "ratio", N_("How much higher is its ROC AUC than the incumbent’s?")
     ),
     "gini": MetricWording(
-        N_("Gini"), "ratio", N_("How well do the predictions rank the {units}? 0 is chance, and higher is better.")
+        N_("Gini (2 × AUC − 1)"),
+        "ratio",
+        N_("How well do the predictions rank the {units}? 0 is chance, and higher is better."),
     ),
     "ks": MetricWording(
         N_("KS statistic"),
@@ -62,6 +64,10 @@ METRICS = {
     "log_loss": MetricWording(
         N_("Log loss"), "ratio", N_("How wrong are the probabilities, if confident mistakes count most? 0 is perfect.")
     ),
+    # These three have a table of their own, beside the decision curve.
+    "calibration_slope": MetricWording(N_("Calibration slope"), "ratio"),
+    "calibration_intercept": MetricWording(N_("Calibration intercept"), "ratio"),
+    "net_benefit": MetricWording(N_("Net benefit"), "ratio"),
     "mae": MetricWording(N_("MAE"), "number", N_("How far off is a prediction, on average (mean absolute error)?")),
     "rmse": MetricWording(
         N_("RMSE"),
@@ -89,6 +95,8 @@ METRICS = {
     "actual_to_expected": MetricWording(
         N_("Actual ÷ expected"), "ratio", N_("Is the predicted total right? Above 1, the predictions are too low.")
     ),
+    "coverage": MetricWording(N_("Interval coverage"), "share"),
+    "pinball": MetricWording(N_("Mean pinball loss"), "number"),
     "mean_loss": MetricWording(
         N_("Mean loss"),
         "number",
@@ -101,6 +109,7 @@ METRICS = {
     ),
     "cost": MetricWording(N_("Cost"), "cost"),
     "cost_per_row": MetricWording(N_("Cost per {unit}"), "price"),
+    "cost_ratio": MetricWording(N_("Cost ratio"), "ratio"),
     "saving": MetricWording(N_("Saving"), "cost"),
     "cumulative_cost": MetricWording(N_("Cumulative cost"), "cost"),
     "cumulative_saving": MetricWording(N_("Cumulative saving"), "cost"),
@@ -118,7 +127,12 @@ METRICS = {
 }
 
 # These names replace the usual ones in a study that is judged by a statistical loss instead of money.
-_NAMES_UNDER_LOSS = {"cost": N_("Loss"), "cost_per_row": N_("Loss per {unit}"), "saving": N_("Loss avoided")}
+_NAMES_UNDER_LOSS = {
+    "cost": N_("Loss"),
+    "cost_per_row": N_("Loss per {unit}"),
+    "saving": N_("Loss avoided"),
+    "gini": N_("Gini index (Lorenz curve)"),
+}
 # These replace the usual names where only the top few of each batch are flagged.
 _NAMES_AT_K = {"precision": N_("Precision at {k}"), "recall": N_("Recall at {k}")}
 # These title a column of costs that is printed negated, in a study whose options earn more than they cost.
@@ -130,12 +144,15 @@ _UNDEFINED_REASONS: dict[UndefinedReason, str] = {
     "one_class": N_("Undefined, because all the decisions, or all the outcomes, are the same."),
     "no_scores": N_("Undefined, because this option gives no scores."),
     "not_probabilities": N_("Undefined, because the scores are not probabilities."),
+    "no_harm_ratio": N_("Undefined, because the costs do not weigh a miss against a false alarm by one fixed ratio."),
+    "no_overlap": N_("Undefined, because the probabilities are all the same, or separate the classes completely."),
     "constant_target": N_("Undefined, because the actual value never changes."),
     "zero_in_target": N_("Undefined, because it would divide by an actual value of zero."),
     "flat_history": N_("Undefined, because the history is flat or covers at most one season."),
     "summed": N_("Undefined for forecasts of totals."),
     "nothing_expected": N_("Undefined, because the predicted total is zero."),
     "arm_missing": N_("Unknown, because the experiment never tried this decision on some {units}."),
+    "no_value": N_("Undefined, because the author’s function gives no value here."),
     "finding_failed": N_("Not to be trusted"),
     "no_rows": N_("Undefined, because there are no {units} to compute it on."),
 }
