@@ -78,6 +78,7 @@ nav:
       - Documents: reference/documents.md
       - Gates and mail: reference/gates-and-mail.md
       - The archive: reference/archive.md
+      - Windows and macOS: reference/platforms.md
       - Limits and performance: reference/performance.md
   - Project:
       - Changelog: changelog.md
