@@ -2,23 +2,23 @@
 
 import re
 from dataclasses import dataclass
-from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
-PAGES = ["README.md", *sorted(f"docs/{page.name}" for page in (ROOT / "docs").glob("*.md"))]
+from scripts.manual import ROOT, list_pages
+
+PAGES = [page.relative_to(ROOT).as_posix() for page in list_pages()]
 
 
 @dataclass(frozen=True)
 class Example:
     language: str
     file: str
-    """From a fence such as ```toml file=report.toml; empty for a fragment or a command."""
+    """From a fence such as ```toml title="report.toml"; empty for a fragment or a command."""
     text: str
 
 
 def examples(page):
-    fences = re.findall(r"^```(\w*)(?: file=(\S+))?\n(.*?)^```$", (ROOT / page).read_text("utf-8"), re.M | re.S)
-    return [Example(*fence) for fence in fences]
+    text = (ROOT / page).read_text("utf-8")
+    return [Example(*fence) for fence in re.findall(r'^```(\w*)(?: title="(.+?)")?\n(.*?)^```$', text, re.M | re.S)]
 
 
 def file_in(page, name):

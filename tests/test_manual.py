@@ -1,13 +1,18 @@
+import io
 import re
 import runpy
 import shlex
 import tomllib
+from contextlib import redirect_stdout
 
 import pytest
 from jsonschema import validate
 from typer.main import get_command
 
 from report import Config, cli
+from report.examples import list_examples
+from scripts.manual import reference
+from scripts.manual.walkthrough import Outcome, follow_page
 from tests.manual import PAGES, ROOT, examples, file_in
 from tests.platforms import needs_posix
 from tests.project import STUDY_TOML, read_json, run_cli
@@ -15,31 +20,63 @@ from tests.project import STUDY_TOML, read_json, run_cli
 SCHEMA = read_json(ROOT / "schemas", "config.schema.json")
 
 
-def test_the_tutorial_runs_from_top_to_bottom_and_then_the_readmes_config(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    for example in examples("docs/tutorial.md"):
-        if example.file:
-            (tmp_path / example.file).write_text(example.text, "utf-8")
-            continue
-        for program, *arguments in map(shlex.split, example.text.splitlines()):
-            if program == "python":
-                runpy.run_path(*arguments)
-            else:
-                done = run_cli(*arguments)
-                assert done.code == 0, done.err
-    study = read_json(tmp_path / "output/orders/latest")["studies"]["returned"]
-    assert study["verdict"]["outcome"] == "adopt"
-    assert study["findings"]["test_reused"]["status"] == "warning"
-    assert 'lang="ca"' in (tmp_path / "catalan/report.html").read_text("utf-8")
+# A line such as "Adopt – Use the model to…". The figures may differ between library versions, but the advice may not.
+ADVICE = re.compile(r"^([A-Z][a-z ]+) – ", re.M)
 
-    (tmp_path / "report.toml").write_text(file_in("README.md", "report.toml"), "utf-8")
-    assert run_cli("build", "report.toml", "--format", "json").code == 0
+
+def run_here(program, arguments):
+    if program == "model-report":
+        done = run_cli(*arguments)
+        return Outcome(done.code, done.err + done.out)
+    with redirect_stdout(io.StringIO()) as printed:
+        runpy.run_path(*arguments, run_name="__main__")
+    return Outcome(0, printed.getvalue())
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_a_page_can_be_followed_and_gives_the_advice_that_it_shows(page, tmp_path, monkeypatch):
+    def find_picture(marker, image):
+        assert len(list(tmp_path.glob(marker.partition(" | ")[0]))) == 1
+        assert image.is_file()
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    written = (ROOT / page).read_text("utf-8")
+    followed = follow_page(ROOT / page, run_here, draw=find_picture)
+    assert ADVICE.findall(followed) == ADVICE.findall(written)
+    outputs = re.compile(r"^```text\n.*?^```$", re.M | re.S)
+    assert outputs.sub("", followed) == outputs.sub("", written), "run `make manual`"
+
+
+def test_every_example_has_a_guide_that_builds_it():
+    text = " ".join((ROOT / page).read_text("utf-8") for page in PAGES)
+    assert set(re.findall(r"<!-- example: (\S+) -->", text)) == set(list_examples())
+
+
+def test_demo_copies_and_builds_an_example_and_keeps_the_users_edits(tmp_path):
+    options = ["--example", "worked", "--output", tmp_path, "--format", "json"]
+    done = run_cli("demo", *options)
+    assert read_json(done.folder)["studies"]["with_review"]["verdict"]["saving"]["value"] == 695
+
+    config = tmp_path / "demo-files" / "worked" / "report.toml"
+    config.write_text(config.read_text("utf-8").replace("review = 3", "review = 4"), "utf-8")
+    assert read_json(run_cli("demo", *options).folder)["studies"]["with_review"]["verdict"]["saving"]["value"] != 695
+    assert read_json(run_cli("demo", *options, "--language", "ca").folder)["language"] == "ca"
+
+    refused = run_cli("demo", "--example", "../demo", "--output", tmp_path)
+    assert refused.code == 2
+    assert "there is no example" in refused.err
+
+
+def test_the_reference_pages_are_those_of_the_code():
+    for file, text in reference.generate_pages().items():
+        assert file.read_text("utf-8") == text, "run `make manual`"
 
 
 @needs_posix("sh, in which the stand-in for gh is written")
 def test_the_python_examples(tmp_path, monkeypatch):
     def executed(name, **known):
-        (tmp_path / name).write_text(file_in("docs/python.md", name), "utf-8")
+        (tmp_path / name).write_text(file_in("docs/guides/notebook.md", name), "utf-8")
         return runpy.run_path(name, known)
 
     monkeypatch.chdir(tmp_path)
@@ -81,15 +118,17 @@ def test_every_command_is_one_that_the_program_takes():
         assert commands[name].make_context(name, shlex.split(arguments)).params
 
 
-def test_every_key_of_the_config_is_in_the_manual():
-    words = set(re.findall(r"\w+", " ".join((ROOT / page).read_text("utf-8") for page in PAGES)))
-    keys = {key for table in [SCHEMA, *SCHEMA["$defs"].values()] for key in table.get("properties", ())}
-    assert keys - words <= {"share", "rate", "gender"}  # These three are typed in their short forms.
+def test_every_key_of_the_config_is_explained():
+    rows = re.findall(r"^\| `.*", (ROOT / "docs/reference/config.md").read_text("utf-8"), re.M)
+    assert len(rows) > 200
+    assert [row for row in rows if row.endswith("|  |")] == []
 
 
-@pytest.mark.parametrize("page", PAGES)
+@pytest.mark.parametrize("page", [*PAGES, "CHANGELOG.md", "CONTRIBUTING.md"])
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", (ROOT / page).read_text("utf-8")):
+        if target.startswith("https:"):
+            continue
         file = (ROOT / page).parent / target if target else ROOT / page
         assert file.exists(), target
         if anchor:
