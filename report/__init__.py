@@ -1,7 +1,7 @@
 """Find out whether a model is worth deploying, at what threshold, and how sure that answer is.
 
 Start with `evaluate`, which judges models on one table, or with `build`, which runs a whole `Config` as the command
-line does. Both return a `Build`. Only the names in `__all__` are public, and docs/python.md describes them.
+line does. Both return a `Build`. Only the names in `__all__` are public, and docs/reference/python.md describes them.
 """
 
 import importlib as _importlib

@@ -172,7 +172,7 @@ def evaluate(
     """Find out whether a model is worth deploying on one table, at what threshold, and how sure that answer is.
 
     This builds a report with a single study, whose id is "study". The parameters from `models` to `seed` are the most
-    used keys of docs/config.md. One that is left unset has the default that it has in a config file.
+    used keys of docs/reference/config.md. One that is left unset has the default that it has in a config file.
 
     Parameters
     ----------
@@ -217,11 +217,11 @@ def evaluate(
     metrics : dict, optional
         Your own metrics by name, as in `{"f2": partial(fbeta_score, beta=2)}`. Each has scikit-learn's signature.
     checks : list of callable, optional
-        Functions of the test rows that return None, or a `Problem` if they find one. See docs/extensions.md.
+        Functions of the test rows that return None, or a `Problem` if they find one. See docs/guides/extensions.md.
     exhibits : list of callable, optional
         Functions of the test rows that return a matplotlib figure, a frame or text, which the report then shows.
     gates : dict, optional
-        The conditions for `Build.passed`, as in `{"verdict": "adopt"}`. See docs/scheduling.md.
+        The conditions for `Build.passed`, as in `{"verdict": "adopt"}`. See docs/reference/gates-and-mail.md.
     title : str or dict, optional
         The title of the documents, or one for each language. By default it is the name of the target.
     language : str, default="en"

@@ -69,7 +69,7 @@ class Build(ScratchFolderMixin):
     folder : Path
         The build's folder, which holds results.json, the predictions and the documents.
     results : Results
-        Everything that the build computed, with the keys of results.json as attributes. See docs/formats.md.
+        Everything that the build computed, with the keys of results.json as attributes. See docs/reference/results.md.
     reused : bool
         Whether `if_changed` found nothing new, so that this is the last build and not a new one.
     notes : tuple of str
@@ -353,7 +353,7 @@ class Build(ScratchFolderMixin):
         pandas.DataFrame
             It has the columns `truth`, `score`, `decision` and `cost`, and `weight` if the rows have weights. The costs
             add up to the option's. The index is that of the frame that was evaluated, or else the row's number in its
-            file. docs/python.md describes the further columns of some studies.
+            file. docs/guides/notebook.md describes the further columns of some studies.
 
         Raises
         ------

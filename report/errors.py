@@ -83,8 +83,8 @@ class NewerVersionError(ArchiveError):
 class MailError(ReportError):
     """Mail did not reach everyone, although the build is published and whole.
 
-    The mail stays in the report's outbox, and the next run with `send=True` tries again. docs/scheduling.md has the
-    exceptions: a mailbox that does not exist, and a delivery that the server never confirmed.
+    The mail stays in the report's outbox, and the next run with `send=True` tries again. The exceptions are a mailbox
+    that does not exist, and a delivery that the server never confirmed. See docs/reference/gates-and-mail.md.
 
     Attributes
     ----------

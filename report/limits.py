@@ -1,7 +1,7 @@
-"""The largest inputs that are accepted. Past one of them, the input is refused at once; docs/config.md lists them.
+"""The largest inputs that are accepted. Past one of them, the input is refused at once.
 
 The values are judgements and not measurements: round numbers well above real use, so that a mistake or a hostile file
-gives an error before it exhausts the time or the memory.
+gives an error before it exhausts the time or the memory. docs/reference/performance.md lists them.
 """
 
 # The config

@@ -74,9 +74,9 @@ _Study = SerializeAsAny[Annotated[StudyKeys, PlainValidator(_validate_study, jso
 class Config(ReportKeys):
     """What to evaluate and how to present it: the keys of report.toml, with a dict for each table.
 
-    docs/config.md describes every key. In Python, a study's `data` and a forecast's `forecasts` may also be a pandas,
-    Polars or Arrow frame, and a model may be an estimator object. A lazy Polars frame is collected at once. A config is
-    frozen, and has each parameter as an attribute.
+    In Python, a study's `data` and a forecast's `forecasts` may also be a pandas, Polars or Arrow frame, and a model
+    may be an estimator object. A lazy Polars frame is collected at once. A config is frozen, and has each parameter as
+    an attribute. For every key, see docs/reference/config.md.
 
     Parameters
     ----------
@@ -98,15 +98,15 @@ class Config(ReportKeys):
     names : dict, optional
         What the documents call columns, values, segments and scenarios.
     gates : dict, optional
-        The conditions for `Build.passed`, for every study that sets none itself. See docs/scheduling.md.
+        The conditions for `Build.passed`, for every study that sets none itself. See docs/reference/gates-and-mail.md.
     style : dict, optional
-        The logo, colour, paper size, sections and templates. See docs/documents.md.
+        The logo, colour, paper size, sections and templates. See docs/guides/house-style.md.
     audit : dict, optional
-        The model's owner and purpose, and who signs the report off. See docs/audit.md.
+        The model's owner and purpose, and who signs the report off. See docs/guides/scheduling.md.
     mail : dict, optional
-        The mail server and the recipients. See docs/scheduling.md.
+        The mail server and the recipients. See docs/reference/gates-and-mail.md.
     signing : dict, optional
-        The key to sign the PDFs with. See docs/audit.md.
+        The key to sign the PDFs with. See docs/guides/scheduling.md.
     **unknown_keys
         Any other key is an error, which suggests the nearest known one.
 
@@ -141,6 +141,7 @@ class Config(ReportKeys):
     model_config = ConfigDict(json_schema_extra={"description": "What to evaluate and how to present it."})
 
     studies: Annotated[dict[Id, _Study], Field(min_length=1, max_length=limits.MAX_STUDIES)]
+    """The studies, by id. Each is one question about one table."""
 
     @python_wording()
     def __init__(

@@ -198,7 +198,7 @@ def tested_rows(study, keys, table):
 
 
 def apply_gives_the_reported_cost(built, keys, table):
-    """The exceptions are those of docs/apply.md, and studies whose costs are estimates of what was never observed."""
+    """The exceptions are those of docs/guides/apply.md, and studies whose costs are estimates of unseen outcomes."""
     study = built.results.studies["s"]
     name = study.advice.option or study.verdict.model or study.subject
     option, rows = study.options[name], tested_rows(study, keys, table)

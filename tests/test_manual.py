@@ -39,7 +39,7 @@ def test_the_tutorial_runs_from_top_to_bottom_and_then_the_readmes_config(tmp_pa
 @needs_posix("sh, in which the stand-in for gh is written")
 def test_the_python_examples(tmp_path, monkeypatch):
     def executed(name, **known):
-        (tmp_path / name).write_text(file_in("docs/python.md", name), "utf-8")
+        (tmp_path / name).write_text(file_in("docs/guides/notebook.md", name), "utf-8")
         return runpy.run_path(name, known)
 
     monkeypatch.chdir(tmp_path)

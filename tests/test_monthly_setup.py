@@ -32,7 +32,8 @@ def test_the_gate_holds_and_then_fails(tmp_path, monkeypatch):
     months, codes = [], []
     with running_mail_server(tmp_path) as mail_server:
         server = f'host = "127.0.0.1"\nport = {mail_server.port}\nca_file = "ca.pem"'
-        project = Project(tmp_path, re.sub("host = .*", server, file_in("docs/monthly.md", "monthly.toml")))
+        config = file_in("docs/guides/monthly.md", "report.toml").replace('name = "monthly"', 'name = "shop"')
+        project = Project(tmp_path, re.sub("host = .*", server, config))
         for month in range(1, 7):
             months.append(orders_of(month, decayed=month >= 4))
             project.export(pd.concat(months), f"exports/orders-2026-{month + 1:02}.csv")

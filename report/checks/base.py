@@ -134,7 +134,7 @@ class Check(Measurement):
        A statistical check should require both a significant p-value and an effect that is large enough to matter.
     4. Implement `describe_cause`. Override `describe_remedy` or `describe_caveat` if those vary too, or `describe` if
        all the sentences do.
-    5. Add the class to `Task.checks` of the tasks that need it, and its code to the table in docs/findings.md.
+    5. Add the class to `Task.checks` of the tasks that need it, and describe it in docs/findings.md.
        Then run scripts/messages.py, and translate the new messages.
 
     For example::

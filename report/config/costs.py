@@ -51,10 +51,13 @@ class Costs(Keys):
 
 
 class Tweedie(Keys):
-    """The Tweedie deviance as a loss."""
+    """The Tweedie deviance as a loss, as in `loss = { tweedie = 1.5 }`.
+
+    It suits amounts that are often zero, such as claims.
+    """
 
     tweedie: Annotated[float, Field(ge=1, le=4)]
-    """The power: 1 gives the Poisson deviance, and 2 the gamma deviance."""
+    """The power, from 1 to 4. A power of 1 gives the Poisson deviance, and 2 gives the gamma deviance."""
 
 
 def as_loss(loss: Any) -> Loss | None:
@@ -65,11 +68,12 @@ def as_loss(loss: Any) -> Loss | None:
 
 
 class RowRate(Keys):
-    """A number of rows in a unit of time."""
+    """A number of rows in a unit of time, as in `{ count = 3000, per = "day" }`."""
 
     count: Annotated[float, Field(ge=1 / limits.MAX_VOLUME, le=limits.MAX_VOLUME, strict=True)]
-    """The number of rows in one `per`."""
+    """The number of rows."""
     per: TimeUnit
+    """The unit of time."""
 
     @property
     def rows_per_day(self) -> float:
@@ -82,11 +86,13 @@ class RowRate(Keys):
 
 
 class RunningCost(Keys):
-    """What a model costs to keep running: an amount in a unit of time, whatever the volume, or an amount per row."""
+    """What an option costs to keep running, as in `{ amount = 900, per = "month" }`. It needs the study's `costs`."""
 
     amount: Amount
-    """A number or, with `per = "row"`, an expression."""
+    """The amount of money. With `per = "row"`, it may be an expression."""
     per: TimeUnit | Literal["row"]
+    """A unit of time, which needs the study's `volume`, or "row" for a price that is paid for each row. With "row", the
+    report gives the break-even price."""
 
     @model_validator(mode="after")
     def _check_amount(self) -> Self:
@@ -100,10 +106,12 @@ class RunningCost(Keys):
 
 
 class BatchCount(Keys):
-    """A number of rows in each batch, whatever its size."""
+    """A number of rows in each batch, whatever its size, as in `{ count = 5, per = "batch" }`."""
 
     count: Annotated[int, Field(ge=1, le=limits.MAX_VOLUME, strict=True)]
+    """The most rows to take from one batch."""
     per: Literal["batch"]
+    """Always "batch". The study's `limits.batch` says what a batch is."""
 
 
 class LimitKeys(Keys):
@@ -127,27 +135,30 @@ _Limit = Annotated[LimitKeys, BeforeValidator(_expand_limit, json_schema_input_t
 
 
 class BatchKeys(Keys):
-    """The sets of rows that are decided together."""
+    """A batch is a set of rows that are decided together, such as one day's orders."""
 
     column: str
     """The column that assigns each row to a batch."""
     every: CalendarUnit | None = None
-    """The calendar period that makes a batch. Without it, each value of the column makes one."""
+    """The calendar period that makes a batch, if the column holds dates. Without it, each value of the column makes
+    one."""
 
 
 class Limits(Keys):
-    """The capacity limits. Each is a share of the rows, or `{ count, per }`.
+    """How many rows you have the capacity for. By default there is no limit.
 
-    `per` is a unit of time, which needs the study's `volume`, or "batch".
+    Each limit is a share of the rows such as 0.3, a count in a unit of time, or a count in each batch. A count in a
+    unit of time needs the study's `volume`.
     """
 
     flagged: _Limit | None = None
-    """The limit on rows acted on and rows reviewed, together."""
+    """The most rows that are acted on or reviewed, together. It does not apply with more than two classes. In an
+    experiment, it counts every arm but the control."""
     reviewed: _Limit | None = None
-    """The limit on rows reviewed."""
+    """The most rows that a person reviews. It needs `costs.review`."""
 
     batch: BatchKeys | None = None
-    """Makes the limits hold in every batch, and not only on average."""
+    """The batches, if the limits must hold in each of them. By default the limits hold on average."""
 
     @property
     def stated_limits(self) -> dict[str, LimitKeys]:
@@ -174,21 +185,24 @@ class Limits(Keys):
 
 
 class ExtraCost(Keys):
-    """An amount in a unit of time, or for each row."""
+    """What a scenario itself costs, as in `{ amount = 3000, per = "month" }`."""
 
     amount: Annotated[float, Field(ge=0, lt=limits.MAX_MAGNITUDE, strict=True)]
+    """The amount of money."""
     per: TimeUnit | Literal["row"]
+    """A unit of time, which needs the study's `volume`, or "row"."""
 
 
 class ScenarioKeys(Costs):
     """A what-if scenario: other costs under which to evaluate the study."""
 
     extra_cost: ExtraCost | None = None
-    """What the scenario itself costs, such as the wages of more reviewers. The model bears it."""
+    """What the scenario itself costs, such as the wages of more reviewers. It is charged to the model, and to no
+    baseline."""
 
 
 class LimitedScenario(ScenarioKeys):
     """A scenario that may also change the capacity limits."""
 
     limits: Limits | None = None
-    """Limits that replace the study's, key by key."""
+    """Other limits on capacity. A limit that is left out keeps the study's value."""

@@ -34,10 +34,11 @@ def unwrap_partial(function: Any) -> Any:
 
 
 class FunctionKeys(Keys):
-    """A function of the user's."""
+    """A function of your own. Its import path alone is short for this table."""
 
     function: Annotated[Any, PlainValidator(_check_function, json_schema_input_type=str)]
-    """The function's import path. In Python it may be the function itself."""
+    """The function's import path, such as "my_module.my_function". Modules beside the config are found. In Python it
+    may be the function itself."""
 
     @property
     def module(self) -> str:
@@ -57,17 +58,18 @@ class FunctionKeys(Keys):
 
 
 class MetricKeys(FunctionKeys):
-    """A metric with scikit-learn's signature."""
+    """A metric of your own, with scikit-learn's signature. Its import path alone is short for this table."""
 
     needs: Literal["scores", "decisions"] | None = None
-    """What the function gets beside the truth. By default the name of its second parameter tells."""
+    """What the function gets beside the true values. By default it gets scores if its second parameter has a name such
+    as `y_score`, and decisions otherwise."""
 
 
 class CheckKeys(FunctionKeys):
-    """A check of the test rows."""
+    """A check of your own on the test rows. Its import path alone is short for this table."""
 
     name: _Name | None = None
-    """The code of its finding. By default it is the function's name."""
+    """The code of its finding, for `accept` and for gates. By default it is the function's name."""
 
 
 def _expand_function(value: Any) -> Any:

@@ -33,16 +33,18 @@ _Actions = Annotated[
 
 
 class Bounds(Keys):
-    """The bounds within which one metric must stay."""
+    """The bounds within which one figure must stay, as in `{ min = 0.75, max_drop = 0.03 }`. Give at least one."""
 
     min: StrictFloat | None = None
+    """The lowest value that passes."""
     max: StrictFloat | None = None
+    """The highest value that passes."""
     interval: bool = False
-    """Whether `min` and `max` apply to the whole of the metric's interval, and not only to its value."""
+    """Whether `min` and `max` apply to the figure's whole confidence interval, and not only to its value."""
     max_drop: _Distance | None = None
-    """How far the metric may fall, in its own units, from the last build that passed its gates."""
+    """How far the figure may fall, in its own units, from the last build that passed its gates."""
     max_rise: _Distance | None = None
-    """How far the metric may rise, in its own units, from the last build that passed its gates."""
+    """How far the figure may rise, in its own units, from the last build that passed its gates."""
 
     @model_validator(mode="after")
     def _check_bounds(self) -> Self:
@@ -62,24 +64,26 @@ class FindingGates(Keys):
     forbid: Names = ()
     """The codes of the findings that must neither warn nor fail, or "any"."""
     forbid_new: Names = ()
-    """Like `forbid`, but only for findings that the last build to pass its gates had not raised."""
+    """The codes of the findings that must not have appeared since the last build that passed its gates, or "any"."""
 
 
 class OptionGates(Keys):
-    """The gates on one option: the chosen model, or the incumbent."""
+    """The gates on one option. Under `gates.incumbent`, that is the option in use today."""
 
     verdict: _Outcomes | None = None
-    """The outcomes of the verdict that pass."""
+    """The outcomes of the option's verdict that pass."""
     saving: Bounds | None = None
-    """Bounds on the saving after running costs, in one `volume.per`. That is the headline saving or, under
-    `incumbent`, the incumbent's own."""
+    """Bounds on the saving after running costs, for one `volume.per` or else for the test rows. That is the headline
+    saving or, under `incumbent`, the incumbent's own."""
     saving_per_row: Bounds | None = None
     """Bounds on that saving for one row."""
     metrics: dict[str, Bounds] = {}
-    """Bounds on the option's test metrics, by name."""
+    """Bounds on the option's metrics on the test rows, by name, as in `metrics.auc = { min = 0.75 }`."""
     latest_period: dict[str, Bounds] = {}
-    """Bounds on the metrics, `saving` and `saving_per_row` in the study's latest period alone."""
+    """Bounds on a metric, `saving` or `saving_per_row` in the latest complete period, by name. The study needs
+    `period`."""
     findings: FindingGates = FindingGates()
+    """The findings that must not be raised."""
 
 
 class ChallengerGates(Keys):
@@ -96,7 +100,10 @@ def _expand_verdict(value: Any) -> Any:
 
 
 class Gates(OptionGates):
-    """The conditions that a build must meet. If one fails, the build is still published, and exits with code 3."""
+    """The conditions that a build must meet. If one fails, the build is still published, and exits with code 3.
+
+    `verdict`, `metrics` and `latest_period` are about the chosen model.
+    """
 
     incumbent: Annotated[
         OptionGates | None,
@@ -108,4 +115,4 @@ class Gates(OptionGates):
     advice: _Actions | None = None
     """The actions of the advice that pass."""
     unchanged: _Aspects = ()
-    """What must be as it was in the last build that passed its gates."""
+    """What must be the same as in the last build that passed its gates."""

@@ -120,7 +120,7 @@ class _PasswordKeys(Keys):
 
 
 class Mail(_PasswordKeys):
-    """The SMTP server, and who is mailed what."""
+    """The SMTP server, and who is mailed what. Give at least one of `to`, `cc` and `bcc`."""
 
     host: Annotated[str, Field(pattern=_HOST_REGEX, json_schema_extra={"pattern": _HOST_PATTERN})]
     """The name or IP address of the SMTP server."""
@@ -131,24 +131,32 @@ class Mail(_PasswordKeys):
     ca_file: ResolvedPath | None = None
     """A PEM file with the certificates to trust in place of the system's."""
     username: str | None = None
-    """The name to log in with. It needs one of `password_env`, `token_env` and `token_command`."""
+    """The name to log in with. It needs one of `password_env`, `token_env` and `token_command`. By default there is no
+    login."""
     token_env: str | None = None
     """The name of the environment variable that holds an OAuth 2 access token, in place of a password."""
     token_command: Annotated[tuple[str, ...], Field(min_length=1)] | None = None
-    """A program that prints an OAuth 2 access token, and its arguments."""
+    """A program that prints an OAuth 2 access token, followed by its arguments. It runs in the config's folder, without
+    a shell."""
     sender: _Address
+    """The address that the mail comes from, such as `Reports <reports@example.com>`."""
     reply_to: _Address | None = None
+    """The address that replies go to. By default they go to the sender."""
     to: _Addresses = ()
+    """The addresses that get the report."""
     cc: _Addresses = ()
+    """The addresses that get a copy."""
     bcc: _Addresses = ()
+    """The addresses that get a copy without the others seeing it."""
     on_error: _Addresses = ()
-    """Who hears of a build that could not be made."""
+    """The addresses that are told when a build fails or is stopped. By default nobody is."""
     when: Annotated[
         tuple[MailOccasion, ...],
         Field(min_length=1),
         BeforeValidator(wrap_in_list, json_schema_input_type=MailOccasion | list[MailOccasion]),
     ] = ("always",)
-    """The occasions on which the report is mailed."""
+    """When the report is mailed: for every build, when the advice has changed or a new alert has appeared, or when a
+    gate has failed."""
     attach: Annotated[
         tuple[Attachable, ...], BeforeValidator(wrap_in_list, json_schema_input_type=Attachable | list[Attachable])
     ] = ("summary.pdf", "report.pdf")
@@ -162,7 +170,8 @@ class Mail(_PasswordKeys):
     backoff_seconds: Annotated[float, Field(ge=0, le=3600, strict=True)] = 5
     """The wait before the second attempt. Each later wait is three times as long as the last."""
     timeout_seconds: Annotated[PositiveNumber, Field(le=3600)] = 60
-    """How long to wait for each reply of the server."""
+    """How long to wait for each reply of the server. Unless you set this, the reply after the message itself may take
+    600 seconds."""
 
     @model_validator(mode="after")
     def _check_consistency(self) -> Self:
@@ -191,7 +200,7 @@ class Mail(_PasswordKeys):
 
 
 class Signing(_PasswordKeys):
-    """The digital signature of the PDFs."""
+    """The digital signature of both PDFs. It needs the extra `sign`."""
 
     file: ResolvedPath
     """A PKCS#12 file with the key and its certificate."""

@@ -116,26 +116,28 @@ class ModelKeys(Keys):
     """A model or a baseline. It has exactly one of `estimator`, `column`, `file` and `rule`."""
 
     estimator: Annotated[Any, PlainValidator(_check_estimator, json_schema_input_type=str)] = None
-    """The import path of an estimator class, of a function that returns a model, or of a function from rows to
-    predictions. In Python it may be the object itself, trained or not."""
+    """The import path of a scikit-learn-compatible class, of a function that returns a model, or of a function from
+    rows to predictions. Modules beside the config are found. In Python it may be the object itself, trained or not."""
     params: dict[str, Any] = {}
-    """The estimator's arguments. `{ env = "NAME" }` reads one from the environment. `{ from = "costs" }` is the
-    quantile that the study's costs imply, under / (over + under)."""
+    """The estimator's arguments. `{ env = "NAME" }` reads one from the environment, and a secret that is written out is
+    refused. `{ from = "costs" }` is the quantile that the study's costs imply, under / (over + under)."""
     search: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
-    """The values to try for each parameter, inside every fold."""
+    """The values to try for each parameter, as in `{ max_depth = [3, 4, 6] }`. The search runs inside every fold."""
     preprocess: bool | None = None
     """Whether to impute, scale and encode the features. If false, the estimator gets a DataFrame of raw columns. By
     default it is true, unless the estimator picks or encodes its own columns."""
     column: Annotated[
         str | dict[str, str] | None, PlainValidator(_parse_column, json_schema_input_type=str | dict[str, str])
     ] = None
-    """A column or an expression with scores, labels or predicted numbers, or a table that names a column of
-    probabilities for each class."""
+    """A column or an expression with probabilities, raw scores, labels or predicted numbers. With several classes, give
+    labels, a list of probabilities in each cell, or a column for each class, as in
+    `{ low = "p_low", high = "p_high" }`."""
     quantiles: Annotated[dict[str, str], BeforeValidator(_parse_quantiles), Field(max_length=limits.MAX_QUANTILES)] = {}
-    """The column of each quantile that goes with a predicted number, as in `{ "0.9" = "p90" }`."""
+    """The column of each quantile that goes with a `column` of predicted numbers, as in
+    `{ "0.1" = "p10", "0.9" = "p90" }`. Their coverage is checked, and a gate can bound it."""
     file: Annotated[ResolvedPath, WrapValidator(_keep_uri)] | None = None
-    """A saved model: a native file of LightGBM, XGBoost or CatBoost, a skops file, an MLflow model's folder or URI or,
-    with `trust`, a joblib or pickle file."""
+    """A saved model, which is judged as it is and never fitted again. It may be a native file of LightGBM, XGBoost or
+    CatBoost, a skops file, or an MLflow model's folder or URI. With `trust`, it may be a joblib or pickle file."""
     classes: Annotated[tuple[Label, ...], Field(min_length=2, max_length=limits.MAX_CLASSES)] | None = None
     """The target's label for each of a trained model's outputs, in order, where the model knows them only by number."""
     transform: str | None = None
@@ -148,23 +150,27 @@ class ModelKeys(Keys):
     trust: bool = False
     """Whether to allow a joblib or pickle file, which runs code when it is loaded."""
     trusted_types: Names = ()
-    """The types in a skops file that you vouch for."""
+    """The types in a skops file that you vouch for. The error message lists those that need it."""
     rule: str | None = None
-    """An expression that gives the rows to flag, or the predicted number."""
+    """An expression that gives the rows to flag, such as `amount > 300`, or the predicted number."""
     features: Names | None = None
     """The columns that this model sees, in place of the study's features."""
     reversed: bool = False
-    """Whether a low score means a positive, as on a scorecard. The model then acts at `threshold` or below. An outlier
-    detector is reversed by default."""
+    """Whether a low score means a positive, as on a scorecard. The model then acts at `threshold` or below, and its
+    thresholds and grades stay on its own scale. An outlier detector is reversed by default."""
     threshold: StrictFloat | None = None
-    """A fixed score from which to act, in place of a tuned one."""
+    """A fixed score at or above which to act, such as 0.3. By default the threshold is chosen by cost."""
     band: tuple[StrictFloat, StrictFloat] | None = None
-    """Two fixed thresholds, the lower first. Rows that score between them are reviewed."""
+    """Two fixed thresholds, the lower first, such as `[0.2, 0.5]`. A person reviews the rows that score between them,
+    which needs `costs.review`."""
     fallback: str | None = None
-    """The id of the baseline that decides the rows on which this gives no answer. Without it they are left out."""
+    """The id of the baseline, built-in or your own, that decides the rows on which this option gives no answer. That
+    baseline may have a fallback too, which makes a cascade. Without a fallback, those rows are dropped for every
+    option. See docs/guides/vendors.md."""
     label: Text | None = None
-    """The model's name in the documents."""
+    """Its name in the documents."""
     running_cost: RunningCost | None = None
+    """What it costs to run, for each row or in each period. By default it is free."""
 
     @model_validator(mode="after")
     def _check_source(self) -> Self:

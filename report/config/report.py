@@ -53,39 +53,48 @@ class StyleKeys(Keys):
     """The house style of the documents."""
 
     organisation: Text | None = None
-    """The name of your organisation."""
+    """The name of your organisation, which is printed on page one."""
     logo: ResolvedPath | None = None
-    """A PNG, JPEG or SVG file."""
+    """A PNG, JPEG or SVG file with your logo."""
     accent: Annotated[str, Field(pattern=r"^#[0-9a-fA-F]{6}$")] | None = None
-    """The colour of headings and rules, such as "#7a1f5c"."""
+    """The colour of headings and rules, such as "#7a1f5c". Charts keep their own colours."""
     paper: Literal["A4", "letter"] = "A4"
+    """The paper size of the PDFs."""
     confidentiality: Text | None = None
-    """A mark for every page, such as "Internal"."""
+    """A mark for every page and sheet, such as "Internal"."""
     css: ResolvedPath | None = None
     """A style sheet that is added after the product's own."""
     templates: tuple[ResolvedPath, ...] = ()
-    """Jinja files that override the named blocks of the documents."""
+    """Jinja files that override the named blocks of the documents. A later file overrides an earlier one."""
     translations: ResolvedPath | None = None
     """A gettext catalogue (.po) with your own translations of the sentences into the report's language."""
     sections: Annotated[tuple[str, ...], AfterValidator(_check_sections)] | None = None
-    """The keys of the sections to show, in order. By default all are shown."""
+    """The keys of the sections to show in each chapter, in order. By default all are shown. See
+    docs/reference/documents.md."""
 
 
 class AuditKeys(Keys):
-    """What an auditor asks first. The report says "not provided" for each one that is absent."""
+    """What an auditor asks first.
+
+    The report's appendix prints these, and says "not provided" for one that is absent.
+    """
 
     owner: Text | None = None
     """Who is responsible for the model."""
     purpose: Text | None = None
+    """The decision that the model supports."""
     intended_use: Text | None = None
+    """The cases for which the model is meant."""
     limits: Text | None = None
     """The known limitations of the model or of its evaluation."""
     data_origin: Text | None = None
+    """Where the data comes from."""
     conditions: Text | None = None
     """The conditions of the approval, which are printed with the sign-off."""
     next_review: Text | None = None
+    """When the model is to be reviewed again, such as "March 2027"."""
     sign_off: tuple[Text, ...] = ()
-    """The roles that sign the report."""
+    """The roles that sign the report, such as `["Model owner", "Risk"]`. Each gets a line to sign on."""
 
 
 def _parse_currency(code: str) -> str:
@@ -98,30 +107,38 @@ class ReportKeys(Keys):
     """The keys of a whole report. Its subclass `report.load.Config` validates each study by its `kind`."""
 
     title: Text | None = None
-    """The title of the documents. It defaults to the name."""
+    """The title of the documents. By default it is `name`."""
     name: Id = "report"
-    """The report's folder under the output folder. It defaults to the config file's stem."""
+    """The report's folder under the output folder. In a config file, the default is the file's name without its
+    suffix."""
     language: Language = "en"
     """The language of the documents, which also sets the format of numbers and dates.
 
     The product has "en", "ca" and "es". Any other needs `style.translations`.
     """
     currency: Annotated[str, AfterValidator(_parse_currency)] = "EUR"
-    """An ISO 4217 code."""
+    """The ISO 4217 code of the currency that the costs are in."""
     seed: Annotated[StrictInt, Field(ge=0, lt=2**32)] = 42
     """The random seed of the splits and the estimators."""
     studies: Mapping[Id, StudyKeys]
     """The studies, by id. Each is one question on one table."""
     defaults: dict[str, Any] = {}
-    """Keys for every study that can take them and lacks its own."""
+    """Keys for every study that can take them. If a study has the same key, its value replaces the whole of the
+    default."""
     names: dict[str, Text] = {}
-    """What the documents call columns, values, segments and scenarios."""
+    """What the documents call columns, values, segments, scenarios and your own extensions, as in
+    `{ past_returns = "Earlier returns" }`."""
     gates: Gates | None = None
-    """The gates of every study that has none of its own."""
+    """The conditions that a build must meet to exit with code 0. They apply to every study that has no gates of its
+    own."""
     style: StyleKeys = StyleKeys()
+    """The logo, colour, paper size, sections and templates of the documents. See docs/guides/house-style.md."""
     audit: AuditKeys = AuditKeys()
+    """The model's owner and purpose, and who signs the report off. See docs/guides/scheduling.md."""
     mail: Mail | None = None
+    """The mail server and the recipients, for `build --send`."""
     signing: Signing | None = None
+    """The key with which to sign the PDFs. By default they are not signed."""
 
     # `report.load` sets these. They are read through the functions below, because `Config` is public and they are not.
     _defaulted: dict[str, list[str]] = PrivateAttr(default={})

@@ -74,28 +74,36 @@ _InferableColumn = Annotated[
 
 
 class ValidationKeys(Keys):
-    """How the rows are split into test rows and cross-validation folds."""
+    """How the rows are split into test rows and cross-validation folds. See docs/method/splitting.md.
+
+    A split by time cannot go with `test = "cross"`, `repeats` or "leave_one_out".
+    """
 
     test: Annotated[float | str | None, PlainValidator(_parse_test, json_schema_input_type=float | str)] = None
-    """The test rows: a share, an expression that picks them, or "cross" to test every row once. The default depends on
-    whether anything is fitted or tuned."""
+    """The test rows: a share, an expression such as `part == 'test'`, or "cross" to test every row once. If nothing is
+    fitted or tuned, the default is 1.0. Otherwise it is usually "cross" for an experiment that is not split by time,
+    and for up to 20,000 undated rows (100,000 if no model is fitted). In other studies it is 0.25 if a model is fitted,
+    and 0.5 if not."""
     folds: Annotated[
         int | Literal["leave_one_out"],
         PlainValidator(_check_folds, json_schema_input_type=int | Literal["leave_one_out"]),
     ] = 5  # As in scikit-learn.
-    """The number of cross-validation folds, or "leave_one_out". A large undated table gets fewer by default."""
+    """The number of cross-validation folds, or "leave_one_out". Unless you set it, a table that is not split by time
+    gets three folds from 50,000 rows, and two from 200,000."""
     screen: bool = True
-    """Whether to compare the models of a large table on a sample first, and fit only the contenders on all rows."""
+    """Whether to compare the models of a large table on a sample first, and fit only the contenders on all rows. If
+    false, every model is fitted on all rows, and the default stays at five folds."""
     repeats: Annotated[PositiveCount, Field(le=100)] = 1
     """How many times the folds are drawn. The test rows are drawn only once."""
     group: _InferableColumn = None
-    """A column whose values stay on one side of every split, or false for none. By default an identifier that repeats
-    is looked for."""
+    """A column whose values stay on one side of every split, such as a customer's id, or false for none. By default the
+    table is searched for one."""
     time: _InferableColumn = None
-    """A column by which the past trains and the future tests, or false for none. By default the date of the rows is
-    looked for."""
+    """A column of times, so that the earlier rows train and the later ones test, or false for none. By default the
+    table is searched for one."""
     gap: Annotated[float | timedelta | None, _TIME_LENGTH] = None
-    """The time left out before each split: a duration, or a number in the time column's units (days for dates)."""
+    """The time that is left out before each split. It is a duration, or a number in the time column's units, which are
+    days for dates. It needs `time`. By default there is no gap."""
 
     @property
     def rules_out_time_split(self) -> bool:
@@ -121,7 +129,10 @@ class ValidationKeys(Keys):
 
 
 class ClassCountKeys(Keys):
-    """The two columns of a table in which each row counts its positive and its negative cases."""
+    """The two columns of a table in which each row counts its positive and its negative cases.
+
+    Write them as the `target`, as in `{ positive = "bads", negative = "goods" }`.
+    """
 
     positive: str
     """The column with the number of positive cases."""
@@ -136,7 +147,7 @@ class EventKeys(Keys):
     """
 
     by: str | None = None
-    """The column that says whose rows they are, such as a machine's."""
+    """The column that says whose rows they are, such as a machine's id."""
     time: str
     """The column that orders the rows."""
     every: Annotated[float | timedelta, _TIME_LENGTH]
@@ -153,25 +164,34 @@ class RowStudyKeys(StudyKeys):
     """A study whose rows are separate cases."""
 
     exclude: Names = ()
-    """The columns to leave out of the default features."""
+    """The columns to leave out of the default features, such as those that are known only after the decision. It cannot
+    go with `features`."""
     validation: ValidationKeys = ValidationKeys()
+    """How the rows are split into test rows and cross-validation folds."""
     period: PeriodKeys | None = None
+    """The date column and the length of period, for results by month or by another period."""
     weight: str | None = None
-    """A column or an expression with sample weights: the number of real cases that a sampled row stands for."""
+    """A column or an expression with sample weights: the number of real cases that a sampled row stands for. See
+    docs/guides/rows.md."""
     count: Annotated[str | ClassCountKeys | None, _COUNT_ERROR] = None
-    """A column or an expression with the number of identical cases that a row stands for."""
+    """A column or an expression with the number of identical cases that a row stands for, as after a `GROUP BY`."""
     case: Names = ()
-    """The columns that identify a case. Rows that agree in all of them are judged as one."""
+    """The columns that identify a case, such as an order with a row for each item. Rows that agree in all of them are
+    judged as one."""
     case_costs: dict[str, CaseAggregation] = {}
     """How the rows of a case combine, for each cost column. By default a column that differs within cases is added up,
     and one that is repeated counts once."""
     events: EventKeys | None = None
+    """How to judge runs of positive rows as single events, as where a machine has a row for each day before it
+    fails."""
     protected: Names = ()
-    """Columns such as sex, on which no model is fitted, and whose groups are compared."""
+    """Columns such as sex, on which no model is fitted, and whose groups are compared. See docs/guides/diagnosis.md."""
     keep_model: bool = False
-    """Whether to archive the chosen model, where it is fitted or loaded, so that `apply` can score new rows."""
+    """Whether to archive the chosen model and the incumbent, where they are fitted or loaded, so that `apply` can score
+    new rows. See docs/guides/apply.md."""
     learning_curve: bool = False
-    """Whether to fit the chosen model on fewer and fewer rows too, to show whether more data would help."""
+    """Whether to fit the chosen model on fewer and fewer rows too, to show whether more data would help. The study
+    needs an untrained estimator."""
 
     @property
     def role_columns(self) -> dict[str, Names]:

@@ -63,12 +63,17 @@ class FrameType:
 
 
 class Source(Keys):
-    """The source of a table: a file, a query or a DataFrame."""
+    """Where a table comes from, and how to read it. Give `path`, or else `url_env` and `query`.
+
+    A path alone is short for this table. See docs/reference/data.md for the formats.
+    """
 
     path: ResolvedPath | None = None
-    """A CSV, TSV, JSON lines, Excel or Parquet file, or a folder of Parquet files. It may hold `*`."""
+    """A CSV, TSV or JSON lines file, which may be gzipped; an Excel or OpenDocument workbook; a Parquet file or folder;
+    or a Delta table. It may hold `*`."""
     pick: Literal["latest", "all"] | None = None
-    """Which of the files that match a `*` to read: the last by name, or all of them."""
+    """Which of the files that match a `*` to read: the last by name, or all of them. `export_9` comes before
+    `export_10`."""
     max_age: Duration | None = None
     """A duration such as "35d". A file that was last changed longer ago than this is refused."""
     sheet: str | None = None
@@ -78,15 +83,15 @@ class Source(Keys):
     decimal: Literal[".", ","] | None = None
     """The decimal mark. By default it is detected."""
     date_format: Annotated[str, AfterValidator(_check_date_format)] | None = None
-    """A `strptime` format such as `%d/%m/%Y`."""
+    """The format of the dates, as for `strptime`, such as `%d/%m/%Y`. By default it is detected."""
     missing: Annotated[
         tuple[str, ...], BeforeValidator(_parse_missing_words, json_schema_input_type=list[str | float])
     ] = ()
-    """More words for a missing value, in any column."""
+    """More words for a missing value, in any column, such as `["-999", "unknown"]`."""
     timezone: Annotated[str, AfterValidator(_check_timezone)] | None = None
     """A zone such as `Europe/Madrid`. Times with an offset are converted to it, and others are taken to be in it."""
     url_env: str | None = None
-    """The name of the environment variable that holds an SQLAlchemy URL."""
+    """The name of the environment variable that holds a database's SQLAlchemy URL. It needs the extra `sql`."""
     query: str | None = None
     """The SQL query to run on that database."""
     # The next two defaults are judgements. The first lets a slow query finish but ends one that hangs, and the second

@@ -37,7 +37,7 @@ _Reason = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1),
 
 
 class NounKeys(Keys):
-    """What a row, or a positive, is called in one language."""
+    """What a row, or a positive, is called in one language. `["order", "orders"]` is short for this table."""
 
     one: str
     """The singular."""
@@ -86,14 +86,15 @@ def _expand_segments(value: Any) -> Any:
 
 
 class PeriodKeys(Keys):
-    """The calendar periods by which the results are broken down."""
+    """The calendar periods by which the results are broken down. See docs/guides/monthly.md."""
 
     column: str
     """The column that dates the rows."""
     every: CalendarUnit = "month"
     """The length of a period."""
     label_delay: Duration | None = None
-    """How long an outcome takes to be known, such as "14d". Rows this close to the table's newest date are pending."""
+    """How long an outcome takes to be known, such as "14d". Rows this close to the table's newest date are pending:
+    they are scored, but are not part of the test."""
 
 
 def _parse_horizon(value: Any) -> float:
@@ -103,7 +104,10 @@ def _parse_horizon(value: Any) -> float:
 
 
 class TimeToEventKeys(Keys):
-    """A target that is positive if an event happened within some time, for which not every case has been followed."""
+    """A target that is positive if an event happened within some time, for which not every case has been followed.
+
+    See docs/guides/time-to-event.md.
+    """
 
     event: str
     """The column that says whether the case's follow-up ended with the event."""
@@ -119,52 +123,60 @@ class StudyKeys(Keys):
     kind: str
     """The kind of study, which decides what other keys it takes."""
     data: SourceOrShorthand
-    """The table: a path, or a table of keys."""
+    """The table. Give its path, or further keys on where it is and how to read it."""
     target: str
     """The column to predict."""
     where: str | None = None
-    """An expression that picks the rows to keep."""
+    """An expression that picks the rows to keep. By default all are kept."""
     features: Names | None = None
-    """The columns that fitted models see."""
+    """The columns that fitted models see. By default they are all but the target, the predictions, identifiers, and the
+    rows' time and group. A forecast has none by default, and may list only columns that are known in advance. In an
+    experiment, list only what was known before the action."""
     models: Annotated[dict[Id, ModelOrEstimator], Field(max_length=limits.MAX_MODELS)] = {}
-    """The candidate models, by id."""
+    """The candidate models, by id. A study needs at least one, unless it has an `incumbent`."""
     baselines: Annotated[dict[Id, ModelOrEstimator], Field(max_length=limits.MAX_MODELS)] = {}
     """Your own baselines, by id. A model must beat these as well as the built-in ones."""
     incumbent: str | None = None
-    """The id of the baseline that is in use today."""
+    """The id of the baseline that is in use today. The report then also says whether it still pays. See
+    docs/guides/monthly.md."""
     segments: Annotated[
         dict[str, str],
         BeforeValidator(_expand_segments, json_schema_input_type=Names | dict[str, str]),
         Field(max_length=limits.MAX_SEGMENTS),
     ] = {}
-    """The columns, or named expressions, by which the errors are broken down."""
+    """The groups whose errors are shown apart, and which are tested for weak spots. Give columns, as in `["region"]`,
+    or named expressions, as in `{ young = "age < 25" }`."""
     costs: Costs | None = None
     """What each outcome costs."""
     scenarios: Mapping[Id, ScenarioKeys] = {}
     """Other costs or limits to try, by id. A key that a scenario leaves out keeps the study's value."""
     volume: RowRate | None = None
-    """The number of rows in real use, to which the saving is scaled."""
+    """The number of rows in real use, to which the saving is scaled. Without it, totals are for the test rows."""
     accept: dict[str, _Reason] = {}
-    """The findings to accept, by code, each with the reason why the results stand in spite of it."""
+    """The findings to accept, by code, each with the reason why the results stand in spite of it. The report prints the
+    reason. See docs/findings.md."""
     metrics: OwnMetrics = {}
-    """Your own metrics, by name: functions with scikit-learn's signature."""
+    """Your own metrics, by name. Each is a function with scikit-learn's signature. See docs/guides/extensions.md."""
     checks: OwnChecks = []
-    """Your own checks: functions of the test rows that return nothing, or a `report.Problem`."""
+    """Your own checks. Each is a function of the test rows that returns None or a `report.Problem`."""
     exhibits: OwnExhibits = []
-    """Your own exhibits: functions of the test rows that return a matplotlib figure, a frame or text."""
+    """Your own exhibits. Each is a function of the test rows that returns a matplotlib figure, a frame or text."""
     gates: Gates | None = None
     """The gates of this study, in place of the report's."""
     title: Text | None = None
+    """The study's title in the documents. By default it is the study's id."""
     remarks: Text | None = None
     """Your own remarks, which the report prints."""
     unit: _NounByLanguage = {}
-    """What a row is called, as in ["order", "orders"], or one such noun for each language."""
+    """What a row is called, as in `["order", "orders"]`, or one such noun for each language. By default it is a
+    "case"."""
     positive_unit: _NounByLanguage = {}
-    """What a positive is called where there are two classes, as in ["return", "returns"]. It is written like `unit`."""
+    """What a positive is called where there are two classes, as in `["return", "returns"]`. It is written like
+    `unit`."""
     data_origin: Text | None = None
     """Where the data comes from, for the auditor."""
     cost_sources: dict[str, Text] = {}
-    """Where each cost comes from, by its key, for the auditor."""
+    """Where each cost comes from, for the auditor, as in `{ false_positive = "Call centre budget" }`."""
 
     # Options and tables
 
@@ -394,10 +406,12 @@ class LimitedStudyKeys(StudyKeys):
     positive: Label | None = None
     """The positive class, where there are two. By default it is 1 or true."""
     limits: Limits = Limits()
+    """How many rows can be acted on or reviewed. By default there is no limit. See docs/guides/capacity.md."""
     favourable: Literal["pass", "act", "either"] = "either"
-    """The decision that people would rather get: "act" for an offer, "pass" for a penalty. "either" checks both."""
+    """The decision that people in `protected` groups would rather get: "act" for an offer, or "pass" for a penalty.
+    "either" checks both for unequal treatment."""
     actions: dict[Literal["act", "pass"], Text] = {}
-    """Your own verbs for the two decisions, such as "reject" and "approve"."""
+    """Your own verbs for the two decisions, in the infinitive, as in `{ act = "reject", pass = "approve" }`."""
 
     @property
     def all_limits(self) -> dict[str, Limits]:

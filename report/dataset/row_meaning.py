@@ -2,7 +2,7 @@
 
 A row may stand for many cases (`weight`, `count`), or many rows may make one case (`case`, `events`). Both `init` and
 `build` ask here. The rules are this project's own heuristics. Their thresholds are judgements on the strict side,
-because a detection fails a check. docs/simulations.md measures the checks on planted faults and on sound tables.
+because a detection fails a check. docs/method/simulations.md measures the checks on planted faults and on sound tables.
 """
 
 from collections.abc import Collection, Sequence

@@ -1,4 +1,4 @@
-"""The advice, which is a study's one recommendation. docs/method.md has its rules as a table.
+"""The advice, which is a study's one recommendation. docs/method/advice.md has its rules as a table.
 
 The advice follows from the verdicts and the findings alone, so it can be verified even after a build's rows have been
 pruned. A study has up to four verdicts, and the *basis* of the advice is the key of the one that it follows from:
@@ -58,7 +58,7 @@ def _with_headline_scales(advice: Advice, study: StudyEvidence) -> Advice:
 
 
 def _choose_advice(study: StudyEvidence, *, randomised: bool) -> Advice:
-    """Return the advice of the first rule that applies, in the order of the table in docs/method.md."""
+    """Return the advice of the first rule that applies, in the order of the table in docs/method/advice.md."""
     if any(finding.status == "failed" for finding in study.findings.values()):
         return _advise_mending(study)
     if study.verdict.effective_outcome == "adopt":

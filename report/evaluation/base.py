@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 # The conventional significance level.
 _ALPHA = 0.05
 # The level for a question that is asked again as the data grows. Twelve monthly looks then adopt a model that is no
-# better in 1% of the simulated years (docs/simulations.md), which is less than the 5% that a single look may.
+# better in 1% of the simulated years (docs/method/simulations.md), which is less than the 5% that a single look may.
 _ALPHA_FOR_REPEATED_LOOKS = 0.01
 
 

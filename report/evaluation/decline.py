@@ -2,7 +2,7 @@
 
 This is a search for one change point. Every boundary between two periods gets a one-sided two-sample z-test, with the
 Bonferroni correction for their number (Dunn, "Multiple comparisons among means", 1961). The required size of the fall
-and the allowance for shocks in time are this project's own; docs/simulations.md measures the false alarms.
+and the allowance for shocks in time are this project's own; docs/method/simulations.md measures the false alarms.
 
 A *shock* is a passing change that all the rows of a week or a period share, so that they are not independent.
 """

@@ -1,7 +1,7 @@
 """A comparison of the latest period with the earlier ones, with the sampling error of each difference.
 
 It is not known which rows vary together. So each difference gets a variance under each of several assumptions, and the
-widest interval counts. That combination is this project's own; docs/simulations.md measures its false alarms.
+widest interval counts. That combination is this project's own; docs/method/simulations.md measures its false alarms.
 """
 
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""The rule that decides a verdict's outcome. docs/method.md describes it under "The verdict".
+"""The rule that decides a verdict's outcome. docs/method/advice.md describes it under "The verdict".
 
 - `keep_baseline`: a baseline that can be deployed is proven at least as good as the option.
 - `adopt`: the option's saving is proven against every baseline.

@@ -2,7 +2,7 @@
 
 Candidates are searched for on some rows and confirmed on others, since the worst of thousands of segments always looks
 bad on the rows that picked it. The config's own segments were picked by nobody's search, and get all the test rows.
-docs/method.md describes the method under "Weak spots".
+docs/method/diagnosis.md describes the method.
 """
 
 import math

@@ -44,7 +44,7 @@ _DEFAULT_TEST_SHARE = 0.25
 # Up to this many undated rows, every row is tested by default. It is a judgement: half of a longer table is enough
 # for a test, and choosing a policy for each fold would take noticeable time.
 _MAX_ROWS_TO_CROSS_TEST = 100_000
-# The same where models are fitted. On longer tables the seed seldom changes the advice (docs/simulations.md).
+# The same where models are fitted. On longer tables the seed seldom changes the advice (docs/method/simulations.md).
 _MAX_ROWS_TO_CROSS_FIT = 20_000
 
 

@@ -17,7 +17,7 @@ from report.stats.time_blocks import N_TIME_BLOCKS, assign_time_blocks
 # On few dates, a t interval at a stricter level would doubt a saving that is plain on every one of them.
 _MAX_LEVEL_ON_FEW_DATES = 0.95
 # A few folds say little about their own spread: with two, Student's t is 12.7. So the allowance for them stretches the
-# upper margin by at most this factor. It is a judgement, which keeps the coverage in docs/simulations.md.
+# upper margin by at most this factor. It is a judgement, which keeps the coverage in docs/method/simulations.md.
 _MAX_STRETCH_FOR_FOLDS = 2
 
 
@@ -79,7 +79,7 @@ class DependenceStructure:
         """Return the interval of the model's total saving over the baseline, or None if there is too little for one.
 
         It spans up to three intervals, so that it holds whichever kind of dependence matters most. Taking their union
-        is this project's own rule, and docs/simulations.md measures its coverage.
+        is this project's own rule, and docs/method/simulations.md measures its coverage.
 
         1. The Bayesian bootstrap over rows (Rubin, 1981) always applies.
         2. A jackknife t over groups applies if there are any. Without groups, continuous costs get one over rows.

@@ -1,4 +1,4 @@
-"""The predictions table as a Parquet file. Its columns are part of the archive's format; see docs/formats.md."""
+"""The predictions table as a Parquet file. Its columns are part of the format; see docs/reference/archive.md."""
 
 import json
 from collections.abc import Callable

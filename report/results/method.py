@@ -200,7 +200,7 @@ class ValidationMethod(Record):
 
 
 class MethodNames(Record):
-    """The names of the methods that gave the results, so that `verify` can repeat them. See docs/method.md."""
+    """The names of the methods that gave the results, so that `verify` can repeat them. See docs/method/index.md."""
 
     intervals: str = "sign_flip"
     """The method behind the intervals."""

@@ -1,6 +1,6 @@
 """A study's conclusions: the verdict on a model, the advice that follows from it, and the findings of the checks.
 
-A saving is *proven* if the lower end of its interval is above zero. docs/method.md has the rules.
+A saving is *proven* if the lower end of its interval is above zero. docs/method/advice.md has the rules.
 """
 
 from typing import Any, Literal
@@ -116,7 +116,7 @@ class Verdict(Record):
 
 
 class Advice(Record):
-    """What to do. Every document, the gates and `apply` read it. docs/method.md has the table of its rules."""
+    """What to do. Every document, the gates and `apply` read it. docs/method/advice.md has the table of its rules."""
 
     action: AdviceAction
     """`mend`: fix what a failed check found. `adopt`: use the model. `retune`: change the incumbent's policy.

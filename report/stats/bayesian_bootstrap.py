@@ -8,8 +8,8 @@ quantiles of the total under those shares. Two things are done differently here:
 - The quantiles come from a saddlepoint approximation and not from random draws, so `verify` repeats them exactly.
   Unlike a normal approximation, it keeps the skew that rare, costly rows cause.
 
-The combination, and the values that pseudo-rows are given, are this project's own. docs/simulations.md measures the
-coverage of the result.
+The combination, and the values that pseudo-rows are given, are this project's own. docs/method/simulations.md measures
+the coverage of the result.
 
 References
 ----------

@@ -18,7 +18,7 @@ from report.stats.arrays import Array, Floats
 from report.stats.sampling_error import design_effect, t_critical_value, z_critical_value
 
 # Four windows of a forecast leave three degrees of freedom, with which no coverage could ever be shown to be off. The
-# design effect is the largest of several estimates, which makes up for this floor (docs/simulations.md).
+# design effect is the largest of several estimates, which makes up for this floor (docs/method/simulations.md).
 _MIN_DEGREES_OF_FREEDOM = 10
 
 

@@ -10,7 +10,7 @@ for the newest rows, and rise to 1 at an age that is called their *reach*.
 The best curve of each kind is found on a grid, and they are compared by their Poisson deviance. That is divided by the
 dispersion, as in a quasi-likelihood test (McCullagh and Nelder, "Generalized Linear Models", 1989), so that a rate that
 swings anyway needs stronger evidence. The curves and their floors are this project's own judgements, and
-docs/simulations.md measures them.
+docs/method/simulations.md measures them.
 """
 
 from dataclasses import dataclass

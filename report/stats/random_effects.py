@@ -5,7 +5,7 @@ drawn around a common level or a linear trend, and is measured with a sampling e
 weighted by their sizes and not by their precision, since a period with no costly row would pass for a precise one.
 
 The interval has the form of Higgins et al. (2009). Their t has k − 2 degrees of freedom for k studies, which with three
-periods would prove nothing. Here it has the residual degrees of freedom, as in a regression. docs/simulations.md
+periods would prove nothing. Here it has the residual degrees of freedom, as in a regression. docs/method/simulations.md
 measures the coverage.
 
 References

@@ -2,7 +2,7 @@
 
 A cell is one kind of row: a true class, a decision of the model and a decision of the baseline. Every possible cell
 gets a pseudo-row, which is a fraction of a row with the typical saving of that cell. A costly mistake thus widens the
-interval even if the test rows hold no example of it. The scheme is this project's own; see docs/method.md.
+interval even if the test rows hold no example of it. The scheme is this project's own; see docs/method/intervals.md.
 """
 
 from dataclasses import dataclass

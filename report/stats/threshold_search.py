@@ -2,8 +2,8 @@
 
 A policy has two thresholds. Rows pass below the low one, go to review from there, and are acted on from the high one.
 The cheapest candidate follows the noise in the data, so the policy comes from a smoothed cost curve. The smoothing is
-this project's own, and docs/simulations.md measures how much it gains. It is held in check by the one-standard-error
-rule of Breiman et al. (1984).
+this project's own, and docs/method/simulations.md measures how much it gains. It is held in check by the
+one-standard-error rule of Breiman et al. (1984).
 
 References
 ----------

@@ -1,6 +1,6 @@
 """Intervals for a forecast's saving, from the totals of its few test windows.
 
-A window is one forecast in a backtest, and covers one horizon. docs/simulations.md measures the coverage.
+A window is one forecast in a backtest, and covers one horizon. docs/method/simulations.md measures the coverage.
 
 References
 ----------

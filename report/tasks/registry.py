@@ -61,13 +61,15 @@ class _TimeToEventTarget(Keys):
 
 
 class ClassificationStudy(PreventionKeys, RowStudyKeys):
-    """The keys of a study that predicts each row's class."""
+    """A study that predicts each row's class. See docs/guides/threshold.md and docs/guides/classes.md."""
 
     kind: Literal["classification"]
+    """The kind of study."""
     # The validator changes nothing. It only tells the JSON Schema that two kinds of table are accepted too.
     target: Annotated[
         str, BeforeValidator(lambda name: name, json_schema_input_type=str | ClassCountKeys | TimeToEventKeys)
     ]
+    """The column to predict. It may also be two columns of counts, or an event within some time."""
     time_to_event: SkipJsonSchema[TimeToEventKeys | None] = None
     """The table that the config gives as its `target`, if that is an event within some time."""
 
@@ -108,11 +110,13 @@ class ClassificationStudy(PreventionKeys, RowStudyKeys):
 
 
 class RegressionStudy(RegressionKeys, RowStudyKeys):
-    """The keys of a study that predicts a number for each row."""
+    """A study that predicts a number for each row. See docs/guides/regression.md."""
 
     kind: Literal["regression"]
+    """The kind of study."""
     exposure: str | None = None
-    """A column or an expression for each row's exposure. The target is a total, and predictions are rates per unit."""
+    """A column or an expression with each row's exposure, such as the years insured. The target is then a row's total,
+    and every prediction is a rate for one unit of exposure. It needs `loss`."""
 
     @property
     def role_expressions(self) -> dict[str, str]:
@@ -132,15 +136,20 @@ class RegressionStudy(RegressionKeys, RowStudyKeys):
 
 
 class ForecastStudy(RegressionKeys, ForecastKeys):
-    """The keys of a study that predicts the future values of time series."""
+    """A study that predicts the future values of time series. See docs/guides/forecast.md."""
 
     kind: Literal["forecast"]
+    """The kind of study."""
 
 
 class ExperimentStudy(ExperimentKeys, RowStudyKeys):
-    """The keys of a study that finds whom to treat, from rows that were assigned a treatment at random."""
+    """A study that finds whom to treat, from rows that were assigned a treatment at random.
+
+    See docs/guides/experiment.md.
+    """
 
     kind: Literal["experiment"]
+    """The kind of study."""
 
 
 def _read_classification_target(table: Table, study_config: ClassificationStudy) -> tuple[Task, Target]:

@@ -225,9 +225,9 @@ def test_a_bad_extension_is_named_and_nothing_is_published(tmp_path, keys, messa
 
 
 def test_the_guides_example(tmp_path):
-    project = Project(tmp_path, STUDY_TOML + file_in("docs/extensions.md", "report.toml").partition("\n")[2])
+    project = Project(tmp_path, STUDY_TOML + file_in("docs/guides/extensions.md", "report.toml").partition("\n")[2])
     project.export(orders_table().assign(amount=np.geomspace(5, 2000, 400)))
-    (tmp_path / "returns.py").write_text(file_in("docs/extensions.md", "returns.py"))
+    (tmp_path / "returns.py").write_text(file_in("docs/guides/extensions.md", "returns.py"))
     study = read_json(project.build().folder)["studies"]["returns"]
     assert study["advice"]["attention"] == ["enough_large_orders"]
     assert [exhibit["title"] for exhibit in study["exhibits"]] == ["Scores against the order's amount"]

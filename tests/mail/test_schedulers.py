@@ -14,7 +14,7 @@ from tests.smtp import BOSS, FINANCE, write_mail_config
 
 pytestmark = needs_posix("sh or cron")
 
-MANUAL = (Path(__file__).parents[2] / "docs/scheduling.md").read_text("utf-8")
+MANUAL = (Path(__file__).parents[2] / "docs/guides/scheduling.md").read_text("utf-8")
 
 
 def shell(script, folder, *flags):

@@ -1,4 +1,4 @@
-"""Every block, variable and filter that docs/documents.md promises to a house template."""
+"""Every block, variable and filter that docs/reference/documents.md promises to a house template."""
 
 import re
 from pathlib import Path
@@ -15,7 +15,7 @@ from report.results.report import Style
 from report.tasks.registry import task_of
 from tests.support import COSTS, page_text, scored_table
 
-MANUAL = (Path(__file__).parents[2] / "docs/documents.md").read_text("utf-8")
+MANUAL = (Path(__file__).parents[2] / "docs/reference/documents.md").read_text("utf-8")
 REPORT_BLOCKS = ["masthead", "summary_note", "introduction", "sign_off", "closing"]
 STUDY_BLOCKS = ["study_start", "section_options", "section_method", "study_end"]
 REPORT_VARIABLES = "{{ title }}/{{ organisation }}/{{ language }}/{{ results.currency }}"
@@ -80,8 +80,8 @@ def test_super_keeps_what_was_there_and_a_later_file_overrides_an_earlier_one(re
 
 
 def test_the_manual_lists_every_section_and_each_has_a_block(tmp_path):
-    table = MANUAL.partition("| kind of study | keys of its sections |")[2].partition("\n\n")[0]
-    assert set(SECTION_KEYS) <= set(re.findall(r"`(\w+)`", table))
+    table = MANUAL.partition("| key | section | appears |")[2].partition("\n\n")[0]
+    assert tuple(re.findall(r"^\| `(\w+)`", table, re.M)) == SECTION_KEYS
     (tmp_path / "all.html").write_text("".join(block(f"section_{key}", "{{ study_id }}") for key in SECTION_KEYS))
     house_style = read_house_style(logo=None, css=None, templates=[tmp_path / "all.html"])
     assert house_style.blocks == {f"section_{key}" for key in SECTION_KEYS}

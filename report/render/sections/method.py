@@ -1,7 +1,7 @@
 """The section that describes the method as it was applied: the data, its split, the choices and the verdict's rule.
 
 The results' "development" rows are what the documents call the training data, which includes the validation folds.
-This module only describes the statistical methods; docs/method.md explains them.
+This module only describes the statistical methods; docs/method/index.md explains them.
 """
 
 from collections.abc import Iterator

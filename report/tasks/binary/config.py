@@ -10,7 +10,8 @@ class PreventionKeys(ClassKeys):
     """The keys of a classification study in which an action may have prevented some of the outcomes."""
 
     acted: str | None = None
-    """A column or a condition: the rows that were acted on before their outcome was recorded."""
+    """A column or a condition that picks the rows that were acted on before their outcome was recorded. It needs a
+    `costs.success_rate` under 1. See docs/guides/monthly.md."""
 
     @property
     def role_expressions(self) -> dict[str, str]:

@@ -3,7 +3,7 @@
 Each output gets an AUC for each class, and the best matching of outputs to classes is a linear assignment problem.
 The classes count equally, as in Hand and Till (2001), "A simple generalisation of the area under the ROC curve for
 multiple class classification problems". So a model that favours a costly class is not taken for a misread one.
-The limits are judgements, whose false alarms docs/simulations.md measures.
+The limits are judgements, whose false alarms docs/method/simulations.md measures.
 """
 
 import math

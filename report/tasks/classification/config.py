@@ -16,22 +16,29 @@ _HarmRatio = Annotated[float, Field(gt=0, le=MAX_HARM_RATIO, strict=True)]
 
 
 class ClassCosts(Costs):
-    """The cost of each outcome of a decision. A negative cost is a gain."""
+    """The cost of each outcome of a decision. Each cost is a number or an expression, and a negative one is a gain."""
 
     false_positive: Amount | None = None
+    """The cost of a false alarm, which is acting on a negative. With `action`, it is 0 by default."""
     false_negative: Amount | None = None
+    """The cost of a miss, which is letting a positive pass."""
     true_positive: Amount = 0.0
+    """The cost of acting on a positive."""
     true_negative: Amount = 0.0
+    """The cost of letting a negative pass."""
     action: Amount | None = None
-    """The cost of acting on a row, whether it is positive or not."""
+    """The cost of acting on a row, whether it is positive or not. By default it is 0."""
     review: Amount | None = None
-    """The price of one human review. Without it nothing is reviewed."""
+    """The price of one human review. It allows a band between two thresholds or, with several classes, sends the unsure
+    rows to a person. Without it nothing is reviewed."""
     success_rate: Share = 1.0
-    """The share of actions on a true case that avoid its loss."""
+    """The share of the actions on a positive that avoid its loss. It is required if both `action` and a miss have a
+    price."""
     review_accuracy: Share = 1.0
     """The share of reviews that reach the right decision."""
     matrix: dict[str, dict[str, Amount]] | None = None
-    """The cost of each pair of classes, written as `matrix.<true>.<predicted>`."""
+    """With several classes, the cost of each pair of them, written as `matrix.<true>.<predicted>`. A right decision
+    costs 0 by default."""
     error: Amount | None = None
     """The cost of every error that is not priced by name."""
 
@@ -47,7 +54,10 @@ class ClassCosts(Costs):
 
 
 class ClassScenario(ClassCosts, LimitedScenario):
-    """Other costs or limits under which the study is evaluated as well."""
+    """Other costs or limits under which the study is evaluated as well.
+
+    A key that is left out keeps the study's value.
+    """
 
     harm_ratio: _HarmRatio | None = None
     """Another harm ratio, in a study without costs."""
@@ -68,22 +78,31 @@ class ClassKeys(LimitedStudyKeys):
     """The keys of a study that predicts classes."""
 
     costs: ClassCosts | None = None
+    """What each outcome costs. Without costs, the report shows no money. Two classes are then weighed by `harm_ratio`,
+    and with more classes every error counts 1."""
     harm_ratio: _HarmRatio | None = None
-    """How many false alarms are as bad as one miss. It stands in place of costs where there are two classes."""
+    """How many false alarms are as bad as one miss, for two classes without `costs`. By default it is (1 − t) / t if
+    all fixed thresholds on probabilities have one value t other than 0.5. Otherwise it is the number of negatives for
+    each positive. See docs/guides/no-prices.md."""
     scenarios: dict[Id, ClassScenario] = {}
+    """Other costs, harm ratios or limits to try, by id."""
     decide: Literal["score", "gain"] | None = None
-    """What the rows are ranked by: the model's score, or the expected gain of acting on each. The default is the gain
-    if costs vary by row."""
+    """What the rows are ranked by: the model's score, or the expected gain of acting on each. The default is "gain" if
+    the costs vary by row, and "score" otherwise."""
     prevalence: Annotated[float, Field(gt=0, lt=1)] | None = None
-    """The real share of positives, if the table is oversampled."""
+    """The real share of positives, if the table is oversampled. By default the table's own share counts."""
     loss: Literal["log", "brier"] | None = None
-    """The loss that replaces costs if the probabilities are used as they are, as for provisions or prices."""
+    """The loss that replaces `costs` if the probabilities of two classes are used as they are, as for provisions or
+    prices."""
     empty: Label | None = None
-    """The class that a blank target stands for. By default such rows are left out."""
+    """The class that a blank target stands for. Rows after the last outcome that was filled in stay pending. By
+    default, rows with a blank target are left out."""
     present: Literal["cost", "profit"] = "cost"
-    """Whether the report shows the money as a cost or as a profit."""
+    """How the report shows money. "profit" shows the spend, the return and the net gain over doing nothing. It changes
+    no choice."""
     grades: Annotated[tuple[StrictFloat, ...], Field(max_length=100), AfterValidator(_require_ascending)] | None = None
-    """The scores at which one grade ends and the next begins. By default the rows are cut into tenths."""
+    """The scores at which one grade ends and the next begins in the table of grades, such as `[0.02, 0.05, 0.2]`. By
+    default the rows are cut into tenths."""
 
     @property
     def has_class_target(self) -> bool:

@@ -15,7 +15,7 @@ EVERY_ARM = ""
 
 
 class ActionCosts(Costs):
-    """The costs of an experiment. A negative cost is a gain."""
+    """The costs of an experiment. Each is a number or an expression, and a negative one is a gain."""
 
     action: AmountByArm = 0.0
     """The cost of acting on one row. It may be a table by arm if `control` is set."""
@@ -32,7 +32,7 @@ class ActionCosts(Costs):
 
 
 class ActionScenario(ActionCosts, LimitedScenario):
-    """Other costs or limits under which an experiment is evaluated too."""
+    """Other costs or limits to try in an experiment. A key that is left out keeps the study's value."""
 
 
 class ExperimentKeys(LimitedStudyKeys):
@@ -43,12 +43,16 @@ class ExperimentKeys(LimitedStudyKeys):
     control: Label | None = None
     """The arm that was held out. If it is set, `acted` is a column, and each of its other values is an arm."""
     probability: AmountByArm | None = None
-    """The probability, by design, of being acted on or of each arm. The default is the observed share."""
+    """The probability, by design, of being acted on. It is a number, an expression, or a table of these by arm. The
+    default is the observed share."""
     empty: FiniteFloat | None = None
     """The value that an empty target stands for, such as 0 where those who bought nothing have no amount."""
     costs: ActionCosts | None = None
+    """What the action costs, and what the outcome is worth. `costs.outcome` is required."""
     scenarios: dict[Id, ActionScenario] = {}
+    """Other costs or limits to try, by id."""
     target_unit: Text | None = None
+    """What the target counts, such as "visits"."""
 
     @property
     def adjusts_for_features(self) -> bool:

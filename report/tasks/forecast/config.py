@@ -16,64 +16,83 @@ class Derive(Keys):
     """Features that are derived from the time and from the target's own past."""
 
     trend: bool = False
-    """Add the period's number."""
+    """Whether to add the period's number, from which a model can learn a trend."""
     fourier: Annotated[StrictInt, Field(ge=0, le=100)] = 0
     """How many pairs of seasonal sine and cosine waves to add."""
     lags: tuple[PositiveCount, ...] = ()
-    """Add the target's value from each of these numbers of periods earlier."""
+    """The lags to add. `[1, 52]` adds the target's values from 1 and from 52 periods earlier."""
 
 
 class Windows(Keys):
-    """Rolling windows of one horizon, the test ones last."""
+    """How a forecast is tested. A window is one forecast of one horizon, made from the data up to its cutoff.
+
+    The last windows are the test, and those before them are for validation.
+    """
 
     folds: Annotated[StrictInt, Field(ge=0, le=limits.MAX_FOLDS)] | None = None
-    """The number of development windows."""
+    """The number of validation windows before the test windows. By default there are up to 4."""
     test_windows: Annotated[PositiveCount, Field(le=limits.MAX_FOLDS)] | None = None
+    """The number of test windows. By default they cover the latest quarter of the history or, if nothing is fitted, all
+    that it allows, with 3 to 60 windows. See docs/method/forecasts-and-experiments.md for the exceptions."""
     align: Literal["time", "series"] = "time"
     """Whether all series share the windows' dates, or each counts back from its own end."""
     gap: Annotated[StrictInt, Field(ge=0, le=1_000_000)] = 0
-    """The periods between a cutoff and the first one that is forecast: a lead time."""
+    """The lead time: the number of periods between a cutoff and the first one that is forecast. With `forecasts`, the
+    default is the backtest's own."""
 
 
 class Totals(Keys):
     """The sums that a forecast is judged on, in place of single periods of single series."""
 
     periods: PositiveCount = 1
-    """Sum each run of this many periods, counted from the start of the window."""
+    """The number of consecutive periods to add up, counted from the start of the window."""
     by: Names | None = None
-    """Sum the series that agree in these columns, or all if the list is empty. By default each series stays apart."""
+    """The columns by which series are added up. An empty list gives the grand total. By default each series stays
+    apart."""
 
 
 class Backtest(Source):
-    """A table of forecasts that were made elsewhere."""
+    """A backtest, which is a table of forecasts that were made elsewhere. The models name its columns.
+
+    It is joined to the history by time and series. A path alone is short for this table.
+    """
 
     cutoff: str = "cutoff"
-    """The column with the last time that each forecast could see."""
+    """The column with the last time that each forecast could see. Each of its values makes a window."""
     time: str | None = None
-    """The time column, where that is named neither as in the history nor `ds`."""
+    """The time column. By default it has the same name as in the history, or is `ds`."""
     series: Names | None = None
-    """The series columns, where they are named neither as in the history nor `unique_id`."""
+    """The series columns. By default they have the same names as in the history, or there is one called `unique_id`."""
 
 
 class ForecastKeys(StudyKeys):
     """The keys that a forecast adds to those of every study."""
 
     time: str
+    """The column with each row's period, or an expression such as `date(year, month, 1)`. It holds dates, numbers that
+    stand for dates, or numbered periods, at a regular frequency and in any order. None may repeat within a series."""
     series: Names = ()
-    """The columns that tell the series apart."""
+    """The columns that tell the series apart. One model is fitted over all the series. By default the table is a single
+    series."""
     season: PositiveCount | None = None
-    """The number of periods after which the pattern repeats. The default follows from the frequency."""
+    """The number of periods after which the pattern repeats. The default follows from the frequency: 24 for hours, 7
+    for days, 52 for weeks, 12 for months and 4 for quarters."""
     horizon: PositiveCount
-    """How many periods each window covers."""
+    """How many periods each forecast covers."""
     missing: Literal["zero", "zero_between", "skip"] | None = None
-    """What a period without a row is: 0 up to the table's end, 0 up to the series' last row, or unknown."""
+    """What a period without a row means. "zero" makes it 0 from a series' first row to the table's end, "zero_between"
+    makes it 0 up to the series' last row, and "skip" leaves it unknown."""
     anonymous: bool = False
-    """Print a code in place of each series' name."""
+    """Whether to print `#1`, `#2` and so on in place of the names of the series, in their sorted order. Segments by the
+    series' columns are masked too."""
     derive: Derive = Derive()
+    """The features to derive for fitted models: a trend, seasonal waves and lags. By default there are none."""
     validation: Windows = Windows()
+    """The windows on which the forecasts are validated and tested."""
     forecasts: Annotated[Backtest, BeforeValidator(expand_source, json_schema_input_type=str | Backtest)] | None = None
     """A backtest that was made elsewhere. It may also be given as a bare path or, in Python, as a frame."""
     totals: Totals | None = None
+    """The sums on which to judge the forecast, if single periods of single series are not what you order by."""
 
     @property
     def table_sources(self) -> list[Source]:

@@ -19,7 +19,7 @@ from report.tasks.forecast.panel import Panel
 # A saving over fewer windows has no interval.
 MIN_TEST_WINDOWS = 3
 # The other defaults are judgements. More windows give a narrower interval and a safer choice of model, but each takes
-# time and leaves less history to learn from. docs/simulations.md has the error rates for short and long tests.
+# time and leaves less history to learn from. docs/method/simulations.md has the error rates for short and long tests.
 _USUAL_TEST_WINDOWS = 8
 _MAX_TEST_WINDOWS = 60
 # A longer test covers this share of the history where models are fitted, as does the test of a table of rows.

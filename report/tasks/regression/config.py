@@ -10,12 +10,16 @@ from report.results.base import Text
 
 
 class ErrorCosts(Costs):
-    """The cost of each unit by which a prediction is too high or too low."""
+    """What it costs when a prediction is too high or too low. Each cost is a number or an expression."""
 
     over: Amount | None = None
+    """The cost of each unit by which a prediction is too high."""
     under: Amount | None = None
+    """The cost of each unit by which a prediction is too low."""
     formula: str | None = None
-    """A row's cost, as an expression of `actual`, `predicted` and any column. It replaces `over` and `under`."""
+    """A row's cost, as an expression of `actual`, `predicted` and any column, such as `5 * (actual - predicted > 10)`.
+    It replaces `over` and `under`, in the scenarios too. It must be finite on every row, also for the baselines'
+    predictions."""
 
     @property
     def is_asymmetric(self) -> bool:
@@ -23,7 +27,7 @@ class ErrorCosts(Costs):
 
 
 class ErrorScenario(ErrorCosts, ScenarioKeys):
-    """A what-if scenario with other costs of error."""
+    """Other costs under which the study is evaluated as well. A key that is left out keeps the study's value."""
 
 
 _LOSS_ERROR = with_one_error('write "squared", "poisson", "gamma", or { tweedie = 1.5 } with a power from 1 to 4')
@@ -33,11 +37,13 @@ class RegressionKeys(StudyKeys):
     """The keys that regressions and forecasts share."""
 
     costs: ErrorCosts | None = None
+    """What the errors cost. Without costs, the report shows no money."""
     scenarios: dict[Id, ErrorScenario] = {}
+    """Other costs to try, by id."""
     target_unit: Text | None = None
     """What the target counts, such as "kWh"."""
     loss: Annotated[Literal["squared", "poisson", "gamma"] | Tweedie | None, _LOSS_ERROR] = None
-    """The loss that replaces `costs` where the number is used as it is, as a price or a provision."""
+    """The loss that replaces `costs` if the number is used as it is, as a price or a provision is."""
 
     def find_faults(self) -> Iterator[str]:
         yield from super().find_faults()

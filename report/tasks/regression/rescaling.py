@@ -8,7 +8,7 @@ A *repair* is one of a short list of such transformations. It is proposed only i
 4. They cost less at the study's own prices, so that a quantile that suits asymmetric costs is left alone.
 
 Losses are compared row by row, as in Diebold and Mariano (1995), "Comparing predictive accuracy". The loss is the
-study's, or else the absolute error. The limits are judgements, whose false alarms docs/simulations.md measures.
+study's, or else the absolute error. The limits are judgements, whose false alarms docs/method/simulations.md measures.
 """
 
 import math

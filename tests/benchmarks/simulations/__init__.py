@@ -1,1 +1,1 @@
-"""Seeded studies with a known truth. docs/benchmarks.md gives the method and the figures."""
+"""Seeded studies with a known truth. docs/method/simulations.md gives the method and the figures."""

@@ -1,1 +1,1 @@
-"""Wall time and peak memory, beside skore and a plain script. docs/performance.md has the method and the figures."""
+"""Wall time and peak memory, beside skore and a plain script. See docs/reference/performance.md."""
