@@ -114,6 +114,7 @@ def _missing_quantile_problems(gates: Gates, name: str, study_config: StudyKeys)
     if gates.incumbent and study_config.incumbent not in with_quantiles:
         unmeasurable_gates["incumbent."] = gates.incumbent
     task_metrics = {metric for task in _possible_tasks(study_config) for metric in task.metric_names}
+    task_metrics -= study_config.metrics.keys()
     for prefix, option_gates in unmeasurable_gates.items():
         for key, metric in product(("metrics", "latest_period"), QUANTILE_METRICS):
             if metric in task_metrics and metric in getattr(option_gates, key):

@@ -161,7 +161,7 @@ def predictions_add_up_and_lead_to_their_rows(built, keys, table):
     study = built.results.studies["s"]
     for name, option in study.without_unpriced_options.options.items():
         assert built.predictions(option=name)["cost"].sum() == pytest.approx(option.test["cost"].value), name
-    if not {"case", "events", "totals"} & set(keys):
+    if isinstance(keys["target"], str) and not {"case", "events", "totals"} & set(keys):
         rows = report.Build.open(built.folder).predictions()
         assert rows["truth"].tolist() == table[keys["target"]].iloc[rows.index].tolist()
 

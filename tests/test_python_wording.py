@@ -55,7 +55,9 @@ def message_of(call, *arguments, **keys):
         ({"data": {"timezone": "Madrid"}}, 'data["timezone"]: ', "IANA"),
     ],
 )
-def test_a_mistake_in_evaluate_names_the_argument_and_the_remedy(arguments, start, remedy):
+def test_a_mistake_in_evaluate_names_the_argument_and_the_remedy(arguments, start, remedy, tmp_path, monkeypatch):
+    (tmp_path / "notes.txt").touch()
+    monkeypatch.chdir(tmp_path)  # One message lists the files of the working folder.
     message = message_of(report.evaluate, **{"frame": TABLE, "target": "y", "models": MODELS} | arguments)
     assert message.startswith(start)
     assert message.count(remedy) == 1

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from report.config.gates import Gates
+from report.config.gates import QUANTILE_METRICS, Gates
 from report.config.study import StudyKeys
 from report.errors import Problems
 from report.evaluation.attention import OTHER_ATTENTION_CODES
@@ -47,6 +47,8 @@ def _name_problems(study_config: StudyKeys) -> Iterator[str]:
     """Yield a problem for each metric or check whose name the results or the gates already use for something else."""
     task_metrics = [metric for task in all_tasks() for metric in task.metric_names]
     taken_names = {*METRICS, *task_metrics, *TOTAL_METRICS, *Gates.model_fields, "model", "policy"}
+    if not any(option.quantiles for option in study_config.options.values()):
+        taken_names -= set(QUANTILE_METRICS)
     for name in study_config.metrics:
         if name in taken_names:
             yield f"metrics.{name}: a built-in figure has this name. Give yours another, such as 'my_{name}'."

@@ -164,8 +164,15 @@ def places_in_batch(say: Translator) -> int | None:
     return batches.places.get("flagged") if batches else None
 
 
+def _is_users_own(key: str, say: Translator) -> bool:
+    """Return whether the metric is the user's. It may have the name of a built-in one that this study lacks."""
+    return say.study is not None and key in say.study.own_metrics
+
+
 def metric_name(key: str, say: Translator) -> str:
     """Return the name that a reader sees for a metric. An unknown key is returned as it is."""
+    if _is_users_own(key, say):
+        return key
     if key in _NAMES_UNDER_LOSS and say.study and say.study.assumptions.loss:
         return say(_NAMES_UNDER_LOSS[key])
     if key in _NAMES_AT_K and (k := places_in_batch(say)):
@@ -184,7 +191,8 @@ def metric_column(key: str, say: Translator, *, interval: bool = False, printed:
     With `interval`, its confidence intervals are printed beside it. Without `printed`, only the workbook has it.
     """
     income_title = say(_NAMES_AS_INCOME[key]) if key in _NAMES_AS_INCOME else ""
-    return Column(metric_name(key, say), metric_style(key), interval, printed, income_title)
+    style = "number" if _is_users_own(key, say) else metric_style(key)
+    return Column(metric_name(key, say), style, interval, printed, income_title)
 
 
 def plain_metric_column(key: str, say: Translator, *, printed: bool = True) -> Column:
