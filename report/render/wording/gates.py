@@ -167,7 +167,7 @@ def _format_number(value: float, gate: GateResult, say: Translator) -> str:
     is_own_metric = say.study is not None and key in say.study.own_metrics
     if is_money and not is_own_metric and say.has_prices and digits == _MIN_DIGITS:
         return say.money(value)
-    if key in METRICS and METRICS[key].style == "share":
+    if key in METRICS and METRICS[key].style == "share" and not is_own_metric:
         return say.share(value, max(digits - 2, 1))
     return say.exact(float(f"{value:.{digits}g}"))
 
