@@ -19,8 +19,8 @@ _PIXELS_PER_POINT = _DOTS_PER_INCH / 72
 # Running headers and footers lie within this many points of the paper's edge.
 _PAGE_MARGIN = 45
 _BORDER_PIXELS = 20
-# The documents have few colours, and a small palette makes a file a third of the size.
-_N_COLOURS = 48
+# The documents have few colours, and a palette makes a file a third of the size.
+_N_COLOURS = 256
 _CALLOUT_COLOUR = "#b3261e"
 _CALLOUT_RADIUS = 12
 _CALLOUT_X = 45
@@ -52,7 +52,7 @@ def draw(marker: str, image_file: Path) -> None:
         pdf = _print_mail(source, Path(folder, "mail.pdf")) if source.suffix == ".eml" else source
         image = _draw_pdf(pdf, words_by_key)
     image_file.parent.mkdir(parents=True, exist_ok=True)
-    with_palette = _trim(image).quantize(_N_COLOURS, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
+    with_palette = _trim(image).quantize(_N_COLOURS, Image.Quantize.MEDIANCUT, dither=Image.Dither.NONE)
     with_palette.save(image_file, optimize=True)
 
 

@@ -318,7 +318,7 @@ def _describe_api() -> Iterator[str]:
     """Yield a section for each public name, with one for each method of `Build`. Functions come first."""
     members = {name: getattr(report, name) for name in report.__all__}
     for name, member in sorted(members.items(), key=lambda entry: (inspect.isclass(entry[1]), entry[0])):
-        yield f"## report.{name}{'' if inspect.isclass(member) else '()'}"
+        yield f"## class report.{name}" if inspect.isclass(member) else f"## report.{name}()"
         yield from _describe_docstring(member)
         if member is report.Build:
             for method_name, method in vars(member).items():

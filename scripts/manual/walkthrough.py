@@ -7,6 +7,7 @@ The page itself is the script. These parts of it are acted on:
 - A block of `sh` that is directly followed by a block of `text` is run, and the second block shows what it printed.
   `<!-- run -->` before a block of `sh` runs it without showing that. In `<!-- run: exit 3 -->`, the last command must
   end with that code. A block of `python` is run and shown in the same two ways.
+- `<!-- unseen: COMMAND -->` runs a command that the reader does not see, to make the file for a picture.
 - `<!-- picture: FILE -->` before an image draws that image from a file in the folder; see `pictures.draw`.
 """
 
@@ -22,6 +23,7 @@ from report.examples import example_files
 _STEP = re.compile(
     r"""
     ^<!--\ example:\ (?P<example>\S+)\ -->$
+    | ^<!--\ unseen:\ (?P<unseen>[^\n]+)\ -->$
     | ^<!--\ picture:\ (?P<picture>[^\n]+)\ -->\n!\[[^\]]*\]\((?P<image>[^)]+)\)
     | ^(?P<marker><!--\ run(?::\ exit\ (?P<exit_code>\d+))?\ -->\n)?
       ```(?P<language>\w*)(?:\ title="(?P<title>[^"]+)")?\n(?P<code>.*?)^```$
@@ -57,6 +59,9 @@ def follow_page(page: Path, run_program: RunProgram, *, draw: Draw) -> str:
             bundled.update(example_files(step["example"]))
             for name, content in bundled.items():
                 _write(name, content)
+            return step[0]
+        if step["unseen"]:
+            _run("sh", step["unseen"], 0, run_program)
             return step[0]
         if step["picture"]:
             draw(step["picture"], page.parent / step["image"])
