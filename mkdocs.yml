@@ -14,6 +14,9 @@ theme:
     - navigation.sections
     - search.highlight
 
+extra_css:
+  - site.css
+
 hooks:
   - scripts/manual/site.py
 
