@@ -77,6 +77,7 @@ nav:
       - Data: reference/data.md
       - Commands: reference/commands.md
       - Python API: reference/python.md
+      - Metrics: reference/metrics.md
       - Results: reference/results.md
       - Documents: reference/documents.md
       - Gates and mail: reference/gates-and-mail.md

@@ -69,7 +69,10 @@ def test_demo_copies_and_builds_an_example_and_keeps_the_users_edits(tmp_path):
 
 
 def test_the_reference_pages_are_those_of_the_code():
-    for file, text in reference.generate_pages().items():
+    pages = reference.generate_pages()
+    if not get_command(cli.app).commands["init"].params[0].help:  # The oldest Typer loses the help of arguments.
+        del pages[ROOT / "docs" / "reference" / "commands.md"]
+    for file, text in pages.items():
         assert file.read_text("utf-8") == text, "run `make manual`"
 
 
@@ -140,5 +143,5 @@ def test_the_architecture_names_files_that_exist():
     text = (ROOT / "docs" / "architecture.md").read_text("utf-8")
     paths = set(re.findall(r"`([\w/]+(?:/|\.py|\.md))`", text))
     assert len(paths) > 40
-    folders = [ROOT, ROOT / "report", ROOT / "report" / "tasks" / "binary"]
+    folders = [ROOT, ROOT / "report", ROOT / "report" / "tasks" / "binary", ROOT / "scripts" / "manual"]
     assert [path for path in paths if not any((folder / path).exists() for folder in folders)] == []

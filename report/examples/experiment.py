@@ -1,7 +1,7 @@
 """A voucher campaign, which is also the demo's."""
 
-from report.demo import simulate_campaign
 from report.examples import as_csv
+from report.examples.demo_tables import simulate_campaign
 
 
 def make_files() -> dict[str, bytes]:

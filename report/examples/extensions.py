@@ -1,7 +1,7 @@
 """A shop's orders, which are also the demo's."""
 
-from report.demo import simulate_orders
 from report.examples import as_csv
+from report.examples.demo_tables import simulate_orders
 
 
 def make_files() -> dict[str, bytes]:

@@ -81,7 +81,8 @@ def compare_with_refit(
     sample_weights = None if recipe.classes else take_optional(weights, positions)
     data = _RefitData(frame.iloc[positions], sample_truth, sample_weights, fold_of_row)
     jobs = [Job(job.name, recipe, job.features, (fold,)) for fold in (_NO_FOLD, *range(_N_FOLDS))]
-    outputs = [result.held_out_output for result in runner.run(_run_job, data, jobs)]
+    label = f"Checking whether {job.name} was trained on these rows"
+    outputs = [result.held_out_output for result in runner.run(_run_job, data, jobs, label)]
     if any(len(output) == 0 for output in outputs):
         return None
     in_sample_output, *fold_outputs = outputs

@@ -65,7 +65,8 @@ def fit_study(
     if study_config.validation.screen and jobs:
         sample_size = screening_sample_size(dataset, cases.spec)
         jobs = screen_models(dataset, jobs, cases.rows, cases.spec, runner, finish)
-    fit_results = cross_validate(dataset, jobs, cases.rows, cases.spec, runner)
+    label = "Fitting" if cases.fits_models else "Predicting"
+    fit_results = cross_validate(dataset, jobs, cases.rows, cases.spec, runner, label)
     load_whole_model = _defer_whole_models(cases, dataset, jobs, fit_results.final_estimators, runner)
     test_rows = fit_results.predictions.test  # Several of these rows may still make one case.
     if method.entity:  # Last values only repeat the target, so they are not watched for drift or given to new rows.

@@ -12,6 +12,9 @@ from typer.main import get_command
 
 import report
 from report import cli
+from report.language import Translator
+from report.render.wording.metrics import METRICS, metric_name
+from report.tasks.registry import all_tasks
 from scripts.manual import DOCS, ROOT
 
 Schema = dict[str, Any]
@@ -38,11 +41,18 @@ This page has every key, and so does [`results.schema.json`](../../schemas/resul
 Start at the top level, and follow the links: each kind of record has its own section. *Development rows* are the
 training data and the validation folds, which is to say the rows that are not held out for the test.
 """
+_METRICS_INTRODUCTION = """\
+# Metrics
+
+These are the built-in metrics, by the names that [gates](gates-and-mail.md#gates) and `results.json` use.
+[Your own metric](../guides/extensions.md#metrics) needs another name.
+"""
 _COMMANDS_INTRODUCTION = """\
 # Commands
 
-`model-report COMMAND --help` prints the same information. A command's result goes to standard output, and its
-progress and errors to standard error. [Scheduling](../guides/scheduling.md#exit-codes) lists the exit codes.
+`model-report COMMAND --help` prints the same information. A command's result goes to standard output. For `build`
+that is the build's folder; the advice, the progress and any errors go to standard error.
+[Scheduling](../guides/scheduling.md#exit-codes) lists the exit codes.
 """
 _PYTHON_INTRODUCTION = """\
 # Python API
@@ -112,6 +122,7 @@ def generate_pages() -> dict[Path, str]:
     parts_by_name = {
         "config": [_CONFIG_INTRODUCTION, *_describe_config(_read_schema("config"))],
         "results": [_RESULTS_INTRODUCTION, *_describe_results(_read_schema("results"))],
+        "metrics": [_METRICS_INTRODUCTION, _describe_metrics()],
         "commands": [_COMMANDS_INTRODUCTION, *_describe_commands()],
         "python": [_PYTHON_INTRODUCTION, *_describe_api()],
     }
@@ -277,6 +288,23 @@ def _describe_default(schema: Schema, *, is_required: bool) -> str:
         return "required"
     default = schema.get("default")
     return "" if default is None or isinstance(default, dict) or default == [] else f"`{json.dumps(default)}`"
+
+
+# The metrics
+
+
+def _describe_metrics() -> str:
+    """Return a table of every metric that a gate can name, with the tasks that have it."""
+    say = Translator("en", "EUR")
+    tasks_by_metric: dict[str, list[str]] = {}
+    for task in all_tasks():
+        for key in task.metric_names:
+            tasks_by_metric.setdefault(key, []).append(task.name)
+    rows = []
+    for key, tasks in tasks_by_metric.items():
+        question = say(METRICS[key].question) if key in METRICS else ""
+        rows.append([f"`{key}`", metric_name(key, say), question, ", ".join(dict.fromkeys(tasks))])
+    return _table(["key", "name in the report", "what it tells", "tasks"], rows)
 
 
 # The commands

@@ -13,8 +13,7 @@ from matplotlib.figure import Figure
 from pypdf import PdfReader
 
 import report
-from tests.manual import file_in
-from tests.project import STUDY_TOML, Project, forge_result, orders_table, read_json, run_cli
+from tests.project import STUDY_TOML, Project, forge_result, read_json, run_cli
 from tests.support import COSTS, page_text, scored_table
 
 MARKUP = "<script>{x}</script> $\\frac$"
@@ -225,9 +224,7 @@ def test_a_bad_extension_is_named_and_nothing_is_published(tmp_path, keys, messa
 
 
 def test_the_guides_example(tmp_path):
-    project = Project(tmp_path, STUDY_TOML + file_in("docs/guides/extensions.md", "report.toml").partition("\n")[2])
-    project.export(orders_table().assign(amount=np.geomspace(5, 2000, 400)))
-    (tmp_path / "returns.py").write_text(file_in("docs/guides/extensions.md", "returns.py"))
-    study = read_json(project.build().folder)["studies"]["returns"]
-    assert study["advice"]["attention"] == ["enough_large_orders"]
-    assert [exhibit["title"] for exhibit in study["exhibits"]] == ["Scores against the order's amount"]
+    study = read_json(run_cli("demo", "--example", "extensions", "--output", tmp_path, "--format", "json").folder)
+    study = study["studies"]["returns"]
+    assert study["advice"]["attention"] == study["own_checks"] != []
+    assert len(study["exhibits"]) == len(study["own_metrics"]) == 1

@@ -58,7 +58,7 @@ def test_a_cluster_that_loses_a_worker_midway_gives_the_same_results(tmp_path):
     with local_cluster(2, tmp_path) as cluster:
         remote = study_results(TABLE, models=models, runner=Runner(cache=False, dask=cluster.scheduler_address))
     assert log.with_suffix(".killed").exists()
-    assert len(log.read_text().split()) > 6
+    assert len(log.read_text().split()) > 5  # One of the five folds was fitted twice.
     assert remote == study_results(TABLE, models=models)
 
 
