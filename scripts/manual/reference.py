@@ -59,6 +59,7 @@ _PYTHON_INTRODUCTION = """\
 
 Only the names on this page are public. [From a notebook](../guides/notebook.md) shows them in use.
 """
+_TASK_NAMES = {"estimate": "judged by a loss"}
 _TYPE_NAMES = {"string": "text", "integer": "whole number", "boolean": "true or false", "number": "number"}
 _SECTION_HEADING = re.compile(r"^(\w[\w ]*)\n-{3,}\n", re.MULTILINE)
 _SECTIONS_THAT_LIST = ("Parameters", "Attributes", "Returns", "Raises")
@@ -299,7 +300,7 @@ def _describe_metrics() -> str:
     tasks_by_metric: dict[str, list[str]] = {}
     for task in all_tasks():
         for key in task.metric_names:
-            tasks_by_metric.setdefault(key, []).append(task.name)
+            tasks_by_metric.setdefault(key, []).append(_TASK_NAMES.get(task.name, task.name.replace("_", " ")))
     rows = []
     for key, tasks in tasks_by_metric.items():
         question = say(METRICS[key].question) if key in METRICS else ""

@@ -226,5 +226,5 @@ def test_a_bad_extension_is_named_and_nothing_is_published(tmp_path, keys, messa
 def test_the_guides_example(tmp_path):
     study = read_json(run_cli("demo", "--example", "extensions", "--output", tmp_path, "--format", "json").folder)
     study = study["studies"]["returns"]
-    assert study["advice"]["attention"] == study["own_checks"] != []
+    assert study["findings"]["enough_large_orders"]["status"] == "warning"
     assert len(study["exhibits"]) == len(study["own_metrics"]) == 1
