@@ -20,6 +20,15 @@ def _own_cache_folder(tmp_path_factory):
         yield
 
 
+@pytest.fixture(autouse=True, scope="session")
+def _own_mlflow_store(tmp_path_factory):
+    """An older MLflow would otherwise make its folder `mlruns` in the checkout."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("MLFLOW_TRACKING_URI", (tmp_path_factory.mktemp("mlflow") / "runs").as_uri())
+        patch.setenv("MLFLOW_ALLOW_FILE_STORE", "true")
+        yield
+
+
 @pytest.fixture
 def project(tmp_path):
     return Project(tmp_path)

@@ -94,7 +94,6 @@ def test_the_python_examples(tmp_path, monkeypatch):
     assert (tmp_path / "comment").read_text("utf-8") == built.markdown
 
     monkeypatch.setenv("MLFLOW_TRACKING_URI", (tmp_path / "runs").as_uri())
-    monkeypatch.setenv("MLFLOW_ALLOW_FILE_STORE", "true")
     monkeypatch.setenv("MLFLOW_DISABLE_TELEMETRY", "true")
     mlflow = executed("to_mlflow.py", built=built)["mlflow"]
     logged = mlflow.get_run(mlflow.active_run().info.run_id)

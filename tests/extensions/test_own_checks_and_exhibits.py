@@ -227,4 +227,5 @@ def test_the_guides_example(tmp_path):
     study = read_json(run_cli("demo", "--example", "extensions", "--output", tmp_path, "--format", "json").folder)
     study = study["studies"]["returns"]
     assert study["findings"]["enough_large_orders"]["status"] == "warning"
-    assert len(study["exhibits"]) == len(study["own_metrics"]) == 1
+    assert [exhibit["title"] for exhibit in study["exhibits"]] == ["Scores against the order's amount"]
+    assert list(study["own_metrics"]) == ["f2", "kappa"]
