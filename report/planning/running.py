@@ -41,7 +41,7 @@ from report.stats.arrays import Array
 # bounds the time that a wide table takes.
 _MAX_UNUSED_COLUMNS = 200
 # On a large table, a model is fitted without its main column on this many times the screening sample. It is a
-# judgement: that saving is only a rough guide, and a sample can only understate it.
+# judgement: that saving is only a rough guide, and a sample tends to understate it.
 _SAMPLES_WITHOUT_COLUMN = 2
 
 
@@ -64,7 +64,8 @@ def fit_study(
     sample_size = None
     if study_config.validation.screen and jobs:
         sample_size = screening_sample_size(dataset, cases.spec)
-        jobs = screen_models(dataset, jobs, cases.rows, cases.spec, runner, finish)
+    if sample_size:
+        jobs = screen_models(dataset, jobs, cases.rows, cases.spec, runner, finish, sample_size)
     label = "Fitting" if cases.fits_models else "Predicting"
     fit_results = cross_validate(dataset, jobs, cases.rows, cases.spec, runner, label)
     load_whole_model = _defer_whole_models(cases, dataset, jobs, fit_results.final_estimators, runner)

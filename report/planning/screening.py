@@ -66,14 +66,14 @@ def screen_models(
     spec: StudySpec,
     runner: Runner,
     finish: Callable[[Predictions], Predictions],
+    size: int,
 ) -> list[Job]:
     """Return the jobs, with those of each model that is no contender limited to a sample of their training rows.
 
-    `finish` turns the fits' predictions into those that can be priced.
+    `finish` turns the fits' predictions into those that can be priced. `size` is the number of rows in the sample.
     """
     candidates = list_candidates(jobs, spec)
-    size = screening_sample_size(dataset, spec)
-    if not candidates or size is None:
+    if not candidates:
         return jobs
     with suppress(InputError):  # A model may refuse a sample that lacks something. All the rows will tell.
         sample_dataset, sample_rows = _draw_sample(dataset, rows, size, seed=jobs[0].recipe.seed)
