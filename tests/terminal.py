@@ -11,6 +11,8 @@ CTRL_D = "\x04"
 
 # This only ends a test that hangs.
 _SECONDS_TO_WAIT = 300
+# Python overlooks a Ctrl-C that falls between a prompt and the read that follows it, so it is pressed again.
+_SECONDS_TO_PRESS_AGAIN = 10
 _CURSOR_UP = re.compile(r"\r\n[^\n]*?\x1b\[1A")
 _ESCAPE_SEQUENCE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 # The program makes the terminal its own before it starts, so that Ctrl-C reaches it as a signal.
@@ -43,6 +45,8 @@ def run_in_terminal(*arguments, answers=(), cwd=None):
         while chunk := _read(keyboard):
             output += chunk
             last_line = _as_text(output).rpartition("\n")[2]
+            if last_line.endswith("^C") and not _has_output(keyboard, _SECONDS_TO_PRESS_AGAIN):
+                os.write(keyboard, CTRL_C.encode())
             if not last_line.endswith("]: "):
                 continue
             is_expected = unused_answers and last_line.startswith(unused_answers[0][0])
@@ -57,9 +61,14 @@ def run_in_terminal(*arguments, answers=(), cwd=None):
     return code, _as_text(output)
 
 
+def _has_output(keyboard, seconds):
+    readable, _, _ = select.select([keyboard], [], [], seconds)
+    return bool(readable)
+
+
 def _read(keyboard):
     """Return the next output, or nothing once the program has closed the terminal."""
-    assert select.select([keyboard], [], [], _SECONDS_TO_WAIT)[0], "The program hangs."
+    assert _has_output(keyboard, _SECONDS_TO_WAIT), "The program hangs."
     try:
         return os.read(keyboard, 65536)
     except OSError:
