@@ -508,12 +508,11 @@ def _print_verifications(verifications: Iterable["Verification"]) -> int:
 
 def _print_build_summary(built: "Build") -> None:
     """Print a build's advice and what there is to say of its gates, and then its folder as the command's result."""
-    from report.evaluation.gates import gate_log_line
+    from report.evaluation.gates import gate_log_lines
 
     print_message(f"\n{built}")
-    for gate in built.results.gates:
-        if line := gate_log_line(gate):
-            print_message(line)
+    for line in gate_log_lines(built.results.gates):
+        print_message(line)
     print(built.folder, flush=True)
 
 

@@ -290,15 +290,22 @@ def _applies_to_interval(gates: Gates, key: str) -> bool:
     return isinstance(node, Bounds) and node.interval and last_key in ("min", "max")
 
 
-def gate_log_line(gate: GateResult) -> str | None:
-    """Return what the log says of a gate that failed or compared nothing, and None for any other."""
-    if gate.compared_nothing:
-        return f"Gate {gate.key} in {gate.study} compared nothing: no earlier build can serve as its reference."
-    if gate.passed:
-        return None
-    required = _format_value(gate.required)
-    observed = _format_value(gate.found)
-    return f"Gate failed in {gate.study}: {gate.key} = {required}, found {observed}."
+def gate_log_lines(gates: Sequence[GateResult]) -> Iterator[str]:
+    """Yield a line for each gate that failed or compared nothing. If there are gates and none failed, say so too."""
+    for gate in gates:
+        if gate.compared_nothing:
+            yield f"Gate {gate.key} in {gate.study} compared nothing: no earlier build can serve as its reference."
+        elif not gate.passed:
+            yield f"Gate failed in {gate.study}: {gate.key} = {_format_value(gate.required)}, {_describe_found(gate)}."
+    if gates and all(gate.passed for gate in gates):
+        yield "Every gate passed."
+
+
+def _describe_found(gate: GateResult) -> str:
+    is_advice_in_place_of_number = isinstance(gate.found, str) and not isinstance(gate.required, str | list)
+    if is_advice_in_place_of_number:
+        return f'but no model is credited with a saving while the advice is "{gate.found}"'
+    return f"found {_format_value(gate.found)}"
 
 
 def _format_value(value: _GateValue | None) -> str:

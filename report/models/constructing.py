@@ -3,10 +3,13 @@
 import inspect
 import math
 import pkgutil
+import sysconfig
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from copy import deepcopy
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from report import limits
@@ -35,7 +38,17 @@ def as_input_error(failure: str, remedy: str) -> Iterator[None]:
         raise
     except (Exception, SystemExit) as error:
         cause = " ".join(str(error).split())[:_MAX_CAUSE_LENGTH].rstrip(".")
-        raise InputError(f"{failure}: {type(error).__name__}: {cause}. {remedy}") from error
+        raise InputError(f"{failure}: {type(error).__name__}: {cause}{_locate(error)}. {remedy}") from error
+
+
+def _locate(error: BaseException) -> str:
+    """Return the last line of the user's own code that an error passed, as " (rules.py, line 7)", or else nothing."""
+    library_folders = [Path(__file__).parents[1], *map(sysconfig.get_path, ("stdlib", "purelib", "platlib"))]
+    for frame in reversed(traceback.extract_tb(error.__traceback__)):
+        file = Path(frame.filename)
+        if file.is_file() and not any(map(file.is_relative_to, library_folders)):
+            return f" ({file.name}, line {frame.lineno})"
+    return ""
 
 
 def construct_model(keys: ModelKeys) -> Any:

@@ -127,8 +127,7 @@ def _advised_rule(study: Study, say: Translator) -> Rule | None:
     fallback = study.options[name].fallback  # The rule of the last value names its fallback itself.
     if fallback and fallback.rows and not (name == LAST_VALUE and study.method.entity):
         fallback_sentence = say(
-            "{model} gives no answer for {share} of the {units}. Decide those by {baseline}.",
-            model=say.quoted_label(name),
+            "For {share} of the {units} there is no answer. Decide those by {baseline}.",
             share=say.share(fallback.share),
             baseline=say.quoted_label(fallback.baseline),
         )

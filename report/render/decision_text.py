@@ -10,8 +10,7 @@ from report.render.presenter import Card, RuleBox
 
 
 def page_as_text(page: DecisionPage, say: Translator) -> Iterator[str]:
-    """Yield the lines of a decision page, without its table."""
-    yield page.title
+    """Yield the lines of a decision page, without its title and its table."""
     yield join_sentences(f"{page.badge} –", page.headline)
     for alert in page.alerts:
         yield join_sentences("!", alert.text, alert.next_step)
@@ -33,8 +32,7 @@ def page_as_text(page: DecisionPage, say: Translator) -> Iterator[str]:
 
 
 def page_as_markdown(page: DecisionPage, say: Translator) -> Iterator[str]:
-    """Yield the blocks of a decision page."""
-    yield f"## {escape_markdown(page.title)}"
+    """Yield the blocks of a decision page, without its title."""
     yield f"{bold(page.badge)} · {bold(page.headline)}"
     for alert in page.alerts:
         yield join_sentences(">", bold(alert.text), escape_markdown(alert.next_step))

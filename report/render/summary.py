@@ -67,7 +67,8 @@ class Summary:
         if self.has_several_studies:
             blocks.extend(_overview_as_text(self.overview, self.say))
         for page in self._pages_for_mail:
-            blocks.append("\n".join(page_as_text(page, self.say)))
+            heading = [page.title] if self.has_several_studies else []
+            blocks.append("\n".join([*heading, *page_as_text(page, self.say)]))
         return replace_control_characters("\n\n".join(blocks)).replace(NBSP, " ") + "\n"
 
     @cached_property
@@ -77,6 +78,8 @@ class Summary:
         if self.has_several_studies:
             blocks.extend(_overview_as_markdown(self.overview, self.say))
         for page in self.pages.values():
+            if self.has_several_studies:
+                blocks.append(f"## {escape_markdown(page.title)}")
             blocks.extend(page_as_markdown(page, self.say))
         return "\n\n".join(blocks) + "\n"
 

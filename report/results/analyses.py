@@ -68,6 +68,7 @@ class Grade(Record):
     high: float | None
     """The upper edge of the band. Null where there is none."""
     rows: int
+    """The number of rows in the band."""
     expected: float | None
     """The expected number of positives: the sum of the probabilities. Null for raw scores, and with `prevalence`."""
     observed: int
@@ -80,7 +81,9 @@ class GainsPoint(NamedTuple):
     """A point of the cumulative gains curve: one grade together with all riskier ones."""
 
     rows: int
+    """The number of rows in those grades."""
     positives: int
+    """The number of positives among them."""
     share: float
     """Their share of the rows."""
     recall: float
@@ -136,6 +139,7 @@ class DuplicateFeatures(Record):
     """Features that nearly duplicate each other, so that shuffling one alone may understate them."""
 
     features: list[str]
+    """The names of those features."""
     rise: Total[Estimate]
     """The rise in cost when they are shuffled together, scaled to the number of test rows."""
 

@@ -51,6 +51,7 @@ class Volume(Record):
     count: float
     """The number of cases in one `per`."""
     per: TimeUnit
+    """The period in which there are `count` cases."""
     stated: bool = True
     """Whether the config gives it. False where it follows from a forecast's dates."""
 

@@ -180,7 +180,9 @@ class Curve(Record):
     """A line through at most 200 points. The field that holds it says what `x` and `y` are."""
 
     x: list[float]
+    """The horizontal position of each point."""
     y: list[float]
+    """The vertical position of each point."""
 
     def x_at_minimum(self, tolerance: float = 0) -> float | None:
         """Return the smallest `x` at which `y` is at its minimum, or None if the curve has no points.

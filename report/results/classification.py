@@ -16,6 +16,7 @@ class ThresholdRow(Record):
     """The results of one candidate threshold, on the rows that the study's `tuned_on` names."""
 
     threshold: float
+    """The candidate threshold."""
     tp: int
     """The number of true positives."""
     fp: int
@@ -101,11 +102,13 @@ class DecisionZone(Record):
     """The rows that get one decision: pass, review or act."""
 
     rows: int
+    """The number of test rows that get this decision."""
     share: float
     """Their share of the test rows."""
     positive_rate: Estimate
     """The share of positives among them."""
     cost: Total[float]
+    """Their total cost."""
     at_volume: float | None = None
     """The number of such rows in one `volume.per`."""
 
@@ -118,7 +121,9 @@ class OperatingPoint(Record):
     false_alarm_rate: float | None
     """The share of the negatives that are flagged."""
     recall: float | None
+    """The share of the positives that it flags."""
     precision: float | None
+    """The share of positives among the rows that it flags."""
 
 
 class ReliabilityBin(Record):
@@ -129,6 +134,7 @@ class ReliabilityBin(Record):
     observed: Estimate
     """The observed share of positives."""
     rows: CaseCount
+    """The number of cases in the bin."""
 
 
 class LeanAlternative(Record):
@@ -159,6 +165,7 @@ class GainExample(Record):
     """A worked example of deciding by expected gain, for a row like those on which the policy was chosen."""
 
     score: float
+    """The row's score."""
     probability: float
     """The probability of a positive that the score stands for."""
     costs: dict[str, float]
@@ -168,12 +175,14 @@ class GainExample(Record):
     review_gain: float | None
     """What a review is expected to save over letting the row pass. Null where the policy never reviews."""
     decision: Literal["pass", "review", "act"]
+    """What the policy does with the row."""
 
 
 class ProtectedGroup(SegmentBin):
     """How an option treats one group of a protected column."""
 
     rows: int
+    """The number of test rows in the group."""
     favourable: Estimate
     """The share of the group that gets the favourable decision."""
     ratio: Estimate | None

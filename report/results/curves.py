@@ -9,6 +9,7 @@ class PartialDependence(Record):
     """The subject's mean prediction when one feature is set to each of a few values, and the others are left alone."""
 
     type: Literal["number", "text", "date"]
+    """The type of the feature."""
     x: list[float] | list[str]
     """The feature's values: numbers or ISO dates in ascending order, or the commonest categories. None is the value of
     a single row."""

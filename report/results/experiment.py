@@ -38,6 +38,7 @@ class GroupChoices(SegmentBin):
     """One group of a segment, with the arms that the subject chooses for its test rows."""
 
     rows: int
+    """The number of test rows in the group."""
     shares: dict[str, float]
     """The share of those rows for which it chooses each arm."""
 

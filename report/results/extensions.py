@@ -22,6 +22,7 @@ class OwnPicture(Record):
     width: float
     """The width at which it was drawn, in points."""
     height: float
+    """The height at which it was drawn, in points."""
     labels: list[str]
     """Its titles and the names of its axes, for a screen reader."""
 
@@ -30,6 +31,7 @@ class OwnColumn(Record):
     """A column of a table that the user's code made."""
 
     title: str
+    """The column's header."""
     values: list[str] | list[int | float | None]
     """Texts or numbers. A missing text is empty, and a missing number is null."""
 
@@ -38,9 +40,11 @@ class OwnExhibit(Record):
     """An exhibit of the user's own. It has exactly one of `picture`, `table` and `text`."""
 
     title: str
+    """The exhibit's heading."""
     picture: OwnPicture | None = None
     table: list[OwnColumn] | None = None
     text: str | None = None
+    """The text that the user's code returned."""
 
 
 def picture_file(study: str, number: int) -> str:

@@ -19,6 +19,7 @@ class Window(Record):
     end: TimePoint | None
     """The last period. Null where each series has its own dates."""
     rows: int
+    """The number of rows that are scored in the window."""
     lacks_trend: bool = False
     """Whether the baseline `seasonal_trend` had too little history to measure a trend, in any series."""
 
@@ -46,6 +47,7 @@ class SeriesRow(Record):
     baseline_cost: Total[float]
     """The cost of the baseline that the subject is compared with."""
     saving: Total[float]
+    """The baseline's cost minus the subject's."""
 
 
 class SeriesChartData(Record):
@@ -54,6 +56,7 @@ class SeriesChartData(Record):
     series: str
     """The name of the series."""
     time: list[TimePoint]
+    """The periods, in order."""
     truth: list[float | None]
     """The true values."""
     forecasts: dict[str, list[float | None]]
@@ -69,6 +72,7 @@ class FanChartData(Record):
     series: str
     """The name of the series."""
     time: list[TimePoint]
+    """The periods, in order."""
     truth: list[float | None]
     """The true values."""
     predicted: list[float | None]

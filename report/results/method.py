@@ -72,7 +72,9 @@ class TimeSpan(Record):
     """A span of time, with both ends included."""
 
     first: TimePoint
+    """The earliest time in the span."""
     last: TimePoint
+    """The latest time in the span."""
 
 
 class EventDefinition(Record):
@@ -105,6 +107,7 @@ class SplitEvidence(Record):
     key: SplitKey
     """The key of `validation` that the column was considered for."""
     column: str
+    """The column that was considered."""
     reason: Literal[
         "dates",
         "years",
@@ -147,6 +150,7 @@ class ValidationMethod(Record):
     cross_fit_stretch: float = 1
     """The factor that widens the interval of a fitted model's saving, where every row both trains and tests."""
     leave_one_out: bool = False
+    """Whether each fold holds out a single row, or a single group."""
     repeats: int = 1
     """How many times the folds were drawn."""
     found: list[str] = []
@@ -183,6 +187,7 @@ class ValidationMethod(Record):
     time_to_event: Annotated[TimeToEvent | None, absent_if_none] = None
     """The target's definition, if it is an event within some time."""
     features: list[str] = []
+    """The columns that were taken as features."""
     identifiers: list[str] = []
     """The columns that were left out of the features because they look like identifiers."""
     infinite: dict[str, int] = {}

@@ -24,6 +24,7 @@ class UnansweredRows(Record):
     baseline: str
     """The id of the fallback baseline, which decides these rows."""
     rows: int
+    """The number of those rows."""
     share: float
     """Their share of the test rows."""
     cost: Total[float]
@@ -51,6 +52,7 @@ class OptionRunningCost(Record):
     amount: float
     """The cost for each `per`. For an expression, this is its mean over the test rows."""
     per: TimeUnit | Literal["row"]
+    """The period that `amount` pays for, or `row` for a price for each row."""
     expression: str | None = None
     """The expression that gives the cost of each row, where that varies."""
     on_test_rows: Total[float]

@@ -19,6 +19,7 @@ class PeriodMetrics(Record):
     end: str
     """The last day of the period."""
     rows: CaseCount
+    """The number of test cases in the period."""
     complete: bool = True
     """False where the test rows start late in the period or end early, or some of its rows are pending."""
     merged: bool = False
@@ -46,6 +47,7 @@ class SavingInPeriod(Record):
 
     span: TimeSpan
     rows: CaseCount
+    """The number of cases in the period."""
     in_test: bool
     """Whether its rows are test rows. The others are development rows, on which the policies were chosen."""
     saving: Total[Estimate]
@@ -72,6 +74,7 @@ class Outlook(Record):
     start: str | None
     """The first day of the period. Null where the rows have no dates."""
     rows: CaseCount
+    """The number of these rows."""
     pending: bool
     """Whether some are among the newest rows, whose outcome is still to come."""
     flagged: float | None

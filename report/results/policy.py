@@ -49,6 +49,7 @@ class ThresholdPolicy(_BasePolicy):
     """A policy that passes a row below `low`, reviews it from `low`, and acts on it from `high`."""
 
     type: Literal["thresholds"] = "thresholds"
+    """The kind of policy."""
     on: Literal["score", "gain"] = "score"
     """What the thresholds apply to. It is the gain where the output is an effect, which the costs turn into money."""
     low: ThresholdValue = None
@@ -92,7 +93,9 @@ class GainPolicy(_BasePolicy):
     """A policy that reviews a row or acts on it, whichever has an expected gain further above its own threshold."""
 
     type: Literal["gain"] = "gain"
+    """The kind of policy."""
     on: Literal["gain"] = "gain"
+    """What the thresholds apply to."""
     low: float | None = None
     """The threshold on the expected gain of a review. Null for never."""
     high: float = 0.0
@@ -110,6 +113,7 @@ class RandomPolicy(_BasePolicy):
     """A policy that picks rows at random."""
 
     type: Literal["random"] = "random"
+    """The kind of policy."""
     mix: tuple[float, float]
     """The shares of the rows that are reviewed and acted on."""
 
@@ -121,6 +125,7 @@ class ClassPolicy(_BasePolicy):
     """
 
     type: Literal["class"] = "class"
+    """The kind of policy."""
     on: Literal["score", "gain"] = "score"
     """What the threshold applies to. It is an amount of money where this is `gain`."""
     low: ThresholdValue = None
@@ -136,6 +141,7 @@ class NumberPolicy(_BasePolicy):
     """A policy that takes a predicted number as the decision."""
 
     type: Literal["number"] = "number"
+    """The kind of policy."""
     margin: float | None = None
     """The safety margin, where an error in one direction costs more. The `margin` metrics add it to each prediction."""
     constant: float | None = None

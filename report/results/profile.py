@@ -11,6 +11,7 @@ class ColumnContents(Record):
     missing: float
     """The share of the rows that have no value."""
     median: float | None = None
+    """The median of a column of numbers."""
     commonest: dict[str, float] = {}
     """Up to five common values, each with its share of the rows. Rare and long values are never listed."""
 
@@ -19,6 +20,7 @@ class ColumnProfile(ColumnContents):
     """A summary of one feature, and its drift between the two sets of rows that the study's `profile_between` names."""
 
     type: Literal["number", "text", "date"]
+    """The type that the column was read as."""
     withheld: bool = False
     """Whether it looks like an identifier, so that none of its values is given."""
     low: float | str | None = None
@@ -81,6 +83,7 @@ class UnknownValues(Record):
     """A column with many values that a saved model's encoder does not know."""
 
     column: str
+    """The column's header."""
     share: float
     """The share of the rows that have such a value."""
     handed: str | float | None

@@ -12,11 +12,15 @@ class LargeError(Record):
     truth: float | None = None
     """The true value."""
     predicted: float | None = None
+    """The predicted value."""
     error: float
     """The predicted value minus the true one."""
     cost: float
+    """What this error costs."""
     time: TimePoint | None = None
+    """The period, in a forecast."""
     series: str | None = None
+    """The name of the series, in a forecast."""
 
 
 class ErrorDistribution(Record):

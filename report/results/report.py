@@ -26,11 +26,13 @@ class Style(Record):
     """The house style. Its files are named relative to the build's folder."""
 
     organisation: Text | None = None
+    """The name of the organisation that issues the report."""
     logo: str | None = None
     """The file of the logo."""
     accent: str | None = None
     """The colour of headings and rules."""
     paper: Literal["A4", "letter"] = "A4"
+    """The paper size of the PDFs."""
     confidentiality: Text | None = None
     """A mark for every page, such as "Internal"."""
     css: str | None = None
@@ -53,13 +55,17 @@ class Audit(Record):
     owner: Text | None = None
     """Who is responsible for the model."""
     purpose: Text | None = None
+    """What the model is for."""
     intended_use: Text | None = None
+    """Where and how the model is meant to be used."""
     limits: Text | None = None
     """The known limitations of the model or of its evaluation."""
     data_origin: Text | None = None
+    """Where the data comes from."""
     conditions: Text | None = None
     """The conditions of the approval."""
     next_review: Text | None = None
+    """When the model is to be reviewed again."""
     sign_off: list[Text] = []
     """The roles that sign the report."""
 
@@ -68,6 +74,7 @@ class InputFingerprint(Record):
     """A table or a saved model that a study read."""
 
     name: str
+    """The name under which the report lists it."""
     sha256: str
     """The hash of its content."""
     rows: int | None = None
@@ -89,6 +96,7 @@ class GateResult(Record):
     found: float | str | list[str] | None
     """What the build had. Null where that is undefined, or there was nothing to compare with."""
     passed: bool
+    """Whether the condition is met."""
     interval: bool = False
     """Whether `found` is an end of the metric's interval, and not its value."""
     builds_back: Annotated[int | None, absent_if_none] = None
@@ -104,6 +112,7 @@ class PastVerdict(Record):
     """The part of a verdict that the history keeps. The keys mean what they do in the full verdict."""
 
     outcome: VerdictOutcome
+    """What the verdict concluded from all the test rows."""
     model: str | None
     """The id of the option that was judged."""
     against: str
@@ -126,6 +135,7 @@ class PastBuild(Record):
     built: datetime
     """When it was made."""
     test_rows: int
+    """The number of cases that it tested."""
     covers: TimeSpan | None
     """The dates of the rows that it kept."""
     verdict: PastVerdict
@@ -136,6 +146,7 @@ class PastBuild(Record):
     raised: list[str]
     """The codes of the findings that warned or failed."""
     gates_passed: bool
+    """Whether the study passed all its gates."""
     unit: str = ""
     """The unit of its costs: a currency's code or, where it had no costs, `errors`, `weighted`, `units` or `loss`."""
     per: TimeUnit | None = None
@@ -175,7 +186,9 @@ class Results(Record):
     version: str
     """The version of model-report that made it."""
     title: Text | None = None
+    """The report's title, as the config gives it."""
     language: Language = "en"
+    """The language in which the documents were written."""
     currency: str = "EUR"
     """An ISO 4217 code."""
     names: dict[str, Text] = {}

@@ -24,6 +24,7 @@ class SegmentGroup(SegmentBin):
     """One group of a segment, with the subject's metrics on its rows."""
 
     rows: int
+    """The number of test rows in the group."""
     figures: Total[dict[str, Estimate]]
     """The metrics `cost`, `cost_per_row` and `saving`. Two classes add `flagged`, `false_alarm_rate`, `miss_rate`
     and, for scores, `auc`. Several classes add `error_rate`, and predicted numbers add `mae` and `bias`."""

@@ -174,7 +174,9 @@ class StudyEvidence(StudyMetrics):
     """All that the advice rests on: the metrics, the findings, and the facts that come from the data and the config."""
 
     title: Text | None = None
+    """The study's title, as the config gives it."""
     remarks: Text | None = None
+    """The analyst's own remarks, as the config gives them."""
     data_origin: Text | None = None
     """Where the data comes from, in the user's words."""
     target: str

@@ -14,6 +14,7 @@ class Comparison(Record):
     column: str
     """The column's header, or the name of a segment of the config."""
     operator: Operator
+    """How the column is compared with `value`. `missing` takes no value."""
     value: str | float | None = None
     """A label or a number."""
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import report
+from report.evaluation.gates import gate_log_lines
 from tests.support import COSTS, LINEAR, LOGISTIC, build_and_verify, evaluate_study, page_text, scored_table
 
 TABLE = scored_table(2000).assign(worse=lambda rows: (rows["p"] + rows["noise"] / 2 - 0.25).clip(0, 1))
@@ -34,6 +35,30 @@ def test_a_costlier_model_fails_and_page_one_says_by_how_much(tmp_path):
     assert not built.passed
     assert f"The model is {ratio - 1:.1%} costlier than the option in use, and the limit is 2%." in built.markdown
     assert "challenger.cost_ratio.max" in page_text(built.html)
+
+
+@pytest.mark.parametrize(
+    ("gates", "next_step"),
+    [
+        ({"challenger": {"cost_ratio": {"max": 1.02}}}, "This concerns “branch”, so the advice above stands."),
+        ({"metrics": {"auc": {"min": 0.99}}}, "This concerns “branch”, so the advice above stands."),
+        ({"metrics": {"auc": {"min": 0.99}}, "incumbent": {"metrics": {"auc": {"min": 0.99}}}}, "is on hold"),
+        ({"saving": {"min": 1e9}}, "is on hold"),
+    ],
+)
+def test_the_advice_to_keep_stands_if_only_the_challenger_fails_a_gate(tmp_path, gates, next_step):
+    built = build_and_verify(tmp_path, **pull_request(WORSE, gates=gates))
+    (study,) = built.results.studies.values()
+    assert study.advice.action == "keep"
+    assert next_step in built.markdown
+
+
+def test_the_log_says_that_the_gates_passed_or_why_one_did_not():
+    assert list(gate_log_lines([])) == []
+    assert list(gate_log_lines([gate_of(MAIN)])) == ["Every gate passed."]
+    leaky = gate_of(LOGISTIC, data=TABLE.assign(refund=TABLE["y"] * 9), features=["refund"])
+    (line,) = gate_log_lines([gate_of(MAIN), leaky])
+    assert line.endswith('= 1.02, but no model is credited with a saving while the advice is "mend".')
 
 
 @pytest.mark.parametrize(

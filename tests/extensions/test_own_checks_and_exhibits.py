@@ -203,6 +203,7 @@ def drift(rows):
     ("keys", "message"),
     [
         ({"checks": [always_passes, lambda rows: rows["nope"]]}, r"checks\[1\]: 'lambda' raised an error: KeyError"),
+        ({"checks": [lambda rows: rows["nope"]]}, r"'nope' \(test_own_checks_and_exhibits\.py, line \d+\)\. "),
         ({"checks": [lambda rows: sys.exit(0)]}, "raised an error: SystemExit"),
         ({"checks": [lambda rows: False]}, "returned False. Return None if all is well"),
         ({"checks": [lambda rows: report.Problem(" ")]}, "without a message"),

@@ -7,8 +7,10 @@ from report.language import Translator, join_sentences
 from report.render.sections.change import describe_main_cause
 from report.render.wording.findings import finding_text
 from report.render.wording.gates import describe_gate_failures
-from report.results import Results, Study
+from report.results import GateResult, Results, Study
 from report.results.scale import scale_study_to_headline
+
+_GATES_ON_THE_JUDGED_MODEL = {"challenger", "metrics", "latest_period", "verdict"}
 
 
 @dataclass(frozen=True)
@@ -29,8 +31,7 @@ def study_alerts(study_id: str, results: Results, say: Translator) -> list[Alert
     for code in attention:
         if code == "gate":
             gates = [gate for gate in results.gates if gate.study == study_id]
-            next_step = say("The advice above is on hold until your analyst has explained this.")
-            alerts.append(Alert(join_sentences(*describe_gate_failures(gates, say)), next_step, is_grave=True))
+            alerts.append(_gate_alert(gates, study, say))
         elif code == "decline":
             alerts.append(_decline_alert(scale_study_to_headline(study), say))
         elif code == "broken_data":
@@ -39,6 +40,18 @@ def study_alerts(study_id: str, results: Results, say: Translator) -> list[Alert
         elif code != "drift" or "broken_data" not in attention:
             alerts.append(_finding_alert(code, study, say))
     return alerts
+
+
+def _gate_alert(gates: list[GateResult], study: Study, say: Translator) -> Alert:
+    """Return the alert on failed gates. The advice to keep the incumbent stands if only its challenger failed them."""
+    challenger = study.verdict.model
+    failed_keys = {gate.key.partition(".")[0] for gate in gates if not gate.passed}
+    is_challenger_unused = study.advice.action == "keep" and challenger != study.advice.option
+    if challenger and is_challenger_unused and failed_keys <= _GATES_ON_THE_JUDGED_MODEL:
+        next_step = say("This concerns {model}, so the advice above stands.", model=say.quoted_label(challenger))
+    else:
+        next_step = say("The advice above is on hold until your analyst has explained this.")
+    return Alert(join_sentences(*describe_gate_failures(gates, say)), next_step, is_grave=True)
 
 
 def _finding_alert(code: str, study: Study, say: Translator) -> Alert:

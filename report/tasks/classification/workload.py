@@ -50,7 +50,8 @@ def qualify_workload(amount: str, option: Option, study: Study, say: Translator)
     if has_broken_data(study.advice):
         return say("{amount} (counted before the data changed)", amount=amount)
     if option.fallback and option.fallback.rows:
-        return say("{amount}, counting any with no answer", amount=amount)
+        fallback = say.quoted_label(option.fallback.baseline)
+        return say("{amount}, including any left to {baseline}", amount=amount, baseline=fallback)
     return amount
 
 
