@@ -2,8 +2,7 @@
 
 import html
 import os
-import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -20,9 +19,9 @@ from report.python_wording import python_wording
 from report.render import documents
 from report.render.summary import build_summary
 from report.render.translations import choose_language
-from report.results.base import Estimate, Language
+from report.results.base import Language
+from report.results.flat_metrics import flatten_metrics
 from report.results.report import Results
-from report.results.scale import gated_saving
 from report.results.verdict import Advice
 from report.runtime import hold_process_lock
 from report.scratch import ScratchFolder, ScratchFolderMixin
@@ -30,8 +29,6 @@ from report.tasks.registry import task_of
 
 DEFAULT_FORMATS = ("html", "pdf", "xlsx")
 _DOCUMENT_FORMATS = (*DEFAULT_FORMATS, "md")
-# MLflow takes keys of up to 250 characters, and ours have at most three parts.
-_MAX_KEY_PART_LENGTH = 70
 
 
 @dataclass(frozen=True)
@@ -182,7 +179,7 @@ class Build(ScratchFolderMixin):
             each model's and baseline's metrics on the test rows. A number that is undefined is left out.
         """
         metrics = {"passed": float(self.passed)}
-        for key, value in _flatten_metrics(self.results):
+        for key, value in flatten_metrics(self.results):
             if value is None:
                 continue
             while key in metrics:  # Two names may differ only in a character that a key cannot hold.
@@ -436,21 +433,3 @@ def parse_formats(formats: str | Collection[str]) -> tuple[str, ...]:
         if name not in accepted:
             raise InputError(f"{name!r} is not a format. {suggest_name(name, accepted)}")
     return tuple(name for name in _DOCUMENT_FORMATS if name in requested)
-
-
-def _flatten_metrics(results: Results) -> Iterator[tuple[str, float | None]]:
-    """Yield the key and the value of each study's saving, and of each option's test metrics."""
-    for study_id, study in results.studies.items():
-        saving = gated_saving(study)
-        yield _metric_key(study_id, "saving"), saving.value
-        yield _metric_key(study_id, "saving", "low"), saving.low
-        yield _metric_key(study_id, "saving", "high"), saving.high
-        for option_id, option in study.options.items():
-            for metric_name, metric in option.test.items():
-                value = metric.value if isinstance(metric, Estimate) else metric
-                yield _metric_key(study_id, option_id, metric_name), value
-
-
-def _metric_key(*names: str) -> str:
-    """Join names with dots into a key that MLflow accepts: only letters, digits and a few signs."""
-    return ".".join(re.sub(r"[^\w-]", "_", name)[:_MAX_KEY_PART_LENGTH] for name in names)

@@ -43,7 +43,8 @@ def as_input_error(failure: str, remedy: str) -> Iterator[None]:
 
 def _locate(error: BaseException) -> str:
     """Return the last line of the user's own code that an error passed, as " (rules.py, line 7)", or else nothing."""
-    library_folders = [Path(__file__).parents[1], *map(sysconfig.get_path, ("stdlib", "purelib", "platlib"))]
+    library_folders = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")]
+    library_folders.append(Path(__file__).parents[1])
     for frame in reversed(traceback.extract_tb(error.__traceback__)):
         file = Path(frame.filename)
         if file.is_file() and not any(map(file.is_relative_to, library_folders)):
