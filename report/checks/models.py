@@ -8,8 +8,9 @@ from scipy.special import stdtr
 
 from report.checks.base import MAX_NAMED, NOT_APPLICABLE, PASSED, Check, Criterion, Evidence, FindingText, Measurement
 from report.language import N_, Translator
-from report.results import Finding, FoldMetrics, Study, StudyEvidence, UnknownValues
+from report.results import Estimate, Finding, FoldMetrics, Metrics, Study, StudyEvidence, UnknownValues
 from report.stats.hypothesis_tests import SIGNIFICANCE_LEVEL
+from report.stats.rounding import round_significant
 
 _OVERFIT_SENTENCES = {
     "auc": N_("{model} has an AUC of {training} on its training data, but {held} on held-out data."),
@@ -20,6 +21,8 @@ _OVERFIT_SENTENCES = {
 
 _MAX_REDRAWN_SIZE_CHANGE = 0.1
 """A test set whose size changed by a larger share is a new design rather than a new draw. It is a judgement."""
+_FINGERPRINT_DIGITS = 6
+"""Metrics are compared to this many digits, so that floating-point noise does not look like another model."""
 
 
 class UnknownToModel(Check):
@@ -386,11 +389,22 @@ def _has_same_data(earlier: Study, study: StudyEvidence) -> bool:
 
 
 def _choices_fingerprint(study: StudyEvidence) -> object:
-    """Return a value that is equal for two builds if they chose the same test rows, models and policies."""
+    """Return a value that is equal for two builds if they have the same test rows, models, outputs and policies."""
     policies = {
         name: model.policy.model_dump(include={"low", "high", "margin"}) for name, model in study.models.items()
     }
-    return study.choices_hash, study.test_rows_hash, study.verdict.model, policies
+    output_metrics = {name: _output_fingerprint(model.test) for name, model in study.models.items()}
+    return study.choices_hash, study.test_rows_hash, study.verdict.model, policies, output_metrics
+
+
+def _output_fingerprint(metrics: Metrics) -> list[float]:
+    """Return the metrics that depend on a model's output, but on no cost. They show if its column has new values."""
+    estimates = [metrics.get(key) for key in ("auc", "brier", "mae")]
+    return [
+        round_significant(estimate.number, _FINGERPRINT_DIGITS)
+        for estimate in estimates
+        if isinstance(estimate, Estimate)
+    ]
 
 
 def _question_fingerprint(study: StudyEvidence) -> object:

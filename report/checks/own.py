@@ -26,7 +26,12 @@ class OwnCheck(Check):
         return self.message if self.message.endswith((".", "!", "?", "…", "。")) else f"{self.message}."
 
     def describe_caveat(self, study: Study, say: Translator) -> str:
-        return self.describe_cause(study, say)
+        message = self.describe_cause(study, say)
+        judged_model = study.verdict.model
+        if judged_model is None or study.advice.option in (None, judged_model):
+            return message
+        # The page is about another option than the one whose rows the check got.
+        return say("A check of {model} found this: {message}", model=say.quoted_label(judged_model), message=message)
 
     def describe_remedy(self, study: Study, say: Translator) -> str:
         return say(

@@ -13,8 +13,9 @@ from report.evaluation.selection import Choices, apply_choices, choose_policies_
 from report.predictions import RETUNED, DependenceStructure, Ledger, Predictions, Rows, StudySpec, estimate_saving
 from report.predictions.past_periods import PastPeriods, PeriodSavings, find_past_periods
 from report.results import Choice, Decline, ForecastSetup, NumberPolicy, OptionDescription, Policy, Price
+from report.results.assumptions import class_that_incurs
 from report.results.base import CalendarUnit, Estimate, VerdictOutcome, VerdictReason
-from report.stats.arrays import apply_weights
+from report.stats.arrays import Floats, apply_weights
 from report.stats.intervals import jackknife_interval
 from report.stats.sampling_error import linearize_ratio
 
@@ -319,11 +320,26 @@ class Evaluation:
         entry = self.spec.options.get(self.spec.output_source(name))
         return self.test.mean(self.test.resolve_cost(entry.per_row)) if entry else 0
 
-    def with_test_mean(self, price: Price) -> Price:
-        """Return the price with its mean over the test rows filled in, if it varies by row."""
+    def with_test_mean(self, key: str, price: Price) -> Price:
+        """Return the price with its means over the test rows filled in, if it varies by row."""
         if not price.expression:
             return price
-        return price.replace(mean=self.test.mean(self.test.resolve_cost(price)))
+        row_costs = self.test.costs[price.expression]
+        mean = self.test.mean(row_costs)
+        mean_in_class = self.mean_cost_in_class(key, row_costs)
+        # Break-even values are rescaled from one mean to the other, which needs them to have the same sign.
+        if mean_in_class is not None and mean_in_class * mean <= 0:
+            mean_in_class = None
+        return price.replace(mean=mean, mean_in_class=mean_in_class)
+
+    def mean_cost_in_class(self, key: str, row_costs: Floats) -> float | None:
+        """Return the mean of a cost over the test rows of the one class that can incur it, if there is such a class."""
+        true_class = class_that_incurs(key)
+        if true_class is None:
+            return None
+        is_in_class = self.test.truth == true_class
+        class_share = self.test.mean(is_in_class)
+        return self.test.mean(row_costs * is_in_class) / class_share if class_share else None
 
     def reprice(self, ledger: Ledger, spec: StudySpec) -> Ledger:
         """Return the same decisions on the test rows, priced at the costs of another spec."""

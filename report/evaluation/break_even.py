@@ -76,7 +76,7 @@ def _costs_to_vary(evaluation: Evaluation) -> dict[str, float]:
     spec = evaluation.spec
     means = {}
     for key, price in spec.prices.items():
-        mean_cost = evaluation.with_test_mean(price).mean
+        mean_cost = evaluation.with_test_mean(key, price).mean
         is_stated_constant = key in spec.costs and not spec.costs[key].expression
         if mean_cost or is_stated_constant:
             means[key] = mean_cost

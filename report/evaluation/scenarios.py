@@ -66,7 +66,7 @@ def _changed_prices(evaluation: Evaluation, scenario_spec: StudySpec) -> dict[st
         return {"formula": Price(mean=ledger.total / evaluation.test.n_cases, expression=scenario_spec.formula)}
     assumed = _prices_and_rates(evaluation.spec)
     return {
-        price_key_in_config(key, scenario_spec.classes): evaluation.with_test_mean(price)
+        price_key_in_config(key, scenario_spec.classes): evaluation.with_test_mean(key, price)
         for key, price in _prices_and_rates(scenario_spec).items()
         if price != assumed.get(key)
     }

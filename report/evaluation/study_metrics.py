@@ -81,7 +81,9 @@ def _models_tied_with_judged(evaluation: Evaluation) -> list[str]:
 def _assumptions_with_test_means(evaluation: Evaluation) -> Assumptions:
     """Return the study's assumptions, with the mean over the test rows of each cost that varies by row."""
     spec = evaluation.spec
-    varying_prices = {key: evaluation.with_test_mean(price) for key, price in spec.prices.items() if price.expression}
+    varying_prices = {
+        key: evaluation.with_test_mean(key, price) for key, price in spec.prices.items() if price.expression
+    }
     return spec.with_prices(varying_prices).narrow_to(Assumptions)
 
 

@@ -51,7 +51,7 @@ class Scenario(Record):
 class BreakEven(Record):
     """The range of one cost or rate over which the recommended policy is cheaper than every baseline.
 
-    The decisions are held fixed, and sampling error is ignored. A cost that varies by row is given as its mean.
+    The decisions are held fixed, and sampling error is ignored. A cost that varies by row is given as its `mean`.
     """
 
     low: float | None

@@ -22,6 +22,7 @@ ASSUMED_RATE_KEYS = ("success_rate", "review_accuracy")
 """The keys under `costs` that are shares and not money."""
 
 _MATRIX_CELL_KEY = re.compile(r"\d+,\d+")
+_CLASS_BY_COST_KEY = {"false_positive": 0, "true_negative": 0, "false_negative": 1, "true_positive": 1}
 
 
 class Price(Record):
@@ -31,6 +32,9 @@ class Price(Record):
     """The constant or, for an expression, its mean over the test rows once those are known."""
     expression: str | None = None
     """The expression that gives each row's cost. Null for a constant."""
+    mean_in_class: Annotated[float | None, absent_if_none] = None
+    """An expression's mean over the test rows of the one class that can incur it, such as the positives for a miss.
+    Absent where any row can incur it."""
 
     @classmethod
     def from_amount(cls, amount: float | str) -> "Price":
@@ -43,6 +47,15 @@ class Price(Record):
     def amount(self) -> float | str:
         """The cost as the config gives it: the expression, or else the constant."""
         return self.expression or self.mean
+
+    @property
+    def average(self) -> float:
+        """The cost as the documents state it: its mean over the rows that can incur it."""
+        return self.mean if self.mean_in_class is None else self.mean_in_class
+
+    def without_sign(self) -> "Price":
+        """Return the price with a gain as a positive amount."""
+        return self.replace(mean=abs(self.mean), mean_in_class=abs(self.average))
 
 
 class Volume(Record):
@@ -153,6 +166,17 @@ class Assumptions(Record):
             else:
                 costs[key] = price
         return self.replace(costs=costs, matrix=matrix)
+
+
+def class_that_incurs(key: str) -> int | None:
+    """Return the index of the one true class that can incur a key of `Assumptions.prices`, or None if any row can.
+
+    >>> class_that_incurs("false_negative"), class_that_incurs("2,0"), class_that_incurs("review")
+    (1, 2, None)
+    """
+    if _MATRIX_CELL_KEY.fullmatch(key):
+        return int(key.partition(",")[0])
+    return _CLASS_BY_COST_KEY.get(key)
 
 
 def price_key_in_config(key: str, classes: Sequence[str]) -> str:

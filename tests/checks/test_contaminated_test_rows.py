@@ -48,3 +48,14 @@ def test_a_new_seed_cannot_turn_the_same_data_into_an_adoption(test, separation)
     again = study_results(table, seed=seeds["adopt"], past=[first], **keys)
     assert (again.findings["test_reused"].status, again.advice.action) == ("failed", "mend")
     assert study_results(table, seed=seeds["wait"], past=[first], **keys).findings["test_reused"].status == "passed"
+
+
+@pytest.mark.parametrize("keys", [{}, {"kind": "regression", "target": "x"}])
+def test_new_values_in_a_models_column_are_another_model_on_the_same_test_rows(keys):
+    table = scored_table()
+    model = {"column": "p"} if keys else {"column": "p", "threshold": 0.2}
+    keys = keys | {"models": {"m": model}}
+    first = study_results(table, **keys)
+    retrained = table.assign(p=(table["p"] + table["noise"]) / 2)
+    assert study_results(retrained, past=[first], **keys).findings["test_reused"].status == "warning"
+    assert study_results(table, past=[first], **keys).findings["test_reused"].status == "passed"

@@ -53,6 +53,27 @@ def test_the_advice_to_keep_stands_if_only_the_challenger_fails_a_gate(tmp_path,
     assert next_step in built.markdown
 
 
+def test_the_users_own_check_is_told_of_the_challenger(tmp_path):
+    def few_caught(rows):
+        return report.Problem(f"Only {(rows['decision'] == 'act').sum()} are flagged.")
+
+    gates = {"findings": {"forbid": ["few_caught"]}}
+    markdown = build_and_verify(tmp_path, **pull_request(WORSE, checks=[few_caught], gates=gates)).markdown
+    assert "This concerns “branch”, so the advice above stands." in markdown
+    assert f"A check of “branch” found this: Only {(TABLE['worse'] >= 0.15).sum()} are flagged." in markdown
+
+
+@pytest.mark.parametrize(
+    ("branch", "reason"),
+    [
+        ({"column": "noise", "threshold": 0.5}, "Do not switch to “branch”, which did clearly worse in the test."),
+        (MAIN | {"threshold": 0.151}, "There is no reason to switch to “branch”, which is not proven better."),
+    ],
+)
+def test_page_one_tells_a_worse_challenger_from_an_equal_one(tmp_path, branch, reason):
+    assert reason in build_and_verify(tmp_path, **pull_request(branch)).markdown
+
+
 def test_the_log_says_that_the_gates_passed_or_why_one_did_not():
     assert list(gate_log_lines([])) == []
     assert list(gate_log_lines([gate_of(MAIN)])) == ["Every gate passed."]

@@ -67,7 +67,7 @@ CHALLENGERS = [
     (
         ruled("not_proven", "uncertain", figure(200, -50, 450), rows_needed=10**6),
         f"{AS_IT_STANDS} New is probably better than BASELINE",
-        "More data is unlikely",
+        "It would take over ten more years of data to settle it.",
     ),
     (
         ruled("not_proven", "uncertain", DOUBTFUL_LOSS),

@@ -13,6 +13,7 @@ from report.evaluation.recompute import Recomputed, compare_with_archive, restor
 from report.evaluation.verdict_rule import reasons_not_proven, rejection_reason, rivals_to_test, ruling_if_unbeaten
 from report.predictions import DependenceStructure, Predictions, Rows
 from report.results import Advice, Estimate, History, Option, Results, Study, StudyEvidence
+from report.stats.arrays import Floats
 
 METHOD_NAMES = ("runs_of_time", "one_advice")
 """The names under which a study of format 2 records its method for intervals and its method for verdicts."""
@@ -87,6 +88,9 @@ class Evaluation2(Evaluation):
 
     def dependence_among(self, rows: Rows) -> DependenceStructure:
         return with_format2_intervals(super().dependence_among(rows))
+
+    def mean_cost_in_class(self, key: str, row_costs: Floats) -> float | None:
+        return None  # A cost had only its mean over all test rows.
 
     def break_even_price(self, name: str, against: str, net: Estimate) -> tuple[float, str] | None:
         """Return the price per row at which an option ties with the baseline `against`, and that baseline.

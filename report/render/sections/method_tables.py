@@ -103,13 +103,15 @@ def costs_table(study: Study, say: Translator) -> ReportTable | None:
         size = ValueWithNotation(abs(value), notation)
         return Row([assumption_name(key, value, say), size, formula, _cost_source(key, assumptions, say)])
 
-    rows = [row(key, cost.mean, "price", cost.expression) for key, cost in costs.items()]
+    rows = [row(key, cost.average, "price", cost.expression) for key, cost in costs.items()]
     rows += [row(key, share, "share") for key, share in say.presenter.assumed_shares(study).items()]
     columns = [Column(say("Assumption")), Column(say("Value"), "number"), Column(say("Formula")), Column(say("Source"))]
     has_formula = any(cost.expression for cost in assumptions.costs.values())
     notes = []
     if has_formula:
-        notes.append(say("Where a cost has a formula, the value is its average over the test data."))
+        notes.append(
+            say("Where a cost has a formula, the value is its average over the tested {units} that can incur it.")
+        )
     if any(cost.expression and cost.mean < 0 for cost in costs.values()):
         notes.append(say("A formula gives a gain as a negative cost."))
     # Without sources or formulas, the table would only repeat the paragraph on the assumptions.
@@ -136,7 +138,7 @@ def cost_matrix_table(study: Study, say: Translator) -> ReportTable | None:
         return None
     rows = []
     for true_class, costs in zip(study.classes, assumptions.matrix, strict=True):
-        mean_costs = [cost.mean for cost in costs]
+        mean_costs = [cost.average for cost in costs]
         rows.append(Row([true_class, *mean_costs]))
     columns = [Column(say("True class"))]
     columns += [Column(predicted_class, "price") for predicted_class in study.classes]

@@ -7,7 +7,7 @@ from report.language import Notation, Translator, join_sentences
 from report.render.parts import Column, ReportTable, Row, Section, Value, ValueWithNotation, make_section
 from report.render.sections.common import assumption_name, policy_columns, policy_values
 from report.render.wording.assumptions import cost_name, format_price
-from report.render.wording.break_even import assumed_value, break_even_clauses
+from report.render.wording.break_even import assumed_value, break_even_clauses, stated_break_even
 from report.render.wording.metrics import metric_column
 from report.render.wording.verdict import outcome_name
 from report.results import ASSUMED_RATE_KEYS, BreakEven, Scenario, Study
@@ -69,9 +69,7 @@ def _describe_scenario(scenario: Scenario, say: Translator) -> str:
     """Return the costs, rates and limits that a scenario changes, each with its new value."""
     new_values = {}
     for key, cost in scenario.costs.items():
-        text = (
-            say.share(cost.mean) if key in ASSUMED_RATE_KEYS else format_price(cost.replace(mean=abs(cost.mean)), say)
-        )
+        text = say.share(cost.mean) if key in ASSUMED_RATE_KEYS else format_price(cost.without_sign(), say)
         new_values[assumption_name(key, cost.mean, say)] = text
     for limit_name, share in (scenario.limits or {}).items():
         if limit_name in scenario.places:
@@ -113,10 +111,10 @@ def _best_choice_table(study: Study, say: Translator) -> ReportTable | None:
 def _break_even_table(study: Study, say: Translator) -> ReportTable | None:
     """Return each cost or rate that is not 0, with the range of values in which the subject beats every baseline."""
     rows = []
-    for key, break_even in study.break_even.items():
+    for key in study.break_even:
         assumed = assumed_value(key, study)
         if assumed:
-            cells = _break_even_cells(assumed, break_even, say, is_rate=key in ASSUMED_RATE_KEYS)
+            cells = _break_even_cells(assumed, stated_break_even(key, study), say, is_rate=key in ASSUMED_RATE_KEYS)
             rows.append(Row([assumption_name(key, assumed, say), *cells]))
     if not rows:
         return None

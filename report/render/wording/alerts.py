@@ -45,13 +45,21 @@ def study_alerts(study_id: str, results: Results, say: Translator) -> list[Alert
 def _gate_alert(gates: list[GateResult], study: Study, say: Translator) -> Alert:
     """Return the alert on failed gates. The advice to keep the incumbent stands if only its challenger failed them."""
     challenger = study.verdict.model
-    failed_keys = {gate.key.partition(".")[0] for gate in gates if not gate.passed}
     is_challenger_unused = study.advice.action == "keep" and challenger != study.advice.option
-    if challenger and is_challenger_unused and failed_keys <= _GATES_ON_THE_JUDGED_MODEL:
+    only_challenger_fails = all(gate.passed or _examines_judged_model(gate, study) for gate in gates)
+    if challenger and is_challenger_unused and only_challenger_fails:
         next_step = say("This concerns {model}, so the advice above stands.", model=say.quoted_label(challenger))
     else:
         next_step = say("The advice above is on hold until your analyst has explained this.")
     return Alert(join_sentences(*describe_gate_failures(gates, say)), next_step, is_grave=True)
+
+
+def _examines_judged_model(gate: GateResult, study: Study) -> bool:
+    """Return whether a failed gate is about the judged model alone. The user's own checks get that model's rows."""
+    first_key = gate.key.partition(".")[0]
+    if first_key == "findings":
+        return isinstance(gate.found, list) and set(gate.found) <= set(study.own_checks)
+    return first_key in _GATES_ON_THE_JUDGED_MODEL
 
 
 def _finding_alert(code: str, study: Study, say: Translator) -> Alert:

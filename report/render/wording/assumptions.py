@@ -79,7 +79,7 @@ def cost_name(key: str, say: Translator) -> str:
 
 def format_price(cost: Price, say: Translator) -> str:
     """Return a cost of the config as text. One that is computed for each row is given as its average."""
-    amount = say.cost(cost.mean)
+    amount = say.cost(cost.average)
     return say("{amount} on average", amount=amount) if cost.expression else amount
 
 

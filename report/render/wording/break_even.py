@@ -8,7 +8,7 @@ import numpy as np
 from report.language import N_, Translator, decimal_places
 from report.render.wording.assumptions import cost_name
 from report.render.wording.verdict import advises_subject
-from report.results import ASSUMED_RATE_KEYS, Study, price_key_in_config
+from report.results import ASSUMED_RATE_KEYS, BreakEven, Price, Study, price_key_in_config
 
 # A judgement: further assumptions would lengthen the text, and are less likely to matter.
 _MAX_CONDITIONS = 3
@@ -31,14 +31,26 @@ _GAIN_CLAUSES = {
 
 
 def assumed_value(key: str, study: Study) -> float:
-    """Return the value of a rate, or the mean of a cost, by its config key. A gain is a negative cost."""
+    """Return the value of a rate, or the average of a cost, by its config key. A gain is a negative cost."""
+    return _assumption_as_price(key, study).average
+
+
+def stated_break_even(key: str, study: Study) -> BreakEven:
+    """Return an assumption's break-even values on the scale of `assumed_value`. The results have them as means."""
+    price = _assumption_as_price(key, study)
+    break_even = study.break_even[key]
+    if price.mean_in_class is None:
+        return break_even
+    factor = price.mean_in_class / price.mean
+    return BreakEven(low=break_even.low and break_even.low * factor, high=break_even.high and break_even.high * factor)
+
+
+def _assumption_as_price(key: str, study: Study) -> Price:
     assumptions = study.assumptions
     if key in (*ASSUMED_RATE_KEYS, "harm_ratio"):
-        return float(getattr(assumptions, key))
+        return Price(mean=getattr(assumptions, key))
     return next(
-        price.mean
-        for price_key, price in assumptions.prices.items()
-        if price_key_in_config(price_key, study.classes) == key
+        price for price_key, price in assumptions.prices.items() if price_key_in_config(price_key, study.classes) == key
     )
 
 
@@ -56,7 +68,8 @@ def break_even_clauses(study: Study, say: Translator) -> list[str]:
     if not advises_subject(study) or not (say.has_prices or study.assumptions.harm_ratio):
         return []
     error_factors = {}
-    for key, break_even in study.break_even.items():
+    for key in study.break_even:
+        break_even = stated_break_even(key, study)
         assumed = abs(assumed_value(key, study))
         bounds = [abs(bound) for bound in (break_even.low, break_even.high) if bound]
         if assumed and bounds:
@@ -114,7 +127,7 @@ def _clause_message(key: str, study: Study, *, is_cost: bool) -> str:
 def _describe_bounds(key: str, study: Study, say: Translator) -> str:
     """Return an assumption's break-even values as "between … and …", "more than …" or "less than …"."""
     assumed = assumed_value(key, study)
-    break_even = study.break_even[key]
+    break_even = stated_break_even(key, study)
     # A bound of 0 is not worth stating, so 0 stands for a missing bound too.
     if assumed > 0:
         low = break_even.low or 0

@@ -49,10 +49,7 @@ def advice_reason(study: Study, say: Translator) -> str:
             say("If the data turns out to be sound, the advice is:"), headline_on_known_outcomes(study, say)
         )
     if advice.action == "keep" and study.verdict.model:
-        return say(
-            "There is no reason to switch to {model}, which is not proven better.",
-            model=say.quoted_label(study.verdict.model),
-        )
+        return _reason_to_keep(study, say)
     if advice.since:
         return ""  # The alert on the decline is the reason.
     if advice.action == "use_baseline":
@@ -63,6 +60,14 @@ def advice_reason(study: Study, say: Translator) -> str:
             meanwhile = say("A change is advised only once it is proven to be better.")
         return join_sentences(_reason_to_wait(study, say), meanwhile)
     return ""
+
+
+def _reason_to_keep(study: Study, say: Translator) -> str:
+    model = say.quoted_label(study.verdict.model or "")
+    saving_from_switching = study.verdict.savings.get(study.advice.option or "")
+    if saving_from_switching and saving_from_switching.negate().is_proven:
+        return say("Do not switch to {model}, which did clearly worse in the test.", model=model)
+    return say("There is no reason to switch to {model}, which is not proven better.", model=model)
 
 
 def _reason_to_use_baseline(study: Study, say: Translator) -> str:

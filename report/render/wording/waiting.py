@@ -56,7 +56,8 @@ def describe_data_needed(verdict: Verdict, study: Study, say: Translator) -> str
                 return say(
                     "Collecting data for about {time} longer should settle it.", time=say.duration(n_units, unit)
                 )
-    elif verdict.rows_needed:
+        return say("It would take over ten more years of data to settle it.")
+    if verdict.rows_needed:
         n_cases = round(verdict.rows_needed, decimal_places(verdict.rows_needed, 2))
         return say("A test on about {cases} should settle it.", cases=say.row_count(n_cases))
     return say("More data is unlikely to show that it is better.")

@@ -192,7 +192,7 @@ class BinaryPresenter(Presenter):
         for key, (cost_message, gain_message) in _COST_SENTENCES.items():
             price = assumptions.costs.get(key)
             if price and price.mean:
-                amount = format_price(price.replace(mean=abs(price.mean)), say)
+                amount = format_price(price.without_sign(), say)
                 sentences.append(say(cost_message if price.mean > 0 else gain_message, amount=amount))
         if assumptions.costs["false_negative"].mean > 0:
             if assumptions.success_rate < 1:

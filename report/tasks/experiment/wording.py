@@ -153,7 +153,7 @@ def price_sentences(study: Study, say: Translator) -> list[str]:
 
 def _format_size(price: Price, say: Translator) -> str:
     """Return a price without its sign, for a sentence that says whether it is a cost or a gain."""
-    return format_price(price.replace(mean=abs(price.mean)), say)
+    return format_price(price.without_sign(), say)
 
 
 def _outcome_price_sentence(study: Study, say: Translator) -> str:

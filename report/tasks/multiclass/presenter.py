@@ -83,7 +83,7 @@ class MulticlassPresenter(Presenter):
     def cost_sentences(self, study: Study, say: Translator) -> list[str | None]:
         assumptions = study.assumptions
         error_costs = [
-            cell.mean
+            cell.average
             for true, row in enumerate(assumptions.matrix or ())
             for predicted, cell in enumerate(row)
             if true != predicted
