@@ -401,9 +401,9 @@ def _output_fingerprint(metrics: Metrics) -> list[float]:
     """Return the metrics that depend on a model's output, but on no cost. They show if its column has new values."""
     estimates = [metrics.get(key) for key in ("auc", "brier", "mae")]
     return [
-        round_significant(estimate.number, _FINGERPRINT_DIGITS)
+        round_significant(estimate.value, _FINGERPRINT_DIGITS)
         for estimate in estimates
-        if isinstance(estimate, Estimate)
+        if isinstance(estimate, Estimate) and estimate.value is not None
     ]
 
 

@@ -114,6 +114,7 @@ def test_an_alert_is_mailed_when_it_appears_or_returns_although_the_advice_stays
     sound = orders_table(2000)
     # A quarter of the returns now get a low score. The model still pays, and misses the gate.
     worse = sound.assign(score=sound["score"].mask((sound["returned"] == 1) & (sound.index % 4 == 0), 0.1))
+    worse = worse.iloc[1:]  # New scores for the very same rows would also raise `test_reused`.
     mailed = []
     for table in (sound, worse, worse, sound, worse):
         project.export(table)

@@ -155,7 +155,7 @@ def test_the_tables_hold_every_reason():
 
 def said(results):
     """The decision page, from its badge on."""
-    return text(build_summary(results, task_of).text.split("\n", 4)[4])
+    return text(build_summary(results, task_of).text.split("\n", 3)[3])
 
 
 def page_of(results):

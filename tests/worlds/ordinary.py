@@ -177,7 +177,8 @@ def slow_labels(rng, typical=False):
     """
     table, age = scored_cases(rng, 5000), rng.integers(400, size=5000)
     known = (rng.random(5000) > 0.1) & (age >= 30) if typical else (table["y"] == 1) | (age >= 90)
-    return World(table.assign(y=table["y"].where(known), granted=_START + 400 - age), _config({"column": "p"}))
+    granted = _START + (400 - age).astype("timedelta64[D]")
+    return World(table.assign(y=table["y"].where(known), granted=granted), _config({"column": "p"}))
 
 
 def reversed_scorecard(rng):
