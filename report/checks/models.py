@@ -331,7 +331,7 @@ class ReusedTest(Check):
         if not evidence.past:
             return NOT_APPLICABLE
         on_same_data = [earlier for earlier in evidence.past if _has_same_data(earlier, study)]
-        n_builds = sum(_choices_fingerprint(earlier) != _choices_fingerprint(study) for earlier in on_same_data)
+        n_builds = sum(_tested_something_else(earlier, study) for earlier in on_same_data)
         is_adopted = study.verdict.effective_outcome == "adopt"
         if is_adopted and any(_lost_on_another_draw(earlier, study) for earlier in on_same_data):
             return cls(builds=n_builds, redrawn=True).fail(study.models)
@@ -388,13 +388,22 @@ def _has_same_data(earlier: Study, study: StudyEvidence) -> bool:
     return bool(study.data_hash) and earlier.data_hash == study.data_hash
 
 
+def _tested_something_else(earlier: Study, study: StudyEvidence) -> bool:
+    """Return whether an earlier build made other choices, or had other outputs for the model that is now adopted."""
+    if _choices_fingerprint(earlier) != _choices_fingerprint(study):
+        return True
+    model = study.verdict.model
+    if model is None or study.verdict.effective_outcome != "adopt":
+        return False
+    return _output_fingerprint(earlier.options[model].test) != _output_fingerprint(study.options[model].test)
+
+
 def _choices_fingerprint(study: StudyEvidence) -> object:
-    """Return a value that is equal for two builds if they have the same test rows, models, outputs and policies."""
+    """Return a value that is equal for two builds if they chose the same test rows, models and policies."""
     policies = {
         name: model.policy.model_dump(include={"low", "high", "margin"}) for name, model in study.models.items()
     }
-    output_metrics = {name: _output_fingerprint(model.test) for name, model in study.models.items()}
-    return study.choices_hash, study.test_rows_hash, study.verdict.model, policies, output_metrics
+    return study.choices_hash, study.test_rows_hash, study.verdict.model, policies
 
 
 def _output_fingerprint(metrics: Metrics) -> list[float]:

@@ -50,12 +50,19 @@ def test_a_new_seed_cannot_turn_the_same_data_into_an_adoption(test, separation)
     assert study_results(table, seed=seeds["wait"], past=[first], **keys).findings["test_reused"].status == "passed"
 
 
-@pytest.mark.parametrize("keys", [{}, {"kind": "regression", "target": "x"}])
-def test_new_values_in_a_models_column_are_another_model_on_the_same_test_rows(keys):
-    table = scored_table()
-    model = {"column": "p"} if keys else {"column": "p", "threshold": 0.2}
-    keys = keys | {"models": {"m": model}}
-    first = study_results(table, **keys)
-    retrained = table.assign(p=(table["p"] + table["noise"]) / 2)
-    assert study_results(retrained, past=[first], **keys).findings["test_reused"].status == "warning"
-    assert study_results(table, past=[first], **keys).findings["test_reused"].status == "passed"
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"costs": COSTS, "models": {"m": {"column": "p", "threshold": 0.2}}},
+        {"kind": "regression", "target": "amount", "models": {"m": {"column": "estimate"}}},
+    ],
+)
+def test_a_column_that_is_adopted_only_with_new_values_has_reused_the_test(keys):
+    sound = scored_table(3000).assign(estimate=lambda rows: rows["amount"] * (0.5 + rows["noise"]))
+    useless = sound.assign(p=sound["noise"], estimate=40 * sound["noise"])
+    first = study_results(useless, **keys)
+    second = study_results(sound, past=[first], **keys)
+    assert (second.verdict.outcome, second.findings["test_reused"].status) == ("adopt", "warning")
+    assert study_results(sound, past=[second], **keys).findings["test_reused"].status == "passed"
+    # A model that is not adopted has gained nothing from the earlier test.
+    assert study_results(useless, past=[second], **keys).findings["test_reused"].status == "passed"
