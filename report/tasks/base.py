@@ -14,7 +14,8 @@ from report.checks.base import Check
 from report.checks.costs import CostSensitive, NoCosts, RowsDropped
 from report.checks.drift import Drift
 from report.checks.leak import TargetLeak
-from report.checks.models import Hindsight, Overfit, ReusedTest, UnknownToModel, Unstable
+from report.checks.models import Hindsight, Overfit, UnknownToModel, Unstable
+from report.checks.reused_test import ReusedTest
 from report.checks.rows import ROW_CHECKS
 from report.checks.seen_in_training import SeenInTraining
 from report.config.model import ModelKeys

@@ -36,7 +36,10 @@ def assumed_value(key: str, study: Study) -> float:
 
 
 def stated_break_even(key: str, study: Study) -> BreakEven:
-    """Return an assumption's break-even values on the scale of `assumed_value`. The results have them as means."""
+    """Return an assumption's break-even values on the scale of `assumed_value`.
+
+    The results give those of a varying cost as its mean over all test rows, and not over the rows that can incur it.
+    """
     price = _assumption_as_price(key, study)
     break_even = study.break_even[key]
     if price.mean_in_class is None:
